@@ -1,0 +1,44 @@
+/* A program: all that the compiler is given for one list of steps at one point. */
+#ifndef KT_BASE_PROGRAM_H
+#define KT_BASE_PROGRAM_H
+
+#include "base/point.h"
+
+typedef struct kt_strings {
+    const char **items;
+    size_t count;
+} kt_strings;
+
+typedef struct kt_program {
+    const kt_sources *sources;
+    kt_strings options;
+    kt_strings macros;  /* each is "NAME value" */
+    kt_strings kernels; /* C++ names, such as "saxpy<256, 4>" */
+    uint64_t family;    /* programs with the same one differ only in their kernels */
+    uint64_t key;       /* programs with the same one give the same code */
+} kt_program;
+
+/* Start a program with the space's options and macros, and no kernel. */
+ktune_status kt_program_begin(kt_program *out, const kt_space *space, const kt_point *point,
+                              kt_arena *arena, ktune_error *err);
+
+/* Add a step's kernel unless it is there, and give its index. Then seal the program. */
+ktune_status kt_program_add(kt_program *program, size_t *index, const kt_step *step,
+                            const kt_point *point, kt_arena *arena, ktune_error *err);
+
+/* Work out `family` and `key`. */
+void kt_program_seal(kt_program *program);
+
+/* A copy that lives in `arena`, except for its sources. */
+ktune_status kt_program_copy(kt_program *out, const kt_program *program, kt_arena *arena,
+                             ktune_error *err);
+
+/* The template's text with each `{name}` replaced by its value. */
+ktune_status kt_template_expand(const char **out, const kt_template *template,
+                                const kt_point *point, kt_arena *arena, ktune_error *err);
+
+/* Append `string`, which is not copied. NULL counts as memory that ran out. */
+ktune_status kt_strings_add(kt_strings *list, const char *string, kt_arena *arena,
+                            ktune_error *err);
+
+#endif

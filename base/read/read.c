@@ -1,0 +1,76 @@
+#include "base/read/reader.h"
+
+#include <string.h>
+
+static ktune_status read_name(kt_reader *r)
+{
+    const kt_node *node;
+    KT_TRY(kt_read_required(r, &node, r->space->document, "name", "a space"));
+    KT_TRY(kt_read_text(r, &r->space->name, node));
+    if (node->text[0] == '\0' || strlen(node->text) > 200)
+        return kt_fail_at(r->err, node->place, "a space's name must have 1 to 200 characters");
+    return KTUNE_OK;
+}
+
+static ktune_status read_launch(kt_reader *r)
+{
+    kt_space *space = r->space;
+    const kt_node *node;
+    bool has_output = false;
+    KT_TRY(kt_read_required(r, &node, space->document, "launch", "a space"));
+    KT_TRY(kt_read_steps(r, &space->launch, node));
+    for (size_t i = 0; i < space->launch.count; i++) {
+        const kt_step *step = &space->launch.items[i];
+        for (size_t j = 0; j < step->arg_count; j++) {
+            space->args[step->args[j]].is_launched = true;
+            has_output |= kt_arg_is_output(&space->args[step->args[j]]);
+        }
+    }
+    if (!has_output)
+        return kt_fail_at(r->err, node->place,
+                          "no step takes an 'out' or 'inout' buffer, so nothing could be checked");
+    return KTUNE_OK;
+}
+
+static ktune_status read_kernel(kt_reader *r)
+{
+    size_t cache = 0;
+    KT_TRY(kt_read_args(r));
+    KT_TRY(read_launch(r));
+    KT_TRY(kt_read_code(r));
+    KT_TRY(kt_read_verify(r));
+    KT_TRY(kt_read_formula(r, &r->space->bytes, kt_read_top(r, "bytes")));
+    KT_TRY(kt_read_formula(r, &r->space->flops, kt_read_top(r, "flops")));
+    KT_TRY(kt_read_choice(r, &cache, kt_read_top(r, "cache"), KT_KEYS("cold", "warm")));
+    r->space->is_cache_warm = cache == 1;
+    return KTUNE_OK;
+}
+
+ktune_status kt_space_check_keys(const kt_node *document, ktune_error *err)
+{
+    return kt_read_map(&(kt_reader){.err = err}, document, "a space",
+                       KT_KEYS("name", "source", "options", "problem", "params", "let",
+                               "constraints", "default", "macros", "args", "launch", "verify",
+                               "bytes", "flops", "cache"));
+}
+
+ktune_status kt_space_read(kt_space **out, const kt_node *document, kt_sources sources,
+                           kt_arena *arena, ktune_error *err)
+{
+    kt_reader r = {.arena = arena, .err = err};
+    KT_TRY(kt_space_check_keys(document, err));
+    KT_TRY(KT_NEW(r.space, 1, arena, err));
+    r.space->document = document;
+    r.space->sources = sources;
+    KT_TRY(read_name(&r));
+    KT_TRY(kt_read_problem(&r));
+    KT_TRY(kt_read_params(&r));
+    KT_TRY(kt_read_derived_names(&r));
+    KT_TRY(kt_read_defaults(&r));
+    if (!kt_space_is_bare(r.space))
+        KT_TRY(read_kernel(&r));
+    KT_TRY(kt_read_rules(&r));
+    kt_read_hashes(r.space);
+    *out = r.space;
+    return KTUNE_OK;
+}
