@@ -1,0 +1,181 @@
+/*
+ * A file holds one batch: a header, a line "KEY SYMBOL" for each kernel, a NUL, and the image.
+ * It has one hard link for each of its programs, named after that program's key.
+ */
+#include "gpu/cache.h"
+
+#include <dirent.h>
+#include <fcntl.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "base/file.h"
+#include "base/hash.h"
+
+#define SUFFIX ".ktcode"
+
+enum { DEFAULT_LIMIT = 512 << 20, LARGEST_FILE = 256 << 20, KEY_DIGITS = 16 };
+
+typedef struct header {
+    uint64_t checksum; /* of all that follows it */
+    int32_t cc;
+    int32_t nvrtc_version;
+} header;
+
+/* NULL if the cache is off, or has nowhere to be. */
+static const char *cache_folder(kt_arena *arena)
+{
+    const char *chosen = kt_getenv("KTUNE_CACHE");
+    if (chosen)
+        return kt_same(chosen, "off") ? NULL : chosen;
+    return kt_path_in_home(arena, "XDG_CACHE_HOME", ".cache", "code");
+}
+
+static const char *path_of(uint64_t key, int cc, kt_arena *arena)
+{
+    const char *folder = cache_folder(arena);
+    return folder ? kt_arena_printf(arena, "%s/%s.sm_%d" SUFFIX, folder, kt_hash_format(key).digits,
+                                    cc)
+                  : NULL;
+}
+
+static uint64_t checksum(const kt_text *file)
+{
+    return kt_hash_bytes(0, file->data + sizeof(uint64_t), file->size - sizeof(uint64_t));
+}
+
+static const char *symbols_of(const char *index, uint64_t key, kt_arena *arena)
+{
+    const kt_hash_text wanted = kt_hash_format(key);
+    kt_text symbols = {0};
+    for (const char *end; (end = strchr(index, '\n')); index = end + 1)
+        if (kt_starts_with(index, wanted.digits))
+            kt_text_add(&symbols, index + KEY_DIGITS + 1, (size_t)(end - index) - KEY_DIGITS);
+    return kt_text_finish(&symbols, arena);
+}
+
+static bool unpack(kt_code *out, const kt_text *file, uint64_t key, kt_arena *arena)
+{
+    header head;
+    if (file->size <= sizeof head)
+        return false;
+    memcpy(&head, file->data, sizeof head);
+    const char *index = file->data + sizeof head;
+    const size_t image_at = sizeof head + strlen(index) + 1;
+    if (head.checksum != checksum(file) || image_at >= file->size)
+        return false;
+    *out = (kt_code){.size = file->size - image_at, .cc = head.cc};
+    out->nvrtc_version = head.nvrtc_version;
+    out->image = kt_arena_copy(arena, file->data + image_at, out->size);
+    out->hash = kt_hash_bytes(0, file->data + image_at, out->size);
+    out->symbols = symbols_of(index, key, arena);
+    return out->image && out->symbols;
+}
+
+bool kt_cache_get(kt_code *out, uint64_t key, int cc, kt_arena *arena)
+{
+    const char *path = path_of(key, cc, arena);
+    kt_text file = {0};
+    const bool found = path && kt_file_read(&file, path, LARGEST_FILE, NULL) == KTUNE_OK &&
+                       unpack(out, &file, key, arena);
+    if (found)
+        utimensat(AT_FDCWD, path, NULL, 0); /* for trimming */
+    kt_text_free(&file);
+    return found;
+}
+
+static void pack(kt_text *file, const kt_batch *batch, const kt_code *codes)
+{
+    header head = {.cc = codes[0].cc, .nvrtc_version = codes[0].nvrtc_version};
+    kt_text_add(file, &head, sizeof head);
+    for (size_t i = 0; i < batch->count; i++)
+        for (const char *line = codes[i].symbols, *end; (end = strchr(line, '\n')); line = end + 1)
+            kt_text_printf(file, "%s %.*s\n", kt_hash_format(batch->programs[i].key).digits,
+                           (int)(end - line), line);
+    kt_text_add(file, "", 1);
+    kt_text_add(file, codes[0].image, codes[0].size);
+    if (file->failed)
+        return;
+    head.checksum = checksum(file);
+    memcpy(file->data, &head, sizeof head);
+}
+
+void kt_cache_put(const kt_batch *batch, const kt_code *codes)
+{
+    kt_arena arena = {0};
+    kt_text file = {0};
+    const char *first = path_of(batch->programs[0].key, batch->cc, &arena);
+    pack(&file, batch, codes);
+    const bool is_written = first && !file.failed && kt_make_parents(first, NULL) == KTUNE_OK &&
+                            kt_file_write(first, file.data, file.size, NULL) == KTUNE_OK;
+    for (size_t i = 1; is_written && i < batch->count; i++) {
+        const char *path = path_of(batch->programs[i].key, batch->cc, &arena);
+        if (path && link(first, path) != 0 && (unlink(path) != 0 || link(first, path) != 0))
+            kt_file_write(path, file.data, file.size, NULL); /* no hard links on this disk */
+    }
+    kt_text_free(&file);
+    kt_arena_free(&arena);
+}
+
+typedef struct entry {
+    const char *name;
+    time_t used_at;
+    int64_t bytes; /* this link's share of its file */
+} entry;
+
+static int compare_use(const void *a, const void *b)
+{
+    const time_t first = ((const entry *)a)->used_at;
+    const time_t second = ((const entry *)b)->used_at;
+    return (first < second) - (first > second);
+}
+
+/* Only ktune's own files are listed, since the user may have named a folder that has others. */
+static ktune_status list_entries(entry **out, size_t *count, DIR *folder, kt_arena *arena)
+{
+    for (const struct dirent *item; (item = readdir(folder));) {
+        struct stat status;
+        if (!strstr(item->d_name, SUFFIX) ||
+            fstatat(dirfd(folder), item->d_name, &status, 0) != 0 || status.st_nlink == 0)
+            continue;
+        const char *name = kt_arena_strdup(arena, item->d_name);
+        KT_TRY(KT_GOT(name, NULL));
+        KT_TRY(KT_GROW(*out, *count, arena, NULL));
+        (*out)[(*count)++] =
+            (entry){name, status.st_mtime, status.st_size / (int64_t)status.st_nlink};
+    }
+    return KTUNE_OK;
+}
+
+static int64_t size_limit(void)
+{
+    const char *text = kt_getenv("KTUNE_CACHE_SIZE");
+    kt_value value;
+    int64_t limit = DEFAULT_LIMIT;
+    if (text && kt_value_parse(&value, text, KT_NOWHERE, NULL) == KTUNE_OK)
+        kt_value_to_whole(&limit, &value);
+    return limit;
+}
+
+void kt_cache_trim(void)
+{
+    kt_arena arena = {0};
+    const char *path = cache_folder(&arena);
+    DIR *folder = path ? opendir(path) : NULL;
+    entry *entries = NULL;
+    size_t count = 0;
+    if (folder && list_entries(&entries, &count, folder, &arena) == KTUNE_OK && count > 0) {
+        qsort(entries, count, sizeof *entries, compare_use);
+        int64_t room = size_limit();
+        for (size_t i = 0; i < count; i++) {
+            room -= entries[i].bytes;
+            if (room < 0)
+                unlinkat(dirfd(folder), entries[i].name, 0);
+        }
+    }
+    if (folder)
+        closedir(folder);
+    kt_arena_free(&arena);
+}

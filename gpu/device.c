@@ -1,0 +1,96 @@
+#include "gpu/device.h"
+
+#include "gpu/driver.h"
+
+static ktune_status find_device(CUdevice *out, int ordinal, ktune_error *err)
+{
+    int count;
+    KT_TRY(kt_driver_load(err));
+    KT_TRY(KT_CUDA(err, cuDeviceGetCount, &count));
+    if (ordinal >= count)
+        return kt_fail(err, KTUNE_ERROR_NO_GPU, "there is no GPU %d: CUDA sees %d", ordinal, count);
+    return KT_CUDA(err, cuDeviceGet, out, ordinal);
+}
+
+static ktune_status read_direct_traits(kt_gpu *gpu, CUdevice device, ktune_error *err)
+{
+    static const struct {
+        kt_trait trait;
+        CUdevice_attribute attribute;
+    } sources[] = {
+        {KT_GPU_SMS, CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT},
+        {KT_GPU_WARP_SIZE, CU_DEVICE_ATTRIBUTE_WARP_SIZE},
+        {KT_GPU_MAX_THREADS, CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_BLOCK},
+        {KT_GPU_MAX_THREADS_PER_SM, CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_MULTIPROCESSOR},
+        {KT_GPU_MAX_BLOCKS_PER_SM, CU_DEVICE_ATTRIBUTE_MAX_BLOCKS_PER_MULTIPROCESSOR},
+        {KT_GPU_MAX_SHARED, CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN},
+        {KT_GPU_SHARED_PER_SM, CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_MULTIPROCESSOR},
+        {KT_GPU_REGISTERS_PER_SM, CU_DEVICE_ATTRIBUTE_MAX_REGISTERS_PER_MULTIPROCESSOR},
+        {KT_GPU_L2_BYTES, CU_DEVICE_ATTRIBUTE_L2_CACHE_SIZE},
+    };
+    for (size_t i = 0; i < KT_COUNT(sources); i++) {
+        int value;
+        KT_TRY(KT_CUDA(err, cuDeviceGetAttribute, &value, sources[i].attribute, device));
+        gpu->traits[sources[i].trait] = value;
+    }
+    return KTUNE_OK;
+}
+
+/* 0 where the driver will not say, as on some integrated GPUs. */
+static int64_t optional_attribute(CUdevice device, CUdevice_attribute attribute)
+{
+    int value;
+    return kt_cuda.cuDeviceGetAttribute(&value, attribute, device) == CUDA_SUCCESS ? value : 0;
+}
+
+static int64_t pin_bandwidth(CUdevice device)
+{
+    const int64_t kilohertz = optional_attribute(device, CU_DEVICE_ATTRIBUTE_MEMORY_CLOCK_RATE);
+    const int64_t bits = optional_attribute(device, CU_DEVICE_ATTRIBUTE_GLOBAL_MEMORY_BUS_WIDTH);
+    return 2 * kilohertz * 1000 * bits / 8; /* two transfers a cycle */
+}
+
+static ktune_status describe(kt_gpu *out, CUdevice device, ktune_error *err)
+{
+    int major;
+    int minor;
+    size_t memory;
+    *out = (kt_gpu){0};
+    KT_TRY(KT_CUDA(err, cuDeviceGetName, out->name, (int)sizeof out->name - 1, device));
+    KT_TRY(KT_CUDA(err, cuDeviceGetAttribute, &major, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR,
+                   device));
+    KT_TRY(KT_CUDA(err, cuDeviceGetAttribute, &minor, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR,
+                   device));
+    KT_TRY(KT_CUDA(err, cuDeviceTotalMem_v2, &memory, device));
+    out->traits[KT_GPU_CC] = 10 * major + minor;
+    out->traits[KT_GPU_MEMORY_BYTES] = (int64_t)memory;
+    out->traits[KT_GPU_BANDWIDTH] = pin_bandwidth(device);
+    return read_direct_traits(out, device, err);
+}
+
+ktune_status kt_device_describe(kt_gpu *out, int ordinal, ktune_error *err)
+{
+    CUdevice device;
+    KT_TRY(find_device(&device, ordinal, err));
+    return describe(out, device, err);
+}
+
+ktune_status kt_device_describe_current(kt_gpu *out, ktune_error *err)
+{
+    CUdevice device;
+    KT_TRY(kt_driver_load(err));
+    if (kt_cuda.cuCtxGetDevice(&device) != CUDA_SUCCESS)
+        KT_TRY(find_device(&device, 0, err));
+    return describe(out, device, err);
+}
+
+ktune_status kt_device_activate(int ordinal, ktune_error *err)
+{
+    CUdevice device;
+    CUcontext context;
+    KT_TRY(find_device(&device, ordinal, err));
+    if (KT_CUDA(err, cuDevicePrimaryCtxRetain, &context, device) != KTUNE_OK)
+        return kt_fail(err, KTUNE_ERROR_NO_GPU, "GPU %d cannot be used (%s)", ordinal,
+                       err ? err->message : "");
+    return KT_CUDA(err, cuCtxSetCurrent, context);
+}

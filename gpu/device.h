@@ -1,0 +1,16 @@
+/* Finding a GPU and describing it. Each of these loads the driver, and fails with NO_GPU. */
+#ifndef KT_GPU_DEVICE_H
+#define KT_GPU_DEVICE_H
+
+#include "base/gpu.h"
+
+/* The GPU with this CUDA ordinal. It creates no context, which takes far longer. */
+ktune_status kt_device_describe(kt_gpu *out, int ordinal, ktune_error *err);
+
+/* The GPU of the calling thread's context, or else the first one. */
+ktune_status kt_device_describe_current(kt_gpu *out, ktune_error *err);
+
+/* Make the GPU's primary context current in this thread, and keep it for the process's life. */
+ktune_status kt_device_activate(int ordinal, ktune_error *err);
+
+#endif

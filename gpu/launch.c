@@ -1,0 +1,173 @@
+#include "gpu/launch.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/type.h"
+
+static ktune_status describe_kernel(kt_kernel *kernel, const kt_gpu *gpu, ktune_error *err)
+{
+    KT_TRY(KT_CUDA(err, cuFuncGetAttribute, &kernel->registers, CU_FUNC_ATTRIBUTE_NUM_REGS,
+                   kernel->function));
+    KT_TRY(KT_CUDA(err, cuFuncGetAttribute, &kernel->static_shared_bytes,
+                   CU_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES, kernel->function));
+    kernel->max_dynamic_shared_bytes =
+        (int)gpu->traits[KT_GPU_MAX_SHARED] - kernel->static_shared_bytes;
+    return KT_CUDA(err, cuFuncGetAttribute, &kernel->max_threads,
+                   CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK, kernel->function);
+}
+
+/* `*line` moves on to the next symbol. */
+static ktune_status find_function(CUfunction *out, CUmodule module, const char **line,
+                                  ktune_error *err)
+{
+    const char *end = strchr(*line, '\n');
+    if (!end)
+        return kt_fail(err, KTUNE_ERROR_CORRUPT, "the stored code lacks a kernel");
+    char *symbol = strndup(*line, (size_t)(end - *line));
+    KT_TRY(KT_GOT(symbol, err));
+    *line = end + 1;
+    const ktune_status status = KT_CUDA(err, cuModuleGetFunction, out, module, symbol);
+    free(symbol);
+    return status;
+}
+
+/* Both limits are off by default, and must be lifted after every load. */
+static ktune_status lift_limits(const kt_kernel *kernel, const kt_step *step, const kt_gpu *gpu,
+                                ktune_error *err)
+{
+    if (step->shared_bytes.tree)
+        KT_TRY(KT_CUDA(err, cuFuncSetAttribute, kernel->function,
+                       CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES,
+                       kernel->max_dynamic_shared_bytes));
+    if (step->cluster[0].tree && gpu->traits[KT_GPU_CC] >= 90)
+        KT_TRY(KT_CUDA(err, cuFuncSetAttribute, kernel->function,
+                       CU_FUNC_ATTRIBUTE_NON_PORTABLE_CLUSTER_SIZE_ALLOWED, 1));
+    return KTUNE_OK;
+}
+
+/* The driver copies as many parameters as the kernel has, from wherever it is pointed. */
+static ktune_status check_parameters(const kt_recipe *recipe, const kt_launch *launch,
+                                     CUfunction function, ktune_error *err)
+{
+    const kt_step *step = &launch->step;
+    const char *name = recipe->program.kernels.items[launch->kernel];
+    size_t sizes[KT_MAX_ARGS];
+    size_t count = 0;
+    if (!kt_cuda.cuFuncGetParamInfo)
+        return KTUNE_OK;
+    for (size_t offset, size;
+         kt_cuda.cuFuncGetParamInfo(function, count, &offset, &size) == CUDA_SUCCESS; count++)
+        sizes[count % KT_MAX_ARGS] = size;
+    if (count != step->arg_count)
+        return kt_fail_at(err, step->place, "%s takes %zu arguments, but the step gives %zu", name,
+                          count, step->arg_count);
+    for (size_t i = 0; i < count; i++) {
+        const kt_operand *operand = &recipe->operands[step->args[i]];
+        const bool is_scalar = operand->arg->role == KT_ROLE_SCALAR;
+        const size_t size = is_scalar ? kt_type_size(operand->type) : sizeof(CUdeviceptr);
+        if (size != sizes[i])
+            return kt_fail_at(err, operand->arg->place,
+                              "'%s' is %s, of %zu bytes, but argument %zu of %s has %zu bytes",
+                              operand->arg->name,
+                              is_scalar ? kt_type_name(operand->type) : "a pointer", size, i + 1,
+                              name, sizes[i]);
+    }
+    return KTUNE_OK;
+}
+
+ktune_status kt_kernels_find(kt_kernel *kernels, CUmodule module, const kt_code *code,
+                             const kt_recipe *recipe, const kt_gpu *gpu, ktune_error *err)
+{
+    const char *symbols = code->symbols;
+    for (size_t i = 0; i < recipe->program.kernels.count; i++) {
+        KT_TRY(find_function(&kernels[i].function, module, &symbols, err));
+        KT_TRY(describe_kernel(&kernels[i], gpu, err));
+    }
+    for (size_t i = 0; i < recipe->launch_count; i++) {
+        const kt_launch *launch = &recipe->launches[i];
+        if (launch->step.is_zero)
+            continue;
+        KT_TRY(check_parameters(recipe, launch, kernels[launch->kernel].function, err));
+        KT_TRY(lift_limits(&kernels[launch->kernel], &launch->step, gpu, err));
+    }
+    return KTUNE_OK;
+}
+
+static bool has_cluster(const kt_launch *launch)
+{
+    return (launch->cluster[0] | launch->cluster[1] | launch->cluster[2]) > 1;
+}
+
+static CUresult launch_with_attributes(const kt_launch *launch, CUfunction function,
+                                       void **parameters, CUstream stream)
+{
+    CUlaunchAttribute attributes[3];
+    unsigned count = 0;
+    if (has_cluster(launch))
+        attributes[count++] = (CUlaunchAttribute){
+            .id = CU_LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION,
+            .value.clusterDim = {launch->cluster[0], launch->cluster[1], launch->cluster[2]}};
+    if (launch->is_pdl)
+        attributes[count++] =
+            (CUlaunchAttribute){.id = CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION,
+                                .value.programmaticStreamSerializationAllowed = 1};
+    if (launch->is_cooperative)
+        attributes[count++] =
+            (CUlaunchAttribute){.id = CU_LAUNCH_ATTRIBUTE_COOPERATIVE, .value.cooperative = 1};
+    const CUlaunchConfig config = {
+        launch->grid[0],  launch->grid[1],      launch->grid[2], launch->block[0], launch->block[1],
+        launch->block[2], launch->shared_bytes, stream,          attributes,       count};
+    return kt_cuda.cuLaunchKernelEx(&config, function, parameters, NULL);
+}
+
+/* The driver says only "invalid argument" where the kernel itself is the limit. */
+static ktune_status explain_refusal(const kt_launch *launch, const kt_kernel *kernel,
+                                    CUresult result, ktune_error *err)
+{
+    const uint64_t threads = (uint64_t)launch->block[0] * launch->block[1] * launch->block[2];
+    if (threads > (uint64_t)kernel->max_threads)
+        return kt_fail(err, KTUNE_ERROR_CUDA,
+                       "a block has %zu threads, but the kernel's %d registers or its launch "
+                       "bounds allow %d",
+                       (size_t)threads, kernel->registers, kernel->max_threads);
+    if (launch->shared_bytes > (unsigned)kernel->max_dynamic_shared_bytes)
+        return kt_fail(err, KTUNE_ERROR_CUDA,
+                       "%u dynamic and %d static bytes of shared memory are over the GPU's %d",
+                       launch->shared_bytes, kernel->static_shared_bytes,
+                       kernel->static_shared_bytes + kernel->max_dynamic_shared_bytes);
+    return kt_driver_check(result, "cuLaunchKernel", err);
+}
+
+static ktune_status launch_kernel(const kt_launch *launch, const kt_kernel *kernel,
+                                  const kt_bits *values, CUstream stream, ktune_error *err)
+{
+    /* CUDA hosts are little-endian, so a scalar of any size starts where its word does. */
+    void *parameters[KT_MAX_ARGS];
+    for (size_t i = 0; i < launch->step.arg_count; i++)
+        parameters[i] = (void *)&values[launch->step.args[i]];
+    const CUresult result =
+        has_cluster(launch) || launch->is_pdl || launch->is_cooperative
+            ? launch_with_attributes(launch, kernel->function, parameters, stream)
+            : kt_cuda.cuLaunchKernel(kernel->function, launch->grid[0], launch->grid[1],
+                                     launch->grid[2], launch->block[0], launch->block[1],
+                                     launch->block[2], launch->shared_bytes, stream, parameters,
+                                     NULL);
+    return result == CUDA_SUCCESS ? KTUNE_OK : explain_refusal(launch, kernel, result, err);
+}
+
+ktune_status kt_recipe_launch(const kt_recipe *recipe, const kt_kernel *kernels,
+                              const kt_bits *values, CUstream stream, ktune_error *err)
+{
+    for (size_t i = 0; i < recipe->launch_count; i++) {
+        const kt_launch *launch = &recipe->launches[i];
+        if (launch->is_skipped)
+            continue;
+        if (launch->step.is_zero)
+            KT_TRY(KT_CUDA(err, cuMemsetD8Async, values[launch->step.args[0]], 0,
+                           recipe->operands[launch->step.args[0]].bytes, stream));
+        else
+            KT_TRY(launch_kernel(launch, &kernels[launch->kernel], values, stream, err));
+    }
+    return KTUNE_OK;
+}

@@ -1,0 +1,34 @@
+/* Running a recipe in the current context. The tuner and applications both launch through here. */
+#ifndef KT_GPU_LAUNCH_H
+#define KT_GPU_LAUNCH_H
+
+#include "base/code.h"
+#include "base/recipe.h"
+#include "gpu/driver.h"
+
+/* A loaded kernel. */
+typedef struct kt_kernel {
+    CUfunction function;
+    int registers;
+    int static_shared_bytes;
+    int max_threads; /* what its registers and launch bounds allow a block */
+    int max_dynamic_shared_bytes;
+} kt_kernel;
+
+/*
+ * Find a prepared recipe's kernels in `module`, which was loaded from `code`, and let them use all
+ * the shared memory of `gpu`. `kernels` gets one for each of the program's, so at most
+ * KT_MAX_STEPS. Fails with INVALID if a step's args differ in number or size from its kernel's
+ * parameters.
+ */
+ktune_status kt_kernels_find(kt_kernel *kernels, CUmodule module, const kt_code *code,
+                             const kt_recipe *recipe, const kt_gpu *gpu, ktune_error *err);
+
+/*
+ * Queue a resized recipe's steps. `values` has, for each of the space's args that the recipe takes,
+ * a scalar's bits or a buffer's address.
+ */
+ktune_status kt_recipe_launch(const kt_recipe *recipe, const kt_kernel *kernels,
+                              const kt_bits *values, CUstream stream, ktune_error *err);
+
+#endif
