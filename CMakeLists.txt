@@ -1,0 +1,36 @@
+cmake_minimum_required(VERSION 3.22)
+
+file(STRINGS include/ktune/ktune.h version_line REGEX "define KTUNE_VERSION")
+string(REGEX MATCH "[0-9]+\\.[0-9]+\\.[0-9]+" version "${version_line}")
+project(ktune VERSION ${version} DESCRIPTION "An auto-tuner for CUDA kernels" LANGUAGES C)
+
+option(KTUNE_TESTS "Build the tests, examples and benchmarks" ${PROJECT_IS_TOP_LEVEL})
+option(KTUNE_STATIC_DEPS "Link SQLite, libyaml and Jansson statically" OFF)
+option(KTUNE_SANITIZE "Build with AddressSanitizer and UBSan" OFF)
+option(KTUNE_WERROR "Treat warnings as errors" OFF)
+
+if(PROJECT_IS_TOP_LEVEL)
+  set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+  if(NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)
+    set(CMAKE_BUILD_TYPE RelWithDebInfo CACHE STRING "The kind of build" FORCE)
+  endif()
+endif()
+
+include(GNUInstallDirs)
+include(cmake/Dependencies.cmake)
+include(cmake/Embed.cmake)
+include(cmake/Layers.cmake)
+
+# Each layer may include only those above it in this list.
+ktune_layer(base)
+ktune_layer(db ktune_sqlite)
+ktune_layer(gpu)
+ktune_layer(runtime)
+ktune_layer(tuner ktune_yaml ktune_jansson)
+
+include(cmake/Products.cmake)
+
+if(KTUNE_TESTS)
+  enable_testing()
+  add_subdirectory(tests)
+endif()

@@ -1,0 +1,32 @@
+# How ktune's own C is compiled, tests included.
+add_library(ktune_internal INTERFACE)
+target_include_directories(ktune_internal INTERFACE
+  "${PROJECT_SOURCE_DIR}" "${PROJECT_SOURCE_DIR}/include")
+target_include_directories(ktune_internal SYSTEM INTERFACE
+  "${KTUNE_CUDA_INCLUDE_DIR}" "${KTUNE_XXHASH_INCLUDE_DIR}")
+target_compile_definitions(ktune_internal INTERFACE _GNU_SOURCE)
+target_compile_options(ktune_internal INTERFACE
+  $<$<COMPILE_LANGUAGE:C>:-std=c11 -Wall -Wextra> "-ffile-prefix-map=${PROJECT_SOURCE_DIR}/=")
+target_link_libraries(ktune_internal INTERFACE Threads::Threads ${CMAKE_DL_LIBS} m)
+if(KTUNE_SANITIZE)
+  set(sanitizers -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer)
+  target_compile_options(ktune_internal INTERFACE ${sanitizers})
+  target_link_options(ktune_internal INTERFACE ${sanitizers})
+endif()
+
+# The type check: it applies to the product, and not to its tests.
+set(ktune_strict_warnings
+  -Wpedantic -Wconversion -Wshadow -Wstrict-prototypes -Wmissing-prototypes -Wwrite-strings
+  -Wformat=2 -Wundef -Wvla -Wdouble-promotion $<$<BOOL:${KTUNE_WERROR}>:-Werror>)
+
+# ktune_layer(FOLDER [LIBRARY...]): the object library ktune_FOLDER, from the C files below FOLDER.
+# Files named main.c are left to the programs that they start.
+function(ktune_layer folder)
+  file(GLOB_RECURSE sources CONFIGURE_DEPENDS "${PROJECT_SOURCE_DIR}/${folder}/*.c")
+  list(FILTER sources EXCLUDE REGEX "/main\\.c$")
+  add_library(ktune_${folder} OBJECT ${sources})
+  target_link_libraries(ktune_${folder} PUBLIC ktune_internal ${ARGN})
+  target_compile_options(ktune_${folder} PRIVATE ${ktune_strict_warnings})
+  set_target_properties(ktune_${folder} PROPERTIES
+    POSITION_INDEPENDENT_CODE ON C_VISIBILITY_PRESET hidden)
+endfunction()

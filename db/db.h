@@ -1,0 +1,172 @@
+/*
+ * The tuning database. Every SQL statement of ktune is behind this header; docs/database.md gives
+ * the format.
+ *
+ * A connection serves one thread at a time. Rows that a call returns live in the caller's arena;
+ * rows that it passes to a visitor live until the visitor returns. A visitor's failure ends the
+ * walk and becomes the call's status.
+ */
+#ifndef KT_DB_DB_H
+#define KT_DB_DB_H
+
+#include "base/code.h"
+#include "base/space.h"
+#include "base/trial.h"
+
+typedef struct kt_db kt_db;
+
+/* $KTUNE_DB, else $XDG_DATA_HOME/ktune/tuned.db. Fails if there is no home folder either. */
+ktune_status kt_db_default_path(const char **out, kt_arena *arena, ktune_error *err);
+
+/*
+ * Reading never creates a file; it rolls back a killed writer's journal if it may. Writing creates
+ * the file and its folders, and migrates an older format. A file that is damaged, newer or another
+ * program's is refused untouched. On failure `*out` is NULL.
+ */
+ktune_status kt_db_open_to_read(kt_db **out, const char *path, ktune_error *err);
+ktune_status kt_db_open_to_write(kt_db **out, const char *path, ktune_error *err);
+
+/* Read a database that is in memory and outlives the connection. */
+ktune_status kt_db_open_image(kt_db **out, const void *bytes, size_t size, ktune_error *err);
+
+/* Rolls back what was not committed. Accepts NULL. */
+void kt_db_close(kt_db *db);
+
+/* A transaction: a steady view for a reader, and the write lock for a writer. */
+ktune_status kt_db_begin(kt_db *db, ktune_error *err);
+
+/* Commit if `status` is KTUNE_OK, else roll back and pass it on. */
+ktune_status kt_db_end(kt_db *db, ktune_status status, ktune_error *err);
+
+/* GPUs. */
+
+typedef struct kt_gpu_row {
+    int64_t id;
+    kt_gpu gpu;
+} kt_gpu_row;
+
+/* Add the model, or bring its traits up to date. */
+ktune_status kt_db_put_gpu(kt_db *db, int64_t *id, const kt_gpu *gpu, ktune_error *err);
+ktune_status kt_db_list_gpus(kt_db *db, kt_gpu_row **out, size_t *count, kt_arena *arena,
+                             ktune_error *err);
+
+/* Spaces: one row for each revision of each name. */
+
+typedef struct kt_space_row {
+    int64_t id;
+    const char *name;
+    uint64_t revision;
+    uint64_t verify_hash;
+    const char *path;      /* of the file that it was last tuned from, or NULL */
+    bool has_winners;      /* of any origin */
+    bool is_replayed_only; /* it has winners, and all are replayed */
+} kt_space_row;
+
+/* Add the revision or replace its document, and make it the newest. `path` may be NULL. */
+ktune_status kt_db_put_space(kt_db *db, int64_t *id, const kt_space *space, const char *path,
+                             ktune_error *err);
+
+/*
+ * The revisions of `name`, or of all spaces if it is NULL, by name and then in the order in which
+ * lookups prefer them: those with winners that are not all replayed, those with any winners, the
+ * rest; and the newest first within each.
+ */
+ktune_status kt_db_list_spaces(kt_db *db, kt_space_row **out, size_t *count, const char *name,
+                               kt_arena *arena, ktune_error *err);
+ktune_status kt_db_load_space(kt_db *db, kt_space **out, int64_t id, kt_arena *arena,
+                              ktune_error *err);
+
+/* Runs and their trials. Problems and configs are the keys of base/point.h. */
+
+typedef struct kt_run_row {
+    int64_t space;
+    int64_t gpu;
+    kt_origin origin;
+    uint64_t verify_hash; /* what vouches for the trials: the space's checks, or a recording */
+    int driver_version;   /* 0 where unknown */
+    int nvrtc_version;
+    const char *settings; /* a line of settings on how it searched, such as "strategy=model" */
+} kt_run_row;
+
+/* Add a run, with a fresh UUID and the present time. */
+ktune_status kt_db_put_run(kt_db *db, int64_t *id, const kt_run_row *run, ktune_error *err);
+
+typedef struct kt_trial_row {
+    int64_t run;
+    int64_t sequence; /* within the run */
+    const char *problem;
+    const char *config;
+    kt_result result;
+} kt_trial_row;
+
+ktune_status kt_db_put_trial(kt_db *db, const kt_trial_row *trial, ktune_error *err);
+
+/* The trials of one problem on one GPU under one revision, of one origin and `verify_hash`. */
+typedef struct kt_series {
+    int64_t space;
+    int64_t gpu;
+    kt_origin origin;
+    uint64_t verify_hash;
+    const char *problem;
+    size_t trial_count; /* set by listing; reading ignores it */
+} kt_series;
+
+/* Every series of every revision of a space's name, the latest first. */
+ktune_status kt_db_list_series(kt_db *db, kt_series **out, size_t *count, const char *space_name,
+                               kt_arena *arena, ktune_error *err);
+
+typedef ktune_status (*kt_trial_visitor)(void *context, const kt_trial_row *trial);
+
+/* Oldest first, so that a later trial of a config overrules an earlier one. */
+ktune_status kt_db_each_trial(kt_db *db, const kt_series *series, kt_trial_visitor visit,
+                              void *context, ktune_error *err);
+
+/* Winners: at most one for each space revision, GPU, problem and origin. */
+
+typedef struct kt_winner_row {
+    int64_t space;
+    int64_t gpu;
+    const char *words; /* kt_problem_words() */
+    const char *problem;
+    const char *config;
+    kt_origin origin;
+    kt_origin first_origin; /* before any import; exports show this one, so they round-trip */
+    int64_t run;            /* 0 for none */
+    double time_us;
+    double spread;
+    double default_us; /* 0 where unknown, as are the next two */
+    double bytes;
+    double flops;
+    uint64_t verify_hash;  /* of the checks that it passed */
+    int64_t trial_count;   /* the configs that had been tried when it won */
+    uint64_t settled_hash; /* the domain in which the search ran to its own end; else 0 */
+} kt_winner_row;
+
+/* Add the winner, or replace the one with its key. */
+ktune_status kt_db_put_winner(kt_db *db, const kt_winner_row *winner, ktune_error *err);
+
+/* 0 and NULL select all. */
+typedef struct kt_winner_filter {
+    int64_t space;
+    int64_t gpu;
+    const char *words;
+    const char *problem;
+    bool is_brief; /* fill in only gpu, problem, config and origin, which is quicker */
+} kt_winner_filter;
+
+typedef ktune_status (*kt_winner_visitor)(void *context, const kt_winner_row *winner);
+
+/* In order of space, words, GPU and problem; and for each of those, the best origin first. */
+ktune_status kt_db_each_winner(kt_db *db, const kt_winner_filter *filter, kt_winner_visitor visit,
+                               void *context, ktune_error *err);
+
+/* Code, under its program's key and the capability of the GPU that it was compiled for. */
+
+ktune_status kt_db_put_code(kt_db *db, int64_t space, uint64_t key, int cc, const kt_code *code,
+                            ktune_error *err);
+
+/* NOT_FOUND if there is none, and CORRUPT if it fails its hash. */
+ktune_status kt_db_get_code(kt_db *db, kt_code *out, uint64_t key, int cc, kt_arena *arena,
+                            ktune_error *err);
+
+#endif

@@ -1,0 +1,6 @@
+#include <ktune/ktune.h>
+
+const char *ktune_version(void)
+{
+    return KTUNE_VERSION;
+}

@@ -1,0 +1,37 @@
+/* Winners as every command shows them: a table for people, or JSON. */
+#ifndef KT_TUNER_CLI_WINNERS_H
+#define KT_TUNER_CLI_WINNERS_H
+
+#include <jansson.h>
+#include <stdio.h>
+
+#include "base/point.h"
+#include "base/trial.h"
+
+typedef struct kt_winner {
+    const kt_space *space;
+    const kt_gpu *gpu;
+    kt_point point; /* its problem and config */
+    kt_origin origin;
+    double time_us;
+    double spread;
+    double default_us; /* 0 where unknown, as are the next two */
+    double bytes;
+    double flops;
+    bool is_stale;
+} kt_winner;
+
+/*
+ * space, revision, gpu, problem, config, origin, time_us, spread, default_us, gbps, and
+ * checked_against; what is unknown is null. A command adds its own fields. NULL without memory.
+ */
+json_t *kt_winner_to_json(const kt_winner *winner);
+
+/* Problem, winner, µs, GB/s, share of the memory's limit and speed-up, under a line for each space
+ * and GPU. Replayed, imported and stale winners are marked. */
+ktune_status kt_winners_print(FILE *out, const kt_winner *winners, size_t count, ktune_error *err);
+
+/* Print `object` as the one value of stdout, and release it. NULL counts as memory that ran out. */
+ktune_status kt_print_json(json_t *object, ktune_error *err);
+
+#endif

@@ -1,0 +1,33 @@
+/* A recording: a CSV file with a column for each param, then `time_ms`, empty for a failure. */
+#ifndef KT_TUNER_FORMATS_RECORDING_H
+#define KT_TUNER_FORMATS_RECORDING_H
+
+#include "tuner/search/search.h"
+
+typedef struct kt_recording {
+    const char *path;
+    const char *space_name; /* from a file named NAME.GPU.csv; NAME.csv leaves `gpu_name` NULL */
+    const char *gpu_name;
+    const char **columns; /* without `time_ms` */
+    size_t column_count;
+    kt_value *cells;  /* row by row */
+    double *times_us; /* INFINITY where the config failed */
+    size_t row_count;
+    uint64_t hash; /* of the values, however the file spelt them */
+} kt_recording;
+
+ktune_status kt_recording_read(kt_recording *out, const char *path, kt_arena *arena,
+                               ktune_error *err);
+
+/* The bare space of a recording: its columns are the params, and `problem` is its one problem. */
+ktune_status kt_recording_space(kt_space **out, const kt_recording *recording,
+                                const kt_settings *problem, kt_arena *arena, ktune_error *err);
+
+/*
+ * The rows as configs of `space`, with times in microseconds. A row with a value that the space
+ * lacks is left out. Every column must be a param, and every param of several values a column.
+ */
+ktune_status kt_recording_configs(kt_prior *out, const kt_recording *recording,
+                                  const kt_space *space, kt_arena *arena, ktune_error *err);
+
+#endif

@@ -1,0 +1,14 @@
+/* Text files as people save them. */
+#ifndef KT_TUNER_FORMATS_TEXT_FILE_H
+#define KT_TUNER_FORMATS_TEXT_FILE_H
+
+#include "base/arena.h"
+
+/*
+ * Read a file of at most `limit` bytes as UTF-8, with no byte-order mark and with `\n` line ends.
+ * It may be UTF-8, UTF-16 or Windows-1252. Any failure to read it counts as bad input: INVALID.
+ */
+ktune_status kt_text_file_read(const char **out, const char *path, size_t limit, kt_arena *arena,
+                               ktune_error *err);
+
+#endif

@@ -1,0 +1,51 @@
+/* A search proposes configs and hears results. It never sees a GPU or a database. */
+#ifndef KT_TUNER_SEARCH_SEARCH_H
+#define KT_TUNER_SEARCH_SEARCH_H
+
+#include "tuner/search/domain.h"
+
+typedef enum kt_strategy {
+    KT_STRATEGY_EXHAUSTIVE,
+    KT_STRATEGY_RANDOM,
+    KT_STRATEGY_MODEL,
+} kt_strategy;
+
+/*
+ * Times from elsewhere: another size, GPU or revision, or a recording. It may hold anything from
+ * one winner to a whole table, its configs may be illegal here, and it may mislead.
+ */
+typedef struct kt_prior {
+    const kt_choice *configs;
+    const double *times; /* in any unit; INFINITY where the config failed */
+    size_t count;
+} kt_prior;
+
+/* All that it points to must outlive the search. */
+typedef struct kt_search_setup {
+    kt_strategy strategy;
+    const kt_space *space;
+    const kt_domain *domain;
+    uint64_t seed;
+    const kt_prior *priors; /* the most promising first */
+    size_t prior_count;
+} kt_search_setup;
+
+typedef struct kt_search kt_search;
+
+ktune_status kt_search_open(kt_search **out, const kt_search_setup *setup, ktune_error *err);
+void kt_search_close(kt_search *search);
+
+/*
+ * Name a config of the domain that was neither proposed nor observed before; `*found` is false if
+ * there is none. Several proposals may be open at once, and be observed in any order.
+ */
+ktune_status kt_search_propose(kt_search *search, kt_choice *out, bool *found, ktune_error *err);
+
+/* Hear a config's time, or INFINITY if it failed. It need not have been proposed. Once for each. */
+ktune_status kt_search_observe(kt_search *search, const kt_choice *config, double time,
+                               ktune_error *err);
+
+/* Whether more trials are unlikely to pay. Only a model ever says so. */
+bool kt_search_is_settled(const kt_search *search);
+
+#endif

@@ -1,0 +1,94 @@
+#include "tuner/space/load.h"
+
+#include <string.h>
+
+#include "base/includes.h"
+
+static void mark_effective_slots(const kt_space *space, bool *used)
+{
+    for (size_t i = 0; i < space->option_count; i++)
+        kt_template_mark_slots(&space->options[i], used);
+    for (size_t i = 0; i < space->macro_count; i++)
+        kt_expr_mark_slots(space->macros[i].value.tree, used);
+    for (size_t i = 0; i < space->arg_count; i++)
+        kt_arg_mark_slots(&space->args[i], used);
+    for (size_t i = 0; i < space->launch.count; i++)
+        kt_step_mark_slots(&space->launch.items[i], used);
+}
+
+static bool is_macro(const kt_space *space, const char *name)
+{
+    for (size_t i = 0; i < space->macro_count; i++)
+        if (kt_same(space->macros[i].name, name))
+            return true;
+    return false;
+}
+
+static bool tests_name(const kt_directive *directive, const char *name)
+{
+    if (!kt_starts_with(directive->word, "if") && !kt_starts_with(directive->word, "elif"))
+        return false;
+    for (const char *at = directive->word; at < directive->end;) {
+        const size_t length = kt_name_length(at);
+        if (length == strlen(name) && kt_starts_with(at, name))
+            return true;
+        at += length > 0 ? length : 1;
+    }
+    return false;
+}
+
+/* Where a source file first tests `name` with #if and its kin; no file if none does. */
+static kt_place find_test(const kt_sources *sources, const char *name)
+{
+    for (const kt_file *file = sources->files; file < sources->files + sources->count; file++)
+        for (kt_directive d = {.end = file->text}; kt_directive_next(&d);)
+            if (tests_name(&d, name))
+                return (kt_place){file->name, kt_line_number(file->text, d.start), 1};
+    return KT_NOWHERE;
+}
+
+typedef struct usage {
+    bool has_effect[KT_SLOT_COUNT];
+    bool is_constrained[KT_SLOT_COUNT];
+} usage;
+
+/* A mistake that is only probable goes to `warning`. */
+static ktune_status judge_param(ktune_error *warning, const kt_space *space, size_t index,
+                                const usage *uses, ktune_error *err)
+{
+    const kt_param *param = &space->params[index];
+    const size_t slot = KT_PARAM_SLOTS + index;
+    const kt_place test = find_test(&space->sources, param->name);
+    if (test.file && !is_macro(space, param->name))
+        kt_error_set(warning, KTUNE_ERROR_INVALID, param->place,
+                     "warning: %s:%d tests '%s' with #if, but it is not in 'macros'", test.file,
+                     test.line, param->name);
+    else if (!uses->has_effect[slot] && uses->is_constrained[slot])
+        kt_error_set(warning, KTUNE_ERROR_INVALID, param->place,
+                     "warning: only constraints use '%s', so it does not reach the kernel",
+                     param->name);
+    else if (!uses->has_effect[slot])
+        return kt_fail_at(err, param->place,
+                          "the param '%s' is used nowhere; put {%s} in 'kernel', list it in "
+                          "'macros', or use it in the launch",
+                          param->name, param->name);
+    return KTUNE_OK;
+}
+
+ktune_status kt_space_lint(kt_strings *warnings, const kt_space *space, kt_arena *arena,
+                           ktune_error *err)
+{
+    usage uses = {0};
+    *warnings = (kt_strings){0};
+    mark_effective_slots(space, uses.has_effect);
+    for (size_t i = 0; i < space->rule_count; i++)
+        if (space->rules[i].kind == KT_RULE_CONSTRAINT)
+            kt_expr_mark_slots(space->rules[i].condition.tree, uses.is_constrained);
+    for (size_t i = 0; i < space->param_count; i++) {
+        ktune_error warning = {0};
+        KT_TRY(judge_param(&warning, space, i, &uses, err));
+        if (warning.status != KTUNE_OK)
+            KT_TRY(kt_strings_add(warnings, kt_arena_strdup(arena, warning.message), arena, err));
+    }
+    return KTUNE_OK;
+}

@@ -1,0 +1,18 @@
+/* From a space's file to a space. */
+#ifndef KT_TUNER_SPACE_LOAD_H
+#define KT_TUNER_SPACE_LOAD_H
+
+#include "base/program.h"
+
+/* Read the file, its source and that source's headers. Everything lives in `arena`. */
+ktune_status kt_space_load(kt_space **out, const char *path, kt_arena *arena, ktune_error *err);
+
+/* The file that `--space` means: `given` itself, or else the installed space of that name. */
+ktune_status kt_space_locate(const char **out, const char *given, kt_arena *arena,
+                             ktune_error *err);
+
+/* Find what is allowed but probably a mistake. A param that is used nowhere is an error. */
+ktune_status kt_space_lint(kt_strings *warnings, const kt_space *space, kt_arena *arena,
+                           ktune_error *err);
+
+#endif

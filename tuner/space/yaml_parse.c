@@ -1,0 +1,279 @@
+/* This uses libyaml's events, since its loader cannot be stopped on deep or exploding input. */
+#include "tuner/space/yaml_parse.h"
+
+#include <string.h>
+#include <yaml.h>
+
+#include "base/hash.h"
+#include "base/includes.h"
+#include "base/map.h"
+#include "base/text.h"
+#include "tuner/space/yaml_mend.h"
+
+enum { MAX_NODES = 200000 }; /* with each alias counted as what it stands for */
+
+typedef struct anchor {
+    kt_node node;
+    size_t node_count;
+    int height;
+} anchor;
+
+typedef struct builder {
+    yaml_parser_t parser;
+    yaml_event_t event; /* the one being looked at */
+    const char *text;
+    const char *path;
+    kt_map anchors;
+    size_t node_count;
+    int deepest;
+    kt_arena *arena;
+    ktune_error *err;
+} builder;
+
+static kt_place place_of(const builder *b, yaml_mark_t mark)
+{
+    return (kt_place){b->path, (int)mark.line + 1, (int)mark.column + 1};
+}
+
+static const char *advice(const builder *b)
+{
+    const yaml_parser_t *parser = &b->parser;
+    const char *context = parser->context ? parser->context : "";
+    const bool is_at_tab = parser->buffer.pointer && *parser->buffer.pointer == '\t';
+    if (is_at_tab || strstr(parser->problem, "tab"))
+        return "; indent with spaces, not tabs";
+    if (strstr(parser->problem, "mapping values"))
+        return "; check the indentation, and quote any value that has ': ' in it";
+    if (strstr(context, "flow"))
+        return "; close the bracket, and quote any value in it that has one of [ ] { } , in it";
+    if (strstr(context, "anchor") || strstr(context, "tag") || strstr(context, "alias"))
+        return "; quote an expression that starts with ! & or *, or write 'not'";
+    if (strstr(context, "block"))
+        return "; check the indentation, and put a value that starts with \" or { in 'single "
+               "quotes'";
+    return "";
+}
+
+static ktune_status fail_to_parse(const builder *b)
+{
+    const yaml_parser_t *parser = &b->parser;
+    if (parser->error == YAML_MEMORY_ERROR)
+        return kt_no_memory(b->err);
+    if (parser->error != YAML_READER_ERROR)
+        return kt_fail_at(b->err, place_of(b, parser->problem_mark), "%s%s", parser->problem,
+                          advice(b));
+    /* A control character has no mark, only an offset. */
+    const char *at = b->text + parser->problem_offset;
+    const char *line_feed = memrchr(b->text, '\n', parser->problem_offset);
+    const int column = (int)(at - (line_feed ? line_feed + 1 : b->text)) + 1;
+    return kt_fail_at(b->err, ((kt_place){b->path, kt_line_number(b->text, at), column}), "%s",
+                      parser->problem);
+}
+
+static ktune_status advance(builder *b)
+{
+    yaml_event_delete(&b->event);
+    return yaml_parser_parse(&b->parser, &b->event) ? KTUNE_OK : fail_to_parse(b);
+}
+
+static ktune_status count_nodes(builder *b, size_t count, int depth, kt_place place)
+{
+    b->node_count += count;
+    b->deepest = depth > b->deepest ? depth : b->deepest;
+    if (depth > KT_MAX_NODE_DEPTH)
+        return kt_fail_at(b->err, place, "lists and maps nest over %d deep", KT_MAX_NODE_DEPTH);
+    if (b->node_count > MAX_NODES)
+        return kt_fail_at(b->err, place,
+                          "the file has over %d values, with its aliases written out", MAX_NODES);
+    return KTUNE_OK;
+}
+
+static ktune_status read_alias(builder *b, kt_node *out, int depth)
+{
+    const char *name = (const char *)b->event.data.alias.anchor;
+    const anchor *target = kt_map_get(&b->anchors, kt_hash_string(0, name));
+    if (!target)
+        return kt_fail_at(b->err, out->place, "no anchor '&%s' is complete above this alias", name);
+    KT_TRY(count_nodes(b, target->node_count, depth + target->height, out->place));
+    *out = target->node;
+    return KTUNE_OK;
+}
+
+static ktune_status read_scalar(builder *b, kt_node *out)
+{
+    const yaml_event_t *event = &b->event;
+    const char *text = (const char *)event->data.scalar.value;
+    const char *tag = (const char *)event->data.scalar.tag;
+    const bool is_plain = event->data.scalar.style == YAML_PLAIN_SCALAR_STYLE;
+    size_t length = event->data.scalar.length;
+    if (tag && tag[0] == '!')
+        return kt_fail_at(
+            b->err, out->place,
+            "YAML takes a leading '!' for a tag; write 'not', or quote the expression");
+    if (strlen(text) != length)
+        return kt_fail_at(b->err, out->place, "the text holds a NUL character");
+    if (is_plain && event->start_mark.line != event->end_mark.line && strstr(text, " - "))
+        return kt_fail_at(
+            b->err, out->place,
+            "YAML joins these lines into one value; line their dashes up, or quote it");
+    if (is_plain && (length == 0 || kt_same(text, "~") || kt_same(text, "null")))
+        return KTUNE_OK;
+    while (length > 0 && text[length - 1] == '\n')
+        length--;
+    out->place.column += !is_plain; /* past the quote */
+    return KT_GOT(out->text = kt_arena_copy(b->arena, text, length), b->err);
+}
+
+static ktune_status read_node(builder *b, kt_node *out, int depth);
+
+static ktune_status read_item(builder *b, kt_node *parent, int depth)
+{
+    kt_node key = {0};
+    kt_node item;
+    if (parent->kind == KT_NODE_MAP) {
+        KT_TRY(read_node(b, &key, depth));
+        if (key.kind != KT_NODE_TEXT || !key.text)
+            return kt_fail_at(b->err, key.place, "a key must be a name");
+        KT_TRY(advance(b));
+    }
+    KT_TRY(read_node(b, &item, depth));
+    item.key = key.text;
+    item.key_place = key.place;
+    return kt_node_append(parent, item, b->arena, b->err);
+}
+
+/* `seen` maps each key to its entry. A merged entry yields to any that is there already. */
+static ktune_status add_entry(builder *b, kt_node *map, kt_map *seen, kt_node *entry,
+                              bool is_merged)
+{
+    const kt_node *earlier = kt_map_get(seen, kt_hash_string(0, entry->key));
+    if (earlier && !is_merged)
+        return kt_fail_at(b->err, entry->key_place, "duplicate key '%s': it is on line %d too",
+                          entry->key, earlier->key_place.line);
+    KT_TRY(kt_map_put(seen, kt_hash_string(0, entry->key), entry, b->err));
+    if (earlier || kt_same(entry->key, "<<"))
+        return KTUNE_OK;
+    /* A section may be empty. Anywhere else, a key with no value is a slip. */
+    const bool is_section = entry->key_place.column == 1;
+    if (kt_node_is_missing(entry) && !is_section)
+        return kt_fail_at(b->err, entry->key_place, "'%s' has no value%s", entry->key,
+                          strchr(entry->key, ':') ? "; put a space after the colon" : "");
+    return kt_node_is_missing(entry) ? KTUNE_OK : kt_node_append(map, *entry, b->arena, b->err);
+}
+
+static ktune_status settle_entries(builder *b, kt_node *map, kt_map *seen)
+{
+    const kt_node written = *map;
+    size_t merge_count;
+    const kt_node *merges = kt_node_as_list(kt_node_find(&written, "<<"), &merge_count);
+    *map = (kt_node){.kind = KT_NODE_MAP, .place = written.place};
+    for (size_t i = 0; i < written.count; i++)
+        KT_TRY(add_entry(b, map, seen, &written.items[i], false));
+    for (size_t m = 0; m < merge_count; m++) {
+        if (merges[m].kind != KT_NODE_MAP)
+            return kt_fail_at(b->err, merges[m].place, "'<<' merges only maps");
+        for (size_t i = 0; i < merges[m].count; i++)
+            KT_TRY(add_entry(b, map, seen, &merges[m].items[i], true));
+    }
+    return KTUNE_OK;
+}
+
+static ktune_status settle(builder *b, kt_node *node)
+{
+    for (size_t i = 0; node->kind == KT_NODE_LIST && i < node->count; i++)
+        if (kt_node_is_missing(&node->items[i]))
+            return kt_fail_at(b->err, node->items[i].place, "this item of the list is empty");
+    if (node->kind != KT_NODE_MAP)
+        return KTUNE_OK;
+    kt_map seen = {0};
+    const ktune_status status = settle_entries(b, node, &seen);
+    kt_map_free(&seen);
+    return status;
+}
+
+static ktune_status read_collection(builder *b, kt_node *out, int depth)
+{
+    const bool is_map = b->event.type == YAML_MAPPING_START_EVENT;
+    const bool is_in_brackets =
+        is_map ? b->event.data.mapping_start.style == YAML_FLOW_MAPPING_STYLE
+               : b->event.data.sequence_start.style == YAML_FLOW_SEQUENCE_STYLE;
+    const yaml_event_type_t end = is_map ? YAML_MAPPING_END_EVENT : YAML_SEQUENCE_END_EVENT;
+    out->kind = is_map ? KT_NODE_MAP : KT_NODE_LIST;
+    KT_TRY(advance(b));
+    while (b->event.type != end) {
+        KT_TRY(read_item(b, out, depth + 1));
+        KT_TRY(advance(b));
+    }
+    if (is_in_brackets)
+        KT_TRY(kt_yaml_mend(out, b->arena, b->err));
+    return settle(b, out);
+}
+
+static const char *anchor_name(const yaml_event_t *event)
+{
+    if (event->type == YAML_SCALAR_EVENT)
+        return (const char *)event->data.scalar.anchor;
+    return (const char *)(event->type == YAML_MAPPING_START_EVENT
+                              ? event->data.mapping_start.anchor
+                              : event->data.sequence_start.anchor);
+}
+
+/* Read the node that starts at the present event, and stop at its last event. */
+static ktune_status read_node(builder *b, kt_node *out, int depth)
+{
+    *out = (kt_node){.place = place_of(b, b->event.start_mark)};
+    if (b->event.type == YAML_ALIAS_EVENT)
+        return read_alias(b, out, depth);
+
+    const bool is_anchored = anchor_name(&b->event) != NULL;
+    const uint64_t name = is_anchored ? kt_hash_string(0, anchor_name(&b->event)) : 0;
+    const size_t nodes_before = b->node_count;
+    const int deepest_before = b->deepest;
+    b->deepest = depth;
+    KT_TRY(count_nodes(b, 1, depth, out->place));
+    KT_TRY(b->event.type == YAML_SCALAR_EVENT ? read_scalar(b, out)
+                                              : read_collection(b, out, depth));
+    const anchor whole = {*out, b->node_count - nodes_before, b->deepest - depth};
+    b->deepest = deepest_before > b->deepest ? deepest_before : b->deepest;
+    if (!is_anchored)
+        return KTUNE_OK;
+    anchor *kept;
+    KT_TRY(KT_NEW(kept, 1, b->arena, b->err));
+    *kept = whole;
+    return kt_map_put(&b->anchors, name, kept, b->err);
+}
+
+static ktune_status skip_events(builder *b, int count)
+{
+    while (count-- > 0)
+        KT_TRY(advance(b));
+    return KTUNE_OK;
+}
+
+static ktune_status read_stream(builder *b, kt_node *out)
+{
+    KT_TRY(skip_events(b, 2));
+    if (b->event.type != YAML_DOCUMENT_START_EVENT)
+        return kt_fail_at(b->err, ((kt_place){b->path, 1, 1}), "the file is empty");
+    KT_TRY(advance(b));
+    KT_TRY(read_node(b, out, 0));
+    KT_TRY(skip_events(b, 2));
+    if (b->event.type != YAML_STREAM_END_EVENT)
+        return kt_fail_at(b->err, place_of(b, b->event.start_mark),
+                          "a second document starts here; a file holds one space");
+    return KTUNE_OK;
+}
+
+ktune_status kt_yaml_parse(kt_node *out, const char *text, const char *path, kt_arena *arena,
+                           ktune_error *err)
+{
+    builder b = {.text = text, .path = path, .arena = arena, .err = err};
+    if (!yaml_parser_initialize(&b.parser))
+        return kt_no_memory(err);
+    yaml_parser_set_input_string(&b.parser, (const unsigned char *)text, strlen(text));
+    const ktune_status status = read_stream(&b, out);
+    yaml_event_delete(&b.event);
+    yaml_parser_delete(&b.parser);
+    kt_map_free(&b.anchors);
+    return status;
+}
