@@ -3,9 +3,8 @@
 #define KT_TUNER_SEARCH_DOMAIN_H
 
 #include "base/point.h"
-
-/* An index into a param's values. A config is an array with one for each param. */
-typedef uint16_t kt_choice;
+#include "tuner/search/config.h"
+#include "tuner/search/random.h"
 
 typedef struct kt_domain kt_domain;
 
@@ -34,6 +33,12 @@ bool kt_domain_contains(const kt_domain *domain, const kt_choice *config);
 
 /* The first config in the file's order, where the last param varies fastest. False if empty. */
 bool kt_domain_first(const kt_domain *domain, kt_choice *out);
+
+/* Move a config of the domain on to the next in that order. False if it is the last. */
+bool kt_domain_next(const kt_domain *domain, kt_choice *config);
+
+/* A random config. All are as likely, unless they are both very many and very sparse. */
+bool kt_domain_draw(const kt_domain *domain, kt_choice *out, kt_random *random);
 
 /* Whether this one of the space's rules was seen to exclude a config. */
 bool kt_domain_rule_excludes(const kt_domain *domain, size_t rule);
