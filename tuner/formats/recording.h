@@ -4,6 +4,8 @@
 
 #include "tuner/search/search.h"
 
+enum { KT_RECORDING_MAX_BYTES = 64 << 20, KT_RECORDING_MAX_ROWS = 1000000 };
+
 typedef struct kt_recording {
     const char *path;
     const char *space_name; /* from a file named NAME.GPU.csv; NAME.csv leaves `gpu_name` NULL */
@@ -18,6 +20,9 @@ typedef struct kt_recording {
 
 ktune_status kt_recording_read(kt_recording *out, const char *path, kt_arena *arena,
                                ktune_error *err);
+
+/* Chain a cell's value onto `hash`. Equal values have equal hashes: 1, 1.0 and true do. */
+uint64_t kt_recording_hash_value(uint64_t hash, const kt_value *value);
 
 /* The bare space of a recording: its columns are the params, and `problem` is its one problem. */
 ktune_status kt_recording_space(kt_space **out, const kt_recording *recording,
