@@ -3,6 +3,7 @@
 #include <endian.h>
 #include <inttypes.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 
 #ifndef __clang_analyzer__ /* which would judge xxHash's code as ours */
@@ -31,4 +32,12 @@ kt_hash_text kt_hash_format(uint64_t hash)
     kt_hash_text text;
     snprintf(text.digits, sizeof text.digits, "%016" PRIx64, hash);
     return text;
+}
+
+bool kt_hash_parse(uint64_t *out, const char *digits)
+{
+    if (strspn(digits, "0123456789abcdefABCDEF") != 16 || digits[16] != '\0')
+        return false;
+    *out = strtoull(digits, NULL, 16);
+    return true;
 }

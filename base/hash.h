@@ -2,6 +2,7 @@
 #ifndef KT_BASE_HASH_H
 #define KT_BASE_HASH_H
 
+#include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 
@@ -16,5 +17,6 @@ typedef struct kt_hash_text {
 
 /* Sixteen hexadecimal digits: how users and databases see a hash. */
 kt_hash_text kt_hash_format(uint64_t hash);
+bool kt_hash_parse(uint64_t *out, const char *digits);
 
 #endif

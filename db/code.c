@@ -1,0 +1,51 @@
+#include "base/hash.h"
+#include "db/sql.h"
+
+ktune_status kt_db_put_code(kt_db *db, int64_t space, uint64_t key, int cc, const kt_code *code,
+                            ktune_error *err)
+{
+    const kt_sql replace = SQL(
+        "REPLACE INTO cubins (program, gpu_cc, space, target_cc, nvrtc_version, symbols, hash,"
+        " image) VALUES (?, ?, ?, ?, ?, ?, ?, ?)",
+        SQL_HASH(key), SQL_INT(cc), SQL_INT(space), SQL_INT(code->cc), SQL_INT(code->nvrtc_version),
+        SQL_TEXT(code->symbols), SQL_HASH(code->hash), SQL_BLOB(code->image, code->size));
+    return kt_sql_run(db, replace, err);
+}
+
+typedef struct code_reader {
+    kt_code code;
+    kt_arena *arena;
+} code_reader;
+
+static ktune_status take_code(void *context, kt_row *row)
+{
+    enum { TARGET_CC, NVRTC_VERSION, SYMBOLS, HASH, IMAGE };
+    code_reader *reader = context;
+    const void *image = sqlite3_column_blob(row->statement, IMAGE);
+    const size_t size = (size_t)sqlite3_column_bytes(row->statement, IMAGE);
+    reader->code = (kt_code){
+        .image = kt_arena_copy(reader->arena, image, size),
+        .size = size,
+        .hash = kt_row_hash(row, HASH),
+        .symbols = kt_arena_strdup(reader->arena, kt_row_text(row, SYMBOLS)),
+        .cc = (int)kt_row_int(row, TARGET_CC),
+        .nvrtc_version = (int)kt_row_int(row, NVRTC_VERSION),
+    };
+    return reader->code.image && reader->code.symbols ? KTUNE_OK : kt_no_memory(row->err);
+}
+
+ktune_status kt_db_get_code(kt_db *db, kt_code *out, uint64_t key, int cc, kt_arena *arena,
+                            ktune_error *err)
+{
+    code_reader reader = {.arena = arena};
+    const kt_sql select = SQL("SELECT target_cc, nvrtc_version, symbols, hash, image FROM cubins"
+                              " WHERE program = ? AND gpu_cc = ?",
+                              SQL_HASH(key), SQL_INT(cc));
+    KT_TRY(kt_sql_each(db, select, take_code, &reader, err));
+    if (!reader.code.image)
+        return kt_fail(err, KTUNE_ERROR_NOT_FOUND, "%s: no code is stored for sm_%d", db->name, cc);
+    if (kt_hash_bytes(0, reader.code.image, reader.code.size) != reader.code.hash)
+        return kt_db_damaged(db, err, "a compiled kernel does not match its hash");
+    *out = reader.code;
+    return KTUNE_OK;
+}

@@ -1,0 +1,197 @@
+/* Opening, vetting and closing a database, and transactions. */
+#include <endian.h>
+#include <errno.h>
+#include <limits.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+
+#include "base/file.h"
+#include "db/schema.h"
+#include "db/sql.h"
+
+enum { READER_WAIT_MS = 3000, WRITER_WAIT_MS = 60000 };
+
+/* From SQLite's file format. */
+enum { HEADER_BYTES = 100, APPLICATION_ID_AT = 68, SMALLEST_PAGE_BYTES = 512 };
+
+static ktune_status create(kt_db **out, const char *name, bool is_writer, ktune_error *err)
+{
+    const size_t size = strlen(name) + 1;
+    KT_TRY(KT_GOT(*out = calloc(1, sizeof **out + size), err));
+    (*out)->is_writer = is_writer;
+    memcpy((*out)->name, name, size);
+    return KTUNE_OK;
+}
+
+static ktune_status connect(kt_db *db, const char *file, int flags, ktune_error *err)
+{
+    KT_TRY(kt_sql_check(db, sqlite3_open_v2(file, &db->sqlite, flags | SQLITE_OPEN_NOMUTEX, NULL),
+                        err));
+    sqlite3_extended_result_codes(db->sqlite, true);
+    sqlite3_busy_timeout(db->sqlite, db->is_writer ? WRITER_WAIT_MS : READER_WAIT_MS);
+    sqlite3_db_config(db->sqlite, SQLITE_DBCONFIG_ENABLE_FKEY, db->is_writer, NULL);
+    /* Databases are passed around, so nothing in one may run code of its own. */
+    sqlite3_db_config(db->sqlite, SQLITE_DBCONFIG_ENABLE_TRIGGER, false, NULL);
+    sqlite3_db_config(db->sqlite, SQLITE_DBCONFIG_ENABLE_VIEW, false, NULL);
+    sqlite3_db_config(db->sqlite, SQLITE_DBCONFIG_TRUSTED_SCHEMA, false, NULL);
+    return KTUNE_OK;
+}
+
+/*
+ * Before any query, since even a read rolls back another program's journal or checkpoints its log.
+ * This goes through SQLite's handle: closing a descriptor of our own would drop the process's
+ * locks.
+ */
+static ktune_status check_owner(kt_db *db, ktune_error *err)
+{
+    sqlite3_file *file = NULL;
+    char header[HEADER_BYTES];
+    uint32_t id;
+    KT_TRY(kt_sql_check(
+        db, sqlite3_file_control(db->sqlite, "main", SQLITE_FCNTL_FILE_POINTER, &file), err));
+    if (file->pMethods->xRead(file, header, 1, 0) == SQLITE_IOERR_SHORT_READ)
+        return KTUNE_OK; /* empty: nobody's yet */
+    const int code = file->pMethods->xRead(file, header, sizeof header, 0);
+    if (code != SQLITE_OK && code != SQLITE_IOERR_SHORT_READ)
+        return kt_fail(err, KTUNE_ERROR_IO, "%s: cannot read the database: %s", db->name,
+                       sqlite3_errstr(code));
+    if (!kt_starts_with(header, "SQLite format 3"))
+        return kt_fail(err, KTUNE_ERROR_CORRUPT, "%s: the file is not a ktune database", db->name);
+    if (code == SQLITE_IOERR_SHORT_READ)
+        return kt_db_damaged(db, err, "the file is cut short");
+    memcpy(&id, header + APPLICATION_ID_AT, sizeof id);
+    if (be32toh(id) != KT_APPLICATION_ID)
+        return kt_fail(err, KTUNE_ERROR_CORRUPT,
+                       "%s: the file is not a ktune database, but another program's", db->name);
+    return KTUNE_OK;
+}
+
+static ktune_status connect_to_file(kt_db *db, ktune_error *err)
+{
+    struct stat status;
+    const int cause = stat(db->name, &status) == 0 ? 0 : errno;
+    if (!db->is_writer && (cause == ENOENT || cause == ENOTDIR))
+        return kt_fail(err, KTUNE_ERROR_NOT_FOUND, "%s: there is no such database", db->name);
+    if (cause == 0 && !S_ISREG(status.st_mode))
+        return kt_fail(err, KTUNE_ERROR_IO, "%s: the database must be a regular file", db->name);
+    if (db->is_writer)
+        KT_TRY(kt_make_parents(db->name, err));
+
+    /* The dot keeps SQLite from giving a meaning to ":memory:" or "file:". A reader asks for write
+     * access too, to roll back a killed writer's journal; SQLite does without if it is denied. */
+    char file[PATH_MAX + 3];
+    snprintf(file, sizeof file, "%s%s", db->name[0] == '/' ? "" : "./", db->name);
+    KT_TRY(
+        connect(db, file, SQLITE_OPEN_READWRITE | (db->is_writer ? SQLITE_OPEN_CREATE : 0), err));
+    return check_owner(db, err);
+}
+
+/* SQLite notices missing pages, but takes the missing part of the last one for zeros. */
+static ktune_status check_length(kt_db *db, ktune_error *err)
+{
+    struct stat status;
+    if (stat(db->name, &status) == 0 && status.st_size % SMALLEST_PAGE_BYTES != 0)
+        return kt_db_damaged(db, err, "the file is cut short");
+    return KTUNE_OK;
+}
+
+static ktune_status check_pages(kt_db *db, ktune_error *err)
+{
+    int64_t is_sound;
+    KT_TRY(kt_sql_int(db, &is_sound,
+                      SQL_PLAIN("SELECT quick_check = 'ok' FROM pragma_quick_check(1)"), err));
+    return is_sound ? KTUNE_OK : kt_db_damaged(db, err, "it fails SQLite's integrity check");
+}
+
+/* A writer looks at every page first, since writing would spread any damage. */
+static ktune_status inspect(kt_db *db, int64_t *version, ktune_error *err)
+{
+    KT_TRY(kt_sql_run(db, SQL_PLAIN("BEGIN"), err));
+    KT_TRY(kt_schema_version(db, version, err));
+    KT_TRY(check_length(db, err));
+    if (db->is_writer)
+        KT_TRY(check_pages(db, err));
+    return kt_db_end(db, KTUNE_OK, err);
+}
+
+static ktune_status open_file(kt_db *db, ktune_error *err)
+{
+    int64_t version;
+    KT_TRY(connect_to_file(db, err));
+    KT_TRY(inspect(db, &version, err));
+    if (!db->is_writer && version == 0)
+        return kt_fail(err, KTUNE_ERROR_NOT_FOUND, "%s: the database is empty", db->name);
+    if (!db->is_writer)
+        return kt_sql_script(db, "PRAGMA query_only = ON", err);
+    if (version == KT_SCHEMA_VERSION)
+        return KTUNE_OK;
+    KT_TRY(kt_db_begin(db, err));
+    return kt_db_end(db, kt_schema_migrate(db, err), err);
+}
+
+static ktune_status open_image(kt_db *db, const void *bytes, size_t size, ktune_error *err)
+{
+    KT_TRY(connect(db, ":memory:", SQLITE_OPEN_READWRITE, err));
+    const int code = sqlite3_deserialize(db->sqlite, "main", (unsigned char *)bytes, (int64_t)size,
+                                         (int64_t)size, SQLITE_DESERIALIZE_READONLY);
+    KT_TRY(kt_sql_check(db, code, err));
+    return kt_schema_version(db, &(int64_t){0}, err);
+}
+
+static ktune_status keep_if_open(kt_db **db, ktune_status status)
+{
+    if (status != KTUNE_OK) {
+        kt_db_close(*db);
+        *db = NULL;
+    }
+    return status;
+}
+
+ktune_status kt_db_open_to_read(kt_db **out, const char *path, ktune_error *err)
+{
+    KT_TRY(create(out, path, false, err));
+    return keep_if_open(out, open_file(*out, err));
+}
+
+ktune_status kt_db_open_to_write(kt_db **out, const char *path, ktune_error *err)
+{
+    KT_TRY(create(out, path, true, err));
+    return keep_if_open(out, open_file(*out, err));
+}
+
+ktune_status kt_db_open_image(kt_db **out, const void *bytes, size_t size, ktune_error *err)
+{
+    KT_TRY(create(out, "the shipped tables", false, err));
+    return keep_if_open(out, open_image(*out, bytes, size, err));
+}
+
+void kt_db_close(kt_db *db)
+{
+    if (!db)
+        return;
+    for (sqlite3_stmt *statement; db->sqlite && (statement = sqlite3_next_stmt(db->sqlite, NULL));)
+        sqlite3_finalize(statement);
+    sqlite3_close(db->sqlite);
+    free(db);
+}
+
+ktune_status kt_db_begin(kt_db *db, ktune_error *err)
+{
+    /* A writer that took its lock only at its first write would not be let to wait for it. */
+    KT_TRY(kt_sql_run(db, SQL_PLAIN(db->is_writer ? "BEGIN IMMEDIATE" : "BEGIN"), err));
+    /* This takes a reader's lock, and notices a newer ktune that has migrated the file meanwhile.
+     */
+    const ktune_status status = kt_schema_version(db, &(int64_t){0}, err);
+    return status == KTUNE_OK ? KTUNE_OK : kt_db_end(db, status, err);
+}
+
+ktune_status kt_db_end(kt_db *db, ktune_status status, ktune_error *err)
+{
+    if (status == KTUNE_OK)
+        status = kt_sql_run(db, SQL_PLAIN("COMMIT"), err);
+    if (!sqlite3_get_autocommit(db->sqlite))
+        kt_sql_run(db, SQL_PLAIN("ROLLBACK"), NULL);
+    return status;
+}

@@ -1,0 +1,96 @@
+#include "db/document.h"
+
+#include "db/sql.h"
+
+static void write_string(kt_text *json, const char *string)
+{
+    kt_text_puts(json, "\"");
+    for (const char *at = string; *at != '\0'; at++) {
+        if (*at == '"' || *at == '\\')
+            kt_text_printf(json, "\\%c", *at);
+        else if ((unsigned char)*at < ' ')
+            kt_text_printf(json, "\\u%04x", (unsigned)*at);
+        else
+            kt_text_add(json, at, 1);
+    }
+    kt_text_puts(json, "\"");
+}
+
+void kt_document_write(kt_text *json, const kt_node *document)
+{
+    if (document->kind == KT_NODE_TEXT) {
+        write_string(json, document->text);
+        return;
+    }
+    const bool is_map = document->kind == KT_NODE_MAP;
+    kt_text_puts(json, is_map ? "{" : "[");
+    for (size_t i = 0; i < document->count; i++) {
+        kt_text_puts(json, i > 0 ? "," : "");
+        if (is_map) {
+            write_string(json, document->items[i].key);
+            kt_text_puts(json, ":");
+        }
+        kt_document_write(json, &document->items[i]);
+    }
+    kt_text_puts(json, is_map ? "}" : "]");
+}
+
+/* json_tree() gives each node before its items, so a node's parent is always on this stack. */
+typedef struct builder {
+    struct {
+        int64_t id;
+        kt_node *node;
+    } open[KT_MAX_NODE_DEPTH + 2];
+    size_t depth;
+    kt_node *root;
+    kt_place place;
+    kt_arena *arena;
+} builder;
+
+enum { ID, PARENT, TYPE, KEY, ATOM };
+
+static ktune_status attach(builder *b, kt_node **out, kt_node node, kt_row *row)
+{
+    *out = b->root;
+    if (b->depth == 0) {
+        *b->root = node;
+        return KTUNE_OK;
+    }
+    while (b->depth > 1 && b->open[b->depth - 1].id != kt_row_int(row, PARENT))
+        b->depth--;
+    kt_node *parent = b->open[b->depth - 1].node;
+    if (parent->kind == KT_NODE_MAP)
+        KT_TRY(kt_row_keep(row, &node.key, KEY, b->arena));
+    KT_TRY(kt_node_append(parent, node, b->arena, row->err));
+    *out = &parent->items[parent->count - 1];
+    return KTUNE_OK;
+}
+
+static ktune_status add_node(void *context, kt_row *row)
+{
+    builder *b = context;
+    const char *type = kt_row_text(row, TYPE);
+    const kt_node_kind kind = kt_same(type, "object")  ? KT_NODE_MAP
+                              : kt_same(type, "array") ? KT_NODE_LIST
+                                                       : KT_NODE_TEXT;
+    kt_node *node;
+    KT_TRY(attach(b, &node, (kt_node){kind, .place = b->place, .key_place = b->place}, row));
+    if (kind == KT_NODE_TEXT)
+        return KT_GOT(node->text = kt_arena_strdup(b->arena, kt_row_text(row, ATOM)), row->err);
+    row->is_damaged |= b->depth == KT_COUNT(b->open);
+    if (!row->is_damaged) {
+        b->open[b->depth].id = kt_row_int(row, ID);
+        b->open[b->depth++].node = node;
+    }
+    return KTUNE_OK;
+}
+
+ktune_status kt_document_read(kt_db *db, kt_node *out, const char *json, kt_place place,
+                              kt_arena *arena, ktune_error *err)
+{
+    builder b = {.root = out, .place = place, .arena = arena};
+    *out = (kt_node){.kind = KT_NODE_LIST, .place = place};
+    return kt_sql_each(db,
+                       SQL("SELECT id, parent, type, key, atom FROM json_tree(?)", SQL_TEXT(json)),
+                       add_node, &b, err);
+}

@@ -1,0 +1,45 @@
+#include "db/sql.h"
+
+ktune_status kt_db_put_gpu(kt_db *db, int64_t *id, const kt_gpu *gpu, ktune_error *err)
+{
+    kt_arena arena = {0};
+    const char *traits = kt_gpu_format_traits(gpu, &arena);
+    KT_TRY(KT_GOT(traits, err));
+    const ktune_status status =
+        kt_sql_int(db, id,
+                   SQL("INSERT INTO gpus (name, cc, sms, traits) VALUES (?, ?, ?, ?)"
+                       " ON CONFLICT DO UPDATE SET traits = excluded.traits RETURNING id",
+                       SQL_TEXT(gpu->name), SQL_INT(gpu->traits[KT_GPU_CC]),
+                       SQL_INT(gpu->traits[KT_GPU_SMS]), SQL_TEXT(traits)),
+                   err);
+    kt_arena_free(&arena);
+    return status;
+}
+
+typedef struct gpu_list {
+    kt_gpu_row *items;
+    size_t count;
+    kt_arena *arena;
+} gpu_list;
+
+static ktune_status add_gpu(void *context, kt_row *row)
+{
+    gpu_list *list = context;
+    KT_TRY(KT_GROW(list->items, list->count, list->arena, row->err));
+    kt_gpu_row *item = &list->items[list->count++];
+    *item = (kt_gpu_row){kt_row_int(row, 0), kt_gpu_named(kt_row_text(row, 1))};
+    const ktune_status status = kt_gpu_parse_traits(&item->gpu, kt_row_text(row, 2), row->err);
+    row->is_damaged |= status == KTUNE_ERROR_INVALID;
+    return status;
+}
+
+ktune_status kt_db_list_gpus(kt_db *db, kt_gpu_row **out, size_t *count, kt_arena *arena,
+                             ktune_error *err)
+{
+    gpu_list list = {.arena = arena};
+    KT_TRY(kt_sql_each(db, SQL_PLAIN("SELECT id, name, traits FROM gpus ORDER BY name, cc, sms"),
+                       add_gpu, &list, err));
+    *out = list.items;
+    *count = list.count;
+    return KTUNE_OK;
+}

@@ -1,0 +1,169 @@
+#include <limits.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "db/document.h"
+#include "db/sql.h"
+
+static ktune_status put_rows(kt_db *db, int64_t *id, const kt_space *space, const char *document,
+                             const char *path, ktune_error *err)
+{
+    const kt_sql upsert = SQL(
+        "INSERT INTO spaces (name, revision, verify_hash, path, document, ktune_version, recency)"
+        " VALUES (?1, ?2, ?3, ?4, ?5, '" KTUNE_VERSION "',"
+        "  (SELECT ifnull(max(recency), 0) + 1 FROM spaces WHERE name = ?1))"
+        " ON CONFLICT DO UPDATE SET verify_hash = ?3, path = ifnull(?4, path), document = ?5,"
+        "  ktune_version = excluded.ktune_version, recency = excluded.recency"
+        " RETURNING id",
+        SQL_TEXT(space->name), SQL_HASH(space->revision), SQL_HASH(space->verify_hash),
+        SQL_TEXT(path), SQL_TEXT(document));
+    KT_TRY(kt_sql_int(db, id, upsert, err));
+    for (size_t i = 0; i < space->sources.count; i++) {
+        const kt_file *file = &space->sources.files[i];
+        KT_TRY(kt_sql_run(
+            db,
+            SQL("REPLACE INTO sources (space, position, name, text) VALUES (?, ?, ?, ?)",
+                SQL_INT(*id), SQL_INT((int64_t)i), SQL_TEXT(file->name), SQL_TEXT(file->text)),
+            err));
+    }
+    return KTUNE_OK;
+}
+
+/* Links are left as they are: a space's other files are found beside the path that was given. */
+static char *absolute_path(const char *path, kt_arena *arena)
+{
+    char folder[PATH_MAX];
+    if (path[0] == '/' || !getcwd(folder, sizeof folder))
+        return kt_arena_strdup(arena, path);
+    return kt_arena_printf(arena, "%s/%s", folder, path);
+}
+
+static ktune_status put_space(kt_db *db, int64_t *id, const kt_space *space, const char *path,
+                              kt_arena *arena, ktune_error *err)
+{
+    kt_text json = {0};
+    kt_document_write(&json, space->document);
+    const char *document = kt_text_finish(&json, arena);
+    KT_TRY(KT_GOT(document, err));
+    if (path)
+        KT_TRY(KT_GOT(path = absolute_path(path, arena), err));
+    if (!sqlite3_get_autocommit(db->sqlite))
+        return put_rows(db, id, space, document, path, err);
+    KT_TRY(kt_db_begin(db, err)); /* a space must never be seen without its sources */
+    return kt_db_end(db, put_rows(db, id, space, document, path, err), err);
+}
+
+ktune_status kt_db_put_space(kt_db *db, int64_t *id, const kt_space *space, const char *path,
+                             ktune_error *err)
+{
+    kt_arena arena = {0};
+    const ktune_status status = put_space(db, id, space, path, &arena, err);
+    kt_arena_free(&arena);
+    return status;
+}
+
+typedef struct space_list {
+    kt_space_row *items;
+    size_t count;
+    kt_arena *arena;
+} space_list;
+
+static ktune_status add_space(void *context, kt_row *row)
+{
+    enum { ID, NAME, REVISION, VERIFY_HASH, PATH, STANDING };
+    enum { NO_WINNERS, REPLAYED_ONLY };
+    space_list *list = context;
+    KT_TRY(KT_GROW(list->items, list->count, list->arena, row->err));
+    kt_space_row *item = &list->items[list->count++];
+    *item = (kt_space_row){
+        .id = kt_row_int(row, ID),
+        .name = kt_arena_strdup(list->arena, kt_row_text(row, NAME)),
+        .revision = kt_row_hash(row, REVISION),
+        .verify_hash = kt_row_hash(row, VERIFY_HASH),
+        .has_winners = kt_row_int(row, STANDING) != NO_WINNERS,
+        .is_replayed_only = kt_row_int(row, STANDING) == REPLAYED_ONLY,
+    };
+    KT_TRY(KT_GOT(item->name, row->err));
+    return kt_row_keep(row, &item->path, PATH, list->arena);
+}
+
+#define ITS_WINNERS "SELECT 1 FROM winners WHERE objective = 'time' AND space = spaces.id"
+#define LIST_SPACES(where)                                                                         \
+    "SELECT id, name, revision, verify_hash, path,"                                                \
+    " EXISTS (" ITS_WINNERS ") + EXISTS (" ITS_WINNERS " AND origin <> ?) AS standing"             \
+    " FROM spaces " where " ORDER BY name, standing DESC, recency DESC"
+
+ktune_status kt_db_list_spaces(kt_db *db, kt_space_row **out, size_t *count, const char *name,
+                               kt_arena *arena, ktune_error *err)
+{
+    space_list list = {.arena = arena};
+    const kt_sql all = SQL(LIST_SPACES(""), SQL_INT(KT_REPLAYED));
+    const kt_sql named = SQL(LIST_SPACES("WHERE name = ?"), SQL_INT(KT_REPLAYED), SQL_TEXT(name));
+    KT_TRY(kt_sql_each(db, name ? named : all, add_space, &list, err));
+    *out = list.items;
+    *count = list.count;
+    return KTUNE_OK;
+}
+
+typedef struct stored_space {
+    kt_db *db;
+    kt_node *document;
+    kt_sources sources;
+    uint64_t revision;
+    bool is_from_newer_ktune;
+    kt_arena *arena;
+} stored_space;
+
+static ktune_status take_document(void *context, kt_row *row)
+{
+    enum { NAME, REVISION, VERSION, DOCUMENT };
+    stored_space *stored = context;
+    kt_place place = {0};
+    stored->revision = kt_row_hash(row, REVISION);
+    stored->is_from_newer_ktune = strverscmp(kt_row_text(row, VERSION), KTUNE_VERSION) > 0;
+    KT_TRY(kt_row_keep(row, &place.file, NAME, stored->arena));
+    KT_TRY(KT_NEW(stored->document, 1, stored->arena, row->err));
+    return kt_document_read(stored->db, stored->document, kt_row_text(row, DOCUMENT), place,
+                            stored->arena, row->err);
+}
+
+static ktune_status take_source(void *context, kt_row *row)
+{
+    stored_space *stored = context;
+    kt_sources *sources = &stored->sources;
+    KT_TRY(KT_GROW(sources->files, sources->count, stored->arena, row->err));
+    kt_file *file = &sources->files[sources->count++];
+    KT_TRY(KT_GOT(file->name = kt_arena_strdup(stored->arena, kt_row_text(row, 0)), row->err));
+    return KT_GOT(file->text = kt_arena_strdup(stored->arena, kt_row_text(row, 1)), row->err);
+}
+
+/* The document was sound when it was stored. A later ktune's may use keys that this one lacks. */
+static ktune_status fail_unreadable(const stored_space *stored, ktune_error *err)
+{
+    const char *cause = err ? err->message : "";
+    if (stored->is_from_newer_ktune)
+        return kt_fail(err, KTUNE_ERROR_TOO_NEW, "%s: a newer ktune stored the space (%s)",
+                       stored->db->name, cause);
+    return kt_db_damaged(stored->db, err, cause);
+}
+
+ktune_status kt_db_load_space(kt_db *db, kt_space **out, int64_t id, kt_arena *arena,
+                              ktune_error *err)
+{
+    stored_space stored = {.db = db, .arena = arena};
+    KT_TRY(kt_sql_each(
+        db,
+        SQL("SELECT name, revision, ktune_version, document FROM spaces WHERE id = ?", SQL_INT(id)),
+        take_document, &stored, err));
+    if (!stored.document)
+        return kt_fail(err, KTUNE_ERROR_NOT_FOUND, "%s: the space is not in the database",
+                       db->name);
+    KT_TRY(kt_sql_each(
+        db, SQL("SELECT name, text FROM sources WHERE space = ? ORDER BY position", SQL_INT(id)),
+        take_source, &stored, err));
+    const ktune_status status = kt_space_read(out, stored.document, stored.sources, arena, err);
+    KT_TRY(status == KTUNE_ERROR_INVALID ? fail_unreadable(&stored, err) : status);
+    if ((*out)->revision != stored.revision)
+        return kt_db_damaged(db, err, "a space does not match its revision");
+    return KTUNE_OK;
+}

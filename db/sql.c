@@ -1,0 +1,152 @@
+#include "db/sql.h"
+
+#include <string.h>
+
+#include "base/hash.h"
+#include "base/text.h"
+
+static ktune_status fail_io(const kt_db *db, int code, ktune_error *err)
+{
+    const int cause = sqlite3_system_errno(db->sqlite);
+    const bool has_cause = cause != 0 && (code == SQLITE_IOERR || code == SQLITE_CANTOPEN);
+    return kt_fail(err, KTUNE_ERROR_IO, "%s: cannot %s the database: %s", db->name,
+                   db->is_writer ? "write" : "read",
+                   has_cause ? strerror(cause) : sqlite3_errmsg(db->sqlite));
+}
+
+ktune_status kt_sql_check(const kt_db *db, int code, ktune_error *err)
+{
+    if (code == SQLITE_READONLY_ROLLBACK)
+        return kt_fail(err, KTUNE_ERROR_IO,
+                       "%s: a writer was killed, and undoing its last change needs write access; "
+                       "run `tune list` on the database as its owner",
+                       db->name);
+    if (code == SQLITE_READONLY_DIRECTORY)
+        return kt_fail(err, KTUNE_ERROR_IO,
+                       "%s: cannot write the database: its folder is read-only", db->name);
+    const int kind = code & 0xFF;
+    switch (kind) {
+    case SQLITE_OK:
+    case SQLITE_DONE:
+        return KTUNE_OK;
+    case SQLITE_NOMEM:
+        return kt_no_memory(err);
+    case SQLITE_BUSY:
+    case SQLITE_LOCKED:
+        return kt_fail(err, KTUNE_ERROR_BUSY, "%s: another process keeps the database locked",
+                       db->name);
+    case SQLITE_CONSTRAINT:
+    case SQLITE_TOOBIG:
+        return kt_fail(err, KTUNE_ERROR_INVALID, "%s: the database cannot hold the row (%s)",
+                       db->name, sqlite3_errmsg(db->sqlite));
+    case SQLITE_ERROR: /* our statements are sound, so a table or a column is missing */
+    case SQLITE_CORRUPT:
+    case SQLITE_NOTADB:
+        return kt_db_damaged(db, err, sqlite3_errmsg(db->sqlite));
+    default:
+        return fail_io(db, kind, err);
+    }
+}
+
+/* SQLite's own list of a connection's statements is the cache. A busy one is an outer walk's. */
+static int prepare(kt_db *db, sqlite3_stmt **out, const char *text)
+{
+    for (*out = NULL; (*out = sqlite3_next_stmt(db->sqlite, *out));)
+        if (!sqlite3_stmt_busy(*out) && kt_same(sqlite3_sql(*out), text))
+            return SQLITE_OK;
+    return sqlite3_prepare_v2(db->sqlite, text, -1, out, NULL);
+}
+
+static int bind(sqlite3_stmt *statement, int index, const kt_sql_value *value)
+{
+    switch (value->kind) {
+    case KT_SQL_INT:
+        return sqlite3_bind_int64(statement, index, value->whole);
+    case KT_SQL_REAL:
+        return sqlite3_bind_double(statement, index, value->real);
+    case KT_SQL_TEXT:
+        return sqlite3_bind_text(statement, index, value->bytes, -1, SQLITE_STATIC);
+    case KT_SQL_BLOB:
+        return sqlite3_bind_blob64(statement, index, value->bytes, (uint64_t)value->whole,
+                                   SQLITE_STATIC);
+    case KT_SQL_HASH:
+        return sqlite3_bind_text(statement, index, kt_hash_format((uint64_t)value->whole).digits,
+                                 -1, SQLITE_TRANSIENT); /* NOLINT(performance-no-int-to-ptr) */
+    default:
+        return sqlite3_bind_null(statement, index);
+    }
+}
+
+static ktune_status walk(kt_db *db, kt_row *row, kt_sql sql, kt_row_visitor visit, void *context)
+{
+    for (size_t i = 0; i < sql.value_count; i++)
+        KT_TRY(kt_sql_check(db, bind(row->statement, (int)i + 1, &sql.values[i]), row->err));
+    int code;
+    while ((code = sqlite3_step(row->statement)) == SQLITE_ROW) {
+        const ktune_status status = visit ? visit(context, row) : KTUNE_OK;
+        if (row->is_damaged)
+            return kt_db_damaged(db, row->err, "a row holds an impossible value");
+        KT_TRY(status);
+    }
+    return kt_sql_check(db, code, row->err);
+}
+
+ktune_status kt_sql_each(kt_db *db, kt_sql sql, kt_row_visitor visit, void *context,
+                         ktune_error *err)
+{
+    kt_row row = {.err = err};
+    KT_TRY(kt_sql_check(db, prepare(db, &row.statement, sql.text), err));
+    const ktune_status status = walk(db, &row, sql, visit, context);
+    sqlite3_reset(row.statement); /* or it would hold its lock, and block every writer */
+    return status;
+}
+
+ktune_status kt_sql_run(kt_db *db, kt_sql sql, ktune_error *err)
+{
+    return kt_sql_each(db, sql, NULL, NULL, err);
+}
+
+static ktune_status keep_int(void *out, kt_row *row)
+{
+    *(int64_t *)out = kt_row_int(row, 0);
+    return KTUNE_OK;
+}
+
+ktune_status kt_sql_int(kt_db *db, int64_t *out, kt_sql sql, ktune_error *err)
+{
+    *out = 0;
+    return kt_sql_each(db, sql, keep_int, out, err);
+}
+
+ktune_status kt_sql_script(kt_db *db, const char *script, ktune_error *err)
+{
+    return kt_sql_check(db, sqlite3_exec(db->sqlite, script, NULL, NULL, NULL), err);
+}
+
+const char *kt_row_text(kt_row *row, int column)
+{
+    const char *text = kt_row_optional_text(row, column);
+    row->is_damaged |= !text;
+    return text ? text : "";
+}
+
+uint64_t kt_row_hash(kt_row *row, int column)
+{
+    uint64_t hash = 0;
+    row->is_damaged |= !kt_hash_parse(&hash, kt_row_text(row, column));
+    return hash;
+}
+
+kt_origin kt_row_origin(kt_row *row, int column)
+{
+    const int64_t rank = kt_row_int(row, column);
+    const bool is_known = rank >= 0 && rank < KT_ORIGIN_COUNT;
+    row->is_damaged |= !is_known;
+    return is_known ? (kt_origin)rank : KT_REPLAYED;
+}
+
+ktune_status kt_row_keep(const kt_row *row, const char **out, int column, kt_arena *arena)
+{
+    *out = kt_row_optional_text(row, column);
+    return *out ? KT_GOT(*out = kt_arena_strdup(arena, *out), row->err) : KTUNE_OK;
+}

@@ -1,0 +1,91 @@
+/* The inside of a connection, and running a statement on it. Only db/ includes this. */
+#ifndef KT_DB_SQL_H
+#define KT_DB_SQL_H
+
+#include <sqlite3.h>
+
+#include "db/db.h"
+
+struct kt_db {
+    sqlite3 *sqlite;
+    bool is_writer;
+    char name[]; /* for messages: the path as it was given */
+};
+
+/* A value for a statement's `?`. Text is only ever bound, never pasted into SQL. */
+typedef struct kt_sql_value {
+    enum { KT_SQL_NULL, KT_SQL_INT, KT_SQL_REAL, KT_SQL_TEXT, KT_SQL_BLOB, KT_SQL_HASH } kind;
+    int64_t whole; /* also a hash, or a blob's size */
+    double real;
+    const void *bytes;
+} kt_sql_value;
+
+#define SQL_INT(value) ((kt_sql_value){KT_SQL_INT, .whole = (value)})
+#define SQL_REAL(value) ((kt_sql_value){KT_SQL_REAL, .real = (value)})
+#define SQL_TEXT(value) ((kt_sql_value){KT_SQL_TEXT, .bytes = (value)}) /* NULL is SQL's NULL */
+#define SQL_HASH(value) ((kt_sql_value){KT_SQL_HASH, .whole = (int64_t)(value)})
+#define SQL_BLOB(data, size) ((kt_sql_value){KT_SQL_BLOB, (int64_t)(size), .bytes = (data)})
+
+typedef struct kt_sql {
+    const char *text;
+    const kt_sql_value *values;
+    size_t value_count;
+} kt_sql;
+
+/* A statement, then a value for each `?`. */
+#define SQL(text, ...)                                                                             \
+    ((kt_sql){text, (const kt_sql_value[]){__VA_ARGS__},                                           \
+              sizeof((const kt_sql_value[]){__VA_ARGS__}) / sizeof(kt_sql_value)})
+#define SQL_PLAIN(text) ((kt_sql){text, NULL, 0})
+
+/* One row of a result. A column that makes no sense sets `is_damaged`, which fails the walk. */
+typedef struct kt_row {
+    sqlite3_stmt *statement;
+    bool is_damaged;
+    ktune_error *err;
+} kt_row;
+
+typedef ktune_status (*kt_row_visitor)(void *context, kt_row *row);
+
+/* Each of these prepares a statement only the first time that the connection sees its text. */
+ktune_status kt_sql_each(kt_db *db, kt_sql sql, kt_row_visitor visit, void *context,
+                         ktune_error *err);
+ktune_status kt_sql_run(kt_db *db, kt_sql sql, ktune_error *err);
+
+/* The first column of the last row; 0 if there is no row. */
+ktune_status kt_sql_int(kt_db *db, int64_t *out, kt_sql sql, ktune_error *err);
+
+/* Several statements, with no values and no results. */
+ktune_status kt_sql_script(kt_db *db, const char *script, ktune_error *err);
+
+/* Turn one of SQLite's result codes into a status, and a message that names the file. */
+ktune_status kt_sql_check(const kt_db *db, int code, ktune_error *err);
+
+#define kt_db_damaged(db, err, cause)                                                              \
+    kt_fail(err, KTUNE_ERROR_CORRUPT, "%s: the database is damaged (%s)", (db)->name, cause)
+
+/* NULL reads as 0. */
+static inline int64_t kt_row_int(const kt_row *row, int column)
+{
+    return sqlite3_column_int64(row->statement, column);
+}
+
+static inline double kt_row_real(const kt_row *row, int column)
+{
+    return sqlite3_column_double(row->statement, column);
+}
+
+static inline const char *kt_row_optional_text(const kt_row *row, int column)
+{
+    return (const char *)sqlite3_column_text(row->statement, column);
+}
+
+/* Never NULL. It lives until the visitor returns. */
+const char *kt_row_text(kt_row *row, int column);
+uint64_t kt_row_hash(kt_row *row, int column);
+kt_origin kt_row_origin(kt_row *row, int column);
+
+/* Copy a column into `arena`. NULL stays NULL. */
+ktune_status kt_row_keep(const kt_row *row, const char **out, int column, kt_arena *arena);
+
+#endif

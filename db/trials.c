@@ -1,0 +1,135 @@
+/* Runs and their trials. */
+#include <stdio.h>
+
+#include "db/sql.h"
+
+typedef struct uuid_text {
+    char text[37];
+} uuid_text;
+
+/* Version 4: all random, but for six bits. */
+static uuid_text fresh_uuid(void)
+{
+    uint16_t parts[8];
+    uuid_text uuid;
+    sqlite3_randomness(sizeof parts, parts);
+    snprintf(uuid.text, sizeof uuid.text, "%04x%04x-%04x-4%03x-%04x-%04x%04x%04x", parts[0],
+             parts[1], parts[2], parts[3] & 0x0FFF, (parts[4] & 0x3FFF) | 0x8000, parts[5],
+             parts[6], parts[7]);
+    return uuid;
+}
+
+ktune_status kt_db_put_run(kt_db *db, int64_t *id, const kt_run_row *run, ktune_error *err)
+{
+    const uuid_text uuid = fresh_uuid();
+    const kt_sql insert =
+        SQL("INSERT INTO runs (uuid, space, gpu, origin, verify_hash, driver_version,"
+            "  nvrtc_version, settings, ktune_version, started)"
+            " VALUES (?, ?, ?, ?, ?, nullif(?, 0), nullif(?, 0), ifnull(?, ''),"
+            "  '" KTUNE_VERSION "', strftime('%Y-%m-%dT%H:%M:%fZ'))"
+            " RETURNING id",
+            SQL_TEXT(uuid.text), SQL_INT(run->space), SQL_INT(run->gpu), SQL_INT(run->origin),
+            SQL_HASH(run->verify_hash), SQL_INT(run->driver_version), SQL_INT(run->nvrtc_version),
+            SQL_TEXT(run->settings));
+    return kt_sql_int(db, id, insert, err);
+}
+
+ktune_status kt_db_put_trial(kt_db *db, const kt_trial_row *trial, ktune_error *err)
+{
+    const kt_result *result = &trial->result;
+    const kt_sql insert =
+        SQL("INSERT INTO trials (run, sequence, problem, config, outcome, time_us, spread,"
+            "  samples, registers, shared_bytes, detail)"
+            " VALUES (?, ?, ?, ?, ?, nullif(?, 0), ?, ?, ?, ?, ?)",
+            SQL_INT(trial->run), SQL_INT(trial->sequence), SQL_TEXT(trial->problem),
+            SQL_TEXT(trial->config), SQL_TEXT(kt_outcome_name(result->outcome)),
+            SQL_REAL(result->time_us), SQL_REAL(result->spread), SQL_INT(result->samples),
+            SQL_INT(result->registers), SQL_INT(result->shared_bytes), SQL_TEXT(result->detail));
+    return kt_sql_run(db, insert, err);
+}
+
+typedef struct series_list {
+    kt_series *items;
+    size_t count;
+    kt_arena *arena;
+} series_list;
+
+static ktune_status add_series(void *context, kt_row *row)
+{
+    enum { SPACE, GPU, ORIGIN, VERIFY_HASH, PROBLEM, TRIAL_COUNT };
+    series_list *list = context;
+    KT_TRY(KT_GROW(list->items, list->count, list->arena, row->err));
+    kt_series *item = &list->items[list->count++];
+    *item = (kt_series){
+        .space = kt_row_int(row, SPACE),
+        .gpu = kt_row_int(row, GPU),
+        .origin = kt_row_origin(row, ORIGIN),
+        .verify_hash = kt_row_hash(row, VERIFY_HASH),
+        .problem = kt_arena_strdup(list->arena, kt_row_text(row, PROBLEM)),
+        .trial_count = (size_t)kt_row_int(row, TRIAL_COUNT),
+    };
+    return KT_GOT(item->problem, row->err);
+}
+
+ktune_status kt_db_list_series(kt_db *db, kt_series **out, size_t *count, const char *space_name,
+                               kt_arena *arena, ktune_error *err)
+{
+    /* The inner query only counts its way along an index, so just one row a run and problem is
+     * left to sort. */
+    const kt_sql select =
+        SQL("SELECT space, gpu, origin, verify_hash, problem, sum(trial_count) FROM ("
+            "  SELECT run, problem, count(*) AS trial_count, max(sequence) AS last FROM trials"
+            "  WHERE run IN (SELECT id FROM runs WHERE objective = 'time'"
+            "   AND space IN (SELECT id FROM spaces WHERE name = ?))"
+            "  GROUP BY run, problem) JOIN runs ON runs.id = run"
+            " GROUP BY space, gpu, origin, verify_hash, problem"
+            " ORDER BY max(printf('%s %20d %20d', started, run, last)) DESC",
+            SQL_TEXT(space_name));
+    series_list list = {.arena = arena};
+    KT_TRY(kt_sql_each(db, select, add_series, &list, err));
+    *out = list.items;
+    *count = list.count;
+    return KTUNE_OK;
+}
+
+typedef struct trial_walk {
+    const char *problem;
+    kt_trial_visitor visit;
+    void *context;
+} trial_walk;
+
+static ktune_status visit_trial(void *context, kt_row *row)
+{
+    enum { RUN, SEQUENCE, CONFIG, OUTCOME, TIME, SPREAD, SAMPLES, REGISTERS, SHARED, DETAIL };
+    const trial_walk *walk = context;
+    const kt_trial_row trial = {
+        .run = kt_row_int(row, RUN),
+        .sequence = kt_row_int(row, SEQUENCE),
+        .problem = walk->problem,
+        .config = kt_row_text(row, CONFIG),
+        .result.outcome = kt_outcome_find(kt_row_text(row, OUTCOME)),
+        .result.time_us = kt_row_real(row, TIME),
+        .result.spread = kt_row_real(row, SPREAD),
+        .result.samples = (int)kt_row_int(row, SAMPLES),
+        .result.registers = (int)kt_row_int(row, REGISTERS),
+        .result.shared_bytes = (int)kt_row_int(row, SHARED),
+        .result.detail = kt_row_optional_text(row, DETAIL),
+    };
+    return row->is_damaged ? KTUNE_ERROR_CORRUPT : walk->visit(walk->context, &trial);
+}
+
+ktune_status kt_db_each_trial(kt_db *db, const kt_series *series, kt_trial_visitor visit,
+                              void *context, ktune_error *err)
+{
+    const kt_sql select =
+        SQL("SELECT run, sequence, config, outcome, time_us, spread, samples, registers,"
+            "  shared_bytes, detail"
+            " FROM runs CROSS JOIN trials INDEXED BY trials_by_problem ON run = runs.id"
+            " WHERE objective = 'time' AND space = ? AND gpu = ? AND origin = ?"
+            "  AND verify_hash = ? AND problem = ?"
+            " ORDER BY started, runs.id, sequence",
+            SQL_INT(series->space), SQL_INT(series->gpu), SQL_INT(series->origin),
+            SQL_HASH(series->verify_hash), SQL_TEXT(series->problem));
+    return kt_sql_each(db, select, visit_trial, &(trial_walk){series->problem, visit, context},
+                       err);
+}

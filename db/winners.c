@@ -1,0 +1,95 @@
+#include <stdio.h>
+
+#include "db/sql.h"
+
+/* A brief row is the first few columns. */
+#define BRIEF_COLUMNS "gpu, problem, config, origin"
+#define ALL_COLUMNS                                                                                \
+    BRIEF_COLUMNS ", space, words, first_origin, run, time_us, spread, default_us, bytes, flops,"  \
+                  " verify_hash, trial_count, settled_hash"
+
+enum {
+    GPU,
+    PROBLEM,
+    CONFIG,
+    ORIGIN,
+    SPACE,
+    WORDS,
+    FIRST_ORIGIN,
+    RUN,
+    TIME,
+    SPREAD,
+    DEFAULT_TIME,
+    BYTES,
+    FLOPS,
+    VERIFY_HASH,
+    TRIAL_COUNT,
+    SETTLED_HASH,
+};
+
+ktune_status kt_db_put_winner(kt_db *db, const kt_winner_row *winner, ktune_error *err)
+{
+    const kt_sql replace =
+        SQL("REPLACE INTO winners (" ALL_COLUMNS ") VALUES (?, ?, ?, ?, ?, ?, ?, nullif(?, 0),"
+            " ?, ?, nullif(?, 0), nullif(?, 0), nullif(?, 0), ?, ?, ?)",
+            SQL_INT(winner->gpu), SQL_TEXT(winner->problem), SQL_TEXT(winner->config),
+            SQL_INT(winner->origin), SQL_INT(winner->space), SQL_TEXT(winner->words),
+            SQL_INT(winner->first_origin), SQL_INT(winner->run), SQL_REAL(winner->time_us),
+            SQL_REAL(winner->spread), SQL_REAL(winner->default_us), SQL_REAL(winner->bytes),
+            SQL_REAL(winner->flops), SQL_HASH(winner->verify_hash), SQL_INT(winner->trial_count),
+            SQL_HASH(winner->settled_hash));
+    return kt_sql_run(db, replace, err);
+}
+
+typedef struct winner_walk {
+    bool is_brief;
+    kt_winner_visitor visit;
+    void *context;
+} winner_walk;
+
+static void read_details(kt_winner_row *winner, kt_row *row)
+{
+    winner->space = kt_row_int(row, SPACE);
+    winner->words = kt_row_text(row, WORDS);
+    winner->first_origin = kt_row_origin(row, FIRST_ORIGIN);
+    winner->run = kt_row_int(row, RUN);
+    winner->time_us = kt_row_real(row, TIME);
+    winner->spread = kt_row_real(row, SPREAD);
+    winner->default_us = kt_row_real(row, DEFAULT_TIME);
+    winner->bytes = kt_row_real(row, BYTES);
+    winner->flops = kt_row_real(row, FLOPS);
+    winner->verify_hash = kt_row_hash(row, VERIFY_HASH);
+    winner->trial_count = kt_row_int(row, TRIAL_COUNT);
+    winner->settled_hash = kt_row_hash(row, SETTLED_HASH);
+}
+
+static ktune_status visit_winner(void *context, kt_row *row)
+{
+    const winner_walk *walk = context;
+    kt_winner_row winner = {
+        .gpu = kt_row_int(row, GPU),
+        .problem = kt_row_text(row, PROBLEM),
+        .config = kt_row_text(row, CONFIG),
+        .origin = kt_row_origin(row, ORIGIN),
+    };
+    if (!walk->is_brief)
+        read_details(&winner, row);
+    return row->is_damaged ? KTUNE_ERROR_CORRUPT : walk->visit(walk->context, &winner);
+}
+
+ktune_status kt_db_each_winner(kt_db *db, const kt_winner_filter *filter, kt_winner_visitor visit,
+                               void *context, ktune_error *err)
+{
+    /* A term that is left out, unlike one that is always true, lets SQLite seek by the others. */
+    char text[512];
+    snprintf(text, sizeof text,
+             "SELECT %s FROM winners WHERE objective = ?5 %s %s %s %s"
+             " ORDER BY space, words, gpu, problem, origin",
+             filter->is_brief ? BRIEF_COLUMNS : ALL_COLUMNS, filter->space ? "AND space = ?1" : "",
+             filter->words ? "AND words = ?2" : "", filter->gpu ? "AND gpu = ?3" : "",
+             filter->problem ? "AND problem = ?4" : "");
+    const kt_sql select = SQL(text, SQL_INT(filter->space), SQL_TEXT(filter->words),
+                              SQL_INT(filter->gpu), SQL_TEXT(filter->problem), SQL_TEXT("time"));
+    return kt_sql_each(db, select, visit_winner, &(winner_walk){filter->is_brief, visit, context},
+                       err);
+}
