@@ -1,0 +1,15 @@
+/* Holding a JSON export against a space's present files, which needs no GPU. */
+#ifndef KT_TUNER_FORMATS_AGAINST_H
+#define KT_TUNER_FORMATS_AGAINST_H
+
+#include "base/program.h"
+
+/*
+ * Add a line to `faults` for each winner that is stale, is missing, or is no longer legal. Every
+ * GPU that the export has for the space needs a winner for each of the space's problems.
+ * Fails only if the export cannot be read.
+ */
+ktune_status kt_against_check(kt_strings *faults, const kt_space *space, const char *export_path,
+                              kt_arena *arena, ktune_error *err);
+
+#endif

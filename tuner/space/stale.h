@@ -1,0 +1,19 @@
+/* Whether what is stored still stands for the files that it came from. */
+#ifndef KT_TUNER_SPACE_STALE_H
+#define KT_TUNER_SPACE_STALE_H
+
+#include "db/db.h"
+
+/*
+ * True if the file at the row's path now gives other code, launches or checks, or no longer loads.
+ * With no file there, as on another machine, nothing speaks against the row. Reads the files.
+ */
+bool kt_space_is_stale(const kt_space_row *row);
+
+/* True if the winner passed other checks than those of `verify_hash`. A replay passes none. */
+static inline bool kt_winner_is_unchecked(const kt_winner_row *winner, uint64_t verify_hash)
+{
+    return winner->first_origin != KT_REPLAYED && winner->verify_hash != verify_hash;
+}
+
+#endif
