@@ -28,6 +28,12 @@ ktune_layer(gpu)
 ktune_layer(runtime)
 ktune_layer(tuner ktune_yaml ktune_jansson)
 
+# Files that the tuner carries as text.
+ktune_embed_in(ktune_tuner base/element.h kt_element_h)
+ktune_embed_in(ktune_tuner tuner/measure/support.cu kt_support_cu)
+ktune_embed_in(ktune_tuner tuner/measure/support_jobs.h kt_support_jobs_h)
+
+include(cmake/Shipped.cmake)
 include(cmake/Products.cmake)
 
 if(KTUNE_TESTS)

@@ -22,3 +22,11 @@ function(ktune_embed source input name)
     DEPENDS "${input}" "${CMAKE_CURRENT_FUNCTION_LIST_FILE}"
     VERBATIM)
 endfunction()
+
+# ktune_embed_in(TARGET INPUT NAME): the same, as a source of TARGET.
+function(ktune_embed_in target input name)
+  cmake_path(ABSOLUTE_PATH input)
+  set(source "${PROJECT_BINARY_DIR}/embedded/${name}.c")
+  ktune_embed("${source}" "${input}" ${name})
+  target_sources(${target} PRIVATE "${source}")
+endfunction()

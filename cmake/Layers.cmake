@@ -6,12 +6,13 @@ target_include_directories(ktune_internal SYSTEM INTERFACE
   "${KTUNE_CUDA_INCLUDE_DIR}" "${KTUNE_XXHASH_INCLUDE_DIR}")
 target_compile_definitions(ktune_internal INTERFACE _GNU_SOURCE)
 target_compile_options(ktune_internal INTERFACE
-  $<$<COMPILE_LANGUAGE:C>:-std=c11 -Wall -Wextra> "-ffile-prefix-map=${PROJECT_SOURCE_DIR}/=")
+  "$<$<COMPILE_LANGUAGE:C>:-std=c11;-Wall;-Wextra;-ffile-prefix-map=${PROJECT_SOURCE_DIR}/=>")
 target_link_libraries(ktune_internal INTERFACE Threads::Threads ${CMAKE_DL_LIBS} m)
 if(KTUNE_SANITIZE)
-  set(sanitizers -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer)
-  target_compile_options(ktune_internal INTERFACE ${sanitizers})
-  target_link_options(ktune_internal INTERFACE ${sanitizers})
+  set(ktune_sanitizers
+    -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer)
+  target_compile_options(ktune_internal INTERFACE ${ktune_sanitizers})
+  target_link_options(ktune_internal INTERFACE ${ktune_sanitizers})
 endif()
 
 # The type check: it applies to the product, and not to its tests.
@@ -29,4 +30,11 @@ function(ktune_layer folder)
   target_compile_options(ktune_${folder} PRIVATE ${ktune_strict_warnings})
   set_target_properties(ktune_${folder} PROPERTIES
     POSITION_INDEPENDENT_CODE ON C_VISIBILITY_PRESET hidden)
+endfunction()
+
+# ktune_executable(NAME MAIN.c ARCHIVE): a program of the product.
+function(ktune_executable name main archive)
+  add_executable(${name} ${main})
+  target_link_libraries(${name} PRIVATE ${archive})
+  target_compile_options(${name} PRIVATE ${ktune_strict_warnings})
 endfunction()
