@@ -1,0 +1,14 @@
+# It is built without sanitizers, so that it is quick and loads into any program.
+file(GLOB sources CONFIGURE_DEPENDS *.c)
+list(FILTER sources EXCLUDE REGEX "/test_[^/]*$")
+add_library(ktune_fake_cuda SHARED ${sources})
+target_include_directories(ktune_fake_cuda PRIVATE
+  "${PROJECT_SOURCE_DIR}" "${PROJECT_SOURCE_DIR}/include")
+target_include_directories(ktune_fake_cuda SYSTEM PRIVATE "${KTUNE_CUDA_INCLUDE_DIR}")
+target_compile_definitions(ktune_fake_cuda PRIVATE _GNU_SOURCE)
+target_compile_options(ktune_fake_cuda PRIVATE
+  -std=c11 -O2 -Wall -Wextra -fno-strict-aliasing -fno-semantic-interposition)
+target_link_libraries(ktune_fake_cuda PRIVATE Threads::Threads m -l:libstdc++.so.6) # the demangler
+set_target_properties(ktune_fake_cuda PROPERTIES
+  OUTPUT_NAME cuda SUFFIX .so.1 LIBRARY_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/fake")
+add_dependencies(ktune_test_support ktune_fake_cuda)

@@ -1,0 +1,230 @@
+/* Starting the driver, entering its calls, and contexts. */
+#include "tests/fake/fake.h"
+
+#include <pthread.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "base/clock.h"
+
+enum { MAX_CONTEXTS = 256, MAX_DEVICES = 16, MAX_DEPTH = 16 };
+
+fake_settings fake_gpu;
+fake_probe fake_cuda_probe;
+
+static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static pid_t initialised_in;                   /* a forked child may not use its parent's driver */
+static struct CUctx_st contexts[MAX_CONTEXTS]; /* each device's primary one comes first */
+static size_t context_count = MAX_DEVICES;
+static _Thread_local CUcontext stack[MAX_DEPTH];
+static _Thread_local size_t depth;
+
+void *fake_new(size_t size)
+{
+    void *memory = calloc(1, size);
+    if (!memory)
+        abort();
+    return memory;
+}
+
+static const char *text_setting(const char *name, const char *fallback)
+{
+    const char *text = getenv(name);
+    return text && text[0] != '\0' ? strdup(text) : fallback;
+}
+
+static double number_setting(const char *name, double fallback)
+{
+    const char *text = getenv(name);
+    return text && text[0] != '\0' ? strtod(text, NULL) : fallback;
+}
+
+static void read_failure_setting(void)
+{
+    const char *text = getenv("FAKE_CUDA_FAIL");
+    const char *colon = text ? strchr(text, ':') : NULL;
+    if (!colon)
+        return;
+    char *rest;
+    const long nth = strtol(colon + 1, &rest, 10);
+    snprintf(fake_cuda_probe.failing_call, sizeof fake_cuda_probe.failing_call, "%.*s",
+             (int)(colon - text), text);
+    fake_cuda_probe.calls_until_failure = nth > 0 ? nth : -1;
+    fake_cuda_probe.failure = *rest == ':' ? (int)strtol(rest + 1, NULL, 10) : CUDA_ERROR_UNKNOWN;
+}
+
+static int max_shared_for(int cc)
+{
+    if (cc < 80)
+        return 64 * 1024;
+    if (cc == 80)
+        return 163 * 1024;
+    return cc >= 90 && cc < 120 ? 227 * 1024 : 99 * 1024;
+}
+
+static void forget_initialisation(void)
+{
+    initialised_in = 0;
+}
+
+static void initialise(void)
+{
+    fake_gpu = (fake_settings){
+        .name = text_setting("FAKE_CUDA_NAME", "Fake GPU"),
+        .trace = text_setting("FAKE_CUDA_TRACE", NULL),
+        .cc = (int)number_setting("FAKE_CUDA_CC", 90),
+        .sms = (int)number_setting("FAKE_CUDA_SMS", 4),
+        .count = (int)number_setting("FAKE_CUDA_COUNT", 1),
+        .memory_bytes = (size_t)number_setting("FAKE_CUDA_MEMORY", 256 << 20),
+        .l2_bytes = (size_t)number_setting("FAKE_CUDA_L2", 1 << 20),
+        .noise = number_setting("FAKE_CUDA_NOISE", 0.01),
+        .warmup_us = number_setting("FAKE_CUDA_WARMUP_US", 0),
+        .seed = (uint64_t)number_setting("FAKE_CUDA_SEED", 1),
+    };
+    fake_gpu.max_shared = max_shared_for(fake_gpu.cc);
+    fake_gpu.count = fake_gpu.count < MAX_DEVICES ? fake_gpu.count : MAX_DEVICES;
+    read_failure_setting();
+    for (int i = 0; i < MAX_DEVICES; i++)
+        contexts[i] = (struct CUctx_st){.id = (unsigned)i + 1, .device = i};
+    initialised_in = fake_gpu.count > 0 ? getpid() : 0;
+    pthread_atfork(NULL, NULL, forget_initialisation);
+}
+
+CUcontext fake_context(void)
+{
+    return depth > 0 ? stack[depth - 1] : NULL;
+}
+
+CUresult fake_enter(const char *call, fake_need need)
+{
+    fake_probe *probe = &fake_cuda_probe;
+    pthread_mutex_lock(&lock);
+    FAKE_REQUIRE(initialised_in != 0, CUDA_ERROR_NOT_INITIALIZED);
+    if (probe->calls_until_failure != 0 && strcmp(call, probe->failing_call) == 0 &&
+        (probe->calls_until_failure < 0 || --probe->calls_until_failure == 0))
+        return (CUresult)probe->failure;
+    if (need == FAKE_NEEDS_INIT)
+        return CUDA_SUCCESS;
+    return fake_context() ? fake_context()->fault : CUDA_ERROR_INVALID_CONTEXT;
+}
+
+void fake_leave(const CUresult *entry)
+{
+    (void)entry;
+    pthread_mutex_unlock(&lock);
+}
+
+CUresult fake_wait(void)
+{
+    while (kt_now() < fake_context()->busy_until) {
+        pthread_mutex_unlock(&lock);
+        usleep(1000);
+        pthread_mutex_lock(&lock);
+    }
+    return fake_context()->fault;
+}
+
+CUresult cuInit(unsigned flags)
+{
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    pthread_once(&once, initialise);
+    FAKE_REQUIRE(fake_gpu.count > 0, CUDA_ERROR_NO_DEVICE);
+    FAKE_ENTER(FAKE_NEEDS_INIT);
+    return flags == 0 ? CUDA_SUCCESS : CUDA_ERROR_INVALID_VALUE;
+}
+
+CUresult cuDevicePrimaryCtxRetain(CUcontext *pctx, CUdevice dev)
+{
+    FAKE_ENTER(FAKE_NEEDS_INIT);
+    FAKE_REQUIRE(dev >= 0 && dev < fake_gpu.count, CUDA_ERROR_INVALID_DEVICE);
+    *pctx = &contexts[dev];
+    return CUDA_SUCCESS;
+}
+
+CUresult cuDevicePrimaryCtxRelease_v2(CUdevice dev)
+{
+    FAKE_ENTER(FAKE_NEEDS_INIT);
+    return dev >= 0 && dev < fake_gpu.count ? CUDA_SUCCESS : CUDA_ERROR_INVALID_DEVICE;
+}
+
+static CUresult push(CUcontext context)
+{
+    FAKE_REQUIRE(context && context->id != 0 && depth < MAX_DEPTH, CUDA_ERROR_INVALID_CONTEXT);
+    stack[depth++] = context;
+    return CUDA_SUCCESS;
+}
+
+CUresult cuCtxCreate_v2(CUcontext *pctx, unsigned flags, CUdevice dev)
+{
+    (void)flags;
+    FAKE_ENTER(FAKE_NEEDS_INIT);
+    FAKE_REQUIRE(dev >= 0 && dev < fake_gpu.count, CUDA_ERROR_INVALID_DEVICE);
+    FAKE_REQUIRE(context_count < MAX_CONTEXTS, CUDA_ERROR_OUT_OF_MEMORY);
+    *pctx = &contexts[context_count++];
+    **pctx = (struct CUctx_st){.id = context_count, .device = dev};
+    return push(*pctx);
+}
+
+CUresult cuCtxDestroy_v2(CUcontext ctx)
+{
+    FAKE_ENTER(FAKE_NEEDS_INIT);
+    FAKE_REQUIRE(ctx && ctx->id != 0, CUDA_ERROR_INVALID_CONTEXT);
+    *ctx = (struct CUctx_st){.fault = CUDA_ERROR_CONTEXT_IS_DESTROYED};
+    depth -= ctx == fake_context();
+    return CUDA_SUCCESS;
+}
+
+CUresult cuCtxGetCurrent(CUcontext *pctx)
+{
+    *pctx = fake_context(); /* as in the real driver, this takes no lock */
+    return initialised_in != 0 ? CUDA_SUCCESS : CUDA_ERROR_NOT_INITIALIZED;
+}
+
+CUresult cuCtxSetCurrent(CUcontext ctx)
+{
+    FAKE_ENTER(FAKE_NEEDS_INIT);
+    depth -= depth > 0;
+    return ctx ? push(ctx) : CUDA_SUCCESS;
+}
+
+CUresult cuCtxPushCurrent_v2(CUcontext ctx)
+{
+    FAKE_ENTER(FAKE_NEEDS_INIT);
+    return push(ctx);
+}
+
+CUresult cuCtxPopCurrent_v2(CUcontext *pctx)
+{
+    FAKE_ENTER(FAKE_NEEDS_INIT);
+    FAKE_REQUIRE(depth > 0, CUDA_ERROR_INVALID_CONTEXT);
+    depth--;
+    if (pctx)
+        *pctx = stack[depth];
+    return CUDA_SUCCESS;
+}
+
+CUresult cuCtxGetDevice(CUdevice *device)
+{
+    FAKE_ENTER(FAKE_NEEDS_INIT);
+    FAKE_REQUIRE(fake_context(), CUDA_ERROR_INVALID_CONTEXT);
+    *device = fake_context()->device;
+    return CUDA_SUCCESS;
+}
+
+CUresult cuCtxGetId(CUcontext ctx, unsigned long long *ctxId)
+{
+    FAKE_ENTER(FAKE_NEEDS_INIT);
+    ctx = ctx ? ctx : fake_context();
+    FAKE_REQUIRE(ctx, CUDA_ERROR_INVALID_CONTEXT);
+    *ctxId = ctx->id;
+    return ctx->id != 0 ? CUDA_SUCCESS : CUDA_ERROR_CONTEXT_IS_DESTROYED;
+}
+
+CUresult cuCtxSynchronize(void)
+{
+    FAKE_ENTER(FAKE_NEEDS_CONTEXT);
+    FAKE_TRY(fake_check_unsafe_call());
+    return fake_wait();
+}

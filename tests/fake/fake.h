@@ -1,0 +1,166 @@
+/* The inside of the fake driver. README.md describes its behaviour. */
+#ifndef KT_TESTS_FAKE_FAKE_H
+#define KT_TESTS_FAKE_FAKE_H
+
+#include "gpu/driver.h"
+#include "tests/fake/probe.h"
+
+enum {
+    FAKE_MAX_THREADS = 1024,
+    FAKE_DEFAULT_SHARED = 48 * 1024,
+    FAKE_MAX_PARAMETERS = 64,
+    FAKE_MAX_TEMPLATE_ARGS = 16,
+};
+
+typedef struct fake_settings {
+    const char *name;
+    const char *trace;
+    int cc;
+    int sms;
+    int count;
+    int max_shared;
+    size_t memory_bytes;
+    size_t l2_bytes;
+    double noise;
+    double warmup_us;
+    uint64_t seed;
+} fake_settings;
+
+extern fake_settings fake_gpu;
+extern fake_probe fake_cuda_probe;
+
+struct CUctx_st {
+    unsigned long long id;
+    CUdevice device;
+    CUresult fault;    /* it sticks */
+    double clock_us;   /* the scripted time at which the queued work ends */
+    double busy_until; /* the real time until which a kernel hangs */
+};
+
+/* The calling thread's context, or NULL. */
+CUcontext fake_context(void);
+
+/* Calls. One lock covers the whole driver. */
+
+typedef enum fake_need { FAKE_NEEDS_INIT, FAKE_NEEDS_CONTEXT } fake_need;
+
+CUresult fake_enter(const char *call, fake_need need);
+void fake_leave(const CUresult *entry);
+
+#define FAKE_REQUIRE(condition, error)                                                             \
+    do {                                                                                           \
+        if (!(condition))                                                                          \
+            return error;                                                                          \
+    } while (0)
+
+#define FAKE_TRY(call)                                                                             \
+    do {                                                                                           \
+        const CUresult tried_ = (call);                                                            \
+        FAKE_REQUIRE(tried_ == CUDA_SUCCESS, tried_);                                              \
+    } while (0)
+
+/* The first line of a driver call: hold the lock until it returns, and fail if it must. */
+#define FAKE_ENTER(need)                                                                           \
+    __attribute__((cleanup(fake_leave))) const CUresult entry_ = fake_enter(__func__, need);       \
+    FAKE_TRY(entry_)
+
+/* Zeroed; it aborts if the host has no memory. */
+void *fake_new(size_t size);
+
+/* Kernels. */
+
+/* One kernel, copy or memset as it runs. */
+typedef struct fake_run {
+    CUfunction function;
+    unsigned grid[3];
+    unsigned block[3];
+    unsigned shared_bytes;
+    const unsigned char *parameters;
+    double micros;       /* what it has taken so far */
+    double hang_seconds; /* of real time */
+    CUresult fault;
+} fake_run;
+
+typedef struct fake_kernel {
+    const char *name; /* NULL ends a list */
+    void (*run)(fake_run *run);
+} fake_kernel;
+
+extern const fake_kernel fake_support_kernels[];
+extern const fake_kernel fake_builtin_kernels[];
+extern const fake_kernel fake_scripted_kernels[];
+
+struct CUfunc_st {
+    CUmodule module;
+    CUfunction next;
+    char *symbol;
+    char label[256]; /* "saxpy<256, 4>" */
+    char template_args[FAKE_MAX_TEMPLATE_ARGS][64];
+    const fake_kernel *kernel; /* NULL if there is no callback */
+    size_t parameter_count;
+    size_t parameter_offsets[FAKE_MAX_PARAMETERS];
+    size_t parameter_sizes[FAKE_MAX_PARAMETERS];
+    int registers;
+    int max_threads;
+    int static_shared_bytes;
+    int max_dynamic_shared_bytes;
+    bool allows_large_clusters;
+    unsigned calls; /* since it was loaded */
+};
+
+/* It outlives its unloading, so that a later use is an error and not a crash. */
+struct CUmod_st {
+    CUcontext context; /* NULL once unloaded */
+    CUmodule older;
+    CUfunction functions;
+};
+
+/* Give `module` a function for each kernel of a cubin. */
+CUresult fake_cubin_read(CUmodule module, const void *image);
+
+/* A kernel's parameter, which must have the size of `type`. */
+#define FAKE_PARAMETER(run, index, type) (*(type const *)fake_parameter(run, index, sizeof(type)))
+const void *fake_parameter(const fake_run *run, size_t index, size_t size);
+
+/* A template argument that is a number, a boolean or an enumerator. */
+long long fake_template_number(const fake_run *run, size_t index);
+
+/* Memory. */
+
+/* Pay for an access. If it is misaligned, or not within an allocation, the run faults: false. */
+bool fake_touch(fake_run *run, const void *address, size_t count, size_t element_size);
+
+/* Streams. */
+
+typedef struct fake_work {
+    enum { FAKE_KERNEL, FAKE_SET, FAKE_COPY, FAKE_RECORD } kind;
+    fake_run run;
+    _Alignas(16) unsigned char parameters[512];
+    void *to;
+    const void *from;
+    size_t size;
+    unsigned char byte;
+    CUevent event;
+} fake_work;
+
+/* Do the work, or add it to the stream's capture. */
+CUresult fake_submit(CUstream stream, const fake_work *work);
+
+/* Run a copy or a memset. */
+void fake_transfer(fake_run *run, const fake_work *work);
+
+/* Do some work in the current context, at one speed. */
+void fake_perform(const fake_work *items, size_t count, double overhead_us);
+
+/* Wait for the current context's work, without holding the lock meanwhile. */
+CUresult fake_wait(void);
+
+/* For calls that a capture forbids, such as allocation: fails, and spoils the capture. */
+CUresult fake_check_unsafe_call(void);
+
+struct CUevent_st {
+    bool is_recorded;
+    double time_us;
+};
+
+#endif

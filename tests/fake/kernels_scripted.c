@@ -1,0 +1,51 @@
+/* Kernels that exist for tests and examples. */
+#include "tests/fake/fake.h"
+
+#include <signal.h>
+#include <stdlib.h>
+
+#include "tests/fake/scripted.cu" /* NOLINT(bugprone-suspicious-include) */
+
+static void scripted(fake_run *run)
+{
+    const enum Fault fault = (enum Fault)fake_template_number(run, 0);
+    const long long n = FAKE_PARAMETER(run, 0, long long);
+    float *x = FAKE_PARAMETER(run, 2, float *);
+    float *y = FAKE_PARAMETER(run, 3, float *);
+    unsigned *state = FAKE_PARAMETER(run, 4, unsigned *);
+    float *scratch = FAKE_PARAMETER(run, 5, float *);
+    if (fault == kills_host)
+        raise(SIGKILL);
+    if (fault == crashes)
+        fake_touch(run, NULL, 1, sizeof *y);
+    if (n > 0 && (fault == writes_before || fault == writes_after))
+        fake_touch(run, fault == writes_before ? y - 1 : y + n, 1, sizeof *y);
+    if (!fake_touch(run, state, state != NULL, sizeof *state) || (state && *state))
+        return;
+    run->micros += FAKE_PARAMETER(run, 1, float);
+    run->hang_seconds = fault == hangs ? HANG_SECONDS : 0;
+    if (fake_touch(run, x, n, sizeof *x) && fake_touch(run, y, n, sizeof *y) &&
+        fake_touch(run, scratch, scratch ? n : 0, sizeof *scratch))
+        act(fault, run->function->calls, n, x, y, state, scratch);
+}
+
+/* saxpy<BLOCK, ITEMS>, which is at its best with 256 and 4. It covers only what its grid does. */
+static void saxpy(fake_run *run)
+{
+    const long long block = fake_template_number(run, 0);
+    const long long items = fake_template_number(run, 1);
+    const long long wanted = FAKE_PARAMETER(run, 0, long long);
+    const long long covered = (long long)run->grid[0] * run->block[0] * items;
+    const long long n = wanted < covered ? wanted : covered;
+    const float a = FAKE_PARAMETER(run, 1, float);
+    const float *x = FAKE_PARAMETER(run, 2, const float *);
+    float *y = FAKE_PARAMETER(run, 3, float *);
+    if (!fake_touch(run, x, n, sizeof *x) || !fake_touch(run, y, n, sizeof *y))
+        return;
+    for (long long i = 0; i < n; i++)
+        y[i] = a * x[i] + y[i];
+    const int steps = abs(__builtin_ctzll(block) - 8) + abs(__builtin_ctzll(items) - 2);
+    run->micros = (1 + run->micros) * (1 + 0.1 * steps);
+}
+
+const fake_kernel fake_scripted_kernels[] = {{"scripted", scripted}, {"saxpy", saxpy}, {0}};
