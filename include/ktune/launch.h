@@ -1,0 +1,120 @@
+/*
+ * ktune: launch a tuned kernel with its best config, from the database alone.
+ *
+ *     ktune_plan *plan;
+ *     int64_t largest[] = {1 << 28};
+ *     ktune_plan_open(&plan, table, "float a, const float *x, float *y", largest, 1, 0, &err);
+ *
+ *     int64_t sizes[] = {n};
+ *     const void *args[] = {&a, &x, &y};
+ *     ktune_plan_launch(plan, sizes, 1, args, 3, stream, &err);
+ *
+ *     ktune_plan_close(plan);
+ *
+ * This header needs none of CUDA's, and the library finds the driver at run time. It works beside
+ * the CUDA runtime: their contexts, streams and device pointers are the same things.
+ */
+#ifndef KTUNE_LAUNCH_H
+#define KTUNE_LAUNCH_H
+
+#include <ktune/ktune.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+/**
+ * A cudaStream_t or a CUstream. NULL is always the legacy default stream; a program that is built
+ * for per-thread default streams passes cudaStreamPerThread.
+ */
+typedef struct CUstream_st *ktune_stream;
+
+/**
+ * A table bound to one CUDA context, with its code loaded and its working memory allocated.
+ *
+ * A plan serves one thread at a time, and one stream at a time: its launches share that memory, so
+ * they must not overlap on the GPU. For more, open more plans from the same table.
+ */
+typedef struct ktune_plan ktune_plan;
+
+/** Flags for ktune_plan_open(), to be joined with `|`. */
+typedef enum ktune_plan_flag {
+    KTUNE_PLAN_CALLER_SCRATCH = 1 /* allocate no scratch memory: see ktune_plan_set_scratch() */
+} ktune_plan_flag;
+
+/**
+ * Open a plan in the calling thread's CUDA context. If it has none, the first GPU's primary context
+ * is made current, as the CUDA runtime would do.
+ *
+ * `signature` states what each launch will pass, as a C parameter list with the space's names:
+ * "float a, const float *x, float *y". It lists, in any order, each `in`, `out` and `inout` buffer
+ * and each scalar whose `value` is a constant; the plan supplies the other args. A type may be
+ * spelt as in C or as in a space (`f32`), and `void *` stands for a buffer of any type.
+ *
+ * `largest` has the largest size that will be launched, for each `?` of the table's query. The plan
+ * loads the configs that serve sizes up to there. Each one's code comes from the table's database;
+ * if it is missing or damaged there, from the cache on disk; else from NVRTC, and is then cached.
+ *
+ * Keeps no pointer to `signature` or `largest`, and `table` may be closed afterwards. It may be
+ * called while a stream is capturing. Release `*out` with ktune_plan_close().
+ *
+ * @return KTUNE_OK; INVALID if `table` is NULL, `signature` does not fit the space, `size_count` is
+ * not the number of `?`, or a `?` stands for a key that shapes the code; NO_CONFIG; NO_GPU;
+ * NO_COMPILER; COMPILE; NO_MEMORY; or CUDA. On failure `*out` is NULL.
+ */
+KTUNE_API ktune_status ktune_plan_open(ktune_plan **out, const ktune_table *table,
+                                       const char *signature, const int64_t *largest,
+                                       size_t size_count, unsigned flags, ktune_error *err);
+
+/**
+ * Release `plan`. Its launches must have finished, and graphs that captured them must not be
+ * launched again. Any thread may call this, whatever its context.
+ */
+KTUNE_API void ktune_plan_close(ktune_plan *plan);
+
+/**
+ * Queue the space's steps on `stream`, with the config that ktune_lookup() gives for `sizes`. If
+ * that one cannot run in this plan, as may be so for another GPU's winner, another legal one does.
+ *
+ * `args` has the address of each argument, in the signature's order, as for cudaLaunchKernel(): for
+ * a buffer, the address of the device pointer. A buffer must have the space's `count` elements and
+ * its `align`; it may be NULL if it has none.
+ *
+ * The calling thread's context must be the plan's, or none. The call does not wait for the GPU and
+ * may be captured in a graph. It allocates nothing and does no I/O, except to note a problem in the
+ * file that KTUNE_LOG named when the plan was opened.
+ *
+ * @return KTUNE_OK; INVALID, with nothing queued, for a NULL plan, a wrong count, a size outside 0
+ * to the largest, a NULL or misaligned buffer, missing scratch memory or another context;
+ * NO_CONFIG; or CUDA. As with any launch, a kernel's own fault shows at a later CUDA call.
+ */
+KTUNE_API ktune_status ktune_plan_launch(ktune_plan *plan, const int64_t *sizes, size_t size_count,
+                                         const void *const *args, size_t arg_count,
+                                         ktune_stream stream, ktune_error *err);
+
+/**
+ * The config that the last launch chose, which lives as long as `plan`; NULL if there is none.
+ *
+ * @param match  if not NULL, receives the kind of answer.
+ */
+KTUNE_API const ktune_config *ktune_plan_config(const ktune_plan *plan, ktune_match *match);
+
+/** The bytes that the space's `scratch` buffers need, at any of the plan's sizes. 0 for NULL. */
+KTUNE_API size_t ktune_plan_scratch_bytes(const ktune_plan *plan);
+
+/**
+ * Have later launches use the caller's device memory as scratch. It may hold anything before a
+ * launch and be put to other uses after one, so it can come from a pool and change at every launch.
+ * NULL goes back to the plan's own, if it has any. `state` buffers are always the plan's own.
+ *
+ * @return KTUNE_OK; or INVALID, with nothing changed, if `plan` is NULL, `bytes` is less than
+ * ktune_plan_scratch_bytes(), or `memory` is not on a multiple of 256 bytes.
+ */
+KTUNE_API ktune_status ktune_plan_set_scratch(ktune_plan *plan, void *memory, size_t bytes,
+                                              ktune_error *err);
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif

@@ -1,0 +1,111 @@
+/*
+ * ktune: ready-made operations on device memory. They work straight after install, and get faster
+ * once `tune --space reduce` and `tune --space histogram` have run on the GPU.
+ *
+ *     ktune_db *db;
+ *     ktune_handle *handle;
+ *     ktune_open(&db, NULL, &err);
+ *     ktune_handle_open(&handle, db, &err);
+ *     ktune_close(db);
+ *
+ *     ktune_reduce(handle, sum, KTUNE_F32, values, KTUNE_F32, n, KTUNE_SUM, stream, &err);
+ *     ktune_histogram(handle, counts, KTUNE_U64, 256, bytes, KTUNE_U8, n, 0, 256, stream, &err);
+ *
+ *     ktune_handle_close(handle);
+ *
+ * What holds for every operation:
+ * - Inputs and outputs are in device memory, each on a multiple of its element's size, and do not
+ *   overlap. `count` is any number of elements from 0 up; with 0, the input may be NULL.
+ * - The call queues its work on `stream` without waiting for it, and may be captured in a graph.
+ * - The calling thread's context must be the handle's, or none.
+ * - The first call that needs a config loads it, as ktune_plan_open() would, and may allocate
+ *   memory. Later calls with the same types and count do neither.
+ * - It returns KTUNE_OK; INVALID for a bad argument; UNSUPPORTED for a combination that its comment
+ *   does not list; or NO_COMPILER, COMPILE, NO_MEMORY or CUDA.
+ */
+#ifndef KTUNE_OPS_H
+#define KTUNE_OPS_H
+
+#include <ktune/launch.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+/** The type of a buffer's elements. */
+typedef enum ktune_type {
+    KTUNE_I8 = 1,
+    KTUNE_I16 = 2,
+    KTUNE_I32 = 3,
+    KTUNE_I64 = 4,
+    KTUNE_U8 = 5,
+    KTUNE_U16 = 6,
+    KTUNE_U32 = 7,
+    KTUNE_U64 = 8,
+    KTUNE_F16 = 9,
+    KTUNE_BF16 = 10,
+    KTUNE_F32 = 11,
+    KTUNE_F64 = 12
+} ktune_type;
+
+/** What ktune_reduce() finds. */
+typedef enum ktune_reduction {
+    KTUNE_SUM = 1,
+    KTUNE_MIN = 2,
+    KTUNE_MAX = 3,
+    KTUNE_ARGMIN = 4,
+    KTUNE_ARGMAX = 5
+} ktune_reduction;
+
+/**
+ * The plans of these operations, in one CUDA context. Like a plan, a handle serves one thread and
+ * one stream at a time: its calls must not overlap on the GPU. For more, open more handles.
+ */
+typedef struct ktune_handle ktune_handle;
+
+/**
+ * Open a handle in the calling thread's CUDA context, chosen as by ktune_plan_open().
+ *
+ * It takes winners from `db` and from the shipped tables, but only those of the kernels that this
+ * library was built with. A NULL `db`, or one that cannot be read when it is needed, leaves the
+ * shipped tables alone. `db` may be closed afterwards. Release `*out` with ktune_handle_close().
+ *
+ * @return KTUNE_OK, NO_GPU, NO_MEMORY or CUDA. On failure `*out` is NULL.
+ */
+KTUNE_API ktune_status ktune_handle_open(ktune_handle **out, const ktune_db *db, ktune_error *err);
+
+/** Release `handle`, under the rules of ktune_plan_close(). */
+KTUNE_API void ktune_handle_close(ktune_handle *handle);
+
+/**
+ * Reduce `count` elements of `values` to the one element of `result`.
+ *
+ *     reduction   type       result_type
+ *     KTUNE_SUM   KTUNE_F32  KTUNE_F32
+ *     KTUNE_SUM   KTUNE_F64  KTUNE_F64
+ *
+ * The sum of nothing is 0. One handle gives the same bits each time that it sums the same values
+ * at the same address; another config or GPU may round otherwise.
+ */
+KTUNE_API ktune_status ktune_reduce(ktune_handle *handle, void *result, ktune_type result_type,
+                                    const void *values, ktune_type type, int64_t count,
+                                    ktune_reduction reduction, ktune_stream stream,
+                                    ktune_error *err);
+
+/**
+ * Count `count` elements of `samples` into `bins` even bins, from `low` up to but not including
+ * `high`. All `bins` elements of `counts` are overwritten.
+ *
+ *     type      bins  low  high  counts_type
+ *     KTUNE_U8  256   0    256   KTUNE_U64
+ */
+KTUNE_API ktune_status ktune_histogram(ktune_handle *handle, void *counts, ktune_type counts_type,
+                                       int64_t bins, const void *samples, ktune_type type,
+                                       int64_t count, double low, double high, ktune_stream stream,
+                                       ktune_error *err);
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif
