@@ -192,11 +192,11 @@ static estimate estimate_group(kt_group *group)
 {
     kt_random random = {0};
     estimate sum = {0};
-    double probes = 0;
+    size_t probes = 0;
     for (size_t steps = 0; steps < PROBING_STEPS; probes++)
         steps += probe(&sum, group, &random);
     group->size = 0;
-    return (estimate){sum.size / probes, sum.steps / probes};
+    return (estimate){sum.size / (double)probes, sum.steps / (double)probes};
 }
 
 static double count_unpruned_steps(const kt_group *group)
