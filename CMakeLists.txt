@@ -5,6 +5,7 @@ string(REGEX MATCH "[0-9]+\\.[0-9]+\\.[0-9]+" version "${version_line}")
 project(ktune VERSION ${version} DESCRIPTION "An auto-tuner for CUDA kernels" LANGUAGES C)
 
 option(KTUNE_TESTS "Build the tests, examples and benchmarks" ${PROJECT_IS_TOP_LEVEL})
+option(KTUNE_INSTALL "Provide the install and package rules" ${PROJECT_IS_TOP_LEVEL})
 option(KTUNE_STATIC_DEPS "Link SQLite, libyaml and Jansson statically" OFF)
 option(KTUNE_SANITIZE "Build with AddressSanitizer and UBSan" OFF)
 option(KTUNE_WERROR "Treat warnings as errors" OFF)
@@ -36,8 +37,13 @@ ktune_embed_in(ktune_tuner tuner/measure/support_jobs.h kt_support_jobs_h)
 include(cmake/Shipped.cmake)
 include(cmake/Products.cmake)
 
+if(KTUNE_INSTALL)
+  include(cmake/Install.cmake)
+endif()
+
 if(KTUNE_TESTS)
   enable_testing()
+  include(cmake/OnGpu.cmake)
   add_subdirectory(tests)
   file(GLOB parts CONFIGURE_DEPENDS
     tests/*/CMakeLists.txt bench/*/CMakeLists.txt examples/*/CMakeLists.txt)

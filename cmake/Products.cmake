@@ -28,6 +28,7 @@ target_link_options(ktune PRIVATE LINKER:--exclude-libs,ALL LINKER:--no-undefine
 
 if(EXISTS "${PROJECT_SOURCE_DIR}/tuner/cli/main.c")
   ktune_executable(tune tuner/cli/main.c ktune_everything)
+  add_executable(ktune::tune ALIAS tune)
   set_target_properties(tune PROPERTIES RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/bin")
 endif()
 

@@ -11,6 +11,7 @@ endif()
 
 # Each test_*.c is one program, and one test named after its path: base/test_expr.c is base.expr.
 file(GLOB_RECURSE test_sources CONFIGURE_DEPENDS RELATIVE "${CMAKE_CURRENT_SOURCE_DIR}" test_*.c)
+list(FILTER test_sources EXCLUDE REGEX "^on_gpu/")
 foreach(source IN LISTS test_sources)
   string(REGEX REPLACE "test_([^/]*)\\.c$" "\\1" name "${source}")
   string(REPLACE "/" "." name "${name}")

@@ -86,6 +86,12 @@ const char *test_path(const char *name)
     return test_format("%s/%s", scratch, name);
 }
 
+const char *test_source_path(const char *name)
+{
+    const char *installed = kt_getenv("KTUNE_SOURCE_DIR");
+    return test_format("%s/%s", installed ? installed : SOURCE_DIR, name);
+}
+
 const char *test_write_bytes(const char *name, const void *bytes, size_t size)
 {
     const char *path = test_path(name);
@@ -142,10 +148,10 @@ test_output test_shell(const char *format, ...)
     va_start(args, format);
     const char *command = format_list(format, args);
     va_end(args);
-    /* NOLINTNEXTLINE(cert-env33-c): running a shell is the point */
-    const int status =
-        system(test_format("cd '%s' && PATH='%s/bin':$PATH && { %s\n} >.stdout 2>.stderr", scratch,
-                           BUILD_DIR, command));
+    const char *bin = kt_getenv("KTUNE_BIN_DIR") ? kt_getenv("KTUNE_BIN_DIR") : BUILD_DIR "/bin";
+    const char *script = test_format("cd '%s' && PATH='%s':$PATH && { %s\n} >.stdout 2>.stderr",
+                                     scratch, bin, command);
+    const int status = system(script); /* NOLINT(cert-env33-c): running a shell is the point */
     return (test_output){
         .status = WIFEXITED(status) ? WEXITSTATUS(status) : 128 + WTERMSIG(status),
         .out = test_read(test_path(".stdout"), NULL),

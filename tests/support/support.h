@@ -33,6 +33,10 @@ const char *test_format(const char *format, ...) KT_PRINTF(1);
  */
 const char *test_path(const char *name);
 
+/* A file of the project, such as "spaces/reduce.yaml". Unlike SOURCE_DIR, it works once installed.
+ */
+const char *test_source_path(const char *name);
+
 /* Write a scratch file, and its folders, and give its path. */
 const char *test_write(const char *name, const char *text);
 const char *test_write_bytes(const char *name, const void *bytes, size_t size);
