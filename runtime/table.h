@@ -4,7 +4,9 @@
 
 #include <ktune/ktune.h>
 
+#include "base/match.h"
 #include "base/point.h"
+#include "base/trial.h"
 
 struct ktune_config {
     const kt_space *space;
@@ -12,7 +14,23 @@ struct ktune_config {
     size_t index;           /* among the table's configs */
 };
 
+typedef struct kt_table_winner {
+    const kt_gpu *gpu; /* that it was tuned on; one pointer for each model */
+    size_t gpu_rank;   /* 0 for the table's own, and then by likeness */
+    kt_origin origin;
+    bool is_shipped;
+    int64_t gpu_id;       /* in its database */
+    const int64_t *sizes; /* one for each problem key; 0 for a word */
+    const kt_value *values;
+    kt_match_row row;
+    const struct kt_table_winner *rival; /* the nearest better-ranked one of the same sizes */
+} kt_table_winner;
+
 struct ktune_table {
+    kt_matcher matcher;
+    ktune_config *configs; /* each distinct one that a lookup can give */
+    size_t config_count;
+
     kt_arena arena;
     const kt_space *space;
     const char *db_path; /* absolute; NULL if it has only shipped winners */
@@ -20,13 +38,20 @@ struct ktune_table {
     kt_point point;                /* the GPU, and every key that the query did not leave open */
     size_t open_keys[KT_MAX_KEYS]; /* the key that each `?` stands for */
     size_t open_count;
-    ktune_config *configs; /* each distinct one that a lookup can give */
-    size_t config_count;
+    kt_table_winner *winners; /* a row's rank is its place here */
+    size_t winner_count;
 };
+
+/* As ktune_table_open(), from the database at `path` or from none, and with no fallback. */
+ktune_status kt_table_open(ktune_table **out, const char *path, const char *space, const char *gpu,
+                           const char *query, ktune_error *err);
 
 /* The sizes of every winner of the table, `open_count` for each, in the order of the `?`. */
 ktune_status kt_table_tuned_sizes(int64_t **out, size_t *winner_count, const ktune_table *table,
                                   kt_arena *arena, ktune_error *err);
+
+/* Set `is_needed[index]` for each config that a lookup of sizes up to `largest` may give. */
+void kt_table_mark_needed(const ktune_table *table, const int64_t *largest, bool *is_needed);
 
 /* The revision of a built-in space that this library was built with. */
 ktune_status kt_shipped_revision(uint64_t *out, const char *space, ktune_error *err);

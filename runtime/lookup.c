@@ -1,0 +1,64 @@
+/* What an application calls at each launch. Nothing here writes to shared memory. */
+#include "runtime/table.h"
+
+_Static_assert((int)KT_MATCH_NONE == KTUNE_MATCH_NONE && (int)KT_MATCH_EXACT == KTUNE_MATCH_EXACT &&
+                   (int)KT_MATCH_NEAREST == KTUNE_MATCH_NEAREST &&
+                   (int)KT_MATCH_SIMILAR_GPU == KTUNE_MATCH_SIMILAR_GPU &&
+                   (int)KT_MATCH_DEFAULT == KTUNE_MATCH_DEFAULT,
+               "the two kinds of match are one");
+
+const ktune_config *ktune_lookup(const ktune_table *table, const int64_t *sizes, size_t count,
+                                 ktune_match *match)
+{
+    kt_answer answer = {NULL, KT_MATCH_NONE};
+    if (table && count == table->matcher.axis_count && (sizes || count == 0))
+        answer = kt_match_sizes(&table->matcher, sizes);
+    if (match)
+        *match = (ktune_match)answer.match;
+    return answer.row ? &table->configs[answer.row->config] : NULL;
+}
+
+const char *ktune_match_name(ktune_match match)
+{
+    static const char *const names[] = {
+        [KTUNE_MATCH_NONE] = "none",       [KTUNE_MATCH_EXACT] = "exact",
+        [KTUNE_MATCH_NEAREST] = "nearest", [KTUNE_MATCH_SIMILAR_GPU] = "similar-gpu",
+        [KTUNE_MATCH_DEFAULT] = "default",
+    };
+    return names[(size_t)match < KT_COUNT(names) ? match : KTUNE_MATCH_NONE];
+}
+
+static const kt_value *find_param(const ktune_config *config, const char *name)
+{
+    if (!config || !name)
+        return NULL;
+    const kt_space *space = config->space;
+    for (size_t i = 0; i < space->param_count; i++)
+        if (space->params[i].name[0] == name[0] && kt_same(space->params[i].name, name))
+            return &config->values[i];
+    return NULL;
+}
+
+bool ktune_config_has(const ktune_config *config, const char *name)
+{
+    return find_param(config, name) != NULL;
+}
+
+int64_t ktune_config_int(const ktune_config *config, const char *name, int64_t fallback)
+{
+    const kt_value *value = find_param(config, name);
+    int64_t whole;
+    return value && kt_value_to_whole(&whole, value) ? whole : fallback;
+}
+
+double ktune_config_real(const ktune_config *config, const char *name, double fallback)
+{
+    const kt_value *value = find_param(config, name);
+    return value && value->kind != KT_WORD ? kt_as_real(value) : fallback;
+}
+
+const char *ktune_config_word(const ktune_config *config, const char *name, const char *fallback)
+{
+    const kt_value *value = find_param(config, name);
+    return value && value->kind == KT_WORD ? value->word : fallback;
+}

@@ -1,0 +1,145 @@
+#include "runtime/table/catalog.h"
+
+#include "base/hash.h"
+#include "base/suggest.h"
+#include "base/text.h"
+#include "runtime/shipped.h"
+#include "runtime/table.h"
+
+/* The revisions of one name in one database, in its order of preference. */
+typedef struct revisions {
+    kt_space_row *rows;
+    size_t count;
+} revisions;
+
+static ktune_status read_shelf(revisions *out, kt_shelf *shelf, const char *space, kt_arena *arena,
+                               ktune_error *err)
+{
+    KT_TRY(kt_db_begin(shelf->db, err));
+    KT_TRY(kt_db_list_gpus(shelf->db, &shelf->gpus, &shelf->gpu_count, arena, err));
+    return kt_db_list_spaces(shelf->db, &out->rows, &out->count, space, arena, err);
+}
+
+static ktune_status fail_unknown_space(kt_catalog *catalog, const char *path, const char *space,
+                                       ktune_error *err)
+{
+    kt_suggestion suggestion = {.typed = space};
+    for (kt_shelf_name name = 0; name < KT_SHELF_COUNT; name++) {
+        revisions all = {0};
+        if (catalog->shelves[name].db)
+            KT_TRY(kt_db_list_spaces(catalog->shelves[name].db, &all.rows, &all.count, NULL,
+                                     &catalog->arena, err));
+        for (size_t i = 0; i < all.count; i++)
+            if (i == 0 || !kt_same(all.rows[i].name, all.rows[i - 1].name))
+                kt_suggestion_offer(&suggestion, all.rows[i].name);
+    }
+    kt_error_set(err, KTUNE_ERROR_NOT_FOUND, (kt_place){.file = path}, "there is no space '%s'%s",
+                 space, path ? "" : " among the built-in ones");
+    kt_suggestion_append(&suggestion, err);
+    return KTUNE_ERROR_NOT_FOUND;
+}
+
+static int merit(const revisions *list)
+{
+    if (list->count == 0)
+        return 0;
+    if (!list->rows[0].has_winners)
+        return 1;
+    return list->rows[0].is_replayed_only ? 2 : 3;
+}
+
+static const kt_space_row *find_revision(const revisions *list, uint64_t revision)
+{
+    for (size_t i = 0; i < list->count; i++)
+        if (list->rows[i].revision == revision)
+            return &list->rows[i];
+    return NULL;
+}
+
+ktune_status kt_catalog_open(kt_catalog *out, const char *path, const char *space,
+                             const uint64_t *revision, ktune_error *err)
+{
+    *out = (kt_catalog){0};
+    kt_shelf *user = &out->shelves[KT_SHELF_USER];
+    kt_shelf *shipped = &out->shelves[KT_SHELF_SHIPPED];
+    revisions of_user = {0};
+    revisions of_shipped = {0};
+    KT_TRY(kt_db_open_image(&shipped->db, kt_shipped_image, kt_shipped_size, err));
+    KT_TRY(read_shelf(&of_shipped, shipped, space, &out->arena, err));
+    if (path) {
+        KT_TRY(kt_db_open_to_read(&user->db, path, err));
+        KT_TRY(read_shelf(&of_user, user, space, &out->arena, err));
+    }
+
+    const revisions *preferred = merit(&of_user) >= merit(&of_shipped) ? &of_user : &of_shipped;
+    if (preferred->count == 0)
+        return fail_unknown_space(out, path, space, err);
+    const uint64_t chosen = revision ? *revision : preferred->rows[0].revision;
+    user->row = find_revision(&of_user, chosen);
+    shipped->row = find_revision(&of_shipped, chosen);
+    if (!user->row && !shipped->row)
+        return kt_fail(err, KTUNE_ERROR_NOT_FOUND, "'%s' has no revision %s; lookups use %s", space,
+                       kt_hash_format(chosen).digits,
+                       kt_hash_format(preferred->rows[0].revision).digits);
+    return KTUNE_OK;
+}
+
+void kt_catalog_close(kt_catalog *catalog)
+{
+    for (kt_shelf_name name = 0; name < KT_SHELF_COUNT; name++)
+        kt_db_close(catalog->shelves[name].db);
+    kt_arena_free(&catalog->arena);
+    *catalog = (kt_catalog){0};
+}
+
+ktune_status kt_catalog_load_space(kt_space **out, const kt_catalog *catalog, kt_arena *arena,
+                                   ktune_error *err)
+{
+    const kt_shelf *shelf =
+        &catalog->shelves[catalog->shelves[KT_SHELF_USER].row ? KT_SHELF_USER : KT_SHELF_SHIPPED];
+    return kt_db_load_space(shelf->db, out, shelf->row->id, arena, err);
+}
+
+const kt_gpu *kt_catalog_find_gpu(const kt_catalog *catalog, const char *name)
+{
+    for (const kt_shelf *shelf = catalog->shelves; shelf < catalog->shelves + KT_SHELF_COUNT;
+         shelf++) {
+        const kt_gpu *fullest = NULL;
+        for (size_t i = 0; i < shelf->gpu_count; i++) {
+            const kt_gpu *gpu = &shelf->gpus[i].gpu;
+            if (kt_same(gpu->name, name) && kt_gpu_has_traits(gpu) &&
+                (!fullest || gpu->traits[KT_GPU_SMS] > fullest->traits[KT_GPU_SMS]))
+                fullest = gpu;
+        }
+        if (fullest)
+            return fullest;
+    }
+    return NULL;
+}
+
+const kt_gpu_row *kt_shelf_gpu(const kt_shelf *shelf, int64_t id)
+{
+    for (size_t i = 0; i < shelf->gpu_count; i++)
+        if (shelf->gpus[i].id == id)
+            return &shelf->gpus[i];
+    return NULL;
+}
+
+ktune_status kt_shelf_each_winner(const kt_shelf *shelf, kt_winner_filter filter,
+                                  kt_winner_visitor visit, void *context, ktune_error *err)
+{
+    if (!shelf->row)
+        return KTUNE_OK;
+    filter.space = shelf->row->id;
+    return kt_db_each_winner(shelf->db, &filter, visit, context, err);
+}
+
+ktune_status kt_shipped_revision(uint64_t *out, const char *space, ktune_error *err)
+{
+    kt_catalog catalog;
+    const ktune_status status = kt_catalog_open(&catalog, NULL, space, NULL, err);
+    if (status == KTUNE_OK)
+        *out = catalog.shelves[KT_SHELF_SHIPPED].row->revision;
+    kt_catalog_close(&catalog);
+    return status;
+}

@@ -1,0 +1,44 @@
+/* One revision of one space, as the user's database and the shipped one know it together. */
+#ifndef KT_RUNTIME_TABLE_CATALOG_H
+#define KT_RUNTIME_TABLE_CATALOG_H
+
+#include "db/db.h"
+
+typedef enum kt_shelf_name { KT_SHELF_USER, KT_SHELF_SHIPPED, KT_SHELF_COUNT } kt_shelf_name;
+
+/* One of the two databases. */
+typedef struct kt_shelf {
+    kt_db *db;               /* NULL if there is none */
+    const kt_space_row *row; /* NULL if it lacks the revision */
+    kt_gpu_row *gpus;
+    size_t gpu_count;
+} kt_shelf;
+
+typedef struct kt_catalog {
+    kt_arena arena;
+    kt_shelf shelves[KT_SHELF_COUNT];
+} kt_catalog;
+
+/*
+ * Open both databases, hold a steady view of them, and choose `*revision` of the space, or the one
+ * that lookups prefer if that is NULL. `path` may be NULL. Close the catalog even if this fails.
+ */
+ktune_status kt_catalog_open(kt_catalog *out, const char *path, const char *space,
+                             const uint64_t *revision, ktune_error *err);
+void kt_catalog_close(kt_catalog *catalog);
+
+/* The user's copy of the space if there is one, since its constraints may have been edited. */
+ktune_status kt_catalog_load_space(kt_space **out, const kt_catalog *catalog, kt_arena *arena,
+                                   ktune_error *err);
+
+/* The fullest model of this name whose traits either database knows, or NULL. */
+const kt_gpu *kt_catalog_find_gpu(const kt_catalog *catalog, const char *name);
+
+/* The GPU that a winner of this shelf names, or NULL if the database is damaged. */
+const kt_gpu_row *kt_shelf_gpu(const kt_shelf *shelf, int64_t id);
+
+/* As kt_db_each_winner(), for the chosen revision. */
+ktune_status kt_shelf_each_winner(const kt_shelf *shelf, kt_winner_filter filter,
+                                  kt_winner_visitor visit, void *context, ktune_error *err);
+
+#endif

@@ -1,0 +1,320 @@
+#include "runtime/table/guard.h"
+
+#include "base/hash.h"
+#include "runtime/table/interval.h"
+
+/* Enough to find both ends of a range. What is still undecided then is left to lookups. */
+enum { MAX_JUDGEMENTS = 256 };
+
+/* Launch limits end beyond this size, where so few lookups go that a rough end will do. */
+#define HUGE_SIZE ((int64_t)1 << 33)
+
+static const kt_span every_size = {0, INT64_MAX, 1};
+static const kt_span no_size = {1, 0, 1};
+
+static bool is_empty(kt_span span)
+{
+    return span.least > span.most;
+}
+
+static void narrow(kt_span *span, kt_span limit)
+{
+    span->least = span->least > limit.least ? span->least : limit.least;
+    span->most = span->most < limit.most ? span->most : limit.most;
+}
+
+int64_t kt_common_divisor(int64_t a, int64_t b)
+{
+    return b == 0 || a == b ? a : kt_common_divisor(b, a % b);
+}
+
+/* Surveying: where along its one axis a rule holds, found by halving what is undecided. */
+
+typedef struct survey {
+    const kt_expr *rule;
+    size_t slot;
+    kt_span *box;
+    int judgements;
+    kt_span allowed; /* from the first size that is not ruled out to the last */
+    kt_span run;     /* the latest stretch on which the rule always holds */
+    kt_span proven;  /* the longest such */
+} survey;
+
+static int bit_length(int64_t size)
+{
+    return size == 0 ? 0 : 64 - __builtin_clzll((unsigned long long)size);
+}
+
+static void record(survey *s, int64_t least, int64_t most, kt_verdict verdict)
+{
+    if (verdict == KT_NEVER)
+        return;
+    s->allowed = (kt_span){is_empty(s->allowed) ? least : s->allowed.least, most, 1};
+    if (verdict == KT_UNDECIDED)
+        return;
+    const bool continues = !is_empty(s->run) && s->run.most == least - 1;
+    s->run = (kt_span){continues ? s->run.least : least, most, 1};
+    if (s->run.most - s->run.least > s->proven.most - s->proven.least)
+        s->proven = s->run;
+}
+
+static void explore(survey *s, int64_t least, int64_t most)
+{
+    s->box[s->slot] = (kt_span){least, most, 1};
+    const kt_verdict verdict = kt_judge(s->rule, s->box);
+    const int octaves = bit_length(most) - bit_length(least);
+    if (verdict != KT_UNDECIDED || ++s->judgements > MAX_JUDGEMENTS / 2 ||
+        (octaves == 0 && least >= HUGE_SIZE)) {
+        record(s, least, most, verdict);
+        return;
+    }
+    const int64_t middle = octaves > 0 ? (int64_t)1 << (bit_length(least) + octaves / 2)
+                                       : least + (most - least + 1) / 2;
+    explore(s, least, middle - 1);
+    explore(s, middle, most);
+}
+
+/* Drafting: a guard takes in one bound rule after another. Its spans are by slot. */
+
+typedef struct draft {
+    kt_arena *arena;
+    ktune_error *err;
+    kt_span allowed[KT_MAX_AXES];
+    kt_span proven[KT_MAX_AXES];
+    const kt_expr *rule;
+    bool is_never_legal;
+} draft;
+
+static bool is_whole(const kt_expr *expr, int64_t least, int64_t most)
+{
+    return expr->op == KT_OP_LITERAL && expr->literal.kind == KT_WHOLE &&
+           least <= expr->literal.whole && expr->literal.whole <= most;
+}
+
+/* The `x % c` of a rule that says that it is 0, or NULL. */
+static const kt_expr *zero_remainder(const kt_expr *rule)
+{
+    const kt_expr *zero = NULL;
+    if (rule->op == KT_OP_NOT || (rule->op == KT_OP_EQUAL && is_whole(rule->operands[1], 0, 0)))
+        zero = rule->operands[0];
+    return zero && zero->op == KT_OP_MODULO && is_whole(zero->operands[1], 1, INT32_MAX) ? zero
+                                                                                         : NULL;
+}
+
+/* Take `n % c == 0` or `n * k % c == 0` as a step. False if the remainder is of anything else. */
+static bool take_step(draft *d, const kt_expr *remainder)
+{
+    const kt_expr *size = remainder->operands[0];
+    int64_t step = remainder->operands[1]->literal.whole;
+    if (size->op == KT_OP_MULTIPLY) {
+        const size_t side = size->operands[0]->op == KT_OP_LITERAL ? 0 : 1;
+        if (!is_whole(size->operands[side], 1, INT64_MAX))
+            return false;
+        step /= kt_common_divisor(step, size->operands[side]->literal.whole);
+        size = size->operands[1 - side];
+    }
+    if (size->op != KT_OP_SLOT || d->allowed[size->slot].step > INT32_MAX)
+        return false;
+    d->allowed[size->slot].step *= step / kt_common_divisor(step, d->allowed[size->slot].step);
+    return true;
+}
+
+/* The one slot that `rule` reads, or KT_MAX_AXES if it reads several. */
+static size_t only_slot(const kt_expr *rule)
+{
+    bool used[KT_SLOT_COUNT] = {0};
+    size_t only = KT_MAX_AXES;
+    kt_expr_mark_slots(rule, used);
+    for (size_t slot = 0, count = 0; slot < KT_MAX_AXES; slot++)
+        if (used[slot])
+            only = count++ == 0 ? slot : KT_MAX_AXES;
+    return only;
+}
+
+/* Narrow the spans, and tell whether lookups are left with anything to evaluate. */
+static bool take_range(draft *d, const kt_expr *rule)
+{
+    const kt_verdict verdict = kt_judge(rule, d->allowed);
+    d->is_never_legal = verdict == KT_NEVER;
+    if (verdict != KT_UNDECIDED)
+        return false;
+    const size_t slot = only_slot(rule);
+    if (slot == KT_MAX_AXES) {
+        for (size_t i = 0; i < KT_MAX_AXES; i++)
+            d->proven[i] = no_size;
+        return true;
+    }
+    kt_span box[KT_MAX_AXES];
+    survey s = {rule, slot, box, 0, no_size, no_size, no_size};
+    explore(&s, d->allowed[slot].least, d->allowed[slot].most);
+    narrow(&d->allowed[slot], s.allowed);
+    narrow(&d->proven[slot], s.proven);
+    d->is_never_legal = is_empty(s.allowed);
+    return s.proven.least != s.allowed.least || s.proven.most != s.allowed.most;
+}
+
+static ktune_status take_rule(draft *d, const kt_expr *rule)
+{
+    KT_TRY(KT_GOT(rule, d->err));
+    if (d->is_never_legal)
+        return KTUNE_OK;
+    if (rule->op == KT_OP_AND) {
+        KT_TRY(take_rule(d, rule->operands[0]));
+        return take_rule(d, rule->operands[1]);
+    }
+    if (rule->op == KT_OP_OR && rule->operands[1]->op == KT_OP_LITERAL &&
+        !kt_is_true(&rule->operands[1]->literal))
+        return take_rule(d, rule->operands[0]);
+
+    const kt_expr *remainder = zero_remainder(rule);
+    if (remainder && take_step(d, remainder)) {
+        /* All that is left of the rule is that its product must not overflow. */
+        const kt_expr *zero = kt_expr_literal(d->arena, kt_whole(0));
+        return take_rule(d,
+                         kt_expr_binary(d->arena, KT_OP_LESS_EQUAL, zero, remainder->operands[0]));
+    }
+    if (!take_range(d, rule))
+        return KTUNE_OK;
+    d->rule = d->rule ? kt_expr_binary(d->arena, KT_OP_AND, d->rule, rule) : rule;
+    return KT_GOT(d->rule, d->err);
+}
+
+static ktune_status finish(kt_guard *out, const draft *d, const kt_matcher *matcher)
+{
+    kt_span *spans;
+    KT_TRY(KT_NEW(spans, 2 * matcher->axis_count, d->arena, d->err));
+    for (size_t axis = 0; axis < matcher->axis_count; axis++) {
+        spans[axis] = d->allowed[matcher->axes[axis].slot];
+        spans[matcher->axis_count + axis] = d->proven[matcher->axes[axis].slot];
+    }
+    *out = (kt_guard){spans, spans + matcher->axis_count, d->rule};
+    return KTUNE_OK;
+}
+
+/* Leaves `*out` zeroed if the config is legal at no size. */
+static ktune_status draft_guard(kt_guard *out, const kt_guard_maker *maker, ktune_error *err)
+{
+    draft d = {.arena = &maker->table->arena, .err = err};
+    for (size_t slot = 0; slot < KT_MAX_AXES; slot++)
+        d.allowed[slot] = d.proven[slot] = every_size;
+    for (size_t i = 0; i < maker->use_count; i++)
+        if (maker->uses[i].reads_axis)
+            KT_TRY(take_rule(&d, kt_expr_bind(d.arena, maker->uses[i].rule, maker->point.slots,
+                                              maker->is_open)));
+    return d.is_never_legal ? KTUNE_OK : finish(out, &d, &maker->table->matcher);
+}
+
+/* The maker. */
+
+static kt_rule_use study(kt_guard_maker *maker, const kt_expr *rule)
+{
+    kt_rule_use use = {.rule = rule};
+    bool used[KT_SLOT_COUNT] = {0};
+    kt_expr_mark_slots(rule, used);
+    for (size_t slot = 0; slot < KT_SLOT_COUNT; slot++) {
+        use.reads_axis |= used[slot] && maker->is_open[slot];
+        if (used[slot] && slot >= KT_PARAM_SLOTS)
+            use.param_count = slot - KT_PARAM_SLOTS + 1;
+    }
+    if (use.reads_axis)
+        kt_expr_mark_slots(rule, maker->shapes_guard);
+    return use;
+}
+
+ktune_status kt_guard_maker_start(kt_guard_maker *maker, ktune_table *table, kt_arena *scratch,
+                                  ktune_error *err)
+{
+    const kt_space *space = table->space;
+    *maker = (kt_guard_maker){.table = table, .point = table->point};
+    for (size_t axis = 0; axis < table->matcher.axis_count; axis++)
+        maker->is_open[table->matcher.axes[axis].slot] = true;
+    KT_TRY(KT_NEW(maker->uses, space->rule_count, scratch, err));
+    for (size_t i = 0; i < space->rule_count; i++)
+        if (space->rules[i].kind != KT_RULE_REDUNDANCY)
+            maker->uses[maker->use_count++] = study(maker, space->rules[i].condition.tree);
+    return KTUNE_OK;
+}
+
+void kt_guard_maker_stop(kt_guard_maker *maker)
+{
+    kt_map_free(&maker->made);
+}
+
+bool kt_rule_use_holds(const kt_guard_maker *maker, const kt_rule_use *use)
+{
+    kt_value value;
+    return kt_eval(use->rule, maker->point.slots, &value) == KT_FAULT_NONE && kt_is_true(&value);
+}
+
+static uint64_t hash_value(uint64_t hash, const kt_value *value)
+{
+    hash += value->kind;
+    if (value->kind == KT_WORD)
+        return kt_hash_string(hash, value->word);
+    return value->kind == KT_REAL ? kt_hash_bytes(hash, &value->real, sizeof value->real)
+                                  : kt_hash_number(hash, (uint64_t)value->whole);
+}
+
+ktune_status kt_guard_make(const kt_guard **out, kt_guard_maker *maker, ktune_error *err)
+{
+    *out = NULL;
+    for (size_t i = 0; i < maker->use_count; i++)
+        if (!maker->uses[i].reads_axis && !kt_rule_use_holds(maker, &maker->uses[i]))
+            return KTUNE_OK;
+
+    uint64_t key = 0;
+    for (size_t i = 0; i < maker->table->space->param_count; i++)
+        if (maker->shapes_guard[KT_PARAM_SLOTS + i])
+            key = hash_value(key, &maker->point.slots[KT_PARAM_SLOTS + i]);
+    kt_guard *guard = kt_map_get(&maker->made, key);
+    if (!guard) {
+        KT_TRY(KT_NEW(guard, 1, &maker->table->arena, err));
+        KT_TRY(draft_guard(guard, maker, err));
+        KT_TRY(kt_map_put(&maker->made, key, guard, err));
+    }
+    *out = guard->allowed ? guard : NULL;
+    return KTUNE_OK;
+}
+
+/* Comparing guards. */
+
+static bool is_same_rule(const kt_expr *a, const kt_expr *b)
+{
+    if (a == b || !a || !b)
+        return a == b;
+    if (a->op != b->op || a->slot != b->slot || a->literal.kind != b->literal.kind ||
+        !kt_value_equal(&a->literal, &b->literal))
+        return false;
+    for (size_t i = 0; i < kt_op_arity(a->op); i++)
+        if (!is_same_rule(a->operands[i], b->operands[i]))
+            return false;
+    return true;
+}
+
+static bool spans_cover(const kt_span *a, const kt_span *b, size_t axis_count,
+                        const int64_t *largest)
+{
+    for (size_t axis = 0; axis < axis_count; axis++) {
+        const int64_t most = largest && largest[axis] < b[axis].most ? largest[axis] : b[axis].most;
+        if (a[axis].least > b[axis].least || a[axis].most < most ||
+            b[axis].step % a[axis].step != 0)
+            return false;
+    }
+    return true;
+}
+
+bool kt_guard_covers(const kt_guard *a, const kt_guard *b, size_t axis_count,
+                     const int64_t *largest)
+{
+    return spans_cover(a->allowed, b->allowed, axis_count, largest) &&
+           (spans_cover(a->proven, b->allowed, axis_count, largest) ||
+            is_same_rule(a->rule, b->rule));
+}
+
+bool kt_guard_is_live(const kt_guard *guard, size_t axis_count, const int64_t *largest)
+{
+    for (size_t axis = 0; axis < axis_count && largest; axis++)
+        if (guard->allowed[axis].least > largest[axis])
+            return false;
+    return true;
+}

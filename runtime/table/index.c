@@ -1,0 +1,284 @@
+/* Arranging winners for base/match.h: in groups, each as a line or as a tree. */
+#include <stdlib.h>
+
+#include "runtime/table/loader.h"
+
+typedef const kt_table_winner *member;
+
+typedef struct indexer {
+    ktune_table *table;
+    const bool *is_open; /* by slot */
+    ktune_error *err;
+} indexer;
+
+static int order(int64_t a, int64_t b)
+{
+    return (a > b) - (a < b);
+}
+
+static int64_t size_on(const indexer *x, member winner, size_t axis)
+{
+    return winner->sizes[x->table->open_keys[axis]];
+}
+
+/* The sizes that the winner may serve: those that it reaches, and that its config allows. */
+static kt_span served_on(const indexer *x, member winner, size_t axis)
+{
+    const kt_reach reach = x->table->matcher.axes[axis].reach;
+    const int64_t size = size_on(x, winner, axis);
+    kt_span span = winner->row.guard->allowed[axis];
+    if (reach != KT_REACH_ANY && size < span.most)
+        span.most = size;
+    if (reach == KT_REACH_OWN && size > span.least)
+        span.least = size;
+    return span;
+}
+
+/* Lines. */
+
+static int compare_sizes(const void *a, const void *b)
+{
+    return order(*(const int64_t *)a, *(const int64_t *)b);
+}
+
+static int compare_members(const void *a, const void *b, void *x)
+{
+    return order(size_on(x, *(const member *)a, 0), size_on(x, *(const member *)b, 0));
+}
+
+enum { EDGES_OF_A_ROW = 5, MAX_EDGES = 1 + EDGES_OF_A_ROW * KT_MAX_LINE_ROWS };
+
+/* Every size at which some mask changes, in order and once each. */
+static size_t find_edges(int64_t *edges, const indexer *x, const member *members, size_t count)
+{
+    size_t found = 0;
+    edges[found++] = 0;
+    for (size_t i = 0; i < count; i++) {
+        const kt_span spans[] = {served_on(x, members[i], 0), members[i]->row.guard->proven[0]};
+        edges[found++] = size_on(x, members[i], 0);
+        for (size_t j = 0; j < KT_COUNT(spans); j++) {
+            edges[found++] = spans[j].least;
+            edges[found++] = spans[j].most < INT64_MAX ? spans[j].most + 1 : 0;
+        }
+    }
+    qsort(edges, found, sizeof *edges, compare_sizes);
+    size_t distinct = 1;
+    for (size_t i = 1; i < found; i++)
+        if (edges[i] != edges[distinct - 1])
+            edges[distinct++] = edges[i];
+    return distinct;
+}
+
+static bool is_within(kt_span span, int64_t size)
+{
+    return span.least <= size && size <= span.most;
+}
+
+static kt_segment segment_from(int64_t start, const indexer *x, const member *members, size_t count)
+{
+    kt_segment segment = {.start = start};
+    for (size_t i = 0; i < count; i++) {
+        segment.allowed |= (uint64_t)is_within(served_on(x, members[i], 0), start) << i;
+        segment.proven |= (uint64_t)is_within(members[i]->row.guard->proven[0], start) << i;
+        segment.below |= (uint64_t)(size_on(x, members[i], 0) <= start) << i;
+    }
+    return segment;
+}
+
+static ktune_status add_strides(kt_group *line, const indexer *x, const member *members)
+{
+    kt_stride *strides;
+    KT_TRY(KT_NEW(strides, line->row_count, &x->table->arena, x->err));
+    for (size_t i = 0; i < line->row_count; i++) {
+        const int64_t step = members[i]->row.guard->allowed[0].step;
+        size_t at = 0;
+        if (step == 1)
+            continue;
+        while (at < line->stride_count && strides[at].step != step)
+            at++;
+        strides[at] = (kt_stride){step, strides[at].rows | (uint64_t)1 << i};
+        line->stride_count += at == line->stride_count;
+    }
+    line->strides = strides;
+    return KTUNE_OK;
+}
+
+static ktune_status make_line(kt_group *line, indexer *x, member *members)
+{
+    int64_t edges[MAX_EDGES];
+    kt_segment *segments;
+    qsort_r((void *)members, line->row_count, sizeof(member), compare_members, x);
+    line->segment_count = find_edges(edges, x, members, line->row_count);
+    KT_TRY(KT_NEW(segments, line->segment_count, &x->table->arena, x->err));
+    for (size_t i = 0; i < line->segment_count; i++)
+        segments[i] = segment_from(edges[i], x, members, line->row_count);
+    line->segments = segments;
+    return add_strides(line, x, members);
+}
+
+/* Trees. */
+
+/* Hoare's selection: move the smaller half of the members, by their size on `axis`, to the front.
+ */
+static void halve(const indexer *x, member *members, size_t count, size_t axis)
+{
+    const ptrdiff_t middle = (ptrdiff_t)(count / 2);
+    for (ptrdiff_t first = 0, last = (ptrdiff_t)count - 1; first < last;) {
+        const int64_t pivot = size_on(x, members[middle], axis);
+        ptrdiff_t up = first;
+        ptrdiff_t down = last;
+        while (up <= down) {
+            while (size_on(x, members[up], axis) < pivot)
+                up++;
+            while (size_on(x, members[down], axis) > pivot)
+                down--;
+            if (up > down)
+                break;
+            const member moved = members[up];
+            members[up++] = members[down];
+            members[down--] = moved;
+        }
+        first = down < middle ? up : first;
+        last = up > middle ? down : last;
+    }
+}
+
+static kt_extent extent_on(const indexer *x, const member *members, size_t count, size_t axis)
+{
+    kt_extent all = {INT64_MAX, 0, {INT64_MAX, 0, served_on(x, members[0], axis).step}};
+    for (size_t i = 0; i < count; i++) {
+        const int64_t size = size_on(x, members[i], axis);
+        const kt_span span = served_on(x, members[i], axis);
+        all.low = size < all.low ? size : all.low;
+        all.high = size > all.high ? size : all.high;
+        all.allowed.least = span.least < all.allowed.least ? span.least : all.allowed.least;
+        all.allowed.most = span.most > all.allowed.most ? span.most : all.allowed.most;
+        all.allowed.step = kt_common_divisor(span.step, all.allowed.step);
+    }
+    return all;
+}
+
+static void make_node(kt_extent *extents, size_t node, const indexer *x, member *members,
+                      size_t count)
+{
+    const size_t axis_count = x->table->open_count;
+    size_t widest = 0;
+    double greatest = 0;
+    for (size_t axis = 0; axis < axis_count; axis++) {
+        const kt_extent extent = extent_on(x, members, count, axis);
+        const double width = kt_distance(kt_ratio_times((kt_ratio){1, 1}, extent.low, extent.high));
+        extents[node * axis_count + axis] = extent;
+        widest = width > greatest ? axis : widest;
+        greatest = width > greatest ? width : greatest;
+    }
+    if (count <= KT_MAX_LEAF_ROWS)
+        return;
+    halve(x, members, count, widest);
+    make_node(extents, 2 * node + 1, x, members, count / 2);
+    make_node(extents, 2 * node + 2, x, members + count / 2, count - count / 2);
+}
+
+static ktune_status make_tree(kt_group *tree, const indexer *x, member *members)
+{
+    kt_extent *extents;
+    tree->node_count = 1;
+    for (size_t count = tree->row_count; count > KT_MAX_LEAF_ROWS; count -= count / 2)
+        tree->node_count = 2 * tree->node_count + 1;
+    KT_TRY(KT_NEW(extents, tree->node_count * x->table->open_count, &x->table->arena, x->err));
+    make_node(extents, 0, x, members, tree->row_count);
+    tree->extents = extents;
+    return KTUNE_OK;
+}
+
+/* Groups. */
+
+static bool is_fixed_size(const indexer *x, size_t key)
+{
+    return x->table->space->keys[key].match != KT_KEY_WORD && !x->is_open[KT_KEY_SLOTS + key];
+}
+
+static kt_ratio offset_of(const indexer *x, member winner)
+{
+    kt_ratio offset = {1, 1};
+    for (size_t key = 0; key < x->table->space->key_count; key++)
+        if (is_fixed_size(x, key))
+            offset = kt_ratio_times(offset, winner->sizes[key],
+                                    x->table->point.slots[KT_KEY_SLOTS + key].whole);
+    return offset;
+}
+
+static bool has_fixed_sizes(const indexer *x, member winner)
+{
+    for (size_t key = 0; key < x->table->space->key_count; key++)
+        if (is_fixed_size(x, key) &&
+            winner->sizes[key] != x->table->point.slots[KT_KEY_SLOTS + key].whole)
+            return false;
+    return true;
+}
+
+/* 0 for members of one group. Near groups come first, so that far ones are soon ruled out. */
+static int compare_groups(const void *first, const void *second, void *context)
+{
+    const indexer *x = context;
+    const member a = *(const member *)first;
+    const member b = *(const member *)second;
+    if (a->gpu_rank != b->gpu_rank)
+        return a->gpu_rank < b->gpu_rank ? -1 : 1;
+    for (size_t key = 0; key < x->table->space->key_count; key++) {
+        if (!is_fixed_size(x, key) || a->sizes[key] == b->sizes[key])
+            continue;
+        const double gap = kt_distance(offset_of(x, a)) - kt_distance(offset_of(x, b));
+        return gap != 0 ? (gap > 0) - (gap < 0) : order(a->sizes[key], b->sizes[key]);
+    }
+    return 0;
+}
+
+static ktune_status make_group(kt_group *group, indexer *x, member *members)
+{
+    const size_t axis_count = x->table->open_count;
+    group->offset = offset_of(x, members[0]);
+    group->match = has_fixed_sizes(x, members[0]) ? KT_MATCH_EXACT : KT_MATCH_NEAREST;
+    if (members[0]->gpu_rank > 0)
+        group->match = KT_MATCH_SIMILAR_GPU;
+    const bool is_line = axis_count == 1 && group->row_count <= KT_MAX_LINE_ROWS;
+    KT_TRY(is_line ? make_line(group, x, members) : make_tree(group, x, members));
+
+    kt_match_row *rows;
+    int64_t *sizes;
+    KT_TRY(KT_NEW(rows, group->row_count, &x->table->arena, x->err));
+    KT_TRY(KT_NEW(sizes, group->row_count * axis_count, &x->table->arena, x->err));
+    for (size_t i = 0; i < group->row_count; i++) {
+        rows[i] = members[i]->row;
+        for (size_t axis = 0; axis < axis_count; axis++)
+            sizes[i * axis_count + axis] = size_on(x, members[i], axis);
+    }
+    group->rows = rows;
+    group->sizes = sizes;
+    return KTUNE_OK;
+}
+
+ktune_status kt_index_winners(kt_loader *loader)
+{
+    ktune_table *table = loader->table;
+    indexer x = {table, loader->guards.is_open, loader->err};
+    member *members;
+    size_t count = 0;
+    KT_TRY(KT_NEW(members, table->winner_count, &loader->scratch, x.err));
+    for (size_t i = 0; i < table->winner_count; i++)
+        if (!kt_winner_is_eclipsed(table, &table->winners[i], NULL))
+            members[count++] = &table->winners[i];
+    qsort_r((void *)members, count, sizeof(member), compare_groups, &x);
+
+    kt_group *groups = NULL;
+    for (size_t first = 0, end = 0; first < count; first = end) {
+        while (end < count && compare_groups(&members[first], &members[end], &x) == 0)
+            end++;
+        KT_TRY(KT_GROW(groups, table->matcher.group_count, &table->arena, x.err));
+        kt_group *group = &groups[table->matcher.group_count++];
+        group->starts_gpu = first > 0 && members[first]->gpu != members[first - 1]->gpu;
+        group->row_count = end - first;
+        KT_TRY(make_group(group, &x, members + first));
+    }
+    table->matcher.groups = groups;
+    return KTUNE_OK;
+}

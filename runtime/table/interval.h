@@ -1,0 +1,15 @@
+/* Interval arithmetic: what can be proved of a rule over whole ranges of sizes at once. */
+#ifndef KT_RUNTIME_TABLE_INTERVAL_H
+#define KT_RUNTIME_TABLE_INTERVAL_H
+
+#include "base/match.h"
+
+typedef enum kt_verdict { KT_UNDECIDED, KT_ALWAYS, KT_NEVER } kt_verdict;
+
+/*
+ * Whether `rule` holds as each slot ranges from `least` to `most` of its span; steps do not count.
+ * A rule that faults does not hold. Where each range is one size, the verdict is never undecided.
+ */
+kt_verdict kt_judge(const kt_expr *rule, const kt_span slots[KT_MAX_AXES]);
+
+#endif

@@ -1,0 +1,249 @@
+/* From the rows of both databases to a table's winners, in order of rank. */
+#include <stdlib.h>
+
+#include "base/hash.h"
+#include "runtime/table/loader.h"
+#include "runtime/table/similar.h"
+
+/* One spelling of a config, read once however many problems it won. */
+typedef struct spelt_config {
+    const kt_value *values;
+    const kt_guard *guard; /* NULL if it is legal at no size */
+    uint32_t index;        /* among the table's configs, or UNLISTED */
+} spelt_config;
+
+#define UNLISTED UINT32_MAX
+
+typedef struct draft {
+    kt_table_winner winner;
+    spelt_config *config;
+    size_t key_count;
+} draft;
+
+typedef struct reader {
+    kt_loader *loader;
+    kt_gpu *gpus; /* each model once, by likeness */
+    size_t gpu_count;
+    const kt_shelf *shelf;
+    bool is_shipped;
+    kt_map configs; /* by their spelling */
+    kt_map rivals;  /* by their sizes, the last winner so far */
+    draft **drafts;
+    size_t draft_count;
+} reader;
+
+/* GPUs. */
+
+static size_t gpu_rank(const reader *r, const kt_gpu *gpu)
+{
+    size_t rank = 0;
+    while (rank < r->gpu_count && !kt_gpu_is_same(&r->gpus[rank], gpu))
+        rank++;
+    return rank;
+}
+
+static int compare_likeness(const void *a, const void *b, void *target)
+{
+    return kt_gpu_compare_likeness(target, a, b);
+}
+
+static ktune_status rank_gpus(reader *r, const kt_catalog *catalog)
+{
+    ktune_table *table = r->loader->table;
+    const kt_shelf *shelves = catalog->shelves;
+    const size_t most = 1 + shelves[KT_SHELF_USER].gpu_count + shelves[KT_SHELF_SHIPPED].gpu_count;
+    KT_TRY(KT_NEW(r->gpus, most, &table->arena, r->loader->err));
+    r->gpus[r->gpu_count++] = table->gpu;
+    for (const kt_shelf *shelf = shelves; shelf < shelves + KT_SHELF_COUNT; shelf++) {
+        for (size_t i = 0; i < shelf->gpu_count; i++) {
+            const kt_gpu *gpu = &shelf->gpus[i].gpu;
+            const size_t rank = gpu_rank(r, gpu);
+            if (rank == r->gpu_count || (rank > 0 && !kt_gpu_has_traits(&r->gpus[rank])))
+                r->gpus[rank] = *gpu;
+            r->gpu_count += rank == r->gpu_count;
+        }
+    }
+    qsort_r(r->gpus + 1, r->gpu_count - 1, sizeof *r->gpus, compare_likeness, &table->gpu);
+    return KTUNE_OK;
+}
+
+/* Rows. `line` is for what lasts only while one is read. */
+
+static ktune_status keep_values(const kt_value **out, const kt_point *point, ktune_table *table,
+                                ktune_error *err)
+{
+    kt_value *values;
+    KT_TRY(KT_NEW(values, table->space->param_count, &table->arena, err));
+    for (size_t i = 0; i < table->space->param_count; i++) {
+        values[i] = point->slots[KT_PARAM_SLOTS + i];
+        if (values[i].kind == KT_WORD)
+            KT_TRY(KT_GOT(values[i].word = kt_arena_strdup(&table->arena, values[i].word), err));
+    }
+    *out = values;
+    return KTUNE_OK;
+}
+
+static ktune_status read_config(spelt_config **out, reader *r, const char *text, kt_arena *line)
+{
+    kt_loader *loader = r->loader;
+    const uint64_t key = kt_hash_string(0, text);
+    if ((*out = kt_map_get(&r->configs, key)))
+        return KTUNE_OK;
+    const kt_space *space = loader->table->space;
+    kt_point *point = &loader->guards.point;
+    kt_settings settings;
+    KT_TRY(KT_NEW(*out, 1, &loader->scratch, loader->err));
+    (*out)->index = UNLISTED;
+    KT_TRY(kt_settings_parse(&settings, text, line, loader->err));
+    KT_TRY(kt_point_set_config(point, space, &settings, loader->err));
+    KT_TRY(keep_values(&(*out)->values, point, loader->table, loader->err));
+    kt_point_set_params(point, space, (*out)->values);
+    KT_TRY(kt_guard_make(&(*out)->guard, &loader->guards, loader->err));
+    return kt_map_put(&r->configs, key, *out, loader->err);
+}
+
+/* `*out` is NULL if the winner cannot serve the sizes that the query fixes. */
+static ktune_status read_sizes(const int64_t **out, kt_loader *loader, const char *text,
+                               kt_arena *line)
+{
+    ktune_table *table = loader->table;
+    const kt_space *space = table->space;
+    kt_settings settings;
+    kt_point tuned;
+    int64_t *sizes;
+    KT_TRY(kt_settings_parse(&settings, text, line, loader->err));
+    KT_TRY(kt_point_set_problem(&tuned, space, &settings, loader->err));
+    KT_TRY(KT_NEW(sizes, space->key_count, &table->arena, loader->err));
+    *out = sizes;
+    for (size_t key = 0, slot = KT_KEY_SLOTS; key < space->key_count; key++, slot++) {
+        if (space->keys[key].match == KT_KEY_WORD)
+            continue;
+        sizes[key] = tuned.slots[slot].whole;
+        if (!loader->guards.is_open[slot] &&
+            !kt_reaches(kt_query_reach(loader->query, &space->keys[key]), sizes[key],
+                        table->point.slots[slot].whole))
+            *out = NULL;
+    }
+    return KTUNE_OK;
+}
+
+static ktune_status read_row(reader *r, const kt_winner_row *row, kt_arena *line)
+{
+    kt_loader *loader = r->loader;
+    const kt_gpu_row *gpu = kt_shelf_gpu(r->shelf, row->gpu);
+    if (!gpu)
+        return kt_fail_at(loader->err, KT_NOWHERE, "its GPU is not listed");
+    draft read = {.key_count = loader->table->space->key_count};
+    kt_table_winner *winner = &read.winner;
+    winner->gpu_rank = gpu_rank(r, &gpu->gpu);
+    if (winner->gpu_rank > 0 && loader->query->is_exact_only)
+        return KTUNE_OK;
+    KT_TRY(read_sizes(&winner->sizes, loader, row->problem, line));
+    if (winner->sizes)
+        KT_TRY(read_config(&read.config, r, row->config, line));
+    if (!read.config || !read.config->guard)
+        return KTUNE_OK;
+
+    winner->gpu = &r->gpus[winner->gpu_rank];
+    winner->origin = row->origin;
+    winner->is_shipped = r->is_shipped;
+    winner->gpu_id = row->gpu;
+    winner->values = read.config->values;
+    winner->row.guard = read.config->guard;
+    KT_TRY(KT_GROW(r->drafts, r->draft_count, &loader->scratch, loader->err));
+    KT_TRY(KT_NEW(r->drafts[r->draft_count], 1, &loader->scratch, loader->err));
+    *r->drafts[r->draft_count++] = read;
+    return KTUNE_OK;
+}
+
+static ktune_status visit_row(void *context, const kt_winner_row *row)
+{
+    reader *r = context;
+    kt_arena line = {0};
+    const ktune_status status = read_row(r, row, &line);
+    kt_arena_free(&line);
+    if (status != KTUNE_ERROR_INVALID)
+        return status;
+    ktune_error *err = r->loader->err;
+    kt_error_prefix(err, "%s: the database is damaged: the winner of '%s': ",
+                    r->is_shipped ? "the shipped tables" : r->loader->table->db_path, row->problem);
+    return err->status = KTUNE_ERROR_CORRUPT;
+}
+
+/* Ranking. */
+
+static int compare_ranks(const void *first, const void *second)
+{
+    const draft *x = *(draft *const *)first;
+    const kt_table_winner *a = &x->winner;
+    const kt_table_winner *b = &(*(draft *const *)second)->winner;
+    if (a->gpu_rank != b->gpu_rank)
+        return a->gpu_rank < b->gpu_rank ? -1 : 1;
+    if (a->origin != b->origin)
+        return a->origin < b->origin ? -1 : 1;
+    for (size_t key = 0; key < x->key_count; key++)
+        if (a->sizes[key] != b->sizes[key])
+            return a->sizes[key] > b->sizes[key] ? -1 : 1;
+    if (a->is_shipped != b->is_shipped)
+        return a->is_shipped - b->is_shipped;
+    return (a->gpu_id > b->gpu_id) - (a->gpu_id < b->gpu_id);
+}
+
+/* A GPU has one winner for a problem: the first by rank. */
+static ktune_status admit(reader *r, const draft *next)
+{
+    ktune_table *table = r->loader->table;
+    const uint64_t key = kt_hash_bytes(0, next->winner.sizes, next->key_count * sizeof(int64_t));
+    const kt_table_winner *rival = kt_map_get(&r->rivals, key);
+    if (rival && rival->gpu == next->winner.gpu)
+        return KTUNE_OK;
+    kt_table_winner *winner = &table->winners[table->winner_count];
+    *winner = next->winner;
+    winner->rival = rival;
+    winner->row.rank = (uint32_t)table->winner_count++;
+    if (next->config->index == UNLISTED && !kt_winner_is_eclipsed(table, winner, NULL))
+        KT_TRY(kt_table_add_config(&next->config->index, table, winner->values, r->loader->err));
+    winner->row.config = next->config->index;
+    return kt_map_put(&r->rivals, key, winner, r->loader->err);
+}
+
+static ktune_status read_winners(reader *r, const kt_catalog *catalog)
+{
+    kt_loader *loader = r->loader;
+    ktune_table *table = loader->table;
+    kt_winner_filter filter = {.is_brief = true};
+    KT_TRY(KT_GOT(filter.words = kt_problem_words(&table->point, table->space, &loader->scratch),
+                  loader->err));
+    KT_TRY(rank_gpus(r, catalog));
+    for (kt_shelf_name name = 0; name < KT_SHELF_COUNT; name++) {
+        r->shelf = &catalog->shelves[name];
+        r->is_shipped = name == KT_SHELF_SHIPPED;
+        KT_TRY(kt_shelf_each_winner(r->shelf, filter, visit_row, r, loader->err));
+    }
+    if (r->draft_count > 1)
+        qsort((void *)r->drafts, r->draft_count, sizeof(draft *), compare_ranks);
+    KT_TRY(KT_NEW(table->winners, r->draft_count, &table->arena, loader->err));
+    for (size_t i = 0; i < r->draft_count; i++)
+        KT_TRY(admit(r, r->drafts[i]));
+    return KTUNE_OK;
+}
+
+ktune_status kt_load_winners(kt_loader *loader, const kt_catalog *catalog)
+{
+    reader r = {.loader = loader};
+    const ktune_status status = read_winners(&r, catalog);
+    kt_map_free(&r.configs);
+    kt_map_free(&r.rivals);
+    return status;
+}
+
+ktune_status kt_table_tuned_sizes(int64_t **out, size_t *winner_count, const ktune_table *table,
+                                  kt_arena *arena, ktune_error *err)
+{
+    KT_TRY(KT_NEW(*out, table->winner_count * table->open_count, arena, err));
+    *winner_count = table->winner_count;
+    for (size_t i = 0; i < table->winner_count; i++)
+        for (size_t axis = 0; axis < table->open_count; axis++)
+            (*out)[i * table->open_count + axis] = table->winners[i].sizes[table->open_keys[axis]];
+    return KTUNE_OK;
+}
