@@ -143,6 +143,9 @@ KT_ANYWHERE int is_close(kt_compare_job job, kt_type type, kt_bits found_bits, k
 {
     if (!job.expected || !kt_type_is_real(type))
         return found_bits == (job.expected ? load(job.expected, type, i) : 0);
+    const kt_bits poison = ~0ULL >> (64 - 8 * kt_type_size(type));
+    if (job.excuses_unwritten && found_bits == poison && load(job.expected, type, i) == poison)
+        return 1;
     const double found = kt_element_to_real(type, found_bits);
     const double expected = kt_element_to_real(type, load(job.expected, type, i));
     const double error = magnitude(found - expected);

@@ -40,6 +40,7 @@ typedef struct kt_compare_job {
     kt_bits scale;    /* an address; 0 stands for the expected values themselves */
     kt_bits scale_count;
     kt_type scale_type;
+    int excuses_unwritten; /* an element passes if it is still poison, and the expected one too */
     double rtol;
     double atol;
 } kt_compare_job;

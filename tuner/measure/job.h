@@ -1,0 +1,56 @@
+/* What a GPU is asked to do, and what it answers. Both are plain data, to pass between processes.
+ */
+#ifndef KT_TUNER_MEASURE_JOB_H
+#define KT_TUNER_MEASURE_JOB_H
+
+#include "base/point.h"
+#include "base/trial.h"
+
+typedef enum kt_effort {
+    KT_EFFORT_CHECK,   /* verify, and take no time */
+    KT_EFFORT_SCREEN,  /* verify and time, just well enough to tell leaders from losers */
+    KT_EFFORT_PRECISE, /* verify and time, for one round of a playoff */
+} kt_effort;
+
+/* The data that a config is run on. */
+typedef struct kt_scene {
+    size_t test_case; /* 0 for the space's own fills; else 1 + an index into its cases */
+    bool is_offset; /* the caller's buffers start one element, or one `align`, past a round address
+                     */
+    bool is_tiny;   /* a size is 0 or 1, where an output may rightly be left unwritten */
+} kt_scene;
+
+typedef struct kt_job {
+    kt_point point;    /* the problem, the GPU and the config */
+    kt_point baseline; /* the same with the default config, at which the reference is run */
+    kt_scene scene;
+    kt_effort effort;
+    double rival_us; /* the time to beat, or 0 */
+    double limit_s;
+} kt_job;
+
+enum { KT_MAX_SAMPLES = 3, KT_DETAIL_SIZE = 1024 };
+
+typedef struct kt_reading {
+    kt_outcome outcome;
+    double samples_us[KT_MAX_SAMPLES]; /* each is the time of one call */
+    size_t sample_count;
+    int registers;
+    int shared_bytes;
+    char detail[KT_DETAIL_SIZE]; /* why it failed */
+} kt_reading;
+
+/* A timed-out trial's detail is this and then its limit, so that a later run can compare its own.
+ */
+#define KT_TIMEOUT_DETAIL "it ran for over "
+
+/* Set a failed outcome and its detail. */
+void kt_reading_fail(kt_reading *reading, kt_outcome outcome, const char *format, ...) KT_PRINTF(3);
+
+/* The reading, summed up. Its detail is copied into `arena`. */
+kt_result kt_reading_result(const kt_reading *reading, kt_arena *arena);
+
+/* Set the result's time, spread and sample count. It sorts the samples; there must be some. */
+void kt_result_summarise(kt_result *result, double *samples_us, size_t count);
+
+#endif

@@ -1,0 +1,38 @@
+/* The lab: the backend that measures. A pool compiles ahead, while a worker keeps the GPU busy. */
+#ifndef KT_TUNER_MEASURE_LAB_H
+#define KT_TUNER_MEASURE_LAB_H
+
+#include "tuner/measure/backend.h"
+#include "tuner/measure/job.h"
+#include "tuner/measure/pool.h"
+
+typedef struct kt_lab kt_lab;
+
+typedef struct kt_lab_options {
+    int device;
+    size_t jobs;
+    double timeout_s;
+} kt_lab_options;
+
+/* No process starts until there is work for it. On failure `*out` is NULL. */
+ktune_status kt_lab_open(kt_backend **out, const kt_space *space, kt_lab_options options,
+                         ktune_error *err);
+
+/* Do one job now, under the lab's own time limit. Nothing may be submitted at the time. */
+ktune_status kt_lab_run(kt_lab *lab, const kt_job *job, kt_reading *reading, ktune_error *err);
+
+kt_pool *kt_lab_pool(kt_lab *lab);
+
+/* Where the time spent collecting results went. */
+typedef struct kt_lab_tally {
+    double starting_s;  /* waiting for a worker to open the GPU */
+    double compiling_s; /* with the GPU idle for want of code */
+    double measuring_s;
+    size_t measured;  /* configs that reached the GPU: the rest launch just as one of those does */
+    double typical_s; /* what one of the problem at hand has taken */
+    double per_program_s; /* what compiling one more program would add, with all processes busy */
+} kt_lab_tally;
+
+kt_lab_tally kt_lab_count(const kt_lab *lab);
+
+#endif

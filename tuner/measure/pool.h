@@ -1,0 +1,55 @@
+/*
+ * The compile pool: NVRTC in several processes, since its threads contend. It compiles each program
+ * once, in batches, and only if the disk cache lacks it.
+ */
+#ifndef KT_TUNER_MEASURE_POOL_H
+#define KT_TUNER_MEASURE_POOL_H
+
+#include "base/code.h"
+#include "base/program.h"
+#include "base/trial.h"
+
+typedef struct kt_pool kt_pool;
+
+/* What has become of one program. It lasts as long as the pool. */
+typedef struct kt_build {
+    bool is_finished;
+    kt_outcome outcome;
+    const char *log; /* of a failure: its first error on the first line, and then all of it */
+} kt_build;
+
+typedef struct kt_pool_tally {
+    size_t compiled; /* programs, failed ones too */
+    size_t cached;
+    size_t waiting;      /* programs that were asked for, and are not finished */
+    double core_seconds; /* that the processes spent */
+} kt_pool_tally;
+
+/* Processes start when they are first needed. */
+ktune_status kt_pool_open(kt_pool **out, size_t jobs, int cc, ktune_error *err);
+void kt_pool_close(kt_pool *pool);
+
+/* Ask for a program, which is copied, but for its sources. Work begins at the next wait. */
+ktune_status kt_pool_request(kt_pool *pool, const kt_build **out, const kt_program *program,
+                             ktune_error *err);
+
+/* Whether the program was asked for before. */
+bool kt_pool_knows(const kt_pool *pool, const kt_program *program);
+
+/*
+ * Keep the processes busy until some batch finishes, `socket` can be read, a signal comes, or
+ * `seconds` pass. `socket` may be -1.
+ */
+ktune_status kt_pool_wait(kt_pool *pool, int socket, bool *is_readable, double seconds,
+                          ktune_error *err);
+
+/* Get a program's code ahead of all others. It is valid until the pool is next used. */
+ktune_status kt_pool_obtain(kt_pool *pool, kt_code *out, const kt_program *program,
+                            ktune_error *err);
+
+/* Forget the requests that no process has begun. */
+void kt_pool_drop_queue(kt_pool *pool);
+
+kt_pool_tally kt_pool_count(const kt_pool *pool);
+
+#endif
