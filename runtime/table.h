@@ -40,7 +40,14 @@ struct ktune_table {
     size_t open_count;
     kt_table_winner *winners; /* a row's rank is its place here */
     size_t winner_count;
+    _Atomic size_t share_count; /* of owners beyond the first */
 };
+
+/* Become an owner too: the table lasts until each has called ktune_table_close(). */
+ktune_table *kt_table_retain(const ktune_table *table);
+
+/* The absolute path of `db`, or NULL for NULL. */
+const char *kt_path_of_db(const ktune_db *db);
 
 /* As ktune_table_open(), from the database at `path` or from none, and with no fallback. */
 ktune_status kt_table_open(ktune_table **out, const char *path, const char *space, const char *gpu,

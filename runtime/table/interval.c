@@ -190,3 +190,13 @@ kt_verdict kt_judge(const kt_expr *rule, const kt_span slots[KT_MAX_AXES])
     const bounds value = bound(rule, slots);
     return value.known == ALWAYS_FAULTS ? KT_NEVER : truth(&value);
 }
+
+bool kt_upper_bound(int64_t *out, const kt_expr *expr, const kt_span slots[KT_MAX_AXES])
+{
+    const bounds value = bound(expr, slots);
+    if (value.known != IS_BOUNDED || is_word(&value) || !(kt_as_real(&value.high) < 0x1p62) ||
+        kt_as_real(&value.high) < -0x1p62)
+        return false;
+    *out = is_real(&value) ? (int64_t)value.high.real : value.high.whole;
+    return true;
+}

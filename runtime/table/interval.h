@@ -12,4 +12,7 @@ typedef enum kt_verdict { KT_UNDECIDED, KT_ALWAYS, KT_NEVER } kt_verdict;
  */
 kt_verdict kt_judge(const kt_expr *rule, const kt_span slots[KT_MAX_AXES]);
 
+/* A whole number that `expr` never exceeds over such ranges. False if none can be proved. */
+bool kt_upper_bound(int64_t *out, const kt_expr *expr, const kt_span slots[KT_MAX_AXES]);
+
 #endif

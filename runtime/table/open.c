@@ -69,6 +69,11 @@ void ktune_close(ktune_db *db)
     free(db);
 }
 
+const char *kt_path_of_db(const ktune_db *db)
+{
+    return db ? db->path : NULL;
+}
+
 /* The GPU that a table answers for. */
 
 static bool find_architecture(kt_gpu *out, const char *name)
@@ -182,7 +187,15 @@ ktune_status ktune_table_open(ktune_table **out, const ktune_db *db, const char 
 
 void ktune_table_close(ktune_table *table)
 {
-    if (table)
-        kt_arena_free(&table->arena);
+    if (!table || table->share_count-- > 0)
+        return;
+    kt_arena_free(&table->arena);
     free(table);
+}
+
+ktune_table *kt_table_retain(const ktune_table *table)
+{
+    ktune_table *shared = (ktune_table *)table;
+    shared->share_count++;
+    return shared;
 }
