@@ -177,6 +177,11 @@ void kt_db_close(kt_db *db)
     free(db);
 }
 
+const char *kt_db_name(const kt_db *db)
+{
+    return db->name;
+}
+
 ktune_status kt_db_begin(kt_db *db, ktune_error *err)
 {
     /* A writer that took its lock only at its first write would not be let to wait for it. */

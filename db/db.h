@@ -32,6 +32,9 @@ ktune_status kt_db_open_image(kt_db **out, const void *bytes, size_t size, ktune
 /* Rolls back what was not committed. Accepts NULL. */
 void kt_db_close(kt_db *db);
 
+/* For messages: the path as it was given. */
+const char *kt_db_name(const kt_db *db);
+
 /* A transaction: a steady view for a reader, and the write lock for a writer. */
 ktune_status kt_db_begin(kt_db *db, ktune_error *err);
 

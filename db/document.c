@@ -1,39 +1,7 @@
 #include "db/document.h"
 
+#include "base/text.h"
 #include "db/sql.h"
-
-static void write_string(kt_text *json, const char *string)
-{
-    kt_text_puts(json, "\"");
-    for (const char *at = string; *at != '\0'; at++) {
-        if (*at == '"' || *at == '\\')
-            kt_text_printf(json, "\\%c", *at);
-        else if ((unsigned char)*at < ' ')
-            kt_text_printf(json, "\\u%04x", (unsigned)*at);
-        else
-            kt_text_add(json, at, 1);
-    }
-    kt_text_puts(json, "\"");
-}
-
-void kt_document_write(kt_text *json, const kt_node *document)
-{
-    if (document->kind == KT_NODE_TEXT) {
-        write_string(json, document->text);
-        return;
-    }
-    const bool is_map = document->kind == KT_NODE_MAP;
-    kt_text_puts(json, is_map ? "{" : "[");
-    for (size_t i = 0; i < document->count; i++) {
-        kt_text_puts(json, i > 0 ? "," : "");
-        if (is_map) {
-            write_string(json, document->items[i].key);
-            kt_text_puts(json, ":");
-        }
-        kt_document_write(json, &document->items[i]);
-    }
-    kt_text_puts(json, is_map ? "}" : "]");
-}
 
 /* json_tree() gives each node before its items, so a node's parent is always on this stack. */
 typedef struct builder {

@@ -2,6 +2,7 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "base/json.h"
 #include "db/document.h"
 #include "db/sql.h"
 
@@ -42,7 +43,7 @@ static ktune_status put_space(kt_db *db, int64_t *id, const kt_space *space, con
                               kt_arena *arena, ktune_error *err)
 {
     kt_text json = {0};
-    kt_document_write(&json, space->document);
+    kt_json_add_node(&json, space->document);
     const char *document = kt_text_finish(&json, arena);
     KT_TRY(KT_GOT(document, err));
     if (path)

@@ -1,31 +1,68 @@
 /*
  * A tool of the build, which makes the database that libktune embeds:
- *     ktune_ship DATABASE [SPACE.yaml]...
+ *     ktune_ship DATABASE [SPACE.yaml]... [EXPORT.json]...
  */
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 
-#include "db/db.h"
+#include "tuner/formats/export_json.h"
 #include "tuner/space/load.h"
 
-static ktune_status add_space(kt_db *db, const char *path, kt_arena *arena, ktune_error *err)
+typedef struct shipper {
+    kt_db *db;
+    kt_space **spaces;
+    size_t space_count;
+    kt_arena *arena;
+    ktune_error *err;
+} shipper;
+
+static ktune_status load_space(shipper *s, const char *path)
 {
-    kt_space *space;
-    KT_TRY(kt_space_load(&space, path, arena, err));
-    return kt_db_put_space(db, &(int64_t){0}, space, NULL, err);
+    KT_TRY(KT_GROW(s->spaces, s->space_count, s->arena, s->err));
+    return kt_space_load(&s->spaces[s->space_count++], path, s->arena, s->err);
 }
 
-static ktune_status fill(kt_db *db, char **paths, kt_arena *arena, ktune_error *err)
+static bool is_built_in(const shipper *s, const kt_space *space)
 {
-    for (; *paths; paths++)
-        KT_TRY(add_space(db, *paths, arena, err));
+    for (size_t i = 0; i < s->space_count; i++)
+        if (s->spaces[i]->revision == space->revision && kt_same(s->spaces[i]->name, space->name))
+            return true;
+    return false;
+}
+
+static ktune_status import_winners(const shipper *s, const char *path)
+{
+    kt_snapshot export;
+    size_t kept = 0;
+    KT_TRY(kt_export_json_read(&export, path, s->arena, s->err));
+    for (size_t i = 0; i < export.winner_count; i++)
+        if (is_built_in(s, export.winners[i].space))
+            export.winners[kept++] = export.winners[i];
+    if (kept < export.winner_count)
+        fprintf(stderr, "%s: warning: left out %zu winners of a kernel that has changed since\n",
+                path, export.winner_count - kept);
+    export.winner_count = kept;
+    return kt_snapshot_import(&export, s->db, s->err);
+}
+
+static ktune_status fill(shipper *s, char **paths)
+{
+    for (; *paths; paths++) {
+        const char *extension = strrchr(*paths, '.');
+        const bool is_export = extension && kt_same(extension, ".json");
+        KT_TRY(is_export ? import_winners(s, *paths) : load_space(s, *paths));
+    }
+    /* Last, so that the files' constraints and defaults replace those that an export carried. */
+    for (size_t i = 0; i < s->space_count; i++)
+        KT_TRY(kt_db_put_space(s->db, &(int64_t){0}, s->spaces[i], NULL, s->err));
     return KTUNE_OK;
 }
 
 int main(int argc, char **argv)
 {
     if (argc < 2) {
-        fprintf(stderr, "usage: ktune_ship DATABASE [SPACE.yaml]...\n");
+        fprintf(stderr, "usage: ktune_ship DATABASE [SPACE.yaml]... [EXPORT.json]...\n");
         return EXIT_FAILURE;
     }
     kt_arena arena = {0};
@@ -35,7 +72,7 @@ int main(int argc, char **argv)
     if (status == KTUNE_OK)
         status = kt_db_begin(db, &err);
     if (status == KTUNE_OK)
-        status = kt_db_end(db, fill(db, argv + 2, &arena, &err), &err);
+        status = kt_db_end(db, fill(&(shipper){db, .arena = &arena, .err = &err}, argv + 2), &err);
     if (status != KTUNE_OK)
         fprintf(stderr, "%s\n", err.message);
     kt_db_close(db);
