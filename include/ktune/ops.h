@@ -8,7 +8,7 @@
  *     ktune_handle_open(&handle, db, &err);
  *     ktune_close(db);
  *
- *     ktune_reduce(handle, sum, KTUNE_F32, values, KTUNE_F32, n, KTUNE_SUM, stream, &err);
+ *     ktune_reduce(handle, sum, KTUNE_F32, input, KTUNE_F32, n, KTUNE_SUM, stream, &err);
  *     ktune_histogram(handle, counts, KTUNE_U64, 256, bytes, KTUNE_U8, n, 0, 256, stream, &err);
  *
  *     ktune_handle_close(handle);
@@ -78,7 +78,7 @@ KTUNE_API ktune_status ktune_handle_open(ktune_handle **out, const ktune_db *db,
 KTUNE_API void ktune_handle_close(ktune_handle *handle);
 
 /**
- * Reduce `count` elements of `values` to the one element of `result`.
+ * Reduce `count` elements of `input` to the one element of `result`.
  *
  *     reduction   type       result_type
  *     KTUNE_SUM   KTUNE_F32  KTUNE_F32
@@ -88,7 +88,7 @@ KTUNE_API void ktune_handle_close(ktune_handle *handle);
  * at the same address; another config or GPU may round otherwise.
  */
 KTUNE_API ktune_status ktune_reduce(ktune_handle *handle, void *result, ktune_type result_type,
-                                    const void *values, ktune_type type, int64_t count,
+                                    const void *input, ktune_type type, int64_t count,
                                     ktune_reduction reduction, ktune_stream stream,
                                     ktune_error *err);
 

@@ -37,7 +37,7 @@ const char *test_scripted_space(const char *changes)
     const char *changed = test_format("\n%s", changes);
     kt_text yaml = {0};
     bool is_kept = true;
-    const char *line = test_read(SOURCE_DIR "/tests/fake/scripted.yaml", NULL);
+    const char *line = test_read(test_source_path("tests/fake/scripted.yaml"), NULL);
     for (const char *end; (end = strchr(line, '\n')); line = end + 1) {
         if (kt_name_length(line) > 0)
             is_kept = !strstr(changed, test_format("\n%.*s:", (int)kt_name_length(line), line));
@@ -45,6 +45,6 @@ const char *test_scripted_space(const char *changes)
             kt_text_add(&yaml, line, (size_t)(end + 1 - line));
     }
     kt_text_puts(&yaml, changed);
-    test_write("scripted.cu", test_read(SOURCE_DIR "/tests/fake/scripted.cu", NULL));
+    test_write("scripted.cu", test_read(test_source_path("tests/fake/scripted.cu"), NULL));
     return test_write("scripted.yaml", kt_text_finish(&yaml, &test_arena));
 }

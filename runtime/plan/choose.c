@@ -1,0 +1,161 @@
+/* Working out a launch for sizes that differ from the last one's. */
+#include "runtime/plan/plan.h"
+
+#include <inttypes.h>
+
+#include "runtime/plan/miss_log.h"
+
+static ktune_status accept_sizes(ktune_plan *plan, const int64_t *sizes, ktune_error *err)
+{
+    const ktune_table *table = plan->table;
+    for (size_t i = 0; i < table->open_count; i++) {
+        if (sizes[i] < 0 || sizes[i] > plan->largest[i])
+            return kt_fail(err, KTUNE_ERROR_INVALID,
+                           "'%s' is %" PRId64 ", but the plan serves sizes from 0 to %" PRId64,
+                           table->space->keys[table->open_keys[i]].name, sizes[i],
+                           plan->largest[i]);
+        plan->sizes[i] = sizes[i];
+    }
+    kt_plan_set_sizes(plan, sizes);
+    return KTUNE_OK;
+}
+
+static ktune_status load_late(ktune_plan *plan, const ktune_config *config, ktune_match match,
+                              ktune_error *err)
+{
+    kt_visit visit;
+    if (!plan->is_lazy)
+        return kt_fail(err, KTUNE_ERROR_NO_CONFIG, "no config in the plan is legal at these sizes");
+    KT_TRY(kt_visit_begin(&visit, &plan->context, err));
+    kt_modules_open_db(&plan->modules, plan->table->db_path);
+    const ktune_status status = kt_plan_load(plan, config, match, err);
+    kt_modules_close_db(&plan->modules);
+    kt_visit_end(&visit);
+    return status;
+}
+
+static ktune_status reserve_late(ktune_plan *plan, kt_needs needs, ktune_error *err)
+{
+    kt_visit visit;
+    if (!plan->is_lazy)
+        return kt_fail(err, KTUNE_ERROR_NO_CONFIG,
+                       "these sizes need more working memory than the largest do; open the plan "
+                       "with them as its largest");
+    KT_TRY(kt_visit_begin(&visit, &plan->context, err));
+    const ktune_status status = kt_workspace_reserve(&plan->workspace, needs, &plan->arena, err);
+    kt_visit_end(&visit);
+    return status;
+}
+
+static ktune_status lay_out(ktune_plan *plan, const kt_recipe *recipe, ktune_error *err)
+{
+    const kt_region *state = &plan->workspace.state;
+    const kt_region *scratch =
+        plan->lent_scratch.address ? &plan->lent_scratch : &plan->workspace.scratch;
+    const kt_needs needs =
+        kt_workspace_lay_out(plan->values, recipe, scratch->address, state->address);
+    if (needs.scratch <= scratch->bytes && needs.state <= state->bytes)
+        return KTUNE_OK;
+    KT_TRY(reserve_late(plan, needs, err));
+    kt_workspace_lay_out(plan->values, recipe, scratch->address, state->address);
+    return KTUNE_OK;
+}
+
+/* Limits that only the compiled kernels know: their registers, and their static shared memory. */
+static bool is_within_kernel_limits(const kt_variant *variant)
+{
+    for (size_t i = 0; i < variant->recipe.launch_count; i++) {
+        const kt_launch *launch = &variant->recipe.launches[i];
+        const kt_kernel *kernel = &variant->kernels[launch->kernel];
+        if (!launch->is_skipped && !launch->step.is_zero &&
+            (launch->block[0] * launch->block[1] * launch->block[2] >
+                 (unsigned)kernel->max_threads ||
+             launch->shared_bytes > (unsigned)kernel->max_dynamic_shared_bytes))
+            return false;
+    }
+    return true;
+}
+
+static ktune_status try_config(ktune_plan *plan, const ktune_config *config, ktune_match match,
+                               ktune_error *err)
+{
+    if (!plan->variants[config->index])
+        KT_TRY(load_late(plan, config, match, err));
+    kt_variant *variant = plan->variants[config->index];
+    KT_TRY(kt_recipe_resize(&variant->recipe, plan->point.slots, err));
+    if (!is_within_kernel_limits(variant))
+        return kt_fail(err, KTUNE_ERROR_NO_CONFIG,
+                       "a block needs more registers or shared memory than %s has", plan->gpu.name);
+    KT_TRY(lay_out(plan, &variant->recipe, err));
+    plan->chosen = variant;
+    plan->match = match;
+    return KTUNE_OK;
+}
+
+/* The default comes first, since the space's author meant it for any problem. */
+static bool try_stand_ins(ktune_plan *plan)
+{
+    const ktune_config *fallback = kt_plan_default(plan);
+    if (fallback && try_config(plan, fallback, KTUNE_MATCH_DEFAULT, NULL) == KTUNE_OK)
+        return true;
+    for (size_t i = 0; i < plan->variant_count; i++) {
+        const kt_variant *variant = plan->variants[i];
+        if (variant && kt_plan_allows(plan, variant->config) &&
+            try_config(plan, variant->config, variant->match, NULL) == KTUNE_OK)
+            return true;
+    }
+    return false;
+}
+
+static ktune_status fail_without_config(ktune_plan *plan, ktune_error *err)
+{
+    const kt_space *space = plan->table->space;
+    const ktune_status status =
+        kt_fail(err, KTUNE_ERROR_NO_CONFIG, "the table has no config for these sizes");
+    if (space->default_count == 0)
+        return status;
+    kt_point_set_params(&plan->point, space, space->defaults[0].items);
+    const kt_rule *rule = kt_point_broken_rule(&plan->point, space);
+    if (rule)
+        kt_error_append(err, "; the default fails '%s'", rule->condition.text);
+    return status;
+}
+
+static ktune_status choose(ktune_plan *plan, ktune_error *err)
+{
+    ktune_match match;
+    ktune_error failure; /* the caller's is written only if no stand-in will do */
+    const ktune_config *config =
+        ktune_lookup(plan->table, plan->sizes, plan->table->open_count, &match);
+    if (!config)
+        return fail_without_config(plan, err);
+    const ktune_status status = plan->has_foreign_table && !kt_plan_allows(plan, config)
+                                    ? fail_without_config(plan, &failure)
+                                    : try_config(plan, config, match, &failure);
+    if (status == KTUNE_OK || try_stand_ins(plan))
+        return KTUNE_OK;
+    if (err)
+        *err = failure;
+    return status;
+}
+
+ktune_status kt_plan_choose(ktune_plan *plan, const int64_t *sizes, ktune_error *err)
+{
+    plan->is_ready = false;
+    plan->chosen = NULL;
+    plan->match = KTUNE_MATCH_NONE;
+    KT_TRY(accept_sizes(plan, sizes, err));
+    if (plan->scratch_bytes > plan->workspace.scratch.bytes && !plan->lent_scratch.address)
+        return kt_fail(err, KTUNE_ERROR_INVALID,
+                       "the plan needs %zu bytes from ktune_plan_set_scratch()",
+                       plan->scratch_bytes);
+    const ktune_status status = choose(plan, err);
+    plan->is_ready = status == KTUNE_OK;
+    if (plan->log_path && plan->match != KTUNE_MATCH_EXACT)
+        kt_miss_log_note(plan->log_path, &(kt_miss){.space = plan->table->space,
+                                                    .point = &plan->point,
+                                                    .gpu = plan->gpu.name,
+                                                    .config = ktune_plan_config(plan, NULL),
+                                                    .match = plan->match});
+    return status;
+}

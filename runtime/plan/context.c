@@ -1,0 +1,31 @@
+#include "runtime/plan/context.h"
+
+#include "gpu/device.h"
+
+ktune_status kt_context_adopt(kt_context *out, ktune_error *err)
+{
+    KT_TRY(kt_driver_load(err));
+    KT_TRY(KT_CUDA(err, cuCtxGetCurrent, &out->handle));
+    if (!out->handle) {
+        KT_TRY(kt_device_activate(0, err));
+        KT_TRY(KT_CUDA(err, cuCtxGetCurrent, &out->handle));
+    }
+    return KT_CUDA(err, cuCtxGetId, out->handle, &out->id);
+}
+
+ktune_status kt_visit_begin(kt_visit *out, const kt_context *context, ktune_error *err)
+{
+    unsigned long long id;
+    if (kt_cuda.cuCtxGetId(context->handle, &id) != CUDA_SUCCESS || id != context->id)
+        return kt_fail(err, KTUNE_ERROR_CUDA, "the CUDA context has been destroyed or reset");
+    KT_TRY(KT_CUDA(err, cuCtxPushCurrent_v2, context->handle));
+    out->outer_mode = CU_STREAM_CAPTURE_MODE_RELAXED;
+    kt_cuda.cuThreadExchangeStreamCaptureMode(&out->outer_mode);
+    return KTUNE_OK;
+}
+
+void kt_visit_end(kt_visit *visit)
+{
+    kt_cuda.cuThreadExchangeStreamCaptureMode(&visit->outer_mode);
+    kt_cuda.cuCtxPopCurrent_v2(&(CUcontext){0});
+}

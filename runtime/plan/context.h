@@ -1,0 +1,41 @@
+/* The CUDA context that a plan or a handle belongs to. */
+#ifndef KT_RUNTIME_PLAN_CONTEXT_H
+#define KT_RUNTIME_PLAN_CONTEXT_H
+
+#include "gpu/driver.h"
+
+typedef struct kt_context {
+    CUcontext handle;
+    unsigned long long id; /* a reset context keeps its handle, but not this */
+} kt_context;
+
+/* The calling thread's context. If it has none, the first GPU's primary one is made current. */
+ktune_status kt_context_adopt(kt_context *out, ktune_error *err);
+
+/*
+ * A stay in a context, to load, allocate or free. Such calls would spoil any thread's stream
+ * capture, so the thread's capture mode is relaxed meanwhile.
+ */
+typedef struct kt_visit {
+    CUstreamCaptureMode outer_mode;
+} kt_visit;
+
+/* Fails if the context has been destroyed or reset; only a visit that began is ended. */
+ktune_status kt_visit_begin(kt_visit *out, const kt_context *context, ktune_error *err);
+void kt_visit_end(kt_visit *visit);
+
+/* Fail if the thread has another context. Otherwise say whether it has this one, or none. */
+static inline ktune_status kt_context_check(bool *is_current, const kt_context *context,
+                                            ktune_error *err)
+{
+    CUcontext current = NULL;
+    KT_TRY(KT_CUDA(err, cuCtxGetCurrent, &current));
+    *is_current = current == context->handle;
+    if (current && !*is_current)
+        return kt_fail(err, KTUNE_ERROR_INVALID,
+                       "this plan or handle belongs to another CUDA context than the thread's; "
+                       "open one for each context");
+    return KTUNE_OK;
+}
+
+#endif

@@ -1,0 +1,148 @@
+/* Launching. With the last launch's sizes, all that is left to do is to check the arguments. */
+#include "runtime/plan/plan.h"
+
+#include <string.h>
+
+/* A copy of a fixed size is a single load. */
+static kt_bits read_scalar(const void *address, kt_type type)
+{
+    kt_bits bits = 0;
+    switch (kt_type_size(type)) {
+    case 1:
+        return *(const unsigned char *)address;
+    case 2:
+        memcpy(&bits, address, 2);
+        return bits;
+    case 4:
+        memcpy(&bits, address, 4);
+        return bits;
+    default:
+        memcpy(&bits, address, 8);
+        return bits;
+    }
+}
+
+static ktune_status check_buffer(const kt_operand *buffer, kt_bits address, ktune_error *err)
+{
+    if (address == 0 && buffer->count > 0)
+        return kt_fail(err, KTUNE_ERROR_INVALID, "'%s' is NULL, but must have %zu elements",
+                       buffer->arg->name, buffer->count);
+    if ((address & (buffer->alignment - 1)) != 0)
+        return kt_fail(err, KTUNE_ERROR_INVALID,
+                       "'%s' is at 0x%llx, but must be on a multiple of %zu bytes",
+                       buffer->arg->name, address, buffer->alignment);
+    return KTUNE_OK;
+}
+
+static ktune_status take_args(ktune_plan *plan, const void *const *args, ktune_error *err)
+{
+    const kt_operand *operands = plan->chosen->recipe.operands;
+    for (size_t i = 0; i < plan->signature.count; i++) {
+        const kt_parameter *parameter = &plan->signature.items[i];
+        const kt_operand *operand = &operands[parameter->arg];
+        if (!operand->is_present) /* or no step of this config takes it */
+            continue;
+        if (!args[i])
+            return kt_fail(err, KTUNE_ERROR_INVALID, "args[%zu] is NULL, not the address of '%s'",
+                           i, operand->arg->name);
+        const kt_bits value = read_scalar(args[i], parameter->is_buffer ? KT_U64 : parameter->type);
+        if (parameter->is_buffer)
+            KT_TRY(check_buffer(operand, value, err));
+        plan->values[parameter->arg] = value;
+    }
+    return KTUNE_OK;
+}
+
+static bool is_ready_for(const ktune_plan *plan, const int64_t *sizes)
+{
+    for (size_t i = 0; i < plan->table->open_count; i++)
+        if (sizes[i] != plan->sizes[i])
+            return false;
+    return plan->is_ready;
+}
+
+/* If a step is refused, those before it may leave state that only a later one would clear. */
+static ktune_status queue(ktune_plan *plan, CUstream stream, ktune_error *err)
+{
+    const kt_region *state = &plan->workspace.state;
+    if (plan->is_state_dirty)
+        KT_TRY(KT_CUDA(err, cuMemsetD8Async, state->address, 0, state->bytes, stream));
+    const ktune_status status =
+        kt_recipe_launch(&plan->chosen->recipe, plan->chosen->kernels, plan->values, stream, err);
+    plan->is_state_dirty = status != KTUNE_OK && state->bytes > 0;
+    return status;
+}
+
+static ktune_status launch_in_context(ktune_plan *plan, const int64_t *sizes,
+                                      const void *const *args, CUstream stream, ktune_error *err)
+{
+    if (!is_ready_for(plan, sizes))
+        KT_TRY(kt_plan_choose(plan, sizes, err));
+    KT_TRY(take_args(plan, args, err));
+    return queue(plan, stream, err);
+}
+
+static ktune_status launch(ktune_plan *plan, const int64_t *sizes, size_t size_count,
+                           const void *const *args, size_t arg_count, CUstream stream,
+                           ktune_error *err)
+{
+    bool is_current;
+    if (size_count != plan->table->open_count || (size_count > 0 && !sizes))
+        return kt_fail(err, KTUNE_ERROR_INVALID, "the query has %zu '?', but %zu sizes are given",
+                       plan->table->open_count, sizes ? size_count : 0);
+    if (arg_count != plan->signature.count || !args)
+        return kt_fail(err, KTUNE_ERROR_INVALID,
+                       "the signature has %zu arguments, but %zu are given", plan->signature.count,
+                       args ? arg_count : 0);
+    KT_TRY(kt_context_check(&is_current, &plan->context, err));
+    if (!is_current)
+        KT_TRY(KT_CUDA(err, cuCtxPushCurrent_v2, plan->context.handle));
+    const ktune_status status = launch_in_context(plan, sizes, args, stream, err);
+    if (!is_current)
+        kt_cuda.cuCtxPopCurrent_v2(&(CUcontext){0});
+    return status;
+}
+
+ktune_status ktune_plan_launch(ktune_plan *plan, const int64_t *sizes, size_t size_count,
+                               const void *const *args, size_t arg_count, ktune_stream stream,
+                               ktune_error *err)
+{
+    if (!plan)
+        return kt_fail(err, KTUNE_ERROR_INVALID,
+                       "ktune_plan_launch() needs a plan, but it is NULL");
+    const ktune_status status = launch(plan, sizes, size_count, args, arg_count, stream, err);
+    if (status != KTUNE_OK)
+        kt_error_prefix(err, "%s: ", plan->table->space->name);
+    return status;
+}
+
+const ktune_config *ktune_plan_config(const ktune_plan *plan, ktune_match *match)
+{
+    if (match)
+        *match = plan ? plan->match : KTUNE_MATCH_NONE;
+    return plan && plan->chosen ? plan->chosen->config : NULL;
+}
+
+size_t ktune_plan_scratch_bytes(const ktune_plan *plan)
+{
+    return plan ? plan->scratch_bytes : 0;
+}
+
+ktune_status ktune_plan_set_scratch(ktune_plan *plan, void *memory, size_t bytes, ktune_error *err)
+{
+    const CUdeviceptr address = (uintptr_t)memory;
+    if (!plan)
+        return kt_fail(err, KTUNE_ERROR_INVALID,
+                       "ktune_plan_set_scratch() needs a plan, but it is NULL");
+    if (memory && bytes < plan->scratch_bytes)
+        return kt_fail(err, KTUNE_ERROR_INVALID,
+                       "%s: the scratch memory has %zu bytes, but needs %zu",
+                       plan->table->space->name, bytes, plan->scratch_bytes);
+    if (address % KT_REGION_ALIGNMENT != 0)
+        return kt_fail(err, KTUNE_ERROR_INVALID,
+                       "%s: the scratch memory is at %p, but must be on a multiple of %d bytes",
+                       plan->table->space->name, memory, KT_REGION_ALIGNMENT);
+    plan->is_ready &= address == plan->lent_scratch.address;
+    plan->lent_scratch = (kt_region){.address = address, .bytes = plan->scratch_bytes};
+    return KTUNE_OK;
+}

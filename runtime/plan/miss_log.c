@@ -1,0 +1,138 @@
+#include "runtime/plan/miss_log.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <pthread.h>
+#include <string.h>
+#include <sys/file.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "base/file.h"
+#include "base/hash.h"
+#include "base/map.h"
+
+#define COMMENT "  # "
+#define LIMIT_NOTICE "# A limit was reached, so some problems are not listed.\n"
+
+static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static kt_map noted; /* by this process, so that a problem costs I/O only once */
+
+static uint64_t hash_problem(const char *path, const kt_miss *miss)
+{
+    uint64_t hash = kt_hash_string(kt_hash_string(0, path), miss->space->name);
+    for (size_t i = 0; i < miss->space->key_count; i++) {
+        const kt_value *value = &miss->point->slots[KT_KEY_SLOTS + i];
+        hash = value->kind == KT_WORD ? kt_hash_string(hash, value->word)
+                                      : kt_hash_bytes(hash, &(double){kt_as_real(value)}, 8);
+    }
+    return hash;
+}
+
+/* The problem's number among this process's, from 1; or 0 if it is old, or far past the limit. */
+static size_t claim(uint64_t problem)
+{
+    pthread_mutex_lock(&lock);
+    const bool is_new = noted.count <= KT_LOG_MOST_PROBLEMS && !kt_map_get(&noted, problem) &&
+                        kt_map_put(&noted, problem, &noted, NULL) == KTUNE_OK;
+    const size_t number = is_new ? noted.count : 0;
+    pthread_mutex_unlock(&lock);
+    return number;
+}
+
+static void format_line(kt_text *line, size_t *key_length, const kt_miss *miss, kt_arena *arena)
+{
+    const kt_value name = kt_word(miss->space->name);
+    kt_text setting = {0};
+    kt_settings_add(&setting, "", &name); /* for its quoting */
+    const char *spelt = kt_text_finish(&setting, arena);
+    const char *problem = kt_problem_label(miss->point, miss->space, arena);
+    const char *config = "nothing ran";
+    if (miss->config) {
+        kt_point point = *miss->point;
+        kt_point_set_params(&point, miss->space, miss->config->values);
+        config = kt_config_label(&point, miss->space, arena);
+    }
+    if (!spelt || !problem || !config)
+        return;
+    kt_text_printf(line, "%s: %s" COMMENT, spelt + strlen("="), problem);
+    *key_length = line->size;
+    kt_text_printf(line, "%s on %s: %s\n", ktune_match_name(miss->match), miss->gpu, config);
+}
+
+/* NFS appends safely only under a lock. An application must not wait long for one, though. */
+static void lock_briefly(int file)
+{
+    for (int tries = 0; tries < 100 && flock(file, LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK;
+         tries++)
+        usleep(1000);
+}
+
+static bool has_line(const char *text, const char *start, size_t length)
+{
+    for (const char *line = text; line; line = strchr(line, '\n')) {
+        line += *line == '\n';
+        if (strncmp(line, start, length) == 0)
+            return true;
+    }
+    return false;
+}
+
+/* A pipe or a terminal has nothing to read back. */
+static void read_back(kt_text *contents, int file)
+{
+    struct stat status;
+    if (fstat(file, &status) != 0 || !S_ISREG(status.st_mode) || status.st_size == 0)
+        return;
+    const size_t size = (size_t)status.st_size;
+    char *bytes = size <= 2 * (size_t)KT_LOG_MOST_BYTES ? kt_text_extend(contents, size) : NULL;
+    if (!bytes || pread(file, bytes, size, 0) != status.st_size)
+        contents->failed = true;
+}
+
+static void append_once(int file, const char *line, size_t key_length)
+{
+    kt_text contents = {0};
+    kt_text addition = {0};
+    lock_briefly(file);
+    read_back(&contents, file);
+    if (contents.size >= KT_LOG_MOST_BYTES) {
+        line = LIMIT_NOTICE;
+        key_length = strlen(line);
+    }
+    if (!contents.failed && !has_line(kt_text_string(&contents), line, key_length)) {
+        const bool is_mid_line = contents.size > 0 && contents.data[contents.size - 1] != '\n';
+        kt_text_printf(&addition, "%s%s", is_mid_line ? "\n" : "", line);
+        (void)!write(file, addition.data, addition.size); /* there is nobody to tell */
+    }
+    flock(file, LOCK_UN); /* closing is not enough if another thread has forked */
+    kt_text_free(&addition);
+    kt_text_free(&contents);
+}
+
+static void append_to(const char *path, const char *line, size_t key_length)
+{
+    kt_make_parents(path, NULL);
+    const int file = open(path, O_RDWR | O_CREAT | O_APPEND | O_CLOEXEC | O_NONBLOCK, 0666);
+    if (file < 0)
+        return;
+    append_once(file, line, key_length);
+    close(file);
+}
+
+void kt_miss_log_note(const char *path, const kt_miss *miss)
+{
+    const size_t number = claim(hash_problem(path, miss));
+    if (number > KT_LOG_MOST_PROBLEMS)
+        append_to(path, LIMIT_NOTICE, strlen(LIMIT_NOTICE));
+    if (number == 0 || number > KT_LOG_MOST_PROBLEMS)
+        return;
+    kt_arena arena = {0};
+    kt_text line = {0};
+    size_t key_length = 0;
+    format_line(&line, &key_length, miss, &arena);
+    if (line.size > 0 && !line.failed)
+        append_to(path, line.data, key_length);
+    kt_text_free(&line);
+    kt_arena_free(&arena);
+}

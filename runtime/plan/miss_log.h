@@ -1,0 +1,26 @@
+/*
+ * KTUNE_LOG: a line for each distinct problem that had no exact winner. It is bounded, and it never
+ * makes a launch fail. tuner/formats/problem_log.h reads it.
+ */
+#ifndef KT_RUNTIME_PLAN_MISS_LOG_H
+#define KT_RUNTIME_PLAN_MISS_LOG_H
+
+#include "runtime/table.h"
+
+enum {
+    KT_LOG_MOST_PROBLEMS = 1000, /* from one process */
+    KT_LOG_MOST_BYTES = 1 << 20,
+};
+
+typedef struct kt_miss {
+    const kt_space *space;
+    const kt_point *point; /* its problem */
+    const char *gpu;
+    const ktune_config *config; /* what ran instead; NULL if nothing did */
+    ktune_match match;
+} kt_miss;
+
+/* Add the problem to the file at `path`, unless it is there. Threads may call this together. */
+void kt_miss_log_note(const char *path, const kt_miss *miss);
+
+#endif

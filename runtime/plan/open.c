@@ -1,0 +1,151 @@
+#include "runtime/plan/plan.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "base/file.h"
+#include "gpu/device.h"
+
+static ktune_status check_table(const ktune_table *table, ktune_error *err)
+{
+    if (kt_space_is_bare(table->space))
+        return kt_fail(err, KTUNE_ERROR_INVALID,
+                       "its winners come from a recording, so there is no kernel to launch");
+    for (size_t i = 0; i < table->open_count; i++) {
+        const kt_key *key = &table->space->keys[table->open_keys[i]];
+        if (key->shapes_code)
+            return kt_fail(err, KTUNE_ERROR_INVALID,
+                           "'%s' shapes the code, so the table's query must give it a value",
+                           key->name);
+    }
+    return KTUNE_OK;
+}
+
+static ktune_status set_largest(ktune_plan *plan, const int64_t *largest, size_t count,
+                                ktune_error *err)
+{
+    const ktune_table *table = plan->table;
+    if (count != table->open_count || (count > 0 && !largest))
+        return kt_fail(err, KTUNE_ERROR_INVALID,
+                       "the query has %zu '?', but %zu largest sizes are given", table->open_count,
+                       largest ? count : 0);
+    for (size_t i = 0; i < count; i++) {
+        if (largest[i] < 0)
+            return kt_fail(err, KTUNE_ERROR_INVALID, "the largest '%s' is negative: %" PRId64,
+                           table->space->keys[table->open_keys[i]].name, largest[i]);
+        plan->largest[i] = largest[i];
+    }
+    return KTUNE_OK;
+}
+
+/* Absolute, since the application may change its folder. */
+static ktune_status set_log_path(ktune_plan *plan, ktune_error *err)
+{
+    const char *path = kt_getenv("KTUNE_LOG");
+    if (!path)
+        return KTUNE_OK;
+    char *folder = path[0] == '/' ? NULL : getcwd(NULL, 0);
+    plan->log_path = folder ? kt_arena_printf(&plan->arena, "%s/%s", folder, path)
+                            : kt_arena_strdup(&plan->arena, path);
+    free(folder);
+    return KT_GOT(plan->log_path, err);
+}
+
+/* All that needs no GPU. The plan is left in `*out` even after a failure. */
+static ktune_status create(ktune_plan **out, const ktune_table *table, const char *signature,
+                           ktune_error *err)
+{
+    ktune_plan *plan = *out = calloc(1, sizeof *plan);
+    KT_TRY(KT_GOT(plan, err));
+    plan->table = kt_table_retain(table);
+    plan->point = table->point;
+    KT_TRY(check_table(table, err));
+    KT_TRY(kt_signature_parse(&plan->signature, signature, table->space, &plan->arena, err));
+    KT_TRY(kt_plan_list_configs(plan, err));
+    return set_log_path(plan, err);
+}
+
+static ktune_status bind_to_gpu(ktune_plan *plan, ktune_error *err)
+{
+    KT_TRY(kt_context_adopt(&plan->context, err));
+    KT_TRY(kt_device_describe_current(&plan->gpu, err));
+    kt_point_set_gpu(&plan->point, &plan->gpu);
+    for (size_t slot = KT_GPU_SLOTS; slot < KT_PARAM_SLOTS; slot++)
+        plan->has_foreign_table |=
+            plan->point.slots[slot].whole != plan->table->point.slots[slot].whole;
+    return KTUNE_OK;
+}
+
+static ktune_status fill(ktune_plan *plan, const int64_t *largest, size_t size_count,
+                         unsigned flags, ktune_error *err)
+{
+    kt_visit visit;
+    if ((flags & ~(unsigned)KTUNE_PLAN_CALLER_SCRATCH) != 0)
+        return kt_fail(err, KTUNE_ERROR_INVALID, "unknown flags 0x%x", flags);
+    KT_TRY(set_largest(plan, largest, size_count, err));
+    KT_TRY(bind_to_gpu(plan, err));
+    KT_TRY(kt_visit_begin(&visit, &plan->context, err));
+    const ktune_status status = kt_plan_preload(plan, !(flags & KTUNE_PLAN_CALLER_SCRATCH), err);
+    kt_visit_end(&visit);
+    return status;
+}
+
+static ktune_status publish(ktune_plan **out, ktune_plan *plan, ktune_status status,
+                            ktune_error *err)
+{
+    *out = status == KTUNE_OK ? plan : NULL;
+    if (status != KTUNE_OK && plan) {
+        kt_error_prefix(err, "%s: ", plan->table->space->name);
+        ktune_plan_close(plan);
+    }
+    return status;
+}
+
+ktune_status ktune_plan_open(ktune_plan **out, const ktune_table *table, const char *signature,
+                             const int64_t *largest, size_t size_count, unsigned flags,
+                             ktune_error *err)
+{
+    if (!out)
+        return kt_fail(err, KTUNE_ERROR_INVALID,
+                       "ktune_plan_open() needs somewhere to put the plan");
+    *out = NULL;
+    if (!table)
+        return kt_fail(err, KTUNE_ERROR_INVALID, "ktune_plan_open() needs a table, but it is NULL");
+    ktune_plan *plan;
+    ktune_status status = create(&plan, table, signature, err);
+    if (status == KTUNE_OK)
+        status = fill(plan, largest, size_count, flags, err);
+    return publish(out, plan, status, err);
+}
+
+ktune_status kt_plan_open_lazily(ktune_plan **out, const ktune_table *table, const char *signature,
+                                 ktune_error *err)
+{
+    ktune_plan *plan;
+    ktune_status status = create(&plan, table, signature, err);
+    if (status == KTUNE_OK) {
+        plan->is_lazy = true;
+        plan->gpu = table->gpu;
+        for (size_t i = 0; i < table->open_count; i++)
+            plan->largest[i] = INT64_MAX;
+        status = kt_context_adopt(&plan->context, err);
+    }
+    return publish(out, plan, status, err);
+}
+
+void ktune_plan_close(ktune_plan *plan)
+{
+    kt_visit visit;
+    if (!plan)
+        return;
+    if (plan->context.handle && kt_visit_begin(&visit, &plan->context, NULL) == KTUNE_OK) {
+        kt_workspace_free(&plan->workspace);
+        kt_modules_unload(&plan->modules);
+        kt_visit_end(&visit);
+    }
+    kt_modules_free(&plan->modules);
+    kt_arena_free(&plan->arena);
+    ktune_table_close(plan->table);
+    free(plan);
+}

@@ -1,0 +1,82 @@
+/*
+ * The inside of a plan. open.c makes one, preload.c decides what it will need, variants.c loads a
+ * config, choose.c works out a launch for new sizes, and launch.c queues it.
+ */
+#ifndef KT_RUNTIME_PLAN_PLAN_H
+#define KT_RUNTIME_PLAN_PLAN_H
+
+#include <ktune/launch.h>
+
+#include "runtime/plan/context.h"
+#include "runtime/plan/modules.h"
+#include "runtime/plan/signature.h"
+#include "runtime/plan/workspace.h"
+#include "runtime/table.h"
+
+/* A config whose code is loaded. */
+typedef struct kt_variant {
+    const ktune_config *config;
+    ktune_match match; /* as a stand-in for another */
+    kt_recipe recipe;
+    kt_kernel kernels[KT_MAX_STEPS];
+} kt_variant;
+
+struct ktune_plan {
+    /* The last launch, which the next is likely to repeat. */
+    bool is_ready; /* for `sizes`: the recipe is resized, and the plan's own values are set */
+    bool is_state_dirty;
+    kt_variant *chosen;
+    ktune_match match;
+    int64_t sizes[KT_MAX_KEYS];
+    kt_bits values[KT_MAX_ARGS];
+    kt_point point;
+
+    ktune_table *table;
+    kt_context context;
+    kt_gpu gpu;
+    bool has_foreign_table; /* its answers are legal on its GPU, which is not this one */
+    bool is_lazy;           /* it loads and allocates when a launch needs it */
+    int64_t largest[KT_MAX_KEYS];
+    kt_signature signature;
+    const char *log_path; /* NULL if KTUNE_LOG is not set */
+
+    const ktune_config **defaults; /* the space's; those that the table lacks are numbered on */
+    kt_variant **variants;         /* by a config's index; NULL unless it is loaded */
+    size_t variant_count;
+    kt_modules modules;
+    kt_workspace workspace;
+    size_t scratch_bytes;
+    kt_region lent_scratch; /* the caller's; empty if there is none */
+    kt_arena arena;
+};
+
+/*
+ * A plan for all sizes, which starts empty. Its table must be that of the current context's GPU.
+ * This is for operations, whose first call should load no more than it needs.
+ */
+ktune_status kt_plan_open_lazily(ktune_plan **out, const ktune_table *table, const char *signature,
+                                 ktune_error *err);
+
+/* Load code and allocate memory for sizes up to the largest, during a visit to the context. */
+ktune_status kt_plan_preload(ktune_plan *plan, bool owns_scratch, ktune_error *err);
+
+/* Load a config that is not loaded yet, during a visit. `match` says how it was found. */
+ktune_status kt_plan_load(ktune_plan *plan, const ktune_config *config, ktune_match match,
+                          ktune_error *err);
+
+/* Make the plan ready for these sizes. Its context must be current. */
+ktune_status kt_plan_choose(ktune_plan *plan, const int64_t *sizes, ktune_error *err);
+
+/* Set up `defaults` and `variants`, with none loaded. */
+ktune_status kt_plan_list_configs(ktune_plan *plan, ktune_error *err);
+
+/* Put sizes into the plan's point. */
+void kt_plan_set_sizes(ktune_plan *plan, const int64_t *sizes);
+
+/* Whether a config is legal on the plan's GPU at its point's sizes. */
+bool kt_plan_allows(ktune_plan *plan, const ktune_config *config);
+
+/* The first of the space's defaults that the plan allows, or NULL. */
+const ktune_config *kt_plan_default(ktune_plan *plan);
+
+#endif

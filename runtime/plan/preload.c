@@ -1,0 +1,133 @@
+/* Loading the code, and allocating the memory, that a plan will need at sizes up to its largest. */
+#include "runtime/plan/plan.h"
+
+#include "runtime/table/interval.h"
+
+typedef struct preloader {
+    ktune_plan *plan;
+    kt_needs needs;
+    bool has_variant;
+    bool has_doubt;      /* some config was not tuned on this GPU, so it may not run here */
+    ktune_error failure; /* the last one */
+} preloader;
+
+/* Where one of the table's configs comes from. */
+typedef struct source {
+    ktune_match match;
+    const kt_span *allowed; /* for each `?`; NULL stands for all sizes */
+} source;
+
+static source find_source(const ktune_table *table, size_t config)
+{
+    for (size_t i = 0; i < table->winner_count; i++) {
+        const kt_table_winner *winner = &table->winners[i];
+        if (winner->row.config == config)
+            return (source){winner->gpu_rank == 0 ? KTUNE_MATCH_NEAREST : KTUNE_MATCH_SIMILAR_GPU,
+                            winner->row.guard->allowed};
+    }
+    for (size_t i = 0; i < table->matcher.default_count; i++)
+        if (table->matcher.defaults[i].config == config)
+            return (source){KTUNE_MATCH_DEFAULT, table->matcher.defaults[i].guard->allowed};
+    return (source){KTUNE_MATCH_DEFAULT, NULL};
+}
+
+/* The range of each key at which a config may be launched. The point is left at the upper ends. */
+static void find_ranges(kt_span *ranges, ktune_plan *plan, const kt_span *allowed)
+{
+    const ktune_table *table = plan->table;
+    kt_value *keys = &plan->point.slots[KT_KEY_SLOTS];
+    for (size_t key = 0; key < table->space->key_count; key++)
+        ranges[key] = (kt_span){keys[key].whole, keys[key].whole, 1};
+    for (size_t i = 0; i < table->open_count; i++) {
+        kt_span range = allowed ? allowed[i] : (kt_span){0, INT64_MAX, 1};
+        range.most = range.most < plan->largest[i] ? range.most : plan->largest[i];
+        range.most -= range.most % range.step;
+        ranges[table->open_keys[i]] = range;
+        keys[table->open_keys[i]] = kt_whole(range.most);
+    }
+}
+
+/* Where no bound can be proved, the value at the upper ends must do; launches check it. */
+static size_t most_of(const kt_formula *formula, const kt_span *ranges, const kt_point *upper_ends)
+{
+    int64_t most = 0;
+    if (formula->tree && !kt_upper_bound(&most, formula->tree, ranges) &&
+        kt_formula_whole(&most, formula, upper_ends->slots, 0, NULL) != KTUNE_OK)
+        return 0;
+    return most < 0 ? 0 : most > INT64_MAX / 8 ? INT64_MAX / 8 : (size_t)most;
+}
+
+/* Give each buffer of the recipe its greatest size, and see what that takes. */
+static void make_room(preloader *p, kt_recipe *recipe, const kt_span *allowed)
+{
+    kt_span ranges[KT_MAX_KEYS];
+    find_ranges(ranges, p->plan, allowed);
+    for (size_t i = 0; i < recipe->taken_count; i++) {
+        kt_operand *operand = &recipe->operands[recipe->taken[i]];
+        const size_t element = kt_type_size(operand->type);
+        const size_t align = most_of(&operand->align, ranges, &p->plan->point);
+        operand->is_present =
+            !operand->when.tree || kt_judge(operand->when.tree, ranges) != KT_NEVER;
+        operand->bytes = most_of(&operand->amount, ranges, &p->plan->point) * element;
+        operand->alignment = align > element ? align : element;
+    }
+    const kt_needs needs = kt_workspace_lay_out(p->plan->values, recipe, 0, 0);
+    p->needs.scratch = needs.scratch > p->needs.scratch ? needs.scratch : p->needs.scratch;
+    p->needs.state = needs.state > p->needs.state ? needs.state : p->needs.state;
+}
+
+/* A config that was not tuned here may be beyond this machine's compiler; others then stand in. */
+static ktune_status include(preloader *p, const ktune_config *config)
+{
+    ktune_plan *plan = p->plan;
+    const source from = find_source(plan->table, config->index);
+    const bool is_tuned_here = from.match == KTUNE_MATCH_NEAREST && !plan->has_foreign_table;
+    p->has_doubt |= !is_tuned_here;
+    const ktune_status status = kt_plan_load(plan, config, from.match, &p->failure);
+    if (!is_tuned_here && (status == KTUNE_ERROR_NO_COMPILER || status == KTUNE_ERROR_COMPILE))
+        return KTUNE_OK;
+    KT_TRY(status);
+    p->has_variant = true;
+    make_room(p, &plan->variants[config->index]->recipe, from.allowed);
+    return KTUNE_OK;
+}
+
+static ktune_status include_all(preloader *p)
+{
+    ktune_plan *plan = p->plan;
+    bool *is_needed;
+    KT_TRY(KT_NEW(is_needed, plan->variant_count, &plan->arena, &p->failure));
+    kt_table_mark_needed(plan->table, plan->largest, is_needed);
+    for (size_t i = 0; i < plan->table->config_count; i++)
+        if (is_needed[i])
+            KT_TRY(include(p, &plan->table->configs[i]));
+
+    kt_plan_set_sizes(plan, plan->largest);
+    const ktune_config *stand_in = p->has_doubt ? kt_plan_default(plan) : NULL;
+    return stand_in && !is_needed[stand_in->index] ? include(p, stand_in) : KTUNE_OK;
+}
+
+static ktune_status preload(preloader *p, bool owns_scratch)
+{
+    ktune_plan *plan = p->plan;
+    KT_TRY(include_all(p));
+    if (!p->has_variant && p->failure.status != KTUNE_OK)
+        return p->failure.status;
+    if (!p->has_variant)
+        return kt_fail(&p->failure, KTUNE_ERROR_NO_CONFIG,
+                       "the table has no config for any sizes up to the largest");
+    plan->scratch_bytes = p->needs.scratch;
+    const kt_needs own = {.scratch = owns_scratch ? p->needs.scratch : 0, .state = p->needs.state};
+    return kt_workspace_reserve(&plan->workspace, own, &plan->arena, &p->failure);
+}
+
+ktune_status kt_plan_preload(ktune_plan *plan, bool owns_scratch, ktune_error *err)
+{
+    preloader p = {.plan = plan};
+    kt_modules_open_db(&plan->modules, plan->table->db_path);
+    const ktune_status status = preload(&p, owns_scratch);
+    kt_modules_close_db(&plan->modules);
+    if (status != KTUNE_OK && err)
+        *err = p.failure;
+    return status;
+}

@@ -1,0 +1,82 @@
+#include "runtime/plan/workspace.h"
+
+static ktune_status zero_now(kt_region region, ktune_error *err)
+{
+    CUstream stream; /* of its own, since the application's may be capturing */
+    KT_TRY(KT_CUDA(err, cuStreamCreate, &stream, CU_STREAM_NON_BLOCKING));
+    ktune_status status = KT_CUDA(err, cuMemsetD8Async, region.address, 0, region.bytes, stream);
+    if (status == KTUNE_OK)
+        status = KT_CUDA(err, cuStreamSynchronize, stream);
+    kt_cuda.cuStreamDestroy_v2(stream);
+    return status;
+}
+
+/* It at least doubles, so that the outgrown blocks together are smaller than the last. */
+static ktune_status grow(kt_workspace *workspace, kt_region *region, size_t bytes, kt_arena *arena,
+                         ktune_error *err)
+{
+    if (bytes <= region->bytes)
+        return KTUNE_OK;
+    kt_region larger = {.bytes = bytes > 2 * region->bytes ? bytes : 2 * region->bytes};
+    CUdeviceptr *blocks = workspace->blocks;
+    KT_TRY(KT_GROW(blocks, workspace->block_count, arena, err));
+    workspace->blocks = blocks;
+    const ktune_status status = KT_CUDA(err, cuMemAlloc_v2, &larger.address, larger.bytes);
+    if (status != KTUNE_OK) {
+        kt_error_prefix(err, "%zu bytes of working memory are needed: ", larger.bytes);
+        return status;
+    }
+    blocks[workspace->block_count++] = larger.address;
+    if (region == &workspace->state)
+        KT_TRY(zero_now(larger, err));
+    *region = larger;
+    return KTUNE_OK;
+}
+
+ktune_status kt_workspace_reserve(kt_workspace *workspace, kt_needs needs, kt_arena *arena,
+                                  ktune_error *err)
+{
+    KT_TRY(grow(workspace, &workspace->scratch, needs.scratch, arena, err));
+    return grow(workspace, &workspace->state, needs.state, arena, err);
+}
+
+void kt_workspace_free(const kt_workspace *workspace)
+{
+    for (size_t i = 0; i < workspace->block_count; i++)
+        kt_cuda.cuMemFree_v2(workspace->blocks[i]);
+}
+
+static size_t round_up(size_t number, size_t power_of_two)
+{
+    return (number + power_of_two - 1) & ~(power_of_two - 1);
+}
+
+/* The room that a buffer takes does not depend on where its region is. */
+static CUdeviceptr place(const kt_operand *buffer, CUdeviceptr region, size_t *used)
+{
+    const CUdeviceptr address = round_up(region + *used, buffer->alignment);
+    const size_t slack = (buffer->alignment - 1) & ~(size_t)(KT_REGION_ALIGNMENT - 1);
+    if (__builtin_add_overflow(*used, slack + round_up(buffer->bytes, KT_REGION_ALIGNMENT), used))
+        *used = SIZE_MAX;
+    return address;
+}
+
+kt_needs kt_workspace_lay_out(kt_bits *values, const kt_recipe *recipe, CUdeviceptr scratch,
+                              CUdeviceptr state)
+{
+    kt_needs needs = {0};
+    for (size_t i = 0; i < recipe->taken_count; i++) {
+        const kt_operand *operand = &recipe->operands[recipe->taken[i]];
+        const kt_role role = operand->arg->role;
+        kt_bits *value = &values[recipe->taken[i]];
+        if (!operand->is_present)
+            *value = 0;
+        else if (role == KT_ROLE_SCALAR)
+            *value = operand->scalar;
+        else if (role == KT_ROLE_SCRATCH)
+            *value = place(operand, scratch, &needs.scratch);
+        else if (role == KT_ROLE_STATE)
+            *value = place(operand, state, &needs.state);
+    }
+    return needs;
+}

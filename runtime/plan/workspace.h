@@ -1,0 +1,43 @@
+/* The device memory behind a space's `scratch` and `state` buffers. */
+#ifndef KT_RUNTIME_PLAN_WORKSPACE_H
+#define KT_RUNTIME_PLAN_WORKSPACE_H
+
+#include "base/recipe.h"
+#include "gpu/driver.h"
+
+enum { KT_REGION_ALIGNMENT = 256 }; /* that of cuMemAlloc, which kernels may rely on */
+
+/* Buffers of one role, end to end. */
+typedef struct kt_region {
+    CUdeviceptr address;
+    size_t bytes;
+} kt_region;
+
+/* The bytes that each region needs. */
+typedef struct kt_needs {
+    size_t scratch;
+    size_t state;
+} kt_needs;
+
+/* A zeroed one is empty. */
+typedef struct kt_workspace {
+    kt_region scratch;
+    kt_region state;
+    CUdeviceptr *blocks; /* outgrown ones too, since a graph may still use them */
+    size_t block_count;
+} kt_workspace;
+
+/* Make each region at least this large, in the current context. New state is zero on return. */
+ktune_status kt_workspace_reserve(kt_workspace *workspace, kt_needs needs, kt_arena *arena,
+                                  ktune_error *err);
+
+void kt_workspace_free(const kt_workspace *workspace);
+
+/*
+ * Set `values` for the args of a resized recipe that the application does not pass, with buffers in
+ * regions at these addresses. They are usable if the regions have what this returns.
+ */
+kt_needs kt_workspace_lay_out(kt_bits *values, const kt_recipe *recipe, CUdeviceptr scratch,
+                              CUdeviceptr state);
+
+#endif
