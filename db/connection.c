@@ -14,7 +14,7 @@
 enum { READER_WAIT_MS = 3000, WRITER_WAIT_MS = 60000 };
 
 /* From SQLite's file format. */
-enum { HEADER_BYTES = 100, APPLICATION_ID_AT = 68, SMALLEST_PAGE_BYTES = 512 };
+enum { HEADER_BYTES = 100, APPLICATION_ID_AT = 68 };
 
 static ktune_status create(kt_db **out, const char *name, bool is_writer, ktune_error *err)
 {
@@ -92,7 +92,9 @@ static ktune_status connect_to_file(kt_db *db, ktune_error *err)
 static ktune_status check_length(kt_db *db, ktune_error *err)
 {
     struct stat status;
-    if (stat(db->name, &status) == 0 && status.st_size % SMALLEST_PAGE_BYTES != 0)
+    int64_t page_bytes;
+    KT_TRY(kt_sql_int(db, &page_bytes, SQL_PLAIN("PRAGMA page_size"), err));
+    if (page_bytes > 0 && stat(db->name, &status) == 0 && status.st_size % page_bytes != 0)
         return kt_db_damaged(db, err, "the file is cut short");
     return KTUNE_OK;
 }

@@ -2,6 +2,8 @@
 #ifndef KT_TESTS_DB_SAMPLE_H
 #define KT_TESTS_DB_SAMPLE_H
 
+#include <sqlite3.h>
+
 #include "db/db.h"
 #include "tests/support/support.h"
 
@@ -73,6 +75,24 @@ static inline const char *sample_winners(kt_db *db, kt_winner_filter filter)
     kt_text text = {0};
     assert_ok(kt_db_each_winner(db, &filter, sample_note_winner, &text, &test_err));
     return kt_text_finish(&text, &test_arena);
+}
+
+static inline int sample_keep_cell(void *out, int count, char **cells, char **names)
+{
+    (void)count, (void)names;
+    *(const char **)out = test_format("%s", cells[0] ? cells[0] : "NULL");
+    return 0;
+}
+
+/* Run SQL as another program would, and give the first cell of its last row. */
+static inline const char *sample_query(const char *path, const char *sql)
+{
+    sqlite3 *raw;
+    const char *cell = "";
+    assert_int_equal(sqlite3_open(path, &raw), SQLITE_OK);
+    assert_int_equal(sqlite3_exec(raw, sql, sample_keep_cell, &cell, NULL), SQLITE_OK);
+    sqlite3_close(raw);
+    return cell;
 }
 
 #endif

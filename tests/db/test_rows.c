@@ -1,7 +1,4 @@
 /* What goes into the database comes out again. */
-#include <sqlite3.h>
-#include <string.h>
-
 #include "base/hash.h"
 #include "tests/db/sample.h"
 
@@ -182,14 +179,6 @@ static void a_failed_transaction_leaves_nothing(void **state)
     kt_db_close(s.db);
 }
 
-static void edit(const char *path, const char *sql)
-{
-    sqlite3 *raw;
-    assert_int_equal(sqlite3_open(path, &raw), SQLITE_OK);
-    assert_int_equal(sqlite3_exec(raw, sql, NULL, NULL, NULL), SQLITE_OK);
-    sqlite3_close(raw);
-}
-
 static void damaged_code_is_detected_and_can_be_replaced(void **state)
 {
     (void)state;
@@ -205,7 +194,7 @@ static void damaged_code_is_detected_and_can_be_replaced(void **state)
         assert_memory_equal(got.image, code.image, code.size);
         assert_string_equal(got.symbols, code.symbols);
         assert_true(got.size == 8 && got.cc == 80 && got.nvrtc_version == 13000);
-        edit(s.path, cuts[i]);
+        sample_query(s.path, cuts[i]);
         assert_fails(kt_db_get_code(s.db, &got, 5, 86, &test_arena, &test_err), KTUNE_ERROR_CORRUPT,
                      "does not match its hash");
     }
@@ -235,7 +224,7 @@ static void a_space_that_was_tampered_with_is_refused(void **state)
     for (size_t i = 0; i < KT_COUNT(cases); i++) {
         const sample s = sample_open(test_format("tampered%zu.db", i));
         kt_space *space;
-        edit(s.path, cases[i].sql);
+        sample_query(s.path, cases[i].sql);
         assert_fails(kt_db_load_space(s.db, &space, s.space_id, &test_arena, &test_err),
                      cases[i].status, cases[i].words);
         kt_db_close(s.db);
