@@ -1,0 +1,58 @@
+# shellcheck shell=sh
+# What the other scripts share. They source this file from the project's root.
+
+say() {
+    printf '\n== %s\n' "$*"
+}
+
+fail() {
+    printf '%s\n' "$*" >&2
+    exit 1
+}
+
+# Whether the machine has a program or, for a name that ends in .h, a header.
+has() {
+    case $1 in
+    *.h) echo "#include <$1>" | "${CC:-cc}" -E - >/dev/null 2>&1 ;;
+    *) command -v "$1" >/dev/null ;;
+    esac
+}
+
+# Set $as_root to what gives root's rights. sudo may ask for a password only on a terminal.
+may_install() {
+    [ -z "${KTUNE_NO_INSTALL-}" ] && has apt-get || return 1
+    as_root=
+    [ "$(id -u)" -eq 0 ] && return 0
+    as_root=sudo
+    has sudo && { sudo -n true 2>/dev/null || { [ -t 0 ] && sudo -v; }; }
+}
+
+# need FILE=PACKAGE...: install the Debian package of each program or header that is missing.
+need() {
+    missing=
+    for pair in "$@"; do
+        has "${pair%%=*}" || missing="$missing ${pair#*=}"
+    done
+    [ -n "$missing" ] || return 0
+    advice="These packages are missing:$missing
+Install them, then run this again. On Debian or Ubuntu: sudo apt-get install$missing"
+    may_install || fail "$advice"
+    say "Installing$missing"
+    $as_root apt-get update -qq || true # one broken source need not stop the rest
+    # shellcheck disable=SC2086 # one word for each package
+    $as_root env DEBIAN_FRONTEND=noninteractive apt-get install -qq --no-install-recommends $missing ||
+        fail "$advice"
+}
+
+need_to_build() {
+    need cc=gcc c++=g++ stdio.h=libc6-dev cmake=cmake ninja=ninja-build sqlite3.h=libsqlite3-dev \
+        yaml.h=libyaml-dev jansson.h=libjansson-dev xxhash.h=libxxhash-dev cmocka.h=libcmocka-dev "$@"
+}
+
+# configure FOLDER [CMAKE_OPTION...]. A folder that is already configured keeps its generator.
+configure() {
+    folder=$1
+    shift
+    [ -f "$folder/CMakeCache.txt" ] || set -- -G Ninja "$@"
+    cmake -S . -B "$folder" --log-level=WARNING -DKTUNE_TESTS=ON "$@"
+}
