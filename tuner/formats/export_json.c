@@ -85,11 +85,13 @@ static void add_source(kt_text *out, const kt_file *file)
     kt_text_puts(out, "{\"name\": ");
     kt_json_add_string(out, file->name);
     kt_text_puts(out, ", \"lines\": [");
-    for (const char *line = file->text, *end = NULL; !end || *end != '\0'; line = end + 1) {
-        end = strchrnul(line, '\n');
+    const char *line = file->text;
+    do {
+        const size_t length = strcspn(line, "\n");
         start_line(out, 4, line == file->text);
-        kt_json_add_bytes(out, line, (size_t)(end - line));
-    }
+        kt_json_add_bytes(out, line, length);
+        line += length;
+    } while (*line++ != '\0');
     end_lines(out, 3, "]}");
 }
 

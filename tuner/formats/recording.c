@@ -175,8 +175,10 @@ static ktune_status read_value(const reader *r, kt_value *out, size_t index)
         return kt_fail_at(r->err, cell->place, "'%s' has no value", r->header.cells[index].text);
     KT_TRY(delocalise(&text, room, r, cell, index == r->time_cell));
     KT_TRY(kt_value_parse(out, text, cell->place, r->err));
+    /* An apostrophe keeps a spreadsheet from taking a word such as -O3 for a formula. */
+    const bool is_guarded = cell->text[0] == '\'' && strspn(cell->text + 1, "=+-@") > 0;
     if (out->kind == KT_WORD)
-        KT_TRY(KT_GOT(out->word = kt_arena_strdup(r->arena, cell->text), r->err));
+        KT_TRY(KT_GOT(out->word = kt_arena_strdup(r->arena, cell->text + is_guarded), r->err));
     return KTUNE_OK;
 }
 
