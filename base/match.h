@@ -73,8 +73,8 @@ typedef struct kt_stride {
 
 /* Along one axis: where the rows under a tree's node were tuned, and what any of them may serve. */
 typedef struct kt_extent {
-    int64_t low;
-    int64_t high;
+    double low; /* points, as kt_size_point() gives them */
+    double high;
     kt_span allowed;
 } kt_extent;
 
@@ -87,11 +87,12 @@ typedef struct kt_ratio {
 /* The winners of one GPU that agree in every size that the table fixes. */
 typedef struct kt_group {
     kt_match match;  /* the best that it can give */
-    bool starts_gpu; /* the group before it is another GPU's */
+    bool ends_gpu;   /* the next group is another GPU's */
     kt_ratio offset; /* the distance in the fixed sizes */
     size_t row_count;
     const kt_match_row *rows;
     const int64_t *sizes; /* for each row, one for each axis */
+    const double *points; /* the same, from kt_size_point() */
 
     /* A line has its rows in order of size. */
     const kt_segment *segments;
@@ -118,6 +119,9 @@ typedef struct kt_answer {
     kt_match match;
 } kt_answer;
 
+/* For what would crowd the registers of the quickest lookups. */
+#define KT_OUT_OF_LINE __attribute__((noinline, unused)) static
+
 /* Legality. */
 
 static inline bool kt_is_multiple(int64_t size, int64_t step)
@@ -135,8 +139,8 @@ static inline bool kt_reaches(kt_reach reach, int64_t tuned, int64_t size)
     return reach == KT_REACH_ANY || size == tuned || (reach == KT_REACH_DOWN && size < tuned);
 }
 
-static inline bool kt_rule_holds(const kt_matcher *matcher, const kt_expr *rule,
-                                 const int64_t *sizes)
+KT_OUT_OF_LINE bool kt_rule_holds(const kt_matcher *matcher, const kt_expr *rule,
+                                  const int64_t *sizes)
 {
     kt_value slots[KT_MAX_AXES];
     kt_value verdict;
@@ -160,13 +164,17 @@ static inline bool kt_guard_admits(const kt_matcher *matcher, const kt_guard *gu
 
 /* Distance. */
 
-/* `ratio` times that of two sizes. A size of 0 counts as a half. */
-static inline kt_ratio kt_ratio_times(kt_ratio ratio, int64_t a, int64_t b)
+/* A size as distances see it: 0 counts as a half. */
+static inline double kt_size_point(int64_t size)
 {
-    const double x = (double)a + (a == 0) * 0.5;
-    const double y = (double)b + (b == 0) * 0.5;
-    ratio.larger *= x > y ? x : y;
-    ratio.smaller *= x < y ? x : y;
+    return size > 0 ? (double)size : 0.5;
+}
+
+/* `ratio` times that of two points. */
+static inline kt_ratio kt_ratio_times(kt_ratio ratio, double a, double b)
+{
+    ratio.larger *= a > b ? a : b;
+    ratio.smaller *= a < b ? a : b;
     return ratio;
 }
 
@@ -175,25 +183,25 @@ static inline double kt_distance(kt_ratio ratio)
     return ratio.larger / ratio.smaller;
 }
 
-/* A legal row, or the lack of one. */
+/* The best answer so far. */
 typedef struct kt_candidate {
-    double distance;
-    uint32_t rank;
-    const kt_group *group;
-    size_t row;
+    kt_answer answer;
+    double distance; /* infinite while there is none */
 } kt_candidate;
 
-static inline kt_candidate kt_candidate_at(const kt_group *group, size_t row, kt_ratio ratio)
+static inline bool kt_beats(const kt_match_row *row, double distance, const kt_candidate *best)
 {
-    const kt_candidate candidate = {kt_distance(ratio), group->rows[row].rank, group, row};
-    return candidate;
+    return distance < best->distance ||
+           (distance <= best->distance && best->answer.row && row->rank < best->answer.row->rank);
 }
 
-static inline bool kt_beats(const kt_candidate *a, const kt_candidate *b)
+static inline kt_candidate kt_candidate_of(const kt_group *group, size_t row, double distance,
+                                           bool has_own_sizes)
 {
-    const int is_nearer = a->distance < b->distance;
-    const int is_as_near = a->distance <= b->distance;
-    return (is_nearer | (is_as_near & (a->rank < b->rank))) != 0;
+    const kt_match inexact = group->match == KT_MATCH_EXACT ? KT_MATCH_NEAREST : group->match;
+    const kt_candidate candidate = {{&group->rows[row], has_own_sizes ? group->match : inexact},
+                                    distance};
+    return candidate;
 }
 
 /* Lines. */
@@ -206,43 +214,41 @@ static inline const kt_segment *kt_segment_at(const kt_group *line, int64_t size
     return segment;
 }
 
-static inline kt_candidate kt_line_candidate(const kt_group *line, size_t row, int64_t size)
+/* The nearest of `rows`, which are not none: the last one below the point, or the first above. */
+static inline size_t kt_line_nearest(const kt_group *line, uint64_t rows, uint64_t below,
+                                     double point)
 {
-    return kt_candidate_at(line, row, kt_ratio_times(line->offset, line->sizes[row], size));
+    /* Where one side has no row, both come to the same one. */
+    const size_t left = (size_t)(63 ^ __builtin_clzll(rows & (below | (0 - rows))));
+    const uint64_t above = rows & ~below;
+    const size_t right = (size_t)__builtin_ctzll(above | (uint64_t)(above == 0) << left);
+    const double middle_squared = line->points[left] * line->points[right];
+    if (point * point == middle_squared)
+        return line->rows[left].rank < line->rows[right].rank ? left : right;
+    return left + (right - left) * (point * point > middle_squared);
 }
 
-/* The nearest of `rows`, which are not none: the last one below the size, or the first above. */
-static inline kt_candidate kt_line_nearest(const kt_group *line, uint64_t rows, uint64_t below,
-                                           int64_t size)
+static inline kt_candidate kt_line_search(const kt_matcher *matcher, const kt_group *line,
+                                          const int64_t *size, kt_candidate best)
 {
-    const uint64_t first = rows & (0 - rows);
-    const uint64_t last = (uint64_t)1 << (63 - __builtin_clzll(rows));
-    const kt_candidate sides[2] = {
-        kt_line_candidate(line, (size_t)(63 - __builtin_clzll((rows & below) | first)), size),
-        kt_line_candidate(line, (size_t)__builtin_ctzll((rows & ~below) | last), size)};
-    return sides[kt_beats(&sides[1], &sides[0])];
-}
-
-static inline void kt_line_search(const kt_matcher *matcher, const kt_group *line, int64_t size,
-                                  kt_candidate *best)
-{
-    const kt_segment *segment = kt_segment_at(line, size);
+    const kt_segment *segment = kt_segment_at(line, *size);
+    const double point = kt_size_point(*size);
     uint64_t rows = segment->allowed;
-    for (size_t i = 0; i < line->stride_count; i++)
-        rows &=
-            ~line->strides[i].rows | (0 - (uint64_t)kt_is_multiple(size, line->strides[i].step));
-    while (rows != 0) {
-        const kt_candidate nearest = kt_line_nearest(line, rows, segment->below, size);
-        const uint64_t bit = (uint64_t)1 << nearest.row;
-        if (!kt_beats(&nearest, best))
-            return;
-        if ((segment->proven & bit) != 0 ||
-            kt_rule_holds(matcher, line->rows[nearest.row].guard->rule, &size)) {
-            *best = nearest;
-            return;
-        }
-        rows &= ~bit;
+    for (size_t i = 0; i < line->stride_count; i++) {
+        const kt_stride *stride = &line->strides[i];
+        rows &= ~stride->rows | (0 - (uint64_t)kt_is_multiple(*size, stride->step));
     }
+    while (rows != 0) {
+        const size_t row = kt_line_nearest(line, rows, segment->below, point);
+        const double distance = kt_distance(kt_ratio_times(line->offset, line->points[row], point));
+        if (!kt_beats(&line->rows[row], distance, &best))
+            break;
+        if (__builtin_expect((segment->proven >> row & 1) != 0, true) ||
+            kt_rule_holds(matcher, line->rows[row].guard->rule, size))
+            return kt_candidate_of(line, row, distance, line->sizes[row] == *size);
+        rows &= ~((uint64_t)1 << row);
+    }
+    return best;
 }
 
 /* Trees. */
@@ -251,30 +257,36 @@ typedef struct kt_tree_walk {
     const kt_matcher *matcher;
     const kt_group *tree;
     const int64_t *sizes;
+    double points[KT_MAX_AXES];
     kt_candidate best;
 } kt_tree_walk;
 
-static inline bool kt_row_serves(const kt_tree_walk *walk, size_t row)
+/* Make the row the best so far, if it may serve. */
+static inline void kt_tree_offer(kt_tree_walk *walk, size_t row, double distance)
 {
     const kt_matcher *matcher = walk->matcher;
-    for (size_t axis = 0; axis < matcher->axis_count; axis++)
-        if (!kt_reaches(matcher->axes[axis].reach,
-                        walk->tree->sizes[row * matcher->axis_count + axis], walk->sizes[axis]))
-            return false;
-    return kt_guard_admits(matcher, walk->tree->rows[row].guard, walk->sizes);
+    const int64_t *tuned = &walk->tree->sizes[row * matcher->axis_count];
+    bool has_own_sizes = true;
+    for (size_t axis = 0; axis < matcher->axis_count; axis++) {
+        if (!kt_reaches(matcher->axes[axis].reach, tuned[axis], walk->sizes[axis]))
+            return;
+        has_own_sizes = has_own_sizes && tuned[axis] == walk->sizes[axis];
+    }
+    if (kt_guard_admits(matcher, walk->tree->rows[row].guard, walk->sizes))
+        walk->best = kt_candidate_of(walk->tree, row, distance, has_own_sizes);
 }
 
 static inline void kt_leaf_search(kt_tree_walk *walk, size_t first, size_t count)
 {
+    const kt_group *tree = walk->tree;
     const size_t axis_count = walk->matcher->axis_count;
     for (size_t row = first; row < first + count; row++) {
-        kt_ratio ratio = walk->tree->offset;
+        kt_ratio ratio = tree->offset;
         for (size_t axis = 0; axis < axis_count; axis++)
-            ratio = kt_ratio_times(ratio, walk->tree->sizes[row * axis_count + axis],
-                                   walk->sizes[axis]);
-        const kt_candidate candidate = kt_candidate_at(walk->tree, row, ratio);
-        if (kt_beats(&candidate, &walk->best) && kt_row_serves(walk, row))
-            walk->best = candidate;
+            ratio =
+                kt_ratio_times(ratio, tree->points[row * axis_count + axis], walk->points[axis]);
+        if (kt_beats(&tree->rows[row], kt_distance(ratio), &walk->best))
+            kt_tree_offer(walk, row, kt_distance(ratio));
     }
 }
 
@@ -285,9 +297,9 @@ static inline double kt_node_distance(const kt_tree_walk *walk, size_t node)
     kt_ratio ratio = walk->tree->offset;
     for (size_t axis = 0; axis < axis_count; axis++) {
         const kt_extent *extent = &walk->tree->extents[node * axis_count + axis];
-        const int64_t size = walk->sizes[axis];
-        const int64_t raised = size < extent->low ? extent->low : size;
-        ratio = kt_ratio_times(ratio, raised > extent->high ? extent->high : raised, size);
+        const double point = walk->points[axis];
+        ratio.larger *= extent->low > point ? extent->low : point;
+        ratio.smaller *= extent->high < point ? extent->high : point;
     }
     return kt_distance(ratio) * (1 - 0x1p-40);
 }
@@ -301,7 +313,7 @@ static inline bool kt_node_may_serve(const kt_tree_walk *walk, size_t node)
     return true;
 }
 
-static inline void kt_node_search(kt_tree_walk *walk, size_t node, size_t first, size_t count)
+KT_OUT_OF_LINE void kt_node_search(kt_tree_walk *walk, size_t node, size_t first, size_t count)
 {
     if (!kt_node_may_serve(walk, node))
         return;
@@ -320,30 +332,24 @@ static inline void kt_node_search(kt_tree_walk *walk, size_t node, size_t first,
     }
 }
 
-static inline kt_candidate kt_tree_search(const kt_matcher *matcher, const kt_group *tree,
-                                          const int64_t *sizes, kt_candidate best)
+KT_OUT_OF_LINE kt_candidate kt_tree_search(const kt_matcher *matcher, const kt_group *tree,
+                                           const int64_t *sizes, kt_candidate best)
 {
-    kt_tree_walk walk = {matcher, tree, sizes, best};
-    if (kt_distance(tree->offset) * (1 - 0x1p-40) <= best.distance)
+    kt_tree_walk walk;
+    walk.matcher = matcher;
+    walk.tree = tree;
+    walk.sizes = sizes;
+    walk.best = best;
+    for (size_t axis = 0; axis < matcher->axis_count; axis++)
+        walk.points[axis] = kt_size_point(sizes[axis]);
+    if (kt_node_distance(&walk, 0) <= best.distance)
         kt_node_search(&walk, 0, 0, tree->row_count);
     return walk.best;
 }
 
 /* The whole order. */
 
-static inline kt_answer kt_winner_answer(const kt_matcher *matcher, const kt_candidate *best,
-                                         const int64_t *sizes)
-{
-    kt_answer answer = {&best->group->rows[best->row], best->group->match};
-    bool is_same = true;
-    for (size_t axis = 0; axis < matcher->axis_count; axis++)
-        is_same &= best->group->sizes[best->row * matcher->axis_count + axis] == sizes[axis];
-    if (answer.match == KT_MATCH_EXACT && !is_same)
-        answer.match = KT_MATCH_NEAREST;
-    return answer;
-}
-
-static inline kt_answer kt_default_answer(const kt_matcher *matcher, const int64_t *sizes)
+KT_OUT_OF_LINE kt_answer kt_default_answer(const kt_matcher *matcher, const int64_t *sizes)
 {
     kt_answer answer = {NULL, KT_MATCH_NONE};
     for (size_t i = 0; i < matcher->default_count && !answer.row; i++) {
@@ -358,22 +364,18 @@ static inline kt_answer kt_default_answer(const kt_matcher *matcher, const int64
 /* `sizes` has one for each axis. */
 static inline kt_answer kt_match_sizes(const kt_matcher *matcher, const int64_t *sizes)
 {
-    const kt_answer none = {NULL, KT_MATCH_NONE};
+    kt_candidate best = {{NULL, KT_MATCH_NONE}, __builtin_inf()};
     for (size_t axis = 0; axis < matcher->axis_count; axis++)
         if (sizes[axis] < 0)
-            return none;
-
-    kt_candidate best = {__builtin_inf(), UINT32_MAX, NULL, 0};
+            return best.answer;
     for (size_t i = 0; i < matcher->group_count; i++) {
         const kt_group *group = &matcher->groups[i];
-        if (group->starts_gpu && best.distance <= (double)KT_FAR)
+        best = group->segments ? kt_line_search(matcher, group, sizes, best)
+                               : kt_tree_search(matcher, group, sizes, best);
+        if (group->ends_gpu && best.distance <= (double)KT_FAR)
             break;
-        if (group->segments)
-            kt_line_search(matcher, group, sizes[0], &best);
-        else
-            best = kt_tree_search(matcher, group, sizes, best);
     }
-    return best.group ? kt_winner_answer(matcher, &best, sizes) : kt_default_answer(matcher, sizes);
+    return best.answer.row ? best.answer : kt_default_answer(matcher, sizes);
 }
 
 #endif

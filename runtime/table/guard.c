@@ -1,21 +1,7 @@
 #include "runtime/table/guard.h"
 
 #include "base/hash.h"
-#include "runtime/table/interval.h"
-
-/* Enough to find both ends of a range. What is still undecided then is left to lookups. */
-enum { MAX_JUDGEMENTS = 256 };
-
-/* Launch limits end beyond this size, where so few lookups go that a rough end will do. */
-#define HUGE_SIZE ((int64_t)1 << 33)
-
-static const kt_span every_size = {0, INT64_MAX, 1};
-static const kt_span no_size = {1, 0, 1};
-
-static bool is_empty(kt_span span)
-{
-    return span.least > span.most;
-}
+#include "runtime/table/survey.h"
 
 static void narrow(kt_span *span, kt_span limit)
 {
@@ -28,55 +14,27 @@ int64_t kt_common_divisor(int64_t a, int64_t b)
     return b == 0 || a == b ? a : kt_common_divisor(b, a % b);
 }
 
-/* Surveying: where along its one axis a rule holds, found by halving what is undecided. */
-
-typedef struct survey {
-    const kt_expr *rule;
-    size_t slot;
-    kt_span *box;
-    int judgements;
-    kt_span allowed; /* from the first size that is not ruled out to the last */
-    kt_span run;     /* the latest stretch on which the rule always holds */
-    kt_span proven;  /* the longest such */
-} survey;
-
-static int bit_length(int64_t size)
+static uint64_t hash_value(uint64_t hash, const kt_value *value)
 {
-    return size == 0 ? 0 : 64 - __builtin_clzll((unsigned long long)size);
+    hash += value->kind;
+    if (value->kind == KT_WORD)
+        return kt_hash_string(hash, value->word);
+    return value->kind == KT_REAL ? kt_hash_bytes(hash, &value->real, sizeof value->real)
+                                  : kt_hash_number(hash, (uint64_t)value->whole);
 }
 
-static void record(survey *s, int64_t least, int64_t most, kt_verdict verdict)
+static uint64_t hash_rule(uint64_t hash, const kt_expr *rule)
 {
-    if (verdict == KT_NEVER)
-        return;
-    s->allowed = (kt_span){is_empty(s->allowed) ? least : s->allowed.least, most, 1};
-    if (verdict == KT_UNDECIDED)
-        return;
-    const bool continues = !is_empty(s->run) && s->run.most == least - 1;
-    s->run = (kt_span){continues ? s->run.least : least, most, 1};
-    if (s->run.most - s->run.least > s->proven.most - s->proven.least)
-        s->proven = s->run;
-}
-
-static void explore(survey *s, int64_t least, int64_t most)
-{
-    s->box[s->slot] = (kt_span){least, most, 1};
-    const kt_verdict verdict = kt_judge(s->rule, s->box);
-    const int octaves = bit_length(most) - bit_length(least);
-    if (verdict != KT_UNDECIDED || ++s->judgements > MAX_JUDGEMENTS / 2 ||
-        (octaves == 0 && least >= HUGE_SIZE)) {
-        record(s, least, most, verdict);
-        return;
-    }
-    const int64_t middle = octaves > 0 ? (int64_t)1 << (bit_length(least) + octaves / 2)
-                                       : least + (most - least + 1) / 2;
-    explore(s, least, middle - 1);
-    explore(s, middle, most);
+    hash = kt_hash_number(hash, rule->op + (rule->slot << 8));
+    for (size_t i = 0; i < kt_op_arity(rule->op); i++)
+        hash = hash_rule(hash, rule->operands[i]);
+    return rule->op == KT_OP_LITERAL ? hash_value(hash, &rule->literal) : hash;
 }
 
 /* Drafting: a guard takes in one bound rule after another. Its spans are by slot. */
 
 typedef struct draft {
+    kt_guard_maker *maker;
     kt_arena *arena;
     ktune_error *err;
     kt_span allowed[KT_MAX_AXES];
@@ -119,38 +77,32 @@ static bool take_step(draft *d, const kt_expr *remainder)
     return true;
 }
 
-/* The one slot that `rule` reads, or KT_MAX_AXES if it reads several. */
-static size_t only_slot(const kt_expr *rule)
+/* Many configs bind a rule to the same thing, so surveys are kept. */
+static ktune_status survey_once(const kt_survey **out, draft *d, const kt_expr *rule)
 {
-    bool used[KT_SLOT_COUNT] = {0};
-    size_t only = KT_MAX_AXES;
-    kt_expr_mark_slots(rule, used);
-    for (size_t slot = 0, count = 0; slot < KT_MAX_AXES; slot++)
-        if (used[slot])
-            only = count++ == 0 ? slot : KT_MAX_AXES;
-    return only;
+    const uint64_t key = hash_rule(0, rule);
+    kt_survey *survey = kt_map_get(&d->maker->surveys, key);
+    if (!survey) {
+        KT_TRY(KT_NEW(survey, 1, d->maker->scratch, d->err));
+        *survey = kt_survey_rule(rule);
+        KT_TRY(kt_map_put(&d->maker->surveys, key, survey, d->err));
+    }
+    *out = survey;
+    return KTUNE_OK;
 }
 
-/* Narrow the spans, and tell whether lookups are left with anything to evaluate. */
-static bool take_range(draft *d, const kt_expr *rule)
+static ktune_status take_range(draft *d, const kt_expr *rule)
 {
-    const kt_verdict verdict = kt_judge(rule, d->allowed);
-    d->is_never_legal = verdict == KT_NEVER;
-    if (verdict != KT_UNDECIDED)
-        return false;
-    const size_t slot = only_slot(rule);
-    if (slot == KT_MAX_AXES) {
-        for (size_t i = 0; i < KT_MAX_AXES; i++)
-            d->proven[i] = no_size;
-        return true;
-    }
-    kt_span box[KT_MAX_AXES];
-    survey s = {rule, slot, box, 0, no_size, no_size, no_size};
-    explore(&s, d->allowed[slot].least, d->allowed[slot].most);
-    narrow(&d->allowed[slot], s.allowed);
-    narrow(&d->proven[slot], s.proven);
-    d->is_never_legal = is_empty(s.allowed);
-    return s.proven.least != s.allowed.least || s.proven.most != s.allowed.most;
+    const kt_survey *survey;
+    KT_TRY(survey_once(&survey, d, rule));
+    kt_span *allowed = &d->allowed[survey->slot];
+    narrow(allowed, survey->allowed);
+    d->is_never_legal = allowed->least > allowed->most;
+    if (survey->proven.least <= allowed->least && allowed->most <= survey->proven.most)
+        return KTUNE_OK;
+    narrow(&d->proven[survey->slot], survey->proven);
+    d->rule = d->rule ? kt_expr_binary(d->arena, KT_OP_AND, d->rule, rule) : rule;
+    return KT_GOT(d->rule, d->err);
 }
 
 static ktune_status take_rule(draft *d, const kt_expr *rule)
@@ -173,10 +125,7 @@ static ktune_status take_rule(draft *d, const kt_expr *rule)
         return take_rule(d,
                          kt_expr_binary(d->arena, KT_OP_LESS_EQUAL, zero, remainder->operands[0]));
     }
-    if (!take_range(d, rule))
-        return KTUNE_OK;
-    d->rule = d->rule ? kt_expr_binary(d->arena, KT_OP_AND, d->rule, rule) : rule;
-    return KT_GOT(d->rule, d->err);
+    return take_range(d, rule);
 }
 
 static ktune_status finish(kt_guard *out, const draft *d, const kt_matcher *matcher)
@@ -192,11 +141,11 @@ static ktune_status finish(kt_guard *out, const draft *d, const kt_matcher *matc
 }
 
 /* Leaves `*out` zeroed if the config is legal at no size. */
-static ktune_status draft_guard(kt_guard *out, const kt_guard_maker *maker, ktune_error *err)
+static ktune_status draft_guard(kt_guard *out, kt_guard_maker *maker, ktune_error *err)
 {
-    draft d = {.arena = &maker->table->arena, .err = err};
+    draft d = {.maker = maker, .arena = &maker->table->arena, .err = err};
     for (size_t slot = 0; slot < KT_MAX_AXES; slot++)
-        d.allowed[slot] = d.proven[slot] = every_size;
+        d.allowed[slot] = d.proven[slot] = KT_EVERY_SIZE;
     for (size_t i = 0; i < maker->use_count; i++)
         if (maker->uses[i].reads_axis)
             KT_TRY(take_rule(&d, kt_expr_bind(d.arena, maker->uses[i].rule, maker->point.slots,
@@ -225,7 +174,7 @@ ktune_status kt_guard_maker_start(kt_guard_maker *maker, ktune_table *table, kt_
                                   ktune_error *err)
 {
     const kt_space *space = table->space;
-    *maker = (kt_guard_maker){.table = table, .point = table->point};
+    *maker = (kt_guard_maker){.table = table, .scratch = scratch, .point = table->point};
     for (size_t axis = 0; axis < table->matcher.axis_count; axis++)
         maker->is_open[table->matcher.axes[axis].slot] = true;
     KT_TRY(KT_NEW(maker->uses, space->rule_count, scratch, err));
@@ -238,21 +187,13 @@ ktune_status kt_guard_maker_start(kt_guard_maker *maker, ktune_table *table, kt_
 void kt_guard_maker_stop(kt_guard_maker *maker)
 {
     kt_map_free(&maker->made);
+    kt_map_free(&maker->surveys);
 }
 
 bool kt_rule_use_holds(const kt_guard_maker *maker, const kt_rule_use *use)
 {
     kt_value value;
     return kt_eval(use->rule, maker->point.slots, &value) == KT_FAULT_NONE && kt_is_true(&value);
-}
-
-static uint64_t hash_value(uint64_t hash, const kt_value *value)
-{
-    hash += value->kind;
-    if (value->kind == KT_WORD)
-        return kt_hash_string(hash, value->word);
-    return value->kind == KT_REAL ? kt_hash_bytes(hash, &value->real, sizeof value->real)
-                                  : kt_hash_number(hash, (uint64_t)value->whole);
 }
 
 ktune_status kt_guard_make(const kt_guard **out, kt_guard_maker *maker, ktune_error *err)

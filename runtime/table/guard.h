@@ -15,12 +15,14 @@ typedef struct kt_rule_use {
 /* Makes the guards of one table, in the table's arena. */
 typedef struct kt_guard_maker {
     ktune_table *table;
+    kt_arena *scratch;
     kt_point point;
     kt_rule_use *uses; /* of the constraints and launch limits */
     size_t use_count;
     bool is_open[KT_SLOT_COUNT];
     bool shapes_guard[KT_SLOT_COUNT]; /* a rule reads it together with an axis */
     kt_map made;                      /* by the values of those params */
+    kt_map surveys;                   /* by the rule, once bound */
 } kt_guard_maker;
 
 /* The table needs its space, point and axes. Stop the maker even if this fails. */

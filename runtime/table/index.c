@@ -118,19 +118,19 @@ static ktune_status make_line(kt_group *line, indexer *x, member *members)
 
 /* Trees. */
 
-/* Hoare's selection: move the smaller half of the members, by their size on `axis`, to the front.
- */
+/* Hoare's selection: bring the half of the members that is smaller on `axis` to the front. */
 static void halve(const indexer *x, member *members, size_t count, size_t axis)
 {
+    const size_t key = x->table->open_keys[axis];
     const ptrdiff_t middle = (ptrdiff_t)(count / 2);
     for (ptrdiff_t first = 0, last = (ptrdiff_t)count - 1; first < last;) {
-        const int64_t pivot = size_on(x, members[middle], axis);
+        const int64_t pivot = members[middle]->sizes[key];
         ptrdiff_t up = first;
         ptrdiff_t down = last;
         while (up <= down) {
-            while (size_on(x, members[up], axis) < pivot)
+            while (members[up]->sizes[key] < pivot)
                 up++;
-            while (size_on(x, members[down], axis) > pivot)
+            while (members[down]->sizes[key] > pivot)
                 down--;
             if (up > down)
                 break;
@@ -143,39 +143,59 @@ static void halve(const indexer *x, member *members, size_t count, size_t axis)
     }
 }
 
+/* The axis on which the members' sizes are furthest apart, by ratio. */
+static size_t widest_axis(const indexer *x, const member *members, size_t count)
+{
+    size_t widest = 0;
+    double greatest = 0;
+    for (size_t axis = 0; axis < x->table->open_count; axis++) {
+        int64_t low = INT64_MAX;
+        int64_t high = 0;
+        for (size_t i = 0; i < count; i++) {
+            const int64_t size = size_on(x, members[i], axis);
+            low = size < low ? size : low;
+            high = size > high ? size : high;
+        }
+        const double width = kt_size_point(high) / kt_size_point(low);
+        widest = width > greatest ? axis : widest;
+        greatest = width > greatest ? width : greatest;
+    }
+    return widest;
+}
+
+static kt_extent join(kt_extent a, kt_extent b)
+{
+    return (kt_extent){
+        .low = a.low < b.low ? a.low : b.low,
+        .high = a.high > b.high ? a.high : b.high,
+        .allowed.least = a.allowed.least < b.allowed.least ? a.allowed.least : b.allowed.least,
+        .allowed.most = a.allowed.most > b.allowed.most ? a.allowed.most : b.allowed.most,
+        .allowed.step = kt_common_divisor(a.allowed.step, b.allowed.step),
+    };
+}
+
 static kt_extent extent_on(const indexer *x, const member *members, size_t count, size_t axis)
 {
-    kt_extent all = {INT64_MAX, 0, {INT64_MAX, 0, served_on(x, members[0], axis).step}};
-    for (size_t i = 0; i < count; i++) {
-        const int64_t size = size_on(x, members[i], axis);
-        const kt_span span = served_on(x, members[i], axis);
-        all.low = size < all.low ? size : all.low;
-        all.high = size > all.high ? size : all.high;
-        all.allowed.least = span.least < all.allowed.least ? span.least : all.allowed.least;
-        all.allowed.most = span.most > all.allowed.most ? span.most : all.allowed.most;
-        all.allowed.step = kt_common_divisor(span.step, all.allowed.step);
-    }
-    return all;
+    const double point = kt_size_point(size_on(x, members[0], axis));
+    const kt_extent first = {point, point, served_on(x, members[0], axis)};
+    return count == 1 ? first : join(first, extent_on(x, members + 1, count - 1, axis));
 }
 
 static void make_node(kt_extent *extents, size_t node, const indexer *x, member *members,
                       size_t count)
 {
     const size_t axis_count = x->table->open_count;
-    size_t widest = 0;
-    double greatest = 0;
-    for (size_t axis = 0; axis < axis_count; axis++) {
-        const kt_extent extent = extent_on(x, members, count, axis);
-        const double width = kt_distance(kt_ratio_times((kt_ratio){1, 1}, extent.low, extent.high));
-        extents[node * axis_count + axis] = extent;
-        widest = width > greatest ? axis : widest;
-        greatest = width > greatest ? width : greatest;
+    const size_t left = 2 * node + 1;
+    const bool is_leaf = count <= KT_MAX_LEAF_ROWS;
+    if (!is_leaf) {
+        halve(x, members, count, widest_axis(x, members, count));
+        make_node(extents, left, x, members, count / 2);
+        make_node(extents, left + 1, x, members + count / 2, count - count / 2);
     }
-    if (count <= KT_MAX_LEAF_ROWS)
-        return;
-    halve(x, members, count, widest);
-    make_node(extents, 2 * node + 1, x, members, count / 2);
-    make_node(extents, 2 * node + 2, x, members + count / 2, count - count / 2);
+    for (size_t axis = 0; axis < axis_count; axis++)
+        extents[node * axis_count + axis] = is_leaf ? extent_on(x, members, count, axis)
+                                                    : join(extents[left * axis_count + axis],
+                                                           extents[(left + 1) * axis_count + axis]);
 }
 
 static ktune_status make_tree(kt_group *tree, const indexer *x, member *members)
@@ -202,8 +222,8 @@ static kt_ratio offset_of(const indexer *x, member winner)
     kt_ratio offset = {1, 1};
     for (size_t key = 0; key < x->table->space->key_count; key++)
         if (is_fixed_size(x, key))
-            offset = kt_ratio_times(offset, winner->sizes[key],
-                                    x->table->point.slots[KT_KEY_SLOTS + key].whole);
+            offset = kt_ratio_times(offset, kt_size_point(winner->sizes[key]),
+                                    kt_size_point(x->table->point.slots[KT_KEY_SLOTS + key].whole));
     return offset;
 }
 
@@ -233,28 +253,37 @@ static int compare_groups(const void *first, const void *second, void *context)
     return 0;
 }
 
-static ktune_status make_group(kt_group *group, indexer *x, member *members)
+static ktune_status add_rows(kt_group *group, const indexer *x, const member *members)
 {
     const size_t axis_count = x->table->open_count;
+    kt_match_row *rows;
+    int64_t *sizes;
+    double *points;
+    KT_TRY(KT_NEW(rows, group->row_count, &x->table->arena, x->err));
+    KT_TRY(KT_NEW(sizes, group->row_count * axis_count, &x->table->arena, x->err));
+    KT_TRY(KT_NEW(points, group->row_count * axis_count, &x->table->arena, x->err));
+    group->rows = rows;
+    group->sizes = sizes;
+    group->points = points;
+    for (size_t i = 0; i < group->row_count; i++) {
+        rows[i] = members[i]->row;
+        for (size_t axis = 0; axis < axis_count; axis++) {
+            *sizes = size_on(x, members[i], axis);
+            *points++ = kt_size_point(*sizes++);
+        }
+    }
+    return KTUNE_OK;
+}
+
+static ktune_status make_group(kt_group *group, indexer *x, member *members)
+{
     group->offset = offset_of(x, members[0]);
     group->match = has_fixed_sizes(x, members[0]) ? KT_MATCH_EXACT : KT_MATCH_NEAREST;
     if (members[0]->gpu_rank > 0)
         group->match = KT_MATCH_SIMILAR_GPU;
-    const bool is_line = axis_count == 1 && group->row_count <= KT_MAX_LINE_ROWS;
+    const bool is_line = x->table->open_count == 1 && group->row_count <= KT_MAX_LINE_ROWS;
     KT_TRY(is_line ? make_line(group, x, members) : make_tree(group, x, members));
-
-    kt_match_row *rows;
-    int64_t *sizes;
-    KT_TRY(KT_NEW(rows, group->row_count, &x->table->arena, x->err));
-    KT_TRY(KT_NEW(sizes, group->row_count * axis_count, &x->table->arena, x->err));
-    for (size_t i = 0; i < group->row_count; i++) {
-        rows[i] = members[i]->row;
-        for (size_t axis = 0; axis < axis_count; axis++)
-            sizes[i * axis_count + axis] = size_on(x, members[i], axis);
-    }
-    group->rows = rows;
-    group->sizes = sizes;
-    return KTUNE_OK;
+    return add_rows(group, x, members);
 }
 
 ktune_status kt_index_winners(kt_loader *loader)
@@ -275,7 +304,7 @@ ktune_status kt_index_winners(kt_loader *loader)
             end++;
         KT_TRY(KT_GROW(groups, table->matcher.group_count, &table->arena, x.err));
         kt_group *group = &groups[table->matcher.group_count++];
-        group->starts_gpu = first > 0 && members[first]->gpu != members[first - 1]->gpu;
+        group->ends_gpu = end < count && members[end]->gpu != members[first]->gpu;
         group->row_count = end - first;
         KT_TRY(make_group(group, &x, members + first));
     }

@@ -105,6 +105,8 @@ static bounds over_corners(kt_op op, const bounds *a, const bounds *b)
     bounds result = unknown;
     for (int corner = 0; corner < 4; corner++) {
         kt_value value;
+        if ((corner / 2 != 0 && is_constant(a)) || (corner % 2 != 0 && is_constant(b)))
+            continue;
         const kt_fault fault = kt_binary(op, corner / 2 == 0 ? &a->low : &a->high,
                                          corner % 2 == 0 ? &b->low : &b->high, &value);
         if (fault != KT_FAULT_NONE) {

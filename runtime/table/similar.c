@@ -71,7 +71,8 @@ static double distance(const kt_gpu *target, const kt_gpu *gpu)
     kt_ratio ratio = {1, 1};
     for (size_t i = 0; i < KT_COUNT(traits); i++)
         if (known.traits[traits[i]] > 0 && gpu->traits[traits[i]] > 0)
-            ratio = kt_ratio_times(ratio, known.traits[traits[i]], gpu->traits[traits[i]]);
+            ratio = kt_ratio_times(ratio, (double)known.traits[traits[i]],
+                                   (double)gpu->traits[traits[i]]);
     return kt_distance(ratio);
 }
 
