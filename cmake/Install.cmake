@@ -6,7 +6,7 @@ if(TARGET tune)
 endif()
 install(TARGETS ktune ktune_static EXPORT ktune INCLUDES DESTINATION "${CMAKE_INSTALL_INCLUDEDIR}")
 install(DIRECTORY include/ktune TYPE INCLUDE)
-install(DIRECTORY kernels spaces DESTINATION "${CMAKE_INSTALL_DATADIR}/ktune" OPTIONAL)
+install(DIRECTORY kernels spaces DESTINATION "${CMAKE_INSTALL_DATADIR}/ktune")
 
 set(package_dir "${CMAKE_INSTALL_LIBDIR}/cmake/ktune")
 install(EXPORT ktune NAMESPACE ktune:: FILE ktuneConfig.cmake DESTINATION "${package_dir}")

@@ -6,6 +6,10 @@
 
 #include "db/db.h"
 
+#if SQLITE_VERSION_NUMBER < 3036000
+#error "ktune needs SQLite 3.36 or later"
+#endif
+
 struct kt_db {
     sqlite3 *sqlite;
     bool is_writer;

@@ -1,0 +1,24 @@
+#!/bin/sh
+# The shared library exports just what its headers declare, and needs no CUDA, YAML or JSON library.
+# shellcheck source=tests/package/setup.sh
+. "$(dirname "$0")/setup.sh"
+
+library="$build/lib/libktune.so"
+nm --dynamic --defined-only --format=just-symbols "$library" | LC_ALL=C sort >exported
+diff -u "$source/runtime/libktune.symbols" exported || fail "the symbol list is out of date"
+
+cat "$source"/include/ktune/*.h | tr '\n' ' ' | grep -oE 'KTUNE_API [a-z][^(;]*\(' |
+    grep -oE 'ktune_\w+\($' | tr -d '(' | LC_ALL=C sort >declared
+diff -u declared exported || fail "the headers and the library differ"
+
+readelf --dynamic "$library" >dynamic
+grep -q 'SONAME.*\[libktune\.so\.0\]' dynamic || fail "the SONAME is not libktune.so.0"
+if grep -E 'NEEDED.*(cuda|nvrtc|yaml|jansson)' dynamic; then
+    fail "the library needs more than SQLite"
+fi
+
+# An archive cannot hide its inner names, so they must keep out of an application's way.
+nm --extern-only --defined-only --format=just-symbols "$build/lib/libktune.a" >archived
+if grep -vE '^(ktune_|kt_|$)|:$' archived; then
+    fail "the static library defines names without its prefix"
+fi
