@@ -134,6 +134,29 @@ ktune_status kt_shelf_each_winner(const kt_shelf *shelf, kt_winner_filter filter
     return kt_db_each_winner(shelf->db, &filter, visit, context, err);
 }
 
+static ktune_status note_any(void *has_winner, const kt_winner_row *winner)
+{
+    (void)winner;
+    *(bool *)has_winner = true;
+    return KTUNE_OK;
+}
+
+ktune_status kt_shelf_name_gpus(kt_strings *names, const kt_shelf *shelf, kt_arena *arena,
+                                ktune_error *err)
+{
+    for (size_t i = 0; i < shelf->gpu_count; i++) {
+        const kt_gpu_row *row = &shelf->gpus[i];
+        const kt_winner_filter filter = {.gpu = row->id, .is_brief = true};
+        bool is_new = false;
+        KT_TRY(kt_shelf_each_winner(shelf, filter, note_any, &is_new, err));
+        for (size_t j = 0; j < names->count; j++)
+            is_new = is_new && !kt_same(names->items[j], row->gpu.name);
+        if (is_new)
+            KT_TRY(kt_strings_add(names, kt_arena_strdup(arena, row->gpu.name), arena, err));
+    }
+    return KTUNE_OK;
+}
+
 ktune_status kt_shipped_revision(uint64_t *out, const char *space, ktune_error *err)
 {
     kt_catalog catalog;

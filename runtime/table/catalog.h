@@ -2,6 +2,7 @@
 #ifndef KT_RUNTIME_TABLE_CATALOG_H
 #define KT_RUNTIME_TABLE_CATALOG_H
 
+#include "base/program.h"
 #include "db/db.h"
 
 typedef enum kt_shelf_name { KT_SHELF_USER, KT_SHELF_SHIPPED, KT_SHELF_COUNT } kt_shelf_name;
@@ -40,5 +41,9 @@ const kt_gpu_row *kt_shelf_gpu(const kt_shelf *shelf, int64_t id);
 /* As kt_db_each_winner(), for the chosen revision. */
 ktune_status kt_shelf_each_winner(const kt_shelf *shelf, kt_winner_filter filter,
                                   kt_winner_visitor visit, void *context, ktune_error *err);
+
+/* Append the names of the GPUs that have winners of that revision, unless they are in `names`. */
+ktune_status kt_shelf_name_gpus(kt_strings *names, const kt_shelf *shelf, kt_arena *arena,
+                                ktune_error *err);
 
 #endif

@@ -1,0 +1,221 @@
+/* `tune best`: what a lookup would answer. The answer comes from the library's own table. */
+#include <string.h>
+
+#include "base/file.h"
+#include "gpu/device.h"
+#include "runtime/table.h"
+#include "runtime/table/catalog.h"
+#include "tuner/cli/commands.h"
+#include "tuner/cli/winners.h"
+#include "tuner/space/load.h"
+#include "tuner/space/stale.h"
+
+typedef struct request {
+    const char *path; /* NULL if there is no database yet */
+    const char *space;
+    const char *gpu;
+    const char *query;
+    kt_arena *arena;
+    ktune_error *err;
+} request;
+
+typedef struct answer {
+    kt_winner winner; /* for a default: the asked GPU and problem, and no time */
+    ktune_match match;
+    bool is_shipped;
+    uint64_t verify_hash; /* of the checks that the winner should have passed */
+} answer;
+
+/* The request. */
+
+/* A space's file stands for its name. */
+static ktune_status name_space(request *r, const char *given)
+{
+    const char *extension = strrchr(given, '.');
+    kt_space *space;
+    r->space = given;
+    if (!extension || !(kt_same(extension, ".yaml") || kt_same(extension, ".yml")) ||
+        !kt_is_file(given))
+        return KTUNE_OK;
+    KT_TRY(kt_space_load(&space, given, r->arena, r->err));
+    r->space = space->name;
+    return KTUNE_OK;
+}
+
+static ktune_status read_request(request *r, const kt_flags *flags)
+{
+    if (flags->operands.count == 0)
+        return kt_fail_at(r->err, KT_NOWHERE,
+                          "best needs a space, as in `tune best reduce n=2^20`");
+    kt_text query = {0};
+    for (size_t i = 1; i < flags->operands.count; i++)
+        kt_text_printf(&query, " %s", flags->operands.items[i]);
+    for (size_t i = 0; i < flags->problem.count; i++)
+        kt_text_printf(&query, " %s", flags->problem.items[i]);
+    KT_TRY(KT_GOT(r->query = kt_text_finish(&query, r->arena), r->err));
+    KT_TRY(name_space(r, flags->operands.items[0]));
+
+    /* Like an application, do without a missing database if the space is a built-in one. */
+    kt_db *db;
+    const ktune_status status = kt_db_open_to_read(&db, flags->db, r->err);
+    kt_db_close(db);
+    r->path = status == KTUNE_OK ? flags->db : NULL;
+    if (status != KTUNE_ERROR_NOT_FOUND ||
+        kt_shipped_revision(&(uint64_t){0}, r->space, NULL) != KTUNE_OK)
+        return status;
+    fprintf(stderr, "tune: %s, so only the shipped winners count\n", r->err->message);
+    return KTUNE_OK;
+}
+
+/* With no GPU at hand, the user means the one that the space was tuned on. */
+static ktune_status guess_gpu(request *r)
+{
+    ktune_table *table;
+    kt_strings names = {0};
+    KT_TRY(kt_table_open(&table, r->path, r->space, "", r->query, r->err));
+    const uint64_t revision = table->space->revision;
+    ktune_table_close(table);
+
+    kt_catalog catalog;
+    ktune_status status = kt_catalog_open(&catalog, r->path, r->space, &revision, r->err);
+    if (status == KTUNE_OK)
+        status = kt_shelf_name_gpus(&names, &catalog.shelves[KT_SHELF_USER], r->arena, r->err);
+    kt_catalog_close(&catalog);
+    KT_TRY(status);
+    r->gpu = names.count == 1 ? names.items[0] : "";
+    if (names.count <= 1)
+        return KTUNE_OK;
+    status = kt_fail_at(r->err, KT_NOWHERE, "this machine has no GPU, so choose one with --gpu:");
+    for (size_t i = 0; i < names.count; i++)
+        kt_error_append(r->err, "%s '%s'", i > 0 ? "," : "", names.items[i]);
+    return status;
+}
+
+/* The answer. */
+
+static ktune_status take_details(void *context, const kt_winner_row *row)
+{
+    answer *a = context;
+    if (row->origin != a->winner.origin)
+        return KTUNE_OK;
+    a->winner.time_us = row->time_us;
+    a->winner.spread = row->spread;
+    a->winner.default_us = row->default_us;
+    a->winner.bytes = row->bytes;
+    a->winner.flops = row->flops;
+    a->winner.is_stale |= kt_winner_is_unchecked(row, a->verify_hash);
+    return KTUNE_OK;
+}
+
+/* A table holds no times, so they are read again. `winner` is NULL for a default. */
+static ktune_status add_details(answer *a, const request *r, const kt_catalog *catalog,
+                                const kt_table_winner *winner)
+{
+    a->is_shipped = winner ? winner->is_shipped : !catalog->shelves[KT_SHELF_USER].row;
+    const kt_shelf *shelf = &catalog->shelves[a->is_shipped ? KT_SHELF_SHIPPED : KT_SHELF_USER];
+    a->winner.is_stale = shelf->row && !a->is_shipped && kt_space_is_stale(shelf->row);
+    if (!winner || !shelf->row)
+        return KTUNE_OK;
+    kt_winner_filter filter = {.gpu = winner->gpu_id};
+    filter.problem = kt_problem_key(&a->winner.point, a->winner.space, r->arena);
+    KT_TRY(KT_GOT(filter.problem, r->err));
+    a->verify_hash = shelf->row->verify_hash;
+    return kt_shelf_each_winner(shelf, filter, take_details, a, r->err);
+}
+
+static const char *gpu_name(const kt_gpu *gpu)
+{
+    return gpu->name[0] != '\0' ? gpu->name : "an unknown GPU";
+}
+
+static ktune_status fail_to_answer(const request *r, const ktune_table *table)
+{
+    const char *problem = kt_problem_label(&table->point, table->space, r->arena);
+    KT_TRY(KT_GOT(problem, r->err));
+    return kt_fail(r->err, KTUNE_ERROR_NO_CONFIG,
+                   "%s has no answer for '%s' on %s: no winner or default may serve that problem",
+                   table->space->name, problem, gpu_name(&table->gpu));
+}
+
+static ktune_status find_answer(answer *a, const request *r, const ktune_table *table)
+{
+    if (table->open_count > 0)
+        return kt_fail_at(r->err, KT_NOWHERE, "best needs a number for '%s', not '?'",
+                          table->space->keys[table->open_keys[0]].name);
+    const kt_answer found = kt_match_sizes(&table->matcher, &(int64_t){0} /* it reads none */);
+    if (!found.row)
+        return fail_to_answer(r, table);
+    *a = (answer){.winner = {.space = table->space, .gpu = &table->gpu, .point = table->point},
+                  .match = (ktune_match)found.match};
+    kt_point_set_params(&a->winner.point, table->space, table->configs[found.row->config].values);
+    const kt_table_winner *winner =
+        found.match == KT_MATCH_DEFAULT ? NULL : &table->winners[found.row->rank];
+    if (winner) {
+        a->winner.gpu = winner->gpu;
+        a->winner.point = kt_table_winner_point(table, winner);
+        a->winner.origin = winner->origin;
+    }
+
+    kt_catalog catalog;
+    ktune_status status =
+        kt_catalog_open(&catalog, r->path, r->space, &table->space->revision, r->err);
+    if (status == KTUNE_OK)
+        status = add_details(a, r, &catalog, winner);
+    kt_catalog_close(&catalog);
+    return status;
+}
+
+/* Output. */
+
+static ktune_status print_json(const answer *a, const ktune_table *table, ktune_error *err)
+{
+    kt_winner asked = {.space = table->space, .gpu = &table->gpu, .point = a->winner.point};
+    memcpy(asked.point.slots, table->point.slots, KT_PARAM_SLOTS * sizeof(kt_value));
+    json_t *question = kt_winner_to_json(&asked);
+    json_t *object = kt_winner_to_json(&a->winner);
+    json_t *more = json_pack("{sssbsbs{sOsO}}", "match", ktune_match_name(a->match), "stale",
+                             a->winner.is_stale, "shipped", a->is_shipped, "asked", "gpu",
+                             json_object_get(question, "gpu"), "problem",
+                             json_object_get(question, "problem"));
+    json_decref(question);
+    if (json_object_update_new(object, more) != 0 ||
+        (a->match == KTUNE_MATCH_DEFAULT && json_object_set(object, "origin", json_null()) != 0)) {
+        json_decref(object);
+        return kt_no_memory(err);
+    }
+    return kt_print_json(object, err);
+}
+
+static ktune_status print_text(const answer *a, const request *r, const ktune_table *table)
+{
+    const char *config = kt_config_label(&a->winner.point, table->space, r->arena);
+    const char *problem = kt_problem_label(&table->point, table->space, r->arena);
+    if (!config || !problem)
+        return kt_no_memory(r->err);
+    printf("%s\n\nmatch: %s, for %s%son %s\n", config, ktune_match_name(a->match), problem,
+           problem[0] != '\0' ? " " : "", gpu_name(&table->gpu));
+    if (a->match != KTUNE_MATCH_DEFAULT) {
+        printf("It is this %swinner:\n\n", a->is_shipped ? "shipped " : "");
+        return kt_winners_print(stdout, &a->winner, 1, r->err);
+    }
+    if (a->winner.is_stale)
+        puts("It is stale: the space's files have changed since it was stored.");
+    return KTUNE_OK;
+}
+
+ktune_status kt_command_best(const kt_flags *flags, kt_arena *arena, ktune_error *err)
+{
+    request r = {.gpu = flags->gpu, .arena = arena, .err = err};
+    KT_TRY(read_request(&r, flags));
+    if (!r.gpu && kt_device_describe_current(&(kt_gpu){0}, NULL) != KTUNE_OK)
+        KT_TRY(guess_gpu(&r));
+
+    ktune_table *table;
+    answer a;
+    KT_TRY(kt_table_open(&table, r.path, r.space, r.gpu, r.query, err));
+    ktune_status status = find_answer(&a, &r, table);
+    if (status == KTUNE_OK)
+        status = flags->json ? print_json(&a, table, err) : print_text(&a, &r, table);
+    ktune_table_close(table);
+    return status;
+}
