@@ -31,6 +31,8 @@ ktune_layer(tuner ktune_yaml ktune_jansson)
 
 # Files that the tuner carries as text.
 ktune_embed_in(ktune_tuner base/element.h kt_element_h)
+ktune_embed_in(ktune_tuner base/eval.h kt_eval_h)
+ktune_embed_in(ktune_tuner base/match.h kt_match_h)
 ktune_embed_in(ktune_tuner tuner/measure/support.cu kt_support_cu)
 ktune_embed_in(ktune_tuner tuner/measure/support_jobs.h kt_support_jobs_h)
 

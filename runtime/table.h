@@ -57,6 +57,9 @@ ktune_status kt_table_open(ktune_table **out, const char *path, const char *spac
 ktune_status kt_table_tuned_sizes(int64_t **out, size_t *winner_count, const ktune_table *table,
                                   kt_arena *arena, ktune_error *err);
 
+/* The table's point, with the problem and the config of one of its winners. */
+kt_point kt_table_winner_point(const ktune_table *table, const kt_table_winner *winner);
+
 /* Set `is_needed[index]` for each config that a lookup of sizes up to `largest` may give. */
 void kt_table_mark_needed(const ktune_table *table, const int64_t *largest, bool *is_needed);
 

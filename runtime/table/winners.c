@@ -247,3 +247,13 @@ ktune_status kt_table_tuned_sizes(int64_t **out, size_t *winner_count, const ktu
             (*out)[i * table->open_count + axis] = table->winners[i].sizes[table->open_keys[axis]];
     return KTUNE_OK;
 }
+
+kt_point kt_table_winner_point(const ktune_table *table, const kt_table_winner *winner)
+{
+    kt_point point = table->point;
+    for (size_t key = 0; key < table->space->key_count; key++)
+        if (table->space->keys[key].match != KT_KEY_WORD)
+            point.slots[KT_KEY_SLOTS + key] = kt_whole(winner->sizes[key]);
+    kt_point_set_params(&point, table->space, winner->values);
+    return point;
+}
