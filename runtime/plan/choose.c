@@ -27,9 +27,9 @@ static ktune_status load_late(ktune_plan *plan, const ktune_config *config, ktun
     if (!plan->is_lazy)
         return kt_fail(err, KTUNE_ERROR_NO_CONFIG, "no config in the plan is legal at these sizes");
     KT_TRY(kt_visit_begin(&visit, &plan->context, err));
-    kt_modules_open_db(&plan->modules, plan->table->db_path);
+    kt_images_open_db(&plan->images, plan->table->db_path);
     const ktune_status status = kt_plan_load(plan, config, match, err);
-    kt_modules_close_db(&plan->modules);
+    kt_images_close_db(&plan->images);
     kt_visit_end(&visit);
     return status;
 }

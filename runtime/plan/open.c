@@ -141,10 +141,10 @@ void ktune_plan_close(ktune_plan *plan)
         return;
     if (plan->context.handle && kt_visit_begin(&visit, &plan->context, NULL) == KTUNE_OK) {
         kt_workspace_free(&plan->workspace);
-        kt_modules_unload(&plan->modules);
+        kt_images_unload(&plan->images);
         kt_visit_end(&visit);
     }
-    kt_modules_free(&plan->modules);
+    kt_images_free(&plan->images);
     kt_arena_free(&plan->arena);
     ktune_table_close(plan->table);
     free(plan);

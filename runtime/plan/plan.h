@@ -8,7 +8,7 @@
 #include <ktune/launch.h>
 
 #include "runtime/plan/context.h"
-#include "runtime/plan/modules.h"
+#include "runtime/plan/images.h"
 #include "runtime/plan/signature.h"
 #include "runtime/plan/workspace.h"
 #include "runtime/table.h"
@@ -43,7 +43,7 @@ struct ktune_plan {
     const ktune_config **defaults; /* the space's; those that the table lacks are numbered on */
     kt_variant **variants;         /* by a config's index; NULL unless it is loaded */
     size_t variant_count;
-    kt_modules modules;
+    kt_images images;
     kt_workspace workspace;
     size_t scratch_bytes;
     kt_region lent_scratch; /* the caller's; empty if there is none */

@@ -124,9 +124,9 @@ static ktune_status preload(preloader *p, bool owns_scratch)
 ktune_status kt_plan_preload(ktune_plan *plan, bool owns_scratch, ktune_error *err)
 {
     preloader p = {.plan = plan};
-    kt_modules_open_db(&plan->modules, plan->table->db_path);
+    kt_images_open_db(&plan->images, plan->table->db_path);
     const ktune_status status = preload(&p, owns_scratch);
-    kt_modules_close_db(&plan->modules);
+    kt_images_close_db(&plan->images);
     if (status != KTUNE_OK && err)
         *err = p.failure;
     return status;

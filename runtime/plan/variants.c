@@ -64,7 +64,7 @@ ktune_status kt_plan_load(ktune_plan *plan, const ktune_config *config, ktune_ma
     KT_TRY(kt_recipe_prepare(&variant->recipe, space, &space->launch, &plan->point, &plan->arena,
                              err));
     KT_TRY(kt_signature_check_types(&plan->signature, &variant->recipe, err));
-    KT_TRY(kt_modules_load(&plan->modules, variant->kernels, &variant->recipe, &plan->gpu, err));
+    KT_TRY(kt_images_load(&plan->images, variant->kernels, &variant->recipe, &plan->gpu, err));
     plan->variants[config->index] = variant;
     return KTUNE_OK;
 }
