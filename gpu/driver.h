@@ -33,6 +33,7 @@
     X(cuMemAlloc_v2, (CUdeviceptr *, size_t))                                                      \
     X(cuMemFree_v2, (CUdeviceptr))                                                                 \
     X(cuMemsetD8Async, (CUdeviceptr, unsigned char, size_t, CUstream))                             \
+    X(cuMemcpyHtoDAsync_v2, (CUdeviceptr, const void *, size_t, CUstream))                         \
     X(cuMemcpyDtoHAsync_v2, (void *, CUdeviceptr, size_t, CUstream))                               \
     X(cuMemcpyDtoDAsync_v2, (CUdeviceptr, CUdeviceptr, size_t, CUstream))                          \
     X(cuModuleLoadData, (CUmodule *, const void *))                                                \

@@ -112,9 +112,7 @@ static ktune_status fail_without_config(ktune_plan *plan, ktune_error *err)
     const kt_space *space = plan->table->space;
     const ktune_status status =
         kt_fail(err, KTUNE_ERROR_NO_CONFIG, "the table has no config for these sizes");
-    if (space->default_count == 0)
-        return status;
-    kt_point_set_params(&plan->point, space, space->defaults[0].items);
+    kt_point_set_params(&plan->point, space, plan->defaults[0]->values);
     const kt_rule *rule = kt_point_broken_rule(&plan->point, space);
     if (rule)
         kt_error_append(err, "; the default fails '%s'", rule->condition.text);

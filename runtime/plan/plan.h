@@ -40,8 +40,9 @@ struct ktune_plan {
     kt_signature signature;
     const char *log_path; /* NULL if KTUNE_LOG is not set */
 
-    const ktune_config **defaults; /* the space's; those that the table lacks are numbered on */
-    kt_variant **variants;         /* by a config's index; NULL unless it is loaded */
+    const ktune_config **defaults; /* at least one; those that the table lacks are numbered on */
+    size_t default_count;
+    kt_variant **variants; /* by a config's index; NULL unless it is loaded */
     size_t variant_count;
     kt_images images;
     kt_workspace workspace;

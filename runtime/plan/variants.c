@@ -27,26 +27,47 @@ static const ktune_config *find_config(const ktune_table *table, const kt_value 
     return NULL;
 }
 
+static ktune_status add_default(ktune_plan *plan, const kt_value *values, ktune_error *err)
+{
+    const ktune_config *config = find_config(plan->table, values);
+    if (!config) {
+        ktune_config *unlisted;
+        KT_TRY(KT_NEW(unlisted, 1, &plan->arena, err));
+        *unlisted = (ktune_config){plan->table->space, values, plan->variant_count++};
+        config = unlisted;
+    }
+    KT_TRY(KT_GROW(plan->defaults, plan->default_count, &plan->arena, err));
+    plan->defaults[plan->default_count++] = config;
+    return KTUNE_OK;
+}
+
+/* For a space that lists none. A table keeps no default that its winners would always beat. */
+static ktune_status add_found_defaults(ktune_plan *plan, ktune_error *err)
+{
+    const ktune_table *table = plan->table;
+    kt_value *first_values;
+    for (size_t i = 0; i < table->matcher.default_count; i++)
+        KT_TRY(add_default(plan, table->configs[table->matcher.defaults[i].config].values, err));
+    KT_TRY(KT_NEW(first_values, table->space->param_count, &plan->arena, err));
+    for (size_t i = 0; i < table->space->param_count; i++)
+        first_values[i] = table->space->params[i].values.items[0];
+    return add_default(plan, first_values, err);
+}
+
 ktune_status kt_plan_list_configs(ktune_plan *plan, ktune_error *err)
 {
     const kt_space *space = plan->table->space;
-    ktune_config *unlisted;
     plan->variant_count = plan->table->config_count;
-    KT_TRY(KT_NEW(unlisted, space->default_count, &plan->arena, err));
-    KT_TRY(KT_NEW(plan->defaults, space->default_count, &plan->arena, err));
-    for (size_t i = 0; i < space->default_count; i++) {
-        plan->defaults[i] = find_config(plan->table, space->defaults[i].items);
-        if (!plan->defaults[i]) {
-            unlisted[i] = (ktune_config){space, space->defaults[i].items, plan->variant_count++};
-            plan->defaults[i] = &unlisted[i];
-        }
-    }
+    for (size_t i = 0; i < space->default_count; i++)
+        KT_TRY(add_default(plan, space->defaults[i].items, err));
+    if (space->default_count == 0)
+        KT_TRY(add_found_defaults(plan, err));
     return KT_NEW(plan->variants, plan->variant_count, &plan->arena, err);
 }
 
 const ktune_config *kt_plan_default(ktune_plan *plan)
 {
-    for (size_t i = 0; i < plan->table->space->default_count; i++)
+    for (size_t i = 0; i < plan->default_count; i++)
         if (kt_plan_allows(plan, plan->defaults[i]))
             return plan->defaults[i];
     return NULL;
