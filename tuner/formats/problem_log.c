@@ -6,6 +6,8 @@
 #include "base/map.h"
 #include "tuner/formats/text_file.h"
 
+#define BLANKS " \t"
+
 enum { LARGEST_FILE = 64 << 20 };
 
 typedef struct reader {
@@ -17,35 +19,46 @@ typedef struct reader {
     ktune_error *err;
 } reader;
 
-/* A comment starts at a `#` that is outside quotes, and first on the line or after a space. */
-static void cut_comment(char *line)
+/*
+ * Outside quotes, cut off the comment, which starts at a `#` that is first on the line or after a
+ * blank, and drop the blanks around each `=`.
+ */
+static void tidy(char *line)
 {
+    char *end = line;
     bool is_quoted = false;
-    for (char *at = line; *at != '\0'; at++) {
-        if (*at == '#' && !is_quoted && (at == line || kt_is_space(at[-1]))) {
-            *at = '\0';
-            return;
-        }
+    for (const char *at = line; *at != '\0'; at++) {
+        const bool is_blank = !is_quoted && strchr(BLANKS, *at);
+        at += is_blank ? strspn(at, BLANKS) - 1 : 0;
+        const char next = at[is_blank];
+        if (!is_quoted && next == '#' && (is_blank || at == line))
+            break;
+        if (is_blank && (end == line || end[-1] == '=' || next == '='))
+            continue;
         is_quoted ^= *at == '"';
-        at += is_quoted && at[0] == '\\' && at[1] != '\0';
+        if (is_quoted && at[0] == '\\' && at[1] != '\0')
+            *end++ = *at++;
+        *end++ = *at;
     }
+    *end = '\0';
 }
 
 /* `*name` is NULL if the line names no space. Its colon may be left out if settings follow. */
 static ktune_status scan_space_name(reader *r, const char **name, const char **at)
 {
-    const size_t length = strcspn(*at, " \t=");
-    const bool has_colon = length > 0 && (*at)[length - 1] == ':';
+    const size_t word = strcspn(*at, BLANKS "=");
+    const char *colon = memrchr(*at, ':', word);
     *name = NULL;
     if (**at == '"') {
         kt_value quoted;
         KT_TRY(kt_settings_scan_value(&quoted, at, r->arena, r->err));
         *name = quoted.word;
-        *at += **at == ':';
-    } else if ((*at)[length] != '=' && (has_colon || strchr(*at, '='))) {
-        KT_TRY(KT_GOT(*name = kt_arena_copy(r->arena, *at, length - has_colon), r->err));
+    } else if (colon || ((*at)[word] != '=' && strchr(*at, '='))) {
+        const size_t length = colon ? (size_t)(colon - *at) : word;
+        KT_TRY(KT_GOT(*name = kt_arena_copy(r->arena, *at, length), r->err));
         *at += length;
     }
+    *at += **at == ':';
     return KTUNE_OK;
 }
 
@@ -67,8 +80,8 @@ static ktune_status read_line(reader *r, char *line)
 {
     const char *name;
     kt_settings problem;
-    cut_comment(line);
-    const char *at = line + strspn(line, " \t");
+    tidy(line);
+    const char *at = line;
     if (*at == '\0')
         return KTUNE_OK;
     KT_TRY(scan_space_name(r, &name, &at));
