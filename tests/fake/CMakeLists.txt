@@ -12,3 +12,10 @@ target_link_libraries(ktune_fake_cuda PRIVATE Threads::Threads m -l:libstdc++.so
 set_target_properties(ktune_fake_cuda PROPERTIES
   OUTPUT_NAME cuda SUFFIX .so.1 LIBRARY_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/fake")
 add_dependencies(ktune_test_support ktune_fake_cuda)
+
+# These tests are for a real GPU, but hold on the fake one too.
+foreach(name ops plan)
+  add_test(NAME fake.${name} COMMAND on_gpu.${name})
+  set_tests_properties(fake.${name} PROPERTIES
+    ENVIRONMENT_MODIFICATION "LD_LIBRARY_PATH=path_list_prepend:${PROJECT_BINARY_DIR}/fake")
+endforeach()

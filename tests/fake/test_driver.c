@@ -6,9 +6,7 @@
 #include "gpu/compile.h"
 #include "gpu/device.h"
 #include "gpu/launch.h"
-#include "tuner/space/load.h"
-
-#define assert_cuda(call, ...) assert_ok(KT_CUDA(&test_err, call, __VA_ARGS__))
+#include "tests/support/device.h"
 
 enum { COUNT, TIME, X, Y, TICKET, SPARE, ARG_COUNT };
 enum { N = 16384, BYTES = N * sizeof(float) };
@@ -33,13 +31,12 @@ static rig make_rig(const char *fault, int shared_bytes)
 {
     static int ordinal;
     rig r = {0};
-    kt_space *space;
     kt_gpu gpu;
     kt_code code;
     CUmodule module;
     const char *path = test_scripted_space(
         test_format("let: {fault: '\"%s\"', micros: 10, shared: %d}\n", fault, shared_bytes));
-    assert_ok(kt_space_load(&space, path, &test_arena, &test_err));
+    const kt_space *space = test_load_space(path);
     const kt_point point = test_point(space, test_format("n=%d", N), "block=64");
     assert_ok(kt_device_describe(&gpu, ordinal, &test_err));
     assert_ok(kt_device_activate(ordinal++, &test_err));

@@ -11,7 +11,7 @@
  */
 fake_probe *test_use_fake_gpu(void);
 
-/* In this process, make the `nth` next `call` fail with `code`; 0 ends that. */
+/* In this process, make the `nth` next `call` fail with `code`: every one if -1, and none if 0. */
 void test_fail_driver_call(const char *call, long nth, int code);
 
 /*

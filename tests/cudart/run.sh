@@ -1,0 +1,2 @@
+#!/bin/sh
+ktune-test-cudart
