@@ -8,7 +8,7 @@
 typedef struct kt_flags {
     kt_strings operands; /* what follows the command and is no flag */
 
-    const char *db; /* never NULL: the default path if not given */
+    const char *db; /* the default path if not given; NULL only for a command that needs none */
     bool json;
 
     const char *space;
@@ -34,5 +34,19 @@ typedef struct kt_flags {
     const char *format;
     const char *output;
 } kt_flags;
+
+/* These read a flag's text, and leave `*out` alone if that is NULL. The error names the flag. */
+ktune_status kt_flag_whole(int64_t *out, const char *flag, const char *text, int64_t least,
+                           int64_t most, ktune_error *err);
+
+/* `500ms`, `2s`, `5m` or `1h`; with no unit, seconds. */
+ktune_status kt_flag_seconds(double *out, const char *flag, const char *text, ktune_error *err);
+
+ktune_status kt_flag_device(int *out, const kt_flags *flags, ktune_error *err);
+ktune_status kt_flag_jobs(size_t *out, const kt_flags *flags, ktune_error *err);
+
+/* Load the space that `--space` names, and print any warnings. `path` may be NULL. */
+ktune_status kt_flag_space(kt_space **out, const char **path, const kt_flags *flags,
+                           kt_arena *arena, ktune_error *err);
 
 #endif

@@ -22,10 +22,13 @@ typedef struct kt_winner {
 } kt_winner;
 
 /*
- * space, revision, gpu, problem, config, origin, time_us, spread, default_us, gbps, and
- * checked_against; what is unknown is null. A command adds its own fields. NULL without memory.
+ * space, revision, gpu, problem, config, origin, time_us, spread, default_us, gbps, gflops, cache
+ * and checked_against; what is unknown is null. A command adds its own fields. NULL without memory.
  */
 json_t *kt_winner_to_json(const kt_winner *winner);
+
+json_t *kt_problem_to_json(const kt_point *point, const kt_space *space);
+json_t *kt_config_to_json(const kt_point *point, const kt_space *space);
 
 /* Problem, winner, µs, GB/s, share of the memory's limit and speed-up, under a line for each space
  * and GPU. Replayed, imported and stale winners are marked. */

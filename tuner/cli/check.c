@@ -1,0 +1,257 @@
+/* `tune check`: all that can be learnt of a space with no GPU. */
+#include "tuner/cli/commands.h"
+
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/hash.h"
+#include "base/recipe.h"
+#include "gpu/nvrtc.h"
+#include "tuner/cli/winners.h"
+#include "tuner/formats/against.h"
+#include "tuner/measure/pool.h"
+#include "tuner/search/search.h"
+#include "tuner/space/problems.h"
+#include "tuner/tune/progress.h"
+
+enum {
+    SAMPLE_IN_ALL = 20000, /* configs whose launches are worked out, if none is to be compiled */
+    MOST_TO_COMPILE = 1000000,
+    MOST_LOGS = 3,
+};
+
+typedef struct compilation {
+    const kt_build *build;
+    const char *subject; /* the first config that needs it, or the steps that do */
+    bool is_config;
+} compilation;
+
+typedef struct checker {
+    const kt_flags *flags;
+    kt_space *space;
+    kt_problems problems;
+    kt_gpu gpu;
+    int64_t budget;
+    kt_domain_size size; /* of the first problem */
+    size_t empty_problems;
+    kt_pool *pool;
+    compilation *compilations;
+    size_t compilation_count;
+    size_t compiled;
+    size_t failed;
+    kt_strings faults;
+    kt_arena *arena;
+    ktune_error *err;
+} checker;
+
+static ktune_status read_arch(checker *c)
+{
+    const char *arch = c->flags->arch ? c->flags->arch : "sm_90";
+    const char *digits = arch + (kt_starts_with(arch, "sm_") ? strlen("sm_") : 0);
+    char *end;
+    const long cc = strtol(digits, &end, 10);
+    if (*end != '\0' || cc < 50 || cc > 999)
+        return kt_fail_at(c->err, KT_NOWHERE, "--arch needs a target such as sm_90, not '%s'",
+                          arch);
+    c->gpu = kt_gpu_typical((int)cc);
+    return KTUNE_OK;
+}
+
+static ktune_status check_steps(checker *c, const kt_steps *steps, const kt_point *point,
+                                const char *subject, kt_arena *scratch)
+{
+    kt_recipe recipe;
+    const char *label = subject ? subject : kt_config_label(point, c->space, scratch);
+    KT_TRY(KT_GOT(label, c->err));
+    const ktune_status status = kt_recipe_make(&recipe, c->space, steps, point, scratch, c->err);
+    if (status == KTUNE_ERROR_INVALID)
+        kt_error_append(c->err, " (at %s %s)", kt_problem_label(point, c->space, scratch), label);
+    if (status != KTUNE_OK || !c->pool || recipe.program.kernels.count == 0 ||
+        kt_pool_knows(c->pool, &recipe.program))
+        return status;
+    KT_TRY(KT_GROW(c->compilations, c->compilation_count, c->arena, c->err));
+    compilation *added = &c->compilations[c->compilation_count++];
+    added->is_config = !subject;
+    KT_TRY(KT_GOT(added->subject = kt_arena_strdup(c->arena, label), c->err));
+    return kt_pool_request(c->pool, &added->build, &recipe.program, c->err);
+}
+
+static ktune_status check_fill(checker *c, const kt_fill *fill, const kt_point *point)
+{
+    if (!fill || fill->kind != KT_FILL_KERNEL)
+        return KTUNE_OK;
+    return check_steps(c, &(kt_steps){(kt_step *)&fill->step, 1}, point, "a fill", c->arena);
+}
+
+static ktune_status check_helpers(checker *c, const kt_point *point)
+{
+    const kt_space *space = c->space;
+    for (size_t arg = 0; arg < space->arg_count; arg++) {
+        KT_TRY(check_fill(c, &space->args[arg].fill, point));
+        for (size_t test = 0; test < space->case_count; test++)
+            KT_TRY(check_fill(c, space->cases[test].fills[arg], point));
+    }
+    return check_steps(c, &space->reference, point, "the reference", c->arena);
+}
+
+static ktune_status check_configs(checker *c, const kt_domain *domain, kt_point point)
+{
+    const double size = kt_domain_count(domain).configs;
+    const double most = c->budget > 0 ? (double)c->budget
+                        : c->pool     ? HUGE_VAL
+                                      : ceil((double)SAMPLE_IN_ALL / (double)c->problems.count);
+    if (fmin(size, most) > MOST_TO_COMPILE)
+        return kt_fail_at(c->err, KT_NOWHERE,
+                          "%.3g configs are too many to compile; take a sample with --budget N",
+                          size);
+    const kt_search_setup setup = {
+        size <= most ? KT_STRATEGY_EXHAUSTIVE : KT_STRATEGY_RANDOM, c->space, domain, 0, NULL, 0};
+    kt_search *search;
+    KT_TRY(kt_search_open(&search, &setup, c->err));
+    ktune_status status = KTUNE_OK;
+    bool found = true;
+    for (size_t i = 0; (double)i < most && found && status == KTUNE_OK; i++) {
+        kt_choice config[KT_MAX_PARAMS];
+        kt_arena scratch = {0};
+        status = kt_search_propose(search, config, &found, c->err);
+        if (status == KTUNE_OK && found) {
+            kt_choices_to_point(&point, c->space, config);
+            status = check_steps(c, &c->space->launch, &point, NULL, &scratch);
+        }
+        kt_arena_free(&scratch);
+    }
+    kt_search_close(search);
+    return status;
+}
+
+static ktune_status check_domain(checker *c, const kt_domain *domain, kt_point *point)
+{
+    if (!kt_point_set_baseline(point, c->space, domain)) {
+        fprintf(stderr, "No config is legal for %s.\n",
+                kt_problem_label(point, c->space, c->arena));
+        c->empty_problems++;
+        return KTUNE_OK;
+    }
+    if (c->space->default_count > 0 && !kt_point_set_default(point, c->space))
+        fprintf(stderr, "warning: no default is legal for %s\n",
+                kt_problem_label(point, c->space, c->arena));
+    KT_TRY(check_configs(c, domain, *point));
+    return check_helpers(c, point);
+}
+
+static ktune_status check_problems(checker *c)
+{
+    for (size_t i = 0; i < c->problems.count; i++) {
+        kt_point point = c->problems.items[i];
+        kt_domain *domain;
+        kt_point_set_gpu(&point, &c->gpu);
+        KT_TRY(kt_domain_open(&domain, c->space, &point, c->err));
+        c->size = i == 0 ? kt_domain_count(domain) : c->size;
+        const ktune_status status = check_domain(c, domain, &point);
+        kt_domain_close(domain);
+        KT_TRY(status);
+    }
+    return KTUNE_OK;
+}
+
+static ktune_status compile_all(checker *c)
+{
+    kt_progress progress = kt_progress_start(1);
+    for (size_t left; (left = kt_pool_count(c->pool).waiting) > 0;) {
+        const size_t done = c->compilation_count - left;
+        KT_TRY(kt_pool_wait(c->pool, -1, &(bool){0}, 1, c->err));
+        if (kt_progress_is_due(&progress))
+            kt_progress_draw(&progress, (double)done / (double)c->compilation_count,
+                             "%zu of %zu compiled", done, c->compilation_count);
+    }
+    kt_progress_clear(&progress);
+    for (const compilation *each = c->compilations; each < c->compilations + c->compilation_count;
+         each++) {
+        if (each->build->outcome == KT_OUTCOME_OK)
+            c->compiled += each->is_config;
+        else if (c->failed++ < MOST_LOGS)
+            fprintf(stderr, "%s does not compile: %s\n", each->subject, each->build->log);
+    }
+    return KTUNE_OK;
+}
+
+static ktune_status open_pool(checker *c)
+{
+    const int cc = (int)c->gpu.traits[KT_GPU_CC];
+    const kt_nvrtc *nvrtc;
+    size_t jobs;
+    KT_TRY(kt_flag_jobs(&jobs, c->flags, c->err));
+    KT_TRY(kt_nvrtc_load(&nvrtc, c->err));
+    KT_TRY(kt_nvrtc_target(&(kt_target){0}, nvrtc, cc, c->err));
+    return kt_pool_open(&c->pool, jobs, cc, c->err);
+}
+
+static ktune_status print_json(const checker *c)
+{
+    const double configs = c->size.configs;
+    json_t *faults = json_array();
+    for (size_t i = 0; i < c->faults.count; i++)
+        json_array_append_new(faults, json_string(c->faults.items[i]));
+    return kt_print_json(
+        json_pack("{so sb sI sI sI ss so}", "configs",
+                  configs < 0x1p63 ? json_integer(llround(configs)) : json_real(configs),
+                  "is_exact", c->size.is_exact, "problems", (json_int_t)c->problems.count,
+                  "compiled", (json_int_t)c->compiled, "compile_failed", (json_int_t)c->failed,
+                  "revision", kt_hash_format(c->space->revision).digits, "faults", faults),
+        c->err);
+}
+
+static void print_text(const checker *c)
+{
+    const char *problem = kt_problem_label(&c->problems.items[0], c->space, c->arena);
+    printf("%s, revision %s: %zu problem%s; %s%.*g legal configs on %s", c->space->name,
+           kt_hash_format(c->space->revision).digits, c->problems.count,
+           c->problems.count == 1 ? "" : "s", c->size.is_exact ? "" : "about ",
+           c->size.is_exact ? 16 : 3, c->size.configs, c->gpu.name);
+    printf("%s%s\n", problem && problem[0] != '\0' ? " for " : "", problem ? problem : "");
+    if (c->flags->compile)
+        printf("%zu programs compiled, %zu failed\n", c->compiled, c->failed);
+    for (size_t i = 0; i < c->faults.count; i++)
+        printf("%s\n", c->faults.items[i]);
+    if (c->flags->against && c->faults.count == 0)
+        printf("%s has a current winner for every problem\n", c->flags->against);
+}
+
+static ktune_status check(checker *c)
+{
+    const kt_flags *flags = c->flags;
+    if (!flags->compile && (flags->budget || flags->jobs))
+        return kt_fail_at(c->err, KT_NOWHERE, "--budget and --jobs go with --compile");
+    KT_TRY(read_arch(c));
+    KT_TRY(kt_flag_whole(&c->budget, "--budget", flags->budget, 1, MOST_TO_COMPILE, c->err));
+    KT_TRY(kt_flag_space(&c->space, NULL, flags, c->arena, c->err));
+    KT_TRY(kt_problems_list(&c->problems, c->space, &flags->problem, c->arena, c->err));
+    if (flags->against)
+        KT_TRY(kt_against_check(&c->faults, c->space, flags->against, c->arena, c->err));
+    if (flags->compile)
+        KT_TRY(open_pool(c));
+    KT_TRY(check_problems(c));
+    if (flags->compile)
+        KT_TRY(compile_all(c));
+    if (flags->json)
+        KT_TRY(print_json(c));
+    else
+        print_text(c);
+    if (c->failed > 0)
+        return kt_fail(c->err, KTUNE_ERROR_COMPILE, "%zu programs did not compile", c->failed);
+    if (c->empty_problems > 0)
+        return kt_fail(c->err, KTUNE_ERROR_NO_CONFIG, "%zu of %zu problems have no legal config",
+                       c->empty_problems, c->problems.count);
+    if (c->faults.count > 0)
+        return kt_fail(c->err, KTUNE_ERROR_NO_CONFIG, "%s is out of date", flags->against);
+    return KTUNE_OK;
+}
+
+ktune_status kt_command_check(const kt_flags *flags, kt_arena *arena, ktune_error *err)
+{
+    checker c = {.flags = flags, .arena = arena, .err = err};
+    const ktune_status status = check(&c);
+    kt_pool_close(c.pool);
+    return status;
+}

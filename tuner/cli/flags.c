@@ -1,0 +1,86 @@
+#include "tuner/cli/flags.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+#include "tuner/process/child.h"
+#include "tuner/space/load.h"
+
+enum { MAX_JOBS = 512 };
+
+ktune_status kt_flag_whole(int64_t *out, const char *flag, const char *text, int64_t least,
+                           int64_t most, ktune_error *err)
+{
+    kt_value value;
+    if (!text)
+        return KTUNE_OK;
+    if (kt_value_parse(&value, text, KT_NOWHERE, NULL) == KTUNE_OK && value.kind != KT_BOOL &&
+        kt_value_to_whole(out, &value) && *out >= least && *out <= most)
+        return KTUNE_OK;
+    if (most == INT64_MAX)
+        return kt_fail_at(err, KT_NOWHERE,
+                          "%s needs a whole number of at least %" PRId64 ", not '%s'", flag, least,
+                          text);
+    return kt_fail_at(err, KT_NOWHERE,
+                      "%s needs a whole number from %" PRId64 " to %" PRId64 ", not '%s'", flag,
+                      least, most, text);
+}
+
+ktune_status kt_flag_seconds(double *out, const char *flag, const char *text, ktune_error *err)
+{
+    static const struct {
+        const char *name;
+        double seconds;
+    } units[] = {{"", 1}, {"ms", 1e-3}, {"s", 1}, {"m", 60}, {"min", 60}, {"h", 3600}};
+    char *unit;
+    if (!text)
+        return KTUNE_OK;
+    const double number = strtod(text, &unit);
+    for (size_t i = 0; i < KT_COUNT(units) && number > 0 && number < 1e9; i++) {
+        if (kt_same(unit, units[i].name)) {
+            *out = number * units[i].seconds;
+            return KTUNE_OK;
+        }
+    }
+    return kt_fail_at(err, KT_NOWHERE, "%s needs a time such as 500ms, 30s or 5m, not '%s'", flag,
+                      text);
+}
+
+ktune_status kt_flag_device(int *out, const kt_flags *flags, ktune_error *err)
+{
+    int64_t device = 0;
+    if (flags->device && kt_same(flags->device, "all"))
+        return kt_fail_at(err, KT_NOWHERE, "this version does not support --device all");
+    KT_TRY(kt_flag_whole(&device, "--device", flags->device, 0, INT16_MAX, err));
+    *out = (int)device;
+    return KTUNE_OK;
+}
+
+ktune_status kt_flag_jobs(size_t *out, const kt_flags *flags, ktune_error *err)
+{
+    int64_t jobs = kt_usable_cores() < MAX_JOBS ? (int64_t)kt_usable_cores() : MAX_JOBS;
+    KT_TRY(kt_flag_whole(&jobs, "--jobs", flags->jobs, 1, MAX_JOBS, err));
+    *out = (size_t)jobs;
+    return KTUNE_OK;
+}
+
+ktune_status kt_flag_space(kt_space **out, const char **path, const kt_flags *flags,
+                           kt_arena *arena, ktune_error *err)
+{
+    const char *found;
+    kt_strings warnings;
+    if (!flags->space)
+        return kt_fail_at(err, KT_NOWHERE, "say which space with --space FILE; see --help");
+    KT_TRY(kt_space_locate(&found, flags->space, arena, err));
+    KT_TRY(kt_space_load(out, found, arena, err));
+    KT_TRY(kt_space_lint(&warnings, *out, arena, err));
+    for (size_t i = 0; i < warnings.count; i++)
+        fprintf(stderr, "%s\n", warnings.items[i]);
+    if (!path)
+        return KTUNE_OK;
+    char *absolute = realpath(found, NULL);
+    *path = absolute ? kt_arena_strdup(arena, absolute) : NULL;
+    free(absolute);
+    return KTUNE_OK;
+}

@@ -1,0 +1,53 @@
+#include <errno.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "db/db.h"
+#include "tuner/cli/usage.h"
+#include "tuner/measure/compiler.h"
+#include "tuner/measure/worker.h"
+
+enum { EXIT_BAD_INPUT = 2 };
+
+/* Editors jump to a message that starts with `file:line:`. */
+static bool names_a_place(const char *message)
+{
+    const char *colon = strchr(message, ':');
+    return colon && kt_is_digit(colon[1]);
+}
+
+static ktune_status run(int argc, char **argv, kt_arena *arena, ktune_error *err)
+{
+    kt_invocation call;
+    KT_TRY(kt_invocation_parse(&call, argc, argv, arena, err));
+    if (call.wants_version)
+        printf("ktune %s\n", ktune_version());
+    else if (call.wants_help)
+        kt_print_help(call.command);
+    if (call.wants_version || call.wants_help)
+        return KTUNE_OK;
+    if (!call.flags.db && call.command->needs_db)
+        KT_TRY(kt_db_default_path(&call.flags.db, arena, err));
+    return call.command->run(&call.flags, arena, err);
+}
+
+int main(int argc, char **argv)
+{
+    if (argc == 1 && kt_same(argv[0], KT_WORKER_ROLE))
+        return kt_worker_main();
+    if (argc == 1 && kt_same(argv[0], KT_COMPILER_ROLE))
+        return kt_compiler_main();
+
+    kt_arena arena = {0};
+    ktune_error err = {0};
+    ktune_status status = run(argc, argv, &arena, &err);
+    if ((fflush(stdout) != 0 || ferror(stdout)) && status == KTUNE_OK)
+        status = kt_fail(&err, KTUNE_ERROR_IO, "cannot write the results: %s", strerror(errno));
+    if (status != KTUNE_OK)
+        fprintf(stderr, "%s%s\n", names_a_place(err.message) ? "" : "tune: ", err.message);
+    kt_arena_free(&arena);
+    return status == KTUNE_OK              ? EXIT_SUCCESS
+           : status == KTUNE_ERROR_INVALID ? EXIT_BAD_INPUT
+                                           : EXIT_FAILURE;
+}

@@ -1,0 +1,229 @@
+/* `tune run`: configs verified and timed in this very process, where a profiler can see them. */
+#include "tuner/cli/commands.h"
+
+#include <math.h>
+
+#include "base/file.h"
+#include "base/hash.h"
+#include "gpu/cache.h"
+#include "gpu/device.h"
+#include "runtime/table.h"
+#include "tuner/cli/winners.h"
+#include "tuner/formats/npy.h"
+#include "tuner/measure/bench/bench.h"
+#include "tuner/search/domain.h"
+#include "tuner/space/problems.h"
+#include "tuner/tune/playoff.h"
+
+typedef struct runner {
+    const kt_flags *flags;
+    kt_space *space;
+    int device;
+    kt_gpu gpu;
+    kt_point baseline;
+    kt_entrant *entrants;
+    size_t count;
+    kt_bench *bench;
+    bool has_crashed;
+    kt_arena *arena;
+    ktune_error *err;
+} runner;
+
+static ktune_status choose_problem(runner *r)
+{
+    kt_problems problems;
+    kt_settings given;
+    KT_TRY(kt_problem_flags_parse(&given, &r->flags->problem, r->arena, r->err));
+    for (size_t i = 0; i < given.count; i++)
+        if (kt_settings_find(&given, given.items[i].name) != &given.items[i].value)
+            return kt_fail_at(r->err, KT_NOWHERE, "tune run takes one value for '%s'",
+                              given.items[i].name);
+    KT_TRY(kt_problems_list(&problems, r->space, &r->flags->problem, r->arena, r->err));
+    r->baseline = problems.items[0];
+    return KTUNE_OK;
+}
+
+static ktune_status choose_baseline(runner *r)
+{
+    kt_domain *domain;
+    kt_point_set_gpu(&r->baseline, &r->gpu);
+    KT_TRY(kt_domain_open(&domain, r->space, &r->baseline, r->err));
+    const bool is_set = kt_point_set_baseline(&r->baseline, r->space, domain);
+    kt_domain_close(domain);
+    return is_set ? KTUNE_OK
+                  : kt_fail(r->err, KTUNE_ERROR_NO_CONFIG, "no config is legal for %s",
+                            kt_problem_label(&r->baseline, r->space, r->arena));
+}
+
+/* What an application would launch, if this revision has been tuned; else the point stays. */
+static void take_tuned_config(const runner *r, kt_point *point)
+{
+    const char *query =
+        kt_arena_printf(r->arena, "%s ktune.revision=%s", kt_problem_key(point, r->space, r->arena),
+                        kt_hash_format(r->space->revision).digits);
+    ktune_db *db;
+    ktune_table *table;
+    ktune_open(&db, r->flags->db, NULL);
+    ktune_table_open(&table, db, r->space->name, r->gpu.name, query, NULL);
+    const ktune_config *config = ktune_lookup(table, NULL, 0, NULL);
+    kt_point tuned = *point;
+    kt_settings settings;
+    if (config) {
+        kt_point_set_params(&tuned, config->space, config->values);
+        const char *line = kt_config_key(&tuned, config->space, r->arena);
+        if (line && kt_settings_parse(&settings, line, r->arena, NULL) == KTUNE_OK &&
+            kt_point_set_config(&tuned, r->space, &settings, NULL) == KTUNE_OK)
+            *point = tuned;
+    }
+    ktune_table_close(table);
+    ktune_close(db);
+}
+
+static ktune_status change_config(const runner *r, kt_point *point, const char *text)
+{
+    kt_settings changes = {0};
+    if (kt_same(text, "best"))
+        take_tuned_config(r, point);
+    else if (!kt_same(text, "default"))
+        KT_TRY(kt_settings_parse(&changes, text, r->arena, r->err));
+    for (size_t i = 0, param; i < changes.count; i++) {
+        KT_TRY(kt_space_find_param(&param, r->space, changes.items[i].name, KT_NOWHERE, r->err));
+        point->slots[KT_PARAM_SLOTS + param] = changes.items[i].value;
+    }
+    const kt_rule *broken = kt_point_broken_rule(point, r->space);
+    if (!broken)
+        return KTUNE_OK;
+    return kt_fail_at(r->err, broken->condition.place, "%s is not legal: %s",
+                      kt_config_label(point, r->space, r->arena), broken->condition.text);
+}
+
+static ktune_status choose_configs(runner *r)
+{
+    const kt_strings *texts = &r->flags->config;
+    r->count = texts->count > 0 ? texts->count : 1;
+    KT_TRY(KT_NEW(r->entrants, r->count, r->arena, r->err));
+    for (size_t i = 0; i < r->count; i++) {
+        r->entrants[i] = (kt_entrant){.point = r->baseline, .runs_to_the_end = true};
+        KT_TRY(
+            change_config(r, &r->entrants[i].point, texts->count > 0 ? texts->items[i] : "best"));
+    }
+    return KTUNE_OK;
+}
+
+/* Unlike a tuning run, this shows all that the compiler has to say. */
+static ktune_status compile_here(void *context, kt_code *out, const kt_program *program,
+                                 kt_arena *arena, ktune_error *err)
+{
+    const runner *r = context;
+    const kt_batch batch = {.programs = program, .count = 1, .cc = (int)r->gpu.traits[KT_GPU_CC]};
+    const char *log;
+    const ktune_status status = kt_compile(out, &log, &batch, arena, err);
+    fputs(log, stderr);
+    return status;
+}
+
+static ktune_status run_here(void *context, const kt_job *job, kt_reading *reading,
+                             ktune_error *err)
+{
+    runner *r = context;
+    kt_job unhurried = *job;
+    unhurried.limit_s = HUGE_VAL;
+    if (r->has_crashed)
+        return kt_fail(err, KTUNE_ERROR_CUDA,
+                       "a config crashed; run them one at a time to see which");
+    KT_TRY(kt_bench_set_up(r->bench, &unhurried, reading, err));
+    if (reading->outcome == KT_OUTCOME_OK)
+        KT_TRY(kt_bench_run(r->bench, &unhurried, reading, err));
+    r->has_crashed = reading->outcome == KT_OUTCOME_CRASHED;
+    return KTUNE_OK;
+}
+
+static ktune_status dump_array(void *context, const kt_array *array, ktune_error *err)
+{
+    const runner *r = context;
+    const char *path = kt_arena_printf(r->arena, "%s/%s%s.npy", r->flags->dump, array->name,
+                                       array->is_expected ? ".expected" : "");
+    KT_TRY(KT_GOT(path, err));
+    KT_TRY(kt_make_parents(path, err));
+    return kt_npy_write(path, array->type, array->elements, array->count, err);
+}
+
+/* After just one call, so that an `inout` shows one call's changes. */
+static ktune_status dump(runner *r)
+{
+    const kt_job job = {.point = r->entrants[0].point, .baseline = r->baseline};
+    kt_reading reading;
+    KT_TRY(run_here(r, &job, &reading, r->err));
+    if (reading.outcome == KT_OUTCOME_COMPILE_FAILED || reading.outcome == KT_OUTCOME_NO_MEMORY ||
+        reading.outcome == KT_OUTCOME_CRASHED)
+        return kt_fail(r->err, KTUNE_ERROR_CUDA, "there is nothing to dump: %s", reading.detail);
+    return kt_bench_each_array(r->bench, dump_array, r, r->err);
+}
+
+static ktune_status describe(const runner *r, kt_winner *out, const kt_entrant *entrant)
+{
+    *out = (kt_winner){.space = r->space,
+                       .gpu = &r->gpu,
+                       .point = entrant->point,
+                       .time_us = entrant->result.time_us,
+                       .spread = entrant->result.spread};
+    KT_TRY(kt_formula_real(&out->bytes, &r->space->bytes, entrant->point.slots, 0, r->err));
+    return kt_formula_real(&out->flops, &r->space->flops, entrant->point.slots, 0, r->err);
+}
+
+static ktune_status print_json(const runner *r, const kt_winner *rows)
+{
+    json_t *list = json_array();
+    for (size_t i = 0; i < r->count; i++) {
+        const kt_result *result = &r->entrants[i].result;
+        json_t *object = kt_winner_to_json(&rows[i]);
+        json_object_update_new(
+            object,
+            json_pack("{ss so? si si}", "outcome", kt_outcome_name(result->outcome), "detail",
+                      result->detail ? json_string(result->detail) : NULL, "registers",
+                      result->registers, "shared_bytes", result->shared_bytes));
+        json_array_append_new(list, object);
+    }
+    return kt_print_json(json_pack("{so}", "runs", list), r->err);
+}
+
+static ktune_status report(const runner *r)
+{
+    kt_winner *rows;
+    KT_TRY(KT_NEW(rows, r->count, r->arena, r->err));
+    for (size_t i = 0; i < r->count; i++)
+        KT_TRY(describe(r, &rows[i], &r->entrants[i]));
+    KT_TRY(r->flags->json ? print_json(r, rows) : kt_winners_print(stdout, rows, r->count, r->err));
+    for (const kt_entrant *e = r->entrants; e < r->entrants + r->count; e++)
+        if (e->result.outcome != KT_OUTCOME_OK)
+            return kt_fail(r->err, KTUNE_ERROR_NO_CONFIG, "%s: %s: %s",
+                           kt_config_label(&e->point, r->space, r->arena),
+                           kt_outcome_name(e->result.outcome), e->result.detail);
+    return KTUNE_OK;
+}
+
+static ktune_status measure(runner *r)
+{
+    const kt_playoff playoff = {r->entrants, r->count, &r->baseline, run_here, r};
+    if (r->flags->dump)
+        KT_TRY(dump(r));
+    KT_TRY(kt_playoff_hold(&playoff, r->arena, r->err));
+    return report(r);
+}
+
+ktune_status kt_command_run(const kt_flags *flags, kt_arena *arena, ktune_error *err)
+{
+    runner r = {.flags = flags, .arena = arena, .err = err};
+    if (flags->dump && flags->config.count > 1)
+        return kt_fail_at(err, KT_NOWHERE, "--dump takes one --config");
+    KT_TRY(kt_flag_device(&r.device, flags, err));
+    KT_TRY(kt_flag_space(&r.space, NULL, flags, arena, err));
+    KT_TRY(choose_problem(&r));
+    KT_TRY(kt_device_describe(&r.gpu, r.device, err));
+    KT_TRY(choose_baseline(&r));
+    KT_TRY(choose_configs(&r));
+    KT_TRY(kt_bench_open(&r.bench, r.space, r.device, (kt_code_source){compile_here, &r}, err));
+    const ktune_status status = measure(&r);
+    kt_bench_close(r.bench);
+    return status;
+}

@@ -1,0 +1,202 @@
+#include "tuner/cli/summary.h"
+
+#include <math.h>
+#include <string.h>
+
+#include "tuner/cli/winners.h"
+#include "tuner/measure/lab.h"
+#include "tuner/process/child.h"
+
+/* The trials that failed for one reason, and the first of them. */
+typedef struct failure {
+    size_t count;
+    kt_point point;
+    const char *detail;
+} failure;
+
+typedef struct summary {
+    const kt_tuning *tuning;
+    double seconds;
+    size_t tried;
+    size_t reused;
+    failure failures[KT_OUTCOME_COUNT];
+    kt_lab_tally lab;
+    kt_pool_tally pool;
+    kt_arena *arena;
+} summary;
+
+static kt_point point_of_trial(const summary *s, const kt_task *task, size_t index)
+{
+    kt_point point = task->baseline;
+    kt_choices_to_point(&point, s->tuning->space, kt_trials_config(&task->trials, index));
+    return point;
+}
+
+static void add_up(summary *s, const kt_task *task)
+{
+    s->tried += task->tried;
+    s->reused += task->reused;
+    for (size_t i = 0; i < task->trials.count && task->tried + task->reused > 0; i++) {
+        const kt_result *result = &task->trials.results[i];
+        failure *f = &s->failures[result->outcome];
+        if (result->outcome == KT_OUTCOME_OK)
+            continue;
+        const kt_point point = point_of_trial(s, task, i);
+        if (!kt_point_broken_rule(&point, s->tuning->space) && f->count++ == 0)
+            *f = (failure){1, point, result->detail};
+    }
+}
+
+static kt_winner winner_of(const kt_tuning *tuning, const kt_task *task)
+{
+    const kt_winner_row *row = &task->winner;
+    return (kt_winner){.space = tuning->space,
+                       .gpu = &tuning->backend->gpu,
+                       .point = task->winner_point,
+                       .origin = row->origin,
+                       .time_us = row->time_us,
+                       .spread = row->spread,
+                       .default_us = row->default_us,
+                       .bytes = row->bytes,
+                       .flops = row->flops};
+}
+
+static json_t *winners_to_json(const kt_tuning *tuning)
+{
+    json_t *list = json_array();
+    for (const kt_task *task = tuning->tasks; task < tuning->tasks + tuning->task_count; task++) {
+        if (!task->is_done)
+            continue;
+        const kt_winner winner = winner_of(tuning, task);
+        json_t *object = kt_winner_to_json(&winner);
+        json_object_set_new(object, "trials", json_integer((json_int_t)task->tried));
+        json_object_set_new(object, "reused", json_integer((json_int_t)task->reused));
+        json_array_append_new(list, object);
+    }
+    return list;
+}
+
+static json_t *failures_to_json(const summary *s)
+{
+    json_t *object = json_object();
+    for (kt_outcome outcome = 0; outcome < KT_OUTCOME_COUNT; outcome++) {
+        const failure *f = &s->failures[outcome];
+        if (f->count > 0)
+            json_object_set_new(object, kt_outcome_name(outcome),
+                                json_pack("{sI so so so?}", "count", (json_int_t)f->count,
+                                          "problem",
+                                          kt_problem_to_json(&f->point, s->tuning->space), "config",
+                                          kt_config_to_json(&f->point, s->tuning->space), "detail",
+                                          f->detail ? json_string(f->detail) : NULL));
+    }
+    return object;
+}
+
+static ktune_status print_json(const summary *s, ktune_error *err)
+{
+    json_t *seconds =
+        json_pack("{sf sf sf sf sf sf}", "total", s->seconds, "starting", s->lab.starting_s,
+                  "compiling", s->lab.compiling_s, "measuring", s->lab.measuring_s, "searching",
+                  s->tuning->searching_s, "playoffs", s->tuning->crowning_s);
+    return kt_print_json(json_pack("{so so sI sI so}", "winners", winners_to_json(s->tuning),
+                                   "failures", failures_to_json(s), "compiled",
+                                   (json_int_t)s->pool.compiled, "measured",
+                                   (json_int_t)s->lab.measured, "seconds", seconds),
+                         err);
+}
+
+static ktune_status print_table(const summary *s, ktune_error *err)
+{
+    kt_winner *winners;
+    size_t count = 0;
+    KT_TRY(KT_NEW(winners, s->tuning->task_count + 1, s->arena, err));
+    for (size_t i = 0; i < s->tuning->task_count; i++)
+        if (s->tuning->tasks[i].is_done)
+            winners[count++] = winner_of(s->tuning, &s->tuning->tasks[i]);
+    return kt_winners_print(stdout, winners, count, err);
+}
+
+static void print_failure(const summary *s, kt_outcome outcome)
+{
+    const failure *f = &s->failures[outcome];
+    const kt_space *space = s->tuning->space;
+    fprintf(stderr, "%zu %s", f->count, kt_outcome_name(outcome));
+    if (f->detail)
+        fprintf(stderr, "%s %s%s%s\n    %.*s", f->count > 1 ? ", such as" : ":",
+                kt_config_label(&f->point, space, s->arena), space->key_count > 0 ? " at " : "",
+                kt_problem_label(&f->point, space, s->arena), (int)strcspn(f->detail, "\n"),
+                f->detail);
+    fputc('\n', stderr);
+}
+
+static void print_failures(const summary *s)
+{
+    const kt_space *space = s->tuning->space;
+    bool has_any = false;
+    for (size_t i = 0; i < space->rule_count; i++)
+        if (space->rules[i].kind == KT_RULE_LIMIT && s->tuning->is_rule_excluding[i])
+            fprintf(stderr, "Some configs were skipped: %s.\n", space->rules[i].condition.text);
+    for (kt_outcome outcome = 0; outcome < KT_OUTCOME_COUNT; outcome++) {
+        has_any |= s->failures[outcome].count > 0;
+        if (s->failures[outcome].count > 0)
+            print_failure(s, outcome);
+    }
+    if (has_any && s->tuning->backend->lab)
+        fprintf(stderr,
+                "To see one fail, with any compiler log: tune run --space FILE --config ...\n");
+}
+
+static void print_loss(const summary *s, const kt_task *task)
+{
+    const kt_trials *trials = &task->trials;
+    size_t best = 0;
+    fprintf(stderr, "No winner for %s: %s%s.\n", task->label, task->failure,
+            task->has_winner ? "; the stored one stays" : "");
+    for (size_t i = 0; i < trials->count; i++)
+        best = trials->times_us[i] < trials->times_us[best] ? i : best;
+    if (!kt_is_interrupted() || trials->count == 0 || !isfinite(trials->times_us[best]))
+        return;
+    const kt_point point = point_of_trial(s, task, best);
+    fprintf(stderr, "    The best so far, with no playoff: %s, %.2f µs\n",
+            kt_config_label(&point, s->tuning->space, s->arena), trials->times_us[best]);
+}
+
+static void print_effort(const summary *s)
+{
+    const kt_tuning *t = s->tuning;
+    fprintf(stderr, "%zu configs %s and %zu reused in %.1f s", s->tried,
+            t->backend->lab ? "tried" : "replayed", s->reused, s->seconds);
+    if (!t->backend->lab || (s->tried == 0 && t->crowning_s < 0.05)) {
+        fputs(".\n", stderr);
+        return;
+    }
+    const double accounted = s->lab.starting_s + s->lab.compiling_s + s->lab.measuring_s +
+                             t->searching_s + t->crowning_s;
+    fprintf(stderr,
+            ": %.1f starting the GPU, %.1f waiting for the compiler, %.1f measuring,\n"
+            "%.1f searching, %.1f in audits and playoffs, %.1f other. %zu launches differed; %zu "
+            "programs were compiled in %.1f core-seconds, and %zu were cached.\n",
+            s->lab.starting_s, s->lab.compiling_s, s->lab.measuring_s, t->searching_s,
+            t->crowning_s, fmax(0, s->seconds - accounted), s->lab.measured, s->pool.compiled,
+            s->pool.core_seconds, s->pool.cached);
+}
+
+ktune_status kt_summary_print(const kt_tuning *tuning, double seconds, bool as_json,
+                              kt_arena *arena, ktune_error *err)
+{
+    summary s = {.tuning = tuning, .seconds = seconds, .arena = arena};
+    if (tuning->backend->lab) {
+        s.lab = kt_lab_count(tuning->backend->lab);
+        s.pool = kt_pool_count(kt_lab_pool(tuning->backend->lab));
+    }
+    for (size_t i = 0; i < tuning->task_count; i++)
+        add_up(&s, &tuning->tasks[i]);
+    KT_TRY(as_json ? print_json(&s, err) : print_table(&s, err));
+    fflush(stdout);
+    print_failures(&s);
+    for (size_t i = 0; i < tuning->task_count; i++)
+        if (tuning->tasks[i].failure)
+            print_loss(&s, &tuning->tasks[i]);
+    print_effort(&s);
+    return KTUNE_OK;
+}

@@ -1,0 +1,214 @@
+/* `tune --space` and `tune --replay`. */
+#include "tuner/cli/commands.h"
+
+#include <string.h>
+
+#include "base/clock.h"
+#include "base/suggest.h"
+#include "tuner/cli/summary.h"
+#include "tuner/measure/lab.h"
+#include "tuner/measure/replay.h"
+#include "tuner/process/child.h"
+
+#define DEFAULT_TIMEOUT_S 5.0
+
+typedef struct setup {
+    const kt_flags *flags;
+    kt_tuning_options options;
+    kt_lab_options lab;
+    kt_recording recording;
+    kt_space *space;
+    kt_problems problems;
+    kt_arena *arena;
+    ktune_error *err;
+} setup;
+
+static ktune_status read_strategy(setup *s)
+{
+    static const char *const names[] = {[KT_STRATEGY_EXHAUSTIVE] = "exhaustive",
+                                        [KT_STRATEGY_RANDOM] = "random",
+                                        [KT_STRATEGY_MODEL] = "model",
+                                        "auto",
+                                        NULL};
+    const char *name = s->flags->strategy ? s->flags->strategy : "auto";
+    s->options.strategy_name = name;
+    s->options.is_auto = kt_same(name, "auto");
+    for (size_t i = 0; names[i]; i++) {
+        s->options.strategy = s->options.is_auto ? KT_STRATEGY_MODEL : (kt_strategy)i;
+        if (kt_same(name, names[i]))
+            return KTUNE_OK;
+    }
+    const ktune_status status = kt_fail_at(s->err, KT_NOWHERE, "unknown strategy '%s'", name);
+    kt_suggest(s->err, name, names);
+    return status;
+}
+
+static ktune_status read_budget(setup *s)
+{
+    const char *text = s->flags->budget;
+    int64_t trials = 0;
+    if (text && kt_flag_whole(&trials, "--budget", text, 1, INT64_MAX, NULL) == KTUNE_OK) {
+        s->options.budget_trials = (size_t)trials;
+        return KTUNE_OK;
+    }
+    if (!text || (!kt_is_digit(text[strlen(text) - 1]) &&
+                  kt_flag_seconds(&s->options.budget_s, "--budget", text, NULL) == KTUNE_OK))
+        return KTUNE_OK;
+    return kt_fail_at(
+        s->err, KT_NOWHERE,
+        "--budget needs a number of configs, such as 200, or a time, such as 30s; not "
+        "'%s'",
+        text);
+}
+
+static ktune_status refuse_conflicts(const setup *s)
+{
+    const kt_flags *flags = s->flags;
+    const char *conflict = flags->problems && flags->problem.count > 0
+                               ? "give --problem or --problems, not both"
+                           : flags->gpu && !flags->replay
+                               ? "--gpu names a recording's GPU; choose a real one with --device"
+                           : flags->problems && !flags->space ? "--problems needs --space"
+                           : flags->prior.count > 0 && s->options.strategy != KT_STRATEGY_MODEL
+                               ? "only the strategies model and auto learn from --prior"
+                               : NULL;
+    return conflict ? kt_fail_at(s->err, KT_NOWHERE, "%s", conflict) : KTUNE_OK;
+}
+
+static ktune_status read_options(setup *s)
+{
+    const kt_flags *flags = s->flags;
+    int64_t seed = 0;
+    s->options = (kt_tuning_options){.db_path = flags->db,
+                                     .timeout_s = DEFAULT_TIMEOUT_S,
+                                     .is_retune = flags->retune,
+                                     .uses_shipped = !flags->no_shipped};
+    KT_TRY(read_strategy(s));
+    KT_TRY(read_budget(s));
+    KT_TRY(kt_flag_seconds(&s->options.timeout_s, "--timeout", flags->timeout, s->err));
+    KT_TRY(kt_flag_whole(&seed, "--seed", flags->seed, 0, INT64_MAX, s->err));
+    KT_TRY(kt_flag_jobs(&s->lab.jobs, flags, s->err));
+    KT_TRY(kt_flag_device(&s->lab.device, flags, s->err));
+    s->options.seed = (uint64_t)seed;
+    s->lab.timeout_s = s->options.timeout_s;
+    return refuse_conflicts(s);
+}
+
+static ktune_status refuse_several_problems(const setup *s)
+{
+    return kt_fail_at(s->err, KT_NOWHERE,
+                      "a recording is of one problem: say which, with one value for each key, as "
+                      "in --problem n=1024");
+}
+
+static ktune_status make_bare_space(setup *s)
+{
+    kt_settings problem;
+    KT_TRY(kt_problem_flags_parse(&problem, &s->flags->problem, s->arena, s->err));
+    for (size_t i = 0; i < problem.count; i++)
+        if (kt_settings_find(&problem, problem.items[i].name) != &problem.items[i].value)
+            return refuse_several_problems(s);
+    return kt_recording_space(&s->space, &s->recording, &problem, s->arena, s->err);
+}
+
+static ktune_status read_priors(setup *s)
+{
+    const kt_strings *paths = &s->flags->prior;
+    kt_prior *priors;
+    KT_TRY(KT_NEW(priors, paths->count + 1, s->arena, s->err));
+    for (size_t i = 0; i < paths->count; i++) {
+        kt_recording recording;
+        KT_TRY(kt_recording_read(&recording, paths->items[i], s->arena, s->err));
+        KT_TRY(kt_recording_configs(&priors[i], &recording, s->space, s->arena, s->err));
+    }
+    s->options.priors = priors;
+    s->options.prior_count = paths->count;
+    return KTUNE_OK;
+}
+
+static ktune_status read_inputs(setup *s)
+{
+    const kt_flags *flags = s->flags;
+    if (flags->replay)
+        KT_TRY(kt_recording_read(&s->recording, flags->replay, s->arena, s->err));
+    if (flags->replay && !flags->space)
+        KT_TRY(make_bare_space(s));
+    else
+        KT_TRY(kt_flag_space(&s->space, &s->options.space_path, flags, s->arena, s->err));
+    KT_TRY(flags->problems
+               ? kt_problems_read(&s->problems, s->space, flags->problems, s->arena, s->err)
+               : kt_problems_list(&s->problems, s->space, &flags->problem, s->arena, s->err));
+    return read_priors(s);
+}
+
+static ktune_status open_backend(const setup *s, kt_backend **out)
+{
+    const kt_flags *flags = s->flags;
+    if (!flags->replay) {
+        const ktune_status status = kt_lab_open(out, s->space, s->lab, s->err);
+        if (status == KTUNE_ERROR_NO_GPU)
+            kt_error_append(s->err,
+                            "\nTuning needs a GPU. Without one you can:\n"
+                            "  tune check --space %s --compile   check and compile the space\n"
+                            "  tune --replay FILE.csv   search a recorded run\n"
+                            "  tune import, list, best, export   use winners from elsewhere",
+                            flags->space);
+        return status;
+    }
+    const char *gpu = flags->gpu ? flags->gpu : s->recording.gpu_name;
+    if (s->problems.count > 1)
+        return refuse_several_problems(s);
+    if (!gpu)
+        return kt_fail_at(s->err, KT_NOWHERE,
+                          "which GPU is %s of? Give --gpu NAME, or name the file SPACE.GPU.csv",
+                          flags->replay);
+    return kt_replay_open(out, &s->recording, s->space, gpu, s->arena, s->err);
+}
+
+static ktune_status judge(const kt_tuning *tuning, ktune_error *err)
+{
+    size_t left = 0;
+    for (size_t i = 0; i < tuning->task_count; i++)
+        left += !tuning->tasks[i].is_done;
+    if (left == 0)
+        return KTUNE_OK;
+    if (kt_is_interrupted())
+        return kt_fail(err, KTUNE_ERROR_NO_CONFIG, "interrupted; the same command resumes");
+    return kt_fail(err, KTUNE_ERROR_NO_CONFIG, "%zu of %zu problems were left without a winner",
+                   left, tuning->task_count);
+}
+
+static bool has_findings(const kt_tuning *tuning)
+{
+    return tuning->task_count > 0 && tuning->tasks[0].tried + tuning->tasks[0].reused > 0;
+}
+
+static ktune_status tune_with(const setup *s, kt_backend *backend, double began)
+{
+    kt_tuning tuning;
+    kt_catch_interrupts();
+    ktune_status status = kt_tune(&tuning, backend, &s->problems, &s->options, s->err);
+    if (status == KTUNE_OK)
+        status = kt_summary_print(&tuning, kt_now() - began, s->flags->json, s->arena, s->err);
+    else if (has_findings(&tuning))
+        kt_summary_print(&tuning, kt_now() - began, s->flags->json, s->arena, NULL);
+    if (status == KTUNE_OK)
+        status = judge(&tuning, s->err);
+    kt_tuning_free(&tuning);
+    return status;
+}
+
+ktune_status kt_command_tune(const kt_flags *flags, kt_arena *arena, ktune_error *err)
+{
+    const double began = kt_now();
+    setup s = {.flags = flags, .arena = arena, .err = err};
+    kt_backend *backend = NULL;
+    KT_TRY(read_options(&s));
+    KT_TRY(read_inputs(&s));
+    ktune_status status = open_backend(&s, &backend);
+    if (status == KTUNE_OK)
+        status = tune_with(&s, backend, began);
+    if (backend)
+        backend->calls->close(backend);
+    return status;
+}

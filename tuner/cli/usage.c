@@ -1,0 +1,204 @@
+#include "tuner/cli/usage.h"
+
+#include <stdio.h>
+#include <string.h>
+
+#include "base/suggest.h"
+#include "tuner/cli/commands.h"
+
+static const kt_command commands[] = {
+    {"", kt_command_tune, NULL,
+     " space problem problems strategy budget timeout seed jobs device retune no-shipped prior"
+     " replay gpu ",
+     true, "find the fastest correct config for each problem of a space, and store it"},
+    {"check", kt_command_check, NULL, " space problem compile arch against budget jobs ", false,
+     "check a space and count its configs, with no GPU"},
+    {"run", kt_command_run, NULL, " space problem config dump device ", false,
+     "verify and time one config in this process, for ncu or a debugger"},
+    {"best", kt_command_best, "SPACE [KEY=VALUE]...", " gpu ", true,
+     "show what a lookup would answer"},
+    {"list", kt_command_list, "[SPACE]", " gpu ", true, "show the stored winners"},
+    {"export", kt_command_export, "[SPACE]", " format gpu problem output ", true,
+     "write winners as a C header, JSON or CSV, or trials as a recording"},
+    {"import", kt_command_import, "FILE...", "", true, "read JSON exports into the database"},
+};
+
+/* These are reserved: refusing them by name beats suggesting something else. */
+static const char *const unsupported[] = {"explain", "report", "merge", "--shard", "--sanitize"};
+
+typedef struct flag {
+    const char *name;
+    enum { SWITCH, TEXT, LIST } kind;
+    size_t offset;
+    const char *value;
+    const char *meaning;
+} flag;
+
+#define FIELD(name) offsetof(kt_flags, name)
+
+static const flag flags[] = {
+    {"space", TEXT, FIELD(space), "FILE", "a space's YAML file, or the name of an installed space"},
+    {"problem", LIST, FIELD(problem), "KEY=V[,V...]",
+     "these values instead of the file's; may repeat"},
+    {"problems", TEXT, FIELD(problems), "FILE",
+     "just the problems in this file, such as a KTUNE_LOG"},
+    {"strategy", TEXT, FIELD(strategy), "NAME", "auto (the default), exhaustive, random or model"},
+    {"budget", TEXT, FIELD(budget), "N|TIME", "for each problem: configs (200) or time (30s)"},
+    {"timeout", TEXT, FIELD(timeout), "TIME", "the limit of one trial; by default 5s"},
+    {"seed", TEXT, FIELD(seed), "N", "of the search"},
+    {"jobs", TEXT, FIELD(jobs), "N", "compiler processes; by default one a usable core"},
+    {"device", TEXT, FIELD(device), "N", "the GPU, as CUDA numbers it; by default 0"},
+    {"retune", SWITCH, FIELD(retune), "", "measure afresh, and reuse no stored trial"},
+    {"no-shipped", SWITCH, FIELD(no_shipped), "", "take no advice from the shipped winners"},
+    {"prior", LIST, FIELD(prior), "FILE.csv",
+     "a recording for the model to learn from; may repeat"},
+    {"replay", TEXT, FIELD(replay), "FILE.csv", "take times from a recording, and not from a GPU"},
+    {"gpu", TEXT, FIELD(gpu), "NAME", "the GPU's name"},
+    {"compile", SWITCH, FIELD(compile), "", "also compile every config"},
+    {"arch", TEXT, FIELD(arch), "sm_NN", "the GPU to check for; by default sm_90"},
+    {"against", TEXT, FIELD(against), "EXPORT.json", "fail if a winner there is stale or missing"},
+    {"config", LIST, FIELD(config), "KEY=V,...",
+     "changes to the default; repeat it to compare configs"},
+    {"dump", TEXT, FIELD(dump), "DIR", "write the buffers there as .npy files"},
+    {"format", TEXT, FIELD(format), "NAME", "c, json, csv or recording"},
+    {"output", TEXT, FIELD(output), "FILE", "or -o: write there, and not to stdout"},
+    {"db", TEXT, FIELD(db), "FILE", "else $KTUNE_DB, else $XDG_DATA_HOME/ktune/tuned.db"},
+    {"json", SWITCH, FIELD(json), "", "print one JSON object"},
+};
+
+static bool takes(const kt_command *command, const flag *f)
+{
+    char word[32];
+    snprintf(word, sizeof word, " %s ", f->name);
+    return strstr(" db json ", word) || strstr(command->flags, word);
+}
+
+void kt_print_help(const kt_command *command)
+{
+    const bool is_main = command == commands;
+    printf("usage: tune%s%s%s%s [FLAG]...\n  %s\n\n", is_main ? " --space FILE" : " ",
+           command->name, command->operands ? " " : "", command->operands ? command->operands : "",
+           command->purpose);
+    for (const flag *f = flags; f < flags + KT_COUNT(flags); f++)
+        if (takes(command, f))
+            printf("  --%s %-*s %s\n", f->name, 21 - (int)strlen(f->name), f->value, f->meaning);
+    if (!is_main)
+        return;
+    printf("\nOther commands, each with a --help of its own:\n");
+    for (size_t i = 1; i < KT_COUNT(commands); i++)
+        printf("  tune %-7s %s\n", commands[i].name, commands[i].purpose);
+    printf("\nExit status: 0 done; 1 the work failed; 2 bad usage or input.\n");
+}
+
+static ktune_status refuse_if_unsupported(const char *word, ktune_error *err)
+{
+    for (size_t i = 0; i < KT_COUNT(unsupported); i++)
+        if (kt_same(word, unsupported[i]))
+            return kt_fail_at(err, KT_NOWHERE, "this version does not support '%s'", word);
+    return KTUNE_OK;
+}
+
+static ktune_status find_command(const kt_command **out, const char *word, ktune_error *err)
+{
+    kt_suggestion suggestion = {.typed = word};
+    for (size_t i = 1; i < KT_COUNT(commands); i++) {
+        *out = &commands[i];
+        if (kt_same(word, commands[i].name))
+            return KTUNE_OK;
+        kt_suggestion_offer(&suggestion, commands[i].name);
+    }
+    KT_TRY(refuse_if_unsupported(word, err));
+    if (strstr(word, ".y"))
+        return kt_fail_at(err, KT_NOWHERE, "to tune a space, say: tune --space %s", word);
+    const ktune_status status = kt_fail_at(err, KT_NOWHERE, "unknown command '%s'", word);
+    kt_suggestion_append(&suggestion, err);
+    return status;
+}
+
+typedef struct parser {
+    kt_invocation *call;
+    char **next;
+    bool is_given[KT_COUNT(flags)];
+    kt_arena *arena;
+    ktune_error *err;
+} parser;
+
+static ktune_status find_flag(parser *p, const flag **out, const char *typed)
+{
+    kt_suggestion suggestion = {.typed = typed};
+    for (*out = flags; *out < flags + KT_COUNT(flags); ++*out) {
+        const char *name = kt_arena_printf(p->arena, "--%s", (*out)->name);
+        KT_TRY(KT_GOT(name, p->err));
+        if (kt_same(kt_same(typed, "-o") ? "--output" : typed, name))
+            return KTUNE_OK;
+        kt_suggestion_offer(&suggestion, name);
+    }
+    KT_TRY(refuse_if_unsupported(typed, p->err));
+    const ktune_status status = kt_fail_at(p->err, KT_NOWHERE, "unknown flag '%s'", typed);
+    kt_suggestion_append(&suggestion, p->err);
+    return status;
+}
+
+static ktune_status parse_flag(parser *p, const char *word)
+{
+    const char *equals = strchr(word, '=');
+    const char *typed = equals ? kt_arena_copy(p->arena, word, (size_t)(equals - word)) : word;
+    const flag *f;
+    KT_TRY(KT_GOT(typed, p->err));
+    KT_TRY(find_flag(p, &f, typed));
+    void *field = (char *)&p->call->flags + f->offset;
+    if (f->kind != LIST && p->is_given[f - flags])
+        return kt_fail_at(p->err, KT_NOWHERE, "%s is given twice", typed);
+    p->is_given[f - flags] = true;
+    if (f->kind == SWITCH) {
+        *(bool *)field = true;
+        return equals ? kt_fail_at(p->err, KT_NOWHERE, "%s takes no value", typed) : KTUNE_OK;
+    }
+    const bool has_next = *p->next && !kt_starts_with(*p->next, "--");
+    const char *value = equals ? equals + 1 : has_next ? *p->next++ : "";
+    if (value[0] == '\0')
+        return kt_fail_at(p->err, KT_NOWHERE, "%s needs a value: %s", typed, f->value);
+    if (f->kind == LIST)
+        return kt_strings_add(field, value, p->arena, p->err);
+    *(const char **)field = value;
+    return KTUNE_OK;
+}
+
+static ktune_status parse_word(parser *p, const char *word, bool may_be_flag)
+{
+    kt_invocation *call = p->call;
+    if (may_be_flag && (kt_same(word, "--help") || kt_same(word, "-h")))
+        call->wants_help = true;
+    else if (may_be_flag && kt_same(word, "--version"))
+        call->wants_version = true;
+    else if (may_be_flag && word[0] == '-' && word[1] != '\0')
+        return parse_flag(p, word);
+    else if (call->command == commands)
+        return find_command(&call->command, word, p->err);
+    else if (!call->command->operands)
+        return kt_fail_at(p->err, KT_NOWHERE, "tune %s takes only flags, not '%s'",
+                          call->command->name, word);
+    else
+        return kt_strings_add(&call->flags.operands, word, p->arena, p->err);
+    return KTUNE_OK;
+}
+
+ktune_status kt_invocation_parse(kt_invocation *out, int argc, char **argv, kt_arena *arena,
+                                 ktune_error *err)
+{
+    parser p = {.call = out, .next = argv + (argc > 0), .arena = arena, .err = err};
+    *out = (kt_invocation){.command = commands};
+    for (bool has_flags = true; *p.next;) {
+        const char *word = *p.next++;
+        if (has_flags && kt_same(word, "--"))
+            has_flags = false;
+        else
+            KT_TRY(parse_word(&p, word, has_flags));
+    }
+    for (size_t i = 0; i < KT_COUNT(flags); i++)
+        if (p.is_given[i] && !takes(out->command, &flags[i]))
+            return kt_fail_at(err, KT_NOWHERE, "tune%s%s does not take --%s; see --help",
+                              out->command == commands ? "" : " ", out->command->name,
+                              flags[i].name);
+    return KTUNE_OK;
+}

@@ -1,0 +1,96 @@
+/* What earlier runs found for the same problems, on the same GPU, under the same revision. */
+#include "tuner/tune/tuning.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "tuner/measure/job.h"
+#include "tuner/tune/audit.h"
+
+typedef struct recaller {
+    kt_tuning *tuning;
+    kt_task *task;
+    ktune_error *err;
+} recaller;
+
+bool kt_config_parse(kt_choice *out, const kt_space *space, const char *config)
+{
+    kt_arena scratch = {0};
+    kt_settings settings;
+    kt_point point;
+    const bool is_known = kt_settings_parse(&settings, config, &scratch, NULL) == KTUNE_OK &&
+                          kt_point_set_config(&point, space, &settings, NULL) == KTUNE_OK &&
+                          kt_choices_from_point(out, space, &point);
+    kt_arena_free(&scratch);
+    return is_known;
+}
+
+bool kt_task_was_settled(const kt_tuning *tuning, const kt_task *task)
+{
+    return task->has_winner && !tuning->options.is_retune &&
+           task->winner.verify_hash == tuning->backend->verify_hash &&
+           task->winner.settled_hash == tuning->space->domain_hash;
+}
+
+static ktune_status take_winner(void *context, const kt_winner_row *winner)
+{
+    const recaller *r = context;
+    kt_task *task = r->task;
+    kt_choice config[KT_MAX_PARAMS];
+    if (winner->origin != r->tuning->backend->origin ||
+        !kt_config_parse(config, r->tuning->space, winner->config))
+        return KTUNE_OK;
+    task->has_winner = true;
+    task->winner = *winner;
+    task->winner.words = task->winner.problem = task->winner.config = NULL;
+    task->winner_point = task->baseline;
+    kt_choices_to_point(&task->winner_point, r->tuning->space, config);
+    return KTUNE_OK;
+}
+
+static bool has_detail(const kt_result *result, const char *opening)
+{
+    return result->detail && kt_starts_with(result->detail, opening);
+}
+
+/* Whether a stored failure says nothing of how the config would fare in this run. */
+static bool may_not_repeat(const recaller *r, const kt_result *result)
+{
+    if (has_detail(result, KT_TIMEOUT_DETAIL))
+        return r->tuning->options.timeout_s >
+               1.01 * strtod(result->detail + strlen(KT_TIMEOUT_DETAIL), NULL);
+    /* New constraints may rule out the size that it failed at. If not, it will fail there again. */
+    if (has_detail(result, KT_AUDIT_DETAIL))
+        return !kt_task_was_settled(r->tuning, r->task);
+    return result->outcome == KT_OUTCOME_NO_MEMORY;
+}
+
+static ktune_status take_trial(void *context, const kt_trial_row *trial)
+{
+    const recaller *r = context;
+    kt_choice config[KT_MAX_PARAMS];
+    if (!kt_config_parse(config, r->tuning->space, trial->config))
+        return KTUNE_OK;
+    return kt_trials_put(may_not_repeat(r, &trial->result) ? &r->task->retries : &r->task->trials,
+                         config, &trial->result, r->err);
+}
+
+ktune_status kt_history_recall(kt_tuning *tuning, kt_db *db, const kt_run_row *run,
+                               ktune_error *err)
+{
+    for (size_t i = 0; i < tuning->task_count; i++) {
+        kt_task *task = &tuning->tasks[i];
+        recaller r = {tuning, task, err};
+        const char *words = kt_problem_words(&task->baseline, tuning->space, &tuning->arena);
+        KT_TRY(KT_GOT(words, err));
+        const kt_winner_filter filter = {
+            .space = run->space, .gpu = run->gpu, .words = words, .problem = task->key};
+        const kt_series series = {run->space,       run->gpu,  run->origin,
+                                  run->verify_hash, task->key, 0};
+        KT_TRY(kt_db_each_winner(db, &filter, take_winner, &r, err));
+        if (!tuning->options.is_retune)
+            KT_TRY(kt_db_each_trial(db, &series, take_trial, &r, err));
+    }
+    const bool may_learn = tuning->options.is_auto || tuning->options.strategy == KT_STRATEGY_MODEL;
+    return may_learn ? kt_lessons_recall(tuning, db, run, err) : KTUNE_OK;
+}

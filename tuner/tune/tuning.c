@@ -1,0 +1,129 @@
+#include "tuner/tune/tuning.h"
+
+#include <inttypes.h>
+
+#include "base/clock.h"
+#include "tuner/process/child.h"
+
+ktune_status kt_task_record(kt_tuning *tuning, kt_task *task, const kt_choice *config,
+                            const kt_result *result, ktune_error *err)
+{
+    KT_TRY(kt_trials_put(&task->trials, config, result, err));
+    kt_arena scratch = {0};
+    kt_point point;
+    kt_choices_to_point(&point, tuning->space, config);
+    const kt_trial_row row = {.problem = task->key,
+                              .config = kt_config_key(&point, tuning->space, &scratch),
+                              .result = *result};
+    const ktune_status status =
+        row.config ? kt_ledger_add_trial(tuning->ledger, &row, err) : kt_no_memory(err);
+    kt_arena_free(&scratch);
+    return status;
+}
+
+static ktune_status make_tasks(kt_tuning *t, const kt_problems *problems, ktune_error *err)
+{
+    KT_TRY(KT_NEW(t->is_rule_excluding, t->space->rule_count + 1, &t->arena, err));
+    KT_TRY(KT_NEW(t->tasks, problems->count + 1, &t->arena, err));
+    for (size_t i = 0; i < problems->count; i++) {
+        kt_task *task = &t->tasks[t->task_count++];
+        task->baseline = problems->items[i];
+        task->trials.width = task->retries.width = t->space->param_count;
+        kt_point_set_gpu(&task->baseline, &t->backend->gpu);
+        KT_TRY(KT_GOT(task->key = kt_problem_key(&task->baseline, t->space, &t->arena), err));
+        KT_TRY(KT_GOT(task->label = kt_problem_label(&task->baseline, t->space, &t->arena), err));
+        task->label = task->label[0] != '\0' ? task->label : t->space->name;
+    }
+    return KTUNE_OK;
+}
+
+static ktune_status tune_in_domain(kt_tuning *t, kt_task *task, ktune_error *err)
+{
+    for (size_t rule = 0; rule < t->space->rule_count; rule++)
+        t->is_rule_excluding[rule] |= kt_domain_rule_excludes(task->domain, rule);
+    task->failure = "no config is legal";
+    if (!kt_point_set_baseline(&task->baseline, t->space, task->domain))
+        return KTUNE_OK;
+    task->failure = "interrupted";
+    KT_TRY(kt_explore(t, task, err));
+    const double began = kt_now();
+    if (!kt_is_interrupted())
+        KT_TRY(kt_crown(t, task, err));
+    t->crowning_s += kt_now() - began;
+    if (!kt_is_interrupted() || task->is_done)
+        task->failure = task->is_done ? NULL : "every config failed";
+    return KTUNE_OK;
+}
+
+static ktune_status tune_task(kt_tuning *t, kt_task *task, ktune_error *err)
+{
+    KT_TRY(t->backend->calls->open_domain(t->backend, &task->domain, &task->baseline, err));
+    const ktune_status status = tune_in_domain(t, task, err);
+    kt_domain_close(task->domain);
+    task->domain = NULL;
+    if (status != KTUNE_OK)
+        task->failure = NULL; /* the error says why */
+    else
+        kt_progress_step(&t->progress, task->tried > 0, "%s: %zu tried, %zu reused", task->label,
+                         task->tried, task->reused);
+    return status;
+}
+
+static ktune_status register_run(kt_tuning *t, kt_db *db, kt_run_row *run, ktune_error *err)
+{
+    const kt_backend *backend = t->backend;
+    *run = (kt_run_row){.origin = backend->origin,
+                        .verify_hash = backend->verify_hash,
+                        .driver_version = backend->driver_version,
+                        .nvrtc_version = backend->nvrtc_version};
+    run->settings = kt_arena_printf(&t->arena, "cache=%s seed=%" PRIu64 " strategy=%s",
+                                    t->space->is_cache_warm ? "warm" : "cold", t->options.seed,
+                                    t->options.strategy_name);
+    KT_TRY(KT_GOT(run->settings, err));
+    KT_TRY(kt_db_begin(db, err));
+    ktune_status status = kt_db_put_gpu(db, &run->gpu, &backend->gpu, err);
+    if (status == KTUNE_OK)
+        status = kt_db_put_space(db, &run->space, t->space, t->options.space_path, err);
+    return kt_db_end(db, status, err);
+}
+
+/* All reading comes first, so that the ledger has the database to itself from then on. */
+static ktune_status tune_tasks(kt_tuning *t, kt_db *db, ktune_error *err)
+{
+    kt_run_row run;
+    KT_TRY(register_run(t, db, &run, err));
+    KT_TRY(kt_history_recall(t, db, &run, err));
+    KT_TRY(kt_ledger_open(&t->ledger, db, &run, err));
+    t->progress = kt_progress_start(t->task_count);
+    ktune_status status = KTUNE_OK;
+    for (size_t i = 0; i < t->task_count && status == KTUNE_OK && !kt_is_interrupted(); i++)
+        status = tune_task(t, &t->tasks[i], err);
+    kt_progress_clear(&t->progress);
+    const ktune_status written = kt_ledger_close(t->ledger, status == KTUNE_OK ? err : NULL);
+    t->ledger = NULL;
+    /* Nothing may be shown as a winner unless it is surely in the database. */
+    for (size_t i = 0; i < t->task_count && written != KTUNE_OK; i++)
+        t->tasks[i].is_done = false;
+    return status != KTUNE_OK ? status : written;
+}
+
+ktune_status kt_tune(kt_tuning *out, kt_backend *backend, const kt_problems *problems,
+                     const kt_tuning_options *options, ktune_error *err)
+{
+    kt_db *db;
+    *out = (kt_tuning){.options = *options, .backend = backend, .space = backend->space};
+    KT_TRY(make_tasks(out, problems, err));
+    KT_TRY(kt_db_open_to_write(&db, options->db_path, err));
+    const ktune_status status = tune_tasks(out, db, err);
+    kt_db_close(db);
+    return status;
+}
+
+void kt_tuning_free(kt_tuning *tuning)
+{
+    for (size_t i = 0; i < tuning->task_count; i++) {
+        kt_trials_free(&tuning->tasks[i].trials);
+        kt_trials_free(&tuning->tasks[i].retries);
+    }
+    kt_arena_free(&tuning->arena);
+}

@@ -1,0 +1,115 @@
+/*
+ * One run of the tuner. For each problem it recalls what the database knows (history.c), explores
+ * the configs (explore.c), and crowns one of the leaders (crown.c).
+ */
+#ifndef KT_TUNER_TUNE_TUNING_H
+#define KT_TUNER_TUNE_TUNING_H
+
+#include "tuner/measure/backend.h"
+#include "tuner/space/problems.h"
+#include "tuner/tune/ledger.h"
+#include "tuner/tune/progress.h"
+#include "tuner/tune/trials.h"
+
+typedef struct kt_tuning_options {
+    const char *db_path;
+    const char *space_path; /* absolute; NULL for a recording's bare space */
+    bool is_auto;           /* else `strategy` holds */
+    kt_strategy strategy;
+    const char *strategy_name;
+    size_t budget_trials; /* for each problem; 0 for no such limit */
+    double budget_s;
+    double timeout_s;
+    uint64_t seed;
+    bool is_retune;
+    bool uses_shipped;
+    const kt_prior *priors;
+    size_t prior_count;
+} kt_tuning_options;
+
+/* Times from elsewhere, and how far from the problem at hand they were taken. */
+typedef struct kt_lesson {
+    kt_prior prior;
+    double distance;
+} kt_lesson;
+
+enum { KT_MAX_LESSONS = 4 };
+
+/* The nearest few, the nearest first. */
+typedef struct kt_lessons {
+    kt_lesson items[KT_MAX_LESSONS];
+    size_t count;
+} kt_lessons;
+
+/* One problem. */
+typedef struct kt_task {
+    kt_point baseline; /* its params are the default config, once the task has begun */
+    const char *key;
+    const char *label;
+    kt_domain *domain; /* while it is being tuned */
+
+    kt_trials trials;
+    kt_trials retries; /* configs whose stored failure may not repeat */
+    kt_lessons lessons;
+    size_t reused;
+    size_t tried;
+    bool is_settled; /* the search ran to its own end, and not to a budget's */
+
+    bool has_winner; /* at first, the stored one */
+    kt_point winner_point;
+    kt_winner_row winner;
+    bool is_done;        /* this run vouches for the winner */
+    const char *failure; /* else why not, if the task was begun */
+} kt_task;
+
+typedef struct kt_tuning {
+    kt_tuning_options options;
+    kt_backend *backend;
+    const kt_space *space;
+    kt_task *tasks;
+    size_t task_count;
+    bool *is_rule_excluding; /* for each of the space's rules */
+
+    kt_ledger *ledger;
+    kt_progress progress;
+    double searching_s;
+    double crowning_s;
+    kt_arena arena;
+} kt_tuning;
+
+/*
+ * Tune each problem, and store what is found. A problem that is left without a winner is no failure
+ * of this call. `*out` needs freeing either way.
+ */
+ktune_status kt_tune(kt_tuning *out, kt_backend *backend, const kt_problems *problems,
+                     const kt_tuning_options *options, ktune_error *err);
+void kt_tuning_free(kt_tuning *tuning);
+
+/* The stages, and what they share. */
+
+/* Fill in every task's trials, retries, lessons and stored winner. `run` says which count. */
+ktune_status kt_history_recall(kt_tuning *tuning, kt_db *db, const kt_run_row *run,
+                               ktune_error *err);
+
+ktune_status kt_explore(kt_tuning *tuning, kt_task *task, ktune_error *err);
+ktune_status kt_crown(kt_tuning *tuning, kt_task *task, ktune_error *err);
+
+/* Keep a result, in the task and in the database. */
+ktune_status kt_task_record(kt_tuning *tuning, kt_task *task, const kt_choice *config,
+                            const kt_result *result, ktune_error *err);
+
+/* Whether the stored winner came of a whole search of this same space, under the same checks. */
+bool kt_task_was_settled(const kt_tuning *tuning, const kt_task *task);
+
+/* The priors of a task's search, the most promising first. */
+ktune_status kt_priors_gather(kt_search_setup *setup, const kt_tuning *tuning, const kt_task *task,
+                              kt_arena *arena, ktune_error *err);
+
+/* Fill in the tasks' lessons from other series of the database, and from the shipped winners. */
+ktune_status kt_lessons_recall(kt_tuning *tuning, kt_db *db, const kt_run_row *run,
+                               ktune_error *err);
+
+/* A stored config as choices. False if it is not one of this space's. */
+bool kt_config_parse(kt_choice *out, const kt_space *space, const char *config);
+
+#endif
