@@ -26,6 +26,7 @@ static void logs_and_written_lists_give_their_distinct_problems(void **state)
         {"\xEF\xBB\xBF  n=1\r\n\tn=2 \r\n", "n=1;n=2;"},
         {"\"reduce\": op=\"a #b\" # c\nop=d#e\n", "op=\"a #b\";op=d#e;"},
         {"reduce:  # a space with no problem keys\n", ";"},
+        {"reduce:\xC2\xA0n=1\xC2\xA0m=2", "m=2 n=1;"},
         {"reduce:n=1\nscan:n=2\n", "n=1;"},
         {"n = 1\nreduce: type =f32, n= 2\n", "n=1;n=2 type=f32;"},
     };
@@ -41,6 +42,7 @@ static void a_bad_line_is_named(void **state)
 {
     static const char *const cases[][2] = {
         {"n=1\n\n1024\n", "log:3:1: expected name=value at '1024'"},
+        {"\x1B[1mreduce\x1B[0m: n=1", "colour codes"},
         {"n=1,000", "expected name=value at '000'"},
         {"n=1 n=2", "'n' is given twice"},
         {"n=", "a value is missing"},

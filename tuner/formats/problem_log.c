@@ -7,8 +7,9 @@
 #include "tuner/formats/text_file.h"
 
 #define BLANKS " \t"
+#define NO_BREAK_SPACE "\xC2\xA0"
 
-enum { LARGEST_FILE = 64 << 20 };
+enum { LARGEST_FILE = 64 << 20, ESCAPE = 0x1B };
 
 typedef struct reader {
     const char *space_name;
@@ -41,6 +42,16 @@ static void tidy(char *line)
         *end++ = *at;
     }
     *end = '\0';
+}
+
+/* What comes along with text pasted from a page or a terminal must not pass for a space's name. */
+static ktune_status clean(char *line, ktune_error *err)
+{
+    for (char *at = line; (at = strstr(at, NO_BREAK_SPACE));)
+        memset(at, ' ', strlen(NO_BREAK_SPACE));
+    if (strchr(line, ESCAPE))
+        return kt_fail_at(err, KT_NOWHERE, "the line has a terminal's colour codes in it");
+    return KTUNE_OK;
 }
 
 /* `*name` is NULL if the line names no space. Its colon may be left out if settings follow. */
@@ -80,6 +91,7 @@ static ktune_status read_line(reader *r, char *line)
 {
     const char *name;
     kt_settings problem;
+    KT_TRY(clean(line, r->err));
     tidy(line);
     const char *at = line;
     if (*at == '\0')
