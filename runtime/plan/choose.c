@@ -82,7 +82,7 @@ static ktune_status try_config(ktune_plan *plan, const ktune_config *config, ktu
     if (!plan->variants[config->index])
         KT_TRY(load_late(plan, config, match, err));
     kt_variant *variant = plan->variants[config->index];
-    KT_TRY(kt_recipe_resize(&variant->recipe, plan->point.slots, err));
+    KT_TRY(kt_resizer_resize(&variant->resizer, plan->point.slots, err));
     if (!is_within_kernel_limits(variant))
         return kt_fail(err, KTUNE_ERROR_NO_CONFIG,
                        "a block needs more registers or shared memory than %s has", plan->gpu.name);

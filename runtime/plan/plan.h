@@ -9,6 +9,7 @@
 
 #include "runtime/plan/context.h"
 #include "runtime/plan/images.h"
+#include "runtime/plan/resizer.h"
 #include "runtime/plan/signature.h"
 #include "runtime/plan/workspace.h"
 #include "runtime/table.h"
@@ -18,6 +19,7 @@ typedef struct kt_variant {
     const ktune_config *config;
     ktune_match match; /* as a stand-in for another */
     kt_recipe recipe;
+    kt_resizer resizer;
     kt_kernel kernels[KT_MAX_STEPS];
 } kt_variant;
 

@@ -84,6 +84,7 @@ ktune_status kt_plan_load(ktune_plan *plan, const ktune_config *config, ktune_ma
     kt_point_set_params(&plan->point, space, config->values);
     KT_TRY(kt_recipe_prepare(&variant->recipe, space, &space->launch, &plan->point, &plan->arena,
                              err));
+    KT_TRY(kt_resizer_make(&variant->resizer, &variant->recipe, &plan->arena, err));
     KT_TRY(kt_signature_check_types(&plan->signature, &variant->recipe, err));
     KT_TRY(kt_images_load(&plan->images, variant->kernels, &variant->recipe, &plan->gpu, err));
     plan->variants[config->index] = variant;

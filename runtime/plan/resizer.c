@@ -1,0 +1,136 @@
+#include "runtime/plan/resizer.h"
+
+/* What a formula's value is for. With neither, it decides more than a patch could mend. */
+typedef struct use {
+    kt_operand *operand; /* its count, or its value as a whole number */
+    unsigned *blocks;    /* an axis of a grid */
+} use;
+
+typedef struct kt_term {
+    const kt_expr *tree;
+    int64_t value; /* at the last sizes; 0 unless `is_whole` */
+    bool is_whole;
+    int64_t most; /* that all uses can take by a patch */
+    use *uses;
+    size_t use_count;
+} kt_term;
+
+typedef struct maker {
+    kt_resizer *resizer;
+    kt_arena *arena;
+    ktune_error *err;
+} maker;
+
+static bool is_same_tree(const kt_expr *a, const kt_expr *b)
+{
+    if (a->op != b->op || a->slot != b->slot)
+        return false;
+    if (a->op == KT_OP_LITERAL)
+        return a->literal.kind == b->literal.kind && kt_value_equal(&a->literal, &b->literal);
+    for (size_t i = 0; i < kt_op_arity(a->op); i++)
+        if (!is_same_tree(a->operands[i], b->operands[i]))
+            return false;
+    return true;
+}
+
+static int64_t most_for(use u)
+{
+    if (!u.operand)
+        return u.blocks ? INT32_MAX : 0;
+    if (u.operand->arg->role != KT_ROLE_SCALAR)
+        return INT64_MAX / 8;
+    if (kt_type_is_real(u.operand->type))
+        return 0;
+    return INT64_MAX >> (64 - 8 * kt_type_size(u.operand->type));
+}
+
+static ktune_status watch(const maker *m, const kt_formula *formula, use u)
+{
+    kt_resizer *r = m->resizer;
+    if (!formula->tree || formula->tree->op == KT_OP_LITERAL)
+        return KTUNE_OK;
+    size_t i = 0;
+    while (i < r->term_count && !is_same_tree(r->terms[i].tree, formula->tree))
+        i++;
+    if (i == r->term_count) {
+        KT_TRY(KT_GROW(r->terms, r->term_count, m->arena, m->err));
+        r->terms[r->term_count++] = (kt_term){.tree = formula->tree, .most = INT64_MAX};
+    }
+    kt_term *term = &r->terms[i];
+    term->most = most_for(u) < term->most ? most_for(u) : term->most;
+    KT_TRY(KT_GROW(term->uses, term->use_count, m->arena, m->err));
+    term->uses[term->use_count++] = u;
+    return KTUNE_OK;
+}
+
+static ktune_status watch_launch(const maker *m, kt_launch *launch)
+{
+    const kt_step *step = &launch->step;
+    const kt_formula *const others[] = {&step->when, &step->shared_bytes, &step->pdl,
+                                        &step->cooperative};
+    for (size_t axis = 0; axis < 3; axis++) {
+        KT_TRY(watch(m, &step->grid[axis], (use){.blocks = &launch->grid[axis]}));
+        KT_TRY(watch(m, &step->block[axis], (use){0}));
+        KT_TRY(watch(m, &step->cluster[axis], (use){0}));
+    }
+    for (size_t i = 0; i < KT_COUNT(others); i++)
+        KT_TRY(watch(m, others[i], (use){0}));
+    return KTUNE_OK;
+}
+
+ktune_status kt_resizer_make(kt_resizer *out, kt_recipe *recipe, kt_arena *arena, ktune_error *err)
+{
+    const maker m = {out, arena, err};
+    *out = (kt_resizer){.recipe = recipe};
+    for (size_t i = 0; i < recipe->taken_count; i++) {
+        kt_operand *operand = &recipe->operands[recipe->taken[i]];
+        KT_TRY(watch(&m, &operand->amount, (use){.operand = operand}));
+        KT_TRY(watch(&m, &operand->when, (use){0}));
+        KT_TRY(watch(&m, &operand->align, (use){0}));
+    }
+    for (size_t i = 0; i < recipe->launch_count; i++)
+        KT_TRY(watch_launch(&m, &recipe->launches[i]));
+    return KTUNE_OK;
+}
+
+static void patch(use u, int64_t value)
+{
+    if (u.blocks) {
+        *u.blocks = (unsigned)value;
+    } else if (u.operand->arg->role == KT_ROLE_SCALAR) {
+        u.operand->scalar = (kt_bits)value;
+    } else if (u.operand->is_present) {
+        u.operand->count = (size_t)value;
+        u.operand->bytes = (size_t)value * kt_type_size(u.operand->type);
+    }
+}
+
+/* False if a patch will not do. A change to or from 0 may skip a step, or bring it back. */
+static bool update(kt_term *term, const kt_value *keys)
+{
+    kt_value computed;
+    const kt_value *value = kt_leaf(term->tree, keys);
+    if (!value && kt_eval(term->tree, keys, &computed) == KT_FAULT_NONE)
+        value = &computed;
+    const kt_term last = *term;
+    term->is_whole = value && (value->kind == KT_WHOLE || value->kind == KT_BOOL);
+    term->value = term->is_whole ? value->whole : 0;
+    if (term->value == last.value)
+        return term->is_whole && last.is_whole;
+    if (last.value < 1 || term->value < 1 || term->value > term->most)
+        return false;
+    for (size_t i = 0; i < term->use_count; i++)
+        patch(term->uses[i], term->value);
+    return true;
+}
+
+ktune_status kt_resizer_resize(kt_resizer *resizer, const kt_value *keys, ktune_error *err)
+{
+    for (size_t i = 0; i < resizer->term_count; i++)
+        resizer->is_in_step &= update(&resizer->terms[i], keys);
+    if (resizer->is_in_step)
+        return KTUNE_OK;
+    KT_TRY(kt_recipe_resize(resizer->recipe, keys, err));
+    resizer->is_in_step = true;
+    return KTUNE_OK;
+}
