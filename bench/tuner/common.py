@@ -1,0 +1,27 @@
+"""What the tuner's benchmarks share: running a command with nothing stored or cached."""
+
+import json
+import os
+import subprocess
+import time
+from pathlib import Path
+from typing import Any
+
+CACHES = ["KTUNE_CACHE", "CUDA_CACHE_PATH", "CUPY_CACHE_DIR"]
+
+
+def run(folder: Path, *command: str) -> tuple[Any, float]:
+    """The command's JSON and its wall time, with the database and all caches in `folder`."""
+    folder.mkdir(exist_ok=True)
+    places = {name: str(folder / name) for name in [*CACHES, "KTUNE_DB"]}
+    began = time.monotonic()
+    done = subprocess.run(command, env=os.environ | places, capture_output=True, text=True)
+    seconds = time.monotonic() - began
+    if done.returncode != 0:
+        raise SystemExit(f"{' '.join(command)} failed:\n{done.stderr}")
+    return json.loads(done.stdout), seconds
+
+
+def breakdown(report: Any) -> str:
+    """Where the time of a tuning run went."""
+    return ", ".join(f"{name} {seconds:.1f}" for name, seconds in report["seconds"].items())
