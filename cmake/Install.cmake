@@ -1,10 +1,8 @@
 # What `cmake --install` and CPack lay down. No installed file holds the prefix, so it can be moved.
 include(CMakePackageConfigHelpers)
 
-if(TARGET tune)
-  install(TARGETS tune EXPORT ktune)
-endif()
-install(TARGETS ktune ktune_static EXPORT ktune INCLUDES DESTINATION "${CMAKE_INSTALL_INCLUDEDIR}")
+install(TARGETS tune ktune ktune_static EXPORT ktune INCLUDES DESTINATION "${CMAKE_INSTALL_INCLUDEDIR}")
+install(FILES docs/tune.1 DESTINATION "${CMAKE_INSTALL_MANDIR}/man1")
 install(DIRECTORY include/ktune TYPE INCLUDE)
 install(DIRECTORY kernels spaces DESTINATION "${CMAKE_INSTALL_DATADIR}/ktune")
 

@@ -26,11 +26,9 @@ ktune_library(ktune SHARED)
 set_target_properties(ktune PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION 0)
 target_link_options(ktune PRIVATE LINKER:--exclude-libs,ALL LINKER:--no-undefined)
 
-if(EXISTS "${PROJECT_SOURCE_DIR}/tuner/cli/main.c")
-  ktune_executable(tune tuner/cli/main.c ktune_everything)
-  add_executable(ktune::tune ALIAS tune)
-  set_target_properties(tune PROPERTIES RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/bin")
-endif()
+ktune_executable(tune tuner/cli/main.c ktune_everything)
+add_executable(ktune::tune ALIAS tune)
+set_target_properties(tune PROPERTIES RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/bin")
 
 # `tune` finds the built-in spaces from where it stands, so an installation can be moved.
 file(RELATIVE_PATH data_from_bin "${CMAKE_INSTALL_FULL_BINDIR}" "${CMAKE_INSTALL_FULL_DATADIR}/ktune")

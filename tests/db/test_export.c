@@ -167,8 +167,11 @@ static const char *faults_against(const char *json, const char *yaml, const char
 {
     kt_strings faults = {0};
     const char *lines = "";
-    assert_ok(kt_against_check(&faults, test_space(yaml, source), test_write("a.json", json),
-                               &test_arena, &test_err));
+    const kt_space *space = test_space(yaml, source);
+    kt_problems problems;
+    assert_ok(kt_problems_list(&problems, space, &(kt_strings){0}, &test_arena, &test_err));
+    assert_ok(kt_against_check(&faults, space, &problems, test_write("a.json", json), &test_arena,
+                               &test_err));
     for (size_t i = 0; i < faults.count; i++)
         lines = test_format("%s%s\n", lines, faults.items[i]);
     return lines;

@@ -228,7 +228,8 @@ static ktune_status check(checker *c)
     KT_TRY(kt_flag_space(&c->space, NULL, flags, c->arena, c->err));
     KT_TRY(kt_problems_list(&c->problems, c->space, &flags->problem, c->arena, c->err));
     if (flags->against)
-        KT_TRY(kt_against_check(&c->faults, c->space, flags->against, c->arena, c->err));
+        KT_TRY(
+            kt_against_check(&c->faults, c->space, &c->problems, flags->against, c->arena, c->err));
     if (flags->compile)
         KT_TRY(open_pool(c));
     KT_TRY(check_problems(c));

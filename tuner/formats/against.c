@@ -8,8 +8,9 @@
 /* The space's winners on one GPU. Both maps are by the hash of a problem's key. */
 typedef struct checker {
     const kt_space *space;
+    const kt_problems *problems;
     const kt_gpu *gpu;
-    kt_map present; /* of the space's revision, and problems that have been reported */
+    kt_map present; /* of the space's revision */
     kt_map outdated;
     kt_strings *faults;
     kt_arena *arena;
@@ -53,29 +54,16 @@ static ktune_status check_winner(const checker *c, const kt_winner_row *winner)
     return KTUNE_OK;
 }
 
-static ktune_status check_problem(checker *c, const kt_point *point)
+static ktune_status check_problem(const checker *c, const kt_point *point)
 {
     const char *key = kt_problem_key(point, c->space, c->arena);
     KT_TRY(KT_GOT(key, c->err));
     const uint64_t hash = kt_hash_string(0, key);
     if (kt_map_get(&c->present, hash))
         return KTUNE_OK;
-    KT_TRY(kt_map_put(&c->present, hash, c, c->err)); /* shapes may overlap */
     if (kt_map_get(&c->outdated, hash))
         return report(c, "stale", point, "the kernel or its launch has changed since it was tuned");
     return report(c, "missing", point, "the export has no winner for it");
-}
-
-/* Cross the values of the keys from `key` on. */
-static ktune_status check_shape(checker *c, const kt_shape *shape, size_t key, kt_point *point)
-{
-    if (key == c->space->key_count)
-        return check_problem(c, point);
-    for (size_t i = 0; i < shape->values[key].count; i++) {
-        point->slots[KT_KEY_SLOTS + key] = shape->values[key].items[i];
-        KT_TRY(check_shape(c, shape, key + 1, point));
-    }
-    return KTUNE_OK;
 }
 
 static ktune_status check_gpu(checker *c, const kt_snapshot *export, bool *has_winners)
@@ -93,19 +81,21 @@ static ktune_status check_gpu(checker *c, const kt_snapshot *export, bool *has_w
     if (c->present.count + c->outdated.count == 0)
         return KTUNE_OK;
     *has_winners = true;
-    for (size_t i = 0; i < c->space->shape_count; i++)
-        KT_TRY(check_shape(c, &c->space->shapes[i], 0, &(kt_point){0}));
+    for (size_t i = 0; i < c->problems->count; i++)
+        KT_TRY(check_problem(c, &c->problems->items[i]));
     return KTUNE_OK;
 }
 
-ktune_status kt_against_check(kt_strings *faults, const kt_space *space, const char *export_path,
-                              kt_arena *arena, ktune_error *err)
+ktune_status kt_against_check(kt_strings *faults, const kt_space *space,
+                              const kt_problems *problems, const char *export_path, kt_arena *arena,
+                              ktune_error *err)
 {
     kt_snapshot export;
     bool has_winners = false;
     KT_TRY(kt_export_json_read(&export, export_path, arena, err));
     for (size_t i = 0; i < export.gpu_count; i++) {
-        checker c = {space, &export.gpus[i].gpu, .faults = faults, .arena = arena, .err = err};
+        checker c = {space,          problems,  &export.gpus[i].gpu, .faults = faults,
+                     .arena = arena, .err = err};
         const ktune_status status = check_gpu(&c, &export, &has_winners);
         kt_map_free(&c.present);
         kt_map_free(&c.outdated);

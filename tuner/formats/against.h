@@ -2,14 +2,15 @@
 #ifndef KT_TUNER_FORMATS_AGAINST_H
 #define KT_TUNER_FORMATS_AGAINST_H
 
-#include "base/program.h"
+#include "tuner/space/problems.h"
 
 /*
  * Add a line to `faults` for each winner that is stale, is missing, or is no longer legal. Every
- * GPU that the export has for the space needs a winner for each of the space's problems.
+ * GPU that the export has for the space needs a winner for each of `problems`.
  * Fails only if the export cannot be read.
  */
-ktune_status kt_against_check(kt_strings *faults, const kt_space *space, const char *export_path,
-                              kt_arena *arena, ktune_error *err);
+ktune_status kt_against_check(kt_strings *faults, const kt_space *space,
+                              const kt_problems *problems, const char *export_path, kt_arena *arena,
+                              ktune_error *err);
 
 #endif

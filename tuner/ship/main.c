@@ -40,7 +40,7 @@ static ktune_status import_winners(const shipper *s, const char *path)
         if (is_built_in(s, export.winners[i].space))
             export.winners[kept++] = export.winners[i];
     if (kept < export.winner_count)
-        fprintf(stderr, "%s: warning: left out %zu winners of a kernel that has changed since\n",
+        fprintf(stderr, "%s: warning: left out %zu winner(s) whose kernel has changed since\n",
                 path, export.winner_count - kept);
     export.winner_count = kept;
     return kt_snapshot_import(&export, s->db, s->err);
