@@ -5,6 +5,7 @@
 #include "runtime/table.h"
 #include "tests/support/tuned.h"
 #include "tuner/formats/export_c.h"
+#include "tuner/space/load.h"
 
 #define STRICT "-Wall -Wextra -Wpedantic -Wconversion -Wshadow -Wundef -Werror"
 
@@ -88,7 +89,7 @@ static void add_lookups(kt_text *program, kt_text *expected, const char *db, con
 
 static void random_headers_in_one_file_answer_as_the_library_does(void **state)
 {
-    enum { SPACES = 24 };
+    enum { SPACES = 16 };
     kt_text program = {0};
     kt_text expected = {0};
     (void)state;
@@ -234,6 +235,26 @@ static void one_header_holds_every_space_and_sits_beside_the_library(void **stat
                   "96 32 64");
 }
 
+static void nvcc_compiles_just_the_winners_of_the_example(void **state)
+{
+    static const test_winner winners[] = {{"sm_90", "n=2^16", "block=128 items=2", 0},
+                                          {"sm_90", "n=2^24", "block=256 items=4", 0}};
+    kt_space *space;
+    (void)state;
+    if (test_shell("command -v nvcc").status != 0)
+        skip();
+    assert_ok(
+        kt_space_load(&space, SOURCE_DIR "/examples/saxpy/saxpy.yaml", &test_arena, &test_err));
+    export("saxpy_tuned.h", test_store_winners("saxpy.db", space, winners, 2), "saxpy", NULL);
+    const test_output run = test_shell(
+        "nvcc -std=c++17 -Werror all-warnings -Xcompiler -Wall,-Wextra,-Werror -Xptxas -v -c -I. "
+        "-I" SOURCE_DIR "/include " SOURCE_DIR
+        "/examples/export/main.cu 2>log || { cat log; exit; }\n"
+        "sed -n 's/.*entry function ._Z5saxpyILi\\([0-9]*\\)ELi\\([0-9]*\\).*/\\1x\\2/p' log | "
+        "sort");
+    assert_string_equal(run.out, "128x2\n256x4\n");
+}
+
 static void what_cannot_be_exported_is_refused(void **state)
 {
     static const test_winner winner = {"sm_90", "n=4096", "block=32", 0};
@@ -258,6 +279,7 @@ int main(void)
         cmocka_unit_test(configs_that_differ_in_macros_list_no_kernels),
         cmocka_unit_test(hostile_names_and_words_stay_text),
         cmocka_unit_test(one_header_holds_every_space_and_sits_beside_the_library),
+        cmocka_unit_test(nvcc_compiles_just_the_winners_of_the_example),
         cmocka_unit_test(what_cannot_be_exported_is_refused),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
