@@ -40,7 +40,7 @@ typedef enum ktune_status {
     KTUNE_ERROR_CORRUPT = 5,   /* the file is damaged, or is not a ktune database */
     KTUNE_ERROR_TOO_NEW = 6,   /* the file was written by a later ktune */
     KTUNE_ERROR_IO = 7,        /* the system refused a read or a write */
-    KTUNE_ERROR_NO_GPU = 8,    /* no driver, no device, or no current context */
+    KTUNE_ERROR_NO_GPU = 8,    /* no driver, or no device that can be used */
     KTUNE_ERROR_NO_COMPILER =
         9,                      /* NVRTC is needed and cannot be loaded, or cannot target the GPU */
     KTUNE_ERROR_COMPILE = 10,   /* NVRTC rejected the kernel */

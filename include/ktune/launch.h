@@ -52,7 +52,7 @@ typedef enum ktune_plan_flag {
  * spelt as in C or as in a space (`f32`), and `void *` stands for a buffer of any type.
  *
  * `largest` has the largest size that will be launched, for each `?` of the table's query. The plan
- * loads the configs that serve sizes up to there. Each one's code comes from the table's database;
+ * loads every config that may serve such sizes. Each one's code comes from the table's database;
  * if it is missing or damaged there, from the cache on disk; else from NVRTC, and is then cached.
  *
  * Keeps no pointer to `signature` or `largest`, and `table` may be closed afterwards. It may be
@@ -68,7 +68,8 @@ KTUNE_API ktune_status ktune_plan_open(ktune_plan **out, const ktune_table *tabl
 
 /**
  * Release `plan`. Its launches must have finished, and graphs that captured them must not be
- * launched again. Any thread may call this, whatever its context.
+ * launched again. Any thread may call this, whatever its context; but the plan's own must not have
+ * been destroyed, other than by cudaDeviceReset().
  */
 KTUNE_API void ktune_plan_close(ktune_plan *plan);
 
