@@ -160,7 +160,7 @@ static void a_sum_reaches_elements_past_32_bits(void **handle)
     skip_without_memory(n * sizeof(float));
     float *input = test_device_filled(0, n * sizeof(float));
     for (size_t i = 0; i < KT_COUNT(places); i++)
-        test_device_write(input + places[i], &(float){1 << 4 * i}, sizeof(float));
+        test_device_write(input + places[i], &(float){ldexpf(1, 4 * (int)i)}, sizeof(float));
     assert_true(sum(*handle, input, KTUNE_F32, n) == 0x11111);
     test_device_free(input);
 }

@@ -34,7 +34,7 @@ static ktune_status sum(ktune_handle *handle, int64_t n)
     const test_vectors v = test_make_vectors(n);
     const ktune_status status =
         ktune_reduce(handle, v.y, KTUNE_F32, v.x, KTUNE_F32, n, KTUNE_SUM, NULL, &test_err);
-    assert_true(status != KTUNE_OK || v.y[0] == (float)(n * (n + 1) / 2));
+    assert_true(status != KTUNE_OK || v.y[0] == (float)(n * (n + 1)) / 2);
     test_device_free(v.x);
     test_device_free(v.y);
     return status;
@@ -43,6 +43,7 @@ static ktune_status sum(ktune_handle *handle, int64_t n)
 /* A process loads NVRTC once, so whether it needs to is seen in a new one: this program again. */
 static int sum_and_report(const char *path, const char *cache)
 {
+    setenv("KTUNE_LOG", test_format("%s.log", path), 1);
     setenv("KTUNE_CACHE", cache, 1);
     ktune_handle *handle = open_handle(path);
     const bool is_summed = sum(handle, 1024) == KTUNE_OK;
@@ -86,6 +87,19 @@ static void stored_code_needs_no_compiler(void **state)
     (void)state;
     assert_string_equal(sum_in_new_process("", tuned_db("code.db", true), "off"),
                         "block 64, not compiled");
+}
+
+static void tuning_a_logs_problems_leaves_nothing_to_log_or_to_compile(void **state)
+{
+    (void)state;
+    const char *path = test_store_winners(
+        "loop.db", test_load_space(test_source_path("spaces/reduce.yaml")), NULL, 0);
+    assert_contains(sum_in_new_process("", path, "off"), ", compiled");
+    const test_output tuned = test_shell(
+        "tune --db loop.db --space reduce --problems loop.db.log --budget 3 && rm loop.db.log");
+    assert_int_equal(tuned.status, 0);
+    assert_contains(sum_in_new_process("", path, "off"), "not compiled");
+    assert_int_equal(access(test_path("loop.db.log"), F_OK), -1);
 }
 
 static void missing_or_damaged_code_is_rebuilt_once(void **state)
@@ -243,6 +257,7 @@ int main(int argc, char **argv)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(stored_code_needs_no_compiler),
+        cmocka_unit_test(tuning_a_logs_problems_leaves_nothing_to_log_or_to_compile),
         cmocka_unit_test(missing_or_damaged_code_is_rebuilt_once),
         cmocka_unit_test(damaged_or_refused_cached_code_is_replaced),
         cmocka_unit_test(having_no_code_and_no_compiler_is_a_clear_error),
