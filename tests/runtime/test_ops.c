@@ -11,7 +11,9 @@
 #include <string.h>
 #include <unistd.h>
 
-#define CONFIG(block) "block=" #block " unroll=1 finish=shuffle pad=0 items=1 blocks_per_sm=1"
+/* These are too slow for a shipped table ever to have them. */
+#define FIRST_WINNER "reduce<float, 64, 8, 1, (Finish)0>"
+#define CONFIG(block) "block=" #block " unroll=8 finish=shared pad=1 items=8 blocks_per_sm=1"
 
 static fake_probe *fake;
 
@@ -161,7 +163,7 @@ static void a_handle_loads_only_what_its_calls_need(void **state)
 static void check_the_winner_is_passed_over(ktune_handle *handle)
 {
     assert_ok(sum(handle, 1024));
-    assert_null(strstr(fake->last_kernel, "reduce<float, 64, 1, 0, (Finish)2>"));
+    assert_string_not_equal(fake->last_kernel, FIRST_WINNER);
     ktune_handle_close(handle);
 }
 
@@ -178,7 +180,7 @@ static void winners_of_an_edited_kernel_are_passed_over(void **state)
 
     ktune_handle *handle = open_handle(tuned_db("edited.db", false));
     assert_ok(sum(handle, 1024));
-    assert_string_equal(fake->last_kernel, "reduce<float, 64, 1, 0, (Finish)2>");
+    assert_string_equal(fake->last_kernel, FIRST_WINNER);
     ktune_handle_close(handle);
 }
 
