@@ -8,9 +8,8 @@ static kt_random dice = {1};
 
 /* Some of these come to 0, to a fraction, to too much, or to a fault. */
 static const char *const amounts[] = {
-    "n",         "n",       "m",     "4",     "ceil_div(n, 8)", "max(1, n // 32)",
-    "min(m, 3)", "n * m",   "n - 5", "n / 2", "64 // n",        "n > 9",
-    "n << 40",   "n * 1.0",
+    "n",     "n",     "m",     "4",       "ceil_div(n, 8)", "max(1, n // 32)", "min(m, 3)",
+    "n * m", "n - 5", "n / 2", "64 // n", "n > 9",          "n << 40",         "n * 1.0",
 };
 static const char *const conditions[] = {"true", "true", "n > 3", "m", "n % 2 == 0", "n / 4"};
 static const char *const types[] = {"i8", "u8", "i32", "u32", "i64", "u64", "f32"};
