@@ -50,8 +50,6 @@ static ktune_status read_request(request *r, const kt_flags *flags)
     kt_text query = {0};
     for (size_t i = 1; i < flags->operands.count; i++)
         kt_text_printf(&query, " %s", flags->operands.items[i]);
-    for (size_t i = 0; i < flags->problem.count; i++)
-        kt_text_printf(&query, " %s", flags->problem.items[i]);
     KT_TRY(KT_GOT(r->query = kt_text_finish(&query, r->arena), r->err));
     KT_TRY(name_space(r, flags->operands.items[0]));
 
