@@ -1,0 +1,136 @@
+/*
+ * Fitting a covariance: Adam climbs the marginal likelihood in the logarithms of its numbers, each
+ * under a normal prior (Rasmussen and Williams, "Gaussian Processes for Machine Learning", 5.4).
+ */
+#include "tuner/search/gp.h"
+
+#include <math.h>
+
+enum { MAX_NUMBERS = KT_MAX_FEATURES + KT_MAX_TRENDS + 2, STEPS = 15 };
+
+/* Below this, single precision could not factor the covariances. */
+static const float least_noise = 1e-3F;
+
+typedef struct fit {
+    kt_gp gp;
+    const float *points;
+    const kt_vector *values;
+    size_t count;
+    kt_vector coefficients;
+    kt_vector *inverse; /* the columns of L's inverse */
+} fit;
+
+static size_t count_numbers(const kt_covariance *covariance)
+{
+    return covariance->features + covariance->trends + 2;
+}
+
+static float *number_at(kt_covariance *covariance, size_t index)
+{
+    if (index < covariance->features)
+        return &covariance->weights[index];
+    index -= covariance->features;
+    if (index < covariance->trends)
+        return &covariance->slopes[index];
+    return index == covariance->trends ? &covariance->scale : &covariance->noise;
+}
+
+static void factorise(fit *f)
+{
+    f->gp.count = 0;
+    for (size_t i = 0; i < f->count; i++)
+        kt_gp_add(&f->gp, &f->points[i * f->gp.covariance->features]);
+    f->coefficients = *f->values;
+    kt_gp_solve(&f->gp, &f->coefficients);
+    for (size_t i = 0; i < f->count; i++) {
+        f->inverse[i] = (kt_vector){0};
+        f->inverse[i].at[i] = 1;
+        kt_gp_whiten(&f->gp, &f->inverse[i], i);
+    }
+}
+
+/* The likelihood's derivative by the covariance of points i and j <= i, mirror image and all. */
+static float sensitivity(const fit *f, size_t i, size_t j)
+{
+    const size_t skipped = i - i % KT_DOT_STRIDE;
+    const float precision =
+        kt_dot(&f->inverse[i].at[skipped], &f->inverse[j].at[skipped], f->count - skipped);
+    return (f->coefficients.at[i] * f->coefficients.at[j] - precision) * (i == j ? 0.5F : 1);
+}
+
+/* Add the terms for point `i` and the panel that starts at point `first`. */
+static void add_panel(kt_covariance *gradient, kt_lanes *by_weight, const fit *f, size_t i,
+                      size_t first)
+{
+    const kt_covariance *c = f->gp.covariance;
+    const size_t first_trend = c->features - c->trends;
+    const float *point = &f->points[i * c->features];
+    const kt_lanes *panel = &f->gp.panels[first / KT_LANES * c->features];
+    const kt_lanes distances = kt_lanes_distances(panel, point, c->weights, c->features);
+    kt_lanes by_distance = {0};
+    for (size_t lane = 0; lane < KT_LANES && first + lane <= i; lane++) {
+        const float pull = sensitivity(f, i, first + lane);
+        const float by_scale = pull * c->scale * kt_nearness(distances.at[lane]);
+        by_distance.at[lane] = -by_scale * kt_steepness(distances.at[lane]);
+        gradient->scale += by_scale;
+        gradient->noise += first + lane == i ? pull * c->noise : 0;
+        for (size_t t = 0; t < c->trends; t++)
+            gradient->slopes[t] +=
+                pull * c->slopes[t] * point[first_trend + t] * panel[first_trend + t].at[lane];
+    }
+    kt_lanes_add_distances(by_weight, &by_distance, panel, point, c->weights, c->features);
+}
+
+/* Of the log likelihood, by the logarithm of each number. */
+static kt_covariance find_gradient(fit *f)
+{
+    const kt_covariance *c = f->gp.covariance;
+    kt_covariance gradient = {.features = c->features, .trends = c->trends};
+    kt_lanes by_weight[KT_MAX_FEATURES] = {0};
+    factorise(f);
+    for (size_t i = 0; i < f->count; i++)
+        for (size_t first = 0; first <= i; first += KT_LANES)
+            add_panel(&gradient, by_weight, f, i, first);
+    for (size_t i = 0; i < c->features; i++)
+        for (size_t lane = 0; lane < KT_LANES; lane++)
+            gradient.weights[i] += by_weight[i].at[lane];
+    return gradient;
+}
+
+static void climb(kt_covariance *covariance, kt_covariance guess, fit *f)
+{
+    const float rate = 0.15F;
+    const float memory = 0.9F;
+    const float square_memory = 0.999F;
+    float mean[MAX_NUMBERS] = {0};
+    float square[MAX_NUMBERS] = {0};
+    for (size_t step = 1; step <= STEPS; step++) {
+        kt_covariance gradient = find_gradient(f);
+        const float stride =
+            rate * sqrtf(1 - powf(square_memory, (float)step)) / (1 - powf(memory, (float)step));
+        for (size_t i = 0; i < count_numbers(covariance); i++) {
+            float *number = number_at(covariance, i);
+            const float slope = *number_at(&gradient, i) - logf(*number / *number_at(&guess, i));
+            mean[i] += (1 - memory) * (slope - mean[i]);
+            square[i] += (1 - square_memory) * (slope * slope - square[i]);
+            if (isnormal(square[i]))
+                *number *= expf(stride * mean[i] / sqrtf(square[i]));
+        }
+        covariance->noise = fmaxf(covariance->noise, least_noise);
+    }
+}
+
+ktune_status kt_covariance_fit(kt_covariance *covariance, const kt_covariance *guess,
+                               const float *points, const kt_vector *values, size_t count,
+                               ktune_error *err)
+{
+    kt_arena arena = {0};
+    fit f = {.points = points, .values = values, .count = count};
+    ktune_status status = kt_gp_init(&f.gp, covariance, &arena, err);
+    if (status == KTUNE_OK)
+        status = KT_NEW(f.inverse, count, &arena, err);
+    if (status == KTUNE_OK)
+        climb(covariance, *guess, &f);
+    kt_arena_free(&arena);
+    return status;
+}
