@@ -14,7 +14,7 @@ set_target_properties(ktune_fake_cuda PROPERTIES
 add_dependencies(ktune_test_support ktune_fake_cuda)
 
 # These tests are for a real GPU, but hold on the fake one too.
-foreach(name ops plan)
+foreach(name faults ops plan timing)
   add_test(NAME fake.${name} COMMAND on_gpu.${name})
   set_tests_properties(fake.${name} PROPERTIES
     ENVIRONMENT_MODIFICATION "LD_LIBRARY_PATH=path_list_prepend:${PROJECT_BINARY_DIR}/fake")

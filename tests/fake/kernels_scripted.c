@@ -18,6 +18,10 @@ static void scripted(fake_run *run)
         raise(SIGKILL);
     if (fault == crashes)
         fake_touch(run, NULL, 1, sizeof *y);
+    if (fault == traps)
+        run->fault = CUDA_ERROR_LAUNCH_FAILED;
+    if (n > 0 && fault == reads_after)
+        fake_touch(run, x + n, 1, sizeof *x);
     if (n > 0 && (fault == writes_before || fault == writes_after))
         fake_touch(run, fault == writes_before ? y - 1 : y + n, 1, sizeof *y);
     if (!fake_touch(run, state, state != NULL, sizeof *state) || (state && *state))
@@ -27,6 +31,15 @@ static void scripted(fake_run *run)
     if (fake_touch(run, x, n, sizeof *x) && fake_touch(run, y, n, sizeof *y) &&
         fake_touch(run, scratch, scratch ? n : 0, sizeof *scratch))
         act(fault, run->function->calls, n, x, y, state, scratch);
+}
+
+static void scripted_sum(fake_run *run)
+{
+    const long long n = FAKE_PARAMETER(run, 1, long long);
+    const float *x = FAKE_PARAMETER(run, 2, const float *);
+    if (fake_touch(run, x, n, sizeof *x))
+        add(FAKE_PARAMETER(run, 0, int), n, x, FAKE_PARAMETER(run, 3, float *),
+            FAKE_PARAMETER(run, 4, float *));
 }
 
 /* saxpy<BLOCK, ITEMS>, which is at its best with 256 and 4. It covers only what its grid does. */
@@ -48,4 +61,5 @@ static void saxpy(fake_run *run)
     run->micros = (1 + run->micros) * (1 + 0.1 * steps);
 }
 
-const fake_kernel fake_scripted_kernels[] = {{"scripted", scripted}, {"saxpy", saxpy}, {0}};
+const fake_kernel fake_scripted_kernels[] = {
+    {"scripted", scripted}, {"scripted_sum", scripted_sum}, {"saxpy", saxpy}, {0}};

@@ -18,8 +18,11 @@ enum Fault {
     needs_alignment,    /* it drops the first element unless x is on a multiple of 16 bytes */
     needs_zero_scratch, /* it adds what it finds there */
     crashes,            /* it writes through a null pointer */
-    hangs,              /* for HANG_SECONDS of real time */
-    kills_host,         /* the fake driver ends the process; a real GPU traps */
+    traps,
+    reads_after, /* x[n], to no effect */
+    races,       /* only in the eyes of the fake compute-sanitizer */
+    hangs,       /* for HANG_SECONDS of real time */
+    kills_host,  /* the fake driver ends the process; a real GPU traps */
     does_not_compile,
 };
 
@@ -59,9 +62,37 @@ ANYWHERE void act(enum Fault fault, unsigned earlier_calls, long long n, float *
         y[fault == writes_before ? -1 : n] = 0;
     if (fault == changes_input)
         x[n - 1] += 1;
+    if (fault == reads_after && scratch)
+        scratch[0] = x[n];
+}
+
+/* The sum of x in floats, through `lanes` running sums; or, with no lanes, in a double. */
+ANYWHERE void add(int lanes, long long n, const float *x, float *sum, float *magnitude)
+{
+    double exact = 0;
+    double size = 0;
+    float rounded = 0;
+    for (long long i = 0; i < n && lanes == 0; i++) {
+        exact += x[i];
+        size += x[i] < 0 ? -x[i] : x[i];
+    }
+    for (int lane = 0; lane < lanes; lane++) {
+        float part = 0;
+        for (long long i = lane * n / lanes; i < (lane + 1) * n / lanes; i++)
+            part += x[i];
+        rounded += part;
+    }
+    *sum = lanes == 0 ? (float)exact : rounded;
+    if (lanes == 0)
+        *magnitude = (float)size;
 }
 
 #ifdef __CUDACC__
+__global__ void scripted_sum(int lanes, long long n, const float *x, float *sum, float *magnitude)
+{
+    add(lanes, n, x, sum, magnitude);
+}
+
 static __device__ void spin(double micros)
 {
     unsigned long long start, now;
@@ -84,7 +115,7 @@ __global__ void scripted(long long n, float micros, float *x, float *y, unsigned
     ballast[n % 4] = 0;
     if (FAULT == crashes)
         *(volatile float *)(unsigned long long)ballast[n % 4] = 0;
-    if (FAULT == kills_host)
+    if (FAULT == traps || FAULT == kills_host)
         __trap();
     if (!state || !*state)
         spin(FAULT == hangs ? 1e6 * HANG_SECONDS : micros);

@@ -1,0 +1,174 @@
+/* Verification that could give the wrong verdict. on_gpu/test_faults.c has the faults themselves.
+ */
+#include "tests/support/tuning.h"
+
+#define TUNE "tune --space scripted.yaml --json"
+#define STEP(kernel, args) "{kernel: '" kernel "', grid: 1, block: block, args: [" args "]}"
+#define USUAL_ARGS "count, time, x, y, ticket, spare"
+#define REFERENCE "reference: " STEP("scripted<right>", USUAL_ARGS)
+
+/* The args of scripted.yaml, with `time` of this type and `x` with these further settings. */
+static const char *args_with(const char *time_type, const char *x)
+{
+    return test_format("args:\n"
+                       "  count: {type: i64, value: n}\n"
+                       "  time: {type: %s, value: micros}\n"
+                       "  x: {type: f32, count: n, role: in, %s}\n"
+                       "  y: {type: f32, count: n, role: out}\n"
+                       "  ticket: {type: u32, count: 1, role: state}\n"
+                       "  spare: {type: f32, count: n, role: scratch}\n",
+                       time_type, x);
+}
+
+static void a_kernel_that_works_in_place_always_starts_from_the_original_data(void **state)
+{
+    static const char *const caches[] = {"cold", "warm"};
+    (void)state;
+    for (size_t i = 0; i < KT_COUNT(caches); i++) {
+        test_scripted_space(test_format(
+            "problem: {n: [1000]}\ncache: %s\n"
+            "args:\n"
+            "  count: {type: i64, value: n}\n"
+            "  time: {type: f32, value: micros}\n"
+            "  x: {type: f32, count: n, role: inout, fill: 1}\n"
+            "  ticket: {type: u32, count: 1, role: state}\n"
+            "  spare: {type: f32, count: n, role: scratch}\n"
+            "let: {micros: 10}\n"
+            "launch: " STEP("scripted<right>", "count, time, x, x, ticket, spare") "\nverify: {}\n",
+            caches[i]));
+        const test_output run = test_expect(0, TUNE);
+        assert_json(run, "failures", "{}");
+        assert_json(run, "winners.0.trials", "3");
+        assert_json(run, "winners.0.checked_against", "default");
+
+        size_t size;
+        test_expect(0, "tune run --space scripted.yaml --dump dump");
+        const char *file = test_read(test_path("dump/x.npy"), &size);
+        for (size_t at = 1; at <= 1000; at++)
+            assert_memory_equal(file + size - at * sizeof(float), &(float){2}, sizeof(float));
+    }
+}
+
+static void what_an_earlier_config_wrote_does_not_pass_a_later_one(void **state)
+{
+    (void)state;
+    test_fault_space("right, writes_half, writes_nothing", "");
+    const test_output run = test_expect(0, TUNE " --jobs 1");
+    assert_string_equal(test_sql("SELECT outcome FROM trials ORDER BY sequence"),
+                        "ok wrong-result wrong-result");
+    assert_json(run, "winners.0.config.fault", "right");
+}
+
+/* One lane is a plain loop, which stops at 2^24 on ones. */
+static void write_sums(const char *n, const char *fill)
+{
+    test_write("sum.cu", test_read(test_source_path("tests/fake/scripted.cu"), NULL));
+    test_write("sum.yaml",
+               test_format("name: sum\nsource: sum.cu\n"
+                           "problem: {n: {values: [%s], match: exact}}\n"
+                           "params: {lanes: [4096, 1], share: [1, 2]}\n"
+                           "let: {block: 1}\n"
+                           "args:\n"
+                           "  parts: {type: i32, value: lanes}\n"
+                           "  none: {type: i32, value: 0}\n"
+                           "  some: {type: i64, value: n // share}\n"
+                           "  all: {type: i64, value: n}\n"
+                           "  x: {type: f32, count: n, role: in, fill: %s}\n"
+                           "  sum: {type: f32, count: 1, role: out}\n"
+                           "  size: {type: f32, count: 1, role: out}\n"
+                           "launch: " STEP(
+                               "scripted_sum",
+                               "parts, some, x, sum, x") "\n"
+                                                         "verify:\n  rtol: 1e-7\n  scale: size\n"
+                                                         "  reference: " STEP(
+                                                             "scripted_sum",
+                                                             "none, all, x, sum, size") "\n",
+                           n, fill));
+}
+
+static void a_sums_tolerance_follows_its_magnitudes_and_not_its_result(void **state)
+{
+    (void)state;
+    write_sums("2^25", "1");
+    test_expect(0, "tune --space sum.yaml");
+    assert_string_equal(test_verdict("lanes=4096 share=1"), "ok|");
+    assert_contains(test_verdict("lanes=1 share=1"), "expected 33554432, found 16777216");
+    assert_contains(test_verdict("lanes=4096 share=2"), "expected 33554432, found 16777216");
+    test_sql("DELETE FROM trials");
+
+    write_sums("2^20", "{uniform: [-1, 1]}");
+    test_expect(0, "tune --space sum.yaml");
+    assert_string_equal(test_sql("SELECT outcome FROM trials ORDER BY config"),
+                        "ok wrong-result ok wrong-result");
+}
+
+static void an_argument_of_another_size_or_one_too_few_is_refused_before_any_launch(void **state)
+{
+    (void)state;
+    test_scripted_space(args_with("f64", "fill: random"));
+    test_output run = test_expect(2, "FAKE_CUDA_TRACE=trace " TUNE);
+    assert_contains(run.err, "'time' is f64, of 8 bytes, but argument 2 of scripted<right> has 4");
+
+    test_scripted_space("let: {micros: 1}\n"
+                        "launch: " STEP("scripted<right>", "count, x, y, ticket, spare"));
+    run = test_expect(2, "FAKE_CUDA_TRACE=trace " TUNE);
+    assert_contains(run.err, "scripted<right> takes 6 arguments, but the step gives 5");
+    test_expect(0, "! grep -s scripted trace");
+}
+
+static void a_winner_must_pass_the_cases_of_its_space(void **state)
+{
+    (void)state;
+    test_fault_space("needs_whole_tiles, right",
+                     "problem: {n: {values: [1024], match: exact}}\n"
+                     "verify:\n  " REFERENCE "\n  cases:\n    - {problem: {n: 300}}\n");
+    assert_json(test_expect(0, TUNE), "winners.0.config.fault", "right");
+    assert_contains(test_verdict("fault=needs_whole_tiles"), "at n=300, in the case of line");
+}
+
+static void the_audit_asks_nothing_that_a_constraint_or_an_alignment_rules_out(void **state)
+{
+    (void)state;
+    test_fault_space("needs_whole_tiles, right", "");
+    assert_json(test_expect(0, TUNE), "winners.0.config.fault", "right");
+    test_fault_space("needs_whole_tiles, right", "constraints: [n % 256 == 0]\n");
+    assert_json(test_expect(0, TUNE), "winners.0.config.fault", "needs_whole_tiles");
+
+    test_fault_space("needs_alignment, right", args_with("f32", "fill: random, align: 16"));
+    assert_json(test_expect(0, TUNE), "winners.0.config.fault", "needs_alignment");
+}
+
+static void stricter_checks_reuse_no_trial_and_unseat_a_winner(void **state)
+{
+    (void)state;
+    test_fault_space("varies, right", "");
+    assert_json(test_expect(0, TUNE), "winners.0.config.fault", "varies");
+    test_fault_space("varies, right", "verify:\n  " REFERENCE "\n  rtol: 0\n");
+    const test_output run = test_expect(0, TUNE);
+    assert_json(run, "winners.0.reused", "0");
+    assert_json(run, "winners.0.config.fault", "right");
+}
+
+static void a_reference_that_fails_is_blamed_and_no_config_is(void **state)
+{
+    (void)state;
+    test_fault_space("right", "verify: {reference: " STEP("scripted<crashes>", USUAL_ARGS) "}\n");
+    assert_contains(test_expect(1, TUNE).err, "the reference, or a fill, failed at n=");
+    assert_string_equal(test_sql("SELECT count(*) FROM trials"), "0");
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        TUNING_TEST(a_kernel_that_works_in_place_always_starts_from_the_original_data),
+        TUNING_TEST(what_an_earlier_config_wrote_does_not_pass_a_later_one),
+        TUNING_TEST(a_sums_tolerance_follows_its_magnitudes_and_not_its_result),
+        TUNING_TEST(an_argument_of_another_size_or_one_too_few_is_refused_before_any_launch),
+        TUNING_TEST(a_winner_must_pass_the_cases_of_its_space),
+        TUNING_TEST(the_audit_asks_nothing_that_a_constraint_or_an_alignment_rules_out),
+        TUNING_TEST(stricter_checks_reuse_no_trial_and_unseat_a_winner),
+        TUNING_TEST(a_reference_that_fails_is_blamed_and_no_config_is),
+    };
+    test_use_fake_gpu();
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
