@@ -76,6 +76,16 @@ bool kt_directive_is(const kt_directive *directive, const char *word)
     return kt_starts_with(directive->word, word) && kt_name_length(directive->word) == strlen(word);
 }
 
+bool kt_directive_defines(const kt_directive *directive, const char *macro)
+{
+    if (!kt_directive_is(directive, "define"))
+        return false;
+    const char *name = directive->word + strlen("define");
+    name += strspn(name, " \t");
+    const size_t length = kt_name_length(macro);
+    return kt_name_length(name) == length && strncmp(name, macro, length) == 0;
+}
+
 int kt_line_number(const char *text, const char *at)
 {
     int line = 1;

@@ -23,6 +23,9 @@ bool kt_directive_next(kt_directive *directive);
 /* Whether it is `#word`. */
 bool kt_directive_is(const kt_directive *directive, const char *word);
 
+/* Whether it is a #define of the name that `macro` starts with. */
+bool kt_directive_defines(const kt_directive *directive, const char *macro);
+
 /* The number, from 1, of the line of `text` that `at` points into. */
 int kt_line_number(const char *text, const char *at);
 

@@ -5,6 +5,8 @@
 #include "base/hash.h"
 #include "base/type.h"
 
+enum { LONGEST_EXPANSION = 16384 };
+
 ktune_status kt_strings_add(kt_strings *list, const char *string, kt_arena *arena, ktune_error *err)
 {
     KT_TRY(KT_GOT(string, err));
@@ -26,6 +28,9 @@ ktune_status kt_template_expand(const char **out, const kt_template *template,
         kt_text_puts(&text, piece->text);
         if (status == KTUNE_OK)
             kt_text_puts(&text, kt_value_spell(&value, &(kt_spelling){0}));
+        if (text.size > LONGEST_EXPANSION)
+            status = kt_fail_at(err, template->place, "this comes to over %d characters",
+                                LONGEST_EXPANSION);
     }
     *out = kt_text_finish(&text, arena);
     return status != KTUNE_OK ? status : KT_GOT(*out, err);
@@ -66,7 +71,9 @@ static ktune_status add_options(kt_program *program, const char *entry, kt_arena
     while (*(entry += strspn(entry, " ")) != '\0') {
         /* What follows a space is a new option only if it starts with a dash. */
         const char *next = strstr(entry, " -");
-        const size_t length = next ? (size_t)(next - entry) : strlen(entry);
+        size_t length = next ? (size_t)(next - entry) : strlen(entry);
+        while (entry[length - 1] == ' ')
+            length--;
         KT_TRY(kt_strings_add(&program->options, kt_arena_copy(arena, entry, length), arena, err));
         entry += length;
     }

@@ -121,15 +121,19 @@ void kt_cache_put(const kt_batch *batch, const kt_code *codes)
 
 typedef struct entry {
     const char *name;
-    time_t used_at;
-    int64_t bytes; /* this link's share of its file */
+    int64_t used_at; /* in nanoseconds */
+    ino_t file;
+    int64_t bytes;
 } entry;
 
-static int compare_use(const void *a, const void *b)
+/* The last used comes first, and the links to one file stand together. */
+static int compare_use(const void *left, const void *right)
 {
-    const time_t first = ((const entry *)a)->used_at;
-    const time_t second = ((const entry *)b)->used_at;
-    return (first < second) - (first > second);
+    const entry *a = left;
+    const entry *b = right;
+    if (a->used_at != b->used_at)
+        return a->used_at < b->used_at ? 1 : -1;
+    return (a->file > b->file) - (a->file < b->file);
 }
 
 /* Only ktune's own files are listed, since the user may have named a folder that has others. */
@@ -137,14 +141,13 @@ static ktune_status list_entries(entry **out, size_t *count, DIR *folder, kt_are
 {
     for (const struct dirent *item; (item = readdir(folder));) {
         struct stat status;
-        if (!strstr(item->d_name, SUFFIX) ||
-            fstatat(dirfd(folder), item->d_name, &status, 0) != 0 || status.st_nlink == 0)
+        if (!strstr(item->d_name, SUFFIX) || fstatat(dirfd(folder), item->d_name, &status, 0) != 0)
             continue;
         const char *name = kt_arena_strdup(arena, item->d_name);
         KT_TRY(KT_GOT(name, NULL));
         KT_TRY(KT_GROW(*out, *count, arena, NULL));
-        (*out)[(*count)++] =
-            (entry){name, status.st_mtime, status.st_size / (int64_t)status.st_nlink};
+        const int64_t used_at = status.st_mtim.tv_sec * 1000000000LL + status.st_mtim.tv_nsec;
+        (*out)[(*count)++] = (entry){name, used_at, status.st_ino, status.st_size};
     }
     return KTUNE_OK;
 }
@@ -170,7 +173,8 @@ void kt_cache_trim(void)
         qsort(entries, count, sizeof *entries, compare_use);
         int64_t room = size_limit();
         for (size_t i = 0; i < count; i++) {
-            room -= entries[i].bytes;
+            if (i == 0 || entries[i].file != entries[i - 1].file)
+                room -= entries[i].bytes;
             if (room < 0)
                 unlinkat(dirfd(folder), entries[i].name, 0);
         }

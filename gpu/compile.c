@@ -41,16 +41,26 @@ static bool has_option(const job *j, const char *short_name, const char *long_na
     return false;
 }
 
+/* nvcc takes `--maxrregcount 32`. NVRTC wants a `=` there, except after one letter, as in -D. */
+static ktune_status add_own_option(job *j, const char *option)
+{
+    const int name = (int)strcspn(option, " =");
+    if (name <= 2 || option[name] != ' ')
+        return ADD_OPTION(j, "%s", option);
+    return ADD_OPTION(j, "%.*s=%s", name, option, option + name + strspn(option + name, " "));
+}
+
 static ktune_status choose_options(job *j)
 {
     const kt_strings *own = &j->batch->programs[0].options;
     const char *toolkit = j->nvrtc->include_folder;
     for (size_t i = 0; i < own->count; i++)
-        KT_TRY(ADD_OPTION(j, "%s", own->items[i]));
+        KT_TRY(add_own_option(j, own->items[i]));
     if (!has_option(j, "-arch", "--gpu-architecture")) /* a space may ask for sm_90a */
         KT_TRY(ADD_OPTION(j, "-arch=%s_%d", j->target.is_ptx ? "compute" : "sm", j->target.cc));
-    /* Nothing may come from a file that the space's revision does not cover. */
-    KT_TRY(ADD_OPTION(j, "--no-source-include"));
+    /* This keeps the current folder out, but breaks cooperative_groups.h: so only at need. */
+    if (j->sources.computes_include)
+        KT_TRY(ADD_OPTION(j, "--no-source-include"));
     if (j->nvrtc->version >= FIRST_WITH_CACHE) /* that cache would initialise the driver */
         KT_TRY(ADD_OPTION(j, "--no-cache"));
     if (toolkit[0] != '\0') {
@@ -91,19 +101,33 @@ static ktune_status read_log(const job *j, const char **out)
     return check(j, j->nvrtc->nvrtcGetProgramLog(j->program, log));
 }
 
-/* The line of the log that holds its first error. */
+static bool line_has(const char *line, const char *words)
+{
+    return memmem(line, strcspn(line, "\n"), words, strlen(words)) != NULL;
+}
+
+/* Warnings, and the indented source lines that the log quotes, may have the word "error" too. */
+static const char *first_error(const char *log)
+{
+    for (const char *line = log, *end; line; line = (end = strchr(line, '\n')) ? end + 1 : NULL)
+        if (line[0] != ' ' && line_has(line, " error") && !line_has(line, ": warning"))
+            return line;
+    return log;
+}
+
 static ktune_status fail_with_first_error(const job *j, const char *log)
 {
-    const char *line = strstr(log, "error") ? strstr(log, "error") : log;
-    while (line > log && line[-1] != '\n')
-        line--;
+    const char *line = first_error(log);
+    const char *toolkit = j->nvrtc->include_folder;
     const ktune_status status =
         kt_fail(j->err, KTUNE_ERROR_COMPILE, "%.*s", (int)strcspn(line, "\n"), line);
-    if (strstr(line, "cannot open source file") || strstr(line, "could not open source file"))
-        kt_error_append(j->err, "; searched the including file's folder, the -I options, and %s",
-                        j->nvrtc->include_folder[0] != '\0'
-                            ? j->nvrtc->include_folder
-                            : "no CUDA toolkit, since none was found: set CUDA_HOME");
+    if (!line_has(line, "open source file"))
+        return status;
+    kt_error_append(j->err, "; searched the including file's folder, the space's -I folders, ");
+    if (toolkit[0] != '\0')
+        kt_error_append(j->err, "%s and %s/cccl", toolkit, toolkit);
+    else
+        kt_error_append(j->err, "and no CUDA toolkit, since none was found: set CUDA_HOME");
     return status;
 }
 
@@ -177,5 +201,6 @@ ktune_status kt_code_obtain(kt_code *out, const kt_program *program, int cc, kt_
         return KTUNE_OK;
     KT_TRY(kt_compile(out, &log, &batch, arena, err));
     kt_cache_put(&batch, out);
+    kt_cache_trim();
     return KTUNE_OK;
 }

@@ -3,23 +3,7 @@
 #include <string.h>
 
 #include "base/includes.h"
-
-/* NVRTC has no C library. These stand in for the headers that kernels most often include. */
-#define INTEGER_TYPES                                                                              \
-    "typedef signed char int8_t; typedef short int16_t; typedef int int32_t;\n"                    \
-    "typedef long long int64_t; typedef unsigned char uint8_t; typedef unsigned short uint16_t;\n" \
-    "typedef unsigned uint32_t; typedef unsigned long long uint64_t;\n"                            \
-    "typedef long long intptr_t; typedef unsigned long long uintptr_t;\n"
-
-static const kt_file stand_ins[] = {
-    {"stdint.h", "#pragma once\n" INTEGER_TYPES},
-    {"cstdint", "#pragma once\n#include <stdint.h>\nnamespace std {\n" INTEGER_TYPES "}\n"},
-    {"stddef.h", ""},
-    {"stdio.h", ""},
-    {"assert.h", ""},
-    {"math.h", "#ifndef INFINITY\n#define INFINITY __int_as_float(0x7f800000)\n"
-               "#define NAN __int_as_float(0x7fffffff)\n#endif\n"},
-};
+#include "gpu/stand_ins.h"
 
 static bool lists_header(const kt_file *files, size_t count, const kt_directive *include)
 {
@@ -39,7 +23,7 @@ static bool includes_own_file(const kt_program *program, const kt_directive *dir
 static bool includes_toolkit(const kt_program *program, const kt_directive *directive)
 {
     return directive->header && !includes_own_file(program, directive) &&
-           !lists_header(stand_ins, KT_COUNT(stand_ins), directive);
+           !lists_header(kt_stand_ins, kt_stand_in_count, directive);
 }
 
 static bool mentions_macro(const kt_program *program, const kt_directive *directive)
@@ -68,45 +52,101 @@ static const char *end_of_opening(const kt_program *program, const char *text)
     return end;
 }
 
-/* `format` takes each macro's name as `%.*s`. */
-#define ADD_FOR_EACH_MACRO(out, program, format)                                                   \
-    for (size_t i_ = 0; i_ < (program)->macros.count; i_++)                                        \
-    kt_text_printf(out, format, (int)kt_name_length((program)->macros.items[i_]),                  \
-                   (program)->macros.items[i_])
-
-/* Append `text` from `from` on, hiding the macros around each toolkit include. */
-static void add_guarded(kt_text *out, kt_source_set *set, const kt_program *program,
-                        const char *text, const char *from)
+static void add_macros(kt_text *out, const kt_program *program)
 {
-    for (kt_directive d = {.end = from}; kt_directive_next(&d);) {
-        set->uses_toolkit |= includes_toolkit(program, &d);
-        if (!includes_toolkit(program, &d) || program->macros.count == 0)
-            continue;
+    for (size_t i = 0; i < program->macros.count; i++)
+        kt_text_printf(out, "#define %s\n", program->macros.items[i]);
+}
+
+/* NVRTC has no `#pragma push_macro`. */
+static void add_hiding_macros(kt_text *out, const kt_program *program, const kt_directive *include,
+                              int line)
+{
+    for (size_t i = 0; i < program->macros.count; i++) {
+        const char *macro = program->macros.items[i];
+        kt_text_printf(out, "#undef %.*s\n", (int)kt_name_length(macro), macro);
+    }
+    kt_text_printf(out, "#line %d\n%.*s\n", line, (int)(include->end - include->start),
+                   include->start);
+    add_macros(out, program);
+}
+
+/* The program's macro that the directive defines anew, or NULL. */
+static const char *redefined_macro(const kt_program *program, const kt_directive *directive)
+{
+    for (size_t i = 0; i < program->macros.count; i++) {
+        const char *macro = program->macros.items[i];
+        if (kt_directive_defines(directive, macro))
+            return macro;
+    }
+    return NULL;
+}
+
+/* A `#line` is lost with the branch that it stands in, so each branch ends with another. */
+static bool ends_branch(const kt_directive *directive)
+{
+    return kt_starts_with(directive->word, "el") || kt_directive_is(directive, "endif");
+}
+
+/*
+ * Append `text` from `from` on, with its line numbers kept. The macros are hidden around each
+ * toolkit include. To redefine one is an error, since every config would then be the same code.
+ */
+static void add_guarded(kt_text *out, const kt_program *program, const char *text, const char *from)
+{
+    int line = kt_line_number(text, from);
+    bool has_shifted = false;
+    for (kt_directive d = {.end = from}; kt_directive_next(&d); from = d.end) {
+        const char *redefined = redefined_macro(program, &d);
+        const bool is_hidden = includes_toolkit(program, &d) && program->macros.count > 0;
         kt_text_add(out, from, (size_t)(d.start - from));
-        ADD_FOR_EACH_MACRO(out, program, "#pragma push_macro(\"%.*s\")\n");
-        ADD_FOR_EACH_MACRO(out, program, "#undef %.*s\n");
-        kt_text_printf(out, "#line %d\n%.*s\n", kt_line_number(text, d.start),
-                       (int)(d.end - d.start), d.start);
-        ADD_FOR_EACH_MACRO(out, program, "#pragma pop_macro(\"%.*s\")\n");
-        kt_text_printf(out, "#line %d", kt_line_number(text, d.end) + 1);
-        from = d.end;
+        line += kt_line_number(from, d.start) - 1;
+        if (is_hidden)
+            add_hiding_macros(out, program, &d, line);
+        else if (redefined)
+            kt_text_printf(out, "#error the space sets %.*s, so put this #define in an #ifndef\n",
+                           (int)kt_name_length(redefined), redefined);
+        else
+            kt_text_add(out, d.start, (size_t)(d.end - d.start));
+        line += kt_line_number(d.start, d.end) - 1;
+        has_shifted |= is_hidden || redefined;
+        if (is_hidden || redefined || (has_shifted && ends_branch(&d)))
+            kt_text_printf(out, "\n#line %d", line + 1);
     }
     kt_text_puts(out, from);
 }
 
+/*
+ * A copy of `text` with each #include in angle brackets. NVRTC would seek a quoted name in the
+ * current folder, and nothing may come from a file that the space's revision does not cover.
+ */
+static const char *bracket_includes(kt_source_set *set, const char *text, kt_arena *arena)
+{
+    char *copy = kt_arena_strdup(arena, text);
+    for (kt_directive d = {.end = text}; copy && kt_directive_next(&d);) {
+        set->computes_include |= kt_directive_is(&d, "include") && !d.header;
+        if (d.header && d.header[d.header_length] == '"') {
+            copy[d.header - text - 1] = '<';
+            copy[d.header + d.header_length - text] = '>';
+        }
+    }
+    return copy;
+}
+
 static char *compose_main(kt_source_set *set, const kt_program *program, kt_arena *arena)
 {
-    const char *text = program->sources->files[0].text;
+    const char *text = bracket_includes(set, program->sources->files[0].text, arena);
+    if (!text)
+        return NULL;
     const char *body = end_of_opening(program, text);
     kt_text out = {0};
-    set->uses_toolkit = set->opens_with_toolkit = body > text;
+    set->opens_with_toolkit = body > text;
     kt_text_add(&out, text, (size_t)(body - text));
     if (set->opens_with_toolkit)
         kt_text_puts(&out, "\n#pragma nv_hdrstop\n");
-    for (size_t i = 0; i < program->macros.count; i++)
-        kt_text_printf(&out, "#define %s\n", program->macros.items[i]);
+    add_macros(&out, program);
     kt_text_printf(&out, "#line %d\n", kt_line_number(text, body));
-    add_guarded(&out, set, program, text, body);
+    add_guarded(&out, program, text, body);
     return kt_text_finish(&out, arena);
 }
 
@@ -127,11 +167,13 @@ ktune_status kt_source_set_make(kt_source_set *out, const kt_program *program, k
     KT_TRY(KT_GOT(out->main = compose_main(out, program, arena), err));
     for (size_t i = 1; i < program->sources->count; i++) {
         const kt_file *file = &program->sources->files[i];
+        const char *bracketed = bracket_includes(out, file->text, arena);
         kt_text text = {0};
-        add_guarded(&text, out, program, file->text, file->text);
+        KT_TRY(KT_GOT(bracketed, err));
+        add_guarded(&text, program, bracketed, bracketed);
         KT_TRY(add_header(out, file->name, kt_text_finish(&text, arena), arena, err));
     }
-    for (size_t i = 0; i < KT_COUNT(stand_ins); i++)
-        KT_TRY(add_header(out, stand_ins[i].name, stand_ins[i].text, arena, err));
+    for (size_t i = 0; i < kt_stand_in_count; i++)
+        KT_TRY(add_header(out, kt_stand_ins[i].name, kt_stand_ins[i].text, arena, err));
     return KTUNE_OK;
 }

@@ -9,7 +9,7 @@ typedef struct kt_source_set {
     kt_strings header_names;
     kt_strings header_texts;
     bool opens_with_toolkit; /* the main file starts with toolkit headers: worth precompiling */
-    bool uses_toolkit;
+    bool computes_include;   /* it has an `#include MACRO` */
 } kt_source_set;
 
 /*

@@ -47,6 +47,24 @@ static kt_place find_test(const kt_sources *sources, const char *name)
     return KT_NOWHERE;
 }
 
+/* Only the main file's unconditional lines are certain to count. The compiler finds the rest. */
+static ktune_status check_definitions(const kt_space *space, ktune_error *err)
+{
+    const kt_file *file = space->sources.files;
+    int depth = 0;
+    for (kt_directive d = {.end = file ? file->text : ""}; kt_directive_next(&d);) {
+        depth += kt_starts_with(d.word, "if") - kt_directive_is(&d, "endif");
+        for (size_t i = 0; depth == 0 && i < space->macro_count; i++)
+            if (kt_directive_defines(&d, space->macros[i].name))
+                return kt_fail_at(err, space->macros[i].value.place,
+                                  "%s:%d defines '%s' too, so every config would be the same; put "
+                                  "that #define in an #ifndef",
+                                  file->name, kt_line_number(file->text, d.start),
+                                  space->macros[i].name);
+    }
+    return KTUNE_OK;
+}
+
 typedef struct usage {
     bool has_effect[KT_SLOT_COUNT];
     bool is_constrained[KT_SLOT_COUNT];
@@ -80,6 +98,7 @@ ktune_status kt_space_lint(kt_strings *warnings, const kt_space *space, kt_arena
 {
     usage uses = {0};
     *warnings = (kt_strings){0};
+    KT_TRY(check_definitions(space, err));
     mark_effective_slots(space, uses.has_effect);
     for (size_t i = 0; i < space->rule_count; i++)
         if (space->rules[i].kind == KT_RULE_CONSTRAINT)

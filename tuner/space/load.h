@@ -11,7 +11,10 @@ ktune_status kt_space_load(kt_space **out, const char *path, kt_arena *arena, kt
 ktune_status kt_space_locate(const char **out, const char *given, kt_arena *arena,
                              ktune_error *err);
 
-/* Find what is allowed but probably a mistake. A param that is used nowhere is an error. */
+/*
+ * Find what is allowed but probably a mistake.
+ * A param that is used nowhere, or a macro that the source sets too, is an error.
+ */
 ktune_status kt_space_lint(kt_strings *warnings, const kt_space *space, kt_arena *arena,
                            ktune_error *err);
 
