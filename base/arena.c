@@ -6,8 +6,14 @@
 #include <stdlib.h>
 #include <string.h>
 
+#ifdef __has_feature
+#define HAS_FEATURE(name) __has_feature(name)
+#else
+#define HAS_FEATURE(name) 0
+#endif
+
 /* Under AddressSanitizer each piece is a chunk of its own, so that overruns are caught. */
-#ifdef __SANITIZE_ADDRESS__
+#if defined(__SANITIZE_ADDRESS__) || HAS_FEATURE(address_sanitizer)
 enum { CHUNK_BYTES = 0, ALIGNMENT = 1 };
 #else
 enum { CHUNK_BYTES = 16 * 1024, ALIGNMENT = alignof(max_align_t) };

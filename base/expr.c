@@ -65,6 +65,14 @@ const kt_expr *kt_expr_if(kt_arena *arena, const kt_expr *condition, const kt_ex
     return keep(arena, (kt_expr){.op = KT_OP_IF, .operands = {condition, then, otherwise}});
 }
 
+size_t kt_expr_size(const kt_expr *expr, size_t most)
+{
+    size_t size = 1;
+    for (size_t i = 0; i < kt_op_arity(expr->op) && size <= most; i++)
+        size += kt_expr_size(expr->operands[i], most - size);
+    return size;
+}
+
 void kt_expr_mark_slots(const kt_expr *expr, bool *used)
 {
     if (!expr)

@@ -37,6 +37,9 @@ const kt_expr *kt_expr_if(kt_arena *arena, const kt_expr *condition, const kt_ex
 
 size_t kt_op_arity(kt_op op);
 
+/* Its nodes, with a shared one counted each time, as a walk meets them. It stops above `most`. */
+size_t kt_expr_size(const kt_expr *expr, size_t most);
+
 /* Set `used[slot]` for each slot that `expr` reads. `expr` may be NULL. */
 void kt_expr_mark_slots(const kt_expr *expr, bool *used);
 

@@ -98,6 +98,9 @@ static ktune_status fail_expected(parser *p, const char *wanted)
     if (*p->at == '{')
         return kt_fail_at(p->err, here(p), "a name needs no braces in an expression: '%s'",
                           p->text);
+    if (*p->at & 0x80)
+        return kt_fail_at(p->err, here(p),
+                          "'%s' starts with a character that is not ASCII; retype it", p->at);
     if (*p->at == '\0')
         return kt_fail_at(p->err, here(p), "expected %s after '%s'", wanted, p->text);
     return kt_fail_at(p->err, here(p), "expected %s before '%s'", wanted, p->at);
@@ -344,17 +347,6 @@ static ktune_status parse_conditional(parser *p, const kt_expr **out)
     return KT_GOT(*out = kt_expr_if(p->arena, condition, *out, otherwise), p->err);
 }
 
-/* Shared nodes count each time: this bounds the time and the stack of every later walk. */
-static bool fits(const kt_expr *expr, int *nodes_left)
-{
-    if (--*nodes_left < 0)
-        return false;
-    for (size_t i = 0; i < kt_op_arity(expr->op); i++)
-        if (!fits(expr->operands[i], nodes_left))
-            return false;
-    return true;
-}
-
 ktune_status kt_formula_parse(kt_formula *out, const char *text, kt_place place,
                               const kt_names *names, kt_arena *arena, ktune_error *err)
 {
@@ -366,7 +358,8 @@ ktune_status kt_formula_parse(kt_formula *out, const char *text, kt_place place,
     KT_TRY(parse_conditional(&p, &tree));
     if (*p.at != '\0')
         return fail_expected(&p, "an operator");
-    if (!fits(tree, &(int){KT_MAX_EXPR_NODES}))
+    /* This bounds the time and the stack of every later walk. */
+    if (kt_expr_size(tree, KT_MAX_EXPR_NODES) > KT_MAX_EXPR_NODES)
         return kt_fail_at(err, place,
                           "the expression has over %d parts, with its names written out",
                           KT_MAX_EXPR_NODES);

@@ -19,14 +19,16 @@ static ktune_status read_all(kt_text *contents, FILE *file, const char *path, si
                              ktune_error *err)
 {
     char block[16384];
-    size_t total = 0;
-    for (size_t got; (got = fread(block, 1, sizeof block, file)) > 0;) {
+    struct stat status;
+    bool fits = fstat(fileno(file), &status) != 0 || (size_t)status.st_size <= limit;
+    for (size_t got, total = 0; fits && (got = fread(block, 1, sizeof block, file)) > 0;) {
         total += got;
-        if (total > limit)
-            return kt_fail(err, KTUNE_ERROR_INVALID, "%s: the file is over the limit of %zu MiB",
-                           path, limit >> 20);
+        fits = total <= limit; /* a pipe has no size to ask for */
         kt_text_add(contents, block, got);
     }
+    if (!fits)
+        return kt_fail_at(err, (kt_place){.file = path}, "the file is over the limit of %zu MiB",
+                          limit >> 20);
     if (ferror(file))
         return fail_errno(err, "read", path);
     return contents->failed ? kt_no_memory(err) : KTUNE_OK;

@@ -5,6 +5,8 @@
 
 #define SEPARATORS " ,\t\r\n"
 
+enum { MAX_SETTINGS = 256 };
+
 static ktune_status scan_quoted(kt_value *out, const char **at, kt_arena *arena, ktune_error *err)
 {
     const char *end = *at + 1;
@@ -55,7 +57,7 @@ ktune_status kt_settings_parse(kt_settings *out, const char *text, kt_arena *are
                                ktune_error *err)
 {
     size_t most = 0;
-    for (const char *c = text; (c = strchr(c, '=')); c++)
+    for (const char *c = text; most < MAX_SETTINGS && (c = strchr(c, '=')); c++)
         most++;
     *out = (kt_settings){0};
     KT_TRY(KT_NEW(out->items, most, arena, err));
@@ -64,6 +66,8 @@ ktune_status kt_settings_parse(kt_settings *out, const char *text, kt_arena *are
         KT_TRY(scan_setting(&setting, &text, arena, err));
         if (kt_settings_find(out, setting.name))
             return kt_fail_at(err, KT_NOWHERE, "'%s' is given twice", setting.name);
+        if (out->count == MAX_SETTINGS)
+            return kt_fail_at(err, KT_NOWHERE, "there are over %d settings", MAX_SETTINGS);
         out->items[out->count++] = setting;
     }
     return KTUNE_OK;

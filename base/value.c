@@ -131,12 +131,14 @@ ktune_status kt_number_scan(kt_value *out, const char **at, kt_place place, ktun
 /* Plain decimal numbers fill databases and recordings, so they skip the expression parser. */
 static bool read_plain_whole(kt_value *out, const char *text)
 {
-    int64_t whole = 0;
-    size_t length = 0;
-    for (; kt_is_digit(text[length]) && length < 18; length++)
-        whole = 10 * whole + (text[length] - '0');
-    *out = kt_whole(whole);
-    return length > 0 && text[length] == '\0';
+    const int sign = *text == '-' ? -1 : 1;
+    const char *first = text + (sign < 0);
+    *out = kt_whole(0);
+    for (text = first; kt_is_digit(*text); text++)
+        if (__builtin_mul_overflow(out->whole, 10, &out->whole) ||
+            __builtin_add_overflow(out->whole, sign * (*text - '0'), &out->whole))
+            return false;
+    return text > first && *text == '\0';
 }
 
 static bool is_oversized_literal(const char *text)

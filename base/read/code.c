@@ -13,10 +13,15 @@ static ktune_status read_options(kt_reader *r)
 static ktune_status add_macro(kt_reader *r, const kt_node *name)
 {
     kt_space *space = r->space;
+    const char *text;
+    KT_TRY(kt_read_text(r, &text, name));
+    KT_TRY(kt_read_check_name(r, &(kt_node){.key = text, .key_place = name->place}));
+    for (size_t i = 0; i < space->macro_count; i++)
+        if (kt_same(space->macros[i].name, text))
+            return KTUNE_OK;
     KT_TRY(KT_GROW(space->macros, space->macro_count, r->arena, r->err));
     kt_macro *macro = &space->macros[space->macro_count++];
-    KT_TRY(kt_read_text(r, &macro->name, name));
-    KT_TRY(kt_read_check_name(r, &(kt_node){.key = name->text, .key_place = name->place}));
+    macro->name = text;
     return kt_read_formula(r, &macro->value, name);
 }
 

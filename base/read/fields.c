@@ -16,7 +16,8 @@ ktune_status kt_read_map(kt_reader *r, const kt_node *node, const char *what,
     if (node->kind != KT_NODE_MAP)
         return kt_fail_at(r->err, node->place, "%s must be a map, with keys such as '%s'", what,
                           known[0]);
-    for (const kt_node *entry = node->items; entry < node->items + node->count; entry++) {
+    for (size_t i = 0; i < node->count; i++) {
+        const kt_node *entry = &node->items[i];
         if (known[index_of(entry->key, known)])
             continue;
         const ktune_status status =

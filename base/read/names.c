@@ -5,6 +5,8 @@
 #include "base/suggest.h"
 #include "base/type.h"
 
+enum { MAX_OPEN_LETS = 32, MAX_PARTS_IN_ALL = 200000 };
+
 static kt_symbol *find_symbol(const kt_reader *r, const char *name)
 {
     for (size_t i = 0; i < r->symbol_count; i++)
@@ -75,10 +77,15 @@ static ktune_status resolve(void *reader, const char *name, kt_place place, cons
         return kt_fail_at(r->err, place, "'%s' is defined in terms of itself", name);
     if (!symbol->tree) {
         kt_formula formula = {0};
+        if (++r->open_lets > MAX_OPEN_LETS) /* each takes stack */
+            return kt_fail_at(r->err, place,
+                              "over %d names each use one defined below them; move '%s' up",
+                              MAX_OPEN_LETS, name);
         symbol->is_being_parsed = true;
         KT_TRY(kt_read_formula(r, &formula, symbol->definition));
         symbol->is_being_parsed = false;
         symbol->tree = formula.tree;
+        r->open_lets--;
     }
     *out = symbol->tree;
     return KTUNE_OK;
@@ -119,7 +126,12 @@ ktune_status kt_read_derived_names(kt_reader *r)
 
 static ktune_status parse(kt_reader *r, kt_formula *out, const char *text, kt_place place)
 {
-    return kt_formula_parse(out, text, place, &(kt_names){resolve, r}, r->arena, r->err);
+    KT_TRY(kt_formula_parse(out, text, place, &(kt_names){resolve, r}, r->arena, r->err));
+    r->part_count += kt_expr_size(out->tree, KT_MAX_EXPR_NODES);
+    if (r->part_count > MAX_PARTS_IN_ALL)
+        return kt_fail_at(r->err, place, "the expressions have over %d parts in all",
+                          MAX_PARTS_IN_ALL);
+    return KTUNE_OK;
 }
 
 ktune_status kt_read_formula(kt_reader *r, kt_formula *out, const kt_node *node)

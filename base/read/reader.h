@@ -19,6 +19,8 @@ typedef struct kt_reader {
     kt_space *space;
     kt_symbol *symbols;
     size_t symbol_count;
+    size_t open_lets;  /* that are being parsed, each for the one before it */
+    size_t part_count; /* of all expressions so far */
     kt_arena *arena;
     ktune_error *err;
 } kt_reader;

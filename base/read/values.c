@@ -115,7 +115,10 @@ static ktune_status expand_reals(kt_reader *r, kt_values *out, const range *span
     for (int i = 0; i <= strides + 1e-9; i++) {
         const double value = span->is_geometric ? from * pow(stride, i) : from + i * stride;
         const double scale = span->is_geometric ? value : fmax(fabs(from), fabs(to));
-        KT_TRY(append(r, out, kt_real(tidy(value, scale)), span->place));
+        const double real = tidy(value, scale);
+        if (!isfinite(real) || (i > 0 && real <= out->items[i - 1].real))
+            return kt_fail_at(r->err, span->place, "the range is too wide for steps so small");
+        KT_TRY(append(r, out, kt_real(real), span->place));
     }
     return KTUNE_OK;
 }

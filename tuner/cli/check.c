@@ -45,6 +45,11 @@ typedef struct checker {
     ktune_error *err;
 } checker;
 
+static const char *plural(double count)
+{
+    return count == 1 ? "" : "s";
+}
+
 static ktune_status read_arch(checker *c)
 {
     const char *arch = c->flags->arch ? c->flags->arch : "sm_90";
@@ -125,18 +130,37 @@ static ktune_status check_configs(checker *c, const kt_domain *domain, kt_point 
     return status;
 }
 
+/* These are otherwise first worked out when a problem has been tuned. */
+static ktune_status check_work(const checker *c, const kt_point *point)
+{
+    KT_TRY(kt_formula_real(&(double){0}, &c->space->bytes, point->slots, 0, c->err));
+    return kt_formula_real(&(double){0}, &c->space->flops, point->slots, 0, c->err);
+}
+
+static void report_empty_domain(checker *c, kt_point point)
+{
+    kt_choices_to_point(&point, c->space, (kt_choice[KT_MAX_PARAMS]){0});
+    const kt_rule *rule = kt_point_broken_rule(&point, c->space);
+    const char *problem = kt_problem_label(&point, c->space, c->arena);
+    fprintf(stderr, "No config is legal%s%s.\n", c->space->key_count > 0 ? " for " : "", problem);
+    if (rule)
+        fprintf(stderr, "%s:%d:%d: the first, %s, breaks this: %s\n", rule->condition.place.file,
+                rule->condition.place.line, rule->condition.place.column,
+                kt_config_label(&point, c->space, c->arena), rule->condition.text);
+    c->empty_problems++;
+}
+
 static ktune_status check_domain(checker *c, const kt_domain *domain, kt_point *point)
 {
     if (!kt_point_set_baseline(point, c->space, domain)) {
-        fprintf(stderr, "No config is legal for %s.\n",
-                kt_problem_label(point, c->space, c->arena));
-        c->empty_problems++;
+        report_empty_domain(c, *point);
         return KTUNE_OK;
     }
     if (c->space->default_count > 0 && !kt_point_set_default(point, c->space))
         fprintf(stderr, "warning: no default is legal for %s\n",
                 kt_problem_label(point, c->space, c->arena));
     KT_TRY(check_configs(c, domain, *point));
+    KT_TRY(check_work(c, point));
     return check_helpers(c, point);
 }
 
@@ -171,7 +195,8 @@ static ktune_status compile_all(checker *c)
         if (each->build->outcome == KT_OUTCOME_OK)
             c->compiled += each->is_config;
         else if (c->failed++ < MOST_LOGS)
-            fprintf(stderr, "%s does not compile: %s\n", each->subject, each->build->log);
+            fprintf(stderr, "%s does not compile: %s\n",
+                    each->subject[0] != '\0' ? each->subject : "the kernel", each->build->log);
     }
     return KTUNE_OK;
 }
@@ -205,13 +230,14 @@ static ktune_status print_json(const checker *c)
 static void print_text(const checker *c)
 {
     const char *problem = kt_problem_label(&c->problems.items[0], c->space, c->arena);
-    printf("%s, revision %s: %zu problem%s; %s%.*g legal configs on %s", c->space->name,
+    printf("%s, revision %s: %zu problem%s; %s%.*g legal config%s on %s", c->space->name,
            kt_hash_format(c->space->revision).digits, c->problems.count,
-           c->problems.count == 1 ? "" : "s", c->size.is_exact ? "" : "about ",
-           c->size.is_exact ? 16 : 3, c->size.configs, c->gpu.name);
+           plural((double)c->problems.count), c->size.is_exact ? "" : "about ",
+           c->size.is_exact ? 16 : 3, c->size.configs, plural(c->size.configs), c->gpu.name);
     printf("%s%s\n", problem && problem[0] != '\0' ? " for " : "", problem ? problem : "");
     if (c->flags->compile)
-        printf("%zu programs compiled, %zu failed\n", c->compiled, c->failed);
+        printf("%zu program%s compiled, %zu failed\n", c->compiled, plural((double)c->compiled),
+               c->failed);
     for (size_t i = 0; i < c->faults.count; i++)
         printf("%s\n", c->faults.items[i]);
     if (c->flags->against && c->faults.count == 0)
@@ -240,7 +266,8 @@ static ktune_status check(checker *c)
     else
         print_text(c);
     if (c->failed > 0)
-        return kt_fail(c->err, KTUNE_ERROR_COMPILE, "%zu programs did not compile", c->failed);
+        return kt_fail(c->err, KTUNE_ERROR_COMPILE, "%zu program%s did not compile", c->failed,
+                       plural((double)c->failed));
     if (c->empty_problems > 0)
         return kt_fail(c->err, KTUNE_ERROR_NO_CONFIG, "%zu of %zu problems have no legal config",
                        c->empty_problems, c->problems.count);

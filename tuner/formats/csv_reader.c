@@ -112,11 +112,18 @@ static bool is_blank(const kt_csv_row *row)
     return true;
 }
 
+bool kt_csv_is_error(const char *text)
+{
+    static const char *const errors[] = {"#N/A",  "#DIV/0!", "#NAME?", "#NULL!",
+                                         "#NUM!", "#VALUE!", "#REF!",  NULL};
+    return *text == '#' && match_any(text, errors) > 0;
+}
+
 ktune_status kt_csv_next(kt_csv *csv, kt_csv_row *row, ktune_error *err)
 {
     /* Old Windows tools end a file with Ctrl-Z. */
     while (*csv->at != '\0' && *csv->at != '\x1A') {
-        if (*csv->at == '#' && !kt_starts_with(csv->at, "#N/A")) {
+        if (*csv->at == '#' && !kt_csv_is_error(csv->at)) {
             skip_line(csv);
             continue;
         }

@@ -33,6 +33,9 @@ typedef struct kt_csv_row {
 ktune_status kt_csv_open(kt_csv *csv, kt_csv_row *header, const char *text, const char *path,
                          const char *column, ktune_error *err);
 
+/* Whether `text` starts with what a spreadsheet shows for a formula that failed, such as #REF!. */
+bool kt_csv_is_error(const char *text);
+
 /* Read the next row that is neither blank nor a `#` comment. */
 ktune_status kt_csv_next(kt_csv *csv, kt_csv_row *row, ktune_error *err);
 

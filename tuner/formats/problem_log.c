@@ -9,7 +9,7 @@
 #define BLANKS " \t"
 #define NO_BREAK_SPACE "\xC2\xA0"
 
-enum { LARGEST_FILE = 64 << 20, ESCAPE = 0x1B };
+enum { LARGEST_FILE = 32 << 20, MOST_PROBLEMS = 16384, ESCAPE = 0x1B };
 
 typedef struct reader {
     const char *space_name;
@@ -80,6 +80,8 @@ static ktune_status add_if_new(reader *r, kt_settings problem)
     const uint64_t hash = kt_hash_string(0, key);
     if (kt_map_get(&r->seen, hash))
         return KTUNE_OK;
+    if (r->count == MOST_PROBLEMS)
+        return kt_fail_at(r->err, KT_NOWHERE, "there are over %d problems", MOST_PROBLEMS);
     KT_TRY(kt_map_put(&r->seen, hash, key, r->err));
     KT_TRY(KT_GROW(r->problems, r->count, r->arena, r->err));
     r->problems[r->count++] = problem;

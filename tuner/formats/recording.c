@@ -166,6 +166,11 @@ static ktune_status delocalise(const char **out, char room[KT_CSV_MAX_CELL + 1],
     return KTUNE_OK;
 }
 
+static bool starts_with_wide_digit(const char *text)
+{
+    return kt_starts_with(text, "\xEF\xBC") && (unsigned char)text[2] - 0x90U < 10;
+}
+
 static ktune_status read_value(const reader *r, kt_value *out, size_t index)
 {
     const kt_csv_cell *cell = &r->row.cells[index];
@@ -173,10 +178,15 @@ static ktune_status read_value(const reader *r, kt_value *out, size_t index)
     const char *text;
     if (cell->text[0] == '\0')
         return kt_fail_at(r->err, cell->place, "'%s' has no value", r->header.cells[index].text);
+    if (kt_csv_is_error(cell->text))
+        return kt_fail_at(r->err, cell->place, "'%s' is a spreadsheet's error", cell->text);
+    if (starts_with_wide_digit(cell->text))
+        return kt_fail_at(r->err, cell->place, "'%s' has full-width digits; use 0 to 9",
+                          cell->text);
     KT_TRY(delocalise(&text, room, r, cell, index == r->time_cell));
-    KT_TRY(kt_value_parse(out, text, cell->place, r->err));
     /* An apostrophe keeps a spreadsheet from taking a word such as -O3 for a formula. */
     const bool is_guarded = cell->text[0] == '\'' && strspn(cell->text + 1, "=+-@") > 0;
+    KT_TRY(kt_value_parse(out, text + is_guarded, cell->place, r->err));
     if (out->kind == KT_WORD)
         KT_TRY(KT_GOT(out->word = kt_arena_strdup(r->arena, cell->text + is_guarded), r->err));
     return KTUNE_OK;

@@ -4,7 +4,7 @@
 
 #include "tuner/search/search.h"
 
-enum { KT_RECORDING_MAX_BYTES = 64 << 20, KT_RECORDING_MAX_ROWS = 1000000 };
+enum { KT_RECORDING_MAX_BYTES = 32 << 20, KT_RECORDING_MAX_ROWS = 1000000 };
 
 typedef struct kt_recording {
     const char *path;

@@ -7,7 +7,7 @@
 #include "tuner/space/sources.h"
 #include "tuner/space/yaml_parse.h"
 
-enum { MAX_SPACE_BYTES = 4 << 20 };
+enum { MAX_SPACE_BYTES = 1 << 20, MAX_OPTIONS = 256 };
 
 typedef struct loader {
     const char *path;
@@ -71,8 +71,11 @@ static ktune_status take_include_options(loader *l, kt_node *options)
     size_t count;
     const kt_node *entries = kt_node_as_list(options, &count);
     kt_node all = {.kind = KT_NODE_LIST};
-    for (size_t i = 0; i < count; i++)
+    for (size_t i = 0; i < count; i++) {
         KT_TRY(split_options(l, &all, &entries[i]));
+        if (all.count > MAX_OPTIONS)
+            return kt_fail_at(l->err, entries[i].place, "there are over %d options", MAX_OPTIONS);
+    }
     *options =
         (kt_node){KT_NODE_LIST, options->place, options->key, options->key_place, NULL, NULL, 0};
     for (size_t i = 0; i < all.count; i++) {

@@ -6,7 +6,7 @@
 #include "base/map.h"
 #include "tuner/formats/problem_log.h"
 
-enum { MAX_PROBLEMS = 16384 };
+enum { MAX_PROBLEMS = 16384, MAX_REPEATS = 1000000 /* of problems that several shapes have */ };
 
 static ktune_status parse_choice(kt_settings *out, const char *choice, kt_arena *arena,
                                  ktune_error *err)
@@ -22,6 +22,10 @@ static ktune_status parse_choice(kt_settings *out, const char *choice, kt_arena 
         }
         if (!name || *at == '\0' || *at == ',' || *at == ' ')
             return kt_fail_at(err, KT_NOWHERE, "--problem needs key=value[,value...], not '%s'",
+                              choice);
+        if (at[0] == '0' && kt_is_digit(at[1])) /* the commas of 1,000,000 part three values */
+            return kt_fail_at(err, KT_NOWHERE,
+                              "--problem %s: a value starts with a zero; write 1024 or 1_024",
                               choice);
         KT_TRY(KT_GROW(out->items, out->count, arena, err));
         out->items[out->count].name = name;
@@ -41,25 +45,46 @@ ktune_status kt_problem_flags_parse(kt_settings *out, const kt_strings *choices,
 
 typedef struct lister {
     const kt_space *space;
-    kt_problems *problems;
+    kt_value **found; /* the keys of each problem: points are large, and there may be too many */
+    size_t count;
+    size_t repeats;
     kt_map seen;
+    kt_arena scratch;
     kt_arena *arena;
     ktune_error *err;
 } lister;
 
 static ktune_status add(lister *l, const kt_point *point)
 {
-    const char *key = kt_problem_key(point, l->space, l->arena);
-    KT_TRY(KT_GOT(key, l->err));
-    if (kt_map_get(&l->seen, kt_hash_string(0, key)))
+    const kt_value *keys = &point->slots[KT_KEY_SLOTS];
+    uint64_t hash = 0;
+    for (size_t i = 0; i < l->space->key_count; i++)
+        hash = keys[i].kind == KT_WORD ? kt_hash_string(hash + 1, keys[i].word)
+                                       : kt_hash_number(hash, (uint64_t)keys[i].whole);
+    if (kt_map_get(&l->seen, hash) && l->repeats++ < MAX_REPEATS)
         return KTUNE_OK;
-    if (l->problems->count == MAX_PROBLEMS)
+    if (l->count == MAX_PROBLEMS || l->repeats > MAX_REPEATS)
         return kt_fail_at(l->err, KT_NOWHERE,
                           "'%s' has over %d problems; choose some with --problem", l->space->name,
                           MAX_PROBLEMS);
-    KT_TRY(KT_GROW(l->problems->items, l->problems->count, l->arena, l->err));
-    l->problems->items[l->problems->count++] = *point;
-    return kt_map_put(&l->seen, kt_hash_string(0, key), l, l->err);
+    KT_TRY(KT_GROW(l->found, l->count, &l->scratch, l->err));
+    KT_TRY(KT_NEW(l->found[l->count], l->space->key_count, &l->scratch, l->err));
+    memcpy(l->found[l->count++], keys, l->space->key_count * sizeof *keys);
+    return kt_map_put(&l->seen, hash, l, l->err);
+}
+
+/* Unless `status` is a failure, make points of what was found. This ends the lister. */
+static ktune_status finish(lister *l, kt_problems *out, ktune_status status)
+{
+    *out = (kt_problems){0};
+    if (status == KTUNE_OK)
+        status = KT_NEW(out->items, l->count, l->arena, l->err);
+    for (; status == KTUNE_OK && out->count < l->count; out->count++)
+        memcpy(&out->items[out->count].slots[KT_KEY_SLOTS], l->found[out->count],
+               l->space->key_count * sizeof(kt_value));
+    kt_map_free(&l->seen);
+    kt_arena_free(&l->scratch);
+    return status;
 }
 
 /* Cross the values of the keys from `key` on; a key that `chosen` has takes its values from there.
@@ -122,11 +147,8 @@ static ktune_status list(lister *l, const kt_strings *choices)
 ktune_status kt_problems_list(kt_problems *out, const kt_space *space, const kt_strings *choices,
                               kt_arena *arena, ktune_error *err)
 {
-    lister l = {.space = space, .problems = out, .arena = arena, .err = err};
-    *out = (kt_problems){0};
-    const ktune_status status = list(&l, choices);
-    kt_map_free(&l.seen);
-    return status;
+    lister l = {.space = space, .arena = arena, .err = err};
+    return finish(&l, out, list(&l, choices));
 }
 
 static ktune_status read_all(lister *l, const char *path)
@@ -138,7 +160,8 @@ static ktune_status read_all(lister *l, const char *path)
         kt_point point = {0};
         const ktune_status status = kt_point_set_problem(&point, l->space, &lines[i], l->err);
         if (status != KTUNE_OK) {
-            kt_error_prefix(l->err, "%s: ", path);
+            const char *line = kt_settings_canonical(&lines[i], l->arena);
+            kt_error_prefix(l->err, "%s: %s: ", path, line ? line : "");
             return status;
         }
         KT_TRY(add(l, &point));
@@ -149,11 +172,8 @@ static ktune_status read_all(lister *l, const char *path)
 ktune_status kt_problems_read(kt_problems *out, const kt_space *space, const char *path,
                               kt_arena *arena, ktune_error *err)
 {
-    lister l = {.space = space, .problems = out, .arena = arena, .err = err};
-    *out = (kt_problems){0};
-    const ktune_status status = read_all(&l, path);
-    kt_map_free(&l.seen);
-    return status;
+    lister l = {.space = space, .arena = arena, .err = err};
+    return finish(&l, out, read_all(&l, path));
 }
 
 bool kt_point_set_default(kt_point *point, const kt_space *space)

@@ -10,11 +10,20 @@
 #include "base/text.h"
 #include "tuner/space/yaml_mend.h"
 
-enum { MAX_NODES = 200000 }; /* with each alias counted as what it stands for */
+enum { MAX_NODES = 200000, MAX_BYTES = 4 << 20, LONGEST_SCALAR = 16384 };
+
+#define COMMA_ADVICE "write numbers as 0.5 or 1_024, a list in [brackets], and a word in quotes"
+#define NO_BREAK_SPACE "\xC2\xA0"
+
+/* The size of a document, with each alias counted as what it stands for. */
+typedef struct bulk {
+    size_t nodes;
+    size_t bytes;
+} bulk;
 
 typedef struct anchor {
     kt_node node;
-    size_t node_count;
+    bulk size;
     int height;
 } anchor;
 
@@ -23,8 +32,9 @@ typedef struct builder {
     yaml_event_t event; /* the one being looked at */
     const char *text;
     const char *path;
+    const kt_node *root;
     kt_map anchors;
-    size_t node_count;
+    bulk size;
     int deepest;
     kt_arena *arena;
     ktune_error *err;
@@ -42,6 +52,10 @@ static const char *advice(const builder *b)
     const bool is_at_tab = parser->buffer.pointer && *parser->buffer.pointer == '\t';
     if (is_at_tab || strstr(parser->problem, "tab"))
         return "; indent with spaces, not tabs";
+    if (parser->buffer.pointer && *parser->buffer.pointer == '`')
+        return "; remove the Markdown fence, or quote the value";
+    if (strstr(b->text, ":" NO_BREAK_SPACE) || strstr(b->text, "\n" NO_BREAK_SPACE))
+        return "; the file has no-break spaces, as pasted text may: replace them by plain ones";
     if (strstr(parser->problem, "mapping values"))
         return "; check the indentation, and quote any value that has ': ' in it";
     if (strstr(context, "flow"))
@@ -76,15 +90,19 @@ static ktune_status advance(builder *b)
     return yaml_parser_parse(&b->parser, &b->event) ? KTUNE_OK : fail_to_parse(b);
 }
 
-static ktune_status count_nodes(builder *b, size_t count, int depth, kt_place place)
+static ktune_status grow(builder *b, bulk more, int depth, kt_place place)
 {
-    b->node_count += count;
+    b->size.nodes += more.nodes;
+    b->size.bytes += more.bytes;
     b->deepest = depth > b->deepest ? depth : b->deepest;
     if (depth > KT_MAX_NODE_DEPTH)
         return kt_fail_at(b->err, place, "lists and maps nest over %d deep", KT_MAX_NODE_DEPTH);
-    if (b->node_count > MAX_NODES)
+    if (b->size.nodes > MAX_NODES)
         return kt_fail_at(b->err, place,
                           "the file has over %d values, with its aliases written out", MAX_NODES);
+    if (b->size.bytes > MAX_BYTES)
+        return kt_fail_at(b->err, place, "the file is over %d MiB, with its aliases written out",
+                          MAX_BYTES >> 20);
     return KTUNE_OK;
 }
 
@@ -94,28 +112,35 @@ static ktune_status read_alias(builder *b, kt_node *out, int depth)
     const anchor *target = kt_map_get(&b->anchors, kt_hash_string(0, name));
     if (!target)
         return kt_fail_at(b->err, out->place, "no anchor '&%s' is complete above this alias", name);
-    KT_TRY(count_nodes(b, target->node_count, depth + target->height, out->place));
+    KT_TRY(grow(b, target->size, depth + target->height, out->place));
     *out = target->node;
     return KTUNE_OK;
+}
+
+/* As 0,5 and 1,024 and `64, 128` are. Each would pass for a word. */
+static bool is_digits_with_comma(const char *text)
+{
+    text += *text == '-';
+    return kt_is_digit(*text) && strchr(text, ',') && text[strspn(text, "0123456789., ")] == '\0';
 }
 
 static ktune_status read_scalar(builder *b, kt_node *out)
 {
     const yaml_event_t *event = &b->event;
     const char *text = (const char *)event->data.scalar.value;
-    const char *tag = (const char *)event->data.scalar.tag;
     const bool is_plain = event->data.scalar.style == YAML_PLAIN_SCALAR_STYLE;
     size_t length = event->data.scalar.length;
-    if (tag && tag[0] == '!')
-        return kt_fail_at(
-            b->err, out->place,
-            "YAML takes a leading '!' for a tag; write 'not', or quote the expression");
+    if (length > LONGEST_SCALAR)
+        return kt_fail_at(b->err, out->place, "this value is over %d bytes long", LONGEST_SCALAR);
+    KT_TRY(grow(b, (bulk){.bytes = length}, 0, out->place));
     if (strlen(text) != length)
         return kt_fail_at(b->err, out->place, "the text holds a NUL character");
     if (is_plain && event->start_mark.line != event->end_mark.line && strstr(text, " - "))
         return kt_fail_at(
             b->err, out->place,
             "YAML joins these lines into one value; line their dashes up, or quote it");
+    if (is_plain && is_digits_with_comma(text))
+        return kt_fail_at(b->err, out->place, "'%s' has a comma; " COMMA_ADVICE, text);
     if (is_plain && (length == 0 || kt_same(text, "~") || kt_same(text, "null")))
         return KTUNE_OK;
     while (length > 0 && text[length - 1] == '\n')
@@ -142,6 +167,14 @@ static ktune_status read_item(builder *b, kt_node *parent, int depth)
     return kt_node_append(parent, item, b->arena, b->err);
 }
 
+static ktune_status fail_without_value(const builder *b, const kt_node *entry)
+{
+    const char *mend = strchr(entry->key, ':')      ? "; put a space after the colon"
+                       : kt_is_digit(entry->key[0]) ? "; " COMMA_ADVICE
+                                                    : "";
+    return kt_fail_at(b->err, entry->key_place, "'%s' has no value%s", entry->key, mend);
+}
+
 /* `seen` maps each key to its entry. A merged entry yields to any that is there already. */
 static ktune_status add_entry(builder *b, kt_node *map, kt_map *seen, kt_node *entry,
                               bool is_merged)
@@ -153,12 +186,10 @@ static ktune_status add_entry(builder *b, kt_node *map, kt_map *seen, kt_node *e
     KT_TRY(kt_map_put(seen, kt_hash_string(0, entry->key), entry, b->err));
     if (earlier || kt_same(entry->key, "<<"))
         return KTUNE_OK;
+    if (!kt_node_is_missing(entry))
+        return kt_node_append(map, *entry, b->arena, b->err);
     /* A section may be empty. Anywhere else, a key with no value is a slip. */
-    const bool is_section = entry->key_place.column == 1;
-    if (kt_node_is_missing(entry) && !is_section)
-        return kt_fail_at(b->err, entry->key_place, "'%s' has no value%s", entry->key,
-                          strchr(entry->key, ':') ? "; put a space after the colon" : "");
-    return kt_node_is_missing(entry) ? KTUNE_OK : kt_node_append(map, *entry, b->arena, b->err);
+    return map == b->root ? KTUNE_OK : fail_without_value(b, entry);
 }
 
 static ktune_status settle_entries(builder *b, kt_node *map, kt_map *seen)
@@ -172,6 +203,7 @@ static ktune_status settle_entries(builder *b, kt_node *map, kt_map *seen)
     for (size_t m = 0; m < merge_count; m++) {
         if (merges[m].kind != KT_NODE_MAP)
             return kt_fail_at(b->err, merges[m].place, "'<<' merges only maps");
+        KT_TRY(grow(b, (bulk){.nodes = merges[m].count}, 0, merges[m].place)); /* the copies */
         for (size_t i = 0; i < merges[m].count; i++)
             KT_TRY(add_entry(b, map, seen, &merges[m].items[i], true));
     }
@@ -209,14 +241,12 @@ static ktune_status read_collection(builder *b, kt_node *out, int depth)
     return settle(b, out);
 }
 
-static const char *anchor_name(const yaml_event_t *event)
-{
-    if (event->type == YAML_SCALAR_EVENT)
-        return (const char *)event->data.scalar.anchor;
-    return (const char *)(event->type == YAML_MAPPING_START_EVENT
-                              ? event->data.mapping_start.anchor
-                              : event->data.sequence_start.anchor);
-}
+/* The `anchor` or the `tag` of the node that starts at `event`; NULL if it has none. */
+#define PROPERTY(event, name)                                                                      \
+    ((const char *)((event).type == YAML_SCALAR_EVENT ? (event).data.scalar.name                   \
+                    : (event).type == YAML_MAPPING_START_EVENT                                     \
+                        ? (event).data.mapping_start.name                                          \
+                        : (event).data.sequence_start.name))
 
 /* Read the node that starts at the present event, and stop at its last event. */
 static ktune_status read_node(builder *b, kt_node *out, int depth)
@@ -225,15 +255,22 @@ static ktune_status read_node(builder *b, kt_node *out, int depth)
     if (b->event.type == YAML_ALIAS_EVENT)
         return read_alias(b, out, depth);
 
-    const bool is_anchored = anchor_name(&b->event) != NULL;
-    const uint64_t name = is_anchored ? kt_hash_string(0, anchor_name(&b->event)) : 0;
-    const size_t nodes_before = b->node_count;
+    const char *tag = PROPERTY(b->event, tag);
+    if (tag && tag[0] == '!')
+        return kt_fail_at(
+            b->err, out->place,
+            "YAML takes a leading '!' for a tag; write 'not', or quote the expression");
+
+    const bool is_anchored = PROPERTY(b->event, anchor) != NULL;
+    const uint64_t name = is_anchored ? kt_hash_string(0, PROPERTY(b->event, anchor)) : 0;
+    const bulk before = b->size;
     const int deepest_before = b->deepest;
     b->deepest = depth;
-    KT_TRY(count_nodes(b, 1, depth, out->place));
+    KT_TRY(grow(b, (bulk){.nodes = 1}, depth, out->place));
     KT_TRY(b->event.type == YAML_SCALAR_EVENT ? read_scalar(b, out)
                                               : read_collection(b, out, depth));
-    const anchor whole = {*out, b->node_count - nodes_before, b->deepest - depth};
+    const anchor whole = {
+        *out, {b->size.nodes - before.nodes, b->size.bytes - before.bytes}, b->deepest - depth};
     b->deepest = deepest_before > b->deepest ? deepest_before : b->deepest;
     if (!is_anchored)
         return KTUNE_OK;
@@ -267,7 +304,7 @@ static ktune_status read_stream(builder *b, kt_node *out)
 ktune_status kt_yaml_parse(kt_node *out, const char *text, const char *path, kt_arena *arena,
                            ktune_error *err)
 {
-    builder b = {.text = text, .path = path, .arena = arena, .err = err};
+    builder b = {.text = text, .path = path, .root = out, .arena = arena, .err = err};
     if (!yaml_parser_initialize(&b.parser))
         return kt_no_memory(err);
     yaml_parser_set_input_string(&b.parser, (const unsigned char *)text, strlen(text));
