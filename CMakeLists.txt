@@ -8,6 +8,7 @@ option(KTUNE_TESTS "Build the tests, examples and benchmarks" ${PROJECT_IS_TOP_L
 option(KTUNE_INSTALL "Provide the install and package rules" ${PROJECT_IS_TOP_LEVEL})
 option(KTUNE_STATIC_DEPS "Link SQLite, libyaml and Jansson statically" OFF)
 option(KTUNE_SANITIZE "Build with AddressSanitizer and UBSan" OFF)
+option(KTUNE_FUZZ "Build the fuzz targets for libFuzzer; needs clang and KTUNE_SANITIZE" OFF)
 option(KTUNE_WERROR "Treat warnings as errors" OFF)
 
 if(PROJECT_IS_TOP_LEVEL)

@@ -1,0 +1,22 @@
+# Each NAME.c with a folder seeds/NAME is a fuzz target. With KTUNE_FUZZ, libFuzzer drives it; in
+# any other build replay.c does, with the seeds and a fixed series of changes to them.
+if(KTUNE_FUZZ)
+  if(NOT CMAKE_C_COMPILER_ID MATCHES Clang OR NOT KTUNE_SANITIZE)
+    message(FATAL_ERROR "KTUNE_FUZZ needs clang, and KTUNE_SANITIZE=ON.")
+  endif()
+  target_compile_options(ktune_internal INTERFACE -fsanitize=fuzzer-no-link)
+endif()
+
+file(GLOB readers CONFIGURE_DEPENDS RELATIVE "${CMAKE_CURRENT_SOURCE_DIR}/seeds" seeds/*)
+foreach(reader IN LISTS readers)
+  add_executable(fuzz.${reader} ${reader}.c fuzz.c)
+  target_link_libraries(fuzz.${reader} PRIVATE ktune_everything)
+  if(KTUNE_FUZZ)
+    target_link_options(fuzz.${reader} PRIVATE -fsanitize=fuzzer)
+  else()
+    target_sources(fuzz.${reader} PRIVATE replay.c)
+    file(GLOB seeds CONFIGURE_DEPENDS seeds/${reader}/*)
+    add_test(NAME fuzz.${reader} COMMAND fuzz.${reader} ${seeds})
+    set_tests_properties(fuzz.${reader} PROPERTIES TIMEOUT 600)
+  endif()
+endforeach()
