@@ -106,6 +106,8 @@ static void a_bad_file_is_refused_with_the_place_and_cause(void **state)
         {"a,b,time_ms\n1,2,3\n1,3", ":3:4: this row ends before its 'time_ms'"},
         {"a,b,time_ms\n1,,3\n", ":2:3: 'b' has no value"},
         {"a,time_ms\n\xC3\xA9,fast\n", ":2:3: 'fast' is not a time"},
+        {"a,time_ms\n1,2\n#DIV/0!,3\n", ":3:1: '#DIV/0!' is a spreadsheet's error"},
+        {"a,time_ms\n\xEF\xBC\x91,3\n", "has full-width digits"},
         {"a,time_ms\n1,0\n", ":2:3: '0' is not a time"},
         {"a,time_ms\n1,-1.5\n", ":2:3: '-1.5' is not a time"},
         {"a,time_ms\n1,1e999\n", ":2:3: '1e999' overflows"},

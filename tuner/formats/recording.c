@@ -22,6 +22,8 @@ typedef struct reader {
     size_t time_cell;
     bool has_row_numbers; /* a first column with no name, as pandas and R write */
     char decimal_mark;    /* 0 if the file does not show which it uses */
+    kt_map spellings;     /* of all columns' values */
+    size_t spelling_counts[KT_MAX_PARAMS];
     kt_map rows_by_config;
     int *lines; /* of each row */
 } reader;
@@ -99,6 +101,21 @@ static ktune_status next_row(reader *r)
     return KTUNE_OK;
 }
 
+/* Ahead of the cells, which take much more memory. */
+static ktune_status count_values(reader *r)
+{
+    for (size_t i = 0; i < r->out->column_count && r->param_cells[i] < r->row.count; i++) {
+        const kt_csv_cell *cell = &r->row.cells[r->param_cells[i]];
+        const size_t known = r->spellings.count;
+        KT_TRY(kt_map_put(&r->spellings, kt_hash_string(i, cell->text), r, r->err));
+        r->spelling_counts[i] += r->spellings.count - known;
+        if (r->spelling_counts[i] > KT_MAX_VALUES)
+            return kt_fail_at(r->err, cell->place, "'%s' has over %d values", r->out->columns[i],
+                              KT_MAX_VALUES);
+    }
+    return KTUNE_OK;
+}
+
 /* Count the rows, and let their times show whether 1,024 is about one or about a thousand. */
 static ktune_status survey_rows(reader *r, size_t *count)
 {
@@ -114,6 +131,7 @@ static ktune_status survey_rows(reader *r, size_t *count)
         if (*count == KT_RECORDING_MAX_ROWS)
             return kt_fail_at(r->err, r->row.cells[0].place, "there are over %d rows",
                               KT_RECORDING_MAX_ROWS);
+        KT_TRY(count_values(r));
         const bool fits_point = kt_csv_number(number, time_text(r), '.');
         const bool fits_comma = kt_csv_number(number, time_text(r), ',');
         has_points |= fits_point && !fits_comma;
@@ -304,6 +322,7 @@ ktune_status kt_recording_read(kt_recording *out, const char *path, kt_arena *ar
     ktune_status status = kt_text_file_read(&text, path, KT_RECORDING_MAX_BYTES, &scratch, err);
     if (status == KTUNE_OK)
         status = read_text(r, text);
+    kt_map_free(&r->spellings);
     kt_map_free(&r->rows_by_config);
     kt_arena_free(&scratch);
     return status;

@@ -48,9 +48,6 @@ static ktune_status find_distinct(const builder *b, kt_values *out, kt_map *seen
         const uint64_t key = kt_recording_hash_value(0, cell);
         if (kt_map_get(seen, key))
             continue;
-        if (out->count == KT_MAX_VALUES)
-            return kt_fail_at(b->err, whole_file(recording), "'%s' has over %d values",
-                              recording->columns[column], KT_MAX_VALUES);
         KT_TRY(kt_map_put(seen, key, cell, b->err));
         KT_TRY(KT_GROW(out->items, out->count, b->arena, b->err));
         out->items[out->count++] = *cell;

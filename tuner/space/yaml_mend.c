@@ -45,7 +45,8 @@ ktune_status kt_yaml_mend(kt_node *collection, kt_arena *arena, ktune_error *err
         return KTUNE_OK;
     const kt_node *next = collection->items;
     const kt_node *end = next + collection->count;
-    if (collection->kind == KT_NODE_MAP && collection->count == 1 && kt_node_is_missing(next)) {
+    if (collection->kind == KT_NODE_MAP && collection->count == 1 && kt_node_is_missing(next) &&
+        !strchr(next->key, ':')) {
         *collection = (kt_node){.kind = KT_NODE_TEXT, .place = collection->place};
         return KT_GOT(collection->text = kt_arena_printf(arena, "{%s}", next->key), err);
     }
