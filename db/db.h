@@ -94,12 +94,16 @@ typedef struct kt_run_row {
 /* Add a run, with a fresh UUID and the present time. */
 ktune_status kt_db_put_run(kt_db *db, int64_t *id, const kt_run_row *run, ktune_error *err);
 
+/* Add a mark that the run does not have yet. */
+ktune_status kt_db_mark_run(kt_db *db, int64_t id, kt_mark mark, ktune_error *err);
+
 typedef struct kt_trial_row {
     int64_t run;
     int64_t sequence; /* within the run */
     const char *problem;
     const char *config;
     kt_result result;
+    unsigned run_marks; /* set by reading; writing ignores it */
 } kt_trial_row;
 
 ktune_status kt_db_put_trial(kt_db *db, const kt_trial_row *trial, ktune_error *err);
@@ -143,10 +147,19 @@ typedef struct kt_winner_row {
     uint64_t verify_hash;  /* of the checks that it passed */
     int64_t trial_count;   /* the configs that had been tried when it won */
     uint64_t settled_hash; /* the domain in which the search ran to its own end; else 0 */
+    bool bits_vary;        /* its outputs differ from call to call, within the tolerance */
+
+    /* Of its run, or 0. Set by reading; writing ignores them. */
+    unsigned run_marks;
+    int driver_version;
+    int nvrtc_version;
 } kt_winner_row;
 
 /* Add the winner, or replace the one with its key. */
 ktune_status kt_db_put_winner(kt_db *db, const kt_winner_row *winner, ktune_error *err);
+
+/* Remove the winner with this one's key, if it still has this one's config. */
+ktune_status kt_db_drop_winner(kt_db *db, const kt_winner_row *winner, ktune_error *err);
 
 /* 0 and NULL select all. */
 typedef struct kt_winner_filter {

@@ -34,6 +34,13 @@ ktune_status kt_db_put_run(kt_db *db, int64_t *id, const kt_run_row *run, ktune_
     return kt_sql_int(db, id, insert, err);
 }
 
+ktune_status kt_db_mark_run(kt_db *db, int64_t id, kt_mark mark, ktune_error *err)
+{
+    const kt_sql update = SQL("UPDATE runs SET marks = trim(marks || ' ' || ?) WHERE id = ?",
+                              SQL_TEXT(kt_mark_name(mark)), SQL_INT(id));
+    return kt_sql_run(db, update, err);
+}
+
 ktune_status kt_db_put_trial(kt_db *db, const kt_trial_row *trial, ktune_error *err)
 {
     const kt_result *result = &trial->result;
@@ -100,7 +107,19 @@ typedef struct trial_walk {
 
 static ktune_status visit_trial(void *context, kt_row *row)
 {
-    enum { RUN, SEQUENCE, CONFIG, OUTCOME, TIME, SPREAD, SAMPLES, REGISTERS, SHARED, DETAIL };
+    enum {
+        RUN,
+        SEQUENCE,
+        CONFIG,
+        OUTCOME,
+        TIME,
+        SPREAD,
+        SAMPLES,
+        REGISTERS,
+        SHARED,
+        DETAIL,
+        MARKS
+    };
     const trial_walk *walk = context;
     const kt_trial_row trial = {
         .run = kt_row_int(row, RUN),
@@ -114,6 +133,7 @@ static ktune_status visit_trial(void *context, kt_row *row)
         .result.registers = (int)kt_row_int(row, REGISTERS),
         .result.shared_bytes = (int)kt_row_int(row, SHARED),
         .result.detail = kt_row_optional_text(row, DETAIL),
+        .run_marks = kt_marks_find(kt_row_optional_text(row, MARKS)),
     };
     return row->is_damaged ? KTUNE_ERROR_CORRUPT : walk->visit(walk->context, &trial);
 }
@@ -123,7 +143,7 @@ ktune_status kt_db_each_trial(kt_db *db, const kt_series *series, kt_trial_visit
 {
     const kt_sql select =
         SQL("SELECT run, sequence, config, outcome, time_us, spread, samples, registers,"
-            "  shared_bytes, detail"
+            "  shared_bytes, detail, marks"
             " FROM runs CROSS JOIN trials INDEXED BY trials_by_problem ON run = runs.id"
             " WHERE objective = 'time' AND space = ? AND gpu = ? AND origin = ?"
             "  AND verify_hash = ? AND problem = ?"

@@ -6,7 +6,9 @@
 #define BRIEF_COLUMNS "gpu, problem, config, origin"
 #define ALL_COLUMNS                                                                                \
     BRIEF_COLUMNS ", space, words, first_origin, run, time_us, spread, default_us, bytes, flops,"  \
-                  " verify_hash, trial_count, settled_hash"
+                  " verify_hash, trial_count, settled_hash, bits_vary"
+#define OF_RUN(column) ", (SELECT " column " FROM runs WHERE runs.id = run)"
+#define RUN_COLUMNS OF_RUN("marks") OF_RUN("driver_version") OF_RUN("nvrtc_version")
 
 enum {
     GPU,
@@ -25,20 +27,34 @@ enum {
     VERIFY_HASH,
     TRIAL_COUNT,
     SETTLED_HASH,
+    BITS_VARY,
+    RUN_MARKS,
+    DRIVER_VERSION,
+    NVRTC_VERSION,
 };
 
 ktune_status kt_db_put_winner(kt_db *db, const kt_winner_row *winner, ktune_error *err)
 {
     const kt_sql replace =
         SQL("REPLACE INTO winners (" ALL_COLUMNS ") VALUES (?, ?, ?, ?, ?, ?, ?, nullif(?, 0),"
-            " ?, ?, nullif(?, 0), nullif(?, 0), nullif(?, 0), ?, ?, ?)",
+            " ?, ?, nullif(?, 0), nullif(?, 0), nullif(?, 0), ?, ?, ?, ?)",
             SQL_INT(winner->gpu), SQL_TEXT(winner->problem), SQL_TEXT(winner->config),
             SQL_INT(winner->origin), SQL_INT(winner->space), SQL_TEXT(winner->words),
             SQL_INT(winner->first_origin), SQL_INT(winner->run), SQL_REAL(winner->time_us),
             SQL_REAL(winner->spread), SQL_REAL(winner->default_us), SQL_REAL(winner->bytes),
             SQL_REAL(winner->flops), SQL_HASH(winner->verify_hash), SQL_INT(winner->trial_count),
-            SQL_HASH(winner->settled_hash));
+            SQL_HASH(winner->settled_hash), SQL_INT(winner->bits_vary));
     return kt_sql_run(db, replace, err);
+}
+
+ktune_status kt_db_drop_winner(kt_db *db, const kt_winner_row *winner, ktune_error *err)
+{
+    const kt_sql removal =
+        SQL("DELETE FROM winners WHERE objective = 'time' AND space = ? AND words = ? AND gpu = ?"
+            " AND problem = ? AND origin = ? AND config = ?",
+            SQL_INT(winner->space), SQL_TEXT(winner->words), SQL_INT(winner->gpu),
+            SQL_TEXT(winner->problem), SQL_INT(winner->origin), SQL_TEXT(winner->config));
+    return kt_sql_run(db, removal, err);
 }
 
 typedef struct winner_walk {
@@ -61,6 +77,10 @@ static void read_details(kt_winner_row *winner, kt_row *row)
     winner->verify_hash = kt_row_hash(row, VERIFY_HASH);
     winner->trial_count = kt_row_int(row, TRIAL_COUNT);
     winner->settled_hash = kt_row_hash(row, SETTLED_HASH);
+    winner->bits_vary = kt_row_int(row, BITS_VARY) != 0;
+    winner->run_marks = kt_marks_find(kt_row_optional_text(row, RUN_MARKS));
+    winner->driver_version = (int)kt_row_int(row, DRIVER_VERSION);
+    winner->nvrtc_version = (int)kt_row_int(row, NVRTC_VERSION);
 }
 
 static ktune_status visit_winner(void *context, kt_row *row)
@@ -81,13 +101,13 @@ ktune_status kt_db_each_winner(kt_db *db, const kt_winner_filter *filter, kt_win
                                void *context, ktune_error *err)
 {
     /* A term that is left out, unlike one that is always true, lets SQLite seek by the others. */
-    char text[512];
+    char text[768];
     snprintf(text, sizeof text,
              "SELECT %s FROM winners WHERE objective = ?5 %s %s %s %s"
              " ORDER BY space, words, gpu, problem, origin",
-             filter->is_brief ? BRIEF_COLUMNS : ALL_COLUMNS, filter->space ? "AND space = ?1" : "",
-             filter->words ? "AND words = ?2" : "", filter->gpu ? "AND gpu = ?3" : "",
-             filter->problem ? "AND problem = ?4" : "");
+             filter->is_brief ? BRIEF_COLUMNS : ALL_COLUMNS RUN_COLUMNS,
+             filter->space ? "AND space = ?1" : "", filter->words ? "AND words = ?2" : "",
+             filter->gpu ? "AND gpu = ?3" : "", filter->problem ? "AND problem = ?4" : "");
     const kt_sql select = SQL(text, SQL_INT(filter->space), SQL_TEXT(filter->words),
                               SQL_INT(filter->gpu), SQL_TEXT(filter->problem), SQL_TEXT("time"));
     return kt_sql_each(db, select, visit_winner, &(winner_walk){filter->is_brief, visit, context},

@@ -13,6 +13,17 @@ set_target_properties(ktune_fake_cuda PROPERTIES
   OUTPUT_NAME cuda SUFFIX .so.1 LIBRARY_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/fake")
 add_dependencies(ktune_test_support ktune_fake_cuda)
 
+# Its companions: NVML, compute-sanitizer, and an NVRTC that can crash or stall.
+find_library(KTUNE_NVRTC_FILE nvrtc HINTS "${KTUNE_CUDA_INCLUDE_DIR}/../lib64" "${KTUNE_CUDA_INCLUDE_DIR}/../lib" REQUIRED)
+add_library(ktune_fake_nvml SHARED tools/nvml.c)
+add_library(ktune_fake_nvrtc SHARED tools/nvrtc.c)
+target_compile_definitions(ktune_fake_nvrtc PRIVATE _GNU_SOURCE)
+target_link_libraries(ktune_fake_nvrtc PRIVATE -Wl,--no-as-needed "${KTUNE_NVRTC_FILE}" ${CMAKE_DL_LIBS})
+set_target_properties(ktune_fake_nvml PROPERTIES OUTPUT_NAME nvidia-ml SUFFIX .so.1)
+set_target_properties(ktune_fake_nvml ktune_fake_nvrtc PROPERTIES
+  LIBRARY_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/fake")
+add_dependencies(ktune_test_support ktune_fake_nvml ktune_fake_nvrtc)
+
 # These tests are for a real GPU, but hold on the fake one too.
 foreach(name faults ops plan timing)
   add_test(NAME fake.${name} COMMAND on_gpu.${name})

@@ -118,6 +118,7 @@ CUresult cuDeviceGetAttribute(int *pi, CUdevice_attribute attrib, CUdevice dev)
         {CU_DEVICE_ATTRIBUTE_L2_CACHE_SIZE, (int)fake_gpu.l2_bytes},
         {CU_DEVICE_ATTRIBUTE_MEMORY_CLOCK_RATE, 2000000},
         {CU_DEVICE_ATTRIBUTE_GLOBAL_MEMORY_BUS_WIDTH, 256},
+        {CU_DEVICE_ATTRIBUTE_PCI_BUS_ID, dev + 10},
     };
     *pi = 0;
     for (size_t i = 0; i < KT_COUNT(known); i++)

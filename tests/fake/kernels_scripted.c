@@ -2,9 +2,22 @@
 #include "tests/fake/fake.h"
 
 #include <signal.h>
+#include <stdio.h>
 #include <stdlib.h>
 
+#include "base/text.h"
 #include "tests/fake/scripted.cu" /* NOLINT(bugprone-suspicious-include) */
+
+/* The script `compute-sanitizer` names its tool, and counts these lines. */
+static void report_to_sanitizer(const fake_run *run, enum Fault fault)
+{
+    const char *tool = getenv("FAKE_SANITIZER_TOOL");
+    if (tool && kt_same(tool, "memcheck") && run->fault == CUDA_ERROR_ILLEGAL_ADDRESS)
+        puts("========= Invalid __global__ read of size 4 bytes\n=========     at scripted+0x1a0");
+    if (tool && kt_same(tool, "racecheck") && fault == races)
+        puts("========= Warning: Race reported between Write access at scripted+0x2b0\n"
+             "=========     and Read access at scripted+0x2c0 [248 hazards]");
+}
 
 static void scripted(fake_run *run)
 {
@@ -22,6 +35,7 @@ static void scripted(fake_run *run)
         run->fault = CUDA_ERROR_LAUNCH_FAILED;
     if (n > 0 && fault == reads_after)
         fake_touch(run, x + n, 1, sizeof *x);
+    report_to_sanitizer(run, fault);
     if (n > 0 && (fault == writes_before || fault == writes_after))
         fake_touch(run, fault == writes_before ? y - 1 : y + n, 1, sizeof *y);
     if (!fake_touch(run, state, state != NULL, sizeof *state) || (state && *state))

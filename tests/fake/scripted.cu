@@ -24,6 +24,8 @@ enum Fault {
     hangs,       /* for HANG_SECONDS of real time */
     kills_host,  /* the fake driver ends the process; a real GPU traps */
     does_not_compile,
+    crashes_compiler, /* these two need the fake NVRTC */
+    stalls_compiler,
 };
 
 enum { HANG_SECONDS = 20 };

@@ -96,11 +96,7 @@ static ktune_status take_details(void *context, const kt_winner_row *row)
     answer *a = context;
     if (row->origin != a->winner.origin)
         return KTUNE_OK;
-    a->winner.time_us = row->time_us;
-    a->winner.spread = row->spread;
-    a->winner.default_us = row->default_us;
-    a->winner.bytes = row->bytes;
-    a->winner.flops = row->flops;
+    kt_winner_take_row(&a->winner, row);
     a->winner.is_stale |= kt_winner_is_unchecked(row, a->verify_hash);
     return KTUNE_OK;
 }

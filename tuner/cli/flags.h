@@ -21,6 +21,7 @@ typedef struct kt_flags {
     const char *jobs;
     const char *device;
     bool retune;
+    bool sanitize;
     bool no_shipped;
     const char *replay;
     kt_strings prior;

@@ -1,4 +1,6 @@
 /* `tune list`: every winner in the database. */
+#include "gpu/driver.h"
+#include "gpu/nvrtc.h"
 #include "tuner/cli/commands.h"
 #include "tuner/cli/winners.h"
 #include "tuner/formats/snapshot.h"
@@ -19,6 +21,22 @@ static ktune_status read_winners(kt_snapshot *out, const kt_flags *flags, kt_are
     return status;
 }
 
+/* These give a stored version back if this machine has another, and else 0. */
+static int unless_present_driver(int version)
+{
+    int present = version;
+    if (version != 0 && kt_driver_load(NULL) == KTUNE_OK)
+        kt_cuda.cuDriverGetVersion(&present);
+    return present == version ? 0 : version;
+}
+
+static int unless_present_nvrtc(int version)
+{
+    const kt_nvrtc *nvrtc;
+    const bool is_known = version != 0 && kt_nvrtc_load(&nvrtc, NULL) == KTUNE_OK;
+    return is_known && nvrtc->version != version ? version : 0;
+}
+
 static void describe(kt_winner *out, const kt_snapshot *snapshot)
 {
     bool is_space_stale = false;
@@ -31,23 +49,26 @@ static void describe(kt_winner *out, const kt_snapshot *snapshot)
             .space = winner->space,
             .gpu = winner->gpu,
             .point = kt_snapshot_point(winner),
-            .origin = winner->row.origin,
-            .time_us = winner->row.time_us,
-            .spread = winner->row.spread,
-            .default_us = winner->row.default_us,
-            .bytes = winner->row.bytes,
-            .flops = winner->row.flops,
+            .other_driver = unless_present_driver(winner->row.driver_version),
+            .other_nvrtc = unless_present_nvrtc(winner->row.nvrtc_version),
             .is_stale = is_space_stale || kt_winner_is_unchecked(&winner->row, space->verify_hash),
         };
+        kt_winner_take_row(&out[i], &winner->row);
     }
 }
 
-static ktune_status print_json(const kt_winner *winners, size_t count, ktune_error *err)
+static ktune_status print_json(const kt_winner *winners, size_t count, kt_arena *arena,
+                               ktune_error *err)
 {
     json_t *list = json_array();
     for (size_t i = 0; i < count; i++) {
-        json_t *object = kt_winner_to_json(&winners[i]);
-        const int unset = json_object_set_new(object, "stale", json_boolean(winners[i].is_stale));
+        const kt_winner *w = &winners[i];
+        json_t *object = kt_winner_to_json(w);
+        const int unset = json_object_update_new(
+            object, json_pack("{sb ss? ss?}", "stale", w->is_stale, "other_driver",
+                              w->other_driver ? kt_version_label(w->other_driver, arena) : NULL,
+                              "other_nvrtc",
+                              w->other_nvrtc ? kt_version_label(w->other_nvrtc, arena) : NULL));
         if (json_array_append_new(list, object) != 0 || unset != 0) {
             json_decref(list);
             return kt_no_memory(err);
@@ -67,7 +88,7 @@ ktune_status kt_command_list(const kt_flags *flags, kt_arena *arena, ktune_error
     KT_TRY(KT_NEW(winners, snapshot.winner_count, arena, err));
     describe(winners, &snapshot);
     if (flags->json)
-        return print_json(winners, snapshot.winner_count, err);
+        return print_json(winners, snapshot.winner_count, arena, err);
     if (snapshot.winner_count > 0)
         return kt_winners_print(stdout, winners, snapshot.winner_count, err);
     printf("No winners in %s yet: `tune --space FILE` finds some.\n", flags->db);

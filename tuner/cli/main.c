@@ -1,4 +1,5 @@
 #include <errno.h>
+#include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -7,6 +8,7 @@
 #include "tuner/cli/usage.h"
 #include "tuner/measure/compiler.h"
 #include "tuner/measure/worker.h"
+#include "tuner/process/child.h"
 
 enum { EXIT_BAD_INPUT = 2 };
 
@@ -34,11 +36,12 @@ static ktune_status run(int argc, char **argv, kt_arena *arena, ktune_error *err
 
 int main(int argc, char **argv)
 {
-    if (argc == 1 && kt_same(argv[0], KT_WORKER_ROLE))
+    if (kt_child_has_role(argc, argv, KT_WORKER_ROLE))
         return kt_worker_main();
-    if (argc == 1 && kt_same(argv[0], KT_COMPILER_ROLE))
+    if (kt_child_has_role(argc, argv, KT_COMPILER_ROLE))
         return kt_compiler_main();
 
+    signal(SIGXFSZ, SIG_IGN); /* a limit on a file's size is then an error, as a full disk is */
     kt_arena arena = {0};
     ktune_error err = {0};
     ktune_status status = run(argc, argv, &arena, &err);

@@ -49,16 +49,10 @@ static void add_up(summary *s, const kt_task *task)
 
 static kt_winner winner_of(const kt_tuning *tuning, const kt_task *task)
 {
-    const kt_winner_row *row = &task->winner;
-    return (kt_winner){.space = tuning->space,
-                       .gpu = &tuning->backend->gpu,
-                       .point = task->winner_point,
-                       .origin = row->origin,
-                       .time_us = row->time_us,
-                       .spread = row->spread,
-                       .default_us = row->default_us,
-                       .bytes = row->bytes,
-                       .flops = row->flops};
+    kt_winner winner = {
+        .space = tuning->space, .gpu = &tuning->backend->gpu, .point = task->winner_point};
+    kt_winner_take_row(&winner, &task->winner);
+    return winner;
 }
 
 static json_t *winners_to_json(const kt_tuning *tuning)
@@ -72,6 +66,42 @@ static json_t *winners_to_json(const kt_tuning *tuning)
         json_object_set_new(object, "trials", json_integer((json_int_t)task->tried));
         json_object_set_new(object, "reused", json_integer((json_int_t)task->reused));
         json_array_append_new(list, object);
+    }
+    return list;
+}
+
+/* After an interruption, the quickest config that passed. */
+static const kt_result *best_so_far(const summary *s, const kt_task *task, kt_point *point)
+{
+    const kt_trials *trials = &task->trials;
+    const kt_result *best = NULL;
+    for (size_t i = 0; i < trials->count && kt_is_interrupted(); i++) {
+        if (trials->times_us[i] >= (best ? best->time_us : HUGE_VAL))
+            continue;
+        const kt_point candidate = point_of_trial(s, task, i);
+        if (!kt_point_broken_rule(&candidate, s->tuning->space)) {
+            best = &trials->results[i];
+            *point = candidate;
+        }
+    }
+    return best;
+}
+
+static json_t *losses_to_json(const summary *s)
+{
+    const kt_tuning *t = s->tuning;
+    json_t *list = json_array();
+    for (const kt_task *task = t->tasks; task < t->tasks + t->task_count; task++) {
+        kt_point point;
+        if (!task->failure)
+            continue;
+        const kt_result *best = best_so_far(s, task, &point);
+        json_t *so_far = best ? json_pack("{so sf}", "config", kt_config_to_json(&point, t->space),
+                                          "time_us", best->time_us)
+                              : NULL;
+        json_array_append_new(list, json_pack("{so ss so?}", "problem",
+                                              kt_problem_to_json(&task->baseline, t->space),
+                                              "reason", task->failure, "best_so_far", so_far));
     }
     return list;
 }
@@ -98,10 +128,11 @@ static ktune_status print_json(const summary *s, ktune_error *err)
         json_pack("{sf sf sf sf sf sf}", "total", s->seconds, "starting", s->lab.starting_s,
                   "compiling", s->lab.compiling_s, "measuring", s->lab.measuring_s, "searching",
                   s->tuning->searching_s, "playoffs", s->tuning->crowning_s);
-    return kt_print_json(json_pack("{so so sI sI so}", "winners", winners_to_json(s->tuning),
-                                   "failures", failures_to_json(s), "compiled",
-                                   (json_int_t)s->pool.compiled, "measured",
-                                   (json_int_t)s->lab.measured, "seconds", seconds),
+    return kt_print_json(json_pack("{so so so so sI sI so}", "winners", winners_to_json(s->tuning),
+                                   "unfinished", losses_to_json(s), "run_marks",
+                                   kt_marks_to_json(s->tuning->marks), "failures",
+                                   failures_to_json(s), "compiled", (json_int_t)s->pool.compiled,
+                                   "measured", (json_int_t)s->lab.measured, "seconds", seconds),
                          err);
 }
 
@@ -129,36 +160,46 @@ static void print_failure(const summary *s, kt_outcome outcome)
     fputc('\n', stderr);
 }
 
+static void print_way_to_logs(const summary *s, const kt_point *point)
+{
+    const kt_space *space = s->tuning->space;
+    fprintf(stderr,
+            "With --json, \"failures\" has the whole log of each of these. To run one again:\n"
+            "    tune run --space '%s'",
+            s->tuning->options.space_path);
+    if (space->key_count > 0)
+        fprintf(stderr, " --problem '%s'", kt_problem_label(point, space, s->arena));
+    if (space->param_count > 0)
+        fprintf(stderr, " --config '%s'", kt_config_label(point, space, s->arena));
+    fputc('\n', stderr);
+}
+
 static void print_failures(const summary *s)
 {
     const kt_space *space = s->tuning->space;
-    bool has_any = false;
+    const failure *first = NULL;
     for (size_t i = 0; i < space->rule_count; i++)
         if (space->rules[i].kind == KT_RULE_LIMIT && s->tuning->is_rule_excluding[i])
             fprintf(stderr, "Some configs were skipped: %s.\n", space->rules[i].condition.text);
     for (kt_outcome outcome = 0; outcome < KT_OUTCOME_COUNT; outcome++) {
-        has_any |= s->failures[outcome].count > 0;
-        if (s->failures[outcome].count > 0)
-            print_failure(s, outcome);
+        if (s->failures[outcome].count == 0)
+            continue;
+        first = first ? first : &s->failures[outcome];
+        print_failure(s, outcome);
     }
-    if (has_any && s->tuning->backend->lab)
-        fprintf(stderr,
-                "To see one fail, with any compiler log: tune run --space FILE --config ...\n");
+    if (first && s->tuning->backend->lab)
+        print_way_to_logs(s, &first->point);
 }
 
 static void print_loss(const summary *s, const kt_task *task)
 {
-    const kt_trials *trials = &task->trials;
-    size_t best = 0;
+    kt_point point;
+    const kt_result *best = best_so_far(s, task, &point);
     fprintf(stderr, "No winner for %s: %s%s.\n", task->label, task->failure,
             task->has_winner ? "; the stored one stays" : "");
-    for (size_t i = 0; i < trials->count; i++)
-        best = trials->times_us[i] < trials->times_us[best] ? i : best;
-    if (!kt_is_interrupted() || trials->count == 0 || !isfinite(trials->times_us[best]))
-        return;
-    const kt_point point = point_of_trial(s, task, best);
-    fprintf(stderr, "    The best so far, with no playoff: %s, %.2f µs\n",
-            kt_config_label(&point, s->tuning->space, s->arena), trials->times_us[best]);
+    if (best)
+        fprintf(stderr, "    The best so far, with no playoff: %s, %.2f µs\n",
+                kt_config_label(&point, s->tuning->space, s->arena), best->time_us);
 }
 
 static void print_effort(const summary *s)

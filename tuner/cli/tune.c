@@ -64,14 +64,15 @@ static ktune_status read_budget(setup *s)
 static ktune_status refuse_conflicts(const setup *s)
 {
     const kt_flags *flags = s->flags;
-    const char *conflict = flags->problems && flags->problem.count > 0
-                               ? "give --problem or --problems, not both"
-                           : flags->gpu && !flags->replay
-                               ? "--gpu names a recording's GPU; choose a real one with --device"
-                           : flags->problems && !flags->space ? "--problems needs --space"
-                           : flags->prior.count > 0 && s->options.strategy != KT_STRATEGY_MODEL
-                               ? "only the strategies model and auto learn from --prior"
-                               : NULL;
+    const char *conflict =
+        flags->problems && flags->problem.count > 0 ? "give --problem or --problems, not both"
+        : flags->gpu && !flags->replay
+            ? "--gpu names a recording's GPU; choose a real one with --device"
+        : flags->sanitize && flags->replay ? "--sanitize needs a GPU, and --replay uses none"
+        : flags->problems && !flags->space ? "--problems needs --space"
+        : flags->prior.count > 0 && s->options.strategy != KT_STRATEGY_MODEL
+            ? "only the strategies model and auto learn from --prior"
+            : NULL;
     return conflict ? kt_fail_at(s->err, KT_NOWHERE, "%s", conflict) : KTUNE_OK;
 }
 
@@ -82,6 +83,7 @@ static ktune_status read_options(setup *s)
     s->options = (kt_tuning_options){.db_path = flags->db,
                                      .timeout_s = DEFAULT_TIMEOUT_S,
                                      .is_retune = flags->retune,
+                                     .sanitizes = flags->sanitize,
                                      .uses_shipped = !flags->no_shipped};
     KT_TRY(read_strategy(s));
     KT_TRY(read_budget(s));
@@ -90,6 +92,7 @@ static ktune_status read_options(setup *s)
     KT_TRY(kt_flag_jobs(&s->lab.jobs, flags, s->err));
     KT_TRY(kt_flag_device(&s->lab.device, flags, s->err));
     s->options.seed = (uint64_t)seed;
+    s->lab.sanitizes = flags->sanitize;
     s->lab.timeout_s = s->options.timeout_s;
     return refuse_conflicts(s);
 }
@@ -180,7 +183,10 @@ static ktune_status judge(const kt_tuning *tuning, ktune_error *err)
 
 static bool has_findings(const kt_tuning *tuning)
 {
-    return tuning->task_count > 0 && tuning->tasks[0].tried + tuning->tasks[0].reused > 0;
+    for (size_t i = 0; i < tuning->task_count; i++)
+        if (tuning->tasks[i].tried + tuning->tasks[i].reused > 0)
+            return true;
+    return false;
 }
 
 static ktune_status tune_with(const setup *s, kt_backend *backend, double began)

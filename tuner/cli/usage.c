@@ -9,7 +9,7 @@
 static const kt_command commands[] = {
     {"", kt_command_tune, NULL,
      " space problem problems strategy budget timeout seed jobs device retune no-shipped prior"
-     " replay gpu ",
+     " sanitize replay gpu ",
      true, "find the fastest correct config for each problem of a space, and store it"},
     {"check", kt_command_check, NULL, " space problem compile arch against budget jobs ", false,
      "check a space and count its configs, with no GPU"},
@@ -24,7 +24,7 @@ static const kt_command commands[] = {
 };
 
 /* These are reserved: refusing them by name beats suggesting something else. */
-static const char *const unsupported[] = {"explain", "report", "merge", "--shard", "--sanitize"};
+static const char *const unsupported[] = {"explain", "report", "merge", "--shard"};
 
 typedef struct flag {
     const char *name;
@@ -49,6 +49,7 @@ static const flag flags[] = {
     {"jobs", TEXT, FIELD(jobs), "N", "compiler processes; by default one a usable core"},
     {"device", TEXT, FIELD(device), "N", "the GPU, as CUDA numbers it; by default 0"},
     {"retune", SWITCH, FIELD(retune), "", "measure afresh, and reuse no stored trial"},
+    {"sanitize", SWITCH, FIELD(sanitize), "", "drop leaders that fail under compute-sanitizer"},
     {"no-shipped", SWITCH, FIELD(no_shipped), "", "take no advice from the shipped winners"},
     {"prior", LIST, FIELD(prior), "FILE.csv",
      "a recording for the model to learn from; may repeat"},

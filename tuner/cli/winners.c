@@ -4,6 +4,32 @@
 
 #include "base/hash.h"
 
+void kt_winner_take_row(kt_winner *winner, const kt_winner_row *row)
+{
+    winner->origin = row->origin;
+    winner->time_us = row->time_us;
+    winner->spread = row->spread;
+    winner->default_us = row->default_us;
+    winner->bytes = row->bytes;
+    winner->flops = row->flops;
+    winner->bits_vary = row->bits_vary;
+    winner->run_marks = row->run_marks;
+}
+
+const char *kt_version_label(int version, kt_arena *arena)
+{
+    return kt_arena_printf(arena, "%d.%d", version / 1000, version % 1000 / 10);
+}
+
+json_t *kt_marks_to_json(unsigned marks)
+{
+    json_t *names = json_array();
+    for (kt_mark mark = 1; mark < KT_MARK_END; mark *= 2)
+        if (marks & mark)
+            json_array_append_new(names, json_string(kt_mark_name(mark)));
+    return names;
+}
+
 static json_t *value_to_json(const kt_value *value)
 {
     switch (value->kind) {
@@ -58,16 +84,18 @@ static const char *checked_against(const kt_winner *winner)
 json_t *kt_winner_to_json(const kt_winner *winner)
 {
     const kt_space *space = winner->space;
-    return json_pack("{ss ss ss so so ss so so so so so ss? ss}", "space", space->name, "revision",
-                     kt_hash_format(space->revision).digits, "gpu", winner->gpu->name, "problem",
-                     kt_problem_to_json(&winner->point, space), "config",
+    return json_pack("{ss ss ss so so ss so so so so so ss? ss sb so}", "space", space->name,
+                     "revision", kt_hash_format(space->revision).digits, "gpu", winner->gpu->name,
+                     "problem", kt_problem_to_json(&winner->point, space), "config",
                      kt_config_to_json(&winner->point, space), "origin",
                      kt_origin_name(winner->origin), "time_us", real_if_known(winner->time_us),
                      "spread", winner->time_us > 0 ? json_real(winner->spread) : json_null(),
                      "default_us", real_if_known(winner->default_us), "gbps",
                      real_if_known(rate(winner->bytes, winner->time_us)), "gflops",
                      real_if_known(rate(winner->flops, winner->time_us)), "checked_against",
-                     checked_against(winner), "cache", space->is_cache_warm ? "warm" : "cold");
+                     checked_against(winner), "cache", space->is_cache_warm ? "warm" : "cold",
+                     "bits_vary", winner->bits_vary, "run_marks",
+                     kt_marks_to_json(winner->run_marks));
 }
 
 ktune_status kt_print_json(json_t *object, ktune_error *err)
@@ -90,11 +118,31 @@ static const char *number_if_known(kt_arena *arena, double real, int decimals, c
     return real > 0 ? kt_arena_printf(arena, "%.*f%s", decimals, real, unit) : "";
 }
 
+static void add_mark(kt_text *marks, bool holds, const char *words, const char *more)
+{
+    if (holds)
+        kt_text_printf(marks, "%s%s%s", marks->size > 0 ? ", " : "", words, more ? more : "");
+}
+
+static const char *list_marks(const kt_winner *w, kt_arena *arena)
+{
+    kt_text marks = {0};
+    add_mark(&marks, w->origin != KT_MEASURED, kt_origin_name(w->origin), "");
+    add_mark(&marks, w->is_stale, "stale", "");
+    add_mark(&marks, w->bits_vary, "bits vary", "");
+    for (kt_mark mark = 1; mark < KT_MARK_END; mark *= 2)
+        add_mark(&marks, w->run_marks & mark, kt_mark_name(mark),
+                 mark == KT_MARK_SANITIZED ? "" : " GPU");
+    add_mark(&marks, w->other_driver, "tuned with driver ",
+             kt_version_label(w->other_driver, arena));
+    add_mark(&marks, w->other_nvrtc, "tuned with NVRTC ", kt_version_label(w->other_nvrtc, arena));
+    return kt_text_finish(&marks, arena);
+}
+
 static row make_row(const kt_winner *w, kt_arena *arena)
 {
     const double gbps = rate(w->bytes, w->time_us);
     const double limit = (double)w->gpu->traits[KT_GPU_BANDWIDTH] / 1e9;
-    const bool is_measured = w->origin == KT_MEASURED;
     return (row){{
         [PROBLEM] = kt_problem_label(&w->point, w->space, arena),
         [CONFIG] = kt_config_label(&w->point, w->space, arena),
@@ -104,9 +152,7 @@ static row make_row(const kt_winner *w, kt_arena *arena)
         [SHARE] = number_if_known(arena, limit > 0 ? 100 * gbps / limit : 0, 1, "%"),
         [GFLOPS] = number_if_known(arena, rate(w->flops, w->time_us), 1, ""),
         [SPEEDUP] = number_if_known(arena, w->time_us > 0 ? w->default_us / w->time_us : 0, 2, "x"),
-        [MARKS] =
-            kt_arena_printf(arena, "%s%s%s", is_measured ? "" : kt_origin_name(w->origin),
-                            !is_measured && w->is_stale ? ", " : "", w->is_stale ? "stale" : ""),
+        [MARKS] = list_marks(w, arena),
     }};
 }
 

@@ -6,7 +6,7 @@
 #include <stdio.h>
 
 #include "base/point.h"
-#include "base/trial.h"
+#include "db/db.h"
 
 typedef struct kt_winner {
     const kt_space *space;
@@ -19,19 +19,32 @@ typedef struct kt_winner {
     double bytes;
     double flops;
     bool is_stale;
+    bool bits_vary;
+    unsigned run_marks;
+    int other_driver; /* the version that it was tuned with, where this machine has another; or 0 */
+    int other_nvrtc;
 } kt_winner;
 
+/* Set the origin, the figures and the stored marks. */
+void kt_winner_take_row(kt_winner *winner, const kt_winner_row *row);
+
 /*
- * space, revision, gpu, problem, config, origin, time_us, spread, default_us, gbps, gflops, cache
- * and checked_against; what is unknown is null. A command adds its own fields. NULL without memory.
+ * space, revision, gpu, problem, config, origin, time_us, spread, default_us, gbps, gflops, cache,
+ * checked_against, bits_vary and run_marks; what is unknown is null. A command adds its own fields.
+ * NULL without memory.
  */
 json_t *kt_winner_to_json(const kt_winner *winner);
 
+/* "12.8" for 12080, which is how the driver and NVRTC count. NULL without memory. */
+const char *kt_version_label(int version, kt_arena *arena);
+
+/* The names of a set of marks. */
+json_t *kt_marks_to_json(unsigned marks);
 json_t *kt_problem_to_json(const kt_point *point, const kt_space *space);
 json_t *kt_config_to_json(const kt_point *point, const kt_space *space);
 
 /* Problem, winner, µs, GB/s, share of the memory's limit and speed-up, under a line for each space
- * and GPU. Replayed, imported and stale winners are marked. */
+ * and GPU. A last column has their marks. */
 ktune_status kt_winners_print(FILE *out, const kt_winner *winners, size_t count, ktune_error *err);
 
 /* Print `object` as the one value of stdout, and release it. NULL counts as memory that ran out. */

@@ -188,6 +188,10 @@ static ktune_status read_result(kt_winner_row *out, const kt_field *winner)
     KT_TRY(kt_field_amount(&out->bytes, kt_field_member(winner, "bytes")));
     KT_TRY(kt_field_amount(&out->flops, kt_field_member(winner, "flops")));
     KT_TRY(kt_field_count(&out->trial_count, kt_field_member(winner, "trials")));
+    const kt_field bits_vary = kt_field_member(winner, "bits_vary");
+    if (bits_vary.json && !json_is_boolean(bits_vary.json))
+        return kt_field_fail(bits_vary, "expected true or false");
+    out->bits_vary = json_is_true(bits_vary.json);
     return kt_field_hash(&out->verify_hash, kt_field_member(winner, "verify_hash"));
 }
 

@@ -4,6 +4,30 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+static double bytes_of_role(const kt_recipe *recipe, kt_role role)
+{
+    double bytes = 0;
+    for (size_t i = 0; i < recipe->taken_count; i++) {
+        const kt_operand *operand = &recipe->operands[recipe->taken[i]];
+        bytes += operand->arg->role == role ? (double)operand->bytes : 0;
+    }
+    return bytes;
+}
+
+double kt_callers_bytes(const kt_recipe *recipe)
+{
+    return bytes_of_role(recipe, KT_ROLE_IN) + bytes_of_role(recipe, KT_ROLE_OUT) +
+           bytes_of_role(recipe, KT_ROLE_INOUT);
+}
+
+/* An output also has its expected values, and an `inout` its original ones as well. */
+double kt_bytes_needed(const kt_recipe *recipe)
+{
+    return bytes_of_role(recipe, KT_ROLE_IN) + 2 * bytes_of_role(recipe, KT_ROLE_OUT) +
+           3 * bytes_of_role(recipe, KT_ROLE_INOUT) + bytes_of_role(recipe, KT_ROLE_SCRATCH) +
+           bytes_of_role(recipe, KT_ROLE_STATE);
+}
+
 void kt_reading_fail(kt_reading *reading, kt_outcome outcome, const char *format, ...)
 {
     va_list arguments;

@@ -4,12 +4,15 @@
 #define KT_TUNER_MEASURE_JOB_H
 
 #include "base/point.h"
+#include "base/recipe.h"
 #include "base/trial.h"
 
 typedef enum kt_effort {
     KT_EFFORT_CHECK,   /* verify, and take no time */
     KT_EFFORT_SCREEN,  /* verify and time, just well enough to tell leaders from losers */
     KT_EFFORT_PRECISE, /* verify and time, for one round of a playoff */
+    KT_EFFORT_REPEAT,  /* see whether the outputs' bits vary from call to call */
+    KT_EFFORT_BARE,    /* just call it, for compute-sanitizer to watch */
 } kt_effort;
 
 /* The data that a config is run on. */
@@ -37,12 +40,17 @@ typedef struct kt_reading {
     size_t sample_count;
     int registers;
     int shared_bytes;
+    bool bits_vary;
     char detail[KT_DETAIL_SIZE]; /* why it failed */
 } kt_reading;
 
 /* A timed-out trial's detail is this and then its limit, so that a later run can compare its own.
  */
 #define KT_TIMEOUT_DETAIL "it ran for over "
+
+/* What the buffers that a caller passes take; and the least that checking a call takes. */
+double kt_callers_bytes(const kt_recipe *recipe);
+double kt_bytes_needed(const kt_recipe *recipe);
 
 /* Set a failed outcome and its detail. */
 void kt_reading_fail(kt_reading *reading, kt_outcome outcome, const char *format, ...) KT_PRINTF(3);

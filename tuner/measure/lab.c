@@ -11,11 +11,12 @@
 #include "gpu/driver.h"
 #include "gpu/nvrtc.h"
 #include "tuner/measure/compiler.h"
-#include "tuner/measure/remote.h"
+#include "tuner/measure/monitor.h"
 
 enum { MAX_CANDIDATES = 4096 };
 
 #define MOMENT_S 0.1
+#define SANITIZER_SLOWDOWN 30
 
 /* Configs whose recipes are equal share one of these, and so one measurement. */
 typedef struct experiment {
@@ -36,6 +37,9 @@ struct kt_lab {
     kt_pool *pool;
     kt_remote remote;
     kt_lab_tally tally;
+    kt_monitor *monitor;
+    const char *sanitizer;
+    kt_arena lasting;
 
     /* Of the problem at hand: */
     kt_job job; /* the last one sent */
@@ -271,10 +275,12 @@ static void close_lab(kt_backend *backend)
 {
     kt_lab *lab = backend->lab;
     kt_remote_stop(&lab->remote);
+    kt_monitor_stop(lab->monitor);
     kt_pool_close(lab->pool);
     remove_candidates(lab);
     kt_map_free(&lab->experiments);
     kt_arena_free(&lab->arena);
+    kt_arena_free(&lab->lasting);
     free(lab);
 }
 
@@ -288,6 +294,9 @@ static ktune_status find_tools(kt_lab *lab, ktune_error *err)
     KT_TRY(kt_nvrtc_load(&nvrtc, err));
     KT_TRY(kt_nvrtc_target(&(kt_target){0}, nvrtc, cc, err));
     backend->nvrtc_version = nvrtc->version;
+    if (lab->options.sanitizes)
+        KT_TRY(kt_sanitizer_find(&lab->sanitizer, &lab->lasting, err));
+    lab->monitor = kt_monitor_start(lab->options.device);
     KT_TRY(kt_pool_open(&lab->pool, lab->options.jobs, cc, err));
     lab->remote =
         (kt_remote){.space = backend->space, .device = lab->options.device, .pool = lab->pool};
@@ -322,6 +331,21 @@ ktune_status kt_lab_run(kt_lab *lab, const kt_job *job, kt_reading *reading, ktu
     kt_job limited = *job;
     limited.limit_s = lab->options.timeout_s;
     return kt_remote_run(&lab->remote, &limited, reading, err);
+}
+
+ktune_status kt_lab_sanitize(kt_lab *lab, kt_result *verdict, kt_sanitizer_tool tool, kt_job *jobs,
+                             size_t count, kt_arena *arena, ktune_error *err)
+{
+    const kt_sanitizer_run run = {lab->sanitizer, tool, jobs, count};
+    for (size_t i = 0; i < count; i++)
+        jobs[i].limit_s = SANITIZER_SLOWDOWN * lab->options.timeout_s;
+    kt_remote_stop(&lab->remote); /* a GPU in exclusive mode admits one process */
+    return kt_sanitizer_judge(verdict, &run, &lab->remote, arena, err);
+}
+
+unsigned kt_lab_marks(const kt_lab *lab)
+{
+    return kt_monitor_marks(lab->monitor);
 }
 
 kt_pool *kt_lab_pool(kt_lab *lab)

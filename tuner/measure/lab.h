@@ -3,8 +3,7 @@
 #define KT_TUNER_MEASURE_LAB_H
 
 #include "tuner/measure/backend.h"
-#include "tuner/measure/job.h"
-#include "tuner/measure/pool.h"
+#include "tuner/measure/sanitizer.h"
 
 typedef struct kt_lab kt_lab;
 
@@ -12,6 +11,7 @@ typedef struct kt_lab_options {
     int device;
     size_t jobs;
     double timeout_s;
+    bool sanitizes;
 } kt_lab_options;
 
 /* No process starts until there is work for it. On failure `*out` is NULL. */
@@ -20,6 +20,13 @@ ktune_status kt_lab_open(kt_backend **out, const kt_space *space, kt_lab_options
 
 /* Do one job now, under the lab's own time limit. Nothing may be submitted at the time. */
 ktune_status kt_lab_run(kt_lab *lab, const kt_job *job, kt_reading *reading, ktune_error *err);
+
+/* The same for several jobs under one of compute-sanitizer's tools, if the options ask for it. */
+ktune_status kt_lab_sanitize(kt_lab *lab, kt_result *verdict, kt_sanitizer_tool tool, kt_job *jobs,
+                             size_t count, kt_arena *arena, ktune_error *err);
+
+/* What has disturbed the GPU so far, as a set of kt_mark. */
+unsigned kt_lab_marks(const kt_lab *lab);
 
 kt_pool *kt_lab_pool(kt_lab *lab);
 

@@ -20,7 +20,7 @@
 #include "tuner/process/child.h"
 #include "tuner/process/wire.h"
 
-enum { MAX_IMAGE_BYTES = 256 << 20, MAX_LOG_BYTES = 8192, STALL_S = 600 };
+enum { MAX_IMAGE_BYTES = 256 << 20, MAX_LOG_BYTES = 8192, USUAL_STALL_S = 120 };
 
 typedef struct entry {
     kt_build build;
@@ -42,6 +42,7 @@ typedef struct process {
 struct kt_pool {
     int cc;
     size_t jobs;
+    double limit_s;
     process *processes;
     struct pollfd *watched; /* one for each process, and one for the caller */
     char *folder;           /* temporary; NULL if none could be made */
@@ -56,6 +57,13 @@ struct kt_pool {
     size_t image_bytes;
     kt_arena image_arena;
 };
+
+double kt_compile_limit_s(void)
+{
+    const char *chosen = kt_getenv("KTUNE_COMPILE_TIMEOUT");
+    const double seconds = chosen ? strtod(chosen, NULL) : 0;
+    return seconds > 0 ? seconds : USUAL_STALL_S;
+}
 
 static ktune_status allocate(kt_pool *pool, ktune_error *err)
 {
@@ -72,6 +80,7 @@ ktune_status kt_pool_open(kt_pool **out, size_t jobs, int cc, ktune_error *err)
     KT_TRY(KT_GOT(*out = calloc(1, sizeof **out), err));
     (*out)->cc = cc;
     (*out)->jobs = jobs;
+    (*out)->limit_s = kt_compile_limit_s();
     TAILQ_INIT(&(*out)->queue);
     const ktune_status status = allocate(*out, err);
     if (status != KTUNE_OK) {
@@ -313,17 +322,22 @@ static ktune_status take_reply(kt_pool *pool, process *p, kt_arena *scratch, ktu
     return KTUNE_OK;
 }
 
+static ktune_status take_stall(kt_pool *pool, process *p, ktune_error *err)
+{
+    char cause[64];
+    snprintf(cause, sizeof cause, KT_STALL_DETAIL "%g s", pool->limit_s);
+    kt_child_stop(&p->child);
+    return fail_batch(pool, p, KT_OUTCOME_COMPILE_FAILED, cause, "", err);
+}
+
 static ktune_status attend(kt_pool *pool, process *p, bool is_readable, ktune_error *err)
 {
     const double seconds = kt_now() - p->began;
-    if (p->count == 0 || (!is_readable && seconds < STALL_S))
+    if (p->count == 0 || (!is_readable && seconds < pool->limit_s))
         return KTUNE_OK;
     kt_arena scratch = {0};
-    if (!is_readable)
-        kt_child_stop(&p->child);
-    const ktune_status status = is_readable ? take_reply(pool, p, &scratch, err)
-                                            : fail_batch(pool, p, KT_OUTCOME_COMPILE_FAILED,
-                                                         "the compiler stalled", "", err);
+    const ktune_status status =
+        is_readable ? take_reply(pool, p, &scratch, err) : take_stall(pool, p, err);
     kt_arena_free(&scratch);
     pool->tally.core_seconds += seconds;
     p->count = 0;
@@ -356,8 +370,10 @@ ktune_status kt_pool_obtain(kt_pool *pool, kt_code *out, const kt_program *progr
         KT_TRY(request(pool, &item, program, err));
         if (item->state == QUEUED)
             enqueue(pool, item, true);
-        while (!item->build.is_finished)
-            KT_TRY(kt_pool_wait(pool, -1, &(bool){0}, STALL_S, err));
+        while (!item->build.is_finished) {
+            KT_TRY(kt_check_interrupt(err));
+            KT_TRY(kt_pool_wait(pool, -1, &(bool){0}, HUGE_VAL, err));
+        }
         if (item->build.outcome != KT_OUTCOME_OK)
             return kt_fail(err, KTUNE_ERROR_COMPILE, "%.*s", (int)strcspn(item->build.log, "\n"),
                            item->build.log);

@@ -25,6 +25,11 @@ typedef struct kt_pool_tally {
     double core_seconds; /* that the processes spent */
 } kt_pool_tally;
 
+/* The seconds after which a compiler counts as stalled. The log of a stall is this, and then those.
+ */
+double kt_compile_limit_s(void);
+#define KT_STALL_DETAIL "the compiler stalled for over "
+
 /* Processes start when they are first needed. */
 ktune_status kt_pool_open(kt_pool **out, size_t jobs, int cc, ktune_error *err);
 void kt_pool_close(kt_pool *pool);

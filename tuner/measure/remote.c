@@ -11,6 +11,7 @@
 
 /* For starting, and for fills and the reference, which may be slow on purpose. */
 #define PATIENCE_S 300.0
+#define FAREWELL_S 30.0 /* for a wrapper to print its summary */
 
 static void enter(kt_remote *remote, kt_remote_state state)
 {
@@ -33,7 +34,9 @@ ktune_status kt_remote_start(kt_remote *remote, ktune_error *err)
     if (remote->state != KT_REMOTE_ABSENT)
         return KTUNE_OK;
     KT_TRY(kt_pool_request(remote->pool, &(const kt_build *){0}, kt_support_program(), err));
-    KT_TRY(kt_child_start(&remote->child, KT_WORKER_ROLE, err));
+    KT_TRY(remote->wrapper
+               ? kt_child_start_wrapped(&remote->child, KT_WORKER_ROLE, remote->wrapper, err)
+               : kt_child_start(&remote->child, KT_WORKER_ROLE, err));
     enter(remote, KT_REMOTE_STARTING);
     kt_text message = {0};
     KT_PUT(&message, remote->device);
@@ -43,6 +46,8 @@ ktune_status kt_remote_start(kt_remote *remote, ktune_error *err)
 
 void kt_remote_stop(kt_remote *remote)
 {
+    if (remote->wrapper && remote->state == KT_REMOTE_IDLE)
+        kt_child_dismiss(&remote->child, FAREWELL_S);
     kt_child_stop(&remote->child);
     remote->state = KT_REMOTE_ABSENT;
 }
@@ -68,6 +73,7 @@ static ktune_status supply_code(kt_remote *remote, kt_message *request, ktune_er
     ktune_error cause = {0};
     const ktune_status status =
         kt_pool_obtain(remote->pool, &code, asked.key == support->key ? support : &asked, &cause);
+    KT_TRY(kt_check_interrupt(err));
     if (status == KTUNE_OK)
         kt_put_code(&reply, &code);
     else
@@ -161,6 +167,7 @@ ktune_status kt_remote_run(kt_remote *remote, const kt_job *job, kt_reading *rea
                            ktune_error *err)
 {
     for (bool is_done = false; !is_done;) {
+        KT_TRY(kt_check_interrupt(err));
         KT_TRY(kt_remote_start(remote, err));
         if (remote->state == KT_REMOTE_IDLE)
             KT_TRY(kt_remote_send(remote, job, err));

@@ -17,11 +17,12 @@ typedef enum kt_remote_state {
     KT_REMOTE_RUNNING,
 } kt_remote_state;
 
-/* Set the first three, and leave the rest zero. */
+/* Set the first four, and leave the rest zero. */
 typedef struct kt_remote {
     const kt_space *space;
     int device;
-    kt_pool *pool; /* which gives the worker its code */
+    kt_pool *pool;             /* which gives the worker its code */
+    const kt_wrapper *wrapper; /* or NULL */
 
     kt_child child;
     kt_remote_state state;
@@ -43,7 +44,7 @@ ktune_status kt_remote_send(kt_remote *remote, const kt_job *job, ktune_error *e
 ktune_status kt_remote_wait(kt_remote *remote, double seconds, bool *is_done, kt_reading *reading,
                             ktune_error *err);
 
-/* Start a worker that has no job, and see one job through. */
+/* Start a worker that has no job, and see one job through. An interruption fails this. */
 ktune_status kt_remote_run(kt_remote *remote, const kt_job *job, kt_reading *reading,
                            ktune_error *err);
 

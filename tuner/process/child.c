@@ -1,9 +1,13 @@
 #include "tuner/process/child.h"
 
 #include <errno.h>
+#include <limits.h>
+#include <poll.h>
+#include <pthread.h>
 #include <sched.h>
 #include <signal.h>
 #include <spawn.h>
+#include <stdatomic.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/prctl.h>
@@ -11,15 +15,20 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "base/clock.h"
 #include "base/file.h"
 
-static int spawn(pid_t *pid, const char *role, int socket)
+#define SELF "/proc/self/exe"
+
+static int spawn(pid_t *pid, const char *program, const char *const *arguments, int socket,
+                 int output)
 {
     posix_spawn_file_actions_t actions;
     posix_spawn_file_actions_init(&actions);
     posix_spawn_file_actions_adddup2(&actions, socket, STDIN_FILENO);
     /* A kernel's printf must not end up among the results. */
-    posix_spawn_file_actions_adddup2(&actions, STDERR_FILENO, STDOUT_FILENO);
+    posix_spawn_file_actions_adddup2(&actions, output, STDOUT_FILENO);
+    posix_spawn_file_actions_adddup2(&actions, output, STDERR_FILENO);
 
     /* Ctrl-C goes to the whole process group, but only the parent may act on it. */
     sigset_t blocked;
@@ -31,27 +40,64 @@ static int spawn(pid_t *pid, const char *role, int socket)
     posix_spawnattr_setsigmask(&attributes, &blocked);
     posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSIGMASK);
 
-    char *const arguments[] = {(char *)role, NULL};
     const int failure =
-        posix_spawn(pid, "/proc/self/exe", &actions, &attributes, arguments, environ);
+        posix_spawn(pid, program, &actions, &attributes, (char *const *)arguments, environ);
     posix_spawnattr_destroy(&attributes);
     posix_spawn_file_actions_destroy(&actions);
     return failure;
 }
 
-ktune_status kt_child_start(kt_child *out, const char *role, ktune_error *err)
+static ktune_status start(kt_child *out, const char *program, const char *const *arguments,
+                          int output, ktune_error *err)
 {
     int ends[2];
     if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) != 0)
-        return kt_fail(err, KTUNE_ERROR_IO, "cannot start %s: %s", role, strerror(errno));
-    const int failure = spawn(&out->pid, role, ends[1]);
+        return kt_fail(err, KTUNE_ERROR_IO, "cannot start %s: %s", arguments[0], strerror(errno));
+    const int failure = spawn(&out->pid, program, arguments, ends[1], output);
     close(ends[1]);
     out->socket = ends[0];
     if (failure == 0)
         return KTUNE_OK;
     close(ends[0]);
     *out = (kt_child){0};
-    return kt_fail(err, KTUNE_ERROR_IO, "cannot start %s: %s", role, strerror(failure));
+    return kt_fail(err, KTUNE_ERROR_IO, "cannot start %s: %s", arguments[0], strerror(failure));
+}
+
+ktune_status kt_child_start(kt_child *out, const char *role, ktune_error *err)
+{
+    return start(out, SELF, (const char *[]){role, NULL}, STDERR_FILENO, err);
+}
+
+ktune_status kt_child_start_wrapped(kt_child *out, const char *role, const kt_wrapper *wrapper,
+                                    ktune_error *err)
+{
+    char self[PATH_MAX];
+    const char *arguments[KT_MAX_WRAPPER_WORDS + 3] = {0};
+    size_t count = 0;
+    if (!realpath(SELF, self))
+        return kt_fail(err, KTUNE_ERROR_IO, "cannot find tune's own file: %s", strerror(errno));
+    for (; count < KT_MAX_WRAPPER_WORDS && wrapper->command[count]; count++)
+        arguments[count] = wrapper->command[count];
+    arguments[count] = self;
+    arguments[count + 1] = role;
+    return start(out, wrapper->command[0], arguments, wrapper->output, err);
+}
+
+bool kt_child_has_role(int argc, char **argv, const char *role)
+{
+    return (argc == 1 || argc == 2) && kt_same(argv[argc - 1], role);
+}
+
+void kt_child_dismiss(const kt_child *child, double seconds)
+{
+    shutdown(child->socket, SHUT_WR);
+    for (const double end = kt_now() + seconds; kt_now() < end && !kt_is_interrupted();) {
+        siginfo_t ended = {0};
+        if (waitid(P_PID, (id_t)child->pid, &ended, WEXITED | WNOHANG | WNOWAIT) != 0 ||
+            ended.si_pid != 0)
+            return;
+        poll(NULL, 0, 5);
+    }
 }
 
 int kt_child_stop(kt_child *child)
@@ -67,8 +113,21 @@ int kt_child_stop(kt_child *child)
     return status;
 }
 
+static void *end_at_hang_up(void *unused)
+{
+    (void)unused;
+    for (struct pollfd socket = {.fd = STDIN_FILENO}; poll(&socket, 1, -1) <= 0;)
+        continue;
+    _exit(EXIT_FAILURE);
+}
+
 int kt_child_settle_in(const char *role)
 {
+    /* Under a wrapper the tuner is not the parent, and only the socket tells of its death. */
+    pthread_t watcher;
+    if (!kt_same(program_invocation_name, role) &&
+        pthread_create(&watcher, NULL, end_at_hang_up, NULL) == 0)
+        pthread_detach(watcher);
     /* If the parent has died already, the first read from the socket says so. */
     prctl(PR_SET_PDEATHSIG, SIGKILL);
     prctl(PR_SET_NAME, role);
@@ -97,23 +156,32 @@ size_t kt_usable_cores(void)
     return quota < cores ? quota : cores;
 }
 
-static volatile sig_atomic_t is_interrupted;
+static _Atomic double interrupted_at; /* 0 until then */
 
-static void note_interrupt(int signal)
+/* timeout(1) and some schedulers send their one signal twice: to the process, and to its group. */
+static void note_interrupt(int number)
 {
-    (void)signal;
-    is_interrupted = true;
+    if (interrupted_at == 0) {
+        interrupted_at = kt_now();
+    } else if (kt_now() - interrupted_at > 1) {
+        signal(number, SIG_DFL);
+        raise(number);
+    }
 }
 
 void kt_catch_interrupts(void)
 {
-    const struct sigaction action = {.sa_handler = note_interrupt,
-                                     .sa_flags = (int)(SA_RESETHAND | SA_RESTART)};
+    const struct sigaction action = {.sa_handler = note_interrupt, .sa_flags = SA_RESTART};
     sigaction(SIGINT, &action, NULL);
     sigaction(SIGTERM, &action, NULL);
 }
 
 bool kt_is_interrupted(void)
 {
-    return is_interrupted;
+    return interrupted_at != 0;
+}
+
+ktune_status kt_check_interrupt(ktune_error *err)
+{
+    return kt_is_interrupted() ? kt_fail(err, KTUNE_ERROR_NO_CONFIG, "interrupted") : KTUNE_OK;
 }

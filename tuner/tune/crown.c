@@ -6,6 +6,7 @@
 #include "tuner/process/child.h"
 #include "tuner/tune/audit.h"
 #include "tuner/tune/playoff.h"
+#include "tuner/tune/sanitize.h"
 
 enum { MAX_FINALISTS = 12 };
 
@@ -18,6 +19,7 @@ typedef struct final {
     size_t *ranking; /* of the task's trials */
     size_t ranked;
     kt_trials audited; /* and passed */
+    kt_map sanitized;  /* the hashes of the recipes that passed */
 
     kt_entrant entrants[MAX_FINALISTS];
     uint64_t recipes[MAX_FINALISTS];
@@ -71,16 +73,26 @@ static ktune_status audit(final *f, bool *passes, const kt_point *point)
                    : disqualify(f, point, &result);
 }
 
+static ktune_status hash_recipe(final *f, uint64_t *out, const kt_point *point)
+{
+    kt_arena scratch = {0};
+    kt_recipe recipe;
+    const ktune_status status =
+        kt_recipe_make(&recipe, f->space, &f->space->launch, point, &scratch, f->err);
+    *out = status == KTUNE_OK ? kt_recipe_hash(&recipe) : 0;
+    kt_arena_free(&scratch);
+    return status;
+}
+
 /* A config that launches just as an entrant does is that entrant. */
 static ktune_status enter(final *f, kt_entrant **out, const kt_point *point, bool runs_to_the_end)
 {
-    kt_recipe recipe;
     *out = NULL;
     if (!is_eligible(f, point))
         return KTUNE_OK;
-    KT_TRY(kt_recipe_make(&recipe, f->space, &f->space->launch, point, &f->arena, f->err));
+    KT_TRY(hash_recipe(f, &f->recipes[f->count], point));
     size_t i = 0;
-    for (f->recipes[f->count] = kt_recipe_hash(&recipe); f->recipes[i] != f->recipes[f->count];)
+    while (f->recipes[i] != f->recipes[f->count])
         i++;
     if (i == f->count)
         f->entrants[f->count++] = (kt_entrant){.point = *point, .runs_to_the_end = runs_to_the_end};
@@ -106,13 +118,72 @@ static ktune_status choose_finalists(final *f, size_t first_rank)
     return KTUNE_OK;
 }
 
+static void show_stage(const final *f, const char *stage)
+{
+    if (f->tuning->progress.is_terminal)
+        kt_progress_draw(&f->tuning->progress, 1, "%s: %s", f->task->label, stage);
+}
+
+/* The winner's row, as far as its key and its config. */
+static ktune_status name_winner(final *f, kt_winner_row *out, const kt_point *point)
+{
+    *out = (kt_winner_row){.words = kt_problem_words(point, f->space, &f->tuning->arena),
+                           .problem = f->task->key,
+                           .config = kt_config_key(point, f->space, &f->tuning->arena),
+                           .origin = f->tuning->backend->origin};
+    return out->words && out->config ? KTUNE_OK : kt_no_memory(f->err);
+}
+
+/* An unsafe winner goes even if none takes its place, and so does each config that launches alike.
+ */
+static ktune_status condemn(final *f, size_t entrant, const kt_result *verdict)
+{
+    if (&f->entrants[entrant] == f->incumbent) {
+        kt_winner_row winner;
+        KT_TRY(name_winner(f, &winner, &f->task->winner_point));
+        KT_TRY(kt_ledger_drop_winner(f->tuning->ledger, &winner, f->err));
+        f->task->has_winner = false;
+    }
+    KT_TRY(disqualify(f, &f->entrants[entrant].point, verdict));
+    for (size_t rank = 0; rank < f->ranked; rank++) {
+        const kt_point point = point_at_rank(f, rank);
+        uint64_t recipe;
+        KT_TRY(hash_recipe(f, &recipe, &point));
+        if (recipe == f->recipes[entrant] && is_eligible(f, &point))
+            KT_TRY(disqualify(f, &point, verdict));
+    }
+    return KTUNE_OK;
+}
+
+static ktune_status sanitize_finalists(final *f, bool *all_pass)
+{
+    kt_point points[MAX_FINALISTS];
+    kt_result verdicts[MAX_FINALISTS];
+    size_t entrants[MAX_FINALISTS];
+    size_t count = 0;
+    for (size_t i = 0; i < f->count; i++) {
+        entrants[count] = i;
+        points[count] = f->entrants[i].point;
+        count += !kt_map_get(&f->sanitized, f->recipes[i]);
+    }
+    show_stage(f, "compute-sanitizer");
+    KT_TRY(kt_sanitize(verdicts, f->tuning->backend, points, count, &f->arena, f->err));
+    for (size_t i = 0; i < count; i++) {
+        const bool passes = verdicts[i].outcome == KT_OUTCOME_OK;
+        *all_pass &= passes;
+        KT_TRY(passes ? kt_map_put(&f->sanitized, f->recipes[entrants[i]], f, f->err)
+                      : condemn(f, entrants[i], &verdicts[i]));
+    }
+    return KTUNE_OK;
+}
+
 static ktune_status run_in_lab(void *context, const kt_job *job, kt_reading *reading,
                                ktune_error *err)
 {
-    kt_tuning *tuning = ((final *)context)->tuning;
-    if (kt_progress_is_due(&tuning->progress))
-        kt_progress_draw(&tuning->progress, 1, "%s: playoff", ((final *)context)->task->label);
-    return kt_lab_run(tuning->backend->lab, job, reading, err);
+    const final *f = context;
+    if (kt_progress_is_due(&f->tuning->progress))
+        show_stage(f, "playoff");
+    return kt_lab_run(f->tuning->backend->lab, job, reading, err);
 }
 
 static ktune_status hold_playoff(final *f)
@@ -151,26 +222,22 @@ static ktune_status store_code(final *f, const kt_point *point)
 }
 
 static ktune_status store_winner(final *f, const kt_point *point, const kt_result *result,
-                                 double default_us)
+                                 double default_us, bool bits_vary)
 {
     kt_task *task = f->task;
-    const kt_backend *backend = f->tuning->backend;
     const bool is_settled = task->is_settled || kt_task_was_settled(f->tuning, task);
-    kt_winner_row winner = {
-        .words = kt_problem_words(point, f->space, &f->tuning->arena),
-        .problem = task->key,
-        .config = kt_config_key(point, f->space, &f->tuning->arena),
-        .origin = backend->origin,
-        .first_origin = backend->origin,
-        .time_us = result->time_us,
-        .spread = result->spread,
-        .default_us = default_us,
-        .verify_hash = backend->verify_hash,
-        .trial_count = (int64_t)(task->reused + task->tried),
-        .settled_hash = is_settled ? f->space->domain_hash : 0,
-    };
-    if (!winner.words || !winner.config)
-        return kt_no_memory(f->err);
+    kt_winner_row winner;
+    KT_TRY(kt_tuning_update_marks(f->tuning, f->err));
+    KT_TRY(name_winner(f, &winner, point));
+    winner.first_origin = winner.origin;
+    winner.time_us = result->time_us;
+    winner.spread = result->spread;
+    winner.default_us = default_us;
+    winner.verify_hash = f->tuning->backend->verify_hash;
+    winner.trial_count = (int64_t)(task->reused + task->tried);
+    winner.settled_hash = is_settled ? f->space->domain_hash : 0;
+    winner.bits_vary = bits_vary;
+    winner.run_marks = f->tuning->marks;
     KT_TRY(kt_formula_real(&winner.bytes, &f->space->bytes, point->slots, 0, f->err));
     KT_TRY(kt_formula_real(&winner.flops, &f->space->flops, point->slots, 0, f->err));
     task->winner = winner;
@@ -179,11 +246,26 @@ static ktune_status store_winner(final *f, const kt_point *point, const kt_resul
     return kt_ledger_add_winner(f->tuning->ledger, &winner, f->err);
 }
 
+/* The last check: many calls at the tuned problem. */
+static ktune_status repeat(final *f, bool *passes, bool *bits_vary, const kt_point *point)
+{
+    const kt_job job = {.point = *point, .baseline = f->task->baseline, .effort = KT_EFFORT_REPEAT};
+    kt_reading reading;
+    KT_TRY(kt_lab_run(f->tuning->backend->lab, &job, &reading, f->err));
+    const kt_result result = kt_reading_result(&reading, &f->arena);
+    *passes = result.outcome == KT_OUTCOME_OK;
+    *bits_vary = reading.bits_vary;
+    return *passes ? KTUNE_OK : disqualify(f, point, &result);
+}
+
 static ktune_status crown_first_to_pass(final *f)
 {
     for (const kt_entrant *leader; (leader = find_leader(f));) {
         bool passes;
+        bool bits_vary = false;
         KT_TRY(audit(f, &passes, &leader->point));
+        if (passes)
+            KT_TRY(repeat(f, &passes, &bits_vary, &leader->point));
         if (!passes)
             continue;
         /* Lookups fall back to the default, so an application should find its code too. */
@@ -191,7 +273,7 @@ static ktune_status crown_first_to_pass(final *f)
         if (default_us > 0)
             KT_TRY(store_code(f, &f->task->baseline));
         KT_TRY(store_code(f, &leader->point));
-        return store_winner(f, &leader->point, &leader->result, default_us);
+        return store_winner(f, &leader->point, &leader->result, default_us, bits_vary);
     }
     return KTUNE_OK;
 }
@@ -206,7 +288,12 @@ static ktune_status crown_measured(final *f)
             KT_TRY(audit(f, &passes, &point));
         /* A like-launching entrant may have stood in for this one, and failed in its place. */
         while (passes && !f->task->is_done && is_eligible(f, &point)) {
+            bool are_safe = true;
             KT_TRY(choose_finalists(f, rank));
+            if (f->tuning->options.sanitizes)
+                KT_TRY(sanitize_finalists(f, &are_safe));
+            if (!are_safe)
+                continue;
             KT_TRY(hold_playoff(f));
             KT_TRY(crown_first_to_pass(f));
         }
@@ -223,7 +310,7 @@ static ktune_status crown_replayed(final *f, bool has_incumbent)
     const kt_point point = point_at_rank(f, 0);
     task->is_done = has_incumbent && task->winner.time_us < best->time_us;
     return task->is_done ? KTUNE_OK
-                         : store_winner(f, &point, best, fallback ? fallback->time_us : 0);
+                         : store_winner(f, &point, best, fallback ? fallback->time_us : 0, false);
 }
 
 static ktune_status crown(final *f)
@@ -231,7 +318,9 @@ static ktune_status crown(final *f)
     kt_task *task = f->task;
     const bool has_incumbent = task->has_winner && is_eligible(f, &task->winner_point) &&
                                task->winner.verify_hash == f->tuning->backend->verify_hash;
-    task->is_done = has_incumbent && task->tried == 0 &&
+    const bool awaits_sanitizer =
+        f->tuning->options.sanitizes && !(task->winner.run_marks & KT_MARK_SANITIZED);
+    task->is_done = has_incumbent && !awaits_sanitizer && task->tried == 0 &&
                     task->winner.trial_count >= (int64_t)task->reused &&
                     (!task->is_settled || kt_task_was_settled(f->tuning, task));
     KT_TRY(kt_trials_rank(&f->ranking, &f->ranked, &task->trials, task->domain, &f->arena, f->err));
@@ -249,6 +338,7 @@ ktune_status kt_crown(kt_tuning *tuning, kt_task *task, ktune_error *err)
                .err = err};
     const ktune_status status = crown(&f);
     kt_trials_free(&f.audited);
+    kt_map_free(&f.sanitized);
     kt_arena_free(&f.arena);
     return status;
 }

@@ -4,7 +4,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "tuner/measure/job.h"
 #include "tuner/tune/audit.h"
 
 typedef struct recaller {
@@ -53,12 +52,21 @@ static bool has_detail(const kt_result *result, const char *opening)
     return result->detail && kt_starts_with(result->detail, opening);
 }
 
-/* Whether a stored failure says nothing of how the config would fare in this run. */
-static bool may_not_repeat(const recaller *r, const kt_result *result)
+/* The detail gives the limit that the trial was held to, after its opening. */
+static bool had_less_time(const kt_result *result, const char *opening, double limit_s)
 {
-    if (has_detail(result, KT_TIMEOUT_DETAIL))
-        return r->tuning->options.timeout_s >
-               1.01 * strtod(result->detail + strlen(KT_TIMEOUT_DETAIL), NULL);
+    return has_detail(result, opening) &&
+           limit_s > 1.01 * strtod(result->detail + strlen(opening), NULL);
+}
+
+/* Whether a stored failure says nothing of how the config would fare in this run. */
+static bool may_not_repeat(const recaller *r, const kt_trial_row *trial)
+{
+    const kt_result *result = &trial->result;
+    if (had_less_time(result, KT_TIMEOUT_DETAIL, r->tuning->options.timeout_s) ||
+        had_less_time(result, KT_STALL_DETAIL, kt_compile_limit_s()) ||
+        (result->outcome == KT_OUTCOME_TIMED_OUT && (trial->run_marks & KT_MARK_BUSY)))
+        return true;
     /* New constraints may rule out the size that it failed at. If not, it will fail there again. */
     if (has_detail(result, KT_AUDIT_DETAIL))
         return !kt_task_was_settled(r->tuning, r->task);
@@ -71,8 +79,14 @@ static ktune_status take_trial(void *context, const kt_trial_row *trial)
     kt_choice config[KT_MAX_PARAMS];
     if (!kt_config_parse(config, r->tuning->space, trial->config))
         return KTUNE_OK;
-    return kt_trials_put(may_not_repeat(r, &trial->result) ? &r->task->retries : &r->task->trials,
-                         config, &trial->result, r->err);
+    return kt_trials_put(may_not_repeat(r, trial) ? &r->task->retries : &r->task->trials, config,
+                         &trial->result, r->err);
+}
+
+/* A retuning would crown again what compute-sanitizer has condemned, since that runs well. */
+static ktune_status take_if_unsafe(void *context, const kt_trial_row *trial)
+{
+    return kt_outcome_is_unsafe(trial->result.outcome) ? take_trial(context, trial) : KTUNE_OK;
 }
 
 ktune_status kt_history_recall(kt_tuning *tuning, kt_db *db, const kt_run_row *run,
@@ -88,8 +102,8 @@ ktune_status kt_history_recall(kt_tuning *tuning, kt_db *db, const kt_run_row *r
         const kt_series series = {run->space,       run->gpu,  run->origin,
                                   run->verify_hash, task->key, 0};
         KT_TRY(kt_db_each_winner(db, &filter, take_winner, &r, err));
-        if (!tuning->options.is_retune)
-            KT_TRY(kt_db_each_trial(db, &series, take_trial, &r, err));
+        KT_TRY(kt_db_each_trial(db, &series,
+                                tuning->options.is_retune ? take_if_unsafe : take_trial, &r, err));
     }
     const bool may_learn = tuning->options.is_auto || tuning->options.strategy == KT_STRATEGY_MODEL;
     return may_learn ? kt_lessons_recall(tuning, db, run, err) : KTUNE_OK;

@@ -4,10 +4,11 @@
 #include <stdlib.h>
 
 typedef struct entry {
-    enum { TRIAL, CODE, WINNER } kind;
+    enum { TRIAL, CODE, WINNER, FORMER_WINNER, MARK } kind;
     union {
         kt_trial_row trial;
         kt_winner_row winner;
+        kt_mark mark;
         struct {
             uint64_t key;
             int cc;
@@ -50,11 +51,14 @@ static ktune_status write_entry(kt_ledger *ledger, entry *e, ktune_error *err)
         return kt_db_put_trial(ledger->db, &e->trial, err);
     case CODE:
         return kt_db_put_code(ledger->db, ledger->run.space, e->key, e->cc, &e->code, err);
+    case MARK:
+        return kt_db_mark_run(ledger->db, ledger->run_id, e->mark, err);
     default:
         e->winner.space = ledger->run.space;
         e->winner.gpu = ledger->run.gpu;
         e->winner.run = ledger->run_id;
-        return kt_db_put_winner(ledger->db, &e->winner, err);
+        return e->kind == WINNER ? kt_db_put_winner(ledger->db, &e->winner, err)
+                                 : kt_db_drop_winner(ledger->db, &e->winner, err);
     }
 }
 
@@ -154,7 +158,7 @@ static void own_contents(page *p, entry *e)
         own_string(p, &e->code.symbols);
         e->code.image = kt_arena_copy(&p->arena, e->code.image, e->code.size);
         p->ran_out_of_memory |= !e->code.image;
-    } else {
+    } else if (e->kind != MARK) {
         own_string(p, &e->winner.words);
         own_string(p, &e->winner.problem);
         own_string(p, &e->winner.config);
@@ -193,4 +197,14 @@ ktune_status kt_ledger_add_code(kt_ledger *ledger, uint64_t key, int cc, const k
 ktune_status kt_ledger_add_winner(kt_ledger *ledger, const kt_winner_row *winner, ktune_error *err)
 {
     return add(ledger, (entry){.kind = WINNER, .winner = *winner}, err);
+}
+
+ktune_status kt_ledger_drop_winner(kt_ledger *ledger, const kt_winner_row *winner, ktune_error *err)
+{
+    return add(ledger, (entry){.kind = FORMER_WINNER, .winner = *winner}, err);
+}
+
+ktune_status kt_ledger_add_mark(kt_ledger *ledger, kt_mark mark, ktune_error *err)
+{
+    return add(ledger, (entry){.kind = MARK, .mark = mark}, err);
 }

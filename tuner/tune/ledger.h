@@ -21,5 +21,8 @@ ktune_status kt_ledger_add_trial(kt_ledger *ledger, const kt_trial_row *trial, k
 ktune_status kt_ledger_add_code(kt_ledger *ledger, uint64_t key, int cc, const kt_code *code,
                                 ktune_error *err);
 ktune_status kt_ledger_add_winner(kt_ledger *ledger, const kt_winner_row *winner, ktune_error *err);
+ktune_status kt_ledger_drop_winner(kt_ledger *ledger, const kt_winner_row *winner,
+                                   ktune_error *err);
+ktune_status kt_ledger_add_mark(kt_ledger *ledger, kt_mark mark, ktune_error *err);
 
 #endif

@@ -1,13 +1,38 @@
 #include "tuner/tune/tuning.h"
 
 #include <inttypes.h>
+#include <stdio.h>
 
 #include "base/clock.h"
+#include "tuner/measure/lab.h"
 #include "tuner/process/child.h"
+
+ktune_status kt_tuning_update_marks(kt_tuning *tuning, ktune_error *err)
+{
+    const unsigned marks = (tuning->backend->lab ? kt_lab_marks(tuning->backend->lab) : 0) |
+                           (tuning->options.sanitizes ? KT_MARK_SANITIZED : 0);
+    for (kt_mark mark = 1; mark < KT_MARK_END; mark *= 2) {
+        if (!(marks & ~tuning->marks & mark))
+            continue;
+        tuning->marks |= mark;
+        KT_TRY(kt_ledger_add_mark(tuning->ledger, mark, err));
+        if (mark == KT_MARK_SANITIZED)
+            continue;
+        kt_progress_clear(&tuning->progress);
+        fprintf(stderr,
+                "tune: warning: %s, so times may be off. The run is marked '%s'; --retune measures "
+                "afresh.\n",
+                mark == KT_MARK_BUSY ? "another process is using the GPU"
+                                     : "power or heat is holding the GPU's clocks down",
+                kt_mark_name(mark));
+    }
+    return KTUNE_OK;
+}
 
 ktune_status kt_task_record(kt_tuning *tuning, kt_task *task, const kt_choice *config,
                             const kt_result *result, ktune_error *err)
 {
+    KT_TRY(kt_tuning_update_marks(tuning, err));
     KT_TRY(kt_trials_put(&task->trials, config, result, err));
     kt_arena scratch = {0};
     kt_point point;
@@ -37,22 +62,44 @@ static ktune_status make_tasks(kt_tuning *t, const kt_problems *problems, ktune_
     return KTUNE_OK;
 }
 
+/* Why the problem cannot fit even on an empty GPU; or NULL. */
+static const char *find_shortage(kt_tuning *t, const kt_task *task)
+{
+    const int64_t memory = t->backend->gpu.traits[KT_GPU_MEMORY_BYTES];
+    kt_recipe recipe;
+    if (!t->backend->lab ||
+        kt_recipe_make(&recipe, t->space, &t->space->launch, &task->baseline, &t->arena, NULL) !=
+            KTUNE_OK ||
+        kt_bytes_needed(&recipe) <= (double)memory)
+        return NULL;
+    return kt_arena_printf(&t->arena, "skipped, as it needs %.0f bytes and the GPU has %" PRId64,
+                           kt_bytes_needed(&recipe), memory);
+}
+
+static ktune_status explore_and_crown(kt_tuning *t, kt_task *task, ktune_error *err)
+{
+    KT_TRY(kt_explore(t, task, err));
+    KT_TRY(kt_check_interrupt(err));
+    const double began = kt_now();
+    const ktune_status status = kt_crown(t, task, err);
+    t->crowning_s += kt_now() - began;
+    return status;
+}
+
 static ktune_status tune_in_domain(kt_tuning *t, kt_task *task, ktune_error *err)
 {
     for (size_t rule = 0; rule < t->space->rule_count; rule++)
         t->is_rule_excluding[rule] |= kt_domain_rule_excludes(task->domain, rule);
-    task->failure = "no config is legal";
-    if (!kt_point_set_baseline(&task->baseline, t->space, task->domain))
+    task->failure = kt_point_set_baseline(&task->baseline, t->space, task->domain)
+                        ? find_shortage(t, task)
+                        : "no config is legal";
+    if (task->failure)
         return KTUNE_OK;
-    task->failure = "interrupted";
-    KT_TRY(kt_explore(t, task, err));
-    const double began = kt_now();
-    if (!kt_is_interrupted())
-        KT_TRY(kt_crown(t, task, err));
-    t->crowning_s += kt_now() - began;
-    if (!kt_is_interrupted() || task->is_done)
-        task->failure = task->is_done ? NULL : "every config failed";
-    return KTUNE_OK;
+    const ktune_status status = explore_and_crown(t, task, err);
+    task->failure = task->is_done         ? NULL
+                    : kt_is_interrupted() ? "interrupted"
+                                          : "every config failed";
+    return kt_is_interrupted() ? KTUNE_OK : status;
 }
 
 static ktune_status tune_task(kt_tuning *t, kt_task *task, ktune_error *err)

@@ -22,6 +22,7 @@ typedef struct kt_tuning_options {
     double timeout_s;
     uint64_t seed;
     bool is_retune;
+    bool sanitizes;
     bool uses_shipped;
     const kt_prior *priors;
     size_t prior_count;
@@ -71,6 +72,7 @@ typedef struct kt_tuning {
     bool *is_rule_excluding; /* for each of the space's rules */
 
     kt_ledger *ledger;
+    unsigned marks; /* the run's so far: a set of kt_mark */
     kt_progress progress;
     double searching_s;
     double crowning_s;
@@ -97,6 +99,9 @@ ktune_status kt_crown(kt_tuning *tuning, kt_task *task, ktune_error *err);
 /* Keep a result, in the task and in the database. */
 ktune_status kt_task_record(kt_tuning *tuning, kt_task *task, const kt_choice *config,
                             const kt_result *result, ktune_error *err);
+
+/* Give the run the marks that it has come by since the last call, and warn of them. */
+ktune_status kt_tuning_update_marks(kt_tuning *tuning, ktune_error *err);
 
 /* Whether the stored winner came of a whole search of this same space, under the same checks. */
 bool kt_task_was_settled(const kt_tuning *tuning, const kt_task *task);

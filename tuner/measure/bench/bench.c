@@ -7,6 +7,7 @@
 #include "base/hash.h"
 #include "gpu/device.h"
 #include "tuner/measure/bench/check.h"
+#include "tuner/measure/bench/probes.h"
 #include "tuner/measure/bench/stopwatch.h"
 
 /* How far a graph's calls may go: in number, in the data of all their copies, and in time. */
@@ -18,6 +19,8 @@ static const struct {
     [KT_EFFORT_CHECK] = {1, 0, 0},
     [KT_EFFORT_SCREEN] = {24, 0x1p28, 400},
     [KT_EFFORT_PRECISE] = {64, 0x1p31, 4000},
+    [KT_EFFORT_REPEAT] = {1, 0, 0},
+    [KT_EFFORT_BARE] = {1, 0, 0},
 };
 
 struct kt_bench {
@@ -158,16 +161,6 @@ static ktune_status find_expected(kt_bench *bench, const kt_job *job, kt_reading
                    reading->outcome != KT_OUTCOME_OK ? reading->detail : cause.message);
 }
 
-static double bytes_of_a_copy(const kt_recipe *recipe)
-{
-    double bytes = 1;
-    for (size_t i = 0; i < recipe->taken_count; i++) {
-        const kt_operand *operand = &recipe->operands[recipe->taken[i]];
-        bytes += kt_role_is_callers(operand->arg->role) ? (double)operand->bytes : 0;
-    }
-    return bytes;
-}
-
 static unsigned whole_calls(double calls, kt_effort effort)
 {
     return (unsigned)fmax(1, fmin(calls, graph_limits[effort].calls));
@@ -179,7 +172,7 @@ static unsigned choose_copies(const kt_bench *bench, kt_effort effort)
         fmin(graph_limits[effort].bytes, (double)bench->gpu.traits[KT_GPU_MEMORY_BYTES] / 8);
     return bench->stage.space->is_cache_warm
                ? 1
-               : whole_calls(room / bytes_of_a_copy(&bench->runnable.recipe), effort);
+               : whole_calls(room / (1 + kt_callers_bytes(&bench->runnable.recipe)), effort);
 }
 
 static void note_resources(kt_reading *reading, const kt_runnable *runnable)
@@ -201,7 +194,8 @@ static ktune_status set_buffers(kt_bench *bench, const kt_job *job, kt_reading *
                                 ktune_error *err)
 {
     ktune_error cause;
-    KT_TRY(find_expected(bench, job, reading, err));
+    if (job->effort != KT_EFFORT_BARE) /* or the reference's faults would count as the config's */
+        KT_TRY(find_expected(bench, job, reading, err));
     if (reading->outcome != KT_OUTCOME_OK)
         return KTUNE_OK;
     return settle(bench, kt_stage_set(&bench->stage, &bench->runnable.recipe, &job->point, &cause),
@@ -225,8 +219,8 @@ static ktune_status fit_buffers(kt_bench *bench, const kt_job *job, kt_reading *
         stage->copies = (stage->copies + 1) / 2;
     }
     kt_reading_fail(reading, KT_OUTCOME_NO_MEMORY,
-                    "the GPU has no room for %.0f bytes of buffers and a copy of the outputs",
-                    bytes_of_a_copy(&bench->runnable.recipe) - 1);
+                    "it needs %.0f bytes, and the GPU has no room for them",
+                    kt_bytes_needed(&bench->runnable.recipe));
     return KTUNE_OK;
 }
 
@@ -311,10 +305,25 @@ static ktune_status verify_and_time(kt_bench *bench, const kt_job *job, kt_readi
     return KTUNE_OK;
 }
 
+static ktune_status do_job(kt_bench *bench, const kt_job *job, kt_reading *reading,
+                           ktune_error *err)
+{
+    switch (job->effort) {
+    case KT_EFFORT_BARE:
+        return kt_probe_bare(&bench->stage, &bench->runnable, err);
+    case KT_EFFORT_REPEAT:
+        KT_TRY(
+            kt_probe_bits(&reading->bits_vary, &bench->stage, &bench->runnable, job->limit_s, err));
+        return check_outputs(bench, job, 1, reading, err);
+    default:
+        return verify_and_time(bench, job, reading, err);
+    }
+}
+
 ktune_status kt_bench_run(kt_bench *bench, const kt_job *job, kt_reading *reading, ktune_error *err)
 {
     ktune_error cause;
-    return settle(bench, verify_and_time(bench, job, reading, &cause), reading, &cause, err);
+    return settle(bench, do_job(bench, job, reading, &cause), reading, &cause, err);
 }
 
 static ktune_status fetch(kt_stage *stage, kt_array *array, CUdeviceptr address, ktune_error *err)

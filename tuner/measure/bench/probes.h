@@ -1,0 +1,14 @@
+/* Calls that only a problem's leaders are put through. The stage must be set for the runnable. */
+#ifndef KT_TUNER_MEASURE_BENCH_PROBES_H
+#define KT_TUNER_MEASURE_BENCH_PROBES_H
+
+#include "tuner/measure/bench/stage.h"
+
+/* Call it again and again on the same data, until the outputs' bits differ or time is up. */
+ktune_status kt_probe_bits(bool *do_vary, kt_stage *stage, const kt_runnable *runnable,
+                           double limit_s, ktune_error *err);
+
+/* Call it once on allocations without guard bands, which would hide a stray read from memcheck. */
+ktune_status kt_probe_bare(kt_stage *stage, const kt_runnable *runnable, ktune_error *err);
+
+#endif

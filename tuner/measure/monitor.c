@@ -1,0 +1,145 @@
+#include "tuner/measure/monitor.h"
+
+#include <dlfcn.h>
+#include <pthread.h>
+#include <semaphore.h>
+#include <stdatomic.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+#include "base/trial.h"
+#include "gpu/driver.h"
+
+/* From nvml.h, which not every toolkit has. A call gives 0 for success. */
+enum {
+    NVML_INSUFFICIENT_SIZE = 7,
+    NVML_PROCESS_WORDS = 3,
+    NVML_SLOWDOWNS = 0x04 | 0x08 | 0x20 | 0x40 | 0x80, /* power cap, hardware, heat twice, brake */
+};
+
+enum { PERIOD_NS = 200000000, MAX_PROCESSES = 16 };
+
+typedef struct nvml {
+    int (*init)(void);
+    int (*shut_down)(void);
+    int (*find_device)(const char *bus_id, void **device);
+    int (*mig_mode)(void *device, unsigned *current, unsigned *pending);
+    int (*clock_reasons)(void *device, unsigned long long *reasons);
+    int (*processes)(void *device, unsigned *count, void *processes);
+} nvml;
+
+struct kt_monitor {
+    pthread_t thread;
+    sem_t stop;
+    char bus_id[32]; /* NVML numbers its GPUs in another order than CUDA does */
+    atomic_uint marks;
+};
+
+static bool load(nvml *out)
+{
+    void *library = dlopen("libnvidia-ml.so.1", RTLD_NOW | RTLD_LOCAL);
+    if (!library)
+        return false;
+    *(void **)&out->init = dlsym(library, "nvmlInit_v2");
+    *(void **)&out->shut_down = dlsym(library, "nvmlShutdown");
+    *(void **)&out->find_device = dlsym(library, "nvmlDeviceGetHandleByPciBusId_v2");
+    *(void **)&out->mig_mode = dlsym(library, "nvmlDeviceGetMigMode");
+    *(void **)&out->processes = dlsym(library, "nvmlDeviceGetComputeRunningProcesses_v3");
+    *(void **)&out->clock_reasons = dlsym(library, "nvmlDeviceGetCurrentClocksEventReasons");
+    if (!out->clock_reasons) /* before CUDA 12.2 */
+        *(void **)&out->clock_reasons = dlsym(library, "nvmlDeviceGetCurrentClocksThrottleReasons");
+    return out->init && out->shut_down && out->find_device && out->mig_mode && out->processes &&
+           out->clock_reasons;
+}
+
+static bool is_throttled(const nvml *calls, void *device)
+{
+    unsigned long long reasons = 0;
+    return calls->clock_reasons(device, &reasons) == 0 && (reasons & NVML_SLOWDOWNS) != 0;
+}
+
+/* Processes are counted, since in a container their ids may be the host's. */
+static bool is_shared(const nvml *calls, void *device)
+{
+    unsigned long long processes[MAX_PROCESSES][NVML_PROCESS_WORDS];
+    unsigned count = MAX_PROCESSES;
+    unsigned is_sliced = 0;
+    /* Under MIG the list covers the other slices too, which do not slow this one. */
+    if (calls->mig_mode(device, &is_sliced, &(unsigned){0}) == 0 && is_sliced)
+        return false;
+    const int result = calls->processes(device, &count, processes);
+    return result == NVML_INSUFFICIENT_SIZE || (result == 0 && count > 1);
+}
+
+static bool sleep_unless_stopped(kt_monitor *monitor)
+{
+    struct timespec due;
+    clock_gettime(CLOCK_MONOTONIC, &due);
+    due.tv_sec += (due.tv_nsec + PERIOD_NS) / 1000000000;
+    due.tv_nsec = (due.tv_nsec + PERIOD_NS) % 1000000000;
+    return sem_clockwait(&monitor->stop, CLOCK_MONOTONIC, &due) != 0;
+}
+
+/* One sample may catch a change of clocks, or a worker on its way out: it takes two in a row. */
+static void keep_sampling(kt_monitor *monitor, const nvml *calls, void *device)
+{
+    for (unsigned last = 0; sleep_unless_stopped(monitor);) {
+        const unsigned seen = (is_shared(calls, device) ? KT_MARK_BUSY : 0U) |
+                              (is_throttled(calls, device) ? KT_MARK_THROTTLED : 0U);
+        monitor->marks |= seen & last;
+        last = seen;
+    }
+}
+
+static void *watch(void *context)
+{
+    kt_monitor *monitor = context;
+    nvml calls;
+    void *device;
+    if (!load(&calls) || calls.init() != 0)
+        return NULL;
+    if (calls.find_device(monitor->bus_id, &device) == 0)
+        keep_sampling(monitor, &calls, device);
+    calls.shut_down();
+    return NULL;
+}
+
+static unsigned attribute_of(int ordinal, CUdevice_attribute attribute)
+{
+    CUdevice device;
+    int value = 0;
+    if (kt_cuda.cuDeviceGet(&device, ordinal) == CUDA_SUCCESS)
+        kt_cuda.cuDeviceGetAttribute(&value, attribute, device);
+    return (unsigned)value;
+}
+
+kt_monitor *kt_monitor_start(int device)
+{
+    kt_monitor *monitor = calloc(1, sizeof *monitor);
+    if (!monitor)
+        return NULL;
+    snprintf(monitor->bus_id, sizeof monitor->bus_id, "%08X:%02X:%02X.0",
+             attribute_of(device, CU_DEVICE_ATTRIBUTE_PCI_DOMAIN_ID),
+             attribute_of(device, CU_DEVICE_ATTRIBUTE_PCI_BUS_ID),
+             attribute_of(device, CU_DEVICE_ATTRIBUTE_PCI_DEVICE_ID));
+    sem_init(&monitor->stop, 0, 0);
+    if (pthread_create(&monitor->thread, NULL, watch, monitor) == 0)
+        return monitor;
+    free(monitor);
+    return NULL;
+}
+
+void kt_monitor_stop(kt_monitor *monitor)
+{
+    if (!monitor)
+        return;
+    sem_post(&monitor->stop);
+    pthread_join(monitor->thread, NULL);
+    sem_destroy(&monitor->stop);
+    free(monitor);
+}
+
+unsigned kt_monitor_marks(const kt_monitor *monitor)
+{
+    return monitor ? monitor->marks : 0;
+}
