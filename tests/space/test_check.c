@@ -3,6 +3,9 @@
 
 #include <string.h>
 
+#include "base/recipe.h"
+#include "gpu/cache.h"
+
 static const char source[] = "template <int B> __global__ void k(float *x, float *y)\n"
                              "{ static_assert(B != 96, \"not 96\"); *y = B * *x; }\n";
 
@@ -64,6 +67,20 @@ static void one_bad_instance_in_a_batch_fails_only_itself(void **state)
     assert_contains(run.out, "7 programs compiled, 1 failed");
     assert_contains(run.err, "block=96 does not compile: kernel.cu(2): error: static assertion");
     assert_contains(check_json(space, "--compile"), "\"compiled\":7,\"compile_failed\":1");
+}
+
+static void code_that_another_nvrtc_cached_is_compiled_again(void **state)
+{
+    const kt_space *space = test_space(test_small_space(""), source);
+    const kt_point point = test_point(space, "n=1", "block=32");
+    kt_code code = {.image = "old", .size = 3, .symbols = "k\n", .cc = 90, .nvrtc_version = 11000};
+    kt_recipe recipe;
+    (void)state;
+    assert_ok(kt_recipe_make(&recipe, space, &space->launch, &point, &test_arena, &test_err));
+    kt_cache_put(&(kt_batch){&recipe.program, 1, 90, NULL}, &code);
+    assert_int_equal(check("", "--compile").status, 0);
+    assert_true(kt_cache_get(&code, recipe.program.key, 90, &test_arena));
+    assert_true(code.nvrtc_version >= 12000);
 }
 
 static void a_budget_compiles_a_sample(void **state)
@@ -137,6 +154,7 @@ int main(void)
         cmocka_unit_test(a_problem_with_no_legal_config_names_a_rule),
         cmocka_unit_test(a_warning_leaves_the_status_and_the_json_alone),
         cmocka_unit_test(one_bad_instance_in_a_batch_fails_only_itself),
+        cmocka_unit_test(code_that_another_nvrtc_cached_is_compiled_again),
         cmocka_unit_test(a_budget_compiles_a_sample),
         cmocka_unit_test(the_reference_is_compiled_too),
         cmocka_unit_test(only_compiling_needs_nvrtc),

@@ -16,6 +16,7 @@
 #include "base/file.h"
 #include "base/map.h"
 #include "gpu/cache.h"
+#include "gpu/nvrtc.h"
 #include "tuner/measure/compiler.h"
 #include "tuner/process/child.h"
 #include "tuner/process/wire.h"
@@ -168,12 +169,19 @@ static ktune_status finish(kt_pool *pool, entry *item, const kt_code *code, ktun
     return KT_GOT(item->code.symbols = kt_arena_strdup(&pool->arena, code->symbols), err);
 }
 
+/* A run records the NVRTC that it used, so it must not time another's code. */
+static bool is_current(const kt_code *code)
+{
+    const kt_nvrtc *nvrtc;
+    return kt_nvrtc_load(&nvrtc, NULL) == KTUNE_OK && code->nvrtc_version == nvrtc->version;
+}
+
 static ktune_status fetch_or_enqueue(kt_pool *pool, entry *item, ktune_error *err)
 {
     kt_arena scratch = {0};
     kt_code code;
     ktune_status status = KTUNE_OK;
-    if (kt_cache_get(&code, item->program.key, pool->cc, &scratch)) {
+    if (kt_cache_get(&code, item->program.key, pool->cc, &scratch) && is_current(&code)) {
         status = finish(pool, item, &code, err);
         pool->tally.cached++;
     } else {
