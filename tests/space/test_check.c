@@ -110,6 +110,16 @@ static void only_compiling_needs_nvrtc(void **state)
     assert_contains(run.err, "cannot load $KTUNE_NVRTC");
 }
 
+static void a_list_with_no_problem_of_the_space_says_so(void **state)
+{
+    (void)state;
+    check("", "");
+    test_write("r.csv", "block,time_ms\n32,1\n");
+    test_write("p.txt", "smal: n=1\n");
+    assert_contains(test_shell("tune --space s.yaml --replay r.csv --gpu g --problems p.txt").err,
+                    "p.txt lists no problem of 'small'");
+}
+
 static void a_bad_flag_exits_with_2_and_its_cause(void **state)
 {
     static const char *const cases[][2] = {
@@ -158,6 +168,7 @@ int main(void)
         cmocka_unit_test(a_budget_compiles_a_sample),
         cmocka_unit_test(the_reference_is_compiled_too),
         cmocka_unit_test(only_compiling_needs_nvrtc),
+        cmocka_unit_test(a_list_with_no_problem_of_the_space_says_so),
         cmocka_unit_test(a_bad_flag_exits_with_2_and_its_cause),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

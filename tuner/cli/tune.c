@@ -141,6 +141,8 @@ static ktune_status read_inputs(setup *s)
     KT_TRY(flags->problems
                ? kt_problems_read(&s->problems, s->space, flags->problems, s->arena, s->err)
                : kt_problems_list(&s->problems, s->space, &flags->problem, s->arena, s->err));
+    if (flags->problems && s->problems.count == 0)
+        fprintf(stderr, "%s lists no problem of '%s'.\n", flags->problems, s->space->name);
     return read_priors(s);
 }
 
