@@ -1,6 +1,7 @@
 /* `tune --space` and `tune --replay`. */
 #include "tuner/cli/commands.h"
 
+#include <stdio.h>
 #include <string.h>
 
 #include "base/clock.h"
