@@ -36,6 +36,14 @@ ktune_status kt_template_expand(const char **out, const kt_template *template,
     return status != KTUNE_OK ? status : KT_GOT(*out, err);
 }
 
+ktune_status kt_arg_type(kt_type *out, const kt_arg *arg, const kt_point *point, kt_arena *arena,
+                         ktune_error *err)
+{
+    const char *name;
+    KT_TRY(kt_template_expand(&name, &arg->type, point, arena, err));
+    return kt_type_parse(out, name, arg->type.place, err);
+}
+
 /* The compiler's name for a type that it would not know: `f32`, or `uint8_t` with no header. */
 static const char *c_name_for(const char *identifier, size_t length)
 {
@@ -105,12 +113,14 @@ ktune_status kt_program_begin(kt_program *out, const kt_space *space, const kt_p
     return KTUNE_OK;
 }
 
-ktune_status kt_program_add(kt_program *program, size_t *index, const kt_step *step,
-                            const kt_point *point, kt_arena *arena, ktune_error *err)
+static ktune_status add_name(kt_program *program, size_t *index, const char *prefix,
+                             const kt_template *template, const kt_point *point, kt_arena *arena,
+                             ktune_error *err)
 {
     const char *written;
-    KT_TRY(kt_template_expand(&written, &step->kernel, point, arena, err));
+    KT_TRY(kt_template_expand(&written, template, point, arena, err));
     kt_text text = {0};
+    kt_text_puts(&text, prefix);
     add_code(&text, written);
     const char *name = kt_text_finish(&text, arena);
     KT_TRY(KT_GOT(name, err));
@@ -118,6 +128,18 @@ ktune_status kt_program_add(kt_program *program, size_t *index, const kt_step *s
         if (kt_same(program->kernels.items[*index], name))
             return KTUNE_OK;
     return kt_strings_add(&program->kernels, name, arena, err);
+}
+
+ktune_status kt_program_add(kt_program *program, size_t *index, const kt_step *step,
+                            const kt_point *point, kt_arena *arena, ktune_error *err)
+{
+    return add_name(program, index, "", &step->kernel, point, arena, err);
+}
+
+ktune_status kt_program_add_symbol(kt_program *program, size_t *index, const kt_template *symbol,
+                                   const kt_point *point, kt_arena *arena, ktune_error *err)
+{
+    return add_name(program, index, "&", symbol, point, arena, err);
 }
 
 static uint64_t hash_strings(uint64_t hash, const kt_strings *list)

@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 
+#include "base/data.h"
 #include "base/hash.h"
 #include "base/type.h"
 
@@ -31,19 +32,95 @@ static kt_formula bind(binder *b, kt_formula formula)
     return formula;
 }
 
+static uint64_t hash_fill(const kt_fill *fill, const kt_point *point)
+{
+    bool used[KT_SLOT_COUNT] = {0};
+    uint64_t hash = 0;
+    if (fill->kind == KT_FILL_RANDOM)
+        return hash;
+    kt_arg_mark_slots(&(kt_arg){.fill = *fill}, used);
+    for (size_t slot = KT_PARAM_SLOTS; slot < KT_SLOT_COUNT; slot++)
+        if (used[slot])
+            hash = kt_hash_string(hash, kt_value_spell(&point->slots[slot], &(kt_spelling){0}));
+    return hash;
+}
+
 static ktune_status prepare_operand(kt_operand *out, const kt_arg *arg, binder *b, ktune_error *err)
 {
-    const char *type;
     *out = (kt_operand){
         .arg = arg,
         .amount = bind(b, arg->role == KT_ROLE_SCALAR ? arg->value : arg->count),
         .when = bind(b, arg->when),
         .align = bind(b, arg->align),
+        .fill_hash = hash_fill(&arg->fill, b->point),
     };
     if (b->ran_out_of_memory)
         return kt_no_memory(err);
-    KT_TRY(kt_template_expand(&type, &arg->type, b->point, b->arena, err));
-    return kt_type_parse(&out->type, type, arg->type.place, err);
+    return kt_arg_type(&out->type, arg, b->point, b->arena, err);
+}
+
+static size_t round_up(size_t size, size_t alignment)
+{
+    return (size + alignment - 1) / alignment * alignment;
+}
+
+ktune_status kt_layout_make(kt_layout *out, const kt_space *space, const kt_arg *arg,
+                            const kt_point *point, kt_arena *arena, ktune_error *err)
+{
+    size_t end = 0;
+    size_t widest = 1;
+    KT_TRY(KT_NEW(out->members, arg->member_count, arena, err));
+    for (size_t i = 0; i < arg->member_count; i++) {
+        const kt_arg *member = &space->args[arg->members[i]];
+        kt_type type = KT_U64; /* a pointer */
+        if (member->role == KT_ROLE_SCALAR)
+            KT_TRY(kt_arg_type(&type, member, point, arena, err));
+        const size_t size = kt_type_size(type);
+        out->members[i].offset = round_up(end, size);
+        out->members[i].size = size;
+        end = out->members[i].offset + size;
+        widest = size > widest ? size : widest;
+    }
+    out->size = round_up(end, widest);
+    return KTUNE_OK;
+}
+
+static ktune_status take(kt_recipe *recipe, const kt_space *space, size_t index, binder *b,
+                         ktune_error *err)
+{
+    const kt_arg *arg = &space->args[index];
+    kt_operand *operand = &recipe->operands[index];
+    if (operand->arg)
+        return KTUNE_OK;
+    if (arg->role != KT_ROLE_STRUCT) {
+        recipe->taken[recipe->taken_count++] = index;
+        return prepare_operand(operand, arg, b, err);
+    }
+    operand->arg = arg;
+    for (size_t i = 0; i < arg->member_count; i++)
+        KT_TRY(take(recipe, space, arg->members[i], b, err));
+    return kt_layout_make(&operand->layout, space, arg, b->point, b->arena, err);
+}
+
+static bool is_never(const kt_formula *when)
+{
+    return when->tree && when->tree->op == KT_OP_LITERAL && !kt_is_true(&when->tree->literal);
+}
+
+/* One whose `when` is false need not be in the code. */
+static ktune_status take_symbols(kt_recipe *recipe, const kt_space *space, binder *b,
+                                 ktune_error *err)
+{
+    for (size_t i = 0; i < space->arg_count; i++) {
+        kt_operand *operand = &recipe->operands[i];
+        if (!space->args[i].symbol.pieces)
+            continue;
+        KT_TRY(take(recipe, space, i, b, err));
+        if (!is_never(&operand->when))
+            KT_TRY(kt_program_add_symbol(&recipe->program, &operand->symbol, &space->args[i].symbol,
+                                         b->point, b->arena, err));
+    }
+    return KTUNE_OK;
 }
 
 static kt_step bind_step(binder *b, kt_step step)
@@ -64,23 +141,17 @@ static ktune_status prepare_launch(kt_recipe *recipe, const kt_space *space, con
                                    binder *b, ktune_error *err)
 {
     const kt_step bound = bind_step(b, *step);
-    const kt_expr *when = bound.when.tree;
     if (b->ran_out_of_memory)
         return kt_no_memory(err);
-    if (when && when->op == KT_OP_LITERAL && !kt_is_true(&when->literal))
+    if (is_never(&bound.when))
         return KTUNE_OK;
 
     kt_launch *launch = &recipe->launches[recipe->launch_count++];
     launch->step = bound;
     if (!step->is_zero)
         KT_TRY(kt_program_add(&recipe->program, &launch->kernel, step, b->point, b->arena, err));
-    for (size_t i = 0; i < step->arg_count; i++) {
-        const size_t arg = step->args[i];
-        if (recipe->operands[arg].arg)
-            continue;
-        recipe->taken[recipe->taken_count++] = arg;
-        KT_TRY(prepare_operand(&recipe->operands[arg], &space->args[arg], b, err));
-    }
+    for (size_t i = 0; i < step->arg_count; i++)
+        KT_TRY(take(recipe, space, step->args[i], b, err));
     return KTUNE_OK;
 }
 
@@ -95,6 +166,9 @@ ktune_status kt_recipe_prepare(kt_recipe *out, const kt_space *space, const kt_s
     KT_TRY(kt_program_begin(&out->program, space, point, arena, err));
     for (size_t i = 0; i < steps->count; i++)
         KT_TRY(prepare_launch(out, space, &steps->items[i], &b, err));
+    out->kernel_count = out->program.kernels.count;
+    if (out->kernel_count > 0 && steps->items[0].sees_symbols)
+        KT_TRY(take_symbols(out, space, &b, err));
     kt_program_seal(&out->program);
     return KTUNE_OK;
 }
@@ -201,10 +275,44 @@ ktune_status kt_recipe_resize(kt_recipe *recipe, const kt_value *keys, ktune_err
     return KTUNE_OK;
 }
 
+static ktune_status check_file(const kt_operand *operand, const kt_template *name,
+                               const kt_space *space, const kt_point *point, kt_arena *arena,
+                               ktune_error *err)
+{
+    const kt_data_file *file;
+    bool is_needed;
+    int64_t count;
+    KT_TRY(evaluate_flag(&is_needed, &operand->when, point->slots, true, err));
+    if (!is_needed)
+        return KTUNE_OK;
+    KT_TRY(kt_data_find(&file, space, operand->arg, name, point, arena, err));
+    KT_TRY(kt_formula_whole(&count, &operand->amount, point->slots, 0, err));
+    if ((size_t)count != file->count)
+        return kt_fail_at(err, name->place, "%s has %zu elements, but '%s' needs %" PRId64,
+                          file->name, file->count, operand->arg->name, count);
+    return KTUNE_OK;
+}
+
+static ktune_status check_files(const kt_recipe *recipe, const kt_space *space,
+                                const kt_point *point, kt_arena *arena, ktune_error *err)
+{
+    KT_TRY(kt_data_check_problem(space, point, arena, err));
+    for (size_t i = 0; i < recipe->taken_count; i++) {
+        const kt_operand *operand = &recipe->operands[recipe->taken[i]];
+        if (operand->arg->fill.kind == KT_FILL_FILE)
+            KT_TRY(check_file(operand, &operand->arg->fill.name, space, point, arena, err));
+        if (operand->arg->expect.pieces)
+            KT_TRY(check_file(operand, &operand->arg->expect, space, point, arena, err));
+    }
+    return KTUNE_OK;
+}
+
 ktune_status kt_recipe_make(kt_recipe *out, const kt_space *space, const kt_steps *steps,
                             const kt_point *point, kt_arena *arena, ktune_error *err)
 {
     KT_TRY(kt_recipe_prepare(out, space, steps, point, arena, err));
+    if (space->data_file_count > 0)
+        KT_TRY(check_files(out, space, point, arena, err));
     return kt_recipe_resize(out, point->slots, err);
 }
 
@@ -232,8 +340,8 @@ uint64_t kt_recipe_hash(const kt_recipe *recipe)
     uint64_t hash = recipe->program.key;
     for (size_t i = 0; i < recipe->taken_count; i++) {
         const kt_operand *operand = &recipe->operands[recipe->taken[i]];
-        const kt_bits facts[] = {operand->type, operand->scalar, operand->is_present,
-                                 operand->count, operand->alignment};
+        const kt_bits facts[] = {operand->type,  operand->scalar,    operand->is_present,
+                                 operand->count, operand->alignment, operand->fill_hash};
         hash = kt_hash_bytes(hash, facts, sizeof facts);
     }
     for (size_t i = 0; i < recipe->launch_count; i++)

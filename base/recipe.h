@@ -10,6 +10,15 @@
 #include "base/element.h"
 #include "base/program.h"
 
+/* Where C puts a struct's members. */
+typedef struct kt_layout {
+    struct {
+        size_t offset;
+        size_t size;
+    } * members;
+    size_t size;
+} kt_layout;
+
 /* One of the space's args. */
 typedef struct kt_operand {
     const kt_arg *arg;
@@ -17,6 +26,9 @@ typedef struct kt_operand {
     kt_formula amount; /* the arg's `value` or `count`, with only sizes left to put in */
     kt_formula when;
     kt_formula align;
+    uint64_t fill_hash; /* of the params that decide an input's data */
+    size_t symbol;      /* an index into the program's names; 0, which is a kernel's, for none */
+    kt_layout layout;   /* of a struct */
 
     /* Set by resizing: */
     kt_bits scalar;   /* a scalar's value, as the kernel takes it */
@@ -43,9 +55,10 @@ typedef struct kt_launch {
 
 typedef struct kt_recipe {
     kt_program program;
-    kt_operand *operands; /* one for each of the space's args */
+    size_t kernel_count;  /* the program's other names are symbols */
+    kt_operand *operands; /* one for each of the space's args; blank if no step uses it */
     size_t operand_count;
-    size_t *taken; /* the indexes of the operands that some step takes; only these are worked out */
+    size_t *taken; /* the indexes of the scalars and buffers that some step uses */
     size_t taken_count;
     kt_launch *launches; /* without the steps that run at no size */
     size_t launch_count;
@@ -58,13 +71,16 @@ ktune_status kt_recipe_prepare(kt_recipe *out, const kt_space *space, const kt_s
 /* The second stage. `keys` has a value for each problem key, as a point's slots have. */
 ktune_status kt_recipe_resize(kt_recipe *recipe, const kt_value *keys, ktune_error *err);
 
-/* Both stages. */
+/* Both stages, for the tuner: it also fails unless the data files fit. */
 ktune_status kt_recipe_make(kt_recipe *out, const kt_space *space, const kt_steps *steps,
                             const kt_point *point, kt_arena *arena, ktune_error *err);
 
 /* Work out one arg on its own, whether or not a step takes it. */
 ktune_status kt_operand_make(kt_operand *out, const kt_space *space, const kt_arg *arg,
                              const kt_point *point, kt_arena *arena, ktune_error *err);
+
+ktune_status kt_layout_make(kt_layout *out, const kt_space *space, const kt_arg *arg,
+                            const kt_point *point, kt_arena *arena, ktune_error *err);
 
 /* Equal for two resized recipes that run the same code in the same way. */
 uint64_t kt_recipe_hash(const kt_recipe *recipe);

@@ -89,4 +89,6 @@ void kt_arg_mark_slots(const kt_arg *arg, bool *used)
     kt_expr_mark_slots(arg->fill.high.tree, used);
     kt_template_mark_slots(&arg->fill.name, used);
     kt_step_mark_slots(&arg->fill.step, used);
+    kt_template_mark_slots(&arg->symbol, used);
+    kt_template_mark_slots(&arg->expect, used);
 }

@@ -2,6 +2,7 @@
 #ifndef KT_BASE_SPACE_H
 #define KT_BASE_SPACE_H
 
+#include "base/element.h"
 #include "base/expr.h"
 #include "base/gpu.h"
 #include "base/node.h"
@@ -96,6 +97,7 @@ typedef struct kt_step {
     kt_formula cooperative;
     size_t *args; /* indexes into the space's args */
     size_t arg_count;
+    bool sees_symbols; /* false for a fill's step, which may be what makes their data */
 } kt_step;
 
 typedef struct kt_steps {
@@ -110,6 +112,7 @@ typedef enum kt_fill_kind {
     KT_FILL_UNIFORM, /* `low` to `high` */
     KT_FILL_KERNEL,  /* `step` */
     KT_FILL_NAMED,   /* `name` comes to "random", "iota" or a number */
+    KT_FILL_FILE,    /* `name` */
 } kt_fill_kind;
 
 typedef struct kt_fill {
@@ -127,6 +130,7 @@ typedef enum kt_role {
     KT_ROLE_INOUT,
     KT_ROLE_SCRATCH,
     KT_ROLE_STATE,
+    KT_ROLE_STRUCT,
 } kt_role;
 
 /* An output passes if |found - expected| <= atol + rtol * (its `scale`, else |expected|). */
@@ -144,10 +148,14 @@ typedef struct kt_arg {
     bool is_launched;  /* a step of `launch` takes it; the others serve only fills and checks */
     kt_formula value;  /* of a scalar */
     bool is_test_data; /* a scalar with a constant value: applications pass their own */
-    kt_formula count;  /* the rest is for a buffer */
+    size_t *members;   /* of a struct: indexes of scalars and buffers */
+    size_t member_count;
+    kt_formula count; /* the rest is for a buffer */
     kt_formula align;
     kt_formula when;
     kt_fill fill;
+    kt_template symbol; /* the variable in the code that gets a copy of this input */
+    kt_template expect; /* the file with its right contents */
     kt_tolerance tolerance;
 } kt_arg;
 
@@ -172,6 +180,35 @@ typedef struct kt_sources {
     size_t count;
     uint64_t hash;
 } kt_sources;
+
+typedef enum kt_data_use { KT_DATA_INPUT, KT_DATA_EXPECTED, KT_DATA_COMMAND } kt_data_use;
+
+/* A file that the space names, other than its sources: see base/data.h. */
+typedef struct kt_data_file {
+    const char *name; /* relative to the space's file */
+    const char *key;
+    kt_place place;
+    kt_data_use use;
+    kt_type type;
+    bool is_optional; /* it may turn out not to be needed */
+    bool is_present;  /* the rest is known only then */
+    size_t count;
+    uint64_t hash; /* of its elements, as `type` */
+} kt_data_file;
+
+/* What gives the right outputs. */
+typedef enum kt_oracle {
+    KT_ORACLE_DEFAULT, /* the default config */
+    KT_ORACLE_STEPS,   /* `reference` */
+    KT_ORACLE_FILES,   /* each output's `expect` */
+    KT_ORACLE_COMMAND,
+} kt_oracle;
+
+typedef struct kt_command_line {
+    kt_template *words;
+    size_t count;
+    double limit_s;
+} kt_command_line;
 
 typedef struct kt_space {
     const char *name;
@@ -199,7 +236,12 @@ typedef struct kt_space {
     kt_arg *args;
     size_t arg_count;
     kt_steps launch;
+    kt_data_file *data_files;
+    size_t data_file_count;
+    kt_oracle oracle;
+    kt_place oracle_place;
     kt_steps reference;
+    kt_command_line command;
     kt_case *cases;
     size_t case_count;
     kt_formula bytes;
@@ -215,7 +257,7 @@ typedef struct kt_space {
 ktune_status kt_space_read(kt_space **out, const kt_node *document, kt_sources sources,
                            kt_arena *arena, ktune_error *err);
 
-/* The first step of that: fail unless the document is a map with a space's keys. */
+/* Fail unless the document is a map with the keys that a space's file may have. */
 ktune_status kt_space_check_keys(const kt_node *document, ktune_error *err);
 
 static inline bool kt_space_is_bare(const kt_space *space)
@@ -239,6 +281,11 @@ size_t kt_values_find(const kt_values *values, const kt_value *value);
 void kt_template_mark_slots(const kt_template *template, bool *used);
 void kt_step_mark_slots(const kt_step *step, bool *used);
 void kt_arg_mark_slots(const kt_arg *arg, bool *used);
+
+static inline bool kt_arg_is_buffer(const kt_arg *arg)
+{
+    return arg->role != KT_ROLE_SCALAR && arg->role != KT_ROLE_STRUCT;
+}
 
 static inline bool kt_arg_is_output(const kt_arg *arg)
 {

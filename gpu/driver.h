@@ -33,12 +33,14 @@
     X(cuMemAlloc_v2, (CUdeviceptr *, size_t))                                                      \
     X(cuMemFree_v2, (CUdeviceptr))                                                                 \
     X(cuMemsetD8Async, (CUdeviceptr, unsigned char, size_t, CUstream))                             \
+    X(cuMemcpyAsync, (CUdeviceptr, CUdeviceptr, size_t, CUstream))                                 \
     X(cuMemcpyHtoDAsync_v2, (CUdeviceptr, const void *, size_t, CUstream))                         \
     X(cuMemcpyDtoHAsync_v2, (void *, CUdeviceptr, size_t, CUstream))                               \
     X(cuMemcpyDtoDAsync_v2, (CUdeviceptr, CUdeviceptr, size_t, CUstream))                          \
     X(cuModuleLoadData, (CUmodule *, const void *))                                                \
     X(cuModuleUnload, (CUmodule))                                                                  \
     X(cuModuleGetFunction, (CUfunction *, CUmodule, const char *))                                 \
+    X(cuModuleGetGlobal_v2, (CUdeviceptr *, size_t *, CUmodule, const char *))                     \
     X(cuFuncGetAttribute, (int *, CUfunction_attribute, CUfunction))                               \
     X(cuFuncSetAttribute, (CUfunction, CUfunction_attribute, int))                                 \
     X(cuLaunchKernel, (CUfunction, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned,     \

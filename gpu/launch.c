@@ -17,19 +17,50 @@ static ktune_status describe_kernel(kt_kernel *kernel, const kt_gpu *gpu, ktune_
                    CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK, kernel->function);
 }
 
-/* `*line` moves on to the next symbol. */
-static ktune_status find_function(CUfunction *out, CUmodule module, const char **line,
-                                  ktune_error *err)
+/* The mangled form of the program's name at `index`, for the caller to free. */
+static ktune_status copy_symbol(char **out, const kt_code *code, size_t index, ktune_error *err)
 {
-    const char *end = strchr(*line, '\n');
-    if (!end)
-        return kt_fail(err, KTUNE_ERROR_CORRUPT, "the stored code lacks a kernel");
-    char *symbol = strndup(*line, (size_t)(end - *line));
-    KT_TRY(KT_GOT(symbol, err));
-    *line = end + 1;
+    const char *line = code->symbols;
+    for (; index > 0 && strchr(line, '\n'); index--)
+        line = strchr(line, '\n') + 1;
+    if (!strchr(line, '\n'))
+        return kt_fail(err, KTUNE_ERROR_CORRUPT, "the stored code lacks a kernel or a symbol");
+    return KT_GOT(*out = strndup(line, strcspn(line, "\n")), err);
+}
+
+static ktune_status find_function(CUfunction *out, CUmodule module, const kt_code *code,
+                                  size_t index, ktune_error *err)
+{
+    char *symbol;
+    KT_TRY(copy_symbol(&symbol, code, index, err));
     const ktune_status status = KT_CUDA(err, cuModuleGetFunction, out, module, symbol);
     free(symbol);
     return status;
+}
+
+ktune_status kt_variables_find(kt_variable *variables, CUmodule module, const kt_code *code,
+                               const kt_recipe *recipe, ktune_error *err)
+{
+    for (size_t i = 0; i < recipe->operand_count; i++) {
+        char *symbol;
+        if (!recipe->operands[i].symbol)
+            continue;
+        KT_TRY(copy_symbol(&symbol, code, recipe->operands[i].symbol, err));
+        const ktune_status status = KT_CUDA(err, cuModuleGetGlobal_v2, &variables[i].address,
+                                            &variables[i].bytes, module, symbol);
+        free(symbol);
+        KT_TRY(status);
+    }
+    return KTUNE_OK;
+}
+
+ktune_status kt_variable_check_room(kt_variable variable, const kt_arg *arg, size_t bytes,
+                                    ktune_error *err)
+{
+    if (bytes <= variable.bytes)
+        return KTUNE_OK;
+    return kt_fail_at(err, arg->symbol.place, "'%s' has %zu bytes, but its symbol holds only %zu",
+                      arg->name, bytes, variable.bytes);
 }
 
 /* Both limits are off by default, and must be lifted after every load. */
@@ -44,6 +75,22 @@ static ktune_status lift_limits(const kt_kernel *kernel, const kt_step *step, co
         KT_TRY(KT_CUDA(err, cuFuncSetAttribute, kernel->function,
                        CU_FUNC_ATTRIBUTE_NON_PORTABLE_CLUSTER_SIZE_ALLOWED, 1));
     return KTUNE_OK;
+}
+
+/* Its size as a kernel's parameter, and what to call its type. */
+static size_t describe_parameter(const char **kind, const kt_operand *operand)
+{
+    switch (operand->arg->role) {
+    case KT_ROLE_SCALAR:
+        *kind = kt_type_name(operand->type);
+        return kt_type_size(operand->type);
+    case KT_ROLE_STRUCT:
+        *kind = "a struct";
+        return operand->layout.size;
+    default:
+        *kind = "a pointer";
+        return sizeof(CUdeviceptr);
+    }
 }
 
 /* The driver copies as many parameters as the kernel has, from wherever it is pointed. */
@@ -64,14 +111,12 @@ static ktune_status check_parameters(const kt_recipe *recipe, const kt_launch *l
                           count, step->arg_count);
     for (size_t i = 0; i < count; i++) {
         const kt_operand *operand = &recipe->operands[step->args[i]];
-        const bool is_scalar = operand->arg->role == KT_ROLE_SCALAR;
-        const size_t size = is_scalar ? kt_type_size(operand->type) : sizeof(CUdeviceptr);
+        const char *kind;
+        const size_t size = describe_parameter(&kind, operand);
         if (size != sizes[i])
             return kt_fail_at(err, operand->arg->place,
                               "'%s' is %s, of %zu bytes, but argument %zu of %s has %zu bytes",
-                              operand->arg->name,
-                              is_scalar ? kt_type_name(operand->type) : "a pointer", size, i + 1,
-                              name, sizes[i]);
+                              operand->arg->name, kind, size, i + 1, name, sizes[i]);
     }
     return KTUNE_OK;
 }
@@ -79,9 +124,8 @@ static ktune_status check_parameters(const kt_recipe *recipe, const kt_launch *l
 ktune_status kt_kernels_find(kt_kernel *kernels, CUmodule module, const kt_code *code,
                              const kt_recipe *recipe, const kt_gpu *gpu, ktune_error *err)
 {
-    const char *symbols = code->symbols;
-    for (size_t i = 0; i < recipe->program.kernels.count; i++) {
-        KT_TRY(find_function(&kernels[i].function, module, &symbols, err));
+    for (size_t i = 0; i < recipe->kernel_count; i++) {
+        KT_TRY(find_function(&kernels[i].function, module, code, i, err));
         KT_TRY(describe_kernel(&kernels[i], gpu, err));
     }
     for (size_t i = 0; i < recipe->launch_count; i++) {
@@ -139,13 +183,31 @@ static ktune_status explain_refusal(const kt_launch *launch, const kt_kernel *ke
     return kt_driver_check(result, "cuLaunchKernel", err);
 }
 
+/* Gives the words that it took, which are at most one a member. */
+static size_t pack_struct(kt_bits *out, const kt_operand *operand, const kt_bits *values)
+{
+    const kt_layout *layout = &operand->layout;
+    memset(out, 0, layout->size);
+    for (size_t i = 0; i < operand->arg->member_count; i++)
+        memcpy((char *)out + layout->members[i].offset, &values[operand->arg->members[i]],
+               layout->members[i].size);
+    return operand->arg->member_count;
+}
+
 static ktune_status launch_kernel(const kt_launch *launch, const kt_kernel *kernel,
-                                  const kt_bits *values, CUstream stream, ktune_error *err)
+                                  const kt_operand *operands, const kt_bits *values,
+                                  CUstream stream, ktune_error *err)
 {
     /* CUDA hosts are little-endian, so a scalar of any size starts where its word does. */
     void *parameters[KT_MAX_ARGS];
-    for (size_t i = 0; i < launch->step.arg_count; i++)
-        parameters[i] = (void *)&values[launch->step.args[i]];
+    kt_bits structs[KT_MAX_ARGS];
+    for (size_t i = 0, used = 0; i < launch->step.arg_count; i++) {
+        const size_t arg = launch->step.args[i];
+        const bool is_struct = operands[arg].layout.size > 0;
+        parameters[i] = is_struct ? &structs[used] : (void *)&values[arg];
+        if (is_struct)
+            used += pack_struct(&structs[used], &operands[arg], values);
+    }
     const CUresult result =
         has_cluster(launch) || launch->is_pdl || launch->is_cooperative
             ? launch_with_attributes(launch, kernel->function, parameters, stream)
@@ -167,7 +229,8 @@ ktune_status kt_recipe_launch(const kt_recipe *recipe, const kt_kernel *kernels,
             KT_TRY(KT_CUDA(err, cuMemsetD8Async, values[launch->step.args[0]], 0,
                            recipe->operands[launch->step.args[0]].bytes, stream));
         else
-            KT_TRY(launch_kernel(launch, &kernels[launch->kernel], values, stream, err));
+            KT_TRY(launch_kernel(launch, &kernels[launch->kernel], recipe->operands, values, stream,
+                                 err));
     }
     return KTUNE_OK;
 }

@@ -24,9 +24,23 @@ typedef struct kt_kernel {
 ktune_status kt_kernels_find(kt_kernel *kernels, CUmodule module, const kt_code *code,
                              const kt_recipe *recipe, const kt_gpu *gpu, ktune_error *err);
 
+/* A variable of a loaded module, in device or constant memory. */
+typedef struct kt_variable {
+    CUdeviceptr address;
+    size_t bytes;
+} kt_variable;
+
+/* Find the symbols of a prepared recipe. `variables` is by arg, and only those with one are set. */
+ktune_status kt_variables_find(kt_variable *variables, CUmodule module, const kt_code *code,
+                               const kt_recipe *recipe, ktune_error *err);
+
+/* Fail with INVALID unless `bytes` of the arg fit in its variable. */
+ktune_status kt_variable_check_room(kt_variable variable, const kt_arg *arg, size_t bytes,
+                                    ktune_error *err);
+
 /*
  * Queue a resized recipe's steps. `values` has, for each of the space's args that the recipe takes,
- * a scalar's bits or a buffer's address.
+ * a scalar's bits or a buffer's address; structs are packed from those.
  */
 ktune_status kt_recipe_launch(const kt_recipe *recipe, const kt_kernel *kernels,
                               const kt_bits *values, CUstream stream, ktune_error *err);

@@ -18,6 +18,20 @@ ktune_status kt_read_arg_name(kt_reader *r, size_t *out, const char *name, kt_pl
     return status;
 }
 
+ktune_status kt_read_arg_names(kt_reader *r, size_t **out, size_t *count, const kt_node *node)
+{
+    const kt_node *items = kt_node_as_list(node, count);
+    if (*count > KT_MAX_ARGS)
+        return kt_fail_at(r->err, node->place, "'%s' has over %d names", node->key, KT_MAX_ARGS);
+    KT_TRY(KT_NEW(*out, *count, r->arena, r->err));
+    for (size_t i = 0; i < *count; i++) {
+        const char *name;
+        KT_TRY(kt_read_text(r, &name, &items[i]));
+        KT_TRY(kt_read_arg_name(r, &(*out)[i], name, items[i].place));
+    }
+    return KTUNE_OK;
+}
+
 static ktune_status read_uniform_fill(kt_reader *r, kt_fill *out, const kt_node *ends)
 {
     if (ends->kind != KT_NODE_LIST || ends->count != 2)
@@ -28,22 +42,27 @@ static ktune_status read_uniform_fill(kt_reader *r, kt_fill *out, const kt_node 
 }
 
 /* Buffers are filled in the order of `args`, so a fill can read only those above its own. */
+static ktune_status check_fill_arg(kt_reader *r, bool *takes_buffer, size_t index, size_t filled,
+                                   kt_place place)
+{
+    const kt_arg *arg = &r->space->args[index];
+    *takes_buffer |= index == filled;
+    for (size_t i = 0; i < arg->member_count; i++)
+        KT_TRY(check_fill_arg(r, takes_buffer, arg->members[i], filled, place));
+    if (!kt_arg_is_buffer(arg) || index == filled || (index < filled && arg->role == KT_ROLE_IN))
+        return KTUNE_OK;
+    return kt_fail_at(r->err, place,
+                      "a fill can take '%s' only if that is an 'in' buffer above '%s'", arg->name,
+                      r->space->args[filled].name);
+}
+
 static ktune_status read_kernel_fill(kt_reader *r, kt_fill *out, const kt_node *node, size_t filled)
 {
     out->kind = KT_FILL_KERNEL;
     KT_TRY(kt_read_step(r, &out->step, node));
     bool takes_buffer = false;
-    for (size_t i = 0; i < out->step.arg_count; i++) {
-        const size_t index = out->step.args[i];
-        const kt_arg *arg = &r->space->args[index];
-        takes_buffer |= index == filled;
-        const bool is_ready = arg->role == KT_ROLE_SCALAR || index == filled ||
-                              (index < filled && arg->role == KT_ROLE_IN);
-        if (!is_ready)
-            return kt_fail_at(r->err, node->place,
-                              "a fill can take '%s' only if that is an 'in' buffer above '%s'",
-                              arg->name, r->space->args[filled].name);
-    }
+    for (size_t i = 0; i < out->step.arg_count; i++)
+        KT_TRY(check_fill_arg(r, &takes_buffer, out->step.args[i], filled, node->place));
     if (!takes_buffer)
         return kt_fail_at(r->err, node->place, "this step must take '%s', which it fills",
                           r->space->args[filled].name);
@@ -99,20 +118,52 @@ static ktune_status read_scalar(kt_reader *r, kt_arg *arg, const kt_node *map)
     return KTUNE_OK;
 }
 
-static ktune_status read_buffer(kt_reader *r, kt_arg *arg, const kt_node *map)
+static ktune_status read_role(kt_reader *r, kt_arg *arg, const kt_node *map)
 {
-    const kt_node *count;
-    const kt_node *role;
+    const kt_node *symbol = kt_node_find(map, "symbol");
+    const kt_node *role = kt_node_find(map, "role");
     size_t choice = 0;
-    KT_TRY(kt_read_map(r, map, "an argument",
-                       KT_KEYS("type", "value", "count", "role", "fill", "align", "when")));
-    KT_TRY(kt_read_required(r, &count, map, "count", "an argument with no 'value'"));
-    KT_TRY(kt_read_required(r, &role, map, "role", "a buffer"));
+    if (!symbol)
+        KT_TRY(kt_read_required(r, &role, map, "role", "a buffer"));
     KT_TRY(kt_read_choice(r, &choice, role, KT_KEYS("in", "out", "inout", "scratch", "state")));
     arg->role = (kt_role)(KT_ROLE_IN + choice);
+    if (symbol && arg->role != KT_ROLE_IN)
+        return kt_fail_at(r->err, symbol->key_place, "only an 'in' buffer can fill a symbol");
+    return kt_read_template(r, &arg->symbol, symbol);
+}
+
+static ktune_status read_file(kt_reader *r, kt_arg *arg, const kt_node *map, const kt_node *file)
+{
+    if (arg->role != KT_ROLE_IN && arg->role != KT_ROLE_INOUT)
+        return kt_fail_at(r->err, file->key_place,
+                          "only 'in' and 'inout' buffers take a file; the right contents of an "
+                          "output go in 'expect' under 'verify'");
+    if (kt_node_find(map, "fill"))
+        return kt_fail_at(r->err, file->key_place, "a buffer takes 'fill' or 'file', not both");
+    arg->fill.kind = KT_FILL_FILE;
+    KT_TRY(kt_read_template(r, &arg->fill.name, file));
+    if (arg->count.tree)
+        return kt_read_files(r, NULL, map, file, KT_DATA_INPUT);
+    const kt_node length = {.text = kt_arena_printf(r->arena, "len(%s)", arg->name),
+                            .place = file->place};
+    KT_TRY(KT_GOT(length.text, r->err));
+    return kt_read_formula(r, &arg->count, &length);
+}
+
+static ktune_status read_buffer(kt_reader *r, kt_arg *arg, const kt_node *map)
+{
+    const kt_node *count = kt_node_find(map, "count");
+    const kt_node *file = kt_node_find(map, "file");
+    KT_TRY(kt_read_map(r, map, "an argument",
+                       KT_KEYS("type", "value", "count", "role", "fill", "file", "symbol", "align",
+                               "when", "struct")));
+    if (!file)
+        KT_TRY(kt_read_required(r, &count, map, "count", "an argument with no 'value' or 'file'"));
+    KT_TRY(read_role(r, arg, map));
     KT_TRY(kt_read_formula(r, &arg->count, count));
     KT_TRY(kt_read_formula(r, &arg->align, kt_node_find(map, "align")));
-    return kt_read_formula(r, &arg->when, kt_node_find(map, "when"));
+    KT_TRY(kt_read_formula(r, &arg->when, kt_node_find(map, "when")));
+    return file ? read_file(r, arg, map, file) : KTUNE_OK;
 }
 
 static ktune_status read_arg(kt_reader *r, kt_arg *arg, const kt_node *entry)
@@ -120,12 +171,28 @@ static ktune_status read_arg(kt_reader *r, kt_arg *arg, const kt_node *entry)
     const kt_node *type;
     *arg = (kt_arg){.name = entry->key, .place = entry->key_place};
     KT_TRY(kt_read_check_name(r, entry));
-    KT_TRY(kt_read_refuse(r, entry, KT_KEYS("struct", "symbol", "file")));
+    if (kt_node_find(entry, "struct")) {
+        arg->role = KT_ROLE_STRUCT;
+        return kt_read_map(r, entry, "a struct", KT_KEYS("struct"));
+    }
     KT_TRY(kt_node_find(entry, "value") ? read_scalar(r, arg, entry) : read_buffer(r, arg, entry));
     KT_TRY(kt_read_required(r, &type, entry, "type", "an argument"));
     KT_TRY(kt_read_template(r, &arg->type, type));
     if (arg->type.count == 1)
         KT_TRY(kt_type_parse(&(kt_type){0}, type->text, type->place, r->err));
+    return KTUNE_OK;
+}
+
+static ktune_status read_members(kt_reader *r, kt_arg *arg, const kt_node *list)
+{
+    KT_TRY(kt_read_arg_names(r, &arg->members, &arg->member_count, list));
+    if (list && arg->member_count == 0)
+        return kt_fail_at(r->err, list->place, "a struct needs a member");
+    for (size_t i = 0; i < arg->member_count; i++)
+        if (r->space->args[arg->members[i]].role == KT_ROLE_STRUCT)
+            return kt_fail_at(r->err, list->place,
+                              "'%s' is a struct within a struct; list its members instead",
+                              r->space->args[arg->members[i]].name);
     return KTUNE_OK;
 }
 
@@ -138,7 +205,9 @@ ktune_status kt_read_args(kt_reader *r)
     space->arg_count = section->count;
     for (size_t i = 0; i < section->count; i++)
         KT_TRY(read_arg(r, &space->args[i], &section->items[i]));
-    /* A fill's step names other args, so fills come once all are known. */
+    /* Structs and fills name other args, so they come once all are known. */
+    for (size_t i = 0; i < section->count; i++)
+        KT_TRY(read_members(r, &space->args[i], kt_node_find(&section->items[i], "struct")));
     for (size_t i = 0; i < section->count; i++)
         KT_TRY(kt_read_fill(r, &space->args[i].fill, kt_node_find(&section->items[i], "fill"), i));
     return KTUNE_OK;

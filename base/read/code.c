@@ -76,7 +76,9 @@ ktune_status kt_read_code(kt_reader *r)
         KT_TRY(note_shaping_keys(r, &space->macros[i].value));
     for (size_t i = 0; i < space->launch.count; i++)
         KT_TRY(note_template(r, &space->launch.items[i].kernel));
-    for (size_t i = 0; i < space->arg_count; i++)
+    for (size_t i = 0; i < space->arg_count; i++) {
         KT_TRY(note_template(r, &space->args[i].type));
+        KT_TRY(note_template(r, &space->args[i].symbol));
+    }
     return KTUNE_OK;
 }

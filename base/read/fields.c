@@ -47,17 +47,6 @@ ktune_status kt_read_section(kt_reader *r, const kt_node **out, const char *key,
     return KTUNE_OK;
 }
 
-ktune_status kt_read_refuse(kt_reader *r, const kt_node *map, const char *const *keys)
-{
-    for (; *keys; keys++) {
-        const kt_node *entry = kt_node_find(map, *keys);
-        if (entry)
-            return kt_fail_at(r->err, entry->key_place, "'%s' is not supported by ktune %s", *keys,
-                              KTUNE_VERSION);
-    }
-    return KTUNE_OK;
-}
-
 ktune_status kt_read_text(kt_reader *r, const char **out, const kt_node *node)
 {
     if (node->kind != KT_NODE_TEXT)

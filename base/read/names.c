@@ -82,7 +82,10 @@ static ktune_status resolve(void *reader, const char *name, kt_place place, cons
                               "over %d names each use one defined below them; move '%s' up",
                               MAX_OPEN_LETS, name);
         symbol->is_being_parsed = true;
-        KT_TRY(kt_read_formula(r, &formula, symbol->definition));
+        KT_TRY(symbol->is_file_length
+                   ? kt_read_files(r, &formula.tree, symbol->definition,
+                                   kt_node_find(symbol->definition, "file"), KT_DATA_INPUT)
+                   : kt_read_formula(r, &formula, symbol->definition));
         symbol->is_being_parsed = false;
         symbol->tree = formula.tree;
         r->open_lets--;
@@ -97,10 +100,12 @@ static ktune_status define_lengths(kt_reader *r)
     KT_TRY(kt_read_section(r, &args, "args", KT_MAX_ARGS));
     for (size_t i = 0; i < args->count; i++) {
         const kt_node *count = kt_node_find(&args->items[i], "count");
-        if (!count)
+        if (!count && !kt_node_find(&args->items[i], "file"))
             continue;
         const char *name = kt_arena_printf(r->arena, "len(%s)", args->items[i].key);
-        KT_TRY(add_symbol(r, (kt_symbol){.name = name, .definition = count}));
+        KT_TRY(add_symbol(r, (kt_symbol){.name = name,
+                                         .definition = count ? count : &args->items[i],
+                                         .is_file_length = !count}));
     }
     return KTUNE_OK;
 }

@@ -2,6 +2,12 @@
 
 #include <string.h>
 
+#include "base/data.h"
+
+#define SPACE_KEYS                                                                                 \
+    "name", "source", "options", "problem", "params", "let", "constraints", "default", "macros",   \
+        "args", "launch", "verify", "bytes", "flops", "cache"
+
 static ktune_status read_name(kt_reader *r)
 {
     const kt_node *node;
@@ -10,6 +16,17 @@ static ktune_status read_name(kt_reader *r)
     if (node->text[0] == '\0' || strlen(node->text) > 200)
         return kt_fail_at(r->err, node->place, "a space's name must have 1 to 200 characters");
     return KTUNE_OK;
+}
+
+/* Gives whether it passes an output. */
+static bool mark_launched(kt_space *space, size_t index)
+{
+    kt_arg *arg = &space->args[index];
+    arg->is_launched = true;
+    bool has_output = kt_arg_is_output(arg);
+    for (size_t i = 0; i < arg->member_count; i++)
+        has_output |= mark_launched(space, arg->members[i]);
+    return has_output;
 }
 
 static ktune_status read_launch(kt_reader *r)
@@ -21,10 +38,8 @@ static ktune_status read_launch(kt_reader *r)
     KT_TRY(kt_read_steps(r, &space->launch, node));
     for (size_t i = 0; i < space->launch.count; i++) {
         const kt_step *step = &space->launch.items[i];
-        for (size_t j = 0; j < step->arg_count; j++) {
-            space->args[step->args[j]].is_launched = true;
-            has_output |= kt_arg_is_output(&space->args[step->args[j]]);
-        }
+        for (size_t j = 0; j < step->arg_count; j++)
+            has_output |= mark_launched(space, step->args[j]);
     }
     if (!has_output)
         return kt_fail_at(r->err, node->place,
@@ -48,23 +63,21 @@ static ktune_status read_kernel(kt_reader *r)
 
 ktune_status kt_space_check_keys(const kt_node *document, ktune_error *err)
 {
-    return kt_read_map(&(kt_reader){.err = err}, document, "a space",
-                       KT_KEYS("name", "source", "options", "problem", "params", "let",
-                               "constraints", "default", "macros", "args", "launch", "verify",
-                               "bytes", "flops", "cache"));
+    return kt_read_map(&(kt_reader){.err = err}, document, "a space", KT_KEYS(SPACE_KEYS));
 }
 
 ktune_status kt_space_read(kt_space **out, const kt_node *document, kt_sources sources,
                            kt_arena *arena, ktune_error *err)
 {
     kt_reader r = {.arena = arena, .err = err};
-    KT_TRY(kt_space_check_keys(document, err));
+    KT_TRY(kt_read_map(&r, document, "a space", KT_KEYS(SPACE_KEYS, KT_DATA_SECTION)));
     KT_TRY(KT_NEW(r.space, 1, arena, err));
     r.space->document = document;
     r.space->sources = sources;
     KT_TRY(read_name(&r));
     KT_TRY(kt_read_problem(&r));
     KT_TRY(kt_read_params(&r));
+    KT_TRY(kt_read_case_problems(&r));
     KT_TRY(kt_read_derived_names(&r));
     KT_TRY(kt_read_defaults(&r));
     if (!kt_space_is_bare(r.space))

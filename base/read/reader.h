@@ -11,7 +11,8 @@
 typedef struct kt_symbol {
     const char *name;
     const kt_expr *tree;
-    const kt_node *definition;
+    const kt_node *definition; /* an expression, or an arg whose `file` gives its length */
+    bool is_file_length;
     bool is_being_parsed;
 } kt_symbol;
 
@@ -37,9 +38,6 @@ ktune_status kt_read_required(kt_reader *r, const kt_node **out, const kt_node *
 
 /* The map under a top-level key, with at most `limit` entries; an empty one if it is left out. */
 ktune_status kt_read_section(kt_reader *r, const kt_node **out, const char *key, size_t limit);
-
-/* Fail if `map` has one of `keys`, which this version knows and does not support. */
-ktune_status kt_read_refuse(kt_reader *r, const kt_node *map, const char *const *keys);
 
 ktune_status kt_read_text(kt_reader *r, const char **out, const kt_node *node);
 ktune_status kt_read_value(kt_reader *r, kt_value *out, const kt_node *node);
@@ -74,7 +72,15 @@ ktune_status kt_read_defaults(kt_reader *r);
 /* args.c */
 ktune_status kt_read_args(kt_reader *r);
 ktune_status kt_read_arg_name(kt_reader *r, size_t *out, const char *name, kt_place place);
+ktune_status kt_read_arg_names(kt_reader *r, size_t **out, size_t *count, const kt_node *node);
 ktune_status kt_read_fill(kt_reader *r, kt_fill *out, const kt_node *node, size_t arg);
+
+/* data.c: add a file to the space's, and fill in what the document says of it. */
+ktune_status kt_read_add_file(kt_reader *r, kt_data_file *file);
+
+/* Add each file that `name` can come to, as the type of `arg`. `length` may be NULL. */
+ktune_status kt_read_files(kt_reader *r, const kt_expr **length, const kt_node *arg,
+                           const kt_node *name, kt_data_use use);
 
 /* steps.c */
 ktune_status kt_read_step(kt_reader *r, kt_step *out, const kt_node *node);
@@ -83,7 +89,11 @@ ktune_status kt_read_steps(kt_reader *r, kt_steps *out, const kt_node *node);
 /* code.c: `options` and `macros`, and which keys reach the compiler. */
 ktune_status kt_read_code(kt_reader *r);
 
-/* verify.c */
+/* oracle.c: `reference`, `expect` or `command`. */
+ktune_status kt_read_oracle(kt_reader *r, const kt_node *verify);
+
+/* verify.c. The cases' problems come early, since they may name data files. */
+ktune_status kt_read_case_problems(kt_reader *r);
 ktune_status kt_read_verify(kt_reader *r);
 
 /* rules.c: `constraints`, each param's `when`, and the launch limits. */

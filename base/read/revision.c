@@ -37,6 +37,16 @@ static uint64_t hash_sources(const kt_sources *sources)
     return hash;
 }
 
+static uint64_t hash_data(uint64_t hash, const kt_space *space, bool of_inputs)
+{
+    for (size_t i = 0; i < space->data_file_count; i++) {
+        const kt_data_file *file = &space->data_files[i];
+        if (file->is_present && (file->use == KT_DATA_INPUT) == of_inputs)
+            hash += kt_hash_string(file->hash, file->key);
+    }
+    return hash;
+}
+
 void kt_read_hashes(kt_space *space)
 {
     const kt_node *document = space->document;
@@ -45,8 +55,11 @@ void kt_read_hashes(kt_space *space)
         kt_hash_number(kt_hash_number(space->sources.hash, hash_axes(space)), space->is_cache_warm);
     space->revision =
         hash_entries(code, document, KT_KEYS("options", "macros", "let", "args", "launch"));
+    space->revision = hash_data(space->revision, space, true);
     /* With no reference, the default config gives the expected outputs. */
     space->verify_hash = hash_entries(
-        0, document, space->reference.count > 0 ? KT_KEYS("verify") : KT_KEYS("verify", "default"));
+        0, document,
+        space->oracle != KT_ORACLE_DEFAULT ? KT_KEYS("verify") : KT_KEYS("verify", "default"));
+    space->verify_hash = hash_data(space->verify_hash, space, false);
     space->domain_hash = hash_entries(0, document, KT_KEYS("params", "constraints", "default"));
 }

@@ -11,17 +11,16 @@ static ktune_status read_dimensions(kt_reader *r, kt_formula out[3], const kt_no
     return KTUNE_OK;
 }
 
+/* A launch packs its structs on the stack. */
 static ktune_status read_step_args(kt_reader *r, kt_step *step, const kt_node *node)
 {
-    const kt_node *items = kt_node_as_list(node, &step->arg_count);
-    if (step->arg_count > KT_MAX_ARGS)
-        return kt_fail_at(r->err, node->place, "a step takes at most %d arguments", KT_MAX_ARGS);
-    KT_TRY(KT_NEW(step->args, step->arg_count, r->arena, r->err));
-    for (size_t i = 0; i < step->arg_count; i++) {
-        const char *name;
-        KT_TRY(kt_read_text(r, &name, &items[i]));
-        KT_TRY(kt_read_arg_name(r, &step->args[i], name, items[i].place));
-    }
+    size_t members = 0;
+    KT_TRY(kt_read_arg_names(r, &step->args, &step->arg_count, node));
+    for (size_t i = 0; i < step->arg_count; i++)
+        members += r->space->args[step->args[i]].member_count;
+    if (members > KT_MAX_ARGS)
+        return kt_fail_at(r->err, node->place, "a step's structs have over %d members in all",
+                          KT_MAX_ARGS);
     return KTUNE_OK;
 }
 
@@ -32,7 +31,7 @@ static ktune_status read_zero_step(kt_reader *r, kt_step *step, const kt_node *m
     KT_TRY(kt_read_map(r, map, "a 'zero' step", KT_KEYS("zero", "when")));
     KT_TRY(read_step_args(r, step, buffer));
     const kt_role role = step->arg_count == 1 ? r->space->args[step->args[0]].role : KT_ROLE_SCALAR;
-    if (role == KT_ROLE_SCALAR || role == KT_ROLE_IN)
+    if (role == KT_ROLE_SCALAR || role == KT_ROLE_STRUCT || role == KT_ROLE_IN)
         return kt_fail_at(r->err, buffer->place, "'zero' takes one buffer that is not an input");
     return KTUNE_OK;
 }
@@ -73,7 +72,9 @@ ktune_status kt_read_steps(kt_reader *r, kt_steps *out, const kt_node *node)
         return kt_fail_at(r->err, node->place, "'%s' must have 1 to %d steps", node->key,
                           KT_MAX_STEPS);
     KT_TRY(KT_NEW(out->items, out->count, r->arena, r->err));
-    for (size_t i = 0; i < out->count; i++)
+    for (size_t i = 0; i < out->count; i++) {
+        out->items[i].sees_symbols = true;
         KT_TRY(kt_read_step(r, &out->items[i], &items[i]));
+    }
     return KTUNE_OK;
 }

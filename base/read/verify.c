@@ -16,7 +16,7 @@ static ktune_status read_tolerance(kt_reader *r, kt_tolerance *out, const kt_nod
     KT_TRY(kt_read_arg_name(r, &index, name, scale->place));
     out->scale = &r->space->args[index];
     const bool is_written = out->scale->role == KT_ROLE_OUT || out->scale->role == KT_ROLE_SCRATCH;
-    if (!is_written || out->scale->is_launched || r->space->reference.count == 0)
+    if (!is_written || out->scale->is_launched || r->space->oracle == KT_ORACLE_DEFAULT)
         return kt_fail_at(r->err, scale->place,
                           "'%s' must be an 'out' buffer that only the reference writes", name);
     return KTUNE_OK;
@@ -53,6 +53,9 @@ static ktune_status read_case_fill(kt_reader *r, kt_case *test, const kt_node *e
 {
     size_t arg;
     kt_fill *fill;
+    if (r->space->oracle == KT_ORACLE_FILES)
+        return kt_fail_at(r->err, entry->key_place,
+                          "with 'expect' a case cannot change a fill: the files would be wrong");
     KT_TRY(kt_read_arg_name(r, &arg, entry->key, entry->key_place));
     KT_TRY(KT_NEW(fill, 1, r->arena, r->err));
     test->fills[arg] = fill;
@@ -72,23 +75,49 @@ static ktune_status read_case_part(kt_reader *r, kt_case *test, const kt_node *m
 
 static ktune_status read_case(kt_reader *r, kt_case *test, const kt_node *map)
 {
-    test->place = map->place;
-    KT_TRY(kt_read_map(r, map, "a case", KT_KEYS("problem", "fill", "rtol", "atol", "when")));
-    KT_TRY(read_case_part(r, test, kt_node_find(map, "problem"), read_case_key));
     KT_TRY(read_case_part(r, test, kt_node_find(map, "fill"), read_case_fill));
     KT_TRY(kt_read_formula(r, &test->when, kt_node_find(map, "when")));
     return read_tolerance(r, &test->tolerance, map);
 }
 
-static ktune_status read_cases(kt_reader *r, const kt_node *node)
+ktune_status kt_read_case_problems(kt_reader *r)
 {
     kt_space *space = r->space;
+    const kt_node *node = kt_node_find(kt_read_top(r, "verify"), "cases");
     const kt_node *items = kt_node_as_list(node, &space->case_count);
     if (space->case_count > MAX_CASES)
         return kt_fail_at(r->err, node->place, "there are over %d cases", MAX_CASES);
     KT_TRY(KT_NEW(space->cases, space->case_count, r->arena, r->err));
-    for (size_t i = 0; i < space->case_count; i++)
-        KT_TRY(read_case(r, &space->cases[i], &items[i]));
+    for (size_t i = 0; i < space->case_count; i++) {
+        const kt_node *map = &items[i];
+        space->cases[i].place = map->place;
+        KT_TRY(kt_read_map(r, map, "a case", KT_KEYS("problem", "fill", "rtol", "atol", "when")));
+        KT_TRY(read_case_part(r, &space->cases[i], kt_node_find(map, "problem"), read_case_key));
+    }
+    return KTUNE_OK;
+}
+
+static ktune_status read_cases(kt_reader *r, const kt_node *node)
+{
+    size_t count;
+    const kt_node *items = kt_node_as_list(node, &count);
+    for (size_t i = 0; i < count; i++)
+        KT_TRY(read_case(r, &r->space->cases[i], &items[i]));
+    return KTUNE_OK;
+}
+
+static ktune_status check_expected_files(kt_reader *r)
+{
+    const kt_space *space = r->space;
+    for (const kt_arg *arg = space->args; arg < space->args + space->arg_count; arg++) {
+        const kt_arg *scale = arg->tolerance.scale;
+        const kt_arg *lacking = !arg->expect.pieces              ? arg
+                                : scale && !scale->expect.pieces ? scale
+                                                                 : NULL;
+        if (kt_arg_is_output(arg) && lacking)
+            return kt_fail_at(r->err, space->oracle_place, "'expect' needs a file for '%s'",
+                              lacking->name);
+    }
     return KTUNE_OK;
 }
 
@@ -111,11 +140,11 @@ ktune_status kt_read_verify(kt_reader *r)
 {
     kt_space *space = r->space;
     const kt_node *verify = kt_read_top(r, "verify");
-    KT_TRY(kt_read_refuse(r, verify, KT_KEYS("expect", "command")));
     if (verify)
         KT_TRY(kt_read_map(r, verify, "'verify'",
-                           KT_KEYS("reference", "rtol", "atol", "scale", "outputs", "cases")));
-    KT_TRY(kt_read_steps(r, &space->reference, kt_node_find(verify, "reference")));
+                           KT_KEYS("reference", "expect", "command", "timeout", "rtol", "atol",
+                                   "scale", "outputs", "cases")));
+    KT_TRY(kt_read_oracle(r, verify));
     kt_tolerance common = {0};
     KT_TRY(read_tolerance(r, &common, verify));
     for (size_t i = 0; i < space->arg_count; i++) {
@@ -125,5 +154,7 @@ ktune_status kt_read_verify(kt_reader *r)
         space->args[i].tolerance = common;
     }
     KT_TRY(read_outputs(r, kt_node_find(verify, "outputs")));
+    if (space->oracle == KT_ORACLE_FILES)
+        KT_TRY(check_expected_files(r));
     return read_cases(r, kt_node_find(verify, "cases"));
 }

@@ -49,7 +49,9 @@ typedef enum ktune_plan_flag {
  * `signature` states what each launch will pass, as a C parameter list with the space's names:
  * "float a, const float *x, float *y". It lists, in any order, each `in`, `out` and `inout` buffer
  * and each scalar whose `value` is a constant; the plan supplies the other args. A type may be
- * spelt as in C or as in a space (`f32`), and `void *` stands for a buffer of any type.
+ * spelt as in C or as in a space (`f32`), and `void *` stands for a buffer of any type. A `struct`
+ * may be listed, by any type name, in place of its members: "Matrix m". The plan then reads those
+ * members from it, and supplies the others.
  *
  * `largest` has the largest size that will be launched, for each `?` of the table's query. The plan
  * loads every config that may serve such sizes. Each one's code comes from the table's database;
@@ -86,12 +88,24 @@ KTUNE_API void ktune_plan_close(ktune_plan *plan);
  * file that KTUNE_LOG named when the plan was opened.
  *
  * @return KTUNE_OK; INVALID, with nothing queued, for a NULL plan, a wrong count, a size outside 0
- * to the largest, a NULL or misaligned buffer, missing scratch memory or another context;
- * NO_CONFIG; or CUDA. As with any launch, a kernel's own fault shows at a later CUDA call.
+ * to the largest, a NULL or misaligned buffer, missing scratch memory, a symbol that is not set or
+ * another context; NO_CONFIG; or CUDA. As with any launch, a kernel's own fault shows at a later
+ * CUDA call.
  */
 KTUNE_API ktune_status ktune_plan_launch(ktune_plan *plan, const int64_t *sizes, size_t size_count,
                                          const void *const *args, size_t arg_count,
                                          ktune_stream stream, ktune_error *err);
+
+/**
+ * Fill the `__constant__` or `__device__` variable that is the `symbol` of the space's arg `name`,
+ * as cudaMemcpyToSymbolAsync() would. `data` is in host or device memory, and the copy is queued on
+ * `stream`. It holds for all later launches of this plan, and of no other.
+ *
+ * @return KTUNE_OK; INVALID, with nothing changed, for a NULL argument, a name without a `symbol`,
+ * more bytes than the variable has, or another context; or CUDA.
+ */
+KTUNE_API ktune_status ktune_plan_set_symbol(ktune_plan *plan, const char *name, const void *data,
+                                             size_t bytes, ktune_stream stream, ktune_error *err);
 
 /**
  * The config that the last launch chose, which lives as long as `plan`; NULL if there is none.

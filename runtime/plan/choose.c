@@ -147,7 +147,9 @@ ktune_status kt_plan_choose(ktune_plan *plan, const int64_t *sizes, ktune_error 
         return kt_fail(err, KTUNE_ERROR_INVALID,
                        "the plan needs %zu bytes from ktune_plan_set_scratch()",
                        plan->scratch_bytes);
-    const ktune_status status = choose(plan, err);
+    ktune_status status = choose(plan, err);
+    if (status == KTUNE_OK)
+        status = kt_plan_check_symbols(plan, err);
     plan->is_ready = status == KTUNE_OK;
     if (plan->log_path && plan->match != KTUNE_MATCH_EXACT)
         kt_miss_log_note(plan->log_path, &(kt_miss){.space = plan->table->space,

@@ -27,17 +27,17 @@ static ktune_status load_image(kt_images *images, CUmodule *out, const kt_code *
     return status;
 }
 
-static ktune_status load_code(kt_images *images, kt_kernel *kernels, const kt_code *code,
+static ktune_status load_code(kt_images *images, kt_handles out, const kt_code *code,
                               const kt_recipe *recipe, const kt_gpu *gpu, ktune_error *err)
 {
     CUmodule module;
     KT_TRY(load_image(images, &module, code, err));
-    return kt_kernels_find(kernels, module, code, recipe, gpu, err);
+    KT_TRY(kt_variables_find(out.variables, module, code, recipe, err));
+    return kt_kernels_find(out.kernels, module, code, recipe, gpu, err);
 }
 
-static ktune_status load_first_good_code(kt_images *images, kt_kernel *kernels,
-                                         const kt_recipe *recipe, const kt_gpu *gpu,
-                                         kt_arena *arena, ktune_error *err)
+static ktune_status load_first_good_code(kt_images *images, kt_handles out, const kt_recipe *recipe,
+                                         const kt_gpu *gpu, kt_arena *arena, ktune_error *err)
 {
     const kt_batch batch = {
         .programs = &recipe->program, .count = 1, .cc = (int)gpu->traits[KT_GPU_CC]};
@@ -45,23 +45,23 @@ static ktune_status load_first_good_code(kt_images *images, kt_kernel *kernels,
     kt_code code;
     const char *log;
     if (images->db && kt_db_get_code(images->db, &code, key, batch.cc, arena, NULL) == KTUNE_OK &&
-        load_code(images, kernels, &code, recipe, gpu, NULL) == KTUNE_OK)
+        load_code(images, out, &code, recipe, gpu, NULL) == KTUNE_OK)
         return KTUNE_OK;
     if (kt_cache_get(&code, key, batch.cc, arena) &&
-        load_code(images, kernels, &code, recipe, gpu, NULL) == KTUNE_OK)
+        load_code(images, out, &code, recipe, gpu, NULL) == KTUNE_OK)
         return KTUNE_OK;
     KT_TRY(kt_compile(&code, &log, &batch, arena, err));
     kt_cache_put(&batch, &code);
-    return load_code(images, kernels, &code, recipe, gpu, err);
+    return load_code(images, out, &code, recipe, gpu, err);
 }
 
-ktune_status kt_images_load(kt_images *images, kt_kernel *kernels, const kt_recipe *recipe,
+ktune_status kt_images_load(kt_images *images, kt_handles out, const kt_recipe *recipe,
                             const kt_gpu *gpu, ktune_error *err)
 {
     if (recipe->program.kernels.count == 0)
         return KTUNE_OK;
     kt_arena arena = {0};
-    const ktune_status status = load_first_good_code(images, kernels, recipe, gpu, &arena, err);
+    const ktune_status status = load_first_good_code(images, out, recipe, gpu, &arena, err);
     kt_arena_free(&arena);
     return status;
 }

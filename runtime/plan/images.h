@@ -16,11 +16,17 @@ typedef struct kt_images {
 void kt_images_open_db(kt_images *images, const char *path);
 void kt_images_close_db(kt_images *images);
 
+/* Room for what kt_kernels_find() and kt_variables_find() give. */
+typedef struct kt_handles {
+    kt_kernel *kernels;
+    kt_variable *variables;
+} kt_handles;
+
 /*
- * Load a prepared recipe's kernels, as kt_kernels_find() gives them: from the database, else the
- * cache, else NVRTC. Stored code that is damaged, or that the driver refuses, is passed over.
+ * Load a prepared recipe's kernels and symbols: from the database, else the cache, else from
+ * NVRTC. Stored code that is damaged, or that the driver refuses, is passed over.
  */
-ktune_status kt_images_load(kt_images *images, kt_kernel *kernels, const kt_recipe *recipe,
+ktune_status kt_images_load(kt_images *images, kt_handles out, const kt_recipe *recipe,
                             const kt_gpu *gpu, ktune_error *err);
 
 void kt_images_unload(const kt_images *images);

@@ -42,10 +42,13 @@ static ktune_status take_args(ktune_plan *plan, const void *const *args, ktune_e
         const kt_operand *operand = &operands[parameter->arg];
         if (!operand->is_present) /* or no step of this config takes it */
             continue;
-        if (!args[i])
+        const char *given = args[parameter->position];
+        if (!given)
             return kt_fail(err, KTUNE_ERROR_INVALID, "args[%zu] is NULL, not the address of '%s'",
-                           i, operand->arg->name);
-        const kt_bits value = read_scalar(args[i], parameter->is_buffer ? KT_U64 : parameter->type);
+                           parameter->position,
+                           (parameter->holder ? parameter->holder : operand->arg)->name);
+        const kt_bits value = read_scalar(given + plan->chosen->offsets[i],
+                                          parameter->is_buffer ? KT_U64 : operand->type);
         if (parameter->is_buffer)
             KT_TRY(check_buffer(operand, value, err));
         plan->values[parameter->arg] = value;
@@ -90,10 +93,10 @@ static ktune_status launch(ktune_plan *plan, const int64_t *sizes, size_t size_c
     if (size_count != plan->table->open_count || (size_count > 0 && !sizes))
         return kt_fail(err, KTUNE_ERROR_INVALID, "the query has %zu '?', but %zu sizes are given",
                        plan->table->open_count, sizes ? size_count : 0);
-    if (arg_count != plan->signature.count || !args)
+    if (arg_count != plan->signature.position_count || !args)
         return kt_fail(err, KTUNE_ERROR_INVALID,
-                       "the signature has %zu arguments, but %zu are given", plan->signature.count,
-                       args ? arg_count : 0);
+                       "the signature has %zu arguments, but %zu are given",
+                       plan->signature.position_count, args ? arg_count : 0);
     KT_TRY(kt_context_check(&is_current, &plan->context, err));
     if (!is_current)
         KT_TRY(KT_CUDA(err, cuCtxPushCurrent_v2, plan->context.handle));

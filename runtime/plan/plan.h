@@ -21,6 +21,8 @@ typedef struct kt_variant {
     kt_recipe recipe;
     kt_resizer resizer;
     kt_kernel kernels[KT_MAX_STEPS];
+    kt_variable *symbols; /* by arg */
+    size_t *offsets;      /* of each of the signature's items, in what the caller passes */
 } kt_variant;
 
 struct ktune_plan {
@@ -49,7 +51,8 @@ struct ktune_plan {
     kt_images images;
     kt_workspace workspace;
     size_t scratch_bytes;
-    kt_region lent_scratch; /* the caller's; empty if there is none */
+    size_t symbol_bytes[KT_MAX_ARGS]; /* what the caller has set */
+    kt_region lent_scratch;           /* the caller's; empty if there is none */
     kt_arena arena;
 };
 
@@ -69,6 +72,9 @@ ktune_status kt_plan_load(ktune_plan *plan, const ktune_config *config, ktune_ma
 
 /* Make the plan ready for these sizes. Its context must be current. */
 ktune_status kt_plan_choose(ktune_plan *plan, const int64_t *sizes, ktune_error *err);
+
+/* Fail unless the caller has set each symbol that the chosen config needs. */
+ktune_status kt_plan_check_symbols(const ktune_plan *plan, ktune_error *err);
 
 /* Set up `defaults` and `variants`, with none loaded. */
 ktune_status kt_plan_list_configs(ktune_plan *plan, ktune_error *err);

@@ -20,7 +20,7 @@ static bool is_passed_by_caller(const kt_arg *arg)
 {
     if (arg->role == KT_ROLE_SCALAR)
         return arg->is_launched && arg->is_test_data;
-    return arg->is_launched && arg->role != KT_ROLE_SCRATCH && arg->role != KT_ROLE_STATE;
+    return arg->is_launched && (arg->role == KT_ROLE_IN || kt_arg_is_output(arg));
 }
 
 /* The last word is the name, so each new one moves the one before it into the type. */
@@ -78,8 +78,12 @@ static ktune_status find_arg(size_t *out, const kt_space *space, const char *nam
 
 static ktune_status check_use(const declaration *d, const kt_arg *arg, ktune_error *err)
 {
+    if (!arg->is_launched && arg->symbol.pieces)
+        return fail(err, "'%s' goes to ktune_plan_set_symbol(), so leave it out", arg->name);
     if (!arg->is_launched)
         return fail(err, "no step of 'launch' takes '%s', so leave it out", arg->name);
+    if (arg->role == KT_ROLE_STRUCT)
+        return d->stars == 0 ? KTUNE_OK : fail(err, "'%s' is a struct, not a pointer", arg->name);
     if (!is_passed_by_caller(arg))
         return fail(err, "the plan supplies '%s', so leave it out", arg->name);
     if ((d->stars > 0) == (arg->role == KT_ROLE_SCALAR))
@@ -98,21 +102,42 @@ static bool has_arg(const kt_signature *signature, size_t arg)
     return false;
 }
 
+static ktune_status add_item(kt_signature *signature, kt_parameter item, const kt_space *space,
+                             ktune_error *err)
+{
+    if (has_arg(signature, item.arg))
+        return fail(err, "'%s' is given twice", space->args[item.arg].name);
+    item.position = signature->position_count;
+    item.is_buffer = kt_arg_is_buffer(&space->args[item.arg]);
+    signature->items[signature->count++] = item;
+    return KTUNE_OK;
+}
+
+static ktune_status add_members(kt_signature *signature, const kt_arg *holder,
+                                const kt_space *space, ktune_error *err)
+{
+    for (size_t i = 0; i < holder->member_count; i++) {
+        const kt_parameter item = {
+            .arg = holder->members[i], .holder = holder, .member = i, .is_void = true};
+        if (is_passed_by_caller(&space->args[item.arg]))
+            KT_TRY(add_item(signature, item, space, err));
+    }
+    return KTUNE_OK;
+}
+
 static ktune_status add_parameter(kt_signature *signature, const char *text, const kt_space *space,
                                   kt_arena *arena, ktune_error *err)
 {
     declaration d;
     KT_TRY(scan_declaration(&d, text, arena, err));
-    kt_parameter parameter = {.is_buffer = d.stars > 0,
-                              .is_void = d.stars > 0 && kt_same(d.type, "void")};
+    kt_parameter parameter = {.is_void = d.stars > 0 && kt_same(d.type, "void")};
     KT_TRY(find_arg(&parameter.arg, space, d.name, err));
     KT_TRY(check_use(&d, &space->args[parameter.arg], err));
+    if (space->args[parameter.arg].role == KT_ROLE_STRUCT)
+        return add_members(signature, &space->args[parameter.arg], space, err);
     if (!parameter.is_void)
         KT_TRY(kt_type_parse(&parameter.type, d.type, KT_NOWHERE, err));
-    if (has_arg(signature, parameter.arg))
-        return fail(err, "'%s' is given twice", d.name);
-    signature->items[signature->count++] = parameter;
-    return KTUNE_OK;
+    return add_item(signature, parameter, space, err);
 }
 
 static ktune_status parse(kt_signature *out, const char *text, const kt_space *space,
@@ -121,7 +146,7 @@ static ktune_status parse(kt_signature *out, const char *text, const kt_space *s
     char *rest = kt_arena_strdup(arena, text);
     KT_TRY(KT_GOT(rest, err));
     out->count = 0;
-    while (rest && text[0] != '\0')
+    for (out->position_count = 0; rest && text[0] != '\0'; out->position_count++)
         KT_TRY(add_parameter(out, strsep(&rest, ","), space, arena, err));
     for (size_t i = 0; i < space->arg_count; i++)
         if (is_passed_by_caller(&space->args[i]) && !has_arg(out, i))
@@ -150,6 +175,22 @@ ktune_status kt_signature_parse(kt_signature *out, const char *text, const kt_sp
         list_expected_args(space, err);
     }
     return status;
+}
+
+ktune_status kt_signature_lay_out(size_t **offsets, const kt_signature *signature,
+                                  const kt_space *space, const kt_point *point, kt_arena *arena,
+                                  ktune_error *err)
+{
+    KT_TRY(KT_NEW(*offsets, signature->count, arena, err));
+    for (size_t i = 0; i < signature->count; i++) {
+        const kt_parameter *item = &signature->items[i];
+        kt_layout layout;
+        if (!item->holder)
+            continue;
+        KT_TRY(kt_layout_make(&layout, space, item->holder, point, arena, err));
+        (*offsets)[i] = layout.members[item->member].offset;
+    }
+    return KTUNE_OK;
 }
 
 ktune_status kt_signature_check_types(const kt_signature *signature, const kt_recipe *recipe,

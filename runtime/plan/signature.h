@@ -4,16 +4,21 @@
 
 #include "base/recipe.h"
 
+/* A scalar or a buffer that the caller passes, on its own or in a struct. */
 typedef struct kt_parameter {
-    size_t arg; /* an index into the space's args */
+    size_t arg;           /* an index into the space's args */
+    size_t position;      /* among the caller's arguments */
+    const kt_arg *holder; /* the struct, or NULL */
+    size_t member;        /* its index there */
     bool is_buffer;
-    bool is_void; /* a buffer of any type */
+    bool is_void; /* its type is not stated */
     kt_type type;
 } kt_parameter;
 
 typedef struct kt_signature {
     kt_parameter items[KT_MAX_ARGS];
     size_t count;
+    size_t position_count;
 } kt_signature;
 
 /* Fails unless `text` names exactly the args that are an application's to pass, each as it is. */
@@ -23,5 +28,10 @@ ktune_status kt_signature_parse(kt_signature *out, const char *text, const kt_sp
 /* Types are checked apart, since they may depend on the problem and the config. */
 ktune_status kt_signature_check_types(const kt_signature *signature, const kt_recipe *recipe,
                                       ktune_error *err);
+
+/* For each item, its offset within the caller's argument. That too may depend on the point. */
+ktune_status kt_signature_lay_out(size_t **offsets, const kt_signature *signature,
+                                  const kt_space *space, const kt_point *point, kt_arena *arena,
+                                  ktune_error *err);
 
 #endif

@@ -86,7 +86,11 @@ ktune_status kt_plan_load(ktune_plan *plan, const ktune_config *config, ktune_ma
                              err));
     KT_TRY(kt_resizer_make(&variant->resizer, &variant->recipe, &plan->arena, err));
     KT_TRY(kt_signature_check_types(&plan->signature, &variant->recipe, err));
-    KT_TRY(kt_images_load(&plan->images, variant->kernels, &variant->recipe, &plan->gpu, err));
+    KT_TRY(kt_signature_lay_out(&variant->offsets, &plan->signature, space, &plan->point,
+                                &plan->arena, err));
+    KT_TRY(KT_NEW(variant->symbols, space->arg_count, &plan->arena, err));
+    KT_TRY(kt_images_load(&plan->images, (kt_handles){variant->kernels, variant->symbols},
+                          &variant->recipe, &plan->gpu, err));
     plan->variants[config->index] = variant;
     return KTUNE_OK;
 }

@@ -83,6 +83,13 @@ static void add_function(CUmodule module, const cubin *c, const char *symbol, si
     module->functions = function;
 }
 
+static void add_variable(CUmodule module, const char *symbol, size_t size)
+{
+    fake_variable *variable = fake_new(sizeof *variable);
+    *variable = (fake_variable){module->variables, strdup(symbol), size, 0};
+    module->variables = variable;
+}
+
 CUresult fake_cubin_read(CUmodule module, const void *image)
 {
     FAKE_REQUIRE(strncmp(image, ELFMAG, SELFMAG) == 0, CUDA_ERROR_INVALID_IMAGE);
@@ -96,8 +103,12 @@ CUresult fake_cubin_read(CUmodule module, const void *image)
     FAKE_REQUIRE(table, CUDA_ERROR_INVALID_IMAGE);
     const Elf64_Sym *symbols = (const Elf64_Sym *)(c.image + table->sh_offset);
     const char *names = c.image + c.sections[table->sh_link].sh_offset;
-    for (size_t i = 0; i < table->sh_size / sizeof *symbols; i++)
-        if (ELF64_ST_TYPE(symbols[i].st_info) == STT_FUNC && symbols[i].st_other & SYMBOL_IS_KERNEL)
+    for (size_t i = 0; i < table->sh_size / sizeof *symbols; i++) {
+        const int type = ELF64_ST_TYPE(symbols[i].st_info);
+        if (type == STT_FUNC && symbols[i].st_other & SYMBOL_IS_KERNEL)
             add_function(module, &c, names + symbols[i].st_name, i);
+        else if (type != STT_FUNC && symbols[i].st_size > 0)
+            add_variable(module, names + symbols[i].st_name, symbols[i].st_size);
+    }
     return CUDA_SUCCESS;
 }

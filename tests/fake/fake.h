@@ -89,6 +89,7 @@ typedef struct fake_kernel {
 extern const fake_kernel fake_support_kernels[];
 extern const fake_kernel fake_builtin_kernels[];
 extern const fake_kernel fake_scripted_kernels[];
+extern const fake_kernel fake_user_kernels[];
 
 struct CUfunc_st {
     CUmodule module;
@@ -108,24 +109,38 @@ struct CUfunc_st {
     unsigned calls; /* since it was loaded */
 };
 
+typedef struct fake_variable {
+    struct fake_variable *next;
+    char *symbol;
+    size_t size;
+    CUdeviceptr address; /* 0 until it is first asked for; it then holds no zeros, as new memory */
+} fake_variable;
+
 /* It outlives its unloading, so that a later use is an error and not a crash. */
 struct CUmod_st {
     CUcontext context; /* NULL once unloaded */
     CUmodule older;
     CUfunction functions;
+    fake_variable *variables;
 };
 
-/* Give `module` a function for each kernel of a cubin. */
+/* Give `module` the kernels and variables of a cubin. */
 CUresult fake_cubin_read(CUmodule module, const void *image);
 
 /* A kernel's parameter, which must have the size of `type`. */
 #define FAKE_PARAMETER(run, index, type) (*(type const *)fake_parameter(run, index, sizeof(type)))
 const void *fake_parameter(const fake_run *run, size_t index, size_t size);
 
+/* The variable of the kernel's module whose symbol has `name` in it; NULL if it was never set. */
+const void *fake_variable_data(const fake_run *run, const char *name);
+
 /* A template argument that is a number, a boolean or an enumerator. */
 long long fake_template_number(const fake_run *run, size_t index);
 
 /* Memory. */
+
+CUresult fake_allocate(CUdeviceptr *dptr, size_t bytesize);
+CUresult fake_free(CUdeviceptr dptr);
 
 /* Pay for an access. If it is misaligned, or not within an allocation, the run faults: false. */
 bool fake_touch(fake_run *run, const void *address, size_t count, size_t element_size);

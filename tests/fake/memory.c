@@ -80,10 +80,8 @@ CUresult cuMemGetInfo_v2(size_t *free, size_t *total)
     return CUDA_SUCCESS;
 }
 
-CUresult cuMemAlloc_v2(CUdeviceptr *dptr, size_t bytesize)
+CUresult fake_allocate(CUdeviceptr *dptr, size_t bytesize)
 {
-    FAKE_ENTER(FAKE_NEEDS_CONTEXT);
-    FAKE_TRY(fake_check_unsafe_call());
     FAKE_REQUIRE(bytesize > 0, CUDA_ERROR_INVALID_VALUE);
     FAKE_REQUIRE(bytesize <= fake_gpu.memory_bytes - bytes_in_use, CUDA_ERROR_OUT_OF_MEMORY);
     void *start;
@@ -100,10 +98,8 @@ CUresult cuMemAlloc_v2(CUdeviceptr *dptr, size_t bytesize)
     return CUDA_SUCCESS;
 }
 
-CUresult cuMemFree_v2(CUdeviceptr dptr)
+CUresult fake_free(CUdeviceptr dptr)
 {
-    FAKE_ENTER(FAKE_NEEDS_CONTEXT);
-    FAKE_TRY(fake_check_unsafe_call());
     allocation **link = &newest;
     while (*link && (CUdeviceptr)(*link)->start != dptr)
         link = &(*link)->older;
@@ -115,6 +111,20 @@ CUresult cuMemFree_v2(CUdeviceptr dptr)
     free(a->start);
     free(a);
     return CUDA_SUCCESS;
+}
+
+CUresult cuMemAlloc_v2(CUdeviceptr *dptr, size_t bytesize)
+{
+    FAKE_ENTER(FAKE_NEEDS_CONTEXT);
+    FAKE_TRY(fake_check_unsafe_call());
+    return fake_allocate(dptr, bytesize);
+}
+
+CUresult cuMemFree_v2(CUdeviceptr dptr)
+{
+    FAKE_ENTER(FAKE_NEEDS_CONTEXT);
+    FAKE_TRY(fake_check_unsafe_call());
+    return fake_free(dptr);
 }
 
 static CUresult check_range(CUdeviceptr address, size_t size)
@@ -134,6 +144,14 @@ static CUresult copy(void *to, const void *from, size_t size, CUstream stream)
 {
     return fake_submit(stream,
                        &(fake_work){.kind = FAKE_COPY, .to = to, .from = from, .size = size});
+}
+
+/* To the device only, from either side. */
+CUresult cuMemcpyAsync(CUdeviceptr dst, CUdeviceptr src, size_t ByteCount, CUstream hStream)
+{
+    FAKE_ENTER(FAKE_NEEDS_CONTEXT);
+    FAKE_TRY(check_range(dst, ByteCount));
+    return copy((void *)dst, (const void *)src, ByteCount, hStream);
 }
 
 CUresult cuMemcpyHtoDAsync_v2(CUdeviceptr dstDevice, const void *srcHost, size_t ByteCount,

@@ -47,7 +47,7 @@ static void split_template_args(CUfunction function)
 static const fake_kernel *find_callback(const char *label)
 {
     const fake_kernel *const lists[] = {fake_support_kernels, fake_builtin_kernels,
-                                        fake_scripted_kernels};
+                                        fake_scripted_kernels, fake_user_kernels};
     const size_t length = strcspn(label, "<");
     for (size_t i = 0; i < KT_COUNT(lists); i++)
         for (const fake_kernel *kernel = lists[i]; kernel->name; kernel++)
@@ -94,6 +94,8 @@ CUresult cuModuleUnload(CUmodule hmod)
     FAKE_ENTER(FAKE_NEEDS_CONTEXT);
     FAKE_REQUIRE(hmod && hmod->context == fake_context(), CUDA_ERROR_INVALID_HANDLE);
     FAKE_TRY(fake_check_unsafe_call());
+    for (const fake_variable *variable = hmod->variables; variable; variable = variable->next)
+        fake_free(variable->address);
     hmod->context = NULL;
     fake_cuda_probe.live_modules--;
     return CUDA_SUCCESS;
@@ -112,6 +114,29 @@ CUresult cuModuleGetFunction(CUfunction *hfunc, CUmodule hmod, const char *name)
     function->kernel = find_callback(function->label);
     *hfunc = function;
     return CUDA_SUCCESS;
+}
+
+CUresult cuModuleGetGlobal_v2(CUdeviceptr *dptr, size_t *bytes, CUmodule hmod, const char *name)
+{
+    FAKE_ENTER(FAKE_NEEDS_CONTEXT);
+    FAKE_REQUIRE(hmod && hmod->context, CUDA_ERROR_INVALID_HANDLE);
+    fake_variable *variable = hmod->variables;
+    while (variable && strcmp(variable->symbol, name) != 0)
+        variable = variable->next;
+    FAKE_REQUIRE(variable, CUDA_ERROR_NOT_FOUND);
+    if (!variable->address)
+        FAKE_TRY(fake_allocate(&variable->address, variable->size));
+    *dptr = variable->address;
+    *bytes = variable->size;
+    return CUDA_SUCCESS;
+}
+
+const void *fake_variable_data(const fake_run *run, const char *name)
+{
+    const fake_variable *variable = run->function->module->variables;
+    while (variable && !strstr(variable->symbol, name))
+        variable = variable->next;
+    return variable ? (const void *)variable->address : NULL;
 }
 
 static CUresult check_function(CUfunction function)

@@ -78,7 +78,7 @@ static const char *checked_against(const kt_winner *winner)
 {
     if (winner->origin == KT_REPLAYED || winner->time_us == 0 || kt_space_is_bare(winner->space))
         return NULL;
-    return winner->space->reference.count > 0 ? "reference" : "default";
+    return winner->space->oracle != KT_ORACLE_DEFAULT ? "reference" : "default";
 }
 
 json_t *kt_winner_to_json(const kt_winner *winner)

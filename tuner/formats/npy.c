@@ -73,22 +73,36 @@ static bool is_numpys(const char *path, const char *bytes)
             (strcasecmp(extension, ".npy") == 0 || strcasecmp(extension, ".npz") == 0));
 }
 
-ktune_status kt_npy_read(kt_npy *out, const char *path, kt_type type, kt_arena *arena,
-                         ktune_error *err)
+static ktune_status take_as_raw(kt_npy *out, const char *bytes, size_t size, const char *path,
+                                kt_type type, ktune_error *err)
 {
-    const char *bytes;
-    size_t size;
-    KT_TRY(read_bytes(&bytes, &size, path, arena, err));
-    if (is_numpys(path, bytes)) {
-        KT_TRY(kt_npy_parse(out, bytes, size, path, arena, err));
-        return kt_npy_convert(out, type, path, arena, err);
-    }
     if (size % kt_type_size(type) != 0)
         return kt_fail_at(err, (kt_place){.file = path},
                           "%zu bytes are not a whole number of %s elements", size,
                           kt_type_name(type));
     *out = (kt_npy){type, size / kt_type_size(type), bytes};
     return KTUNE_OK;
+}
+
+ktune_status kt_raw_read(kt_npy *out, const char *path, kt_type type, kt_arena *arena,
+                         ktune_error *err)
+{
+    const char *bytes;
+    size_t size;
+    KT_TRY(read_bytes(&bytes, &size, path, arena, err));
+    return take_as_raw(out, bytes, size, path, type, err);
+}
+
+ktune_status kt_npy_read(kt_npy *out, const char *path, kt_type type, kt_arena *arena,
+                         ktune_error *err)
+{
+    const char *bytes;
+    size_t size;
+    KT_TRY(read_bytes(&bytes, &size, path, arena, err));
+    if (!is_numpys(path, bytes))
+        return take_as_raw(out, bytes, size, path, type, err);
+    KT_TRY(kt_npy_parse(out, bytes, size, path, arena, err));
+    return kt_npy_convert(out, type, path, arena, err);
 }
 
 ktune_status kt_npy_write(const char *path, kt_type type, const void *elements, size_t count,

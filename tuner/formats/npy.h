@@ -27,6 +27,10 @@ ktune_status kt_npy_convert(kt_npy *array, kt_type type, const char *name, kt_ar
 ktune_status kt_npy_read(kt_npy *out, const char *path, kt_type type, kt_arena *arena,
                          ktune_error *err);
 
+/* Read a file of bare little-endian elements, however it starts. */
+ktune_status kt_raw_read(kt_npy *out, const char *path, kt_type type, kt_arena *arena,
+                         ktune_error *err);
+
 /* One dimension. NumPy has no bf16, so those elements are written as their 16 bits, unsigned. */
 ktune_status kt_npy_write(const char *path, kt_type type, const void *elements, size_t count,
                           ktune_error *err);

@@ -10,6 +10,7 @@
 #include "gpu/device.h"
 #include "gpu/driver.h"
 #include "gpu/nvrtc.h"
+#include "tuner/measure/bench/memo.h"
 #include "tuner/measure/compiler.h"
 #include "tuner/measure/monitor.h"
 
@@ -288,6 +289,8 @@ static ktune_status find_tools(kt_lab *lab, ktune_error *err)
 {
     kt_backend *backend = &lab->backend;
     const kt_nvrtc *nvrtc;
+    if (backend->space->oracle == KT_ORACLE_COMMAND)
+        kt_memo_share();
     KT_TRY(kt_device_describe(&backend->gpu, lab->options.device, err));
     KT_TRY(KT_CUDA(err, cuDriverGetVersion, &backend->driver_version));
     const int cc = (int)backend->gpu.traits[KT_GPU_CC];

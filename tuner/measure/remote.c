@@ -13,12 +13,17 @@
 #define PATIENCE_S 300.0
 #define FAREWELL_S 30.0 /* for a wrapper to print its summary */
 
+static double patience_s(const kt_remote *remote)
+{
+    return fmax(PATIENCE_S, remote->limit_s) + remote->space->command.limit_s;
+}
+
 static void enter(kt_remote *remote, kt_remote_state state)
 {
     remote->state = state;
     remote->deadline = state == KT_REMOTE_IDLE      ? HUGE_VAL
                        : state == KT_REMOTE_RUNNING ? kt_now() + remote->limit_s
-                                                    : kt_now() + fmax(PATIENCE_S, remote->limit_s);
+                                                    : kt_now() + patience_s(remote);
 }
 
 /* If the worker has died, the next wait finds that out. */
@@ -139,7 +144,7 @@ static ktune_status take_timeout(kt_remote *remote, bool *is_done, kt_reading *r
     if (state != KT_REMOTE_RUNNING)
         return kt_fail(err, KTUNE_ERROR_CUDA, "%s took over %.0f s",
                        state == KT_REMOTE_STARTING ? "starting the GPU" : "a fill or the reference",
-                       fmax(PATIENCE_S, remote->limit_s));
+                       patience_s(remote));
     *is_done = true;
     *reading = (kt_reading){0};
     kt_reading_fail(reading, KT_OUTCOME_TIMED_OUT, KT_TIMEOUT_DETAIL "%g s", remote->limit_s);

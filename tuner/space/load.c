@@ -4,6 +4,7 @@
 
 #include "base/file.h"
 #include "tuner/formats/text_file.h"
+#include "tuner/space/data.h"
 #include "tuner/space/sources.h"
 #include "tuner/space/yaml_parse.h"
 
@@ -118,5 +119,5 @@ ktune_status kt_space_load(kt_space **out, const char *path, kt_arena *arena, kt
     KT_TRY(kt_yaml_parse(document, text, l.path, arena, err));
     KT_TRY(kt_space_check_keys(document, err));
     KT_TRY(gather_sources(&l, &sources, document));
-    return kt_space_read(out, document, sources, arena, err);
+    return kt_space_read_with_data(out, document, sources, arena, err);
 }

@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "base/data.h"
 #include "base/hash.h"
 #include "base/map.h"
 #include "tuner/formats/problem_log.h"
@@ -67,6 +68,8 @@ static ktune_status add(lister *l, const kt_point *point)
         return kt_fail_at(l->err, KT_NOWHERE,
                           "'%s' has over %d problems; choose some with --problem", l->space->name,
                           MAX_PROBLEMS);
+    if (l->space->data_file_count > 0)
+        KT_TRY(kt_data_check_problem(l->space, point, &l->scratch, l->err));
     KT_TRY(KT_GROW(l->found, l->count, &l->scratch, l->err));
     KT_TRY(KT_NEW(l->found[l->count], l->space->key_count, &l->scratch, l->err));
     memcpy(l->found[l->count++], keys, l->space->key_count * sizeof *keys);

@@ -7,6 +7,7 @@
 #include "base/hash.h"
 #include "gpu/device.h"
 #include "tuner/measure/bench/check.h"
+#include "tuner/measure/bench/host_oracle.h"
 #include "tuner/measure/bench/probes.h"
 #include "tuner/measure/bench/stopwatch.h"
 
@@ -124,6 +125,8 @@ static ktune_status run_reference(kt_stage *stage, const kt_job *job, kt_reading
 {
     const kt_space *space = stage->space;
     kt_runnable reference;
+    if (space->oracle == KT_ORACLE_FILES || space->oracle == KT_ORACLE_COMMAND)
+        return kt_host_oracle_ask(stage, &job->baseline, err);
     KT_TRY(kt_stage_prepare(stage, &reference,
                             space->reference.count > 0 ? &space->reference : &space->launch,
                             &job->baseline, err));
@@ -154,7 +157,7 @@ static ktune_status find_expected(kt_bench *bench, const kt_job *job, kt_reading
         return KTUNE_OK;
     }
     return kt_fail(err, status != KTUNE_OK ? status : KTUNE_ERROR_CUDA, "%s failed at %s: %s",
-                   space->reference.count > 0
+                   space->oracle != KT_ORACLE_DEFAULT
                        ? "the reference, or a fill,"
                        : "the default config, which gives the expected outputs,",
                    kt_problem_label(&job->point, space, &bench->stage.arena),

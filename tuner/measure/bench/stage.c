@@ -2,6 +2,7 @@
 
 #include "base/hash.h"
 #include "tuner/measure/bench/fill.h"
+#include "tuner/space/data.h"
 
 ktune_status kt_stage_open(kt_stage *out, const kt_space *space, const kt_gpu *gpu,
                            kt_code_source source, ktune_error *err)
@@ -80,11 +81,12 @@ ktune_status kt_stage_call(const kt_stage *stage, const kt_runnable *runnable, u
     return kt_recipe_launch(recipe, runnable->kernels, values, stage->support.stream, err);
 }
 
-/* How a buffer is to be filled: by a job for the tuner's kernel, or by one of the space's. */
+/* How a buffer is to be filled: by the tuner's kernel, by one of the space's, or from a file. */
 typedef struct filling {
     kt_fill_job job;
     bool is_by_kernel;
     kt_runnable kernel;
+    const kt_data_file *file;
     uint64_t signature;
 } filling;
 
@@ -118,6 +120,12 @@ static ktune_status plan_fill(kt_stage *stage, filling *out, const kt_operand *o
     out->job = kt_fill_job_poison(operand->type);
     if (fill->kind == KT_FILL_KERNEL)
         return plan_kernel_fill(stage, out, fill, arg, point, err);
+    if (fill->kind == KT_FILL_FILE) {
+        KT_TRY(kt_data_find(&out->file, stage->space, operand->arg, &fill->name, point,
+                            &stage->arena, err));
+        out->signature = out->file->hash;
+        return KTUNE_OK;
+    }
     KT_TRY(kt_fill_job_make(&out->job, fill, operand, point, &stage->arena, err));
     const kt_bits wholes[] = {out->job.pattern, out->job.first, out->job.range};
     const double reals[] = {out->job.low, out->job.high};
@@ -140,6 +148,30 @@ ktune_status kt_stage_keep_as_expected(kt_stage *stage, kt_buffer *buffer, ktune
     return save_first_copy(stage, &buffer->expected, buffer, err);
 }
 
+ktune_status kt_stage_set_expected(kt_stage *stage, kt_buffer *buffer, const void *elements,
+                                   ktune_error *err)
+{
+    KT_TRY(reserve(&buffer->expected, buffer->operand.bytes, err));
+    return kt_support_write(&stage->support, buffer->expected.address, elements,
+                            buffer->operand.bytes, err);
+}
+
+static ktune_status upload_file(kt_stage *stage, const kt_buffer *buffer, const kt_data_file *file,
+                                ktune_error *err)
+{
+    kt_arena arena = {0};
+    kt_npy array;
+    if (file->count != buffer->operand.count)
+        return kt_fail_at(err, file->place, "%s has %zu elements, but '%s' needs %zu", file->name,
+                          file->count, buffer->operand.arg->name, buffer->operand.count);
+    ktune_status status = kt_data_load(&array, stage->space, file, &arena, err);
+    if (status == KTUNE_OK)
+        status = kt_support_write(&stage->support, buffer->span.address, array.elements,
+                                  buffer->operand.bytes, err);
+    kt_arena_free(&arena);
+    return status;
+}
+
 static ktune_status take_checksum(kt_stage *stage, kt_buffer *buffer, ktune_error *err)
 {
     const kt_support *support = &stage->support;
@@ -155,6 +187,8 @@ static ktune_status fill_buffer(kt_stage *stage, kt_buffer *buffer, const fillin
                                 ktune_error *err)
 {
     KT_TRY(kt_support_fill(&stage->support, kt_span_first(buffer->span, 1), how->job, err));
+    if (how->file)
+        KT_TRY(upload_file(stage, buffer, how->file, err));
     if (how->is_by_kernel)
         KT_TRY(kt_stage_call(stage, &how->kernel, 0, err));
     if (buffer->operand.arg->role == KT_ROLE_INOUT)
@@ -191,7 +225,7 @@ static ktune_status set_buffer(kt_stage *stage, const kt_operand *operand, const
 {
     const kt_role role = operand->arg->role;
     kt_buffer *buffer = &stage->buffers[operand->arg - stage->space->args];
-    if (role == KT_ROLE_SCALAR || !operand->is_present || buffer->is_in_play)
+    if (!kt_arg_is_buffer(operand->arg) || !operand->is_present || buffer->is_in_play)
         return KTUNE_OK;
     buffer->operand = *operand;
     buffer->is_in_play = true;
@@ -218,6 +252,35 @@ static ktune_status set_buffer(kt_stage *stage, const kt_operand *operand, const
     return KTUNE_OK;
 }
 
+ktune_status kt_stage_add(kt_stage *stage, const kt_arg *arg, const kt_point *point,
+                          ktune_error *err)
+{
+    kt_operand operand;
+    KT_TRY(kt_operand_make(&operand, stage->space, arg, point, &stage->arena, err));
+    return set_buffer(stage, &operand, point, err);
+}
+
+/* Not at each call: an application too sets a symbol once for many launches. */
+static ktune_status fill_symbols(kt_stage *stage, const kt_recipe *recipe, ktune_error *err)
+{
+    kt_variable variables[KT_MAX_ARGS];
+    CUmodule module;
+    kt_code code;
+    if (recipe->kernel_count == recipe->program.kernels.count)
+        return KTUNE_OK;
+    KT_TRY(kt_modules_load(&stage->modules, &module, &code, &recipe->program, err));
+    KT_TRY(kt_variables_find(variables, module, &code, recipe, err));
+    for (size_t i = 0; i < recipe->operand_count; i++) {
+        const kt_operand *operand = &recipe->operands[i];
+        if (!operand->symbol || operand->bytes == 0)
+            continue;
+        KT_TRY(kt_variable_check_room(variables[i], operand->arg, operand->bytes, err));
+        KT_TRY(KT_CUDA(err, cuMemcpyDtoDAsync_v2, variables[i].address,
+                       stage->buffers[i].span.address, operand->bytes, stage->support.stream));
+    }
+    return KTUNE_OK;
+}
+
 ktune_status kt_stage_set(kt_stage *stage, const kt_recipe *recipe, const kt_point *point,
                           ktune_error *err)
 {
@@ -225,14 +288,12 @@ ktune_status kt_stage_set(kt_stage *stage, const kt_recipe *recipe, const kt_poi
     for (size_t i = 0; i < space->arg_count; i++)
         stage->buffers[i].is_in_play = false;
     for (size_t i = 0; i < space->arg_count; i++) {
-        kt_operand operand = recipe->operands[i];
-        /* An output that no step takes is checked all the same. */
-        if (!operand.arg && kt_arg_is_output(&space->args[i]))
-            KT_TRY(kt_operand_make(&operand, space, &space->args[i], point, &stage->arena, err));
-        if (operand.arg)
-            KT_TRY(set_buffer(stage, &operand, point, err));
+        if (recipe->operands[i].arg)
+            KT_TRY(set_buffer(stage, &recipe->operands[i], point, err));
+        else if (kt_arg_is_output(&space->args[i])) /* no step takes it, but it is checked */
+            KT_TRY(kt_stage_add(stage, &space->args[i], point, err));
     }
-    return KTUNE_OK;
+    return fill_symbols(stage, recipe, err);
 }
 
 static kt_fill_job starting_contents(const kt_buffer *buffer)

@@ -47,8 +47,12 @@ void kt_stage_close(kt_stage *stage);
 ktune_status kt_stage_prepare(kt_stage *stage, kt_runnable *out, const kt_steps *steps,
                               const kt_point *point, ktune_error *err);
 
-/* Put the recipe's buffers and all the space's outputs in play, with their inputs filled. */
+/* Put the recipe's buffers and all the space's outputs in play, with inputs and symbols filled. */
 ktune_status kt_stage_set(kt_stage *stage, const kt_recipe *recipe, const kt_point *point,
+                          ktune_error *err);
+
+/* Put one more buffer in play, unless it is so already or its `when` is false. */
+ktune_status kt_stage_add(kt_stage *stage, const kt_arg *arg, const kt_point *point,
                           ktune_error *err);
 
 /* Poison outputs and scratch, restore `inout` data and zero the state, in the first `copies`. */
@@ -60,6 +64,10 @@ ktune_status kt_stage_call(const kt_stage *stage, const kt_runnable *runnable, u
 
 /* Copy an output's first copy to its `expected`. */
 ktune_status kt_stage_keep_as_expected(kt_stage *stage, kt_buffer *buffer, ktune_error *err);
+
+/* Set it from the host's memory instead. */
+ktune_status kt_stage_set_expected(kt_stage *stage, kt_buffer *buffer, const void *elements,
+                                   ktune_error *err);
 
 /* Rely on no buffer's contents, as after a stray write. */
 void kt_stage_forget(kt_stage *stage);

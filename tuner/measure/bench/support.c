@@ -117,6 +117,14 @@ ktune_status kt_support_flush(const kt_support *support, ktune_error *err)
     return launch(support, support->flush, words, 1, (void *[]){&zeros, &words}, err);
 }
 
+ktune_status kt_support_write(const kt_support *support, CUdeviceptr to, const void *from,
+                              size_t bytes, ktune_error *err)
+{
+    if (bytes > 0)
+        KT_TRY(KT_CUDA(err, cuMemcpyHtoDAsync_v2, to, from, bytes, support->stream));
+    return KT_CUDA(err, cuStreamSynchronize, support->stream);
+}
+
 ktune_status kt_support_read(const kt_support *support, void *out, CUdeviceptr from, size_t bytes,
                              ktune_error *err)
 {

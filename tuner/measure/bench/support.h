@@ -37,7 +37,9 @@ ktune_status kt_support_compare(const kt_support *support, kt_span span, kt_comp
 /* Push everything else out of L2. */
 ktune_status kt_support_flush(const kt_support *support, ktune_error *err);
 
-/* Unlike the others, this waits for the stream. */
+/* Unlike the others, these wait for the stream. */
+ktune_status kt_support_write(const kt_support *support, CUdeviceptr to, const void *from,
+                              size_t bytes, ktune_error *err);
 ktune_status kt_support_read(const kt_support *support, void *out, CUdeviceptr from, size_t bytes,
                              ktune_error *err);
 

@@ -1,0 +1,1 @@
+ktune_program(ktune-bench-transpose main.c INTERNAL)

@@ -1,0 +1,9 @@
+#!/bin/sh
+# Tune the transpose, show what its padding is worth, and launch it from an application.
+set -eu
+space=$KTUNE_SOURCE_DIR/examples/transpose/transpose.yaml
+tune --space "$space"
+"$KTUNE_SOURCE_DIR/tests/examples/all_passed.sh" transpose
+tune run --space "$space" --config pad=0 --config pad=1 --config best
+ktune-example-transpose
+ktune-bench-transpose

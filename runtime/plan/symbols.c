@@ -1,0 +1,89 @@
+/* A plan's symbols: variables in its code, which the application fills. */
+#include "runtime/plan/plan.h"
+
+#include "base/suggest.h"
+
+static ktune_status find_arg(size_t *out, const kt_space *space, const char *name, ktune_error *err)
+{
+    kt_suggestion suggestion = {.typed = name};
+    for (*out = 0; *out < space->arg_count; ++*out) {
+        if (!space->args[*out].symbol.pieces)
+            continue;
+        if (kt_same(space->args[*out].name, name))
+            return KTUNE_OK;
+        kt_suggestion_offer(&suggestion, space->args[*out].name);
+    }
+    const ktune_status status =
+        kt_fail(err, KTUNE_ERROR_INVALID, "no argument '%s' has a 'symbol'", name);
+    kt_suggestion_append(&suggestion, err);
+    return status;
+}
+
+/* Configs that were compiled together share their variables. */
+static bool is_shared_with_earlier(const ktune_plan *plan, size_t variant, size_t arg)
+{
+    for (size_t i = 0; i < variant; i++)
+        if (plan->variants[i] && plan->variants[i]->symbols[arg].address ==
+                                     plan->variants[variant]->symbols[arg].address)
+            return true;
+    return false;
+}
+
+static ktune_status copy_to_all(ktune_plan *plan, size_t arg, const void *data, size_t bytes,
+                                CUstream stream, ktune_error *err)
+{
+    for (size_t i = 0; i < plan->variant_count; i++) {
+        const kt_variable *symbol = plan->variants[i] ? &plan->variants[i]->symbols[arg] : NULL;
+        if (symbol && symbol->address && !is_shared_with_earlier(plan, i, arg))
+            KT_TRY(KT_CUDA(err, cuMemcpyAsync, symbol->address, (uintptr_t)data, bytes, stream));
+    }
+    return KTUNE_OK;
+}
+
+static ktune_status set_symbol(ktune_plan *plan, const char *name, const void *data, size_t bytes,
+                               CUstream stream, ktune_error *err)
+{
+    size_t arg;
+    bool is_current;
+    KT_TRY(find_arg(&arg, plan->table->space, name, err));
+    for (size_t i = 0; i < plan->variant_count; i++)
+        if (plan->variants[i] && plan->variants[i]->symbols[arg].address)
+            KT_TRY(kt_variable_check_room(plan->variants[i]->symbols[arg],
+                                          &plan->table->space->args[arg], bytes, err));
+    KT_TRY(kt_context_check(&is_current, &plan->context, err));
+    if (!is_current)
+        KT_TRY(KT_CUDA(err, cuCtxPushCurrent_v2, plan->context.handle));
+    const ktune_status status = copy_to_all(plan, arg, data, bytes, stream, err);
+    if (!is_current)
+        kt_cuda.cuCtxPopCurrent_v2(&(CUcontext){0});
+    plan->symbol_bytes[arg] = status == KTUNE_OK ? bytes : 0;
+    plan->is_ready = false;
+    return status;
+}
+
+ktune_status ktune_plan_set_symbol(ktune_plan *plan, const char *name, const void *data,
+                                   size_t bytes, ktune_stream stream, ktune_error *err)
+{
+    if (!plan || !name || !data)
+        return kt_fail(err, KTUNE_ERROR_INVALID,
+                       "ktune_plan_set_symbol() needs a plan, a name and data, but one is NULL");
+    const ktune_status status = set_symbol(plan, name, data, bytes, stream, err);
+    if (status != KTUNE_OK)
+        kt_error_prefix(err, "%s: ", plan->table->space->name);
+    return status;
+}
+
+ktune_status kt_plan_check_symbols(const ktune_plan *plan, ktune_error *err)
+{
+    const kt_recipe *recipe = &plan->chosen->recipe;
+    if (recipe->kernel_count == recipe->program.kernels.count)
+        return KTUNE_OK;
+    for (size_t i = 0; i < recipe->operand_count; i++) {
+        const kt_operand *operand = &recipe->operands[i];
+        if (operand->symbol && plan->symbol_bytes[i] < operand->bytes)
+            return kt_fail(err, KTUNE_ERROR_INVALID,
+                           "'%s' needs %zu bytes from ktune_plan_set_symbol(), and has had %zu",
+                           operand->arg->name, operand->bytes, plan->symbol_bytes[i]);
+    }
+    return KTUNE_OK;
+}

@@ -1,0 +1,126 @@
+#include "tuner/process/command.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <ftw.h>
+#include <limits.h>
+#include <signal.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/prctl.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "base/clock.h"
+#include "base/file.h"
+
+enum { CANNOT_START = 127, QUOTED_BYTES = 600, POLL_US = 2000 };
+
+/* Only calls that are safe after a fork. posix_spawn() could not tie it to its parent's life. */
+static _Noreturn void become(const kt_process *process, int log, pid_t parent)
+{
+    sigset_t none;
+    sigemptyset(&none);
+    sigprocmask(SIG_SETMASK, &none, NULL);
+    setpgid(0, 0);
+    prctl(PR_SET_PDEATHSIG, SIGKILL);
+    dup2(log, STDOUT_FILENO);
+    dup2(log, STDERR_FILENO);
+    dup2(open("/dev/null", O_RDONLY | O_CLOEXEC), STDIN_FILENO);
+    if (getppid() == parent && chdir(process->folder) == 0)
+        execvp(process->words[0], (char *const *)process->words);
+    const char *cause = errno == ENOENT ? "there is no such program" : "it is not executable";
+    _exit(write(log, cause, strlen(cause)) > 0 ? CANNOT_START : EXIT_FAILURE);
+}
+
+/* False if its time was up. */
+static bool await(int *status, pid_t pid, double limit_s)
+{
+    for (const double deadline = kt_now() + limit_s; kt_now() < deadline; usleep(POLL_US))
+        if (waitpid(pid, status, WNOHANG) == pid)
+            return true;
+    kill(-pid, SIGKILL);
+    kill(pid, SIGKILL); /* in case it has no group yet */
+    waitpid(pid, status, 0);
+    return false;
+}
+
+/* The end, since that is where a traceback names its cause. */
+static void quote_log(int log, ktune_error *err)
+{
+    char text[QUOTED_BYTES + 1] = "";
+    const off_t size = lseek(log, 0, SEEK_END);
+    const off_t start = size > QUOTED_BYTES ? size - QUOTED_BYTES : 0;
+    ssize_t length = pread(log, text, QUOTED_BYTES, start);
+    while (length > 0 && kt_is_space(text[length - 1]))
+        text[--length] = '\0';
+    const char *line_feed = start > 0 ? strchr(text, '\n') : NULL;
+    if (length > 0)
+        kt_error_append(err, ":\n%s%s", start > 0 ? "..." : "", line_feed ? line_feed : text);
+}
+
+static ktune_status run_with_log(const kt_process *process, int log, ktune_error *err)
+{
+    const char *program = process->words[0];
+    const pid_t parent = getpid();
+    const pid_t pid = fork();
+    int status = 0;
+    if (pid < 0)
+        return kt_fail(err, KTUNE_ERROR_IO, "cannot start %s: %s", program, strerror(errno));
+    if (pid == 0)
+        become(process, log, parent);
+    if (!await(&status, pid, process->limit_s))
+        return kt_fail(err, KTUNE_ERROR_IO, "%s ran for over its 'timeout' of %g s", program,
+                       process->limit_s);
+    if (WIFSIGNALED(status))
+        return kt_fail(err, KTUNE_ERROR_IO, "%s was ended (%s)", program,
+                       strsignal(WTERMSIG(status)));
+    if (WEXITSTATUS(status) != 0)
+        return kt_fail(err, KTUNE_ERROR_IO, "%s exited with status %d", program,
+                       WEXITSTATUS(status));
+    return KTUNE_OK;
+}
+
+ktune_status kt_process_run(const kt_process *process, ktune_error *err)
+{
+    const int log = open(process->log_path, O_RDWR | O_CREAT | O_TRUNC | O_CLOEXEC, 0600);
+    if (log < 0)
+        return kt_fail(err, KTUNE_ERROR_IO, "cannot write %s: %s", process->log_path,
+                       strerror(errno));
+    const ktune_status status = run_with_log(process, log, err);
+    if (status != KTUNE_OK)
+        quote_log(log, err);
+    close(log);
+    return status;
+}
+
+const char *kt_temporary_folder(void)
+{
+    const char *folder = kt_getenv("TMPDIR");
+    return folder ? folder : "/tmp";
+}
+
+ktune_status kt_scratch_folder_make(const char **out, kt_arena *arena, ktune_error *err)
+{
+    char parent[PATH_MAX];
+    const bool exists = realpath(kt_temporary_folder(), parent);
+    char *path = exists ? kt_arena_printf(arena, "%s/ktune-XXXXXX", parent) : NULL;
+    *out = path ? mkdtemp(path) : NULL;
+    if (!*out)
+        return kt_fail(err, KTUNE_ERROR_IO, "cannot make a folder in %s: %s", kt_temporary_folder(),
+                       strerror(errno));
+    return KTUNE_OK;
+}
+
+static int remove_entry(const char *path, const struct stat *facts, int kind, struct FTW *place)
+{
+    (void)facts, (void)kind, (void)place;
+    remove(path);
+    return 0;
+}
+
+void kt_scratch_folder_remove(const char *path)
+{
+    nftw(path, remove_entry, 8, FTW_DEPTH | FTW_PHYS);
+}

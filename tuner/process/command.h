@@ -1,0 +1,27 @@
+/* Running a program of the user's, which exchanges files with ktune in a folder of its own. */
+#ifndef KT_TUNER_PROCESS_COMMAND_H
+#define KT_TUNER_PROCESS_COMMAND_H
+
+#include "base/arena.h"
+
+typedef struct kt_process {
+    const char *const *words; /* the program and its arguments, then NULL */
+    const char *folder;       /* where it runs */
+    const char *log_path;     /* gets all that it prints */
+    double limit_s;
+} kt_process;
+
+/*
+ * Run it to its end. It ends with this process, and takes what it has started along when its time
+ * is up. Unless it exits with 0, the error says how it ended and quotes the end of its log.
+ */
+ktune_status kt_process_run(const kt_process *process, ktune_error *err);
+
+/* $TMPDIR, or /tmp. */
+const char *kt_temporary_folder(void);
+
+/* Make a new folder there, and give its absolute path. */
+ktune_status kt_scratch_folder_make(const char **out, kt_arena *arena, ktune_error *err);
+void kt_scratch_folder_remove(const char *path);
+
+#endif
