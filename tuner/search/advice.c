@@ -11,6 +11,12 @@ enum {
     DEEPEST_OPENING = 2000,
 };
 
+/* How much a config's score is expected to rise with its rating, both in standard deviations. */
+#define FIRST_SLOPE 0.1F
+#define SLOPE_VARIANCE 0.1F
+
+#define GOOD_CORRELATION 0.7F
+
 /* It rates a config by its speed as a share of the best: as recorded, or else as predicted. */
 typedef struct kt_adviser {
     kt_history trials; /* those heard are sorted */
@@ -148,7 +154,7 @@ static void make_guess(kt_advice *advice)
         const float share = 1 / (float)advice->adviser_count;
         const float deviation = advice->advisers[i].deviation;
         guess->weights[guess->features++] = share;
-        guess->slopes[guess->trends++] = share * 0.3F / (deviation * deviation);
+        guess->slopes[guess->trends++] = share * SLOPE_VARIANCE / (deviation * deviation);
     }
 }
 
@@ -157,13 +163,9 @@ static bool add_opening(kt_advice *advice, const kt_search_setup *setup, const k
                         size_t apart)
 {
     const size_t width = setup->space->param_count;
-    for (size_t i = 0; i < advice->opening_count; i++) {
-        size_t differences = 0;
-        for (size_t param = 0; param < width; param++)
-            differences += config[param] != advice->openings[i][param];
-        if (differences < apart)
+    for (size_t i = 0; i < advice->opening_count; i++)
+        if (kt_choices_apart(config, advice->openings[i], width) < apart)
             return false;
-    }
     if (advice->opening_count == KT_MAX_OPENINGS || !kt_domain_contains(setup->domain, config))
         return false;
     kt_choices_copy(advice->openings[advice->opening_count++], config, width);
@@ -253,7 +255,25 @@ float kt_advice_expect(const kt_advice *advice, const float *point)
     float sum = 0;
     for (size_t i = 0; i < advice->adviser_count; i++)
         sum += ratings[i] / advice->advisers[i].deviation / (float)advice->adviser_count;
-    return 0.3F * sum;
+    return FIRST_SLOPE * sum;
+}
+
+bool kt_advice_is_borne_out(const kt_advice *advice, const float *points, const kt_vector *scores,
+                            size_t count)
+{
+    const size_t width = advice->guess.features;
+    for (size_t feature = advice->features.guess.features; feature < width && count > 0;
+         feature++) {
+        kt_vector ratings = {0};
+        float mean;
+        float deviation;
+        for (size_t i = 0; i < count; i++)
+            ratings.at[i] = points[i * width + feature];
+        standardise(ratings.at, count, &mean, &deviation);
+        if (kt_dot(ratings.at, scores->at, count) >= GOOD_CORRELATION * (float)count)
+            return true;
+    }
+    return false;
 }
 
 const kt_attempts *kt_advice_ranking(const kt_advice *advice, size_t adviser)

@@ -28,6 +28,10 @@ void kt_advice_describe(float *point, const kt_advice *advice, const kt_choice *
 /* How good a point is thought to be before any result, in standard deviations above the mean. */
 float kt_advice_expect(const kt_advice *advice, const float *point);
 
+/* Whether some adviser's ratings of `points` go with their `scores`, of mean 0 and variance 1. */
+bool kt_advice_is_borne_out(const kt_advice *advice, const float *points, const kt_vector *scores,
+                            size_t count);
+
 /* An adviser's trials, the fastest first. */
 const kt_attempts *kt_advice_ranking(const kt_advice *advice, size_t adviser);
 

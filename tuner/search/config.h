@@ -20,6 +20,15 @@ static inline uint64_t kt_choices_hash(const kt_choice *config, size_t width)
     return kt_hash_bytes(0, config, width * sizeof *config);
 }
 
+/* In how many params two configs differ. */
+static inline size_t kt_choices_apart(const kt_choice *a, const kt_choice *b, size_t width)
+{
+    size_t count = 0;
+    for (size_t i = 0; i < width; i++)
+        count += a[i] != b[i];
+    return count;
+}
+
 /* Negative, zero or positive, by the file's order. */
 static inline int kt_choices_compare(const kt_choice *a, const kt_choice *b, size_t width)
 {

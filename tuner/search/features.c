@@ -2,6 +2,12 @@
 
 #include <stdlib.h>
 
+/* The weights of the distance, until they are fitted. */
+#define UNORDERED_WEIGHT 0.2F
+#define POSITION_WEIGHT 0.6F
+#define IDENTITY_WEIGHT 0.08F
+#define ROUNDNESS_WEIGHT 0.15F
+
 typedef struct builder {
     kt_features *features;
     const kt_values *values;
@@ -44,7 +50,7 @@ static ktune_status add_position(const builder *b)
     const size_t count = b->values->count;
     const kt_value **sorted;
     float *by_choice;
-    KT_TRY(add_feature(b, &by_choice, 0.6F));
+    KT_TRY(add_feature(b, &by_choice, POSITION_WEIGHT));
     KT_TRY(KT_NEW(sorted, count, b->arena, b->err));
     for (size_t i = 0; i < count; i++)
         sorted[i] = &b->values->items[i];
@@ -68,7 +74,7 @@ static ktune_status add_roundness(const builder *b)
         powers += is_power_of_two(&b->values->items[i]);
     if (powers < 2 || powers == b->values->count)
         return KTUNE_OK;
-    KT_TRY(add_feature(b, &by_choice, 0.15F));
+    KT_TRY(add_feature(b, &by_choice, ROUNDNESS_WEIGHT));
     for (size_t i = 0; i < b->values->count; i++)
         by_choice[i] = is_power_of_two(&b->values->items[i]);
     return KTUNE_OK;
@@ -80,9 +86,9 @@ static ktune_status add_param(const builder *b)
     for (size_t i = 0; i < b->values->count; i++)
         is_ordered &= b->values->items[i].kind != KT_WORD;
     if (!is_ordered)
-        return add_identity(b, 0.2F);
+        return add_identity(b, UNORDERED_WEIGHT);
     KT_TRY(add_position(b));
-    KT_TRY(add_identity(b, 0.08F));
+    KT_TRY(add_identity(b, IDENTITY_WEIGHT));
     return add_roundness(b);
 }
 

@@ -7,7 +7,7 @@ kt_lanes kt_covariance_with(const kt_covariance *covariance, const kt_lanes *pan
                             const float *point)
 {
     const size_t first_trend = covariance->features - covariance->trends;
-    kt_lanes out = kt_lanes_distances(panel, point, covariance->weights, covariance->features);
+    kt_lanes out = kt_lanes_distances(panel, point, kt_covariance_metric(covariance));
     for (size_t lane = 0; lane < KT_LANES; lane++)
         out.at[lane] = 1 + covariance->scale * kt_nearness(out.at[lane]);
     for (size_t i = first_trend; i < covariance->features; i++) {

@@ -24,6 +24,13 @@ typedef struct kt_covariance {
     float noise;
 } kt_covariance;
 
+/* The features with trends are ratings, in which even a small gap is telling. */
+static inline kt_metric kt_covariance_metric(const kt_covariance *covariance)
+{
+    return (kt_metric){covariance->weights, covariance->features,
+                       covariance->features - covariance->trends};
+}
+
 /* How the points of a panel (lanes.h) covary with `point`, and `point` with itself. */
 kt_lanes kt_covariance_with(const kt_covariance *covariance, const kt_lanes *panel,
                             const float *point);

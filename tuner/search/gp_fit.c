@@ -66,7 +66,7 @@ static void add_panel(kt_covariance *gradient, kt_lanes *by_weight, const fit *f
     const size_t first_trend = c->features - c->trends;
     const float *point = &f->points[i * c->features];
     const kt_lanes *panel = &f->gp.panels[first / KT_LANES * c->features];
-    const kt_lanes distances = kt_lanes_distances(panel, point, c->weights, c->features);
+    const kt_lanes distances = kt_lanes_distances(panel, point, kt_covariance_metric(c));
     kt_lanes by_distance = {0};
     for (size_t lane = 0; lane < KT_LANES && first + lane <= i; lane++) {
         const float pull = sensitivity(f, i, first + lane);
@@ -78,7 +78,7 @@ static void add_panel(kt_covariance *gradient, kt_lanes *by_weight, const fit *f
             gradient->slopes[t] +=
                 pull * c->slopes[t] * point[first_trend + t] * panel[first_trend + t].at[lane];
     }
-    kt_lanes_add_distances(by_weight, &by_distance, panel, point, c->weights, c->features);
+    kt_lanes_add_distances(by_weight, &by_distance, panel, point, kt_covariance_metric(c));
 }
 
 /* Of the log likelihood, by the logarithm of each number. */

@@ -43,7 +43,7 @@ ktune_status kt_history_propose(kt_history *history, const kt_choice *config, kt
 {
     kt_attempt *attempt;
     KT_TRY(take(&attempt, history, config, err));
-    attempt->was_proposed = true;
+    attempt->known = history->heard.count;
     return KTUNE_OK;
 }
 

@@ -9,8 +9,8 @@
 typedef struct kt_attempt {
     double time;  /* INFINITY for a failure. It means nothing until the attempt is heard. */
     size_t index; /* among those taken */
+    size_t known; /* how many results had been heard when it was proposed; 0 if it never was */
     bool is_heard;
-    bool was_proposed;
     kt_choice config[];
 } kt_attempt;
 

@@ -1,5 +1,7 @@
 #include "tuner/search/lanes.h"
 
+#include <math.h>
+
 /* ThreadSanitizer would instrument the code that picks a clone, which runs before it is ready. */
 #if defined(__x86_64__) && !defined(__clang__) && !defined(__SANITIZE_THREAD__)
 #define WIDE __attribute__((target_clones("avx2", "default")))
@@ -8,7 +10,7 @@
 #endif
 
 /* Unrolled, so that the lanes stay in registers. */
-#define EACH_LANE(lane) _Pragma("GCC unroll 8") for (size_t lane = 0; (lane) < KT_LANES; (lane)++)
+#define FOR_EACH(lane) _Pragma("GCC unroll 8") for (size_t lane = 0; (lane) < KT_LANES; (lane)++)
 
 WIDE float kt_dot(const float *a, const float *b, size_t count)
 {
@@ -25,35 +27,40 @@ WIDE kt_lanes kt_lanes_combine(const kt_lanes *rows, const float *weights, size_
 {
     kt_lanes sum = {0};
     for (size_t i = 0; i < count; i++)
-        EACH_LANE(lane)
-    sum.at[lane] += weights[i] * rows[i].at[lane];
+        FOR_EACH (lane)
+            sum.at[lane] += weights[i] * rows[i].at[lane];
     return sum;
 }
 
-static inline float difference(float a, float b, float weight)
+/* `bend` is 1 for the square of the gap, and 0 for the gap itself. A branch would not vectorise. */
+static inline float difference(float a, float b, float weight, float bend)
 {
-    const float square = weight * (a - b) * (a - b);
-    return square < weight ? square : weight;
+    const float gap = fabsf(a - b);
+    const float part = gap * (weight * bend * gap + weight * (1 - bend));
+    return part < weight ? part : weight;
 }
 
-WIDE kt_lanes kt_lanes_distances(const kt_lanes *panel, const float *point, const float *weights,
-                                 size_t features)
+WIDE kt_lanes kt_lanes_distances(const kt_lanes *panel, const float *point, kt_metric metric)
 {
     kt_lanes sum = {0};
-    for (size_t i = 0; i < features; i++)
-        EACH_LANE(lane)
-    sum.at[lane] += difference(panel[i].at[lane], point[i], weights[i]);
+    for (size_t i = 0; i < metric.features; i++) {
+        const float bend = (float)(i < metric.squared);
+        FOR_EACH (lane)
+            sum.at[lane] += difference(panel[i].at[lane], point[i], metric.weights[i], bend);
+    }
     return sum;
 }
 
 WIDE void kt_lanes_add_distances(kt_lanes *restrict sums, const kt_lanes *restrict factors,
                                  const kt_lanes *restrict panel, const float *point,
-                                 const float *weights, size_t features)
+                                 kt_metric metric)
 {
-    for (size_t i = 0; i < features; i++) {
+    for (size_t i = 0; i < metric.features; i++) {
         const float own = point[i];
-        const float weight = weights[i];
-        EACH_LANE(lane)
-        sums[i].at[lane] += factors->at[lane] * difference(panel[i].at[lane], own, weight);
+        const float weight = metric.weights[i];
+        const float bend = (float)(i < metric.squared);
+        FOR_EACH (lane)
+            sums[i].at[lane] +=
+                factors->at[lane] * difference(panel[i].at[lane], own, weight, bend);
     }
 }

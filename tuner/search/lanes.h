@@ -26,16 +26,19 @@ float kt_dot(const float *a, const float *b, size_t count);
 /* The sum of `count` rows, each times its weight. */
 kt_lanes kt_lanes_combine(const kt_lanes *rows, const float *weights, size_t count);
 
-/*
- * A panel holds KT_LANES points, a row for each feature. Two points differ in a feature by the
- * square of the difference, up to 1; their distance is the weighted sum of that over the features.
- */
-kt_lanes kt_lanes_distances(const kt_lanes *panel, const float *point, const float *weights,
-                            size_t features);
+/* Two points' distance is the weighted sum, over their features, of a difference of up to 1. */
+typedef struct kt_metric {
+    const float *weights;
+    size_t features;
+    size_t
+        squared; /* so many of the first differences are squared, so that small ones hardly count */
+} kt_metric;
+
+/* A panel holds KT_LANES points, a row for each feature. */
+kt_lanes kt_lanes_distances(const kt_lanes *panel, const float *point, kt_metric metric);
 
 /* Add each feature's part of those distances, times `factors`, to that feature's row of `sums`. */
 void kt_lanes_add_distances(kt_lanes *restrict sums, const kt_lanes *restrict factors,
-                            const kt_lanes *restrict panel, const float *point,
-                            const float *weights, size_t features);
+                            const kt_lanes *restrict panel, const float *point, kt_metric metric);
 
 #endif

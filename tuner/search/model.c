@@ -3,13 +3,15 @@
 #include <math.h>
 #include <stdlib.h>
 
+#include "tuner/search/patience.h"
 #include "tuner/search/shortlist.h"
 
 enum {
     MOST_LEARNT = 256, /* results, at a refresh */
     MOST_AWAITED = 96, /* open proposals, at a refresh */
     MOST_FITTED = 160,
-    LEADERS = 5,
+    LEADERS = 5, /* the fastest results, whose neighbours are shortlisted */
+    NEAR_EVERY = 4,
     RANDOM_START = 8, /* results, before a model without advice has anything to say */
 };
 
@@ -36,6 +38,7 @@ struct kt_model {
     size_t next_refresh;    /* in configs taken */
     const kt_attempt *best; /* at the last refresh */
     float *fit_points;
+    bool is_well_advised; /* by the results at the last pick */
 };
 
 static ktune_status init(kt_model *model, const kt_search_setup *setup, ktune_error *err)
@@ -174,7 +177,7 @@ static ktune_status rebuild(kt_model *model, const kt_attempt **results, ktune_e
     model->best = count > 0 ? results[0] : NULL;
     model->heard_seen = model->history->heard.count;
     model->taken_seen = taken->count;
-    const size_t wait = taken->count / 6;
+    const size_t wait = taken->count / 10;
     model->next_refresh = taken->count + (wait < 4 ? 4 : wait > 48 ? 48 : wait);
     const kt_attempts leaders = {results, count < LEADERS ? count : LEADERS};
     return kt_shortlist_restock(model->shortlist, &leaders, model->random, err);
@@ -216,26 +219,42 @@ static bool catch_up(kt_model *model)
     return true;
 }
 
-static bool pick_from_shortlist(kt_model *model, kt_choice *out)
+static void rate_shortlist(kt_model *model)
 {
     const process *results = &model->results;
     kt_vector scores;
     kt_vector coefficients = {0};
     float best = 0;
     score(&scores, results->attempts, results->gp.count);
+    model->is_well_advised =
+        kt_advice_is_borne_out(&model->advice, results->gp.points, &scores, results->gp.count);
     for (size_t i = 0; i < results->gp.count; i++)
         best = fmaxf(best, scores.at[i]);
     discount(&scores, model, results->gp.points, results->gp.count);
     kt_gp_solve(&results->gp, &scores);
     for (size_t i = 0; i < results->gp.count; i++)
         coefficients.at[find_visit(model, results->attempts[i])] = scores.at[i];
+    /* Open proposals are believed to do as predicted, or their twins would still seem a gain. */
     for (size_t i = 0; i < model->visits.gp.count; i++) {
         const float *point = &model->visits.gp.points[i * model->covariance.features];
         if (!model->visits.attempts[i]->is_heard)
             best = fmaxf(best, kt_advice_expect(&model->advice, point) +
                                    kt_gp_predict(&results->gp, &scores, point));
     }
-    return kt_shortlist_pick(model->shortlist, out, &model->visits.gp, &coefficients, best);
+    kt_shortlist_rate(model->shortlist, &model->visits.gp, &coefficients, best);
+}
+
+/*
+ * Advice soon leads to a good config, but underrates just those changes to it that pay here and
+ * did not there. So some trials go to the best config's neighbours, whatever else promises more.
+ */
+static const kt_choice *pick_rated(const kt_model *model)
+{
+    const bool stays_near = model->advice.adviser_count > 0 && model->best &&
+                            model->history->taken.count % NEAR_EVERY == 0;
+    const kt_choice *neighbour =
+        stays_near ? kt_shortlist_best(model->shortlist, model->best->config) : NULL;
+    return neighbour ? neighbour : kt_shortlist_best(model->shortlist, NULL);
 }
 
 static bool pick_opening(kt_model *model, kt_choice *out)
@@ -255,21 +274,15 @@ ktune_status kt_model_pick(kt_model *model, kt_choice *out, bool *found, ktune_e
         return KTUNE_OK;
     if (!catch_up(model))
         KT_TRY(refresh(model, err));
-    *found = pick_from_shortlist(model, out);
+    rate_shortlist(model);
+    const kt_choice *picked = pick_rated(model);
+    *found = picked != NULL;
+    if (picked)
+        kt_choices_copy(out, picked, model->history->width);
     return KTUNE_OK;
 }
 
 bool kt_model_is_settled(const kt_model *model)
 {
-    const kt_attempts *heard = &model->history->heard;
-    const size_t patience = model->advice.adviser_count > 0 ? 100 : 200;
-    double record = (double)INFINITY;
-    size_t found_after = 0;
-    for (size_t i = 0; i < heard->count; i++) {
-        if (heard->items[i]->time < 0.99 * record) {
-            record = heard->items[i]->time;
-            found_after = i + 1;
-        }
-    }
-    return heard->count >= found_after + patience;
+    return kt_patience_is_spent(model->history, model->is_well_advised);
 }

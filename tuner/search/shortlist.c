@@ -3,14 +3,19 @@
 #include <math.h>
 #include <stdlib.h>
 
-enum { CAPACITY = 2048, MOST_SWEPT = 32, ADVISED = 64 };
+enum {
+    CAPACITY = 2048,
+    MOST_SWEPT = 32, /* values of one param, round a leader */
+    ADVISED = 64,    /* configs from each adviser */
+    PARENTS = 64,    /* the most promising members, which have mutants as the leaders do */
+};
 
 typedef struct candidate {
     kt_choice *config;
     float *point;
     float expected; /* before any result */
     float variance;
-    float promise; /* its expected improvement when last rated; negative once it is taken */
+    float promise; /* its expected improvement when last rated */
     size_t place;  /* before sorting */
 } candidate;
 
@@ -148,12 +153,12 @@ static void offer_advised(stocking *s, const kt_attempts *ranking)
 static void offer_some(stocking *s, const kt_attempts *leaders)
 {
     kt_shortlist *list = s->list;
-    const size_t kept = list->count < 64 ? list->count : 64;
+    const size_t kept = list->count < PARENTS ? list->count : PARENTS;
     for (size_t i = 0; i < leaders->count; i++)
         offer_neighbours(s, leaders->items[i]->config);
     for (size_t i = 0; i < list->advice->adviser_count; i++)
         offer_advised(s, kt_advice_ranking(list->advice, i));
-    const size_t mutants_end = list->count + (CAPACITY - list->count) * 3 / 5;
+    const size_t mutants_end = list->count + (CAPACITY - list->count) / 4;
     for (size_t i = 0; i < CAPACITY && list->count < mutants_end; i++) {
         if (leaders->count > 0)
             offer_mutant(s, leaders->items[i % 2 == 0 ? 0 : i / 2 % leaders->count]->config);
@@ -172,7 +177,7 @@ ktune_status kt_shortlist_restock(kt_shortlist *list, const kt_attempts *leaders
 {
     stocking s = {.list = list, .random = random, .err = err};
     const bool fits = kt_domain_count(list->setup->domain).configs <= (double)CAPACITY;
-    keep_most_promising(&s, fits ? CAPACITY : CAPACITY * 2 / 5);
+    keep_most_promising(&s, fits ? CAPACITY : CAPACITY / 4);
     if (fits)
         offer_all(&s);
     else
@@ -185,14 +190,14 @@ ktune_status kt_shortlist_restock(kt_shortlist *list, const kt_attempts *leaders
 }
 
 /* Bring one panel up to date with the points that `gp` has gained. */
-static void deepen(kt_shortlist *list, size_t panel, const kt_gp *gp, const float *points)
+static void deepen(kt_shortlist *list, size_t panel, const kt_gp *gp)
 {
     const size_t features = gp->covariance->features;
     kt_lanes *rows = &list->whitened[panel * KT_GP_MAX_POINTS];
     kt_lanes explained = {0};
     for (size_t i = list->depth; i < gp->count; i++) {
         const kt_lanes own = kt_covariance_with(gp->covariance, &list->panels[panel * features],
-                                                &points[i * features]);
+                                                &gp->points[i * features]);
         const kt_lanes known = kt_lanes_combine(rows, gp->factor[i].at, i);
         const float scale = 1 / gp->diagonal.at[i];
         for (size_t lane = 0; lane < KT_LANES; lane++) {
@@ -219,31 +224,31 @@ static float expected_improvement(float lead, float variance)
     return lead * 0.5F * erfcf(-0.70710678F * z) + deviation * 0.39894228F * expf(-0.5F * z * z);
 }
 
-bool kt_shortlist_pick(kt_shortlist *list, kt_choice *out, const kt_gp *gp,
-                       const kt_vector *coefficients, float best)
+void kt_shortlist_rate(kt_shortlist *list, const kt_gp *gp, const kt_vector *coefficients,
+                       float best)
 {
     kt_vector weights;
-    candidate *picked = NULL;
     kt_gp_unwind(&weights, gp, coefficients);
     for (size_t panel = 0; panel < kt_panels_for(list->count); panel++) {
-        deepen(list, panel, gp, gp->points);
+        deepen(list, panel, gp);
         const kt_lanes means =
             kt_lanes_combine(&list->whitened[panel * KT_GP_MAX_POINTS], weights.at, gp->count);
         for (size_t i = panel * KT_LANES; i < (panel + 1) * KT_LANES && i < list->count; i++) {
             candidate *member = &list->items[i];
-            if (member->promise < 0)
-                continue;
             const float mean = member->expected + means.at[i % KT_LANES];
             member->promise = fmaxf(expected_improvement(mean - best, member->variance), 0);
-            if ((!picked || member->promise > picked->promise) &&
-                !kt_history_find(list->history, member->config))
-                picked = member;
         }
     }
     list->depth = gp->count;
-    if (!picked)
-        return false;
-    picked->promise = -1;
-    kt_choices_copy(out, picked->config, list->history->width);
-    return true;
+}
+
+const kt_choice *kt_shortlist_best(const kt_shortlist *list, const kt_choice *centre)
+{
+    const candidate *best = NULL;
+    for (const candidate *member = list->items; member < list->items + list->count; member++)
+        if ((!best || member->promise > best->promise) &&
+            (!centre || kt_choices_apart(member->config, centre, list->history->width) == 1) &&
+            !kt_history_find(list->history, member->config))
+            best = member;
+    return best ? best->config : NULL;
 }

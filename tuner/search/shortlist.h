@@ -19,10 +19,13 @@ ktune_status kt_shortlist_restock(kt_shortlist *list, const kt_attempts *leaders
                                   ktune_error *err);
 
 /*
- * Predict each config's value from `gp` and its coefficients, and pick the one that is expected to
- * beat `best` by most. False if none is left. Between restockings, `gp` may only gain points.
+ * Predict each config's value from `gp` and its coefficients, and work out by how much it is
+ * expected to beat `best`. Between restockings, `gp` may only gain points.
  */
-bool kt_shortlist_pick(kt_shortlist *list, kt_choice *out, const kt_gp *gp,
-                       const kt_vector *coefficients, float best);
+void kt_shortlist_rate(kt_shortlist *list, const kt_gp *gp, const kt_vector *coefficients,
+                       float best);
+
+/* The most promising config that is not taken, or NULL. Given `centre`, it differs in one param. */
+const kt_choice *kt_shortlist_best(const kt_shortlist *list, const kt_choice *centre);
 
 #endif
