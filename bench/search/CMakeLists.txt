@@ -1,5 +1,7 @@
 add_executable(ktune-bench-search main.c replay.c report.c)
-target_link_libraries(ktune-bench-search PRIVATE ktune_everything)
-target_compile_options(ktune-bench-search PRIVATE ${ktune_strict_warnings})
-set_target_properties(ktune-bench-search PROPERTIES
-  RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/bin")
+add_executable(ktune-bench-large large.c)
+foreach(target ktune-bench-search ktune-bench-large)
+  target_link_libraries(${target} PRIVATE ktune_everything)
+  target_compile_options(${target} PRIVATE ${ktune_strict_warnings})
+  set_target_properties(${target} PROPERTIES RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/bin")
+endforeach()
