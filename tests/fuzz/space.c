@@ -32,6 +32,7 @@ void fuzz_one(const uint8_t *bytes, size_t size, kt_arena *arena, ktune_error *e
     kt_recipe recipe;
     if (!fuzz_accepted(read_space(&space, path, arena, err), err, path))
         return;
+    FUZZ_REQUIRE(space);
     kt_point_set_gpu(&point, &(kt_gpu){0});
     for (size_t i = 0; i < space->key_count; i++)
         point.slots[KT_KEY_SLOTS + i] = last_of(&space->shapes[0].values[i]);

@@ -52,7 +52,9 @@ static ktune_status check_definitions(const kt_space *space, ktune_error *err)
 {
     const kt_file *file = space->sources.files;
     int depth = 0;
-    for (kt_directive d = {.end = file ? file->text : ""}; kt_directive_next(&d);) {
+    if (kt_space_is_bare(space))
+        return KTUNE_OK;
+    for (kt_directive d = {.end = file->text}; kt_directive_next(&d);) {
         depth += kt_starts_with(d.word, "if") - kt_directive_is(&d, "endif");
         for (size_t i = 0; depth == 0 && i < space->macro_count; i++)
             if (kt_directive_defines(&d, space->macros[i].name))
