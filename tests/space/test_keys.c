@@ -204,6 +204,8 @@ static void only_the_code_and_its_launch_make_a_revision(void **state)
         {"params: {block: [64, 32, 128]}", false},
         {"problem: {n: 5}", false},
         {"constraints: block > 32\ndefault: {block: 64}\nbytes: n\nverify: {rtol: 1}", false},
+        {"options: -Iinclude", false},
+        {"options: []\nmacros: []\nlet: {}", false},
         {"launch: # a comment\n  args: [x, y]\n  block: block\n  grid: '1'\n  kernel: k<{block}>",
          false},
         {"launch: {kernel: 'k<{block}>', grid: 2, block: block, args: [x, y]}", true},

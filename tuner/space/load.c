@@ -107,6 +107,20 @@ static ktune_status gather_sources(loader *l, kt_sources *out, kt_node *document
     return status;
 }
 
+/* An empty list or map says no more than none, so it must not make another revision. */
+static void drop_empty_sections(kt_node *document)
+{
+    size_t kept = 0;
+    for (size_t i = 0; i < document->count; i++) {
+        const kt_node *section = &document->items[i];
+        const bool is_optional = kt_same(section->key, "options") ||
+                                 kt_same(section->key, "macros") || kt_same(section->key, "let");
+        if (!is_optional || section->kind == KT_NODE_TEXT || section->count > 0)
+            document->items[kept++] = *section;
+    }
+    document->count = kept;
+}
+
 ktune_status kt_space_load(kt_space **out, const char *path, kt_arena *arena, ktune_error *err)
 {
     loader l = {.path = kt_arena_strdup(arena, path), .arena = arena, .err = err};
@@ -119,5 +133,6 @@ ktune_status kt_space_load(kt_space **out, const char *path, kt_arena *arena, kt
     KT_TRY(kt_yaml_parse(document, text, l.path, arena, err));
     KT_TRY(kt_space_check_keys(document, err));
     KT_TRY(gather_sources(&l, &sources, document));
+    drop_empty_sections(document);
     return kt_space_read_with_data(out, document, sources, arena, err);
 }
