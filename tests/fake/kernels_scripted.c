@@ -4,7 +4,9 @@
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <unistd.h>
 
+#include "base/clock.h"
 #include "base/text.h"
 #include "tests/fake/scripted.cu" /* NOLINT(bugprone-suspicious-include) */
 
@@ -19,6 +21,20 @@ static void report_to_sanitizer(const fake_run *run, enum Fault fault)
              "=========     and Read access at scripted+0x2c0 [248 hazards]");
 }
 
+/* The pause gives a run the pace of one on a GPU, and leaves the cores free. */
+static void log_change(float micros)
+{
+    static float last;
+    const char *path = getenv("FAKE_SCRIPTED_LOG");
+    FILE *log = path && micros != last ? fopen(path, "a") : NULL;
+    last = micros;
+    if (log) {
+        fprintf(log, "%.0f at %.6f\n", micros, kt_now());
+        fclose(log);
+        usleep(2000);
+    }
+}
+
 static void scripted(fake_run *run)
 {
     const enum Fault fault = (enum Fault)fake_template_number(run, 0);
@@ -27,6 +43,7 @@ static void scripted(fake_run *run)
     float *y = FAKE_PARAMETER(run, 3, float *);
     unsigned *state = FAKE_PARAMETER(run, 4, unsigned *);
     float *scratch = FAKE_PARAMETER(run, 5, float *);
+    log_change(FAKE_PARAMETER(run, 1, float));
     if (fault == kills_host)
         raise(SIGKILL);
     if (fault == crashes)
