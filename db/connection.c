@@ -7,6 +7,7 @@
 #include <string.h>
 #include <sys/stat.h>
 
+#include "base/clock.h"
 #include "base/file.h"
 #include "db/schema.h"
 #include "db/sql.h"
@@ -25,12 +26,34 @@ static ktune_status create(kt_db **out, const char *name, bool is_writer, ktune_
     return KTUNE_OK;
 }
 
+/*
+ * A queue of writers leaves the file free only for moments, which SQLite's own handler would sleep
+ * through. So a reader tries often, and its patience starts afresh whenever the queue has moved.
+ */
+static int wait_for_a_gap(void *context, int tries)
+{
+    kt_db *db = context;
+    struct stat status = {0};
+    stat(db->name, &status);
+    if (tries == 0)
+        db->waiting_since = kt_now();
+    if (tries == 0 || memcmp(&status.st_mtim, &db->modified, sizeof db->modified) != 0)
+        db->unchanged_since = kt_now();
+    db->modified = status.st_mtim;
+    sqlite3_sleep(2);
+    return 1e3 * (kt_now() - db->unchanged_since) < READER_WAIT_MS &&
+           1e3 * (kt_now() - db->waiting_since) < WRITER_WAIT_MS;
+}
+
 static ktune_status connect(kt_db *db, const char *file, int flags, ktune_error *err)
 {
     KT_TRY(kt_sql_check(db, sqlite3_open_v2(file, &db->sqlite, flags | SQLITE_OPEN_NOMUTEX, NULL),
                         err));
     sqlite3_extended_result_codes(db->sqlite, true);
-    sqlite3_busy_timeout(db->sqlite, db->is_writer ? WRITER_WAIT_MS : READER_WAIT_MS);
+    if (db->is_writer)
+        sqlite3_busy_timeout(db->sqlite, WRITER_WAIT_MS);
+    else
+        sqlite3_busy_handler(db->sqlite, wait_for_a_gap, db);
     sqlite3_db_config(db->sqlite, SQLITE_DBCONFIG_ENABLE_FKEY, db->is_writer, NULL);
     /* Databases are passed around, so nothing in one may run code of its own. */
     sqlite3_db_config(db->sqlite, SQLITE_DBCONFIG_ENABLE_TRIGGER, false, NULL);

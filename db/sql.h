@@ -3,6 +3,7 @@
 #define KT_DB_SQL_H
 
 #include <sqlite3.h>
+#include <time.h>
 
 #include "db/db.h"
 
@@ -13,6 +14,12 @@
 struct kt_db {
     sqlite3 *sqlite;
     bool is_writer;
+
+    /* Of a reader that waits for a lock: */
+    double waiting_since;
+    double unchanged_since;
+    struct timespec modified;
+
     char name[]; /* for messages: the path as it was given */
 };
 
