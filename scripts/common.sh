@@ -46,7 +46,8 @@ Install them, then run this again. On Debian or Ubuntu: sudo apt-get install$mis
 
 need_to_build() {
     need cc=gcc c++=g++ stdio.h=libc6-dev cmake=cmake ninja=ninja-build sqlite3.h=libsqlite3-dev \
-        yaml.h=libyaml-dev jansson.h=libjansson-dev xxhash.h=libxxhash-dev cmocka.h=libcmocka-dev "$@"
+        yaml.h=libyaml-dev jansson.h=libjansson-dev zlib.h=zlib1g-dev xxhash.h=libxxhash-dev \
+        cmocka.h=libcmocka-dev "$@"
 }
 
 # configure FOLDER [CMAKE_OPTION...]. A folder that is already configured keeps its generator.

@@ -117,11 +117,9 @@ static void a_bad_export_command_says_what_is_wrong(void **state)
     } cases[] = {
         {"", 2, "--format"},
         {"--format jsn", 2, "did you mean 'json'"},
-        {"--format t4", 2, "not supported"},
-        {"--format kernel-tuner", 2, "not supported"},
         {"--format csv --json", 2, "needs -o"},
         {"--format csv -o ./usage.db", 2, "would overwrite the database"},
-        {"--format recording", 2, "needs the name of a space"},
+        {"--format recording", 1, "no such trials of 'scale'"},
         {"scale n=1 --format json", 2, "no problem"},
         {"scael --format json", 1, "did you mean 'scale'"},
         {"--format json --gpu sm_80", 1, "did you mean 'sm_90'"},

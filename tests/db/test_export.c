@@ -230,7 +230,9 @@ static ktune_status record(kt_text *out, kt_db *db, const char *problem)
 {
     kt_settings settings;
     assert_ok(kt_settings_parse(&settings, problem, &test_arena, &test_err));
-    return kt_export_recording(out, db, "scale", NULL, &settings, &test_arena, &test_err);
+    kt_trial_set set;
+    KT_TRY(kt_trial_set_read(&set, db, "scale", NULL, &settings, &test_arena, &test_err));
+    return kt_export_recording(out, &set, &test_err);
 }
 
 static void a_recording_has_the_latest_trial_of_each_config_and_reads_back(void **state)

@@ -1,5 +1,5 @@
 #!/bin/sh
-# The shared library exports just what its headers declare, and needs no CUDA, YAML or JSON library.
+# The shared library exports just what its headers declare, and needs no CUDA, YAML, JSON or zip library.
 # shellcheck source=tests/package/setup.sh
 . "$(dirname "$0")/setup.sh"
 
@@ -13,7 +13,7 @@ diff -u declared exported || fail "the headers and the library differ"
 
 readelf --dynamic "$library" >dynamic
 grep -q 'SONAME.*\[libktune\.so\.0\]' dynamic || fail "the SONAME is not libktune.so.0"
-if grep -E 'NEEDED.*(cuda|nvrtc|yaml|jansson)' dynamic; then
+if grep -E 'NEEDED.*(cuda|nvrtc|yaml|jansson|libz\.)' dynamic; then
     fail "the library needs more than SQLite"
 fi
 

@@ -10,12 +10,15 @@
 #include "tuner/formats/export_c.h"
 #include "tuner/formats/export_csv.h"
 #include "tuner/formats/export_json.h"
+#include "tuner/formats/notes.h"
+#include "tuner/formats/results/results.h"
 
 typedef struct exporter {
     const kt_flags *flags;
     const char *space; /* NULL for all */
     kt_db *db;
     kt_text text;
+    kt_strings notes;
     kt_arena *arena;
     ktune_error *err;
 } exporter;
@@ -49,7 +52,7 @@ static ktune_status make_csv(exporter *e)
     return kt_export_csv(&e->text, &snapshot, e->arena, e->err);
 }
 
-static ktune_status make_recording(exporter *e)
+static ktune_status read_trials(const exporter *e, kt_trial_set *out)
 {
     kt_text line = {0};
     kt_settings problem;
@@ -60,23 +63,47 @@ static ktune_status make_recording(exporter *e)
     const char *text = kt_text_finish(&line, e->arena);
     KT_TRY(KT_GOT(text, e->err));
     KT_TRY(kt_settings_parse(&problem, text, e->arena, e->err));
-    return kt_export_recording(&e->text, e->db, e->space, e->flags->gpu, &problem, e->arena,
-                               e->err);
+    return kt_trial_set_read(out, e->db, e->space, e->flags->gpu, &problem, e->arena, e->err);
+}
+
+static ktune_status make_recording(exporter *e)
+{
+    kt_trial_set set;
+    KT_TRY(read_trials(e, &set));
+    return kt_export_recording(&e->text, &set, e->err);
+}
+
+static ktune_status make_t4(exporter *e)
+{
+    kt_trial_set set;
+    KT_TRY(read_trials(e, &set));
+    return kt_t4_write(&e->text, &e->notes, &set, e->arena, e->err);
+}
+
+static ktune_status make_cache(exporter *e)
+{
+    kt_trial_set set;
+    KT_TRY(read_trials(e, &set));
+    return kt_tuner_cache_write(&e->text, &e->notes, &set, e->arena, e->err);
 }
 
 typedef struct format {
     const char *name;
     ktune_status (*make)(exporter *e);
+    bool holds_trials; /* of one problem; the others hold winners */
+    bool is_json;
 } format;
 
 static ktune_status find_format(const format **out, const char *name, ktune_error *err)
 {
     static const format formats[] = {
-        {"c", make_c}, {"json", make_json}, {"csv", make_csv}, {"recording", make_recording}};
+        {"c", make_c, false, false},     {"json", make_json, false, true},
+        {"csv", make_csv, false, false}, {"recording", make_recording, true, false},
+        {"t4", make_t4, true, true},     {"kernel-tuner", make_cache, true, true},
+    };
     if (!name)
-        return kt_fail_at(err, KT_NOWHERE, "export needs --format c, json, csv or recording");
-    if (kt_same(name, "t4") || kt_same(name, "kernel-tuner"))
-        return kt_fail_at(err, KT_NOWHERE, "--format %s is not supported by this version", name);
+        return kt_fail_at(err, KT_NOWHERE,
+                          "export needs --format c, json, csv, recording, t4 or kernel-tuner");
     kt_suggestion suggestion = {.typed = name};
     for (*out = formats; *out < formats + KT_COUNT(formats); ++*out) {
         if (kt_same((*out)->name, name))
@@ -102,13 +129,10 @@ static bool is_to_stdout(const kt_flags *flags)
 
 static ktune_status check_usage(const kt_flags *flags, const format *chosen, ktune_error *err)
 {
-    const bool is_recording = chosen->make == make_recording;
-    if (is_recording && flags->operands.count == 0)
-        return kt_fail_at(err, KT_NOWHERE, "--format recording needs the name of a space");
-    if (!is_recording && (flags->operands.count > 1 || flags->problem.count > 0))
+    if (!chosen->holds_trials && (flags->operands.count > 1 || flags->problem.count > 0))
         return kt_fail_at(err, KT_NOWHERE, "--format %s takes at most one space, and no problem",
                           chosen->name);
-    if (flags->json && is_to_stdout(flags) && chosen->make != make_json)
+    if (flags->json && is_to_stdout(flags) && !chosen->is_json)
         return kt_fail_at(err, KT_NOWHERE, "with --json, --format %s needs -o FILE", chosen->name);
     if (!is_to_stdout(flags) && is_same_file(flags->output, flags->db))
         return kt_fail_at(err, KT_NOWHERE, "-o %s would overwrite the database", flags->output);
@@ -141,6 +165,7 @@ ktune_status kt_command_export(const kt_flags *flags, kt_arena *arena, ktune_err
         KT_TRY(kt_db_open_to_read(&e.db, flags->db, err));
     ktune_status status = chosen->make(&e);
     kt_db_close(e.db);
+    kt_notes_print(&e.notes);
     if (status == KTUNE_OK)
         status = deliver(&e.text, flags, err);
     kt_text_free(&e.text);

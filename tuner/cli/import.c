@@ -1,26 +1,74 @@
-/* `tune import`: JSON exports into the database, all of them or none. */
+/* `tune import`: JSON exports and other tuners' results into the database, all or none. */
+#include <string.h>
+
 #include "base/file.h"
 #include "tuner/cli/commands.h"
+#include "tuner/cli/recorded.h"
 #include "tuner/cli/winners.h"
 #include "tuner/formats/export_json.h"
+#include "tuner/formats/gzip_file.h"
+#include "tuner/formats/results/import.h"
+#include "tuner/formats/results/results.h"
 #include "tuner/space/stale.h"
 
+/* One of the two is filled in. */
+typedef struct input {
+    kt_snapshot export;
+    kt_results_import results;
+} input;
+
 typedef struct importer {
+    const kt_flags *flags;
     kt_db *db;
-    kt_snapshot *exports;
-    size_t export_count;
+    input *inputs;
+    size_t input_count;
     kt_space **own;
     size_t own_count;
     kt_arena *arena;
     ktune_error *err;
 } importer;
 
+static ktune_status read_results(const importer *im, kt_results_import *out, const char *text,
+                                 const char *path)
+{
+    kt_recorded *recorded;
+    KT_TRY(KT_NEW(recorded, 1, im->arena, im->err));
+    if (!kt_results_recognise(text))
+        return kt_fail_at(im->err, (kt_place){.file = path},
+                          "this is no JSON export, T4 file or Kernel Tuner cache; a CSV recording "
+                          "goes to --replay");
+    KT_TRY(kt_recording_parse(&recorded->recording, text, path, im->arena, im->err));
+    KT_TRY(kt_recorded_settle(recorded, im->flags, im->arena, im->err));
+    *out = (kt_results_import){.recording = &recorded->recording,
+                               .space = recorded->space,
+                               .space_path = recorded->space_path,
+                               .gpu = kt_gpu_named(recorded->gpu_name),
+                               .point = recorded->problem};
+    return KTUNE_OK;
+}
+
+static ktune_status read_input(const importer *im, input *out, const char *path)
+{
+    const kt_flags *flags = im->flags;
+    const char *text;
+    KT_TRY(kt_gzip_file_read(&text, &(bool){0}, path, KT_EXPORT_MAX_BYTES, im->arena, im->err));
+    if (!strstr(text, "\"" KT_EXPORT_FORMAT "\""))
+        return read_results(im, &out->results, text, path);
+    if (flags->space || flags->gpu || flags->problem.count > 0)
+        return kt_fail_at(im->err, (kt_place){.file = path},
+                          "ktune's own exports take no --space, --gpu or --problem");
+    return kt_export_json_parse(&out->export, text, path, im->arena, im->err);
+}
+
 static bool is_imported(const importer *im, const char *space_name)
 {
-    for (size_t i = 0; i < im->export_count; i++)
-        for (size_t j = 0; j < im->exports[i].space_count; j++)
-            if (kt_same(im->exports[i].spaces[j].space->name, space_name))
+    for (const input *in = im->inputs; in < im->inputs + im->input_count; in++) {
+        if (in->results.space && kt_same(in->results.space->name, space_name))
+            return true;
+        for (size_t i = 0; i < in->export.space_count; i++)
+            if (kt_same(in->export.spaces[i].space->name, space_name))
                 return true;
+    }
     return false;
 }
 
@@ -45,35 +93,71 @@ static ktune_status find_own_spaces(importer *im)
 static ktune_status store(importer *im)
 {
     KT_TRY(find_own_spaces(im));
-    for (size_t i = 0; i < im->export_count; i++)
-        KT_TRY(kt_snapshot_import(&im->exports[i], im->db, im->err));
+    for (input *in = im->inputs; in < im->inputs + im->input_count; in++)
+        KT_TRY(in->results.space ? kt_results_store(&in->results, im->db, im->arena, im->err)
+                                 : kt_snapshot_import(&in->export, im->db, im->err));
     for (size_t i = 0; i < im->own_count; i++)
         KT_TRY(kt_db_put_space(im->db, &(int64_t){0}, im->own[i], NULL, im->err));
     return KTUNE_OK;
 }
 
-static ktune_status report(const importer *im, const kt_flags *flags)
+static size_t count_winners(const input *in)
 {
-    size_t total = 0;
-    for (size_t i = 0; i < im->export_count; i++) {
-        const size_t count = im->exports[i].winner_count;
-        total += count;
+    return in->export.winner_count + (in->results.winner.config != NULL);
+}
+
+static size_t count_new_trials(const input *in)
+{
+    return in->results.was_stored_before ? 0 : in->results.trial_count;
+}
+
+static void print_input(const input *in, const char *path, const char *db)
+{
+    const kt_results_import *results = &in->results;
+    printf("Imported %zu winner%s", count_winners(in), count_winners(in) == 1 ? "" : "s");
+    if (results->space)
+        printf(" and %zu %strial%s", count_new_trials(in), results->was_stored_before ? "new " : "",
+               count_new_trials(in) == 1 ? "" : "s");
+    printf(" from %s into %s\n", path, db);
+    if (results->winner.config)
+        printf("  %s%s%s on %s: %s, %.6g us\n", results->space->name,
+               results->space->key_count > 0 ? " " : "", results->winner.problem, results->gpu.name,
+               results->winner.config, results->winner.time_us);
+}
+
+static ktune_status report(const importer *im)
+{
+    const kt_flags *flags = im->flags;
+    size_t winners = 0;
+    size_t trials = 0;
+    for (size_t i = 0; i < im->input_count; i++) {
+        const input *in = &im->inputs[i];
+        winners += count_winners(in);
+        trials += count_new_trials(in);
+        if (in->results.illegal_count > 0)
+            fprintf(stderr, "%s: note: %zu configs break the space's rules, and cannot win\n",
+                    flags->operands.items[i], in->results.illegal_count);
         if (!flags->json)
-            printf("Imported %zu winner%s from %s into %s\n", count, count == 1 ? "" : "s",
-                   flags->operands.items[i], flags->db);
+            print_input(in, flags->operands.items[i], flags->db);
     }
-    return flags->json ? kt_print_json(json_pack("{sI}", "imported", (json_int_t)total), im->err)
-                       : KTUNE_OK;
+    if (!flags->json)
+        return KTUNE_OK;
+    return kt_print_json(
+        json_pack("{sI sI}", "imported", (json_int_t)winners, "trials", (json_int_t)trials),
+        im->err);
 }
 
 ktune_status kt_command_import(const kt_flags *flags, kt_arena *arena, ktune_error *err)
 {
-    importer im = {.export_count = flags->operands.count, .arena = arena, .err = err};
-    if (im.export_count == 0)
-        return kt_fail_at(err, KT_NOWHERE, "import needs a file from `tune export --format json`");
-    KT_TRY(KT_NEW(im.exports, im.export_count, arena, err));
-    for (size_t i = 0; i < im.export_count; i++)
-        KT_TRY(kt_export_json_read(&im.exports[i], flags->operands.items[i], arena, err));
+    importer im = {
+        .flags = flags, .input_count = flags->operands.count, .arena = arena, .err = err};
+    if (im.input_count == 0)
+        return kt_fail_at(err, KT_NOWHERE,
+                          "import needs a file: one from `tune export --format json`, T4 results "
+                          "or a Kernel Tuner cache");
+    KT_TRY(KT_NEW(im.inputs, im.input_count, arena, err));
+    for (size_t i = 0; i < im.input_count; i++)
+        KT_TRY(read_input(&im, &im.inputs[i], flags->operands.items[i]));
 
     KT_TRY(kt_db_open_to_write(&im.db, flags->db, err));
     ktune_status status = kt_db_begin(im.db, err);
@@ -81,5 +165,5 @@ ktune_status kt_command_import(const kt_flags *flags, kt_arena *arena, ktune_err
         status = kt_db_end(im.db, store(&im), err);
     kt_db_close(im.db);
     KT_TRY(status);
-    return report(&im, flags);
+    return report(&im);
 }

@@ -6,6 +6,7 @@
 
 #include "base/clock.h"
 #include "base/suggest.h"
+#include "tuner/cli/recorded.h"
 #include "tuner/cli/summary.h"
 #include "tuner/measure/lab.h"
 #include "tuner/measure/replay.h"
@@ -17,7 +18,7 @@ typedef struct setup {
     const kt_flags *flags;
     kt_tuning_options options;
     kt_lab_options lab;
-    kt_recording recording;
+    kt_recorded recorded;
     kt_space *space;
     kt_problems problems;
     kt_arena *arena;
@@ -98,23 +99,6 @@ static ktune_status read_options(setup *s)
     return refuse_conflicts(s);
 }
 
-static ktune_status refuse_several_problems(const setup *s)
-{
-    return kt_fail_at(s->err, KT_NOWHERE,
-                      "a recording is of one problem: say which, with one value for each key, as "
-                      "in --problem n=1024");
-}
-
-static ktune_status make_bare_space(setup *s)
-{
-    kt_settings problem;
-    KT_TRY(kt_problem_flags_parse(&problem, &s->flags->problem, s->arena, s->err));
-    for (size_t i = 0; i < problem.count; i++)
-        if (kt_settings_find(&problem, problem.items[i].name) != &problem.items[i].value)
-            return refuse_several_problems(s);
-    return kt_recording_space(&s->space, &s->recording, &problem, s->arena, s->err);
-}
-
 static ktune_status read_priors(setup *s)
 {
     const kt_strings *paths = &s->flags->prior;
@@ -123,22 +107,30 @@ static ktune_status read_priors(setup *s)
     for (size_t i = 0; i < paths->count; i++) {
         kt_recording recording;
         KT_TRY(kt_recording_read(&recording, paths->items[i], s->arena, s->err));
-        KT_TRY(kt_recording_configs(&priors[i], &recording, s->space, s->arena, s->err));
+        KT_TRY(kt_recorded_configs(&priors[i], &recording, s->space, s->arena, s->err));
     }
     s->options.priors = priors;
     s->options.prior_count = paths->count;
     return KTUNE_OK;
 }
 
+static ktune_status read_replay(setup *s)
+{
+    kt_recorded *recorded = &s->recorded;
+    KT_TRY(kt_recording_read(&recorded->recording, s->flags->replay, s->arena, s->err));
+    KT_TRY(kt_recorded_settle(recorded, s->flags, s->arena, s->err));
+    s->space = recorded->space;
+    s->options.space_path = recorded->space_path;
+    s->problems = (kt_problems){&recorded->problem, 1};
+    return read_priors(s);
+}
+
 static ktune_status read_inputs(setup *s)
 {
     const kt_flags *flags = s->flags;
     if (flags->replay)
-        KT_TRY(kt_recording_read(&s->recording, flags->replay, s->arena, s->err));
-    if (flags->replay && !flags->space)
-        KT_TRY(make_bare_space(s));
-    else
-        KT_TRY(kt_flag_space(&s->space, &s->options.space_path, flags, s->arena, s->err));
+        return read_replay(s);
+    KT_TRY(kt_flag_space(&s->space, &s->options.space_path, flags, s->arena, s->err));
     KT_TRY(flags->problems
                ? kt_problems_read(&s->problems, s->space, flags->problems, s->arena, s->err)
                : kt_problems_list(&s->problems, s->space, &flags->problem, s->arena, s->err));
@@ -161,14 +153,8 @@ static ktune_status open_backend(const setup *s, kt_backend **out)
                             flags->space);
         return status;
     }
-    const char *gpu = flags->gpu ? flags->gpu : s->recording.gpu_name;
-    if (s->problems.count > 1)
-        return refuse_several_problems(s);
-    if (!gpu)
-        return kt_fail_at(s->err, KT_NOWHERE,
-                          "which GPU is %s of? Give --gpu NAME, or name the file SPACE.GPU.csv",
-                          flags->replay);
-    return kt_replay_open(out, &s->recording, s->space, gpu, s->arena, s->err);
+    return kt_replay_open(out, &s->recorded.recording, s->space, s->recorded.gpu_name, s->arena,
+                          s->err);
 }
 
 static ktune_status judge(const kt_tuning *tuning, ktune_error *err)

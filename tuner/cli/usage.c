@@ -19,8 +19,9 @@ static const kt_command commands[] = {
      "show what a lookup would answer"},
     {"list", kt_command_list, "[SPACE]", " gpu ", true, "show the stored winners"},
     {"export", kt_command_export, "[SPACE]", " format gpu problem output ", true,
-     "write winners as a C header, JSON or CSV, or trials as a recording"},
-    {"import", kt_command_import, "FILE...", "", true, "read JSON exports into the database"},
+     "write winners as a C header, JSON or CSV, or trials for a replay or another tuner"},
+    {"import", kt_command_import, "FILE...", " space problem gpu ", true,
+     "read JSON exports, T4 results and Kernel Tuner caches into the database"},
 };
 
 /* These are reserved: refusing them by name beats suggesting something else. */
@@ -37,7 +38,8 @@ typedef struct flag {
 #define FIELD(name) offsetof(kt_flags, name)
 
 static const flag flags[] = {
-    {"space", TEXT, FIELD(space), "FILE", "a space's YAML file, or the name of an installed space"},
+    {"space", TEXT, FIELD(space), "FILE",
+     "a space's YAML or T1 file, or the name of an installed space"},
     {"problem", LIST, FIELD(problem), "KEY=V[,V...]",
      "these values instead of the file's; may repeat"},
     {"problems", TEXT, FIELD(problems), "FILE",
@@ -51,9 +53,10 @@ static const flag flags[] = {
     {"retune", SWITCH, FIELD(retune), "", "measure afresh, and reuse no stored trial"},
     {"sanitize", SWITCH, FIELD(sanitize), "", "drop leaders that fail under compute-sanitizer"},
     {"no-shipped", SWITCH, FIELD(no_shipped), "", "take no advice from the shipped winners"},
-    {"prior", LIST, FIELD(prior), "FILE.csv",
-     "a recording for the model to learn from; may repeat"},
-    {"replay", TEXT, FIELD(replay), "FILE.csv", "take times from a recording, and not from a GPU"},
+    {"prior", LIST, FIELD(prior), "FILE",
+     "a recording, T4 file or cache to learn from; may repeat"},
+    {"replay", TEXT, FIELD(replay), "FILE",
+     "take times from a recording, T4 file or cache; use no GPU"},
     {"gpu", TEXT, FIELD(gpu), "NAME", "the GPU's name"},
     {"compile", SWITCH, FIELD(compile), "", "also compile every config"},
     {"arch", TEXT, FIELD(arch), "sm_NN", "the GPU to check for; by default sm_90"},
@@ -61,7 +64,7 @@ static const flag flags[] = {
     {"config", LIST, FIELD(config), "KEY=V,...",
      "changes to the default; repeat it to compare configs"},
     {"dump", TEXT, FIELD(dump), "DIR", "write the buffers there as .npy files"},
-    {"format", TEXT, FIELD(format), "NAME", "c, json, csv or recording"},
+    {"format", TEXT, FIELD(format), "NAME", "c, json, csv, recording, t4 or kernel-tuner"},
     {"output", TEXT, FIELD(output), "FILE", "or -o: write there, and not to stdout"},
     {"db", TEXT, FIELD(db), "FILE", "else $KTUNE_DB, else $XDG_DATA_HOME/ktune/tuned.db"},
     {"json", SWITCH, FIELD(json), "", "print one JSON object"},

@@ -2,18 +2,14 @@
 #ifndef KT_TUNER_FORMATS_EXPORT_CSV_H
 #define KT_TUNER_FORMATS_EXPORT_CSV_H
 
-#include "tuner/formats/snapshot.h"
+#include "tuner/formats/export_trials.h"
 
 /* A row for each winner, with a column for each key and each param that some space has. */
 ktune_status kt_export_csv(kt_text *out, const kt_snapshot *snapshot, kt_arena *arena,
                            ktune_error *err);
 
-/*
- * The trials of one problem on one GPU, as a recording that `tune --replay` reads. `gpu` may be
- * NULL and `problem` may leave keys out, as long as just one tuned problem fits.
- */
-ktune_status kt_export_recording(kt_text *out, kt_db *db, const char *space, const char *gpu,
-                                 const kt_settings *problem, kt_arena *arena, ktune_error *err);
+/* A recording, which `tune --replay` reads. */
+ktune_status kt_export_recording(kt_text *out, const kt_trial_set *set, ktune_error *err);
 
 /* One cell, after a comma unless it starts a line. */
 void kt_csv_add_cell(kt_text *out, kt_value value);

@@ -5,8 +5,9 @@
 
 #include "base/hash.h"
 #include "tuner/formats/json_fields.h"
+#include "tuner/formats/text_file.h"
 
-enum { MAX_EXPORT_BYTES = 64 << 20, MAX_GPUS = 4096, MAX_REVISIONS = 65536 };
+enum { MAX_GPUS = 4096, MAX_REVISIONS = 65536 };
 
 /* Pass on a failure of the space model, which does not know where in the file its input lies. */
 static ktune_status located(kt_field field, ktune_status status)
@@ -263,13 +264,24 @@ static ktune_status read_export(kt_snapshot *out, kt_field root)
     return KTUNE_OK;
 }
 
-ktune_status kt_export_json_read(kt_snapshot *out, const char *path, kt_arena *arena,
-                                 ktune_error *err)
+ktune_status kt_export_json_parse(kt_snapshot *out, const char *text, const char *path,
+                                  kt_arena *arena, ktune_error *err)
 {
     kt_field root;
     *out = (kt_snapshot){0};
-    KT_TRY(kt_field_load(&root, path, MAX_EXPORT_BYTES, arena, err));
+    if (strnlen(text, KT_EXPORT_MAX_BYTES + 1) > KT_EXPORT_MAX_BYTES)
+        return kt_fail_at(err, (kt_place){.file = path}, "the file is over the limit of %d MiB",
+                          KT_EXPORT_MAX_BYTES >> 20);
+    KT_TRY(kt_field_parse(&root, text, path, arena, err));
     const ktune_status status = read_export(out, root);
     json_decref(root.json);
     return status;
+}
+
+ktune_status kt_export_json_read(kt_snapshot *out, const char *path, kt_arena *arena,
+                                 ktune_error *err)
+{
+    const char *text;
+    KT_TRY(kt_text_file_read(&text, path, KT_EXPORT_MAX_BYTES, arena, err));
+    return kt_export_json_parse(out, text, path, arena, err);
 }

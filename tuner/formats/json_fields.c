@@ -8,9 +8,15 @@ ktune_status kt_field_load(kt_field *out, const char *path, size_t limit, kt_are
                            ktune_error *err)
 {
     const char *text;
+    KT_TRY(kt_text_file_read(&text, path, limit, arena, err));
+    return kt_field_parse(out, text, path, arena, err);
+}
+
+ktune_status kt_field_parse(kt_field *out, const char *text, const char *path, kt_arena *arena,
+                            ktune_error *err)
+{
     json_error_t fault;
     *out = (kt_field){.name = path, .arena = arena, .err = err};
-    KT_TRY(kt_text_file_read(&text, path, limit, arena, err));
     out->json = json_loads(text, JSON_REJECT_DUPLICATES, &fault);
     if (out->json)
         return KTUNE_OK;

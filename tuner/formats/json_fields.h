@@ -22,6 +22,10 @@ typedef struct kt_field {
 ktune_status kt_field_load(kt_field *out, const char *path, size_t limit, kt_arena *arena,
                            ktune_error *err);
 
+/* The same, for a file whose text has been read. */
+ktune_status kt_field_parse(kt_field *out, const char *text, const char *path, kt_arena *arena,
+                            ktune_error *err);
+
 /* These are valid as long as `parent` is. */
 kt_field kt_field_member(const kt_field *parent, const char *name);
 kt_field kt_field_item(const kt_field *parent, size_t index);

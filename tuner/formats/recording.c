@@ -7,7 +7,8 @@
 
 #include "base/map.h"
 #include "tuner/formats/csv_reader.h"
-#include "tuner/formats/text_file.h"
+#include "tuner/formats/gzip_file.h"
+#include "tuner/formats/results/results.h"
 
 #define TIME_COLUMN "time_ms"
 
@@ -28,14 +29,22 @@ typedef struct reader {
     int *lines; /* of each row */
 } reader;
 
+static void drop_extension(char *name)
+{
+    char *extension = strrchr(name, '.');
+    if (!extension || extension == name)
+        return;
+    *extension = '\0';
+    if (strcasecmp(extension + 1, "gz") == 0)
+        drop_extension(name);
+}
+
 static ktune_status name_from_path(reader *r)
 {
     const char *slash = strrchr(r->out->path, '/');
     char *name = kt_arena_strdup(r->arena, slash ? slash + 1 : r->out->path);
     KT_TRY(KT_GOT(name, r->err));
-    char *extension = strrchr(name, '.');
-    if (extension && extension > name)
-        *extension = '\0';
+    drop_extension(name);
     char *dot = name[0] != '\0' ? strchr(name + 1, '.') : NULL;
     if (dot)
         *dot = '\0';
@@ -294,6 +303,8 @@ static ktune_status read_text(reader *r, const char *text)
     kt_recording *out = r->out;
     size_t count;
     KT_TRY(name_from_path(r));
+    if (kt_results_recognise(text))
+        return kt_results_parse(out, text, r->arena, r->err);
     KT_TRY(kt_csv_open(&r->csv, &r->header, text, out->path, TIME_COLUMN, r->err));
     KT_TRY(read_header(r));
     KT_TRY(survey_rows(r, &count));
@@ -307,11 +318,10 @@ static ktune_status read_text(reader *r, const char *text)
     return KTUNE_OK;
 }
 
-ktune_status kt_recording_read(kt_recording *out, const char *path, kt_arena *arena,
-                               ktune_error *err)
+ktune_status kt_recording_parse(kt_recording *out, const char *text, const char *path,
+                                kt_arena *arena, ktune_error *err)
 {
     kt_arena scratch = {0};
-    const char *text;
     reader *r;
     *out = (kt_recording){0};
     KT_TRY(KT_GOT(out->path = kt_arena_strdup(arena, path), err));
@@ -319,11 +329,25 @@ ktune_status kt_recording_read(kt_recording *out, const char *path, kt_arena *ar
     r->out = out;
     r->arena = arena;
     r->err = err;
-    ktune_status status = kt_text_file_read(&text, path, KT_RECORDING_MAX_BYTES, &scratch, err);
-    if (status == KTUNE_OK)
-        status = read_text(r, text);
-    kt_map_free(&r->spellings);
+    const ktune_status status = read_text(r, text);
     kt_map_free(&r->rows_by_config);
+    kt_arena_free(&scratch);
+    return status;
+}
+
+ktune_status kt_recording_read(kt_recording *out, const char *path, kt_arena *arena,
+                               ktune_error *err)
+{
+    kt_arena scratch = {0};
+    const char *text;
+    bool is_cut;
+    ktune_status status =
+        kt_gzip_file_read(&text, &is_cut, path, KT_RECORDING_MAX_BYTES, &scratch, err);
+    /* Unlike JSON, CSV does not show whether its last number is whole. */
+    if (status == KTUNE_OK && is_cut && !kt_results_recognise(text))
+        status = kt_fail_at(err, (kt_place){.file = path}, "the file is cut short");
+    if (status == KTUNE_OK)
+        status = kt_recording_parse(out, text, path, arena, err);
     kt_arena_free(&scratch);
     return status;
 }

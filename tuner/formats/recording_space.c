@@ -124,21 +124,32 @@ static bool convert_row(kt_choice *config, const kt_recording *recording, size_t
     return true;
 }
 
-ktune_status kt_recording_configs(kt_prior *out, const kt_recording *recording,
-                                  const kt_space *space, kt_arena *arena, ktune_error *err)
+ktune_status kt_recording_match(kt_prior *out, const size_t **rows, const kt_recording *recording,
+                                const kt_space *space, kt_arena *arena, ktune_error *err)
 {
     size_t params[KT_MAX_PARAMS];
     kt_map values = {0};
     kt_choice *configs;
     double *times;
+    size_t *kept;
     KT_TRY(KT_NEW(configs, recording->row_count * space->param_count, arena, err));
     KT_TRY(KT_NEW(times, recording->row_count, arena, err));
+    KT_TRY(KT_NEW(kept, recording->row_count, arena, err));
     *out = (kt_prior){.configs = configs, .times = times};
+    *rows = kept;
     const ktune_status status = match_columns(params, &values, recording, space, err);
-    for (size_t row = 0; row < recording->row_count && status == KTUNE_OK; row++)
+    for (size_t row = 0; row < recording->row_count && status == KTUNE_OK; row++) {
+        kept[out->count] = row;
         if (convert_row(&configs[out->count * space->param_count], recording, row, space, params,
                         &values))
             times[out->count++] = recording->times_us[row];
+    }
     kt_map_free(&values);
     return status;
+}
+
+ktune_status kt_recording_configs(kt_prior *out, const kt_recording *recording,
+                                  const kt_space *space, kt_arena *arena, ktune_error *err)
+{
+    return kt_recording_match(out, &(const size_t *){NULL}, recording, space, arena, err);
 }

@@ -56,17 +56,25 @@ static ktune_status convert(kt_text *text, const kt_text *bytes, const char *pat
     return KTUNE_OK;
 }
 
+ktune_status kt_text_file_decode(const char **out, kt_text *bytes, const char *path,
+                                 kt_arena *arena, ktune_error *err)
+{
+    kt_text text = {0};
+    const ktune_status status = convert(&text, bytes, path, err);
+    kt_text_free(bytes);
+    *out = kt_text_finish(&text, arena);
+    return status != KTUNE_OK ? status : KT_GOT(*out, err);
+}
+
 ktune_status kt_text_file_read(const char **out, const char *path, size_t limit, kt_arena *arena,
                                ktune_error *err)
 {
     kt_text bytes = {0};
-    kt_text text = {0};
     ktune_status status = kt_file_read(&bytes, path, limit, err);
     if (status == KTUNE_ERROR_NOT_FOUND || status == KTUNE_ERROR_IO)
         status = kt_fail_at(err, KT_NOWHERE, "%s", err ? err->message : "");
     if (status == KTUNE_OK)
-        status = convert(&text, &bytes, path, err);
+        status = kt_text_file_decode(out, &bytes, path, arena, err);
     kt_text_free(&bytes);
-    *out = kt_text_finish(&text, arena);
-    return status != KTUNE_OK ? status : KT_GOT(*out, err);
+    return status;
 }

@@ -2,7 +2,7 @@
 #ifndef KT_TUNER_FORMATS_TEXT_FILE_H
 #define KT_TUNER_FORMATS_TEXT_FILE_H
 
-#include "base/arena.h"
+#include "base/text.h"
 
 /*
  * Read a file of at most `limit` bytes as UTF-8, with no byte-order mark and with `\n` line ends.
@@ -10,5 +10,9 @@
  */
 ktune_status kt_text_file_read(const char **out, const char *path, size_t limit, kt_arena *arena,
                                ktune_error *err);
+
+/* The same, for the bytes of a file that has been read. It frees them, to need less memory. */
+ktune_status kt_text_file_decode(const char **out, kt_text *bytes, const char *path,
+                                 kt_arena *arena, ktune_error *err);
 
 #endif
