@@ -8,7 +8,8 @@
 static void a_winner_whose_bits_vary_is_marked_wherever_it_shows(void **state)
 {
     static const char *const tables[] = {"tune --space scripted.yaml", "tune list",
-                                         "tune best scripted n=1000"};
+                                         "tune best scripted n=1000",
+                                         "tune run --space scripted.yaml"};
     (void)state;
     test_fault_space("right", "");
     assert_json(test_expect(0, TUNE), "winners.0.bits_vary", "false");

@@ -151,6 +151,7 @@ static void a_replay_needs_no_gpu_and_is_marked_wherever_it_shows(void **state)
     assert_json(run, "winners.0.gpu", "A100");
     assert_json(run, "winners.0.origin", "replayed");
     assert_json(run, "winners.0.default_us", "null");
+    assert_json(run, "winners.0.bits_vary", "null");
     assert_json(run, "failures.failed.count", "1");
     assert_float_equal(test_json_number(run, "winners.0.time_us"), 250, 1e-6);
     assert_effort(test_expect(0, "%s --json", replay), 0, 4);

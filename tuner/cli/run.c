@@ -160,13 +160,30 @@ static ktune_status dump(runner *r)
     return kt_bench_each_array(r->bench, dump_array, r, r->err);
 }
 
-static ktune_status describe(const runner *r, kt_winner *out, const kt_entrant *entrant)
+/* As for a would-be winner, a failure here is the config's too. */
+static ktune_status repeat(runner *r, bool *bits_vary, kt_entrant *entrant)
 {
+    const kt_job job = {
+        .point = entrant->point, .baseline = r->baseline, .effort = KT_EFFORT_REPEAT};
+    kt_reading reading = {0};
+    if (entrant->result.outcome == KT_OUTCOME_OK && !r->has_crashed)
+        KT_TRY(run_here(r, &job, &reading, r->err));
+    if (reading.outcome != KT_OUTCOME_OK)
+        entrant->result = kt_reading_result(&reading, r->arena);
+    *bits_vary = reading.bits_vary;
+    return KTUNE_OK;
+}
+
+static ktune_status describe(runner *r, kt_winner *out, kt_entrant *entrant)
+{
+    bool bits_vary;
+    KT_TRY(repeat(r, &bits_vary, entrant));
     *out = (kt_winner){.space = r->space,
                        .gpu = &r->gpu,
                        .point = entrant->point,
                        .time_us = entrant->result.time_us,
-                       .spread = entrant->result.spread};
+                       .spread = entrant->result.spread,
+                       .bits_vary = bits_vary};
     KT_TRY(kt_formula_real(&out->bytes, &r->space->bytes, entrant->point.slots, 0, r->err));
     return kt_formula_real(&out->flops, &r->space->flops, entrant->point.slots, 0, r->err);
 }
@@ -187,7 +204,7 @@ static ktune_status print_json(const runner *r, const kt_winner *rows)
     return kt_print_json(json_pack("{so}", "runs", list), r->err);
 }
 
-static ktune_status report(const runner *r)
+static ktune_status report(runner *r)
 {
     kt_winner *rows;
     KT_TRY(KT_NEW(rows, r->count, r->arena, r->err));

@@ -84,7 +84,7 @@ static const char *checked_against(const kt_winner *winner)
 json_t *kt_winner_to_json(const kt_winner *winner)
 {
     const kt_space *space = winner->space;
-    return json_pack("{ss ss ss so so ss so so so so so ss? ss sb so}", "space", space->name,
+    return json_pack("{ss ss ss so so ss so so so so so ss? ss so so}", "space", space->name,
                      "revision", kt_hash_format(space->revision).digits, "gpu", winner->gpu->name,
                      "problem", kt_problem_to_json(&winner->point, space), "config",
                      kt_config_to_json(&winner->point, space), "origin",
@@ -94,8 +94,9 @@ json_t *kt_winner_to_json(const kt_winner *winner)
                      real_if_known(rate(winner->bytes, winner->time_us)), "gflops",
                      real_if_known(rate(winner->flops, winner->time_us)), "checked_against",
                      checked_against(winner), "cache", space->is_cache_warm ? "warm" : "cold",
-                     "bits_vary", winner->bits_vary, "run_marks",
-                     kt_marks_to_json(winner->run_marks));
+                     "bits_vary",
+                     checked_against(winner) ? json_boolean(winner->bits_vary) : json_null(),
+                     "run_marks", kt_marks_to_json(winner->run_marks));
 }
 
 ktune_status kt_print_json(json_t *object, ktune_error *err)
