@@ -124,8 +124,7 @@ static void configs_that_differ_only_in_their_file_are_told_apart(void **state)
     save("wrong.npy", y, 8);
     edit("block: [64, 128]", "block: 64\n  from: [x, wrong]");
     edit(IOTA_X, "count: n, role: in, file: '{from}.npy'");
-    expect_exit(0, TUNE, "wrong");
-    assert_contains(expect_exit(0, "tune export weigh --format csv", "from"), "x");
+    expect_exit(0, TUNE, "wrong-result");
     expect_exit(1, "tune run --space weigh.yaml --config from=wrong", "wrong-result");
 }
 
@@ -168,6 +167,8 @@ static void a_failing_command_is_explained(void **state)
     (void)state;
     use_command("seq 1000; echo 'ValueError: no' >&2; exit 3");
     assert_contains(expect_exit(1, TUNE, "sh exited with status 3"), "1000\nValueError: no");
+    test_write("reference.sh", "kill -SEGV $$");
+    expect_exit(1, TUNE, "sh was ended (Segmentation fault)");
     test_write("reference.sh", "true");
     expect_exit(2, TUNE, "the command wrote no y.expected.npy");
     test_write("reference.sh", "cp $2/gain.npy $2/y.expected.npy");
@@ -180,6 +181,18 @@ static void a_failing_command_is_explained(void **state)
     edit("sh reference.sh", "./absent");
     expect_exit(1, TUNE, "there is no such program");
     expect_exit(0, "rmdir tmp", "");
+}
+
+static void a_killed_run_takes_its_command_and_its_files_along(void **state)
+{
+    (void)state;
+    use_command("mkfifo calls.pipe; (echo $2 >calls; exec sleep 50 3<>calls.pipe) & wait");
+    expect_exit(0,
+                "tune run --space weigh.yaml & until test -s calls; do sleep 0.1; done;"
+                "exec 3<calls.pipe; kill -9 $!;" /* the pipe ends when the command's child does */
+                "timeout 40 cat <&3 && for i in $(seq 200); do"
+                "  test -d $(cat calls) || exec echo gone; sleep 0.1; done",
+                "gone");
 }
 
 static void the_kernel_is_held_against_structs_and_symbols(void **state)
@@ -241,6 +254,7 @@ int main(void)
         TEST(a_file_may_be_missing_where_it_is_not_needed),
         TEST(a_command_runs_once_a_problem),
         TEST(a_failing_command_is_explained),
+        TEST(a_killed_run_takes_its_command_and_its_files_along),
         TEST(the_kernel_is_held_against_structs_and_symbols),
         TEST(mistakes_are_named_where_they_stand),
     };

@@ -1,7 +1,6 @@
 #include "tuner/measure/pool.h"
 
 #include <errno.h>
-#include <ftw.h>
 #include <math.h>
 #include <poll.h>
 #include <signal.h>
@@ -19,6 +18,7 @@
 #include "gpu/nvrtc.h"
 #include "tuner/measure/compiler.h"
 #include "tuner/process/child.h"
+#include "tuner/process/command.h"
 #include "tuner/process/wire.h"
 
 enum { MAX_IMAGE_BYTES = 256 << 20, MAX_LOG_BYTES = 8192, USUAL_STALL_S = 120 };
@@ -46,7 +46,7 @@ struct kt_pool {
     double limit_s;
     process *processes;
     struct pollfd *watched; /* one for each process, and one for the caller */
-    char *folder;           /* temporary; NULL if none could be made */
+    const char *folder;     /* temporary; NULL if none could be made */
     TAILQ_HEAD(, entry) queue;
     size_t queued;
     kt_pool_tally tally;
@@ -68,11 +68,9 @@ double kt_compile_limit_s(void)
 
 static ktune_status allocate(kt_pool *pool, ktune_error *err)
 {
-    const char *temporary = kt_getenv("TMPDIR") ? kt_getenv("TMPDIR") : "/tmp";
     KT_TRY(KT_NEW(pool->processes, pool->jobs, &pool->arena, err));
     KT_TRY(KT_NEW(pool->watched, pool->jobs + 1, &pool->arena, err));
-    char *pattern = kt_arena_printf(&pool->arena, "%s/ktune-XXXXXX", temporary);
-    pool->folder = pattern ? mkdtemp(pattern) : NULL;
+    kt_scratch_folder_make(&pool->folder, &pool->arena, NULL); /* compiling can do without it */
     return KTUNE_OK;
 }
 
@@ -91,12 +89,6 @@ ktune_status kt_pool_open(kt_pool **out, size_t jobs, int cc, ktune_error *err)
     return status;
 }
 
-static int remove_item(const char *path, const struct stat *status, int kind, struct FTW *place)
-{
-    (void)status, (void)kind, (void)place;
-    return remove(path);
-}
-
 static void drop_images(kt_pool *pool)
 {
     kt_map_free(&pool->images);
@@ -111,7 +103,7 @@ void kt_pool_close(kt_pool *pool)
     for (size_t i = 0; pool->processes && i < pool->jobs; i++)
         kt_child_stop(&pool->processes[i].child);
     if (pool->folder)
-        nftw(pool->folder, remove_item, 4, FTW_DEPTH | FTW_PHYS);
+        kt_scratch_folder_remove(pool->folder);
     if (pool->tally.compiled > 0)
         kt_cache_trim();
     drop_images(pool);

@@ -15,34 +15,61 @@
 #include "base/clock.h"
 #include "base/file.h"
 
-enum { CANNOT_START = 127, QUOTED_BYTES = 600, POLL_US = 2000 };
+enum { CANNOT_START = 127, SIGNALLED = 128, QUOTED_BYTES = 600, POLL_US = 2000 };
 
-/* Only calls that are safe after a fork. posix_spawn() could not tie it to its parent's life. */
-static _Noreturn void become(const kt_process *process, int log, pid_t parent)
+static _Noreturn void become_program(const kt_process *process)
 {
     sigset_t none;
     sigemptyset(&none);
     sigprocmask(SIG_SETMASK, &none, NULL);
     setpgid(0, 0);
-    prctl(PR_SET_PDEATHSIG, SIGKILL);
+    if (chdir(process->folder) == 0)
+        execvp(process->words[0], (char *const *)process->words);
+    const char *cause = errno == ENOENT ? "there is no such program" : "it is not executable";
+    _exit(write(STDERR_FILENO, cause, strlen(cause)) > 0 ? CANNOT_START : EXIT_FAILURE);
+}
+
+/*
+ * A worker is ended by SIGKILL, and can clear nothing up. So this stands between it and the
+ * program, hears of its end by SIGTERM, and then takes the program's whole group and its files
+ * away.
+ */
+static _Noreturn void become_keeper(const kt_process *process, int log, pid_t parent)
+{
+    sigset_t awaited;
+    int status = 0;
+    sigemptyset(&awaited);
+    sigaddset(&awaited, SIGTERM);
+    sigaddset(&awaited, SIGCHLD);
+    sigprocmask(SIG_BLOCK, &awaited, NULL);
+    setpgid(0, 0);
+    prctl(PR_SET_PDEATHSIG, SIGTERM);
     dup2(log, STDOUT_FILENO);
     dup2(log, STDERR_FILENO);
     dup2(open("/dev/null", O_RDONLY | O_CLOEXEC), STDIN_FILENO);
-    if (getppid() == parent && chdir(process->folder) == 0)
-        execvp(process->words[0], (char *const *)process->words);
-    const char *cause = errno == ENOENT ? "there is no such program" : "it is not executable";
-    _exit(write(log, cause, strlen(cause)) > 0 ? CANNOT_START : EXIT_FAILURE);
+    const pid_t pid = getppid() == parent ? fork() : -1;
+    if (pid == 0)
+        become_program(process);
+    if (pid < 0)
+        _exit(CANNOT_START);
+    setpgid(pid, pid);
+    while (sigwaitinfo(&awaited, NULL) != SIGTERM)
+        if (waitpid(pid, &status, WNOHANG) == pid)
+            _exit(WIFSIGNALED(status) ? SIGNALLED + WTERMSIG(status) : WEXITSTATUS(status));
+    kill(-pid, SIGKILL);
+    waitpid(pid, &status, 0);
+    kt_scratch_folder_remove(process->scratch_folder);
+    _exit(EXIT_FAILURE);
 }
 
 /* False if its time was up. */
-static bool await(int *status, pid_t pid, double limit_s)
+static bool await(int *status, pid_t keeper, double limit_s)
 {
     for (const double deadline = kt_now() + limit_s; kt_now() < deadline; usleep(POLL_US))
-        if (waitpid(pid, status, WNOHANG) == pid)
+        if (waitpid(keeper, status, WNOHANG) == keeper)
             return true;
-    kill(-pid, SIGKILL);
-    kill(pid, SIGKILL); /* in case it has no group yet */
-    waitpid(pid, status, 0);
+    kill(keeper, SIGTERM);
+    waitpid(keeper, status, 0);
     return false;
 }
 
@@ -69,13 +96,13 @@ static ktune_status run_with_log(const kt_process *process, int log, ktune_error
     if (pid < 0)
         return kt_fail(err, KTUNE_ERROR_IO, "cannot start %s: %s", program, strerror(errno));
     if (pid == 0)
-        become(process, log, parent);
+        become_keeper(process, log, parent);
     if (!await(&status, pid, process->limit_s))
         return kt_fail(err, KTUNE_ERROR_IO, "%s ran for over its 'timeout' of %g s", program,
                        process->limit_s);
-    if (WIFSIGNALED(status))
-        return kt_fail(err, KTUNE_ERROR_IO, "%s was ended (%s)", program,
-                       strsignal(WTERMSIG(status)));
+    const int signal = WIFSIGNALED(status) ? WTERMSIG(status) : WEXITSTATUS(status) - SIGNALLED;
+    if (signal > 0 && signal < NSIG)
+        return kt_fail(err, KTUNE_ERROR_IO, "%s was ended (%s)", program, strsignal(signal));
     if (WEXITSTATUS(status) != 0)
         return kt_fail(err, KTUNE_ERROR_IO, "%s exited with status %d", program,
                        WEXITSTATUS(status));
@@ -84,10 +111,11 @@ static ktune_status run_with_log(const kt_process *process, int log, ktune_error
 
 ktune_status kt_process_run(const kt_process *process, ktune_error *err)
 {
-    const int log = open(process->log_path, O_RDWR | O_CREAT | O_TRUNC | O_CLOEXEC, 0600);
+    char path[PATH_MAX];
+    snprintf(path, sizeof path, "%s/log", process->scratch_folder);
+    const int log = open(path, O_RDWR | O_CREAT | O_TRUNC | O_CLOEXEC, 0600);
     if (log < 0)
-        return kt_fail(err, KTUNE_ERROR_IO, "cannot write %s: %s", process->log_path,
-                       strerror(errno));
+        return kt_fail(err, KTUNE_ERROR_IO, "cannot write %s: %s", path, strerror(errno));
     const ktune_status status = run_with_log(process, log, err);
     if (status != KTUNE_OK)
         quote_log(log, err);

@@ -5,15 +5,15 @@
 #include "base/arena.h"
 
 typedef struct kt_process {
-    const char *const *words; /* the program and its arguments, then NULL */
-    const char *folder;       /* where it runs */
-    const char *log_path;     /* gets all that it prints */
+    const char *const *words;   /* the program and its arguments, then NULL */
+    const char *folder;         /* where it runs */
+    const char *scratch_folder; /* has its files, and gets its log */
     double limit_s;
 } kt_process;
 
 /*
- * Run it to its end. It ends with this process, and takes what it has started along when its time
- * is up. Unless it exits with 0, the error says how it ended and quotes the end of its log.
+ * Run it to its end. If its time is up or this process dies, it is killed with all that it started,
+ * and the scratch folder is removed. Unless it exits with 0, the error quotes the end of its log.
  */
 ktune_status kt_process_run(const kt_process *process, ktune_error *err);
 

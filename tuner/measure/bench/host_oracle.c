@@ -135,10 +135,9 @@ static ktune_status run_command(asker *a)
     for (size_t i = 0; i < command->count; i++)
         KT_TRY(kt_template_expand(&words[i], &command->words[i], a->point, &a->arena, a->err));
     words[command->count] = a->folder;
-    const kt_process process = {words, kt_data_path(a->space, ".", &a->arena),
-                                kt_arena_printf(&a->arena, "%s/log", a->folder), command->limit_s};
-    if (!process.folder || !process.log_path)
-        return kt_no_memory(a->err);
+    const kt_process process = {words, kt_data_path(a->space, ".", &a->arena), a->folder,
+                                command->limit_s};
+    KT_TRY(KT_GOT(process.folder, a->err));
     return kt_process_run(&process, a->err);
 }
 
