@@ -4,8 +4,8 @@ source: convolution.cu
 # The radius is a template argument, so a winner serves its own radius alone.
 problem:
   - {height: 1080, width: 1920, radius: {values: 1, match: exact}}
-  - {height: 720, width: 1280, radius: {values: 2, match: exact}}
-  - {height: 512, width: 512, radius: {values: 4, match: exact}}
+  - {height: 720, width: 1280, radius: 2}
+  - {height: 512, width: 512, radius: 4}
 
 params:
   block_x: [32, 64, 128]
