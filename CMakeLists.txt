@@ -37,6 +37,7 @@ ktune_embed_in(ktune_tuner base/match.h kt_match_h)
 ktune_embed_in(ktune_tuner tuner/measure/support.cu kt_support_cu)
 ktune_embed_in(ktune_tuner tuner/measure/support_jobs.h kt_support_jobs_h)
 
+include(cmake/Report.cmake)
 include(cmake/Shipped.cmake)
 include(cmake/Products.cmake)
 

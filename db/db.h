@@ -97,6 +97,15 @@ ktune_status kt_db_put_run(kt_db *db, int64_t *id, const kt_run_row *run, ktune_
 /* Add a mark that the run does not have yet. */
 ktune_status kt_db_mark_run(kt_db *db, int64_t id, kt_mark mark, ktune_error *err);
 
+typedef struct kt_run_notes {
+    const char *started; /* in UTC, as ISO 8601 has it */
+    const char *settings;
+} kt_run_notes;
+
+/* Both are NULL if there is no such run. */
+ktune_status kt_db_get_run_notes(kt_db *db, kt_run_notes *out, int64_t id, kt_arena *arena,
+                                 ktune_error *err);
+
 typedef struct kt_trial_row {
     int64_t run;
     int64_t sequence; /* within the run */

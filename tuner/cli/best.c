@@ -1,13 +1,12 @@
 /* `tune best`: what a lookup would answer. The answer comes from the library's own table. */
 #include <string.h>
 
-#include "base/file.h"
 #include "gpu/device.h"
 #include "runtime/table.h"
 #include "runtime/table/catalog.h"
 #include "tuner/cli/commands.h"
+#include "tuner/cli/operands.h"
 #include "tuner/cli/winners.h"
-#include "tuner/space/load.h"
 #include "tuner/space/stale.h"
 
 typedef struct request {
@@ -28,30 +27,13 @@ typedef struct answer {
 
 /* The request. */
 
-/* A space's file stands for its name. */
-static ktune_status name_space(request *r, const char *given)
-{
-    const char *extension = strrchr(given, '.');
-    kt_space *space;
-    r->space = given;
-    if (!extension || !(kt_same(extension, ".yaml") || kt_same(extension, ".yml")) ||
-        !kt_is_file(given))
-        return KTUNE_OK;
-    KT_TRY(kt_space_load(&space, given, r->arena, r->err));
-    r->space = space->name;
-    return KTUNE_OK;
-}
-
 static ktune_status read_request(request *r, const kt_flags *flags)
 {
     if (flags->operands.count == 0)
         return kt_fail_at(r->err, KT_NOWHERE,
                           "best needs a space, as in `tune best reduce n=2^20`");
-    kt_text query = {0};
-    for (size_t i = 1; i < flags->operands.count; i++)
-        kt_text_printf(&query, " %s", flags->operands.items[i]);
-    KT_TRY(KT_GOT(r->query = kt_text_finish(&query, r->arena), r->err));
-    KT_TRY(name_space(r, flags->operands.items[0]));
+    KT_TRY(kt_operands_space(&r->space, flags, r->arena, r->err));
+    KT_TRY(kt_operands_query(&r->query, flags, r->arena, r->err));
 
     /* Like an application, do without a missing database if the space is a built-in one. */
     kt_db *db;

@@ -12,6 +12,8 @@ ktune_status kt_command_check(const kt_flags *flags, kt_arena *arena, ktune_erro
 ktune_status kt_command_run(const kt_flags *flags, kt_arena *arena, ktune_error *err);
 ktune_status kt_command_best(const kt_flags *flags, kt_arena *arena, ktune_error *err);
 ktune_status kt_command_list(const kt_flags *flags, kt_arena *arena, ktune_error *err);
+ktune_status kt_command_explain(const kt_flags *flags, kt_arena *arena, ktune_error *err);
+ktune_status kt_command_report(const kt_flags *flags, kt_arena *arena, ktune_error *err);
 ktune_status kt_command_export(const kt_flags *flags, kt_arena *arena, ktune_error *err);
 ktune_status kt_command_import(const kt_flags *flags, kt_arena *arena, ktune_error *err);
 

@@ -1,11 +1,7 @@
 /* `tune export`: winners, or one problem's trials, in a format for other programs. */
-#include <errno.h>
-#include <string.h>
-#include <sys/stat.h>
-
-#include "base/file.h"
 #include "base/suggest.h"
 #include "tuner/cli/commands.h"
+#include "tuner/cli/output.h"
 #include "tuner/cli/winners.h"
 #include "tuner/formats/export_c.h"
 #include "tuner/formats/export_csv.h"
@@ -115,39 +111,20 @@ static ktune_status find_format(const format **out, const char *name, ktune_erro
     return KTUNE_ERROR_INVALID;
 }
 
-static bool is_same_file(const char *a, const char *b)
-{
-    struct stat x;
-    struct stat y;
-    return stat(a, &x) == 0 && stat(b, &y) == 0 && x.st_dev == y.st_dev && x.st_ino == y.st_ino;
-}
-
-static bool is_to_stdout(const kt_flags *flags)
-{
-    return !flags->output || kt_same(flags->output, "-");
-}
-
 static ktune_status check_usage(const kt_flags *flags, const format *chosen, ktune_error *err)
 {
     if (!chosen->holds_trials && (flags->operands.count > 1 || flags->problem.count > 0))
         return kt_fail_at(err, KT_NOWHERE, "--format %s takes at most one space, and no problem",
                           chosen->name);
-    if (flags->json && is_to_stdout(flags) && !chosen->is_json)
+    if (flags->json && kt_output_is_stdout(flags) && !chosen->is_json)
         return kt_fail_at(err, KT_NOWHERE, "with --json, --format %s needs -o FILE", chosen->name);
-    if (!is_to_stdout(flags) && is_same_file(flags->output, flags->db))
-        return kt_fail_at(err, KT_NOWHERE, "-o %s would overwrite the database", flags->output);
-    return KTUNE_OK;
+    return kt_output_check(flags, err);
 }
 
 static ktune_status deliver(const kt_text *text, const kt_flags *flags, ktune_error *err)
 {
-    if (is_to_stdout(flags)) {
-        if (fwrite(text->data, 1, text->size, stdout) == text->size && fflush(stdout) == 0)
-            return KTUNE_OK;
-        return kt_fail(err, KTUNE_ERROR_IO, "cannot write the export: %s", strerror(errno));
-    }
-    KT_TRY(kt_file_write(flags->output, text->data, text->size, err));
-    if (!flags->json)
+    KT_TRY(kt_output_write(text, flags, err));
+    if (!flags->json || kt_output_is_stdout(flags))
         return KTUNE_OK;
     return kt_print_json(
         json_pack("{sssI}", "format", flags->format, "bytes", (json_int_t)text->size), err);

@@ -18,6 +18,10 @@ static const kt_command commands[] = {
     {"best", kt_command_best, "SPACE [KEY=VALUE]...", " gpu ", true,
      "show what a lookup would answer"},
     {"list", kt_command_list, "[SPACE]", " gpu ", true, "show the stored winners"},
+    {"explain", kt_command_explain, "SPACE [KEY=VALUE]...", " gpu ", true,
+     "show why a winner wins, and why configs failed"},
+    {"report", kt_command_report, "[SPACE]", " gpu output ", true,
+     "write the results as one HTML page"},
     {"export", kt_command_export, "[SPACE]", " format gpu problem output ", true,
      "write winners as a C header, JSON or CSV, or trials for a replay or another tuner"},
     {"import", kt_command_import, "FILE...", " space problem gpu ", true,
@@ -25,7 +29,7 @@ static const kt_command commands[] = {
 };
 
 /* These are reserved: refusing them by name beats suggesting something else. */
-static const char *const unsupported[] = {"explain", "report", "merge", "--shard"};
+static const char *const unsupported[] = {"merge", "--shard"};
 
 typedef struct flag {
     const char *name;

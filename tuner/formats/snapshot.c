@@ -93,6 +93,14 @@ ktune_status kt_point_set_stored(kt_point *point, const kt_space *space, const c
     return kt_point_set_config(point, space, &settings, err);
 }
 
+ktune_status kt_blame_database(ktune_status status, const kt_db *db, ktune_error *err)
+{
+    if (status != KTUNE_ERROR_INVALID)
+        return status;
+    return kt_fail(err, KTUNE_ERROR_CORRUPT, "%s: the database is damaged (%s)", kt_db_name(db),
+                   err ? err->message : "");
+}
+
 ktune_status kt_snapshot_add(kt_snapshot *snapshot, size_t space_index, const kt_gpu *gpu,
                              const kt_point *point, const kt_winner_row *row, kt_arena *arena,
                              ktune_error *err)
@@ -136,10 +144,7 @@ static ktune_status take_winner(void *context, const kt_winner_row *row)
     kt_point point;
     const ktune_status status = kt_point_set_stored(&point, snapshot->spaces[last].space,
                                                     row->problem, row->config, r->arena, r->err);
-    if (status == KTUNE_ERROR_INVALID)
-        return kt_fail(r->err, KTUNE_ERROR_CORRUPT, "%s: the database is damaged (%s)",
-                       kt_db_name(r->db), r->err ? r->err->message : "");
-    KT_TRY(status);
+    KT_TRY(kt_blame_database(status, r->db, r->err));
     return kt_snapshot_add(snapshot, last, gpu, &point, row, r->arena, r->err);
 }
 

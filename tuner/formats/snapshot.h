@@ -52,6 +52,9 @@ kt_point kt_snapshot_point(const kt_snapshot_winner *winner);
 ktune_status kt_point_set_stored(kt_point *point, const kt_space *space, const char *problem,
                                  const char *config, kt_arena *arena, ktune_error *err);
 
+/* Pass on the status of reading something stored, where invalid text means a damaged file. */
+ktune_status kt_blame_database(ktune_status status, const kt_db *db, ktune_error *err);
+
 /* An order for rows of values: numbers by size, then words by their bytes. */
 int kt_values_compare(const kt_value *a, const kt_value *b, size_t count);
 

@@ -1,0 +1,36 @@
+#include "tuner/cli/output.h"
+
+#include <errno.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/stat.h>
+
+#include "base/file.h"
+
+static bool is_same_file(const char *a, const char *b)
+{
+    struct stat x;
+    struct stat y;
+    return stat(a, &x) == 0 && stat(b, &y) == 0 && x.st_dev == y.st_dev && x.st_ino == y.st_ino;
+}
+
+bool kt_output_is_stdout(const kt_flags *flags)
+{
+    return !flags->output || kt_same(flags->output, "-");
+}
+
+ktune_status kt_output_check(const kt_flags *flags, ktune_error *err)
+{
+    if (!kt_output_is_stdout(flags) && is_same_file(flags->output, flags->db))
+        return kt_fail_at(err, KT_NOWHERE, "-o %s would overwrite the database", flags->output);
+    return KTUNE_OK;
+}
+
+ktune_status kt_output_write(const kt_text *text, const kt_flags *flags, ktune_error *err)
+{
+    if (!kt_output_is_stdout(flags))
+        return kt_file_write(flags->output, text->data, text->size, err);
+    if (fwrite(text->data, 1, text->size, stdout) == text->size && fflush(stdout) == 0)
+        return KTUNE_OK;
+    return kt_fail(err, KTUNE_ERROR_IO, "cannot write the results: %s", strerror(errno));
+}

@@ -1,0 +1,14 @@
+/* The `-o` flag: where a command's document goes. */
+#ifndef KT_TUNER_CLI_OUTPUT_H
+#define KT_TUNER_CLI_OUTPUT_H
+
+#include "tuner/cli/flags.h"
+
+bool kt_output_is_stdout(const kt_flags *flags);
+
+/* Fail if the file is the database. */
+ktune_status kt_output_check(const kt_flags *flags, ktune_error *err);
+
+ktune_status kt_output_write(const kt_text *text, const kt_flags *flags, ktune_error *err);
+
+#endif

@@ -1,0 +1,189 @@
+/*
+ * The page's data is one JSON array of studies, deflated and then in base64. That keeps thousands
+ * of problems small, and no text of a user's ever meets the HTML parser.
+ */
+#include "tuner/report/page.h"
+
+#include <stdlib.h>
+#include <zlib.h>
+
+#include "tuner/report/study.h"
+
+extern const unsigned char kt_page_html_image[], kt_page_css_image[], kt_page_basics_js_image[],
+    kt_page_charts_js_image[], kt_page_problem_js_image[], kt_page_overview_js_image[],
+    kt_page_main_js_image[];
+
+/* A study as JSON text, in full and without its details. */
+typedef struct entry {
+    const char *full;
+    const char *brief;
+    size_t problem; /* which of them it is; like problems on several GPUs stay together */
+} entry;
+
+static int add_piece(const char *piece, size_t size, void *text)
+{
+    kt_text_add(text, piece, size);
+    return 0;
+}
+
+static ktune_status dump(const char **out, const json_t *object, kt_arena *arena, ktune_error *err)
+{
+    kt_text text = {0};
+    text.failed |=
+        json_dump_callback(object, add_piece, &text, JSON_COMPACT | JSON_REAL_PRECISION(15)) != 0;
+    return KT_GOT(*out = kt_text_finish(&text, arena), err);
+}
+
+/* Five digits are all that a chart can use. A user's own values stay as they are. */
+static void round_figures(json_t *json)
+{
+    const char *name;
+    json_t *member;
+    if (json_is_real(json)) {
+        char digits[32];
+        snprintf(digits, sizeof digits, "%.5g", json_real_value(json));
+        json_real_set(json, strtod(digits, NULL));
+    }
+    for (size_t i = 0; i < json_array_size(json); i++)
+        round_figures(json_array_get(json, i));
+    json_object_foreach(json, name, member)
+    {
+        if (!kt_same(name, "problem") && !kt_same(name, "config") && !kt_same(name, "common"))
+            round_figures(member);
+    }
+}
+
+static void strip_details(json_t *object)
+{
+    json_t *hardware = json_object_get(object, "hardware");
+    json_t *search = json_object_get(object, "search");
+    json_object_del(object, "default");
+    json_object_del(object, "effects");
+    json_object_del(object, "failures");
+    json_object_del(hardware, "launch");
+    json_object_del(hardware, "model");
+    json_object_del(search, "times");
+}
+
+static ktune_status make_entry(entry *out, kt_db *db, const kt_subject *subject,
+                               const kt_subjects *all, kt_arena *arena, ktune_error *err)
+{
+    kt_study study;
+    json_t *object = NULL;
+    ktune_status status = kt_study_make(&study, db, subject, all, err);
+    if (status == KTUNE_OK)
+        status = KT_GOT(object = kt_study_to_json(&study), err);
+    round_figures(object);
+    if (status == KTUNE_OK)
+        status = dump(&out->full, object, arena, err);
+    if (status == KTUNE_OK) {
+        strip_details(object);
+        status = dump(&out->brief, object, arena, err);
+    }
+    json_decref(object);
+    kt_study_free(&study);
+    return status;
+}
+
+static ktune_status make_entries(entry **out, kt_db *db, const kt_subjects *subjects,
+                                 kt_arena *arena, ktune_error *err)
+{
+    kt_subject *items = subjects->items;
+    KT_TRY(KT_NEW(*out, subjects->count, arena, err));
+    for (size_t first = 0, end = 0, problem = 0; first < subjects->count; first = end, problem++) {
+        while (end < subjects->count && kt_subjects_share_problem(&items[first], &items[end]))
+            end++;
+        const kt_subjects alike = {items + first, end - first};
+        for (size_t i = first; i < end; i++) {
+            (*out)[i].problem = problem;
+            KT_TRY(make_entry(&(*out)[i], db, &items[i], &alike, arena, err));
+        }
+    }
+    return KTUNE_OK;
+}
+
+static void add_base64(kt_text *out, const unsigned char *bytes, size_t size)
+{
+    static const char digits[] = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
+    for (size_t at = 0; at < size; at += 3) {
+        const size_t count = size - at < 3 ? size - at : 3;
+        char group[] = "====";
+        uint32_t bits = 0;
+        for (size_t i = 0; i < count; i++)
+            bits |= (uint32_t)bytes[at + i] << (16 - 8 * i);
+        for (size_t i = 0; i <= count; i++)
+            group[i] = digits[(bits >> (18 - 6 * i)) & 63];
+        kt_text_puts(out, group);
+    }
+}
+
+static void add_packed(kt_text *out, const kt_text *json)
+{
+    uLongf size = compressBound(json->size);
+    Bytef *packed = json->failed ? NULL : malloc(size);
+    if (packed && compress(packed, &size, (const Bytef *)json->data, json->size) == Z_OK)
+        add_base64(out, packed, size);
+    else
+        out->failed = true;
+    free(packed);
+}
+
+/* Every `stride`th problem keeps its details. Gives the number of studies that lost theirs. */
+static size_t add_data(kt_text *out, const entry *entries, size_t count, size_t stride)
+{
+    kt_text json = {0};
+    size_t brief_count = 0;
+    for (size_t i = 0; i < count; i++) {
+        const bool is_full = entries[i].problem % stride == 0;
+        kt_text_puts(&json, i == 0 ? "[" : ",");
+        kt_text_puts(&json, is_full ? entries[i].full : entries[i].brief);
+        brief_count += !is_full;
+    }
+    kt_text_puts(&json, "]");
+    add_packed(out, &json);
+    kt_text_free(&json);
+    return brief_count;
+}
+
+/* Copy the template up to a marker, and move past that. */
+static void copy_until(kt_text *out, const char **html, const char *marker)
+{
+    const char *end = strstr(*html, marker);
+    kt_text_add(out, *html, (size_t)(end - *html));
+    *html = end + strlen(marker);
+}
+
+static size_t fill_template(kt_text *out, const entry *entries, size_t count, size_t stride)
+{
+    static const unsigned char *const scripts[] = {
+        kt_page_basics_js_image, kt_page_charts_js_image, kt_page_problem_js_image,
+        kt_page_overview_js_image, kt_page_main_js_image};
+    const char *html = (const char *)kt_page_html_image;
+    copy_until(out, &html, "@STYLE@");
+    kt_text_puts(out, (const char *)kt_page_css_image);
+    copy_until(out, &html, "@VERSION@");
+    kt_text_puts(out, KTUNE_VERSION);
+    copy_until(out, &html, "@DATA@");
+    const size_t brief_count = add_data(out, entries, count, stride);
+    copy_until(out, &html, "@SCRIPT@");
+    for (size_t i = 0; i < KT_COUNT(scripts); i++)
+        kt_text_puts(out, (const char *)scripts[i]);
+    kt_text_puts(out, html);
+    return brief_count;
+}
+
+ktune_status kt_page_write(kt_text *out, size_t *brief_count, kt_db *db,
+                           const kt_subjects *subjects, size_t limit, ktune_error *err)
+{
+    kt_arena arena = {0};
+    entry *entries;
+    const ktune_status status = make_entries(&entries, db, subjects, &arena, err);
+    for (size_t stride = 1; status == KTUNE_OK; stride *= 2) {
+        kt_text_clear(out);
+        *brief_count = fill_template(out, entries, subjects->count, stride);
+        if (out->size < limit || out->failed || stride >= subjects->count)
+            break;
+    }
+    kt_arena_free(&arena);
+    return status == KTUNE_OK && out->failed ? kt_no_memory(err) : status;
+}

@@ -1,0 +1,16 @@
+/* The report: one HTML page that holds its style, its script and its data. */
+#ifndef KT_TUNER_REPORT_PAGE_H
+#define KT_TUNER_REPORT_PAGE_H
+
+#include "tuner/report/subjects.h"
+
+enum { KT_PAGE_LIMIT = 2000000 };
+
+/*
+ * Make the page. If it would reach `limit` bytes, evenly spaced problems keep their details and
+ * the rest only their winners; `*brief_count` counts those. Winners alone may exceed the limit.
+ */
+ktune_status kt_page_write(kt_text *out, size_t *brief_count, kt_db *db,
+                           const kt_subjects *subjects, size_t limit, ktune_error *err);
+
+#endif

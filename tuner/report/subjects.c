@@ -1,0 +1,217 @@
+#include "tuner/report/subjects.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/hash.h"
+#include "base/map.h"
+#include "base/suggest.h"
+#include "tuner/formats/snapshot.h"
+#include "tuner/space/stale.h"
+
+typedef struct reader {
+    kt_subjects *subjects;
+    kt_db *db;
+    kt_gpu_row *gpus;
+    size_t gpu_count;
+    kt_subject blank; /* with the revision that is being read */
+    kt_map latest;    /* from a name, GPU and problem to the index of its last subject */
+    kt_arena *arena;
+    ktune_error *err;
+} reader;
+
+static ktune_status read_problem(reader *r, kt_subject *subject, const char *key)
+{
+    const size_t count = subject->space->key_count;
+    kt_settings settings;
+    kt_point point;
+    kt_value *values;
+    ktune_status status = kt_settings_parse(&settings, key, r->arena, r->err);
+    if (status == KTUNE_OK)
+        status = kt_point_set_problem(&point, subject->space, &settings, r->err);
+    KT_TRY(kt_blame_database(status, r->db, r->err));
+    KT_TRY(KT_NEW(values, count + 1, r->arena, r->err));
+    subject->problem = memcpy(values, &point.slots[KT_KEY_SLOTS], count * sizeof *values);
+    return KT_GOT(subject->key = kt_arena_strdup(r->arena, key), r->err);
+}
+
+/* Find or add the revision's subject. NULL where a revision that was read before has a winner. */
+static ktune_status obtain(reader *r, kt_subject **out, int64_t gpu, const char *key)
+{
+    kt_subjects *subjects = r->subjects;
+    const uint64_t name = kt_hash_string(0, r->blank.space->name);
+    const uint64_t hash = kt_hash_string(kt_hash_number(name, (uint64_t)gpu), key);
+    size_t *index = kt_map_get(&r->latest, hash);
+    *out =
+        index && subjects->items[*index].space == r->blank.space ? &subjects->items[*index] : NULL;
+    if (*out || (index && subjects->items[*index].winner))
+        return KTUNE_OK;
+
+    kt_subject subject = r->blank;
+    for (size_t i = 0; i < r->gpu_count; i++)
+        if (r->gpus[i].id == gpu)
+            subject.gpu = &r->gpus[i];
+    if (!subject.gpu)
+        return KTUNE_OK;
+    KT_TRY(read_problem(r, &subject, key));
+    KT_TRY(KT_NEW(index, 1, r->arena, r->err));
+    KT_TRY(KT_GROW(subjects->items, subjects->count, r->arena, r->err));
+    *index = subjects->count++;
+    *out = &subjects->items[*index];
+    **out = subject;
+    return kt_map_put(&r->latest, hash, index, r->err);
+}
+
+static ktune_status take_winner(void *context, const kt_winner_row *row)
+{
+    reader *r = context;
+    kt_subject *subject;
+    kt_winner_row *winner;
+    KT_TRY(obtain(r, &subject, row->gpu, row->problem));
+    if (!subject || subject->winner) /* the best origin came first */
+        return KTUNE_OK;
+    KT_TRY(KT_NEW(winner, 1, r->arena, r->err));
+    *winner = *row;
+    winner->words = NULL;
+    winner->problem = subject->key;
+    subject->winner = winner;
+    return KT_GOT(winner->config = kt_arena_strdup(r->arena, row->config), r->err);
+}
+
+/* Lower is better: the winner's own trials, then others of its origin, then the best origin. */
+static int distance(const kt_series *series, const kt_winner_row *winner)
+{
+    if (!winner || series->origin != winner->origin)
+        return 2 + (int)series->origin;
+    return series->verify_hash != winner->verify_hash;
+}
+
+static ktune_status take_series(reader *r, const kt_series *series)
+{
+    kt_subject *subject;
+    KT_TRY(obtain(r, &subject, series->gpu, series->problem));
+    if (subject && (!subject->series ||
+                    distance(series, subject->winner) < distance(subject->series, subject->winner)))
+        subject->series = series;
+    return KTUNE_OK;
+}
+
+/* Where the file first lists a key's value; after all others if it does not. */
+static size_t place_of(const kt_space *space, size_t key, const kt_value *value)
+{
+    size_t place = 0;
+    for (size_t i = 0; i < space->shape_count; i++) {
+        const kt_values *values = &space->shapes[i].values[key];
+        const size_t index = kt_values_find(values, value);
+        place += index;
+        if (index < values->count)
+            break;
+    }
+    return place;
+}
+
+/* Words keep the file's order, which tends to start with the usual ones. */
+static int compare_subjects(const void *left, const void *right)
+{
+    const kt_subject *a = left;
+    const kt_subject *b = right;
+    for (size_t key = 0; key < a->space->key_count; key++) {
+        const int order = kt_values_compare(&a->problem[key], &b->problem[key], 1);
+        if (order == 0)
+            continue;
+        if (a->space->keys[key].match != KT_KEY_WORD)
+            return order;
+        const size_t first = place_of(a->space, key, &a->problem[key]);
+        const size_t second = place_of(a->space, key, &b->problem[key]);
+        return first == second ? order : first < second ? -1 : 1;
+    }
+    return (a->gpu > b->gpu) - (a->gpu < b->gpu);
+}
+
+static ktune_status take_revision(reader *r, const kt_space_row *row, const kt_series *series,
+                                  size_t series_count)
+{
+    kt_space *space;
+    KT_TRY(kt_db_load_space(r->db, &space, row->id, r->arena, r->err));
+    r->blank = (kt_subject){row, space, .is_space_stale = kt_space_is_stale(row)};
+    KT_TRY(kt_db_each_winner(r->db, &(kt_winner_filter){.space = row->id}, take_winner, r, r->err));
+    for (size_t i = 0; i < series_count; i++)
+        if (series[i].space == row->id)
+            KT_TRY(take_series(r, &series[i]));
+    return KTUNE_OK;
+}
+
+static ktune_status take_name(reader *r, const kt_space_row *rows, size_t count)
+{
+    kt_series *series;
+    size_t series_count;
+    KT_TRY(kt_db_list_series(r->db, &series, &series_count, rows->name, r->arena, r->err));
+    for (size_t i = 0; i < count; i++)
+        if (!rows[i].has_winners && series_count > 0 && series[0].space == rows[i].id)
+            KT_TRY(take_revision(r, &rows[i], series, series_count));
+    for (size_t i = 0; i < count; i++)
+        if (rows[i].has_winners)
+            KT_TRY(take_revision(r, &rows[i], series, series_count));
+    return KTUNE_OK;
+}
+
+static ktune_status take_all(reader *r, const char *name)
+{
+    kt_space_row *rows;
+    size_t count;
+    kt_suggestion names = {.typed = name};
+    bool is_known = !name;
+    KT_TRY(kt_db_list_gpus(r->db, &r->gpus, &r->gpu_count, r->arena, r->err));
+    KT_TRY(kt_db_list_spaces(r->db, &rows, &count, NULL, r->arena, r->err));
+    for (size_t first = 0, end = 0; first < count; first = end) {
+        while (end < count && kt_same(rows[end].name, rows[first].name))
+            end++;
+        if (name && !kt_same(name, rows[first].name)) {
+            kt_suggestion_offer(&names, rows[first].name);
+            continue;
+        }
+        is_known = true;
+        KT_TRY(take_name(r, &rows[first], end - first));
+    }
+    if (r->subjects->count > 0)
+        return KTUNE_OK;
+    if (is_known)
+        return kt_fail(r->err, KTUNE_ERROR_NOT_FOUND, "%s: there are no results yet",
+                       kt_db_name(r->db));
+    const ktune_status status = kt_fail(r->err, KTUNE_ERROR_NOT_FOUND, "%s: there is no space '%s'",
+                                        kt_db_name(r->db), name);
+    kt_suggestion_append(&names, r->err);
+    return status;
+}
+
+static void sort_each_revision(kt_subjects *subjects)
+{
+    kt_subject *items = subjects->items;
+    for (size_t first = 0, end = 0; first < subjects->count; first = end) {
+        while (end < subjects->count && items[end].space == items[first].space)
+            end++;
+        qsort(items + first, end - first, sizeof *items, compare_subjects);
+    }
+}
+
+ktune_status kt_subjects_read(kt_subjects *out, kt_db *db, const char *space, kt_arena *arena,
+                              ktune_error *err)
+{
+    reader r = {.subjects = out, .db = db, .arena = arena, .err = err};
+    *out = (kt_subjects){0};
+    KT_TRY(kt_db_begin(db, err));
+    const ktune_status status = kt_db_end(db, take_all(&r, space), err);
+    kt_map_free(&r.latest);
+    if (status == KTUNE_OK)
+        sort_each_revision(out);
+    return status;
+}
+
+kt_point kt_subject_point(const kt_subject *subject)
+{
+    kt_point point = {0};
+    kt_point_set_gpu(&point, &subject->gpu->gpu);
+    memcpy(&point.slots[KT_KEY_SLOTS], subject->problem,
+           subject->space->key_count * sizeof(kt_value));
+    return point;
+}
