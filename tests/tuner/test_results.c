@@ -226,6 +226,9 @@ static void an_import_into_a_space_keeps_to_its_values_and_rules(void **state)
     assert_contains(output.out, "mine n=512 on Some GPU: block=32");
     assert_contains(output.err, "1 of 3 configs have a value that 'mine' lacks");
     assert_contains(output.err, "1 configs break the space's rules");
+    const char *listed = succeed("tune list --db mine.db --json").out;
+    assert_contains(listed, "\"checked_against\": null");
+    assert_contains(listed, "\"stale\": false");
 }
 
 static void both_exports_read_back_as_the_same_trials(void **state)
@@ -242,7 +245,8 @@ static void both_exports_read_back_as_the_same_trials(void **state)
     const char *text = test_read(test_path("a.json"), NULL);
     assert_contains(text, "\"problem_size\": [64, 8]");
     assert_contains(text, "\"32,a,}\": {\"block\": 32, \"mode\": \"a,}\", \"time\": 2.0,");
-    assert_contains(text, "\"__error__\": \"CompilationFailedConfig\"}}\n}\n");
+    assert_contains(text, "\"__error__\": \"CompilationFailedConfig\"");
+    assert_contains(text, "\"framework_time\": 0}}\n}\n");
 }
 
 static void a_cache_has_keys_as_python_prints_them_and_replays_stay_marked(void **state)

@@ -7,6 +7,7 @@
 void kt_winner_take_row(kt_winner *winner, const kt_winner_row *row)
 {
     winner->origin = row->origin;
+    winner->first_origin = row->first_origin;
     winner->time_us = row->time_us;
     winner->spread = row->spread;
     winner->default_us = row->default_us;
@@ -73,10 +74,11 @@ static double rate(double work, double time_us)
     return time_us > 0 ? work / time_us / 1e3 : 0;
 }
 
-/* A recording brings no checks with it. */
+/* A recording brings no checks with it, nor do another tuner's results. */
 static const char *checked_against(const kt_winner *winner)
 {
-    if (winner->origin == KT_REPLAYED || winner->time_us == 0 || kt_space_is_bare(winner->space))
+    if (winner->origin == KT_REPLAYED || winner->first_origin == KT_IMPORTED ||
+        winner->time_us == 0 || kt_space_is_bare(winner->space))
         return NULL;
     return winner->space->oracle != KT_ORACLE_DEFAULT ? "reference" : "default";
 }

@@ -13,6 +13,7 @@ typedef struct kt_winner {
     const kt_gpu *gpu;
     kt_point point; /* its problem and config */
     kt_origin origin;
+    kt_origin first_origin; /* before any import: KT_IMPORTED means from another tuner */
     double time_us;
     double spread;
     double default_us; /* 0 where unknown, as are the next two */

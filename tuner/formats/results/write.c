@@ -4,9 +4,10 @@
 #include "base/json.h"
 #include "tuner/formats/notes.h"
 
+/* Kernel Tuner has no name for a wrong result, and cannot write its own "ErrorConfig" as T4. */
 typedef struct failure_names {
-    const char *invalidity;   /* T4's */
-    const char *error_config; /* Kernel Tuner's, which stops at a wrong answer and so has no name */
+    const char *invalidity; /* T4's */
+    const char *error_config;
 } failure_names;
 
 static failure_names name_failure(const kt_result *result)
@@ -22,9 +23,9 @@ static failure_names name_failure(const kt_result *result)
     case KT_OUTCOME_FAILED:
         return result->detail && kt_same(result->detail, "InvalidConfig")
                    ? (failure_names){"constraints", "InvalidConfig"}
-                   : (failure_names){"runtime", "ErrorConfig"};
+                   : (failure_names){"runtime", "RuntimeFailedConfig"};
     default:
-        return (failure_names){"correctness", "ErrorConfig"};
+        return (failure_names){"correctness", "RuntimeFailedConfig"};
     }
 }
 
@@ -143,9 +144,13 @@ static void add_cache_entry(kt_text *out, const kt_space *space, const kt_set_tr
     add_config(out, space, trial->values);
     kt_text_puts(out, space->param_count > 0 ? ", " : "");
     if (trial->result.outcome == KT_OUTCOME_OK)
-        kt_text_printf(out, "\"time\": %s, \"times\": [%s]}", time, time);
+        kt_text_printf(out, "\"time\": %s, \"times\": [%s]", time, time);
     else /* where versions before 1.4 look for it, and where the later ones do */
-        kt_text_printf(out, "\"time\": \"%s\", \"__error__\": \"%s\"}", failure, failure);
+        kt_text_printf(out, "\"time\": \"%s\", \"__error__\": \"%s\"", failure, failure);
+    /* Kernel Tuner cannot write T4 without these. It gives them as 0 for what it did not measure.
+     */
+    kt_text_puts(out, ", \"compile_time\": 0, \"verification_time\": 0, \"benchmark_time\": 0, "
+                      "\"strategy_time\": 0, \"framework_time\": 0}");
 }
 
 /* The problem's sizes, in the space's order. Kernel Tuner takes a cache without any for all. */
@@ -219,5 +224,7 @@ ktune_status kt_tuner_cache_write(kt_text *out, kt_strings *notes, const kt_tria
     if (out->failed)
         return kt_no_memory(err);
     KT_TRY(add_common_notes(notes, set, arena, err));
+    KT_TRY(kt_note(notes, KT_NOWHERE, arena, err,
+                   "ktune keeps no compile_time and the like, so those are 0"));
     return note_gaps(notes, set, arena, err);
 }
