@@ -251,7 +251,9 @@ static ktune_status check(checker *c)
         return kt_fail_at(c->err, KT_NOWHERE, "--budget and --jobs go with --compile");
     KT_TRY(read_arch(c));
     KT_TRY(kt_flag_whole(&c->budget, "--budget", flags->budget, 1, MOST_TO_COMPILE, c->err));
-    KT_TRY(kt_flag_space(&c->space, NULL, flags, c->arena, c->err));
+    KT_TRY(flags->compile || flags->against
+               ? kt_flag_space(&c->space, NULL, flags, c->arena, c->err)
+               : kt_flag_space_or_bare(&c->space, NULL, flags, c->arena, c->err));
     KT_TRY(kt_problems_list(&c->problems, c->space, &flags->problem, c->arena, c->err));
     if (flags->against)
         KT_TRY(

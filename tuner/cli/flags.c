@@ -4,6 +4,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+#include "tuner/formats/notes.h"
 #include "tuner/process/child.h"
 #include "tuner/space/load.h"
 
@@ -65,22 +66,36 @@ ktune_status kt_flag_jobs(size_t *out, const kt_flags *flags, ktune_error *err)
     return KTUNE_OK;
 }
 
-ktune_status kt_flag_space(kt_space **out, const char **path, const kt_flags *flags,
-                           kt_arena *arena, ktune_error *err)
+static ktune_status load_space(kt_space **out, const char **path, const kt_flags *flags,
+                               bool may_be_bare, kt_arena *arena, ktune_error *err)
 {
     const char *found;
     kt_strings warnings;
     if (!flags->space)
         return kt_fail_at(err, KT_NOWHERE, "say which space with --space FILE; see --help");
     KT_TRY(kt_space_locate(&found, flags->space, arena, err));
-    KT_TRY(kt_space_load(out, found, arena, err));
+    KT_TRY(kt_space_load_noting(out, &warnings, found, may_be_bare, arena, err));
+    kt_notes_print(&warnings);
+    if (kt_space_is_bare(*out))
+        return KTUNE_OK;
     KT_TRY(kt_space_lint(&warnings, *out, arena, err));
-    for (size_t i = 0; i < warnings.count; i++)
-        fprintf(stderr, "%s\n", warnings.items[i]);
+    kt_notes_print(&warnings);
     if (!path)
         return KTUNE_OK;
     char *absolute = realpath(found, NULL);
     *path = absolute ? kt_arena_strdup(arena, absolute) : NULL;
     free(absolute);
     return KTUNE_OK;
+}
+
+ktune_status kt_flag_space(kt_space **out, const char **path, const kt_flags *flags,
+                           kt_arena *arena, ktune_error *err)
+{
+    return load_space(out, path, flags, false, arena, err);
+}
+
+ktune_status kt_flag_space_or_bare(kt_space **out, const char **path, const kt_flags *flags,
+                                   kt_arena *arena, ktune_error *err)
+{
+    return load_space(out, path, flags, true, arena, err);
 }

@@ -50,4 +50,8 @@ ktune_status kt_flag_jobs(size_t *out, const kt_flags *flags, ktune_error *err);
 ktune_status kt_flag_space(kt_space **out, const char **path, const kt_flags *flags,
                            kt_arena *arena, ktune_error *err);
 
+/* The same, but a T1 file with no kernel to run gives a bare space, which has no path. */
+ktune_status kt_flag_space_or_bare(kt_space **out, const char **path, const kt_flags *flags,
+                                   kt_arena *arena, ktune_error *err);
+
 #endif

@@ -62,7 +62,7 @@ ktune_status kt_recorded_settle(kt_recorded *recorded, const kt_flags *flags, kt
     settler s = {recorded, flags, flags->problem, arena, err};
     kt_problems problems;
     if (flags->space)
-        KT_TRY(kt_flag_space(&recorded->space, &recorded->space_path, flags, arena, err));
+        KT_TRY(kt_flag_space_or_bare(&recorded->space, &recorded->space_path, flags, arena, err));
     KT_TRY(take_file_problem(&s));
     if (!flags->space)
         KT_TRY(make_bare_space(&s));

@@ -3,6 +3,8 @@
 #include <string.h>
 
 #include "base/file.h"
+#include "tuner/formats/notes.h"
+#include "tuner/formats/t1/t1.h"
 #include "tuner/formats/text_file.h"
 #include "tuner/space/data.h"
 #include "tuner/space/sources.h"
@@ -121,18 +123,50 @@ static void drop_empty_sections(kt_node *document)
     document->count = kept;
 }
 
-ktune_status kt_space_load(kt_space **out, const char *path, kt_arena *arena, ktune_error *err)
+static ktune_status load_t1(loader *l, kt_space **out, kt_strings *notes, const char *text,
+                            bool may_be_bare)
+{
+    kt_t1 *t1;
+    kt_sources sources = {0};
+    KT_TRY(KT_NEW(t1, 1, l->arena, l->err));
+    KT_TRY(kt_t1_translate(t1, text, l->path, l->arena, l->err));
+    *notes = t1->notes;
+    if (t1->no_kernel && !may_be_bare)
+        return kt_fail_at(l->err, t1->no_kernel_place, "%s", t1->no_kernel);
+    if (t1->no_kernel) {
+        KT_TRY(kt_note(notes, t1->no_kernel_place, l->arena, l->err,
+                       "%s, so only the configs are read", t1->no_kernel));
+    } else {
+        KT_TRY(gather_sources(l, &sources, &t1->document));
+        kt_file *file = &sources.files[0];
+        KT_TRY(KT_GOT(file->text = kt_arena_printf(l->arena, "%s%s", file->text, t1->appendix),
+                      l->err));
+    }
+    drop_empty_sections(&t1->document);
+    return kt_space_read_with_data(out, &t1->document, sources, l->arena, l->err);
+}
+
+ktune_status kt_space_load_noting(kt_space **out, kt_strings *notes, const char *path,
+                                  bool may_be_bare, kt_arena *arena, ktune_error *err)
 {
     loader l = {.path = kt_arena_strdup(arena, path), .arena = arena, .err = err};
     const char *text;
     kt_node *document;
     kt_sources sources;
+    *notes = (kt_strings){0};
     KT_TRY(KT_GOT(l.path, err));
     KT_TRY(KT_NEW(document, 1, arena, err));
     KT_TRY(kt_text_file_read(&text, l.path, MAX_SPACE_BYTES, arena, err));
+    if (kt_t1_recognise(text))
+        return load_t1(&l, out, notes, text, may_be_bare);
     KT_TRY(kt_yaml_parse(document, text, l.path, arena, err));
     KT_TRY(kt_space_check_keys(document, err));
     KT_TRY(gather_sources(&l, &sources, document));
     drop_empty_sections(document);
     return kt_space_read_with_data(out, document, sources, arena, err);
+}
+
+ktune_status kt_space_load(kt_space **out, const char *path, kt_arena *arena, ktune_error *err)
+{
+    return kt_space_load_noting(out, &(kt_strings){0}, path, false, arena, err);
 }

@@ -7,6 +7,13 @@
 /* Read the file, its source and that source's headers. Everything lives in `arena`. */
 ktune_status kt_space_load(kt_space **out, const char *path, kt_arena *arena, ktune_error *err);
 
+/*
+ * The same, with `notes` on what a T1 file has that a space cannot. If its kernel is missing or not
+ * CUDA, it gives a bare space where `may_be_bare`, and else an error.
+ */
+ktune_status kt_space_load_noting(kt_space **out, kt_strings *notes, const char *path,
+                                  bool may_be_bare, kt_arena *arena, ktune_error *err);
+
 /* The file that `--space` means: `given` itself, or else the installed space of that name. */
 ktune_status kt_space_locate(const char **out, const char *given, kt_arena *arena,
                              ktune_error *err);

@@ -1,0 +1,1 @@
+ktune_gpu_script(example_t1 run.sh)
