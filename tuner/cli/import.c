@@ -43,7 +43,7 @@ static ktune_status read_results(const importer *im, kt_results_import *out, con
                                .space = recorded->space,
                                .space_path = recorded->space_path,
                                .gpu = kt_gpu_named(recorded->gpu_name),
-                               .point = recorded->problem};
+                               .point = recorded->problems.items[0]};
     return KTUNE_OK;
 }
 

@@ -3,7 +3,6 @@
 #include <stdio.h>
 
 #include "tuner/formats/notes.h"
-#include "tuner/space/problems.h"
 
 typedef struct settler {
     kt_recorded *out;
@@ -60,18 +59,17 @@ ktune_status kt_recorded_settle(kt_recorded *recorded, const kt_flags *flags, kt
                                 ktune_error *err)
 {
     settler s = {recorded, flags, flags->problem, arena, err};
-    kt_problems problems;
+    kt_problems *problems = &recorded->problems;
     if (flags->space)
         KT_TRY(kt_flag_space_or_bare(&recorded->space, &recorded->space_path, flags, arena, err));
     KT_TRY(take_file_problem(&s));
     if (!flags->space)
         KT_TRY(make_bare_space(&s));
     KT_TRY(flags->problems
-               ? kt_problems_read(&problems, recorded->space, flags->problems, arena, err)
-               : kt_problems_list(&problems, recorded->space, &s.problem, arena, err));
-    if (problems.count != 1)
+               ? kt_problems_read(problems, recorded->space, flags->problems, arena, err)
+               : kt_problems_list(problems, recorded->space, &s.problem, arena, err));
+    if (problems->count > 1)
         return refuse_several_problems(err);
-    recorded->problem = problems.items[0];
     recorded->gpu_name = flags->gpu ? flags->gpu : recorded->recording.gpu_name;
     if (!recorded->gpu_name)
         return kt_fail_at(err, KT_NOWHERE,

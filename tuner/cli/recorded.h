@@ -4,12 +4,13 @@
 
 #include "tuner/cli/flags.h"
 #include "tuner/formats/recording.h"
+#include "tuner/space/problems.h"
 
 typedef struct kt_recorded {
     kt_recording recording;
     kt_space *space;        /* that of `--space`, or else the recording's own bare one */
     const char *space_path; /* NULL for a bare space */
-    kt_point problem;
+    kt_problems problems;   /* one, unless `--problems` lists none */
     const char *gpu_name;
 } kt_recorded;
 

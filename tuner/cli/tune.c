@@ -121,19 +121,23 @@ static ktune_status read_replay(setup *s)
     KT_TRY(kt_recorded_settle(recorded, s->flags, s->arena, s->err));
     s->space = recorded->space;
     s->options.space_path = recorded->space_path;
-    s->problems = (kt_problems){&recorded->problem, 1};
-    return read_priors(s);
+    s->problems = recorded->problems;
+    return KTUNE_OK;
+}
+
+static ktune_status read_space(setup *s)
+{
+    const kt_flags *flags = s->flags;
+    KT_TRY(kt_flag_space(&s->space, &s->options.space_path, flags, s->arena, s->err));
+    return flags->problems
+               ? kt_problems_read(&s->problems, s->space, flags->problems, s->arena, s->err)
+               : kt_problems_list(&s->problems, s->space, &flags->problem, s->arena, s->err);
 }
 
 static ktune_status read_inputs(setup *s)
 {
     const kt_flags *flags = s->flags;
-    if (flags->replay)
-        return read_replay(s);
-    KT_TRY(kt_flag_space(&s->space, &s->options.space_path, flags, s->arena, s->err));
-    KT_TRY(flags->problems
-               ? kt_problems_read(&s->problems, s->space, flags->problems, s->arena, s->err)
-               : kt_problems_list(&s->problems, s->space, &flags->problem, s->arena, s->err));
+    KT_TRY(flags->replay ? read_replay(s) : read_space(s));
     if (flags->problems && s->problems.count == 0)
         fprintf(stderr, "%s lists no problem of '%s'.\n", flags->problems, s->space->name);
     return read_priors(s);
