@@ -1,4 +1,4 @@
-/* Input past a limit of docs/input.md is refused by name, in little memory. */
+/* Input past a limit of docs/input.md or docs/spaces.md is refused by name, in little memory. */
 #include "tests/support/small_space.h"
 
 #include <string.h>
@@ -45,7 +45,9 @@ static void large_files_are_refused(void **state)
     assert_refused("yes | tune check --space /dev/stdin", "over the limit of 1 MiB");
     assert_refused("tune --replay huge.txt", "over the limit of 32 MiB");
     assert_refused("tune import huge.txt", "over the limit of 64 MiB");
-    assert_space_refused("source: huge.txt", "over the limit of 32 MiB");
+    assert_space_refused("source: huge.txt", "over the limit of 16 MiB");
+    test_shell("yes | head -c 16000000 | tee a.cu >b.cuh; echo '#include \"b.cuh\"' >>a.cu");
+    assert_space_refused("source: a.cu", "the source and its headers are over 16 MiB");
     assert_space_refused(test_format("name: %s", repeat("a", 16385)), "over 16384 bytes");
 }
 
@@ -101,6 +103,41 @@ static void counts_are_bounded(void **state)
         "over 16384 problems");
 }
 
+static void each_count_may_reach_its_limit_and_not_pass_it(void **state)
+{
+    /* `most` of `item` stand between `before` and `after`, which may hold some more. */
+    static const struct {
+        const char *before;
+        const char *item;
+        const char *after;
+        int most;
+        const char *cause;
+    } cases[] = {
+        {"problem: {n: 1", ", k#: 1", "}", 15, "16"},
+        {"problem: [", "{n: #}, ", "]", 4096, "4096"},
+        {"params: {block: 1", ", p#: 1", "}", 63, "64"},
+        {"let: {", "a#: 1, ", "}", 256, "256"},
+        {"constraints: [", "1, ", "]", 1024, "1024"},
+        {"default: [", "{block: 32}, ", "]", 256, "256"},
+        {"options: [", "-DA#, ", "]", 256, "256"},
+        {"args: {x: &x {type: u8, value: 1}, y: {type: u8, count: 1, role: out}", ", a#: *x", "}",
+         62, "64"},
+        {"launch: [{kernel: k, grid: 1, block: 1, args: y}", ", {zero: y}", "]", 15, "16"},
+        {"verify: {cases: [", "{problem: {n: #}}, ", "]}", 256, "256"},
+        {"verify: {command: [", "w#, ", "]}", 64, "64"},
+    };
+    (void)state;
+    for (size_t i = 0; i < KT_COUNT(cases); i++) {
+        const char *full =
+            test_format("%s%s", cases[i].before, repeat(cases[i].item, cases[i].most));
+        const char *over =
+            test_format("%s%s", cases[i].before, repeat(cases[i].item, cases[i].most + 1));
+        test_space(test_small_space(test_format("%s%s", full, cases[i].after)), "");
+        assert_space_refused(test_format("%s%s", over, cases[i].after),
+                             test_format(" %s ", cases[i].cause));
+    }
+}
+
 static void recordings_and_lists_of_problems_are_bounded(void **state)
 {
     (void)state;
@@ -123,6 +160,7 @@ int main(void)
         cmocka_unit_test(nesting_and_aliases_are_bounded),
         cmocka_unit_test(expressions_are_bounded),
         cmocka_unit_test(counts_are_bounded),
+        cmocka_unit_test(each_count_may_reach_its_limit_and_not_pass_it),
         cmocka_unit_test(recordings_and_lists_of_problems_are_bounded),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -9,7 +9,7 @@
 #include "base/includes.h"
 #include "tuner/formats/text_file.h"
 
-enum { MAX_SOURCE_BYTES = 32 << 20 }; /* of all files together */
+enum { MAX_SOURCE_BYTES = 16 << 20 }; /* of all files together */
 
 typedef struct gatherer {
     kt_sources sources;
