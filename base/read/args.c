@@ -185,8 +185,10 @@ static ktune_status read_arg(kt_reader *r, kt_arg *arg, const kt_node *entry)
 
 static ktune_status read_members(kt_reader *r, kt_arg *arg, const kt_node *list)
 {
+    if (!list)
+        return KTUNE_OK;
     KT_TRY(kt_read_arg_names(r, &arg->members, &arg->member_count, list));
-    if (list && arg->member_count == 0)
+    if (arg->member_count == 0)
         return kt_fail_at(r->err, list->place, "a struct needs a member");
     for (size_t i = 0; i < arg->member_count; i++)
         if (r->space->args[arg->members[i]].role == KT_ROLE_STRUCT)

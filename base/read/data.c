@@ -5,7 +5,7 @@
 #include "base/hash.h"
 #include "base/program.h"
 
-enum { MAX_VARIANTS = 256 }; /* of one name */
+enum { MAX_VARIANTS = 256, MAX_VISITS = 16384 }; /* of one name */
 
 /* Goes through all that one file name can come to. */
 typedef struct lister {
@@ -16,6 +16,7 @@ typedef struct lister {
     kt_point point;
     uint64_t seen[MAX_VARIANTS];
     size_t seen_count;
+    size_t visits;         /* shapes and cases may come to the same file again and again */
     const kt_expr *length; /* at any point that has been seen */
 } lister;
 
@@ -77,6 +78,9 @@ static ktune_status visit(lister *l)
     kt_reader *r = l->r;
     kt_data_file file = l->model;
     uint64_t hash = 0;
+    if (++l->visits > MAX_VISITS)
+        return kt_fail_at(r->err, file.place, "over %d problems, cases and configs name this file",
+                          MAX_VISITS);
     for (size_t slot = 0; slot < KT_SLOT_COUNT; slot++)
         if (l->used[slot])
             hash = kt_hash_string(hash, kt_value_spell(&l->point.slots[slot], &(kt_spelling){0}));

@@ -128,10 +128,10 @@ ktune_status kt_read_oracle(kt_reader *r, const kt_node *verify)
         space->oracle = oracle;
         space->oracle_place = node->key_place;
     }
-    if (space->oracle == KT_ORACLE_COMMAND)
+    if (chosen && space->oracle == KT_ORACLE_COMMAND)
         return read_command(r, chosen, timeout);
     if (timeout)
         return kt_fail_at(r->err, timeout->key_place, "'timeout' goes with 'command'");
-    return space->oracle == KT_ORACLE_FILES ? read_expect(r, chosen)
-                                            : kt_read_steps(r, &space->reference, chosen);
+    return chosen && space->oracle == KT_ORACLE_FILES ? read_expect(r, chosen)
+                                                      : kt_read_steps(r, &space->reference, chosen);
 }

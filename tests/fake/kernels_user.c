@@ -22,7 +22,7 @@ static void weigh(fake_run *run)
     const weigh_job job = FAKE_PARAMETER(run, 1, weigh_job);
     const float *weights = run->block[0] == 32 ? NULL : fake_variable_data(run, "weights");
     const long long n = least(job.n, (long long)run->grid[0] * run->block[0]);
-    if (!fake_touch(run, weights, weight_count, sizeof *weights) ||
+    if (!fake_touch(run, weights, weight_count, sizeof *weights) || !weights ||
         !fake_touch(run, job.x, n, sizeof *job.x) || !fake_touch(run, job.y, n, sizeof *job.y))
         return;
     for (long long i = 0; i < n; i++)

@@ -243,6 +243,20 @@ static void mistakes_are_named_where_they_stand(void **state)
     }
 }
 
+static void a_name_cannot_stand_for_endless_files(void **state)
+{
+    kt_text cases = {0};
+    (void)state;
+    edit(IOTA_X, "role: in, file: '{n}_{block}.npy'");
+    edit("[64, 128]", "{from: 1, to: 257}");
+    expect_exit(2, TUNE, "this name stands for over 256 files");
+    edit("257", "256");
+    for (int i = 0; i < 64; i++)
+        kt_text_puts(&cases, "{problem: {n: 8}}, ");
+    edit(NULL, test_format("verify: {cases: [%s]}", kt_text_finish(&cases, &test_arena)));
+    expect_exit(2, TUNE, "over 16384 problems, cases and configs name this file");
+}
+
 int main(void)
 {
 #define TEST(name) cmocka_unit_test_setup(name, start_afresh)
@@ -257,6 +271,7 @@ int main(void)
         TEST(a_killed_run_takes_its_command_and_its_files_along),
         TEST(the_kernel_is_held_against_structs_and_symbols),
         TEST(mistakes_are_named_where_they_stand),
+        TEST(a_name_cannot_stand_for_endless_files),
     };
     test_use_fake_gpu();
     return cmocka_run_group_tests(tests, NULL, NULL);
