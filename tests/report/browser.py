@@ -22,10 +22,9 @@ FLAGS = [
 
 class Browser:
     def __init__(self, profile: Path) -> None:
+        redirect = 'exec "$@" 3<&0 4>&1 </dev/null >/dev/null 2>&1'  # the pipe is 3 and 4
         self.process = subprocess.Popen(
-            # The pipe is descriptors 3 and 4.
-            ["sh", "-c", 'exec "$@" 3<&0 4>&1 </dev/null >/dev/null 2>&1', "sh", PROGRAM]
-            + [*FLAGS, f"--user-data-dir={profile}", "about:blank"],
+            ["sh", "-c", redirect, "sh", PROGRAM, *FLAGS, f"--user-data-dir={profile}"],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
         )
@@ -82,7 +81,8 @@ class Browser:
         self.load("about:blank")
         self.load(f"{page.as_uri()}#{where}")
         self.evaluate("""(async () => {
-            while (document.querySelector("noscript")) await new Promise((go) => setTimeout(go, 20));
+            while (document.querySelector("noscript"))
+                await new Promise((go) => setTimeout(go, 20));
         })()""")
 
     def complaints(self) -> list[dict]:

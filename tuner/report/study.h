@@ -54,7 +54,7 @@ kt_point kt_study_point(const kt_study *study, size_t trial);
 static inline double kt_rival_ratio(const kt_rival *rival, const kt_study *study)
 {
     const bool has_time = rival->here && rival->here->outcome == KT_OUTCOME_OK;
-    return has_time ? rival->here->time_us / study->leading->time_us : 0;
+    return has_time && study->leading ? rival->here->time_us / study->leading->time_us : 0;
 }
 
 /* Sentences on how far the figures can be trusted: where they came from, and what is marked. */

@@ -19,12 +19,15 @@ static json_t *count_of(size_t count)
 /* A log may quote source in any encoding, or be cut within a character; JSON must be UTF-8. */
 static json_t *text_to_json(const char *text)
 {
-    json_t *string = text ? json_string(text) : json_null();
+    if (!text)
+        return json_null();
+    json_t *string = json_string(text);
     char *plain = string ? NULL : strdup(text);
     if (!plain)
         return string;
     for (char *at = plain; *at != '\0'; at++)
-        *at = (*at & 0x80) != 0 ? '?' : *at;
+        if ((*at & 0x80) != 0)
+            *at = '?';
     string = json_string(plain);
     free(plain);
     return string;

@@ -23,23 +23,40 @@ const tag = (text, kind = "") => html("span", { class: `tag ${kind}` }, text);
 const modelTag = () => tag("model", "model");
 
 const card = (id, title, subtitle, ...children) =>
-  html("section", { class: "card", id },
-    box("", html("h2", {}, title), subtitle && note(subtitle)), children);
+  html(
+    "section",
+    { class: "card", id },
+    box("", html("h2", {}, title), subtitle && note(subtitle)),
+    children,
+  );
 
 const legend = (...entries) =>
-  box("legend", present(entries).map(({ text, kind, colour }) =>
-    html("span", {}, html("i", { class: kind, style: colour && `background: ${colour}` }), text)));
+  box(
+    "legend",
+    present(entries).map(({ text, kind, colour }) =>
+      html("span", {}, html("i", { class: kind, style: colour && `background: ${colour}` }), text),
+    ),
+  );
 
 // A labelled bar. `share` and each mark's are of the bar's whole length.
 function meter({ name, share, figure, kind, marks = {}, title }) {
   const along = (part) => `${100 * Math.min(1, part)}%`;
-  return html("div", { class: kind, title },
+  return html(
+    "div",
+    { class: kind, title },
     html("span", { class: "name" }, name),
-    box("track",
-      html("i", { class: share > 1.001 ? "fill clipped" : "fill", style: `width: ${along(share)}` }),
-      Object.entries(marks).map(([kind, at]) =>
-        at > 0 && html("i", { class: kind, style: `left: ${along(at)}` }))),
-    html("span", { class: "figure" }, figure));
+    box(
+      "track",
+      html("i", {
+        class: share > 1.001 ? "fill clipped" : "fill",
+        style: `width: ${along(share)}`,
+      }),
+      Object.entries(marks).map(
+        ([kind, at]) => at > 0 && html("i", { class: kind, style: `left: ${along(at)}` }),
+      ),
+    ),
+    html("span", { class: "figure" }, figure),
+  );
 }
 
 const count = (number) => Math.round(number).toLocaleString("en-US");
@@ -48,7 +65,8 @@ const plural = (number, noun) => `${count(number)} ${noun}${number === 1 ? "" : 
 const times = (ratio) => `${ratio < 10 ? ratio.toFixed(2) : rounded(ratio)}×`;
 const percent = (share) => `${Number((100 * share).toPrecision(share < 0.1 ? 2 : 3))}%`;
 const wholePercent = (share) => `${Math.round(100 * share)}%`;
-const short = (number) => Number(number.toPrecision(4)).toLocaleString("en-US", { maximumFractionDigits: 6 });
+const short = (number) =>
+  Number(number.toPrecision(4)).toLocaleString("en-US", { maximumFractionDigits: 6 });
 
 function withUnit(number, units, spell = rounded) {
   const step = Math.max(0, Math.min(units.length - 1, Math.floor(Math.log10(number) / 3)));
@@ -67,7 +85,9 @@ function size(value) {
 }
 
 const settings = (object, spell = String) =>
-  Object.entries(object).map(([name, value]) => `${name}=${spell(value)}`).join(" ");
+  Object.entries(object)
+    .map(([name, value]) => `${name}=${spell(value)}`)
+    .join(" ");
 const problemLabel = (study) => settings(study.problem, size);
 const speedUp = (study) => study.default_us && study.time_us && study.default_us / study.time_us;
 const shareOfLimit = (study) => study.hardware.limit_gbps && study.gbps / study.hardware.limit_gbps;
@@ -97,11 +117,14 @@ const most = (numbers) => numbers.reduce((a, b) => Math.max(a, b), -Infinity);
 const sum = (numbers) => numbers.reduce((a, b) => a + b, 0);
 
 // The address of a study: the page shows what its hash names.
-const linkTo = (study) => `#${new URLSearchParams([
-  ["ktune.space", study.space],
-  ["ktune.gpu", study.gpuName],
-  ...(study.isOlder ? [["ktune.revision", study.revision]] : []),
-  ...Object.entries(study.problem).map(([key, value]) => [key, size(value)]),
-])}`;
+const linkTo = (study) =>
+  `#${new URLSearchParams([
+    ["ktune.space", study.space],
+    ["ktune.gpu", study.gpuName],
+    ...(study.isOlder ? [["ktune.revision", study.revision]] : []),
+    ...Object.entries(study.problem).map(([key, value]) => [key, size(value)]),
+  ])}`;
 
-const goTo = (study) => () => { location.hash = linkTo(study); };
+const goTo = (study) => () => {
+  location.hash = linkTo(study);
+};

@@ -51,31 +51,55 @@ function spacedTicks(axis, place) {
 
 // The parts that a plot is drawn from, in the units of its axes.
 function pens(area, X, Y) {
-  const path = (points) => `M${points.map(([x, y]) => `${X(x).toFixed(1)},${Y(y).toFixed(1)}`).join("L")}`;
-  const label = (x, y, anchor, text) => svg("text", { class: "label", x, y, "text-anchor": anchor }, text);
+  const path = (points) =>
+    `M${points.map(([x, y]) => `${X(x).toFixed(1)},${Y(y).toFixed(1)}`).join("L")}`;
+  const label = (x, y, anchor, text) =>
+    svg("text", { class: "label", x, y, "text-anchor": anchor }, text);
   return {
     line: (points, attributes, title) =>
-      svg("path", { class: "line", d: path(points), ...attributes }, title && svg("title", {}, title)),
+      svg(
+        "path",
+        { class: "line", d: path(points), ...attributes },
+        title && svg("title", {}, title),
+      ),
     area: (points) =>
       svg("path", { class: "area", d: `${path(points)}V${area.bottom}H${X(points[0][0])}Z` }),
     dot: ([x, y], title, attributes) =>
-      svg("circle", { class: "dot", cx: X(x), cy: Y(y), r: 4, ...attributes }, svg("title", {}, title)),
+      svg(
+        "circle",
+        { class: "dot", cx: X(x), cy: Y(y), r: 4, ...attributes },
+        svg("title", {}, title),
+      ),
     bar: (from, to, y, title) =>
-      svg("rect", {
-        class: "bar", x: X(from), width: Math.max(2, X(to) - X(from) - 1), rx: 1.5,
-        y: Math.min(Y(y), area.bottom - 2), height: Math.max(2, area.bottom - Y(y)),
-      }, svg("title", {}, title)),
+      svg(
+        "rect",
+        {
+          class: "bar",
+          x: X(from),
+          width: Math.max(2, X(to) - X(from) - 1),
+          rx: 1.5,
+          y: Math.min(Y(y), area.bottom - 2),
+          height: Math.max(2, area.bottom - Y(y)),
+        },
+        svg("title", {}, title),
+      ),
     level: (y, text, attributes, drop = -6) =>
-      svg("g", attributes,
+      svg(
+        "g",
+        attributes,
         svg("line", { class: "rule", x1: area.left, x2: area.right, y1: Y(y), y2: Y(y) }),
-        text && label(area.left + 6, Y(y) + drop, "start", text)),
+        text && label(area.left + 6, Y(y) + drop, "start", text),
+      ),
     // `row` keeps the labels of close marks apart.
     mark(x, text, row, attributes) {
       const isAtRight = X(x) + widthOf(text) + 6 > area.right;
       const top = area.top - 8 + 15 * row;
-      return svg("g", attributes,
+      return svg(
+        "g",
+        attributes,
         svg("line", { class: "rule", x1: X(x), x2: X(x), y1: top, y2: area.bottom }),
-        label(X(x) + (isAtRight ? -6 : 6), top + 9, isAtRight ? "end" : "start", text));
+        label(X(x) + (isAtRight ? -6 : 6), top + 9, isAtRight ? "end" : "start", text),
+      );
     },
   };
 }
@@ -86,10 +110,13 @@ function drawPlot(width, { title, x, y, xName, draw }) {
   const area = { left, right: width - 12, top: 10, bottom: height - 38 };
   const X = (value) => area.left + x.share(value) * (area.right - area.left);
   const Y = (value) => area.bottom - y.share(value) * (area.bottom - area.top);
-  const across = (kind, at) => svg("line", { class: kind, x1: left, x2: area.right, y1: at, y2: at });
+  const across = (kind, at) =>
+    svg("line", { class: kind, x1: left, x2: area.right, y1: at, y2: at });
   const below = (at, drop, text) =>
     svg("text", { x: at, y: area.bottom + drop, "text-anchor": "middle" }, text);
-  return svg("svg", { width, height, role: "img", "aria-label": title },
+  return svg(
+    "svg",
+    { width, height, role: "img", "aria-label": title },
     y.ticks.map((tick) => [
       across("grid", Y(tick)),
       svg("text", { x: left - 8, y: Y(tick) + 4, "text-anchor": "end" }, y.spell(tick)),
@@ -97,7 +124,8 @@ function drawPlot(width, { title, x, y, xName, draw }) {
     across("axis", area.bottom),
     spacedTicks(x, X).map((tick) => below(X(tick), 17, x.spell(tick))),
     below((left + area.right) / 2, 35, xName),
-    draw(pens(area, X, Y)));
+    draw(pens(area, X, Y)),
+  );
 }
 
 // A plot is drawn for the width that it has, so that its text keeps its size.
@@ -115,11 +143,35 @@ function redrawPlots() {
 function heatTable(rows, columns, cellAt, { down, across } = {}) {
   const cell = ({ text, kind, colour, title }) =>
     html("td", { class: kind, style: colour && `background: ${colour}`, title }, text);
-  return box("scroll", html("table", { class: "heat" },
-    across && html("caption", {}, across),
-    html("thead", {}, html("tr", {}, [down, ...columns].map((name) => html("th", {}, name)))),
-    html("tbody", {}, rows.map((name, row) =>
-      html("tr", {}, html("th", {}, name), columns.map((_, column) => cell(cellAt(row, column))))))));
+  return box(
+    "scroll",
+    html(
+      "table",
+      { class: "heat" },
+      across && html("caption", {}, across),
+      html(
+        "thead",
+        {},
+        html(
+          "tr",
+          {},
+          [down, ...columns].map((name) => html("th", {}, name)),
+        ),
+      ),
+      html(
+        "tbody",
+        {},
+        rows.map((name, row) =>
+          html(
+            "tr",
+            {},
+            html("th", {}, name),
+            columns.map((_, column) => cell(cellAt(row, column))),
+          ),
+        ),
+      ),
+    ),
+  );
 }
 
 const blend = (colour, share) =>

@@ -2,44 +2,83 @@
 
 function heading(study) {
   const chips = Object.entries(study.config ?? {}).map(([name, value]) =>
-    html("code", {}, `${name}=`, html("b", {}, String(value))));
-  return box("",
-    html("h1", {}, `${study.space} ${problemLabel(study)} `, html("span", {}, `on ${study.gpuName}`)),
-    box("chips", study.config && html("span", { class: "muted" }, "Winner"), chips, marksOf(study)));
+    html("code", {}, `${name}=`, html("b", {}, String(value))),
+  );
+  return box(
+    "",
+    html(
+      "h1",
+      {},
+      `${study.space} ${problemLabel(study)} `,
+      html("span", {}, `on ${study.gpuName}`),
+    ),
+    box("chips", study.config && html("span", { class: "muted" }, "Winner"), chips, marksOf(study)),
+  );
 }
 
 function cautions(study) {
   const lines = present([
     study.cautions,
-    !study.failures && "To keep the page small, this problem has only its winner: " +
-      "tune explain shows the rest.",
+    !study.failures &&
+      "To keep the page small, this problem has only its winner: " + "tune explain shows the rest.",
     !study.search && "The database has none of this problem's trials.",
   ]);
-  return lines.length > 0 && box("caution", lines.map((line) => html("p", {}, line)));
+  return (
+    lines.length > 0 &&
+    box(
+      "caution",
+      lines.map((line) => html("p", {}, line)),
+    )
+  );
 }
 
 function coverage({ complete, legal, legal_is_exact: isExact }) {
   if (complete) return "every legal one";
-  return legal ? `of ${isExact ? "" : "about "}${count(legal)} legal ones` : "perhaps not all that are legal";
+  return legal
+    ? `of ${isExact ? "" : "about "}${count(legal)} legal ones`
+    : "perhaps not all that are legal";
 }
 
 function tiles(study) {
-  const tile = (name, figure, detail) => box("tile", note(name), html("b", {}, figure), note(detail));
+  const tile = (name, figure, detail) =>
+    box("tile", note(name), html("b", {}, figure), note(detail));
   const { hardware, search } = study;
   const occupancy = hardware.model?.occupancy;
-  return box("tiles",
-    study.time_us && tile("Time", duration(study.time_us),
-      `${study.spread ? `± ${percent(study.spread)}, ` : ""}${study.origin}`),
-    speedUp(study) && tile("Speed-up", times(speedUp(study)),
-      `over the default's ${duration(study.default_us)}`),
-    study.gbps && tile("Bandwidth", `${rounded(study.gbps)} GB/s`, hardware.limit_gbps
-      ? `${percent(shareOfLimit(study))} of the memory's limit` : "this GPU's limit is not known"),
+  return box(
+    "tiles",
+    study.time_us &&
+      tile(
+        "Time",
+        duration(study.time_us),
+        `${study.spread ? `± ${percent(study.spread)}, ` : ""}${study.origin}`,
+      ),
+    speedUp(study) &&
+      tile("Speed-up", times(speedUp(study)), `over the default's ${duration(study.default_us)}`),
+    study.gbps &&
+      tile(
+        "Bandwidth",
+        `${rounded(study.gbps)} GB/s`,
+        hardware.limit_gbps
+          ? `${percent(shareOfLimit(study))} of the memory's limit`
+          : "this GPU's limit is not known",
+      ),
     study.gflops && tile("Arithmetic", withUnit(study.gflops, ["GFLOP/s", "TFLOP/s"]), ""),
-    occupancy && tile(["Occupancy", modelTag()], percent(occupancy.launched),
-      `limited by ${occupancy.limited_by === "grid" ? "the grid" : occupancy.limited_by}`),
-    !speedUp(study) && search?.times && study.time_us && tile("Against the median trial",
-      times(search.times.median_us / study.time_us), `which took ${duration(search.times.median_us)}`),
-    search && tile("Configs tried", count(search.tried), coverage(search)));
+    occupancy &&
+      tile(
+        ["Occupancy", modelTag()],
+        percent(occupancy.launched),
+        `limited by ${occupancy.limited_by === "grid" ? "the grid" : occupancy.limited_by}`,
+      ),
+    !speedUp(study) &&
+      search?.times &&
+      study.time_us &&
+      tile(
+        "Against the median trial",
+        times(search.times.median_us / study.time_us),
+        `which took ${duration(search.times.median_us)}`,
+      ),
+    search && tile("Configs tried", count(search.tried), coverage(search)),
+  );
 }
 
 function spreadCard(study) {
@@ -47,41 +86,70 @@ function spreadCard(study) {
   if (!spread || study.search.passed < 2) return null;
   const { bins, fastest_us: fastest, slowest_us: slowest } = spread;
   const edge = (i) => fastest * (slowest / fastest) ** (i / bins.length);
-  return card("spread", "The spread of all trials",
+  return card(
+    "spread",
+    "The spread of all trials",
     `${plural(study.search.passed, "config")} passed, ${count(spread.near_best)} within 5% of the ` +
-    `fastest. The median takes ${times(spread.median_us / fastest)} as long, and the slowest ` +
-    `${times(slowest / fastest)}.${study.search.complete ? "" : " A search may favour good configs."}`,
+      `fastest. The median takes ${times(spread.median_us / fastest)} as long, and the slowest ` +
+      `${times(slowest / fastest)}.${study.search.complete ? "" : " A search may favour good configs."}`,
     plot({
       title: "Configs by their time",
       x: timeAxis(present([fastest, slowest, study.time_us, study.default_us])),
       y: wholeTicks(linearAxis(most(bins) * 1.12)),
       xName: "time",
       draw: (pen) => [
-        bins.map((configs, i) => configs > 0 && pen.bar(edge(i), edge(i + 1), configs,
-          `${plural(configs, "config")}, ${duration(edge(i))} to ${duration(edge(i + 1))}`)),
-        study.default_us && pen.mark(study.default_us, `default ${duration(study.default_us)}`, 1, { class: "default" }),
-        study.time_us && pen.mark(study.time_us, `winner ${duration(study.time_us)}`, 0, { class: "winner" }),
+        bins.map(
+          (configs, i) =>
+            configs > 0 &&
+            pen.bar(
+              edge(i),
+              edge(i + 1),
+              configs,
+              `${plural(configs, "config")}, ${duration(edge(i))} to ${duration(edge(i + 1))}`,
+            ),
+        ),
+        study.default_us &&
+          pen.mark(study.default_us, `default ${duration(study.default_us)}`, 1, {
+            class: "default",
+          }),
+        study.time_us &&
+          pen.mark(study.time_us, `winner ${duration(study.time_us)}`, 0, { class: "winner" }),
       ],
-    }));
+    }),
+  );
 }
 
 function progressCard(study) {
   const records = study.search?.times?.best_so_far;
   if (!records || study.search.tried < 2) return null;
   const { tried } = study.search;
-  const steps = records.flatMap(([trial, us], i) => [[trial, us], [records[i + 1]?.[0] ?? tried, us]]);
+  const steps = records.flatMap(([trial, us], i) => [
+    [trial, us],
+    [records[i + 1]?.[0] ?? tried, us],
+  ]);
   const [near] = records.find(([, us]) => us <= 1.05 * records.at(-1)[1]);
-  return card("progress", "The best so far",
+  return card(
+    "progress",
+    "The best so far",
     `The search came within 5% of its fastest time at trial ${count(near)}, and found that at ` +
-    `trial ${count(records.at(-1)[0])} of ${count(tried)}.`,
+      `trial ${count(records.at(-1)[0])} of ${count(tried)}.`,
     plot({
       title: "The best time by the number of trials",
       x: wholeTicks(logAxis([1, tried])),
       y: timeAxis(records.map(([, us]) => us)),
       xName: "configs tried",
-      draw: (pen) => svg("g", { class: "winner" }, pen.area(steps), pen.line(steps),
-        records.map((record) => pen.dot(record, `trial ${record[0]}: ${duration(record[1])}`, { r: 3.5 }))),
-    }));
+      draw: (pen) =>
+        svg(
+          "g",
+          { class: "winner" },
+          pen.area(steps),
+          pen.line(steps),
+          records.map((record) =>
+            pen.dot(record, `trial ${record[0]}: ${duration(record[1])}`, { r: 3.5 }),
+          ),
+        ),
+    }),
+  );
 }
 
 const leaderOf = (effects) => (effects.leader === "winner" ? "the winner's" : "the fastest");
@@ -89,22 +157,33 @@ const leaderOf = (effects) => (effects.leader === "winner" ? "the winner's" : "t
 // Bars show speed, which unlike time has an upper end, so that all params share one scale.
 function effectPanel(effect, top) {
   const speed = (ratio) => (ratio ? 1 / ratio / top : 0);
-  const facts = (level) => present([
-    `${effect.param}=${level.value}: ${count(level.passed)} passed, ${count(level.failed)} failed`,
-    level.best && `at best ${times(level.best)} the time`,
-    level.alone && `changed alone, ${times(level.alone)} the time`,
-    level.typical && `by the model, ${times(level.typical)} the time`,
-  ]).join("\n");
-  return box("",
+  const facts = (level) =>
+    present([
+      `${effect.param}=${level.value}: ${count(level.passed)} passed, ${count(level.failed)} failed`,
+      level.best && `at best ${times(level.best)} the time`,
+      level.alone && `changed alone, ${times(level.alone)} the time`,
+      level.typical && `by the model, ${times(level.typical)} the time`,
+    ]).join("\n");
+  return box(
+    "",
     html("h3", {}, effect.param, html("span", {}, `swing ${times(effect.swing)}`)),
-    box("meters", effect.levels.map((level, i) => meter({
-      name: level.value,
-      share: speed(level.best),
-      figure: level.best ? wholePercent(1 / level.best) : "failed",
-      kind: i === effect.leading && "chosen",
-      marks: i === effect.leading ? {} : { alone: speed(level.alone), typical: speed(level.typical) },
-      title: facts(level),
-    }))));
+    box(
+      "meters",
+      effect.levels.map((level, i) =>
+        meter({
+          name: level.value,
+          share: speed(level.best),
+          figure: level.best ? wholePercent(1 / level.best) : "failed",
+          kind: i === effect.leading && "chosen",
+          marks:
+            i === effect.leading
+              ? {}
+              : { alone: speed(level.alone), typical: speed(level.typical) },
+          title: facts(level),
+        }),
+      ),
+    ),
+  );
 }
 
 function effectsCard({ effects, search }) {
@@ -112,16 +191,28 @@ function effectsCard({ effects, search }) {
   const hasModel = effects.model_fit !== null;
   const ratios = effects.params.flatMap((p) => p.levels.flatMap((l) => [l.best, l.typical]));
   const top = Math.min(1.5, 1 / least(present(ratios)));
-  return card("effects", "Each param's effect",
+  return card(
+    "effects",
+    "Each param's effect",
     `Speed as a share of ${leaderOf(effects)} trial; longer is better. A param's swing is its worst ` +
-    `value's time over its best's, ${hasModel ? "by the model" : "by the bars"}.` +
-    (search.complete ? "" : " An untried config may beat a bar."),
+      `value's time over its best's, ${hasModel ? "by the model" : "by the bars"}.` +
+      (search.complete ? "" : " An untried config may beat a bar."),
     legend(
       { kind: "fill", text: "the best trial with this value" },
       { kind: "alone", text: "only this param changed" },
-      hasModel && { kind: "typical", text: [
-        `typical, other params held equal (fits ${wholePercent(effects.model_fit)} of the variance)`, modelTag()] }),
-    box("effects", effects.params.map((effect) => effectPanel(effect, top))));
+      hasModel && {
+        kind: "typical",
+        text: [
+          `typical, other params held equal (fits ${wholePercent(effects.model_fit)} of the variance)`,
+          modelTag(),
+        ],
+      },
+    ),
+    box(
+      "effects",
+      effects.params.map((effect) => effectPanel(effect, top)),
+    ),
+  );
 }
 
 function heatCard({ effects }) {
@@ -142,10 +233,13 @@ function heatCard({ effects }) {
       title,
     };
   };
-  return card("heat", "The two params that matter most",
+  return card(
+    "heat",
+    "The two params that matter most",
     `The best trial of each pair of values: its speed as a share of ${leaderOf(effects)}. ` +
-    "A dot was not tried, or is not legal.",
-    heatTable(names(down), names(across), cellAt, { down: down.param, across: across.param }));
+      "A dot was not tried, or is not legal.",
+    heatTable(names(down), names(across), cellAt, { down: down.param, across: across.param }),
+  );
 }
 
 function occupancyCard({ hardware }) {
@@ -155,16 +249,26 @@ function occupancyCard({ hardware }) {
   const grid = occupancy.waves * occupancy.blocks_per_sm;
   const caps = [...occupancy.caps, { by: "grid", blocks: grid }];
   const top = most(caps.map((cap) => Math.min(cap.blocks, 4 * occupancy.blocks_per_sm)));
-  return card("occupancy", ["What limits occupancy", modelTag()],
+  return card(
+    "occupancy",
+    ["What limits occupancy", modelTag()],
     `${plural(launch.blocks, "block")} of ${plural(launch.threads, "thread")}, with ` +
-    `${hardware.registers} registers a thread and ${count(hardware.shared_bytes)} bytes of shared ` +
-    `memory a block${launch.launches > 1 ? `: each the most of ${launch.launches} launches` : ""}. ` +
-    "The blocks that an SM could have, by:",
-    box("meters", caps.map((cap) => meter({
-      name: cap.by, share: cap.blocks / top, figure: short(Number(cap.blocks.toFixed(2))),
-      kind: cap.by === occupancy.limited_by && "chosen",
-    }))),
-    html("p", { class: "muted" }, html("code", {}, launch.kernel)));
+      `${hardware.registers} registers a thread and ${count(hardware.shared_bytes)} bytes of shared ` +
+      `memory a block${launch.launches > 1 ? `: each the most of ${launch.launches} launches` : ""}. ` +
+      "The blocks that an SM could have, by:",
+    box(
+      "meters",
+      caps.map((cap) =>
+        meter({
+          name: cap.by,
+          share: cap.blocks / top,
+          figure: short(Number(cap.blocks.toFixed(2))),
+          kind: cap.by === occupancy.limited_by && "chosen",
+        }),
+      ),
+    ),
+    html("p", { class: "muted" }, html("code", {}, launch.kernel)),
+  );
 }
 
 function flightCard({ hardware }) {
@@ -176,31 +280,66 @@ function flightCard({ hardware }) {
     ["the launch's ceiling", flight.ceiling_bytes],
   ].filter(([, amount]) => amount);
   const top = Math.min(2 * flight.needed_bytes, most(amounts.map(([, amount]) => amount)));
-  return card("flight", ["Bytes in flight", modelTag()],
+  return card(
+    "flight",
+    ["Bytes in flight", modelTag()],
     `By Little's law, at an assumed latency of ${flight.assumed_latency_ns} ns.` +
-    (flight.needed_per_thread
-      ? ` To reach the limit, each resident thread would have to await ${bytes(flight.needed_per_thread)}.` : ""),
-    box("meters", amounts.map(([name, amount]) =>
-      meter({ name, share: amount / top, figure: bytes(amount), kind: name === "sustained" && "chosen" }))),
-    html("p", {}, flight.verdict));
+      (flight.needed_per_thread
+        ? ` To reach the limit, each resident thread would have to await ${bytes(flight.needed_per_thread)}.`
+        : ""),
+    box(
+      "meters",
+      amounts.map(([name, amount]) =>
+        meter({
+          name,
+          share: amount / top,
+          figure: bytes(amount),
+          kind: name === "sustained" && "chosen",
+        }),
+      ),
+    ),
+    html("p", {}, flight.verdict),
+  );
 }
 
 function failuresCard({ failures, search }) {
   if (!failures || !search) return null;
-  const example = ({ config, detail }) =>
-    [html("p", {}, html("code", {}, settings(config))), detail && html("pre", {}, detail)];
-  const group = (failure, i) => html("details", { open: i === 0 && "open" },
-    html("summary", {}, html("b", {}, count(failure.count)), ` ${failure.meaning}`,
-      tag(failure.outcome, "bad"),
-      settings(failure.common) && html("span", { class: "muted" }, ` all have ${settings(failure.common)}`)),
-    failure.count > failure.examples.length && note("For example:"),
-    failure.examples.map(example));
+  const example = ({ config, detail }) => [
+    html("p", {}, html("code", {}, settings(config))),
+    detail && html("pre", {}, detail),
+  ];
+  const group = (failure, i) =>
+    html(
+      "details",
+      { open: i === 0 && "open" },
+      html(
+        "summary",
+        {},
+        html("b", {}, count(failure.count)),
+        ` ${failure.meaning}`,
+        tag(failure.outcome, "bad"),
+        settings(failure.common) &&
+          html("span", { class: "muted" }, ` all have ${settings(failure.common)}`),
+      ),
+      failure.count > failure.examples.length && note("For example:"),
+      failure.examples.map(example),
+    );
   const failed = search.tried - search.passed;
-  const outcomes = [["passed", search.passed], ...failures.map((f) => [f.outcome, f.count, "failed"])];
-  return card("failures", "Failures",
+  const outcomes = [
+    ["passed", search.passed],
+    ...failures.map((f) => [f.outcome, f.count, "failed"]),
+  ];
+  return card(
+    "failures",
+    "Failures",
     `Of the ${plural(search.tried, "config")} tried, ${failed > 0 ? count(failed) : "none"} failed.`,
-    box("meters", outcomes.map(([name, configs, kind]) =>
-      meter({ name, share: configs / search.tried, figure: count(configs), kind }))),
+    box(
+      "meters",
+      outcomes.map(([name, configs, kind]) =>
+        meter({ name, share: configs / search.tried, figure: count(configs), kind }),
+      ),
+    ),
     failures.map(group),
-    search.launch_limits.map((limit) => note(`Some were skipped untried: ${limit}.`)));
+    search.launch_limits.map((limit) => note(`Some were skipped untried: ${limit}.`)),
+  );
 }
