@@ -7,7 +7,7 @@ static void the_volatile_warp_tail_gives_the_right_sum_and_is_dropped_as_a_race(
 {
     const char *space = test_source_path("examples/classic/classic.yaml");
     (void)state;
-    test_output run = test_expect(0, "tune --space '%s' --json", space);
+    const test_output run = test_expect(0, "tune --space '%s' --json", space);
     print_message("unsanitized, %s wins\n", test_json(run, "winners.0.config.variant"));
     assert_string_equal(test_verdict("variant=volatile_tail"), "ok|");
     assert_contains(test_verdict("variant=plain_tail"), "wrong-result|");
@@ -15,7 +15,7 @@ static void the_volatile_warp_tail_gives_the_right_sum_and_is_dropped_as_a_race(
     /* So that all three are leaders, however this GPU ranks them. */
     test_sql("UPDATE trials SET time_us = 1 WHERE outcome = 'ok'");
     const double began = kt_now();
-    run = test_expect(0, "tune --space '%s' --json --sanitize", space);
+    test_expect(0, "tune --space '%s' --sanitize", space);
     print_message("%s\n--sanitize took %.1f s\n", test_verdict("variant=volatile_tail"),
                   kt_now() - began);
     assert_contains(test_verdict("variant=volatile_tail"), "race|racecheck: ");

@@ -49,7 +49,8 @@ static double time_saxpy(const char *cache)
 {
     const test_output run = test_expect(
         0,
-        "cp '%s'/saxpy.* . && sed -i '/^cache:/d; $a cache: %s' saxpy.yaml &&"
+        "cp '%s'/saxpy.* . && sed -i 's/items: 1}/items: 4}/; /^cache:/d; $a cache: %s' saxpy.yaml "
+        "&&"
         " FAKE_CUDA_L2=10000000 tune --space saxpy.yaml --problem n=2^20 --budget 1 --json",
         test_source_path("examples/saxpy"), cache);
     assert_json(run, "winners.0.cache", cache);

@@ -189,7 +189,7 @@ static void a_kill_at_any_moment_costs_at_most_two_seconds(void **state)
     const long kills = wanted ? strtol(wanted, NULL, 10) : 4;
     kt_random random = {1};
     double most_lost = 0;
-    int in_commit = 0;
+    int journals = 0;
     write_long_space();
     begin_campaign(state);
     for (long done = 0; done < kills;) {
@@ -206,13 +206,13 @@ static void a_kill_at_any_moment_costs_at_most_two_seconds(void **state)
             continue;
         }
         done++;
-        in_commit += kt_is_file(test_format("%s-journal", kt_getenv("KTUNE_DB")));
+        journals += kt_is_file(test_format("%s-journal", kt_getenv("KTUNE_DB")));
         assert_in_range(count_winners(), winners, PARTS);
         assert_string_equal(test_sql("PRAGMA integrity_check"), "ok");
         most_lost = fmax(most_lost, seconds_lost(killed));
     }
-    print_message("%ld kills, %d of them within a commit; at most %.2f s of work was lost\n", kills,
-                  in_commit, most_lost);
+    print_message("%ld kills, %d of them with a journal left; at most %.2f s of work was lost\n",
+                  kills, journals, most_lost);
     assert_true(most_lost <= 2);
     test_expect(0, CAMPAIGN_SETTINGS " " TUNE " " CAMPAIGN_FLAGS);
     check_finished_campaign();
@@ -226,7 +226,7 @@ static void sixteen_writers_and_sixteen_readers_all_succeed(void **state)
     const test_output run =
         test_expect(0, "for i in $(seq 16); do\n"
                        "  { " TUNE " --jobs 1 --problem n=${i}00,${i}01,${i}02 >w$i 2>&1 || cat "
-                                   "w$i; } & writers=\"$writers $!\"\n"
+                       "w$i; } & writers=\"$writers $!\"\n"
                        "  until [ -e written ]; do\n"
                        "    tune best scripted n=1024 >r$i 2>&1 && grep -q 'match: exact' r$i || "
                        "cat r$i; sleep 0.1\n"

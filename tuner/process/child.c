@@ -72,8 +72,8 @@ ktune_status kt_child_start_wrapped(kt_child *out, const char *role, const kt_wr
                                     ktune_error *err)
 {
     char self[PATH_MAX];
-    const char *arguments[KT_MAX_WRAPPER_WORDS + 3] = {0};
-    size_t count = 0;
+    const char *arguments[KT_MAX_WRAPPER_WORDS + 3] = {wrapper->command[0]};
+    size_t count = 1;
     if (!realpath(SELF, self))
         return kt_fail(err, KTUNE_ERROR_IO, "cannot find tune's own file: %s", strerror(errno));
     for (; count < KT_MAX_WRAPPER_WORDS && wrapper->command[count]; count++)
@@ -123,13 +123,15 @@ static void *end_at_hang_up(void *unused)
 
 int kt_child_settle_in(const char *role)
 {
-    /* Under a wrapper the tuner is not the parent, and only the socket tells of its death. */
+    /*
+     * If the parent has died already, the first read from the socket says so. Under a wrapper the
+     * tuner is not the parent, and only the socket ever tells of its death.
+     */
     pthread_t watcher;
-    if (!kt_same(program_invocation_name, role) &&
-        pthread_create(&watcher, NULL, end_at_hang_up, NULL) == 0)
+    if (kt_same(program_invocation_name, role))
+        prctl(PR_SET_PDEATHSIG, SIGKILL);
+    else if (pthread_create(&watcher, NULL, end_at_hang_up, NULL) == 0)
         pthread_detach(watcher);
-    /* If the parent has died already, the first read from the socket says so. */
-    prctl(PR_SET_PDEATHSIG, SIGKILL);
     prctl(PR_SET_NAME, role);
     return STDIN_FILENO;
 }
