@@ -71,7 +71,8 @@ static ktune_status check_steps(checker *c, const kt_steps *steps, const kt_poin
     KT_TRY(KT_GOT(label, c->err));
     const ktune_status status = kt_recipe_make(&recipe, c->space, steps, point, scratch, c->err);
     if (status == KTUNE_ERROR_INVALID)
-        kt_error_append(c->err, " (at %s %s)", kt_problem_label(point, c->space, scratch), label);
+        kt_error_append(c->err, " (at %s%s%s)", kt_problem_label(point, c->space, scratch),
+                        c->space->key_count > 0 && label[0] != '\0' ? " " : "", label);
     if (status != KTUNE_OK || !c->pool || recipe.program.kernels.count == 0 ||
         kt_pool_knows(c->pool, &recipe.program))
         return status;
