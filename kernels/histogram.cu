@@ -1,67 +1,105 @@
 /*
- * How often each value occurs in an array of bytes. Each block counts its tiles in shared memory,
- * and then adds its table to the result.
+ * How many samples fall into each of some even bins, in three stages:
+ *
+ *   load    each thread finds the bins of its share of the samples   stream.cuh, bins.cuh
+ *   count   each block counts them in a table of its own             tables.cuh
+ *   finish  each block adds its table to the result                  counts.cuh
+ *
+ * If the bins do not fit in one table, each row of the grid reads all samples for a part of them.
  */
+#include "bins.cuh"
 #include "histogram_reference.cuh"
-#include "stream.cuh"
+#include "tables.cuh"
 
-constexpr int BINS = 256;
+/* With `runs`, a thread adds up its samples until the bin changes, which spares atomics. */
+enum class Merge { none, runs };
 
-/*
- * COPIES counters for each bin, side by side, shared out among a warp's lanes. With 32 copies and
- * no padding every lane has a bank of its own, so no data can cause a conflict. Fewer copies are
- * quicker to clear and to add up.
- */
-template <int BLOCK, int COPIES, int PAD>
-struct Table {
-    static constexpr int ROW = COPIES + PAD;
-    unsigned counters[BINS * ROW];
+/* Counts a thread's samples. */
+template <typename T, typename Table, Merge MERGE>
+struct Counter {
+    /* Bytes are counted by their value, and only the 256 totals are put into bins. */
+    static constexpr bool COUNTS_VALUES = sizeof(T) == 1;
+    const Bins<T> bins;
+    Table table;
+    unsigned run_bin = 0;
+    unsigned run_length = 0;
 
-    __device__ void clear()
+    __device__ static Table table_for(Counts counts)
     {
-        for (int i = threadIdx.x; i < BINS * ROW; i += BLOCK)
-            counters[i] = 0;
+        const unsigned size = COUNTS_VALUES ? 256 : (counts.bins + gridDim.y - 1) / gridDim.y;
+        return {{counts, COUNTS_VALUES ? 0 : blockIdx.y * size, size}};
+    }
+
+    __device__ void add(unsigned bin)
+    {
+        if constexpr (MERGE == Merge::runs) {
+            if (bin != run_bin) {
+                table.add(run_bin, run_length);
+                run_length = 0;
+            }
+            run_bin = bin;
+            run_length++;
+        } else {
+            table.add(bin, 1);
+        }
     }
 
     template <int SIZE>
-    __device__ void take(const unsigned char (&samples)[SIZE])
+    __device__ void take(const T (&samples)[SIZE], long long)
     {
-        unsigned *const own_copy = counters + threadIdx.x % COPIES;
+        unsigned found[SIZE];
+        if constexpr (!COUNTS_VALUES)
+            bins.find(found, samples);
 #pragma unroll
         for (int i = 0; i < SIZE; i++)
-            atomicAdd(own_copy + samples[i] * ROW, 1U);
+            add(COUNTS_VALUES ? unsigned(samples[i]) : found[i]);
     }
 
-    /* Neighbouring threads start at different copies, or they would all meet in one bank. */
-    __device__ unsigned total(unsigned bin) const
+    __device__ void end_run()
     {
-        const unsigned start = PAD == 0 ? bin * COPIES / WARP_SIZE : 0;
-        unsigned sum = 0;
-#pragma unroll
-        for (unsigned copy = 0; copy < COPIES; copy++)
-            sum += counters[bin * ROW + (start + copy) % COPIES];
-        return sum;
+        if (MERGE == Merge::runs)
+            table.add(run_bin, run_length);
+    }
+
+    __device__ void hand_in() const
+    {
+#pragma unroll 1
+        for (unsigned i = threadIdx.x; i < table.size; i += blockDim.x) {
+            unsigned bin[] = {table.first + i};
+            if constexpr (COUNTS_VALUES)
+                bins.find(bin, {T(i)});
+            if (const unsigned total = table.total(i))
+                table.counts.add(bin[0], total);
+        }
     }
 };
 
-/*
- * WIDTH is the bytes of a load. `counts` must be zero beforehand, unless there is just one block.
- * Shared counters have 32 bits, so the grid must leave each block fewer than 2^32 samples.
- */
-template <int BLOCK, int WIDTH, int UNROLL, int COPIES, int PAD>
-__global__ void __launch_bounds__(BLOCK)
-    histogram(const unsigned char *samples, long long n, unsigned long long *counts)
+/* With `passes`, the kernel zeroes the counts itself; without, they must be zero beforehand. */
+template <typename Input, typename Table, Merge MERGE>
+__global__ void __launch_bounds__(Input::BLOCK, 1024 / Input::BLOCK)
+    histogram(const typename Input::Element *samples, long long n, int prefetches, double low,
+              double high, unsigned *words, unsigned bins, unsigned width, unsigned *passes)
 {
-    __shared__ Table<BLOCK, COPIES, PAD> table;
-    table.clear();
+    using Own = Counter<typename Input::Element, Table, MERGE>;
+    admit_successor();
+    const Input input(samples, n);
+    if (prefetches)
+        input.prefetch();
+    const Counts counts = {words, bins, width};
+    const Gate gate = {passes};
+    Own counter = {{low, high, bins}, Own::table_for(counts)};
+    counter.table.clear();
+    await_predecessor();
+
+    if (passes && gate.is_keeper())
+        counts.clear(threadIdx.x, Input::BLOCK);
     __syncthreads();
-    stream<WIDTH, BLOCK, UNROLL>(samples, n, table);
+    if (passes)
+        gate.open();
+    input.feed(counter);
+    counter.end_run();
+    if (passes)
+        gate.pass();
     __syncthreads();
-    for (unsigned bin = threadIdx.x; bin < BINS; bin += BLOCK) {
-        const unsigned long long total = table.total(bin);
-        if (gridDim.x == 1)
-            counts[bin] = total;
-        else if (total > 0)
-            atomicAdd(counts + bin, total);
-    }
+    counter.hand_in();
 }

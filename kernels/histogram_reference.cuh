@@ -1,19 +1,83 @@
-/* What the tuner checks histograms against. It shares no code with the kernel that it checks. */
+/* What the tuner checks histograms against, and on. It shares no code with the kernel it checks. */
 #pragma once
+
+#include "test_data.cuh"
 
 namespace reference
 {
 
-/* Each thread counts alone, in 64 bits. `counts` must be zero beforehand. */
-template <typename T, int BINS>
-__global__ void count(const T *samples, long long n, unsigned long long *counts)
+__device__ inline double edge(unsigned i, double low, double high, unsigned bins)
 {
-    unsigned long long own[BINS] = {};
-    for (long long i = blockIdx.x * blockDim.x + threadIdx.x; i < n; i += gridDim.x * blockDim.x)
-        own[samples[i]]++;
-    for (int bin = 0; bin < BINS; bin++)
-        if (own[bin] > 0)
-            atomicAdd(counts + bin, own[bin]);
+    return i >= bins ? high : low + i * (high - low) / bins;
+}
+
+/*
+ * Each row of the grid lists the edges of up to SPAN bins, and looks every sample up in that list.
+ * The counts have `width` bytes each, and must be zero beforehand.
+ */
+template <typename T, int SPAN>
+__global__ void count(const T *samples, long long n, double low, double high, unsigned *counts,
+                      unsigned bins, unsigned width)
+{
+    __shared__ double edges[SPAN + 1];
+    __shared__ unsigned own[SPAN + 1];
+    const unsigned first = blockIdx.y * SPAN;
+    const unsigned span = min(SPAN, bins - first);
+    for (unsigned i = threadIdx.x; i <= span; i += blockDim.x) {
+        edges[i] = fmin(edge(first + i, low, high, bins), high);
+        own[i] = 0;
+    }
+    __syncthreads();
+    FOR_EACH_INDEX (i, n) {
+        const double x = samples[i];
+        if (!(edges[0] <= x && x < edges[span]))
+            continue;
+        unsigned below = 0;
+        for (unsigned above = span; above - below > 1;) {
+            const unsigned middle = (below + above) / 2;
+            (edges[middle] <= x ? below : above) = middle;
+        }
+        atomicAdd(own + below, 1);
+    }
+    __syncthreads();
+    for (unsigned i = threadIdx.x; i < span; i += blockDim.x)
+        if (width == 8)
+            atomicAdd(reinterpret_cast<unsigned long long *>(counts) + first + i, own[i]);
+        else
+            atomicAdd(counts + first + i, own[i]);
+}
+
+/*
+ *   skewed    three random numbers ANDed: of 256 bins, the first gets a third
+ *   mixed     a third of the array each: uniform, skewed and constant
+ *   awkward   on the edges and just beside them, outside the range, infinite and NaN
+ */
+enum class Data { uniform, skewed, constant, mixed, awkward };
+
+template <typename T>
+__device__ T awkward_sample(unsigned long long bits, double low, double high, unsigned bins)
+{
+    const double on_edge = edge(unsigned(bits >> 32) % (bins + 1), low, high, bins);
+    const int step = int(bits % 3) - 1;
+    if constexpr (IS_WHOLE<T>)
+        return T((long long)on_edge + step);
+    else if (bits % 16 == 0)
+        return step * T(infinity());
+    else
+        return step == 0 ? T(on_edge) : nextafter(T(on_edge), step * T(infinity()));
+}
+
+template <typename T, Data DATA>
+__global__ void fill(T *out, long long n, double low, double high, unsigned bins)
+{
+    FOR_EACH_INDEX (i, n) {
+        const Data data = DATA != Data::mixed ? DATA : Data((3 * i >= n) + (3 * i >= 2 * n));
+        unsigned long long bits = data == Data::constant ? 0x4CCCCCCCCCCCCCCC : random_bits(i);
+        if (data == Data::skewed)
+            bits &= random_bits(i + n) & random_bits(i + 2 * n);
+        const double x = low + (bits >> 11) * 0x1p-53 * (high - low);
+        out[i] = DATA == Data::awkward ? awkward_sample<T>(bits, low, high, bins) : T(x);
+    }
 }
 
 } // namespace reference

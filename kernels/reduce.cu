@@ -1,68 +1,50 @@
 /*
- * The sum of an array, in one launch. Each block adds up its tiles and takes a ticket; the block
- * with the last ticket adds up the blocks' sums. Nothing depends on the order in which blocks
- * finish, so one launch shape gives the same bits every time.
+ * An array reduced to one value, in three stages:
+ *
+ *   load     each thread takes in its share of the array              stream.cuh, operators.cuh
+ *   combine  each block combines its threads' values                  block_reduce.cuh
+ *   finish   one block collects the blocks' values and combines them  gather.cuh
+ *
+ * Nothing depends on the order in which blocks run, so one launch gives the same bits every time.
  */
-#include "block_sum.cuh"
+#include "gather.cuh"
+#include "operators.cuh"
 #include "reduce_reference.cuh"
-#include "stream.cuh"
 
-template <typename T>
-struct Adder {
-    T sum = 0;
+template <typename Op>
+struct Accumulator {
+    typename Op::Value value = Op::identity();
 
-    /* A pack is added up on its own first: that rounds less, and shortens the chain of adds. */
-    template <int SIZE>
-    __device__ void take(const T (&items)[SIZE])
+    template <typename T, int SIZE>
+    __device__ void take(const T (&items)[SIZE], long long index)
     {
-        T part = items[0];
-#pragma unroll
-        for (int i = 1; i < SIZE; i++)
-            part += items[i];
-        sum += part;
+        value = Op::absorb(value, items, index);
     }
 };
 
-/* Publish thread 0's `sum`. True in every thread of the block that does so last. */
-template <typename T>
-__device__ bool hand_in(T sum, T *block_sums, unsigned *ticket)
+/* Asking for 1,024 threads an SM leaves each 64 registers, with which all its loads overlap. */
+template <typename Op, typename Input, Finish FINISH, int PAD,
+          template <typename, int> class Gather>
+__global__ void __launch_bounds__(Input::BLOCK, 1024 / Input::BLOCK)
+    reduce(const typename Input::Element *elements, long long n, int prefetches,
+           typename Op::Result *result, gather::Slot *scratch, gather::Slot *state)
 {
-    bool is_last = false;
-    if (threadIdx.x == 0) {
-        block_sums[blockIdx.x] = sum;
-        __threadfence();
-        /* atomicInc wraps, which leaves the ticket at zero for the next launch. */
-        is_last = atomicInc(ticket, gridDim.x - 1) == gridDim.x - 1;
-        if (is_last)
-            __threadfence();
-    }
-    return __syncthreads_or(is_last);
-}
+    constexpr int BLOCK = Input::BLOCK;
+    admit_successor();
+    const Input input(elements, n);
+    if (prefetches)
+        input.prefetch();
+    await_predecessor();
 
-/* This thread's share of the blocks' sums. They are read from L2, which all blocks see alike. */
-template <int BLOCK, typename T>
-__device__ T collect(const T *block_sums)
-{
-    T sum = 0;
-#pragma unroll 4
-    for (unsigned block = threadIdx.x; block < gridDim.x; block += BLOCK)
-        sum += __ldcg(block_sums + block);
-    return sum;
-}
-
-/* `block_sums` has room for one value a block. `*ticket` is zero before, and again after. */
-template <typename T, int BLOCK, int UNROLL, int PAD, Finish FINISH>
-__global__ void __launch_bounds__(BLOCK)
-    reduce(const T *input, long long n, T *result, T *block_sums, unsigned *ticket)
-{
-    Adder<T> adder;
-    stream<16, BLOCK, UNROLL>(input, n, adder);
-    T sum = block_sum<BLOCK, PAD, FINISH>(adder.sum);
+    Accumulator<Op> own;
+    input.feed(own);
+    auto value = reduce_block<Op, BLOCK, PAD, FINISH>(own.value);
     if (gridDim.x > 1) {
-        if (!hand_in(sum, block_sums, ticket))
+        Gather<Op, BLOCK> blocks(scratch, state);
+        if (!blocks.hand_in(value))
             return;
-        sum = block_sum<BLOCK, PAD, FINISH>(collect<BLOCK>(block_sums));
+        value = reduce_block<Op, BLOCK, PAD, FINISH>(blocks.collect());
     }
     if (threadIdx.x == 0)
-        *result = sum;
+        *result = Op::result(value);
 }

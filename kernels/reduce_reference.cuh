@@ -1,14 +1,31 @@
-/* What the tuner checks sums against. It shares no code with the kernel that it checks. */
+/*
+ * What the tuner checks reductions against, and on. It shares no code with the kernel it checks.
+ *
+ * One launch of `survey` has each of its threads sum up a share of the array; `merge` and then
+ * `conclude` bring those summaries down to one.
+ */
 #pragma once
+
+#include "test_data.cuh"
 
 namespace reference
 {
 
-/* A double that carries its own rounding errors along (Knuth's two-sum): about 100 bits in all. */
-struct Sum {
-    double high = 0;
-    double low = 0;
+enum class Op { sum, min, max, argmin, argmax };
 
+__device__ constexpr bool seeks_max(Op op)
+{
+    return op == Op::max || op == Op::argmax;
+}
+
+struct Summary {
+    double high = 0; /* a sum of reals, with its rounding errors in `low`: about 100 bits in all */
+    double low = 0;
+    double magnitude = 0;
+    unsigned long long whole = 0; /* a sum of integers */
+    long long place = -1;         /* of the extreme */
+
+    /* Knuth's two-sum. */
     __device__ void add(double term)
     {
         const double rounded = high + term;
@@ -17,30 +34,75 @@ struct Sum {
         high = rounded;
     }
 
-    /* After an infinity, `low` is NaN. */
-    __device__ double value() const
+    template <Op OP, typename T>
+    __device__ void consider(const T *input, long long other)
     {
-        return isfinite(high) ? high + low : high;
+        if (other < 0 || place < 0) {
+            place = max(place, other);
+            return;
+        }
+        const bool is_tie = input[other] == input[place];
+        if (is_tie ? other < place : seeks_max(OP) == (input[other] > input[place]))
+            place = other;
     }
 };
 
-/*
- * Thread t of the grid's `threads` gets the sum of terms t, t + threads, ..., and likewise the sum
- * of the magnitudes. Launches with fewer and fewer threads, down to one, give the totals.
- */
-template <typename In, typename Out>
-__global__ void fold(const In *terms, const In *magnitudes, long long n, Out *sums,
-                     double *magnitude_sums)
+template <typename T, Op OP>
+__global__ void survey(const T *input, long long n, Summary *summaries)
 {
-    const unsigned thread = blockIdx.x * blockDim.x + threadIdx.x;
-    Sum sum;
-    double magnitude = 0;
-    for (long long i = thread; i < n; i += gridDim.x * blockDim.x) {
-        sum.add(terms[i]);
-        magnitude += fabs(double(magnitudes[i]));
+    Summary own;
+    FOR_EACH_INDEX (i, n) {
+        if constexpr (OP != Op::sum) {
+            own.consider<OP>(input, i);
+        } else if constexpr (IS_WHOLE<T>) {
+            own.whole += input[i];
+        } else {
+            own.add(double(input[i]));
+            own.magnitude += fabs(double(input[i]));
+        }
     }
-    sums[thread] = Out(sum.value());
-    magnitude_sums[thread] = magnitude;
+    summaries[blockIdx.x * blockDim.x + threadIdx.x] = own;
+}
+
+/* Thread t puts summaries t, t + threads, ... together, in the place of the first. */
+template <typename T, Op OP>
+__global__ void merge(const T *input, Summary *summaries, long long count)
+{
+    Summary own;
+    FOR_EACH_INDEX (i, count) {
+        own.add(summaries[i].high);
+        own.low += summaries[i].low;
+        own.magnitude += summaries[i].magnitude;
+        own.whole += summaries[i].whole;
+        own.consider<OP>(input, summaries[i].place);
+    }
+    summaries[blockIdx.x * blockDim.x + threadIdx.x] = own;
+}
+
+/* The value that no other exceeds; or else, that exceeds no other. */
+template <typename T>
+__device__ T limit(bool is_highest)
+{
+    if constexpr (!IS_WHOLE<T>)
+        return T(is_highest ? infinity() : -infinity());
+    else if constexpr (T(-1) > 0)
+        return is_highest ? T(-1) : 0;
+    else
+        return T((1ULL << (8 * sizeof(T) - 1)) - is_highest);
+}
+
+template <typename T, Op OP, typename Result>
+__global__ void conclude(const T *input, const Summary *all, Result *result, double *magnitude)
+{
+    *magnitude = all->magnitude;
+    if constexpr (OP == Op::argmin || OP == Op::argmax)
+        *result = all->place;
+    else if constexpr (OP != Op::sum)
+        *result = all->place < 0 ? limit<T>(OP == Op::min) : input[all->place];
+    else if constexpr (IS_WHOLE<T>)
+        *result = all->whole;
+    else /* after an infinity, `low` is NaN */
+        *result = isfinite(all->high) ? all->high + all->low : all->high;
 }
 
 /*
@@ -50,11 +112,33 @@ __global__ void fold(const In *terms, const In *magnitudes, long long n, Out *su
 template <typename T>
 __global__ void fill_summable(T *out, long long n)
 {
-    for (long long i = blockIdx.x * blockDim.x + threadIdx.x; i < n; i += gridDim.x * blockDim.x) {
-        unsigned long long bits = (i + 1) * 0x9E3779B97F4A7C15ULL;
-        bits = (bits ^ (bits >> 31)) * 0xBF58476D1CE4E5B9ULL;
-        out[i] = T(2 * int(bits >> 58) - 63);
+    FOR_EACH_INDEX (i, n)
+        out[i] = T(2 * int(random_bits(i) >> 58) - 63);
+}
+
+/* A power of two is the edge of every tile that is not larger. */
+enum class Spot { first, last, after_edge, before_edge_and_last };
+
+/* Numbers from 32 to 95, and at the spot one that is beyond them all. */
+template <typename T, Op OP, Spot SPOT>
+__global__ void fill_planted(T *out, long long n)
+{
+    const long long edge = n < 2 ? 0 : 1LL << (63 - __clzll(n - 1));
+    FOR_EACH_INDEX (i, n) {
+        const bool is_spot = SPOT == Spot::first        ? i == 0
+                             : SPOT == Spot::last       ? i == n - 1
+                             : SPOT == Spot::after_edge ? i == edge
+                                                        : i == edge - 1 || i == n - 1;
+        out[i] = T(is_spot ? (seeks_max(OP) ? 100 : 1) : 32 + int(random_bits(i) >> 58));
     }
+}
+
+/* The largest terms that a sum can get; for the other operators, a tie of their worst value. */
+template <typename T, Op OP>
+__global__ void fill_limit(T *out, long long n)
+{
+    FOR_EACH_INDEX (i, n)
+        out[i] = limit<T>(!seeks_max(OP));
 }
 
 } // namespace reference

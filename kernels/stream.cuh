@@ -4,77 +4,147 @@
  */
 #pragma once
 
+#include "pack.cuh"
+
 constexpr int WARP_SIZE = 32;
 
-template <int BYTES>
-struct Word;
+/* With `ahead`, the next tile is on its way into registers while this one is used. */
+enum class Fetch { direct, ahead };
 
-template <>
-struct Word<1> {
-    using Type = unsigned char;
-};
-
-template <>
-struct Word<16> {
-    using Type = uint4;
-};
-
-/* The elements that one load of BYTES brings. */
-template <typename T, int BYTES>
-struct Pack {
-    static constexpr int SIZE = BYTES / sizeof(T);
-    T items[SIZE];
-
-    __device__ static Pack load(const T *aligned, long long index)
-    {
-        const auto word =
-            __ldg(reinterpret_cast<const typename Word<BYTES>::Type *>(aligned) + index);
-        Pack pack;
-        memcpy(&pack, &word, BYTES);
-        return pack;
-    }
-};
-
-/* All of a tile's loads are issued before the first is used, so that their latencies overlap. */
-template <int BYTES, int BLOCK, int UNROLL, bool IS_WHOLE, typename T, typename Sink>
-__device__ void stream_tile(const T *tile, int pack_count, Sink &sink)
+/* A tile is UNROLL loads of WIDTH bytes by each of BLOCK threads. */
+template <typename T, int BLOCK_, int WIDTH, int UNROLL, Cache CACHE, Fetch FETCH>
+class Stream
 {
-    Pack<T, BYTES> packs[UNROLL];
-#pragma unroll
-    for (int k = 0; k < UNROLL; k++)
-        if (IS_WHOLE || k * BLOCK + threadIdx.x < pack_count)
-            packs[k] = Pack<T, BYTES>::load(tile + threadIdx.x * Pack<T, BYTES>::SIZE, k * BLOCK);
-#pragma unroll
-    for (int k = 0; k < UNROLL; k++)
-        if (IS_WHOLE || k * BLOCK + threadIdx.x < pack_count)
-            sink.take(packs[k].items);
-}
-
-/*
- * Give each of the n elements to one thread's `sink.take(const T (&)[SIZE])`, mostly a pack at a
- * time. Which thread gets which depends only on the launch, n, and the pointer's alignment.
- */
-template <int BYTES, int BLOCK, int UNROLL, typename T, typename Sink>
-__device__ void stream(const T *input, long long n, Sink &sink)
-{
-    constexpr int PACK = Pack<T, BYTES>::SIZE;
-    constexpr int TILE = BLOCK * UNROLL * PACK;
-    static_assert(BLOCK >= 2 * PACK, "one block takes all the loose elements at once");
+  public:
+    using Element = T;
+    static constexpr int BLOCK = BLOCK_;
 
     /* A head up to the first aligned address, a body of whole packs, and a tail. */
-    const int head = min(n, (long long)(-reinterpret_cast<size_t>(input) % BYTES / sizeof(T)));
-    const int tail = (n - head) % PACK;
-    const long long body_end = n - tail;
-
-    long long at = head + (long long)blockIdx.x * TILE;
-#pragma unroll 1
-    for (; at + TILE <= body_end; at += (long long)gridDim.x * TILE)
-        stream_tile<BYTES, BLOCK, UNROLL, true>(input + at, 0, sink);
-    if (at < body_end)
-        stream_tile<BYTES, BLOCK, UNROLL, false>(input + at, int(body_end - at) / PACK, sink);
-
-    if (blockIdx.x == 0 && threadIdx.x < head + tail) {
-        const T loose[] = {input[threadIdx.x < head ? threadIdx.x : body_end - head + threadIdx.x]};
-        sink.take(loose);
+    __device__ Stream(const T *input, long long n)
+        : input(input),
+          head(min(n, (long long)(-reinterpret_cast<size_t>(input) % WIDTH / sizeof(T)))),
+          tail(unsigned(n - head) % PACK), body_end(n - tail)
+    {
     }
-}
+
+    /*
+     * Ask L2 for the block's first tile. This reads no value and L2 sees every write, so it may
+     * come before a dependent launch's wait: memory is then busy while the predecessor ends.
+     */
+    __device__ void prefetch() const
+    {
+#if __CUDA_ARCH__ >= 900
+        const long long at = first_tile();
+        if (WIDTH == 16 && threadIdx.x == 0 && at < body_end)
+            asm volatile("cp.async.bulk.prefetch.L2.global [%0], %1;" ::"l"(input + at),
+                         "r"(unsigned(min(body_end - at, (long long)TILE) * sizeof(T))));
+#endif
+    }
+
+    /*
+     * Give each element to one thread's `sink.take(const T (&)[SIZE], long long index)`, mostly a
+     * pack at a time. Which thread gets which depends only on the launch, n, and the alignment.
+     */
+    template <typename Sink>
+    __device__ void feed(Sink &sink) const
+    {
+        const long long at = FETCH == Fetch::ahead ? feed_ahead(sink) : feed_directly(sink);
+        if (at < body_end) {
+            Tile tile;
+            load<false>(tile, at);
+            give<false>(sink, tile, at);
+        }
+        feed_loose(sink);
+    }
+
+  private:
+    static constexpr int PACK = Pack<T, WIDTH>::SIZE;
+    static constexpr int TILE = BLOCK * UNROLL * PACK;
+    static_assert(BLOCK >= 2 * PACK, "one block takes all the loose elements at once");
+
+    struct Tile {
+        Pack<T, WIDTH> packs[UNROLL];
+    };
+
+    const T *const input;
+    const unsigned head;
+    const unsigned tail;
+    const long long body_end;
+
+    __device__ long long first_tile() const
+    {
+        return head + (long long)blockIdx.x * TILE;
+    }
+
+    __device__ static long long stride()
+    {
+        return (long long)gridDim.x * TILE;
+    }
+
+    /* Where this thread's k-th pack lies in a tile. */
+    __device__ static unsigned offset(int k)
+    {
+        return (k * BLOCK + threadIdx.x) * PACK;
+    }
+
+    /* All of a tile's loads are issued before the first is used, so their latencies overlap. */
+    template <bool IS_WHOLE>
+    __device__ void load(Tile &tile, long long at) const
+    {
+        const T *const own = input + at + offset(0);
+#pragma unroll
+        for (int k = 0; k < UNROLL; k++)
+            if (IS_WHOLE || offset(k) < unsigned(body_end - at))
+                tile.packs[k].template load<CACHE>(own + k * BLOCK * PACK);
+    }
+
+    template <bool IS_WHOLE, typename Sink>
+    __device__ void give(Sink &sink, const Tile &tile, long long at) const
+    {
+#pragma unroll
+        for (int k = 0; k < UNROLL; k++)
+            if (IS_WHOLE || offset(k) < unsigned(body_end - at))
+                tile.packs[k].give(sink, at + offset(k));
+    }
+
+    /* These two feed the block's whole tiles, and return where its next would start. */
+    template <typename Sink>
+    __device__ long long feed_directly(Sink &sink) const
+    {
+        long long at = first_tile();
+#pragma unroll 1
+        for (Tile tile; at + TILE <= body_end; at += stride()) {
+            load<true>(tile, at);
+            give<true>(sink, tile, at);
+        }
+        return at;
+    }
+
+    template <typename Sink>
+    __device__ long long feed_ahead(Sink &sink) const
+    {
+        long long at = first_tile();
+        if (at + TILE > body_end)
+            return at;
+        Tile tile;
+        load<true>(tile, at);
+#pragma unroll 1
+        for (Tile next; at + stride() + TILE <= body_end; at += stride()) {
+            load<true>(next, at + stride());
+            give<true>(sink, tile, at);
+            tile = next;
+        }
+        give<true>(sink, tile, at);
+        return at + stride();
+    }
+
+    template <typename Sink>
+    __device__ void feed_loose(Sink &sink) const
+    {
+        if (blockIdx.x == 0 && threadIdx.x < head + tail) {
+            const long long index = threadIdx.x + (threadIdx.x < head ? 0 : body_end - head);
+            const T loose[] = {input[index]};
+            sink.take(loose, index);
+        }
+    }
+};

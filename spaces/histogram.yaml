@@ -1,53 +1,104 @@
-# Bytes, counted into 256 bins.
+# Samples, counted into even bins over a range.
 name: histogram
 source: ../kernels/histogram.cu
 
+# With no flags, the commonest case is tuned. The constraints list the other types and data.
 problem:
   type: {values: [u8], default: u8}
-  bins: {values: [256], match: exact, default: 256}
+  data: {values: [mixed], default: mixed}
+  bins: {values: [256], default: 256}
+  count_bytes: {values: [4], default: 4}
   n: [4Ki, 64Ki, 1Mi, 4Mi, 16Mi, 100Mi, 1Gi]
 
 # The textbook kernel is block=256 width=1 unroll=1 copies=1 pad=0 items=1 blocks_per_sm=2.
 params:
-  block: [128, 256, 512, 1024]
+  block: [256, 512, 1024]
   width: [16, 1]  # bytes of a load
   unroll: [1, 2, 4]  # loads that a thread has in flight
-  copies: [1, 2, 4, 8, 16, 32]  # of the table in shared memory
-  pad: {values: [0, 1], when: copies > 1}
+  fetch: [direct, ahead]
+  cache: [normal, streaming]
+  table: [shared, narrow, global]
+  copies: {values: [1, 4, 8, 16, 32], when: table == "shared"}  # of the table
+  pad: {values: [0, 1], when: 1 < copies < 32}
+  merge: {values: [none, runs], when: table != "shared" or gpu.cc < 80}
+  zero: {values: [inside, kernel], when: bins > 4096}
   items: [1, 2, 4, 8, 16]  # loads that a thread makes, unless blocks_per_sm leaves it more
   blocks_per_sm: [1, 2, 4, 8]
+  pdl: {values: [false, true], when: gpu.cc >= 90}
+  prefetch: {values: [false, true], when: pdl}
 
 let:
-  wanted: min(ceil_div(n, width * block * items), gpu.sms * blocks_per_sm)
+  slots: 256 if type == "u8" else bins
+  slot_bytes: 4 * (copies + pad) if table == "shared" else 0 if table == "global" else 2
+  parts: max(1, ceil_div(slots * slot_bytes, gpu.max_shared - 64))
+  wanted: min(ceil_div(n, width // sizeof(type) * block * items), gpu.sms * blocks_per_sm // parts)
   grid: max(1, wanted, ceil_div(n, 2^31))  # so that no 32-bit counter wraps
 
 constraints:
-  - type == "u8" and bins == 256
-  - unroll <= items
-  - width == 16 or items == copies == 1  # byte loads are here only for comparison
+  - type in ["u8", "u16", "i32", "f32", "f64"]
+  - data in ["mixed", "uniform", "skewed", "constant"]
+  - 1 <= bins <= 2^27
+  - count_bytes == 8 or count_bytes == 4 and n < 2^32
+  - unroll <= items <= 4 * unroll
+  # Byte loads are here for comparison, and so come without the other options.
+  - width == 16 or type == "u8" and items == copies == 1 and fetch == "direct" and cache == "normal"
+  - table == "shared" or type != "u8" and bins > 4096 and zero == "kernel"
+  - parts <= (8 if copies == 1 else 1)
 
-default: {block: 512, width: 16, unroll: 2, copies: 8, items: 2, blocks_per_sm: 2}
+default:
+  - {block: 1024, unroll: 2, fetch: ahead, copies: 16, items: 2, blocks_per_sm: 1, pdl: true}
+  - {block: 1024, unroll: 2, fetch: ahead, copies: 1, items: 4, blocks_per_sm: 1, pdl: true}
+  - {block: 256, unroll: 2, table: global, merge: runs, zero: kernel, items: 2, blocks_per_sm: 4}
 
 args:
-  samples: {type: u8, count: n, role: in, fill: random}
+  samples:
+    type: "{type}"
+    count: n
+    role: in
+    fill: &fill
+      kernel: reference::fill<{type}, reference::Data::{data}>
+      grid: 1024
+      block: 256
+      args: [samples, count, low, high, bin_count]
   count: {type: i64, value: n}
-  counts: {type: u64, count: bins, role: out}
+  low: {type: f64, role: in, value: -1.5e9 if type == "i32" else 0 if sizeof(type) < 4 else -1}
+  high:
+    type: f64
+    role: in
+    value: 1.5e9 if type == "i32" else 256^sizeof(type) if sizeof(type) < 4 else 1.3
+  counts: {type: u32, count: bins * count_bytes // 4, align: count_bytes, role: out}
+  bin_count: {type: u32, value: bins}
+  counter_width: {type: u32, value: count_bytes}
+  prefetches: {type: i32, value: 1 if prefetch else 0}
+  passes: {type: u32, count: 1, role: state, when: zero == "inside"}
 
 launch:
-  - {zero: counts, when: grid > 1}
-  - kernel: histogram<{block}, {width}, {unroll}, {copies}, {pad}>
-    grid: grid
+  - kernel: clear_counts
+    when: zero == "kernel"
+    grid: min(ceil_div(bins, 1024), 4 * gpu.sms)
+    block: 256
+    pdl: pdl and gpu.cc >= 90
+    args: [counts, bin_count, counter_width]
+  - kernel: >-
+      histogram<Stream<{type}, {block}, {width}, {unroll}, Cache::{cache}, Fetch::{fetch}>,
+      table::{table}<{copies}, {pad}>, Merge::{merge}>
+    grid: [grid, parts]
     block: block
-    args: [samples, count, counts]
+    shared_bytes: round_up(ceil_div(slots, parts) * slot_bytes, 16)
+    pdl: pdl and gpu.cc >= 90
+    args: [samples, count, prefetches, low, high, counts, bin_count, counter_width, passes]
 
 verify:
   reference:
     - zero: counts
-    - kernel: reference::count<u8, 256>
-      grid: gpu.sms
-      block: 128
-      args: [samples, count, counts]
+    - kernel: reference::count<{type}, 4000>
+      grid: [2 * gpu.sms, "ceil_div(bins, 4000)"]
+      block: 1024
+      args: [samples, count, low, high, counts, bin_count, counter_width]
   cases:
-    - fill: {samples: 255}
+    - fill: {samples: {<<: *fill, kernel: "reference::fill<{type}, reference::Data::awkward>"}}
+    # So many in one bin wrap a narrow counter in every block.
+    - problem: {n: 2^26, count_bytes: 8}
+      fill: {samples: {<<: *fill, kernel: "reference::fill<{type}, reference::Data::constant>"}}
 
-bytes: n
+bytes: n * sizeof(type)

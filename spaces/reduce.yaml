@@ -1,73 +1,117 @@
-# The sum of an array.
+# The sum, the least or the greatest of an array, or the place of that.
 name: reduce
 source: ../kernels/reduce.cu
 
+# With no flags, the commonest case is tuned. The constraints list the other types and operators.
 problem:
-  type: {values: [f32, f64], default: f32}
+  type: {values: [f32], default: f32}
   op: {values: [sum], default: sum}
   n: [2^10, 2^13, 2^16, 2^20, 2^22, 2^24, 2^28]
 
 params:
   block: [64, 128, 256, 512, 1024]
   unroll: [1, 2, 4, 8]  # 16-byte loads that a thread has in flight
+  fetch: [direct, ahead]
+  cache: [normal, streaming]
   finish: [shuffle, warp_tail, shared]
-  pad: {values: [0, 1], when: finish != "shuffle"}
-  items: [1, 2, 4, 8, 16, 32]  # loads that a thread makes, unless blocks_per_sm leaves it more
-  blocks_per_sm: [1, 2, 4, 8, 16, 32]
+  gather: [mailbox, ticket]
+  pad: {values: [0, 1], when: finish != "shuffle" and gather == "ticket"}
+  items: [1, 2, 4, 8, 16]  # loads that a thread makes, unless blocks_per_sm leaves it more
+  blocks_per_sm: [1, 2, 4, 8, 32]
+  pdl: {values: [false, true], when: gpu.cc >= 90}
+  prefetch: {values: [false, true], when: pdl}
 
 let:
+  is_real: type in ["f16", "bf16", "f32", "f64"]
+  summed: '"f64" if type == "f64" else "f32" if is_real else "u64" if type == "u8" else "i64"'
+  result_type: summed if op == "sum" else type if op in ["min", "max"] else "i64"
+  element: '"Half" if type == "f16" else "BrainFloat" if type == "bf16" else type'
+  result_element: element if result_type == type else result_type
   loads: ceil_div(n, 16 // sizeof(type))
   grid: max(1, min(ceil_div(loads, block * items), gpu.sms * blocks_per_sm))
 
 constraints:
-  - type in ["f32", "f64"] and op == "sum"
-  - unroll <= items
+  - is_real or type in ["u8", "i32", "i64"]
+  - op in ["sum", "min", "max", "argmin", "argmax"]
+  - unroll <= items <= 4 * unroll
+  # The classic one-pass kernel is here for comparison, and so comes without the other options.
+  - gather == "mailbox" or fetch == "direct" and cache == "normal" and not pdl
 
-default: {block: 256, unroll: 4, finish: shuffle, items: 4, blocks_per_sm: 8}
+default: {block: 512, unroll: 4, items: 4, blocks_per_sm: 8, pdl: true}
 
 args:
   input: {type: "{type}", count: n, role: in, fill: random}
   count: {type: i64, value: n}
-  result: {type: "{type}", count: 1, role: out}
-  block_sums: {type: "{type}", count: grid, role: scratch}
-  ticket: {type: u32, count: 1, role: state}
+  prefetches: {type: i32, value: 1 if prefetch else 0}
+  result: {type: "{result_type}", count: 1, role: out}
+  partials: {type: u64, count: 4 * grid, role: scratch}
+  state: {type: u64, count: 4 * grid, role: state}
 
   # For the reference alone.
-  many: {type: i64, value: 131072}
-  many_sums: {type: f64, count: 131072, role: scratch}
-  many_magnitudes: {type: f64, count: 131072, role: scratch}
+  summaries: {type: u64, count: 5 * 512 * 256, role: scratch}
+  many: {type: i64, value: 512 * 256}
   few: {type: i64, value: 512}
-  few_sums: {type: f64, count: 512, role: scratch}
-  few_magnitudes: {type: f64, count: 512, role: scratch}
   magnitude: {type: f64, count: 1, role: out}
 
 launch:
-  kernel: reduce<{type}, {block}, {unroll}, {pad}, Finish::{finish}>
+  kernel: >-
+    reduce<op::{op}<{element}>, Stream<{element}, {block}, 16, {unroll}, Cache::{cache}, Fetch::{fetch}>,
+    Finish::{finish}, {pad}, gather::{gather}>
   grid: grid
   block: block
-  args: [input, count, result, block_sums, ticket]
+  pdl: pdl and gpu.cc >= 90
+  args: [input, count, prefetches, result, partials, state]
 
 verify:
   reference:
-    - kernel: reference::fold<{type}, f64>
+    - kernel: reference::survey<{element}, reference::Op::{op}>
       grid: 512
       block: 256
-      args: [input, input, count, many_sums, many_magnitudes]
-    - kernel: reference::fold<f64, f64>
+      args: [input, count, summaries]
+    - kernel: &merge reference::merge<{element}, reference::Op::{op}>
       grid: 2
       block: 256
-      args: [many_sums, many_magnitudes, many, few_sums, few_magnitudes]
-    - kernel: reference::fold<f64, {type}>
+      args: [input, summaries, many]
+    - {kernel: *merge, grid: 1, block: 1, args: [input, summaries, few]}
+    - kernel: reference::conclude<{element}, reference::Op::{op}, {result_element}>
       grid: 1
       block: 1
-      args: [few_sums, few_magnitudes, few, result, magnitude]
-  rtol: 2e-6 if type == "f32" else 4e-15
+      args: [input, summaries, result, magnitude]
+  rtol: 4e-15 if type == "f64" else 2e-6
   scale: magnitude
   cases:
     # A tolerance hides a dropped tile; on these data the sum must be exact.
-    - fill:
-        input: {kernel: "reference::fill_summable<{type}>", grid: 1024, block: 256, args: [input, count]}
+    - when: op == "sum" and is_real
+      fill:
+        input: &fill
+          kernel: reference::fill_summable<{element}>
+          grid: 1024
+          block: 256
+          args: [input, count]
       rtol: 0
-    - fill: {input: {uniform: [-1, 1]}}
+    - when: is_real
+      fill: {input: {uniform: [-1, 1]}}
+    - when: op != "sum" or not is_real
+      fill: {input: {<<: *fill, kernel: "reference::fill_limit<{element}, reference::Op::{op}>"}}
+    - when: op != "sum"
+      fill:
+        input:
+          <<: *fill
+          kernel: reference::fill_planted<{element}, reference::Op::{op}, reference::Spot::first>
+    - when: op != "sum"
+      fill:
+        input:
+          <<: *fill
+          kernel: reference::fill_planted<{element}, reference::Op::{op}, reference::Spot::last>
+    - when: op != "sum"
+      fill:
+        input:
+          <<: *fill
+          kernel: reference::fill_planted<{element}, reference::Op::{op}, reference::Spot::after_edge>
+    - when: op != "sum"
+      fill:
+        input:
+          <<: *fill
+          kernel: reference::fill_planted<{element}, reference::Op::{op}, reference::Spot::before_edge_and_last>
 
 bytes: n * sizeof(type)

@@ -111,10 +111,13 @@ ktune_status kt_read_fill(kt_reader *r, kt_fill *out, const kt_node *node, size_
 static ktune_status read_scalar(kt_reader *r, kt_arg *arg, const kt_node *map)
 {
     bool used[KT_SLOT_COUNT] = {0};
-    KT_TRY(kt_read_map(r, map, "a scalar", KT_KEYS("type", "value")));
+    const kt_node *role = kt_node_find(map, "role");
+    KT_TRY(kt_read_map(r, map, "a scalar", KT_KEYS("type", "value", "role")));
+    if (role)
+        KT_TRY(kt_read_choice(r, &(size_t){0}, role, KT_KEYS("in")));
     KT_TRY(kt_read_formula(r, &arg->value, kt_node_find(map, "value")));
     kt_expr_mark_slots(arg->value.tree, used);
-    arg->is_test_data = !memchr(used, true, sizeof used);
+    arg->is_test_data = role || !memchr(used, true, sizeof used);
     return KTUNE_OK;
 }
 

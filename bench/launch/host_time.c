@@ -1,7 +1,7 @@
 /*
  * The host's time to queue a small sum. The driver's way launches the very kernels that the plan
  * would, with every argument worked out beforehand. The ways take turns, in batches that are short
- * enough never to fill the stream's queue.
+ * enough never to fill the stream's queue. None is a dependent launch, which cuLaunchKernel lacks.
  */
 #include "bench/launch/bench.h"
 
@@ -100,8 +100,8 @@ static ktune_status measure(host_time *repeated, host_time *changing, rig *r, co
 {
     KT_TRY(ktune_table_open(&r->table, db, "reduce", NULL, "type=f32 op=sum n=?", r->err));
     KT_TRY(ktune_plan_open(&r->plan, r->table, "const float *input, float *result",
-                           &(int64_t){LARGEST}, 1, 0, r->err));
-    KT_TRY(ktune_handle_open(&r->handle, db, r->err));
+                           &(int64_t){LARGEST}, 1, KTUNE_PLAN_NO_PDL, r->err));
+    KT_TRY(ktune_handle_open_with_flags(&r->handle, db, KTUNE_PLAN_NO_PDL, r->err));
     KT_TRY(KT_CUDA(r->err, cuStreamCreate, &r->stream, CU_STREAM_NON_BLOCKING));
     KT_TRY(make_ones(&r->ones, LARGEST, r->err));
     r->sum = r->ones + LARGEST;

@@ -39,7 +39,8 @@ typedef struct ktune_plan ktune_plan;
 
 /** Flags for ktune_plan_open(), to be joined with `|`. */
 typedef enum ktune_plan_flag {
-    KTUNE_PLAN_CALLER_SCRATCH = 1 /* allocate no scratch memory: see ktune_plan_set_scratch() */
+    KTUNE_PLAN_CALLER_SCRATCH = 1, /* allocate no scratch memory: see ktune_plan_set_scratch() */
+    KTUNE_PLAN_NO_PDL = 2 /* no step is a dependent launch: each starts when the last has ended */
 } ktune_plan_flag;
 
 /**
@@ -48,10 +49,10 @@ typedef enum ktune_plan_flag {
  *
  * `signature` states what each launch will pass, as a C parameter list with the space's names:
  * "float a, const float *x, float *y". It lists, in any order, each `in`, `out` and `inout` buffer
- * and each scalar whose `value` is a constant; the plan supplies the other args. A type may be
- * spelt as in C or as in a space (`f32`), and `void *` stands for a buffer of any type. A `struct`
- * may be listed, by any type name, in place of its members: "Matrix m". The plan then reads those
- * members from it, and supplies the others.
+ * and each scalar with a constant `value` or the role `in`; the plan supplies the other args. A
+ * type may be spelt as in C or as in a space (`f32`), and `void *` stands for a buffer of any type.
+ * A `struct` may be listed, by any type name, in place of its members: "Matrix m". The plan then
+ * reads those members from it, and supplies the others.
  *
  * `largest` has the largest size that will be launched, for each `?` of the table's query. The plan
  * loads every config that may serve such sizes. Each one's code comes from the table's database;

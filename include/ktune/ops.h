@@ -19,7 +19,7 @@
  * - The call queues its work on `stream` without waiting for it, and may be captured in a graph.
  * - The calling thread's context must be the handle's, or none.
  * - The first call that needs a config loads it, as ktune_plan_open() would, and may allocate
- *   memory. Later calls with the same types and count do neither.
+ *   memory. Later calls with the same types and sizes do neither.
  * - It returns KTUNE_OK; INVALID for a bad argument; UNSUPPORTED for a combination that its comment
  *   does not list; or NO_COMPILER, COMPILE, NO_MEMORY or CUDA.
  */
@@ -74,18 +74,35 @@ typedef struct ktune_handle ktune_handle;
  */
 KTUNE_API ktune_status ktune_handle_open(ktune_handle **out, const ktune_db *db, ktune_error *err);
 
+/**
+ * The same, with flags for the handle's plans: 0 or KTUNE_PLAN_NO_PDL. Any other is INVALID.
+ *
+ * Without that flag, an operation on Hopper or later may be a dependent launch. It then starts
+ * early, but waits for the kernel before it to end before it reads or writes anything. A kernel of
+ * your own that follows as a dependent launch must wait likewise before it reads the result.
+ */
+KTUNE_API ktune_status ktune_handle_open_with_flags(ktune_handle **out, const ktune_db *db,
+                                                    unsigned flags, ktune_error *err);
+
 /** Release `handle`, under the rules of ktune_plan_close(). */
 KTUNE_API void ktune_handle_close(ktune_handle *handle);
 
 /**
- * Reduce `count` elements of `input` to the one element of `result`.
+ * Reduce `count` elements of `input` to the one element of `result`, whose type must be:
  *
- *     reduction   type       result_type
- *     KTUNE_SUM   KTUNE_F32  KTUNE_F32
- *     KTUNE_SUM   KTUNE_F64  KTUNE_F64
+ *     type               KTUNE_SUM   KTUNE_MIN, _MAX   KTUNE_ARGMIN, _ARGMAX
+ *     F16, BF16, F32     F32         `type`            I64
+ *     F64                F64         F64               I64
+ *     U8                 U64         U8                I64
+ *     I32, I64           I64         `type`            I64
  *
- * The sum of nothing is 0. One handle gives the same bits each time that it sums the same values
- * at the same address; another config or GPU may round otherwise.
+ * - A sum is taken in the result's type; one of I64 wraps. One handle gives the same bits each time
+ *   that it sums the same values at the same address; another config or GPU may round otherwise.
+ * - A NaN makes a sum, a minimum and a maximum NaN, and the first is both argmin and argmax.
+ * - Infinities are values like any other. -0 and +0 are equal, and either may be the extreme.
+ * - Among equal extremes, the lowest index wins.
+ * - With no elements the sum is 0, the index is -1, and the minimum is the type's highest value
+ *   (for reals, infinity), as the maximum is its lowest.
  */
 KTUNE_API ktune_status ktune_reduce(ktune_handle *handle, void *result, ktune_type result_type,
                                     const void *input, ktune_type type, int64_t count,
@@ -96,8 +113,13 @@ KTUNE_API ktune_status ktune_reduce(ktune_handle *handle, void *result, ktune_ty
  * Count `count` elements of `samples` into `bins` even bins, from `low` up to but not including
  * `high`. All `bins` elements of `counts` are overwritten.
  *
- *     type      bins  low  high  counts_type
- *     KTUNE_U8  256   0    256   KTUNE_U64
+ * - `type` is U8, U16, I32, F32 or F64.
+ * - `counts_type` is U64; or U32 for fewer than 2^32 samples, so that no count can wrap.
+ * - `bins` is from 1 to 2^27. Up to 65,536 are counted in shared memory; far more are slower.
+ * - `low` is below `high`, and `bins * (high - low)` is finite.
+ * - Bin i holds the samples x with edge(i) <= x < edge(i + 1), where edge(bins) is `high` and any
+ *   other is `low + i * (high - low) / bins`, as C works that out in doubles.
+ * - Samples outside the range, and NaN, are left out.
  */
 KTUNE_API ktune_status ktune_histogram(ktune_handle *handle, void *counts, ktune_type counts_type,
                                        int64_t bins, const void *samples, ktune_type type,

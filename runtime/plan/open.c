@@ -81,8 +81,9 @@ static ktune_status fill(ktune_plan *plan, const int64_t *largest, size_t size_c
                          unsigned flags, ktune_error *err)
 {
     kt_visit visit;
-    if ((flags & ~(unsigned)KTUNE_PLAN_CALLER_SCRATCH) != 0)
+    if ((flags & ~(unsigned)(KTUNE_PLAN_CALLER_SCRATCH | KTUNE_PLAN_NO_PDL)) != 0)
         return kt_fail(err, KTUNE_ERROR_INVALID, "unknown flags 0x%x", flags);
+    plan->forbids_pdl = flags & KTUNE_PLAN_NO_PDL;
     KT_TRY(set_largest(plan, largest, size_count, err));
     KT_TRY(bind_to_gpu(plan, err));
     KT_TRY(kt_visit_begin(&visit, &plan->context, err));
@@ -120,12 +121,13 @@ ktune_status ktune_plan_open(ktune_plan **out, const ktune_table *table, const c
 }
 
 ktune_status kt_plan_open_lazily(ktune_plan **out, const ktune_table *table, const char *signature,
-                                 ktune_error *err)
+                                 unsigned flags, ktune_error *err)
 {
     ktune_plan *plan;
     ktune_status status = create(&plan, table, signature, err);
     if (status == KTUNE_OK) {
         plan->is_lazy = true;
+        plan->forbids_pdl = flags & KTUNE_PLAN_NO_PDL;
         plan->gpu = table->gpu;
         for (size_t i = 0; i < table->open_count; i++)
             plan->largest[i] = INT64_MAX;

@@ -40,6 +40,7 @@ struct ktune_plan {
     kt_gpu gpu;
     bool has_foreign_table; /* its answers are legal on its GPU, which is not this one */
     bool is_lazy;           /* it loads and allocates when a launch needs it */
+    bool forbids_pdl;
     int64_t largest[KT_MAX_KEYS];
     kt_signature signature;
     const char *log_path; /* NULL if KTUNE_LOG is not set */
@@ -61,7 +62,7 @@ struct ktune_plan {
  * This is for operations, whose first call should load no more than it needs.
  */
 ktune_status kt_plan_open_lazily(ktune_plan **out, const ktune_table *table, const char *signature,
-                                 ktune_error *err);
+                                 unsigned flags, ktune_error *err);
 
 /* Load code and allocate memory for sizes up to the largest, during a visit to the context. */
 ktune_status kt_plan_preload(ktune_plan *plan, bool owns_scratch, ktune_error *err);

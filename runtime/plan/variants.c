@@ -84,6 +84,8 @@ ktune_status kt_plan_load(ktune_plan *plan, const ktune_config *config, ktune_ma
     kt_point_set_params(&plan->point, space, config->values);
     KT_TRY(kt_recipe_prepare(&variant->recipe, space, &space->launch, &plan->point, &plan->arena,
                              err));
+    for (size_t i = 0; plan->forbids_pdl && i < variant->recipe.launch_count; i++)
+        variant->recipe.launches[i].step.pdl = (kt_formula){0};
     KT_TRY(kt_resizer_make(&variant->resizer, &variant->recipe, &plan->arena, err));
     KT_TRY(kt_signature_check_types(&plan->signature, &variant->recipe, err));
     KT_TRY(kt_signature_lay_out(&variant->offsets, &plan->signature, space, &plan->point,

@@ -1,6 +1,6 @@
 /*
- * Stand-ins for kernels/. They compute the same results and need the same memory and state, but
- * share no code with the real ones, which only a GPU can test.
+ * Stand-ins for kernels/: sums of f32 and f64, and histograms of bytes. They need the same memory
+ * and state as the real ones but share no code with them, which only a GPU can test.
  */
 #include "tests/fake/fake.h"
 
@@ -10,11 +10,16 @@
 
 #include "base/element.h"
 
-enum { BINS = 256 };
+typedef struct summary {
+    double sum;
+    double unused;
+    double magnitude;
+    kt_bits more_unused[2];
+} summary;
 
-static kt_type real_type(const fake_run *run, size_t index)
+static kt_type real_type(const fake_run *run)
 {
-    return strcmp(run->function->template_args[index], "float") == 0 ? KT_F32 : KT_F64;
+    return strstr(run->function->label, "float") ? KT_F32 : KT_F64;
 }
 
 static double load(const void *items, kt_type type, long long i)
@@ -35,96 +40,127 @@ static bool touch(fake_run *run, const void *items, kt_type type, long long coun
     return fake_touch(run, items, count, kt_type_size(type));
 }
 
-/* Each factor of two from the best block and unrolling costs a tenth, and so do idle SMs. */
-static void charge(fake_run *run, long long block, long long unroll)
+/* Each factor of two from the best block costs a tenth, and so do idle SMs. */
+static void charge(fake_run *run)
 {
-    const int steps = abs(__builtin_ctzll(block) - 9) + abs(__builtin_ctzll(unroll) - 1) +
-                      (run->grid[0] < (unsigned)fake_gpu.sms);
+    const int steps =
+        abs(__builtin_ctz(run->block[0]) - 9) + (run->grid[0] < (unsigned)fake_gpu.sms);
     run->micros = (1 + run->micros) * (1 + 0.1 * steps);
 }
 
-/* reduce<T, BLOCK, UNROLL, ...>. If the ticket is not zero, no block knows that it is the last. */
-static void reduce(fake_run *run)
+static summary summarise(const void *input, kt_type type, long long n)
 {
-    const kt_type type = real_type(run, 0);
-    const void *input = FAKE_PARAMETER(run, 0, const void *);
-    const long long n = FAKE_PARAMETER(run, 1, long long);
-    void *result = FAKE_PARAMETER(run, 2, void *);
-    void *block_sums = FAKE_PARAMETER(run, 3, void *);
-    const unsigned *ticket = FAKE_PARAMETER(run, 4, unsigned *);
-    if (!touch(run, input, type, n) || !touch(run, result, type, 1) ||
-        !touch(run, block_sums, type, run->grid[0]) || !touch(run, ticket, KT_U32, 1) || *ticket)
-        return;
     long double sum = 0;
-    for (long long i = 0; i < n; i++)
+    double magnitude = 0;
+    for (long long i = 0; i < n; i++) {
         sum += load(input, type, i);
-    memset(block_sums, 0x55, (size_t)run->grid[0] * kt_type_size(type));
-    store(result, type, 0, (double)sum);
-    charge(run, fake_template_number(run, 1), fake_template_number(run, 2));
+        magnitude += fabs(load(input, type, i));
+    }
+    return (summary){.sum = (double)sum, .magnitude = magnitude};
 }
 
-static void fold(fake_run *run)
+/* If the state is not zero, no block comes to write the result. */
+static void reduce(fake_run *run)
 {
-    const kt_type in = real_type(run, 0);
-    const kt_type out = real_type(run, 1);
-    const void *terms = FAKE_PARAMETER(run, 0, const void *);
-    const void *magnitudes = FAKE_PARAMETER(run, 1, const void *);
-    const long long n = FAKE_PARAMETER(run, 2, long long);
-    void *sums = FAKE_PARAMETER(run, 3, void *);
-    double *magnitude_sums = FAKE_PARAMETER(run, 4, double *);
-    const long long threads = (long long)run->grid[0] * run->block[0];
-    if (!touch(run, terms, in, n) || !touch(run, magnitudes, in, n) ||
-        !touch(run, sums, out, threads) || !touch(run, magnitude_sums, KT_F64, threads))
+    const kt_type type = real_type(run);
+    const void *input = FAKE_PARAMETER(run, 0, const void *);
+    const long long n = FAKE_PARAMETER(run, 1, long long);
+    void *result = FAKE_PARAMETER(run, 3, void *);
+    void *scratch = FAKE_PARAMETER(run, 4, void *);
+    const kt_bits *state = FAKE_PARAMETER(run, 5, kt_bits *);
+    const long long cells = 4LL * run->grid[0];
+    if (!touch(run, input, type, n) || !touch(run, result, type, 1) ||
+        !touch(run, scratch, KT_U64, cells) || !touch(run, state, KT_U64, cells) || *state)
         return;
-    for (long long thread = 0; thread < threads; thread++) {
-        long double sum = 0;
-        magnitude_sums[thread] = 0;
-        for (long long i = thread; i < n; i += threads) {
-            sum += load(terms, in, i);
-            magnitude_sums[thread] += fabs(load(magnitudes, in, i));
-        }
-        store(sums, out, thread, (double)sum);
-    }
+    memset(scratch, 0x55, (size_t)cells * sizeof *state);
+    store(result, type, 0, summarise(input, type, n).sum);
+    charge(run);
+}
+
+/* The first summary gets it all, which leaves nothing to merge. */
+static void survey(fake_run *run)
+{
+    const void *input = FAKE_PARAMETER(run, 0, const void *);
+    const long long n = FAKE_PARAMETER(run, 1, long long);
+    summary *summaries = FAKE_PARAMETER(run, 2, summary *);
+    const long long threads = (long long)run->grid[0] * run->block[0];
+    if (touch(run, input, real_type(run), n) && touch(run, summaries, KT_U64, 5 * threads))
+        *summaries = summarise(input, real_type(run), n);
+}
+
+static void merge(fake_run *run)
+{
+    touch(run, FAKE_PARAMETER(run, 1, summary *), KT_U64, 5 * FAKE_PARAMETER(run, 2, long long));
+}
+
+static void conclude(fake_run *run)
+{
+    const summary *all = FAKE_PARAMETER(run, 1, const summary *);
+    void *result = FAKE_PARAMETER(run, 2, void *);
+    double *magnitude = FAKE_PARAMETER(run, 3, double *);
+    if (!touch(run, result, real_type(run), 1) || !touch(run, magnitude, KT_F64, 1))
+        return;
+    store(result, real_type(run), 0, all->sum);
+    *magnitude = all->magnitude;
 }
 
 static void fill_summable(fake_run *run)
 {
-    const kt_type type = real_type(run, 0);
     void *out = FAKE_PARAMETER(run, 0, void *);
     const long long n = FAKE_PARAMETER(run, 1, long long);
-    if (!touch(run, out, type, n))
+    if (!touch(run, out, real_type(run), n))
         return;
     for (long long i = 0; i < n; i++)
-        store(out, type, i, (double)(i * 37 % 64 * 2 - 63));
+        store(out, real_type(run), i, (double)(i * 37 % 64 * 2 - 63));
 }
 
-static void count_bytes(fake_run *run, bool overwrites)
+static void fill_samples(fake_run *run)
+{
+    unsigned char *out = FAKE_PARAMETER(run, 0, unsigned char *);
+    const long long n = FAKE_PARAMETER(run, 1, long long);
+    if (!touch(run, out, KT_U8, n))
+        return;
+    for (long long i = 0; i < n; i++)
+        out[i] = (unsigned char)(i * i >> 3);
+}
+
+/* From parameter `at` on come: low, high, the counts, their number and their width. */
+static void count_bytes(fake_run *run, size_t at)
 {
     const unsigned char *samples = FAKE_PARAMETER(run, 0, const unsigned char *);
     const long long n = FAKE_PARAMETER(run, 1, long long);
-    kt_bits *counts = FAKE_PARAMETER(run, 2, kt_bits *);
-    if (!touch(run, samples, KT_U8, n) || !touch(run, counts, KT_U64, BINS))
+    const double low = FAKE_PARAMETER(run, at, double);
+    const double high = FAKE_PARAMETER(run, at + 1, double);
+    unsigned *words = FAKE_PARAMETER(run, at + 2, unsigned *);
+    const unsigned bins = FAKE_PARAMETER(run, at + 3, unsigned);
+    const unsigned width = FAKE_PARAMETER(run, at + 4, unsigned);
+    if (!touch(run, samples, KT_U8, n) || !fake_touch(run, words, bins, width))
         return;
-    if (overwrites)
-        memset(counts, 0, BINS * sizeof *counts);
+    memset(words, 0, (size_t)bins * width);
     for (long long i = 0; i < n; i++)
-        counts[samples[i]]++;
+        if (samples[i] >= low && samples[i] < high)
+            words[(size_t)((samples[i] - low) * bins / (high - low)) * (width / 4)]++;
 }
 
-/* histogram<BLOCK, WIDTH, UNROLL, ...> */
 static void histogram(fake_run *run)
 {
-    count_bytes(run, run->grid[0] == 1);
-    charge(run, fake_template_number(run, 0), fake_template_number(run, 2));
-    run->micros *= fake_template_number(run, 1) == 1 ? 4 : 1;
+    count_bytes(run, 3);
+    charge(run);
 }
 
 static void count(fake_run *run)
 {
-    count_bytes(run, false);
+    count_bytes(run, 2);
 }
 
 const fake_kernel fake_builtin_kernels[] = {
-    {"reduce", reduce},       {"fold", fold},   {"fill_summable", fill_summable},
-    {"histogram", histogram}, {"count", count}, {0},
+    {"reduce", reduce},
+    {"survey", survey},
+    {"merge", merge},
+    {"conclude", conclude},
+    {"fill_summable", fill_summable},
+    {"histogram", histogram},
+    {"count", count},
+    {"fill", fill_samples},
+    {0},
 };

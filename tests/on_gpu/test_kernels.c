@@ -1,4 +1,4 @@
-/* The built-in kernels are right in every config, and their references agree with the CPU. */
+/* The built-in kernels are right in any config, and their references agree with the CPU. */
 #include <math.h>
 #include <string.h>
 
@@ -48,7 +48,7 @@ static void the_histogram_reference_agrees_with_the_cpu(void **state)
 {
     (void)state;
     for (size_t i = 0; i < KT_COUNT(sizes); i++) {
-        uint64_t counts[256] = {0};
+        uint32_t counts[256] = {0};
         assert_succeeds(
             test_shell("tune run --space histogram --problem n=%zu --dump dump", sizes[i]));
         const unsigned char *samples = dumped("samples", sizes[i]);
@@ -58,65 +58,88 @@ static void the_histogram_reference_agrees_with_the_cpu(void **state)
     }
 }
 
-static void every_config_passes_at_awkward_sizes(void **state)
+static void assert_no_config_fails(const char *flags)
 {
-    static const char *const spaces[] = {"reduce", "histogram"};
+    const test_output run = test_shell("tune --strategy random --json %s", flags);
+    assert_succeeds(run);
+    assert_contains(run.out, "\"failures\": {}");
+}
+
+/* The operations' own tests hold the same kernels against the CPU, and so the references too. */
+static void configs_of_every_type_pass_at_awkward_sizes(void **state)
+{
     (void)state;
-    for (size_t i = 0; i < KT_COUNT(spaces); i++) {
-        const test_output run = test_shell(
-            "tune --space %s --strategy exhaustive --problem n=0,7,1000003 --json", spaces[i]);
-        assert_succeeds(run);
-        assert_contains(run.out, "\"failures\": {}");
-    }
+    assert_no_config_fails("--space reduce --budget 300 --problem n=0,7,1000003");
+    assert_no_config_fails("--space histogram --budget 300 --problem n=0,7,1000003");
+    assert_no_config_fails(
+        "--space reduce --budget 8 --problem n=1000003 --problem "
+        "type=f16,bf16,f32,f64,u8,i32,i64 --problem op=sum,min,max,argmin,argmax");
+    assert_no_config_fails("--space histogram --budget 16 --problem n=1000003 --problem "
+                           "type=u8,u16,i32,f32,f64 --problem bins=7,65535");
 }
 
 /* A winner has passed its audit: exact data, constant data and offset buffers at this size too. */
 static void sizes_past_32_bits_have_winners(void **state)
 {
+    static const char *const problems[] = {"histogram --problem count_bytes=8", "reduce",
+                                           "reduce --problem type=u8,op=argmax"};
     (void)state;
-    test_output run = test_shell("tune --space histogram --problem n=2^32+5 --budget 2 --json");
-    if (strstr(run.err, "no-memory"))
-        skip();
-    assert_succeeds(run);
-    assert_contains(run.out, "\"failures\": {}");
-    run = test_shell("tune --space reduce --problem n=2^32+5,type=f32 --budget 2 --json");
-    if (strstr(run.err, "no-memory"))
-        skip();
-    assert_succeeds(run);
-    assert_contains(run.out, "\"failures\": {}");
+    for (size_t i = 0; i < KT_COUNT(problems); i++) {
+        const test_output run =
+            test_shell("tune --space %s --problem n=2^32+5 --budget 2 --json", problems[i]);
+        if (strstr(run.err, "no-memory"))
+            skip();
+        assert_succeeds(run);
+        assert_contains(run.out, "\"failures\": {}");
+    }
 }
 
+#define SUM "reduce.yaml --problem n=2^24"
+#define ARGMAX "reduce.yaml --problem n=2^20,op=argmax"
+#define BYTES "histogram.yaml --problem n=2^24"
+#define REALS "histogram.yaml --problem n=2^20,type=f32,bins=65536"
+#define WITH_TICKETS "s/gather: \\[mailbox, /gather: [/; s/, pdl: true//"
+#define WITH_NARROW_COUNTERS "s/table: \\[shared, narrow, global/table: [narrow/; /^default:/,/^$/d"
+
+/* Only the default config is tried. Each edit is applied to every kernel and space. */
 static void mutants_are_rejected(void **state)
 {
     static const struct {
-        const char *fault, *space, *file, *edit, *verdict;
+        const char *fault, *problem, *edit, *verdict;
     } mutants[] = {
-        {"drops the tail", "reduce", "stream.cuh", "s/< head + tail/< head/", "wrong-result"},
-        {"drops the tail", "histogram", "stream.cuh", "s/< head + tail/< head/", "wrong-result"},
-        {"drops a block", "reduce", "reduce.cu", "s/block < gridDim.x;/block < gridDim.x - 1;/",
+        {"drops the tail", SUM, "s/< head + tail/< head/", "wrong-result"},
+        {"drops the tail", BYTES, "s/< head + tail/< head/", "wrong-result"},
+        {"drops a block", SUM, "s/, receive(block))/, receive(block) * (block != 1))/",
          "wrong-result"},
-        {"drops a block", "histogram", "histogram.cu", "s/if (total > 0)/if (blockIdx.x > 0)/",
+        {"drops a block", BYTES, "s/= table.total(i))/= table.total(i) * (blockIdx.x != 1))/",
          "wrong-result"},
-        {"leaves its ticket set", "reduce", "reduce.cu",
-         "s/atomicInc(ticket, gridDim.x - 1)/atomicAdd(ticket, 1)/", "dirty-state"},
+        {"leaves its ticket set", SUM,
+         WITH_TICKETS "; s/atomicInc(taken, gridDim.x - 1)/atomicAdd(taken, 1)/", "dirty-state"},
+        {"leaves its mail", SUM, "s/WORDS + i] = 0;/WORDS + i] = FULL;/", "dirty-state"},
         /* One element of 2^24 is far within the tolerance: only the exact data can show this. */
-        {"drops one element of many", "reduce", "reduce.cu",
-         "s/[*]result = sum;/*result = n > 1 << 20 ? sum - input[0] : sum;/",
-         "in the case of line"},
-        {"needs an aligned pointer", "reduce", "stream.cuh", "s/head = min(n,/head = min(0LL,/",
-         "with offset buffers"},
+        {"drops one element of many", SUM,
+         "s/::result(value);/::result(value) - (gridDim.x > 500);/", "in the case of line"},
+        {"needs an aligned pointer", SUM, "s/head(min(n,/head(min(0LL,/", "with offset buffers"},
+        {"reads ahead of its wait", SUM,
+         "s/griddepcontrol.wait;//; s/grid: max(1, .*/grid: 1 + 0 * items * blocks_per_sm/",
+         "the kernel before it writes"},
+        {"gives a tie to the last", ARGMAX, "s/a.index < b.index/a.index + 1 > b.index + 1/",
+         "wrong-result"},
+        {"only scales", REALS, "s/doubt = is_sure/doubt = true/", "wrong-result"},
+        {"lets a counter wrap", REALS,
+         WITH_NARROW_COUNTERS "; s/+ amount > MOST)/+ amount > ~0U - 1)/", "wrong-result"},
     };
     (void)state;
     for (size_t i = 0; i < KT_COUNT(mutants); i++) {
         const test_output run =
-            test_shell("rm -rf m && mkdir m && cp -RL '%s' '%s' m && sed -i '%s' m/kernels/%s && "
-                       "tune --db m/db --space m/spaces/%s.yaml --problem n=2^24 %s --budget 2",
+            test_shell("rm -rf m && mkdir m && cp -RL '%s' '%s' m && sed -i '%s' m/kernels/* "
+                       "m/spaces/*.yaml && "
+                       "tune --db m/db --space m/spaces/%s --budget 1 --no-shipped",
                        test_source_path("kernels"), test_source_path("spaces"), mutants[i].edit,
-                       mutants[i].file, mutants[i].space,
-                       kt_same(mutants[i].space, "reduce") ? "--problem type=f32" : "");
+                       mutants[i].problem);
         if (run.status != 1 || !strstr(run.err, "every config failed") ||
             !strstr(run.err, mutants[i].verdict))
-            fail_msg("the %s that %s:\n%s%s", mutants[i].space, mutants[i].fault, run.out, run.err);
+            fail_msg("%s %s:\n%s%s", mutants[i].problem, mutants[i].fault, run.out, run.err);
     }
 }
 
@@ -136,7 +159,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(the_sum_reference_agrees_with_the_cpu),
         cmocka_unit_test(the_histogram_reference_agrees_with_the_cpu),
-        cmocka_unit_test(every_config_passes_at_awkward_sizes),
+        cmocka_unit_test(configs_of_every_type_pass_at_awkward_sizes),
         cmocka_unit_test(sizes_past_32_bits_have_winners),
         cmocka_unit_test(mutants_are_rejected),
         cmocka_unit_test(the_classic_tail_without_volatile_gives_28),

@@ -134,19 +134,10 @@ static void histograms_are_right_at_awkward_sizes_and_offsets(void **handle)
     test_device_free(samples);
 }
 
-static void skip_without_memory(size_t bytes)
-{
-    size_t free_bytes;
-    size_t total_bytes;
-    assert_cuda(cuMemGetInfo_v2, &free_bytes, &total_bytes);
-    if (free_bytes < bytes + (64 << 20))
-        skip();
-}
-
 static void no_count_wraps_past_32_bits(void **handle)
 {
     static const int64_t sizes[] = {INT32_MAX, ((int64_t)1 << 32) + 5};
-    skip_without_memory((size_t)sizes[1]);
+    test_skip_without_memory((size_t)sizes[1]);
     unsigned char *ones = test_device_filled(1, (size_t)sizes[1] + 1);
     for (size_t i = 0; i < KT_COUNT(sizes); i++)
         check_histogram(*handle, ones + 1, sizes[i], (uint64_t[BINS]){[1] = (uint64_t)sizes[i]});
@@ -157,7 +148,7 @@ static void a_sum_reaches_elements_past_32_bits(void **handle)
 {
     static const int64_t n = ((int64_t)1 << 32) + 5;
     static const int64_t places[] = {0, INT32_MAX, (int64_t)1 << 31, (int64_t)1 << 32, n - 1};
-    skip_without_memory(n * sizeof(float));
+    test_skip_without_memory(n * sizeof(float));
     float *input = test_device_filled(0, n * sizeof(float));
     for (size_t i = 0; i < KT_COUNT(places); i++)
         test_device_write(input + places[i], &(float){ldexpf(1, 4 * (int)i)}, sizeof(float));

@@ -12,8 +12,12 @@
 #include <unistd.h>
 
 /* These are too slow for a shipped table ever to have them. */
-#define FIRST_WINNER "reduce<float, 64, 8, 1, (Finish)0>"
-#define CONFIG(block) "block=" #block " unroll=8 finish=shared pad=1 items=8 blocks_per_sm=1"
+#define FIRST_WINNER                                                                               \
+    "reduce<op::sum<float>, Stream<float, 64, 16, 8, (Cache)0, (Fetch)0>, (Finish)0, 1, "          \
+    "gather::ticket>"
+#define CONFIG(block)                                                                              \
+    "block=" #block " unroll=8 fetch=direct cache=normal finish=shared gather=ticket pad=1 "       \
+    "items=8 blocks_per_sm=1 pdl=false prefetch=false"
 
 static fake_probe *fake;
 
@@ -201,10 +205,11 @@ static void what_cannot_be_served_is_refused_with_the_cause(void **state)
         ktune_status status;
         const char *cause;
     } reductions[] = {
-        {KTUNE_F32, KTUNE_F32, 1, KTUNE_MAX, KTUNE_ERROR_UNSUPPORTED, "the max of f32 into f32"},
-        {KTUNE_F64, KTUNE_F32, 1, KTUNE_SUM, KTUNE_ERROR_UNSUPPORTED, "the sum of f32 into f64"},
-        {KTUNE_I64, KTUNE_BF16, 1, KTUNE_ARGMAX, KTUNE_ERROR_UNSUPPORTED,
-         "argmax of bf16 into i64"},
+        {KTUNE_I16, KTUNE_I16, 1, KTUNE_MAX, KTUNE_ERROR_UNSUPPORTED, "the input is i16"},
+        {KTUNE_F64, KTUNE_F32, 1, KTUNE_SUM, KTUNE_ERROR_UNSUPPORTED, "sum of f32 is f32, not f64"},
+        {KTUNE_U8, KTUNE_U8, 1, KTUNE_SUM, KTUNE_ERROR_UNSUPPORTED, "sum of u8 is u64, not u8"},
+        {KTUNE_F32, KTUNE_F16, 1, KTUNE_MIN, KTUNE_ERROR_UNSUPPORTED, "min of f16 is f16, not f32"},
+        {KTUNE_I32, KTUNE_BF16, 1, KTUNE_ARGMAX, KTUNE_ERROR_UNSUPPORTED, "is i64, not i32"},
         {KTUNE_F32, 0, 1, KTUNE_SUM, KTUNE_ERROR_INVALID, "0 is not a ktune_type"},
         {KTUNE_F32, KTUNE_F32, 1, 6, KTUNE_ERROR_INVALID, "6 is not a ktune_reduction"},
         {KTUNE_F32, KTUNE_F32, -1, KTUNE_SUM, KTUNE_ERROR_INVALID, "negative"},
@@ -217,10 +222,11 @@ static void what_cannot_be_served_is_refused_with_the_cause(void **state)
         ktune_status status;
         const char *cause;
     } histograms[] = {
-        {KTUNE_U64, KTUNE_F32, 256, 256, KTUNE_ERROR_UNSUPPORTED, "f32 in 256 bins"},
-        {KTUNE_U32, KTUNE_U8, 256, 256, KTUNE_ERROR_UNSUPPORTED, "bins of u32"},
-        {KTUNE_U64, KTUNE_U8, 16, 256, KTUNE_ERROR_UNSUPPORTED, "u8 in 16 bins"},
-        {KTUNE_U64, KTUNE_U8, 256, 255, KTUNE_ERROR_UNSUPPORTED, "from 0 up to 255"},
+        {KTUNE_U64, KTUNE_F16, 256, 256, KTUNE_ERROR_UNSUPPORTED, "the samples are f16"},
+        {KTUNE_I32, KTUNE_U8, 256, 256, KTUNE_ERROR_UNSUPPORTED, "the counts are i32"},
+        {KTUNE_U64, KTUNE_F32, 1 << 28, 256, KTUNE_ERROR_UNSUPPORTED, "over the limit"},
+        {KTUNE_U64, KTUNE_F32, 256, INFINITY, KTUNE_ERROR_INVALID, "too wide"},
+        {KTUNE_U64, KTUNE_F64, 256, 1e307, KTUNE_ERROR_INVALID, "too wide"},
         {KTUNE_U64, KTUNE_U8, 0, 256, KTUNE_ERROR_INVALID, "can hold nothing"},
         {KTUNE_U64, KTUNE_U8, 256, NAN, KTUNE_ERROR_INVALID, "can hold nothing"},
         {KTUNE_U64, KTUNE_U8, 256, 256, KTUNE_ERROR_INVALID, "'counts' is NULL"},
@@ -236,6 +242,12 @@ static void what_cannot_be_served_is_refused_with_the_cause(void **state)
         assert_fails(ktune_histogram(handle, NULL, c->counts_type, c->bins, NULL, c->type, 1, 0,
                                      c->high, NULL, &test_err),
                      c->status, c->cause);
+    assert_fails(ktune_histogram(handle, NULL, KTUNE_U32, 256, NULL, KTUNE_U8, (int64_t)1 << 32, 0,
+                                 256, NULL, &test_err),
+                 KTUNE_ERROR_UNSUPPORTED, "could wrap a u32 count");
+    assert_fails(ktune_handle_open_with_flags(&(ktune_handle *){0}, NULL, KTUNE_PLAN_CALLER_SCRATCH,
+                                              &test_err),
+                 KTUNE_ERROR_INVALID, "does not take the flags");
     assert_fails(sum(NULL, 1), KTUNE_ERROR_INVALID, "the handle is NULL");
     ktune_handle_close(handle);
     ktune_handle_close(NULL);

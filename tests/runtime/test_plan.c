@@ -134,7 +134,7 @@ static void a_bad_open_is_refused(void **state)
     assert_invalid(ktune_plan_open(&plan, table, SIGNATURE, NULL, 1, 0, &test_err), "but 0");
     assert_invalid(ktune_plan_open(&plan, table, SIGNATURE, sizes + 1, 1, 0, &test_err),
                    "negative");
-    assert_invalid(ktune_plan_open(&plan, table, SIGNATURE, sizes, 1, 2, &test_err), "flags 0x2");
+    assert_invalid(ktune_plan_open(&plan, table, SIGNATURE, sizes, 1, 4, &test_err), "flags 0x4");
     assert_fails(ktune_plan_open(&plan, table, SIGNATURE, &(int64_t){INT64_MAX}, 1, 0, &test_err),
                  KTUNE_ERROR_NO_MEMORY, "bytes of working memory");
     ktune_table_close(table);

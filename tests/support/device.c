@@ -93,6 +93,15 @@ void test_device_free(void *memory)
     assert_cuda(cuMemFree_v2, (CUdeviceptr)memory);
 }
 
+void test_skip_without_memory(size_t bytes)
+{
+    size_t free_bytes;
+    size_t total_bytes;
+    assert_cuda(cuMemGetInfo_v2, &free_bytes, &total_bytes);
+    if (free_bytes < bytes + (64 << 20))
+        skip();
+}
+
 const kt_space *test_load_space(const char *path)
 {
     kt_space *space = NULL;

@@ -29,6 +29,9 @@ void test_device_write(void *to, const void *from, size_t size);
 void test_device_read(void *to, const void *from, size_t size);
 void test_device_free(void *memory);
 
+/* Skip the test unless the GPU has this much to spare. */
+void test_skip_without_memory(size_t bytes);
+
 /* A space from a file, which must be good. */
 const kt_space *test_load_space(const char *path);
 

@@ -1,0 +1,69 @@
+/* A histogram's result in global memory, and the ways to have it zero before blocks add to it. */
+#pragma once
+
+#include "waiting.cuh"
+
+/* Counters of 4 or 8 bytes. */
+struct Counts {
+    unsigned *words;
+    unsigned bins;
+    unsigned width;
+
+    /* Sums are modular, so a negative amount is subtracted. A bin past the last is ignored. */
+    __device__ void add(unsigned bin, long long amount) const
+    {
+        if (bin < bins && width == 8)
+            atomicAdd(reinterpret_cast<unsigned long long *>(words) + bin, amount);
+        else if (bin < bins)
+            atomicAdd(words + bin, unsigned(amount));
+    }
+
+    __device__ void clear(unsigned thread, unsigned threads) const
+    {
+#pragma unroll 4
+        for (unsigned i = thread; i < bins * (width / 4); i += threads)
+            words[i] = 0;
+    }
+};
+
+__global__ void clear_counts(unsigned *words, unsigned bins, unsigned width)
+{
+    admit_successor();
+    await_predecessor();
+    Counts{words, bins, width}.clear(blockIdx.x * blockDim.x + threadIdx.x, gridDim.x * blockDim.x);
+}
+
+/*
+ * Zeroing within the histogram's own launch. The block that starts first clears the counts and
+ * issues a pass for each other block. Those count meanwhile, and take a pass before they add to the
+ * result, which leaves none for the next launch.
+ */
+struct Gate {
+    unsigned *passes;
+
+    __device__ static bool is_keeper()
+    {
+        return blockIdx.x == 0 && blockIdx.y == 0;
+    }
+
+    /* A barrier must come between the clearing and this. */
+    __device__ void open() const
+    {
+        const unsigned others = gridDim.x * gridDim.y - 1;
+        if (is_keeper() && threadIdx.x == 0 && others > 0)
+            asm volatile("st.release.gpu.u32 [%0], %1;" ::"l"(passes), "r"(others) : "memory");
+    }
+
+    /* A barrier must come between this and the adding. */
+    __device__ void pass() const
+    {
+        if (is_keeper() || threadIdx.x != 0)
+            return;
+        spin_until([&] {
+            unsigned left;
+            asm volatile("ld.acquire.gpu.u32 %0, [%1];" : "=r"(left) : "l"(passes) : "memory");
+            return left > 0;
+        });
+        atomicSub(passes, 1);
+    }
+};

@@ -1,0 +1,117 @@
+/*
+ * Two ways to bring the blocks' partial results together in one block. Each has:
+ *
+ *   hand_in(value)   publishes thread 0's value; true in all threads of the block that collects
+ *   collect()        there, a thread's share of the blocks' values, in an order that never varies
+ */
+#pragma once
+
+#include "block_reduce.cuh"
+#include "waiting.cuh"
+
+namespace gather
+{
+
+/* Room for any operator's partial result, even with a flag beside each of its words. */
+struct Slot {
+    unsigned long long cells[4];
+};
+
+/* The collector is the block that ends last, so nobody waits. It costs three trips to L2. */
+template <typename Op, int BLOCK>
+struct ticket {
+    using Value = typename Op::Value;
+    Value *const partials;
+    unsigned *const taken;
+
+    __device__ ticket(Slot *scratch, Slot *state)
+        : partials(reinterpret_cast<Value *>(scratch)), taken(reinterpret_cast<unsigned *>(state))
+    {
+    }
+
+    __device__ bool hand_in(Value value)
+    {
+        bool is_last = false;
+        if (threadIdx.x == 0) {
+            partials[blockIdx.x] = value;
+            __threadfence();
+            /* atomicInc wraps, which leaves the ticket at zero for the next launch. */
+            is_last = atomicInc(taken, gridDim.x - 1) == gridDim.x - 1;
+            if (is_last)
+                __threadfence();
+        }
+        return __syncthreads_or(is_last);
+    }
+
+    __device__ Value collect() const
+    {
+        Value value = Op::identity();
+#pragma unroll 4
+        for (unsigned block = threadIdx.x; block < gridDim.x; block += BLOCK)
+            value = Op::combine(value, partials[block]);
+        return value;
+    }
+};
+
+/*
+ * Each word travels with a flag in one 64-bit store, which needs no fence: one trip to L2. The
+ * collector is the block that starts last, so those that it waits for are running or done.
+ */
+template <typename Op, int BLOCK>
+struct mailbox {
+    using Value = typename Op::Value;
+    static constexpr int WORDS = Words<Value>::COUNT;
+    static constexpr unsigned long long FULL = 1ULL << 32;
+    static_assert(WORDS * sizeof FULL <= sizeof(Slot), "a value fits in a slot");
+    volatile unsigned long long *const cells;
+    Value own;
+
+    __device__ mailbox(Slot *, Slot *state) : cells(state->cells)
+    {
+    }
+
+    __device__ bool hand_in(Value value)
+    {
+        own = value;
+        if (blockIdx.x == gridDim.x - 1) {
+            __syncthreads(); /* the block is about to use its shared memory again */
+            return true;
+        }
+        const Words<Value> letter(value);
+#pragma unroll
+        for (int i = 0; i < WORDS; i++)
+            if (threadIdx.x == 0)
+                cells[blockIdx.x * WORDS + i] = FULL | letter.words[i];
+        return false;
+    }
+
+    __device__ Value receive(unsigned block) const
+    {
+        Words<Value> letter;
+        spin_until([&] {
+            unsigned long long all = FULL;
+#pragma unroll
+            for (int i = 0; i < WORDS; i++) {
+                const unsigned long long cell = cells[block * WORDS + i];
+                letter.words[i] = unsigned(cell);
+                all &= cell;
+            }
+            return all != 0;
+        });
+#pragma unroll
+        for (int i = 0; i < WORDS; i++)
+            cells[block * WORDS + i] = 0;
+        return letter.value();
+    }
+
+    __device__ Value collect() const
+    {
+        Value value = threadIdx.x == 0 ? own : Op::identity();
+#pragma unroll 1
+        for (unsigned block = threadIdx.x; block < gridDim.x - 1; block += BLOCK)
+            value = Op::combine(value, receive(block));
+        return value;
+    }
+};
+
+} // namespace gather

@@ -1,0 +1,111 @@
+#include "runtime/ops/handle.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+
+#include "base/hash.h"
+#include "base/type.h"
+
+_Static_assert(KTUNE_U8 - KTUNE_I8 == KT_U8 && KTUNE_F64 - KTUNE_I8 == KT_F64,
+               "the two lists of types are in one order");
+
+static ktune_status start(ktune_handle *handle, const ktune_db *db, unsigned flags,
+                          ktune_error *err)
+{
+    if ((flags & ~(unsigned)KTUNE_PLAN_NO_PDL) != 0)
+        return kt_fail(err, KTUNE_ERROR_INVALID, "a handle does not take the flags 0x%x", flags);
+    handle->flags = flags;
+    if (db)
+        KT_TRY(KT_GOT(handle->db_path = kt_arena_strdup(&handle->arena, kt_path_of_db(db)), err));
+    return kt_context_adopt(&handle->context, err);
+}
+
+ktune_status ktune_handle_open_with_flags(ktune_handle **out, const ktune_db *db, unsigned flags,
+                                          ktune_error *err)
+{
+    if (!out)
+        return kt_fail(err, KTUNE_ERROR_INVALID,
+                       "ktune_handle_open() needs somewhere to put the handle");
+    KT_TRY(KT_GOT(*out = calloc(1, sizeof **out), err));
+    const ktune_status status = start(*out, db, flags, err);
+    if (status != KTUNE_OK) {
+        ktune_handle_close(*out);
+        *out = NULL;
+    }
+    return status;
+}
+
+ktune_status ktune_handle_open(ktune_handle **out, const ktune_db *db, ktune_error *err)
+{
+    return ktune_handle_open_with_flags(out, db, 0, err);
+}
+
+static void close_plans(ktune_plan *const *plans, size_t count)
+{
+    for (size_t i = 0; i < count; i++)
+        ktune_plan_close(plans[i]);
+}
+
+void ktune_handle_close(ktune_handle *handle)
+{
+    if (!handle)
+        return;
+    for (ktune_type type = KTUNE_I8; type <= KTUNE_F64; type++) {
+        close_plans(handle->reductions[type], KT_COUNT(handle->reductions[type]));
+        close_plans(handle->histograms[type], KT_COUNT(handle->histograms[type]));
+    }
+    kt_arena_free(&handle->arena);
+    free(handle);
+}
+
+static ktune_status open_table(ktune_table **out, ktune_handle *handle, const char *space,
+                               const char *query, ktune_error *err)
+{
+    uint64_t revision;
+    KT_TRY(kt_shipped_revision(&revision, space, err));
+    const char *whole = kt_arena_printf(&handle->arena, "%s ktune.revision=%s", query,
+                                        kt_hash_format(revision).digits);
+    KT_TRY(KT_GOT(whole, err));
+    if (handle->db_path &&
+        kt_table_open(out, handle->db_path, space, NULL, whole, NULL) == KTUNE_OK)
+        return KTUNE_OK;
+    return kt_table_open(out, NULL, space, NULL, whole, err);
+}
+
+ktune_status kt_handle_open_plan(ktune_handle *handle, ktune_plan **out, const char *space,
+                                 const char *query, const char *signature, ktune_error *err)
+{
+    kt_visit visit;
+    ktune_table *table = NULL;
+    KT_TRY(kt_visit_begin(&visit, &handle->context, err));
+    ktune_status status = open_table(&table, handle, space, query, err);
+    if (status == KTUNE_OK)
+        status = kt_plan_open_lazily(out, table, signature, handle->flags, err);
+    ktune_table_close(table);
+    kt_visit_end(&visit);
+    return status;
+}
+
+static ktune_status check_type(const char *space, ktune_type type, ktune_error *err)
+{
+    if (type < KTUNE_I8 || type > KTUNE_F64)
+        return kt_fail(err, KTUNE_ERROR_INVALID, "%s: %d is not a ktune_type", space, (int)type);
+    return KTUNE_OK;
+}
+
+ktune_status kt_ops_check(const char *space, const ktune_handle *handle, ktune_type output_type,
+                          ktune_type input_type, int64_t count, ktune_error *err)
+{
+    if (!handle)
+        return kt_fail(err, KTUNE_ERROR_INVALID, "%s: the handle is NULL", space);
+    if (count < 0)
+        return kt_fail(err, KTUNE_ERROR_INVALID, "%s: the count is negative: %" PRId64, space,
+                       count);
+    KT_TRY(check_type(space, output_type, err));
+    return check_type(space, input_type, err);
+}
+
+const char *kt_ops_type_name(ktune_type type)
+{
+    return kt_type_name((kt_type)(type - KTUNE_I8));
+}

@@ -1,0 +1,34 @@
+# compute-sanitizer's memcheck and racecheck find nothing on any code path of the built-in kernels.
+command -v compute-sanitizer >/dev/null || exit 77
+paths=0
+
+# watch SPACE PROBLEM CONFIG: tune a copy of the space that tries this config alone.
+watch() {
+    paths=$((paths + 1))
+    mkdir $paths
+    cp -RL "$KTUNE_SOURCE_DIR/spaces" "$KTUNE_SOURCE_DIR/kernels" $paths
+    sed -i "/^default:/,/^\$/c default: {$3}" "$paths/spaces/$1.yaml"
+    tune --space "$paths/spaces/$1.yaml" --problem "$2" --budget 1 --sanitize --timeout 30s \
+        --jobs 2 --db $paths/db >$paths/log 2>&1 && touch $paths/clean &
+}
+
+few="block: 128, unroll: 2, items: 4"
+watch reduce n=100003 "$few, fetch: ahead, pdl: true, prefetch: true"
+watch reduce n=100003,type=u8 "$few, cache: streaming, finish: warp_tail"
+watch reduce n=100003,type=f16,op=argmin "$few, finish: shared"
+watch reduce n=100003,type=f64,op=max "$few, gather: ticket, finish: warp_tail, pad: 1"
+watch reduce n=100003,type=i64,op=argmax "$few, gather: ticket"
+
+few="block: 256, unroll: 2, items: 4"
+watch histogram n=100003 "$few, copies: 32, fetch: ahead, pdl: true, prefetch: true"
+watch histogram n=100003,bins=7 "width: 1"
+watch histogram n=100003,type=i32,bins=100 "$few, copies: 4, pad: 1"
+watch histogram n=100003,type=f32,bins=65535 "$few"
+watch histogram n=100003,type=u16,bins=65535 "$few, table: narrow, merge: runs, zero: kernel"
+watch histogram n=100003,type=f64,bins=5000,count_bytes=8 "$few, table: global, zero: kernel"
+wait
+
+for path in $(seq $paths); do
+    cat "$path/log"
+    test -e "$path/clean"
+done
