@@ -15,6 +15,10 @@ static void add_up(kt_bits *total, kt_bits part)
     *total += part;
 }
 
+static void linger(void)
+{
+}
+
 static void atomicMax(kt_bits *most, kt_bits value)
 {
     *most = value > *most ? value : *most;
@@ -61,6 +65,13 @@ static void fill(fake_run *run)
         if (touch_own_copy(run, span))
             ktune_fill(span, job);
     }
+}
+
+static void invert_late(fake_run *run)
+{
+    const kt_span span = FAKE_PARAMETER(run, 0, kt_span);
+    if (touch_elements(run, span.address, span.count, span.type))
+        ktune_invert_late(span);
 }
 
 static void paint_guards(fake_run *run)
@@ -117,6 +128,7 @@ static void flush(fake_run *run)
 
 const fake_kernel fake_support_kernels[] = {
     {"ktune_fill", fill},
+    {"ktune_invert_late", invert_late},
     {"ktune_paint_guards", paint_guards},
     {"ktune_check_guards", check_guards},
     {"ktune_checksum", checksum},

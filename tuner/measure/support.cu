@@ -15,6 +15,16 @@ KT_ANYWHERE void add_up(kt_bits *total, kt_bits part)
     if (threadIdx.x % 32 == 0 && part != 0)
         atomicAdd(total, part);
 }
+
+/* Let a dependent launch start, and give it time to run. */
+KT_ANYWHERE void linger(void)
+{
+#if __CUDA_ARCH__ >= 900
+    asm volatile("griddepcontrol.launch_dependents;");
+    for (const long long end = clock64() + 300000; clock64() < end;)
+        __nanosleep(1000);
+#endif
+}
 #endif
 
 #define FOR_EACH(i, count)                                                                         \
@@ -95,6 +105,13 @@ KERNEL ktune_fill(kt_span span, kt_fill_job job)
 {
     FOR_EACH (i, span.count)
         store(own_copy(span), span.type, i, pattern_at(job, span.type, i));
+}
+
+KERNEL ktune_invert_late(kt_span span)
+{
+    linger();
+    FOR_EACH (i, span.count)
+        store(span.address, span.type, i, ~load(span.address, span.type, i));
 }
 
 KT_ANYWHERE kt_bits end_of_own_copy(kt_span span)

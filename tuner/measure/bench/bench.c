@@ -290,7 +290,7 @@ static ktune_status verify_and_time(kt_bench *bench, const kt_job *job, kt_readi
 {
     kt_race race = {.rival_us = job->rival_us, .deadline = kt_now() + job->limit_s / 2};
     KT_TRY(call_and_check(bench, job, reading, err));
-    if (reading->outcome != KT_OUTCOME_OK || job->effort == KT_EFFORT_CHECK)
+    if (reading->outcome != KT_OUTCOME_OK)
         return KTUNE_OK;
     KT_TRY(kt_stopwatch_read(&bench->watch, &race.plain_us, err));
     race.calls = choose_calls(bench, job, race.plain_us);
@@ -312,6 +312,9 @@ static ktune_status do_job(kt_bench *bench, const kt_job *job, kt_reading *readi
                            ktune_error *err)
 {
     switch (job->effort) {
+    case KT_EFFORT_CHECK:
+        KT_TRY(call_and_check(bench, job, reading, err));
+        return kt_probe_late_inputs(&bench->stage, &bench->runnable, &job->point, reading, err);
     case KT_EFFORT_BARE:
         return kt_probe_bare(&bench->stage, &bench->runnable, err);
     case KT_EFFORT_REPEAT:

@@ -1,6 +1,7 @@
 #include "tuner/measure/bench/probes.h"
 
 #include "base/clock.h"
+#include "tuner/measure/bench/check.h"
 
 enum { FEWEST_CALLS = 4, MOST_CALLS = 100 };
 
@@ -70,4 +71,37 @@ ktune_status kt_probe_bare(kt_stage *stage, const kt_runnable *runnable, ktune_e
             kt_cuda.cuMemFree_v2(bare[i]);
     kt_stage_forget(stage); /* so that the next job lays the spans out again */
     return status;
+}
+
+static bool starts_with_dependent_launch(const kt_recipe *recipe)
+{
+    for (size_t i = 0; i < recipe->launch_count; i++)
+        if (!recipe->launches[i].is_skipped)
+            return !recipe->launches[i].step.is_zero && recipe->launches[i].is_pdl;
+    return false;
+}
+
+ktune_status kt_probe_late_inputs(kt_stage *stage, const kt_runnable *runnable,
+                                  const kt_point *point, kt_reading *reading, ktune_error *err)
+{
+    const kt_check check = {.copies = 1, .compares_outputs = true, .point = point};
+    if (!starts_with_dependent_launch(&runnable->recipe))
+        return KTUNE_OK;
+    for (size_t i = 0; i < stage->space->arg_count && reading->outcome == KT_OUTCOME_OK; i++) {
+        const kt_arg *arg = &stage->space->args[i];
+        if (!stage->buffers[i].is_in_play ||
+            (arg->role != KT_ROLE_IN && arg->role != KT_ROLE_INOUT))
+            continue;
+        KT_TRY(kt_stage_reset(stage, 1, err));
+        KT_TRY(kt_support_invert_late(&stage->support, stage->buffers[i].span, err));
+        KT_TRY(kt_support_invert_late(&stage->support, stage->buffers[i].span, err));
+        KT_TRY(kt_stage_call(stage, runnable, 0, err));
+        KT_TRY(kt_check_buffers(stage, check, reading, err));
+        const kt_reading found = *reading;
+        if (found.outcome != KT_OUTCOME_OK)
+            kt_reading_fail(reading, found.outcome,
+                            "wrong when the kernel before it writes '%s': %s", arg->name,
+                            found.detail);
+    }
+    return KTUNE_OK;
 }

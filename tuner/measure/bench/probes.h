@@ -11,4 +11,12 @@ ktune_status kt_probe_bits(bool *do_vary, kt_stage *stage, const kt_runnable *ru
 /* Call it once on allocations without guard bands, which would hide a stray read from memcheck. */
 ktune_status kt_probe_bare(kt_stage *stage, const kt_runnable *runnable, ktune_error *err);
 
+/*
+ * A dependent launch that reads ahead of its wait is right only while its input is at rest. So call
+ * it straight after a slow kernel that writes an input, for each input; a failure goes to
+ * `reading`.
+ */
+ktune_status kt_probe_late_inputs(kt_stage *stage, const kt_runnable *runnable,
+                                  const kt_point *point, kt_reading *reading, ktune_error *err);
+
 #endif

@@ -7,10 +7,11 @@ extern const unsigned char kt_support_cu_image[];
 extern const unsigned char kt_support_jobs_h_image[];
 extern const unsigned char kt_element_h_image[];
 
-enum { BLOCK = 256, BLOCKS_PER_SM = 16 };
+enum { BLOCK = 256, BLOCKS_PER_SM = 16, LATE_BLOCKS = 4, LATE_ELEMENTS = 1 << 14 };
 
-static const char *kernel_names[] = {"ktune_fill",     "ktune_paint_guards", "ktune_check_guards",
-                                     "ktune_checksum", "ktune_compare",      "ktune_flush"};
+static const char *kernel_names[] = {"ktune_fill",       "ktune_paint_guards", "ktune_check_guards",
+                                     "ktune_checksum",   "ktune_compare",      "ktune_flush",
+                                     "ktune_invert_late"};
 
 const kt_program *kt_support_program(void)
 {
@@ -32,8 +33,8 @@ const kt_program *kt_support_program(void)
 
 static ktune_status find_kernels(kt_support *s, ktune_error *err)
 {
-    CUfunction *const functions[] = {&s->fill,     &s->paint_guards, &s->check_guards,
-                                     &s->checksum, &s->compare,      &s->flush};
+    CUfunction *const functions[] = {&s->fill,    &s->paint_guards, &s->check_guards, &s->checksum,
+                                     &s->compare, &s->flush,        &s->invert_late};
     CUmodule module;
     kt_code code;
     KT_TRY(kt_modules_load(&s->modules, &module, &code, kt_support_program(), err));
@@ -80,6 +81,14 @@ ktune_status kt_support_fill(const kt_support *support, kt_span span, kt_fill_jo
                              ktune_error *err)
 {
     return launch(support, support->fill, span.count, span.copies, (void *[]){&span, &job}, err);
+}
+
+ktune_status kt_support_invert_late(const kt_support *support, kt_span span, ktune_error *err)
+{
+    /* A few blocks leave room on the GPU for the launch that follows. */
+    span.count = span.count < LATE_ELEMENTS ? span.count : LATE_ELEMENTS;
+    return launch(support, support->invert_late, (kt_bits)LATE_BLOCKS * BLOCK, 1, (void *[]){&span},
+                  err);
 }
 
 ktune_status kt_support_paint_guards(const kt_support *support, kt_span span, ktune_error *err)

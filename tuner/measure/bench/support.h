@@ -9,7 +9,7 @@ typedef struct kt_support {
     kt_modules modules;
     CUstream stream;
     unsigned most_blocks;
-    CUfunction fill, paint_guards, check_guards, checksum, compare, flush;
+    CUfunction fill, paint_guards, check_guards, checksum, compare, flush, invert_late;
     CUdeviceptr zeros; /* what a flush reads */
     size_t zero_bytes;
 } kt_support;
@@ -25,6 +25,9 @@ void kt_support_close(kt_support *support);
 ktune_status kt_support_fill(const kt_support *support, kt_span span, kt_fill_job job,
                              ktune_error *err);
 ktune_status kt_support_paint_guards(const kt_support *support, kt_span span, ktune_error *err);
+
+/* Invert the bits of the first copy's first elements, well after a dependent launch may start. */
+ktune_status kt_support_invert_late(const kt_support *support, kt_span span, ktune_error *err);
 
 /* These add to the kt_findings at the address `findings`. */
 ktune_status kt_support_check_guards(const kt_support *support, kt_span span, CUdeviceptr findings,
