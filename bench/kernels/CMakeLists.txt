@@ -1,0 +1,5 @@
+ktune_program(ktune-bench-kernels main.c duel.c report.c peers.cu data.cu CUDART)
+if(TARGET ktune-bench-kernels)
+  target_include_directories(ktune-bench-kernels PRIVATE "${PROJECT_SOURCE_DIR}")
+endif()
+ktune_gpu_script(bench_kernels run.sh ktune-bench-kernels)
