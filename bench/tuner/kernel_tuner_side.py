@@ -7,14 +7,14 @@ from pathlib import Path
 import numpy as np  # type: ignore[import-not-found, unused-ignore]
 from kernel_tuner import tune_kernel  # type: ignore[import-not-found, import-untyped, unused-ignore]
 
-KERNELS = Path(__file__).resolve().parents[2] / "kernels"
+HERE = Path(__file__).resolve().parent
 N = 2**24
 GRID = 1024
 PARAMS = {
     "block_size_x": [64, 128, 256, 512, 1024],
     "unroll_by": list(range(1, 11)),
-    "finish_by": ["warp_tail", "shared"],
     "pad_by": list(range(10)),
+    "warp_tail": [0, 1],
 }
 
 
@@ -23,14 +23,14 @@ def main(backend: str) -> None:
     total = values.sum(dtype=np.float64)
     arguments = [
         values,
-        np.int64(N),
+        np.int32(N),
         np.zeros(1, np.float32),
         np.zeros(GRID, np.float32),
         np.zeros(1, np.uint32),
     ]
     results, _ = tune_kernel(
-        "reduce<float, block_size_x, unroll_by, pad_by, Finish::finish_by>",
-        (KERNELS / "reduce.cu").read_text(),
+        "sum<block_size_x, unroll_by, pad_by, warp_tail>",
+        (HERE / "sum.cu").read_text(),
         GRID,
         arguments,
         PARAMS,
@@ -38,7 +38,7 @@ def main(backend: str) -> None:
         answer=[None, None, np.array([total], np.float32), None, None],
         atol=2e-6 * total,
         lang=backend,
-        compiler_options=["--std=c++17", f"-I{KERNELS}"],
+        compiler_options=["--std=c++17"],
         quiet=True,
     )
     passed = [result for result in results if isinstance(result.get("time"), float)]
