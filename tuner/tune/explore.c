@@ -16,7 +16,8 @@ enum {
     MOST_TO_SURVEY = 20000, /* configs */
 };
 
-#define CHEAP_S 1.0 /* what `auto` will spend on a problem to be sure of its best config */
+#define CHEAP_S 1.0    /* what `auto` will spend on a problem to be sure of its best config */
+#define THOROUGH_S 1.5 /* the least that it will spend where it cannot be sure */
 
 typedef struct explorer {
     kt_tuning *tuning;
@@ -113,13 +114,21 @@ static bool wants_more(const explorer *e)
            e->backend->calls->is_hungry(e->backend, is_learning);
 }
 
+/* While trials are cheap, even an unlikely gain pays for more of them. */
+static bool has_settled(const explorer *e)
+{
+    const bool is_hasty =
+        e->tuning->options.is_auto && e->backend->lab && kt_now() - e->began < THOROUGH_S;
+    return e->may_settle && !is_hasty && kt_search_is_settled(e->search);
+}
+
 static ktune_status top_up(explorer *e)
 {
     while (wants_more(e)) {
         kt_choice config[KT_MAX_PARAMS];
         bool found = false;
         const double began = kt_now();
-        e->task->is_settled = e->may_settle && kt_search_is_settled(e->search);
+        e->task->is_settled = has_settled(e);
         if (!e->task->is_settled)
             KT_TRY(kt_search_propose(e->search, config, &found, e->err));
         e->tuning->searching_s += kt_now() - began;
