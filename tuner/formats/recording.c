@@ -330,6 +330,7 @@ ktune_status kt_recording_parse(kt_recording *out, const char *text, const char 
     r->arena = arena;
     r->err = err;
     const ktune_status status = read_text(r, text);
+    kt_map_free(&r->spellings);
     kt_map_free(&r->rows_by_config);
     kt_arena_free(&scratch);
     return status;
