@@ -1,4 +1,4 @@
-/* A recording, and the space that it makes of itself. */
+/* A recording or another tuner's results, and the space that it makes of itself. */
 #include "tests/fuzz/fuzz.h"
 
 #include "tuner/formats/recording.h"

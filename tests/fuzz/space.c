@@ -2,6 +2,7 @@
 #include "tests/fuzz/fuzz.h"
 
 #include "base/recipe.h"
+#include "tuner/formats/t1/t1.h"
 #include "tuner/formats/text_file.h"
 #include "tuner/space/load.h"
 #include "tuner/space/yaml_parse.h"
@@ -10,11 +11,13 @@ static ktune_status read_space(kt_space **out, const char *path, kt_arena *arena
 {
     static kt_file source = {"kernel.cu", "#if PAD\n#endif\n"};
     const char *text;
-    kt_node *document;
-    KT_TRY(KT_NEW(document, 1, arena, err));
+    kt_t1 *read;
+    KT_TRY(KT_NEW(read, 1, arena, err));
     KT_TRY(kt_text_file_read(&text, path, SIZE_MAX, arena, err));
-    KT_TRY(kt_yaml_parse(document, text, path, arena, err));
-    KT_TRY(kt_space_read(out, document, (kt_sources){.files = &source, .count = 1}, arena, err));
+    KT_TRY(kt_t1_recognise(text) ? kt_t1_translate(read, text, path, arena, err)
+                                 : kt_yaml_parse(&read->document, text, path, arena, err));
+    const kt_sources sources = {.files = &source, .count = read->no_kernel ? 0 : 1};
+    KT_TRY(kt_space_read(out, &read->document, sources, arena, err));
     return kt_space_lint(&(kt_strings){0}, *out, arena, err);
 }
 

@@ -53,6 +53,28 @@ static void a_cache_gives_its_subject_and_names_what_is_left_out(void **state)
     assert_contains(notes_of(&r), "not carried over: GFLOP/s\n");
 }
 
+static void a_problem_size_is_kept_as_far_as_it_is_numbers(void **state)
+{
+    (void)state;
+    static const char *const cases[][3] = {
+        {"7", "problem_size_x=7", ""},
+        {"[\"7\", 8.0]", "problem_size_x=7 problem_size_y=8", ""},
+        {"[]", "", ""},
+        {"null", "", ""},
+        {"\"callable\"", "", "problem_size"},
+        {"[\"blocks\", 8]", "problem_size_y=8", "problem_size"},
+    };
+    for (size_t i = 0; i < KT_COUNT(cases); i++) {
+        kt_recording r;
+        assert_ok(try_read(&r, test_format("{\"cache\": {\"1\": {\"p\": 1, \"time\": 1}}, "
+                                           "\"tune_params_keys\": [\"p\"], \"problem_size\": %s}",
+                                           cases[i][0])));
+        assert_string_equal(r.problem, cases[i][1]);
+        assert_int_equal(r.notes.count, cases[i][2][0] != '\0');
+        assert_contains(notes_of(&r), cases[i][2]);
+    }
+}
+
 static void every_spelling_of_a_failure_is_one(void **state)
 {
     (void)state;
@@ -189,7 +211,7 @@ static void the_last_result_of_a_config_counts(void **state)
     assert_ok(try_read(&once, HEADER ENTRY(1, "\"time\": 3") "}}"));
     assert_int_equal(twice.row_count, 1);
     assert_int_equal(twice.hash, once.hash);
-    assert_contains(notes_of(&twice), "repeat a config");
+    assert_contains(notes_of(&twice), "a later one of their config: 1");
 }
 
 static void an_import_is_looked_up_and_is_not_doubled(void **state)
@@ -225,7 +247,7 @@ static void an_import_into_a_space_keeps_to_its_values_and_rules(void **state)
         succeed("tune import c.json --space s.yaml --problem n=512 --db mine.db");
     assert_contains(output.out, "mine n=512 on Some GPU: block=32");
     assert_contains(output.err, "1 of 3 configs have a value that 'mine' lacks");
-    assert_contains(output.err, "1 configs break the space's rules");
+    assert_contains(output.err, "rules keep 1 of the configs from winning");
     const char *listed = succeed("tune list --db mine.db --json").out;
     assert_contains(listed, "\"checked_against\": null");
     assert_contains(listed, "\"stale\": false");
@@ -279,6 +301,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_cache_gives_its_subject_and_names_what_is_left_out),
+        cmocka_unit_test(a_problem_size_is_kept_as_far_as_it_is_numbers),
         cmocka_unit_test(every_spelling_of_a_failure_is_one),
         cmocka_unit_test(a_cache_cut_at_any_byte_keeps_its_whole_entries),
         cmocka_unit_test(gzip_and_a_tail_of_zeros_are_read),

@@ -35,8 +35,8 @@ static ktune_status read_results(const importer *im, kt_results_import *out, con
     KT_TRY(KT_NEW(recorded, 1, im->arena, im->err));
     if (!kt_results_recognise(text))
         return kt_fail_at(im->err, (kt_place){.file = path},
-                          "this is no JSON export, T4 file or Kernel Tuner cache; a CSV recording "
-                          "goes to --replay");
+                          "not valid JSON: an export, a T4 file or a cache starts with '{'. A CSV "
+                          "recording goes to --replay");
     KT_TRY(kt_recording_parse(&recorded->recording, text, path, im->arena, im->err));
     KT_TRY(kt_recorded_settle(recorded, im->flags, im->arena, im->err));
     *out = (kt_results_import){.recording = &recorded->recording,
@@ -135,7 +135,7 @@ static ktune_status report(const importer *im)
         winners += count_winners(in);
         trials += count_new_trials(in);
         if (in->results.illegal_count > 0)
-            fprintf(stderr, "%s: note: %zu configs break the space's rules, and cannot win\n",
+            fprintf(stderr, "%s: note: the space's rules keep %zu of the configs from winning\n",
                     flags->operands.items[i], in->results.illegal_count);
         if (!flags->json)
             print_input(in, flags->operands.items[i], flags->db);

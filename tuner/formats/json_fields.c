@@ -2,15 +2,6 @@
 
 #include "base/hash.h"
 #include "base/text.h"
-#include "tuner/formats/text_file.h"
-
-ktune_status kt_field_load(kt_field *out, const char *path, size_t limit, kt_arena *arena,
-                           ktune_error *err)
-{
-    const char *text;
-    KT_TRY(kt_text_file_read(&text, path, limit, arena, err));
-    return kt_field_parse(out, text, path, arena, err);
-}
 
 ktune_status kt_field_parse(kt_field *out, const char *text, const char *path, kt_arena *arena,
                             ktune_error *err)

@@ -18,11 +18,7 @@ typedef struct kt_field {
     ktune_error *err;
 } kt_field;
 
-/* The root of a file of at most `limit` bytes. Release `out->json` with json_decref(). */
-ktune_status kt_field_load(kt_field *out, const char *path, size_t limit, kt_arena *arena,
-                           ktune_error *err);
-
-/* The same, for a file whose text has been read. */
+/* The root of a file's text. Release `out->json` with json_decref(). */
 ktune_status kt_field_parse(kt_field *out, const char *text, const char *path, kt_arena *arena,
                             ktune_error *err);
 

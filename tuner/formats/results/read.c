@@ -29,14 +29,13 @@ ktune_status kt_results_add_column(kt_results_reader *r, const char *name, kt_fi
     return KT_GOT(out->columns[out->column_count++] = kt_arena_strdup(r->arena, name), r->err);
 }
 
-/* A string is read as a space would read it: "16" is a number. */
-static ktune_status read_cell(kt_value *out, kt_field field)
+ktune_status kt_results_read_value(kt_value *out, kt_field field)
 {
     KT_TRY(kt_field_value(out, field));
     if (out->kind != KT_WORD)
         return KTUNE_OK;
     if (out->word[0] == '\0')
-        return kt_field_fail(field, "a param's value cannot be empty or NaN");
+        return kt_field_fail(field, "a value cannot be empty or NaN");
     const ktune_status status = kt_value_parse(out, out->word, KT_NOWHERE, field.err);
     if (status == KTUNE_ERROR_INVALID)
         kt_field_locate(field);
@@ -85,7 +84,7 @@ ktune_status kt_results_add_row(kt_results_reader *r, const kt_field *values, kt
     if (out->row_count == KT_RECORDING_MAX_ROWS)
         return kt_field_fail(*values, "there are over %d results", KT_RECORDING_MAX_ROWS);
     for (size_t i = 0; i < out->column_count; i++) {
-        KT_TRY(read_cell(&cells[i], kt_field_member(values, out->columns[i])));
+        KT_TRY(kt_results_read_value(&cells[i], kt_field_member(values, out->columns[i])));
         hash += kt_recording_hash_value(kt_hash_string(0, out->columns[i]), &cells[i]);
     }
     KT_TRY(find_row(r, &row, hash));
@@ -233,7 +232,7 @@ static ktune_status add_notes(kt_results_reader *r)
                        r->stream.has_half_entry ? ", and a half-written one is dropped" : ""));
     if (r->repeats > 0)
         KT_TRY(kt_note(&out->notes, file, r->arena, r->err,
-                       "%zu results repeat a config; the last of each counts", r->repeats));
+                       "results left out for a later one of their config: %zu", r->repeats));
     return kt_note_left_out(&out->notes, out->path, &r->left_out, r->arena, r->err);
 }
 

@@ -17,20 +17,20 @@ static ktune_status read_columns(kt_results_reader *r, const kt_field *header)
 static ktune_status read_problem_size(kt_results_reader *r, kt_field size)
 {
     const bool is_list = json_is_array(size.json);
-    const size_t count = is_list ? json_array_size(size.json) : size.json != NULL;
-    kt_text line = {0};
-    bool is_whole = true;
-    for (size_t i = 0; i < count; i++) {
-        const kt_field item = is_list ? kt_field_item(&size, i) : size;
-        kt_value value = kt_whole(0);
-        if (i < KT_COUNT(kt_problem_size_keys) && json_is_number(item.json) &&
-            kt_field_count(&value.whole, item) == KTUNE_OK)
-            kt_settings_add(&line, kt_problem_size_keys[i], &value);
-        else
-            is_whole = false;
+    const size_t count =
+        is_list ? json_array_size(size.json) : size.json && !json_is_null(size.json);
+    kt_setting sizes[KT_COUNT(kt_problem_size_keys)];
+    kt_settings problem = {sizes, 0};
+    for (size_t i = 0; i < count && i < KT_COUNT(sizes); i++) {
+        kt_value value;
+        int64_t whole;
+        KT_TRY(kt_results_read_value(&value, is_list ? kt_field_item(&size, i) : size));
+        if (kt_value_to_whole(&whole, &value))
+            sizes[problem.count++] = (kt_setting){kt_problem_size_keys[i], kt_whole(whole)};
     }
-    KT_TRY(KT_GOT(r->out->problem = kt_text_finish(&line, r->arena), r->err));
-    return is_whole ? KTUNE_OK : kt_leave_out(&r->left_out, size.name, r->arena, r->err);
+    KT_TRY(KT_GOT(r->out->problem = kt_settings_canonical(&problem, r->arena), r->err));
+    return problem.count == count ? KTUNE_OK
+                                  : kt_leave_out(&r->left_out, size.name, r->arena, r->err);
 }
 
 /* A failure's name stands under "__error__", or in older files under the objective. */

@@ -26,6 +26,9 @@ ktune_status kt_results_read_t4(kt_results_reader *r);
 ktune_status kt_results_add_column(kt_results_reader *r, const char *name, kt_field source);
 bool kt_results_has_column(const kt_results_reader *r, const char *name);
 
+/* A string is read as a space would read it: "16" is a number. */
+ktune_status kt_results_read_value(kt_value *out, kt_field field);
+
 /* Add the result of the config that `values` has a member for each column of. */
 ktune_status kt_results_add_row(kt_results_reader *r, const kt_field *values, kt_result result);
 

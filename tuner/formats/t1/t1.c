@@ -8,8 +8,8 @@
 
 bool kt_t1_recognise(const char *text)
 {
-    return text[strspn(text, " \t\n")] == '{' && (strcasestr(text, "\"ConfigurationSpace\"") ||
-                                                  strcasestr(text, "\"KernelSpecification\""));
+    return strcasestr(text, "\"ConfigurationSpace\"") ||
+           strcasestr(text, "\"KernelSpecification\"");
 }
 
 static ktune_status add_default(kt_translator *t, kt_node *defaults, const kt_t1_param *param,
