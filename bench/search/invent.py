@@ -21,7 +21,7 @@ JITTER = 0.005
 
 def cross(**params: Iterable[int]) -> Iterator[dict[str, int]]:
     for values in itertools.product(*params.values()):
-        yield dict(zip(params, values))
+        yield dict(zip(params, values, strict=True))
 
 
 def doubling(first: int, last: int) -> list[int]:
@@ -90,7 +90,10 @@ def switches(gpu: random.Random) -> Iterator[Row]:
         for i in range(len(groups))
     ]
     for c in cross(layout=range(6), **{name: range(2) for name in names}):
-        parts = (effect[tuple(c[name] for name in group)] for effect, group in zip(effects, groups))
+        parts = (
+            effect[tuple(c[name] for name in group)]
+            for effect, group in zip(effects, groups, strict=True)
+        )
         yield c, math.exp(sum(parts))
 
 

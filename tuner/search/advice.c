@@ -190,7 +190,7 @@ static void repair(kt_choice *config, const kt_search_setup *setup)
 static void open_with_winner(kt_advice *advice, const kt_search_setup *setup, const kt_prior *prior)
 {
     const size_t width = setup->space->param_count;
-    kt_choice config[KT_MAX_PARAMS];
+    kt_choice config[KT_MAX_PARAMS] = {0};
     double best = (double)INFINITY;
     for (size_t i = 0; i < prior->count; i++) {
         if (prior->times[i] > 0 && prior->times[i] < best) {
