@@ -75,9 +75,11 @@ __device__ Value reduce_by_tree(Value value)
         tree.fold(half);
         __syncthreads();
     }
-    if (HAS_WARP_TAIL && threadIdx.x < WARP_SIZE)
+    if (threadIdx.x >= WARP_SIZE)
+        return value;
+    if (HAS_WARP_TAIL)
         fold_in_warp(tree);
-    return threadIdx.x == 0 ? tree[0] : value;
+    return tree[0];
 }
 
 /* Lane 0 gets the result of the first LANES lanes. The whole warp must call this. */

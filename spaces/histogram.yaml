@@ -24,10 +24,12 @@ params:
   zero: {values: [inside, kernel], when: bins > 4096}
   items: [1, 2, 4, 8, 16]  # loads that a thread makes, unless blocks_per_sm leaves it more
   blocks_per_sm: [1, 2, 4, 8]
-  pdl: {values: [false, true], when: gpu.cc >= 90}
-  prefetch: {values: [false, true], when: pdl}
+  pdl: {values: [false, true], when: may_overlap}  # programmatic dependent launch
+  prefetch: {values: [false, true], when: gpu.cc >= 90 and (pdl or not may_overlap)}
 
 let:
+  # In a long call an early start gains nothing, and may spread the blocks unevenly over the SMs.
+  may_overlap: gpu.cc >= 90 and n < 2^28 // sizeof(type)
   slots: 256 if type == "u8" else bins
   slot_bytes: 4 * (copies + pad) if table == "shared" else 0 if table == "global" else 2
   parts: max(1, ceil_div(slots * slot_bytes, gpu.max_shared - 64))
@@ -77,7 +79,7 @@ launch:
     when: zero == "kernel"
     grid: min(ceil_div(bins, 1024), 4 * gpu.sms)
     block: 256
-    pdl: pdl and gpu.cc >= 90
+    pdl: pdl and may_overlap
     args: [counts, bin_count, counter_width]
   - kernel: >-
       histogram<Stream<{type}, {block}, {width}, {unroll}, Cache::{cache}, Fetch::{fetch}>,
@@ -85,7 +87,7 @@ launch:
     grid: [grid, parts]
     block: block
     shared_bytes: round_up(ceil_div(slots, parts) * slot_bytes, 16)
-    pdl: pdl and gpu.cc >= 90
+    pdl: pdl and may_overlap
     args: [samples, count, prefetches, low, high, counts, bin_count, counter_width, passes]
 
 verify:

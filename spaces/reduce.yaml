@@ -18,7 +18,7 @@ params:
   pad: {values: [0, 1], when: finish != "shuffle" and gather == "ticket"}
   items: [1, 2, 4, 8, 16]  # loads that a thread makes, unless blocks_per_sm leaves it more
   blocks_per_sm: [1, 2, 4, 8, 32]
-  pdl: {values: [false, true], when: gpu.cc >= 90}
+  pdl: {values: [false, true], when: may_overlap}  # programmatic dependent launch
   prefetch: {values: [false, true], when: pdl}
 
 let:
@@ -27,6 +27,8 @@ let:
   result_type: summed if op == "sum" else type if op in ["min", "max"] else "i64"
   element: '"Half" if type == "f16" else "BrainFloat" if type == "bf16" else type'
   result_element: element if result_type == type else result_type
+  # In a long call an early start gains nothing, and may spread the blocks unevenly over the SMs.
+  may_overlap: gpu.cc >= 90 and n < 2^28 // sizeof(type)
   loads: ceil_div(n, 16 // sizeof(type))
   grid: max(1, min(ceil_div(loads, block * items), gpu.sms * blocks_per_sm))
 
@@ -59,7 +61,7 @@ launch:
     Finish::{finish}, {pad}, gather::{gather}>
   grid: grid
   block: block
-  pdl: pdl and gpu.cc >= 90
+  pdl: pdl and may_overlap
   args: [input, count, prefetches, result, partials, state]
 
 verify:

@@ -13,6 +13,7 @@ enum {
     RANDOM_BUDGET = 200,    /* a random search has no end of its own */
     USUAL_TRIALS = 250,     /* of a model, for the progress bar */
     TRIALS_TO_JUDGE = 12,   /* that tell `auto` what a trial costs */
+    LEAST_OPEN = 8,         /* configs that a model may have in hand, whatever the budget */
     MOST_TO_SURVEY = 20000, /* configs */
 };
 
@@ -110,7 +111,7 @@ static bool wants_more(const explorer *e)
      * afford. */
     const bool is_learning = e->setup.strategy == KT_STRATEGY_MODEL;
     return !e->is_exhausted && !e->task->is_settled && tried_in_all(e) + e->open < e->limit &&
-           !(is_learning && e->open > e->limit / 4) &&
+           !(is_learning && e->open > e->limit / 4 && e->open >= LEAST_OPEN) &&
            e->backend->calls->is_hungry(e->backend, is_learning);
 }
 
