@@ -29,8 +29,8 @@ let:
   result_element: element if result_type == type else result_type
   # In a long call an early start gains nothing, and may spread the blocks unevenly over the SMs.
   may_overlap: gpu.cc >= 90 and n < 2^28 // sizeof(type)
-  loads: ceil_div(n, 16 // sizeof(type))
-  grid: max(1, min(ceil_div(loads, block * items), gpu.sms * blocks_per_sm))
+  most_blocks: gpu.sms * blocks_per_sm
+  grid: max(1, min(ceil_div(n, 16 // sizeof(type) * block * items), most_blocks))
 
 constraints:
   - is_real or type in ["u8", "i32", "i64"]
@@ -46,8 +46,8 @@ args:
   count: {type: i64, value: n}
   prefetches: {type: i32, value: 1 if prefetch else 0}
   result: {type: "{result_type}", count: 1, role: out}
-  partials: {type: u64, count: 4 * grid, role: scratch}
-  state: {type: u64, count: 4 * grid, role: state}
+  partials: {type: u64, count: 4 * most_blocks, role: scratch}
+  state: {type: u64, count: 4 * most_blocks, role: state}
 
   # For the reference alone.
   summaries: {type: u64, count: 5 * 512 * 256, role: scratch}

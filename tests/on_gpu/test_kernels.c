@@ -121,7 +121,7 @@ static void mutants_are_rejected(void **state)
          "s/::result(value);/::result(value) - (gridDim.x > 500);/", "in the case of line"},
         {"needs an aligned pointer", SUM, "s/head(min(n,/head(min(0LL,/", "with offset buffers"},
         {"reads ahead of its wait", SUM,
-         "s/griddepcontrol.wait;//; s/grid: max(1, .*/grid: 1 + 0 * items * blocks_per_sm/",
+         "s/griddepcontrol.wait;//; s/grid: max(1, .*/grid: 1 + 0 * items/",
          "the kernel before it writes"},
         {"gives a tie to the last", ARGMAX, "s/a.index < b.index/a.index + 1 > b.index + 1/",
          "wrong-result"},
