@@ -13,77 +13,38 @@
 
 constexpr unsigned NO_BIN = ~0U;
 
-/* The rule itself. The sample lies within `slack` bins of where `scale` puts it. */
-__device__ __noinline__ inline unsigned search_edges(double x, double low, double high,
-                                                     unsigned count, double scale, double slack)
-{
-    if (!(x >= low && x < high))
-        return NO_BIN;
-    const double place = (x - low) * scale;
-    unsigned first = fmin(fmax(place - slack, 0.0), count - 1.0); /* both pass over a NaN */
-    unsigned last = fmin(place + slack, count - 1.0);
-    while (first < last) {
-        const unsigned middle = last - (last - first) / 2;
-        if (__dadd_rn(low, __ddiv_rn(middle * (high - low), count)) <= x)
-            first = middle;
-        else
-            last = middle - 1;
-    }
-    return first;
-}
+/* Past this, a double's high word counts whole bins, and its low word is the fraction of one. */
+constexpr double FIXED_POINT = 0x1p20;
 
-template <typename T>
-class Bins
-{
-  public:
-    __device__ Bins(double low, double high, unsigned count)
-        : low(low), high(high), count(count), scale(count / (high - low)),
-          slack(0x1p-30 + 0x1p-48 * (fmax(fabs(low), fabs(high)) * scale))
-    {
-        const bool is_hopeless = count > FIXED_POINT || !(slack < 0.25);
-        const bool is_exact = !is_hopeless && has_binary_edges();
-        const bool is_sure = is_exact || (!is_hopeless && keeps_samples_off_edges());
-        factor = is_hopeless ? 0 : scale;
-        origin = is_hopeless || is_exact ? FIXED_POINT : FIXED_POINT + slack;
-        place_of_low = is_hopeless ? infinity() : origin;
-        doubt = is_sure ? 0 : is_hopeless ? 1 : unsigned(0x1p33 * slack) + 2;
-    }
+/* A sample's place is (x - low) * factor + origin, rounded down. */
+struct Scaling {
+    double low, factor, origin;
+    unsigned doubt; /* a place whose fraction is below this may belong to the bin before */
+};
 
-    /* A sample outside the range, or NaN, gets a number that is not below `count`. */
-    template <int SIZE>
-    __device__ void find(unsigned (&bins)[SIZE], const T (&samples)[SIZE]) const
+/* One thread works this out for its block, since many GPUs are slow at doubles. */
+struct Bins {
+    double low, high, count, scale;
+    double slack; /* in bins: more than all the rounding in an edge and in a scaled sample */
+    Scaling scaling;
+    double place_of_low; /* such samples are common and on an edge, yet in no doubt */
+
+    __device__ void set(double from, double to, unsigned bins, bool are_samples_whole)
     {
-        double places[SIZE];
-        bool has_doubt = false;
-#pragma unroll
-        for (int i = 0; i < SIZE; i++) {
-            places[i] = __fma_rd(__dsub_rd(samples[i], low), factor, origin);
-            bins[i] = __double2hiint(places[i]) - __double2hiint(FIXED_POINT);
-            has_doubt |= is_near_edge(places[i]);
-        }
-        if (!has_doubt)
+        low = from, high = to, count = bins;
+        scale = count / (high - low);
+        slack = 0x1p-30 + 0x1p-48 * (fmax(fabs(low), fabs(high)) * scale);
+        if (count > FIXED_POINT || !(slack < 0.25)) {
+            scaling = {low, 0, FIXED_POINT, 1}; /* scaling is no use: all are in doubt */
+            place_of_low = infinity();
             return;
-#pragma unroll
-        for (int i = 0; i < SIZE; i++)
-            if (is_near_edge(places[i]) && places[i] != place_of_low)
-                bins[i] = search_edges(samples[i], low, high, count, scale, slack);
-    }
-
-  private:
-    /* Past this, a double's high word counts whole bins, and its low word is the fraction. */
-    static constexpr double FIXED_POINT = 0x1p20;
-
-    const double low, high;
-    const unsigned count;
-    const double scale;
-    const double slack; /* in bins: more than all the rounding in an edge and in a scaled sample */
-    double factor, origin;
-    double place_of_low; /* which is common, and on an edge, yet in no doubt */
-    unsigned doubt;      /* a sample whose fraction is below this may belong to the bin before */
-
-    __device__ bool is_near_edge(double place) const
-    {
-        return unsigned(__double2loint(place)) < doubt;
+        }
+        /* With the slack added, a place errs only upwards: so only its low fractions can mislead.
+         */
+        const bool is_exact = has_binary_edges();
+        const bool is_sure = is_exact || (are_samples_whole && keeps_wholes_off_edges());
+        place_of_low = is_exact ? FIXED_POINT : FIXED_POINT + slack;
+        scaling = {low, scale, place_of_low, is_sure ? 0 : unsigned(0x1p33 * slack) + 2};
     }
 
     __device__ static bool is_whole(double x)
@@ -100,8 +61,61 @@ class Bins
     }
 
     /* A whole number in a whole range is on an edge, or 1 / (high - low) bins or more from it. */
-    __device__ bool keeps_samples_off_edges() const
+    __device__ bool keeps_wholes_off_edges() const
     {
-        return T(0.5) == 0 && is_whole(low) && is_whole(high) && 4 * slack * (high - low) < 1;
+        return is_whole(low) && is_whole(high) && 4 * slack * (high - low) < 1;
+    }
+
+    /* The rule itself, over the bins within `slack` of where scaling puts the sample. */
+    __device__ __noinline__ unsigned search(double x) const
+    {
+        if (!(x >= low && x < high))
+            return NO_BIN;
+        const double place = (x - low) * scale;
+        unsigned first = fmin(fmax(place - slack, 0.0), count - 1); /* both pass over a NaN */
+        unsigned last = fmin(place + slack, count - 1);
+        while (first < last) {
+            const unsigned middle = last - (last - first) / 2;
+            if (__dadd_rn(low, __ddiv_rn(middle * (high - low), count)) <= x)
+                first = middle;
+            else
+                last = middle - 1;
+        }
+        return first;
+    }
+};
+
+/* A thread's way to the bins, with what every sample needs in registers. */
+struct BinFinder : Scaling {
+    const Bins &bins;
+
+    __device__ explicit BinFinder(const Bins &bins) : Scaling(bins.scaling), bins(bins)
+    {
+    }
+
+    __device__ bool is_near_edge(double place) const
+    {
+        return unsigned(__double2loint(place)) < doubt;
+    }
+
+    /* A sample outside the range, or NaN, gets a number that is past the last bin. */
+    template <typename T, int SIZE>
+    __device__ void find(unsigned (&found)[SIZE], const T (&samples)[SIZE]) const
+    {
+        double places[SIZE];
+        bool has_doubt = false;
+#pragma unroll
+        for (int i = 0; i < SIZE; i++) {
+            places[i] = __fma_rd(__dsub_rd(samples[i], low), factor, origin);
+            found[i] = __double2hiint(places[i]) - __double2hiint(FIXED_POINT);
+            has_doubt |= is_near_edge(places[i]);
+        }
+        if (!has_doubt)
+            return;
+        const double sure = bins.place_of_low;
+#pragma unroll
+        for (int i = 0; i < SIZE; i++)
+            if (is_near_edge(places[i]) && places[i] != sure)
+                found[i] = bins.search(samples[i]);
     }
 };

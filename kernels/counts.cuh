@@ -34,9 +34,10 @@ __global__ void clear_counts(unsigned *words, unsigned bins, unsigned width)
 }
 
 /*
- * Zeroing within the histogram's own launch. The block that starts first clears the counts and
- * issues a pass for each other block. Those count meanwhile, and take a pass before they add to the
- * result, which leaves none for the next launch.
+ * Zeroing within the histogram's own launch. The first block clears the counts and issues a pass
+ * for each other block. Those count meanwhile, and take a pass before they add to the result, which
+ * leaves none for the next launch. Like a single-pass scan, this relies on GPUs starting a grid's
+ * first block before they fill up with the others.
  */
 struct Gate {
     unsigned *passes;

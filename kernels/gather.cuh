@@ -54,8 +54,8 @@ struct ticket {
 };
 
 /*
- * Each word travels with a flag in one 64-bit store, which needs no fence: one trip to L2. The
- * collector is the block that starts last, so those that it waits for are running or done.
+ * Each word travels with a flag in one 64-bit store, which needs no fence: one trip to L2. Only the
+ * collector waits, so the others always get their turn; it is the last block, to wait the least.
  */
 template <typename Op, int BLOCK>
 struct mailbox {

@@ -19,9 +19,9 @@ template <typename T, typename Table, Merge MERGE>
 struct Counter {
     /* Bytes are counted by their value, and only the 256 totals are put into bins. */
     static constexpr bool COUNTS_VALUES = sizeof(T) == 1;
-    const Bins<T> bins;
-    Table table;
-    unsigned run_bin = 0;
+    const BinFinder finder;
+    const Table table;
+    unsigned run_bin = NO_BIN;
     unsigned run_length = 0;
 
     __device__ static Table table_for(Counts counts)
@@ -49,7 +49,7 @@ struct Counter {
     {
         unsigned found[SIZE];
         if constexpr (!COUNTS_VALUES)
-            bins.find(found, samples);
+            finder.find(found, samples);
 #pragma unroll
         for (int i = 0; i < SIZE; i++)
             add(COUNTS_VALUES ? unsigned(samples[i]) : found[i]);
@@ -67,7 +67,7 @@ struct Counter {
         for (unsigned i = threadIdx.x; i < table.size; i += blockDim.x) {
             unsigned bin[] = {table.first + i};
             if constexpr (COUNTS_VALUES)
-                bins.find(bin, {T(i)});
+                BinFinder(finder.bins).find<T>(bin, {T(i)});
             if (const unsigned total = table.total(i))
                 table.counts.add(bin[0], total);
         }
@@ -78,17 +78,20 @@ struct Counter {
 template <typename Input, typename Table, Merge MERGE>
 __global__ void __launch_bounds__(Input::BLOCK, 1024 / Input::BLOCK)
     histogram(const typename Input::Element *samples, long long n, int prefetches, double low,
-              double high, unsigned *words, unsigned bins, unsigned width, unsigned *passes)
+              double high, unsigned *words, unsigned bin_count, unsigned width, unsigned *passes)
 {
-    using Own = Counter<typename Input::Element, Table, MERGE>;
+    using T = typename Input::Element;
+    __shared__ Bins bins;
     admit_successor();
     const Input input(samples, n);
     if (prefetches)
         input.prefetch();
-    const Counts counts = {words, bins, width};
+    const Counts counts = {words, bin_count, width};
     const Gate gate = {passes};
-    Own counter = {{low, high, bins}, Own::table_for(counts)};
-    counter.table.clear();
+    Table table = Counter<T, Table, MERGE>::table_for(counts);
+    table.clear();
+    if (threadIdx.x == Input::BLOCK - 1) /* not the first, which prefetches and keeps the gate */
+        bins.set(low, high, bin_count, T(0.5) == 0);
     await_predecessor();
 
     if (passes && gate.is_keeper())
@@ -96,6 +99,7 @@ __global__ void __launch_bounds__(Input::BLOCK, 1024 / Input::BLOCK)
     __syncthreads();
     if (passes)
         gate.open();
+    Counter<T, Table, MERGE> counter = {BinFinder(bins), table};
     input.feed(counter);
     counter.end_run();
     if (passes)

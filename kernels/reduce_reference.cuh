@@ -2,7 +2,7 @@
  * What the tuner checks reductions against, and on. It shares no code with the kernel it checks.
  *
  * One launch of `survey` has each of its threads sum up a share of the array; `merge` and then
- * `conclude` bring those summaries down to one.
+ * `conclude` bring those summaries down to one. The data hold no NaN, which no check would pass.
  */
 #pragma once
 

@@ -118,7 +118,7 @@ template <int, int>
 struct global : Window {
     __device__ void clear()
     {
-        size = 0;
+        size = 0; /* so that nothing is handed in */
     }
 
     __device__ void add(unsigned bin, unsigned amount) const

@@ -3,7 +3,8 @@
 
 /*
  * A dependent launch (Hopper and later) may start before the kernel ahead of it has ended. It must
- * touch no global memory until await_predecessor() returns. In a plain launch both do nothing.
+ * read and write no value in global memory until await_predecessor() returns. In a plain launch
+ * both of these do nothing.
  */
 __device__ inline void admit_successor()
 {

@@ -32,7 +32,7 @@ let:
   may_overlap: gpu.cc >= 90 and n < 2^28 // sizeof(type)
   slots: 256 if type == "u8" else bins
   slot_bytes: 4 * (copies + pad) if table == "shared" else 0 if table == "global" else 2
-  parts: max(1, ceil_div(slots * slot_bytes, gpu.max_shared - 64))
+  parts: max(1, ceil_div(slots * slot_bytes, gpu.max_shared - 128))
   wanted: min(ceil_div(n, width // sizeof(type) * block * items), gpu.sms * blocks_per_sm // parts)
   grid: max(1, wanted, ceil_div(n, 2^31))  # so that no 32-bit counter wraps
 
@@ -45,11 +45,13 @@ constraints:
   # Byte loads are here for comparison, and so come without the other options.
   - width == 16 or type == "u8" and items == copies == 1 and fetch == "direct" and cache == "normal"
   - table == "shared" or type != "u8" and bins > 4096 and zero == "kernel"
+  - zero == "kernel" or bins <= 2^19  # one block would take long over more
   - parts <= (8 if copies == 1 else 1)
 
 default:
   - {block: 1024, unroll: 2, fetch: ahead, copies: 16, items: 2, blocks_per_sm: 1, pdl: true}
   - {block: 1024, unroll: 2, fetch: ahead, copies: 1, items: 4, blocks_per_sm: 1, pdl: true}
+  - {block: 1024, unroll: 2, copies: 16, zero: kernel, items: 2, blocks_per_sm: 1}
   - {block: 256, unroll: 2, table: global, merge: runs, zero: kernel, items: 2, blocks_per_sm: 4}
 
 args:
@@ -100,7 +102,7 @@ verify:
   cases:
     - fill: {samples: {<<: *fill, kernel: "reference::fill<{type}, reference::Data::awkward>"}}
     # So many in one bin wrap a narrow counter in every block.
-    - problem: {n: 2^26, count_bytes: 8}
+    - problem: {n: 2^27, count_bytes: 8}
       fill: {samples: {<<: *fill, kernel: "reference::fill<{type}, reference::Data::constant>"}}
 
 bytes: n * sizeof(type)

@@ -59,7 +59,8 @@ typedef enum ktune_reduction {
 
 /**
  * The plans of these operations, in one CUDA context. Like a plan, a handle serves one thread and
- * one stream at a time: its calls must not overlap on the GPU. For more, open more handles.
+ * one stream at a time: its calls, and replays of graphs that hold them, must not overlap on the
+ * GPU, or they may give wrong results or fault. For more, open more handles.
  */
 typedef struct ktune_handle ktune_handle;
 
@@ -79,7 +80,8 @@ KTUNE_API ktune_status ktune_handle_open(ktune_handle **out, const ktune_db *db,
  *
  * Without that flag, an operation on Hopper or later may be a dependent launch. It then starts
  * early, but waits for the kernel before it to end before it reads or writes anything. A kernel of
- * your own that follows as a dependent launch must wait likewise before it reads the result.
+ * your own that follows as a dependent launch may start as early, even while the kernel before the
+ * operation runs; so it must wait likewise before it touches anything that either of them uses.
  */
 KTUNE_API ktune_status ktune_handle_open_with_flags(ktune_handle **out, const ktune_db *db,
                                                     unsigned flags, ktune_error *err);
@@ -115,7 +117,7 @@ KTUNE_API ktune_status ktune_reduce(ktune_handle *handle, void *result, ktune_ty
  *
  * - `type` is U8, U16, I32, F32 or F64.
  * - `counts_type` is U64; or U32 for fewer than 2^32 samples, so that no count can wrap.
- * - `bins` is from 1 to 2^27. Up to 65,536 are counted in shared memory; far more are slower.
+ * - `bins` is from 1 to 2^27. Up to 65,536 fit in shared memory; far more are slower.
  * - `low` is below `high`, and `bins * (high - low)` is finite.
  * - Bin i holds the samples x with edge(i) <= x < edge(i + 1), where edge(bins) is `high` and any
  *   other is `low + i * (high - low) / bins`, as C works that out in doubles.

@@ -125,7 +125,7 @@ static void mutants_are_rejected(void **state)
          "the kernel before it writes"},
         {"gives a tie to the last", ARGMAX, "s/a.index < b.index/a.index + 1 > b.index + 1/",
          "wrong-result"},
-        {"only scales", REALS, "s/doubt = is_sure/doubt = true/", "wrong-result"},
+        {"only scales", REALS, "s/is_sure ? 0 :/true ? 0 :/", "wrong-result"},
         {"lets a counter wrap", REALS,
          WITH_NARROW_COUNTERS "; s/+ amount > MOST)/+ amount > ~0U - 1)/", "wrong-result"},
     };
