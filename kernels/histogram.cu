@@ -66,7 +66,7 @@ struct Counter {
 #pragma unroll 1
         for (unsigned i = threadIdx.x; i < table.size; i += blockDim.x) {
             unsigned bin[] = {table.first + i};
-            if constexpr (COUNTS_VALUES)
+            if constexpr (COUNTS_VALUES) /* a new finder, so that none was kept while counting */
                 BinFinder(finder.bins).find<T>(bin, {T(i)});
             if (const unsigned total = table.total(i))
                 table.counts.add(bin[0], total);

@@ -8,6 +8,12 @@
 
 #include "test_data.cuh"
 
+/*
+ * Where a fill plants the extreme. The edge is the last power of two, at which every smaller tile
+ * ends too. A tie is between the element before that edge and the last.
+ */
+enum class Spot { first, last, after_edge, tied };
+
 namespace reference
 {
 
@@ -116,12 +122,9 @@ __global__ void fill_summable(T *out, long long n)
         out[i] = T(2 * int(random_bits(i) >> 58) - 63);
 }
 
-/* A power of two is the edge of every tile that is not larger. */
-enum class Spot { first, last, after_edge, before_edge_and_last };
-
 /* Numbers from 32 to 95, and at the spot one that is beyond them all. */
-template <typename T, Op OP, Spot SPOT>
-__global__ void fill_planted(T *out, long long n)
+template <typename T, bool SEEKS_MAX, Spot SPOT>
+__global__ void plant(T *out, long long n)
 {
     const long long edge = n < 2 ? 0 : 1LL << (63 - __clzll(n - 1));
     FOR_EACH_INDEX (i, n) {
@@ -129,16 +132,16 @@ __global__ void fill_planted(T *out, long long n)
                              : SPOT == Spot::last       ? i == n - 1
                              : SPOT == Spot::after_edge ? i == edge
                                                         : i == edge - 1 || i == n - 1;
-        out[i] = T(is_spot ? (seeks_max(OP) ? 100 : 1) : 32 + int(random_bits(i) >> 58));
+        out[i] = T(is_spot ? (SEEKS_MAX ? 100 : 1) : 32 + int(random_bits(i) >> 58));
     }
 }
 
 /* The largest terms that a sum can get; for the other operators, a tie of their worst value. */
-template <typename T, Op OP>
+template <typename T, bool SEEKS_MAX>
 __global__ void fill_limit(T *out, long long n)
 {
     FOR_EACH_INDEX (i, n)
-        out[i] = limit<T>(!seeks_max(OP));
+        out[i] = limit<T>(!SEEKS_MAX);
 }
 
 } // namespace reference

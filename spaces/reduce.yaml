@@ -26,6 +26,7 @@ let:
   summed: '"f64" if type == "f64" else "f32" if is_real else "u64" if type == "u8" else "i64"'
   result_type: summed if op == "sum" else type if op in ["min", "max"] else "i64"
   element: '"Half" if type == "f16" else "BrainFloat" if type == "bf16" else type'
+  seeks_max: op in ["max", "argmax"]
   result_element: element if result_type == type else result_type
   # In a long call an early start gains nothing, and may spread the blocks unevenly over the SMs.
   may_overlap: gpu.cc >= 90 and n < 2^28 // sizeof(type)
@@ -57,7 +58,8 @@ args:
 
 launch:
   kernel: >-
-    reduce<op::{op}<{element}>, Stream<{element}, {block}, 16, {unroll}, Cache::{cache}, Fetch::{fetch}>,
+    reduce<op::{op}<{element}>,
+    Stream<{element}, {block}, 16, {unroll}, Cache::{cache}, Fetch::{fetch}>,
     Finish::{finish}, {pad}, gather::{gather}>
   grid: grid
   block: block
@@ -94,26 +96,14 @@ verify:
     - when: is_real
       fill: {input: {uniform: [-1, 1]}}
     - when: op != "sum" or not is_real
-      fill: {input: {<<: *fill, kernel: "reference::fill_limit<{element}, reference::Op::{op}>"}}
+      fill: {input: {<<: *fill, kernel: "reference::fill_limit<{element}, {seeks_max}>"}}
     - when: op != "sum"
-      fill:
-        input:
-          <<: *fill
-          kernel: reference::fill_planted<{element}, reference::Op::{op}, reference::Spot::first>
+      fill: {input: {<<: *fill, kernel: "reference::plant<{element}, {seeks_max}, Spot::first>"}}
     - when: op != "sum"
-      fill:
-        input:
-          <<: *fill
-          kernel: reference::fill_planted<{element}, reference::Op::{op}, reference::Spot::last>
+      fill: {input: {<<: *fill, kernel: "reference::plant<{element}, {seeks_max}, Spot::last>"}}
     - when: op != "sum"
-      fill:
-        input:
-          <<: *fill
-          kernel: reference::fill_planted<{element}, reference::Op::{op}, reference::Spot::after_edge>
+      fill: {input: {<<: *fill, kernel: "reference::plant<{element}, {seeks_max}, Spot::after_edge>"}}
     - when: op != "sum"
-      fill:
-        input:
-          <<: *fill
-          kernel: reference::fill_planted<{element}, reference::Op::{op}, reference::Spot::before_edge_and_last>
+      fill: {input: {<<: *fill, kernel: "reference::plant<{element}, {seeks_max}, Spot::tied>"}}
 
 bytes: n * sizeof(type)
