@@ -10,6 +10,7 @@
 #define KT_DB_DB_H
 
 #include "base/code.h"
+#include "base/shard.h"
 #include "base/space.h"
 #include "base/trial.h"
 
@@ -89,13 +90,18 @@ typedef struct kt_run_row {
     int driver_version;   /* 0 where unknown */
     int nvrtc_version;
     const char *settings; /* a line of settings on how it searched, such as "strategy=model" */
+    kt_shard shard;
+    uint64_t sweep_hash; /* of the work that the shards share out; 0 unless it is a shard */
 } kt_run_row;
 
-/* Add a run, with a fresh UUID and the present time. */
+/* Add a run, with a fresh UUID. It starts now, but after all runs whose trials it may overrule. */
 ktune_status kt_db_put_run(kt_db *db, int64_t *id, const kt_run_row *run, ktune_error *err);
 
 /* Add a mark that the run does not have yet. */
 ktune_status kt_db_mark_run(kt_db *db, int64_t id, kt_mark mark, ktune_error *err);
+
+/* Note that a shard has done all of its share. */
+ktune_status kt_db_finish_run(kt_db *db, int64_t id, ktune_error *err);
 
 typedef struct kt_run_notes {
     const char *started; /* in UTC, as ISO 8601 has it */
@@ -157,6 +163,7 @@ typedef struct kt_winner_row {
     int64_t trial_count;   /* the configs that had been tried when it won */
     uint64_t settled_hash; /* the domain in which the search ran to its own end; else 0 */
     bool bits_vary;        /* its outputs differ from call to call, within the tolerance */
+    bool is_provisional;   /* it is a shard's, and has not met the other shards' leaders */
 
     /* Of its run, or 0. Set by reading; writing ignores them. */
     unsigned run_marks;
@@ -176,7 +183,7 @@ typedef struct kt_winner_filter {
     int64_t gpu;
     const char *words;
     const char *problem;
-    bool is_brief; /* fill in only gpu, problem, config and origin, which is quicker */
+    bool is_brief; /* fill in only gpu, problem, config, origin and is_provisional: it is quicker */
 } kt_winner_filter;
 
 typedef ktune_status (*kt_winner_visitor)(void *context, const kt_winner_row *winner);
@@ -193,5 +200,30 @@ ktune_status kt_db_put_code(kt_db *db, int64_t space, uint64_t key, int cc, cons
 /* NOT_FOUND if there is none, and CORRUPT if it fails its hash. */
 ktune_status kt_db_get_code(kt_db *db, kt_code *out, uint64_t key, int cc, kt_arena *arena,
                             ktune_error *err);
+
+/* Merging. */
+
+/*
+ * Add all that `from` has, within a transaction that the caller has begun on `into`. The result is
+ * the same in any order, and however often a file is added. `*new_trials` is added to.
+ */
+ktune_status kt_db_merge(kt_db *into, kt_db *from, size_t *new_trials, ktune_error *err);
+
+/* Remove winners that compute-sanitizer has condemned: an older file may bring one back. */
+ktune_status kt_db_drop_unsafe_winners(kt_db *db, ktune_error *err);
+
+typedef enum kt_shard_state { KT_SHARD_MISSING, KT_SHARD_BEGUN, KT_SHARD_FINISHED } kt_shard_state;
+
+/* The shards that share out one piece of work, on one model of GPU. */
+typedef struct kt_sweep {
+    uint64_t hash;
+    const char *space;
+    const char *gpu;
+    kt_shard_state *shards;
+    size_t shard_count;
+} kt_sweep;
+
+ktune_status kt_db_list_sweeps(kt_db *db, kt_sweep **out, size_t *count, kt_arena *arena,
+                               ktune_error *err);
 
 #endif

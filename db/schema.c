@@ -53,7 +53,9 @@ static const char version_1[] =
     "  settings TEXT NOT NULL,\n"
     "  marks TEXT NOT NULL DEFAULT '',\n"
     "  shard_index INTEGER NOT NULL DEFAULT 0,\n"
-    "  shard_count INTEGER NOT NULL DEFAULT 1);"
+    "  shard_count INTEGER NOT NULL DEFAULT 1,\n"
+    "  sweep_hash TEXT,\n"
+    "  is_finished INTEGER NOT NULL DEFAULT 0);"
     "CREATE INDEX runs_by_space ON runs (space, gpu, started);"
 
     "CREATE TABLE trials (\n"

@@ -9,10 +9,13 @@
 static ktune_status put_rows(kt_db *db, int64_t *id, const kt_space *space, const char *document,
                              const char *path, ktune_error *err)
 {
+    /* The time of tuning lets a merge tell which of two files has the newer revision. */
     const kt_sql upsert = SQL(
         "INSERT INTO spaces (name, revision, verify_hash, path, document, ktune_version, recency)"
         " VALUES (?1, ?2, ?3, ?4, ?5, '" KTUNE_VERSION "',"
-        "  (SELECT ifnull(max(recency), 0) + 1 FROM spaces WHERE name = ?1))"
+        "  (SELECT max(ifnull(max(recency), 0) + 1,"
+        "    iif(?4 IS NULL, 0, CAST((julianday() - 2440587.5) * 864e5 AS INTEGER)))"
+        "   FROM spaces WHERE name = ?1))"
         " ON CONFLICT DO UPDATE SET verify_hash = ?3, path = ifnull(?4, path), document = ?5,"
         "  ktune_version = excluded.ktune_version, recency = excluded.recency"
         " RETURNING id",
@@ -92,7 +95,7 @@ static ktune_status add_space(void *context, kt_row *row)
 #define LIST_SPACES(where)                                                                         \
     "SELECT id, name, revision, verify_hash, path,"                                                \
     " EXISTS (" ITS_WINNERS ") + EXISTS (" ITS_WINNERS " AND origin <> ?) AS standing"             \
-    " FROM spaces " where " ORDER BY name, standing DESC, recency DESC"
+    " FROM spaces " where " ORDER BY name, standing DESC, recency DESC, revision"
 
 ktune_status kt_db_list_spaces(kt_db *db, kt_space_row **out, size_t *count, const char *name,
                                kt_arena *arena, ktune_error *err)

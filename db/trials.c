@@ -22,15 +22,21 @@ static uuid_text fresh_uuid(void)
 ktune_status kt_db_put_run(kt_db *db, int64_t *id, const kt_run_row *run, ktune_error *err)
 {
     const uuid_text uuid = fresh_uuid();
+    /* Merged runs bring the clocks of other machines with them, which may be ahead. */
     const kt_sql insert =
         SQL("INSERT INTO runs (uuid, space, gpu, origin, verify_hash, driver_version,"
-            "  nvrtc_version, settings, ktune_version, started)"
-            " VALUES (?, ?, ?, ?, ?, nullif(?, 0), nullif(?, 0), ifnull(?, ''),"
-            "  '" KTUNE_VERSION "', strftime('%Y-%m-%dT%H:%M:%fZ'))"
-            " RETURNING id",
+            "  nvrtc_version, settings, shard_index, shard_count, sweep_hash, ktune_version,"
+            "  started)"
+            " SELECT ?, ?, ?, ?, ?, nullif(?, 0), nullif(?, 0), ifnull(?, ''), ?, max(?, 1), ?,"
+            "  '" KTUNE_VERSION "', max(strftime(?12), ifnull(strftime(?12, max(started),"
+            "   '+0.001 seconds'), ''))"
+            " FROM runs WHERE space = ?2 AND gpu = ?3 RETURNING id",
             SQL_TEXT(uuid.text), SQL_INT(run->space), SQL_INT(run->gpu), SQL_INT(run->origin),
             SQL_HASH(run->verify_hash), SQL_INT(run->driver_version), SQL_INT(run->nvrtc_version),
-            SQL_TEXT(run->settings));
+            SQL_TEXT(run->settings), SQL_INT((int64_t)run->shard.index),
+            SQL_INT((int64_t)run->shard.count),
+            run->shard.count > 0 ? SQL_HASH(run->sweep_hash) : SQL_TEXT(NULL),
+            SQL_TEXT("%Y-%m-%dT%H:%M:%fZ"));
     return kt_sql_int(db, id, insert, err);
 }
 
@@ -147,7 +153,7 @@ ktune_status kt_db_each_trial(kt_db *db, const kt_series *series, kt_trial_visit
             " FROM runs CROSS JOIN trials INDEXED BY trials_by_problem ON run = runs.id"
             " WHERE objective = 'time' AND space = ? AND gpu = ? AND origin = ?"
             "  AND verify_hash = ? AND problem = ?"
-            " ORDER BY started, runs.id, sequence",
+            " ORDER BY started, uuid, sequence",
             SQL_INT(series->space), SQL_INT(series->gpu), SQL_INT(series->origin),
             SQL_HASH(series->verify_hash), SQL_TEXT(series->problem));
     return kt_sql_each(db, select, visit_trial, &(trial_walk){series->problem, visit, context},

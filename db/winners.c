@@ -3,7 +3,7 @@
 #include "db/sql.h"
 
 /* A brief row is the first few columns. */
-#define BRIEF_COLUMNS "gpu, problem, config, origin"
+#define BRIEF_COLUMNS "gpu, problem, config, origin, is_provisional"
 #define ALL_COLUMNS                                                                                \
     BRIEF_COLUMNS ", space, words, first_origin, run, time_us, spread, default_us, bytes, flops,"  \
                   " verify_hash, trial_count, settled_hash, bits_vary"
@@ -15,6 +15,7 @@ enum {
     PROBLEM,
     CONFIG,
     ORIGIN,
+    IS_PROVISIONAL,
     SPACE,
     WORDS,
     FIRST_ORIGIN,
@@ -35,15 +36,15 @@ enum {
 
 ktune_status kt_db_put_winner(kt_db *db, const kt_winner_row *winner, ktune_error *err)
 {
-    const kt_sql replace =
-        SQL("REPLACE INTO winners (" ALL_COLUMNS ") VALUES (?, ?, ?, ?, ?, ?, ?, nullif(?, 0),"
-            " ?, ?, nullif(?, 0), nullif(?, 0), nullif(?, 0), ?, ?, ?, ?)",
-            SQL_INT(winner->gpu), SQL_TEXT(winner->problem), SQL_TEXT(winner->config),
-            SQL_INT(winner->origin), SQL_INT(winner->space), SQL_TEXT(winner->words),
-            SQL_INT(winner->first_origin), SQL_INT(winner->run), SQL_REAL(winner->time_us),
-            SQL_REAL(winner->spread), SQL_REAL(winner->default_us), SQL_REAL(winner->bytes),
-            SQL_REAL(winner->flops), SQL_HASH(winner->verify_hash), SQL_INT(winner->trial_count),
-            SQL_HASH(winner->settled_hash), SQL_INT(winner->bits_vary));
+    const kt_sql replace = SQL(
+        "REPLACE INTO winners (" ALL_COLUMNS ") VALUES (?, ?, ?, ?, ?, ?, ?, ?, nullif(?, 0),"
+        " ?, ?, nullif(?, 0), nullif(?, 0), nullif(?, 0), ?, ?, ?, ?)",
+        SQL_INT(winner->gpu), SQL_TEXT(winner->problem), SQL_TEXT(winner->config),
+        SQL_INT(winner->origin), SQL_INT(winner->is_provisional), SQL_INT(winner->space),
+        SQL_TEXT(winner->words), SQL_INT(winner->first_origin), SQL_INT(winner->run),
+        SQL_REAL(winner->time_us), SQL_REAL(winner->spread), SQL_REAL(winner->default_us),
+        SQL_REAL(winner->bytes), SQL_REAL(winner->flops), SQL_HASH(winner->verify_hash),
+        SQL_INT(winner->trial_count), SQL_HASH(winner->settled_hash), SQL_INT(winner->bits_vary));
     return kt_sql_run(db, replace, err);
 }
 
@@ -91,6 +92,7 @@ static ktune_status visit_winner(void *context, kt_row *row)
         .problem = kt_row_text(row, PROBLEM),
         .config = kt_row_text(row, CONFIG),
         .origin = kt_row_origin(row, ORIGIN),
+        .is_provisional = kt_row_int(row, IS_PROVISIONAL) != 0,
     };
     if (!walk->is_brief)
         read_details(&winner, row);

@@ -19,6 +19,7 @@ typedef struct kt_table_winner {
     size_t gpu_rank;   /* 0 for the table's own, and then by likeness */
     kt_origin origin;
     bool is_shipped;
+    bool is_provisional;
     int64_t gpu_id;       /* in its database */
     const int64_t *sizes; /* one for each problem key; 0 for a word */
     const kt_value *values;

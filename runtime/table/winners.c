@@ -146,6 +146,7 @@ static ktune_status read_row(reader *r, const kt_winner_row *row, kt_arena *line
 
     winner->gpu = &r->gpus[winner->gpu_rank];
     winner->origin = row->origin;
+    winner->is_provisional = row->is_provisional;
     winner->is_shipped = r->is_shipped;
     winner->gpu_id = row->gpu;
     winner->values = read.config->values;

@@ -58,6 +58,24 @@ ktune_status kt_flag_device(int *out, const kt_flags *flags, ktune_error *err)
     return KTUNE_OK;
 }
 
+ktune_status kt_flag_shard(kt_shard *out, const kt_flags *flags, ktune_error *err)
+{
+    char *end = NULL;
+    *out = (kt_shard){0};
+    if (!flags->shard)
+        return KTUNE_OK;
+    if (kt_is_digit(flags->shard[0]))
+        out->index = strtoul(flags->shard, &end, 10);
+    if (end && end[0] == '/' && kt_is_digit(end[1]))
+        out->count = strtoul(end + 1, &end, 10);
+    if (end && *end == '\0' && out->index < out->count && out->count <= KT_MAX_SHARDS)
+        return KTUNE_OK;
+    return kt_fail_at(err, KT_NOWHERE,
+                      "--shard needs I/N, such as 0/8, with I from 0 to N - 1 and N up to %d; not "
+                      "'%s'",
+                      KT_MAX_SHARDS, flags->shard);
+}
+
 ktune_status kt_flag_jobs(size_t *out, const kt_flags *flags, ktune_error *err)
 {
     int64_t jobs = kt_usable_cores() < MAX_JOBS ? (int64_t)kt_usable_cores() : MAX_JOBS;

@@ -3,6 +3,7 @@
 #define KT_TUNER_CLI_FLAGS_H
 
 #include "base/program.h"
+#include "base/shard.h"
 
 /* Each text is NULL, and each list empty, if its flag was not given. */
 typedef struct kt_flags {
@@ -20,6 +21,7 @@ typedef struct kt_flags {
     const char *seed;
     const char *jobs;
     const char *device;
+    const char *shard;
     bool retune;
     bool sanitize;
     bool no_shipped;
@@ -44,6 +46,7 @@ ktune_status kt_flag_whole(int64_t *out, const char *flag, const char *text, int
 ktune_status kt_flag_seconds(double *out, const char *flag, const char *text, ktune_error *err);
 
 ktune_status kt_flag_device(int *out, const kt_flags *flags, ktune_error *err);
+ktune_status kt_flag_shard(kt_shard *out, const kt_flags *flags, ktune_error *err);
 ktune_status kt_flag_jobs(size_t *out, const kt_flags *flags, ktune_error *err);
 
 /* Load the space that `--space` names, and print any warnings. `path` may be NULL. */

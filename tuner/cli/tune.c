@@ -93,6 +93,7 @@ static ktune_status read_options(setup *s)
     KT_TRY(kt_flag_whole(&seed, "--seed", flags->seed, 0, INT64_MAX, s->err));
     KT_TRY(kt_flag_jobs(&s->lab.jobs, flags, s->err));
     KT_TRY(kt_flag_device(&s->lab.device, flags, s->err));
+    KT_TRY(kt_flag_shard(&s->options.shard, flags, s->err));
     s->options.seed = (uint64_t)seed;
     s->lab.sanitizes = flags->sanitize;
     s->lab.timeout_s = s->options.timeout_s;
@@ -161,11 +162,12 @@ static ktune_status open_backend(const setup *s, kt_backend **out)
                           s->err);
 }
 
+/* A shard's work is its search: its share may well have no config that passes. */
 static ktune_status judge(const kt_tuning *tuning, ktune_error *err)
 {
     size_t left = 0;
-    for (size_t i = 0; i < tuning->task_count; i++)
-        left += !tuning->tasks[i].is_done;
+    for (const kt_task *task = tuning->tasks; task < tuning->tasks + tuning->task_count; task++)
+        left += kt_tuning_is_shard(tuning) ? !task->is_searched : !task->is_done;
     if (left == 0)
         return KTUNE_OK;
     if (kt_is_interrupted())

@@ -9,7 +9,7 @@
 static const kt_command commands[] = {
     {"", kt_command_tune, NULL,
      " space problem problems strategy budget timeout seed jobs device retune no-shipped prior"
-     " sanitize replay gpu ",
+     " shard sanitize replay gpu ",
      true, "find the fastest correct config for each problem of a space, and store it"},
     {"check", kt_command_check, NULL, " space problem compile arch against budget jobs ", false,
      "check a space and count its configs, with no GPU"},
@@ -26,10 +26,9 @@ static const kt_command commands[] = {
      "write winners as a C header, JSON or CSV, or trials for a replay or another tuner"},
     {"import", kt_command_import, "FILE...", " space problem gpu ", true,
      "read JSON exports, T4 results and Kernel Tuner caches into the database"},
+    {"merge", kt_command_merge, "DB...", "", true,
+     "add other databases, such as those of shards, to the database"},
 };
-
-/* These are reserved: refusing them by name beats suggesting something else. */
-static const char *const unsupported[] = {"merge", "--shard"};
 
 typedef struct flag {
     const char *name;
@@ -54,6 +53,7 @@ static const flag flags[] = {
     {"seed", TEXT, FIELD(seed), "N", "of the search"},
     {"jobs", TEXT, FIELD(jobs), "N", "compiler processes; by default one a usable core"},
     {"device", TEXT, FIELD(device), "N", "the GPU, as CUDA numbers it; by default 0"},
+    {"shard", TEXT, FIELD(shard), "I/N", "do share I of N, from 0, for `tune merge` to join"},
     {"retune", SWITCH, FIELD(retune), "", "measure afresh, and reuse no stored trial"},
     {"sanitize", SWITCH, FIELD(sanitize), "", "drop leaders that fail under compute-sanitizer"},
     {"no-shipped", SWITCH, FIELD(no_shipped), "", "take no advice from the shipped winners"},
@@ -98,14 +98,6 @@ void kt_print_help(const kt_command *command)
     printf("\nExit status: 0 done; 1 the work failed; 2 bad usage or input.\n");
 }
 
-static ktune_status refuse_if_unsupported(const char *word, ktune_error *err)
-{
-    for (size_t i = 0; i < KT_COUNT(unsupported); i++)
-        if (kt_same(word, unsupported[i]))
-            return kt_fail_at(err, KT_NOWHERE, "this version does not support '%s'", word);
-    return KTUNE_OK;
-}
-
 static ktune_status find_command(const kt_command **out, const char *word, ktune_error *err)
 {
     kt_suggestion suggestion = {.typed = word};
@@ -115,7 +107,6 @@ static ktune_status find_command(const kt_command **out, const char *word, ktune
             return KTUNE_OK;
         kt_suggestion_offer(&suggestion, commands[i].name);
     }
-    KT_TRY(refuse_if_unsupported(word, err));
     if (strstr(word, ".y"))
         return kt_fail_at(err, KT_NOWHERE, "to tune a space, say: tune --space %s", word);
     const ktune_status status = kt_fail_at(err, KT_NOWHERE, "unknown command '%s'", word);
@@ -141,7 +132,6 @@ static ktune_status find_flag(parser *p, const flag **out, const char *typed)
             return KTUNE_OK;
         kt_suggestion_offer(&suggestion, name);
     }
-    KT_TRY(refuse_if_unsupported(typed, p->err));
     const ktune_status status = kt_fail_at(p->err, KT_NOWHERE, "unknown flag '%s'", typed);
     kt_suggestion_append(&suggestion, p->err);
     return status;

@@ -13,6 +13,7 @@ void kt_winner_take_row(kt_winner *winner, const kt_winner_row *row)
     winner->default_us = row->default_us;
     winner->bytes = row->bytes;
     winner->flops = row->flops;
+    winner->is_provisional = row->is_provisional;
     winner->bits_vary = row->bits_vary;
     winner->run_marks = row->run_marks;
 }
@@ -86,7 +87,7 @@ static const char *checked_against(const kt_winner *winner)
 json_t *kt_winner_to_json(const kt_winner *winner)
 {
     const kt_space *space = winner->space;
-    return json_pack("{ss ss ss so so ss so so so so so ss? ss so so}", "space", space->name,
+    return json_pack("{ss ss ss so so ss so so so so so ss? ss sb so so}", "space", space->name,
                      "revision", kt_hash_format(space->revision).digits, "gpu", winner->gpu->name,
                      "problem", kt_problem_to_json(&winner->point, space), "config",
                      kt_config_to_json(&winner->point, space), "origin",
@@ -96,7 +97,7 @@ json_t *kt_winner_to_json(const kt_winner *winner)
                      real_if_known(rate(winner->bytes, winner->time_us)), "gflops",
                      real_if_known(rate(winner->flops, winner->time_us)), "checked_against",
                      checked_against(winner), "cache", space->is_cache_warm ? "warm" : "cold",
-                     "bits_vary",
+                     "provisional", winner->is_provisional, "bits_vary",
                      checked_against(winner) ? json_boolean(winner->bits_vary) : json_null(),
                      "run_marks", kt_marks_to_json(winner->run_marks));
 }
@@ -131,6 +132,7 @@ static const char *list_marks(const kt_winner *w, kt_arena *arena)
 {
     kt_text marks = {0};
     add_mark(&marks, w->origin != KT_MEASURED, kt_origin_name(w->origin), "");
+    add_mark(&marks, w->is_provisional, "provisional", "");
     add_mark(&marks, w->is_stale, "stale", "");
     add_mark(&marks, w->bits_vary, "bits vary", "");
     for (kt_mark mark = 1; mark < KT_MARK_END; mark *= 2)

@@ -20,6 +20,7 @@ typedef struct kt_winner {
     double bytes;
     double flops;
     bool is_stale;
+    bool is_provisional;
     bool bits_vary;
     unsigned run_marks;
     int other_driver; /* the version that it was tuned with, where this machine has another; or 0 */
@@ -31,8 +32,8 @@ void kt_winner_take_row(kt_winner *winner, const kt_winner_row *row);
 
 /*
  * space, revision, gpu, problem, config, origin, time_us, spread, default_us, gbps, gflops, cache,
- * checked_against, bits_vary and run_marks; what is unknown is null. A command adds its own fields.
- * NULL without memory.
+ * checked_against, provisional, bits_vary and run_marks; what is unknown is null. A command adds
+ * its own fields. NULL without memory.
  */
 json_t *kt_winner_to_json(const kt_winner *winner);
 

@@ -51,6 +51,8 @@ static ktune_status check_winner(const checker *c, const kt_winner_row *winner)
                                       broken->condition.text));
     if (kt_winner_is_unchecked(winner, space->verify_hash))
         return report(c, "stale", &point, "how results are checked has changed since it was tuned");
+    if (winner->is_provisional)
+        return report(c, "provisional", &point, "the shards' leaders have not met in a playoff");
     return KTUNE_OK;
 }
 

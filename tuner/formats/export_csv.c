@@ -67,6 +67,7 @@ static void add_row(kt_text *out, const columns *c, const kt_snapshot_winner *wi
     kt_csv_add_cell(out, kt_word(revision.digits));
     kt_csv_add_cell(out, kt_word(winner->gpu->name));
     kt_csv_add_cell(out, kt_word(kt_origin_name(row->first_origin)));
+    kt_text_puts(out, row->is_provisional ? " provisional" : "");
     for (size_t i = 0, key; i < c->keys.count; i++) {
         const bool has =
             kt_space_find_key(&key, space, c->keys.items[i], KT_NOWHERE, NULL) == KTUNE_OK;

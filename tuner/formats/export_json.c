@@ -67,6 +67,8 @@ static void add_winner(kt_text *out, const kt_snapshot_winner *winner)
     add_if_known(out, "bytes", row->bytes);
     add_if_known(out, "flops", row->flops);
     add_member(out, "trials", kt_whole(row->trial_count));
+    if (row->is_provisional)
+        kt_text_puts(out, ", \"provisional\": true");
     if (row->bits_vary)
         kt_text_puts(out, ", \"bits_vary\": true");
     add_hash(out, "verify_hash", row->verify_hash);

@@ -172,6 +172,14 @@ static ktune_status read_point(kt_point *out, const kt_space *space, const kt_fi
     return KTUNE_OK;
 }
 
+static ktune_status read_mark(bool *out, kt_field field)
+{
+    *out = json_is_true(field.json);
+    return !field.json || json_is_boolean(field.json)
+               ? KTUNE_OK
+               : kt_field_fail(field, "expected true or false");
+}
+
 static ktune_status read_result(kt_winner_row *out, const kt_field *winner)
 {
     const kt_field origin = kt_field_member(winner, "origin");
@@ -189,10 +197,8 @@ static ktune_status read_result(kt_winner_row *out, const kt_field *winner)
     KT_TRY(kt_field_amount(&out->bytes, kt_field_member(winner, "bytes")));
     KT_TRY(kt_field_amount(&out->flops, kt_field_member(winner, "flops")));
     KT_TRY(kt_field_count(&out->trial_count, kt_field_member(winner, "trials")));
-    const kt_field bits_vary = kt_field_member(winner, "bits_vary");
-    if (bits_vary.json && !json_is_boolean(bits_vary.json))
-        return kt_field_fail(bits_vary, "expected true or false");
-    out->bits_vary = json_is_true(bits_vary.json);
+    KT_TRY(read_mark(&out->is_provisional, kt_field_member(winner, "provisional")));
+    KT_TRY(read_mark(&out->bits_vary, kt_field_member(winner, "bits_vary")));
     return kt_field_hash(&out->verify_hash, kt_field_member(winner, "verify_hash"));
 }
 

@@ -222,6 +222,8 @@ ktune_status kt_study_cautions(kt_strings *out, const kt_study *study, kt_arena 
         {trials != winner->origin,
          kt_arena_printf(arena, "The trials are %s, and are not those that chose the winner.",
                          kt_origin_name(trials))},
+        {winner->is_provisional,
+         "PROVISIONAL: the winner is a shard's, and has not met the other shards' leaders."},
         {winner->is_stale, "STALE: the space's files have changed since this was stored."},
         {subject->winner && winner->origin == KT_MEASURED &&
              study->space.oracle == KT_ORACLE_DEFAULT,

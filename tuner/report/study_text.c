@@ -63,7 +63,9 @@ static void add_winner(writer *w)
               FORMAT(w, "%.2f µs%s, %s%s", winner->time_us,
                      winner->spread > 0 ? FORMAT(w, " ± %.1f%%", 100 * winner->spread) : "",
                      kt_origin_name(winner->origin),
-                     winner->origin == KT_MEASURED ? " in the playoff" : ""));
+                     winner->is_provisional          ? ", provisional"
+                     : winner->origin == KT_MEASURED ? " in the playoff"
+                                                     : ""));
     if (winner->default_us > 0 && winner->time_us > 0)
         add_entry(w, "speed-up",
                   FORMAT(w, "%.2fx over the default, at %.2f µs%s",

@@ -3,6 +3,9 @@
 #include <stdlib.h>
 
 #include "tuner/search/group.h"
+#include "tuner/search/share.h"
+
+enum { MOST_TO_COUNT = 1 << 20, DRAWS_FOR_EACH_SHARD = 32 };
 
 struct kt_domain {
     kt_arena arena;
@@ -14,7 +17,9 @@ struct kt_domain {
         const kt_group *group;
         size_t level;
     } homes[KT_MAX_PARAMS];
-    kt_domain_size size;
+    kt_domain_size size; /* of all shares together */
+    kt_share share;
+    kt_domain_size share_size;
 };
 
 typedef struct config_list {
@@ -143,9 +148,25 @@ void kt_domain_close(kt_domain *domain)
     free(domain);
 }
 
+void kt_domain_narrow(kt_domain *domain, kt_shard shard)
+{
+    kt_choice config[KT_MAX_PARAMS];
+    domain->share = kt_share_by_config(shard, domain->space);
+    if (shard.count == 0)
+        return;
+    domain->share_size = (kt_domain_size){domain->size.configs / (double)shard.count, false};
+    /* In a larger domain, a walk might never get past the configs of another shard's program. */
+    if (!domain->size.is_exact || domain->size.configs > MOST_TO_COUNT)
+        return;
+    domain->share = kt_share_by_code(shard, domain->space);
+    domain->share_size = (kt_domain_size){.is_exact = true};
+    for (bool more = kt_domain_first(domain, config); more; more = kt_domain_next(domain, config))
+        domain->share_size.configs++;
+}
+
 kt_domain_size kt_domain_count(const kt_domain *domain)
 {
-    return domain->size;
+    return domain->share.shard.count > 0 ? domain->share_size : domain->size;
 }
 
 bool kt_domain_contains(const kt_domain *domain, const kt_choice *config)
@@ -156,14 +177,15 @@ bool kt_domain_contains(const kt_domain *domain, const kt_choice *config)
     for (size_t i = 0; i < domain->group_count; i++)
         if (!kt_group_contains(&domain->groups[i], config))
             return false;
-    return domain->size.configs > 0;
+    return domain->size.configs > 0 && kt_share_has(&domain->share, config);
 }
 
 bool kt_domain_first(const kt_domain *domain, kt_choice *out)
 {
     for (size_t i = 0; i < domain->space->param_count; i++)
         out[i] = domain->homes[i].group->first[i];
-    return domain->size.configs > 0;
+    return domain->size.configs > 0 &&
+           (kt_share_has(&domain->share, out) || kt_domain_next(domain, out));
 }
 
 /* After `param` has moved on, start the other groups' later params again. */
@@ -180,7 +202,7 @@ static void restart_after(const kt_domain *domain, kt_choice *config, size_t par
     }
 }
 
-bool kt_domain_next(const kt_domain *domain, kt_choice *config)
+static bool step(const kt_domain *domain, kt_choice *config)
 {
     for (size_t i = domain->space->param_count; i-- > 0;) {
         if (kt_group_seek(domain->homes[i].group, config, domain->homes[i].level, config[i] + 1U)) {
@@ -191,13 +213,25 @@ bool kt_domain_next(const kt_domain *domain, kt_choice *config)
     return false;
 }
 
+bool kt_domain_next(const kt_domain *domain, kt_choice *config)
+{
+    while (step(domain, config))
+        if (kt_share_has(&domain->share, config))
+            return true;
+    return false;
+}
+
 bool kt_domain_draw(const kt_domain *domain, kt_choice *out, kt_random *random)
 {
-    if (domain->size.configs == 0)
+    if (kt_domain_count(domain).configs == 0)
         return false;
-    for (size_t i = 0; i < domain->group_count; i++)
-        kt_group_draw(&domain->groups[i], out, random);
-    return true;
+    for (size_t draws = 0; draws <= DRAWS_FOR_EACH_SHARD * domain->share.shard.count; draws++) {
+        for (size_t i = 0; i < domain->group_count; i++)
+            kt_group_draw(&domain->groups[i], out, random);
+        if (kt_share_has(&domain->share, out))
+            return true;
+    }
+    return kt_domain_first(domain, out);
 }
 
 bool kt_domain_rule_excludes(const kt_domain *domain, size_t rule)

@@ -3,6 +3,7 @@
 #define KT_TUNER_SEARCH_DOMAIN_H
 
 #include "base/point.h"
+#include "base/shard.h"
 #include "tuner/search/config.h"
 #include "tuner/search/random.h"
 
@@ -21,6 +22,9 @@ ktune_status kt_domain_open_listed(kt_domain **out, const kt_space *space, const
                                    const kt_choice *configs, size_t count, ktune_error *err);
 
 void kt_domain_close(kt_domain *domain);
+
+/* From now on, have only this shard's share of the configs. A zeroed shard brings all back. */
+void kt_domain_narrow(kt_domain *domain, kt_shard shard);
 
 typedef struct kt_domain_size {
     double configs;

@@ -235,7 +235,8 @@ static ktune_status store_winner(final *f, const kt_point *point, const kt_resul
     winner.default_us = default_us;
     winner.verify_hash = f->tuning->backend->verify_hash;
     winner.trial_count = (int64_t)(task->reused + task->tried);
-    winner.settled_hash = is_settled ? f->space->domain_hash : 0;
+    winner.is_provisional = kt_tuning_is_shard(f->tuning);
+    winner.settled_hash = is_settled && !winner.is_provisional ? f->space->domain_hash : 0;
     winner.bits_vary = bits_vary;
     winner.run_marks = f->tuning->marks;
     KT_TRY(kt_formula_real(&winner.bytes, &f->space->bytes, point->slots, 0, f->err));
@@ -323,6 +324,8 @@ static ktune_status crown(final *f)
     task->is_done = has_incumbent && !awaits_sanitizer && task->tried == 0 &&
                     task->winner.trial_count >= (int64_t)task->reused &&
                     (!task->is_settled || kt_task_was_settled(f->tuning, task));
+    /* A shard has seen too little to unseat a final winner: that is left to the playoff. */
+    task->is_done |= has_incumbent && kt_tuning_is_shard(f->tuning);
     KT_TRY(kt_trials_rank(&f->ranking, &f->ranked, &task->trials, task->domain, &f->arena, f->err));
     if (task->is_done || f->ranked == 0)
         return KTUNE_OK;

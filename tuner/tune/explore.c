@@ -17,6 +17,8 @@ enum {
     MOST_TO_SURVEY = 20000, /* configs */
 };
 
+enum { SHARD_CONFIGS = 20000 }; /* what `auto` asks of each shard, to be sure of the best config */
+
 #define CHEAP_S 1.0    /* what `auto` will spend on a problem to be sure of its best config */
 #define THOROUGH_S 1.5 /* the least that it will spend where it cannot be sure */
 
@@ -50,8 +52,10 @@ static size_t tried_in_all(const explorer *e)
 static void choose_strategy(explorer *e)
 {
     const kt_tuning_options *options = &e->tuning->options;
-    const double affordable =
-        options->budget_trials > 0 ? (double)options->budget_trials : FEW_CONFIGS;
+    const bool is_open_shard = kt_tuning_is_shard(e->tuning) && options->budget_s == 0;
+    const double affordable = options->budget_trials > 0 ? (double)options->budget_trials
+                              : is_open_shard ? (double)(SHARD_CONFIGS * options->shard.count)
+                                              : FEW_CONFIGS;
     e->setup.strategy = !options->is_auto               ? options->strategy
                         : config_count(e) <= affordable ? KT_STRATEGY_EXHAUSTIVE
                                                         : KT_STRATEGY_MODEL;
@@ -59,6 +63,15 @@ static void choose_strategy(explorer *e)
     e->limit = options->budget_trials > 0                                 ? options->budget_trials
                : e->may_settle && e->setup.strategy == KT_STRATEGY_RANDOM ? RANDOM_BUDGET
                                                                           : SIZE_MAX;
+}
+
+/* The strategy is chosen for the whole, so all shards agree on it. Their limits add up to its. */
+static void keep_to_share(explorer *e)
+{
+    const kt_shard shard = e->tuning->options.shard;
+    if ((double)e->limit < config_count(e))
+        e->limit = kt_shard_part(shard, e->limit);
+    kt_domain_narrow(e->task->domain, shard);
 }
 
 static void note_time(explorer *e, double time_us)
@@ -256,8 +269,9 @@ static ktune_status submit_openers(explorer *e)
 static ktune_status explore(explorer *e)
 {
     kt_task *task = e->task;
-    count_reused(e);
     choose_strategy(e);
+    keep_to_share(e);
+    count_reused(e);
     task->is_settled = e->may_settle && kt_task_was_settled(e->tuning, task) &&
                        (e->tuning->options.is_auto || e->setup.strategy == KT_STRATEGY_MODEL);
     KT_TRY(e->backend->calls->begin(e->backend, &task->baseline, e->best_us, e->err));
@@ -289,6 +303,7 @@ ktune_status kt_explore(kt_tuning *tuning, kt_task *task, ktune_error *err)
     };
     const ktune_status status = explore(&e);
     kt_search_close(e.search);
+    kt_domain_narrow(task->domain, (kt_shard){0});
     kt_trials_free(&e.begun);
     kt_arena_free(&e.arena);
     return status;

@@ -26,7 +26,7 @@ bool kt_config_parse(kt_choice *out, const kt_space *space, const char *config)
 
 bool kt_task_was_settled(const kt_tuning *tuning, const kt_task *task)
 {
-    return task->has_winner && !tuning->options.is_retune &&
+    return task->has_winner && !tuning->options.is_retune && !kt_tuning_is_shard(tuning) &&
            task->winner.verify_hash == tuning->backend->verify_hash &&
            task->winner.settled_hash == tuning->space->domain_hash;
 }
@@ -36,7 +36,8 @@ static ktune_status take_winner(void *context, const kt_winner_row *winner)
     const recaller *r = context;
     kt_task *task = r->task;
     kt_choice config[KT_MAX_PARAMS];
-    if (winner->origin != r->tuning->backend->origin ||
+    /* A provisional winner has no title to defend: its trial speaks for it, as any other's does. */
+    if (winner->origin != r->tuning->backend->origin || winner->is_provisional ||
         !kt_config_parse(config, r->tuning->space, winner->config))
         return KTUNE_OK;
     task->has_winner = true;

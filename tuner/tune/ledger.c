@@ -4,7 +4,7 @@
 #include <stdlib.h>
 
 typedef struct entry {
-    enum { TRIAL, CODE, WINNER, FORMER_WINNER, MARK } kind;
+    enum { TRIAL, CODE, WINNER, FORMER_WINNER, MARK, FINISH } kind;
     union {
         kt_trial_row trial;
         kt_winner_row winner;
@@ -53,6 +53,8 @@ static ktune_status write_entry(kt_ledger *ledger, entry *e, ktune_error *err)
         return kt_db_put_code(ledger->db, ledger->run.space, e->key, e->cc, &e->code, err);
     case MARK:
         return kt_db_mark_run(ledger->db, ledger->run_id, e->mark, err);
+    case FINISH:
+        return kt_db_finish_run(ledger->db, ledger->run_id, err);
     default:
         e->winner.space = ledger->run.space;
         e->winner.gpu = ledger->run.gpu;
@@ -158,7 +160,7 @@ static void own_contents(page *p, entry *e)
         own_string(p, &e->code.symbols);
         e->code.image = kt_arena_copy(&p->arena, e->code.image, e->code.size);
         p->ran_out_of_memory |= !e->code.image;
-    } else if (e->kind != MARK) {
+    } else if (e->kind == WINNER || e->kind == FORMER_WINNER) {
         own_string(p, &e->winner.words);
         own_string(p, &e->winner.problem);
         own_string(p, &e->winner.config);
@@ -207,4 +209,9 @@ ktune_status kt_ledger_drop_winner(kt_ledger *ledger, const kt_winner_row *winne
 ktune_status kt_ledger_add_mark(kt_ledger *ledger, kt_mark mark, ktune_error *err)
 {
     return add(ledger, (entry){.kind = MARK, .mark = mark}, err);
+}
+
+ktune_status kt_ledger_add_finish(kt_ledger *ledger, ktune_error *err)
+{
+    return add(ledger, (entry){.kind = FINISH}, err);
 }

@@ -25,4 +25,7 @@ ktune_status kt_ledger_drop_winner(kt_ledger *ledger, const kt_winner_row *winne
                                    ktune_error *err);
 ktune_status kt_ledger_add_mark(kt_ledger *ledger, kt_mark mark, ktune_error *err);
 
+/* The run is a shard, and has done its share. */
+ktune_status kt_ledger_add_finish(kt_ledger *ledger, ktune_error *err);
+
 #endif

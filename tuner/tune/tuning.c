@@ -96,9 +96,11 @@ static ktune_status tune_in_domain(kt_tuning *t, kt_task *task, ktune_error *err
     if (task->failure)
         return KTUNE_OK;
     const ktune_status status = explore_and_crown(t, task, err);
-    task->failure = task->is_done         ? NULL
-                    : kt_is_interrupted() ? "interrupted"
-                                          : "every config failed";
+    task->is_searched = status == KTUNE_OK && !kt_is_interrupted();
+    task->failure = task->is_done           ? NULL
+                    : kt_is_interrupted()   ? "interrupted"
+                    : kt_tuning_is_shard(t) ? "this shard has no config that passes"
+                                            : "every config failed";
     return kt_is_interrupted() ? KTUNE_OK : status;
 }
 
@@ -116,13 +118,34 @@ static ktune_status tune_task(kt_tuning *t, kt_task *task, ktune_error *err)
     return status;
 }
 
+/* What the shards of one command have in common, whatever their machines and seeds. */
+static uint64_t hash_sweep(const kt_tuning *t)
+{
+    const kt_backend *backend = t->backend;
+    uint64_t problems = 0;
+    for (size_t i = 0; i < t->task_count; i++)
+        problems += kt_hash_string(0, t->tasks[i].key);
+    const uint64_t numbers[] = {problems,
+                                t->space->revision,
+                                t->space->domain_hash,
+                                backend->verify_hash,
+                                backend->origin,
+                                t->options.shard.count,
+                                (uint64_t)backend->gpu.traits[KT_GPU_CC],
+                                (uint64_t)backend->gpu.traits[KT_GPU_SMS]};
+    const uint64_t names = kt_hash_string(kt_hash_string(0, t->space->name), backend->gpu.name);
+    return kt_hash_bytes(names, numbers, sizeof numbers);
+}
+
 static ktune_status register_run(kt_tuning *t, kt_db *db, kt_run_row *run, ktune_error *err)
 {
     const kt_backend *backend = t->backend;
     *run = (kt_run_row){.origin = backend->origin,
                         .verify_hash = backend->verify_hash,
                         .driver_version = backend->driver_version,
-                        .nvrtc_version = backend->nvrtc_version};
+                        .nvrtc_version = backend->nvrtc_version,
+                        .shard = t->options.shard,
+                        .sweep_hash = hash_sweep(t)};
     run->settings = kt_arena_printf(&t->arena, "cache=%s seed=%" PRIu64 " strategy=%s",
                                     t->space->is_cache_warm ? "warm" : "cold", t->options.seed,
                                     t->options.strategy_name);
@@ -145,6 +168,8 @@ static ktune_status tune_tasks(kt_tuning *t, kt_db *db, ktune_error *err)
     ktune_status status = KTUNE_OK;
     for (size_t i = 0; i < t->task_count && status == KTUNE_OK && !kt_is_interrupted(); i++)
         status = tune_task(t, &t->tasks[i], err);
+    if (status == KTUNE_OK && kt_tuning_is_shard(t) && !kt_is_interrupted())
+        status = kt_ledger_add_finish(t->ledger, err);
     kt_progress_clear(&t->progress);
     const ktune_status written = kt_ledger_close(t->ledger, status == KTUNE_OK ? err : NULL);
     t->ledger = NULL;

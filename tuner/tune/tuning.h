@@ -21,6 +21,7 @@ typedef struct kt_tuning_options {
     double budget_s;
     double timeout_s;
     uint64_t seed;
+    kt_shard shard;
     bool is_retune;
     bool sanitizes;
     bool uses_shipped;
@@ -54,7 +55,8 @@ typedef struct kt_task {
     kt_lessons lessons;
     size_t reused;
     size_t tried;
-    bool is_settled; /* the search ran to its own end, and not to a budget's */
+    bool is_searched; /* and crowned if it could be, without an interruption */
+    bool is_settled;  /* the search ran to its own end, and not to a budget's */
 
     bool has_winner; /* at first, the stored one */
     kt_point winner_point;
@@ -86,6 +88,11 @@ typedef struct kt_tuning {
 ktune_status kt_tune(kt_tuning *out, kt_backend *backend, const kt_problems *problems,
                      const kt_tuning_options *options, ktune_error *err);
 void kt_tuning_free(kt_tuning *tuning);
+
+static inline bool kt_tuning_is_shard(const kt_tuning *tuning)
+{
+    return tuning->options.shard.count > 0;
+}
 
 /* The stages, and what they share. */
 

@@ -169,8 +169,9 @@ static ktune_status note_winner(section *s, const ktune_table *table, const kt_t
     s->has_replayed |= winner->origin == KT_REPLAYED;
     return find_or_add(
         &(size_t){0}, s, &s->winners,
-        kt_arena_printf(s->arena, "%s | %s | %s | %s", winner->gpu->name, problem, config,
-                        winner->origin == KT_REPLAYED ? "REPLAYED, not measured" : origin));
+        kt_arena_printf(s->arena, "%s | %s | %s | %s%s", winner->gpu->name, problem, config,
+                        winner->origin == KT_REPLAYED ? "REPLAYED, not measured" : origin,
+                        winner->is_provisional ? ", provisional" : ""));
 }
 
 static ktune_status add_table(section *s, const ktune_table *table)

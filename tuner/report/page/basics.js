@@ -94,6 +94,7 @@ const shareOfLimit = (study) => study.hardware.limit_gbps && study.gbps / study.
 
 const marksOf = (study) => [
   study.origin !== "measured" && tag(study.origin),
+  study.provisional && tag("provisional"),
   study.stale && tag("stale"),
   study.bits_vary && tag("bits vary"),
   study.run_marks.map((mark) => (mark === "sanitized" ? tag(mark, "good") : tag(`${mark} GPU`))),

@@ -1,0 +1,263 @@
+/*
+ * The union of two databases. Where both have a row of one key, the same one stays whichever file
+ * it came from, so neither the order of merges nor their number matters.
+ *
+ * The source is read through a connection of its own: SQLite attaches only ten files to one
+ * transaction, and would not vet them.
+ */
+#include "base/hash.h"
+#include "base/map.h"
+#include "db/sql.h"
+
+typedef struct merger {
+    kt_db *into;
+    kt_db *from;
+    kt_map gpus; /* each of these has the target's ids, by the source's */
+    kt_map spaces;
+    kt_map runs;
+    size_t *new_trials;
+    kt_arena arena;
+    ktune_error *err;
+} merger;
+
+enum { MAX_COLUMNS = 24, MAX_LINKS = 3 };
+
+/* How the rows of one table travel. */
+typedef struct passage {
+    merger *merger;
+    const char *select;
+    const char *insert;       /* with a `?` for each column */
+    kt_map *links[MAX_LINKS]; /* of the first columns, which hold the ids of other tables */
+    kt_map *ids;     /* if given, the row's id is selected last, and `insert` returns the new one */
+    size_t *written; /* counts rows, if given */
+} passage;
+
+static kt_sql_value column_value(const kt_row *row, int column)
+{
+    switch (sqlite3_column_type(row->statement, column)) {
+    case SQLITE_INTEGER:
+        return SQL_INT(kt_row_int(row, column));
+    case SQLITE_FLOAT:
+        return SQL_REAL(kt_row_real(row, column));
+    case SQLITE_BLOB: {
+        const void *bytes = sqlite3_column_blob(row->statement, column);
+        return SQL_BLOB(bytes, sqlite3_column_bytes(row->statement, column));
+    }
+    default:
+        return SQL_TEXT(kt_row_optional_text(row, column));
+    }
+}
+
+static uint64_t key_of(const kt_sql_value *id)
+{
+    return kt_hash_number(0, (uint64_t)id->whole);
+}
+
+static ktune_status follow_links(const passage *p, kt_sql_value *values)
+{
+    for (size_t i = 0; i < MAX_LINKS && p->links[i]; i++) {
+        const int64_t *id = kt_map_get(p->links[i], key_of(&values[i]));
+        if (!id && (values[i].kind != KT_SQL_TEXT || values[i].bytes))
+            return kt_db_damaged(p->merger->from, p->merger->err, "a row points at no other");
+        values[i].whole = id ? *id : 0;
+    }
+    return KTUNE_OK;
+}
+
+static ktune_status copy_row(void *context, kt_row *row)
+{
+    const passage *p = context;
+    merger *m = p->merger;
+    kt_sql_value values[MAX_COLUMNS] = {0};
+    const size_t columns = (size_t)sqlite3_column_count(row->statement);
+    for (size_t i = 0; i < columns; i++)
+        values[i] = column_value(row, (int)i);
+    KT_TRY(follow_links(p, values));
+
+    int64_t id;
+    const kt_sql insert = {p->insert, values, columns - (p->ids != NULL)};
+    const ktune_status status = kt_sql_int(m->into, &id, insert, m->err);
+    row->is_damaged |= status == KTUNE_ERROR_INVALID; /* it breaks a constraint of the schema */
+    KT_TRY(status);
+    if (p->written)
+        *p->written += (size_t)sqlite3_changes(m->into->sqlite);
+    if (!p->ids)
+        return KTUNE_OK;
+    void *kept = kt_arena_copy(&m->arena, &id, sizeof id);
+    KT_TRY(KT_GOT(kept, m->err));
+    return kt_map_put(p->ids, key_of(&values[columns - 1]), kept, m->err);
+}
+
+static ktune_status copy(merger *m, passage p)
+{
+    p.merger = m;
+    return kt_sql_each(m->from, SQL_PLAIN(p.select), copy_row, &p, m->err);
+}
+
+static ktune_status copy_gpus(merger *m)
+{
+    return copy(m, (passage){.select = "SELECT name, cc, sms, traits, id FROM gpus",
+                             .insert = "INSERT INTO gpus (name, cc, sms, traits)"
+                                       " VALUES (?, ?, ?, ?) ON CONFLICT DO UPDATE"
+                                       " SET traits = max(traits, excluded.traits) RETURNING id",
+                             .ids = &m->gpus});
+}
+
+/* Within a revision the checks, constraints and values may differ: the latest document stays. */
+#define SPACE_COLUMNS "recency, document, verify_hash, ktune_version, path"
+
+static ktune_status copy_spaces(merger *m)
+{
+    KT_TRY(copy(m, (passage){.select = "SELECT name, revision, " SPACE_COLUMNS ", id FROM spaces",
+                             .insert = "INSERT INTO spaces (name, revision, " SPACE_COLUMNS ")"
+                                       " VALUES (?, ?, ?, ?, ?, ?, ?) ON CONFLICT DO UPDATE"
+                                       " SET name = name RETURNING id",
+                             .ids = &m->spaces}));
+    KT_TRY(copy(m, (passage){.select = "SELECT id, " SPACE_COLUMNS " FROM spaces",
+                             .insert = "UPDATE spaces SET (" SPACE_COLUMNS ")"
+                                       " = (?2, ?3, ?4, ?5, ?6) WHERE id = ?1"
+                                       " AND (?2, ?3, ?4, ifnull(?6, ''))"
+                                       "  > (recency, document, verify_hash, ifnull(path, ''))",
+                             .links = {&m->spaces}}));
+    /* A revision fixes the sources' texts, but not their names, which the document must match. */
+    return copy(m, (passage){.select = "SELECT space, position, sources.name, text, document"
+                                       " FROM sources JOIN spaces ON id = space",
+                             .insert = "REPLACE INTO sources (space, position, name, text)"
+                                       " SELECT ?1, ?2, ?3, ?4 FROM spaces"
+                                       " WHERE id = ?1 AND document = ?5",
+                             .links = {&m->spaces}});
+}
+
+#define RUN_COLUMNS                                                                                \
+    "space, gpu, uuid, origin, objective, verify_hash, started, ktune_version, driver_version,"    \
+    " nvrtc_version, settings, marks, shard_index, shard_count, sweep_hash, is_finished"
+#define TRIAL_COLUMNS                                                                              \
+    "run, sequence, problem, config, outcome, time_us, spread, samples, registers, shared_bytes,"  \
+    " detail"
+
+/* Two copies of a run differ only in how far it had got, and its marks only grow at their end. */
+static ktune_status copy_runs(merger *m)
+{
+    KT_TRY(copy(m, (passage){.select = "SELECT " RUN_COLUMNS ", id FROM runs",
+                             .insert = "INSERT INTO runs (" RUN_COLUMNS ")"
+                                       " VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)"
+                                       " ON CONFLICT DO UPDATE"
+                                       " SET marks = max(marks, excluded.marks),"
+                                       "  is_finished = max(is_finished, excluded.is_finished)"
+                                       " RETURNING id",
+                             .links = {&m->spaces, &m->gpus},
+                             .ids = &m->runs}));
+    return copy(m, (passage){.select = "SELECT " TRIAL_COLUMNS " FROM trials",
+                             .insert = "INSERT INTO trials (" TRIAL_COLUMNS ")"
+                                       " VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)"
+                                       " ON CONFLICT DO NOTHING",
+                             .links = {&m->runs},
+                             .written = m->new_trials});
+}
+
+#define WINNER_FINDINGS                                                                            \
+    "run, config, first_origin, time_us, spread, default_us, bytes, flops, verify_hash,"           \
+    " trial_count, settled_hash, is_provisional, bits_vary"
+#define WINNER_COLUMNS "space, gpu, " WINNER_FINDINGS ", objective, words, problem, origin"
+
+/*
+ * The higher stays. Times from two playoffs differ by more than their winners may, so of two final
+ * measured winners it is the one that beat more configs, and then the later. Else it is the faster.
+ */
+#define IF_PLAYED_OFF(of, value) "iif(" of ".is_provisional OR " of ".origin <> 0, 0, " value ")"
+#define OF_RUN(of, column) "ifnull((SELECT " column " FROM runs WHERE id = " of ".run), '')"
+/* clang-format off */
+#define WINNER_RANK(of)                                                                            \
+    "(NOT " of ".is_provisional, "                                                                 \
+    IF_PLAYED_OFF(of, of ".trial_count") ", " IF_PLAYED_OFF(of, OF_RUN(of, "started")) ", "        \
+    "-" of ".time_us, " of ".trial_count, " of ".config, " OF_RUN(of, "uuid") ", "                 \
+    of ".verify_hash, " of ".spread, " of ".first_origin)"
+/* clang-format on */
+
+static ktune_status copy_winners(merger *m)
+{
+    return copy(m, (passage){.select = "SELECT " WINNER_COLUMNS " FROM winners",
+                             .insert = "INSERT INTO winners (" WINNER_COLUMNS ") VALUES"
+                                       " (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)"
+                                       " ON CONFLICT DO UPDATE SET (" WINNER_FINDINGS ") ="
+                                       " (?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10, ?11, ?12, ?13, ?14, ?15)"
+                                       " WHERE " WINNER_RANK("excluded") ">" WINNER_RANK("winners"),
+                             .links = {&m->spaces, &m->gpus, &m->runs}});
+}
+
+#define CODE_COLUMNS "space, program, gpu_cc, target_cc, nvrtc_version, symbols, hash, image"
+
+static ktune_status copy_code(merger *m)
+{
+    return copy(m, (passage){.select = "SELECT " CODE_COLUMNS " FROM cubins",
+                             .insert = "REPLACE INTO cubins (" CODE_COLUMNS ")"
+                                       " SELECT ?, ?, ?, ?, ?, ?, ?, ? WHERE NOT EXISTS"
+                                       " (SELECT 1 FROM cubins WHERE program = ?2 AND gpu_cc = ?3"
+                                       "  AND (nvrtc_version, hash) >= (?5, ?7))",
+                             .links = {&m->spaces}});
+}
+
+static ktune_status pass_winner(void *context, const kt_winner_row *winner)
+{
+    (void)context, (void)winner;
+    return KTUNE_OK;
+}
+
+static ktune_status vet_run(void *context, kt_row *row)
+{
+    enum { VERIFY_HASH, SHARD_INDEX, SHARD_COUNT };
+    (void)context;
+    const int64_t index = kt_row_int(row, SHARD_INDEX);
+    const int64_t count = kt_row_int(row, SHARD_COUNT);
+    kt_row_hash(row, VERIFY_HASH);
+    row->is_damaged |= index < 0 || index >= count || count > KT_MAX_SHARDS;
+    return KTUNE_OK;
+}
+
+/* Rows are copied as they are, so first read those whose damage would spoil the target. */
+static ktune_status vet(merger *m)
+{
+    kt_space_row *spaces;
+    size_t count;
+    KT_TRY(kt_db_list_gpus(m->from, &(kt_gpu_row *){0}, &count, &m->arena, m->err));
+    KT_TRY(kt_db_list_spaces(m->from, &spaces, &count, NULL, &m->arena, m->err));
+    for (size_t i = 0; i < count; i++)
+        KT_TRY(kt_db_load_space(m->from, &(kt_space *){0}, spaces[i].id, &m->arena, m->err));
+    KT_TRY(kt_sql_each(m->from, SQL_PLAIN("SELECT verify_hash, shard_index, shard_count FROM runs"),
+                       vet_run, NULL, m->err));
+    return kt_db_each_winner(m->from, &(kt_winner_filter){0}, pass_winner, NULL, m->err);
+}
+
+static ktune_status copy_tables(merger *m)
+{
+    KT_TRY(vet(m));
+    KT_TRY(copy_gpus(m));
+    KT_TRY(copy_spaces(m));
+    KT_TRY(copy_runs(m));
+    KT_TRY(copy_winners(m));
+    return copy_code(m);
+}
+
+ktune_status kt_db_merge(kt_db *into, kt_db *from, size_t *new_trials, ktune_error *err)
+{
+    merger m = {.into = into, .from = from, .new_trials = new_trials, .err = err};
+    KT_TRY(kt_db_begin(from, err));
+    const ktune_status status = kt_db_end(from, copy_tables(&m), err);
+    kt_map_free(&m.gpus);
+    kt_map_free(&m.spaces);
+    kt_map_free(&m.runs);
+    kt_arena_free(&m.arena);
+    return status;
+}
+
+ktune_status kt_db_drop_unsafe_winners(kt_db *db, ktune_error *err)
+{
+    const kt_sql removal = SQL(
+        "DELETE FROM winners WHERE (space, gpu, origin, verify_hash, problem, config) IN"
+        " (SELECT space, gpu, origin, verify_hash, problem, config"
+        "  FROM runs CROSS JOIN trials ON run = id"
+        "  WHERE instr(marks, ?) AND outcome IN (?, ?))",
+        SQL_TEXT(kt_mark_name(KT_MARK_SANITIZED)), SQL_TEXT(kt_outcome_name(KT_OUTCOME_BAD_ACCESS)),
+        SQL_TEXT(kt_outcome_name(KT_OUTCOME_RACE)));
+    return kt_sql_run(db, removal, err);
+}

@@ -1,0 +1,156 @@
+/* `tune merge`: other databases into this one, all or none. */
+#include <errno.h>
+#include <string.h>
+#include <sys/stat.h>
+
+#include "base/map.h"
+#include "tuner/cli/commands.h"
+#include "tuner/cli/winners.h"
+
+typedef struct merge {
+    const kt_flags *flags;
+    kt_db *db;
+    size_t new_trials;
+    kt_map touched; /* the hashes of the sweeps that the inputs have a part of */
+    kt_sweep *sweeps;
+    size_t sweep_count;
+    size_t provisional;
+    kt_arena *arena;
+    ktune_error *err;
+} merge;
+
+static ktune_status check_operands(const kt_flags *flags, ktune_error *err)
+{
+    struct stat status;
+    if (flags->operands.count == 0)
+        return kt_fail_at(err, KT_NOWHERE,
+                          "merge needs databases, as in `tune merge shard-*.db --db tuned.db`");
+    for (size_t i = 0; i < flags->operands.count; i++)
+        if (stat(flags->operands.items[i], &status) != 0)
+            return kt_fail_at(err, (kt_place){.file = flags->operands.items[i]}, "%s",
+                              strerror(errno));
+    return KTUNE_OK;
+}
+
+static bool is_same_file(const char *a, const char *b)
+{
+    struct stat first;
+    struct stat second;
+    return stat(a, &first) == 0 && stat(b, &second) == 0 && first.st_dev == second.st_dev &&
+           first.st_ino == second.st_ino;
+}
+
+static ktune_status note_sweeps(merge *m, kt_db *db)
+{
+    kt_arena scratch = {0};
+    kt_sweep *sweeps = NULL;
+    size_t count = 0;
+    ktune_status status = kt_db_list_sweeps(db, &sweeps, &count, &scratch, m->err);
+    for (size_t i = 0; i < count && status == KTUNE_OK; i++)
+        status = kt_map_put(&m->touched, sweeps[i].hash, m, m->err);
+    kt_arena_free(&scratch);
+    return status;
+}
+
+static ktune_status merge_file(merge *m, const char *path)
+{
+    kt_db *from;
+    if (is_same_file(path, m->flags->db)) /* as `*.db` gives it the second time */
+        return note_sweeps(m, m->db);
+    ktune_status status = kt_db_open_to_read(&from, path, m->err);
+    if (status == KTUNE_ERROR_NOT_FOUND) { /* a shard that was killed as it began */
+        fprintf(stderr, "tune: warning: %s\n", m->err->message);
+        return KTUNE_OK;
+    }
+    if (status == KTUNE_OK)
+        status = kt_db_merge(m->db, from, &m->new_trials, m->err);
+    if (status == KTUNE_OK)
+        status = note_sweeps(m, from);
+    kt_db_close(from);
+    return status;
+}
+
+static ktune_status count_if_provisional(void *context, const kt_winner_row *winner)
+{
+    *(size_t *)context += winner->is_provisional;
+    return KTUNE_OK;
+}
+
+static ktune_status merge_files(merge *m)
+{
+    for (size_t i = 0; i < m->flags->operands.count; i++)
+        KT_TRY(merge_file(m, m->flags->operands.items[i]));
+    KT_TRY(kt_db_drop_unsafe_winners(m->db, m->err));
+    KT_TRY(kt_db_list_sweeps(m->db, &m->sweeps, &m->sweep_count, m->arena, m->err));
+    return kt_db_each_winner(m->db, &(kt_winner_filter){0}, count_if_provisional, &m->provisional,
+                             m->err);
+}
+
+/* Warn of the sweep's shards that are in this state, and list them. */
+static json_t *name_shards(const kt_sweep *sweep, kt_shard_state state, const char *adjective)
+{
+    json_t *list = json_array();
+    kt_text numbers = {0};
+    for (size_t i = 0; i < sweep->shard_count; i++) {
+        if (sweep->shards[i] != state)
+            continue;
+        kt_text_printf(&numbers, "%s%zu", numbers.size > 0 ? "," : "", i);
+        json_array_append_new(list, json_integer((json_int_t)i));
+    }
+    const bool is_one = json_array_size(list) == 1;
+    if (numbers.size > 0)
+        fprintf(stderr, "tune: warning: %s on %s: shard%s %s of %zu %s %s\n", sweep->space,
+                sweep->gpu, is_one ? "" : "s", kt_text_string(&numbers), sweep->shard_count,
+                is_one ? "is" : "are", adjective);
+    kt_text_free(&numbers);
+    return list;
+}
+
+static json_t *review_sweeps(const merge *m)
+{
+    json_t *list = json_array();
+    for (const kt_sweep *s = m->sweeps; s < m->sweeps + m->sweep_count; s++) {
+        if (!kt_map_get(&m->touched, s->hash))
+            continue;
+        json_t *missing = name_shards(s, KT_SHARD_MISSING, "missing");
+        json_t *unfinished = name_shards(s, KT_SHARD_BEGUN, "unfinished");
+        json_array_append_new(list, json_pack("{ss ss sI so so}", "space", s->space, "gpu", s->gpu,
+                                              "shards", (json_int_t)s->shard_count, "missing",
+                                              missing, "unfinished", unfinished));
+    }
+    return list;
+}
+
+static ktune_status report(const merge *m)
+{
+    const size_t files = m->flags->operands.count;
+    json_t *sweeps = review_sweeps(m);
+    if (m->flags->json)
+        return kt_print_json(json_pack("{sI sI sI so}", "merged", (json_int_t)files, "trials",
+                                       (json_int_t)m->new_trials, "provisional",
+                                       (json_int_t)m->provisional, "sweeps", sweeps),
+                             m->err);
+    json_decref(sweeps);
+    printf("Merged %zu database%s into %s: %zu new trial%s\n", files, files == 1 ? "" : "s",
+           m->flags->db, m->new_trials, m->new_trials == 1 ? "" : "s");
+    if (m->provisional > 0)
+        printf("%zu winner%s provisional. For the playoff, run the shards' command on this "
+               "database, without --shard.\n",
+               m->provisional, m->provisional == 1 ? " is" : "s are");
+    return KTUNE_OK;
+}
+
+ktune_status kt_command_merge(const kt_flags *flags, kt_arena *arena, ktune_error *err)
+{
+    merge m = {.flags = flags, .arena = arena, .err = err};
+    KT_TRY(check_operands(flags, err));
+    KT_TRY(kt_db_open_to_write(&m.db, flags->db, err));
+    ktune_status status = kt_db_begin(m.db, err);
+    if (status == KTUNE_OK)
+        status = kt_db_end(m.db, merge_files(&m), err);
+    kt_db_close(m.db);
+    if (status == KTUNE_OK)
+        status = report(&m);
+    kt_map_free(&m.touched);
+    return status;
+}
