@@ -5,6 +5,7 @@ install(TARGETS tune ktune ktune_static EXPORT ktune INCLUDES DESTINATION "${CMA
 install(FILES docs/tune.1 DESTINATION "${CMAKE_INSTALL_MANDIR}/man1")
 install(DIRECTORY include/ktune TYPE INCLUDE)
 install(DIRECTORY kernels spaces DESTINATION "${CMAKE_INSTALL_DATADIR}/ktune")
+install(PROGRAMS scripts/tune.sbatch DESTINATION "${CMAKE_INSTALL_DATADIR}/ktune")
 
 set(package_dir "${CMAKE_INSTALL_LIBDIR}/cmake/ktune")
 install(EXPORT ktune NAMESPACE ktune:: FILE ktuneConfig.cmake DESTINATION "${package_dir}")
