@@ -5,8 +5,9 @@ target_include_directories(ktune_internal INTERFACE
 target_include_directories(ktune_internal SYSTEM INTERFACE
   "${KTUNE_CUDA_INCLUDE_DIR}" "${KTUNE_XXHASH_INCLUDE_DIR}")
 target_compile_definitions(ktune_internal INTERFACE _GNU_SOURCE)
+set(ktune_warnings -Wall -Wextra $<$<BOOL:${KTUNE_WERROR}>:-Werror>)
 target_compile_options(ktune_internal INTERFACE
-  "$<$<COMPILE_LANGUAGE:C>:-std=c11;-Wall;-Wextra;-ffile-prefix-map=${PROJECT_SOURCE_DIR}/=>")
+  "$<$<COMPILE_LANGUAGE:C>:-std=c11;${ktune_warnings};-ffile-prefix-map=${PROJECT_SOURCE_DIR}/=>")
 target_link_libraries(ktune_internal INTERFACE Threads::Threads ${CMAKE_DL_LIBS} m)
 if(KTUNE_SANITIZE)
   set(ktune_sanitizers
@@ -18,7 +19,7 @@ endif()
 # The type check: it applies to the product, and not to its tests.
 set(ktune_strict_warnings
   -Wpedantic -Wconversion -Wshadow -Wstrict-prototypes -Wmissing-prototypes -Wwrite-strings
-  -Wformat=2 -Wundef -Wvla -Wdouble-promotion $<$<BOOL:${KTUNE_WERROR}>:-Werror>)
+  -Wformat=2 -Wundef -Wvla -Wdouble-promotion)
 
 # ktune_layer(FOLDER [LIBRARY...]): the object library ktune_FOLDER, from the C files below FOLDER.
 # Files named main.c are left to the programs that they start.

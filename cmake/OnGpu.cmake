@@ -51,8 +51,7 @@ function(ktune_program name)
     target_include_directories(${name} SYSTEM PRIVATE "${KTUNE_CUDA_INCLUDE_DIR}")
     target_link_libraries(${name} PRIVATE "${KTUNE_CUDART_FILE}" pthread rt ${CMAKE_DL_LIBS})
   endif()
-  target_compile_options(${name} PRIVATE
-    "$<$<COMPILE_LANGUAGE:C>:-Wall;-Wextra;$<$<BOOL:${KTUNE_WERROR}>:-Werror>>")
+  target_compile_options(${name} PRIVATE "$<$<COMPILE_LANGUAGE:C>:${ktune_warnings}>")
   ktune_place_program(${name} bin)
 endfunction()
 

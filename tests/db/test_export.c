@@ -242,11 +242,13 @@ static void a_recording_has_the_latest_trial_of_each_config_and_reads_back(void 
     int64_t run;
     assert_ok(kt_db_put_run(s.db, &run, &(kt_run_row){s.space_id, .gpu = s.gpu_id}, &test_err));
     const kt_trial_row trials[] = {
-        {run, 0, "n=1 type=f32", "block=128 mode=fast", {KT_OUTCOME_OK, .time_us = 1}},
-        {run, 1, "n=1 type=f32", "block=64 mode=\"-x\"", {KT_OUTCOME_OK, .time_us = 2.5}},
-        {run, 2, "n=1 type=f32", "block=128 mode=fast", {.outcome = KT_OUTCOME_WRONG_RESULT}},
-        {run, 3, "n=1 type=f32", "block=256 mode=fast", {.outcome = KT_OUTCOME_NO_MEMORY}},
-        {run, 4, "n=2 type=f32", "block=64 mode=fast", {KT_OUTCOME_OK, .time_us = 9}},
+        {run, 0, "n=1 type=f32", "block=128 mode=fast", .result = {KT_OUTCOME_OK, .time_us = 1}},
+        {run, 1, "n=1 type=f32", "block=64 mode=\"-x\"", .result = {KT_OUTCOME_OK, .time_us = 2.5}},
+        {run, 2, "n=1 type=f32", "block=128 mode=fast",
+         .result = {.outcome = KT_OUTCOME_WRONG_RESULT}},
+        {run, 3, "n=1 type=f32", "block=256 mode=fast",
+         .result = {.outcome = KT_OUTCOME_NO_MEMORY}},
+        {run, 4, "n=2 type=f32", "block=64 mode=fast", .result = {KT_OUTCOME_OK, .time_us = 9}},
     };
     for (size_t i = 0; i < KT_COUNT(trials); i++)
         assert_ok(kt_db_put_trial(s.db, &trials[i], &test_err));

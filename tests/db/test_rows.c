@@ -146,10 +146,10 @@ static void trials_are_grouped_into_series_and_read_oldest_first(void **state)
         assert_ok(kt_db_put_run(s.db, &runs[i], &run, &test_err));
     }
     const kt_trial_row trials[] = {
-        {runs[0], 0, "n=1", "b=2", {KT_OUTCOME_OK, 1.5, 0.25, 3, 32, 64, NULL}},
-        {runs[0], 1, "n=2", "b=2", {KT_OUTCOME_OK, .time_us = 1}},
-        {runs[1], 0, "n=1", "b=2", {KT_OUTCOME_OK, .time_us = 1}},
-        {runs[2], 0, "n=1", "b=1", {KT_OUTCOME_CRASHED, .detail = "it's 700"}},
+        {runs[0], 0, "n=1", "b=2", .result = {KT_OUTCOME_OK, 1.5, 0.25, 3, 32, 64, NULL}},
+        {runs[0], 1, "n=2", "b=2", .result = {KT_OUTCOME_OK, .time_us = 1}},
+        {runs[1], 0, "n=1", "b=2", .result = {KT_OUTCOME_OK, .time_us = 1}},
+        {runs[2], 0, "n=1", "b=1", .result = {KT_OUTCOME_CRASHED, .detail = "it's 700"}},
     };
     for (size_t i = 0; i < KT_COUNT(trials); i++)
         assert_ok(kt_db_put_trial(s.db, &trials[i], &test_err));

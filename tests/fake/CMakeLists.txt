@@ -7,7 +7,7 @@ target_include_directories(ktune_fake_cuda PRIVATE
 target_include_directories(ktune_fake_cuda SYSTEM PRIVATE "${KTUNE_CUDA_INCLUDE_DIR}")
 target_compile_definitions(ktune_fake_cuda PRIVATE _GNU_SOURCE)
 target_compile_options(ktune_fake_cuda PRIVATE
-  -std=c11 -O2 -Wall -Wextra -fno-strict-aliasing -fno-semantic-interposition)
+  -std=c11 -O2 ${ktune_warnings} -fno-strict-aliasing -fno-semantic-interposition)
 target_link_libraries(ktune_fake_cuda PRIVATE Threads::Threads m -l:libstdc++.so.6) # the demangler
 set_target_properties(ktune_fake_cuda PROPERTIES
   OUTPUT_NAME cuda SUFFIX .so.1 LIBRARY_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/fake")
@@ -17,6 +17,8 @@ add_dependencies(ktune_test_support ktune_fake_cuda)
 find_library(KTUNE_NVRTC_FILE nvrtc HINTS "${KTUNE_CUDA_INCLUDE_DIR}/../lib64" "${KTUNE_CUDA_INCLUDE_DIR}/../lib" REQUIRED)
 add_library(ktune_fake_nvml SHARED tools/nvml.c)
 add_library(ktune_fake_nvrtc SHARED tools/nvrtc.c)
+target_compile_options(ktune_fake_nvml PRIVATE ${ktune_warnings})
+target_compile_options(ktune_fake_nvrtc PRIVATE ${ktune_warnings})
 target_compile_definitions(ktune_fake_nvrtc PRIVATE _GNU_SOURCE)
 target_link_libraries(ktune_fake_nvrtc PRIVATE -Wl,--no-as-needed "${KTUNE_NVRTC_FILE}" ${CMAKE_DL_LIBS})
 set_target_properties(ktune_fake_nvml PROPERTIES OUTPUT_NAME nvidia-ml SUFFIX .so.1)

@@ -4,6 +4,7 @@
 #include <ktune/ops.h>
 
 #include <math.h>
+#include <string.h>
 
 #include "base/element.h"
 #include "base/type.h"
