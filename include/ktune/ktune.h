@@ -76,8 +76,10 @@ KTUNE_API const char *ktune_version(void);
  * Keeps no pointer to `path`, and holds the file only while a call reads it. Threads may share
  * `*out`; release it with ktune_close().
  *
- * @return KTUNE_OK, or why the file cannot be read: NOT_FOUND, BUSY (after waiting 3 s), CORRUPT,
- * TOO_NEW or IO. On failure `*out` is NULL, which stands for the shipped tables alone.
+ * A locked file is waited for: 3 s if it does not change, and up to 60 s while writers take turns.
+ *
+ * @return KTUNE_OK, or why the file cannot be read: NOT_FOUND, BUSY, CORRUPT, TOO_NEW or IO. On
+ * failure `*out` is NULL, which stands for the shipped tables alone.
  */
 KTUNE_API ktune_status ktune_open(ktune_db **out, const char *path, ktune_error *err);
 
