@@ -2,7 +2,8 @@
 
 #include <dlfcn.h>
 #include <pthread.h>
-#include <string.h>
+
+#include "gpu/calls.h"
 
 kt_driver kt_cuda;
 
@@ -10,21 +11,15 @@ static ktune_error load_result;
 
 static ktune_status find_calls(void *library, ktune_error *err)
 {
-    static const struct {
-        const char *symbol;
-        size_t offset;
-    } calls[] = {
+    static const kt_call calls[] = {
 #define LIST_CALL(name, parameters) {#name, offsetof(kt_driver, name)},
         KT_DRIVER_CALLS(LIST_CALL)
 #undef LIST_CALL
     };
-    for (size_t i = 0; i < KT_COUNT(calls); i++) {
-        const void *address = dlsym(library, calls[i].symbol);
-        if (!address)
-            return kt_fail(err, KTUNE_ERROR_NO_GPU,
-                           "the CUDA driver is older than CUDA 12.0: it lacks %s", calls[i].symbol);
-        memcpy((char *)&kt_cuda + calls[i].offset, &address, sizeof address);
-    }
+    const char *missing = kt_calls_find(&kt_cuda, library, calls, KT_COUNT(calls));
+    if (missing)
+        return kt_fail(err, KTUNE_ERROR_NO_GPU,
+                       "the CUDA driver is older than CUDA 12.0: it lacks %s", missing);
     *(void **)&kt_cuda.cuFuncGetParamInfo = dlsym(library, "cuFuncGetParamInfo");
     return KTUNE_OK;
 }

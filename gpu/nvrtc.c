@@ -7,6 +7,7 @@
 #include <string.h>
 
 #include "base/file.h"
+#include "gpu/calls.h"
 
 static kt_nvrtc loaded;
 static ktune_error load_result;
@@ -47,20 +48,14 @@ static ktune_status open_library(void **out, ktune_error *err)
 
 static ktune_status find_calls(kt_nvrtc *nvrtc, void *library, ktune_error *err)
 {
-    static const struct {
-        const char *symbol;
-        size_t offset;
-    } calls[] = {
+    static const kt_call calls[] = {
 #define LIST_CALL(name) {#name, offsetof(kt_nvrtc, name)},
         KT_NVRTC_CALLS(LIST_CALL)
 #undef LIST_CALL
     };
-    for (size_t i = 0; i < KT_COUNT(calls); i++) {
-        const void *address = dlsym(library, calls[i].symbol);
-        if (!address)
-            return kt_fail(err, KTUNE_ERROR_NO_COMPILER, "NVRTC lacks %s", calls[i].symbol);
-        memcpy((char *)nvrtc + calls[i].offset, &address, sizeof address);
-    }
+    const char *missing = kt_calls_find(nvrtc, library, calls, KT_COUNT(calls));
+    if (missing)
+        return kt_fail(err, KTUNE_ERROR_NO_COMPILER, "NVRTC lacks %s", missing);
     return KTUNE_OK;
 }
 
