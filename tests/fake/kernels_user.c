@@ -1,19 +1,11 @@
 /* The kernels of weigh.cu and of the examples. Each covers only what its grid does. */
 #include "tests/fake/fake.h"
+#include "tests/fake/weigh.h"
 
 static long long least(long long a, long long b)
 {
     return a < b ? a : b;
 }
-
-typedef struct weigh_job {
-    signed char offset;
-    const float *x;
-    short gain;
-    long long n;
-    float *y;
-    float unused;
-} weigh_job;
 
 /* With a block of 32 it crashes, so that a test can lose a worker. */
 static void weigh(fake_run *run)

@@ -1,18 +1,10 @@
 /* A struct by value and a __constant__ symbol, from the tuner to a plan. */
 #include "tests/support/device.h"
 
+#include "tests/fake/weigh.h"
 #include "tuner/formats/npy.h"
 
 enum { N = 8 };
-
-typedef struct job {
-    signed char offset;
-    const float *x;
-    short gain;
-    long long n;
-    float *y;
-    float unused;
-} job;
 
 static const float ones[N] = {1, 1, 1, 1, 1, 1, 1, 1};
 static const float weights[4] = {10, 20, 30, 40};
@@ -41,16 +33,16 @@ static ktune_plan *open_plan(const ktune_table *table, const char *signature)
     return plan;
 }
 
-static job make_job(void)
+static weigh_job make_job(void)
 {
-    return (job){.offset = -1,
-                 .x = test_device_copy(ones, sizeof ones),
-                 .gain = 300,
-                 .n = -1, /* the plan's to supply */
-                 .y = test_device_filled(0, sizeof ones)};
+    return (weigh_job){.offset = -1,
+                       .x = test_device_copy(ones, sizeof ones),
+                       .gain = 300,
+                       .n = -1, /* the plan's to supply */
+                       .y = test_device_filled(0, sizeof ones)};
 }
 
-static void check_job(const job *j, int64_t n, const float *used_weights)
+static void check_job(const weigh_job *j, int64_t n, const float *used_weights)
 {
     float y[N];
     test_device_read(y, j->y, sizeof y);
@@ -62,7 +54,7 @@ static void check_job(const job *j, int64_t n, const float *used_weights)
 
 static void run_job(ktune_plan *plan, int64_t n, const float *used_weights)
 {
-    const job j = make_job();
+    const weigh_job j = make_job();
     assert_ok(ktune_plan_launch(plan, &n, 1, (const void *[]){&j}, 1, NULL, &test_err));
     check_job(&j, n, used_weights);
 }
@@ -104,7 +96,7 @@ static void a_symbol_reaches_every_config_of_its_own_plan(void **table)
 static void members_can_be_passed_one_by_one(void **table)
 {
     ktune_plan *plan = open_plan(*table, "float *y, short gain, const float *x, int8_t offset");
-    const job j = make_job();
+    const weigh_job j = make_job();
     const void *args[] = {&j.y, &j.gain, &j.x, &j.offset};
     assert_ok(ktune_plan_set_symbol(plan, "weights", weights, sizeof weights, NULL, &test_err));
     assert_ok(ktune_plan_launch(plan, &(int64_t){5}, 1, args, 4, NULL, &test_err));
@@ -121,7 +113,7 @@ static void misuse_is_refused(void **table)
     };
     ktune_plan *plan;
     const int64_t n = N;
-    const job j = make_job();
+    const weigh_job j = make_job();
     const void *args[] = {&j};
     for (size_t i = 0; i < KT_COUNT(signatures); i++)
         assert_fails(ktune_plan_open(&plan, *table, signatures[i][0], &n, 1, 0, &test_err),
