@@ -139,38 +139,34 @@ function redrawPlots() {
   for (const holder of document.querySelectorAll(".plot")) holder.redraw();
 }
 
+const scrollingTable = (kind, headings, rows, caption) =>
+  box(
+    "scroll",
+    html(
+      "table",
+      { class: kind },
+      caption && html("caption", {}, caption),
+      html("thead", {}, html("tr", {}, headings)),
+      html("tbody", {}, rows),
+    ),
+  );
+
 // A table of coloured cells. `cellAt` gives { text, kind, colour, title }.
 function heatTable(rows, columns, cellAt, { down, across } = {}) {
   const cell = ({ text, kind, colour, title }) =>
     html("td", { class: kind, style: colour && `background: ${colour}`, title }, text);
-  return box(
-    "scroll",
-    html(
-      "table",
-      { class: "heat" },
-      across && html("caption", {}, across),
+  return scrollingTable(
+    "heat",
+    [down, ...columns].map((name) => html("th", {}, name)),
+    rows.map((name, row) =>
       html(
-        "thead",
+        "tr",
         {},
-        html(
-          "tr",
-          {},
-          [down, ...columns].map((name) => html("th", {}, name)),
-        ),
-      ),
-      html(
-        "tbody",
-        {},
-        rows.map((name, row) =>
-          html(
-            "tr",
-            {},
-            html("th", {}, name),
-            columns.map((_, column) => cell(cellAt(row, column))),
-          ),
-        ),
+        html("th", {}, name),
+        columns.map((_, column) => cell(cellAt(row, column))),
       ),
     ),
+    across,
   );
 }
 

@@ -139,32 +139,14 @@ function studyTable(studies, chosen, columns) {
   const used = columns.filter(([, cellOf]) =>
     studies.some((study) => present([cellOf(study)]).length > 0),
   );
-  return box(
-    "scroll",
-    html(
-      "table",
-      { class: "list" },
+  return scrollingTable(
+    "list",
+    used.map(([name, , isText]) => html("th", { class: isText && "text" }, name)),
+    studies.map((study) =>
       html(
-        "thead",
-        {},
-        html(
-          "tr",
-          {},
-          used.map(([name, , isText]) => html("th", { class: isText && "text" }, name)),
-        ),
-      ),
-      html(
-        "tbody",
-        {},
-        studies.map((study) =>
-          html(
-            "tr",
-            { class: study === chosen ? "chosen" : "link", click: goTo(study) },
-            used.map(([, cellOf, isText]) =>
-              html("td", { class: isText && "text" }, cellOf(study)),
-            ),
-          ),
-        ),
+        "tr",
+        { class: study === chosen ? "chosen" : "link", click: goTo(study) },
+        used.map(([, cellOf, isText]) => html("td", { class: isText && "text" }, cellOf(study))),
       ),
     ),
   );
