@@ -370,8 +370,9 @@ static inline kt_answer kt_match_sizes(const kt_matcher *matcher, const int64_t 
             return best.answer;
     for (size_t i = 0; i < matcher->group_count; i++) {
         const kt_group *group = &matcher->groups[i];
-        best = group->segments ? kt_line_search(matcher, group, sizes, best)
-                               : kt_tree_search(matcher, group, sizes, best);
+        const bool is_line = matcher->axis_count == 1 && group->segments;
+        best = is_line ? kt_line_search(matcher, group, sizes, best)
+                       : kt_tree_search(matcher, group, sizes, best);
         if (group->ends_gpu && best.distance <= (double)KT_FAR)
             break;
     }

@@ -7,10 +7,12 @@ import time
 from pathlib import Path
 from typing import Any
 
+Object = dict[str, Any]  # as JSON has it
+
 CACHES = ["KTUNE_CACHE", "CUDA_CACHE_PATH", "CUPY_CACHE_DIR"]
 
 
-def run(folder: Path, *command: str) -> tuple[Any, float]:
+def run(folder: Path, *command: str) -> tuple[Object, float]:
     """The command's JSON and its wall time, with the database and all caches in `folder`."""
     folder.mkdir(exist_ok=True)
     places = {name: str(folder / name) for name in [*CACHES, "KTUNE_DB"]}
@@ -22,6 +24,6 @@ def run(folder: Path, *command: str) -> tuple[Any, float]:
     return json.loads(done.stdout), seconds
 
 
-def breakdown(report: Any) -> str:
+def breakdown(report: Object) -> str:
     """Where the time of a tuning run went."""
     return ", ".join(f"{name} {seconds:.1f}" for name, seconds in report["seconds"].items())

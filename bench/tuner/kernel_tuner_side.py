@@ -4,8 +4,8 @@ import json
 import sys
 from pathlib import Path
 
-import numpy as np  # type: ignore[import-not-found, unused-ignore]
-from kernel_tuner import tune_kernel  # type: ignore[import-not-found, import-untyped, unused-ignore]
+import numpy as np
+from kernel_tuner import tune_kernel
 
 HERE = Path(__file__).resolve().parent
 N = 2**24

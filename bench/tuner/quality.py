@@ -8,23 +8,22 @@ import argparse
 import statistics
 import tempfile
 from pathlib import Path
-from typing import Any
 
-from common import breakdown, run
+from common import Object, breakdown, run
 
 
-def settings(values: dict[str, Any]) -> str:
+def settings(values: Object) -> str:
     return ",".join(f"{name}={value}" for name, value in values.items())
 
 
-def tune(folder: Path, space: str, label: str, *flags: str) -> Any:
+def tune(folder: Path, space: str, label: str, *flags: str) -> list[Object]:
     report, seconds = run(folder, "tune", "--space", space, "--no-shipped", "--json", *flags)
     trials = sum(winner["trials"] for winner in report["winners"])
     print(f"{label}: {seconds:.1f} s, {trials} trials ({breakdown(report)})", flush=True)
-    return report["winners"]
+    return list(report["winners"])
 
 
-def time_afresh(folder: Path, space: str, winners: list[Any]) -> list[float]:
+def time_afresh(folder: Path, space: str, winners: list[Object]) -> list[float]:
     """The times of these winners of one problem. Those that are one config get one time."""
     configs = [settings(winner["config"]) for winner in winners]
     distinct = list(dict.fromkeys(configs))
@@ -33,7 +32,7 @@ def time_afresh(folder: Path, space: str, winners: list[Any]) -> list[float]:
     return [report["runs"][distinct.index(config)]["time_us"] for config in configs]
 
 
-def compare(folder: Path, space: str, exhaustive: Any, runs: list[Any]) -> None:
+def compare(folder: Path, space: str, exhaustive: list[Object], runs: list[list[Object]]) -> None:
     losses: list[float] = []
     gaps: list[float] = []
     for winners in zip(exhaustive, *runs, strict=True):

@@ -97,7 +97,7 @@ static const kt_space *random_space(const char *name, kt_random *random)
     static const char *const defaults[] = {
         "", "default: {block: 256, items: 1}",
         "default: [{block: 128, items: 4}, {block: 32, items: 2, mode: b}]"};
-    const size_t size_count = kt_random_below(random, 2) ? 1 : 2 + kt_random_below(random, 2);
+    const size_t size_count = kt_random_below(random, 2) ? 1 : kt_random_below(random, 2) ? 3 : 2;
     kt_text yaml = {0};
     kt_text_printf(&yaml, "name: %s\n%s\nproblem:\n", name, PICK(random, defaults));
     for (size_t i = 0; i < size_count; i++)
