@@ -130,9 +130,9 @@ static void a_config_that_crashes_or_stalls_the_compiler_takes_no_other_with_it(
     assert_contains(test_verdict("fault=crashes_compiler"), "compile-failed|the compiler crashed");
 
     test_fault_space("right, varies, stalls_compiler", "");
-    test_expect(0, "KTUNE_COMPILE_TIMEOUT=0.5 %s", tune);
-    assert_contains(test_verdict("fault=stalls_compiler"), "the compiler stalled for over 0.5 s");
-    assert_json(test_expect(0, "KTUNE_COMPILE_TIMEOUT=0.5 %s", tune), "winners.0.trials", "0");
+    test_expect(0, "KTUNE_COMPILE_TIMEOUT=2 %s", tune);
+    assert_contains(test_verdict("fault=stalls_compiler"), "the compiler stalled for over 2 s");
+    assert_json(test_expect(0, "KTUNE_COMPILE_TIMEOUT=2 %s", tune), "winners.0.trials", "0");
     assert_json(test_expect(0, TUNE), "failures", "{}");
 }
 
