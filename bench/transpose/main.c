@@ -118,6 +118,14 @@ static void open_bench(bench *b)
     printf("%s\n  rows  columns  copy GB/s  transpose GB/s    share  match\n", gpu.name);
 }
 
+static void close_bench(bench *b)
+{
+    ktune_plan_close(b->plan);
+    CUDA(b, cuEventDestroy_v2, b->start);
+    CUDA(b, cuEventDestroy_v2, b->stop);
+    CUDA(b, cuStreamDestroy_v2, b->stream);
+}
+
 int main(int argc, char **argv)
 {
     static const int64_t shapes[][2] = {{4096, 4096}, {8192, 8192}, {2000, 12000}};
@@ -133,6 +141,6 @@ int main(int argc, char **argv)
         compare(&b, rows, columns);
     for (size_t i = 0; argc == 1 && i < KT_COUNT(shapes); i++)
         compare(&b, shapes[i][0], shapes[i][1]);
-    ktune_plan_close(b.plan);
+    close_bench(&b);
     return EXIT_SUCCESS;
 }
