@@ -10,10 +10,11 @@ fail() {
     exit 1
 }
 
-# Whether the machine has a program or, for a name that ends in .h, a header.
+# Whether the machine has a program, a header (NAME.h) or a file (/PATH).
 has() {
     case $1 in
     *.h) echo "#include <$1>" | "${CC:-cc}" -E - >/dev/null 2>&1 ;;
+    /*) [ -e "$1" ] ;;
     *) command -v "$1" >/dev/null ;;
     esac
 }
@@ -27,7 +28,7 @@ may_install() {
     has sudo && { sudo -n true 2>/dev/null || { [ -t 0 ] && sudo -v; }; }
 }
 
-# need FILE=PACKAGE...: install the Debian package of each program or header that is missing.
+# need FILE=PACKAGE...: install the Debian package of each such file that is missing.
 need() {
     missing=
     for pair in "$@"; do
@@ -47,7 +48,19 @@ Install them, then run this again. On Debian or Ubuntu: sudo apt-get install$mis
 need_to_build() {
     need cc=gcc c++=g++ stdio.h=libc6-dev cmake=cmake ninja=ninja-build sqlite3.h=libsqlite3-dev \
         yaml.h=libyaml-dev jansson.h=libjansson-dev zlib.h=zlib1g-dev xxhash.h=libxxhash-dev \
-        cmocka.h=libcmocka-dev "$@"
+        cmocka.h=libcmocka-dev
+}
+
+# need_python FOLDER PACKAGE==VERSION...: a virtual environment in FOLDER, with these packages.
+need_python() {
+    folder=$1
+    shift
+    [ "$(cat "$folder/packages" 2>/dev/null)" != "$*" ] || return 0
+    [ -z "${KTUNE_NO_INSTALL-}" ] || fail "These Python packages are missing from $folder: $*"
+    python3 -c 'import ensurepip' 2>/dev/null || need python3-venv=python3-venv
+    { python3 -m venv "$folder" && "$folder/bin/pip" install --quiet --disable-pip-version-check "$@"; } ||
+        fail "These Python packages could not be installed: $*"
+    echo "$*" >"$folder/packages"
 }
 
 # configure FOLDER [CMAKE_OPTION...]. A folder that is already configured keeps its generator.
