@@ -9,8 +9,6 @@
  */
 #pragma once
 
-#include "numbers.cuh"
-
 constexpr unsigned NO_BIN = ~0U;
 
 /* Past this, a double's high word counts whole bins, and its low word is the fraction of one. */
@@ -27,7 +25,7 @@ struct Bins {
     double low, high, count, scale;
     double slack; /* in bins: more than all the rounding in an edge and in a scaled sample */
     Scaling scaling;
-    double place_of_low; /* such samples are common and on an edge, yet in no doubt */
+    unsigned fraction_of_low; /* such samples are common and on an edge, yet in no doubt */
 
     __device__ void set(double from, double to, unsigned bins, bool are_samples_whole)
     {
@@ -36,15 +34,16 @@ struct Bins {
         slack = 0x1p-30 + 0x1p-48 * (fmax(fabs(low), fabs(high)) * scale);
         if (count > FIXED_POINT || !(slack < 0.25)) {
             scaling = {low, 0, FIXED_POINT, 1}; /* scaling is no use: all are in doubt */
-            place_of_low = infinity();
+            fraction_of_low = ~0U;
             return;
         }
         /* With the slack added, a place errs only upwards: so only its low fractions can mislead.
          */
         const bool is_exact = has_binary_edges();
         const bool is_sure = is_exact || (are_samples_whole && keeps_wholes_off_edges());
-        place_of_low = is_exact ? FIXED_POINT : FIXED_POINT + slack;
-        scaling = {low, scale, place_of_low, is_sure ? 0 : unsigned(0x1p33 * slack) + 2};
+        const double origin = is_exact ? FIXED_POINT : FIXED_POINT + slack;
+        fraction_of_low = __double2loint(origin);
+        scaling = {low, scale, origin, is_sure ? 0 : unsigned(0x1p33 * slack) + 2};
     }
 
     __device__ static bool is_whole(double x)
@@ -85,6 +84,18 @@ struct Bins {
     }
 };
 
+template <typename T>
+__device__ double widen(T sample)
+{
+    return sample;
+}
+
+/* At eight samples a load, the conversion instruction cannot keep up. An addition can. */
+__device__ inline double widen(unsigned short sample)
+{
+    return __hiloint2double(__double2hiint(0x1p52), sample) - 0x1p52;
+}
+
 /* A thread's way to the bins, with what every sample needs in registers. */
 struct BinFinder : Scaling {
     const Bins &bins;
@@ -93,29 +104,25 @@ struct BinFinder : Scaling {
     {
     }
 
-    __device__ bool is_near_edge(double place) const
-    {
-        return unsigned(__double2loint(place)) < doubt;
-    }
-
     /* A sample outside the range, or NaN, gets a number that is past the last bin. */
     template <typename T, int SIZE>
     __device__ void find(unsigned (&found)[SIZE], const T (&samples)[SIZE]) const
     {
-        double places[SIZE];
+        unsigned fractions[SIZE];
         bool has_doubt = false;
 #pragma unroll
         for (int i = 0; i < SIZE; i++) {
-            places[i] = __fma_rd(__dsub_rd(samples[i], low), factor, origin);
-            found[i] = __double2hiint(places[i]) - __double2hiint(FIXED_POINT);
-            has_doubt |= is_near_edge(places[i]);
+            const double place = __fma_rd(__dsub_rd(widen(samples[i]), low), factor, origin);
+            found[i] = __double2hiint(place) - __double2hiint(FIXED_POINT);
+            fractions[i] = __double2loint(place);
+            has_doubt |= fractions[i] < doubt;
         }
         if (!has_doubt)
             return;
-        const double sure = bins.place_of_low;
+        const unsigned of_low = bins.fraction_of_low;
 #pragma unroll
         for (int i = 0; i < SIZE; i++)
-            if (is_near_edge(places[i]) && places[i] != sure)
+            if (fractions[i] < doubt && (found[i] != 0 || fractions[i] != of_low))
                 found[i] = bins.search(samples[i]);
     }
 };

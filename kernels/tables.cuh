@@ -57,10 +57,10 @@ struct shared : Window {
         clear_words(size * ROW);
     }
 
+    /* Other bins go to a spare row after the last, which is cheaper than a branch. */
     __device__ void add(unsigned bin, unsigned amount) const
     {
-        if (bin - first < size)
-            atomicAdd(word_at(own_copy + 4 * ROW * (bin - first)), amount);
+        atomicAdd(word_at(own_copy + 4 * ROW * min(bin - first, size)), amount);
     }
 
     /* Neighbouring threads start at different copies, or they would all meet in one bank. */

@@ -32,7 +32,7 @@ let:
   may_overlap: gpu.cc >= 90 and n < 2^28 // sizeof(type)
   slots: 256 if type == "u8" else bins
   slot_bytes: 4 * (copies + pad) if table == "shared" else 0 if table == "global" else 2
-  parts: max(1, ceil_div(slots * slot_bytes, gpu.max_shared - 128))
+  parts: max(1, ceil_div(slots * slot_bytes, gpu.max_shared - 256))
   wanted: min(ceil_div(n, width // sizeof(type) * block * items), gpu.sms * blocks_per_sm // parts)
   grid: max(1, wanted, ceil_div(n, 2^31))  # so that no 32-bit counter wraps
 
@@ -88,7 +88,7 @@ launch:
       table::{table}<{copies}, {pad}>, Merge::{merge}>
     grid: [grid, parts]
     block: block
-    shared_bytes: round_up(ceil_div(slots, parts) * slot_bytes, 16)
+    shared_bytes: round_up((ceil_div(slots, parts) + 1) * slot_bytes, 16)  # with a spare row
     pdl: pdl and may_overlap
     args: [samples, count, prefetches, low, high, counts, bin_count, counter_width, passes]
 

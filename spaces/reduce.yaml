@@ -102,7 +102,8 @@ verify:
     - when: op != "sum"
       fill: {input: {<<: *fill, kernel: "reference::plant<{element}, {seeks_max}, Spot::last>"}}
     - when: op != "sum"
-      fill: {input: {<<: *fill, kernel: "reference::plant<{element}, {seeks_max}, Spot::after_edge>"}}
+      fill:
+        input: {<<: *fill, kernel: "reference::plant<{element}, {seeks_max}, Spot::after_edge>"}
     - when: op != "sum"
       fill: {input: {<<: *fill, kernel: "reference::plant<{element}, {seeks_max}, Spot::tied>"}}
 
