@@ -29,6 +29,12 @@ const char *kt_trait_name(kt_trait trait)
     return names[trait];
 }
 
+bool kt_gpu_is_same_model(const kt_gpu *a, const kt_gpu *b)
+{
+    return kt_same(a->name, b->name) && a->traits[KT_GPU_CC] == b->traits[KT_GPU_CC] &&
+           a->traits[KT_GPU_SMS] == b->traits[KT_GPU_SMS];
+}
+
 kt_gpu kt_gpu_named(const char *name)
 {
     kt_gpu gpu = {0};

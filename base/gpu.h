@@ -33,6 +33,8 @@ static inline bool kt_gpu_has_traits(const kt_gpu *gpu)
     return gpu->traits[KT_GPU_CC] != 0;
 }
 
+bool kt_gpu_is_same_model(const kt_gpu *a, const kt_gpu *b);
+
 /* A GPU of which only the name is known. */
 kt_gpu kt_gpu_named(const char *name);
 

@@ -2,11 +2,16 @@
 
 #include "gpu/driver.h"
 
+ktune_status kt_device_count(int *out, ktune_error *err)
+{
+    KT_TRY(kt_driver_load(err));
+    return KT_CUDA(err, cuDeviceGetCount, out);
+}
+
 static ktune_status find_device(CUdevice *out, int ordinal, ktune_error *err)
 {
     int count;
-    KT_TRY(kt_driver_load(err));
-    KT_TRY(KT_CUDA(err, cuDeviceGetCount, &count));
+    KT_TRY(kt_device_count(&count, err));
     if (ordinal >= count)
         return kt_fail(err, KTUNE_ERROR_NO_GPU, "there is no GPU %d: CUDA sees %d", ordinal, count);
     return KT_CUDA(err, cuDeviceGet, out, ordinal);

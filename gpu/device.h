@@ -4,6 +4,9 @@
 
 #include "base/gpu.h"
 
+/* How many GPUs CUDA sees, under CUDA_VISIBLE_DEVICES. */
+ktune_status kt_device_count(int *out, ktune_error *err);
+
 /* The GPU with this CUDA ordinal. It creates no context, which takes far longer. */
 ktune_status kt_device_describe(kt_gpu *out, int ordinal, ktune_error *err);
 

@@ -9,7 +9,7 @@
 
 #include "base/clock.h"
 
-enum { MAX_CONTEXTS = 256, MAX_DEVICES = 16, MAX_DEPTH = 16 };
+enum { MAX_CONTEXTS = 256, MAX_DEPTH = 16 };
 
 fake_settings fake_gpu;
 fake_probe fake_cuda_probe;
@@ -17,7 +17,7 @@ fake_probe fake_cuda_probe;
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static pid_t initialised_in;                   /* a forked child may not use its parent's driver */
 static struct CUctx_st contexts[MAX_CONTEXTS]; /* each device's primary one comes first */
-static size_t context_count = MAX_DEVICES;
+static size_t context_count = FAKE_MAX_DEVICES;
 static _Thread_local CUcontext stack[MAX_DEPTH];
 static _Thread_local size_t depth;
 
@@ -32,7 +32,7 @@ void *fake_new(size_t size)
 static const char *text_setting(const char *name, const char *fallback)
 {
     const char *text = getenv(name);
-    return text && text[0] != '\0' ? strdup(text) : fallback;
+    return text && text[0] != '\0' ? text : fallback;
 }
 
 static double number_setting(const char *name, double fallback)
@@ -64,6 +64,46 @@ static int max_shared_for(int cc)
     return cc >= 90 && cc < 120 ? 227 * 1024 : 99 * 1024;
 }
 
+static void describe(int device, const char *name, int cc)
+{
+    fake_device *d = &fake_gpu.devices[device];
+    *d = (fake_device){.cc = cc, .max_shared = max_shared_for(cc)};
+    snprintf(d->name, sizeof d->name, "%s", name);
+}
+
+static size_t read_numbers(long *out, const char *list)
+{
+    size_t count = 0;
+    for (char *end; count < FAKE_MAX_DEVICES && *list != '\0'; list = end + (*end == ',')) {
+        out[count] = strtol(list, &end, 10);
+        if (end == list)
+            break;
+        count++;
+    }
+    return count;
+}
+
+/* As in the real driver, the first index that names no GPU ends the visible ones. */
+static void read_models(void)
+{
+    long models[FAKE_MAX_DEVICES];
+    long visible[FAKE_MAX_DEVICES];
+    const char *chosen = getenv("CUDA_VISIBLE_DEVICES");
+    const size_t installed = read_numbers(models, text_setting("FAKE_CUDA_MODELS", ""));
+    if (installed == 0)
+        return;
+    const size_t count = chosen ? read_numbers(visible, chosen) : installed;
+    fake_gpu.count = 0;
+    for (size_t i = 0; i < count; i++) {
+        char name[32];
+        const size_t index = chosen ? (size_t)visible[i] : i;
+        if (index >= installed)
+            break;
+        snprintf(name, sizeof name, "Fake sm_%ld", models[index]);
+        describe(fake_gpu.count++, name, (int)models[index]);
+    }
+}
+
 static void forget_initialisation(void)
 {
     initialised_in = 0;
@@ -71,9 +111,10 @@ static void forget_initialisation(void)
 
 static void initialise(void)
 {
+    const char *trace = text_setting("FAKE_CUDA_TRACE", NULL);
     fake_gpu = (fake_settings){
-        .name = text_setting("FAKE_CUDA_NAME", "Fake GPU"),
-        .trace = text_setting("FAKE_CUDA_TRACE", NULL),
+        .failing_device = (int)number_setting("FAKE_CUDA_FAIL_DEVICE", -1),
+        .trace = trace ? strdup(trace) : NULL,
         .cc = (int)number_setting("FAKE_CUDA_CC", 90),
         .sms = (int)number_setting("FAKE_CUDA_SMS", 4),
         .count = (int)number_setting("FAKE_CUDA_COUNT", 1),
@@ -84,9 +125,12 @@ static void initialise(void)
         .seed = (uint64_t)number_setting("FAKE_CUDA_SEED", 1),
     };
     fake_gpu.max_shared = max_shared_for(fake_gpu.cc);
-    fake_gpu.count = fake_gpu.count < MAX_DEVICES ? fake_gpu.count : MAX_DEVICES;
+    fake_gpu.count = fake_gpu.count < FAKE_MAX_DEVICES ? fake_gpu.count : FAKE_MAX_DEVICES;
+    for (int i = 0; i < fake_gpu.count; i++)
+        describe(i, text_setting("FAKE_CUDA_NAME", "Fake GPU"), fake_gpu.cc);
+    read_models();
     read_failure_setting();
-    for (int i = 0; i < MAX_DEVICES; i++)
+    for (int i = 0; i < FAKE_MAX_DEVICES; i++)
         contexts[i] = (struct CUctx_st){.id = (unsigned)i + 1, .device = i};
     initialised_in = fake_gpu.count > 0 ? getpid() : 0;
     pthread_atfork(NULL, NULL, forget_initialisation);
@@ -102,7 +146,9 @@ CUresult fake_enter(const char *call, fake_need need)
     fake_probe *probe = &fake_cuda_probe;
     pthread_mutex_lock(&lock);
     FAKE_REQUIRE(initialised_in != 0, CUDA_ERROR_NOT_INITIALIZED);
-    if (probe->calls_until_failure != 0 && strcmp(call, probe->failing_call) == 0 &&
+    const bool is_spared = fake_gpu.failing_device >= 0 &&
+                           (!fake_context() || fake_context()->device != fake_gpu.failing_device);
+    if (!is_spared && probe->calls_until_failure != 0 && strcmp(call, probe->failing_call) == 0 &&
         (probe->calls_until_failure < 0 || --probe->calls_until_failure == 0))
         return (CUresult)probe->failure;
     if (need == FAKE_NEEDS_INIT)
@@ -140,6 +186,8 @@ CUresult cuDevicePrimaryCtxRetain(CUcontext *pctx, CUdevice dev)
     FAKE_ENTER(FAKE_NEEDS_INIT);
     FAKE_REQUIRE(dev >= 0 && dev < fake_gpu.count, CUDA_ERROR_INVALID_DEVICE);
     *pctx = &contexts[dev];
+    fake_gpu.cc = fake_gpu.devices[dev].cc;
+    fake_gpu.max_shared = fake_gpu.devices[dev].max_shared;
     return CUDA_SUCCESS;
 }
 

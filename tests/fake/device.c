@@ -86,8 +86,9 @@ CUresult cuDeviceGet(CUdevice *device, int ordinal)
 CUresult cuDeviceGetName(char *name, int len, CUdevice dev)
 {
     FAKE_ENTER(FAKE_NEEDS_INIT);
-    snprintf(name, (size_t)len, "%s", fake_gpu.name);
-    return check_device(dev);
+    FAKE_TRY(check_device(dev));
+    snprintf(name, (size_t)len, "%s", fake_gpu.devices[dev].name);
+    return CUDA_SUCCESS;
 }
 
 CUresult cuDeviceTotalMem_v2(size_t *bytes, CUdevice dev)
@@ -100,20 +101,22 @@ CUresult cuDeviceTotalMem_v2(size_t *bytes, CUdevice dev)
 CUresult cuDeviceGetAttribute(int *pi, CUdevice_attribute attrib, CUdevice dev)
 {
     FAKE_ENTER(FAKE_NEEDS_INIT);
+    FAKE_TRY(check_device(dev));
+    const fake_device *device = &fake_gpu.devices[dev];
     const struct {
         CUdevice_attribute attribute;
         int value;
     } known[] = {
-        {CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR, fake_gpu.cc / 10},
-        {CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR, fake_gpu.cc % 10},
+        {CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR, device->cc / 10},
+        {CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR, device->cc % 10},
         {CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT, fake_gpu.sms},
         {CU_DEVICE_ATTRIBUTE_WARP_SIZE, 32},
         {CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_BLOCK, FAKE_MAX_THREADS},
         {CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_MULTIPROCESSOR, 2048},
         {CU_DEVICE_ATTRIBUTE_MAX_BLOCKS_PER_MULTIPROCESSOR, 32},
         {CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK, FAKE_DEFAULT_SHARED},
-        {CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN, fake_gpu.max_shared},
-        {CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_MULTIPROCESSOR, fake_gpu.max_shared + 1024},
+        {CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN, device->max_shared},
+        {CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_MULTIPROCESSOR, device->max_shared + 1024},
         {CU_DEVICE_ATTRIBUTE_MAX_REGISTERS_PER_MULTIPROCESSOR, 65536},
         {CU_DEVICE_ATTRIBUTE_L2_CACHE_SIZE, (int)fake_gpu.l2_bytes},
         {CU_DEVICE_ATTRIBUTE_MEMORY_CLOCK_RATE, 2000000},
@@ -124,5 +127,5 @@ CUresult cuDeviceGetAttribute(int *pi, CUdevice_attribute attrib, CUdevice dev)
     for (size_t i = 0; i < KT_COUNT(known); i++)
         if (known[i].attribute == attrib)
             *pi = known[i].value;
-    return check_device(dev);
+    return CUDA_SUCCESS;
 }

@@ -6,16 +6,24 @@
 #include "tests/fake/probe.h"
 
 enum {
+    FAKE_MAX_DEVICES = 16,
     FAKE_MAX_THREADS = 1024,
     FAKE_DEFAULT_SHARED = 48 * 1024,
     FAKE_MAX_PARAMETERS = 64,
     FAKE_MAX_TEMPLATE_ARGS = 16,
 };
 
-typedef struct fake_settings {
-    const char *name;
-    const char *trace;
+typedef struct fake_device {
+    char name[256];
     int cc;
+    int max_shared;
+} fake_device;
+
+typedef struct fake_settings {
+    fake_device devices[FAKE_MAX_DEVICES];
+    int failing_device; /* the only one that FAKE_CUDA_FAIL holds for; -1 for all */
+    const char *trace;
+    int cc; /* this and max_shared are of the device that the process opened last */
     int sms;
     int count;
     int max_shared;

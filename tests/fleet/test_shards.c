@@ -120,8 +120,10 @@ static void a_shard_that_is_stopped_is_unfinished_and_resumes(void **state)
 {
     (void)state;
     test_fault_space("right, hangs", "");
-    test_expect(1, TUNE " --shard 0/1 --db cut.db --timeout 60s & pid=$!; until tune explain "
-                        "scripted --db cut.db; do sleep 0.1; done; kill $pid; wait $pid");
+    test_expect(1, TUNE
+                " --shard 0/1 --db cut.db --timeout 60s & pid=$!\n"
+                "while kill -0 $pid && ! tune explain scripted --db cut.db; do sleep 0.1; done\n"
+                "kill $pid; wait $pid");
     assert_contains(test_expect(0, "tune merge cut.db").err, "shard 0 of 1 is unfinished");
     test_expect(0, TUNE " --shard 0/1 --db cut.db --timeout 300ms");
     assert_string_equal(test_expect(0, "tune merge cut.db").err, "");

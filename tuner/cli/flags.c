@@ -51,8 +51,6 @@ ktune_status kt_flag_seconds(double *out, const char *flag, const char *text, kt
 ktune_status kt_flag_device(int *out, const kt_flags *flags, ktune_error *err)
 {
     int64_t device = 0;
-    if (flags->device && kt_same(flags->device, "all"))
-        return kt_fail_at(err, KT_NOWHERE, "this version does not support --device all");
     KT_TRY(kt_flag_whole(&device, "--device", flags->device, 0, INT16_MAX, err));
     *out = (int)device;
     return KTUNE_OK;

@@ -12,14 +12,19 @@ typedef struct failure {
     size_t count;
     kt_point point;
     const char *detail;
+    int device;
 } failure;
 
 typedef struct summary {
-    const kt_tuning *tuning;
+    const kt_fleet *fleet;
     double seconds;
     size_t tried;
     size_t reused;
     failure failures[KT_OUTCOME_COUNT];
+    bool is_measured;
+    unsigned marks;
+    double searching_s; /* all times are the mean of the GPUs, but for the pool's */
+    double crowning_s;
     kt_lab_tally lab;
     kt_pool_tally pool;
     kt_arena *arena;
@@ -28,7 +33,7 @@ typedef struct summary {
 static kt_point point_of_trial(const summary *s, const kt_task *task, size_t index)
 {
     kt_point point = task->baseline;
-    kt_choices_to_point(&point, s->tuning->space, kt_trials_config(&task->trials, index));
+    kt_choices_to_point(&point, s->fleet->space, kt_trials_config(&task->trials, index));
     return point;
 }
 
@@ -42,29 +47,51 @@ static void add_up(summary *s, const kt_task *task)
         if (result->outcome == KT_OUTCOME_OK)
             continue;
         const kt_point point = point_of_trial(s, task, i);
-        if (!kt_point_broken_rule(&point, s->tuning->space) && f->count++ == 0)
-            *f = (failure){1, point, result->detail};
+        if (!kt_point_broken_rule(&point, s->fleet->space) && f->count++ == 0)
+            *f = (failure){1, point, result->detail, task->taker->backend->device};
     }
 }
 
-static kt_winner winner_of(const kt_tuning *tuning, const kt_task *task)
+static void add_effort(summary *s, const kt_tuning *tuning)
 {
-    kt_winner winner = {
-        .space = tuning->space, .gpu = &tuning->backend->gpu, .point = task->winner_point};
+    const double share = 1 / (double)s->fleet->tuning_count;
+    s->marks |= tuning->marks;
+    s->searching_s += share * tuning->searching_s;
+    s->crowning_s += share * tuning->crowning_s;
+    s->is_measured = tuning->backend->lab != NULL;
+    if (!s->is_measured)
+        return;
+    const kt_lab_tally lab = kt_lab_count(tuning->backend->lab);
+    const kt_pool_tally pool = kt_pool_count(kt_lab_pool(tuning->backend->lab));
+    s->lab.starting_s += share * lab.starting_s;
+    s->lab.compiling_s += share * lab.compiling_s;
+    s->lab.measuring_s += share * lab.measuring_s;
+    s->lab.measured += lab.measured;
+    s->pool.compiled += pool.compiled;
+    s->pool.cached += pool.cached;
+    s->pool.core_seconds += pool.core_seconds;
+}
+
+static kt_winner winner_of(const kt_fleet *fleet, const kt_task *task)
+{
+    kt_winner winner = {.space = fleet->space, .gpu = task->gpu, .point = task->winner_point};
     kt_winner_take_row(&winner, &task->winner);
     return winner;
 }
 
-static json_t *winners_to_json(const kt_tuning *tuning)
+static json_t *winners_to_json(const kt_fleet *fleet)
 {
     json_t *list = json_array();
-    for (const kt_task *task = tuning->tasks; task < tuning->tasks + tuning->task_count; task++) {
+    for (const kt_task *task = fleet->tasks; task < fleet->tasks + fleet->task_count; task++) {
         if (!task->is_done)
             continue;
-        const kt_winner winner = winner_of(tuning, task);
+        const kt_winner winner = winner_of(fleet, task);
+        const kt_backend *backend = task->taker->backend;
         json_t *object = kt_winner_to_json(&winner);
         json_object_set_new(object, "trials", json_integer((json_int_t)task->tried));
         json_object_set_new(object, "reused", json_integer((json_int_t)task->reused));
+        json_object_set_new(object, "device",
+                            backend->lab ? json_integer(backend->device) : json_null());
         json_array_append_new(list, object);
     }
     return list;
@@ -79,7 +106,7 @@ static const kt_result *best_so_far(const summary *s, const kt_task *task, kt_po
         if (trials->times_us[i] >= (best ? best->time_us : HUGE_VAL))
             continue;
         const kt_point candidate = point_of_trial(s, task, i);
-        if (!kt_point_broken_rule(&candidate, s->tuning->space)) {
+        if (!kt_point_broken_rule(&candidate, s->fleet->space)) {
             best = &trials->results[i];
             *point = candidate;
         }
@@ -89,18 +116,19 @@ static const kt_result *best_so_far(const summary *s, const kt_task *task, kt_po
 
 static json_t *losses_to_json(const summary *s)
 {
-    const kt_tuning *t = s->tuning;
+    const kt_fleet *fleet = s->fleet;
     json_t *list = json_array();
-    for (const kt_task *task = t->tasks; task < t->tasks + t->task_count; task++) {
+    for (const kt_task *task = fleet->tasks; task < fleet->tasks + fleet->task_count; task++) {
         kt_point point;
         if (!task->failure)
             continue;
         const kt_result *best = best_so_far(s, task, &point);
-        json_t *so_far = best ? json_pack("{so sf}", "config", kt_config_to_json(&point, t->space),
-                                          "time_us", best->time_us)
-                              : NULL;
-        json_array_append_new(list, json_pack("{so ss so?}", "problem",
-                                              kt_problem_to_json(&task->baseline, t->space),
+        json_t *so_far =
+            best ? json_pack("{so sf}", "config", kt_config_to_json(&point, fleet->space),
+                             "time_us", best->time_us)
+                 : NULL;
+        json_array_append_new(list, json_pack("{ss so ss so?}", "gpu", task->gpu->name, "problem",
+                                              kt_problem_to_json(&task->baseline, fleet->space),
                                               "reason", task->failure, "best_so_far", so_far));
     }
     return list;
@@ -114,10 +142,9 @@ static json_t *failures_to_json(const summary *s)
         if (f->count > 0)
             json_object_set_new(object, kt_outcome_name(outcome),
                                 json_pack("{sI so so so?}", "count", (json_int_t)f->count,
-                                          "problem",
-                                          kt_problem_to_json(&f->point, s->tuning->space), "config",
-                                          kt_config_to_json(&f->point, s->tuning->space), "detail",
-                                          f->detail ? json_string(f->detail) : NULL));
+                                          "problem", kt_problem_to_json(&f->point, s->fleet->space),
+                                          "config", kt_config_to_json(&f->point, s->fleet->space),
+                                          "detail", f->detail ? json_string(f->detail) : NULL));
     }
     return object;
 }
@@ -127,12 +154,12 @@ static ktune_status print_json(const summary *s, ktune_error *err)
     json_t *seconds =
         json_pack("{sf sf sf sf sf sf}", "total", s->seconds, "starting", s->lab.starting_s,
                   "compiling", s->lab.compiling_s, "measuring", s->lab.measuring_s, "searching",
-                  s->tuning->searching_s, "playoffs", s->tuning->crowning_s);
-    return kt_print_json(json_pack("{so so so so sI sI so}", "winners", winners_to_json(s->tuning),
+                  s->searching_s, "playoffs", s->crowning_s);
+    return kt_print_json(json_pack("{so so so so sI sI so}", "winners", winners_to_json(s->fleet),
                                    "unfinished", losses_to_json(s), "run_marks",
-                                   kt_marks_to_json(s->tuning->marks), "failures",
-                                   failures_to_json(s), "compiled", (json_int_t)s->pool.compiled,
-                                   "measured", (json_int_t)s->lab.measured, "seconds", seconds),
+                                   kt_marks_to_json(s->marks), "failures", failures_to_json(s),
+                                   "compiled", (json_int_t)s->pool.compiled, "measured",
+                                   (json_int_t)s->lab.measured, "seconds", seconds),
                          err);
 }
 
@@ -140,17 +167,17 @@ static ktune_status print_table(const summary *s, ktune_error *err)
 {
     kt_winner *winners;
     size_t count = 0;
-    KT_TRY(KT_NEW(winners, s->tuning->task_count + 1, s->arena, err));
-    for (size_t i = 0; i < s->tuning->task_count; i++)
-        if (s->tuning->tasks[i].is_done)
-            winners[count++] = winner_of(s->tuning, &s->tuning->tasks[i]);
+    KT_TRY(KT_NEW(winners, s->fleet->task_count + 1, s->arena, err));
+    for (size_t i = 0; i < s->fleet->task_count; i++)
+        if (s->fleet->tasks[i].is_done)
+            winners[count++] = winner_of(s->fleet, &s->fleet->tasks[i]);
     return kt_winners_print(stdout, winners, count, err);
 }
 
 static void print_failure(const summary *s, kt_outcome outcome)
 {
     const failure *f = &s->failures[outcome];
-    const kt_space *space = s->tuning->space;
+    const kt_space *space = s->fleet->space;
     fprintf(stderr, "%zu %s", f->count, kt_outcome_name(outcome));
     if (f->detail)
         fprintf(stderr, "%s %s%s%s\n    %.*s", f->count > 1 ? ", such as" : ":",
@@ -160,26 +187,29 @@ static void print_failure(const summary *s, kt_outcome outcome)
     fputc('\n', stderr);
 }
 
-static void print_way_to_logs(const summary *s, const kt_point *point)
+static void print_way_to_logs(const summary *s, const failure *f)
 {
-    const kt_space *space = s->tuning->space;
+    const kt_point *point = &f->point;
+    const kt_space *space = s->fleet->space;
     fprintf(stderr,
             "With --json, \"failures\" has the whole log of each of these. To run one again:\n"
             "    tune run --space '%s'",
-            s->tuning->options.space_path);
+            s->fleet->tunings->options.space_path);
     if (space->key_count > 0)
         fprintf(stderr, " --problem '%s'", kt_problem_label(point, space, s->arena));
     if (space->param_count > 0)
         fprintf(stderr, " --config '%s'", kt_config_label(point, space, s->arena));
+    if (f->device > 0)
+        fprintf(stderr, " --device %d", f->device);
     fputc('\n', stderr);
 }
 
 static void print_failures(const summary *s)
 {
-    const kt_space *space = s->tuning->space;
+    const kt_space *space = s->fleet->space;
     const failure *first = NULL;
     for (size_t i = 0; i < space->rule_count; i++)
-        if (space->rules[i].kind == KT_RULE_LIMIT && s->tuning->is_rule_excluding[i])
+        if (space->rules[i].kind == KT_RULE_LIMIT && s->fleet->is_rule_excluding[i])
             fprintf(stderr, "Some configs were skipped: %s.\n", space->rules[i].condition.text);
     for (kt_outcome outcome = 0; outcome < KT_OUTCOME_COUNT; outcome++) {
         if (s->failures[outcome].count == 0)
@@ -187,8 +217,8 @@ static void print_failures(const summary *s)
         first = first ? first : &s->failures[outcome];
         print_failure(s, outcome);
     }
-    if (first && s->tuning->backend->lab)
-        print_way_to_logs(s, &first->point);
+    if (first && s->is_measured)
+        print_way_to_logs(s, first);
 }
 
 static void print_loss(const summary *s, const kt_task *task)
@@ -199,45 +229,44 @@ static void print_loss(const summary *s, const kt_task *task)
             task->has_winner ? "; the stored one stays" : "");
     if (best)
         fprintf(stderr, "    The best so far, with no playoff: %s, %.2f µs\n",
-                kt_config_label(&point, s->tuning->space, s->arena), best->time_us);
+                kt_config_label(&point, s->fleet->space, s->arena), best->time_us);
 }
 
 static void print_effort(const summary *s)
 {
-    const kt_tuning *t = s->tuning;
     fprintf(stderr, "%zu configs %s and %zu reused in %.1f s", s->tried,
-            t->backend->lab ? "tried" : "replayed", s->reused, s->seconds);
-    if (!t->backend->lab || (s->tried == 0 && t->crowning_s < 0.05)) {
+            s->is_measured ? "tried" : "replayed", s->reused, s->seconds);
+    if (s->fleet->tuning_count > 1)
+        fprintf(stderr, " on %zu GPUs", s->fleet->tuning_count);
+    if (!s->is_measured || (s->tried == 0 && s->crowning_s < 0.05)) {
         fputs(".\n", stderr);
         return;
     }
     const double accounted = s->lab.starting_s + s->lab.compiling_s + s->lab.measuring_s +
-                             t->searching_s + t->crowning_s;
+                             s->searching_s + s->crowning_s;
     fprintf(stderr,
             ": %.1f starting the GPU, %.1f waiting for the compiler, %.1f measuring,\n"
             "%.1f searching, %.1f in audits and playoffs, %.1f other. %zu launches differed; %zu "
             "programs were compiled in %.1f core-seconds, and %zu were cached.\n",
-            s->lab.starting_s, s->lab.compiling_s, s->lab.measuring_s, t->searching_s,
-            t->crowning_s, fmax(0, s->seconds - accounted), s->lab.measured, s->pool.compiled,
+            s->lab.starting_s, s->lab.compiling_s, s->lab.measuring_s, s->searching_s,
+            s->crowning_s, fmax(0, s->seconds - accounted), s->lab.measured, s->pool.compiled,
             s->pool.core_seconds, s->pool.cached);
 }
 
-ktune_status kt_summary_print(const kt_tuning *tuning, double seconds, bool as_json,
-                              kt_arena *arena, ktune_error *err)
+ktune_status kt_summary_print(const kt_fleet *fleet, double seconds, bool as_json, kt_arena *arena,
+                              ktune_error *err)
 {
-    summary s = {.tuning = tuning, .seconds = seconds, .arena = arena};
-    if (tuning->backend->lab) {
-        s.lab = kt_lab_count(tuning->backend->lab);
-        s.pool = kt_pool_count(kt_lab_pool(tuning->backend->lab));
-    }
-    for (size_t i = 0; i < tuning->task_count; i++)
-        add_up(&s, &tuning->tasks[i]);
+    summary s = {.fleet = fleet, .seconds = seconds, .arena = arena};
+    for (size_t i = 0; i < fleet->tuning_count; i++)
+        add_effort(&s, &fleet->tunings[i]);
+    for (size_t i = 0; i < fleet->task_count; i++)
+        add_up(&s, &fleet->tasks[i]);
     KT_TRY(as_json ? print_json(&s, err) : print_table(&s, err));
     fflush(stdout);
     print_failures(&s);
-    for (size_t i = 0; i < tuning->task_count; i++)
-        if (tuning->tasks[i].failure)
-            print_loss(&s, &tuning->tasks[i]);
+    for (size_t i = 0; i < fleet->task_count; i++)
+        if (fleet->tasks[i].failure)
+            print_loss(&s, &fleet->tasks[i]);
     print_effort(&s);
     return KTUNE_OK;
 }

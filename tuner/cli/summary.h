@@ -2,10 +2,10 @@
 #ifndef KT_TUNER_CLI_SUMMARY_H
 #define KT_TUNER_CLI_SUMMARY_H
 
-#include "tuner/tune/tuning.h"
+#include "tuner/tune/fleet.h"
 
 /* The winners go to stdout. Failures, and where the `seconds` went, go to stderr and into JSON. */
-ktune_status kt_summary_print(const kt_tuning *tuning, double seconds, bool as_json,
-                              kt_arena *arena, ktune_error *err);
+ktune_status kt_summary_print(const kt_fleet *fleet, double seconds, bool as_json, kt_arena *arena,
+                              ktune_error *err);
 
 #endif

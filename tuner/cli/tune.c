@@ -6,6 +6,7 @@
 
 #include "base/clock.h"
 #include "base/suggest.h"
+#include "gpu/device.h"
 #include "tuner/cli/recorded.h"
 #include "tuner/cli/summary.h"
 #include "tuner/measure/lab.h"
@@ -21,6 +22,9 @@ typedef struct setup {
     kt_recorded recorded;
     kt_space *space;
     kt_problems problems;
+    kt_backend **backends;
+    size_t backend_count;
+    size_t unusable_count; /* of the GPUs that --device all names */
     kt_arena *arena;
     ktune_error *err;
 } setup;
@@ -78,6 +82,11 @@ static ktune_status refuse_conflicts(const setup *s)
     return conflict ? kt_fail_at(s->err, KT_NOWHERE, "%s", conflict) : KTUNE_OK;
 }
 
+static bool wants_all_devices(const kt_flags *flags)
+{
+    return flags->device && kt_same(flags->device, "all");
+}
+
 static ktune_status read_options(setup *s)
 {
     const kt_flags *flags = s->flags;
@@ -92,7 +101,8 @@ static ktune_status read_options(setup *s)
     KT_TRY(kt_flag_seconds(&s->options.timeout_s, "--timeout", flags->timeout, s->err));
     KT_TRY(kt_flag_whole(&seed, "--seed", flags->seed, 0, INT64_MAX, s->err));
     KT_TRY(kt_flag_jobs(&s->lab.jobs, flags, s->err));
-    KT_TRY(kt_flag_device(&s->lab.device, flags, s->err));
+    if (!wants_all_devices(flags))
+        KT_TRY(kt_flag_device(&s->lab.device, flags, s->err));
     KT_TRY(kt_flag_shard(&s->options.shard, flags, s->err));
     s->options.seed = (uint64_t)seed;
     s->lab.sanitizes = flags->sanitize;
@@ -144,11 +154,30 @@ static ktune_status read_inputs(setup *s)
     return read_priors(s);
 }
 
-static ktune_status open_backend(const setup *s, kt_backend **out)
+/* One GPU that cannot be used, such as an old one for the display, must not hold up the rest. */
+static ktune_status open_labs(setup *s)
+{
+    int count = 1;
+    if (wants_all_devices(s->flags))
+        KT_TRY(kt_device_count(&count, s->err));
+    KT_TRY(KT_NEW(s->backends, (size_t)count + 1, s->arena, s->err));
+    ktune_status status = kt_fail(s->err, KTUNE_ERROR_NO_GPU, "CUDA sees no GPU");
+    for (int i = 0; i < count; i++, s->lab.device++) {
+        status = kt_lab_open(&s->backends[s->backend_count], s->space, s->lab, s->err);
+        if (status == KTUNE_OK)
+            s->lab.pool = kt_lab_pool(s->backends[s->backend_count++]->lab);
+        else if (count > 1)
+            fprintf(stderr, "tune: warning: GPU %d is left out: %s\n", i, s->err->message);
+    }
+    s->unusable_count = (size_t)count - s->backend_count;
+    return s->backend_count > 0 ? KTUNE_OK : status;
+}
+
+static ktune_status open_backends(setup *s)
 {
     const kt_flags *flags = s->flags;
     if (!flags->replay) {
-        const ktune_status status = kt_lab_open(out, s->space, s->lab, s->err);
+        const ktune_status status = open_labs(s);
         if (status == KTUNE_ERROR_NO_GPU)
             kt_error_append(s->err,
                             "\nTuning needs a GPU. Without one you can:\n"
@@ -158,44 +187,51 @@ static ktune_status open_backend(const setup *s, kt_backend **out)
                             flags->space);
         return status;
     }
-    return kt_replay_open(out, &s->recorded.recording, s->space, s->recorded.gpu_name, s->arena,
-                          s->err);
+    KT_TRY(KT_NEW(s->backends, 1, s->arena, s->err));
+    const ktune_status status = kt_replay_open(s->backends, &s->recorded.recording, s->space,
+                                               s->recorded.gpu_name, s->arena, s->err);
+    s->backend_count = s->backends[0] != NULL;
+    return status;
 }
 
 /* A shard's work is its search: its share may well have no config that passes. */
-static ktune_status judge(const kt_tuning *tuning, ktune_error *err)
+static ktune_status judge(const setup *s, const kt_fleet *fleet)
 {
     size_t left = 0;
-    for (const kt_task *task = tuning->tasks; task < tuning->tasks + tuning->task_count; task++)
-        left += kt_tuning_is_shard(tuning) ? !task->is_searched : !task->is_done;
-    if (left == 0)
-        return KTUNE_OK;
-    if (kt_is_interrupted())
-        return kt_fail(err, KTUNE_ERROR_NO_CONFIG, "interrupted; the same command resumes");
-    return kt_fail(err, KTUNE_ERROR_NO_CONFIG, "%zu of %zu problems were left without a winner",
-                   left, tuning->task_count);
+    for (const kt_task *task = fleet->tasks; task < fleet->tasks + fleet->task_count; task++)
+        left += s->options.shard.count > 0 ? !task->is_searched : !task->is_done;
+    if (left > 0 && kt_is_interrupted())
+        return kt_fail(s->err, KTUNE_ERROR_NO_CONFIG, "interrupted; the same command resumes");
+    if (left > 0)
+        return kt_fail(s->err, KTUNE_ERROR_NO_CONFIG,
+                       "%zu of %zu problems were left without a winner", left, fleet->task_count);
+    if (s->unusable_count > 0)
+        return kt_fail(s->err, KTUNE_ERROR_NO_GPU, "%zu of %zu GPUs could not be tuned",
+                       s->unusable_count, s->unusable_count + s->backend_count);
+    return KTUNE_OK;
 }
 
-static bool has_findings(const kt_tuning *tuning)
+static bool has_findings(const kt_fleet *fleet)
 {
-    for (size_t i = 0; i < tuning->task_count; i++)
-        if (tuning->tasks[i].tried + tuning->tasks[i].reused > 0)
+    for (size_t i = 0; i < fleet->task_count; i++)
+        if (fleet->tasks[i].tried + fleet->tasks[i].reused > 0)
             return true;
     return false;
 }
 
-static ktune_status tune_with(const setup *s, kt_backend *backend, double began)
+static ktune_status tune(const setup *s, double began)
 {
-    kt_tuning tuning;
+    kt_fleet fleet;
     kt_catch_interrupts();
-    ktune_status status = kt_tune(&tuning, backend, &s->problems, &s->options, s->err);
+    ktune_status status =
+        kt_fleet_tune(&fleet, s->backends, s->backend_count, &s->problems, &s->options, s->err);
     if (status == KTUNE_OK)
-        status = kt_summary_print(&tuning, kt_now() - began, s->flags->json, s->arena, s->err);
-    else if (has_findings(&tuning))
-        kt_summary_print(&tuning, kt_now() - began, s->flags->json, s->arena, NULL);
+        status = kt_summary_print(&fleet, kt_now() - began, s->flags->json, s->arena, s->err);
+    else if (has_findings(&fleet))
+        kt_summary_print(&fleet, kt_now() - began, s->flags->json, s->arena, NULL);
     if (status == KTUNE_OK)
-        status = judge(&tuning, s->err);
-    kt_tuning_free(&tuning);
+        status = judge(s, &fleet);
+    kt_fleet_free(&fleet);
     return status;
 }
 
@@ -203,13 +239,12 @@ ktune_status kt_command_tune(const kt_flags *flags, kt_arena *arena, ktune_error
 {
     const double began = kt_now();
     setup s = {.flags = flags, .arena = arena, .err = err};
-    kt_backend *backend = NULL;
     KT_TRY(read_options(&s));
     KT_TRY(read_inputs(&s));
-    ktune_status status = open_backend(&s, &backend);
+    ktune_status status = open_backends(&s);
     if (status == KTUNE_OK)
-        status = tune_with(&s, backend, began);
-    if (backend)
-        backend->calls->close(backend);
+        status = tune(&s, began);
+    for (size_t i = 0; i < s.backend_count; i++)
+        s.backends[i]->calls->close(s.backends[i]);
     return status;
 }

@@ -41,6 +41,7 @@ struct kt_backend {
     const kt_backend_calls *calls;
     const kt_space *space;
     kt_gpu gpu;
+    int device; /* as CUDA numbers it, for a lab */
     kt_origin origin;
     uint64_t verify_hash; /* of what vouches for its results */
     int driver_version;

@@ -300,7 +300,8 @@ static ktune_status find_tools(kt_lab *lab, ktune_error *err)
     if (lab->options.sanitizes)
         KT_TRY(kt_sanitizer_find(&lab->sanitizer, &lab->lasting, err));
     lab->monitor = kt_monitor_start(lab->options.device);
-    KT_TRY(kt_pool_open(&lab->pool, lab->options.jobs, cc, err));
+    KT_TRY(lab->options.pool ? kt_pool_share(&lab->pool, lab->options.pool, cc, err)
+                             : kt_pool_open(&lab->pool, lab->options.jobs, cc, err));
     lab->remote =
         (kt_remote){.space = backend->space, .device = lab->options.device, .pool = lab->pool};
     return KTUNE_OK;
@@ -316,6 +317,7 @@ ktune_status kt_lab_open(kt_backend **out, const kt_space *space, kt_lab_options
     KT_TRY(KT_GOT(lab = calloc(1, sizeof *lab), err));
     lab->backend = (kt_backend){.calls = &calls,
                                 .space = space,
+                                .device = options.device,
                                 .origin = KT_MEASURED,
                                 .verify_hash = space->verify_hash,
                                 .lab = lab};

@@ -12,6 +12,7 @@ typedef struct kt_lab_options {
     size_t jobs;
     double timeout_s;
     bool sanitizes;
+    kt_pool *pool; /* another lab's, whose compilers this one shares; or NULL */
 } kt_lab_options;
 
 /* No process starts until there is work for it. On failure `*out` is NULL. */

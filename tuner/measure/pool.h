@@ -32,6 +32,12 @@ double kt_compile_limit_s(void);
 
 /* Processes start when they are first needed. */
 ktune_status kt_pool_open(kt_pool **out, size_t jobs, int cc, ktune_error *err);
+
+/*
+ * A pool for another GPU, with the same processes and code but a tally of its own. The threads that
+ * use the two must take turns (tuner/process/turn.h).
+ */
+ktune_status kt_pool_share(kt_pool **out, const kt_pool *other, int cc, ktune_error *err);
 void kt_pool_close(kt_pool *pool);
 
 /* Ask for a program, which is copied, but for its sources. Work begins at the next wait. */
@@ -43,7 +49,7 @@ bool kt_pool_knows(const kt_pool *pool, const kt_program *program);
 
 /*
  * Keep the processes busy until some batch finishes, `socket` can be read, a signal comes, or
- * `seconds` pass. `socket` may be -1.
+ * `seconds` pass; or for less, where threads take turns. `socket` may be -1.
  */
 ktune_status kt_pool_wait(kt_pool *pool, int socket, bool *is_readable, double seconds,
                           ktune_error *err);
@@ -52,7 +58,7 @@ ktune_status kt_pool_wait(kt_pool *pool, int socket, bool *is_readable, double s
 ktune_status kt_pool_obtain(kt_pool *pool, kt_code *out, const kt_program *program,
                             ktune_error *err);
 
-/* Forget the requests that no process has begun. */
+/* Forget the requests that no process has begun, unless another GPU has made them too. */
 void kt_pool_drop_queue(kt_pool *pool);
 
 kt_pool_tally kt_pool_count(const kt_pool *pool);

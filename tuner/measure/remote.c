@@ -7,6 +7,7 @@
 #include "base/clock.h"
 #include "tuner/measure/bench/support.h"
 #include "tuner/measure/worker.h"
+#include "tuner/process/turn.h"
 #include "tuner/process/wire.h"
 
 /* For starting, and for fills and the reference, which may be slow on purpose. */
@@ -49,12 +50,21 @@ ktune_status kt_remote_start(kt_remote *remote, ktune_error *err)
     return tell(remote, KT_MESSAGE_SPACE, &message, err);
 }
 
+/* The driver may take long to let go of a GPU, and the others must not wait for that. */
+static int end_process(kt_remote *remote, bool is_polite)
+{
+    kt_turn_leave();
+    if (is_polite)
+        kt_child_dismiss(&remote->child, FAREWELL_S);
+    const int status = kt_child_stop(&remote->child);
+    kt_turn_resume();
+    remote->state = KT_REMOTE_ABSENT;
+    return status;
+}
+
 void kt_remote_stop(kt_remote *remote)
 {
-    if (remote->wrapper && remote->state == KT_REMOTE_IDLE)
-        kt_child_dismiss(&remote->child, FAREWELL_S);
-    kt_child_stop(&remote->child);
-    remote->state = KT_REMOTE_ABSENT;
+    end_process(remote, remote->wrapper && remote->state == KT_REMOTE_IDLE);
 }
 
 ktune_status kt_remote_send(kt_remote *remote, const kt_job *job, ktune_error *err)
@@ -91,9 +101,8 @@ static ktune_status take_death(kt_remote *remote, bool *is_done, kt_reading *rea
                                ktune_error *err)
 {
     const kt_remote_state state = remote->state;
-    const int status = kt_child_stop(&remote->child);
+    const int status = end_process(remote, false);
     const char *cause = WIFSIGNALED(status) ? strsignal(WTERMSIG(status)) : "it exited";
-    remote->state = KT_REMOTE_ABSENT;
     if (state == KT_REMOTE_STARTING)
         return kt_fail(err, KTUNE_ERROR_NO_GPU, "the worker process could not start: %s", cause);
     *is_done = state != KT_REMOTE_IDLE;

@@ -120,8 +120,8 @@ static ktune_status choose_finalists(final *f, size_t first_rank)
 
 static void show_stage(const final *f, const char *stage)
 {
-    if (f->tuning->progress.is_terminal)
-        kt_progress_draw(&f->tuning->progress, 1, "%s: %s", f->task->label, stage);
+    if (f->tuning->progress->is_terminal)
+        kt_progress_draw(f->tuning->progress, 1, "%s: %s", f->task->label, stage);
 }
 
 /* The winner's row, as far as its key and its config. */
@@ -181,7 +181,7 @@ static ktune_status run_in_lab(void *context, const kt_job *job, kt_reading *rea
                                ktune_error *err)
 {
     const final *f = context;
-    if (kt_progress_is_due(&f->tuning->progress))
+    if (kt_progress_is_due(f->tuning->progress))
         show_stage(f, "playoff");
     return kt_lab_run(f->tuning->backend->lab, job, reading, err);
 }

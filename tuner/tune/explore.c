@@ -7,6 +7,7 @@
 #include "base/recipe.h"
 #include "tuner/measure/lab.h"
 #include "tuner/process/child.h"
+#include "tuner/process/turn.h"
 
 enum {
     FEW_CONFIGS = 128,      /* `auto` tries this many whatever they cost */
@@ -91,20 +92,33 @@ static void count_reused(explorer *e)
     }
 }
 
+/* A search has data of its own, so other GPUs need not wait while it thinks. */
+static double begin_thinking(void)
+{
+    kt_turn_leave();
+    return kt_now();
+}
+
+static ktune_status end_thinking(explorer *e, double began, ktune_status status)
+{
+    const double seconds = kt_now() - began;
+    kt_turn_resume();
+    e->tuning->searching_s += seconds;
+    return status;
+}
+
 /* Start a search that knows of every trial so far. */
 static ktune_status open_search(explorer *e)
 {
     const kt_trials *trials = &e->task->trials;
-    const double began = kt_now();
+    const double began = begin_thinking();
     kt_search_close(e->search);
-    e->search = NULL;
-    KT_TRY(kt_search_open(&e->search, &e->setup, e->err));
-    for (size_t i = 0; i < trials->count; i++)
+    ktune_status status = kt_search_open(&e->search, &e->setup, e->err);
+    for (size_t i = 0; i < trials->count && status == KTUNE_OK; i++)
         if (kt_domain_contains(e->task->domain, kt_trials_config(trials, i)))
-            KT_TRY(kt_search_observe(e->search, kt_trials_config(trials, i), trials->times_us[i],
-                                     e->err));
-    e->tuning->searching_s += kt_now() - began;
-    return KTUNE_OK;
+            status = kt_search_observe(e->search, kt_trials_config(trials, i), trials->times_us[i],
+                                       e->err);
+    return end_thinking(e, began, status);
 }
 
 /* A config may come from outside the search, and then again from the search. */
@@ -141,11 +155,11 @@ static ktune_status top_up(explorer *e)
     while (wants_more(e)) {
         kt_choice config[KT_MAX_PARAMS];
         bool found = false;
-        const double began = kt_now();
         e->task->is_settled = has_settled(e);
-        if (!e->task->is_settled)
-            KT_TRY(kt_search_propose(e->search, config, &found, e->err));
-        e->tuning->searching_s += kt_now() - began;
+        if (!e->task->is_settled) {
+            const double began = begin_thinking();
+            KT_TRY(end_thinking(e, began, kt_search_propose(e->search, config, &found, e->err)));
+        }
         e->is_exhausted = !found;
         if (found)
             KT_TRY(submit_once(e, config));
@@ -218,10 +232,10 @@ static void show_progress(const explorer *e)
     const double share =
         fmax(tried / expected, budget_s > 0 ? (kt_now() - e->began) / budget_s : 0);
     if (e->best_us > 0)
-        kt_progress_draw(&e->tuning->progress, share, "%s: %.0f tried, best %.2f us",
-                         e->task->label, tried, e->best_us);
+        kt_progress_draw(e->tuning->progress, share, "%s: %.0f tried, best %.2f us", e->task->label,
+                         tried, e->best_us);
     else
-        kt_progress_draw(&e->tuning->progress, share, "%s: %.0f tried", e->task->label, tried);
+        kt_progress_draw(e->tuning->progress, share, "%s: %.0f tried", e->task->label, tried);
 }
 
 static ktune_status take_result(explorer *e)
@@ -230,7 +244,7 @@ static ktune_status take_result(explorer *e)
     kt_result result;
     bool found;
     KT_TRY(e->backend->calls->collect(e->backend, config, &result, &found, e->err));
-    if (kt_progress_is_due(&e->tuning->progress))
+    if (kt_progress_is_due(e->tuning->progress))
         show_progress(e);
     if (!found)
         return KTUNE_OK;
@@ -239,9 +253,8 @@ static ktune_status take_result(explorer *e)
     e->task->tried++;
     note_time(e, time_us);
     KT_TRY(kt_task_record(e->tuning, e->task, config, &result, e->err));
-    const double began = kt_now();
-    KT_TRY(kt_search_observe(e->search, config, time_us, e->err));
-    e->tuning->searching_s += kt_now() - began;
+    const double began = begin_thinking();
+    KT_TRY(end_thinking(e, began, kt_search_observe(e->search, config, time_us, e->err)));
     return reconsider_strategy(e);
 }
 

@@ -82,10 +82,10 @@ static ktune_status list_series(library *l, kt_db *db, const kt_run_row *run)
     return KTUNE_OK;
 }
 
-static ktune_status copy_prior(const library *l, kt_prior *out, kt_prior prior)
+static ktune_status copy_prior(kt_prior *out, kt_prior prior, const kt_space *space,
+                               kt_arena *arena, ktune_error *err)
 {
-    kt_arena *arena = &l->tuning->arena;
-    const size_t width = l->tuning->space->param_count;
+    const size_t width = space->param_count;
     *out = (kt_prior){0};
     if (prior.count == 0)
         return KTUNE_OK;
@@ -93,7 +93,7 @@ static ktune_status copy_prior(const library *l, kt_prior *out, kt_prior prior)
     out->configs =
         (void *)kt_arena_copy(arena, prior.configs, prior.count * width * sizeof(kt_choice));
     out->times = (void *)kt_arena_copy(arena, prior.times, prior.count * sizeof(double));
-    return out->configs && out->times ? KTUNE_OK : kt_no_memory(l->err);
+    return out->configs && out->times ? KTUNE_OK : kt_no_memory(err);
 }
 
 static ktune_status take_winner(void *context, const kt_winner_row *winner)
@@ -103,7 +103,8 @@ static ktune_status take_winner(void *context, const kt_winner_row *winner)
     source s = {.distance = l->distance};
     if (!kt_config_parse(config, l->tuning->space, winner->config))
         return KTUNE_OK;
-    KT_TRY(copy_prior(l, &s.prior, (kt_prior){config, &winner->time_us, 1}));
+    KT_TRY(copy_prior(&s.prior, (kt_prior){config, &winner->time_us, 1}, l->tuning->space,
+                      &l->tuning->arena, l->err));
     return add_source(l, winner->problem, s);
 }
 
@@ -150,7 +151,8 @@ static ktune_status read_series(library *l, kt_db *db, source *s)
     l->trials = (kt_trials){.width = l->tuning->space->param_count};
     ktune_status status = kt_db_each_trial(db, s->series, take_trial, l, l->err);
     if (status == KTUNE_OK)
-        status = copy_prior(l, &s->prior, kt_trials_prior(&l->trials));
+        status = copy_prior(&s->prior, kt_trials_prior(&l->trials), l->tuning->space,
+                            &l->tuning->arena, l->err);
     kt_trials_free(&l->trials);
     s->series = NULL;
     return status;
@@ -206,7 +208,9 @@ ktune_status kt_priors_gather(kt_search_setup *setup, const kt_tuning *tuning, c
     setup->prior_count = 0;
     for (size_t i = 0; i < tuning->options.prior_count; i++)
         priors[setup->prior_count++] = tuning->options.priors[i];
+    /* These are copied, since another GPU may still be at work on such a task. */
     for (size_t i = 0; i < lessons.count; i++)
-        priors[setup->prior_count++] = lessons.items[i].prior;
+        KT_TRY(copy_prior(&priors[setup->prior_count++], lessons.items[i].prior, tuning->space,
+                          arena, err));
     return KTUNE_OK;
 }

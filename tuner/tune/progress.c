@@ -55,7 +55,8 @@ void kt_progress_draw(kt_progress *progress, double share, const char *format, .
     vsnprintf(text, sizeof text, format, arguments);
     va_end(arguments);
 
-    const double done = (double)progress->steps_done + fmin(1, share);
+    const double done = fmax(progress->shown, (double)progress->steps_done + fmin(1, share));
+    progress->shown = done;
     const double whole = done / (double)progress->step_count;
     kt_text line = {0};
     for (int i = 0; i < BAR_WIDTH; i++)

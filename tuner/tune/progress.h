@@ -9,6 +9,8 @@ typedef struct kt_progress {
     size_t step_count;
     size_t steps_done;
     size_t steps_skipped; /* those that took no work, and so say nothing of the time left */
+    double
+        shown; /* the most steps that the bar has shown: GPUs that share it must not pull it back */
     double began;
     double drawn_at;
 } kt_progress;

@@ -18,13 +18,15 @@ ktune_status kt_tuning_update_marks(kt_tuning *tuning, ktune_error *err)
         KT_TRY(kt_ledger_add_mark(tuning->ledger, mark, err));
         if (mark == KT_MARK_SANITIZED)
             continue;
-        kt_progress_clear(&tuning->progress);
-        fprintf(stderr,
-                "tune: warning: %s, so times may be off. The run is marked '%s'; --retune measures "
-                "afresh.\n",
-                mark == KT_MARK_BUSY ? "another process is using the GPU"
-                                     : "power or heat is holding the GPU's clocks down",
-                kt_mark_name(mark));
+        kt_progress_clear(tuning->progress);
+        fprintf(
+            stderr,
+            "tune: warning: %s%s, so times may be off. The run is marked '%s'; --retune measures "
+            "afresh.\n",
+            tuning->prefix,
+            mark == KT_MARK_BUSY ? "another process is using the GPU"
+                                 : "power or heat is holding the GPU's clocks down",
+            kt_mark_name(mark));
     }
     return KTUNE_OK;
 }
@@ -44,22 +46,6 @@ ktune_status kt_task_record(kt_tuning *tuning, kt_task *task, const kt_choice *c
         row.config ? kt_ledger_add_trial(tuning->ledger, &row, err) : kt_no_memory(err);
     kt_arena_free(&scratch);
     return status;
-}
-
-static ktune_status make_tasks(kt_tuning *t, const kt_problems *problems, ktune_error *err)
-{
-    KT_TRY(KT_NEW(t->is_rule_excluding, t->space->rule_count + 1, &t->arena, err));
-    KT_TRY(KT_NEW(t->tasks, problems->count + 1, &t->arena, err));
-    for (size_t i = 0; i < problems->count; i++) {
-        kt_task *task = &t->tasks[t->task_count++];
-        task->baseline = problems->items[i];
-        task->trials.width = task->retries.width = t->space->param_count;
-        kt_point_set_gpu(&task->baseline, &t->backend->gpu);
-        KT_TRY(KT_GOT(task->key = kt_problem_key(&task->baseline, t->space, &t->arena), err));
-        KT_TRY(KT_GOT(task->label = kt_problem_label(&task->baseline, t->space, &t->arena), err));
-        task->label = task->label[0] != '\0' ? task->label : t->space->name;
-    }
-    return KTUNE_OK;
 }
 
 /* Why the problem cannot fit even on an empty GPU; or NULL. */
@@ -104,17 +90,18 @@ static ktune_status tune_in_domain(kt_tuning *t, kt_task *task, ktune_error *err
     return kt_is_interrupted() ? KTUNE_OK : status;
 }
 
-static ktune_status tune_task(kt_tuning *t, kt_task *task, ktune_error *err)
+ktune_status kt_tuning_do(kt_tuning *tuning, kt_task *task, ktune_error *err)
 {
-    KT_TRY(t->backend->calls->open_domain(t->backend, &task->domain, &task->baseline, err));
-    const ktune_status status = tune_in_domain(t, task, err);
+    kt_backend *backend = tuning->backend;
+    KT_TRY(backend->calls->open_domain(backend, &task->domain, &task->baseline, err));
+    const ktune_status status = tune_in_domain(tuning, task, err);
     kt_domain_close(task->domain);
     task->domain = NULL;
     if (status != KTUNE_OK)
         task->failure = NULL; /* the error says why */
     else
-        kt_progress_step(&t->progress, task->tried > 0, "%s: %zu tried, %zu reused", task->label,
-                         task->tried, task->reused);
+        kt_progress_step(tuning->progress, task->tried > 0, "%s%s: %zu tried, %zu reused",
+                         tuning->prefix, task->label, task->tried, task->reused);
     return status;
 }
 
@@ -157,45 +144,25 @@ static ktune_status register_run(kt_tuning *t, kt_db *db, kt_run_row *run, ktune
     return kt_db_end(db, status, err);
 }
 
-/* All reading comes first, so that the ledger has the database to itself from then on. */
-static ktune_status tune_tasks(kt_tuning *t, kt_db *db, ktune_error *err)
+/* All reading comes first, so that the ledger has the connection to itself from then on. */
+ktune_status kt_tuning_begin(kt_tuning *tuning, bool recalls, ktune_error *err)
 {
     kt_run_row run;
-    KT_TRY(register_run(t, db, &run, err));
-    KT_TRY(kt_history_recall(t, db, &run, err));
-    KT_TRY(kt_ledger_open(&t->ledger, db, &run, err));
-    t->progress = kt_progress_start(t->task_count);
-    ktune_status status = KTUNE_OK;
-    for (size_t i = 0; i < t->task_count && status == KTUNE_OK && !kt_is_interrupted(); i++)
-        status = tune_task(t, &t->tasks[i], err);
-    if (status == KTUNE_OK && kt_tuning_is_shard(t) && !kt_is_interrupted())
-        status = kt_ledger_add_finish(t->ledger, err);
-    kt_progress_clear(&t->progress);
-    const ktune_status written = kt_ledger_close(t->ledger, status == KTUNE_OK ? err : NULL);
-    t->ledger = NULL;
+    KT_TRY(kt_db_open_to_write(&tuning->db, tuning->options.db_path, err));
+    KT_TRY(register_run(tuning, tuning->db, &run, err));
+    if (recalls)
+        KT_TRY(kt_history_recall(tuning, tuning->db, &run, err));
+    return kt_ledger_open(&tuning->ledger, tuning->db, &run, err);
+}
+
+ktune_status kt_tuning_end(kt_tuning *tuning, ktune_error *err)
+{
+    const ktune_status written = kt_ledger_close(tuning->ledger, err);
+    kt_db_close(tuning->db);
+    tuning->ledger = NULL;
+    tuning->db = NULL;
     /* Nothing may be shown as a winner unless it is surely in the database. */
-    for (size_t i = 0; i < t->task_count && written != KTUNE_OK; i++)
-        t->tasks[i].is_done = false;
-    return status != KTUNE_OK ? status : written;
-}
-
-ktune_status kt_tune(kt_tuning *out, kt_backend *backend, const kt_problems *problems,
-                     const kt_tuning_options *options, ktune_error *err)
-{
-    kt_db *db;
-    *out = (kt_tuning){.options = *options, .backend = backend, .space = backend->space};
-    KT_TRY(make_tasks(out, problems, err));
-    KT_TRY(kt_db_open_to_write(&db, options->db_path, err));
-    const ktune_status status = tune_tasks(out, db, err);
-    kt_db_close(db);
-    return status;
-}
-
-void kt_tuning_free(kt_tuning *tuning)
-{
-    for (size_t i = 0; i < tuning->task_count; i++) {
-        kt_trials_free(&tuning->tasks[i].trials);
-        kt_trials_free(&tuning->tasks[i].retries);
-    }
-    kt_arena_free(&tuning->arena);
+    for (size_t i = 0; i < tuning->task_count && written != KTUNE_OK; i++)
+        tuning->tasks[i].is_done &= tuning->tasks[i].taker != tuning;
+    return written;
 }

@@ -1,6 +1,6 @@
 /*
- * One run of the tuner. For each problem it recalls what the database knows (history.c), explores
- * the configs (explore.c), and crowns one of the leaders (crown.c).
+ * One run of the tuner, on one GPU. For each problem it recalls what the database knows
+ * (history.c), explores the configs (explore.c), and crowns one of the leaders (crown.c).
  */
 #ifndef KT_TUNER_TUNE_TUNING_H
 #define KT_TUNER_TUNE_TUNING_H
@@ -43,9 +43,11 @@ typedef struct kt_lessons {
     size_t count;
 } kt_lessons;
 
-/* One problem. */
+/* One problem, on one model of GPU. */
 typedef struct kt_task {
-    kt_point baseline; /* its params are the default config, once the task has begun */
+    const kt_gpu *gpu;
+    const struct kt_tuning *taker; /* NULL while it is free */
+    kt_point baseline;             /* its params are the default config, once the task has begun */
     const char *key;
     const char *label;
     kt_domain *domain; /* while it is being tuned */
@@ -69,25 +71,32 @@ typedef struct kt_tuning {
     kt_tuning_options options;
     kt_backend *backend;
     const kt_space *space;
-    kt_task *tasks;
+    kt_task *tasks; /* like GPUs share these, and all share the next two */
     size_t task_count;
-    bool *is_rule_excluding; /* for each of the space's rules */
+    bool *is_rule_excluding;
+    kt_progress *progress;
+    const char *prefix; /* of messages: it names the GPU, if there are several */
 
+    kt_db *db;
     kt_ledger *ledger;
     unsigned marks; /* the run's so far: a set of kt_mark */
-    kt_progress progress;
     double searching_s;
     double crowning_s;
     kt_arena arena;
+
+    ktune_status status; /* a failure ends this GPU's part */
+    ktune_error error;
+    bool is_relieved; /* a like GPU has taken its work over */
 } kt_tuning;
 
-/*
- * Tune each problem, and store what is found. A problem that is left without a winner is no failure
- * of this call. `*out` needs freeing either way.
- */
-ktune_status kt_tune(kt_tuning *out, kt_backend *backend, const kt_problems *problems,
-                     const kt_tuning_options *options, ktune_error *err);
-void kt_tuning_free(kt_tuning *tuning);
+/* Open the database and, for the first GPU of a model, recall what it knows of the tasks. */
+ktune_status kt_tuning_begin(kt_tuning *tuning, bool recalls, ktune_error *err);
+
+/* Tune one problem. If it is left without a winner, that is no failure of this call. */
+ktune_status kt_tuning_do(kt_tuning *tuning, kt_task *task, ktune_error *err);
+
+/* Commit the rest, and close the database. The tuning need not have begun. */
+ktune_status kt_tuning_end(kt_tuning *tuning, ktune_error *err);
 
 static inline bool kt_tuning_is_shard(const kt_tuning *tuning)
 {
