@@ -45,7 +45,7 @@ queue() {
     echo "${job%%;*}"
 }
 
-# The playoff follows even a shard that failed: it names what is missing, and searches that itself.
+# The playoff follows even a shard that failed: it names what is missing, and searches on itself.
 submit() {
     for flag in "$@"; do
         case ${flag%%=*} in

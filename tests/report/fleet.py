@@ -107,7 +107,8 @@ def crowd(path: Path) -> None:
 
     db.create_function("resize", 2, resize)
     db.execute("UPDATE trials SET problem = resize(problem, sequence % ?)", [parts])
-    db.executescript("UPDATE winners SET bits_vary = 1; UPDATE runs SET marks = 'throttled'")
+    db.execute("UPDATE winners SET bits_vary = 1, is_provisional = 1")
+    db.execute("UPDATE runs SET marks = 'throttled'")
     for winner in db.execute("SELECT * FROM winners").fetchall():
         for more in range(1, parts):
             insert(db, "winners", dict(winner) | {"problem": resize(winner["problem"], more)})

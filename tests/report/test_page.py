@@ -161,7 +161,7 @@ class PageTest(unittest.TestCase):
         page = self.report("crowd")
         self.assertLess(page.stat().st_size, 2_000_000)
         self.browser.open(page, "op=sum&kind=f32&n=1025")
-        self.assertEqual(self.each(".chips .tag"), ["bits vary", "throttled GPU"])
+        self.assertEqual(self.each(".chips .tag"), ["provisional", "bits vary", "throttled GPU"])
         self.assertIn("only its winner", self.each(".caution")[0])
 
     def test_the_picture_script_takes_a_picture(self) -> None:

@@ -21,8 +21,7 @@ static const kt_gpu *find_gpu(const kt_snapshot *snapshot, const kt_gpu *model)
 {
     for (size_t i = 0; i < snapshot->gpu_count; i++) {
         const kt_gpu *gpu = &snapshot->gpus[i].gpu;
-        if (kt_same(gpu->name, model->name) && gpu->traits[KT_GPU_CC] == model->traits[KT_GPU_CC] &&
-            gpu->traits[KT_GPU_SMS] == model->traits[KT_GPU_SMS])
+        if (kt_gpu_is_same_model(gpu, model))
             return gpu;
     }
     return NULL;
