@@ -120,9 +120,28 @@ struct BinFinder : Scaling {
         if (!has_doubt)
             return;
         const unsigned of_low = bins.fraction_of_low;
+        unsigned doubtful = 0;
 #pragma unroll
         for (int i = 0; i < SIZE; i++)
-            if (fractions[i] < doubt && (found[i] != 0 || fractions[i] != of_low))
-                found[i] = bins.search(samples[i]);
+            doubtful |= (fractions[i] < doubt && (found[i] != 0 || fractions[i] != of_low)) << i;
+        settle(found, samples, doubtful);
+    }
+
+    /* Each lane takes its own next sample, by selects: an index would put the arrays in memory. */
+    template <typename T, int SIZE>
+    __device__ void settle(unsigned (&found)[SIZE], const T (&samples)[SIZE], unsigned doubtful) const
+    {
+#pragma unroll 1
+        for (unsigned next; doubtful != 0; doubtful -= next) {
+            next = doubtful & -doubtful;
+            T sample = samples[0];
+#pragma unroll
+            for (int i = 1; i < SIZE; i++)
+                sample = next == 1U << i ? samples[i] : sample;
+            const unsigned bin = bins.search(sample);
+#pragma unroll
+            for (int i = 0; i < SIZE; i++)
+                found[i] = next == 1U << i ? bin : found[i];
+        }
     }
 };
