@@ -129,7 +129,8 @@ struct BinFinder : Scaling {
 
     /* Each lane takes its own next sample, by selects: an index would put the arrays in memory. */
     template <typename T, int SIZE>
-    __device__ void settle(unsigned (&found)[SIZE], const T (&samples)[SIZE], unsigned doubtful) const
+    __device__ void settle(unsigned (&found)[SIZE], const T (&samples)[SIZE],
+                           unsigned doubtful) const
     {
 #pragma unroll 1
         for (unsigned next; doubtful != 0; doubtful -= next) {

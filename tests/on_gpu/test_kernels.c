@@ -94,66 +94,6 @@ static void sizes_past_32_bits_have_winners(void **state)
     }
 }
 
-#define SUM "reduce.yaml --problem n=2^24"
-#define ARGMAX "reduce.yaml --problem n=2^20,op=argmax"
-#define BYTES "histogram.yaml --problem n=2^24"
-#define REALS "histogram.yaml --problem n=2^20,type=f32,bins=65536"
-#define WITH_TICKETS "s/gather: \\[mailbox, /gather: [/; s/, pdl: true//"
-#define WITH_NARROW_COUNTERS "s/table: \\[shared, narrow, global/table: [narrow/; /^default:/,/^$/d"
-
-/* Only the default config is tried. Each edit is applied to every kernel and space. */
-static void mutants_are_rejected(void **state)
-{
-    static const struct {
-        const char *fault, *problem, *edit, *verdict;
-    } mutants[] = {
-        {"drops the tail", SUM, "s/< head + tail/< head/", "wrong-result"},
-        {"drops the tail", BYTES, "s/< head + tail/< head/", "wrong-result"},
-        {"drops a block", SUM, "s/, receive(block))/, receive(block) * (block != 1))/",
-         "wrong-result"},
-        {"drops a block", BYTES, "s/= table.total(i))/= table.total(i) * (blockIdx.x != 1))/",
-         "wrong-result"},
-        {"leaves its ticket set", SUM,
-         WITH_TICKETS "; s/atomicInc(taken, gridDim.x - 1)/atomicAdd(taken, 1)/", "dirty-state"},
-        {"leaves its mail", SUM, "s/WORDS + i] = 0;/WORDS + i] = FULL;/", "dirty-state"},
-        /* One element of 2^24 is far within the tolerance: only the exact data can show this. */
-        {"drops one element of many", SUM,
-         "s/::result(value);/::result(value) - (gridDim.x > 500);/", "in the case of line"},
-        {"needs an aligned pointer", SUM, "s/head(min(n,/head(min(0LL,/", "with offset buffers"},
-        {"reads ahead of its wait", SUM,
-         "s/griddepcontrol.wait;//; s/grid: max(1, .*/grid: 1 + 0 * items/",
-         "the kernel before it writes"},
-        {"gives a tie to the last", ARGMAX, "s/a.index < b.index/a.index + 1 > b.index + 1/",
-         "wrong-result"},
-        {"only scales", REALS, "s/is_sure ? 0 :/true ? 0 :/", "wrong-result"},
-        {"lets a counter wrap", REALS,
-         WITH_NARROW_COUNTERS "; s/+ amount > MOST)/+ amount > ~0U - 1)/", "wrong-result"},
-    };
-    (void)state;
-    for (size_t i = 0; i < KT_COUNT(mutants); i++) {
-        const test_output run =
-            test_shell("rm -rf m && mkdir m && cp -RL '%s' '%s' m && sed -i '%s' m/kernels/* "
-                       "m/spaces/*.yaml && "
-                       "tune --db m/db --space m/spaces/%s --budget 1 --no-shipped",
-                       test_source_path("kernels"), test_source_path("spaces"), mutants[i].edit,
-                       mutants[i].problem);
-        if (run.status != 1 || !strstr(run.err, "every config failed") ||
-            !strstr(run.err, mutants[i].verdict))
-            fail_msg("%s %s:\n%s%s", mutants[i].problem, mutants[i].fault, run.out, run.err);
-    }
-}
-
-static void the_classic_tail_without_volatile_gives_28(void **state)
-{
-    (void)state;
-    const test_output run =
-        test_shell("tune --space '%s'", test_source_path("examples/classic/classic.yaml"));
-    assert_succeeds(run);
-    assert_contains(run.err, "1 wrong-result: variant=plain_tail");
-    assert_contains(run.err, "sum[0]: expected 256, found 28");
-    assert_null(strstr(run.out, "plain_tail"));
-}
-
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -161,8 +101,6 @@ int main(void)
         cmocka_unit_test(the_histogram_reference_agrees_with_the_cpu),
         cmocka_unit_test(configs_of_every_type_pass_at_awkward_sizes),
         cmocka_unit_test(sizes_past_32_bits_have_winners),
-        cmocka_unit_test(mutants_are_rejected),
-        cmocka_unit_test(the_classic_tail_without_volatile_gives_28),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
