@@ -15,7 +15,7 @@ typedef struct merger {
     kt_map gpus; /* each of these has the target's ids, by the source's */
     kt_map spaces;
     kt_map runs;
-    size_t *new_trials;
+    size_t new_trials;
     kt_arena arena;
     ktune_error *err;
 } merger;
@@ -152,7 +152,7 @@ static ktune_status copy_runs(merger *m)
                                        " VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)"
                                        " ON CONFLICT DO NOTHING",
                              .links = {&m->runs},
-                             .written = m->new_trials});
+                             .written = &m->new_trials});
 }
 
 #define WINNER_FINDINGS                                                                            \
@@ -240,9 +240,10 @@ static ktune_status copy_tables(merger *m)
 
 ktune_status kt_db_merge(kt_db *into, kt_db *from, size_t *new_trials, ktune_error *err)
 {
-    merger m = {.into = into, .from = from, .new_trials = new_trials, .err = err};
+    merger m = {.into = into, .from = from, .err = err};
     KT_TRY(kt_db_begin(from, err));
     const ktune_status status = kt_db_end(from, copy_tables(&m), err);
+    *new_trials += m.new_trials;
     kt_map_free(&m.gpus);
     kt_map_free(&m.spaces);
     kt_map_free(&m.runs);

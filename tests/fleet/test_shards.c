@@ -81,9 +81,8 @@ static void a_winner_is_provisional_wherever_it_shows_until_the_playoff(void **s
         "tune export --format csv",
         "tune export --format json",
         "tune export --format c",
-        "tune export --format json -o out.json; tune check --space scripted.yaml --against "
-        "out.json",
-        "rm -f other.db; tune import out.json --db other.db; tune list --db other.db",
+        "tune export --format json -o x.json; tune check --space scripted.yaml --against x.json",
+        "rm -f other.db; tune import x.json --db other.db; tune list --db other.db",
     };
     (void)state;
     test_scripted_space("");
