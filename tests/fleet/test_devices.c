@@ -73,6 +73,15 @@ static void a_budget_of_time_ends_no_other_gpus_compiles(void **state)
     assert_json(run, "winners.5.problem", "{\"n\":2048}");
 }
 
+static void models_that_share_one_compiler_each_spend_their_whole_budget(void **state)
+{
+    (void)state;
+    test_scripted_space(SIZES "params: {block: {from: 64, to: 256, step: 16}}\nmacros: [block]\n");
+    test_expect(0, "KTUNE_CACHE=cold FAKE_CUDA_MODELS=90,90,90" TUNE
+                   " --strategy model --budget 8 --jobs 1");
+    assert_string_equal(test_sql(TRIALS), "48|48");
+}
+
 #define FAILING "FAKE_CUDA_FAIL=cuStreamCreate:0:999 FAKE_CUDA_FAIL_DEVICE=0"
 
 static void a_like_gpu_takes_over_from_one_that_fails(void **state)
@@ -128,6 +137,7 @@ int main(void)
         TUNING_TEST(only_visible_gpus_are_tuned),
         TUNING_TEST(a_gpu_that_is_stuck_holds_no_other_up),
         TUNING_TEST(a_budget_of_time_ends_no_other_gpus_compiles),
+        TUNING_TEST(models_that_share_one_compiler_each_spend_their_whole_budget),
         TUNING_TEST(a_like_gpu_takes_over_from_one_that_fails),
         TUNING_TEST(a_model_that_fails_loses_no_work_of_the_others),
         TUNING_TEST(a_fault_of_the_space_is_told_once),
