@@ -1,6 +1,7 @@
 #include "tuner/cli/winners.h"
 
 #include <string.h>
+#include <sys/ioctl.h>
 
 #include "base/hash.h"
 
@@ -198,6 +199,15 @@ static void print_title(FILE *out, const kt_winner *w)
             check && kt_same(check, "default") ? " (checked against the default config only)" : "");
 }
 
+static bool overflows_terminal(FILE *out, const int widths[COLUMNS])
+{
+    struct winsize size;
+    int total = 0;
+    for (int column = 0; column < COLUMNS; column++)
+        total += widths[column] > 0 ? 2 + widths[column] : 0;
+    return ioctl(fileno(out), TIOCGWINSZ, &size) == 0 && size.ws_col > 0 && total > size.ws_col;
+}
+
 /* A column that is empty in every row is left out. */
 static ktune_status print_table(FILE *out, const kt_winner *winners, size_t count, kt_arena *arena,
                                 ktune_error *err)
@@ -217,10 +227,16 @@ static ktune_status print_table(FILE *out, const kt_winner *winners, size_t coun
                 widths[column] = own > least ? own : least;
         }
     }
+    const bool has_configs_below = overflows_terminal(out, widths);
+    if (has_configs_below)
+        widths[CONFIG] = 0;
     print_title(out, winners);
     print_row(out, &heading, widths);
-    for (size_t i = 0; i < count; i++)
+    for (size_t i = 0; i < count; i++) {
         print_row(out, &rows[i], widths);
+        if (has_configs_below)
+            fprintf(out, "      %s\n", rows[i].cells[CONFIG]);
+    }
     return KTUNE_OK;
 }
 
