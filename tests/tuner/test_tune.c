@@ -217,6 +217,20 @@ static void a_terminal_gets_a_bar_that_fits_and_is_taken_off_again(void **state)
     assert_json(test_expect(0, "cat results"), "winners.0.config.fault", "right");
 }
 
+static void a_narrow_terminal_gets_each_config_on_a_line_of_its_own(void **state)
+{
+    (void)state;
+    test_fault_space("right", "");
+    test_expect(0, TUNE);
+    for (int columns = 40; columns <= 200; columns += 160) {
+        const char *screen =
+            test_expect(0, "script -qec 'stty cols %d; tune list' /dev/null </dev/null", columns)
+                .out;
+        assert_contains(screen, "fault=right");
+        assert_int_equal(strstr(screen, "\n      fault=right") != NULL, columns == 40);
+    }
+}
+
 static void run_takes_the_default_or_the_winner_or_any_config_and_stores_nothing(void **state)
 {
     const char *run = "tune run --space scripted.yaml --json";
@@ -260,6 +274,7 @@ int main(void)
         TUNING_TEST(a_replayed_trial_never_stands_in_for_a_measured_one),
         TUNING_TEST(each_way_to_fail_has_its_status_and_names_its_cause),
         TUNING_TEST(a_terminal_gets_a_bar_that_fits_and_is_taken_off_again),
+        TUNING_TEST(a_narrow_terminal_gets_each_config_on_a_line_of_its_own),
         TUNING_TEST(run_takes_the_default_or_the_winner_or_any_config_and_stores_nothing),
         TUNING_TEST(run_shows_why_a_config_fails),
     };
