@@ -157,6 +157,51 @@ static void a_reference_that_fails_is_blamed_and_no_config_is(void **state)
     assert_string_equal(test_sql("SELECT count(*) FROM trials"), "0");
 }
 
+static void with_no_reference_a_default_that_fails_costs_one_trial(void **state)
+{
+    static const struct {
+        const char *fault;
+        const char *outcome;
+    } cases[] = {
+        {"crashes", "crashed"},
+        {"hangs", "timed-out"},
+        {"does_not_compile", "compile-failed"},
+        {"writes_after", "out-of-bounds"},
+        {"writes_half", "wrong-result"},
+    };
+    for (size_t i = 0; i < KT_COUNT(cases); i++) {
+        const char *fault = cases[i].fault;
+        test_fresh_database(state);
+        /* The default is the first config, or is written out. */
+        test_fault_space(test_format("%s, right, writes_nan", fault),
+                         i % 2 ? test_format("verify: {}\ndefault: {fault: %s}\n", fault)
+                               : "verify: {}\n");
+        const test_output run = test_expect(0, TUNE " --timeout 1s");
+        assert_json(run, "winners.0.config.fault", "right");
+        assert_json(run, "winners.0.default_us", "null");
+        assert_json(run, "winners.0.trials", "3");
+        assert_json(run, "winners.0.reused", "0");
+        assert_contains(run.err, "the expected outputs come from fault=right");
+        assert_contains(run.err, "lookups fall back to it");
+        assert_contains(test_verdict(test_format("fault=%s", fault)), cases[i].outcome);
+        assert_json(
+            test_expect(0, "FAKE_CUDA_TRACE=again " TUNE " --timeout 1s && ! test -e again"),
+            "winners.0.reused", "3");
+    }
+}
+
+static void with_no_reference_and_no_config_that_runs_the_search_for_one_ends(void **state)
+{
+    (void)state;
+    test_fault_space("crashes, writes_after", "verify: {}\n");
+    assert_contains(test_expect(1, TUNE).err, "every config failed");
+    test_scripted_space("params: {step: {from: 1, to: 1000}}\nverify: {}\n"
+                        "let: {fault: '\"writes_after\"', micros: step, block: 64, shared: 0}\n");
+    const test_output run = test_expect(1, TUNE);
+    assert_contains(run.err, "nothing gives the expected outputs at n=2^10");
+    assert_in_range(test_json_number(run, "failures.out-of-bounds.count"), 2, 33);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -168,6 +213,8 @@ int main(void)
         TUNING_TEST(the_audit_asks_nothing_that_a_constraint_or_an_alignment_rules_out),
         TUNING_TEST(stricter_checks_reuse_no_trial_and_unseat_a_winner),
         TUNING_TEST(a_reference_that_fails_is_blamed_and_no_config_is),
+        TUNING_TEST(with_no_reference_a_default_that_fails_costs_one_trial),
+        TUNING_TEST(with_no_reference_and_no_config_that_runs_the_search_for_one_ends),
     };
     test_use_fake_gpu();
     return cmocka_run_group_tests(tests, NULL, NULL);

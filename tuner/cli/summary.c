@@ -204,6 +204,26 @@ static void print_way_to_logs(const summary *s, const failure *f)
     fputc('\n', stderr);
 }
 
+/* With no winner to offer, a lookup answers with the default, however that fared. */
+static void print_failed_default(const summary *s)
+{
+    const kt_fleet *fleet = s->fleet;
+    kt_choice config[KT_MAX_PARAMS];
+    for (const kt_task *task = fleet->tasks; task < fleet->tasks + fleet->task_count; task++) {
+        if (task->tried + task->reused == 0 ||
+            !kt_choices_from_point(config, fleet->space, &task->baseline))
+            continue;
+        const kt_result *result = kt_trials_find(&task->trials, config);
+        if (!result || result->outcome == KT_OUTCOME_OK || result->outcome == KT_OUTCOME_NO_MEMORY)
+            continue;
+        fprintf(stderr,
+                "The default config failed at %s (%s), and lookups fall back to it where they "
+                "have no winner.\n",
+                task->label, kt_outcome_name(result->outcome));
+        return;
+    }
+}
+
 static void print_failures(const summary *s)
 {
     const kt_space *space = s->fleet->space;
@@ -217,8 +237,10 @@ static void print_failures(const summary *s)
         first = first ? first : &s->failures[outcome];
         print_failure(s, outcome);
     }
-    if (first && s->is_measured)
-        print_way_to_logs(s, first);
+    if (!first || !s->is_measured)
+        return;
+    print_failed_default(s);
+    print_way_to_logs(s, first);
 }
 
 static void print_loss(const summary *s, const kt_task *task)

@@ -13,6 +13,7 @@ typedef enum kt_effort {
     KT_EFFORT_PRECISE, /* verify and time, for one round of a playoff */
     KT_EFFORT_REPEAT,  /* see whether the outputs' bits vary from call to call */
     KT_EFFORT_BARE,    /* just call it, for compute-sanitizer to watch */
+    KT_EFFORT_ALONE,   /* verify it against itself, to see whether it can give expected outputs */
 } kt_effort;
 
 /* The data that a config is run on. */

@@ -19,14 +19,21 @@ static bool can_launch(auditor *a, kt_recipe *recipe, const kt_steps *steps, con
     return kt_recipe_make(recipe, a->space, steps, point, &a->arena, NULL) == KTUNE_OK;
 }
 
-/* The default config at the job's problem; failing that, the config is held against itself. */
+/*
+ * The default config at the job's problem, or the tuned problem's baseline, which comes first where
+ * it gives the expected outputs, as it is known to run. Failing both, the config itself.
+ */
 static void choose_baseline(const auditor *a, kt_job *job)
 {
+    kt_point usual = job->point;
     job->baseline = job->point;
-    if (kt_point_set_default(&job->baseline, a->space))
-        return;
     kt_point_set_params(&job->baseline, a->space, &a->baseline->slots[KT_PARAM_SLOTS]);
-    if (kt_point_broken_rule(&job->baseline, a->space))
+    const bool is_legal = !kt_point_broken_rule(&job->baseline, a->space);
+    if (is_legal && a->space->oracle == KT_ORACLE_DEFAULT)
+        return;
+    if (kt_point_set_default(&usual, a->space))
+        job->baseline = usual;
+    else if (!is_legal)
         job->baseline = job->point;
 }
 

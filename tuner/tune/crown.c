@@ -65,7 +65,7 @@ static ktune_status audit(final *f, bool *passes, const kt_point *point)
     kt_reading reading = {0};
     kt_choice config[KT_MAX_PARAMS];
     if (!find_result(f, &f->audited, point))
-        KT_TRY(kt_audit(f->tuning->backend, point, &f->task->baseline, &reading, f->err));
+        KT_TRY(kt_audit(f->tuning->backend, point, &f->task->witness, &reading, f->err));
     const kt_result result = kt_reading_result(&reading, &f->arena);
     *passes = result.outcome == KT_OUTCOME_OK;
     kt_choices_from_point(config, f->space, point);
@@ -188,7 +188,7 @@ static ktune_status run_in_lab(void *context, const kt_job *job, kt_reading *rea
 
 static ktune_status hold_playoff(final *f)
 {
-    const kt_playoff playoff = {f->entrants, f->count, &f->task->baseline, run_in_lab, f};
+    const kt_playoff playoff = {f->entrants, f->count, &f->task->witness, run_in_lab, f};
     KT_TRY(kt_playoff_hold(&playoff, &f->arena, f->err));
     for (const kt_entrant *e = f->entrants; e < f->entrants + f->count; e++)
         if (e->result.outcome != KT_OUTCOME_OK)
@@ -250,7 +250,7 @@ static ktune_status store_winner(final *f, const kt_point *point, const kt_resul
 /* The last check: many calls at the tuned problem. */
 static ktune_status repeat(final *f, bool *passes, bool *bits_vary, const kt_point *point)
 {
-    const kt_job job = {.point = *point, .baseline = f->task->baseline, .effort = KT_EFFORT_REPEAT};
+    const kt_job job = {.point = *point, .baseline = f->task->witness, .effort = KT_EFFORT_REPEAT};
     kt_reading reading;
     KT_TRY(kt_lab_run(f->tuning->backend->lab, &job, &reading, f->err));
     const kt_result result = kt_reading_result(&reading, &f->arena);

@@ -81,10 +81,10 @@ static void note_time(explorer *e, double time_us)
         e->best_us = time_us;
 }
 
-static void count_reused(explorer *e)
+static void count_reused(explorer *e, size_t recalled)
 {
     const kt_trials *trials = &e->task->trials;
-    for (size_t i = 0; i < trials->count; i++) {
+    for (size_t i = 0; i < recalled; i++) {
         if (kt_domain_contains(e->task->domain, kt_trials_config(trials, i))) {
             e->task->reused++;
             note_time(e, trials->times_us[i]);
@@ -271,9 +271,10 @@ static ktune_status submit_openers(explorer *e)
 {
     const kt_trials *retries = &e->task->retries;
     kt_choice config[KT_MAX_PARAMS];
-    if (!kt_space_is_bare(e->tuning->space) &&
-        kt_choices_from_point(config, e->tuning->space, &e->task->baseline))
-        KT_TRY(submit_once(e, config));
+    const kt_point *const firsts[] = {&e->task->baseline, &e->task->witness};
+    for (size_t i = 0; i < KT_COUNT(firsts) && !kt_space_is_bare(e->tuning->space); i++)
+        if (kt_choices_from_point(config, e->tuning->space, firsts[i]))
+            KT_TRY(submit_once(e, config));
     for (size_t i = 0; i < retries->count && e->backend->lab; i++)
         KT_TRY(submit_once(e, kt_trials_config(retries, i)));
     return KTUNE_OK;
@@ -282,12 +283,14 @@ static ktune_status submit_openers(explorer *e)
 static ktune_status explore(explorer *e)
 {
     kt_task *task = e->task;
+    const size_t recalled = task->trials.count;
+    KT_TRY(kt_witness_find(e->tuning, task, e->err));
     choose_strategy(e);
     keep_to_share(e);
-    count_reused(e);
+    count_reused(e, recalled);
     task->is_settled = e->may_settle && kt_task_was_settled(e->tuning, task) &&
                        (e->tuning->options.is_auto || e->setup.strategy == KT_STRATEGY_MODEL);
-    KT_TRY(e->backend->calls->begin(e->backend, &task->baseline, e->best_us, e->err));
+    KT_TRY(e->backend->calls->begin(e->backend, &task->witness, e->best_us, e->err));
     KT_TRY(submit_openers(e));
     if (task->is_settled && e->open == 0)
         return KTUNE_OK;

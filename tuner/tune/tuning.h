@@ -48,6 +48,7 @@ typedef struct kt_task {
     const kt_gpu *gpu;
     const struct kt_tuning *taker; /* NULL while it is free */
     kt_point baseline;             /* its params are the default config, once the task has begun */
+    kt_point witness;              /* the same, unless another config must give the right outputs */
     const char *key;
     const char *label;
     kt_domain *domain; /* while it is being tuned */
@@ -108,6 +109,9 @@ static inline bool kt_tuning_is_shard(const kt_tuning *tuning)
 /* Fill in every task's trials, retries, lessons and stored winner. `run` says which count. */
 ktune_status kt_history_recall(kt_tuning *tuning, kt_db *db, const kt_run_row *run,
                                ktune_error *err);
+
+/* Set the task's witness. Configs that fail on the way are recorded, and count as tried. */
+ktune_status kt_witness_find(kt_tuning *tuning, kt_task *task, ktune_error *err);
 
 ktune_status kt_explore(kt_tuning *tuning, kt_task *task, ktune_error *err);
 ktune_status kt_crown(kt_tuning *tuning, kt_task *task, ktune_error *err);

@@ -22,6 +22,7 @@ static const struct {
     [KT_EFFORT_PRECISE] = {64, 0x1p31, 4000},
     [KT_EFFORT_REPEAT] = {1, 0, 0},
     [KT_EFFORT_BARE] = {1, 0, 0},
+    [KT_EFFORT_ALONE] = {1, 0, 0},
 };
 
 struct kt_bench {
@@ -197,7 +198,8 @@ static ktune_status set_buffers(kt_bench *bench, const kt_job *job, kt_reading *
                                 ktune_error *err)
 {
     ktune_error cause;
-    if (job->effort != KT_EFFORT_BARE) /* or the reference's faults would count as the config's */
+    /* Under the sanitizer, the reference's faults would count as the config's. */
+    if (job->effort != KT_EFFORT_BARE && job->effort != KT_EFFORT_ALONE)
         KT_TRY(find_expected(bench, job, reading, err));
     if (reading->outcome != KT_OUTCOME_OK)
         return KTUNE_OK;
@@ -308,6 +310,16 @@ static ktune_status verify_and_time(kt_bench *bench, const kt_job *job, kt_readi
     return KTUNE_OK;
 }
 
+/* Beyond faults and damage, this finds outputs that are NaN or were never written. */
+static ktune_status check_alone(kt_bench *bench, const kt_job *job, kt_reading *reading,
+                                ktune_error *err)
+{
+    bench->expected_signature = 0;
+    KT_TRY(run_reference(&bench->stage, job, reading, err));
+    return reading->outcome == KT_OUTCOME_OK ? check_outputs(bench, job, 1, reading, err)
+                                             : KTUNE_OK;
+}
+
 static ktune_status do_job(kt_bench *bench, const kt_job *job, kt_reading *reading,
                            ktune_error *err)
 {
@@ -317,6 +329,8 @@ static ktune_status do_job(kt_bench *bench, const kt_job *job, kt_reading *readi
         return kt_probe_late_inputs(&bench->stage, &bench->runnable, &job->point, reading, err);
     case KT_EFFORT_BARE:
         return kt_probe_bare(&bench->stage, &bench->runnable, err);
+    case KT_EFFORT_ALONE:
+        return check_alone(bench, job, reading, err);
     case KT_EFFORT_REPEAT:
         KT_TRY(
             kt_probe_bits(&reading->bits_vary, &bench->stage, &bench->runnable, job->limit_s, err));
