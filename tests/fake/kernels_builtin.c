@@ -142,6 +142,15 @@ static void count_bytes(fake_run *run, size_t at)
             words[(size_t)((samples[i] - low) * bins / (high - low)) * (width / 4)]++;
 }
 
+static void clear_counts(fake_run *run)
+{
+    void *words = FAKE_PARAMETER(run, 0, void *);
+    const unsigned bins = FAKE_PARAMETER(run, 1, unsigned);
+    const unsigned width = FAKE_PARAMETER(run, 2, unsigned);
+    if (fake_touch(run, words, bins, width))
+        memset(words, 0, (size_t)bins * width);
+}
+
 static void histogram(fake_run *run)
 {
     count_bytes(run, 3);
@@ -159,6 +168,7 @@ const fake_kernel fake_builtin_kernels[] = {
     {"merge", merge},
     {"conclude", conclude},
     {"fill_summable", fill_summable},
+    {"clear_counts", clear_counts},
     {"histogram", histogram},
     {"count", count},
     {"fill", fill_samples},
