@@ -66,6 +66,7 @@ static void one_bad_instance_in_a_batch_fails_only_itself(void **state)
     assert_int_equal(run.status, 1);
     assert_contains(run.out, "7 programs compiled, 1 failed");
     assert_contains(run.err, "block=96 does not compile: kernel.cu(2): error: static assertion");
+    assert_null(strstr(run.err, "\nkernel.cu(2): error"));
     assert_contains(check_json(space, "--compile"), "\"compiled\":7,\"compile_failed\":1");
 }
 

@@ -93,6 +93,7 @@ static void a_failure_has_its_status_and_cause(void **state)
     } cases[] = {
         {"--db one.db s type=f32 n=13", 1, "no answer for 'type=f32 n=13'"},
         {"--db one.db s type=f32 n=1 ktune.match=exact", 1, "no answer"},
+        {"--db one.db reduce op=mean n=1", 1, "the default fails 'op in [\"sum\", "},
         {"--db one.db t n=1", 1, "no space 't'"},
         {"--db none.db s n=1", 1, "no such database"},
         {"--db space.yaml reduce n=1", 1, "space.yaml: the file is not a ktune database"},

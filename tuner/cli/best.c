@@ -106,11 +106,21 @@ static const char *gpu_name(const kt_gpu *gpu)
 
 static ktune_status fail_to_answer(const request *r, const ktune_table *table)
 {
-    const char *problem = kt_problem_label(&table->point, table->space, r->arena);
+    const kt_space *space = table->space;
+    kt_point point = table->point;
+    const char *problem = kt_problem_label(&point, space, r->arena);
     KT_TRY(KT_GOT(problem, r->err));
-    return kt_fail(r->err, KTUNE_ERROR_NO_CONFIG,
-                   "%s has no answer for '%s' on %s: no winner or default may serve that problem",
-                   table->space->name, problem, gpu_name(&table->gpu));
+    const ktune_status status =
+        kt_fail(r->err, KTUNE_ERROR_NO_CONFIG,
+                "%s has no answer for '%s' on %s: no winner or default may serve that problem",
+                space->name, problem, gpu_name(&table->gpu));
+    if (space->default_count == 0)
+        return status;
+    kt_point_set_params(&point, space, space->defaults[0].items);
+    const kt_rule *rule = kt_point_broken_rule(&point, space);
+    if (rule)
+        kt_error_append(r->err, "; the default fails '%s'", rule->condition.text);
+    return status;
 }
 
 static ktune_status find_answer(answer *a, const request *r, const ktune_table *table)

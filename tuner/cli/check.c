@@ -180,6 +180,17 @@ static ktune_status check_problems(checker *c)
     return KTUNE_OK;
 }
 
+/* A log is headed by its first error, which need not be said twice if the rest starts with it. */
+static void report_failure(const compilation *failed)
+{
+    const char *log = failed->build->log;
+    const size_t heading = strcspn(log, "\n");
+    if (log[heading] == '\n' && strncmp(log, log + heading + 1, heading) == 0)
+        log += heading + 1;
+    fprintf(stderr, "%s does not compile: %s\n",
+            failed->subject[0] != '\0' ? failed->subject : "the kernel", log);
+}
+
 static ktune_status compile_all(checker *c)
 {
     kt_progress progress = kt_progress_start(1);
@@ -196,8 +207,7 @@ static ktune_status compile_all(checker *c)
         if (each->build->outcome == KT_OUTCOME_OK)
             c->compiled += each->is_config;
         else if (c->failed++ < MOST_LOGS)
-            fprintf(stderr, "%s does not compile: %s\n",
-                    each->subject[0] != '\0' ? each->subject : "the kernel", each->build->log);
+            report_failure(each);
     }
     return KTUNE_OK;
 }
