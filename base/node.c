@@ -2,6 +2,7 @@
 
 #include "base/hash.h"
 #include "base/text.h"
+#include "base/value.h"
 
 ktune_status kt_node_append(kt_node *parent, kt_node item, kt_arena *arena, ktune_error *err)
 {
@@ -30,6 +31,9 @@ uint64_t kt_node_hash(uint64_t hash, const kt_node *node)
     if (!node)
         return kt_hash_string(hash, "absent");
     hash = kt_hash_number(hash, node->kind);
+    bool truth;
+    if (node->kind == KT_NODE_TEXT && kt_bool_parse(&truth, node->text))
+        return kt_hash_string(hash, truth ? "true" : "false");
     if (node->kind == KT_NODE_TEXT)
         return kt_hash_string(hash, node->text);
     uint64_t content = 0;

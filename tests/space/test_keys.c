@@ -222,6 +222,8 @@ static void only_the_code_and_its_launch_make_a_revision(void **state)
     for (size_t i = 0; i < KT_COUNT(cases); i++)
         if ((small(cases[i].changes)->revision != base->revision) != cases[i].is_new)
             fail_msg("%s", cases[i].changes);
+    assert_int_equal(small("let: {a: False}")->revision, small("let: {a: false}")->revision);
+    assert_int_not_equal(small("let: {a: True}")->revision, small("let: {a: false}")->revision);
     assert_int_not_equal(small("verify: {rtol: 1}")->verify_hash, base->verify_hash);
     assert_int_equal(small("constraints: block > 32")->verify_hash, base->verify_hash);
 }
