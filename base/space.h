@@ -179,6 +179,7 @@ typedef struct kt_sources {
     kt_file *files;
     size_t count;
     uint64_t hash;
+    const char *folders; /* the -I folders as a list, only for messages; or NULL */
 } kt_sources;
 
 typedef enum kt_data_use { KT_DATA_INPUT, KT_DATA_EXPECTED, KT_DATA_COMMAND } kt_data_use;

@@ -119,11 +119,14 @@ static ktune_status fail_with_first_error(const job *j, const char *log)
 {
     const char *line = first_error(log);
     const char *toolkit = j->nvrtc->include_folder;
+    const char *folders = j->batch->programs[0].sources->folders;
     const ktune_status status =
         kt_fail(j->err, KTUNE_ERROR_COMPILE, "%.*s", (int)strcspn(line, "\n"), line);
     if (!line_has(line, "open source file"))
         return status;
-    kt_error_append(j->err, "; searched the including file's folder, the space's -I folders, ");
+    kt_error_append(j->err, "; searched the including file's folder, ");
+    if (folders)
+        kt_error_append(j->err, "%s, ", folders);
     if (toolkit[0] != '\0')
         kt_error_append(j->err, "%s and %s/cccl", toolkit, toolkit);
     else

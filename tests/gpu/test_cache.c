@@ -17,7 +17,7 @@ static int use_empty_cache(void **state)
 static kt_program real_program(const char *kernel)
 {
     static kt_file file = {"k.cu", "template <int N> __global__ void k(int *y) { *y = N; }\n"};
-    static const kt_sources sources = {&file, 1, 1};
+    static const kt_sources sources = {.files = &file, .count = 1, .hash = 1};
     kt_program program = {.sources = &sources};
     assert_ok(kt_strings_add(&program.kernels, kernel, &test_arena, &test_err));
     kt_program_seal(&program);

@@ -106,10 +106,12 @@ static void own_headers_are_found_beside_their_includer_and_through_options(void
 static void a_missing_header_lists_where_it_was_sought(void **state)
 {
     (void)state;
-    assert_fails(compile(space_of("k", "", "\n#include \"gone.cuh\"\n"), ""), KTUNE_ERROR_COMPILE,
-                 "kernel.cu(2)");
+    assert_fails(compile(space_of("k", "options: -I. -Itypo", "\n#include \"gone.cuh\"\n"), ""),
+                 KTUNE_ERROR_COMPILE, "kernel.cu(2)");
     assert_contains(test_err.message, "gone.cuh");
-    assert_contains(test_err.message, "the including file's folder, the space's -I folders");
+    assert_contains(test_err.message,
+                    test_format("the including file's folder, %s, %s (which does not exist), ",
+                                test_path("."), test_path("typo")));
     assert_contains(test_err.message, test_format("%s/cccl", nvrtc()->include_folder));
 }
 

@@ -125,6 +125,7 @@ static kt_strings take_strings(kt_message *message)
 void kt_put_sources(kt_text *message, const kt_sources *sources)
 {
     KT_PUT(message, sources->hash);
+    kt_put_string(message, sources->folders);
     KT_PUT(message, sources->count);
     for (size_t i = 0; i < sources->count; i++) {
         kt_put_string(message, sources->files[i].name);
@@ -136,6 +137,7 @@ kt_sources kt_take_sources(kt_message *message)
 {
     kt_sources sources;
     KT_TAKE(message, sources.hash);
+    sources.folders = kt_take_string(message);
     sources.files = take_array(message, &sources.count, sizeof *sources.files);
     for (size_t i = 0; i < sources.count; i++) {
         sources.files[i].name = kt_take_string(message);

@@ -4,6 +4,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "base/file.h"
 #include "base/includes.h"
@@ -103,6 +104,19 @@ static ktune_status read_file(gatherer *g, size_t index)
     return KT_GOT(g->sources.files[index].text = kept, g->err);
 }
 
+static ktune_status list_folders(gatherer *g)
+{
+    kt_text list = {0};
+    if (g->folders->count == 0)
+        return KTUNE_OK;
+    for (size_t i = 0; i < g->folders->count; i++) {
+        const char *folder = g->folders->items[i];
+        kt_text_printf(&list, "%s%s%s", i > 0 ? ", " : "", folder,
+                       access(folder, F_OK) == 0 ? "" : " (which does not exist)");
+    }
+    return KT_GOT(g->sources.folders = kt_text_finish(&list, g->arena), g->err);
+}
+
 ktune_status kt_sources_gather(kt_sources *out, const char *path, const kt_strings *folders,
                                kt_arena *arena, ktune_error *err)
 {
@@ -110,6 +124,7 @@ ktune_status kt_sources_gather(kt_sources *out, const char *path, const kt_strin
     KT_TRY(enlist(&g, &(const char *){NULL}, path, kt_path_name(path)));
     for (size_t i = 0; i < g.sources.count; i++)
         KT_TRY(read_file(&g, i));
+    KT_TRY(list_folders(&g));
     *out = g.sources;
     return KTUNE_OK;
 }
