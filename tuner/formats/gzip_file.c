@@ -2,8 +2,10 @@
 
 #include <errno.h>
 #include <string.h>
+#include <sys/stat.h>
 #include <zlib.h>
 
+#include "tuner/formats/export_json.h"
 #include "tuner/formats/text_file.h"
 
 enum {
@@ -16,6 +18,27 @@ static ktune_status fail_to_read(const char *path, ktune_error *err)
     return kt_fail_at(err, KT_NOWHERE, "cannot read %s: %s", path, strerror(errno));
 }
 
+static bool opens_results(const char *block, size_t size)
+{
+    static const char own[] = "\"" KT_EXPORT_FORMAT "\"";
+    return memchr(block, '{', size < OPENING_BYTES ? size : OPENING_BYTES) &&
+           !memmem(block, size, own, strlen(own));
+}
+
+/* This finds out with no memory spent on the contents. A pipe cannot be read twice. */
+static bool is_known_to_exceed(const char *path, size_t limit)
+{
+    struct stat facts;
+    gzFile file = stat(path, &facts) == 0 && S_ISREG(facts.st_mode) ? gzopen(path, "rbe") : NULL;
+    if (!file)
+        return false;
+    const bool exceeds = gzdirect(file)
+                             ? (size_t)facts.st_size > limit
+                             : gzseek(file, (z_off_t)limit, SEEK_SET) >= 0 && gzgetc(file) >= 0;
+    gzclose(file);
+    return exceeds;
+}
+
 /* zlib passes a file that is not gzipped through as it is. */
 static ktune_status unpack(kt_text *bytes, bool *is_cut, gzFile file, const char *path,
                            size_t limit, ktune_error *err)
@@ -23,10 +46,10 @@ static ktune_status unpack(kt_text *bytes, bool *is_cut, gzFile file, const char
     char block[65536];
     int code;
     for (int got; (got = gzread(file, block, sizeof block)) > 0;) {
-        if (bytes->size == 0 &&
-            memchr(block, '{', got < OPENING_BYTES ? (size_t)got : OPENING_BYTES))
+        const bool is_first = bytes->size == 0;
+        if (is_first && opens_results(block, (size_t)got))
             limit = MAX_JSON_BYTES;
-        if (bytes->size + (size_t)got > limit)
+        if (bytes->size + (size_t)got > limit || (is_first && is_known_to_exceed(path, limit)))
             return kt_fail_at(err, (kt_place){.file = path},
                               "the file is over the limit of %zu MiB", limit >> 20);
         kt_text_add(bytes, block, (size_t)got);
