@@ -256,6 +256,37 @@ static void a_full_disk_is_an_error_that_leaves_earlier_results_whole(void **sta
     assert_contains(test_expect(1, TUNE " >/dev/full").err, "cannot write the results");
 }
 
+static void after_a_failed_write_just_the_stored_winners_are_shown(void **state)
+{
+    (void)state;
+    test_scripted_space("");
+    test_expect(0, TUNE " --problem n=100");
+    /* Writing this one winner overflows. */
+    test_sql("CREATE INDEX trap ON winners (abs(origin - 9223372036854775807 - 1))"
+             " WHERE problem = 'n=300'");
+    const test_output run = test_expect(1, TUNE " --problem n=100,200,300");
+    assert_json(run, "winners.0.problem.n", "100");
+    /* On a slow disk, the second winner may share the commit that fails. */
+    const char *second = test_sql("SELECT substr(problem, 3) FROM winners WHERE problem = 'n=200'");
+    assert_json(run, "winners.1.problem.n", second[0] != '\0' ? second : "(none)");
+    assert_json(run, "winners.2", "(none)");
+}
+
+static void the_next_run_clears_up_after_a_killed_one_and_after_no_other(void **state)
+{
+    (void)state;
+    test_fault_space("right, hangs", "");
+    test_write("tmp/ktune-master/notes", "the user's own");
+    const pid_t pid = start("TMPDIR=tmp", "--timeout 60s");
+    await_words("calls", "\n10 at");
+    test_expect(0, "TMPDIR=tmp " TUNE " --budget 1");
+    assert_string_equal(test_expect(0, "ls tmp | wc -l").out, "2\n");
+    kill(pid, SIGKILL);
+    await_end(pid);
+    test_expect(0, "TMPDIR=tmp " TUNE " --budget 1");
+    assert_string_equal(test_expect(0, "ls tmp").out, "ktune-master\n");
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -265,6 +296,8 @@ int main(void)
         TUNING_TEST(a_kill_at_any_moment_costs_at_most_two_seconds),
         TUNING_TEST(sixteen_writers_and_sixteen_readers_all_succeed),
         TUNING_TEST(a_full_disk_is_an_error_that_leaves_earlier_results_whole),
+        TUNING_TEST(after_a_failed_write_just_the_stored_winners_are_shown),
+        TUNING_TEST(the_next_run_clears_up_after_a_killed_one_and_after_no_other),
     };
     test_use_fake_gpu();
     prctl(PR_SET_CHILD_SUBREAPER, 1);

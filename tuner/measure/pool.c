@@ -4,6 +4,7 @@
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "base/file.h"
 #include "base/hash.h"
@@ -33,7 +34,10 @@ static ktune_status equip(kt_pool **out, kt_workshop *shop, int cc, ktune_error 
 {
     KT_TRY(KT_NEW(shop->compilers, shop->jobs, &shop->arena, err));
     KT_TRY(KT_NEW(shop->watched, shop->jobs + 1, &shop->arena, err));
-    kt_scratch_folder_make(&shop->folder, &shop->arena, NULL); /* compiling can do without it */
+    kt_scratch_folders_sweep();
+    /* Compiling can do without it. */
+    if (kt_scratch_folder_make(&shop->folder, &shop->arena, NULL) == KTUNE_OK)
+        shop->folder_hold = kt_scratch_folder_hold(shop->folder);
     return add_client(out, shop, cc, err);
 }
 
@@ -50,6 +54,8 @@ static void close_workshop(kt_workshop *shop)
         kt_child_stop(&shop->compilers[i].child);
     if (shop->folder)
         kt_scratch_folder_remove(shop->folder);
+    if (shop->folder && shop->folder_hold >= 0)
+        close(shop->folder_hold);
     if (shop->has_compiled)
         kt_cache_trim();
     drop_images(shop);

@@ -37,6 +37,7 @@ typedef struct kt_workshop {
     kt_compiler *compilers;
     struct pollfd *watched; /* one for each compiler, and one for the caller */
     const char *folder;     /* temporary; NULL if none could be made */
+    int folder_hold;
     TAILQ_HEAD(, kt_order) queue;
     size_t queued;
     bool has_compiled;

@@ -1,5 +1,6 @@
 #include "tuner/process/command.h"
 
+#include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <ftw.h>
@@ -8,12 +9,16 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/file.h>
 #include <sys/prctl.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 #include "base/clock.h"
 #include "base/file.h"
+
+#define SCRATCH_PREFIX "ktune-"
+#define HELD_MARK ".ktune-held"
 
 enum { CANNOT_START = 127, SIGNALLED = 128, QUOTED_BYTES = 600, POLL_US = 2000 };
 
@@ -133,7 +138,7 @@ ktune_status kt_scratch_folder_make(const char **out, kt_arena *arena, ktune_err
 {
     char parent[PATH_MAX];
     const bool exists = realpath(kt_temporary_folder(), parent);
-    char *path = exists ? kt_arena_printf(arena, "%s/ktune-XXXXXX", parent) : NULL;
+    char *path = exists ? kt_arena_printf(arena, "%s/" SCRATCH_PREFIX "XXXXXX", parent) : NULL;
     *out = path ? mkdtemp(path) : NULL;
     if (!*out)
         return kt_fail(err, KTUNE_ERROR_IO, "cannot make a folder in %s: %s", kt_temporary_folder(),
@@ -151,4 +156,48 @@ static int remove_entry(const char *path, const struct stat *facts, int kind, st
 void kt_scratch_folder_remove(const char *path)
 {
     nftw(path, remove_entry, 8, FTW_DEPTH | FTW_PHYS);
+}
+
+static int open_locked(const char *path)
+{
+    const int folder = open(path, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
+    if (folder < 0 || flock(folder, LOCK_EX | LOCK_NB) == 0)
+        return folder;
+    close(folder);
+    return -1;
+}
+
+/* The mark comes after the lock, and a sweep looks at it before the lock, so they never race. */
+int kt_scratch_folder_hold(const char *path)
+{
+    const int folder = open_locked(path);
+    if (folder >= 0)
+        mkdirat(folder, HELD_MARK, S_IRWXU);
+    return folder;
+}
+
+static void remove_if_abandoned(const char *name)
+{
+    char path[PATH_MAX];
+    struct stat mark;
+    const int length = snprintf(path, sizeof path, "%s/%s/" HELD_MARK, kt_temporary_folder(), name);
+    if (length >= PATH_MAX || lstat(path, &mark) != 0 || mark.st_uid != geteuid())
+        return;
+    path[(size_t)length - strlen("/" HELD_MARK)] = '\0';
+    const int folder = open_locked(path);
+    if (folder < 0)
+        return;
+    kt_scratch_folder_remove(path);
+    close(folder);
+}
+
+void kt_scratch_folders_sweep(void)
+{
+    DIR *parent = opendir(kt_temporary_folder());
+    if (!parent)
+        return;
+    for (const struct dirent *entry; (entry = readdir(parent));)
+        if (kt_starts_with(entry->d_name, SCRATCH_PREFIX))
+            remove_if_abandoned(entry->d_name);
+    closedir(parent);
 }

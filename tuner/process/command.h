@@ -24,4 +24,10 @@ const char *kt_temporary_folder(void);
 ktune_status kt_scratch_folder_make(const char **out, kt_arena *arena, ktune_error *err);
 void kt_scratch_folder_remove(const char *path);
 
+/* Mark such a folder as in use until the descriptor that this gives is closed; or give -1. */
+int kt_scratch_folder_hold(const char *path);
+
+/* Remove the folders that were held by a process that has since been killed. */
+void kt_scratch_folders_sweep(void);
+
 #endif

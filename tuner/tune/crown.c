@@ -243,6 +243,7 @@ static ktune_status store_winner(final *f, const kt_point *point, const kt_resul
     KT_TRY(kt_formula_real(&winner.flops, &f->space->flops, point->slots, 0, f->err));
     task->winner = winner;
     task->winner_point = *point;
+    task->winner_number = ++f->tuning->winners_crowned;
     task->has_winner = task->is_done = true;
     return kt_ledger_add_winner(f->tuning->ledger, &winner, f->err);
 }

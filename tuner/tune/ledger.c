@@ -21,6 +21,7 @@ typedef struct entry {
 typedef struct page {
     entry *entries;
     size_t count;
+    size_t winner_count;
     bool ran_out_of_memory;
     kt_arena arena;
 } page;
@@ -33,6 +34,7 @@ struct kt_ledger {
     kt_run_row run;
     int64_t run_id;
     int64_t sequence;
+    size_t winners_stored;
 
     pthread_mutex_t mutex; /* over the rest */
     pthread_cond_t wake;
@@ -100,6 +102,7 @@ static void *keep_writing(void *context)
     for (bool is_last = false; !is_last && status == KTUNE_OK;) {
         page p = await_page(ledger, &is_last);
         status = p.ran_out_of_memory ? kt_no_memory(&err) : write_page(ledger, &p, &err);
+        ledger->winners_stored += status == KTUNE_OK ? p.winner_count : 0;
         kt_arena_free(&p.arena);
     }
     pthread_mutex_lock(&ledger->mutex);
@@ -129,8 +132,9 @@ static ktune_status report(const kt_ledger *ledger, ktune_error *err)
     return status == KTUNE_OK ? KTUNE_OK : kt_fail(err, status, "%s", ledger->failure.message);
 }
 
-ktune_status kt_ledger_close(kt_ledger *ledger, ktune_error *err)
+ktune_status kt_ledger_close(kt_ledger *ledger, size_t *winners_stored, ktune_error *err)
 {
+    *winners_stored = 0;
     if (!ledger)
         return KTUNE_OK;
     pthread_mutex_lock(&ledger->mutex);
@@ -138,6 +142,7 @@ ktune_status kt_ledger_close(kt_ledger *ledger, ktune_error *err)
     pthread_cond_signal(&ledger->wake);
     pthread_mutex_unlock(&ledger->mutex);
     pthread_join(ledger->thread, NULL);
+    *winners_stored = ledger->winners_stored;
     const ktune_status status = report(ledger, err);
     kt_arena_free(&ledger->pending.arena);
     free(ledger);
@@ -177,6 +182,7 @@ static ktune_status add(kt_ledger *ledger, entry e, ktune_error *err)
     else
         p->ran_out_of_memory = true;
     if (e.kind == WINNER) {
+        p->winner_count++;
         ledger->is_urgent = true;
         pthread_cond_signal(&ledger->wake);
     }

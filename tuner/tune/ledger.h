@@ -13,8 +13,8 @@ typedef struct kt_ledger kt_ledger;
 /* The ledger has the use of `db` until it is closed. The run is stored with its first finding. */
 ktune_status kt_ledger_open(kt_ledger **out, kt_db *db, const kt_run_row *run, ktune_error *err);
 
-/* Commit the rest. Accepts NULL. */
-ktune_status kt_ledger_close(kt_ledger *ledger, ktune_error *err);
+/* Commit the rest, and tell how many winners were stored: the first so many. Accepts NULL. */
+ktune_status kt_ledger_close(kt_ledger *ledger, size_t *winners_stored, ktune_error *err);
 
 /* These copy what they are given, and fill in the ids. They fail once any write has failed. */
 ktune_status kt_ledger_add_trial(kt_ledger *ledger, const kt_trial_row *trial, ktune_error *err);

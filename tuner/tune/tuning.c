@@ -157,12 +157,15 @@ ktune_status kt_tuning_begin(kt_tuning *tuning, bool recalls, ktune_error *err)
 
 ktune_status kt_tuning_end(kt_tuning *tuning, ktune_error *err)
 {
-    const ktune_status written = kt_ledger_close(tuning->ledger, err);
+    size_t stored;
+    const ktune_status written = kt_ledger_close(tuning->ledger, &stored, err);
     kt_db_close(tuning->db);
     tuning->ledger = NULL;
     tuning->db = NULL;
     /* Nothing may be shown as a winner unless it is surely in the database. */
-    for (size_t i = 0; i < tuning->task_count && written != KTUNE_OK; i++)
-        tuning->tasks[i].is_done &= tuning->tasks[i].taker != tuning;
+    for (size_t i = 0; i < tuning->task_count && written != KTUNE_OK; i++) {
+        kt_task *task = &tuning->tasks[i];
+        task->is_done &= task->taker != tuning || task->winner_number <= stored;
+    }
     return written;
 }

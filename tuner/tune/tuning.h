@@ -64,8 +64,9 @@ typedef struct kt_task {
     bool has_winner; /* at first, the stored one */
     kt_point winner_point;
     kt_winner_row winner;
-    bool is_done;        /* this run vouches for the winner */
-    const char *failure; /* else why not, if the task was begun */
+    size_t winner_number; /* among those that its taker has crowned, from 1; else 0 */
+    bool is_done;         /* this run vouches for the winner */
+    const char *failure;  /* else why not, if the task was begun */
 } kt_task;
 
 typedef struct kt_tuning {
@@ -80,6 +81,7 @@ typedef struct kt_tuning {
 
     kt_db *db;
     kt_ledger *ledger;
+    size_t winners_crowned;
     unsigned marks; /* the run's so far: a set of kt_mark */
     double searching_s;
     double crowning_s;
