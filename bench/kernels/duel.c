@@ -162,7 +162,7 @@ static double sample_us(const arena *a, const cell *c, contender who, cudaGraphE
 static bool agree(const task *t, const void *ours, const void *theirs)
 {
     if (t->reduction == KTUNE_SUM && t->type == KTUNE_F32)
-        return fabs(*(const float *)ours / *(const float *)theirs - 1) < 1e-5;
+        return fabsf(*(const float *)ours / *(const float *)theirs - 1) < 1e-5F;
     if (t->reduction == KTUNE_SUM && t->type == KTUNE_F64)
         return fabs(*(const double *)ours / *(const double *)theirs - 1) < 1e-13;
     return memcmp(ours, theirs, result_bytes(t)) == 0;
