@@ -1,6 +1,7 @@
 #include "runtime/plan/images.h"
 
 #include "gpu/cache.h"
+#include "gpu/loaded.h"
 
 void kt_images_open_db(kt_images *images, const char *path)
 {
@@ -14,24 +15,11 @@ void kt_images_close_db(kt_images *images)
     images->db = NULL;
 }
 
-static ktune_status load_image(kt_images *images, CUmodule *out, const kt_code *code,
-                               ktune_error *err)
-{
-    *out = kt_map_get(&images->modules, code->hash);
-    if (*out)
-        return KTUNE_OK;
-    KT_TRY(KT_CUDA(err, cuModuleLoadData, out, code->image));
-    const ktune_status status = kt_map_put(&images->modules, code->hash, *out, err);
-    if (status != KTUNE_OK)
-        kt_cuda.cuModuleUnload(*out);
-    return status;
-}
-
 static ktune_status load_code(kt_images *images, kt_handles out, const kt_code *code,
                               const kt_recipe *recipe, const kt_gpu *gpu, ktune_error *err)
 {
     CUmodule module;
-    KT_TRY(load_image(images, &module, code, err));
+    KT_TRY(kt_loaded_get(&images->modules, &module, code, err));
     KT_TRY(kt_variables_find(out.variables, module, code, recipe, err));
     return kt_kernels_find(out.kernels, module, code, recipe, gpu, err);
 }
@@ -68,9 +56,7 @@ ktune_status kt_images_load(kt_images *images, kt_handles out, const kt_recipe *
 
 void kt_images_unload(const kt_images *images)
 {
-    for (size_t i = 0; i < images->modules.capacity; i++)
-        if (images->modules.entries[i].value)
-            kt_cuda.cuModuleUnload(images->modules.entries[i].value);
+    kt_loaded_unload(&images->modules);
 }
 
 void kt_images_free(kt_images *images)

@@ -1,5 +1,7 @@
 #include "tuner/measure/bench/modules.h"
 
+#include "gpu/loaded.h"
+
 enum { MAX_MODULES = 1024 };
 
 typedef struct placement {
@@ -7,23 +9,13 @@ typedef struct placement {
     kt_code code;
 } placement;
 
-static ktune_status load_image(kt_modules *modules, CUmodule *out, const kt_code *code,
-                               ktune_error *err)
-{
-    *out = kt_map_get(&modules->by_image, code->hash);
-    if (*out)
-        return KTUNE_OK;
-    KT_TRY(KT_CUDA(err, cuModuleLoadData, out, code->image));
-    return kt_map_put(&modules->by_image, code->hash, *out, err);
-}
-
 static ktune_status place(kt_modules *modules, placement **out, const kt_program *program,
                           kt_arena *scratch, ktune_error *err)
 {
     kt_code code;
     KT_TRY(modules->source.obtain(modules->source.context, &code, program, scratch, err));
     KT_TRY(KT_NEW(*out, 1, &modules->arena, err));
-    KT_TRY(load_image(modules, &(*out)->module, &code, err));
+    KT_TRY(kt_loaded_get(&modules->by_image, &(*out)->module, &code, err));
     code.image = NULL;
     KT_TRY(KT_GOT(code.symbols = kt_arena_strdup(&modules->arena, code.symbols), err));
     (*out)->code = code;
@@ -63,9 +55,7 @@ void kt_modules_trim(kt_modules *modules)
 
 void kt_modules_free(kt_modules *modules)
 {
-    for (size_t i = 0; i < modules->by_image.capacity; i++)
-        if (modules->by_image.entries[i].value)
-            kt_cuda.cuModuleUnload(modules->by_image.entries[i].value);
+    kt_loaded_unload(&modules->by_image);
     kt_map_free(&modules->by_image);
     kt_map_free(&modules->by_program);
     kt_arena_free(&modules->arena);

@@ -1,0 +1,15 @@
+/* The modules of one context, in a map from their images' hashes. Many programs share an image. */
+#ifndef KT_GPU_LOADED_H
+#define KT_GPU_LOADED_H
+
+#include "base/code.h"
+#include "base/map.h"
+#include "gpu/driver.h"
+
+/* The module of this code, which is loaded into the current context if the map lacks it. */
+ktune_status kt_loaded_get(kt_map *loaded, CUmodule *out, const kt_code *code, ktune_error *err);
+
+/* The map still needs freeing. */
+void kt_loaded_unload(const kt_map *loaded);
+
+#endif
