@@ -82,8 +82,8 @@ static void count_zeros(ktune_handle *handle, int64_t bins, int64_t n)
     const size_t loads = fake->module_loads;
     float *zeros = test_device_filled(0, (size_t)n * sizeof *zeros);
     uint32_t *counts = test_device_filled(0xFF, (size_t)bins * sizeof *counts);
-    assert_ok(
-        ktune_histogram(handle, counts, KTUNE_U32, bins, zeros, KTUNE_F32, n, 0, 1, NULL, &test_err));
+    assert_ok(ktune_histogram(handle, counts, KTUNE_U32, bins, zeros, KTUNE_F32, n, 0, 1, NULL,
+                              &test_err));
     assert_int_equal(counts[0], n);
     assert_in_range(fake->module_loads - loads, 0, 1);
     test_device_free(zeros);

@@ -110,6 +110,14 @@ static void a_failure_has_its_status_and_cause(void **state)
     }
 }
 
+static void a_space_may_have_no_problem_keys(void **state)
+{
+    (void)state;
+    test_write("plain.card.csv", "block,time_ms\n32,2\n64,1\n");
+    assert_int_equal(test_shell("tune --replay plain.card.csv --db plain.db").status, 0);
+    assert_contains(best(0, "plain --db plain.db").out, "block=64\n\nmatch: exact, on card\n");
+}
+
 static void a_winner_is_stale_once_its_source_has_changed(void **state)
 {
     (void)state;
@@ -127,6 +135,7 @@ int main(void)
         cmocka_unit_test(with_no_gpu_the_only_tuned_one_is_meant),
         cmocka_unit_test(a_built_in_space_needs_no_database),
         cmocka_unit_test(a_failure_has_its_status_and_cause),
+        cmocka_unit_test(a_space_may_have_no_problem_keys),
         cmocka_unit_test(a_winner_is_stale_once_its_source_has_changed),
     };
     return cmocka_run_group_tests(tests, set_up, NULL);

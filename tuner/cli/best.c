@@ -178,8 +178,10 @@ static ktune_status print_text(const answer *a, const request *r, const ktune_ta
     const char *problem = kt_problem_label(&table->point, table->space, r->arena);
     if (!config || !problem)
         return kt_no_memory(r->err);
-    printf("%s\n\nmatch: %s, for %s%son %s\n", config, ktune_match_name(a->match), problem,
-           problem[0] != '\0' ? " " : "", gpu_name(&table->gpu));
+    printf("%s\n\nmatch: %s,", config, ktune_match_name(a->match));
+    if (problem[0] != '\0')
+        printf(" for %s", problem);
+    printf(" on %s\n", gpu_name(&table->gpu));
     if (a->match != KTUNE_MATCH_DEFAULT) {
         printf("It is this %swinner:\n\n", a->is_shipped ? "shipped " : "");
         return kt_winners_print(stdout, &a->winner, 1, r->err);
