@@ -190,6 +190,23 @@ static void with_no_reference_a_default_that_fails_costs_one_trial(void **state)
     }
 }
 
+static void with_no_reference_a_default_that_fails_the_audit_takes_no_other_with_it(void **state)
+{
+    static const char *const faults[] = {"needs_whole_tiles", "crashes", "hangs"};
+    for (size_t i = 0; i < KT_COUNT(faults); i++) {
+        test_fresh_database(state);
+        test_scripted_space(test_format(
+            "params: {block: [64, 128]}\nlet: {micros: block, odd: block == 64 and n == 1009}\n"
+            "verify: {}\nlaunch:\n"
+            "- {kernel: scripted<right>, grid: 1, block: block, args: &a [" USUAL_ARGS
+            "], when: not odd}\n"
+            "- {kernel: scripted<%s>, grid: 1, block: block, args: *a, when: odd}\n",
+            faults[i]));
+        assert_json(test_expect(0, TUNE " --timeout 0.5s"), "winners.0.config.block", "128");
+        assert_contains(test_verdict("block=64"), "in the audit at n=1009");
+    }
+}
+
 static void with_no_reference_and_no_config_that_runs_the_search_for_one_ends(void **state)
 {
     (void)state;
@@ -214,6 +231,7 @@ int main(void)
         TUNING_TEST(stricter_checks_reuse_no_trial_and_unseat_a_winner),
         TUNING_TEST(a_reference_that_fails_is_blamed_and_no_config_is),
         TUNING_TEST(with_no_reference_a_default_that_fails_costs_one_trial),
+        TUNING_TEST(with_no_reference_a_default_that_fails_the_audit_takes_no_other_with_it),
         TUNING_TEST(with_no_reference_and_no_config_that_runs_the_search_for_one_ends),
     };
     test_use_fake_gpu();

@@ -338,6 +338,25 @@ ktune_status kt_lab_run(kt_lab *lab, const kt_job *job, kt_reading *reading, ktu
     return kt_remote_run(&lab->remote, &limited, reading, err);
 }
 
+/* Its code is compiled while the worker starts, and the tally is told of both. */
+ktune_status kt_lab_run_alone(kt_lab *lab, const kt_point *point, kt_reading *reading,
+                              ktune_error *err)
+{
+    kt_arena scratch = {0};
+    lab->job = (kt_job){.point = *point, .baseline = *point, .effort = KT_EFFORT_ALONE};
+    ktune_status status = request_steps(lab, &lab->backend.space->launch, &scratch, err);
+    if (status == KTUNE_OK)
+        status = prepare_for_problem(lab, &scratch, err);
+    kt_arena_free(&scratch);
+    KT_TRY(status);
+    while (lab->remote.state == KT_REMOTE_STARTING && !kt_is_interrupted())
+        KT_TRY(wait_once(lab, MOMENT_S, err));
+    const double began = kt_now();
+    KT_TRY(kt_lab_run(lab, &lab->job, reading, err));
+    lab->tally.measuring_s += kt_now() - began;
+    return KTUNE_OK;
+}
+
 ktune_status kt_lab_sanitize(kt_lab *lab, kt_result *verdict, kt_sanitizer_tool tool, kt_job *jobs,
                              size_t count, kt_arena *arena, ktune_error *err)
 {

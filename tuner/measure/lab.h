@@ -19,6 +19,10 @@ typedef struct kt_lab_options {
 ktune_status kt_lab_open(kt_backend **out, const kt_space *space, kt_lab_options options,
                          ktune_error *err);
 
+/* Run a config against itself, as a problem's first job. The same holds as for kt_lab_run(). */
+ktune_status kt_lab_run_alone(kt_lab *lab, const kt_point *point, kt_reading *reading,
+                              ktune_error *err);
+
 /* Do one job now, under the lab's own time limit. Nothing may be submitted at the time. */
 ktune_status kt_lab_run(kt_lab *lab, const kt_job *job, kt_reading *reading, ktune_error *err);
 

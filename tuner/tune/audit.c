@@ -64,13 +64,32 @@ static void describe_failure(auditor *a, const kt_job *job)
                     data, job->scene.is_offset ? ", with offset buffers" : "", cause.detail);
 }
 
+static ktune_status run_baseline_alone(auditor *a, kt_job job)
+{
+    job.point = job.baseline;
+    job.effort = KT_EFFORT_ALONE;
+    return kt_lab_run(a->backend->lab, &job, a->reading, a->err);
+}
+
+/* A config that gives the expected outputs may fail at an awkward size, as any other may. */
+static ktune_status vet_baseline(auditor *a, kt_job *job)
+{
+    KT_TRY(run_baseline_alone(a, *job));
+    if (a->reading->outcome == KT_OUTCOME_OK)
+        return KTUNE_OK;
+    job->baseline = job->point;
+    return run_baseline_alone(a, *job);
+}
+
 static ktune_status check(auditor *a, const kt_point *point, kt_scene scene)
 {
     kt_job job = {.point = *point, .scene = scene, .effort = KT_EFFORT_CHECK};
     choose_baseline(a, &job);
     if (a->reading->outcome != KT_OUTCOME_OK || is_ruled_out(a, &job))
         return KTUNE_OK;
-    const ktune_status status = kt_lab_run(a->backend->lab, &job, a->reading, a->err);
+    ktune_status status = a->space->oracle == KT_ORACLE_DEFAULT ? vet_baseline(a, &job) : KTUNE_OK;
+    if (status == KTUNE_OK && a->reading->outcome == KT_OUTCOME_OK)
+        status = kt_lab_run(a->backend->lab, &job, a->reading, a->err);
     if (status == KTUNE_ERROR_CUDA)
         kt_error_append(a->err, "; if no caller will ask for that, rule it out with a constraint");
     KT_TRY(status);

@@ -27,7 +27,6 @@ static bool can_testify(const kt_result *result)
 /* A config that does not compile is left to the search, which stores the compiler's whole log. */
 static ktune_status hear(hearing *h, bool *is_sound, const kt_point *point)
 {
-    const kt_job job = {.point = *point, .baseline = *point, .effort = KT_EFFORT_ALONE};
     kt_choice config[KT_MAX_PARAMS];
     kt_reading reading;
     const bool is_listed = kt_choices_from_point(config, h->tuning->space, point);
@@ -36,7 +35,7 @@ static ktune_status hear(hearing *h, bool *is_sound, const kt_point *point)
         *is_sound = can_testify(known);
         return KTUNE_OK;
     }
-    KT_TRY(kt_lab_run(h->tuning->backend->lab, &job, &reading, h->err));
+    KT_TRY(kt_lab_run_alone(h->tuning->backend->lab, point, &reading, h->err));
     const kt_result result = kt_reading_result(&reading, &h->arena);
     *is_sound = can_testify(&result);
     if (*is_sound || !is_listed || result.outcome == KT_OUTCOME_COMPILE_FAILED)
