@@ -70,6 +70,7 @@ static void one_bad_file_keeps_all_from_being_imported(void **state)
         "tune export --db good.db --format json -o good.json && head -c 500 good.json >cut.json &&"
         "tune import good.json cut.json --db new.db");
     assert_exits(2, "absent.json", "tune import good.json absent.json --db new.db");
+    assert_exits(2, "good.db: a database goes to `tune merge`", "tune import good.db --db new.db");
     assert_false(kt_is_file(test_path("new.db")));
 }
 

@@ -47,10 +47,20 @@ static ktune_status read_results(const importer *im, kt_results_import *out, con
     return KTUNE_OK;
 }
 
+static bool is_database(const char *path)
+{
+    kt_db *db;
+    const bool opens = kt_db_open_to_read(&db, path, NULL) == KTUNE_OK;
+    kt_db_close(db);
+    return opens;
+}
+
 static ktune_status read_input(const importer *im, input *out, const char *path)
 {
     const kt_flags *flags = im->flags;
     const char *text;
+    if (is_database(path))
+        return kt_fail_at(im->err, (kt_place){.file = path}, "a database goes to `tune merge`");
     KT_TRY(kt_gzip_file_read(&text, &(bool){0}, path, KT_EXPORT_MAX_BYTES, im->arena, im->err));
     if (!strstr(text, "\"" KT_EXPORT_FORMAT "\""))
         return read_results(im, &out->results, text, path);
