@@ -15,6 +15,7 @@ ktune_status kt_file_write(const char *path, const void *bytes, size_t size, ktu
 ktune_status kt_make_parents(const char *path, ktune_error *err);
 
 bool kt_is_file(const char *path);
+bool kt_is_same_file(const char *a, const char *b);
 
 /* What follows the last slash. */
 const char *kt_path_name(const char *path);

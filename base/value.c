@@ -45,6 +45,13 @@ bool kt_value_to_whole(int64_t *out, const kt_value *value)
     return true;
 }
 
+int kt_compare_reals(const void *a, const void *b)
+{
+    const double first = *(const double *)a;
+    const double second = *(const double *)b;
+    return (first > second) - (first < second);
+}
+
 bool kt_bool_parse(bool *out, const char *text)
 {
     *out = kt_same(text, "true") || kt_same(text, "True") || kt_same(text, "TRUE");

@@ -24,6 +24,9 @@ const char *kt_value_spell_size(const kt_value *value, kt_spelling *room);
 /* False for a word, and for a real that is fractional or too large. */
 bool kt_value_to_whole(int64_t *out, const kt_value *value);
 
+/* For qsort(), over doubles. */
+int kt_compare_reals(const void *a, const void *b);
+
 bool kt_bool_parse(bool *out, const char *text);
 bool kt_starts_number(const char *text);
 

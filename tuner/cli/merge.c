@@ -3,6 +3,7 @@
 #include <string.h>
 #include <sys/stat.h>
 
+#include "base/file.h"
 #include "base/map.h"
 #include "tuner/cli/commands.h"
 #include "tuner/cli/winners.h"
@@ -32,14 +33,6 @@ static ktune_status check_operands(const kt_flags *flags, ktune_error *err)
     return KTUNE_OK;
 }
 
-static bool is_same_file(const char *a, const char *b)
-{
-    struct stat first;
-    struct stat second;
-    return stat(a, &first) == 0 && stat(b, &second) == 0 && first.st_dev == second.st_dev &&
-           first.st_ino == second.st_ino;
-}
-
 static ktune_status note_sweeps(merge *m, kt_db *db)
 {
     kt_arena scratch = {0};
@@ -55,7 +48,7 @@ static ktune_status note_sweeps(merge *m, kt_db *db)
 static ktune_status merge_file(merge *m, const char *path)
 {
     kt_db *from;
-    if (is_same_file(path, m->flags->db)) /* as `*.db` gives it the second time */
+    if (kt_is_same_file(path, m->flags->db)) /* as `*.db` gives it the second time */
         return note_sweeps(m, m->db);
     ktune_status status = kt_db_open_to_read(&from, path, m->err);
     if (status == KTUNE_ERROR_NOT_FOUND) { /* a shard that was killed as it began */

@@ -3,16 +3,8 @@
 #include <errno.h>
 #include <stdio.h>
 #include <string.h>
-#include <sys/stat.h>
 
 #include "base/file.h"
-
-static bool is_same_file(const char *a, const char *b)
-{
-    struct stat x;
-    struct stat y;
-    return stat(a, &x) == 0 && stat(b, &y) == 0 && x.st_dev == y.st_dev && x.st_ino == y.st_ino;
-}
 
 bool kt_output_is_stdout(const kt_flags *flags)
 {
@@ -21,7 +13,7 @@ bool kt_output_is_stdout(const kt_flags *flags)
 
 ktune_status kt_output_check(const kt_flags *flags, ktune_error *err)
 {
-    if (!kt_output_is_stdout(flags) && is_same_file(flags->output, flags->db))
+    if (!kt_output_is_stdout(flags) && kt_is_same_file(flags->output, flags->db))
         return kt_fail_at(err, KT_NOWHERE, "-o %s would overwrite the database", flags->output);
     return KTUNE_OK;
 }

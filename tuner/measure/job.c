@@ -37,13 +37,6 @@ void kt_reading_fail(kt_reading *reading, kt_outcome outcome, const char *format
     reading->outcome = outcome;
 }
 
-static int compare_reals(const void *a, const void *b)
-{
-    const double first = *(const double *)a;
-    const double second = *(const double *)b;
-    return (first > second) - (first < second);
-}
-
 static double quantile(const double *sorted, size_t count, double share)
 {
     const double at = share * (double)(count - 1);
@@ -54,7 +47,7 @@ static double quantile(const double *sorted, size_t count, double share)
 
 void kt_result_summarise(kt_result *result, double *samples_us, size_t count)
 {
-    qsort(samples_us, count, sizeof *samples_us, compare_reals);
+    qsort(samples_us, count, sizeof *samples_us, kt_compare_reals);
     /* Of two middle samples the lower counts, since a disturbance only ever adds time. */
     result->time_us = samples_us[(count - 1) / 2];
     const double range = quantile(samples_us, count, 0.75) - quantile(samples_us, count, 0.25);

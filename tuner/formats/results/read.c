@@ -129,13 +129,6 @@ ktune_status kt_results_leave_rest(kt_results_reader *r, kt_field object, const 
     return KTUNE_OK;
 }
 
-static int compare_reals(const void *left, const void *right)
-{
-    const double *a = left;
-    const double *b = right;
-    return (*a > *b) - (*a < *b);
-}
-
 /* Set the mean as the time, and the interquartile range as the spread, in the file's unit. */
 static ktune_status summarise(kt_result *out, kt_field samples)
 {
@@ -151,7 +144,7 @@ static ktune_status summarise(kt_result *out, kt_field samples)
         sorted[out->samples++] = json_number_value(sample);
         out->time_us += json_number_value(sample);
     }
-    qsort(sorted, (size_t)out->samples, sizeof *sorted, compare_reals);
+    qsort(sorted, (size_t)out->samples, sizeof *sorted, kt_compare_reals);
     out->time_us /= out->samples > 0 ? out->samples : 1;
     out->spread = sorted[3 * out->samples / 4] - sorted[out->samples / 4];
     free(sorted);
