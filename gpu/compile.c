@@ -122,7 +122,7 @@ static ktune_status fail_with_first_error(const job *j, const char *log)
     const char *folders = j->batch->programs[0].sources->folders;
     const ktune_status status =
         kt_fail(j->err, KTUNE_ERROR_COMPILE, "%.*s", (int)strcspn(line, "\n"), line);
-    if (!line_has(line, "open source file"))
+    if (!line_has(line, KT_MISSING_HEADER))
         return status;
     kt_error_append(j->err, "; searched the including file's folder, ");
     if (folders)

@@ -5,6 +5,9 @@
 #include "base/code.h"
 #include "base/program.h"
 
+/* NVRTC's error for a header that it cannot find has these words. */
+#define KT_MISSING_HEADER "open source file"
+
 typedef struct kt_batch {
     const kt_program *programs; /* of one family: they share NVRTC's start-up, and one image */
     size_t count;

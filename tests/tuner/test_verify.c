@@ -219,6 +219,19 @@ static void with_no_reference_and_no_config_that_runs_the_search_for_one_ends(vo
     assert_in_range(test_json_number(run, "failures.out-of-bounds.count"), 2, 33);
 }
 
+static void a_missing_header_is_shown_for_every_config_and_sought_again(void **state)
+{
+    (void)state;
+    test_scripted_space("params: {step: {from: 1, to: 40}}\nverify: {}\n"
+                        "let: {fault: '\"right\"', micros: step, block: 64, shared: 0}\n");
+    test_expect(0, "echo '#include <gone.h>' >>scripted.cu");
+    for (int round = 0; round < 2; round++) {
+        const test_output run = test_expect(1, TUNE);
+        assert_contains(run.err, "40 tried, 0 reused");
+        assert_contains(test_json(run, "failures.compile-failed.detail"), "gone.h");
+    }
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -233,6 +246,7 @@ int main(void)
         TUNING_TEST(with_no_reference_a_default_that_fails_costs_one_trial),
         TUNING_TEST(with_no_reference_a_default_that_fails_the_audit_takes_no_other_with_it),
         TUNING_TEST(with_no_reference_and_no_config_that_runs_the_search_for_one_ends),
+        TUNING_TEST(a_missing_header_is_shown_for_every_config_and_sought_again),
     };
     test_use_fake_gpu();
     return cmocka_run_group_tests(tests, NULL, NULL);

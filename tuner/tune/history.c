@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "gpu/compile.h"
 #include "tuner/tune/audit.h"
 
 typedef struct recaller {
@@ -71,6 +72,9 @@ static bool may_not_repeat(const recaller *r, const kt_trial_row *trial)
     /* New constraints may rule out the size that it failed at. If not, it will fail there again. */
     if (has_detail(result, KT_AUDIT_DETAIL))
         return !kt_task_was_settled(r->tuning, r->task);
+    /* The toolkit's headers are no part of a revision, and may have been installed since. */
+    if (result->outcome == KT_OUTCOME_COMPILE_FAILED)
+        return result->detail && strstr(result->detail, KT_MISSING_HEADER);
     return result->outcome == KT_OUTCOME_NO_MEMORY;
 }
 

@@ -13,6 +13,7 @@ enum { MAX_STAND_INS = 32 };
 typedef struct hearing {
     kt_tuning *tuning;
     kt_task *task;
+    bool has_any_run; /* some config got past the compiler */
     kt_arena arena;
     ktune_error *err;
 } hearing;
@@ -32,11 +33,13 @@ static ktune_status hear(hearing *h, bool *is_sound, const kt_point *point)
     const bool is_listed = kt_choices_from_point(config, h->tuning->space, point);
     const kt_result *known = is_listed ? kt_trials_find(&h->task->trials, config) : NULL;
     if (known) {
+        h->has_any_run |= known->outcome != KT_OUTCOME_COMPILE_FAILED;
         *is_sound = can_testify(known);
         return KTUNE_OK;
     }
     KT_TRY(kt_lab_run_alone(h->tuning->backend->lab, point, &reading, h->err));
     const kt_result result = kt_reading_result(&reading, &h->arena);
+    h->has_any_run |= result.outcome != KT_OUTCOME_COMPILE_FAILED;
     *is_sound = can_testify(&result);
     if (*is_sound || !is_listed || result.outcome == KT_OUTCOME_COMPILE_FAILED)
         return KTUNE_OK;
@@ -61,7 +64,7 @@ static ktune_status find_stand_in(hearing *h, bool *found, kt_point *point)
         has_next =
             are_few ? kt_domain_next(domain, config) : kt_domain_draw(domain, config, &random);
     }
-    if (*found || are_few)
+    if (*found || are_few || !h->has_any_run)
         return KTUNE_OK;
     return kt_fail(h->err, KTUNE_ERROR_NO_CONFIG,
                    "nothing gives the expected outputs at %s: the default config fails, and so did "
