@@ -86,7 +86,8 @@ KTUNE_API void ktune_plan_close(ktune_plan *plan);
  *
  * The calling thread's context must be the plan's, or none. The call does not wait for the GPU and
  * may be captured in a graph. It allocates nothing and does no I/O, except to note a problem in the
- * file that KTUNE_LOG named when the plan was opened.
+ * file that KTUNE_LOG named when the plan was opened. A plan's first launch also zeroes its `state`
+ * buffers; if it is captured, it does that outside the graph, and waits for it.
  *
  * @return KTUNE_OK; INVALID, with nothing queued, for a NULL plan, a wrong count, a size outside 0
  * to the largest, a NULL or misaligned buffer, missing scratch memory, a symbol that is not set or

@@ -64,15 +64,35 @@ static bool is_ready_for(const ktune_plan *plan, const int64_t *sizes)
     return plan->is_ready;
 }
 
+/*
+ * A graph would repeat the zeroing, so a capture needs it done aside. Otherwise no stream is made:
+ * after as few as eight short-lived ones, each launch in an application's graphs can be slower for
+ * good (by 0.35 us on an H100).
+ */
+static ktune_status zero_new_state(const ktune_plan *plan, CUstream stream, ktune_error *err)
+{
+    CUstreamCaptureStatus capture;
+    kt_visit visit;
+    KT_TRY(KT_CUDA(err, cuStreamIsCapturing, stream, &capture));
+    if (capture == CU_STREAM_CAPTURE_STATUS_NONE)
+        return kt_workspace_zero_state(&plan->workspace, stream, err);
+    KT_TRY(kt_visit_begin(&visit, &plan->context, err));
+    const ktune_status status = kt_workspace_zero_state_now(&plan->workspace, err);
+    kt_visit_end(&visit);
+    return status;
+}
+
 /* If a step is refused, those before it may leave state that only a later one would clear. */
 static ktune_status queue(ktune_plan *plan, CUstream stream, ktune_error *err)
 {
-    const kt_region *state = &plan->workspace.state;
-    if (plan->is_state_dirty)
-        KT_TRY(KT_CUDA(err, cuMemsetD8Async, state->address, 0, state->bytes, stream));
+    if (plan->workspace.is_state_new)
+        KT_TRY(zero_new_state(plan, stream, err));
+    else if (plan->is_state_dirty)
+        KT_TRY(kt_workspace_zero_state(&plan->workspace, stream, err));
+    plan->workspace.is_state_new = false;
     const ktune_status status =
         kt_recipe_launch(&plan->chosen->recipe, plan->chosen->kernels, plan->values, stream, err);
-    plan->is_state_dirty = status != KTUNE_OK && state->bytes > 0;
+    plan->is_state_dirty = status != KTUNE_OK && plan->workspace.state.bytes > 0;
     return status;
 }
 

@@ -1,16 +1,5 @@
 #include "runtime/plan/workspace.h"
 
-static ktune_status zero_now(kt_region region, ktune_error *err)
-{
-    CUstream stream; /* of its own, since the application's may be capturing */
-    KT_TRY(KT_CUDA(err, cuStreamCreate, &stream, CU_STREAM_NON_BLOCKING));
-    ktune_status status = KT_CUDA(err, cuMemsetD8Async, region.address, 0, region.bytes, stream);
-    if (status == KTUNE_OK)
-        status = KT_CUDA(err, cuStreamSynchronize, stream);
-    kt_cuda.cuStreamDestroy_v2(stream);
-    return status;
-}
-
 /* It at least doubles, so that the outgrown blocks together are smaller than the last. */
 static ktune_status grow(kt_workspace *workspace, kt_region *region, size_t bytes, kt_arena *arena,
                          ktune_error *err)
@@ -27,8 +16,7 @@ static ktune_status grow(kt_workspace *workspace, kt_region *region, size_t byte
         return status;
     }
     blocks[workspace->block_count++] = larger.address;
-    if (region == &workspace->state)
-        KT_TRY(zero_now(larger, err));
+    workspace->is_state_new |= region == &workspace->state;
     *region = larger;
     return KTUNE_OK;
 }
@@ -38,6 +26,24 @@ ktune_status kt_workspace_reserve(kt_workspace *workspace, kt_needs needs, kt_ar
 {
     KT_TRY(grow(workspace, &workspace->scratch, needs.scratch, arena, err));
     return grow(workspace, &workspace->state, needs.state, arena, err);
+}
+
+ktune_status kt_workspace_zero_state(const kt_workspace *workspace, CUstream stream,
+                                     ktune_error *err)
+{
+    const kt_region *state = &workspace->state;
+    return KT_CUDA(err, cuMemsetD8Async, state->address, 0, state->bytes, stream);
+}
+
+ktune_status kt_workspace_zero_state_now(const kt_workspace *workspace, ktune_error *err)
+{
+    CUstream stream;
+    KT_TRY(KT_CUDA(err, cuStreamCreate, &stream, CU_STREAM_NON_BLOCKING));
+    ktune_status status = kt_workspace_zero_state(workspace, stream, err);
+    if (status == KTUNE_OK)
+        status = KT_CUDA(err, cuStreamSynchronize, stream);
+    kt_cuda.cuStreamDestroy_v2(stream);
+    return status;
 }
 
 void kt_workspace_free(const kt_workspace *workspace)

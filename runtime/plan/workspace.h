@@ -23,13 +23,20 @@ typedef struct kt_needs {
 typedef struct kt_workspace {
     kt_region scratch;
     kt_region state;
+    bool is_state_new;   /* and so has yet to be zeroed */
     CUdeviceptr *blocks; /* outgrown ones too, since a graph may still use them */
     size_t block_count;
 } kt_workspace;
 
-/* Make each region at least this large, in the current context. New state is zero on return. */
+/* Make each region at least this large, in the current context. */
 ktune_status kt_workspace_reserve(kt_workspace *workspace, kt_needs needs, kt_arena *arena,
                                   ktune_error *err);
+
+ktune_status kt_workspace_zero_state(const kt_workspace *workspace, CUstream stream,
+                                     ktune_error *err);
+
+/* On a stream of its own, and done on return. */
+ktune_status kt_workspace_zero_state_now(const kt_workspace *workspace, ktune_error *err);
 
 void kt_workspace_free(const kt_workspace *workspace);
 

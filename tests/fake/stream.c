@@ -183,6 +183,16 @@ CUresult cuStreamBeginCapture_v2(CUstream hStream, CUstreamCaptureMode mode)
     return CUDA_SUCCESS;
 }
 
+CUresult cuStreamIsCapturing(CUstream hStream, CUstreamCaptureStatus *captureStatus)
+{
+    FAKE_ENTER(FAKE_NEEDS_CONTEXT);
+    FAKE_TRY(check_stream(hStream));
+    *captureStatus = !is_capturing(hStream) ? CU_STREAM_CAPTURE_STATUS_NONE
+                     : hStream->is_spoilt   ? CU_STREAM_CAPTURE_STATUS_INVALIDATED
+                                            : CU_STREAM_CAPTURE_STATUS_ACTIVE;
+    return CUDA_SUCCESS;
+}
+
 CUresult cuStreamEndCapture(CUstream hStream, CUgraph *phGraph)
 {
     FAKE_ENTER(FAKE_NEEDS_CONTEXT);

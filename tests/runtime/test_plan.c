@@ -266,11 +266,12 @@ static void a_table_for_another_gpu_gives_only_what_is_legal_on_this_one(void **
     ktune_plan_close(plan);
 }
 
-static void state_is_cleared_after_a_step_is_refused(void **state)
-{
 #define STEP(fault)                                                                                \
     "  - {kernel: " fault ", grid: 1, block: block, shared_bytes: shared, "                        \
     "args: [count, time, x, y, ticket, spare]}\n"
+
+static void state_is_cleared_after_a_step_is_refused(void **state)
+{
     (void)state;
     ktune_plan *plan =
         open_plan(test_scripted_table("launch:\n" STEP("scripted<leaves_state>")
@@ -285,12 +286,47 @@ static void state_is_cleared_after_a_step_is_refused(void **state)
     ktune_plan_close(plan);
 }
 
+static void the_first_launch_zeroes_the_state_and_makes_no_stream(void **state)
+{
+    (void)state;
+    test_fail_driver_call("cuStreamCreate", -1, CUDA_ERROR_OUT_OF_MEMORY);
+    ktune_plan *plan =
+        open_plan(test_scripted_table("launch:\n" STEP("scripted<leaves_state>"), NULL, 0), 8, 0);
+    test_vectors v = test_make_vectors(8);
+    assert_ok(test_launch_on(plan, &v, NULL, &test_err));
+    test_check_vectors(&v, 2);
+    test_fail_driver_call("", 0, 0);
+    ktune_plan_close(plan);
+}
+
+/* The kernel does nothing once the state is set, so a second replay must leave y at zero. */
+static void a_captured_first_launch_zeroes_the_state_outside_the_graph(void **state)
+{
+    static const char *const calls[] = {"cuStreamIsCapturing", "cuStreamCreate", "cuMemsetD8Async",
+                                        "cuStreamSynchronize"};
+    (void)state;
+    ktune_plan *plan =
+        open_plan(test_scripted_table("launch:\n" STEP("scripted<leaves_state>"), NULL, 0), 8, 0);
+    test_vectors v = test_make_vectors(8);
+    CUstream stream = test_new_stream();
+    assert_cuda(cuStreamBeginCapture_v2, stream, CU_STREAM_CAPTURE_MODE_GLOBAL);
+    assert_cuda(cuMemsetD8Async, (CUdeviceptr)v.y, 0, 8 * sizeof(float), stream);
+    for (size_t i = 0; i < KT_COUNT(calls); i++) {
+        test_fail_driver_call(calls[i], 1, CUDA_ERROR_OUT_OF_MEMORY);
+        assert_fails(test_launch_on(plan, &v, stream, &test_err), KTUNE_ERROR_NO_MEMORY, calls[i]);
+    }
+    assert_ok(test_launch_on(plan, &v, stream, &test_err));
+    test_replay_capture(stream, 2);
+    test_check_vectors(&v, 0);
+    assert_cuda(cuStreamDestroy_v2, stream);
+    ktune_plan_close(plan);
+}
+
 static void a_failed_driver_call_fails_the_open_and_leaks_nothing(void **state)
 {
-    static const char *const calls[] = {
-        "cuMemAlloc_v2",       "cuMemsetD8Async",     "cuStreamCreate",
-        "cuStreamSynchronize", "cuModuleLoadData",    "cuModuleGetFunction",
-        "cuFuncSetAttribute",  "cuCtxPushCurrent_v2", "cuDeviceGetName"};
+    static const char *const calls[] = {"cuMemAlloc_v2",       "cuModuleLoadData",
+                                        "cuModuleGetFunction", "cuFuncSetAttribute",
+                                        "cuCtxPushCurrent_v2", "cuDeviceGetName"};
     ktune_table *table = test_scripted_table("", winners, 2);
     for (size_t i = 0; i < KT_COUNT(calls); i++) {
         ktune_plan *plan;
@@ -328,6 +364,8 @@ int main(void)
         TEST(the_default_stands_in_for_another_gpus_winner_that_cannot_run),
         TEST(a_table_for_another_gpu_gives_only_what_is_legal_on_this_one),
         TEST(state_is_cleared_after_a_step_is_refused),
+        TEST(the_first_launch_zeroes_the_state_and_makes_no_stream),
+        TEST(a_captured_first_launch_zeroes_the_state_outside_the_graph),
         TEST(a_failed_driver_call_fails_the_open_and_leaks_nothing),
         cmocka_unit_test(closing_after_the_context_is_gone_touches_no_other),
     };
