@@ -13,8 +13,7 @@ extern "C" {
 
 typedef enum data_kind { UNIFORM, SKEWED, CONSTANT } data_kind;
 
-/* A reduction, or else a histogram with u32 counts: of bytes over 0 to 256, or reals over 0 to 1.
- */
+/* A reduction, or else a histogram with u32 counts: of bytes over 0 to 256, of reals 0 to 1. */
 typedef struct task {
     const char *name;
     ktune_type type;
@@ -62,12 +61,12 @@ static inline size_t bytes_of(const cell *c)
 void require(cudaError_t error);
 
 /* peers.cu. */
-void call_cub(call *c);
+void call_cub(const call *c);
 bool has_textbook(const task *t);
 void call_textbook(const call *c);
 
 /* data.cu */
-void fill(const task *t, void *memory, size_t bytes);
+void fill(const task *t, void *memory, size_t bytes, cudaStream_t stream);
 void read_through_l2(void *zeros, size_t bytes, cudaStream_t stream);
 
 /* duel.c */

@@ -7,28 +7,30 @@ constexpr int BLOCKS = 1024;
 constexpr int THREADS = 256;
 
 template <typename T>
-static void fill_as(data_kind data, void *memory, size_t bytes, double low, double high)
+static void fill_as(data_kind data, void *memory, size_t bytes, double low, double high,
+                    cudaStream_t stream)
 {
     using reference::Data;
     const auto kernel = data == UNIFORM  ? reference::fill<T, Data::uniform>
                         : data == SKEWED ? reference::fill<T, Data::skewed>
                                          : reference::fill<T, Data::constant>;
-    kernel<<<BLOCKS, THREADS>>>(static_cast<T *>(memory), bytes / sizeof(T), low, high, 1);
+    kernel<<<BLOCKS, THREADS, 0, stream>>>(static_cast<T *>(memory), bytes / sizeof(T), low, high,
+                                           1);
 }
 
-void fill(const task *t, void *memory, size_t bytes)
+void fill(const task *t, void *memory, size_t bytes, cudaStream_t stream)
 {
     if (t->type == KTUNE_U8)
-        fill_as<unsigned char>(t->data, memory, bytes, 0, 256);
+        fill_as<unsigned char>(t->data, memory, bytes, 0, 256, stream);
     else if (t->type == KTUNE_F16) /* the bits of all finite halves that are not negative */
-        fill_as<unsigned short>(t->data, memory, bytes, 0, 0x7C00);
+        fill_as<unsigned short>(t->data, memory, bytes, 0, 0x7C00, stream);
     else if (t->type == KTUNE_I32)
-        fill_as<int>(t->data, memory, bytes, -0x1p31, 0x1p31);
+        fill_as<int>(t->data, memory, bytes, -0x1p31, 0x1p31, stream);
     else if (t->type == KTUNE_F32)
-        fill_as<float>(t->data, memory, bytes, 0, 1);
+        fill_as<float>(t->data, memory, bytes, 0, 1, stream);
     else
-        fill_as<double>(t->data, memory, bytes, 0, 1);
-    require(cudaDeviceSynchronize());
+        fill_as<double>(t->data, memory, bytes, 0, 1, stream);
+    require(cudaStreamSynchronize(stream));
 }
 
 __global__ static void read_all(unsigned long long *zeros, long long count)

@@ -2,12 +2,17 @@
  * The method, which is the same for every contender. A graph holds up to 64 back-to-back calls,
  * each with an input and an output of its own. It is timed after a read that flushes L2. The
  * contenders take turns, and each one's median counts.
+ *
+ * All work goes on one stream, and none on the default stream. Once other streams have been used,
+ * each plain launch may take 0.35 us longer, which would count against peers that make two.
  */
 #include "bench/kernels/bench.h"
 
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
+
+#include "bench/median.h"
 
 enum { MOST_CALLS = 64, ROUNDS = 15, MOST_OUTPUT_BYTES = 4 * 65536 + SPARE_BYTES };
 
@@ -38,11 +43,11 @@ void require(cudaError_t error)
         fail(cudaGetErrorString(error));
 }
 
-static void *allocate(size_t bytes)
+static void *allocate(const arena *a, size_t bytes)
 {
     void *memory;
     require(cudaMalloc(&memory, bytes));
-    require(cudaMemset(memory, 0, bytes));
+    require(cudaMemsetAsync(memory, 0, bytes, a->stream));
     return memory;
 }
 
@@ -53,13 +58,13 @@ arena *arena_open(void)
     ktune_db *db;
     ktune_error err;
     require(cudaDeviceGetAttribute(&l2_bytes, cudaDevAttrL2CacheSize, 0));
+    require(cudaStreamCreateWithFlags(&a.stream, cudaStreamNonBlocking));
     a.zero_bytes = 4 * (size_t)l2_bytes;
-    a.zeros = allocate(a.zero_bytes);
-    a.inputs = allocate(INPUT_BYTES);
-    a.temporary = allocate(TEMPORARY_BYTES);
+    a.zeros = allocate(&a, a.zero_bytes);
+    a.inputs = allocate(&a, INPUT_BYTES);
+    a.temporary = allocate(&a, TEMPORARY_BYTES);
     for (contender who = 0; who < CONTENDERS; who++)
-        a.outputs[who] = allocate(OUTPUT_BYTES);
-    require(cudaStreamCreate(&a.stream));
+        a.outputs[who] = allocate(&a, OUTPUT_BYTES);
     require(cudaEventCreate(&a.start));
     require(cudaEventCreate(&a.stop));
     if (ktune_open(&db, NULL, &err) != KTUNE_OK)
@@ -74,7 +79,7 @@ arena *arena_open(void)
 
 void arena_fill(const arena *a, const task *t)
 {
-    fill(t, a->inputs, INPUT_BYTES);
+    fill(t, a->inputs, INPUT_BYTES, a->stream);
 }
 
 static void call_ktune(ktune_handle *handle, const call *c)
@@ -114,13 +119,13 @@ static size_t calls_of(const cell *c)
 static void queue_calls(const arena *a, const cell *c, contender who)
 {
     for (size_t i = 0; i < calls_of(c); i++) {
-        call next = {.task = c->task,
-                     .output = a->outputs[who] + i * output_stride(c->task),
-                     .input = a->inputs + i * padded(bytes_of(c)),
-                     .count = c->count,
-                     .temporary = a->temporary,
-                     .temporary_bytes = TEMPORARY_BYTES,
-                     .stream = a->stream};
+        const call next = {.task = c->task,
+                           .output = a->outputs[who] + i * output_stride(c->task),
+                           .input = a->inputs + i * padded(bytes_of(c)),
+                           .count = c->count,
+                           .temporary = a->temporary,
+                           .temporary_bytes = TEMPORARY_BYTES,
+                           .stream = a->stream};
         if (who == TEXTBOOK)
             call_textbook(&next);
         else if (who == CUB)
@@ -168,23 +173,24 @@ static bool agree(const task *t, const void *ours, const void *theirs)
     return memcmp(ours, theirs, result_bytes(t)) == 0;
 }
 
+static void download(const arena *a, void *to, const void *from, size_t bytes)
+{
+    require(cudaMemcpyAsync(to, from, bytes, cudaMemcpyDefault, a->stream));
+    require(cudaStreamSynchronize(a->stream));
+}
+
 static void check_outputs(const arena *a, const cell *c, contender who)
 {
     static double ours[MOST_OUTPUT_BYTES / sizeof(double)], theirs[sizeof ours / sizeof *ours];
     for (size_t i = 0; i < calls_of(c); i++) {
         const size_t at = i * output_stride(c->task);
-        require(cudaMemcpy(ours, a->outputs[who] + at, result_bytes(c->task), cudaMemcpyDefault));
-        require(cudaMemcpy(theirs, a->outputs[CUB] + at, result_bytes(c->task), cudaMemcpyDefault));
+        download(a, ours, a->outputs[who] + at, result_bytes(c->task));
+        download(a, theirs, a->outputs[CUB] + at, result_bytes(c->task));
         if (agree(c->task, ours, theirs))
             continue;
         fprintf(stderr, "%s of %d elements, contender %d: ", c->task->name, c->count, who);
         fail("the result is not CUB's");
     }
-}
-
-static int ascending(const void *a, const void *b)
-{
-    return (*(const double *)a > *(const double *)b) - (*(const double *)a < *(const double *)b);
 }
 
 void arena_time(const arena *a, cell *c)
@@ -203,8 +209,7 @@ void arena_time(const arena *a, cell *c)
     for (contender who = 0; who < end; who++) {
         if (who != CUB)
             check_outputs(a, c, who);
-        qsort(samples[who], ROUNDS, sizeof(double), ascending);
-        c->time_us[who] = samples[who][ROUNDS / 2];
+        c->time_us[who] = median(samples[who], ROUNDS);
         require(cudaGraphExecDestroy(graphs[who]));
     }
 }

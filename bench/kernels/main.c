@@ -1,5 +1,4 @@
-/* ktune-bench-kernels [--json FILE]. It uses the default database's winners, and the shipped ones.
- */
+/* ktune-bench-kernels [--json FILE]. It uses the default database, and the shipped winners. */
 #include "bench/kernels/bench.h"
 
 #include <stdlib.h>

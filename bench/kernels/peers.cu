@@ -37,8 +37,10 @@ static cudaError_t histogram(call *c, Level high)
         static_cast<unsigned *>(c->output), c->task->bins + 1, Level(0), high, c->count, c->stream);
 }
 
-void call_cub(call *c)
+void call_cub(const call *asked)
 {
+    call copy = *asked; /* CUB takes the size of its storage by reference */
+    call *const c = &copy;
     const ktune_type type = c->task->type;
     if (c->task->bins > 0)
         require(type == KTUNE_U8 ? histogram<uint8_t>(c, 256) : histogram<float>(c, 1.0F));

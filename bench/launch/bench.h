@@ -4,6 +4,7 @@
 
 #include <ktune/ops.h>
 
+#include "bench/median.h"
 #include "gpu/driver.h"
 
 /* Ways to launch the same kernels. */
@@ -30,8 +31,5 @@ ktune_status make_ones(float **out, size_t count, ktune_error *err);
 
 /* Fail unless the sum, once `stream` has finished, is `expected`. Then clear it. */
 ktune_status check_sum(const float *sum, int64_t expected, CUstream stream, ktune_error *err);
-
-/* It sorts them. */
-double median(double *values, size_t count);
 
 #endif

@@ -32,14 +32,3 @@ ktune_status check_sum(const float *sum, int64_t expected, CUstream stream, ktun
                        (double)found);
     return KTUNE_OK;
 }
-
-static int compare(const void *a, const void *b)
-{
-    return (*(const double *)a > *(const double *)b) - (*(const double *)a < *(const double *)b);
-}
-
-double median(double *values, size_t count)
-{
-    qsort(values, count, sizeof *values, compare);
-    return values[count / 2];
-}

@@ -3,6 +3,7 @@
 #define KT_BENCH_LOOKUP_BENCH_H
 
 #include "base/error.h"
+#include "bench/median.h"
 #include "tuner/search/random.h"
 
 #define BENCH_GPU "sm_90"
@@ -53,6 +54,5 @@ ktune_status bench_time_opening(bench_cost *out, const char *path, const char *w
 ktune_status bench_open_once(const char *way, const char *path, ktune_error *err);
 
 double bench_thread_seconds(void);
-double bench_median(double *samples, size_t count);
 
 #endif

@@ -58,7 +58,7 @@ static void *run_job(void *context)
         }
         samples[round] = (bench_thread_seconds() - start) * 1e9 / (double)j->problem_count;
     }
-    j->ns = bench_median(samples, ROUNDS);
+    j->ns = median(samples, ROUNDS);
     j->checksum = checksum;
     return NULL;
 }

@@ -35,17 +35,6 @@ double bench_thread_seconds(void)
     return (double)now.tv_sec + 1e-9 * (double)now.tv_nsec;
 }
 
-static int compare_samples(const void *a, const void *b)
-{
-    return (*(const double *)a > *(const double *)b) - (*(const double *)a < *(const double *)b);
-}
-
-double bench_median(double *samples, size_t count)
-{
-    qsort(samples, count, sizeof *samples, compare_samples);
-    return samples[count / 2];
-}
-
 static size_t count_threads(void)
 {
     cpu_set_t cores;

@@ -108,7 +108,6 @@ ktune_status bench_time_opening(bench_cost *out, const char *path, const char *w
         wall[i] = out->wall_ms;
         memory[i] = out->megabytes;
     }
-    *out = (bench_cost){bench_median(cpu, PROCESSES), bench_median(wall, PROCESSES),
-                        bench_median(memory, PROCESSES)};
+    *out = (bench_cost){median(cpu, PROCESSES), median(wall, PROCESSES), median(memory, PROCESSES)};
     return KTUNE_OK;
 }
