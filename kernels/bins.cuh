@@ -11,8 +11,11 @@
 
 constexpr unsigned NO_BIN = ~0U;
 
-/* Past this, a double's high word counts whole bins, and its low word is the fraction of one. */
+/* From this to twice this, a double's high word counts bins, and its low word a fraction. */
 constexpr double FIXED_POINT = 0x1p20;
+
+/* The doubt where the bins are too many or too fine to scale: every sample is searched for. */
+constexpr unsigned ALL_IN_DOUBT = ~0U;
 
 /* A sample's place is (x - low) * factor + origin, rounded down. */
 struct Scaling {
@@ -23,27 +26,29 @@ struct Scaling {
 /* One thread works this out for its block, since many GPUs are slow at doubles. */
 struct Bins {
     double low, high, count, scale;
-    double slack; /* in bins: more than all the rounding in an edge and in a scaled sample */
+    double slack;      /* in bins: more than all the rounding in an edge and in a scaled sample */
+    double reciprocal; /* of the count, where scaling leaves doubt */
     Scaling scaling;
-    unsigned fraction_of_low; /* such samples are common and on an edge, yet in no doubt */
+    unsigned fraction_of_low; /* samples at `low` are common and on an edge, yet in no doubt */
 
     __device__ void set(double from, double to, unsigned bins, bool are_samples_whole)
     {
         low = from, high = to, count = bins;
         scale = count / (high - low);
         slack = 0x1p-30 + 0x1p-48 * (fmax(fabs(low), fabs(high)) * scale);
-        if (count > FIXED_POINT || !(slack < 0.25)) {
-            scaling = {low, 0, FIXED_POINT, 1}; /* scaling is no use: all are in doubt */
-            fraction_of_low = ~0U;
+        const bool may_underflow = !(scale < 0x1p900); /* in edge() */
+        if (count > FIXED_POINT || !(slack < 0.25) || may_underflow) {
+            scaling = {low, 0, FIXED_POINT, ALL_IN_DOUBT};
             return;
         }
-        /* With the slack added, a place errs only upwards: so only its low fractions can mislead.
-         */
+        /* With the slack added, a place errs only upwards: only its low fractions can mislead. */
         const bool is_exact = has_binary_edges();
-        const bool is_sure = is_exact || (are_samples_whole && keeps_wholes_off_edges());
-        const double origin = is_exact ? FIXED_POINT : FIXED_POINT + slack;
-        fraction_of_low = __double2loint(origin);
-        scaling = {low, scale, origin, is_sure ? 0 : unsigned(0x1p33 * slack) + 2};
+        scaling = {low, scale, is_exact ? FIXED_POINT : FIXED_POINT + slack, 0};
+        if (is_exact || (are_samples_whole && keeps_wholes_off_edges()))
+            return;
+        scaling.doubt = unsigned(0x1p33 * slack) + 2; /* twice the slack, in 2^-32 bins */
+        fraction_of_low = __double2loint(scaling.origin);
+        reciprocal = 1 / count;
     }
 
     __device__ static bool is_whole(double x)
@@ -51,11 +56,16 @@ struct Bins {
         return x == floor(x);
     }
 
+    __device__ static bool is_power_of_two(double x)
+    {
+        return (unsigned long long)__double_as_longlong(x) << 12 == 0;
+    }
+
     /* The edges are multiples of a power of two, and so rounding down never crosses one. */
     __device__ bool has_binary_edges() const
     {
         const double first = low * scale, last = high * scale;
-        return __double_as_longlong(scale) << 12 == 0 && is_whole(first) && is_whole(last) &&
+        return is_power_of_two(scale) && is_whole(first) && is_whole(last) &&
                last - first == count && (first == 0) == (low == 0) && (last == 0) == (high == 0);
     }
 
@@ -65,7 +75,19 @@ struct Bins {
         return is_whole(low) && is_whole(high) && 4 * slack * (high - low) < 1;
     }
 
-    /* The rule itself, over the bins within `slack` of where scaling puts the sample. */
+    /*
+     * The rule's edge, for a fraction of a division's cost. The remainder is exact, and a quotient
+     * by a count of 20 bits is never so near a tie that the corrected guess would round otherwise.
+     */
+    __device__ double edge(double i) const
+    {
+        const double product = i * (high - low);
+        const double guess = product * reciprocal;
+        const double quotient = fma(fma(-guess, count, product), reciprocal, guess);
+        return i == count ? high : __dadd_rn(low, quotient);
+    }
+
+    /* The rule itself, over the bins within `slack` of the sample. */
     __device__ __noinline__ unsigned search(double x) const
     {
         if (!(x >= low && x < high))
@@ -90,10 +112,18 @@ __device__ double widen(T sample)
     return sample;
 }
 
-/* At eight samples a load, the conversion instruction cannot keep up. An addition can. */
+/*
+ * A load brings eight 16-bit samples, too many for the conversion instruction. So put the number in
+ * the low word of 2^52, and subtract 2^52.
+ */
+__device__ inline double widen(unsigned whole)
+{
+    return __hiloint2double(__double2hiint(0x1p52), whole) - 0x1p52;
+}
+
 __device__ inline double widen(unsigned short sample)
 {
-    return __hiloint2double(__double2hiint(0x1p52), sample) - 0x1p52;
+    return widen(unsigned(sample));
 }
 
 /* A thread's way to the bins, with what every sample needs in registers. */
@@ -109,40 +139,61 @@ struct BinFinder : Scaling {
     __device__ void find(unsigned (&found)[SIZE], const T (&samples)[SIZE]) const
     {
         unsigned fractions[SIZE];
-        bool has_doubt = false;
+        unsigned least_fraction = ~0U;
 #pragma unroll
         for (int i = 0; i < SIZE; i++) {
             const double place = __fma_rd(__dsub_rd(widen(samples[i]), low), factor, origin);
-            found[i] = __double2hiint(place) - __double2hiint(FIXED_POINT);
+            found[i] = unsigned(__double2hiint(place)) - __double2hiint(FIXED_POINT);
             fractions[i] = __double2loint(place);
-            has_doubt |= fractions[i] < doubt;
+            least_fraction = min(least_fraction, fractions[i]);
         }
-        if (!has_doubt)
+        if (least_fraction >= doubt)
             return;
-        const unsigned of_low = bins.fraction_of_low;
-        unsigned doubtful = 0;
-#pragma unroll
-        for (int i = 0; i < SIZE; i++)
-            doubtful |= (fractions[i] < doubt && (found[i] != 0 || fractions[i] != of_low)) << i;
-        settle(found, samples, doubtful);
+        const bool is_scaled = doubt != ALL_IN_DOUBT;
+        if (is_scaled && !has_doubt_past_low(found, fractions))
+            return;
+        if (is_scaled && SIZE <= 4) /* more edges at once would not fit in registers */
+            hold_against_edges(found, samples);
+        else
+            search_each(found, samples);
     }
 
-    /* Each lane takes its own next sample, by selects: an index would put the arrays in memory. */
+    /* Whether any sample is in doubt, other than those at `low`. */
+    template <int SIZE>
+    __device__ bool has_doubt_past_low(const unsigned (&found)[SIZE],
+                                       const unsigned (&fractions)[SIZE]) const
+    {
+        bool has_doubt = false;
+#pragma unroll
+        for (int i = 0; i < SIZE; i++)
+            has_doubt |=
+                (fractions[i] < doubt) & ((found[i] != 0) | (fractions[i] != bins.fraction_of_low));
+        return has_doubt;
+    }
+
+    /* A scaled bin is right or one too high. Quantised data is often on edges: so no branch. */
     template <typename T, int SIZE>
-    __device__ void settle(unsigned (&found)[SIZE], const T (&samples)[SIZE],
-                           unsigned doubtful) const
+    __device__ void hold_against_edges(unsigned (&found)[SIZE], const T (&samples)[SIZE]) const
+    {
+#pragma unroll
+        for (int i = 0; i < SIZE; i++)
+            found[i] -= widen(samples[i]) < bins.edge(widen(found[i]));
+    }
+
+    /* One call site, reached by selects: an index would put the arrays in memory. */
+    template <typename T, int SIZE>
+    __device__ void search_each(unsigned (&found)[SIZE], const T (&samples)[SIZE]) const
     {
 #pragma unroll 1
-        for (unsigned next; doubtful != 0; doubtful -= next) {
-            next = doubtful & -doubtful;
+        for (int turn = 0; turn < SIZE; turn++) {
             T sample = samples[0];
 #pragma unroll
             for (int i = 1; i < SIZE; i++)
-                sample = next == 1U << i ? samples[i] : sample;
+                sample = turn == i ? samples[i] : sample;
             const unsigned bin = bins.search(sample);
 #pragma unroll
             for (int i = 0; i < SIZE; i++)
-                found[i] = next == 1U << i ? bin : found[i];
+                found[i] = turn == i ? bin : found[i];
         }
     }
 };

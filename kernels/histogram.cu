@@ -14,6 +14,21 @@
 /* With `runs`, a thread adds up its samples until the bin changes, which spares atomics. */
 enum class Merge { none, runs };
 
+/* The latest samples that fell into one bin. */
+struct Run : Tally {
+    static constexpr unsigned LONG = 256; /* such a run ends at the next pack: a Tally is small */
+
+    /* Take a sample, and return the run that it ends, if any. */
+    __device__ Tally extend(unsigned next_bin, bool ends_if_long)
+    {
+        const bool ends = next_bin != bin || (ends_if_long && amount >= LONG);
+        const Tally ended = {ends ? bin : NO_BIN, ends ? amount : 0};
+        bin = next_bin;
+        amount += 1 - ended.amount;
+        return ended;
+    }
+};
+
 /* Counts a thread's samples. */
 template <typename T, typename Table, Merge MERGE>
 struct Counter {
@@ -21,44 +36,33 @@ struct Counter {
     static constexpr bool COUNTS_VALUES = sizeof(T) == 1;
     const BinFinder finder;
     const Table table;
-    unsigned run_bin = NO_BIN;
-    unsigned run_length = 0;
+    Run run = {{NO_BIN, 0}};
 
     __device__ static Table table_for(Counts counts)
     {
         const unsigned size = COUNTS_VALUES ? 256 : (counts.bins + gridDim.y - 1) / gridDim.y;
-        return {{counts, COUNTS_VALUES ? 0 : blockIdx.y * size, size}};
-    }
-
-    __device__ void add(unsigned bin)
-    {
-        if constexpr (MERGE == Merge::runs) {
-            if (bin != run_bin) {
-                table.add(run_bin, run_length);
-                run_length = 0;
-            }
-            run_bin = bin;
-            run_length++;
-        } else {
-            table.add(bin, 1);
-        }
+        return {{counts, COUNTS_VALUES ? 0 : in_register(blockIdx.y * size), size}};
     }
 
     template <int SIZE>
     __device__ void take(const T (&samples)[SIZE], long long)
     {
         unsigned found[SIZE];
+        Tally tallies[SIZE];
         if constexpr (!COUNTS_VALUES)
             finder.find(found, samples);
 #pragma unroll
-        for (int i = 0; i < SIZE; i++)
-            add(COUNTS_VALUES ? unsigned(samples[i]) : found[i]);
+        for (int i = 0; i < SIZE; i++) {
+            const unsigned bin = COUNTS_VALUES ? unsigned(samples[i]) : found[i];
+            tallies[i] = MERGE == Merge::runs ? run.extend(bin, i == 0) : Tally{bin, 1};
+        }
+        table.add(tallies);
     }
 
-    __device__ void end_run()
+    __device__ void end_run() const
     {
         if (MERGE == Merge::runs)
-            table.add(run_bin, run_length);
+            table.template add<1>({run});
     }
 
     __device__ void hand_in() const

@@ -51,8 +51,9 @@ __global__ void count(const T *samples, long long n, double low, double high, un
  *   skewed    three random numbers ANDed: of 256 bins, the first gets a third
  *   mixed     a third of the array each: uniform, skewed and constant
  *   awkward   on the edges and just beside them, outside the range, infinite and NaN
+ *   paired    in the first two bins by turns, whose 16-bit counters share a word
  */
-enum class Data { uniform, skewed, constant, mixed, awkward };
+enum class Data { uniform, skewed, constant, mixed, awkward, paired };
 
 template <typename T>
 __device__ T awkward_sample(unsigned long long bits, double low, double high, unsigned bins)
@@ -75,7 +76,8 @@ __global__ void fill(T *out, long long n, double low, double high, unsigned bins
         unsigned long long bits = data == Data::constant ? 0x4CCCCCCCCCCCCCCC : random_bits(i);
         if (data == Data::skewed)
             bits &= random_bits(i + n) & random_bits(i + 2 * n);
-        const double x = low + (bits >> 11) * 0x1p-53 * (high - low);
+        const double share = DATA == Data::paired ? (i % 2 + 0.5) / bins : (bits >> 11) * 0x1p-53;
+        const double x = low + share * (high - low);
         out[i] = DATA == Data::awkward ? awkward_sample<T>(bits, low, high, bins) : T(x);
     }
 }

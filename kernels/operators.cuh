@@ -9,7 +9,7 @@
  */
 #pragma once
 
-#include "numbers.cuh"
+#include "extremes.cuh"
 
 namespace op
 {
@@ -126,25 +126,6 @@ struct sum {
     }
 };
 
-/* The greater, or else the lesser; but NaN outranks every number. */
-template <bool IS_MAX, typename V>
-__device__ V farther(V a, V b)
-{
-    return (IS_MAX ? a > b : a < b) || a != a ? a : b;
-}
-
-#if __CUDA_ARCH__ >= 800
-template <bool IS_MAX>
-__device__ float farther(float a, float b)
-{
-    if constexpr (IS_MAX)
-        asm("max.NaN.f32 %0, %0, %1;" : "+f"(a) : "f"(b));
-    else
-        asm("min.NaN.f32 %0, %0, %1;" : "+f"(a) : "f"(b));
-    return a;
-}
-#endif
-
 template <typename T, bool IS_MAX>
 struct Extreme {
     using Value = typename Number<T>::Compared;
@@ -166,10 +147,7 @@ struct Extreme {
     template <int SIZE>
     __device__ static Value absorb(Value value, const T (&items)[SIZE], long long)
     {
-#pragma unroll
-        for (const T item : items)
-            value = combine(value, Value(item));
-        return value;
+        return combine(value, farthest<IS_MAX, Value>(items));
     }
 };
 
@@ -216,7 +194,7 @@ struct Place {
     template <int SIZE>
     __device__ static Value absorb(Value value, const T (&items)[SIZE], unsigned long long index)
     {
-        const Key key = Plain::absorb(Key(items[0]), items, index);
+        const Key key = farthest<IS_MAX, Key>(items);
         if (!precedes({index, key}, value))
             return value;
         unsigned first = SIZE - 1;

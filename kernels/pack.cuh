@@ -1,4 +1,4 @@
-/* One load, of 16 bytes or of one. */
+/* One load, of 16 bytes or of one element. */
 #pragma once
 
 /*
@@ -13,6 +13,11 @@ struct Word;
 template <>
 struct Word<1> {
     using Type = unsigned char;
+};
+
+template <>
+struct Word<4> {
+    using Type = unsigned;
 };
 
 template <>

@@ -1,14 +1,27 @@
 /*
  * Where a block keeps its counts while it reads. A table covers `size` bins from `first`, and has:
  *
- *   clear()            before the first add
- *   add(bin, amount)   ignores a bin that it does not cover
- *   total(i)           after the last add: what bin `first + i` has yet to pass on to the result
+ *   clear()        before the first add
+ *   add(tallies)   ignores the bins that it does not cover
+ *   total(i)       after the last add: what bin `first + i` has yet to pass on to the result
  */
 #pragma once
 
 #include "counts.cuh"
 #include "stream.cuh"
+
+/* An amount to add to a bin. It may be 0, and is below 2^15 so that `narrow` can see a wrap. */
+struct Tally {
+    unsigned bin;
+    unsigned amount;
+};
+
+/* Left to itself, the compiler works such a value out again for every sample. */
+__device__ inline unsigned in_register(unsigned value)
+{
+    asm("" : "+r"(value));
+    return value;
+}
 
 namespace table
 {
@@ -20,12 +33,9 @@ struct Window {
     unsigned first;
     unsigned size;
 
-    /* Left to itself, the compiler works this address out again for every sample. */
     __device__ static unsigned address_of(unsigned word)
     {
-        unsigned address = __cvta_generic_to_shared(memory + word);
-        asm("" : "+r"(address));
-        return address;
+        return in_register(__cvta_generic_to_shared(memory + word));
     }
 
     __device__ static unsigned *word_at(unsigned address)
@@ -43,24 +53,42 @@ struct Window {
 };
 
 /*
+ * Where a table of one copy keeps a word. In skewed or strided data the common bins differ only in
+ * their upper bits, and would share a bank. A gap after every 32 and every 1,024 words parts them.
+ */
+template <int PAD>
+__device__ unsigned spread(unsigned word)
+{
+    return PAD == 0 ? word : word + word / 32 + word / 1024;
+}
+
+/*
  * COPIES counters for each bin, side by side, shared out among a warp's lanes. With 32 copies and
  * no padding every lane has a bank of its own, so no data can cause a conflict. Fewer copies are
  * quicker to clear and to add up. The grid must leave each block fewer than 2^32 samples.
  */
 template <int COPIES, int PAD>
 struct shared : Window {
-    static constexpr int ROW = COPIES + PAD;
     unsigned own_copy = address_of(threadIdx.x % COPIES);
+
+    __device__ static unsigned row(unsigned i)
+    {
+        return COPIES == 1 ? spread<PAD>(i) : i * (COPIES + PAD);
+    }
 
     __device__ void clear() const
     {
-        clear_words(size * ROW);
+        clear_words(row(size));
     }
 
     /* Other bins go to a spare row after the last, which is cheaper than a branch. */
-    __device__ void add(unsigned bin, unsigned amount) const
+    template <int SIZE>
+    __device__ void add(const Tally (&tallies)[SIZE]) const
     {
-        atomicAdd(word_at(own_copy + 4 * ROW * min(bin - first, size)), amount);
+#pragma unroll
+        for (const auto [bin, amount] : tallies)
+            if (amount > 0)
+                atomicAdd(word_at(own_copy + 4 * row(min(bin - first, size))), amount);
     }
 
     /* Neighbouring threads start at different copies, or they would all meet in one bank. */
@@ -70,46 +98,62 @@ struct shared : Window {
         unsigned sum = 0;
 #pragma unroll
         for (unsigned copy = 0; copy < COPIES; copy++)
-            sum += memory[i * ROW + (start + copy) % COPIES];
+            sum += memory[row(i) + (start + copy) % COPIES];
         return sum;
     }
 };
 
 /* Two 16-bit counters a word, so twice the bins fit. Whoever wraps one settles with the result. */
-template <int, int>
+template <int, int PAD>
 struct narrow : Window {
     static constexpr unsigned MOST = 0xFFFF;
+    static constexpr unsigned TOP_BITS = 0x80008000;
     unsigned start = address_of(0);
+    unsigned spare = in_register(size + 2 * (threadIdx.x % WARP_SIZE));
 
     __device__ void clear() const
     {
-        clear_words((size + 1) / 2);
+        clear_words(spread<PAD>((size + 1) / 2));
     }
 
-    __device__ void add(unsigned bin, unsigned amount) const
+    /*
+     * Other bins go to spare counters after the last, mostly one for each lane, so that no add
+     * needs a branch. A counter has wrapped if its top bit fell, so one test serves them all.
+     */
+    template <int SIZE>
+    __device__ void add(const Tally (&tallies)[SIZE]) const
     {
-        const unsigned i = bin - first;
-        if (i >= size)
+        unsigned before[SIZE];
+        unsigned fallen = 0;
+#pragma unroll
+        for (int k = 0; k < SIZE; k++) {
+            const auto [bin, amount] = tallies[k];
+            const unsigned i = min(bin - first, spare);
+            const unsigned step = amount * (i % 2 * MOST + 1); /* in the upper half if i is odd */
+            before[k] = atomicAdd(word_at(start + 4 * spread<PAD>(i / 2)), step);
+            fallen |= before[k] & ~(before[k] + step);
+        }
+        if ((fallen & TOP_BITS) == 0)
             return;
-        const unsigned shift = i % 2 * 16;
-        const unsigned before = atomicAdd(word_at(start + i / 2 * 4), (amount & MOST) << shift);
-        if ((before >> shift & MOST) + amount > MOST)
-            settle(*this, i, before, amount);
+#pragma unroll
+        for (int k = 0; k < SIZE; k++)
+            settle(*this, tallies[k], before[k]);
     }
 
-    /* The lower counter carries into the upper, which may wrap in turn. */
-    __device__ __noinline__ static void settle(Window w, unsigned i, unsigned before,
-                                               unsigned amount)
+    /* A lower counter carries into the upper: take that back, and make good any wrap from it. */
+    __device__ __noinline__ static void settle(Window w, Tally tally, unsigned before)
     {
-        const unsigned own = before >> i % 2 * 16 & MOST;
-        w.counts.add(w.first + i, (own + amount) & ~MOST);
-        if (i % 2 == 0 && own + (amount & MOST) > MOST && i + 1 < w.size)
-            w.counts.add(w.first + i + 1, before >> 16 == MOST ? MOST : -1LL);
+        const unsigned i = tally.bin - w.first;
+        if (i >= w.size || (before >> i % 2 * 16 & MOST) + tally.amount <= MOST)
+            return;
+        w.counts.add(tally.bin, MOST + 1);
+        if (i % 2 == 0 && i + 1 < w.size)
+            w.counts.add(tally.bin + 1, before >> 16 == MOST ? MOST : -1LL);
     }
 
     __device__ unsigned total(unsigned i) const
     {
-        return memory[i / 2] >> i % 2 * 16 & MOST;
+        return memory[spread<PAD>(i / 2)] >> i % 2 * 16 & MOST;
     }
 };
 
@@ -121,9 +165,13 @@ struct global : Window {
         size = 0; /* so that nothing is handed in */
     }
 
-    __device__ void add(unsigned bin, unsigned amount) const
+    template <int SIZE>
+    __device__ void add(const Tally (&tallies)[SIZE]) const
     {
-        counts.add(bin, amount);
+#pragma unroll
+        for (const auto [bin, amount] : tallies)
+            if (amount > 0)
+                counts.add(bin, amount);
     }
 
     __device__ unsigned total(unsigned) const

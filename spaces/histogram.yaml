@@ -13,13 +13,13 @@ problem:
 # The textbook kernel is block=256 width=1 unroll=1 copies=1 pad=0 items=1 blocks_per_sm=2.
 params:
   block: [256, 512, 1024]
-  width: [16, 1]  # bytes of a load
+  width: [16, 1, 4]  # bytes of a load
   unroll: [1, 2, 4]  # loads that a thread has in flight
   fetch: [direct, ahead]
   cache: [normal, streaming]
   table: [shared, narrow, global]
   copies: {values: [1, 4, 8, 16, 32], when: table == "shared"}  # of the table
-  pad: {values: [0, 1], when: 1 < copies < 32}
+  pad: {values: [0, 1], when: 1 < copies < 32 or is_one_large_table}  # to shift the banks
   merge: {values: [none, runs], when: table != "shared" or gpu.cc < 80}
   zero: {values: [inside, kernel], when: bins > 4096}
   items: [1, 2, 4, 8, 16]  # loads that a thread makes, unless blocks_per_sm leaves it more
@@ -31,8 +31,13 @@ let:
   # In a long call an early start gains nothing, and may spread the blocks unevenly over the SMs.
   may_overlap: gpu.cc >= 90 and n < 2^28 // sizeof(type)
   slots: 256 if type == "u8" else bins
-  slot_bytes: 4 * (copies + pad) if table == "shared" else 0 if table == "global" else 2
-  parts: max(1, ceil_div(slots * slot_bytes, gpu.max_shared - 256))
+  is_one_large_table: copies == 1 and table != "global" and slots > 1024
+  row_words: copies + pad if copies > 1 else 1
+  slot_bytes: 4 * row_words if table == "shared" else 0 if table == "global" else 2
+  spare_slots: 64 if table == "narrow" else 1
+  spread: 1024 + (33 * pad if copies == 1 else 0)  # the room that 1,024 words take with their gaps
+  # 256 bytes are left for the spare slots and the kernel's own variables.
+  parts: max(1, ceil_div(slots * slot_bytes * spread // 1024, gpu.max_shared - 256))
   wanted: min(ceil_div(n, width // sizeof(type) * block * items), gpu.sms * blocks_per_sm // parts)
   grid: max(1, wanted, ceil_div(n, 2^31))  # so that no 32-bit counter wraps
 
@@ -42,8 +47,9 @@ constraints:
   - 1 <= bins <= 2^27
   - count_bytes == 8 or count_bytes == 4 and n < 2^32
   - unroll <= items <= 4 * unroll
-  # Byte loads are here for comparison, and so come without the other options.
-  - width == 16 or type == "u8" and items == copies == 1 and fetch == "direct" and cache == "normal"
+  # Loads of a single sample suit only short inputs, and so come without the other options.
+  - width in [16, sizeof(type)]
+  - width == 16 or items == copies == 1 and fetch == "direct" and cache == "normal"
   - table == "shared" or type != "u8" and bins > 4096 and zero == "kernel"
   - zero == "kernel" or bins <= 2^19  # one block would take long over more
   - parts <= (8 if copies == 1 else 1)
@@ -88,7 +94,7 @@ launch:
       table::{table}<{copies}, {pad}>, Merge::{merge}>
     grid: [grid, parts]
     block: block
-    shared_bytes: round_up((ceil_div(slots, parts) + 1) * slot_bytes, 16)  # with a spare row
+    shared_bytes: round_up((ceil_div(slots, parts) + spare_slots) * slot_bytes * spread // 1024, 16)
     pdl: pdl and may_overlap
     args: [samples, count, prefetches, low, high, counts, bin_count, counter_width, passes]
 
@@ -104,5 +110,8 @@ verify:
     # So many in one bin wrap a narrow counter in every block.
     - problem: {n: 2^27, count_bytes: 8}
       fill: {samples: {<<: *fill, kernel: "reference::fill<{type}, reference::Data::constant>"}}
+    - when: table == "narrow"
+      problem: {n: 2^27}
+      fill: {samples: {<<: *fill, kernel: "reference::fill<{type}, reference::Data::paired>"}}
 
 bytes: n * sizeof(type)

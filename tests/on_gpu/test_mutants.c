@@ -34,9 +34,15 @@ static void mutants_are_rejected(void **state)
          "the kernel before it writes"},
         {"gives a tie to the last", ARGMAX, "s/a.index < b.index/a.index + 1 > b.index + 1/",
          "wrong-result"},
-        {"only scales", REALS, "s/is_sure ? 0 :/true ? 0 :/", "wrong-result"},
-        {"lets a counter wrap", REALS,
-         WITH_NARROW_COUNTERS "; s/+ amount > MOST)/+ amount > ~0U - 1)/", "wrong-result"},
+        {"only scales", REALS, "s/least_fraction >= doubt/true/", "wrong-result"},
+        {"gives an edge to the bin below", REALS, "s/) < bins.edge(/) <= bins.edge(/",
+         "wrong-result"},
+        {"lets a counter wrap", REALS, WITH_NARROW_COUNTERS "; s/TOP_BITS = .*/TOP_BITS = 0;/",
+         "wrong-result"},
+        {"lets an upper counter wrap", REALS,
+         WITH_NARROW_COUNTERS "; s/TOP_BITS = .*/TOP_BITS = 0x8000;/", "wrong-result"},
+        {"skips the lowest bytes", "reduce.yaml --problem n=2^20,type=u8,op=argmax",
+         "s/<< i % 2 [*] 8/<< 0/", "wrong-result"},
     };
     (void)state;
     for (size_t i = 0; i < KT_COUNT(mutants); i++) {

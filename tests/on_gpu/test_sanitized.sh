@@ -15,6 +15,8 @@ watch() {
 few="block: 128, unroll: 2, items: 4"
 watch reduce n=100003 "$few, fetch: ahead, pdl: true, prefetch: true"
 watch reduce n=100003,type=u8 "$few, cache: streaming, finish: warp_tail"
+watch reduce n=100003,type=u8,op=argmax "$few"
+watch reduce n=100003,type=bf16,op=min "$few"
 watch reduce n=100003,type=f16,op=argmin "$few, finish: shared"
 watch reduce n=100003,type=f64,op=max "$few, gather: ticket, finish: warp_tail, pad: 1"
 watch reduce n=100003,type=i64,op=argmax "$few, gather: ticket"
@@ -24,6 +26,8 @@ watch histogram n=100003 "$few, copies: 32, fetch: ahead, pdl: true, prefetch: t
 watch histogram n=100003,bins=7 "width: 1"
 watch histogram n=100003,type=i32,bins=100 "$few, copies: 4, pad: 1"
 watch histogram n=100003,type=f32,bins=65535 "$few"
+watch histogram n=100003,type=f32,bins=65536 "width: 4, pad: 1"
+watch histogram n=100003,type=f32,bins=65536 "$few, table: narrow, pad: 1, zero: kernel"
 watch histogram n=100003,type=u16,bins=65535 "$few, table: narrow, merge: runs, zero: kernel"
 watch histogram n=100003,type=f64,bins=5000,count_bytes=8 "$few, table: global, zero: kernel"
 wait
