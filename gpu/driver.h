@@ -50,7 +50,7 @@
     X(cuStreamDestroy_v2, (CUstream))                                                              \
     X(cuStreamSynchronize, (CUstream))                                                             \
     X(cuStreamBeginCapture_v2, (CUstream, CUstreamCaptureMode))                                    \
-    X(cuStreamIsCapturing, (CUstream, CUstreamCaptureStatus *)) \
+    X(cuStreamIsCapturing, (CUstream, CUstreamCaptureStatus *))                                    \
     X(cuStreamEndCapture, (CUstream, CUgraph *))                                                   \
     X(cuThreadExchangeStreamCaptureMode, (CUstreamCaptureMode *))                                  \
     X(cuGraphInstantiateWithFlags, (CUgraphExec *, CUgraph, unsigned long long))                   \

@@ -129,7 +129,7 @@ static void queue_calls(const arena *a, const cell *c, contender who)
         if (who == TEXTBOOK)
             call_textbook(&next);
         else if (who == CUB)
-            call_cub(&next);
+            call_cub(next);
         else
             call_ktune(a->handles[who], &next);
     }

@@ -6,47 +6,43 @@
 #include <cuda_fp16.h>
 
 template <typename T, typename Result>
-static cudaError_t sum(call *c)
+static cudaError_t sum(call c)
 {
-    return cub::DeviceReduce::Sum(c->temporary, c->temporary_bytes,
-                                  static_cast<const T *>(c->input),
-                                  static_cast<Result *>(c->output), c->count, c->stream);
+    return cub::DeviceReduce::Sum(c.temporary, c.temporary_bytes, static_cast<const T *>(c.input),
+                                  static_cast<Result *>(c.output), c.count, c.stream);
 }
 
 template <typename T>
-static cudaError_t maximum(call *c)
+static cudaError_t maximum(call c)
 {
-    return cub::DeviceReduce::Max(c->temporary, c->temporary_bytes,
-                                  static_cast<const T *>(c->input), static_cast<T *>(c->output),
-                                  c->count, c->stream);
+    return cub::DeviceReduce::Max(c.temporary, c.temporary_bytes, static_cast<const T *>(c.input),
+                                  static_cast<T *>(c.output), c.count, c.stream);
 }
 
-static cudaError_t argmax(call *c)
+static cudaError_t argmax(call c)
 {
-    int64_t *const index = static_cast<int64_t *>(c->output);
+    int64_t *const index = static_cast<int64_t *>(c.output);
     return cub::DeviceReduce::ArgMax(
-        c->temporary, c->temporary_bytes, static_cast<const float *>(c->input),
-        reinterpret_cast<float *>(index + 1), index, c->count, c->stream);
+        c.temporary, c.temporary_bytes, static_cast<const float *>(c.input),
+        reinterpret_cast<float *>(index + 1), index, c.count, c.stream);
 }
 
 template <typename T, typename Level>
-static cudaError_t histogram(call *c, Level high)
+static cudaError_t histogram(call c, Level high)
 {
     return cub::DeviceHistogram::HistogramEven(
-        c->temporary, c->temporary_bytes, static_cast<const T *>(c->input),
-        static_cast<unsigned *>(c->output), c->task->bins + 1, Level(0), high, c->count, c->stream);
+        c.temporary, c.temporary_bytes, static_cast<const T *>(c.input),
+        static_cast<unsigned *>(c.output), c.task->bins + 1, Level(0), high, c.count, c.stream);
 }
 
-void call_cub(const call *asked)
+void call_cub(call c)
 {
-    call copy = *asked; /* CUB takes the size of its storage by reference */
-    call *const c = &copy;
-    const ktune_type type = c->task->type;
-    if (c->task->bins > 0)
+    const ktune_type type = c.task->type;
+    if (c.task->bins > 0)
         require(type == KTUNE_U8 ? histogram<uint8_t>(c, 256) : histogram<float>(c, 1.0F));
-    else if (c->task->reduction == KTUNE_ARGMAX)
+    else if (c.task->reduction == KTUNE_ARGMAX)
         require(argmax(c));
-    else if (c->task->reduction == KTUNE_MAX)
+    else if (c.task->reduction == KTUNE_MAX)
         require(type == KTUNE_F16 ? maximum<__half>(c) : maximum<int>(c));
     else if (type == KTUNE_U8)
         require(sum<uint8_t, uint64_t>(c));

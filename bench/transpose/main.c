@@ -12,9 +12,9 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+#include "bench/median.h"
 #include "gpu/device.h"
 #include "gpu/driver.h"
-#include "tuner/measure/job.h"
 
 enum { PAIRS = 4, CALLS = 4 * PAIRS, ROUNDS = 21 };
 
@@ -66,9 +66,7 @@ static double time_call_us(bench *b, void (*call)(bench *, int))
 
 static double median_gbps(const bench *b, double *samples_us)
 {
-    kt_result result;
-    kt_result_summarise(&result, samples_us, ROUNDS);
-    return 2e-3 * (double)b->bytes / result.time_us;
+    return 2e-3 * (double)b->bytes / median(samples_us, ROUNDS);
 }
 
 static void compare(bench *b, int64_t rows, int64_t columns)

@@ -286,12 +286,17 @@ static void state_is_cleared_after_a_step_is_refused(void **state)
     ktune_plan_close(plan);
 }
 
+static ktune_plan *open_plan_that_leaves_state(void)
+{
+    return open_plan(test_scripted_table("launch:\n" STEP("scripted<leaves_state>"), NULL, 0), 8,
+                     0);
+}
+
 static void the_first_launch_zeroes_the_state_and_makes_no_stream(void **state)
 {
     (void)state;
     test_fail_driver_call("cuStreamCreate", -1, CUDA_ERROR_OUT_OF_MEMORY);
-    ktune_plan *plan =
-        open_plan(test_scripted_table("launch:\n" STEP("scripted<leaves_state>"), NULL, 0), 8, 0);
+    ktune_plan *plan = open_plan_that_leaves_state();
     test_vectors v = test_make_vectors(8);
     assert_ok(test_launch_on(plan, &v, NULL, &test_err));
     test_check_vectors(&v, 2);
@@ -305,8 +310,7 @@ static void a_captured_first_launch_zeroes_the_state_outside_the_graph(void **st
     static const char *const calls[] = {"cuStreamIsCapturing", "cuStreamCreate", "cuMemsetD8Async",
                                         "cuStreamSynchronize"};
     (void)state;
-    ktune_plan *plan =
-        open_plan(test_scripted_table("launch:\n" STEP("scripted<leaves_state>"), NULL, 0), 8, 0);
+    ktune_plan *plan = open_plan_that_leaves_state();
     test_vectors v = test_make_vectors(8);
     CUstream stream = test_new_stream();
     assert_cuda(cuStreamBeginCapture_v2, stream, CU_STREAM_CAPTURE_MODE_GLOBAL);
