@@ -63,6 +63,8 @@ struct mailbox {
     static constexpr int WORDS = Words<Value>::COUNT;
     static constexpr unsigned long long FULL = 1ULL << 32;
     static_assert(WORDS * sizeof FULL <= sizeof(Slot), "a value fits in a slot");
+    /* Each round of letters is another trip, so a small block's threads read several at once. */
+    static constexpr int AT_ONCE = BLOCK < 256 ? 256 / BLOCK : 1;
     volatile unsigned long long *const cells;
     Value own;
 
@@ -85,31 +87,59 @@ struct mailbox {
         return false;
     }
 
-    __device__ Value receive(unsigned block) const
+    __device__ static bool sends(int block)
     {
-        Words<Value> letter;
-        spin_until([&] {
-            unsigned long long all = FULL;
+        return block < int(gridDim.x) - 1;
+    }
+
+    /* Read a letter, and say whether it is whole. A block that sends none keeps nobody waiting. */
+    __device__ bool peek(Words<Value> &letter, int block) const
+    {
+        unsigned long long all = FULL;
 #pragma unroll
-            for (int i = 0; i < WORDS; i++) {
-                const unsigned long long cell = cells[block * WORDS + i];
-                letter.words[i] = unsigned(cell);
-                all &= cell;
-            }
-            return all != 0;
-        });
+        for (int i = 0; i < WORDS; i++) {
+            unsigned long long cell = FULL;
+            if (sends(block))
+                cell = cells[block * WORDS + i];
+            letter.words[i] = unsigned(cell);
+            all &= cell;
+        }
+        return all != 0;
+    }
+
+    __device__ void clear(int block) const
+    {
 #pragma unroll
         for (int i = 0; i < WORDS; i++)
             cells[block * WORDS + i] = 0;
-        return letter.value();
+    }
+
+    /* `value` with one round of this thread's letters, which lie BLOCK apart. */
+    __device__ Value receive(Value value, int first) const
+    {
+        Words<Value> letters[AT_ONCE];
+        spin_until([&] {
+            bool are_whole = true;
+#pragma unroll
+            for (int k = 0; k < AT_ONCE; k++)
+                are_whole &= peek(letters[k], first + k * BLOCK);
+            return are_whole;
+        });
+#pragma unroll
+        for (int k = 0; k < AT_ONCE; k++)
+            if (sends(first + k * BLOCK)) {
+                clear(first + k * BLOCK);
+                value = Op::combine(value, letters[k].value());
+            }
+        return value;
     }
 
     __device__ Value collect() const
     {
         Value value = threadIdx.x == 0 ? own : Op::identity();
 #pragma unroll 1
-        for (unsigned block = threadIdx.x; block < gridDim.x - 1; block += BLOCK)
-            value = Op::combine(value, receive(block));
+        for (int first = threadIdx.x; sends(first); first += AT_ONCE * BLOCK)
+            value = receive(value, first);
         return value;
     }
 };

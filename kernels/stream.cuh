@@ -19,7 +19,7 @@ class Stream
     using Element = T;
     static constexpr int BLOCK = BLOCK_;
 
-    /* A head up to the first aligned address, a body of whole packs, and a tail. */
+    /* A body of whole, aligned packs, between a head and a tail of loose elements. */
     __device__ Stream(const T *input, long long n)
         : input(input),
           head(min(n, (long long)(-reinterpret_cast<size_t>(input) % WIDTH / sizeof(T)))),
@@ -49,12 +49,8 @@ class Stream
     __device__ void feed(Sink &sink) const
     {
         const long long at = FETCH == Fetch::ahead ? feed_ahead(sink) : feed_directly(sink);
-        if (at < body_end) {
-            Tile tile;
-            load<false>(tile, at);
-            give<false>(sink, tile, at);
-        }
-        feed_loose(sink);
+        if (at < body_end || (at == body_end && head + tail > 0))
+            feed_rest(sink, at);
     }
 
   private:
@@ -138,13 +134,19 @@ class Stream
         return at + stride();
     }
 
+    /* One block gets the last, partial tile and the loose elements, in one trip to memory. */
     template <typename Sink>
-    __device__ void feed_loose(Sink &sink) const
+    __device__ void feed_rest(Sink &sink, long long at) const
     {
-        if (blockIdx.x == 0 && threadIdx.x < head + tail) {
-            const long long index = threadIdx.x + (threadIdx.x < head ? 0 : body_end - head);
-            const T loose[] = {input[index]};
+        const bool has_loose = threadIdx.x < head + tail;
+        const long long index = threadIdx.x + (threadIdx.x < head ? 0 : body_end - head);
+        Tile tile;
+        T loose[1];
+        load<false>(tile, at);
+        if (has_loose)
+            loose[0] = input[index];
+        give<false>(sink, tile, at);
+        if (has_loose)
             sink.take(loose, index);
-        }
     }
 };

@@ -18,8 +18,8 @@ static void mutants_are_rejected(void **state)
     } mutants[] = {
         {"drops the tail", SUM, "s/< head + tail/< head/", "wrong-result"},
         {"drops the tail", BYTES, "s/< head + tail/< head/", "wrong-result"},
-        {"drops a block", SUM, "s/, receive(block))/, receive(block) * (block != 1))/",
-         "wrong-result"},
+        {"drops a tail that follows a whole tile", SUM, "s/at == body_end/false/", "wrong-result"},
+        {"drops a block", SUM, "s/letters.k..value()/& * (first != 1)/", "wrong-result"},
         {"drops a block", BYTES, "s/= table.total(i))/= table.total(i) * (blockIdx.x != 1))/",
          "wrong-result"},
         {"leaves its ticket set", SUM,
