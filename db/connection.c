@@ -122,12 +122,17 @@ static ktune_status check_length(kt_db *db, ktune_error *err)
     return KTUNE_OK;
 }
 
+static ktune_status take_check_result(void *db, kt_row *row)
+{
+    if (kt_same(kt_row_text(row, 0), "ok"))
+        return KTUNE_OK;
+    return kt_db_damaged((const kt_db *)db, row->err, "it fails SQLite's integrity check");
+}
+
+/* Not pragma_quick_check(1), which from SQLite 3.46 on takes its argument for a table's name. */
 static ktune_status check_pages(kt_db *db, ktune_error *err)
 {
-    int64_t is_sound;
-    KT_TRY(kt_sql_int(db, &is_sound,
-                      SQL_PLAIN("SELECT quick_check = 'ok' FROM pragma_quick_check(1)"), err));
-    return is_sound ? KTUNE_OK : kt_db_damaged(db, err, "it fails SQLite's integrity check");
+    return kt_sql_each(db, SQL_PLAIN("PRAGMA quick_check(1)"), take_check_result, db, err);
 }
 
 /* A writer looks at every page first, since writing would spread any damage. */
