@@ -45,10 +45,8 @@ static int wait_for_a_gap(void *context, int tries)
            1e3 * (kt_now() - db->waiting_since) < WRITER_WAIT_MS;
 }
 
-static ktune_status connect(kt_db *db, const char *file, int flags, ktune_error *err)
+static void configure(kt_db *db)
 {
-    KT_TRY(kt_sql_check(db, sqlite3_open_v2(file, &db->sqlite, flags | SQLITE_OPEN_NOMUTEX, NULL),
-                        err));
     sqlite3_extended_result_codes(db->sqlite, true);
     if (db->is_writer)
         sqlite3_busy_timeout(db->sqlite, WRITER_WAIT_MS);
@@ -59,7 +57,6 @@ static ktune_status connect(kt_db *db, const char *file, int flags, ktune_error 
     sqlite3_db_config(db->sqlite, SQLITE_DBCONFIG_ENABLE_TRIGGER, false, NULL);
     sqlite3_db_config(db->sqlite, SQLITE_DBCONFIG_ENABLE_VIEW, false, NULL);
     sqlite3_db_config(db->sqlite, SQLITE_DBCONFIG_TRUSTED_SCHEMA, false, NULL);
-    return KTUNE_OK;
 }
 
 /*
@@ -106,8 +103,10 @@ static ktune_status connect_to_file(kt_db *db, ktune_error *err)
      * access too, to roll back a killed writer's journal; SQLite does without if it is denied. */
     char file[PATH_MAX + 3];
     snprintf(file, sizeof file, "%s%s", db->name[0] == '/' ? "" : "./", db->name);
-    KT_TRY(
-        connect(db, file, SQLITE_OPEN_READWRITE | (db->is_writer ? SQLITE_OPEN_CREATE : 0), err));
+    const int flags =
+        SQLITE_OPEN_READWRITE | SQLITE_OPEN_NOMUTEX | (db->is_writer ? SQLITE_OPEN_CREATE : 0);
+    KT_TRY(kt_sql_check(db, sqlite3_open_v2(file, &db->sqlite, flags, NULL), err));
+    configure(db);
     return check_owner(db, err);
 }
 
@@ -163,10 +162,8 @@ static ktune_status open_file(kt_db *db, ktune_error *err)
 
 static ktune_status open_image(kt_db *db, const void *bytes, size_t size, ktune_error *err)
 {
-    KT_TRY(connect(db, ":memory:", SQLITE_OPEN_READWRITE, err));
-    const int code = sqlite3_deserialize(db->sqlite, "main", (unsigned char *)bytes, (int64_t)size,
-                                         (int64_t)size, SQLITE_DESERIALIZE_READONLY);
-    KT_TRY(kt_sql_check(db, code, err));
+    KT_TRY(kt_sql_check(db, kt_image_open(&db->sqlite, &db->image, bytes, size), err));
+    configure(db);
     return kt_schema_version(db, &(int64_t){0}, err);
 }
 

@@ -28,8 +28,12 @@ typedef struct passage {
     const char *select;
     const char *insert;       /* with a `?` for each column */
     kt_map *links[MAX_LINKS]; /* of the first columns, which hold the ids of other tables */
-    kt_map *ids;     /* if given, the row's id is selected last, and `insert` returns the new one */
-    size_t *written; /* counts rows, if given */
+    size_t *written;          /* counts rows, if given */
+
+    /* For a table that others point at. The row's own id is then selected last. */
+    kt_map *ids;
+    const char *find;   /* selects the row's id in the target */
+    size_t key_columns; /* how many of the first columns `find` is given */
 } passage;
 
 static kt_sql_value column_value(const kt_row *row, int column)
@@ -74,18 +78,18 @@ static ktune_status copy_row(void *context, kt_row *row)
         values[i] = column_value(row, (int)i);
     KT_TRY(follow_links(p, values));
 
-    int64_t id;
     const kt_sql insert = {p->insert, values, columns - (p->ids != NULL)};
-    const ktune_status status = kt_sql_int(m->into, &id, insert, m->err);
+    const ktune_status status = kt_sql_run(m->into, insert, m->err);
     row->is_damaged |= status == KTUNE_ERROR_INVALID; /* it breaks a constraint of the schema */
     KT_TRY(status);
     if (p->written)
         *p->written += (size_t)sqlite3_changes(m->into->sqlite);
     if (!p->ids)
         return KTUNE_OK;
-    void *kept = kt_arena_copy(&m->arena, &id, sizeof id);
-    KT_TRY(KT_GOT(kept, m->err));
-    return kt_map_put(p->ids, key_of(&values[columns - 1]), kept, m->err);
+    int64_t *id;
+    KT_TRY(KT_NEW(id, 1, &m->arena, m->err));
+    KT_TRY(kt_sql_int(m->into, id, (kt_sql){p->find, values, p->key_columns}, m->err));
+    return kt_map_put(p->ids, key_of(&values[columns - 1]), id, m->err);
 }
 
 static ktune_status copy(merger *m, passage p)
@@ -98,9 +102,11 @@ static ktune_status copy_gpus(merger *m)
 {
     return copy(m, (passage){.select = "SELECT name, cc, sms, traits, id FROM gpus",
                              .insert = "INSERT INTO gpus (name, cc, sms, traits)"
-                                       " VALUES (?, ?, ?, ?) ON CONFLICT DO UPDATE"
-                                       " SET traits = max(traits, excluded.traits) RETURNING id",
-                             .ids = &m->gpus});
+                                       " VALUES (?, ?, ?, ?) ON CONFLICT (name, cc, sms)"
+                                       " DO UPDATE SET traits = max(traits, excluded.traits)",
+                             .ids = &m->gpus,
+                             .find = KT_SQL_FIND_GPU,
+                             .key_columns = 3});
 }
 
 /* Within a revision the checks, constraints and values may differ: the latest document stays. */
@@ -110,9 +116,10 @@ static ktune_status copy_spaces(merger *m)
 {
     KT_TRY(copy(m, (passage){.select = "SELECT name, revision, " SPACE_COLUMNS ", id FROM spaces",
                              .insert = "INSERT INTO spaces (name, revision, " SPACE_COLUMNS ")"
-                                       " VALUES (?, ?, ?, ?, ?, ?, ?) ON CONFLICT DO UPDATE"
-                                       " SET name = name RETURNING id",
-                             .ids = &m->spaces}));
+                                       " VALUES (?, ?, ?, ?, ?, ?, ?) ON CONFLICT DO NOTHING",
+                             .ids = &m->spaces,
+                             .find = KT_SQL_FIND_SPACE,
+                             .key_columns = 2}));
     KT_TRY(copy(m, (passage){.select = "SELECT id, " SPACE_COLUMNS " FROM spaces",
                              .insert = "UPDATE spaces SET (" SPACE_COLUMNS ")"
                                        " = (?2, ?3, ?4, ?5, ?6) WHERE id = ?1"
@@ -141,12 +148,13 @@ static ktune_status copy_runs(merger *m)
     KT_TRY(copy(m, (passage){.select = "SELECT " RUN_COLUMNS ", id FROM runs",
                              .insert = "INSERT INTO runs (" RUN_COLUMNS ")"
                                        " VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)"
-                                       " ON CONFLICT DO UPDATE"
+                                       " ON CONFLICT (uuid) DO UPDATE"
                                        " SET marks = max(marks, excluded.marks),"
-                                       "  is_finished = max(is_finished, excluded.is_finished)"
-                                       " RETURNING id",
+                                       "  is_finished = max(is_finished, excluded.is_finished)",
                              .links = {&m->spaces, &m->gpus},
-                             .ids = &m->runs}));
+                             .ids = &m->runs,
+                             .find = "SELECT id FROM runs WHERE uuid = ?3",
+                             .key_columns = 3}));
     return copy(m, (passage){.select = "SELECT " TRIAL_COLUMNS " FROM trials",
                              .insert = "INSERT INTO trials (" TRIAL_COLUMNS ")"
                                        " VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)"
@@ -176,13 +184,15 @@ static ktune_status copy_runs(merger *m)
 
 static ktune_status copy_winners(merger *m)
 {
-    return copy(m, (passage){.select = "SELECT " WINNER_COLUMNS " FROM winners",
-                             .insert = "INSERT INTO winners (" WINNER_COLUMNS ") VALUES"
-                                       " (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)"
-                                       " ON CONFLICT DO UPDATE SET (" WINNER_FINDINGS ") ="
-                                       " (?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10, ?11, ?12, ?13, ?14, ?15)"
-                                       " WHERE " WINNER_RANK("excluded") ">" WINNER_RANK("winners"),
-                             .links = {&m->spaces, &m->gpus, &m->runs}});
+    return copy(m,
+                (passage){.select = "SELECT " WINNER_COLUMNS " FROM winners",
+                          .insert = "INSERT INTO winners (" WINNER_COLUMNS ") VALUES"
+                                    " (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)"
+                                    " ON CONFLICT (objective, space, words, gpu, problem, origin)"
+                                    " DO UPDATE SET (" WINNER_FINDINGS ") ="
+                                    " (?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10, ?11, ?12, ?13, ?14, ?15)"
+                                    " WHERE " WINNER_RANK("excluded") ">" WINNER_RANK("winners"),
+                          .links = {&m->spaces, &m->gpus, &m->runs}});
 }
 
 #define CODE_COLUMNS "space, program, gpu_cc, target_cc, nvrtc_version, symbols, hash, image"

@@ -2,6 +2,7 @@
 
 #include <assert.h>
 #include <inttypes.h>
+#include <stdlib.h>
 
 #include "db/sql.h"
 
@@ -124,6 +125,40 @@ ktune_status kt_schema_version(kt_db *db, int64_t *out, ktune_error *err)
                        ", and ktune " KTUNE_VERSION " reads up to version %d",
                        db->name, *out, KT_SCHEMA_VERSION);
     return *out < 0 ? kt_db_damaged(db, err, "its version is negative") : KTUNE_OK;
+}
+
+/* These two use SQLite directly, since they run while an error of kt_sql_each() is described. */
+
+static int read_int(void *out, int count, char **values, char **names)
+{
+    (void)count, (void)names;
+    *(int64_t *)out = strtoll(values[0], NULL, 10);
+    return SQLITE_OK;
+}
+
+static int select_column(void *file, int count, char **values, char **names)
+{
+    (void)count, (void)names;
+    return sqlite3_exec(file, values[0], NULL, NULL, NULL) == SQLITE_ERROR;
+}
+
+bool kt_schema_lacks_columns(const kt_db *db)
+{
+    /* A statement for each column of a new database, to be tried on this one. */
+    static const char probes[] =
+        "SELECT printf('SELECT %s FROM %s LIMIT 0', c.name, t.name)"
+        " FROM sqlite_master AS t, pragma_table_info(t.name) AS c WHERE t.type = 'table'";
+    int64_t version = 0;
+    sqlite3 *model;
+    sqlite3_exec(db->sqlite, "PRAGMA user_version", read_int, &version, NULL);
+    bool lacks = false;
+    if (sqlite3_open(":memory:", &model) == SQLITE_OK) {
+        for (int64_t i = 0; i < version && i < KT_SCHEMA_VERSION; i++)
+            sqlite3_exec(model, migrations[i], NULL, NULL, NULL);
+        lacks = sqlite3_exec(model, probes, select_column, db->sqlite, NULL) == SQLITE_ABORT;
+    }
+    sqlite3_close(model);
+    return lacks;
 }
 
 ktune_status kt_schema_migrate(kt_db *db, ktune_error *err)

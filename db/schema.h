@@ -12,4 +12,7 @@ ktune_status kt_schema_version(kt_db *db, int64_t *out, ktune_error *err);
 /* Bring the file up to KT_SCHEMA_VERSION. The caller holds the write lock. */
 ktune_status kt_schema_migrate(kt_db *db, ktune_error *err);
 
+/* Whether a table or column is missing that the file's version should have. */
+bool kt_schema_lacks_columns(const kt_db *db);
+
 #endif

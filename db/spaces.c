@@ -16,12 +16,12 @@ static ktune_status put_rows(kt_db *db, int64_t *id, const kt_space *space, cons
         "  (SELECT max(ifnull(max(recency), 0) + 1,"
         "    iif(?4 IS NULL, 0, CAST((julianday() - 2440587.5) * 864e5 AS INTEGER)))"
         "   FROM spaces WHERE name = ?1))"
-        " ON CONFLICT DO UPDATE SET verify_hash = ?3, path = ifnull(?4, path), document = ?5,"
-        "  ktune_version = excluded.ktune_version, recency = excluded.recency"
-        " RETURNING id",
+        " ON CONFLICT (name, revision) DO UPDATE SET verify_hash = ?3, path = ifnull(?4, path),"
+        "  document = ?5, ktune_version = excluded.ktune_version, recency = excluded.recency",
         SQL_TEXT(space->name), SQL_HASH(space->revision), SQL_HASH(space->verify_hash),
         SQL_TEXT(path), SQL_TEXT(document));
-    KT_TRY(kt_sql_int(db, id, upsert, err));
+    KT_TRY(kt_sql_run(db, upsert, err));
+    KT_TRY(kt_sql_int(db, id, SQL(KT_SQL_FIND_SPACE, upsert.values[0], upsert.values[1]), err));
     for (size_t i = 0; i < space->sources.count; i++) {
         const kt_file *file = &space->sources.files[i];
         KT_TRY(kt_sql_run(

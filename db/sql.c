@@ -4,6 +4,7 @@
 
 #include "base/hash.h"
 #include "base/text.h"
+#include "db/schema.h"
 
 static ktune_status fail_io(const kt_db *db, int code, ktune_error *err)
 {
@@ -12,6 +13,19 @@ static ktune_status fail_io(const kt_db *db, int code, ktune_error *err)
     return kt_fail(err, KTUNE_ERROR_IO, "%s: cannot %s the database: %s", db->name,
                    db->is_writer ? "write" : "read",
                    has_cause ? strerror(cause) : sqlite3_errmsg(db->sqlite));
+}
+
+/* A statement fails if the file has lost a table or column, or else if SQLite cannot run it. */
+static ktune_status fail_statement(const kt_db *db, ktune_error *err)
+{
+    ktune_error cause;
+    kt_error_set(&cause, KTUNE_OK, KT_NOWHERE, "%s", sqlite3_errmsg(db->sqlite));
+    if (kt_schema_lacks_columns(db))
+        return kt_db_damaged(db, err, cause.message);
+    return kt_fail(err, KTUNE_ERROR_UNSUPPORTED,
+                   "%s: SQLite %s cannot run one of ktune's statements (%s); ktune needs 3.34 or "
+                   "later, with the JSON functions",
+                   db->name, sqlite3_libversion(), cause.message);
 }
 
 ktune_status kt_sql_check(const kt_db *db, int code, ktune_error *err)
@@ -39,7 +53,8 @@ ktune_status kt_sql_check(const kt_db *db, int code, ktune_error *err)
     case SQLITE_TOOBIG:
         return kt_fail(err, KTUNE_ERROR_INVALID, "%s: the database cannot hold the row (%s)",
                        db->name, sqlite3_errmsg(db->sqlite));
-    case SQLITE_ERROR: /* our statements are sound, so a table or a column is missing */
+    case SQLITE_ERROR:
+        return fail_statement(db, err);
     case SQLITE_CORRUPT:
     case SQLITE_NOTADB:
         return kt_db_damaged(db, err, sqlite3_errmsg(db->sqlite));

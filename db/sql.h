@@ -6,14 +6,16 @@
 #include <time.h>
 
 #include "db/db.h"
+#include "db/image.h"
 
-#if SQLITE_VERSION_NUMBER < 3036000
-#error "ktune needs SQLite 3.36 or later"
+#if SQLITE_VERSION_NUMBER < 3034000
+#error "ktune needs SQLite 3.34 or later"
 #endif
 
 struct kt_db {
     sqlite3 *sqlite;
     bool is_writer;
+    kt_image_vfs image; /* of a database in memory */
 
     /* Of a reader that waits for a lock: */
     double waiting_since;
@@ -48,6 +50,10 @@ typedef struct kt_sql {
     ((kt_sql){text, (const kt_sql_value[]){__VA_ARGS__},                                           \
               sizeof((const kt_sql_value[]){__VA_ARGS__}) / sizeof(kt_sql_value)})
 #define SQL_PLAIN(text) ((kt_sql){text, NULL, 0})
+
+/* The id of a row, by its unique key. SQLite has RETURNING only from 3.35 on. */
+#define KT_SQL_FIND_GPU "SELECT id FROM gpus WHERE name = ?1 AND cc = ?2 AND sms = ?3"
+#define KT_SQL_FIND_SPACE "SELECT id FROM spaces WHERE name = ?1 AND revision = ?2"
 
 /* One row of a result. A column that makes no sense sets `is_damaged`, which fails the walk. */
 typedef struct kt_row {

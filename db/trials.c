@@ -30,14 +30,16 @@ ktune_status kt_db_put_run(kt_db *db, int64_t *id, const kt_run_row *run, ktune_
             " SELECT ?, ?, ?, ?, ?, nullif(?, 0), nullif(?, 0), ifnull(?, ''), ?, max(?, 1), ?,"
             "  '" KTUNE_VERSION "', max(strftime(?12), ifnull(strftime(?12, max(started),"
             "   '+0.001 seconds'), ''))"
-            " FROM runs WHERE space = ?2 AND gpu = ?3 RETURNING id",
+            " FROM runs WHERE space = ?2 AND gpu = ?3",
             SQL_TEXT(uuid.text), SQL_INT(run->space), SQL_INT(run->gpu), SQL_INT(run->origin),
             SQL_HASH(run->verify_hash), SQL_INT(run->driver_version), SQL_INT(run->nvrtc_version),
             SQL_TEXT(run->settings), SQL_INT((int64_t)run->shard.index),
             SQL_INT((int64_t)run->shard.count),
             run->shard.count > 0 ? SQL_HASH(run->sweep_hash) : SQL_TEXT(NULL),
             SQL_TEXT("%Y-%m-%dT%H:%M:%fZ"));
-    return kt_sql_int(db, id, insert, err);
+    KT_TRY(kt_sql_run(db, insert, err));
+    *id = sqlite3_last_insert_rowid(db->sqlite);
+    return KTUNE_OK;
 }
 
 ktune_status kt_db_mark_run(kt_db *db, int64_t id, kt_mark mark, ktune_error *err)

@@ -8,6 +8,7 @@
 #include <unistd.h>
 
 #include "base/file.h"
+#include "db/sql.h"
 #include "tests/db/sample.h"
 
 #define ONE_WINNER "n=1000 type=f32: block=64 mode=fast (measured)\n"
@@ -308,6 +309,17 @@ static void a_file_of_version_1_can_be_read_and_written(void **state)
     assert_string_equal(sample_query(path, schema), sample_query(make_sound("fresh.db"), schema));
 }
 
+static void a_statement_that_sqlite_cannot_run_is_not_called_damage(void **state)
+{
+    kt_db *db;
+    (void)state;
+    assert_ok(kt_db_open_to_read(&db, make_sound("sound.db"), &test_err));
+    assert_fails(kt_sql_run(db, SQL_PLAIN("SELECT * FROM left_out_of_this_build(1)"), &test_err),
+                 KTUNE_ERROR_UNSUPPORTED, test_format("SQLite %s cannot", sqlite3_libversion()));
+    assert_contains(test_err.message, "left_out_of_this_build");
+    kt_db_close(db);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -322,6 +334,7 @@ int main(void)
         cmocka_unit_test(a_reader_waits_for_a_short_lock_and_gives_up_on_a_long_one),
         cmocka_unit_test(an_open_reader_does_not_block_a_writer),
         cmocka_unit_test(a_write_that_does_not_fit_leaves_earlier_results_whole),
+        cmocka_unit_test(a_statement_that_sqlite_cannot_run_is_not_called_damage),
         cmocka_unit_test(a_file_of_version_1_can_be_read_and_written),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -212,7 +212,7 @@ static void a_space_that_was_tampered_with_is_refused(void **state)
         const char *words;
     } cases[] = {
         {"UPDATE sources SET text = ''", KTUNE_ERROR_CORRUPT, "does not match its revision"},
-        {"UPDATE spaces SET document = '{'", KTUNE_ERROR_CORRUPT, "malformed JSON"},
+        {"UPDATE spaces SET document = '{'", KTUNE_ERROR_CORRUPT, "not JSON"},
         {"UPDATE spaces SET document = '{\"name\": null}'", KTUNE_ERROR_CORRUPT, "impossible"},
         {"UPDATE spaces SET document = printf('%.99c%.99c', '[', ']')", KTUNE_ERROR_CORRUPT,
          "impossible"},
@@ -220,6 +220,7 @@ static void a_space_that_was_tampered_with_is_refused(void **state)
         {"UPDATE spaces SET document = '{\"novel\": \"1\"}', ktune_version = '99.0.0'",
          KTUNE_ERROR_TOO_NEW, "novel"},
         {"DROP TABLE sources", KTUNE_ERROR_CORRUPT, "no such table"},
+        {"ALTER TABLE sources RENAME text TO other", KTUNE_ERROR_CORRUPT, "no such column"},
     };
     for (size_t i = 0; i < KT_COUNT(cases); i++) {
         const sample s = sample_open(test_format("tampered%zu.db", i));
