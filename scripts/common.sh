@@ -21,34 +21,68 @@ has() {
 
 # Set $as_root to what gives root's rights. sudo may ask for a password only on a terminal.
 may_install() {
-    [ -z "${KTUNE_NO_INSTALL-}" ] && has apt-get || return 1
+    [ -z "${KTUNE_NO_INSTALL-}" ] || return 1
     as_root=
     [ "$(id -u)" -eq 0 ] && return 0
     as_root=sudo
     has sudo && { sudo -n true 2>/dev/null || { [ -t 0 ] && sudo -v; }; }
 }
 
-# need FILE=PACKAGE...: install the Debian package of each such file that is missing.
-need() {
-    missing=
-    for pair in "$@"; do
-        has "${pair%%=*}" || missing="$missing ${pair#*=}"
-    done
-    [ -n "$missing" ] || return 0
-    advice="These packages are missing:$missing
-Install them, then run this again. On Debian or Ubuntu: sudo apt-get install$missing"
-    may_install || fail "$advice"
-    say "Installing$missing"
+install_by_apt() {
+    say "Installing $*"
     $as_root apt-get update -qq || true # one broken source need not stop the rest
+    $as_root env DEBIAN_FRONTEND=noninteractive apt-get install -qq --no-install-recommends "$@"
+}
+
+install_by_dnf() {
+    say "Installing $*"
+    $as_root dnf install -qy --setopt=install_weak_deps=False "$@"
+}
+
+# need FILE=PACKAGE[:RPM]...: install the package of each such file that is missing. PACKAGE is
+# its name for apt, and for dnf too unless RPM gives another.
+need() {
+    debs=
+    rpms=
+    for entry in "$@"; do
+        has "${entry%%=*}" && continue
+        names=${entry#*=}
+        debs="$debs ${names%:*}"
+        rpms="$rpms ${names#*:}"
+    done
+    [ -n "$debs" ] || return 0
+    for_apt="On Debian or Ubuntu: sudo apt-get install$debs"
+    for_dnf="On Fedora or RHEL: sudo dnf install$rpms
+RHEL and its rebuilds keep some packages in the repositories CRB (or PowerTools) and EPEL: enable those first."
     # shellcheck disable=SC2086 # one word for each package
-    $as_root env DEBIAN_FRONTEND=noninteractive apt-get install -qq --no-install-recommends $missing ||
-        fail "$advice"
+    if has apt-get; then
+        may_install && install_by_apt $debs && return
+        advice=$for_apt
+    elif has dnf; then
+        may_install && install_by_dnf $rpms && return
+        advice=$for_dnf
+    else
+        advice="$for_apt
+$for_dnf"
+    fi
+    fail "Some packages are missing. Install them, then run this again.
+$advice"
 }
 
 need_to_build() {
-    need cc=gcc c++=g++ stdio.h=libc6-dev cmake=cmake ninja=ninja-build sqlite3.h=libsqlite3-dev \
-        yaml.h=libyaml-dev jansson.h=libjansson-dev zlib.h=zlib1g-dev xxhash.h=libxxhash-dev \
-        cmocka.h=libcmocka-dev
+    need cc=gcc c++=g++:gcc-c++ stdio.h=libc6-dev:glibc-devel cmake=cmake ninja=ninja-build \
+        sqlite3.h=libsqlite3-dev:sqlite-devel yaml.h=libyaml-dev:libyaml-devel \
+        jansson.h=libjansson-dev:jansson-devel zlib.h=zlib1g-dev:zlib-devel \
+        xxhash.h=libxxhash-dev:xxhash-devel cmocka.h=libcmocka-dev:libcmocka-devel
+}
+
+# Set $browser to Chrome or Chromium. dnf's package does not put `chromium` on the PATH.
+need_browser() {
+    for browser in google-chrome chromium /usr/lib64/chromium-browser/chromium-browser; do
+        has "$browser" && return
+    done
+    need chromium=chromium
+    has "$browser" || browser=chromium
 }
 
 # need_python FOLDER PACKAGE==VERSION...: a virtual environment in FOLDER, with these packages.
@@ -57,7 +91,7 @@ need_python() {
     shift
     [ "$(cat "$folder/packages" 2>/dev/null)" != "$*" ] || return 0
     [ -z "${KTUNE_NO_INSTALL-}" ] || fail "These Python packages are missing from $folder: $*"
-    python3 -c 'import ensurepip' 2>/dev/null || need python3-venv=python3-venv
+    python3 -c 'import ensurepip' 2>/dev/null || need python3-venv=python3-venv:python3
     { python3 -m venv "$folder" && "$folder/bin/pip" install --quiet --disable-pip-version-check "$@"; } ||
         fail "These Python packages could not be installed: $*"
     echo "$*" >"$folder/packages"

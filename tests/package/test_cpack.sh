@@ -4,10 +4,16 @@
 . "$(dirname "$0")/setup.sh"
 
 cpack --config "$build/CPackConfig.cmake" -B packages >/dev/null
-mkdir tar deb
+mkdir tar
 tar -xzf packages/ktune-*.tar.gz -C tar --strip-components=1
-dpkg-deb --extract packages/ktune_*.deb deb
-diff -r tar deb/usr
+
+# Only a system that is made of .deb packages can say what one depends on.
+if command -v apt-get >/dev/null; then
+    dpkg-deb --extract packages/ktune_*.deb deb
+    diff -r tar deb/usr
+    dpkg-deb --field packages/ktune_*.deb Depends | grep libc6
+    deb/usr/bin/tune check --space reduce
+fi
 
 for file in bin/tune include/ktune/ktune.h "$libdir/libktune.so.0" "$libdir/libktune.a" \
     "$libdir/pkgconfig/ktune.pc" "$libdir/cmake/ktune/ktuneConfig.cmake" share/man/man1/tune.1 \
@@ -17,10 +23,9 @@ done
 if find tar -name 'libcuda*' -o -name '*gpu-tests*' -o -name '*cmocka*' | grep .; then
     fail "the packages hold parts of the tests"
 fi
-dpkg-deb --field packages/ktune_*.deb Depends | grep libc6
 
 tar/bin/tune check --space reduce
-ln -s "$scratch/deb/usr/bin/tune" link
+ln -s "$scratch/tar/bin/tune" link
 ./link check --space histogram
 rm tar/share/ktune/spaces/reduce.yaml
 if tar/bin/tune check --space reduce 2>/dev/null; then

@@ -3,8 +3,12 @@
 # shellcheck source=tests/package/setup.sh
 . "$(dirname "$0")/setup.sh"
 
+symbols() {
+    nm --defined-only "$@" | awk 'NF == 3 { print $3 }'
+}
+
 library="$build/lib/libktune.so"
-nm --dynamic --defined-only --format=just-symbols "$library" | LC_ALL=C sort >exported
+symbols --dynamic "$library" | LC_ALL=C sort >exported
 diff -u "$source/runtime/libktune.symbols" exported || fail "the symbol list is out of date"
 
 cat "$source"/include/ktune/*.h | tr '\n' ' ' | grep -oE 'KTUNE_API [a-z][^(;]*\(' |
@@ -18,7 +22,7 @@ if grep -E 'NEEDED.*(cuda|nvrtc|yaml|jansson|libz\.)' dynamic; then
 fi
 
 # An archive cannot hide its inner names, so they must keep out of an application's way.
-nm --extern-only --defined-only --format=just-symbols "$build/lib/libktune.a" >archived
-if grep -vE '^(ktune_|kt_|$)|:$' archived; then
+symbols --extern-only "$build/lib/libktune.a" >archived
+if grep -vE '^(ktune_|kt_)' archived; then
     fail "the static library defines names without its prefix"
 fi

@@ -7,7 +7,8 @@ import subprocess
 from pathlib import Path
 from typing import Any
 
-PROGRAM = next(filter(None, map(shutil.which, ["chromium", "google-chrome"])), None)
+PROGRAMS = ["chromium", "google-chrome", "/usr/lib64/chromium-browser/chromium-browser"]
+PROGRAM = next(filter(None, map(shutil.which, PROGRAMS)), None)
 FLAGS = [
     "--headless",
     "--remote-debugging-pipe",
