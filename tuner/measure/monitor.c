@@ -2,11 +2,11 @@
 
 #include <dlfcn.h>
 #include <pthread.h>
-#include <semaphore.h>
 #include <stdatomic.h>
 #include <stdio.h>
 #include <stdlib.h>
 
+#include "base/clock.h"
 #include "base/trial.h"
 #include "gpu/driver.h"
 
@@ -17,7 +17,9 @@ enum {
     NVML_SLOWDOWNS = 0x04 | 0x08 | 0x20 | 0x40 | 0x80, /* power cap, hardware, heat twice, brake */
 };
 
-enum { PERIOD_NS = 200000000, MAX_PROCESSES = 16 };
+enum { MAX_PROCESSES = 16 };
+
+#define PERIOD_S 0.2
 
 typedef struct nvml {
     int (*init)(void);
@@ -30,9 +32,12 @@ typedef struct nvml {
 
 struct kt_monitor {
     pthread_t thread;
-    sem_t stop;
     char bus_id[32]; /* NVML numbers its GPUs in another order than CUDA does */
     atomic_uint marks;
+
+    pthread_mutex_t mutex; /* over the rest */
+    pthread_cond_t wake;
+    bool is_stopping;
 };
 
 static bool load(nvml *out)
@@ -73,11 +78,13 @@ static bool is_shared(const nvml *calls, void *device)
 
 static bool sleep_unless_stopped(kt_monitor *monitor)
 {
-    struct timespec due;
-    clock_gettime(CLOCK_MONOTONIC, &due);
-    due.tv_sec += (due.tv_nsec + PERIOD_NS) / 1000000000;
-    due.tv_nsec = (due.tv_nsec + PERIOD_NS) % 1000000000;
-    return sem_clockwait(&monitor->stop, CLOCK_MONOTONIC, &due) != 0;
+    const struct timespec due = kt_deadline(PERIOD_S);
+    pthread_mutex_lock(&monitor->mutex);
+    for (int timed_out = 0; !timed_out && !monitor->is_stopping;)
+        timed_out = pthread_cond_timedwait(&monitor->wake, &monitor->mutex, &due);
+    const bool goes_on = !monitor->is_stopping;
+    pthread_mutex_unlock(&monitor->mutex);
+    return goes_on;
 }
 
 /* One sample may catch a change of clocks, or a worker on its way out: it takes two in a row. */
@@ -113,6 +120,13 @@ static unsigned attribute_of(int ordinal, CUdevice_attribute attribute)
     return (unsigned)value;
 }
 
+static void free_monitor(kt_monitor *monitor)
+{
+    pthread_cond_destroy(&monitor->wake);
+    pthread_mutex_destroy(&monitor->mutex);
+    free(monitor);
+}
+
 kt_monitor *kt_monitor_start(int device)
 {
     kt_monitor *monitor = calloc(1, sizeof *monitor);
@@ -122,10 +136,11 @@ kt_monitor *kt_monitor_start(int device)
              attribute_of(device, CU_DEVICE_ATTRIBUTE_PCI_DOMAIN_ID),
              attribute_of(device, CU_DEVICE_ATTRIBUTE_PCI_BUS_ID),
              attribute_of(device, CU_DEVICE_ATTRIBUTE_PCI_DEVICE_ID));
-    sem_init(&monitor->stop, 0, 0);
+    pthread_mutex_init(&monitor->mutex, NULL);
+    kt_cond_init_monotonic(&monitor->wake);
     if (pthread_create(&monitor->thread, NULL, watch, monitor) == 0)
         return monitor;
-    free(monitor);
+    free_monitor(monitor);
     return NULL;
 }
 
@@ -133,10 +148,12 @@ void kt_monitor_stop(kt_monitor *monitor)
 {
     if (!monitor)
         return;
-    sem_post(&monitor->stop);
+    pthread_mutex_lock(&monitor->mutex);
+    monitor->is_stopping = true;
+    pthread_cond_signal(&monitor->wake);
+    pthread_mutex_unlock(&monitor->mutex);
     pthread_join(monitor->thread, NULL);
-    sem_destroy(&monitor->stop);
-    free(monitor);
+    free_monitor(monitor);
 }
 
 unsigned kt_monitor_marks(const kt_monitor *monitor)

@@ -3,6 +3,8 @@
 #include <pthread.h>
 #include <stdlib.h>
 
+#include "base/clock.h"
+
 typedef struct entry {
     enum { TRIAL, CODE, WINNER, FORMER_WINNER, MARK, FINISH } kind;
     union {
@@ -80,12 +82,10 @@ static ktune_status write_page(kt_ledger *ledger, const page *p, ktune_error *er
 
 static page await_page(kt_ledger *ledger, bool *is_last)
 {
-    struct timespec due;
-    clock_gettime(CLOCK_MONOTONIC, &due);
-    due.tv_sec++;
+    const struct timespec due = kt_deadline(1);
     pthread_mutex_lock(&ledger->mutex);
     for (int timed_out = 0; !timed_out && !ledger->is_urgent && !ledger->is_closing;)
-        timed_out = pthread_cond_clockwait(&ledger->wake, &ledger->mutex, CLOCK_MONOTONIC, &due);
+        timed_out = pthread_cond_timedwait(&ledger->wake, &ledger->mutex, &due);
     const page taken = ledger->pending;
     ledger->pending = (page){0};
     ledger->is_urgent = false;
@@ -115,12 +115,11 @@ static void *keep_writing(void *context)
 ktune_status kt_ledger_open(kt_ledger **out, kt_db *db, const kt_run_row *run, ktune_error *err)
 {
     KT_TRY(KT_GOT(*out = malloc(sizeof **out), err));
-    **out = (kt_ledger){.db = db,
-                        .run = *run,
-                        .mutex = PTHREAD_MUTEX_INITIALIZER,
-                        .wake = PTHREAD_COND_INITIALIZER};
+    **out = (kt_ledger){.db = db, .run = *run, .mutex = PTHREAD_MUTEX_INITIALIZER};
+    kt_cond_init_monotonic(&(*out)->wake);
     if (pthread_create(&(*out)->thread, NULL, keep_writing, *out) == 0)
         return KTUNE_OK;
+    pthread_cond_destroy(&(*out)->wake);
     free(*out);
     *out = NULL;
     return kt_fail(err, KTUNE_ERROR_NO_MEMORY, "cannot start the thread that writes the database");
@@ -145,6 +144,7 @@ ktune_status kt_ledger_close(kt_ledger *ledger, size_t *winners_stored, ktune_er
     *winners_stored = ledger->winners_stored;
     const ktune_status status = report(ledger, err);
     kt_arena_free(&ledger->pending.arena);
+    pthread_cond_destroy(&ledger->wake);
     free(ledger);
     return status;
 }
