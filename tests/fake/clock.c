@@ -44,6 +44,10 @@ static void run_kernel(fake_run *run, const fake_work *work)
     note_kernel(run);
     run->function->kernel->run(run);
     run->function->calls++;
+    if (fake_gpu.watchdog_us > 0 && run->micros + 1e6 * run->hang_seconds > fake_gpu.watchdog_us) {
+        run->fault = CUDA_ERROR_LAUNCH_TIMEOUT;
+        run->hang_seconds = 0;
+    }
 }
 
 void fake_perform(const fake_work *items, size_t count, double overhead_us)

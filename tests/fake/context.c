@@ -122,6 +122,7 @@ static void initialise(void)
         .l2_bytes = (size_t)number_setting("FAKE_CUDA_L2", 1 << 20),
         .noise = number_setting("FAKE_CUDA_NOISE", 0.01),
         .warmup_us = number_setting("FAKE_CUDA_WARMUP_US", 0),
+        .watchdog_us = number_setting("FAKE_CUDA_WATCHDOG_US", 0),
         .seed = (uint64_t)number_setting("FAKE_CUDA_SEED", 1),
     };
     fake_gpu.max_shared = max_shared_for(fake_gpu.cc);

@@ -26,6 +26,7 @@ static const struct {
     ERROR(NOT_READY, "device not ready"),
     ERROR(ILLEGAL_ADDRESS, "an illegal memory access was encountered"),
     ERROR(LAUNCH_OUT_OF_RESOURCES, "too many resources requested for launch"),
+    ERROR(LAUNCH_TIMEOUT, "the launch timed out and was terminated"),
     ERROR(CONTEXT_IS_DESTROYED, "context is destroyed"),
     ERROR(MISALIGNED_ADDRESS, "misaligned address"),
     ERROR(LAUNCH_FAILED, "unspecified launch failure"),
@@ -121,6 +122,7 @@ CUresult cuDeviceGetAttribute(int *pi, CUdevice_attribute attrib, CUdevice dev)
         {CU_DEVICE_ATTRIBUTE_L2_CACHE_SIZE, (int)fake_gpu.l2_bytes},
         {CU_DEVICE_ATTRIBUTE_MEMORY_CLOCK_RATE, 2000000},
         {CU_DEVICE_ATTRIBUTE_GLOBAL_MEMORY_BUS_WIDTH, 256},
+        {CU_DEVICE_ATTRIBUTE_KERNEL_EXEC_TIMEOUT, fake_gpu.watchdog_us > 0},
         {CU_DEVICE_ATTRIBUTE_PCI_BUS_ID, dev + 10},
     };
     *pi = 0;

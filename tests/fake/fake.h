@@ -31,6 +31,7 @@ typedef struct fake_settings {
     size_t l2_bytes;
     double noise;
     double warmup_us;
+    double watchdog_us; /* 0 for no watchdog */
     uint64_t seed;
 } fake_settings;
 

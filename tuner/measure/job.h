@@ -42,12 +42,16 @@ typedef struct kt_reading {
     int registers;
     int shared_bytes;
     bool bits_vary;
+    bool is_context_lost;        /* the process can make no more use of the GPU */
     char detail[KT_DETAIL_SIZE]; /* why it failed */
 } kt_reading;
 
 /* A timed-out trial's detail is this and then its limit, so that a later run can compare its own.
  */
 #define KT_TIMEOUT_DETAIL "it ran for over "
+
+/* In the detail of a trial that a display's watchdog ended, whose limit is not known. */
+#define KT_WATCHDOG_ERROR "CUDA_ERROR_LAUNCH_TIMEOUT"
 
 /* What the buffers that a caller passes take; and the least that checking a call takes. */
 double kt_callers_bytes(const kt_recipe *recipe);

@@ -134,7 +134,7 @@ static ktune_status take_message(kt_remote *remote, kt_arena *scratch, bool *is_
         KT_TAKE(&message, *reading);
         *is_done = true;
         enter(remote, KT_REMOTE_IDLE);
-        if (reading->outcome == KT_OUTCOME_CRASHED)
+        if (reading->is_context_lost)
             kt_remote_stop(remote);
         return kt_message_check(&message, err);
     default:

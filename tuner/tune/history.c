@@ -61,6 +61,11 @@ static bool had_less_time(const kt_result *result, const char *opening, double l
            limit_s > 1.01 * strtod(result->detail + strlen(opening), NULL);
 }
 
+static bool was_ended_by_watchdog(const kt_result *result)
+{
+    return result->detail && strstr(result->detail, KT_WATCHDOG_ERROR);
+}
+
 /* Whether a stored failure says nothing of how the config would fare in this run. */
 static bool may_not_repeat(const recaller *r, const kt_trial_row *trial)
 {
@@ -68,6 +73,9 @@ static bool may_not_repeat(const recaller *r, const kt_trial_row *trial)
     if (had_less_time(result, KT_TIMEOUT_DETAIL, r->tuning->options.timeout_s) ||
         had_less_time(result, KT_STALL_DETAIL, kt_compile_limit_s()) ||
         (result->outcome == KT_OUTCOME_TIMED_OUT && (trial->run_marks & KT_MARK_BUSY)))
+        return true;
+    /* The display may have moved to another GPU since. */
+    if (was_ended_by_watchdog(result))
         return true;
     /* New constraints may rule out the size that it failed at. If not, it will fail there again. */
     if (has_detail(result, KT_AUDIT_DETAIL))
@@ -84,6 +92,9 @@ static ktune_status take_trial(void *context, const kt_trial_row *trial)
     kt_choice config[KT_MAX_PARAMS];
     if (!kt_config_parse(config, r->tuning->space, trial->config))
         return KTUNE_OK;
+    /* If that was in an audit or a playoff, its earlier time would keep it from being retried. */
+    if (was_ended_by_watchdog(&trial->result))
+        kt_trials_remove(&r->task->trials, config);
     return kt_trials_put(may_not_repeat(r, trial) ? &r->task->retries : &r->task->trials, config,
                          &trial->result, r->err);
 }

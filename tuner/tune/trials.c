@@ -3,6 +3,14 @@
 #include <math.h>
 #include <stdlib.h>
 
+#define REMOVED SIZE_MAX /* as a place, since a map cannot drop a key */
+
+static size_t *find_place(const kt_trials *trials, const kt_choice *config)
+{
+    size_t *place = kt_map_get(&trials->places, kt_choices_hash(config, trials->width));
+    return place && *place != REMOVED ? place : NULL;
+}
+
 static ktune_status append(kt_trials *trials, size_t **place, const kt_choice *config,
                            ktune_error *err)
 {
@@ -21,7 +29,7 @@ static ktune_status append(kt_trials *trials, size_t **place, const kt_choice *c
 ktune_status kt_trials_put(kt_trials *trials, const kt_choice *config, const kt_result *result,
                            ktune_error *err)
 {
-    size_t *place = kt_map_get(&trials->places, kt_choices_hash(config, trials->width));
+    size_t *place = find_place(trials, config);
     if (!place)
         KT_TRY(append(trials, &place, config, err));
     kt_result *kept = &trials->results[*place];
@@ -32,9 +40,25 @@ ktune_status kt_trials_put(kt_trials *trials, const kt_choice *config, const kt_
     return KT_GOT(kept->detail = kt_arena_strdup(&trials->arena, result->detail), err);
 }
 
+void kt_trials_remove(kt_trials *trials, const kt_choice *config)
+{
+    size_t *place = find_place(trials, config);
+    if (!place)
+        return;
+    const size_t last = --trials->count;
+    if (*place != last) {
+        const kt_choice *moved = kt_trials_config(trials, last);
+        *find_place(trials, moved) = *place;
+        kt_choices_copy(trials->configs + *place * trials->width, moved, trials->width);
+        trials->times_us[*place] = trials->times_us[last];
+        trials->results[*place] = trials->results[last];
+    }
+    *place = REMOVED;
+}
+
 const kt_result *kt_trials_find(const kt_trials *trials, const kt_choice *config)
 {
-    const size_t *place = kt_map_get(&trials->places, kt_choices_hash(config, trials->width));
+    const size_t *place = find_place(trials, config);
     return place ? &trials->results[*place] : NULL;
 }
 

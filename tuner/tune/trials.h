@@ -21,6 +21,9 @@ typedef struct kt_trials {
 ktune_status kt_trials_put(kt_trials *trials, const kt_choice *config, const kt_result *result,
                            ktune_error *err);
 
+/* Make it as if the config had not been tried. The last one takes its index. */
+void kt_trials_remove(kt_trials *trials, const kt_choice *config);
+
 /* NULL if the config has not been tried. */
 const kt_result *kt_trials_find(const kt_trials *trials, const kt_choice *config);
 void kt_trials_free(kt_trials *trials);

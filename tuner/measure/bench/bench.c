@@ -63,16 +63,26 @@ void kt_bench_close(kt_bench *bench)
     free(bench);
 }
 
+static void take_driver_failure(kt_bench *bench, kt_reading *reading, const ktune_error *cause)
+{
+    /* A kernel's fault is sticky: every later call reports it. A refused launch is not. */
+    const CUresult fault = kt_cuda.cuStreamSynchronize(bench->stage.support.stream);
+    reading->is_context_lost = fault != CUDA_SUCCESS;
+    if (fault == CUDA_ERROR_LAUNCH_TIMEOUT)
+        kt_reading_fail(reading, KT_OUTCOME_TIMED_OUT,
+                        "the display's watchdog ended it (" KT_WATCHDOG_ERROR ")");
+    else
+        kt_reading_fail(reading,
+                        reading->is_context_lost ? KT_OUTCOME_CRASHED : KT_OUTCOME_LAUNCH_FAILED,
+                        "%s", cause->message);
+}
+
 /* Turn a driver's failure into the reading's; and after any damage, trust no buffer. */
 static ktune_status settle(kt_bench *bench, ktune_status status, kt_reading *reading,
                            const ktune_error *cause, ktune_error *err)
 {
     if (status == KTUNE_ERROR_CUDA) {
-        /* A kernel's fault is sticky: every later call reports it. A refused launch is not. */
-        const bool is_dead =
-            kt_cuda.cuStreamSynchronize(bench->stage.support.stream) != CUDA_SUCCESS;
-        kt_reading_fail(reading, is_dead ? KT_OUTCOME_CRASHED : KT_OUTCOME_LAUNCH_FAILED, "%s",
-                        cause->message);
+        take_driver_failure(bench, reading, cause);
     } else if (status == KTUNE_ERROR_NO_MEMORY) {
         kt_reading_fail(reading, KT_OUTCOME_NO_MEMORY, "%s", cause->message);
         kt_stage_release(&bench->stage);

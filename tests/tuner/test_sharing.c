@@ -1,0 +1,41 @@
+/* A GPU that the tuner shares: with a display, with MPS clients, or with other processes. */
+#include <string.h>
+
+#include "tests/support/tuning.h"
+
+#define TUNE "tune --space scripted.yaml --json"
+
+static void a_watchdog_times_a_config_out_and_the_next_run_tries_it_again(void **state)
+{
+    (void)state;
+    test_scripted_space(
+        "let: {fault: '\"right\"', micros: 5000 if block == 128 else 10, shared: 0}\n");
+    const test_output run = test_expect(0, "FAKE_CUDA_WATCHDOG_US=4000 " TUNE " --jobs 1");
+    assert_contains(test_verdict("block=128"), "timed-out|the display's watchdog ended it");
+    assert_json(run, "failures.timed-out.count", "1"); /* the others got a new worker */
+    assert_json(run, "failures.crashed", "(none)");
+
+    assert_json(test_expect(0, TUNE), "winners.0.trials", "1");
+    assert_string_equal(test_verdict("block=128"), "ok|");
+}
+
+static void a_watchdog_in_the_audit_is_not_final_either(void **state)
+{
+    (void)state;
+    test_scripted_space("let: {fault: '\"right\"', shared: 0,\n"
+                        "      micros: 10 if block != 128 else 5000 if n == 1009 else 1}\n");
+    test_expect(0, "FAKE_CUDA_WATCHDOG_US=4000 " TUNE);
+    assert_contains(test_verdict("block=128"), "timed-out|in the audit at n=1009");
+    assert_json(test_expect(0, TUNE), "winners.0.config.block", "128");
+    assert_json(test_expect(0, TUNE), "winners.0.trials", "0");
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        TUNING_TEST(a_watchdog_times_a_config_out_and_the_next_run_tries_it_again),
+        TUNING_TEST(a_watchdog_in_the_audit_is_not_final_either),
+    };
+    test_use_fake_gpu();
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
