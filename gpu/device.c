@@ -1,6 +1,14 @@
 #include "gpu/device.h"
 
+#include <limits.h>
+#include <stdio.h>
+#include <unistd.h>
+
+#include "base/file.h"
 #include "gpu/driver.h"
+
+/* CU_DEVICE_ATTRIBUTE_MPS_ENABLED, which the first headers and drivers of CUDA 12 lack. */
+#define ATTRIBUTE_MPS_ENABLED ((CUdevice_attribute)133)
 
 ktune_status kt_device_count(int *out, ktune_error *err)
 {
@@ -87,6 +95,33 @@ ktune_status kt_device_describe_current(kt_gpu *out, ktune_error *err)
     if (kt_cuda.cuCtxGetDevice(&device) != CUDA_SUCCESS)
         KT_TRY(find_device(&device, 0, err));
     return describe(out, device, err);
+}
+
+/* A client finds the MPS daemon by this socket. */
+static bool is_mps_daemon_present(void)
+{
+    const char *folder = kt_getenv("CUDA_MPS_PIPE_DIRECTORY");
+    char path[PATH_MAX];
+    snprintf(path, sizeof path, "%s/control", folder ? folder : "/tmp/nvidia-mps");
+    return access(path, F_OK) == 0;
+}
+
+bool kt_device_is_under_mps(int ordinal)
+{
+    CUdevice device;
+    int is_enabled;
+    if (find_device(&device, ordinal, NULL) != KTUNE_OK)
+        return false;
+    if (kt_cuda.cuDeviceGetAttribute(&is_enabled, ATTRIBUTE_MPS_ENABLED, device) != CUDA_SUCCESS)
+        return is_mps_daemon_present(); /* the driver is too old to say */
+    return is_enabled;
+}
+
+bool kt_device_has_watchdog(int ordinal)
+{
+    CUdevice device;
+    return find_device(&device, ordinal, NULL) == KTUNE_OK &&
+           optional_attribute(device, CU_DEVICE_ATTRIBUTE_KERNEL_EXEC_TIMEOUT);
 }
 
 ktune_status kt_device_activate(int ordinal, ktune_error *err)

@@ -1,4 +1,4 @@
-/* Finding a GPU and describing it. Each of these loads the driver, and fails with NO_GPU. */
+/* Finding a GPU and describing it. Each of these loads the driver; a failure is NO_GPU. */
 #ifndef KT_GPU_DEVICE_H
 #define KT_GPU_DEVICE_H
 
@@ -12,6 +12,14 @@ ktune_status kt_device_describe(kt_gpu *out, int ordinal, ktune_error *err);
 
 /* The GPU of the calling thread's context, or else the first one. */
 ktune_status kt_device_describe_current(kt_gpu *out, ktune_error *err);
+
+/* The next two are false for a GPU that cannot be found. Neither creates a context. */
+
+/* Whether its work goes through the Multi-Process Service, whose clients share their faults. */
+bool kt_device_is_under_mps(int ordinal);
+
+/* Whether the driver ends kernels that run for more than a few seconds, for a display's sake. */
+bool kt_device_has_watchdog(int ordinal);
 
 /* Make the GPU's primary context current in this thread, and keep it for the process's life. */
 ktune_status kt_device_activate(int ordinal, ktune_error *err);

@@ -124,6 +124,7 @@ static void initialise(void)
         .warmup_us = number_setting("FAKE_CUDA_WARMUP_US", 0),
         .watchdog_us = number_setting("FAKE_CUDA_WATCHDOG_US", 0),
         .seed = (uint64_t)number_setting("FAKE_CUDA_SEED", 1),
+        .mps = (int)number_setting("FAKE_CUDA_MPS", 0),
     };
     fake_gpu.max_shared = max_shared_for(fake_gpu.cc);
     fake_gpu.count = fake_gpu.count < FAKE_MAX_DEVICES ? fake_gpu.count : FAKE_MAX_DEVICES;

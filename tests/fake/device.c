@@ -3,6 +3,8 @@
 
 #include <stdio.h>
 
+#define ATTRIBUTE_MPS_ENABLED ((CUdevice_attribute)133) /* CUDA 12.0 has no name for it */
+
 /* clang-format off */
 static const struct {
     CUresult code;
@@ -103,6 +105,7 @@ CUresult cuDeviceGetAttribute(int *pi, CUdevice_attribute attrib, CUdevice dev)
 {
     FAKE_ENTER(FAKE_NEEDS_INIT);
     FAKE_TRY(check_device(dev));
+    FAKE_REQUIRE(attrib != ATTRIBUTE_MPS_ENABLED || fake_gpu.mps >= 0, CUDA_ERROR_INVALID_VALUE);
     const fake_device *device = &fake_gpu.devices[dev];
     const struct {
         CUdevice_attribute attribute;
@@ -123,6 +126,7 @@ CUresult cuDeviceGetAttribute(int *pi, CUdevice_attribute attrib, CUdevice dev)
         {CU_DEVICE_ATTRIBUTE_MEMORY_CLOCK_RATE, 2000000},
         {CU_DEVICE_ATTRIBUTE_GLOBAL_MEMORY_BUS_WIDTH, 256},
         {CU_DEVICE_ATTRIBUTE_KERNEL_EXEC_TIMEOUT, fake_gpu.watchdog_us > 0},
+        {ATTRIBUTE_MPS_ENABLED, fake_gpu.mps},
         {CU_DEVICE_ATTRIBUTE_PCI_BUS_ID, dev + 10},
     };
     *pi = 0;

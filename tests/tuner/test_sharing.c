@@ -30,11 +30,33 @@ static void a_watchdog_in_the_audit_is_not_final_either(void **state)
     assert_json(test_expect(0, TUNE), "winners.0.trials", "0");
 }
 
+static size_t count_mps_warnings(const char *settings)
+{
+    const char *err =
+        test_expect(0, "CUDA_MPS_PIPE_DIRECTORY=mps %s " TUNE " --device all", settings).err;
+    size_t count = 0;
+    for (const char *at = err; (at = strstr(at, "warning: the GPU is shared through MPS")); at++)
+        count++;
+    return count;
+}
+
+static void mps_gets_one_warning(void **state)
+{
+    (void)state;
+    test_scripted_space("problem: {n: [1024, 2048]}\n");
+    assert_int_equal(count_mps_warnings("FAKE_CUDA_MPS=1 FAKE_CUDA_COUNT=2"), 1);
+    assert_int_equal(count_mps_warnings("FAKE_CUDA_MPS=-1"), 0);
+    test_write("mps/control", "");
+    assert_int_equal(count_mps_warnings("FAKE_CUDA_MPS=-1"), 1);
+    assert_int_equal(count_mps_warnings("FAKE_CUDA_MPS=0"), 0); /* the daemon has other GPUs */
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         TUNING_TEST(a_watchdog_times_a_config_out_and_the_next_run_tries_it_again),
         TUNING_TEST(a_watchdog_in_the_audit_is_not_final_either),
+        TUNING_TEST(mps_gets_one_warning),
     };
     test_use_fake_gpu();
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -154,6 +154,18 @@ static ktune_status read_inputs(setup *s)
     return read_priors(s);
 }
 
+static void warn_of_mps(const setup *s)
+{
+    bool is_under_mps = false;
+    for (size_t i = 0; i < s->backend_count; i++)
+        is_under_mps |= kt_device_is_under_mps(s->backends[i]->device);
+    if (is_under_mps)
+        fputs("tune: warning: the GPU is shared through MPS, so a config that crashes or hangs can "
+              "take its other clients down, and their work slows the trials. Tune on a GPU outside "
+              "MPS if you can.\n",
+              stderr);
+}
+
 /* One GPU that cannot be used, such as an old one for the display, must not hold up the rest. */
 static ktune_status open_labs(setup *s)
 {
@@ -169,6 +181,7 @@ static ktune_status open_labs(setup *s)
         else if (count > 1)
             fprintf(stderr, "tune: warning: GPU %d is left out: %s\n", i, s->err->message);
     }
+    warn_of_mps(s);
     s->unusable_count = (size_t)count - s->backend_count;
     return s->backend_count > 0 ? KTUNE_OK : status;
 }
