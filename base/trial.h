@@ -41,7 +41,7 @@ static inline bool kt_outcome_is_unsafe(kt_outcome outcome)
 
 /* The conditions of a run. A set of them is their sum. */
 typedef enum kt_mark {
-    KT_MARK_BUSY = 1,      /* another process had the GPU open */
+    KT_MARK_BUSY = 1,      /* another process used the GPU */
     KT_MARK_THROTTLED = 2, /* power or heat held the GPU's clocks down */
     KT_MARK_SANITIZED = 4, /* its winners passed compute-sanitizer */
     KT_MARK_END = 8

@@ -51,12 +51,39 @@ static void mps_gets_one_warning(void **state)
     assert_int_equal(count_mps_warnings("FAKE_CUDA_MPS=0"), 0); /* the daemon has other GPUs */
 }
 
+static void other_mps_clients_and_active_graphics_make_the_gpu_busy(void **state)
+{
+    static const struct {
+        const char *name, *settings;
+        bool is_busy;
+    } cases[] = {
+        {"the only MPS client", "FAKE_NVML_MPS_CLIENTS=1", false},
+        {"the only MPS client, listed twice",
+         "FAKE_NVML_MPS_CLIENTS=1 FAKE_NVML_MPS_IN_BOTH=1 FAKE_NVML_PROCESSES=2", false},
+        {"a second MPS client", "FAKE_NVML_MPS_CLIENTS=2", true},
+        {"another user's MPS", "FAKE_NVML_MPS_CLIENTS=1 FAKE_NVML_PROCESSES=2", true},
+        {"too many to list", "FAKE_NVML_PROCESSES=500", true},
+        {"an idle desktop", "FAKE_NVML_GRAPHICS=3 FAKE_NVML_GRAPHICS_LOAD=0", false},
+        {"a quiet desktop", "FAKE_NVML_GRAPHICS=3 FAKE_NVML_GRAPHICS_LOAD=9", false},
+        {"a game", "FAKE_NVML_GRAPHICS=3 FAKE_NVML_GRAPHICS_LOAD=10", true},
+        {"graphics of an unknown load", "FAKE_NVML_GRAPHICS=1", true},
+    };
+    test_fault_space("right, hangs", ""); /* the hang makes a run last long enough to be watched */
+    for (size_t i = 0; i < KT_COUNT(cases); i++) {
+        test_fresh_database(state);
+        const test_output run = test_expect(0, "%s " TUNE " --timeout 1s", cases[i].settings);
+        if (!kt_same(test_json(run, "run_marks"), cases[i].is_busy ? "[\"busy\"]" : "[]"))
+            fail_msg("%s: the marks are %s", cases[i].name, test_json(run, "run_marks"));
+    }
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         TUNING_TEST(a_watchdog_times_a_config_out_and_the_next_run_tries_it_again),
         TUNING_TEST(a_watchdog_in_the_audit_is_not_final_either),
         TUNING_TEST(mps_gets_one_warning),
+        TUNING_TEST(other_mps_clients_and_active_graphics_make_the_gpu_busy),
     };
     test_use_fake_gpu();
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -12,14 +12,25 @@
 
 /* From nvml.h, which not every toolkit has. A call gives 0 for success. */
 enum {
+    NVML_NOT_FOUND = 6,
     NVML_INSUFFICIENT_SIZE = 7,
-    NVML_PROCESS_WORDS = 3,
     NVML_SLOWDOWNS = 0x04 | 0x08 | 0x20 | 0x40 | 0x80, /* power cap, hardware, heat twice, brake */
 };
 
-enum { MAX_PROCESSES = 16 };
+typedef struct nvml_process {
+    unsigned pid;
+    unsigned long long memory_bytes;
+    unsigned mig_instances[2];
+} nvml_process;
 
-#define PERIOD_S 0.2
+typedef struct nvml_load {
+    unsigned pid;
+    unsigned long long time_us;
+    unsigned sm_percent;
+    unsigned other_percents[3];
+} nvml_load;
+
+typedef int nvml_lister(void *device, unsigned *count, nvml_process *processes);
 
 typedef struct nvml {
     int (*init)(void);
@@ -27,8 +38,22 @@ typedef struct nvml {
     int (*find_device)(const char *bus_id, void **device);
     int (*mig_mode)(void *device, unsigned *current, unsigned *pending);
     int (*clock_reasons)(void *device, unsigned long long *reasons);
-    int (*processes)(void *device, unsigned *count, void *processes);
+    nvml_lister *compute_processes;
+    /* These may be NULL: */
+    nvml_lister *mps_clients;
+    nvml_lister *graphics_processes;
+    int (*loads)(void *device, nvml_load *loads, unsigned *count, unsigned long long since_us);
 } nvml;
+
+enum { MAX_PROCESSES = 128, BUSY_GRAPHICS_PERCENT = 10 };
+
+#define PERIOD_S 0.2
+
+typedef struct process_list {
+    nvml_process items[MAX_PROCESSES];
+    unsigned count;
+    bool is_too_long; /* then it is empty */
+} process_list;
 
 struct kt_monitor {
     pthread_t thread;
@@ -49,12 +74,15 @@ static bool load(nvml *out)
     *(void **)&out->shut_down = dlsym(library, "nvmlShutdown");
     *(void **)&out->find_device = dlsym(library, "nvmlDeviceGetHandleByPciBusId_v2");
     *(void **)&out->mig_mode = dlsym(library, "nvmlDeviceGetMigMode");
-    *(void **)&out->processes = dlsym(library, "nvmlDeviceGetComputeRunningProcesses_v3");
+    *(void **)&out->compute_processes = dlsym(library, "nvmlDeviceGetComputeRunningProcesses_v3");
+    *(void **)&out->mps_clients = dlsym(library, "nvmlDeviceGetMPSComputeRunningProcesses_v3");
+    *(void **)&out->graphics_processes = dlsym(library, "nvmlDeviceGetGraphicsRunningProcesses_v3");
+    *(void **)&out->loads = dlsym(library, "nvmlDeviceGetProcessUtilization");
     *(void **)&out->clock_reasons = dlsym(library, "nvmlDeviceGetCurrentClocksEventReasons");
     if (!out->clock_reasons) /* before CUDA 12.2 */
         *(void **)&out->clock_reasons = dlsym(library, "nvmlDeviceGetCurrentClocksThrottleReasons");
-    return out->init && out->shut_down && out->find_device && out->mig_mode && out->processes &&
-           out->clock_reasons;
+    return out->init && out->shut_down && out->find_device && out->mig_mode &&
+           out->compute_processes && out->clock_reasons;
 }
 
 static bool is_throttled(const nvml *calls, void *device)
@@ -63,17 +91,61 @@ static bool is_throttled(const nvml *calls, void *device)
     return calls->clock_reasons(device, &reasons) == 0 && (reasons & NVML_SLOWDOWNS) != 0;
 }
 
+static process_list list_processes(nvml_lister *lister, void *device)
+{
+    process_list list = {.count = MAX_PROCESSES};
+    const int result = lister ? lister(device, &list.count, list.items) : NVML_NOT_FOUND;
+    list.count = result == 0 ? list.count : 0;
+    list.is_too_long = result == NVML_INSUFFICIENT_SIZE;
+    return list;
+}
+
+static bool is_listed(const process_list *list, unsigned pid)
+{
+    for (unsigned i = 0; i < list->count; i++)
+        if (list->items[i].pid == pid)
+            return true;
+    return false;
+}
+
 /* Processes are counted, since in a container their ids may be the host's. */
+static bool do_others_compute(const nvml *calls, void *device)
+{
+    const process_list compute = list_processes(calls->compute_processes, device);
+    const process_list clients = list_processes(calls->mps_clients, device);
+    unsigned count = compute.count;
+    for (unsigned i = 0; i < clients.count; i++)
+        count += !is_listed(&compute, clients.items[i].pid);
+    const unsigned expected = clients.count > 0 ? 2 : 1; /* the worker, and any MPS server */
+    return count > expected || clients.count > 1 || compute.is_too_long || clients.is_too_long;
+}
+
+/* A desktop always has the GPU open, so graphics count unless NVML shows them to be near idle. */
+static bool do_others_draw(const nvml *calls, void *device)
+{
+    const process_list graphics = list_processes(calls->graphics_processes, device);
+    if (graphics.count == 0)
+        return graphics.is_too_long;
+    nvml_load loads[MAX_PROCESSES];
+    unsigned count = MAX_PROCESSES;
+    /* A load is sampled at least once a second. */
+    const unsigned long long since_us = 1000000 * (unsigned long long)(time(NULL) - 1);
+    const int result = calls->loads ? calls->loads(device, loads, &count, since_us) : -1;
+    if (result != 0)
+        return result != NVML_NOT_FOUND; /* which says that nothing has run */
+    for (unsigned i = 0; i < count; i++)
+        if (loads[i].sm_percent >= BUSY_GRAPHICS_PERCENT && is_listed(&graphics, loads[i].pid))
+            return true;
+    return false;
+}
+
 static bool is_shared(const nvml *calls, void *device)
 {
-    unsigned long long processes[MAX_PROCESSES][NVML_PROCESS_WORDS];
-    unsigned count = MAX_PROCESSES;
     unsigned is_sliced = 0;
-    /* Under MIG the list covers the other slices too, which do not slow this one. */
+    /* Under MIG the lists cover the other slices too, which do not slow this one. */
     if (calls->mig_mode(device, &is_sliced, &(unsigned){0}) == 0 && is_sliced)
         return false;
-    const int result = calls->processes(device, &count, processes);
-    return result == NVML_INSUFFICIENT_SIZE || (result == 0 && count > 1);
+    return do_others_compute(calls, device) || do_others_draw(calls, device);
 }
 
 static bool sleep_unless_stopped(kt_monitor *monitor)

@@ -2,7 +2,22 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { SUCCESS = 0, NOT_SUPPORTED = 3, NOT_FOUND = 6, INSUFFICIENT_SIZE = 7, PROCESS_BYTES = 24 };
+enum { SUCCESS = 0, NOT_SUPPORTED = 3, NOT_FOUND = 6, INSUFFICIENT_SIZE = 7 };
+
+/* The first id of each kind of process. The tuner's worker is the first that computes. */
+enum { COMPUTE_PID = 1000, MPS_CLIENT_PID = 2000, GRAPHICS_PID = 3000 };
+
+typedef struct process {
+    unsigned pid;
+    unsigned long long memory_bytes;
+    unsigned gpu_instance, compute_instance;
+} process;
+
+typedef struct load {
+    unsigned pid;
+    unsigned long long time_us;
+    unsigned sm, memory, encoder, decoder;
+} load;
 
 static unsigned setting(const char *name, unsigned otherwise)
 {
@@ -42,13 +57,47 @@ int nvmlDeviceGetCurrentClocksEventReasons(void *device, unsigned long long *rea
     return SUCCESS;
 }
 
-int nvmlDeviceGetComputeRunningProcesses_v3(void *device, unsigned *count, void *processes)
+static int list(process *processes, unsigned *count, unsigned first_pid, unsigned present)
 {
     const unsigned room = *count;
-    (void)device;
-    *count = setting("FAKE_NVML_PROCESSES", 1);
-    if (*count > room)
+    *count = present;
+    if (present > room)
         return INSUFFICIENT_SIZE;
-    memset(processes, 1, (size_t)*count * PROCESS_BYTES);
+    for (unsigned i = 0; i < present; i++)
+        processes[i] = (process){.pid = first_pid + i};
+    return SUCCESS;
+}
+
+int nvmlDeviceGetComputeRunningProcesses_v3(void *device, unsigned *count, process *processes)
+{
+    (void)device;
+    return list(processes, count, COMPUTE_PID, setting("FAKE_NVML_PROCESSES", 1));
+}
+
+int nvmlDeviceGetMPSComputeRunningProcesses_v3(void *device, unsigned *count, process *processes)
+{
+    const unsigned first_pid = setting("FAKE_NVML_MPS_IN_BOTH", 0) ? COMPUTE_PID : MPS_CLIENT_PID;
+    (void)device;
+    return list(processes, count, first_pid, setting("FAKE_NVML_MPS_CLIENTS", 0));
+}
+
+int nvmlDeviceGetGraphicsRunningProcesses_v3(void *device, unsigned *count, process *processes)
+{
+    (void)device;
+    return list(processes, count, GRAPHICS_PID, setting("FAKE_NVML_GRAPHICS", 0));
+}
+
+int nvmlDeviceGetProcessUtilization(void *device, load *loads, unsigned *count,
+                                    unsigned long long since_us)
+{
+    (void)device;
+    if (!getenv("FAKE_NVML_GRAPHICS_LOAD"))
+        return NOT_SUPPORTED;
+    const unsigned percent = setting("FAKE_NVML_GRAPHICS_LOAD", 0);
+    if (percent == 0)
+        return NOT_FOUND;
+    loads[0] = (load){.pid = COMPUTE_PID, .time_us = since_us + 1, .sm = 100 - percent};
+    loads[1] = (load){.pid = GRAPHICS_PID, .time_us = since_us + 1, .sm = percent};
+    *count = 2;
     return SUCCESS;
 }
