@@ -44,16 +44,35 @@ kt_gpu kt_gpu_named(const char *name)
 
 kt_gpu kt_gpu_typical(int cc)
 {
-    /* In the order of kt_trait: T4, A100, RTX 3090, RTX 4090, H100, B200, RTX 5090. */
+    /*
+     * In the order of kt_trait. The limits of a block and an SM hold for the whole capability; the
+     * rest are the card's own. An integrated GPU has no bandwidth, as when its driver is asked.
+     */
+    /* clang-format off */
     static const int64_t cards[][KT_TRAIT_COUNT] = {
-        {75, 40, 32, 1024, 1024, 16, KIB(64), KIB(64), 65536, MIB(4), GIB(16), GBPS(320)},
-        {80, 108, 32, 1024, 2048, 32, KIB(163), KIB(164), 65536, MIB(40), GIB(40), GBPS(1555)},
-        {86, 82, 32, 1024, 1536, 16, KIB(99), KIB(100), 65536, MIB(6), GIB(24), GBPS(936)},
-        {89, 128, 32, 1024, 1536, 24, KIB(99), KIB(100), 65536, MIB(72), GIB(24), GBPS(1008)},
-        {90, 132, 32, 1024, 2048, 32, KIB(227), KIB(228), 65536, MIB(50), GIB(80), GBPS(3352)},
-        {100, 148, 32, 1024, 2048, 32, KIB(227), KIB(228), 65536, MIB(126), GIB(180), GBPS(7700)},
-        {120, 170, 32, 1024, 1536, 24, KIB(99), KIB(100), 65536, MIB(96), GIB(32), GBPS(1792)},
+        { 50,   5, 32, 1024, 2048, 32,  KIB(48),  KIB(64), 65536,   MIB(2),   GIB(2), GBPS(86)},  /* GTX 750 Ti */
+        { 52,  16, 32, 1024, 2048, 32,  KIB(48),  KIB(96), 65536,   MIB(2),   GIB(4), GBPS(224)}, /* GTX 980 */
+        { 53,   2, 32, 1024, 2048, 32,  KIB(48),  KIB(64), 65536, KIB(256),   GIB(4), 0},         /* Jetson TX1 */
+        { 60,  56, 32, 1024, 2048, 32,  KIB(48),  KIB(64), 65536,   MIB(4),  GIB(16), GBPS(732)}, /* P100 */
+        { 61,  20, 32, 1024, 2048, 32,  KIB(48),  KIB(96), 65536,   MIB(2),   GIB(8), GBPS(320)}, /* GTX 1080 */
+        { 62,   2, 32, 1024, 2048, 32,  KIB(48),  KIB(64), 65536, KIB(512),   GIB(8), 0},         /* Jetson TX2 */
+        { 70,  80, 32, 1024, 2048, 32,  KIB(96),  KIB(96), 65536,   MIB(6),  GIB(16), GBPS(900)}, /* V100 */
+        { 72,   8, 32, 1024, 2048, 32,  KIB(96),  KIB(96), 65536, KIB(512),  GIB(32), 0},         /* AGX Xavier */
+        { 75,  40, 32, 1024, 1024, 16,  KIB(64),  KIB(64), 65536,   MIB(4),  GIB(16), GBPS(320)}, /* T4 */
+        { 80, 108, 32, 1024, 2048, 32, KIB(163), KIB(164), 65536,  MIB(40),  GIB(40), GBPS(1555)}, /* A100 */
+        { 86,  82, 32, 1024, 1536, 16,  KIB(99), KIB(100), 65536,   MIB(6),  GIB(24), GBPS(936)}, /* RTX 3090 */
+        { 87,  16, 32, 1024, 1536, 16, KIB(163), KIB(164), 65536,   MIB(4),  GIB(64), 0},         /* AGX Orin */
+        { 88,  82, 32, 1024, 1536, 16,  KIB(99), KIB(100), 65536,   MIB(6),  GIB(24), GBPS(936)}, /* as for 8.6 */
+        { 89, 128, 32, 1024, 1536, 24,  KIB(99), KIB(100), 65536,  MIB(72),  GIB(24), GBPS(1008)}, /* RTX 4090 */
+        { 90, 132, 32, 1024, 2048, 32, KIB(227), KIB(228), 65536,  MIB(50),  GIB(80), GBPS(3352)}, /* H100 */
+        {100, 148, 32, 1024, 2048, 32, KIB(227), KIB(228), 65536, MIB(126), GIB(180), GBPS(7700)}, /* B200 */
+        {101,  20, 32, 1024, 1536, 24, KIB(227), KIB(228), 65536,  MIB(32), GIB(128), 0},         /* Thor, in CUDA 12 */
+        {103, 148, 32, 1024, 2048, 32, KIB(227), KIB(228), 65536, MIB(126), GIB(270), GBPS(7700)}, /* B300 */
+        {110,  20, 32, 1024, 1536, 24, KIB(227), KIB(228), 65536,  MIB(32), GIB(128), 0},         /* Thor */
+        {120, 170, 32, 1024, 1536, 24,  KIB(99), KIB(100), 65536,  MIB(96),  GIB(32), GBPS(1792)}, /* RTX 5090 */
+        {121,  48, 32, 1024, 1536, 24,  KIB(99), KIB(100), 65536,  MIB(24), GIB(128), 0},         /* GB10 */
     };
+    /* clang-format on */
     size_t card = KT_COUNT(cards) - 1;
     while (card > 0 && cards[card][KT_GPU_CC] > cc)
         card--;

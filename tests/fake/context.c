@@ -58,8 +58,8 @@ static void read_failure_setting(void)
 static int max_shared_for(int cc)
 {
     if (cc < 80)
-        return 64 * 1024;
-    if (cc == 80)
+        return cc == 75 ? 64 * 1024 : cc >= 70 ? 96 * 1024 : FAKE_DEFAULT_SHARED;
+    if (cc == 80 || cc == 87)
         return 163 * 1024;
     return cc >= 90 && cc < 120 ? 227 * 1024 : 99 * 1024;
 }

@@ -38,10 +38,10 @@ static int toolkit_blocks(const kt_gpu *gpu, int threads, int registers, int sha
 
 static void occupancy_agrees_with_the_toolkit(void **state)
 {
-    static const int capabilities[] = {75, 80, 86, 89, 90};
+    static const int capabilities[] = {70, 72, 75, 80, 86, 87, 89, 90};
     (void)state;
     for (int i = 0; i < 20000; i++) {
-        const kt_gpu gpu = kt_gpu_typical(capabilities[i % 5]);
+        const kt_gpu gpu = kt_gpu_typical(capabilities[i / 7 % KT_COUNT(capabilities)]);
         const int threads = 1 + i * 37 % 1024;
         const int registers = 1 + i * 11 % 253;
         const int shared_bytes = i % 3 == 0 ? 0 : i * 97 % (i % 2 ? 65536 : 8192);
