@@ -16,7 +16,7 @@ typedef enum kt_trait {
     KT_GPU_REGISTERS_PER_SM,
     KT_GPU_L2_BYTES,
     KT_GPU_MEMORY_BYTES,
-    KT_GPU_BANDWIDTH, /* bytes a second at the memory's pins */
+    KT_GPU_BANDWIDTH, /* bytes a second at the memory's pins; 0 if that is unknown */
     KT_TRAIT_COUNT
 } kt_trait;
 

@@ -56,8 +56,11 @@ static int64_t optional_attribute(CUdevice device, CUdevice_attribute attribute)
     return kt_cuda.cuDeviceGetAttribute(&value, attribute, device) == CUDA_SUCCESS ? value : 0;
 }
 
+/* 0 for an integrated GPU: the clock that it reports is not its memory's. */
 static int64_t pin_bandwidth(CUdevice device)
 {
+    if (optional_attribute(device, CU_DEVICE_ATTRIBUTE_INTEGRATED))
+        return 0;
     const int64_t kilohertz = optional_attribute(device, CU_DEVICE_ATTRIBUTE_MEMORY_CLOCK_RATE);
     const int64_t bits = optional_attribute(device, CU_DEVICE_ATTRIBUTE_GLOBAL_MEMORY_BUS_WIDTH);
     return 2 * kilohertz * 1000 * bits / 8; /* two transfers a cycle */

@@ -49,10 +49,15 @@ static double geometric_mean(const struct group *group, const cell *cells, size_
     return exp(logs / members);
 }
 
+/* 0 for an integrated GPU: the clock that it reports is not its memory's. */
 static double pin_gbps(void)
 {
+    int is_integrated;
     int kilohertz;
     int bus_bits;
+    require(cudaDeviceGetAttribute(&is_integrated, cudaDevAttrIntegrated, 0));
+    if (is_integrated)
+        return 0;
     require(cudaDeviceGetAttribute(&kilohertz, cudaDevAttrMemoryClockRate, 0));
     require(cudaDeviceGetAttribute(&bus_bits, cudaDevAttrGlobalMemoryBusWidth, 0));
     return 2e-6 * kilohertz * bus_bits / 8;
@@ -72,7 +77,10 @@ static const char *gpu_name(void)
 
 void print_heading(void)
 {
-    printf("%s, %.0f GB/s at the pins. Times are in us.\n\n", gpu_name(), pin_gbps());
+    if (pin_gbps() > 0)
+        printf("%s, %.0f GB/s at the pins. Times are in us.\n\n", gpu_name(), pin_gbps());
+    else
+        printf("%s, whose bandwidth at the pins is unknown. Times are in us.\n\n", gpu_name());
     printf("%-18s %10s %8s %8s %8s %8s %8s %7s %5s\n", "", "bytes", "ktune", "no PDL", "CUB",
            "textbook", "over CUB", "no PDL", "pins");
 }
@@ -86,8 +94,11 @@ void print_cell(const cell *c)
         else
             printf(" %8s", "-");
     }
-    printf(" %8.2f %7.2f %4.1f%%\n", over_cub(c, KTUNE), over_cub(c, KTUNE_NO_PDL),
-           100 * share_of_pins(c));
+    printf(" %8.2f %7.2f", over_cub(c, KTUNE), over_cub(c, KTUNE_NO_PDL));
+    if (pin_gbps() > 0)
+        printf(" %4.1f%%\n", 100 * share_of_pins(c));
+    else
+        printf(" %5s\n", "-");
     fflush(stdout);
 }
 
@@ -105,7 +116,10 @@ void print_summary(const cell *cells, size_t count)
 
 void write_json(FILE *file, const cell *cells, size_t count)
 {
-    fprintf(file, "{\"gpu\": \"%s\", \"pin_gbps\": %.0f, \"cells\": [", gpu_name(), pin_gbps());
+    char pins[32] = "null";
+    if (pin_gbps() > 0)
+        snprintf(pins, sizeof pins, "%.0f", pin_gbps());
+    fprintf(file, "{\"gpu\": \"%s\", \"pin_gbps\": %s, \"cells\": [", gpu_name(), pins);
     for (const cell *c = cells; c < cells + count; c++) {
         fprintf(file, "%s\n  {\"task\": \"%s\", \"n\": %d, \"bytes\": %zu", c > cells ? "," : "",
                 c->task->name, c->count, bytes_of(c));

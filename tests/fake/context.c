@@ -124,6 +124,7 @@ static void initialise(void)
         .warmup_us = number_setting("FAKE_CUDA_WARMUP_US", 0),
         .watchdog_us = number_setting("FAKE_CUDA_WATCHDOG_US", 0),
         .seed = (uint64_t)number_setting("FAKE_CUDA_SEED", 1),
+        .is_integrated = number_setting("FAKE_CUDA_INTEGRATED", 0) != 0,
         .mps = (int)number_setting("FAKE_CUDA_MPS", 0),
     };
     fake_gpu.max_shared = max_shared_for(fake_gpu.cc);

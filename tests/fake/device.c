@@ -125,6 +125,7 @@ CUresult cuDeviceGetAttribute(int *pi, CUdevice_attribute attrib, CUdevice dev)
         {CU_DEVICE_ATTRIBUTE_L2_CACHE_SIZE, (int)fake_gpu.l2_bytes},
         {CU_DEVICE_ATTRIBUTE_MEMORY_CLOCK_RATE, 2000000},
         {CU_DEVICE_ATTRIBUTE_GLOBAL_MEMORY_BUS_WIDTH, 256},
+        {CU_DEVICE_ATTRIBUTE_INTEGRATED, fake_gpu.is_integrated},
         {CU_DEVICE_ATTRIBUTE_KERNEL_EXEC_TIMEOUT, fake_gpu.watchdog_us > 0},
         {ATTRIBUTE_MPS_ENABLED, fake_gpu.mps},
         {CU_DEVICE_ATTRIBUTE_PCI_BUS_ID, dev + 10},

@@ -33,6 +33,7 @@ typedef struct fake_settings {
     double warmup_us;
     double watchdog_us; /* 0 for no watchdog */
     uint64_t seed;
+    bool is_integrated;
     int mps; /* negative for a driver that cannot say */
 } fake_settings;
 

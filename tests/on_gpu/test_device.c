@@ -1,6 +1,7 @@
 /* What the real driver says of its GPU is sane, and survives the database. */
 #include "db/db.h"
 #include "gpu/device.h"
+#include "gpu/driver.h"
 #include "tests/support/support.h"
 
 static void every_trait_of_the_gpu_is_known_and_is_stored(void **state)
@@ -8,8 +9,11 @@ static void every_trait_of_the_gpu_is_known_and_is_stored(void **state)
     (void)state;
     kt_gpu gpu;
     assert_ok(kt_device_describe(&gpu, 0, &test_err));
+    int is_integrated;
+    assert_ok(KT_CUDA(&test_err, cuDeviceGetAttribute, &is_integrated,
+                      CU_DEVICE_ATTRIBUTE_INTEGRATED, 0));
     for (kt_trait trait = 0; trait < KT_TRAIT_COUNT; trait++)
-        if (gpu.traits[trait] <= 0)
+        if (gpu.traits[trait] <= 0 && !(trait == KT_GPU_BANDWIDTH && is_integrated))
             fail_msg("%s has no %s", gpu.name, kt_trait_name(trait));
 
     kt_db *db;

@@ -186,6 +186,21 @@ static void odd_rows_neither_crash_it_nor_reach_the_terminal(void **state)
     assert_int_equal(run.status, 1);
 }
 
+static void an_integrated_gpu_has_an_unknown_limit(void **state)
+{
+    (void)state;
+    const test_output run =
+        test_shell("FAKE_CUDA_INTEGRATED=1 tune --db integrated.db --space " SOURCE_DIR
+                   "/tests/fake/scripted.yaml");
+    assert_int_equal(run.status, 0);
+    assert_contains(run.out, "of limit");
+    assert_contains(run.out, " unknown ");
+    const char *text = explain("integrated.db", "scripted");
+    assert_contains(text, "GB/s; this GPU's limit is not known");
+    assert_null(strstr(text, "in flight"));
+    assert_contains(explain("integrated.db", "scripted --json"), "\"limit_gbps\": null");
+}
+
 static void a_page_over_its_limit_gives_up_details(void **state)
 {
     kt_db *db;
@@ -216,6 +231,7 @@ int main(void)
         cmocka_unit_test(a_disturbed_run_and_varying_bits_are_told),
         cmocka_unit_test(an_edit_that_broke_every_config_shows_before_the_stale_winner),
         cmocka_unit_test(odd_rows_neither_crash_it_nor_reach_the_terminal),
+        cmocka_unit_test(an_integrated_gpu_has_an_unknown_limit),
         cmocka_unit_test(a_page_over_its_limit_gives_up_details),
     };
     return cmocka_run_group_tests(tests, set_up, NULL);

@@ -139,6 +139,16 @@ class PageTest(unittest.TestCase):
         self.assertIn("IMPORTED", self.each(".caution")[0])
         self.assertEqual(self.each(".card", "e.id"), ["speed-up", "bandwidth", "flight", "winners"])
 
+    def test_an_unknown_limit_is_shown_as_unknown(self) -> None:
+        self.tune("fleet", "export", "--format", "json", "--gpu", "Small GPU", "-o", "small.json")
+        export = self.folder / "small.json"
+        export.write_text(export.read_text().replace(str(320 * 10**9), "0"))
+        self.tune("integrated", "import", "small.json")
+        self.browser.open(self.report("integrated"))
+        self.assertIn("limit is not known", self.each("#bandwidth")[0])
+        self.assertIn("unknown", self.each("#winners td"))
+        self.assertEqual(self.each("#bandwidth .limit, #flight"), [])
+
     def test_text_stays_text_in_a_problem_with_no_winner(self) -> None:
         fault = '"right" if block == 256 else "writes_half"'
         sections = {"let": {"fault": fault, "micros": 1, "shared": 0}, "default": {"block": 256}}

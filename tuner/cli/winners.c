@@ -145,17 +145,24 @@ static const char *list_marks(const kt_winner *w, kt_arena *arena)
     return kt_text_finish(&marks, arena);
 }
 
+static const char *share_of_limit(const kt_gpu *gpu, double gbps, kt_arena *arena)
+{
+    const double limit = (double)gpu->traits[KT_GPU_BANDWIDTH] / 1e9;
+    if (limit > 0)
+        return number_if_known(arena, 100 * gbps / limit, 1, "%");
+    return gbps > 0 && kt_gpu_has_traits(gpu) ? "unknown" : "";
+}
+
 static row make_row(const kt_winner *w, kt_arena *arena)
 {
     const double gbps = rate(w->bytes, w->time_us);
-    const double limit = (double)w->gpu->traits[KT_GPU_BANDWIDTH] / 1e9;
     return (row){{
         [PROBLEM] = kt_problem_label(&w->point, w->space, arena),
         [CONFIG] = kt_config_label(&w->point, w->space, arena),
         [TIME] = number_if_known(arena, w->time_us, 2, ""),
         [SPREAD] = number_if_known(arena, 100 * w->spread, 1, "%"),
         [GBPS] = number_if_known(arena, gbps, gbps < 100 ? 1 : 0, ""),
-        [SHARE] = number_if_known(arena, limit > 0 ? 100 * gbps / limit : 0, 1, "%"),
+        [SHARE] = share_of_limit(w->gpu, gbps, arena),
         [GFLOPS] = number_if_known(arena, rate(w->flops, w->time_us), 1, ""),
         [SPEEDUP] = number_if_known(arena, w->time_us > 0 ? w->default_us / w->time_us : 0, 2, "x"),
         [MARKS] = list_marks(w, arena),

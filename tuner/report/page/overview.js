@@ -106,7 +106,9 @@ function sizeCards(study, kin) {
   const bandwidths = bySize(study, kin, key, {
     id: "bandwidth",
     title: "Bandwidth by size",
-    subtitle: "The winner's GB/s, against the limit at the memory's pins.",
+    subtitle: study.hardware.limit_gbps
+      ? "The winner's GB/s, against the limit at the memory's pins."
+      : "The winner's GB/s. This GPU's limit is not known.",
     valueOf: (other) => other.gbps,
     spell: (gbps) => `${rounded(gbps)} GB/s`,
     axisFor: (values, lines) => linearAxis(most(values.concat(lines.map(limitOf)))),
@@ -161,7 +163,10 @@ const RESULT_COLUMNS = [
   ["time", (study) => study.time_us && duration(study.time_us)],
   ["speed-up", (study) => speedUp(study) && times(speedUp(study))],
   ["GB/s", (study) => study.gbps && rounded(study.gbps)],
-  ["of limit", (study) => shareOfLimit(study) && percent(shareOfLimit(study))],
+  [
+    "of limit",
+    (study) => study.gbps && (shareOfLimit(study) ? percent(shareOfLimit(study)) : "unknown"),
+  ],
   ["tried", (study) => study.search && count(study.search.tried)],
   [
     "failed",
