@@ -61,7 +61,8 @@ static inline size_t bytes_of(const cell *c)
 void require(cudaError_t error);
 
 /* peers.cu. */
-void call_cub(call c); /* a copy, since CUB takes the size of its storage by reference */
+int peers_architecture(void); /* what their code was compiled for, such as 90; 0 if none loads */
+void call_cub(call c);        /* a copy, since CUB takes the size of its storage by reference */
 bool has_textbook(const task *t);
 void call_textbook(const call *c);
 

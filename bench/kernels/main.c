@@ -29,6 +29,26 @@ static const struct {
 
 enum { TASKS = sizeof tasks / sizeof *tasks, SIZES = sizeof sizes / sizeof *sizes };
 
+enum { EXIT_SKIPPED = 77 };
+
+/* With another architecture's code, CUB would also have that architecture's tuning. */
+static void require_native_cub(void)
+{
+    int major;
+    int minor;
+    require(cudaDeviceGetAttribute(&major, cudaDevAttrComputeCapabilityMajor, 0));
+    require(cudaDeviceGetAttribute(&minor, cudaDevAttrComputeCapabilityMinor, 0));
+    require(cudaSetDevice(0)); /* so that a GPU that cannot be used is reported as that */
+    const int cc = 10 * major + minor;
+    if (peers_architecture() == cc)
+        return;
+    fprintf(stderr,
+            "ktune-bench-kernels: CUB was not compiled for this GPU (sm_%d), so the comparison "
+            "would not be fair. Build with -DKTUNE_BENCH_ARCHITECTURES=%d.\n",
+            cc, cc);
+    exit(EXIT_SKIPPED);
+}
+
 static size_t time_all(cell *cells)
 {
     const arena *a = arena_open();
@@ -53,6 +73,7 @@ int main(int argc, char **argv)
         fprintf(stderr, "usage: ktune-bench-kernels [--json FILE]\n");
         return 2;
     }
+    require_native_cub();
     const size_t count = time_all(cells);
     print_summary(cells, count);
     if (argc == 1)

@@ -81,6 +81,13 @@ __global__ static void textbook_histogram(const uint8_t *samples, int n, unsigne
     atomicAdd(counts + threadIdx.x, table[threadIdx.x]);
 }
 
+/* All of this file is compiled alike. Code that the driver made from PTX has that PTX's version. */
+int peers_architecture(void)
+{
+    cudaFuncAttributes kernel;
+    return cudaFuncGetAttributes(&kernel, textbook_sum) == cudaSuccess ? kernel.ptxVersion : 0;
+}
+
 bool has_textbook(const task *t)
 {
     return t->bins > 0 ? t->type == KTUNE_U8 : t->type == KTUNE_F32 && t->reduction == KTUNE_SUM;
