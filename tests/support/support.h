@@ -7,6 +7,8 @@
 #include <stddef.h>
 #include <stdint.h>
 
+/* cmocka 2 deprecates assertions whose successors cmocka 1 lacks. */
+#define CMOCKA_DISABLE_DEPRECTATION_WARNINGS /* as cmocka spells it */
 #include <cmocka.h>
 
 #include "base/point.h"
