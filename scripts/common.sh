@@ -97,6 +97,20 @@ need_python() {
     echo "$*" >"$folder/packages"
 }
 
+# need_conda FOLDER PACKAGE...: an environment in FOLDER, with these packages from conda-forge.
+need_conda() {
+    folder=$1
+    shift
+    [ "$(cat "$folder/packages" 2>/dev/null)" != "$*" ] || return 0
+    [ -z "${KTUNE_NO_INSTALL-}" ] || fail "These conda packages are missing from $folder: $*"
+    has micromamba ||
+        fail "micromamba is missing. Put it on the PATH, so that it can install these from conda-forge: $*"
+    rm -rf "$folder"
+    micromamba create --quiet --yes --prefix "$folder" --override-channels --channel conda-forge "$@" ||
+        fail "These conda packages could not be installed: $*"
+    echo "$*" >"$folder/packages"
+}
+
 # configure FOLDER [CMAKE_OPTION...]. A folder that is already configured keeps its generator.
 configure() {
     folder=$1
