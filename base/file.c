@@ -107,6 +107,14 @@ char *kt_path_beside(kt_arena *arena, const char *anchor, const char *relative)
     return kt_arena_printf(arena, "%.*s%s", folder_length, anchor, relative);
 }
 
+char *kt_path_absolute(kt_arena *arena, const char *path)
+{
+    char folder[PATH_MAX];
+    if (path[0] == '/' || !getcwd(folder, sizeof folder))
+        return kt_arena_strdup(arena, path);
+    return kt_arena_printf(arena, "%s/%s", folder, path);
+}
+
 const char *kt_getenv(const char *name)
 {
     const char *value = secure_getenv(name);

@@ -23,6 +23,9 @@ const char *kt_path_name(const char *path);
 /* `relative`, as seen from the folder of the file `anchor`. NULL when memory runs out. */
 char *kt_path_beside(kt_arena *arena, const char *anchor, const char *relative);
 
+/* `path`, from the root. Links are left as they are. NULL when memory runs out. */
+char *kt_path_absolute(kt_arena *arena, const char *path);
+
 /* An environment variable, or NULL if it is unset or empty. */
 const char *kt_getenv(const char *name);
 

@@ -2,8 +2,6 @@
 
 #include <string.h>
 
-#include "base/text.h"
-
 /* The end of the comment at `at`, or `at` itself if none starts there. */
 static const char *skip_comment(const char *at)
 {
@@ -37,18 +35,30 @@ static const char *end_of_line(const char *at)
     return at;
 }
 
-static void find_header(kt_directive *directive)
+/* Past the blanks, comments and spliced lines within a directive. */
+static const char *skip_blanks(const char *at)
 {
-    directive->header = NULL;
-    if (!kt_directive_is(directive, "include"))
-        return;
-    const char *open = directive->word + strlen("include");
-    open += strspn(open, " \t");
+    for (;;) {
+        at += strspn(at, " \t");
+        if (kt_starts_with(at, "\\\n"))
+            at += 2;
+        else if (kt_starts_with(at, "/*"))
+            at = skip_comment(at);
+        else
+            return at;
+    }
+}
+
+/* Set `header` if a name in quotes or brackets comes next. */
+static bool read_header(kt_directive *directive, const char *at)
+{
+    const char *open = skip_blanks(at);
     if (*open != '"' && *open != '<')
-        return;
+        return false;
     directive->is_quoted = *open == '"';
     directive->header = open + 1;
     directive->header_length = strcspn(open + 1, directive->is_quoted ? "\"\n" : ">\n");
+    return true;
 }
 
 bool kt_directive_next(kt_directive *directive)
@@ -65,10 +75,45 @@ bool kt_directive_next(kt_directive *directive)
         }
     }
     directive->start = at;
-    directive->word = at + 1 + strspn(at + 1, " \t");
+    directive->word = skip_blanks(at + 1);
     directive->end = end_of_line(at);
-    find_header(directive);
+    directive->header = NULL;
+    if (kt_directive_is(directive, "include"))
+        read_header(directive, directive->word + strlen("include"));
     return true;
+}
+
+bool kt_directive_next_test(kt_directive *directive)
+{
+    static const char test[] = "__has_include";
+    const char *at =
+        directive->header ? directive->header + directive->header_length : directive->word;
+    while (at < directive->end &&
+           (at = memmem(at, (size_t)(directive->end - at), test, strlen(test)))) {
+        at = skip_blanks(at + strlen(test));
+        if (*at == '(' && read_header(directive, at + 1))
+            return true;
+    }
+    return false;
+}
+
+bool kt_directive_computes_header(const kt_directive *directive)
+{
+    return !directive->header &&
+           (kt_starts_with(directive->word, "include") || kt_directive_is(directive, "import"));
+}
+
+bool kt_directive_tests(const kt_directive *directive, const char *name)
+{
+    if (!kt_starts_with(directive->word, "if") && !kt_starts_with(directive->word, "elif"))
+        return false;
+    for (const char *at = directive->word; at < directive->end;) {
+        const size_t length = kt_name_length(at);
+        if (length == strlen(name) && kt_starts_with(at, name))
+            return true;
+        at += length > 0 ? length : 1;
+    }
+    return false;
 }
 
 bool kt_directive_is(const kt_directive *directive, const char *word)
@@ -84,6 +129,15 @@ bool kt_directive_defines(const kt_directive *directive, const char *macro)
     name += strspn(name, " \t");
     const size_t length = kt_name_length(macro);
     return kt_name_length(name) == length && strncmp(name, macro, length) == 0;
+}
+
+void kt_add_without_comments(kt_text *out, const char *text)
+{
+    for (const char *end; *text != '\0'; text = end) {
+        const bool is_comment = skip_comment(text) > text;
+        end = is_comment ? skip_comment(text) : skip_token(text);
+        kt_text_add(out, is_comment ? " " : text, is_comment ? 1 : (size_t)(end - text));
+    }
 }
 
 int kt_line_number(const char *text, const char *at)

@@ -11,6 +11,13 @@ ktune_status kt_node_append(kt_node *parent, kt_node item, kt_arena *arena, ktun
     return KTUNE_OK;
 }
 
+ktune_status kt_node_append_text(kt_node *map, const char *key, const char *text, kt_arena *arena,
+                                 ktune_error *err)
+{
+    KT_TRY(KT_GOT(text, err));
+    return kt_node_append(map, (kt_node){.key = key, .text = text}, arena, err);
+}
+
 const kt_node *kt_node_find(const kt_node *map, const char *key)
 {
     for (size_t i = 0; map && map->kind == KT_NODE_MAP && i < map->count; i++)

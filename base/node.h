@@ -21,6 +21,10 @@ typedef struct kt_node {
 /* Append `item` to a list or map. That moves its earlier items. */
 ktune_status kt_node_append(kt_node *parent, kt_node item, kt_arena *arena, ktune_error *err);
 
+/* Append a text to a map. NULL counts as memory that ran out. */
+ktune_status kt_node_append_text(kt_node *map, const char *key, const char *text, kt_arena *arena,
+                                 ktune_error *err);
+
 /* A map's entry. NULL if there is none, or if `map` is NULL or not a map. */
 const kt_node *kt_node_find(const kt_node *map, const char *key);
 

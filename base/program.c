@@ -7,14 +7,6 @@
 
 enum { LONGEST_EXPANSION = 16384 };
 
-ktune_status kt_strings_add(kt_strings *list, const char *string, kt_arena *arena, ktune_error *err)
-{
-    KT_TRY(KT_GOT(string, err));
-    KT_TRY(KT_GROW(list->items, list->count, arena, err));
-    list->items[list->count++] = string;
-    return KTUNE_OK;
-}
-
 ktune_status kt_template_expand(const char **out, const kt_template *template,
                                 const kt_point *point, kt_arena *arena, ktune_error *err)
 {

@@ -3,12 +3,8 @@
 #define KT_BASE_PROGRAM_H
 
 #include "base/point.h"
+#include "base/strings.h"
 #include "base/type.h"
-
-typedef struct kt_strings {
-    const char **items;
-    size_t count;
-} kt_strings;
 
 typedef struct kt_program {
     const kt_sources *sources;
@@ -45,9 +41,5 @@ ktune_status kt_template_expand(const char **out, const kt_template *template,
 /* The type of a scalar, or of a buffer's elements. */
 ktune_status kt_arg_type(kt_type *out, const kt_arg *arg, const kt_point *point, kt_arena *arena,
                          ktune_error *err);
-
-/* Append `string`, which is not copied. NULL counts as memory that ran out. */
-ktune_status kt_strings_add(kt_strings *list, const char *string, kt_arena *arena,
-                            ktune_error *err);
 
 #endif

@@ -1,8 +1,14 @@
 #include "base/space.h"
 
+#include "base/hash.h"
 #include "base/suggest.h"
 #include "base/text.h"
 #include "base/value.h"
+
+uint64_t kt_file_hash(uint64_t hash, const kt_file *file, bool is_first)
+{
+    return kt_hash_string(kt_hash_string(hash, is_first ? "" : file->name), file->text);
+}
 
 ktune_status kt_space_find_key(size_t *out, const kt_space *space, const char *name, kt_place place,
                                ktune_error *err)

@@ -2,6 +2,7 @@
 #ifndef KT_BASE_SPACE_H
 #define KT_BASE_SPACE_H
 
+#include "base/compiler.h"
 #include "base/element.h"
 #include "base/expr.h"
 #include "base/gpu.h"
@@ -174,13 +175,25 @@ typedef struct kt_file {
     const char *text;
 } kt_file;
 
-/* The file to compile, then every header that it needs from outside the CUDA toolkit. */
+/*
+ * The file to compile, then the headers that it needs from outside the CUDA toolkit. NVRTC is given
+ * these texts. nvcc reads the files themselves, and those of large libraries are then not listed.
+ */
 typedef struct kt_sources {
     kt_file *files;
     size_t count;
-    uint64_t hash;
-    const char *folders; /* the -I folders as a list, only for messages; or NULL */
+    uint64_t hash; /* of them all, listed or not */
+    kt_compiler_kind compiler;
+    bool is_arch_specific;       /* they use instructions of one architecture, as sm_90a's wgmma */
+    const char *folders;         /* the -I folders as a list, only for messages; or NULL */
+    struct kt_source_tree *tree; /* where they lie on disk; NULL if they come from a database */
 } kt_sources;
+
+/*
+ * What `tune` has found out about the sources is noted in the document, so that it travels with the
+ * space: this entry of KT_DATA_SECTION may have `compiler`, `arch_specific` and `hash`.
+ */
+#define KT_SOURCE_NOTE "source"
 
 typedef enum kt_data_use { KT_DATA_INPUT, KT_DATA_EXPECTED, KT_DATA_COMMAND } kt_data_use;
 
@@ -257,6 +270,9 @@ typedef struct kt_space {
  */
 ktune_status kt_space_read(kt_space **out, const kt_node *document, kt_sources sources,
                            kt_arena *arena, ktune_error *err);
+
+/* Chain the next source file onto `hash`. The first one's name does not count: it is a path. */
+uint64_t kt_file_hash(uint64_t hash, const kt_file *file, bool is_first);
 
 /* Fail unless the document is a map with the keys that a space's file may have. */
 ktune_status kt_space_check_keys(const kt_node *document, ktune_error *err);

@@ -3,7 +3,7 @@ add_library(ktune_internal INTERFACE)
 target_include_directories(ktune_internal INTERFACE
   "${PROJECT_SOURCE_DIR}" "${PROJECT_SOURCE_DIR}/include")
 target_include_directories(ktune_internal SYSTEM INTERFACE
-  "${KTUNE_CUDA_INCLUDE_DIR}" "${KTUNE_XXHASH_INCLUDE_DIR}")
+  ${ktune_cuda_includes} "${KTUNE_XXHASH_INCLUDE_DIR}")
 target_compile_definitions(ktune_internal INTERFACE _GNU_SOURCE)
 set(ktune_warnings -Wall -Wextra $<$<BOOL:${KTUNE_WERROR}>:-Werror>)
 target_compile_options(ktune_internal INTERFACE

@@ -18,7 +18,26 @@
 # `ctest -L gpu` runs them from the build. `scripts/gpu-bundle PREFIX` installs them with all that
 # they need; then PREFIX/bin/ktune-gpu-tests [NAME...] runs them, wherever PREFIX has been moved.
 
-find_program(CMAKE_CUDA_COMPILER nvcc HINTS "${KTUNE_CUDA_INCLUDE_DIR}/../bin")
+# enable_language() would stop the whole build if nvcc rejects the host's compiler, so try it first.
+function(ktune_check_nvcc nvcc)
+  if(CMAKE_CUDA_HOST_COMPILER)
+    set(host -ccbin "${CMAKE_CUDA_HOST_COMPILER}")
+  endif()
+  separate_arguments(flags UNIX_COMMAND "${CMAKE_CUDA_FLAGS} $ENV{CUDAFLAGS}")
+  set(trial "${PROJECT_BINARY_DIR}/CMakeFiles/nvcc_trial")
+  file(WRITE "${trial}.cu" "__global__ void k() {}\nint main() { k<<<1, 1>>>(); }\n")
+  execute_process(COMMAND "${nvcc}" ${host} ${flags} "${trial}.cu" -o "${trial}"
+    RESULT_VARIABLE status OUTPUT_VARIABLE log ERROR_VARIABLE log)
+  if(status EQUAL 0)
+    set(CMAKE_CUDA_COMPILER "${nvcc}" CACHE FILEPATH "nvcc" FORCE)
+  else()
+    message(WARNING "${nvcc} cannot build a program, so what needs it is left out:\n${log}")
+  endif()
+endfunction()
+
+if(NOT CMAKE_CUDA_COMPILER AND ktune_nvcc_file AND NOT KTUNE_SANITIZE)
+  ktune_check_nvcc("${ktune_nvcc_file}")
+endif()
 include(CMakeDependentOption)
 cmake_dependent_option(KTUNE_NVCC "Build the examples and benchmarks that need nvcc" ON
   "CMAKE_CUDA_COMPILER;NOT KTUNE_SANITIZE" OFF)
@@ -48,7 +67,7 @@ function(ktune_program name)
   add_executable(${name} ${arg_UNPARSED_ARGUMENTS})
   target_link_libraries(${name} PRIVATE $<IF:$<BOOL:${arg_INTERNAL}>,ktune_everything,ktune::ktune>)
   if(arg_CUDART)
-    target_include_directories(${name} SYSTEM PRIVATE "${KTUNE_CUDA_INCLUDE_DIR}")
+    target_include_directories(${name} SYSTEM PRIVATE ${CMAKE_CUDA_TOOLKIT_INCLUDE_DIRECTORIES})
     target_link_libraries(${name} PRIVATE "${KTUNE_CUDART_FILE}" pthread rt ${CMAKE_DL_LIBS})
   endif()
   target_compile_options(${name} PRIVATE "$<$<COMPILE_LANGUAGE:C>:${ktune_warnings}>")

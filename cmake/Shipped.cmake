@@ -2,7 +2,7 @@
 
 # The runtime layer needs that database, so its maker is linked from an archive without it.
 add_library(ktune_ship_parts STATIC)
-target_link_libraries(ktune_ship_parts PUBLIC ktune_base ktune_db ktune_tuner)
+target_link_libraries(ktune_ship_parts PUBLIC ktune_base ktune_db ktune_gpu ktune_tuner)
 ktune_executable(ktune_ship tuner/ship/main.c ktune_ship_parts)
 
 file(GLOB spaces CONFIGURE_DEPENDS spaces/*.yaml)

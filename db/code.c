@@ -4,11 +4,12 @@
 ktune_status kt_db_put_code(kt_db *db, int64_t space, uint64_t key, int cc, const kt_code *code,
                             ktune_error *err)
 {
-    const kt_sql replace = SQL(
-        "REPLACE INTO cubins (program, gpu_cc, space, target_cc, nvrtc_version, symbols, hash,"
-        " image) VALUES (?, ?, ?, ?, ?, ?, ?, ?)",
-        SQL_HASH(key), SQL_INT(cc), SQL_INT(space), SQL_INT(code->cc), SQL_INT(code->nvrtc_version),
-        SQL_TEXT(code->symbols), SQL_HASH(code->hash), SQL_BLOB(code->image, code->size));
+    const kt_sql replace =
+        SQL("REPLACE INTO cubins (program, gpu_cc, space, target_cc, nvrtc_version, symbols, hash,"
+            " image) VALUES (?, ?, ?, ?, ?, ?, ?, ?)",
+            SQL_HASH(key), SQL_INT(cc), SQL_INT(space), SQL_INT(code->target.cc),
+            SQL_INT(code->compiler_version), SQL_TEXT(code->symbols), SQL_HASH(code->hash),
+            SQL_BLOB(code->image, code->size));
     return kt_sql_run(db, replace, err);
 }
 
@@ -28,8 +29,8 @@ static ktune_status take_code(void *context, kt_row *row)
         .size = size,
         .hash = kt_row_hash(row, HASH),
         .symbols = kt_arena_strdup(reader->arena, kt_row_text(row, SYMBOLS)),
-        .cc = (int)kt_row_int(row, TARGET_CC),
-        .nvrtc_version = (int)kt_row_int(row, NVRTC_VERSION),
+        .target.cc = (int)kt_row_int(row, TARGET_CC),
+        .compiler_version = (int)kt_row_int(row, NVRTC_VERSION),
     };
     return reader->code.image && reader->code.symbols ? KTUNE_OK : kt_no_memory(row->err);
 }

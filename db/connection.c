@@ -204,6 +204,11 @@ void kt_db_close(kt_db *db)
     free(db);
 }
 
+const char *kt_db_engine_version(void)
+{
+    return sqlite3_libversion();
+}
+
 const char *kt_db_name(const kt_db *db)
 {
     return db->name;

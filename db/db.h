@@ -33,6 +33,9 @@ ktune_status kt_db_open_image(kt_db **out, const void *bytes, size_t size, ktune
 /* Rolls back what was not committed. Accepts NULL. */
 void kt_db_close(kt_db *db);
 
+/* The version of the SQLite that is in use, such as "3.40.1". */
+const char *kt_db_engine_version(void);
+
 /* For messages: the path as it was given. */
 const char *kt_db_name(const kt_db *db);
 
@@ -88,7 +91,7 @@ typedef struct kt_run_row {
     kt_origin origin;
     uint64_t verify_hash; /* what vouches for the trials: the space's checks, or a recording */
     int driver_version;   /* 0 where unknown */
-    int nvrtc_version;
+    int compiler_version;
     const char *settings; /* a line of settings on how it searched, such as "strategy=model" */
     kt_shard shard;
     uint64_t sweep_hash; /* of the work that the shards share out; 0 unless it is a shard */
@@ -118,7 +121,12 @@ typedef struct kt_trial_row {
     const char *problem;
     const char *config;
     kt_result result;
-    unsigned run_marks; /* set by reading; writing ignores it */
+
+    /* Of its run. Set by reading; writing ignores them. */
+    unsigned run_marks;
+    int driver_version;
+    int compiler_version;
+    const char *run_settings;
 } kt_trial_row;
 
 ktune_status kt_db_put_trial(kt_db *db, const kt_trial_row *trial, ktune_error *err);
@@ -168,7 +176,7 @@ typedef struct kt_winner_row {
     /* Of its run, or 0. Set by reading; writing ignores them. */
     unsigned run_marks;
     int driver_version;
-    int nvrtc_version;
+    int compiler_version;
 } kt_winner_row;
 
 /* Add the winner, or replace the one with its key. */

@@ -1,7 +1,6 @@
-#include <limits.h>
 #include <string.h>
-#include <unistd.h>
 
+#include "base/file.h"
 #include "base/json.h"
 #include "db/document.h"
 #include "db/sql.h"
@@ -33,15 +32,6 @@ static ktune_status put_rows(kt_db *db, int64_t *id, const kt_space *space, cons
     return KTUNE_OK;
 }
 
-/* Links are left as they are: a space's other files are found beside the path that was given. */
-static char *absolute_path(const char *path, kt_arena *arena)
-{
-    char folder[PATH_MAX];
-    if (path[0] == '/' || !getcwd(folder, sizeof folder))
-        return kt_arena_strdup(arena, path);
-    return kt_arena_printf(arena, "%s/%s", folder, path);
-}
-
 static ktune_status put_space(kt_db *db, int64_t *id, const kt_space *space, const char *path,
                               kt_arena *arena, ktune_error *err)
 {
@@ -49,8 +39,8 @@ static ktune_status put_space(kt_db *db, int64_t *id, const kt_space *space, con
     kt_json_add_node(&json, space->document);
     const char *document = kt_text_finish(&json, arena);
     KT_TRY(KT_GOT(document, err));
-    if (path)
-        KT_TRY(KT_GOT(path = absolute_path(path, arena), err));
+    if (path) /* with its links: a space's other files are found beside the path that was given */
+        KT_TRY(KT_GOT(path = kt_path_absolute(arena, path), err));
     if (!sqlite3_get_autocommit(db->sqlite))
         return put_rows(db, id, space, document, path, err);
     KT_TRY(kt_db_begin(db, err)); /* a space must never be seen without its sources */

@@ -32,9 +32,9 @@ ktune_status kt_db_put_run(kt_db *db, int64_t *id, const kt_run_row *run, ktune_
             "   '+0.001 seconds'), ''))"
             " FROM runs WHERE space = ?2 AND gpu = ?3",
             SQL_TEXT(uuid.text), SQL_INT(run->space), SQL_INT(run->gpu), SQL_INT(run->origin),
-            SQL_HASH(run->verify_hash), SQL_INT(run->driver_version), SQL_INT(run->nvrtc_version),
-            SQL_TEXT(run->settings), SQL_INT((int64_t)run->shard.index),
-            SQL_INT((int64_t)run->shard.count),
+            SQL_HASH(run->verify_hash), SQL_INT(run->driver_version),
+            SQL_INT(run->compiler_version), SQL_TEXT(run->settings),
+            SQL_INT((int64_t)run->shard.index), SQL_INT((int64_t)run->shard.count),
             run->shard.count > 0 ? SQL_HASH(run->sweep_hash) : SQL_TEXT(NULL),
             SQL_TEXT("%Y-%m-%dT%H:%M:%fZ"));
     KT_TRY(kt_sql_run(db, insert, err));
@@ -126,7 +126,10 @@ static ktune_status visit_trial(void *context, kt_row *row)
         REGISTERS,
         SHARED,
         DETAIL,
-        MARKS
+        MARKS,
+        DRIVER_VERSION,
+        COMPILER_VERSION,
+        SETTINGS
     };
     const trial_walk *walk = context;
     const kt_trial_row trial = {
@@ -142,6 +145,9 @@ static ktune_status visit_trial(void *context, kt_row *row)
         .result.shared_bytes = (int)kt_row_int(row, SHARED),
         .result.detail = kt_row_optional_text(row, DETAIL),
         .run_marks = kt_marks_find(kt_row_optional_text(row, MARKS)),
+        .driver_version = (int)kt_row_int(row, DRIVER_VERSION),
+        .compiler_version = (int)kt_row_int(row, COMPILER_VERSION),
+        .run_settings = kt_row_text(row, SETTINGS),
     };
     return row->is_damaged ? KTUNE_ERROR_CORRUPT : walk->visit(walk->context, &trial);
 }
@@ -151,7 +157,7 @@ ktune_status kt_db_each_trial(kt_db *db, const kt_series *series, kt_trial_visit
 {
     const kt_sql select =
         SQL("SELECT run, sequence, config, outcome, time_us, spread, samples, registers,"
-            "  shared_bytes, detail, marks"
+            "  shared_bytes, detail, marks, driver_version, nvrtc_version, settings"
             " FROM runs CROSS JOIN trials INDEXED BY trials_by_problem ON run = runs.id"
             " WHERE objective = 'time' AND space = ? AND gpu = ? AND origin = ?"
             "  AND verify_hash = ? AND problem = ?"

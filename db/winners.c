@@ -81,7 +81,7 @@ static void read_details(kt_winner_row *winner, kt_row *row)
     winner->bits_vary = kt_row_int(row, BITS_VARY) != 0;
     winner->run_marks = kt_marks_find(kt_row_optional_text(row, RUN_MARKS));
     winner->driver_version = (int)kt_row_int(row, DRIVER_VERSION);
-    winner->nvrtc_version = (int)kt_row_int(row, NVRTC_VERSION);
+    winner->compiler_version = (int)kt_row_int(row, NVRTC_VERSION);
 }
 
 static ktune_status visit_winner(void *context, kt_row *row)

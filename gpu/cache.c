@@ -5,6 +5,7 @@
 #include "gpu/cache.h"
 
 #include <dirent.h>
+#include <elf.h>
 #include <fcntl.h>
 #include <stdlib.h>
 #include <string.h>
@@ -20,8 +21,10 @@ enum { DEFAULT_LIMIT = 512 << 20, LARGEST_FILE = 256 << 20, KEY_DIGITS = 16 };
 
 typedef struct header {
     uint64_t checksum; /* of all that follows it */
-    int32_t cc;
-    int32_t nvrtc_version;
+    int16_t cc;
+    char suffix;
+    uint8_t compiler;
+    int32_t compiler_version;
 } header;
 
 /* NULL if the cache is off, or has nowhere to be. */
@@ -66,8 +69,11 @@ static bool unpack(kt_code *out, const kt_text *file, uint64_t key, kt_arena *ar
     const size_t image_at = sizeof head + strlen(index) + 1;
     if (head.checksum != checksum(file) || image_at >= file->size)
         return false;
-    *out = (kt_code){.size = file->size - image_at, .cc = head.cc};
-    out->nvrtc_version = head.nvrtc_version;
+    *out =
+        (kt_code){.size = file->size - image_at,
+                  .target = {head.cc, head.suffix, !kt_starts_with(file->data + image_at, ELFMAG)},
+                  .compiler = head.compiler,
+                  .compiler_version = head.compiler_version};
     out->image = kt_arena_copy(arena, file->data + image_at, out->size);
     out->hash = kt_hash_bytes(0, file->data + image_at, out->size);
     out->symbols = symbols_of(index, key, arena);
@@ -88,7 +94,10 @@ bool kt_cache_get(kt_code *out, uint64_t key, int cc, kt_arena *arena)
 
 static void pack(kt_text *file, const kt_batch *batch, const kt_code *codes)
 {
-    header head = {.cc = codes[0].cc, .nvrtc_version = codes[0].nvrtc_version};
+    header head = {.cc = (int16_t)codes->target.cc,
+                   .suffix = codes->target.suffix,
+                   .compiler = (uint8_t)codes->compiler,
+                   .compiler_version = codes->compiler_version};
     kt_text_add(file, &head, sizeof head);
     for (size_t i = 0; i < batch->count; i++)
         for (const char *line = codes[i].symbols, *end; (end = strchr(line, '\n')); line = end + 1)
@@ -106,12 +115,12 @@ void kt_cache_put(const kt_batch *batch, const kt_code *codes)
 {
     kt_arena arena = {0};
     kt_text file = {0};
-    const char *first = path_of(batch->programs[0].key, batch->cc, &arena);
+    const char *first = path_of(batch->programs[0].key, batch->gpu.cc, &arena);
     pack(&file, batch, codes);
     const bool is_written = first && !file.failed && kt_make_parents(first, NULL) == KTUNE_OK &&
                             kt_file_write(first, file.data, file.size, NULL) == KTUNE_OK;
     for (size_t i = 1; is_written && i < batch->count; i++) {
-        const char *path = path_of(batch->programs[i].key, batch->cc, &arena);
+        const char *path = path_of(batch->programs[i].key, batch->gpu.cc, &arena);
         if (path && link(first, path) != 0 && (unlink(path) != 0 || link(first, path) != 0))
             kt_file_write(path, file.data, file.size, NULL); /* no hard links on this disk */
     }

@@ -10,7 +10,7 @@
 /* False if the program's code for this capability is missing or damaged. */
 bool kt_cache_get(kt_code *out, uint64_t key, int cc, kt_arena *arena);
 
-/* Keep the codes that kt_compile() gave for `batch`. */
+/* Keep the codes that a compiler gave for `batch`. */
 void kt_cache_put(const kt_batch *batch, const kt_code *codes);
 
 /* Drop what was used longest ago until the cache is within $KTUNE_CACHE_SIZE, by default 512Mi. */

@@ -4,8 +4,10 @@
 
 #include "base/hash.h"
 #include "gpu/cache.h"
+#include "gpu/log.h"
 #include "gpu/nvrtc.h"
 #include "gpu/source.h"
+#include "gpu/toolchain.h"
 
 enum { FIRST_WITH_PCH = 12080, FIRST_WITH_CACHE = 12090 };
 
@@ -29,49 +31,28 @@ static ktune_status check(const job *j, nvrtcResult result)
     return kt_fail(j->err, status, "%s", j->nvrtc->nvrtcGetErrorString(result));
 }
 
-#define ADD_OPTION(j, ...)                                                                         \
-    kt_strings_add(&(j)->options, kt_arena_printf((j)->arena, __VA_ARGS__), (j)->arena, (j)->err)
+#define ADD_OPTION(j, ...) kt_strings_printf(&(j)->options, (j)->arena, (j)->err, __VA_ARGS__)
 
-static bool has_option(const job *j, const char *short_name, const char *long_name)
+static ktune_status choose_options(job *j, const kt_options *own)
 {
-    for (size_t i = 0; i < j->options.count; i++)
-        if (kt_starts_with(j->options.items[i], short_name) ||
-            kt_starts_with(j->options.items[i], long_name))
-            return true;
-    return false;
-}
-
-/* nvcc takes `--maxrregcount 32`. NVRTC wants a `=` there, except after one letter, as in -D. */
-static ktune_status add_own_option(job *j, const char *option)
-{
-    const int name = (int)strcspn(option, " =");
-    if (name <= 2 || option[name] != ' ')
-        return ADD_OPTION(j, "%s", option);
-    return ADD_OPTION(j, "%.*s=%s", name, option, option + name + strspn(option + name, " "));
-}
-
-static ktune_status choose_options(job *j)
-{
-    const kt_strings *own = &j->batch->programs[0].options;
-    const char *toolkit = j->nvrtc->include_folder;
-    for (size_t i = 0; i < own->count; i++)
-        KT_TRY(add_own_option(j, own->items[i]));
-    if (!has_option(j, "-arch", "--gpu-architecture")) /* a space may ask for sm_90a */
-        KT_TRY(ADD_OPTION(j, "-arch=%s_%d", j->target.is_ptx ? "compute" : "sm", j->target.cc));
+    const kt_compiler_info *info = &j->nvrtc->info;
+    j->options = own->flags;
+    for (size_t i = 0; i < own->macros.count; i++)
+        KT_TRY(ADD_OPTION(j, "%s", own->macros.items[i]));
+    KT_TRY(ADD_OPTION(j, "-arch=%s", kt_target_format(j->target).text));
     /* This keeps the current folder out, but breaks cooperative_groups.h: so only at need. */
     if (j->sources.computes_include)
         KT_TRY(ADD_OPTION(j, "--no-source-include"));
-    if (j->nvrtc->version >= FIRST_WITH_CACHE) /* that cache would initialise the driver */
+    if (info->version >= FIRST_WITH_CACHE) /* that cache would initialise the driver */
         KT_TRY(ADD_OPTION(j, "--no-cache"));
-    if (toolkit[0] != '\0') {
-        KT_TRY(ADD_OPTION(j, "-I%s", toolkit));
-        KT_TRY(ADD_OPTION(j, "-I%s/cccl", toolkit));
-    }
-    if (j->batch->pch_folder && j->sources.opens_with_toolkit &&
-        j->nvrtc->version >= FIRST_WITH_PCH) {
+    for (size_t i = 0; i < info->include_folders.count; i++)
+        KT_TRY(ADD_OPTION(j, "-I%s", info->include_folders.items[i]));
+    if (j->batch->pch_folder && j->sources.opens_with_toolkit && info->version >= FIRST_WITH_PCH) {
         KT_TRY(ADD_OPTION(j, "--pch"));
         KT_TRY(ADD_OPTION(j, "--pch-dir=%s", j->batch->pch_folder));
         KT_TRY(ADD_OPTION(j, "--pch-messages=false"));
+        /* It warns that ktune's own #line stops precompiling, though that is done by then. */
+        KT_TRY(ADD_OPTION(j, "--diag-suppress=20283"));
     }
     return KTUNE_OK;
 }
@@ -101,36 +82,24 @@ static ktune_status read_log(const job *j, const char **out)
     return check(j, j->nvrtc->nvrtcGetProgramLog(j->program, log));
 }
 
-static bool line_has(const char *line, const char *words)
+ktune_status kt_compile_fail(const char *log, const kt_sources *sources,
+                             const kt_compiler_info *compiler, ktune_error *err)
 {
-    return memmem(line, strcspn(line, "\n"), words, strlen(words)) != NULL;
-}
-
-/* Warnings, and the indented source lines that the log quotes, may have the word "error" too. */
-static const char *first_error(const char *log)
-{
-    for (const char *line = log, *end; line; line = (end = strchr(line, '\n')) ? end + 1 : NULL)
-        if (line[0] != ' ' && line_has(line, " error") && !line_has(line, ": warning"))
-            return line;
-    return log;
-}
-
-static ktune_status fail_with_first_error(const job *j, const char *log)
-{
-    const char *line = first_error(log);
-    const char *toolkit = j->nvrtc->include_folder;
-    const char *folders = j->batch->programs[0].sources->folders;
+    const char *line = kt_log_find_error(log) ? kt_log_find_error(log) : log;
+    const kt_strings *own_folders = &compiler->include_folders;
     const ktune_status status =
-        kt_fail(j->err, KTUNE_ERROR_COMPILE, "%.*s", (int)strcspn(line, "\n"), line);
-    if (!line_has(line, KT_MISSING_HEADER))
+        kt_fail(err, KTUNE_ERROR_COMPILE, "%.*s", (int)strcspn(line, "\n"), line);
+    if (!kt_log_misses_header(line))
         return status;
-    kt_error_append(j->err, "; searched the including file's folder, ");
-    if (folders)
-        kt_error_append(j->err, "%s, ", folders);
-    if (toolkit[0] != '\0')
-        kt_error_append(j->err, "%s and %s/cccl", toolkit, toolkit);
-    else
-        kt_error_append(j->err, "and no CUDA toolkit, since none was found: set CUDA_HOME");
+    kt_error_append(err, "; searched the including file's folder");
+    if (sources->folders)
+        kt_error_append(err, ", %s", sources->folders);
+    for (size_t i = 0; i < own_folders->count; i++)
+        kt_error_append(err, ", %s", own_folders->items[i]);
+    if (own_folders->count == 0 && compiler->kind == KT_NVRTC)
+        kt_error_append(
+            err, ", and none of CUDA %d's headers, which are not installed: see `tune doctor`",
+            kt_cuda_major(compiler->version));
     return status;
 }
 
@@ -139,17 +108,20 @@ static ktune_status read_image(const job *j, kt_code *out)
     const kt_nvrtc *nvrtc = j->nvrtc;
     size_t size;
     char *image;
-    KT_TRY(check(j, nvrtc->nvrtcGetCUBINSize(j->program, &size)));
-    const bool is_ptx = size == 0;
-    if (is_ptx)
-        KT_TRY(check(j, nvrtc->nvrtcGetPTXSize(j->program, &size)));
+    const bool is_ptx = j->target.is_ptx;
+    KT_TRY(
+        check(j, (is_ptx ? nvrtc->nvrtcGetPTXSize : nvrtc->nvrtcGetCUBINSize)(j->program, &size)));
+    if (size == 0)
+        return kt_fail(j->err, KTUNE_ERROR_COMPILE, "NVRTC made no code for %s",
+                       kt_target_format(j->target).text);
     KT_TRY(KT_NEW(image, size, j->arena, j->err));
     KT_TRY(check(j, (is_ptx ? nvrtc->nvrtcGetPTX : nvrtc->nvrtcGetCUBIN)(j->program, image)));
     *out = (kt_code){.image = image,
                      .size = size,
                      .hash = kt_hash_bytes(0, image, size),
-                     .cc = j->target.cc,
-                     .nvrtc_version = nvrtc->version};
+                     .target = j->target,
+                     .compiler = KT_NVRTC,
+                     .compiler_version = nvrtc->info.version};
     return KTUNE_OK;
 }
 
@@ -166,16 +138,23 @@ static ktune_status read_symbols(const job *j, const char **out, const kt_string
 
 static ktune_status run(job *j, kt_code *codes, const char **log)
 {
+    const kt_program *first = &j->batch->programs[0];
+    kt_options options;
     KT_TRY(kt_nvrtc_load(&j->nvrtc, j->err));
-    KT_TRY(kt_nvrtc_target(&j->target, j->nvrtc, j->batch->cc, j->err));
-    KT_TRY(kt_source_set_make(&j->sources, &j->batch->programs[0], j->arena, j->err));
-    KT_TRY(choose_options(j));
+    const kt_compiler_info *info = &j->nvrtc->info;
+    KT_TRY(kt_options_parse(&options, &first->options, KT_NVRTC, j->arena, j->err));
+    KT_TRY(
+        kt_target_for_program(&j->target, info, j->batch->gpu, first->sources, &options, j->err));
+    KT_TRY(kt_source_set_make(&j->sources, first, &options.pre_includes, info->version, j->arena,
+                              j->err));
+    KT_TRY(choose_options(j, &options));
     KT_TRY(create_program(j));
     const nvrtcResult result =
         j->nvrtc->nvrtcCompileProgram(j->program, (int)j->options.count, j->options.items);
     KT_TRY(read_log(j, log));
     if (result != NVRTC_SUCCESS)
-        return (*log)[0] != '\0' ? fail_with_first_error(j, *log) : check(j, result);
+        return (*log)[0] != '\0' ? kt_compile_fail(*log, first->sources, info, j->err)
+                                 : check(j, result);
     KT_TRY(read_image(j, &codes[0]));
     for (size_t i = 0; i < j->batch->count; i++) {
         codes[i] = codes[0];
@@ -184,8 +163,8 @@ static ktune_status run(job *j, kt_code *codes, const char **log)
     return KTUNE_OK;
 }
 
-ktune_status kt_compile(kt_code *codes, const char **log, const kt_batch *batch, kt_arena *arena,
-                        ktune_error *err)
+ktune_status kt_nvrtc_compile(kt_code *codes, const char **log, const kt_batch *batch,
+                              kt_arena *arena, ktune_error *err)
 {
     job j = {.batch = batch, .arena = arena, .err = err};
     *log = "";
@@ -195,14 +174,15 @@ ktune_status kt_compile(kt_code *codes, const char **log, const kt_batch *batch,
     return status;
 }
 
-ktune_status kt_code_obtain(kt_code *out, const kt_program *program, int cc, kt_arena *arena,
-                            ktune_error *err)
+ktune_status kt_code_make(kt_code *out, const kt_program *program, int cc, kt_arena *arena,
+                          ktune_error *err)
 {
-    const kt_batch batch = {.programs = program, .count = 1, .cc = cc};
+    const kt_batch batch = {.programs = program, .count = 1, .gpu.cc = cc};
+    const kt_nvrtc *nvrtc;
     const char *log;
-    if (kt_cache_get(out, program->key, cc, arena))
-        return KTUNE_OK;
-    KT_TRY(kt_compile(out, &log, &batch, arena, err));
+    KT_TRY(kt_nvrtc_load(&nvrtc, err));
+    KT_TRY(kt_toolchain_check_driver(KT_NVRTC, nvrtc->info.version, err));
+    KT_TRY(kt_nvrtc_compile(out, &log, &batch, arena, err));
     kt_cache_put(&batch, out);
     kt_cache_trim();
     return KTUNE_OK;

@@ -4,14 +4,13 @@
 
 #include "base/code.h"
 #include "base/program.h"
-
-/* NVRTC's error for a header that it cannot find has these words. */
-#define KT_MISSING_HEADER "open source file"
+#include "gpu/targets.h"
 
 typedef struct kt_batch {
-    const kt_program *programs; /* of one family: they share NVRTC's start-up, and one image */
+    const kt_program
+        *programs; /* of one family: they share the compiler's start-up, and an image */
     size_t count;
-    int cc;
+    kt_target gpu;          /* its capability; a suffix asks for specific instructions */
     const char *pch_folder; /* for this process alone, if it compiles again and again; else NULL */
 } kt_batch;
 
@@ -19,11 +18,15 @@ typedef struct kt_batch {
  * Compile a batch, which succeeds or fails as one. `codes` gets one for each program.
  * If the status is COMPILE, `err` has the first error, and `*log` all that the compiler said.
  */
-ktune_status kt_compile(kt_code *codes, const char **log, const kt_batch *batch, kt_arena *arena,
-                        ktune_error *err);
+ktune_status kt_nvrtc_compile(kt_code *codes, const char **log, const kt_batch *batch,
+                              kt_arena *arena, ktune_error *err);
 
-/* Take one program's code from the cache, whichever NVRTC made it; else compile and cache it. */
-ktune_status kt_code_obtain(kt_code *out, const kt_program *program, int cc, kt_arena *arena,
-                            ktune_error *err);
+/* Compile one program for this machine's driver, and put it in the cache. */
+ktune_status kt_code_make(kt_code *out, const kt_program *program, int cc, kt_arena *arena,
+                          ktune_error *err);
+
+/* Fail with COMPILE and the first error of a compiler's log. */
+ktune_status kt_compile_fail(const char *log, const kt_sources *sources,
+                             const kt_compiler_info *compiler, ktune_error *err);
 
 #endif

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "base/type.h"
+#include "gpu/cubin.h"
 
 static ktune_status describe_kernel(kt_kernel *kernel, const kt_gpu *gpu, ktune_error *err)
 {
@@ -93,19 +94,13 @@ static size_t describe_parameter(const char **kind, const kt_operand *operand)
     }
 }
 
-/* The driver copies as many parameters as the kernel has, from wherever it is pointed. */
-static ktune_status check_parameters(const kt_recipe *recipe, const kt_launch *launch,
-                                     CUfunction function, ktune_error *err)
+static ktune_status check_arguments(const kt_recipe *recipe, const kt_launch *launch,
+                                    const kt_parameters *parameters, ktune_error *err)
 {
     const kt_step *step = &launch->step;
     const char *name = recipe->program.kernels.items[launch->kernel];
-    size_t sizes[KT_MAX_ARGS];
-    size_t count = 0;
-    if (!kt_cuda.cuFuncGetParamInfo)
-        return KTUNE_OK;
-    for (size_t offset, size;
-         kt_cuda.cuFuncGetParamInfo(function, count, &offset, &size) == CUDA_SUCCESS; count++)
-        sizes[count % KT_MAX_ARGS] = size;
+    const size_t *sizes = parameters->sizes;
+    const size_t count = parameters->count;
     if (count != step->arg_count)
         return kt_fail_at(err, step->place, "%s takes %zu arguments, but the step gives %zu", name,
                           count, step->arg_count);
@@ -119,6 +114,37 @@ static ktune_status check_parameters(const kt_recipe *recipe, const kt_launch *l
                               operand->arg->name, kind, size, i + 1, name, sizes[i]);
     }
     return KTUNE_OK;
+}
+
+ktune_status kt_arguments_check(const kt_recipe *recipe, const kt_code *code, ktune_error *err)
+{
+    for (size_t i = 0; i < recipe->launch_count; i++) {
+        const kt_launch *launch = &recipe->launches[i];
+        kt_parameters parameters;
+        char *symbol;
+        if (launch->step.is_zero)
+            continue;
+        KT_TRY(copy_symbol(&symbol, code, launch->kernel, err));
+        const bool are_known = kt_cubin_parameters(&parameters, code, symbol);
+        free(symbol);
+        if (are_known)
+            KT_TRY(check_arguments(recipe, launch, &parameters, err));
+    }
+    return KTUNE_OK;
+}
+
+/* The driver copies as many parameters as the kernel has, from wherever it is pointed. */
+static ktune_status check_parameters(const kt_recipe *recipe, const kt_launch *launch,
+                                     CUfunction function, ktune_error *err)
+{
+    kt_parameters parameters = {0};
+    if (!kt_cuda.cuFuncGetParamInfo)
+        return KTUNE_OK;
+    for (size_t offset, size;
+         kt_cuda.cuFuncGetParamInfo(function, parameters.count, &offset, &size) == CUDA_SUCCESS;
+         parameters.count++)
+        parameters.sizes[parameters.count % KT_MAX_ARGS] = size;
+    return check_arguments(recipe, launch, &parameters, err);
 }
 
 ktune_status kt_kernels_find(kt_kernel *kernels, CUmodule module, const kt_code *code,

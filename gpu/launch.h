@@ -24,6 +24,9 @@ typedef struct kt_kernel {
 ktune_status kt_kernels_find(kt_kernel *kernels, CUmodule module, const kt_code *code,
                              const kt_recipe *recipe, const kt_gpu *gpu, ktune_error *err);
 
+/* The same check of the args with no driver, as far as the code's image tells of its parameters. */
+ktune_status kt_arguments_check(const kt_recipe *recipe, const kt_code *code, ktune_error *err);
+
 /* A variable of a loaded module, in device or constant memory. */
 typedef struct kt_variable {
     CUdeviceptr address;

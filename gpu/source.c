@@ -5,25 +5,33 @@
 #include "base/includes.h"
 #include "gpu/stand_ins.h"
 
-static bool lists_header(const kt_file *files, size_t count, const kt_directive *include)
+typedef struct composer {
+    kt_source_set *set;
+    const kt_program *program;
+    const kt_strings *pre_includes;
+    int nvrtc_version;
+    kt_arena *arena;
+} composer;
+
+static const kt_file *find_header(const kt_file *files, size_t count, const kt_directive *include)
 {
     for (size_t i = 0; i < count; i++)
         if (strlen(files[i].name) == include->header_length &&
             kt_starts_with(include->header, files[i].name))
-            return true;
-    return false;
+            return &files[i];
+    return NULL;
 }
 
 static bool includes_own_file(const kt_program *program, const kt_directive *directive)
 {
     return directive->header &&
-           lists_header(program->sources->files, program->sources->count, directive);
+           find_header(program->sources->files, program->sources->count, directive);
 }
 
 static bool includes_toolkit(const kt_program *program, const kt_directive *directive)
 {
     return directive->header && !includes_own_file(program, directive) &&
-           !lists_header(kt_stand_ins, kt_stand_in_count, directive);
+           !find_header(kt_stand_ins, kt_stand_in_count, directive);
 }
 
 static bool mentions_macro(const kt_program *program, const kt_directive *directive)
@@ -116,64 +124,96 @@ static void add_guarded(kt_text *out, const kt_program *program, const char *tex
     kt_text_puts(out, from);
 }
 
+/* Append the text from `rest` to the end of the header's name, and give what follows. */
+static const char *add_bracketed(const composer *c, kt_text *out, const char *rest,
+                                 const kt_directive *d)
+{
+    const char *close = d->header + d->header_length;
+    const kt_file *stand_in =
+        includes_own_file(c->program, d) ? NULL : find_header(kt_stand_ins, kt_stand_in_count, d);
+    if (*close != '"' && *close != '>')
+        return rest;
+    kt_text_add(out, rest, (size_t)(d->header - 1 - rest));
+    kt_text_printf(out, "<%s%.*s>",
+                   stand_in ? kt_stand_in_prefix(stand_in->name, c->nvrtc_version) : "",
+                   (int)d->header_length, d->header);
+    return close + 1;
+}
+
 /*
- * A copy of `text` with each #include in angle brackets. NVRTC would seek a quoted name in the
+ * A copy of `text` with each header's name in angle brackets. NVRTC would seek a quoted name in the
  * current folder, and nothing may come from a file that the space's revision does not cover.
  */
-static const char *bracket_includes(kt_source_set *set, const char *text, kt_arena *arena)
+static const char *bracket_includes(const composer *c, const char *text)
 {
-    char *copy = kt_arena_strdup(arena, text);
-    for (kt_directive d = {.end = text}; copy && kt_directive_next(&d);) {
-        set->computes_include |= kt_directive_is(&d, "include") && !d.header;
-        if (d.header && d.header[d.header_length] == '"') {
-            copy[d.header - text - 1] = '<';
-            copy[d.header + d.header_length - text] = '>';
-        }
+    kt_text out = {0};
+    const char *rest = text;
+    for (kt_directive d = {.end = text}; kt_directive_next(&d);) {
+        c->set->computes_include |= kt_directive_computes_header(&d);
+        if (d.header)
+            rest = add_bracketed(c, &out, rest, &d);
+        for (kt_directive test = d; !d.header && kt_directive_next_test(&test);)
+            rest = add_bracketed(c, &out, rest, &test);
     }
-    return copy;
+    kt_text_puts(&out, rest);
+    return kt_text_finish(&out, c->arena);
 }
 
-static char *compose_main(kt_source_set *set, const kt_program *program, kt_arena *arena)
+/* Append a whole file. A NULL `text` counts as memory that ran out. */
+static void add_file(const composer *c, kt_text *out, const char *text)
 {
-    const char *text = bracket_includes(set, program->sources->files[0].text, arena);
+    const char *bracketed = text ? bracket_includes(c, text) : NULL;
+    out->failed |= !bracketed;
+    if (bracketed)
+        add_guarded(out, c->program, bracketed, bracketed);
+}
+
+static char *compose_main(const composer *c)
+{
+    const kt_program *program = c->program;
+    const char *text = bracket_includes(c, program->sources->files[0].text);
     if (!text)
         return NULL;
-    const char *body = end_of_opening(program, text);
+    const char *body = c->pre_includes->count > 0 ? text : end_of_opening(program, text);
     kt_text out = {0};
-    set->opens_with_toolkit = body > text;
+    c->set->opens_with_toolkit = body > text;
     kt_text_add(&out, text, (size_t)(body - text));
-    if (set->opens_with_toolkit)
+    if (c->set->opens_with_toolkit)
         kt_text_puts(&out, "\n#pragma nv_hdrstop\n");
+    kt_text_printf(&out, "%s\n", kt_missing_intrinsics(c->nvrtc_version));
     add_macros(&out, program);
+    for (size_t i = 0; i < c->pre_includes->count; i++)
+        add_file(c, &out, kt_arena_printf(c->arena, "#include <%s>\n", c->pre_includes->items[i]));
     kt_text_printf(&out, "#line %d\n", kt_line_number(text, body));
     add_guarded(&out, program, text, body);
-    return kt_text_finish(&out, arena);
+    return kt_text_finish(&out, c->arena);
 }
 
-static ktune_status add_header(kt_source_set *set, const char *name, const char *text,
-                               kt_arena *arena, ktune_error *err)
+static ktune_status add_header(const composer *c, const char *name, const char *text,
+                               ktune_error *err)
 {
-    for (size_t i = 0; i < set->header_names.count; i++)
-        if (kt_same(set->header_names.items[i], name))
-            return KTUNE_OK;
-    KT_TRY(kt_strings_add(&set->header_names, name, arena, err));
-    return kt_strings_add(&set->header_texts, text, arena, err);
+    if (name && kt_strings_have(&c->set->header_names, name))
+        return KTUNE_OK;
+    KT_TRY(kt_strings_add(&c->set->header_names, name, c->arena, err));
+    return kt_strings_add(&c->set->header_texts, text, c->arena, err);
 }
 
-ktune_status kt_source_set_make(kt_source_set *out, const kt_program *program, kt_arena *arena,
+ktune_status kt_source_set_make(kt_source_set *out, const kt_program *program,
+                                const kt_strings *pre_includes, int nvrtc_version, kt_arena *arena,
                                 ktune_error *err)
 {
+    const composer c = {out, program, pre_includes, nvrtc_version, arena};
     *out = (kt_source_set){0};
-    KT_TRY(KT_GOT(out->main = compose_main(out, program, arena), err));
+    KT_TRY(KT_GOT(out->main = compose_main(&c), err));
     for (size_t i = 1; i < program->sources->count; i++) {
         const kt_file *file = &program->sources->files[i];
-        const char *bracketed = bracket_includes(out, file->text, arena);
         kt_text text = {0};
-        KT_TRY(KT_GOT(bracketed, err));
-        add_guarded(&text, program, bracketed, bracketed);
-        KT_TRY(add_header(out, file->name, kt_text_finish(&text, arena), arena, err));
+        add_file(&c, &text, file->text);
+        KT_TRY(add_header(&c, file->name, kt_text_finish(&text, arena), err));
     }
-    for (size_t i = 0; i < kt_stand_in_count; i++)
-        KT_TRY(add_header(out, kt_stand_ins[i].name, kt_stand_ins[i].text, arena, err));
+    for (const kt_file *file = kt_stand_ins; file < kt_stand_ins + kt_stand_in_count; file++) {
+        const char *prefix = kt_stand_in_prefix(file->name, nvrtc_version);
+        KT_TRY(add_header(&c, kt_arena_printf(arena, "%s%s", prefix, file->name), file->text, err));
+    }
     return KTUNE_OK;
 }

@@ -16,7 +16,8 @@ typedef struct kt_source_set {
  * The program's macros are defined in the main file and are hidden from toolkit headers. As `-D`
  * options they would break those headers and NVRTC's own, and defeat precompiling.
  */
-ktune_status kt_source_set_make(kt_source_set *out, const kt_program *program, kt_arena *arena,
+ktune_status kt_source_set_make(kt_source_set *out, const kt_program *program,
+                                const kt_strings *pre_includes, int nvrtc_version, kt_arena *arena,
                                 ktune_error *err);
 
 #endif

@@ -1,6 +1,7 @@
 # Samples, counted into even bins over a range.
 name: histogram
 source: ../kernels/histogram.cu
+compiler: nvrtc
 
 # With no flags, the commonest case is tuned. The constraints list the other types and data.
 problem:

@@ -1,6 +1,7 @@
 # The sum, the least or the greatest of an array, or the place of that.
 name: reduce
 source: ../kernels/reduce.cu
+compiler: nvrtc
 
 # With no flags, the commonest case is tuned. The constraints list the other types and operators.
 problem:

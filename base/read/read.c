@@ -5,8 +5,8 @@
 #include "base/data.h"
 
 #define SPACE_KEYS                                                                                 \
-    "name", "source", "options", "problem", "params", "let", "constraints", "default", "macros",   \
-        "args", "launch", "verify", "bytes", "flops", "cache"
+    "name", "source", "compiler", "options", "problem", "params", "let", "constraints", "default", \
+        "macros", "args", "launch", "verify", "bytes", "flops", "cache"
 
 static ktune_status read_name(kt_reader *r)
 {
@@ -75,6 +75,7 @@ ktune_status kt_space_read(kt_space **out, const kt_node *document, kt_sources s
     r.space->document = document;
     r.space->sources = sources;
     KT_TRY(read_name(&r));
+    KT_TRY(kt_read_sources(&r));
     KT_TRY(kt_read_problem(&r));
     KT_TRY(kt_read_params(&r));
     KT_TRY(kt_read_case_problems(&r));

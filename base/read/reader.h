@@ -86,6 +86,9 @@ ktune_status kt_read_files(kt_reader *r, const kt_expr **length, const kt_node *
 ktune_status kt_read_step(kt_reader *r, kt_step *out, const kt_node *node);
 ktune_status kt_read_steps(kt_reader *r, kt_steps *out, const kt_node *node);
 
+/* sources.c: their hash, and what the document notes of them. */
+ktune_status kt_read_sources(kt_reader *r);
+
 /* code.c: `options` and `macros`, and which keys reach the compiler. */
 ktune_status kt_read_code(kt_reader *r);
 
@@ -96,7 +99,7 @@ ktune_status kt_read_oracle(kt_reader *r, const kt_node *verify);
 ktune_status kt_read_case_problems(kt_reader *r);
 ktune_status kt_read_verify(kt_reader *r);
 
-/* rules.c: `constraints`, each param's `when`, and the launch limits. */
+/* rules.c: `constraints`, each param's `when`, the launch limits and the GPUs that can run it. */
 ktune_status kt_read_rules(kt_reader *r);
 
 /* revision.c: the space's three hashes. */

@@ -27,16 +27,6 @@ static uint64_t hash_axes(const kt_space *space)
     return sum;
 }
 
-/* The main file's name does not count: it is a path. */
-static uint64_t hash_sources(const kt_sources *sources)
-{
-    uint64_t hash = 0;
-    for (size_t i = 0; i < sources->count; i++)
-        hash = kt_hash_string(kt_hash_string(hash, i > 0 ? sources->files[i].name : ""),
-                              sources->files[i].text);
-    return hash;
-}
-
 static uint64_t hash_data(uint64_t hash, const kt_space *space, bool of_inputs)
 {
     for (size_t i = 0; i < space->data_file_count; i++) {
@@ -50,7 +40,6 @@ static uint64_t hash_data(uint64_t hash, const kt_space *space, bool of_inputs)
 void kt_read_hashes(kt_space *space)
 {
     const kt_node *document = space->document;
-    space->sources.hash = hash_sources(&space->sources);
     const uint64_t code =
         kt_hash_number(kt_hash_number(space->sources.hash, hash_axes(space)), space->is_cache_warm);
     space->revision =

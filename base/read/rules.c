@@ -1,5 +1,7 @@
 #include "base/read/reader.h"
 
+#include "base/options.h"
+
 enum { MAX_CONSTRAINTS = 1024, FIRST_CC_WITH_CLUSTERS = 90 };
 
 static ktune_status add_rule(kt_reader *r, kt_rule_kind kind, kt_formula condition)
@@ -121,6 +123,41 @@ static ktune_status add_launch_limits(kt_reader *r, const kt_step *step)
     return add_hopper_limits(r, step);
 }
 
+/* As kt_target_runs_on(), for sm_90a or sm_100f. */
+static const kt_expr *runs_specific(kt_reader *r, kt_target target)
+{
+    const kt_expr *cc = trait(r, KT_GPU_CC);
+    const int last = target.suffix == 'a' ? target.cc : target.cc / 10 * 10 + 9;
+    return apply(r, apply(r, number(r, target.cc), KT_OP_LESS_EQUAL, cc), KT_OP_AND,
+                 apply(r, cc, KT_OP_LESS_EQUAL, number(r, last)));
+}
+
+/* Options that name only such targets rule other GPUs out. Those with a `{}` are not looked at. */
+static ktune_status add_target_limit(kt_reader *r)
+{
+    kt_space *space = r->space;
+    kt_strings words = {0};
+    kt_options options;
+    for (size_t i = 0; i < space->option_count; i++)
+        if (space->options[i].count == 1 && !space->options[i].pieces->value.tree)
+            KT_TRY(kt_strings_add(&words, space->options[i].pieces->text, r->arena, r->err));
+    kt_options_parse(&options, &words, KT_NVRTC, r->arena, NULL); /* compiling reports a bad one */
+
+    const kt_expr *runs = number(r, 0);
+    for (size_t i = 0; i < options.target_count; i++) {
+        if (!options.targets[i].suffix)
+            return KTUNE_OK;
+        runs = apply(r, runs, KT_OP_OR, runs_specific(r, options.targets[i]));
+    }
+    if (options.target_count == 0)
+        return KTUNE_OK;
+    space->sources.is_arch_specific = true;
+    const kt_target first = {options.targets->cc, options.targets->suffix, false};
+    const char *text = kt_arena_printf(r->arena, "the options ask for a GPU that runs %s",
+                                       kt_target_format(first).text);
+    return add_rule(r, KT_RULE_LIMIT, (kt_formula){runs, text, space->options->place});
+}
+
 ktune_status kt_read_rules(kt_reader *r)
 {
     const kt_space *space = r->space;
@@ -130,5 +167,5 @@ ktune_status kt_read_rules(kt_reader *r)
     for (size_t i = 0; i < space->launch.count; i++)
         if (!space->launch.items[i].is_zero)
             KT_TRY(add_launch_limits(r, &space->launch.items[i]));
-    return KTUNE_OK;
+    return add_target_limit(r);
 }

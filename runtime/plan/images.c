@@ -27,19 +27,23 @@ static ktune_status load_code(kt_images *images, kt_handles out, const kt_code *
 static ktune_status load_first_good_code(kt_images *images, kt_handles out, const kt_recipe *recipe,
                                          const kt_gpu *gpu, kt_arena *arena, ktune_error *err)
 {
-    const kt_batch batch = {
-        .programs = &recipe->program, .count = 1, .cc = (int)gpu->traits[KT_GPU_CC]};
+    const int cc = (int)gpu->traits[KT_GPU_CC];
     const uint64_t key = recipe->program.key;
     kt_code code;
-    const char *log;
-    if (images->db && kt_db_get_code(images->db, &code, key, batch.cc, arena, NULL) == KTUNE_OK &&
+    if (images->db && kt_db_get_code(images->db, &code, key, cc, arena, NULL) == KTUNE_OK &&
         load_code(images, out, &code, recipe, gpu, NULL) == KTUNE_OK)
         return KTUNE_OK;
-    if (kt_cache_get(&code, key, batch.cc, arena) &&
+    if (kt_cache_get(&code, key, cc, arena) &&
         load_code(images, out, &code, recipe, gpu, NULL) == KTUNE_OK)
         return KTUNE_OK;
-    KT_TRY(kt_compile(&code, &log, &batch, arena, err));
-    kt_cache_put(&batch, &code);
+    if (recipe->program.sources->compiler == KT_NVCC)
+        return kt_fail(
+            err, KTUNE_ERROR_NO_COMPILER,
+            "its source needs nvcc, which the library does not run, and no code that this "
+            "GPU can load is stored. Run `tune --space FILE` with the space's file on an "
+            "sm_%d GPU (with --retune if it is tuned there), and use or merge that database",
+            cc);
+    KT_TRY(kt_code_make(&code, &recipe->program, cc, arena, err));
     return load_code(images, out, &code, recipe, gpu, err);
 }
 

@@ -2,7 +2,6 @@
 
 #include <inttypes.h>
 #include <stdlib.h>
-#include <unistd.h>
 
 #include "base/file.h"
 #include "gpu/device.h"
@@ -45,11 +44,7 @@ static ktune_status set_log_path(ktune_plan *plan, ktune_error *err)
     const char *path = kt_getenv("KTUNE_LOG");
     if (!path)
         return KTUNE_OK;
-    char *folder = path[0] == '/' ? NULL : getcwd(NULL, 0);
-    plan->log_path = folder ? kt_arena_printf(&plan->arena, "%s/%s", folder, path)
-                            : kt_arena_strdup(&plan->arena, path);
-    free(folder);
-    return KT_GOT(plan->log_path, err);
+    return KT_GOT(plan->log_path = kt_path_absolute(&plan->arena, path), err);
 }
 
 /* All that needs no GPU. The plan is left in `*out` even after a failure. */

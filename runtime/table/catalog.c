@@ -141,17 +141,21 @@ static ktune_status note_any(void *has_winner, const kt_winner_row *winner)
     return KTUNE_OK;
 }
 
+ktune_status kt_shelf_note_winners(bool *has_any, const kt_shelf *shelf, const kt_gpu_row *gpu,
+                                   ktune_error *err)
+{
+    const kt_winner_filter filter = {.gpu = gpu->id, .is_brief = true};
+    return kt_shelf_each_winner(shelf, filter, note_any, has_any, err);
+}
+
 ktune_status kt_shelf_name_gpus(kt_strings *names, const kt_shelf *shelf, kt_arena *arena,
                                 ktune_error *err)
 {
     for (size_t i = 0; i < shelf->gpu_count; i++) {
         const kt_gpu_row *row = &shelf->gpus[i];
-        const kt_winner_filter filter = {.gpu = row->id, .is_brief = true};
-        bool is_new = false;
-        KT_TRY(kt_shelf_each_winner(shelf, filter, note_any, &is_new, err));
-        for (size_t j = 0; j < names->count; j++)
-            is_new = is_new && !kt_same(names->items[j], row->gpu.name);
-        if (is_new)
+        bool has_winners = false;
+        KT_TRY(kt_shelf_note_winners(&has_winners, shelf, row, err));
+        if (has_winners && !kt_strings_have(names, row->gpu.name))
             KT_TRY(kt_strings_add(names, kt_arena_strdup(arena, row->gpu.name), arena, err));
     }
     return KTUNE_OK;

@@ -42,6 +42,10 @@ const kt_gpu_row *kt_shelf_gpu(const kt_shelf *shelf, int64_t id);
 ktune_status kt_shelf_each_winner(const kt_shelf *shelf, kt_winner_filter filter,
                                   kt_winner_visitor visit, void *context, ktune_error *err);
 
+/* Set `*has_any` if the GPU has a winner of that revision, and else leave it. */
+ktune_status kt_shelf_note_winners(bool *has_any, const kt_shelf *shelf, const kt_gpu_row *gpu,
+                                   ktune_error *err);
+
 /* Append the names of the GPUs that have winners of that revision, unless they are in `names`. */
 ktune_status kt_shelf_name_gpus(kt_strings *names, const kt_shelf *shelf, kt_arena *arena,
                                 ktune_error *err);

@@ -93,7 +93,8 @@ ktune_status kt_load_defaults(kt_loader *loader)
     ktune_table *table = loader->table;
     const kt_space *space = table->space;
     const bool is_listed = space->default_count > 0;
-    if (loader->query->is_exact_only || (!is_listed && kt_space_is_bare(space)))
+    if (loader->query->is_exact_only || loader->lacks_instructions ||
+        (!is_listed && kt_space_is_bare(space)))
         return KTUNE_OK;
     finder f = {.loader = loader, .steps_left = MAX_STEPS_TO_FIRST};
     KT_TRY(

@@ -10,6 +10,7 @@ typedef struct kt_loader {
     ktune_table *table;
     const kt_query *query;
     kt_guard_maker guards;
+    bool lacks_instructions; /* the space has won only on GPUs with instructions that this lacks */
     kt_arena scratch;
     ktune_error *err;
 } kt_loader;

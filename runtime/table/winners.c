@@ -67,6 +67,31 @@ static ktune_status rank_gpus(reader *r, const kt_catalog *catalog)
     return KTUNE_OK;
 }
 
+/* Whether what won on `gpu` can run on the table's GPU. Code for sm_90a runs on sm_90 alone. */
+static bool is_portable_from(const ktune_table *table, const kt_gpu *gpu)
+{
+    const int64_t cc = gpu->traits[KT_GPU_CC];
+    return !table->space->sources.is_arch_specific || kt_gpu_is_same(gpu, &table->gpu) ||
+           (kt_gpu_has_traits(gpu) &&
+            (cc < KT_FIRST_SPECIFIC_CC || cc == table->gpu.traits[KT_GPU_CC]));
+}
+
+/* The default is taken to need what the winners need, whichever problems those are of. */
+static ktune_status judge_instructions(kt_loader *loader, const kt_catalog *catalog)
+{
+    bool has_portable = false;
+    bool has_other = false;
+    for (const kt_shelf *shelf = catalog->shelves; shelf < catalog->shelves + KT_SHELF_COUNT;
+         shelf++) {
+        for (const kt_gpu_row *row = shelf->gpus; row < shelf->gpus + shelf->gpu_count; row++)
+            KT_TRY(kt_shelf_note_winners(is_portable_from(loader->table, &row->gpu) ? &has_portable
+                                                                                    : &has_other,
+                                         shelf, row, loader->err));
+    }
+    loader->lacks_instructions = has_other && !has_portable;
+    return KTUNE_OK;
+}
+
 /* Rows. `line` is for what lasts only while one is read. */
 
 static ktune_status keep_values(const kt_value **out, const kt_point *point, ktune_table *table,
@@ -136,7 +161,8 @@ static ktune_status read_row(reader *r, const kt_winner_row *row, kt_arena *line
     draft read = {.key_count = loader->table->space->key_count};
     kt_table_winner *winner = &read.winner;
     winner->gpu_rank = gpu_rank(r, &gpu->gpu);
-    if (winner->gpu_rank > 0 && loader->query->is_exact_only)
+    if (winner->gpu_rank > 0 &&
+        (loader->query->is_exact_only || !is_portable_from(loader->table, &gpu->gpu)))
         return KTUNE_OK;
     KT_TRY(read_sizes(&winner->sizes, loader, row->problem, line));
     if (winner->sizes)
@@ -216,6 +242,8 @@ static ktune_status read_winners(reader *r, const kt_catalog *catalog)
     KT_TRY(KT_GOT(filter.words = kt_problem_words(&table->point, table->space, &loader->scratch),
                   loader->err));
     KT_TRY(rank_gpus(r, catalog));
+    if (table->space->sources.is_arch_specific)
+        KT_TRY(judge_instructions(loader, catalog));
     for (kt_shelf_name name = 0; name < KT_SHELF_COUNT; name++) {
         r->shelf = &catalog->shelves[name];
         r->is_shipped = name == KT_SHELF_SHIPPED;

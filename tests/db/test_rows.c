@@ -185,15 +185,16 @@ static void damaged_code_is_detected_and_can_be_replaced(void **state)
     static const char *const cuts[] = {"UPDATE cubins SET image = x''",
                                        "UPDATE cubins SET image = substr(image, 1, 4)"};
     const sample s = sample_open("code.db");
-    const kt_code code = {"\177ELF\0abc", 8,  kt_hash_bytes(0, "\177ELF\0abc", 8),
-                          "_Z1k\n",       80, 13000};
+    const kt_code code = {"\177ELF\0abc", 8,          kt_hash_bytes(0, "\177ELF\0abc", 8),
+                          "_Z1k\n",       {.cc = 80}, KT_NVRTC,
+                          13000};
     kt_code got;
     for (size_t i = 0; i < KT_COUNT(cuts); i++) {
         assert_ok(kt_db_put_code(s.db, s.space_id, 5, 86, &code, &test_err));
         assert_ok(kt_db_get_code(s.db, &got, 5, 86, &test_arena, &test_err));
         assert_memory_equal(got.image, code.image, code.size);
         assert_string_equal(got.symbols, code.symbols);
-        assert_true(got.size == 8 && got.cc == 80 && got.nvrtc_version == 13000);
+        assert_true(got.size == 8 && got.target.cc == 80 && got.compiler_version == 13000);
         sample_query(s.path, cuts[i]);
         assert_fails(kt_db_get_code(s.db, &got, 5, 86, &test_arena, &test_err), KTUNE_ERROR_CORRUPT,
                      "does not match its hash");

@@ -2,6 +2,7 @@
 #include "tests/fake/fake.h"
 
 #include <stdio.h>
+#include <stdlib.h>
 
 #define ATTRIBUTE_MPS_ENABLED ((CUdevice_attribute)133) /* CUDA 12.0 has no name for it */
 
@@ -63,7 +64,8 @@ CUresult cuGetErrorString(CUresult error, const char **pStr)
 
 CUresult cuDriverGetVersion(int *driverVersion)
 {
-    *driverVersion = CUDA_VERSION;
+    const char *setting = getenv("FAKE_CUDA_VERSION"); /* it is asked before cuInit */
+    *driverVersion = setting ? (int)strtol(setting, NULL, 10) : CUDA_VERSION;
     return CUDA_SUCCESS;
 }
 

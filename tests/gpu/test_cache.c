@@ -40,10 +40,11 @@ static void put_batch(uint64_t key)
 {
     static const char image[IMAGE_BYTES] = "image";
     const kt_program programs[] = {{.key = key}, {.key = key + 1}, {.key = key + 2}};
-    const kt_code codes[] = {{.image = image, .size = sizeof image, .symbols = "a\n", .cc = 90},
-                             {.symbols = "b\nc\n"},
-                             {.symbols = "d\n"}};
-    kt_cache_put(&(kt_batch){programs, KT_COUNT(programs), 90, NULL}, codes);
+    const kt_code codes[] = {
+        {.image = image, .size = sizeof image, .symbols = "a\n", .target.cc = 90},
+        {.symbols = "b\nc\n"},
+        {.symbols = "d\n"}};
+    kt_cache_put(&(kt_batch){programs, KT_COUNT(programs), {.cc = 90}, NULL}, codes);
     let_time_pass();
 }
 
@@ -71,11 +72,11 @@ static void a_damaged_file_is_built_again_and_replaced(void **state)
     kt_code first;
     kt_code again;
     (void)state;
-    assert_ok(kt_code_obtain(&first, &program, 90, &test_arena, &test_err));
+    assert_ok(kt_code_make(&first, &program, 90, &test_arena, &test_err));
     for (size_t i = 0; i < KT_COUNT(harms); i++) {
         assert_int_equal(test_shell("f=$(ls cache/*) && %s", harms[i]).status, 0);
         assert_false(is_cached(program.key));
-        assert_ok(kt_code_obtain(&again, &program, 90, &test_arena, &test_err));
+        assert_ok(kt_code_make(&again, &program, 90, &test_arena, &test_err));
         assert_true(kt_cache_get(&again, program.key, 90, &test_arena));
         assert_int_equal(again.hash, first.hash);
         assert_string_equal(again.symbols, first.symbols);
@@ -103,7 +104,7 @@ static void an_application_keeps_the_cache_within_its_limit(void **state)
     (void)state;
     put_batch(10);
     setenv("KTUNE_CACHE_SIZE", "10Ki", 1);
-    assert_ok(kt_code_obtain(&(kt_code){0}, &program, 90, &test_arena, &test_err));
+    assert_ok(kt_code_make(&(kt_code){0}, &program, 90, &test_arena, &test_err));
     assert_true(is_cached(program.key));
     assert_false(is_cached(10));
 }
@@ -115,7 +116,7 @@ static void a_cache_that_is_off_or_cannot_be_written_costs_only_time(void **stat
     (void)state;
     for (size_t i = 0; i < KT_COUNT(folders); i++) {
         setenv("KTUNE_CACHE", folders[i], 1);
-        assert_ok(kt_code_obtain(&(kt_code){0}, &program, 90, &test_arena, &test_err));
+        assert_ok(kt_code_make(&(kt_code){0}, &program, 90, &test_arena, &test_err));
         assert_false(is_cached(program.key));
     }
 }

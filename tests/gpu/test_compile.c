@@ -31,8 +31,8 @@ static ktune_status compile_with_pch(kt_code *out, const kt_space *space, const 
                                      const char *folder)
 {
     const kt_program program = program_of(space, config);
-    return kt_compile(out, &compiler_log, &(kt_batch){&program, 1, 90, folder}, &test_arena,
-                      &test_err);
+    return kt_nvrtc_compile(out, &compiler_log, &(kt_batch){&program, 1, {.cc = 90}, folder},
+                            &test_arena, &test_err);
 }
 
 static ktune_status compile(const kt_space *space, const char *config)
@@ -66,7 +66,7 @@ static void a_template_in_a_namespace_is_built_for_half(void **state)
         assert_ok(compile_with_pch(&code, space, cases[i][0], NULL));
         assert_string_equal(code.symbols, cases[i][1]);
         assert_memory_equal(code.image, "\177ELF", 4);
-        assert_int_equal(code.cc, 90);
+        assert_int_equal(code.target.cc, 90);
     }
 }
 
@@ -112,7 +112,7 @@ static void a_missing_header_lists_where_it_was_sought(void **state)
     assert_contains(test_err.message,
                     test_format("the including file's folder, %s, %s (which does not exist), ",
                                 test_path("."), test_path("typo")));
-    assert_contains(test_err.message, test_format("%s/cccl", nvrtc()->include_folder));
+    assert_contains(test_err.message, nvrtc()->info.include_folders.items[0]);
 }
 
 static void no_header_comes_from_the_current_folder(void **state)
@@ -207,7 +207,7 @@ static void a_precompiled_header_serves_every_value_of_a_macro(void **state)
     kt_code second;
     kt_code plain;
     (void)state;
-    if (nvrtc()->version < 12080)
+    if (nvrtc()->info.version < 12080)
         skip();
     assert_int_equal(test_shell("mkdir pch").status, 0);
     assert_ok(compile_with_pch(&first, space, "N=64", test_path("pch")));
@@ -228,23 +228,115 @@ static void a_batch_shares_one_image(void **state)
     const kt_program programs[] = {program_of(space, "n=1"), program_of(space, "n=2")};
     kt_code codes[2];
     (void)state;
-    assert_ok(kt_compile(codes, &compiler_log, &(kt_batch){programs, 2, 90, NULL}, &test_arena,
-                         &test_err));
+    assert_ok(kt_nvrtc_compile(codes, &compiler_log, &(kt_batch){programs, 2, {.cc = 90}, NULL},
+                               &test_arena, &test_err));
     assert_ptr_equal(codes[0].image, codes[1].image);
     assert_string_equal(codes[0].symbols, "_Z1kILi1EEvPf\n");
     assert_string_equal(codes[1].symbols, "_Z1kILi2EEvPf\n");
 }
 
-static void a_gpu_that_nvrtc_does_not_know_gets_the_nearest_target(void **state)
+static void the_cpp_headers_have_their_std_names(void **state)
 {
-    kt_target target;
     (void)state;
-    assert_ok(kt_nvrtc_target(&target, nvrtc(), 95, &test_err));
-    assert_true(target.cc == 90 && !target.is_ptx);
-    assert_ok(kt_nvrtc_target(&target, nvrtc(), 990, &test_err));
-    assert_true(target.cc >= 90 && target.is_ptx);
-    assert_fails(kt_nvrtc_target(&target, nvrtc(), 35, &test_err), KTUNE_ERROR_NO_COMPILER,
-                 "cannot compile for sm_35; its oldest target is sm_");
+    assert_ok(compile(
+        space_of(
+            "k", "",
+            "#include <cstddef>\n#include <cmath>\n"
+            "static_assert(sizeof(std::size_t) == 8 && std::ptrdiff_t(-1) < 0, \"\");\n"
+            "static_assert(sizeof(std::sqrt(1.0f)) == 4 && sizeof(std::abs(1.0)) == 8, \"\");\n"
+            "__global__ void k(float *y) { *y = std::isnan(*y) ? 0 : std::exp(*y); }\n"),
+        ""));
+}
+
+static void dot_products_of_bytes_need_no_header(void **state)
+{
+    (void)state;
+    assert_ok(compile(
+        space_of(
+            "k", "",
+            "__global__ void k(int *y)\n"
+            "{ *y = __dp4a(*y, 1, 2) + __dp4a(unsigned(*y), 1U, 2U) + __dp2a_lo(*y, 1, 2); }\n"),
+        ""));
+}
+
+static void a_header_that_is_tested_for_or_pre_included_counts(void **state)
+{
+    static const char *const cases[][2] = {
+        {"", "#if __has_include(\"sub/../seen.h\")\n#define SEEN 1\n#endif\n"},
+        {"options: -I.", "#if 0 || __has_include ( <seen.h> )\n#define SEEN 1\n#endif\n"},
+        {"", "# /* a */ include \\\n \"seen.h\"\n"},
+        {"options: --pre-include=seen.h", ""},
+        {"options: [-include, sub/../seen.h]", ""},
+        {"options: -isystem .", "#include <seen.h>\n"},
+    };
+    (void)state;
+    test_write("sub/other.h", "");
+    for (size_t i = 0; i < KT_COUNT(cases); i++) {
+        const char *source = test_format(
+            "%sstatic_assert(SEEN == 1, \"\");\n__global__ void k(float *) {}\n", cases[i][1]);
+        test_write("seen.h", "#define SEEN 1\n");
+        const kt_space *space = space_of("k", cases[i][0], source);
+        assert_ok(compile(space, ""));
+        test_write("seen.h", "#define SEEN 2\n");
+        assert_int_not_equal(space_of("k", cases[i][0], source)->revision, space->revision);
+    }
+}
+
+static void a_source_keeps_bytes_that_are_not_utf_8(void **state)
+{
+    (void)state;
+    assert_ok(compile(
+        space_of("k", "", "// \223\372\226\173\201\102 \n__global__ void k(float *) {}\n"), ""));
+    assert_contains(space_of("k", "", "const char text[] = \"\351\";\n")->sources.files->text,
+                    "\"\351\"");
+}
+
+static void compiled_means_machine_code_for_the_gpu(void **state)
+{
+    static const char *const options[] = {"-arch=compute_90", "-arch=sm_80", "-dlto", "-rdc=true",
+                                          "-gencode arch=compute_80,code=compute_80"};
+    (void)state;
+    for (size_t i = 0; i < KT_COUNT(options); i++) {
+        const char *line = test_format("options: '%s'", options[i]);
+        kt_code code;
+        assert_ok(compile_with_pch(&code, space_of("k", line, "__global__ void k(float *) {}\n"),
+                                   "", NULL));
+        assert_memory_equal(code.image, "\177ELF", 4);
+        assert_string_equal(kt_target_format(code.target).text, "sm_90");
+        assert_fails(
+            compile(space_of("k", line, "__global__ void k(float *) { asm(\"none;\"); }\n"), ""),
+            KTUNE_ERROR_COMPILE, "none");
+    }
+}
+
+static void specific_instructions_get_the_specific_target(void **state)
+{
+    static const char *const cases[][2] = {
+        {"__global__ void k(float *) { asm volatile(\"wgmma.fence.sync.aligned;\"); }", "sm_90a"},
+        {"#ifndef __CUDA_ARCH_FEAT_SM90_ALL\n#error\n#endif\n__global__ void k(float *) {}",
+         "sm_90a"},
+        {"/* No wgmma. */ __global__ void k(float *) {}", "sm_90"},
+    };
+    (void)state;
+    for (size_t i = 0; i < KT_COUNT(cases); i++) {
+        kt_code code;
+        assert_ok(compile_with_pch(&code, space_of("k", "", cases[i][0]), "", NULL));
+        assert_string_equal(kt_target_format(code.target).text, cases[i][1]);
+    }
+}
+
+static void the_log_speaks_only_of_the_users_lines(void **state)
+{
+    static const char *const openings[] = {"#include <stdio.h>\n#include <cuda_fp16.h>\n",
+                                           "#include <cuda_fp16.h>\n#include <stdio.h>\n"};
+    (void)state;
+    assert_int_equal(test_shell("mkdir noise").status, 0);
+    for (size_t i = 0; i < KT_COUNT(openings); i++) {
+        const char *source = test_format("%s__global__ void k(float *) {}\n", openings[i]);
+        assert_ok(
+            compile_with_pch(&(kt_code){0}, space_of("k", "", source), "", test_path("noise")));
+        assert_string_equal(compiler_log, "");
+    }
 }
 
 int main(void)
@@ -261,7 +353,13 @@ int main(void)
         cmocka_unit_test(options_are_read_as_on_a_command_line),
         cmocka_unit_test(a_precompiled_header_serves_every_value_of_a_macro),
         cmocka_unit_test(a_batch_shares_one_image),
-        cmocka_unit_test(a_gpu_that_nvrtc_does_not_know_gets_the_nearest_target),
+        cmocka_unit_test(the_cpp_headers_have_their_std_names),
+        cmocka_unit_test(dot_products_of_bytes_need_no_header),
+        cmocka_unit_test(a_header_that_is_tested_for_or_pre_included_counts),
+        cmocka_unit_test(a_source_keeps_bytes_that_are_not_utf_8),
+        cmocka_unit_test(compiled_means_machine_code_for_the_gpu),
+        cmocka_unit_test(specific_instructions_get_the_specific_target),
+        cmocka_unit_test(the_log_speaks_only_of_the_users_lines),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

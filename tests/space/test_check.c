@@ -74,14 +74,50 @@ static void code_that_another_nvrtc_cached_is_compiled_again(void **state)
 {
     const kt_space *space = test_space(test_small_space(""), source);
     const kt_point point = test_point(space, "n=1", "block=32");
-    kt_code code = {.image = "old", .size = 3, .symbols = "k\n", .cc = 90, .nvrtc_version = 11000};
+    kt_code code = {
+        .image = "old", .size = 3, .symbols = "k\n", .target.cc = 90, .compiler_version = 11000};
     kt_recipe recipe;
     (void)state;
     assert_ok(kt_recipe_make(&recipe, space, &space->launch, &point, &test_arena, &test_err));
-    kt_cache_put(&(kt_batch){&recipe.program, 1, 90, NULL}, &code);
+    kt_cache_put(&(kt_batch){&recipe.program, 1, {.cc = 90}, NULL}, &code);
     assert_int_equal(check("", "--compile").status, 0);
     assert_true(kt_cache_get(&code, recipe.program.key, 90, &test_arena));
-    assert_true(code.nvrtc_version >= 12000);
+    assert_true(code.compiler_version >= 12000);
+}
+
+static void arguments_are_checked_against_the_kernels_parameters(void **state)
+{
+    static const char *const cases[][2] = {
+        {"float *, float *, int", "k<32> takes 3 arguments, but the step gives 2"},
+        {"", "k<32> takes 0 arguments"},
+        {"float *, short", "but argument 2 of k<32> has 2 bytes"},
+        {"float *, Large", "but argument 2 of k<32> has 4000 bytes"},
+    };
+    (void)state;
+    check("", "");
+    for (size_t i = 0; i < KT_COUNT(cases); i++) {
+        test_write("kernel.cu",
+                   test_format(
+                       "struct Large { char c[4000]; };\ntemplate <int> __global__ void k(%s) {}\n",
+                       cases[i][0]));
+        const test_output run = test_shell("tune check --space s.yaml --compile");
+        assert_int_equal(run.status, 2);
+        assert_contains(run.err, cases[i][1]);
+    }
+}
+
+static void arch_takes_specific_targets(void **state)
+{
+    (void)state;
+    check("", "");
+    test_write("kernel.cu",
+               "template <int> __global__ void k(float *x, float *)\n"
+               "{ __shared__ float s[13000]; s[int(*x)] = 1; *x = s[threadIdx.x]; }\n");
+    assert_int_equal(test_shell("tune check --space s.yaml --compile --arch sm_90a").status, 0);
+    /* Only sm_90a allows over 48 KiB of static shared memory, and its code is not reused. */
+    assert_int_equal(test_shell("tune check --space s.yaml --compile --arch sm_90").status, 1);
+    assert_int_equal(test_shell("tune check --space s.yaml --arch sm_100f").status, 0);
+    assert_int_equal(test_shell("tune check --space s.yaml --arch sm_80a").status, 2);
 }
 
 static void a_budget_compiles_a_sample(void **state)
@@ -166,6 +202,8 @@ int main(void)
         cmocka_unit_test(a_warning_leaves_the_status_and_the_json_alone),
         cmocka_unit_test(one_bad_instance_in_a_batch_fails_only_itself),
         cmocka_unit_test(code_that_another_nvrtc_cached_is_compiled_again),
+        cmocka_unit_test(arguments_are_checked_against_the_kernels_parameters),
+        cmocka_unit_test(arch_takes_specific_targets),
         cmocka_unit_test(a_budget_compiles_a_sample),
         cmocka_unit_test(the_reference_is_compiled_too),
         cmocka_unit_test(only_compiling_needs_nvrtc),

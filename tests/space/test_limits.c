@@ -54,7 +54,11 @@ static void large_files_are_refused(void **state)
     assert_refused("tune import export.json", "over the limit of 64 MiB");
     assert_space_refused("source: huge.txt", "over the limit of 16 MiB");
     test_shell("yes | head -c 16000000 | tee a.cu >b.cuh; echo '#include \"b.cuh\"' >>a.cu");
-    assert_space_refused("source: a.cu", "the source and its headers are over 16 MiB");
+    assert_space_refused("source: a.cu\ncompiler: nvrtc",
+                         "the source and its headers are over 16 MiB");
+    test_shell(
+        "for i in $(seq 17); do ln b.cuh $i.cuh; echo \"#include \\\"$i.cuh\\\"\"; done >c.cu");
+    assert_space_refused("source: c.cu", "the source and its headers are over 256 MiB");
     assert_space_refused(test_format("name: %s", repeat("a", 16385)), "over 16384 bytes");
 }
 

@@ -121,8 +121,8 @@ void test_store_code(const char *db_path, const kt_space *space, const test_winn
     int64_t id;
     kt_point_set_gpu(&point, gpu);
     assert_ok(kt_recipe_prepare(&recipe, space, &space->launch, &point, &test_arena, &test_err));
-    const kt_batch batch = {.programs = &recipe.program, .count = 1, .cc = cc};
-    assert_ok(kt_compile(&code, &log, &batch, &test_arena, &test_err));
+    const kt_batch batch = {.programs = &recipe.program, .count = 1, .gpu.cc = cc};
+    assert_ok(kt_nvrtc_compile(&code, &log, &batch, &test_arena, &test_err));
     assert_ok(kt_db_open_to_write(&db, db_path, &test_err));
     assert_ok(kt_db_put_space(db, &id, space, NULL, &test_err));
     assert_ok(kt_db_put_code(db, id, recipe.program.key, cc, &code, &test_err));

@@ -79,6 +79,19 @@ static void the_list_notes_another_driver_or_nvrtc(void **state)
     assert_json(list, "winners.0.stale", "false");
 }
 
+static void a_failure_is_tried_again_under_another_driver_or_nvrtc(void **state)
+{
+    static const char *const changes[] = {"driver_version = 11080", "nvrtc_version = 11070"};
+    (void)state;
+    test_fault_space("right, does_not_compile, writes_half", "");
+    assert_json(test_expect(0, TUNE), "winners.0.trials", "3");
+    for (size_t i = 0; i < KT_COUNT(changes); i++) {
+        test_sql("UPDATE runs SET %s", changes[i]);
+        assert_json(test_expect(0, TUNE), "winners.0.trials", "2");
+        assert_json(test_expect(0, TUNE), "winners.0.trials", "0");
+    }
+}
+
 static void an_edit_to_a_header_of_a_header_makes_the_winners_stale(void **state)
 {
     (void)state;
@@ -155,6 +168,7 @@ int main(void)
         TUNING_TEST(a_busy_or_throttled_gpu_gets_a_warning_and_its_run_a_mark),
         TUNING_TEST(what_does_not_slow_the_gpu_marks_nothing),
         TUNING_TEST(the_list_notes_another_driver_or_nvrtc),
+        TUNING_TEST(a_failure_is_tried_again_under_another_driver_or_nvrtc),
         TUNING_TEST(an_edit_to_a_header_of_a_header_makes_the_winners_stale),
         TUNING_TEST(a_problem_that_is_too_large_is_skipped_with_the_bytes_it_needs),
         TUNING_TEST(a_shortage_of_memory_is_tried_again_by_the_next_run),

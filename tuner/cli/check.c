@@ -2,15 +2,16 @@
 #include "tuner/cli/commands.h"
 
 #include <math.h>
-#include <stdlib.h>
 #include <string.h>
 
 #include "base/hash.h"
+#include "base/map.h"
 #include "base/recipe.h"
-#include "gpu/nvrtc.h"
+#include "gpu/launch.h"
 #include "tuner/cli/winners.h"
+#include "tuner/compile/compile.h"
+#include "tuner/compile/pool.h"
 #include "tuner/formats/against.h"
-#include "tuner/measure/pool.h"
 #include "tuner/search/search.h"
 #include "tuner/space/problems.h"
 #include "tuner/tune/progress.h"
@@ -25,17 +26,24 @@ typedef struct compilation {
     const kt_build *build;
     const char *subject; /* the first config that needs it, or the steps that do */
     bool is_config;
+    kt_steps steps;
+    const kt_point *problem;
+    const kt_value *config;
 } compilation;
 
 typedef struct checker {
     const kt_flags *flags;
     kt_space *space;
     kt_problems problems;
+    const kt_point *problem; /* the one at hand */
+    kt_target target;
     kt_gpu gpu;
     int64_t budget;
     kt_domain_size size; /* of the first problem */
     size_t empty_problems;
+    const kt_compiler_info *compiler; /* these two are NULL unless it compiles */
     kt_pool *pool;
+    kt_map programs; /* those of the compilations */
     compilation *compilations;
     size_t compilation_count;
     size_t compiled;
@@ -53,13 +61,14 @@ static const char *plural(double count)
 static ktune_status read_arch(checker *c)
 {
     const char *arch = c->flags->arch ? c->flags->arch : "sm_90";
-    const char *digits = arch + (kt_starts_with(arch, "sm_") ? strlen("sm_") : 0);
-    char *end;
-    const long cc = strtol(digits, &end, 10);
-    if (*end != '\0' || cc < 50 || cc > 999)
-        return kt_fail_at(c->err, KT_NOWHERE, "--arch needs a target such as sm_90, not '%s'",
-                          arch);
-    c->gpu = kt_gpu_typical((int)cc);
+    const char *name = kt_arena_printf(c->arena, "%s%s", kt_is_digit(arch[0]) ? "sm_" : "", arch);
+    KT_TRY(KT_GOT(name, c->err));
+    const char *end = kt_target_parse(&c->target, name);
+    const int least = c->target.suffix == 'f' ? 100 : c->target.suffix ? KT_FIRST_SPECIFIC_CC : 50;
+    if (!end || *end != '\0' || c->target.is_ptx || c->target.cc < least)
+        return kt_fail_at(c->err, KT_NOWHERE,
+                          "--arch needs a target such as sm_90, sm_90a or sm_100f, not '%s'", arch);
+    c->gpu = kt_gpu_typical(c->target.cc);
     return KTUNE_OK;
 }
 
@@ -74,11 +83,15 @@ static ktune_status check_steps(checker *c, const kt_steps *steps, const kt_poin
         kt_error_append(c->err, " (at %s%s%s)", kt_problem_label(point, c->space, scratch),
                         c->space->key_count > 0 && label[0] != '\0' ? " " : "", label);
     if (status != KTUNE_OK || !c->pool || recipe.program.kernels.count == 0 ||
-        kt_pool_knows(c->pool, &recipe.program))
+        kt_map_get(&c->programs, recipe.program.key))
         return status;
+    KT_TRY(kt_map_put(&c->programs, recipe.program.key, c, c->err));
     KT_TRY(KT_GROW(c->compilations, c->compilation_count, c->arena, c->err));
     compilation *added = &c->compilations[c->compilation_count++];
-    added->is_config = !subject;
+    *added = (compilation){.is_config = !subject, .steps = *steps, .problem = c->problem};
+    const void *config = kt_arena_copy(c->arena, &point->slots[KT_PARAM_SLOTS],
+                                       c->space->param_count * sizeof(kt_value));
+    KT_TRY(KT_GOT(added->config = config, c->err));
     KT_TRY(KT_GOT(added->subject = kt_arena_strdup(c->arena, label), c->err));
     return kt_pool_request(c->pool, &added->build, &recipe.program, c->err);
 }
@@ -168,7 +181,8 @@ static ktune_status check_domain(checker *c, const kt_domain *domain, kt_point *
 static ktune_status check_problems(checker *c)
 {
     for (size_t i = 0; i < c->problems.count; i++) {
-        kt_point point = c->problems.items[i];
+        c->problem = &c->problems.items[i];
+        kt_point point = *c->problem;
         kt_domain *domain;
         kt_point_set_gpu(&point, &c->gpu);
         KT_TRY(kt_domain_open(&domain, c->space, &point, c->err));
@@ -180,15 +194,65 @@ static ktune_status check_problems(checker *c)
     return KTUNE_OK;
 }
 
-/* A log is headed by its first error, which need not be said twice if the rest starts with it. */
-static void report_failure(const compilation *failed)
+static size_t heading_length(const compilation *failed)
+{
+    return strcspn(failed->build->log, "\n");
+}
+
+static bool fail_alike(const compilation *a, const compilation *b)
+{
+    return a->build->outcome != KT_OUTCOME_OK && heading_length(a) == heading_length(b) &&
+           strncmp(a->build->log, b->build->log, heading_length(a)) == 0;
+}
+
+/* A log is headed by its first error, perhaps with advice, and then starts with that error again.
+ */
+static void report_failure(const checker *c, const compilation *failed)
 {
     const char *log = failed->build->log;
-    const size_t heading = strcspn(log, "\n");
-    if (log[heading] == '\n' && strncmp(log, log + heading + 1, heading) == 0)
-        log += heading + 1;
-    fprintf(stderr, "%s does not compile: %s\n",
-            failed->subject[0] != '\0' ? failed->subject : "the kernel", log);
+    const char *rest = log + heading_length(failed) + (log[heading_length(failed)] == '\n');
+    const size_t repeated = strcspn(rest, "\n");
+    size_t others = 0;
+    if (strncmp(log, rest, repeated) == 0)
+        rest += repeated + (rest[repeated] == '\n');
+    for (const compilation *each = failed + 1; each < c->compilations + c->compilation_count;
+         each++)
+        others += fail_alike(each, failed);
+    fprintf(stderr, "%s does not compile: %.*s\n%s",
+            failed->subject[0] != '\0' ? failed->subject : "the kernel",
+            (int)heading_length(failed), log, rest);
+    if (others > 0)
+        fprintf(stderr, "%zu more program%s with the same error.\n", others,
+                others == 1 ? " fails" : "s fail");
+}
+
+static void report_failures(checker *c)
+{
+    const compilation *reported[MOST_LOGS];
+    size_t count = 0;
+    for (const compilation *each = c->compilations; each < c->compilations + c->compilation_count;
+         each++) {
+        bool is_new = each->build->outcome != KT_OUTCOME_OK;
+        c->failed += is_new;
+        c->compiled += !is_new && each->is_config;
+        for (size_t i = 0; i < count && is_new; i++)
+            is_new = !fail_alike(reported[i], each);
+        if (is_new && count < MOST_LOGS)
+            report_failure(c, reported[count++] = each);
+    }
+}
+
+static ktune_status check_arguments(const checker *c, const compilation *compiled,
+                                    kt_arena *scratch)
+{
+    kt_point point = *compiled->problem;
+    kt_recipe recipe;
+    kt_code code;
+    kt_point_set_gpu(&point, &c->gpu);
+    kt_point_set_params(&point, c->space, compiled->config);
+    KT_TRY(kt_recipe_prepare(&recipe, c->space, &compiled->steps, &point, scratch, c->err));
+    KT_TRY(kt_pool_obtain(c->pool, &code, &recipe.program, c->err));
+    return kt_arguments_check(&recipe, &code, c->err);
 }
 
 static ktune_status compile_all(checker *c)
@@ -202,39 +266,40 @@ static ktune_status compile_all(checker *c)
                              "%zu of %zu compiled", done, c->compilation_count);
     }
     kt_progress_clear(&progress);
-    for (const compilation *each = c->compilations; each < c->compilations + c->compilation_count;
-         each++) {
-        if (each->build->outcome == KT_OUTCOME_OK)
-            c->compiled += each->is_config;
-        else if (c->failed++ < MOST_LOGS)
-            report_failure(each);
+    report_failures(c);
+    ktune_status status = KTUNE_OK;
+    for (size_t i = 0; i < c->compilation_count && status == KTUNE_OK; i++) {
+        kt_arena scratch = {0};
+        if (c->compilations[i].build->outcome == KT_OUTCOME_OK)
+            status = check_arguments(c, &c->compilations[i], &scratch);
+        kt_arena_free(&scratch);
     }
-    return KTUNE_OK;
+    return status;
 }
 
+/* The driver has no say here, since the GPU that is checked for may be another machine's. */
 static ktune_status open_pool(checker *c)
 {
-    const int cc = (int)c->gpu.traits[KT_GPU_CC];
-    const kt_nvrtc *nvrtc;
     size_t jobs;
     KT_TRY(kt_flag_jobs(&jobs, c->flags, c->err));
-    KT_TRY(kt_nvrtc_load(&nvrtc, c->err));
-    KT_TRY(kt_nvrtc_target(&(kt_target){0}, nvrtc, cc, c->err));
-    return kt_pool_open(&c->pool, jobs, cc, c->err);
+    KT_TRY(kt_pool_open(&c->pool, jobs, c->target, c->err));
+    KT_TRY(kt_flag_choose_compiler(c->space, &c->gpu, c->pool, c->arena, c->err));
+    KT_TRY(kt_compiler_find(&c->compiler, c->space->sources.compiler, c->err));
+    return kt_target_for_gpu(&(kt_target){0}, c->compiler, c->target, c->err);
 }
 
 static ktune_status print_json(const checker *c)
 {
     const double configs = c->size.configs;
-    json_t *faults = json_array();
-    for (size_t i = 0; i < c->faults.count; i++)
-        json_array_append_new(faults, json_string(c->faults.items[i]));
     return kt_print_json(
-        json_pack("{so sb sI sI sI ss so}", "configs",
+        json_pack("{so sb sI sI sI ss so ss? so}", "configs",
                   configs < 0x1p63 ? json_integer(llround(configs)) : json_real(configs),
                   "is_exact", c->size.is_exact, "problems", (json_int_t)c->problems.count,
                   "compiled", (json_int_t)c->compiled, "compile_failed", (json_int_t)c->failed,
-                  "revision", kt_hash_format(c->space->revision).digits, "faults", faults),
+                  "revision", kt_hash_format(c->space->revision).digits, "faults",
+                  kt_strings_to_json(&c->faults), "compiler",
+                  c->compiler ? kt_compiler_key(c->compiler->kind) : NULL, "compiler_version",
+                  kt_version_to_json(c->compiler ? c->compiler->version : 0)),
         c->err);
 }
 
@@ -247,8 +312,9 @@ static void print_text(const checker *c)
            c->size.is_exact ? 16 : 3, c->size.configs, plural(c->size.configs), c->gpu.name);
     printf("%s%s\n", problem && problem[0] != '\0' ? " for " : "", problem ? problem : "");
     if (c->flags->compile)
-        printf("%zu program%s compiled, %zu failed\n", c->compiled, plural((double)c->compiled),
-               c->failed);
+        printf("compiler: %s %s\n%zu program%s compiled, %zu failed\n",
+               kt_compiler_name(c->compiler->kind), kt_version_format(c->compiler->version).text,
+               c->compiled, plural((double)c->compiled), c->failed);
     for (size_t i = 0; i < c->faults.count; i++)
         printf("%s\n", c->faults.items[i]);
     if (c->flags->against && c->faults.count == 0)
@@ -266,11 +332,11 @@ static ktune_status check(checker *c)
                ? kt_flag_space(&c->space, NULL, flags, c->arena, c->err)
                : kt_flag_space_or_bare(&c->space, NULL, flags, c->arena, c->err));
     KT_TRY(kt_problems_list(&c->problems, c->space, &flags->problem, c->arena, c->err));
+    if (flags->compile)
+        KT_TRY(open_pool(c));
     if (flags->against)
         KT_TRY(
             kt_against_check(&c->faults, c->space, &c->problems, flags->against, c->arena, c->err));
-    if (flags->compile)
-        KT_TRY(open_pool(c));
     KT_TRY(check_problems(c));
     if (flags->compile)
         KT_TRY(compile_all(c));
@@ -294,5 +360,6 @@ ktune_status kt_command_check(const kt_flags *flags, kt_arena *arena, ktune_erro
     checker c = {.flags = flags, .arena = arena, .err = err};
     const ktune_status status = check(&c);
     kt_pool_close(c.pool);
+    kt_map_free(&c.programs);
     return status;
 }

@@ -4,6 +4,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+#include "tuner/compile/choose.h"
 #include "tuner/formats/notes.h"
 #include "tuner/process/child.h"
 #include "tuner/space/load.h"
@@ -96,6 +97,7 @@ static ktune_status load_space(kt_space **out, const char **path, const kt_flags
         return KTUNE_OK;
     KT_TRY(kt_space_lint(&warnings, *out, arena, err));
     kt_notes_print(&warnings);
+    KT_TRY(kt_revision_complete(*out, arena, err));
     if (!path)
         return KTUNE_OK;
     char *absolute = realpath(found, NULL);
@@ -114,4 +116,14 @@ ktune_status kt_flag_space_or_bare(kt_space **out, const char **path, const kt_f
                                    kt_arena *arena, ktune_error *err)
 {
     return load_space(out, path, flags, true, arena, err);
+}
+
+ktune_status kt_flag_choose_compiler(kt_space *space, const kt_gpu *gpu, kt_pool *pool,
+                                     kt_arena *arena, ktune_error *err)
+{
+    const char *reason;
+    KT_TRY(kt_compiler_choose(&reason, space, gpu, pool, arena, err));
+    if (reason[0] != '\0')
+        fprintf(stderr, "tune: note: using nvcc, since %s\n", reason);
+    return KTUNE_OK;
 }

@@ -4,6 +4,7 @@
 
 #include "base/program.h"
 #include "base/shard.h"
+#include "tuner/compile/pool.h"
 
 /* Each text is NULL, and each list empty, if its flag was not given. */
 typedef struct kt_flags {
@@ -56,5 +57,9 @@ ktune_status kt_flag_space(kt_space **out, const char **path, const kt_flags *fl
 /* The same, but a T1 file with no kernel to run gives a bare space, which has no path. */
 ktune_status kt_flag_space_or_bare(kt_space **out, const char **path, const kt_flags *flags,
                                    kt_arena *arena, ktune_error *err);
+
+/* kt_compiler_choose() for that space, with a note to the user if `auto` comes to nvcc. */
+ktune_status kt_flag_choose_compiler(kt_space *space, const kt_gpu *gpu, kt_pool *pool,
+                                     kt_arena *arena, ktune_error *err);
 
 #endif

@@ -1,8 +1,8 @@
 /* `tune list`: every winner in the database. */
 #include "gpu/driver.h"
-#include "gpu/nvrtc.h"
 #include "tuner/cli/commands.h"
 #include "tuner/cli/winners.h"
+#include "tuner/compile/compile.h"
 #include "tuner/formats/snapshot.h"
 #include "tuner/space/stale.h"
 
@@ -30,11 +30,11 @@ static int unless_present_driver(int version)
     return present == version ? 0 : version;
 }
 
-static int unless_present_nvrtc(int version)
+static int unless_present_compiler(kt_compiler_kind kind, int version)
 {
-    const kt_nvrtc *nvrtc;
-    const bool is_known = version != 0 && kt_nvrtc_load(&nvrtc, NULL) == KTUNE_OK;
-    return is_known && nvrtc->version != version ? version : 0;
+    const kt_compiler_info *present;
+    const bool is_known = version != 0 && kt_compiler_find(&present, kind, NULL) == KTUNE_OK;
+    return is_known && present->version != version ? version : 0;
 }
 
 static void describe(kt_winner *out, const kt_snapshot *snapshot)
@@ -50,25 +50,26 @@ static void describe(kt_winner *out, const kt_snapshot *snapshot)
             .gpu = winner->gpu,
             .point = kt_snapshot_point(winner),
             .other_driver = unless_present_driver(winner->row.driver_version),
-            .other_nvrtc = unless_present_nvrtc(winner->row.nvrtc_version),
+            .other_compiler = unless_present_compiler(winner->space->sources.compiler,
+                                                      winner->row.compiler_version),
             .is_stale = is_space_stale || kt_winner_is_unchecked(&winner->row, space->verify_hash),
         };
         kt_winner_take_row(&out[i], &winner->row);
     }
 }
 
-static ktune_status print_json(const kt_winner *winners, size_t count, kt_arena *arena,
-                               ktune_error *err)
+static ktune_status print_json(const kt_winner *winners, size_t count, ktune_error *err)
 {
     json_t *list = json_array();
     for (size_t i = 0; i < count; i++) {
         const kt_winner *w = &winners[i];
+        const bool is_nvccs = w->space->sources.compiler == KT_NVCC;
         json_t *object = kt_winner_to_json(w);
         const int unset = json_object_update_new(
-            object, json_pack("{sb ss? ss?}", "stale", w->is_stale, "other_driver",
-                              w->other_driver ? kt_version_label(w->other_driver, arena) : NULL,
-                              "other_nvrtc",
-                              w->other_nvrtc ? kt_version_label(w->other_nvrtc, arena) : NULL));
+            object, json_pack("{sb so so so}", "stale", w->is_stale, "other_driver",
+                              kt_version_to_json(w->other_driver), "other_nvrtc",
+                              kt_version_to_json(is_nvccs ? 0 : w->other_compiler), "other_nvcc",
+                              kt_version_to_json(is_nvccs ? w->other_compiler : 0)));
         if (json_array_append_new(list, object) != 0 || unset != 0) {
             json_decref(list);
             return kt_no_memory(err);
@@ -88,7 +89,7 @@ ktune_status kt_command_list(const kt_flags *flags, kt_arena *arena, ktune_error
     KT_TRY(KT_NEW(winners, snapshot.winner_count, arena, err));
     describe(winners, &snapshot);
     if (flags->json)
-        return print_json(winners, snapshot.winner_count, arena, err);
+        return print_json(winners, snapshot.winner_count, err);
     if (snapshot.winner_count > 0)
         return kt_winners_print(stdout, winners, snapshot.winner_count, err);
     printf("No winners in %s yet: `tune --space FILE` finds some.\n", flags->db);

@@ -6,7 +6,7 @@
 
 #include "db/db.h"
 #include "tuner/cli/usage.h"
-#include "tuner/measure/compiler.h"
+#include "tuner/compile/compiler.h"
 #include "tuner/measure/worker.h"
 #include "tuner/process/child.h"
 

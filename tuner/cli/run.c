@@ -5,10 +5,10 @@
 
 #include "base/file.h"
 #include "base/hash.h"
-#include "gpu/cache.h"
 #include "gpu/device.h"
 #include "runtime/table.h"
 #include "tuner/cli/winners.h"
+#include "tuner/compile/compile.h"
 #include "tuner/formats/npy.h"
 #include "tuner/measure/bench/bench.h"
 #include "tuner/search/domain.h"
@@ -115,8 +115,11 @@ static ktune_status compile_here(void *context, kt_code *out, const kt_program *
                                  kt_arena *arena, ktune_error *err)
 {
     const runner *r = context;
-    const kt_batch batch = {.programs = program, .count = 1, .cc = (int)r->gpu.traits[KT_GPU_CC]};
+    const kt_batch batch = {
+        .programs = program, .count = 1, .gpu.cc = (int)r->gpu.traits[KT_GPU_CC]};
+    const kt_compiler_info *compiler;
     const char *log;
+    KT_TRY(kt_compiler_find_for_gpu(&compiler, program->sources->compiler, batch.gpu.cc, err));
     const ktune_status status = kt_compile(out, &log, &batch, arena, err);
     fputs(log, stderr);
     return status;
@@ -134,7 +137,7 @@ static ktune_status run_here(void *context, const kt_job *job, kt_reading *readi
     KT_TRY(kt_bench_set_up(r->bench, &unhurried, reading, err));
     if (reading->outcome == KT_OUTCOME_OK)
         KT_TRY(kt_bench_run(r->bench, &unhurried, reading, err));
-    r->has_crashed = reading->outcome == KT_OUTCOME_CRASHED;
+    r->has_crashed = reading->is_context_lost;
     return KTUNE_OK;
 }
 
@@ -155,7 +158,7 @@ static ktune_status dump(runner *r)
     kt_reading reading;
     KT_TRY(run_here(r, &job, &reading, r->err));
     if (reading.outcome == KT_OUTCOME_COMPILE_FAILED || reading.outcome == KT_OUTCOME_NO_MEMORY ||
-        reading.outcome == KT_OUTCOME_CRASHED)
+        reading.is_context_lost)
         return kt_fail(r->err, KTUNE_ERROR_CUDA, "there is nothing to dump: %s", reading.detail);
     return kt_bench_each_array(r->bench, dump_array, r, r->err);
 }
@@ -237,6 +240,7 @@ ktune_status kt_command_run(const kt_flags *flags, kt_arena *arena, ktune_error 
     KT_TRY(kt_flag_space(&r.space, NULL, flags, arena, err));
     KT_TRY(choose_problem(&r));
     KT_TRY(kt_device_describe(&r.gpu, r.device, err));
+    KT_TRY(kt_flag_choose_compiler(r.space, &r.gpu, NULL, arena, err));
     KT_TRY(choose_baseline(&r));
     KT_TRY(choose_configs(&r));
     KT_TRY(kt_bench_open(&r.bench, r.space, r.device, (kt_code_source){compile_here, &r}, err));

@@ -155,12 +155,16 @@ static ktune_status print_json(const summary *s, ktune_error *err)
         json_pack("{sf sf sf sf sf sf}", "total", s->seconds, "starting", s->lab.starting_s,
                   "compiling", s->lab.compiling_s, "measuring", s->lab.measuring_s, "searching",
                   s->searching_s, "playoffs", s->crowning_s);
-    return kt_print_json(json_pack("{so so so so sI sI so}", "winners", winners_to_json(s->fleet),
-                                   "unfinished", losses_to_json(s), "run_marks",
-                                   kt_marks_to_json(s->marks), "failures", failures_to_json(s),
-                                   "compiled", (json_int_t)s->pool.compiled, "measured",
-                                   (json_int_t)s->lab.measured, "seconds", seconds),
-                         err);
+    const kt_backend *backend = s->fleet->tunings->backend;
+    const char *compiler =
+        s->is_measured ? kt_compiler_key(s->fleet->space->sources.compiler) : NULL;
+    return kt_print_json(
+        json_pack("{so so so so sI sI so ss? so}", "winners", winners_to_json(s->fleet),
+                  "unfinished", losses_to_json(s), "run_marks", kt_marks_to_json(s->marks),
+                  "failures", failures_to_json(s), "compiled", (json_int_t)s->pool.compiled,
+                  "measured", (json_int_t)s->lab.measured, "seconds", seconds, "compiler", compiler,
+                  "compiler_version", kt_version_to_json(backend->compiler_version)),
+        err);
 }
 
 static ktune_status print_table(const summary *s, ktune_error *err)
@@ -269,9 +273,11 @@ static void print_effort(const summary *s)
     fprintf(stderr,
             ": %.1f starting the GPU, %.1f waiting for the compiler, %.1f measuring,\n"
             "%.1f searching, %.1f in audits and playoffs, %.1f other. %zu launches differed; %zu "
-            "programs were compiled in %.1f core-seconds, and %zu were cached.\n",
+            "programs were compiled by %s %s in %.1f core-seconds, and %zu were cached.\n",
             s->lab.starting_s, s->lab.compiling_s, s->lab.measuring_s, s->searching_s,
             s->crowning_s, fmax(0, s->seconds - accounted), s->lab.measured, s->pool.compiled,
+            kt_compiler_name(s->fleet->space->sources.compiler),
+            kt_version_format(s->fleet->tunings->backend->compiler_version).text,
             s->pool.core_seconds, s->pool.cached);
 }
 

@@ -9,6 +9,7 @@
 #include "gpu/device.h"
 #include "tuner/cli/recorded.h"
 #include "tuner/cli/summary.h"
+#include "tuner/compile/compile.h"
 #include "tuner/measure/lab.h"
 #include "tuner/measure/replay.h"
 #include "tuner/process/child.h"
@@ -166,6 +167,20 @@ static void warn_of_mps(const setup *s)
               stderr);
 }
 
+static ktune_status choose_compiler(const setup *s)
+{
+    const kt_backend *first = s->backends[0];
+    KT_TRY(
+        kt_flag_choose_compiler(s->space, &first->gpu, kt_lab_pool(first->lab), s->arena, s->err));
+    for (size_t i = 0; i < s->backend_count; i++) {
+        const kt_compiler_info *compiler;
+        const int cc = (int)s->backends[i]->gpu.traits[KT_GPU_CC];
+        KT_TRY(kt_compiler_find_for_gpu(&compiler, s->space->sources.compiler, cc, s->err));
+        s->backends[i]->compiler_version = compiler->version;
+    }
+    return KTUNE_OK;
+}
+
 /* One GPU that cannot be used, such as an old one for the display, must not hold up the rest. */
 static ktune_status open_labs(setup *s)
 {
@@ -183,7 +198,7 @@ static ktune_status open_labs(setup *s)
     }
     warn_of_mps(s);
     s->unusable_count = (size_t)count - s->backend_count;
-    return s->backend_count > 0 ? KTUNE_OK : status;
+    return s->backend_count > 0 ? choose_compiler(s) : status;
 }
 
 static ktune_status open_backends(setup *s)

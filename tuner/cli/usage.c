@@ -28,6 +28,8 @@ static const kt_command commands[] = {
      "read JSON exports, T4 results and Kernel Tuner caches into the database"},
     {"merge", kt_command_merge, "DB...", "", true,
      "add other databases, such as those of shards, to the database"},
+    {"doctor", kt_command_doctor, NULL, "", true,
+     "show the driver, GPUs, compilers, headers and database in use, and what clashes"},
 };
 
 typedef struct flag {
@@ -64,7 +66,8 @@ static const flag flags[] = {
      "take times from a recording, T4 file or cache; use no GPU"},
     {"gpu", TEXT, FIELD(gpu), "NAME", "the GPU's name"},
     {"compile", SWITCH, FIELD(compile), "", "also compile every config"},
-    {"arch", TEXT, FIELD(arch), "sm_NN", "the GPU to check for; by default sm_90"},
+    {"arch", TEXT, FIELD(arch), "sm_NN",
+     "the GPU to check for, as sm_90 (the default), sm_90a or sm_100f"},
     {"against", TEXT, FIELD(against), "EXPORT.json", "fail if a winner there is stale or missing"},
     {"config", LIST, FIELD(config), "KEY=V,...",
      "changes to the default; repeat it to compare configs"},

@@ -19,9 +19,17 @@ void kt_winner_take_row(kt_winner *winner, const kt_winner_row *row)
     winner->run_marks = row->run_marks;
 }
 
-const char *kt_version_label(int version, kt_arena *arena)
+json_t *kt_version_to_json(int version)
 {
-    return kt_arena_printf(arena, "%d.%d", version / 1000, version % 1000 / 10);
+    return version ? json_string(kt_version_format(version).text) : json_null();
+}
+
+json_t *kt_strings_to_json(const kt_strings *strings)
+{
+    json_t *list = json_array();
+    for (size_t i = 0; i < strings->count; i++)
+        json_array_append_new(list, json_string(strings->items[i]));
+    return list;
 }
 
 json_t *kt_marks_to_json(unsigned marks)
@@ -140,8 +148,10 @@ static const char *list_marks(const kt_winner *w, kt_arena *arena)
         add_mark(&marks, w->run_marks & mark, kt_mark_name(mark),
                  mark == KT_MARK_SANITIZED ? "" : " GPU");
     add_mark(&marks, w->other_driver, "tuned with driver ",
-             kt_version_label(w->other_driver, arena));
-    add_mark(&marks, w->other_nvrtc, "tuned with NVRTC ", kt_version_label(w->other_nvrtc, arena));
+             kt_version_format(w->other_driver).text);
+    add_mark(&marks, w->other_compiler,
+             w->space->sources.compiler == KT_NVCC ? "tuned with nvcc " : "tuned with NVRTC ",
+             kt_version_format(w->other_compiler).text);
     return kt_text_finish(&marks, arena);
 }
 

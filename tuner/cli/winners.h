@@ -6,6 +6,7 @@
 #include <stdio.h>
 
 #include "base/point.h"
+#include "base/strings.h"
 #include "db/db.h"
 
 typedef struct kt_winner {
@@ -24,7 +25,7 @@ typedef struct kt_winner {
     bool bits_vary;
     unsigned run_marks;
     int other_driver; /* the version that it was tuned with, where this machine has another; or 0 */
-    int other_nvrtc;
+    int other_compiler;
 } kt_winner;
 
 /* Set the origin, the figures and the stored marks. */
@@ -37,8 +38,10 @@ void kt_winner_take_row(kt_winner *winner, const kt_winner_row *row);
  */
 json_t *kt_winner_to_json(const kt_winner *winner);
 
-/* "12.8" for 12080, which is how the driver and NVRTC count. NULL without memory. */
-const char *kt_version_label(int version, kt_arena *arena);
+json_t *kt_strings_to_json(const kt_strings *strings);
+
+/* Such as "12.8", or null for 0. */
+json_t *kt_version_to_json(int version);
 
 /* The names of a set of marks. */
 json_t *kt_marks_to_json(unsigned marks);

@@ -5,6 +5,7 @@
 
 #include "base/hash.h"
 #include "base/json.h"
+#include "tuner/formats/text_file.h"
 
 /* Start an item of a list or object that has an item a line. */
 static void start_line(kt_text *out, int depth, bool is_first)
@@ -84,16 +85,26 @@ static void add_gpu(kt_text *out, const kt_gpu *gpu)
     kt_text_puts(out, "}");
 }
 
+/* JSON cannot hold bytes that are not UTF-8, but a source file may have them. */
+static void add_hex(kt_text *out, const char *bytes, size_t size)
+{
+    kt_text_puts(out, "\"");
+    for (size_t i = 0; i < size; i++)
+        kt_text_printf(out, "%02x", (unsigned char)bytes[i]);
+    kt_text_puts(out, "\"");
+}
+
 static void add_source(kt_text *out, const kt_file *file)
 {
     kt_text_puts(out, "{\"name\": ");
     kt_json_add_string(out, file->name);
-    kt_text_puts(out, ", \"lines\": [");
+    const bool is_text = kt_is_utf8(file->text, strlen(file->text));
+    kt_text_printf(out, "%s, \"lines\": [", is_text ? "" : ", \"encoding\": \"hex\"");
     const char *line = file->text;
     do {
         const size_t length = strcspn(line, "\n");
         start_line(out, 4, line == file->text);
-        kt_json_add_bytes(out, line, length);
+        (is_text ? kt_json_add_bytes : add_hex)(out, line, length);
         line += length;
     } while (*line++ != '\0');
     end_lines(out, 3, "]}");

@@ -1,6 +1,7 @@
 #include "tuner/formats/export_json.h"
 
 #include <inttypes.h>
+#include <stdlib.h>
 #include <string.h>
 
 #include "base/hash.h"
@@ -66,9 +67,19 @@ static ktune_status read_gpu(kt_snapshot *snapshot, kt_field field)
     return KTUNE_OK;
 }
 
+/* What is no pair of digits changes the text, which then fails to match its revision. */
+static void add_from_hex(kt_text *out, const char *digits)
+{
+    for (; digits[0] != '\0' && digits[1] != '\0'; digits += 2) {
+        const char byte = (char)strtol((char[]){digits[0], digits[1], '\0'}, NULL, 16);
+        kt_text_add(out, &byte, 1);
+    }
+}
+
 static ktune_status read_source(kt_file *out, kt_field field)
 {
     const kt_field lines = kt_field_member(&field, "lines");
+    const bool is_hex = json_is_string(kt_field_member(&field, "encoding").json);
     KT_TRY(kt_field_text(&out->name, kt_field_member(&field, "name")));
     KT_TRY(kt_field_expect(lines, JSON_ARRAY));
     kt_text text = {0};
@@ -77,7 +88,7 @@ static ktune_status read_source(kt_file *out, kt_field field)
         const char *line = "";
         status = kt_field_text(&line, kt_field_item(&lines, i));
         kt_text_puts(&text, i > 0 ? "\n" : "");
-        kt_text_puts(&text, line);
+        (is_hex ? add_from_hex : kt_text_puts)(&text, line);
     }
     out->text = kt_text_finish(&text, field.arena);
     KT_TRY(status);

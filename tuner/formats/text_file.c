@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "base/file.h"
+#include "base/includes.h"
 
 /* Append `bytes` as UTF-8. False, with nothing added, if they are not text in `encoding`. */
 static bool decode(kt_text *out, const kt_text *bytes, const char *encoding)
@@ -62,6 +63,49 @@ ktune_status kt_text_file_decode(const char **out, kt_text *bytes, const char *p
     kt_text text = {0};
     const ktune_status status = convert(&text, bytes, path, err);
     kt_text_free(bytes);
+    *out = kt_text_finish(&text, arena);
+    return status != KTUNE_OK ? status : KT_GOT(*out, err);
+}
+
+bool kt_is_utf8(const char *bytes, size_t size)
+{
+    kt_text text = {0};
+    const bool is_so =
+        size == 0 || decode(&text, &(kt_text){(char *)bytes, size, size, false}, "UTF-8");
+    kt_text_free(&text);
+    return is_so;
+}
+
+static bool is_ascii(const char *text)
+{
+    while (*text != '\0' && (unsigned char)*text < 0x80)
+        text++;
+    return *text == '\0';
+}
+
+static bool is_ascii_but_for_comments(const char *source)
+{
+    kt_text code = {0};
+    if (!is_ascii(source))
+        kt_add_without_comments(&code, source);
+    const bool is_so = is_ascii(kt_text_string(&code));
+    kt_text_free(&code);
+    return is_so;
+}
+
+ktune_status kt_source_decode(const char **out, const kt_text *bytes, const char *path,
+                              kt_arena *arena, ktune_error *err)
+{
+    const char *source = kt_text_string(bytes);
+    kt_text text = {0};
+    ktune_status status = KTUNE_OK;
+    if (strlen(source) < bytes->size) { /* UTF-16, or no text at all */
+        status = convert(&text, bytes, path, err);
+    } else if (!is_ascii_but_for_comments(source) ||
+               convert(&text, bytes, path, NULL) != KTUNE_OK) {
+        kt_text_add(&text, source, bytes->size);
+        normalise(&text);
+    }
     *out = kt_text_finish(&text, arena);
     return status != KTUNE_OK ? status : KT_GOT(*out, err);
 }

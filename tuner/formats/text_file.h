@@ -15,4 +15,13 @@ ktune_status kt_text_file_read(const char **out, const char *path, size_t limit,
 ktune_status kt_text_file_decode(const char **out, kt_text *bytes, const char *path,
                                  kt_arena *arena, ktune_error *err);
 
+/*
+ * The same for a source file, but it leaves `bytes`, and keeps those that are not UTF-8 as they
+ * are. Only if they are all in comments is it read as Windows-1252, as stored revisions expect.
+ */
+ktune_status kt_source_decode(const char **out, const kt_text *bytes, const char *path,
+                              kt_arena *arena, ktune_error *err);
+
+bool kt_is_utf8(const char *bytes, size_t size);
+
 #endif

@@ -45,7 +45,7 @@ struct kt_backend {
     kt_origin origin;
     uint64_t verify_hash; /* of what vouches for its results */
     int driver_version;
-    int nvrtc_version;
+    int compiler_version;
     struct kt_lab *lab; /* the backend itself if it can measure afresh; else NULL */
 };
 

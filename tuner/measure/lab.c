@@ -9,9 +9,9 @@
 #include "base/recipe.h"
 #include "gpu/device.h"
 #include "gpu/driver.h"
-#include "gpu/nvrtc.h"
+#include "tuner/compile/compile.h"
+#include "tuner/compile/compiler.h"
 #include "tuner/measure/bench/memo.h"
-#include "tuner/measure/compiler.h"
 #include "tuner/measure/monitor.h"
 
 enum { MAX_CANDIDATES = 4096 };
@@ -288,20 +288,20 @@ static void close_lab(kt_backend *backend)
 static ktune_status find_tools(kt_lab *lab, ktune_error *err)
 {
     kt_backend *backend = &lab->backend;
-    const kt_nvrtc *nvrtc;
+    const kt_compiler_info *compiler;
     if (backend->space->oracle == KT_ORACLE_COMMAND)
         kt_memo_share();
     KT_TRY(kt_device_describe(&backend->gpu, lab->options.device, err));
     KT_TRY(KT_CUDA(err, cuDriverGetVersion, &backend->driver_version));
     const int cc = (int)backend->gpu.traits[KT_GPU_CC];
-    KT_TRY(kt_nvrtc_load(&nvrtc, err));
-    KT_TRY(kt_nvrtc_target(&(kt_target){0}, nvrtc, cc, err));
-    backend->nvrtc_version = nvrtc->version;
+    /* The worker's own kernels are NVRTC's, whichever compiles the space's. */
+    KT_TRY(kt_compiler_find_for_gpu(&compiler, KT_NVRTC, cc, err));
     if (lab->options.sanitizes)
         KT_TRY(kt_sanitizer_find(&lab->sanitizer, &lab->lasting, err));
     lab->monitor = kt_monitor_start(lab->options.device);
-    KT_TRY(lab->options.pool ? kt_pool_share(&lab->pool, lab->options.pool, cc, err)
-                             : kt_pool_open(&lab->pool, lab->options.jobs, cc, err));
+    KT_TRY(lab->options.pool
+               ? kt_pool_share(&lab->pool, lab->options.pool, (kt_target){.cc = cc}, err)
+               : kt_pool_open(&lab->pool, lab->options.jobs, (kt_target){.cc = cc}, err));
     lab->remote =
         (kt_remote){.space = backend->space, .device = lab->options.device, .pool = lab->pool};
     return KTUNE_OK;

@@ -5,8 +5,8 @@
 #ifndef KT_TUNER_MEASURE_REMOTE_H
 #define KT_TUNER_MEASURE_REMOTE_H
 
+#include "tuner/compile/pool.h"
 #include "tuner/measure/job.h"
-#include "tuner/measure/pool.h"
 #include "tuner/process/child.h"
 
 typedef enum kt_remote_state {

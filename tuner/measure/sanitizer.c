@@ -7,7 +7,7 @@
 #include <unistd.h>
 
 #include "base/file.h"
-#include "gpu/nvrtc.h"
+#include "gpu/toolchain.h"
 
 enum { LOG_BYTES = 1 << 16, REPORT_BYTES = 4096 };
 
@@ -50,19 +50,18 @@ static const char *search_folders(const char *folders, kt_arena *arena)
 
 ktune_status kt_sanitizer_find(const char **out, kt_arena *arena, ktune_error *err)
 {
-    const kt_nvrtc *nvrtc;
+    const kt_toolchain *toolchain;
     *out = kt_getenv("KTUNE_SANITIZER");
     if (*out)
         return is_program(*out) ? KTUNE_OK
                                 : kt_fail(err, KTUNE_ERROR_NOT_FOUND,
                                           "$KTUNE_SANITIZER is %s, which is no program", *out);
-    KT_TRY(kt_nvrtc_load(&nvrtc, err));
-    /* The headers are in TOOLKIT/include, or in TOOLKIT/targets/PLATFORM/include. */
-    const char *headers = nvrtc->include_folder;
+    KT_TRY(kt_toolchain_find(&toolchain, err));
     *out = search_folders(kt_getenv("PATH"), arena);
-    if (!*out && headers[0] != '\0')
-        *out = search_folders(kt_arena_printf(arena, "%s/../bin:%s/../../../bin", headers, headers),
-                              arena);
+    for (size_t i = 0; !*out && i < toolchain->count; i++)
+        if (toolchain->installations[i].toolkit.root)
+            *out = search_folders(
+                kt_arena_printf(arena, "%s/bin", toolchain->installations[i].toolkit.root), arena);
     if (*out)
         return KTUNE_OK;
     return kt_fail(
@@ -105,7 +104,9 @@ static ktune_status read_verdict(kt_result *out, kt_sanitizer_tool tool, const c
     }
     if (last->outcome != KT_OUTCOME_OK)
         return kt_fail(err, KTUNE_ERROR_CUDA, "%s%s", last->detail,
-                       last->outcome == KT_OUTCOME_TIMED_OUT ? "; raise --timeout" : "");
+                       last->outcome == KT_OUTCOME_TIMED_OUT && !last->is_context_lost
+                           ? "; raise --timeout"
+                           : "");
     if (!strstr(log, " SUMMARY: 0 ") || strstr(log, PREFIX "Error"))
         return kt_fail(err, KTUNE_ERROR_CUDA, "it gave no verdict");
     return KTUNE_OK;

@@ -117,7 +117,7 @@ static ktune_status run_with_log(const kt_process *process, int log, ktune_error
 ktune_status kt_process_run(const kt_process *process, ktune_error *err)
 {
     char path[PATH_MAX];
-    snprintf(path, sizeof path, "%s/log", process->scratch_folder);
+    snprintf(path, sizeof path, "%s/" KT_PROCESS_LOG, process->scratch_folder);
     const int log = open(path, O_RDWR | O_CREAT | O_TRUNC | O_CLOEXEC, 0600);
     if (log < 0)
         return kt_fail(err, KTUNE_ERROR_IO, "cannot write %s: %s", path, strerror(errno));

@@ -1,8 +1,11 @@
-/* Running a program of the user's, which exchanges files with ktune in a folder of its own. */
+/* Running another program, which exchanges files with ktune in a folder of its own. */
 #ifndef KT_TUNER_PROCESS_COMMAND_H
 #define KT_TUNER_PROCESS_COMMAND_H
 
 #include "base/arena.h"
+
+/* The file in the scratch folder that gets all that the program prints. */
+#define KT_PROCESS_LOG "log"
 
 typedef struct kt_process {
     const char *const *words;   /* the program and its arguments, then NULL */

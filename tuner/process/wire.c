@@ -4,6 +4,8 @@
 #include <string.h>
 #include <sys/socket.h>
 
+#include "tuner/space/source_tree.h"
+
 typedef struct header {
     int64_t kind;
     size_t size;
@@ -122,9 +124,57 @@ static kt_strings take_strings(kt_message *message)
     return list;
 }
 
+static void put_tree(kt_text *message, const kt_source_tree *tree)
+{
+    KT_PUT(message, tree->request);
+    kt_put_string(message, tree->main_path);
+    kt_put_string(message, tree->appendix);
+    put_strings(message, &tree->folders);
+    KT_PUT(message, tree->file_count);
+    for (size_t i = 0; i < tree->file_count; i++) {
+        KT_PUT(message, tree->files[i].hash);
+        kt_put_string(message, tree->files[i].name);
+        kt_put_string(message, tree->files[i].path);
+    }
+    KT_PUT(message, tree->toolchain_include_count);
+    for (size_t i = 0; i < tree->toolchain_include_count; i++) {
+        KT_PUT(message, tree->toolchain_includes[i].place.line);
+        kt_put_string(message, tree->toolchain_includes[i].place.file);
+        kt_put_string(message, tree->toolchain_includes[i].name);
+    }
+}
+
+static kt_source_tree *take_tree(kt_message *message)
+{
+    kt_source_tree *tree = kt_arena_alloc(message->arena, 1, sizeof *tree);
+    message->failed |= !tree;
+    if (!tree)
+        return NULL;
+    KT_TAKE(message, tree->request);
+    tree->main_path = kt_take_string(message);
+    tree->appendix = kt_take_string(message);
+    tree->folders = take_strings(message);
+    tree->files = take_array(message, &tree->file_count, sizeof *tree->files);
+    for (size_t i = 0; i < tree->file_count; i++) {
+        KT_TAKE(message, tree->files[i].hash);
+        tree->files[i].name = kt_take_string(message);
+        tree->files[i].path = kt_take_string(message);
+    }
+    tree->toolchain_includes =
+        take_array(message, &tree->toolchain_include_count, sizeof *tree->toolchain_includes);
+    for (size_t i = 0; i < tree->toolchain_include_count; i++) {
+        KT_TAKE(message, tree->toolchain_includes[i].place.line);
+        tree->toolchain_includes[i].place.file = kt_take_string(message);
+        tree->toolchain_includes[i].name = kt_take_string(message);
+    }
+    return tree;
+}
+
 void kt_put_sources(kt_text *message, const kt_sources *sources)
 {
-    KT_PUT(message, sources->hash);
+    KT_PUT(message, *sources);
+    if (sources->tree)
+        put_tree(message, sources->tree);
     kt_put_string(message, sources->folders);
     KT_PUT(message, sources->count);
     for (size_t i = 0; i < sources->count; i++) {
@@ -136,7 +186,9 @@ void kt_put_sources(kt_text *message, const kt_sources *sources)
 kt_sources kt_take_sources(kt_message *message)
 {
     kt_sources sources;
-    KT_TAKE(message, sources.hash);
+    KT_TAKE(message, sources);
+    if (sources.tree)
+        sources.tree = take_tree(message);
     sources.folders = kt_take_string(message);
     sources.files = take_array(message, &sources.count, sizeof *sources.files);
     for (size_t i = 0; i < sources.count; i++) {

@@ -31,13 +31,6 @@ ktune_status kt_data_load(kt_npy *out, const kt_space *space, const kt_data_file
     return KTUNE_OK;
 }
 
-static ktune_status add_text(kt_node *map, const char *key, const char *text, kt_arena *arena,
-                             ktune_error *err)
-{
-    KT_TRY(KT_GOT(text, err));
-    return kt_node_append(map, (kt_node){.key = key, .text = text}, arena, err);
-}
-
 static ktune_status add_note(kt_node *notes, const kt_space *space, const kt_data_file *file,
                              kt_arena *arena, ktune_error *err)
 {
@@ -48,9 +41,10 @@ static ktune_status add_note(kt_node *notes, const kt_space *space, const kt_dat
     const uint64_t hash = status == KTUNE_OK ? hash_elements(&array) : 0;
     kt_arena_free(&scratch);
     KT_TRY(status);
-    KT_TRY(add_text(&note, "count", kt_arena_printf(arena, "%zu", array.count), arena, err));
-    KT_TRY(
-        add_text(&note, "hash", kt_arena_strdup(arena, kt_hash_format(hash).digits), arena, err));
+    KT_TRY(kt_node_append_text(&note, "count", kt_arena_printf(arena, "%zu", array.count), arena,
+                               err));
+    KT_TRY(kt_node_append_text(&note, "hash", kt_arena_strdup(arena, kt_hash_format(hash).digits),
+                               arena, err));
     return kt_node_append(notes, note, arena, err);
 }
 

@@ -1,7 +1,5 @@
 #include "tuner/space/load.h"
 
-#include <string.h>
-
 #include "base/includes.h"
 
 static void mark_effective_slots(const kt_space *space, bool *used)
@@ -24,25 +22,12 @@ static bool is_macro(const kt_space *space, const char *name)
     return false;
 }
 
-static bool tests_name(const kt_directive *directive, const char *name)
-{
-    if (!kt_starts_with(directive->word, "if") && !kt_starts_with(directive->word, "elif"))
-        return false;
-    for (const char *at = directive->word; at < directive->end;) {
-        const size_t length = kt_name_length(at);
-        if (length == strlen(name) && kt_starts_with(at, name))
-            return true;
-        at += length > 0 ? length : 1;
-    }
-    return false;
-}
-
 /* Where a source file first tests `name` with #if and its kin; no file if none does. */
 static kt_place find_test(const kt_sources *sources, const char *name)
 {
     for (const kt_file *file = sources->files; file < sources->files + sources->count; file++)
         for (kt_directive d = {.end = file->text}; kt_directive_next(&d);)
-            if (tests_name(&d, name))
+            if (kt_directive_tests(&d, name))
                 return (kt_place){file->name, kt_line_number(file->text, d.start), 1};
     return KT_NOWHERE;
 }

@@ -3,10 +3,12 @@
 #include <string.h>
 
 #include "base/file.h"
+#include "base/options.h"
 #include "tuner/formats/notes.h"
 #include "tuner/formats/t1/t1.h"
 #include "tuner/formats/text_file.h"
 #include "tuner/space/data.h"
+#include "tuner/space/source_note.h"
 #include "tuner/space/sources.h"
 #include "tuner/space/yaml_parse.h"
 
@@ -14,42 +16,23 @@ enum { MAX_SPACE_BYTES = 1 << 20, MAX_OPTIONS = 256 };
 
 typedef struct loader {
     const char *path;
-    kt_strings include_folders;
+    kt_source_request request;
+    kt_strings last_folders;
+    size_t pre_include_at[MAX_OPTIONS]; /* where each of the request's is among the options */
     kt_arena *arena;
     ktune_error *err;
 } loader;
 
-/* What follows an include flag in `option`; NULL if it is another option. */
-static const char *include_operand(const kt_node *option)
-{
-    static const char *const flags[] = {"-I", "--include-path"};
-    for (size_t i = 0; option->kind == KT_NODE_TEXT && i < KT_COUNT(flags); i++) {
-        if (kt_starts_with(option->text, flags[i])) {
-            const char *rest = option->text + strlen(flags[i]);
-            return rest + strspn(rest, " =");
-        }
-    }
-    return NULL;
-}
-
 /* The compiler finds the toolkit's headers itself, and they do not belong in a revision. */
-static bool is_toolkit_folder(const char *folder, kt_arena *arena)
-{
-    const char *marker = kt_arena_printf(arena, "%s/cuda_runtime_api.h", folder);
-    const char *above = kt_arena_printf(arena, "%s/../cuda_runtime_api.h", folder);
-    return marker && above && (kt_is_file(marker) || kt_is_file(above));
-}
-
-static ktune_status add_folder(loader *l, const char *written, kt_place place)
+static ktune_status add_folder(loader *l, kt_strings *folders, const char *written, kt_place place)
 {
     if (written[0] == '\0' || strchr(written, '{'))
         return kt_fail_at(l->err, place,
                           "-I needs a folder, which must be the same for all configs");
     const char *folder = kt_path_beside(l->arena, l->path, written);
     KT_TRY(KT_GOT(folder, l->err));
-    if (is_toolkit_folder(folder, l->arena))
-        return KTUNE_OK;
-    return kt_strings_add(&l->include_folders, folder, l->arena, l->err);
+    return kt_is_toolkit_folder(folder) ? KTUNE_OK
+                                        : kt_strings_add(folders, folder, l->arena, l->err);
 }
 
 /* As on a command line, one entry may hold several options: a dash after a space starts one. */
@@ -68,7 +51,32 @@ static ktune_status split_options(loader *l, kt_node *out, const kt_node *entry)
     return KTUNE_OK;
 }
 
-/* Headers are stored with the space, so its document keeps no include path. */
+static ktune_status take_pre_include(loader *l, kt_node *options, const char *header,
+                                     kt_place place)
+{
+    if (strchr(header, '{'))
+        return kt_fail_at(l->err, place, "--pre-include needs the same header for all configs");
+    l->pre_include_at[l->request.pre_includes.count] = options->count;
+    KT_TRY(kt_strings_add(&l->request.pre_includes, header, l->arena, l->err));
+    return kt_node_append(options, (kt_node){.place = place}, l->arena, l->err);
+}
+
+static ktune_status take_option(loader *l, kt_node *options, const kt_node *word, kt_option option)
+{
+    switch (option.kind) {
+    case KT_OPTION_FOLDER:
+        return add_folder(l, &l->request.folders, option.value, word->place);
+    case KT_OPTION_LAST_FOLDER:
+        return add_folder(l, &l->last_folders, option.value, word->place);
+    case KT_OPTION_PRE_INCLUDE:
+        return take_pre_include(l, options, option.value, word->place);
+    default:
+        KT_TRY(kt_node_append(options, word[0], l->arena, l->err));
+        return option.takes_next ? kt_node_append(options, word[1], l->arena, l->err) : KTUNE_OK;
+    }
+}
+
+/* Headers are stored with the space, so its document keeps no path of one. */
 static ktune_status take_include_options(loader *l, kt_node *options)
 {
     size_t count;
@@ -82,45 +90,90 @@ static ktune_status take_include_options(loader *l, kt_node *options)
     *options =
         (kt_node){KT_NODE_LIST, options->place, options->key, options->key_place, NULL, NULL, 0};
     for (size_t i = 0; i < all.count; i++) {
-        const char *folder = include_operand(&all.items[i]);
-        if (folder && folder[0] == '\0' && i + 1 < all.count && all.items[i + 1].text)
-            folder = all.items[++i].text;
-        KT_TRY(folder ? add_folder(l, folder, all.items[i].place)
-                      : kt_node_append(options, all.items[i], l->arena, l->err));
+        const kt_node *word = &all.items[i];
+        const kt_option option =
+            kt_option_read(word->text ? word->text : "", i + 1 < all.count ? word[1].text : NULL);
+        KT_TRY(take_option(l, options, word, option));
+        i += option.takes_next;
+    }
+    for (size_t i = 0; i < l->last_folders.count; i++)
+        KT_TRY(kt_strings_add(&l->request.folders, l->last_folders.items[i], l->arena, l->err));
+    return KTUNE_OK;
+}
+
+static ktune_status name_pre_includes(loader *l, kt_node *options)
+{
+    for (size_t i = 0; options && i < l->request.pre_includes.count; i++) {
+        const char *text =
+            kt_arena_printf(l->arena, "--pre-include=%s", l->request.pre_includes.items[i]);
+        KT_TRY(KT_GOT(options->items[l->pre_include_at[i]].text = text, l->err));
     }
     return KTUNE_OK;
 }
 
-static ktune_status gather_sources(loader *l, kt_sources *out, kt_node *document)
+static ktune_status read_compiler(loader *l, const kt_node *node)
+{
+    static const char *const names[] = {
+        [KT_WANTS_AUTO] = "auto", [KT_WANTS_NVRTC] = "nvrtc", [KT_WANTS_NVCC] = "nvcc"};
+    for (size_t i = 0; node && node->text && i < KT_COUNT(names); i++) {
+        l->request.compiler = (kt_compiler_request)i;
+        if (strcasecmp(node->text, names[i]) == 0)
+            return KTUNE_OK;
+    }
+    return node ? kt_fail_at(l->err, node->place, "'compiler' must be auto, nvrtc or nvcc")
+                : KTUNE_OK;
+}
+
+static ktune_status gather_sources(loader *l, kt_sources *out, kt_node *document,
+                                   const char *appendix)
 {
     kt_node *source = (kt_node *)kt_node_find(document, "source");
     kt_node *options = (kt_node *)kt_node_find(document, "options");
     if (!source || source->kind != KT_NODE_TEXT)
         return kt_fail_at(l->err, source ? source->place : document->place,
                           "a space needs 'source', the name of its CUDA file");
+    KT_TRY(read_compiler(l, kt_node_find(document, "compiler")));
     if (options)
         KT_TRY(take_include_options(l, options));
-    const char *path = kt_path_beside(l->arena, l->path, source->text);
-    KT_TRY(KT_GOT(path, l->err));
-    const ktune_status status = kt_sources_gather(out, path, &l->include_folders, l->arena, l->err);
+    l->request.space_path = l->path;
+    l->request.appendix = appendix;
+    KT_TRY(KT_GOT(l->request.path = kt_path_beside(l->arena, l->path, source->text), l->err));
+    const ktune_status status = kt_sources_gather(out, &l->request, l->arena, l->err);
     if (status == KTUNE_ERROR_INVALID)
         return kt_fail_at(l->err, source->place, "%s", l->err ? l->err->message : "");
+    KT_TRY(status);
     source->text = kt_path_name(source->text);
-    return status;
+    return name_pre_includes(l, options);
 }
 
-/* An empty list or map says no more than none, so it must not make another revision. */
-static void drop_empty_sections(kt_node *document)
+/*
+ * An empty list or map says no more than none, so it must not make another revision. `compiler` is
+ * replaced by the note on the source, which a library that predates that key passes over.
+ */
+static void drop_needless_sections(kt_node *document)
 {
     size_t kept = 0;
     for (size_t i = 0; i < document->count; i++) {
         const kt_node *section = &document->items[i];
         const bool is_optional = kt_same(section->key, "options") ||
                                  kt_same(section->key, "macros") || kt_same(section->key, "let");
-        if (!is_optional || section->kind == KT_NODE_TEXT || section->count > 0)
+        const bool is_empty = section->kind != KT_NODE_TEXT && section->count == 0;
+        if (!(is_optional && is_empty) && !kt_same(section->key, "compiler"))
             document->items[kept++] = *section;
     }
     document->count = kept;
+}
+
+static ktune_status read_space(loader *l, kt_space **out, kt_node *document, kt_sources sources)
+{
+    const kt_source_tree *tree = sources.tree;
+    drop_needless_sections(document);
+    KT_TRY(kt_space_read_with_data(out, document, sources, l->arena, l->err));
+    if (tree && (tree->is_too_large || tree->request == KT_WANTS_NVCC))
+        KT_TRY(kt_sources_for_nvcc(&sources, sources, l->arena, l->err));
+    if (sources.compiler == KT_NVRTC && !sources.is_arch_specific)
+        return KTUNE_OK;
+    return kt_space_set_sources(*out, sources, l->arena, l->err);
 }
 
 static ktune_status load_t1(loader *l, kt_space **out, kt_strings *notes, const char *text,
@@ -137,13 +190,9 @@ static ktune_status load_t1(loader *l, kt_space **out, kt_strings *notes, const 
         KT_TRY(kt_note(notes, t1->no_kernel_place, l->arena, l->err,
                        "%s, so only the configs are read", t1->no_kernel));
     } else {
-        KT_TRY(gather_sources(l, &sources, &t1->document));
-        kt_file *file = &sources.files[0];
-        KT_TRY(KT_GOT(file->text = kt_arena_printf(l->arena, "%s%s", file->text, t1->appendix),
-                      l->err));
+        KT_TRY(gather_sources(l, &sources, &t1->document, t1->appendix));
     }
-    drop_empty_sections(&t1->document);
-    return kt_space_read_with_data(out, &t1->document, sources, l->arena, l->err);
+    return read_space(l, out, &t1->document, sources);
 }
 
 ktune_status kt_space_load_noting(kt_space **out, kt_strings *notes, const char *path,
@@ -161,9 +210,8 @@ ktune_status kt_space_load_noting(kt_space **out, kt_strings *notes, const char 
         return load_t1(&l, out, notes, text, may_be_bare);
     KT_TRY(kt_yaml_parse(document, text, l.path, arena, err));
     KT_TRY(kt_space_check_keys(document, err));
-    KT_TRY(gather_sources(&l, &sources, document));
-    drop_empty_sections(document);
-    return kt_space_read_with_data(out, document, sources, arena, err);
+    KT_TRY(gather_sources(&l, &sources, document, ""));
+    return read_space(&l, out, document, sources);
 }
 
 ktune_status kt_space_load(kt_space **out, const char *path, kt_arena *arena, ktune_error *err)

@@ -4,7 +4,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "gpu/compile.h"
+#include "gpu/log.h"
+#include "tuner/compile/time_limit.h"
 #include "tuner/tune/audit.h"
 
 typedef struct recaller {
@@ -66,6 +67,13 @@ static bool was_ended_by_watchdog(const kt_result *result)
     return result->detail && strstr(result->detail, KT_WATCHDOG_ERROR);
 }
 
+static bool had_other_toolchain(const kt_tuning *tuning, const kt_trial_row *trial)
+{
+    return trial->driver_version != tuning->backend->driver_version ||
+           trial->compiler_version != tuning->backend->compiler_version ||
+           (strstr(trial->run_settings, KT_NVCC_SETTING) != NULL) != kt_tuning_uses_nvcc(tuning);
+}
+
 /* Whether a stored failure says nothing of how the config would fare in this run. */
 static bool may_not_repeat(const recaller *r, const kt_trial_row *trial)
 {
@@ -80,9 +88,13 @@ static bool may_not_repeat(const recaller *r, const kt_trial_row *trial)
     /* New constraints may rule out the size that it failed at. If not, it will fail there again. */
     if (has_detail(result, KT_AUDIT_DETAIL))
         return !kt_task_was_settled(r->tuning, r->task);
+    /* Another compiler or driver may not have the limit, or the bug, that the config met. */
+    if (result->outcome != KT_OUTCOME_OK && !kt_outcome_is_unsafe(result->outcome) &&
+        had_other_toolchain(r->tuning, trial))
+        return true;
     /* The toolkit's headers are no part of a revision, and may have been installed since. */
     if (result->outcome == KT_OUTCOME_COMPILE_FAILED)
-        return result->detail && strstr(result->detail, KT_MISSING_HEADER);
+        return result->detail && kt_log_misses_header(result->detail);
     return result->outcome == KT_OUTCOME_NO_MEMORY;
 }
 

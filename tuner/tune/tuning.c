@@ -130,12 +130,13 @@ static ktune_status register_run(kt_tuning *t, kt_db *db, kt_run_row *run, ktune
     *run = (kt_run_row){.origin = backend->origin,
                         .verify_hash = backend->verify_hash,
                         .driver_version = backend->driver_version,
-                        .nvrtc_version = backend->nvrtc_version,
+                        .compiler_version = backend->compiler_version,
                         .shard = t->options.shard,
                         .sweep_hash = hash_sweep(t)};
-    run->settings = kt_arena_printf(&t->arena, "cache=%s seed=%" PRIu64 " strategy=%s",
-                                    t->space->is_cache_warm ? "warm" : "cold", t->options.seed,
-                                    t->options.strategy_name);
+    run->settings = kt_arena_printf(&t->arena, "cache=%s %sseed=%" PRIu64 " strategy=%s",
+                                    t->space->is_cache_warm ? "warm" : "cold",
+                                    kt_tuning_uses_nvcc(t) ? KT_NVCC_SETTING " " : "",
+                                    t->options.seed, t->options.strategy_name);
     KT_TRY(KT_GOT(run->settings, err));
     KT_TRY(kt_db_begin(db, err));
     ktune_status status = kt_db_put_gpu(db, &run->gpu, &backend->gpu, err);

@@ -106,6 +106,14 @@ static inline bool kt_tuning_is_shard(const kt_tuning *tuning)
     return tuning->options.shard.count > 0;
 }
 
+/* A run's settings have this if its compiler was nvcc. */
+#define KT_NVCC_SETTING "compiler=nvcc"
+
+static inline bool kt_tuning_uses_nvcc(const kt_tuning *tuning)
+{
+    return tuning->backend->lab && tuning->space->sources.compiler == KT_NVCC;
+}
+
 /* The stages, and what they share. */
 
 /* Fill in every task's trials, retries, lessons and stored winner. `run` says which count. */

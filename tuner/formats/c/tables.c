@@ -19,10 +19,7 @@ typedef struct census {
 static ktune_status add_once(census *c, kt_strings *list, const char *text)
 {
     KT_TRY(KT_GOT(text, c->err));
-    for (size_t i = 0; i < list->count; i++)
-        if (kt_same(list->items[i], text))
-            return KTUNE_OK;
-    return kt_strings_add(list, text, c->arena, c->err);
+    return kt_strings_have(list, text) ? KTUNE_OK : kt_strings_add(list, text, c->arena, c->err);
 }
 
 static ktune_status count_winner(void *context, const kt_winner_row *winner)

@@ -2,7 +2,6 @@
 #include "tuner/formats/t1/translator.h"
 
 #include <string.h>
-#include <unistd.h>
 
 #include "base/file.h"
 
@@ -85,12 +84,6 @@ static ktune_status read_conditions(kt_translator *t, kt_node *out, const kt_nod
     return KTUNE_OK;
 }
 
-static char *from_working_folder(const char *path, kt_arena *arena)
-{
-    char folder[4096];
-    return getcwd(folder, sizeof folder) ? kt_arena_printf(arena, "%s/%s", folder, path) : NULL;
-}
-
 /* Where Kernel Tuner looks, but beside the T1 file first. `*out` is relative to that file. */
 static ktune_status find_source(kt_translator *t, const char **out)
 {
@@ -105,7 +98,7 @@ static ktune_status find_source(kt_translator *t, const char **out)
         return KT_GOT(t->out->no_kernel, t->err);
     }
     const char *guesses[] = {file->text, kt_arena_printf(t->arena, "../%s", file->text),
-                             from_working_folder(file->text, t->arena)};
+                             kt_path_absolute(t->arena, file->text)};
     for (size_t i = 0; i < KT_COUNT(guesses) && !*out; i++) {
         const char *path = guesses[i] ? kt_path_beside(t->arena, t->path, guesses[i]) : NULL;
         *out = path && kt_is_file(path) ? guesses[i] : NULL;

@@ -1,5 +1,5 @@
 /* Keeping a pool's processes busy with its queue. */
-#include "tuner/measure/workshop.h"
+#include "tuner/compile/workshop.h"
 
 #include <errno.h>
 #include <math.h>
@@ -10,21 +10,25 @@
 #include <sys/wait.h>
 
 #include "base/clock.h"
+#include "tuner/compile/time_limit.h"
 #include "tuner/process/turn.h"
 #include "tuner/process/wire.h"
 
-enum { MAX_LOG_BYTES = 8192 };
+static size_t least(size_t a, size_t b)
+{
+    return a < b ? a : b;
+}
 
-/* Large batches share NVRTC's start-up; towards the end, small ones keep every process busy. */
+/* Large batches share the compiler's start-up; towards the end, small ones keep every process busy.
+ */
 static void gather_batch(kt_workshop *shop, kt_compiler *p, size_t share)
 {
     kt_order *order = TAILQ_FIRST(&shop->queue);
     const kt_order first = *order;
-    const size_t most = share < first.most_in_batch ? share : first.most_in_batch;
+    const size_t most = least(share, least(first.most_in_batch, first.family->most_in_batch));
     for (kt_order *next; order && p->count < most; order = next) {
         next = TAILQ_NEXT(order, link);
-        if (order->program.family != first.program.family ||
-            order->client->cc != first.client->cc || order->most_in_batch != first.most_in_batch)
+        if (order->family != first.family || order->most_in_batch != first.most_in_batch)
             continue;
         kt_workshop_dequeue(shop, order);
         order->state = KT_ORDER_COMPILING;
@@ -46,7 +50,8 @@ static ktune_status start_process(kt_workshop *shop, kt_compiler *p, ktune_error
 static ktune_status send_batch(kt_compiler *p, ktune_error *err)
 {
     kt_text message = {0};
-    KT_PUT(&message, p->batch[0]->client->cc);
+    KT_PUT(&message, p->batch[0]->client->gpu);
+    KT_PUT(&message, p->batch[0]->family->has_compiled);
     kt_put_string(&message, p->pch_folder);
     kt_put_sources(&message, p->batch[0]->program.sources);
     KT_PUT(&message, p->count);
@@ -58,10 +63,34 @@ static ktune_status send_batch(kt_compiler *p, ktune_error *err)
     return is_whole ? KTUNE_OK : kt_no_memory(err);
 }
 
+static void count_compiled(kt_workshop *shop, const kt_order *order)
+{
+    order->client->tally.compiled++;
+    order->client->tally.waiting--;
+    shop->has_compiled = true;
+}
+
+static void fail_order(kt_workshop *shop, kt_order *order, kt_outcome outcome, const char *log)
+{
+    order->state = KT_ORDER_UNWANTED;
+    order->build = (kt_build){.is_finished = true, .outcome = outcome, .log = log};
+    count_compiled(shop, order);
+}
+
+/* Whether the queue has work, once those at its head have failed whose families cannot compile. */
+static bool has_work(kt_workshop *shop)
+{
+    for (kt_order *order; (order = TAILQ_FIRST(&shop->queue)) && order->family->failure;) {
+        kt_workshop_dequeue(shop, order);
+        fail_order(shop, order, KT_OUTCOME_COMPILE_FAILED, order->family->failure);
+    }
+    return !TAILQ_EMPTY(&shop->queue);
+}
+
 static ktune_status dispatch(kt_workshop *shop, ktune_error *err)
 {
     const size_t share = (shop->queued + shop->jobs - 1) / shop->jobs;
-    for (size_t i = 0; i < shop->jobs && !TAILQ_EMPTY(&shop->queue); i++) {
+    for (size_t i = 0; has_work(shop) && i < shop->jobs; i++) {
         kt_compiler *p = &shop->compilers[i];
         if (p->count > 0)
             continue;
@@ -71,13 +100,6 @@ static ktune_status dispatch(kt_workshop *shop, ktune_error *err)
         KT_TRY(send_batch(p, err));
     }
     return KTUNE_OK;
-}
-
-static void count_compiled(kt_workshop *shop, const kt_order *order)
-{
-    order->client->tally.compiled++;
-    order->client->tally.waiting--;
-    shop->has_compiled = true;
 }
 
 /* One bad program fails its whole batch, so a larger batch is split and tried again. */
@@ -90,10 +112,8 @@ static ktune_status fail_batch(kt_workshop *shop, const kt_compiler *p, kt_outco
     }
     if (p->count > 1)
         return KTUNE_OK;
-    const char *whole = kt_arena_printf(&shop->arena, "%s\n%.*s", cause, MAX_LOG_BYTES, log);
-    p->batch[0]->state = KT_ORDER_UNWANTED;
-    p->batch[0]->build = (kt_build){.is_finished = true, .outcome = outcome, .log = whole};
-    count_compiled(shop, p->batch[0]);
+    const char *whole = kt_arena_printf(&shop->arena, "%s\n%s", cause, log);
+    fail_order(shop, p->batch[0], outcome, whole);
     return KT_GOT(whole, err);
 }
 
@@ -101,9 +121,15 @@ static ktune_status take_rejection(kt_workshop *shop, const kt_compiler *p, kt_m
                                    ktune_error *err)
 {
     ktune_error cause;
+    bool is_familys_fault;
     KT_TAKE(reply, cause);
     const char *log = kt_take_string(reply);
+    KT_TAKE(reply, is_familys_fault);
     KT_TRY(kt_message_check(reply, err));
+    if (is_familys_fault)
+        KT_TRY(KT_GOT(p->batch[0]->family->failure =
+                          kt_arena_printf(&shop->arena, "%s\n%s", cause.message, log),
+                      err));
     if (cause.status == KTUNE_ERROR_NO_MEMORY)
         return fail_batch(shop, p, KT_OUTCOME_NO_MEMORY, cause.message, log, err);
     if (cause.status == KTUNE_ERROR_COMPILE)
@@ -125,6 +151,7 @@ static ktune_status take_reply(kt_workshop *shop, kt_compiler *p, kt_arena *scra
     }
     if (reply.kind == KT_MESSAGE_REJECTED)
         return take_rejection(shop, p, &reply, err);
+    p->batch[0]->family->has_compiled = true;
     for (size_t i = 0; i < p->count; i++) {
         const kt_code code = kt_take_code(&reply);
         KT_TRY(kt_message_check(&reply, err));
@@ -139,6 +166,8 @@ static ktune_status take_stall(kt_workshop *shop, kt_compiler *p, ktune_error *e
     char cause[64];
     snprintf(cause, sizeof cause, KT_STALL_DETAIL "%g s", shop->limit_s);
     kt_child_stop(&p->child);
+    if (p->count > 1) /* its instances may each be slow, as CUTLASS's are */
+        p->batch[0]->family->most_in_batch = (p->count + 3) / 4;
     return fail_batch(shop, p, KT_OUTCOME_COMPILE_FAILED, cause, "", err);
 }
 
@@ -161,7 +190,10 @@ ktune_status kt_pool_wait(kt_pool *pool, int socket, bool *is_readable, double s
 {
     kt_workshop *shop = pool->shop;
     int milliseconds = (int)ceil(1e3 * fmax(0, fmin(seconds, 1)));
+    const size_t waiting = pool->tally.waiting;
     KT_TRY(dispatch(shop, err));
+    if (pool->tally.waiting < waiting) /* some have failed without a compile */
+        milliseconds = 0;
     /* Among several GPUs, wait out of turn, and then only look: whoever looks next attends. */
     if (kt_turn_yield(socket, milliseconds))
         milliseconds = 0;

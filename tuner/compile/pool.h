@@ -1,9 +1,9 @@
 /*
- * The compile pool: NVRTC in several processes, since its threads contend. It compiles each program
- * once, in batches, and only if the disk cache lacks it.
+ * The compile pool: NVRTC or nvcc in several processes, since NVRTC's threads contend. It compiles
+ * each program once, in batches, and only if the disk cache lacks it.
  */
-#ifndef KT_TUNER_MEASURE_POOL_H
-#define KT_TUNER_MEASURE_POOL_H
+#ifndef KT_TUNER_COMPILE_POOL_H
+#define KT_TUNER_COMPILE_POOL_H
 
 #include "base/code.h"
 #include "base/program.h"
@@ -15,7 +15,8 @@ typedef struct kt_pool kt_pool;
 typedef struct kt_build {
     bool is_finished;
     kt_outcome outcome;
-    const char *log; /* of a failure: its first error on the first line, and then all of it */
+    const char
+        *log; /* of a failure: its first error on the first line, and then the first few in full */
 } kt_build;
 
 typedef struct kt_pool_tally {
@@ -25,19 +26,14 @@ typedef struct kt_pool_tally {
     double core_seconds; /* that the processes spent */
 } kt_pool_tally;
 
-/* The seconds after which a compiler counts as stalled. The log of a stall is this, and then those.
- */
-double kt_compile_limit_s(void);
-#define KT_STALL_DETAIL "the compiler stalled for over "
-
 /* Processes start when they are first needed. */
-ktune_status kt_pool_open(kt_pool **out, size_t jobs, int cc, ktune_error *err);
+ktune_status kt_pool_open(kt_pool **out, size_t jobs, kt_target gpu, ktune_error *err);
 
 /*
  * A pool for another GPU, with the same processes and code but a tally of its own. The threads that
  * use the two must take turns (tuner/process/turn.h).
  */
-ktune_status kt_pool_share(kt_pool **out, const kt_pool *other, int cc, ktune_error *err);
+ktune_status kt_pool_share(kt_pool **out, const kt_pool *other, kt_target gpu, ktune_error *err);
 void kt_pool_close(kt_pool *pool);
 
 /* Ask for a program, which is copied, but for its sources. Work begins at the next wait. */

@@ -1,24 +1,32 @@
 /* The inside of a pool: the processes, the queue and the code that the GPUs of one run share. */
-#ifndef KT_TUNER_MEASURE_WORKSHOP_H
-#define KT_TUNER_MEASURE_WORKSHOP_H
+#ifndef KT_TUNER_COMPILE_WORKSHOP_H
+#define KT_TUNER_COMPILE_WORKSHOP_H
 
 #include <poll.h>
 #include <sys/queue.h>
 
 #include "base/map.h"
-#include "tuner/measure/compiler.h"
-#include "tuner/measure/pool.h"
+#include "tuner/compile/compiler.h"
+#include "tuner/compile/pool.h"
 #include "tuner/process/child.h"
+
+/* The programs that differ only in their kernels, for one compute capability. */
+typedef struct kt_family {
+    bool has_compiled;    /* some program of it has */
+    const char *failure;  /* the log, once it is known that none can */
+    size_t most_in_batch; /* lowered when a batch runs out of time */
+} kt_family;
 
 /* One program, for one compute capability. */
 typedef struct kt_order {
     kt_build build;
     kt_program program;
+    kt_family *family;
     kt_code code; /* without its image, which is found by its hash */
     enum { KT_ORDER_UNWANTED, KT_ORDER_QUEUED, KT_ORDER_COMPILING } state;
     kt_pool *client;      /* that last had it queued, and whose tally counts it */
     bool is_shared;       /* another has asked for it since */
-    size_t most_in_batch; /* halved by each failure, until the one at fault is alone */
+    size_t most_in_batch; /* cut by each failure, until the one at fault is alone */
     TAILQ_ENTRY(kt_order) link;
 } kt_order;
 
@@ -42,6 +50,7 @@ typedef struct kt_workshop {
     size_t queued;
     bool has_compiled;
     kt_map orders;
+    kt_map families;
     kt_arena arena;
 
     /* Past a limit these are dropped, and come back from the disk cache if they are needed. */
@@ -52,7 +61,7 @@ typedef struct kt_workshop {
 
 struct kt_pool {
     kt_workshop *shop;
-    int cc;
+    kt_target gpu;
     kt_pool_tally tally;
 };
 

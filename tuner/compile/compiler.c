@@ -1,9 +1,11 @@
-#include "tuner/measure/compiler.h"
+#include "tuner/compile/compiler.h"
 
 #include <stdlib.h>
+#include <string.h>
 #include <sys/resource.h>
 
 #include "gpu/cache.h"
+#include "tuner/compile/compile.h"
 #include "tuner/process/child.h"
 #include "tuner/process/wire.h"
 
@@ -17,14 +19,39 @@ static bool send_codes(int socket, kt_code *codes, size_t count)
     return kt_send(socket, KT_MESSAGE_COMPILED, &reply);
 }
 
+/* If the source fails with no kernel asked for, no instance of it can compile. */
+static bool fails_without_kernels(const kt_batch *batch, kt_arena *arena)
+{
+    kt_program bare = batch->programs[0];
+    kt_code code;
+    const char *log;
+    bare.kernels = (kt_strings){0};
+    return kt_compile(&code, &log, &(kt_batch){&bare, 1, batch->gpu, batch->pch_folder}, arena,
+                      NULL) == KTUNE_ERROR_COMPILE;
+}
+
+static bool send_rejection(int socket, ktune_error *cause, const char *log, bool is_familys_fault,
+                           kt_arena *arena)
+{
+    kt_text reply = {0};
+    const char *abridged = kt_log_abridge(log, arena);
+    kt_make_printable(cause->message, strlen(cause->message));
+    KT_PUT(&reply, *cause);
+    kt_put_string(&reply, abridged ? abridged : "");
+    KT_PUT(&reply, is_familys_fault);
+    return kt_send(socket, KT_MESSAGE_REJECTED, &reply);
+}
+
 static bool serve(int socket, kt_arena *arena)
 {
     kt_message request;
     kt_program programs[KT_MAX_BATCH];
     kt_batch batch = {.programs = programs};
+    bool has_family_compiled;
     if (!kt_receive(&request, socket, arena))
         return false;
-    KT_TAKE(&request, batch.cc);
+    KT_TAKE(&request, batch.gpu);
+    KT_TAKE(&request, has_family_compiled);
     batch.pch_folder = kt_take_string(&request);
     const kt_sources sources = kt_take_sources(&request);
     KT_TAKE(&request, batch.count);
@@ -40,10 +67,9 @@ static bool serve(int socket, kt_arena *arena)
         kt_cache_put(&batch, codes);
         return send_codes(socket, codes, batch.count);
     }
-    kt_text reply = {0};
-    KT_PUT(&reply, err);
-    kt_put_string(&reply, log);
-    return kt_send(socket, KT_MESSAGE_REJECTED, &reply);
+    const bool is_familys_fault = err.status == KTUNE_ERROR_COMPILE && batch.count > 1 &&
+                                  !has_family_compiled && fails_without_kernels(&batch, arena);
+    return send_rejection(socket, &err, log, is_familys_fault, arena);
 }
 
 int kt_compiler_main(void)

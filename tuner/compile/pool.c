@@ -1,36 +1,29 @@
 /* Asking a pool for programs, and keeping their code. */
-#include "tuner/measure/pool.h"
+#include "tuner/compile/pool.h"
 
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
-#include "base/file.h"
 #include "base/hash.h"
 #include "gpu/cache.h"
-#include "gpu/nvrtc.h"
-#include "tuner/measure/workshop.h"
+#include "tuner/compile/compile.h"
+#include "tuner/compile/time_limit.h"
+#include "tuner/compile/workshop.h"
 #include "tuner/process/command.h"
 
-enum { MAX_IMAGE_BYTES = 256 << 20, USUAL_STALL_S = 120 };
+enum { MAX_IMAGE_BYTES = 256 << 20 };
 
-double kt_compile_limit_s(void)
-{
-    const char *chosen = kt_getenv("KTUNE_COMPILE_TIMEOUT");
-    const double seconds = chosen ? strtod(chosen, NULL) : 0;
-    return seconds > 0 ? seconds : USUAL_STALL_S;
-}
-
-static ktune_status add_client(kt_pool **out, kt_workshop *shop, int cc, ktune_error *err)
+static ktune_status add_client(kt_pool **out, kt_workshop *shop, kt_target gpu, ktune_error *err)
 {
     KT_TRY(KT_NEW(*out, 1, &shop->arena, err));
-    **out = (kt_pool){.shop = shop, .cc = cc};
+    **out = (kt_pool){.shop = shop, .gpu = gpu};
     shop->clients++;
     return KTUNE_OK;
 }
 
-static ktune_status equip(kt_pool **out, kt_workshop *shop, int cc, ktune_error *err)
+static ktune_status equip(kt_pool **out, kt_workshop *shop, kt_target gpu, ktune_error *err)
 {
     KT_TRY(KT_NEW(shop->compilers, shop->jobs, &shop->arena, err));
     KT_TRY(KT_NEW(shop->watched, shop->jobs + 1, &shop->arena, err));
@@ -38,7 +31,7 @@ static ktune_status equip(kt_pool **out, kt_workshop *shop, int cc, ktune_error 
     /* Compiling can do without it. */
     if (kt_scratch_folder_make(&shop->folder, &shop->arena, NULL) == KTUNE_OK)
         shop->folder_hold = kt_scratch_folder_hold(shop->folder);
-    return add_client(out, shop, cc, err);
+    return add_client(out, shop, gpu, err);
 }
 
 static void drop_images(kt_workshop *shop)
@@ -60,11 +53,12 @@ static void close_workshop(kt_workshop *shop)
         kt_cache_trim();
     drop_images(shop);
     kt_map_free(&shop->orders);
+    kt_map_free(&shop->families);
     kt_arena_free(&shop->arena);
     free(shop);
 }
 
-ktune_status kt_pool_open(kt_pool **out, size_t jobs, int cc, ktune_error *err)
+ktune_status kt_pool_open(kt_pool **out, size_t jobs, kt_target gpu, ktune_error *err)
 {
     kt_workshop *shop;
     *out = NULL;
@@ -72,15 +66,15 @@ ktune_status kt_pool_open(kt_pool **out, size_t jobs, int cc, ktune_error *err)
     shop->jobs = jobs;
     shop->limit_s = kt_compile_limit_s();
     TAILQ_INIT(&shop->queue);
-    const ktune_status status = equip(out, shop, cc, err);
+    const ktune_status status = equip(out, shop, gpu, err);
     if (status != KTUNE_OK)
         close_workshop(shop);
     return status;
 }
 
-ktune_status kt_pool_share(kt_pool **out, const kt_pool *other, int cc, ktune_error *err)
+ktune_status kt_pool_share(kt_pool **out, const kt_pool *other, kt_target gpu, ktune_error *err)
 {
-    return add_client(out, other->shop, cc, err);
+    return add_client(out, other->shop, gpu, err);
 }
 
 void kt_pool_close(kt_pool *pool)
@@ -144,19 +138,15 @@ ktune_status kt_workshop_finish(kt_workshop *shop, kt_order *order, const kt_cod
     return KT_GOT(order->code.symbols = kt_arena_strdup(&shop->arena, code->symbols), err);
 }
 
-/* A run records the NVRTC that it used, so it must not time another's code. */
-static bool is_current(const kt_code *code)
-{
-    const kt_nvrtc *nvrtc;
-    return kt_nvrtc_load(&nvrtc, NULL) == KTUNE_OK && code->nvrtc_version == nvrtc->version;
-}
-
 static ktune_status fetch_or_enqueue(kt_pool *pool, kt_order *order, ktune_error *err)
 {
     kt_arena scratch = {0};
     kt_code code;
     ktune_status status = KTUNE_OK;
-    if (kt_cache_get(&code, order->program.key, pool->cc, &scratch) && is_current(&code)) {
+    /* A run records the compiler that it used, so it must not time another's code. */
+    if (kt_cache_get(&code, order->program.key, pool->gpu.cc, &scratch) &&
+        kt_code_is_current(&code, &order->program, pool->gpu)) {
+        order->family->has_compiled = true;
         status = kt_workshop_finish(pool->shop, order, &code, err);
         pool->tally.cached++;
     } else {
@@ -169,22 +159,38 @@ static ktune_status fetch_or_enqueue(kt_pool *pool, kt_order *order, ktune_error
     return status;
 }
 
-static uint64_t order_key(const kt_pool *pool, const kt_program *program)
+/* Of a program or a family. While the compiler is being chosen, the pool has both compilers' work.
+ */
+static uint64_t key_in_pool(const kt_pool *pool, const kt_program *program, uint64_t hash)
 {
-    return kt_hash_number(program->key, (uint64_t)pool->cc);
+    return kt_hash_number(kt_hash_number(hash, (uint64_t)pool->gpu.cc), program->sources->compiler);
+}
+
+static ktune_status find_family(kt_family **out, const kt_pool *pool, const kt_program *program,
+                                ktune_error *err)
+{
+    kt_workshop *shop = pool->shop;
+    const uint64_t key = key_in_pool(pool, program, program->family);
+    if ((*out = kt_map_get(&shop->families, key)))
+        return KTUNE_OK;
+    KT_TRY(KT_NEW(*out, 1, &shop->arena, err));
+    (*out)->most_in_batch = KT_MAX_BATCH;
+    return kt_map_put(&shop->families, key, *out, err);
 }
 
 static ktune_status request(kt_pool *pool, kt_order **out, const kt_program *program,
                             ktune_error *err)
 {
     kt_workshop *shop = pool->shop;
-    *out = kt_map_get(&shop->orders, order_key(pool, program));
+    const uint64_t key = key_in_pool(pool, program, program->key);
+    *out = kt_map_get(&shop->orders, key);
     if (!*out) {
         KT_TRY(KT_NEW(*out, 1, &shop->arena, err));
+        KT_TRY(find_family(&(*out)->family, pool, program, err));
         (*out)->most_in_batch = KT_MAX_BATCH;
         (*out)->build.is_finished = program->kernels.count == 0;
         KT_TRY(kt_program_copy(&(*out)->program, program, &shop->arena, err));
-        KT_TRY(kt_map_put(&shop->orders, order_key(pool, program), *out, err));
+        KT_TRY(kt_map_put(&shop->orders, key, *out, err));
     }
     (*out)->is_shared |= (*out)->client != pool;
     const bool is_due = !(*out)->build.is_finished && (*out)->state == KT_ORDER_UNWANTED;
@@ -202,7 +208,7 @@ ktune_status kt_pool_request(kt_pool *pool, const kt_build **out, const kt_progr
 
 bool kt_pool_knows(const kt_pool *pool, const kt_program *program)
 {
-    return kt_map_get(&pool->shop->orders, order_key(pool, program)) != NULL;
+    return kt_map_get(&pool->shop->orders, key_in_pool(pool, program, program->key)) != NULL;
 }
 
 ktune_status kt_pool_obtain(kt_pool *pool, kt_code *out, const kt_program *program,

@@ -1,0 +1,159 @@
+#include "gpu/toolkit.h"
+
+#include <fnmatch.h>
+#include <glob.h>
+#include <limits.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "base/file.h"
+
+/*
+ * Below a root. conda and the toolkit have targets/PLATFORM, Debian has lib/PLATFORM, and pip's
+ * CUDA 12 has a folder for each package, where its CUDA 13 has one tree in nvidia/cu13.
+ */
+#define LIBRARY_FOLDERS "{lib64,lib,targets/*/lib,lib/*-linux-gnu,cuda_nvrtc/lib}"
+#define INCLUDE_FOLDERS "{.,targets/*,cuda_runtime,cuda_nvrtc,cuda_nvcc,cuda_cccl}/include{,/cccl}"
+#define ROOTS "{.,cu1[2-9],{.,lib/python3*/*-packages}/nvidia{/cu1[2-9],}}"
+
+/* Append what matches `pattern` below `folder`, whose own name is no pattern. */
+static ktune_status find(kt_strings *paths, const char *folder, const char *pattern,
+                         kt_arena *arena, ktune_error *err)
+{
+    kt_text whole = {0};
+    for (const char *c = folder; *c != '\0'; c++)
+        kt_text_printf(&whole, "%s%c", strchr("*?[]{},\\", *c) ? "\\" : "", *c);
+    kt_text_printf(&whole, "/%s", pattern);
+    glob_t found = {0};
+    ktune_status status = whole.failed ? kt_no_memory(err) : KTUNE_OK;
+    if (status == KTUNE_OK && glob(whole.data, GLOB_BRACE, NULL, &found) == 0)
+        for (size_t i = 0; i < found.gl_pathc && status == KTUNE_OK; i++)
+            status = kt_strings_add(paths, kt_arena_strdup(arena, found.gl_pathv[i]), arena, err);
+    globfree(&found);
+    kt_text_free(&whole);
+    return status;
+}
+
+static ktune_status find_folders(kt_strings *folders, const char *root, const char *pattern,
+                                 kt_arena *arena, ktune_error *err)
+{
+    kt_strings paths = {0};
+    KT_TRY(find(&paths, root, pattern, arena, err));
+    for (size_t i = 0; i < paths.count; i++) {
+        char real[PATH_MAX];
+        if (realpath(paths.items[i], real) && !kt_strings_have(folders, real))
+            KT_TRY(kt_strings_add(folders, kt_arena_strdup(arena, real), arena, err));
+    }
+    return KTUNE_OK;
+}
+
+ktune_status kt_toolkit_list_roots(kt_strings *roots, const char *place, kt_arena *arena,
+                                   ktune_error *err)
+{
+    return find_folders(roots, place, ROOTS, arena, err);
+}
+
+const char *kt_toolkit_root_above(const char *folder, kt_arena *arena)
+{
+    static const struct {
+        const char *pattern;
+        const char *way_up;
+    } nestings[] = {{"*/targets/*/???", "../../.."},
+                    {"*/lib/*-linux-gnu", "../.."},
+                    {"*/cuda_nvrtc/lib", "../.."}};
+    char real[PATH_MAX];
+    if (realpath(folder, real))
+        folder = real;
+    for (size_t i = 0; i < KT_COUNT(nestings); i++)
+        if (fnmatch(nestings[i].pattern, folder, 0) == 0)
+            return kt_arena_printf(arena, "%s/%s", folder, nestings[i].way_up);
+    return kt_arena_printf(arena, "%s/..", folder);
+}
+
+/* The library's own name has only the major version, but that of its builtins has both. */
+static int nvrtc_version(const char *folder, int major, kt_arena *arena)
+{
+    char stem[64];
+    kt_strings builtins = {0};
+    snprintf(stem, sizeof stem, "libnvrtc-builtins.so.%d.*", major);
+    if (find(&builtins, folder, stem, arena, NULL) != KTUNE_OK || builtins.count == 0)
+        return kt_cuda_version(major, 0);
+    const char *minor = kt_path_name(builtins.items[0]) + strlen(stem) - 1;
+    return kt_cuda_version(major, strtol(minor, NULL, 10));
+}
+
+static ktune_status find_nvrtc(kt_toolkit *toolkit, kt_arena *arena, ktune_error *err)
+{
+    kt_strings paths = {0};
+    KT_TRY(find(&paths, toolkit->root, LIBRARY_FOLDERS "/libnvrtc.so.1{3,2}", arena, err));
+    for (size_t i = 0; i < paths.count; i++) {
+        const char *path = paths.items[i];
+        const char *folder = kt_path_beside(arena, path, "");
+        KT_TRY(KT_GOT(folder, err));
+        if (!kt_is_file(path))
+            continue;
+        const int major = (int)strtol(strrchr(path, '.') + 1, NULL, 10);
+        toolkit->compilers[KT_NVRTC] = (kt_tool){path, nvrtc_version(folder, major, arena)};
+        break;
+    }
+    return KTUNE_OK;
+}
+
+static bool has_file(const char *folder, const char *name)
+{
+    char path[PATH_MAX];
+    return snprintf(path, sizeof path, "%s/%s", folder, name) < PATH_MAX && kt_is_file(path);
+}
+
+static int read_header_version(const char *folder)
+{
+    static const char definition[] = "#define CUDART_VERSION";
+    char line[PATH_MAX];
+    snprintf(line, sizeof line, "%s/cuda_runtime_api.h", folder);
+    FILE *header = fopen(line, "re");
+    long version = 0;
+    while (header && version == 0 && fgets(line, sizeof line, header))
+        if (kt_starts_with(line, definition))
+            version = strtol(line + strlen(definition), NULL, 10);
+    if (header)
+        fclose(header);
+    return (int)version;
+}
+
+/* A conda environment's own include folder has other libraries' headers, and none of CUDA's. */
+static ktune_status find_headers(kt_toolkit *toolkit, kt_arena *arena, ktune_error *err)
+{
+    kt_strings folders = {0};
+    KT_TRY(find_folders(&folders, toolkit->root, INCLUDE_FOLDERS, arena, err));
+    for (size_t i = 0; i < folders.count; i++) {
+        const char *folder = folders.items[i];
+        const int version = read_header_version(folder);
+        const bool is_cccl = has_file(folder, "cuda/std/type_traits");
+        if (version != 0 && toolkit->header_version != 0)
+            continue; /* those of another platform, for cross-compiling */
+        toolkit->header_version += version;
+        toolkit->has_cccl |= is_cccl;
+        if (version != 0 || is_cccl || has_file(folder, "nvrtc.h") ||
+            has_file(folder, "crt/host_defines.h"))
+            KT_TRY(kt_strings_add(&toolkit->include_folders, folder, arena, err));
+    }
+    return KTUNE_OK;
+}
+
+ktune_status kt_toolkit_read(kt_toolkit *out, const char *root, kt_arena *arena, ktune_error *err)
+{
+    *out = (kt_toolkit){.root = root};
+    KT_TRY(find_nvrtc(out, arena, err));
+    KT_TRY(find_headers(out, arena, err));
+    const char *nvcc = kt_arena_printf(arena, "%s/bin/nvcc", root);
+    KT_TRY(KT_GOT(nvcc, err));
+    char real[PATH_MAX];
+    if (access(nvcc, X_OK) != 0 || !realpath(nvcc, real))
+        return KTUNE_OK;
+    /* nvcc finds its other parts beside the path that it is started by. A link may be ccache's. */
+    if (kt_same(kt_path_name(real), "nvcc"))
+        KT_TRY(KT_GOT(nvcc = kt_arena_strdup(arena, real), err));
+    out->compilers[KT_NVCC] = (kt_tool){nvcc, out->header_version};
+    return KTUNE_OK;
+}

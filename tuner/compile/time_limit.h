@@ -1,0 +1,20 @@
+/* How long one batch may take to compile. */
+#ifndef KT_TUNER_COMPILE_TIME_LIMIT_H
+#define KT_TUNER_COMPILE_TIME_LIMIT_H
+
+#include <stdlib.h>
+
+#include "base/file.h"
+
+/* The log of a compiler that took longer is this, and then the limit. */
+#define KT_STALL_DETAIL "the compiler stalled for over "
+
+static inline double kt_compile_limit_s(void)
+{
+    enum { USUAL_LIMIT_S = 120 };
+    const char *chosen = kt_getenv("KTUNE_COMPILE_TIMEOUT");
+    const double seconds = chosen ? strtod(chosen, NULL) : 0;
+    return seconds > 0 ? seconds : USUAL_LIMIT_S;
+}
+
+#endif
