@@ -1,5 +1,5 @@
 #!/bin/sh
-# on_fake.sh BUILD_FOLDER NAME. Those that need NumPy are skipped without it.
+# on_fake.sh BUILD_FOLDER NAME. Those that need NumPy or nvcc are skipped without it.
 set -eu
 KTUNE_SOURCE_DIR=$(cd "$(dirname "$0")/../.." && pwd)
 scratch=$(mktemp -d)
@@ -13,6 +13,10 @@ example=$KTUNE_SOURCE_DIR/examples/$2
 case $2 in
 convolution)
     sh "$example/run.sh" --problem radius=2 --problem height=20 --problem width=70 --budget 2
+    ;;
+program)
+    tune doctor | grep '^nvcc *none$' && exit 77
+    tune check --space "$example/rmsnorm.yaml" --compile --budget 6 | grep '^compiler: nvcc'
     ;;
 spmv)
     sh "$example/run.sh" --problem matrix=graph --budget 1
