@@ -1,6 +1,6 @@
 /*
  * Finding the CUDA installations of this machine, and choosing compilers and headers among them.
- * `tune`, the library and the build all use this; docs/install.md gives the order of the search.
+ * `tune`, the library and the build all use this; docs/compilers.md gives the search's order.
  */
 #ifndef KT_GPU_TOOLCHAIN_H
 #define KT_GPU_TOOLCHAIN_H

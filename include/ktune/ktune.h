@@ -41,11 +41,12 @@ typedef enum ktune_status {
     KTUNE_ERROR_TOO_NEW = 6,   /* the file was written by a later ktune */
     KTUNE_ERROR_IO = 7,        /* the system refused a read or a write */
     KTUNE_ERROR_NO_GPU = 8,    /* no driver, or no device that can be used */
-    KTUNE_ERROR_NO_COMPILER =
-        9,                      /* NVRTC is needed and cannot be loaded, or cannot target the GPU */
-    KTUNE_ERROR_COMPILE = 10,   /* NVRTC rejected the kernel */
-    KTUNE_ERROR_CUDA = 11,      /* a driver call failed */
-    KTUNE_ERROR_NO_CONFIG = 12, /* no known config is legal for the problem */
+    /* Code must be compiled, but NVRTC cannot be loaded or does not suit the GPU or the driver; or
+     * the space needs nvcc, which the library never runs. */
+    KTUNE_ERROR_NO_COMPILER = 9,
+    KTUNE_ERROR_COMPILE = 10,    /* NVRTC rejected the kernel */
+    KTUNE_ERROR_CUDA = 11,       /* a driver call failed */
+    KTUNE_ERROR_NO_CONFIG = 12,  /* no known config is legal for the problem */
     KTUNE_ERROR_UNSUPPORTED = 13 /* a valid request that this version cannot serve */
 } ktune_status;
 
@@ -117,6 +118,7 @@ KTUNE_API void ktune_table_close(ktune_table *table);
  * most similar GPU; the space's default. The distance between two problems is the product of their
  * sizes' ratios, each taken as at least 1. A winner over 16 times away yields to a nearer one from
  * a similar GPU. Only configs that meet the space's constraints for these sizes are considered.
+ * An architecture-specific kernel, such as one for sm_90a, gets none on a GPU that cannot run it.
  *
  * @param match  if not NULL, receives the kind of answer.
  * @return a config that lives as long as `table`. NULL, with KTUNE_MATCH_NONE, if none is legal,

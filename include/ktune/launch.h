@@ -57,6 +57,8 @@ typedef enum ktune_plan_flag {
  * `largest` has the largest size that will be launched, for each `?` of the table's query. The plan
  * loads every config that may serve such sizes. Each one's code comes from the table's database;
  * if it is missing or damaged there, from the cache on disk; else from NVRTC, and is then cached.
+ * The library never runs nvcc: for a space that needs it, code that is in neither place is
+ * NO_COMPILER, and the message says what to tune.
  *
  * Keeps no pointer to `signature` or `largest`, and `table` may be closed afterwards. It may be
  * called while a stream is capturing. Release `*out` with ktune_plan_close().
