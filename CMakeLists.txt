@@ -31,11 +31,11 @@ ktune_layer(runtime)
 ktune_layer(tuner ktune_yaml ktune_jansson ktune_zlib)
 
 # Files that the tuner carries as text.
-ktune_embed_in(ktune_tuner base/element.h kt_element_h)
-ktune_embed_in(ktune_tuner base/eval.h kt_eval_h)
-ktune_embed_in(ktune_tuner base/match.h kt_match_h)
-ktune_embed_in(ktune_tuner tuner/measure/support.cu kt_support_cu)
-ktune_embed_in(ktune_tuner tuner/measure/support_jobs.h kt_support_jobs_h)
+ktune_embed_in(ktune_tuner base/expr/element.h kt_element_h)
+ktune_embed_in(ktune_tuner base/expr/eval.h kt_eval_h)
+ktune_embed_in(ktune_tuner base/match/match.h kt_match_h)
+ktune_embed_in(ktune_tuner tuner/worker/support_kernels.cu kt_support_cu)
+ktune_embed_in(ktune_tuner tuner/worker/support_jobs.h kt_support_jobs_h)
 
 include(cmake/Report.cmake)
 include(cmake/Shipped.cmake)

@@ -6,7 +6,7 @@
 
 function(ktune_search_for_cuda out)
   set(sources cmake/find_cuda.c gpu/toolchain.c gpu/toolkit.c
-    base/arena.c base/error.c base/file.c base/strings.c base/text.c)
+    base/util/arena.c base/util/error.c base/util/file.c base/util/strings.c base/util/text.c)
   list(TRANSFORM sources PREPEND "${PROJECT_SOURCE_DIR}/")
   set(program "${PROJECT_BINARY_DIR}/CMakeFiles/find_cuda")
   try_compile(ktune_search_is_built "${program}.dir" SOURCES ${sources}

@@ -1,4 +1,4 @@
-#include "base/hash.h"
+#include "base/util/hash.h"
 #include "db/sql.h"
 
 ktune_status kt_db_put_code(kt_db *db, int64_t space, uint64_t key, int cc, const kt_code *code,

@@ -7,8 +7,8 @@
 #include <string.h>
 #include <sys/stat.h>
 
-#include "base/clock.h"
-#include "base/file.h"
+#include "base/util/clock.h"
+#include "base/util/file.h"
 #include "db/schema.h"
 #include "db/sql.h"
 

@@ -9,10 +9,10 @@
 #ifndef KT_DB_DB_H
 #define KT_DB_DB_H
 
-#include "base/code.h"
-#include "base/shard.h"
-#include "base/space.h"
-#include "base/trial.h"
+#include "base/code/code.h"
+#include "base/space/space.h"
+#include "base/trial/shard.h"
+#include "base/trial/trial.h"
 
 typedef struct kt_db kt_db;
 
@@ -83,7 +83,7 @@ ktune_status kt_db_list_spaces(kt_db *db, kt_space_row **out, size_t *count, con
 ktune_status kt_db_load_space(kt_db *db, kt_space **out, int64_t id, kt_arena *arena,
                               ktune_error *err);
 
-/* Runs and their trials. Problems and configs are the keys of base/point.h. */
+/* Runs and their trials. Problems and configs are the keys of base/space/point.h. */
 
 typedef struct kt_run_row {
     int64_t space;

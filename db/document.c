@@ -1,6 +1,6 @@
 #include "db/document.h"
 
-#include "base/text.h"
+#include "base/util/text.h"
 #include "db/sql.h"
 
 /* json_tree() gives each node before its items, so a node's parent is always on this stack. */

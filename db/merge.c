@@ -5,8 +5,8 @@
  * The source is read through a connection of its own: SQLite attaches only ten files to one
  * transaction, and would not vet them.
  */
-#include "base/hash.h"
-#include "base/map.h"
+#include "base/util/hash.h"
+#include "base/util/map.h"
 #include "db/sql.h"
 
 typedef struct merger {

@@ -1,6 +1,6 @@
 #include "db/db.h"
 
-#include "base/file.h"
+#include "base/util/file.h"
 
 ktune_status kt_db_default_path(const char **out, kt_arena *arena, ktune_error *err)
 {

@@ -1,7 +1,7 @@
 #include <string.h>
 
-#include "base/file.h"
-#include "base/json.h"
+#include "base/document/json.h"
+#include "base/util/file.h"
 #include "db/document.h"
 #include "db/sql.h"
 

@@ -2,8 +2,8 @@
 
 #include <string.h>
 
-#include "base/hash.h"
-#include "base/text.h"
+#include "base/util/hash.h"
+#include "base/util/text.h"
 #include "db/schema.h"
 
 static ktune_status fail_io(const kt_db *db, int code, ktune_error *err)

@@ -1,5 +1,5 @@
 /* Which shards of each sweep a database has. */
-#include "base/hash.h"
+#include "base/util/hash.h"
 #include "db/sql.h"
 
 ktune_status kt_db_finish_run(kt_db *db, int64_t id, ktune_error *err)

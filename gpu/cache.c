@@ -12,8 +12,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "base/file.h"
-#include "base/hash.h"
+#include "base/util/file.h"
+#include "base/util/hash.h"
 
 #define SUFFIX ".ktcode"
 

@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-#include "base/hash.h"
+#include "base/util/hash.h"
 #include "gpu/cache.h"
 #include "gpu/log.h"
 #include "gpu/nvrtc.h"

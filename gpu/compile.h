@@ -2,8 +2,8 @@
 #ifndef KT_GPU_COMPILE_H
 #define KT_GPU_COMPILE_H
 
-#include "base/code.h"
-#include "base/program.h"
+#include "base/code/code.h"
+#include "base/space/program.h"
 #include "gpu/targets.h"
 
 typedef struct kt_batch {

@@ -3,7 +3,7 @@
 #include <elf.h>
 #include <string.h>
 
-#include "base/text.h"
+#include "base/util/text.h"
 
 /*
  * The section `.nv.info.KERNEL` is a series of records. NVIDIA does not document them; these are

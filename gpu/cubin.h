@@ -2,8 +2,8 @@
 #ifndef KT_GPU_CUBIN_H
 #define KT_GPU_CUBIN_H
 
-#include "base/code.h"
-#include "base/space.h"
+#include "base/code/code.h"
+#include "base/space/space.h"
 
 /* The sizes of a kernel's parameters, in bytes. Those past KT_MAX_ARGS are only counted. */
 typedef struct kt_parameters {

@@ -2,7 +2,7 @@
 #ifndef KT_GPU_DEVICE_H
 #define KT_GPU_DEVICE_H
 
-#include "base/gpu.h"
+#include "base/space/gpu.h"
 
 /* How many GPUs CUDA sees, under CUDA_VISIBLE_DEVICES. */
 ktune_status kt_device_count(int *out, ktune_error *err);

@@ -4,7 +4,7 @@
 
 #include <cuda.h>
 
-#include "base/error.h"
+#include "base/util/error.h"
 
 /*
  * Each call, by its exact symbol: cuda.h maps plain names to whichever version is newest, and older

@@ -3,7 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "base/type.h"
+#include "base/expr/type.h"
 #include "gpu/cubin.h"
 
 static ktune_status describe_kernel(kt_kernel *kernel, const kt_gpu *gpu, ktune_error *err)

@@ -2,8 +2,8 @@
 #ifndef KT_GPU_LAUNCH_H
 #define KT_GPU_LAUNCH_H
 
-#include "base/code.h"
-#include "base/recipe.h"
+#include "base/code/code.h"
+#include "base/space/recipe.h"
 #include "gpu/driver.h"
 
 /* A loaded kernel. */

@@ -2,8 +2,8 @@
 #ifndef KT_GPU_LOADED_H
 #define KT_GPU_LOADED_H
 
-#include "base/code.h"
-#include "base/map.h"
+#include "base/code/code.h"
+#include "base/util/map.h"
 #include "gpu/driver.h"
 
 /* The module of this code, which is loaded into the current context if the map lacks it. */

@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-#include "base/text.h"
+#include "base/util/text.h"
 
 bool kt_line_has(const char *text, const char *words)
 {

@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-#include "base/includes.h"
+#include "base/code/includes.h"
 #include "gpu/stand_ins.h"
 
 typedef struct composer {

@@ -2,7 +2,7 @@
 #ifndef KT_GPU_SOURCE_H
 #define KT_GPU_SOURCE_H
 
-#include "base/program.h"
+#include "base/space/program.h"
 
 typedef struct kt_source_set {
     const char *main;

@@ -1,6 +1,6 @@
 #include "gpu/stand_ins.h"
 
-#include "base/text.h"
+#include "base/util/text.h"
 
 /* The toolkit's own headers define some of these too, and prevail. */
 #define DEFINE(name, value) "#ifndef " name "\n#define " name " " value "\n#endif\n"

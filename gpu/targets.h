@@ -2,8 +2,8 @@
 #ifndef KT_GPU_TARGETS_H
 #define KT_GPU_TARGETS_H
 
-#include "base/options.h"
-#include "base/space.h"
+#include "base/code/options.h"
+#include "base/space/space.h"
 
 enum { KT_MAX_ARCHITECTURES = 128 };
 

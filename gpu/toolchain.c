@@ -9,7 +9,7 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "base/file.h"
+#include "base/util/file.h"
 
 typedef struct search {
     kt_toolchain toolchain;

@@ -7,7 +7,7 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "base/file.h"
+#include "base/util/file.h"
 
 /*
  * Below a root. conda and the toolkit have targets/PLATFORM, Debian has lib/PLATFORM, and pip's

@@ -2,8 +2,8 @@
 #ifndef KT_GPU_TOOLKIT_H
 #define KT_GPU_TOOLKIT_H
 
-#include "base/compiler.h"
-#include "base/strings.h"
+#include "base/code/compiler.h"
+#include "base/util/strings.h"
 
 typedef struct kt_tool {
     const char *path; /* NULL if the installation lacks it */

@@ -4,9 +4,9 @@
 
 #include <ktune/ktune.h>
 
-#include "base/match.h"
-#include "base/point.h"
-#include "base/trial.h"
+#include "base/match/match.h"
+#include "base/space/point.h"
+#include "base/trial/trial.h"
 
 struct ktune_config {
     const kt_space *space;

@@ -3,7 +3,7 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
-#include "base/arena.h"
+#include "base/util/arena.h"
 
 ktune_status make_ones(float **out, size_t count, ktune_error *err)
 {

@@ -4,7 +4,7 @@
 #include <link.h>
 #include <string.h>
 
-#include "base/clock.h"
+#include "base/util/clock.h"
 
 enum { COUNT = 1 << 20 };
 

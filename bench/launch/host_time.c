@@ -5,7 +5,7 @@
  */
 #include "bench/launch/bench.h"
 
-#include "base/clock.h"
+#include "base/util/clock.h"
 #include "runtime/plan/plan.h"
 
 enum { BATCH = 250, ROUNDS = 401, SMALLEST = 512, LARGEST = 4096, MOST_PARAMETERS = 8 };

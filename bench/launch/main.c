@@ -13,7 +13,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "base/text.h"
+#include "base/util/text.h"
 #include "gpu/device.h"
 
 enum { PROCESSES = 9, EXIT_USAGE = 2 };

@@ -2,9 +2,9 @@
 #ifndef KT_BENCH_LOOKUP_BENCH_H
 #define KT_BENCH_LOOKUP_BENCH_H
 
-#include "base/error.h"
+#include "base/util/error.h"
 #include "bench/median.h"
-#include "tuner/search/random.h"
+#include "tuner/domain/random.h"
 
 #define BENCH_GPU "sm_90"
 #define BENCH_SPACE "bench"

@@ -6,7 +6,7 @@
 #include <stdlib.h>
 #include <time.h>
 
-#include "base/file.h"
+#include "base/util/file.h"
 #include "bench/lookup/bench.h"
 
 typedef struct bench_case {

@@ -6,8 +6,8 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "base/clock.h"
-#include "base/text.h"
+#include "base/util/clock.h"
+#include "base/util/text.h"
 #include "bench/lookup/bench.h"
 #include "db/db.h"
 

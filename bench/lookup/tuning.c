@@ -2,8 +2,8 @@
 #include <math.h>
 #include <string.h>
 
-#include "base/file.h"
-#include "base/point.h"
+#include "base/space/point.h"
+#include "base/util/file.h"
 #include "bench/lookup/bench.h"
 #include "db/db.h"
 #include "tuner/space/load.h"

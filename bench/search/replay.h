@@ -2,8 +2,8 @@
 #ifndef KT_BENCH_SEARCH_REPLAY_H
 #define KT_BENCH_SEARCH_REPLAY_H
 
-#include "base/map.h"
-#include "tuner/formats/recording.h"
+#include "base/util/map.h"
+#include "tuner/recording/recording.h"
 
 enum { BUDGET_COUNT = 4, MOST_OPEN = 256 };
 

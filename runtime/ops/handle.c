@@ -3,8 +3,8 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
-#include "base/hash.h"
-#include "base/type.h"
+#include "base/expr/type.h"
+#include "base/util/hash.h"
 
 _Static_assert(KTUNE_U8 - KTUNE_I8 == KT_U8 && KTUNE_F64 - KTUNE_I8 == KT_F64,
                "the two lists of types are in one order");

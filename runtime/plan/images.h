@@ -2,7 +2,7 @@
 #ifndef KT_RUNTIME_PLAN_IMAGES_H
 #define KT_RUNTIME_PLAN_IMAGES_H
 
-#include "base/map.h"
+#include "base/util/map.h"
 #include "db/db.h"
 #include "gpu/launch.h"
 

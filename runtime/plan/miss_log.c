@@ -8,9 +8,9 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "base/file.h"
-#include "base/hash.h"
-#include "base/map.h"
+#include "base/util/file.h"
+#include "base/util/hash.h"
+#include "base/util/map.h"
 
 #define COMMENT "  # "
 #define LIMIT_NOTICE "# A limit was reached, so some problems are not listed.\n"

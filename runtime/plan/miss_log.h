@@ -1,6 +1,6 @@
 /*
  * KTUNE_LOG: a line for each distinct problem that had no exact winner. It is bounded, and it never
- * makes a launch fail. tuner/formats/problem_log.h reads it.
+ * makes a launch fail. tuner/io/problem_log.h reads it.
  */
 #ifndef KT_RUNTIME_PLAN_MISS_LOG_H
 #define KT_RUNTIME_PLAN_MISS_LOG_H

@@ -3,7 +3,7 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
-#include "base/file.h"
+#include "base/util/file.h"
 #include "gpu/device.h"
 
 static ktune_status check_table(const ktune_table *table, ktune_error *err)

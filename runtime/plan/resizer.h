@@ -6,7 +6,7 @@
 #ifndef KT_RUNTIME_PLAN_RESIZER_H
 #define KT_RUNTIME_PLAN_RESIZER_H
 
-#include "base/recipe.h"
+#include "base/space/recipe.h"
 
 typedef struct kt_resizer {
     kt_recipe *recipe;

@@ -3,8 +3,8 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "base/suggest.h"
-#include "base/type.h"
+#include "base/expr/type.h"
+#include "base/util/suggest.h"
 
 /* One parameter, as it is written. */
 typedef struct declaration {

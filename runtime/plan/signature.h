@@ -2,7 +2,7 @@
 #ifndef KT_RUNTIME_PLAN_SIGNATURE_H
 #define KT_RUNTIME_PLAN_SIGNATURE_H
 
-#include "base/recipe.h"
+#include "base/space/recipe.h"
 
 /* A scalar or a buffer that the caller passes, on its own or in a struct. */
 typedef struct kt_parameter {

@@ -1,7 +1,7 @@
 /* A plan's symbols: variables in its code, which the application fills. */
 #include "runtime/plan/plan.h"
 
-#include "base/suggest.h"
+#include "base/util/suggest.h"
 
 static ktune_status find_arg(size_t *out, const kt_space *space, const char *name, ktune_error *err)
 {

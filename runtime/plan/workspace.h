@@ -2,7 +2,7 @@
 #ifndef KT_RUNTIME_PLAN_WORKSPACE_H
 #define KT_RUNTIME_PLAN_WORKSPACE_H
 
-#include "base/recipe.h"
+#include "base/space/recipe.h"
 #include "gpu/driver.h"
 
 enum { KT_REGION_ALIGNMENT = 256 }; /* that of cuMemAlloc, which kernels may rely on */

@@ -1,8 +1,8 @@
 #include "runtime/table/catalog.h"
 
-#include "base/hash.h"
-#include "base/suggest.h"
-#include "base/text.h"
+#include "base/util/hash.h"
+#include "base/util/suggest.h"
+#include "base/util/text.h"
 #include "runtime/shipped.h"
 #include "runtime/table.h"
 

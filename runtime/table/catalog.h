@@ -2,7 +2,7 @@
 #ifndef KT_RUNTIME_TABLE_CATALOG_H
 #define KT_RUNTIME_TABLE_CATALOG_H
 
-#include "base/program.h"
+#include "base/space/program.h"
 #include "db/db.h"
 
 typedef enum kt_shelf_name { KT_SHELF_USER, KT_SHELF_SHIPPED, KT_SHELF_COUNT } kt_shelf_name;

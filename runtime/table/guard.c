@@ -1,6 +1,6 @@
 #include "runtime/table/guard.h"
 
-#include "base/hash.h"
+#include "base/util/hash.h"
 #include "runtime/table/survey.h"
 
 static void narrow(kt_span *span, kt_span limit)

@@ -2,7 +2,7 @@
 #ifndef KT_RUNTIME_TABLE_GUARD_H
 #define KT_RUNTIME_TABLE_GUARD_H
 
-#include "base/map.h"
+#include "base/util/map.h"
 #include "runtime/table.h"
 
 /* What one of the space's rules reads. */

@@ -1,4 +1,4 @@
-/* Arranging winners for base/match.h: in groups, each as a line or as a tree. */
+/* Arranging winners for base/match/match.h: in groups, each as a line or as a tree. */
 #include <stdlib.h>
 
 #include "runtime/table/loader.h"

@@ -2,7 +2,7 @@
 #ifndef KT_RUNTIME_TABLE_INTERVAL_H
 #define KT_RUNTIME_TABLE_INTERVAL_H
 
-#include "base/match.h"
+#include "base/match/match.h"
 
 typedef enum kt_verdict { KT_UNDECIDED, KT_ALWAYS, KT_NEVER } kt_verdict;
 

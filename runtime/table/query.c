@@ -2,8 +2,8 @@
 
 #include <string.h>
 
-#include "base/hash.h"
-#include "base/suggest.h"
+#include "base/util/hash.h"
+#include "base/util/suggest.h"
 
 #define SEPARATORS " ,\t\r\n"
 #define MATCH_OPTION "ktune.match"

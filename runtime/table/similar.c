@@ -2,8 +2,8 @@
 
 #include <string.h>
 
-#include "base/match.h"
-#include "base/text.h"
+#include "base/match/match.h"
+#include "base/util/text.h"
 
 /* The closest first. */
 typedef enum kinship {

@@ -2,7 +2,7 @@
 #ifndef KT_RUNTIME_TABLE_SIMILAR_H
 #define KT_RUNTIME_TABLE_SIMILAR_H
 
-#include "base/gpu.h"
+#include "base/space/gpu.h"
 
 /* One model: the same name, and the same capability and SM count if both are known. */
 bool kt_gpu_is_same(const kt_gpu *a, const kt_gpu *b);

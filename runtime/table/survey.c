@@ -1,7 +1,7 @@
 /* The sizes are halved, by ratio at first, until interval arithmetic decides each part. */
 #include "runtime/table/survey.h"
 
-#include "base/expr.h"
+#include "base/expr/expr.h"
 #include "runtime/table/interval.h"
 
 /* Enough to find both ends of a range. What is still undecided then is left to lookups. */

@@ -2,7 +2,7 @@
 #ifndef KT_RUNTIME_TABLE_SURVEY_H
 #define KT_RUNTIME_TABLE_SURVEY_H
 
-#include "base/match.h"
+#include "base/match/match.h"
 
 #define KT_EVERY_SIZE ((kt_span){0, INT64_MAX, 1})
 #define KT_NO_SIZE ((kt_span){1, 0, 1})

@@ -1,7 +1,7 @@
 /* From the rows of both databases to a table's winners, in order of rank. */
 #include <stdlib.h>
 
-#include "base/hash.h"
+#include "base/util/hash.h"
 #include "runtime/table/loader.h"
 #include "runtime/table/similar.h"
 

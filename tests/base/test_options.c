@@ -1,7 +1,7 @@
 /* Which of a space's options reach a compiler, and in what form. */
 #include "tests/support/support.h"
 
-#include "base/options.h"
+#include "base/code/options.h"
 
 /* `words` are parted by bars. */
 static ktune_status parse(kt_options *out, const char *words, kt_compiler_kind compiler)

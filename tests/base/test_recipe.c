@@ -1,7 +1,7 @@
 /* From a space and a point to a program and a recipe. */
 #include "tests/support/support.h"
 
-#include "base/recipe.h"
+#include "base/space/recipe.h"
 
 static const kt_space *sample(void)
 {

@@ -6,9 +6,9 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "base/suggest.h"
-#include "base/type.h"
-#include "tuner/search/random.h"
+#include "base/expr/type.h"
+#include "base/util/suggest.h"
+#include "tuner/domain/random.h"
 
 static kt_value parse(const char *text)
 {

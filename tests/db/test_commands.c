@@ -1,6 +1,6 @@
 /* `tune list`, `export` and `import`, as a user runs them. */
 
-#include "base/file.h"
+#include "base/util/file.h"
 #include "tests/db/sample.h"
 
 #define assert_exits(code, words, ...) check_exit(code, words, test_shell(__VA_ARGS__), __LINE__)

@@ -2,10 +2,10 @@
 #include <string.h>
 
 #include "tests/db/sample.h"
-#include "tuner/formats/against.h"
-#include "tuner/formats/export_csv.h"
-#include "tuner/formats/export_json.h"
-#include "tuner/formats/recording.h"
+#include "tuner/export/against.h"
+#include "tuner/export/export_csv.h"
+#include "tuner/export/export_json.h"
+#include "tuner/recording/recording.h"
 
 static kt_snapshot snapshot_of(kt_db *db)
 {

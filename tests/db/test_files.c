@@ -7,7 +7,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "base/file.h"
+#include "base/util/file.h"
 #include "db/sql.h"
 #include "tests/db/sample.h"
 

@@ -1,5 +1,5 @@
 /* What goes into the database comes out again. */
-#include "base/hash.h"
+#include "base/util/hash.h"
 #include "tests/db/sample.h"
 
 static kt_space_row *list_spaces(kt_db *db, const char *name, size_t expected)

@@ -6,7 +6,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "base/clock.h"
+#include "base/util/clock.h"
 
 /* From -1 to 1, by a 64-bit linear congruential generator. */
 static double next_random(void)

@@ -7,7 +7,7 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "base/clock.h"
+#include "base/util/clock.h"
 
 enum { MAX_CONTEXTS = 256, MAX_DEPTH = 16 };
 

@@ -8,7 +8,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "base/element.h"
+#include "base/expr/element.h"
 
 typedef struct summary {
     double sum;

@@ -6,8 +6,8 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-#include "base/clock.h"
-#include "base/text.h"
+#include "base/util/clock.h"
+#include "base/util/text.h"
 #include "tests/fake/scripted.cu" /* NOLINT(bugprone-suspicious-include) */
 
 /* The script `compute-sanitizer` names its tool, and counts these lines. */

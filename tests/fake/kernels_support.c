@@ -1,7 +1,7 @@
 /* The tuner's own kernels, compiled as C. One thread does the work of each row of blocks. */
 #include "tests/fake/fake.h"
 
-#include "tuner/measure/support_jobs.h"
+#include "tuner/worker/support_jobs.h"
 
 static struct {
     unsigned x, y;
@@ -25,7 +25,7 @@ static void atomicMax(kt_bits *most, kt_bits value)
 }
 
 #define KERNEL static void
-#include "tuner/measure/support.cu" /* NOLINT(bugprone-suspicious-include) */
+#include "tuner/worker/support_kernels.cu" /* NOLINT(bugprone-suspicious-include) */
 
 /* It ends early if the run faults. */
 #define FOR_EACH_ROW(run)                                                                          \

@@ -5,7 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "base/clock.h"
+#include "base/util/clock.h"
 
 static const double launch_overhead_us = 2;
 

@@ -1,7 +1,7 @@
 /* A recording or another tuner's results, and the space that it makes of itself. */
 #include "tests/fuzz/fuzz.h"
 
-#include "tuner/formats/recording.h"
+#include "tuner/recording/recording.h"
 
 void fuzz_one(const uint8_t *bytes, size_t size, kt_arena *arena, ktune_error *err)
 {

@@ -1,8 +1,8 @@
 /* Text as an expression, as a lone value, and as a line of settings. */
 #include "tests/fuzz/fuzz.h"
 
-#include "base/expr.h"
-#include "base/settings.h"
+#include "base/expr/expr.h"
+#include "base/expr/settings.h"
 
 static const kt_place start = {"text", 1, 1};
 

@@ -2,7 +2,7 @@
 #ifndef KT_TESTS_FUZZ_H
 #define KT_TESTS_FUZZ_H
 
-#include "base/text.h"
+#include "base/util/text.h"
 
 /* Each target defines this: give the bytes to a reader, and check what comes of them. */
 void fuzz_one(const uint8_t *bytes, size_t size, kt_arena *arena, ktune_error *err);

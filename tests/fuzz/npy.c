@@ -3,7 +3,7 @@
 
 #include <string.h>
 
-#include "tuner/formats/npy.h"
+#include "tuner/io/npy.h"
 
 /* Integers that were accepted as another integer type have lost nothing. */
 static void check_round_trip(const kt_npy *array, kt_npy converted, kt_arena *arena)

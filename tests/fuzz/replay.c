@@ -4,8 +4,8 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "base/file.h"
-#include "tuner/search/random.h"
+#include "base/util/file.h"
+#include "tuner/domain/random.h"
 
 enum { MUTANTS_OF_EACH = 2000, MOST_CHANGES = 3, LONGEST_SPAN = 12 };
 

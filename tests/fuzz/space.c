@@ -1,11 +1,11 @@
 /* A space, from its bytes to its recipes. Its source is given, so that no input can open a file. */
 #include "tests/fuzz/fuzz.h"
 
-#include "base/recipe.h"
-#include "tuner/formats/t1/t1.h"
-#include "tuner/formats/text_file.h"
+#include "base/space/recipe.h"
+#include "tuner/io/text_file.h"
 #include "tuner/space/load.h"
 #include "tuner/space/yaml_parse.h"
+#include "tuner/t1/t1.h"
 
 static ktune_status read_space(kt_space **out, const char *path, kt_arena *arena, ktune_error *err)
 {

@@ -3,7 +3,7 @@
 
 #include <unistd.h>
 
-#include "base/recipe.h"
+#include "base/space/recipe.h"
 #include "gpu/compile.h"
 #include "gpu/nvrtc.h"
 

@@ -1,5 +1,5 @@
 /* Configs that go wrong, each in its own way. These hold on the fake driver too. */
-#include "base/clock.h"
+#include "base/util/clock.h"
 #include "tests/support/tuning.h"
 
 #define TUNE "tune --space scripted.yaml --json"

@@ -7,8 +7,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "base/element.h"
-#include "base/type.h"
+#include "base/expr/element.h"
+#include "base/expr/type.h"
 
 enum { SAMPLES = 100003 };
 

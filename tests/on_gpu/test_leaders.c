@@ -1,6 +1,6 @@
 /* What only a real GPU shows of the checks on leaders: its own races, and the order of its atomics.
  */
-#include "base/clock.h"
+#include "base/util/clock.h"
 #include "tests/support/tuning.h"
 
 static void the_volatile_warp_tail_gives_the_right_sum_and_is_dropped_as_a_race(void **state)

@@ -6,8 +6,8 @@
 #include <math.h>
 #include <string.h>
 
-#include "base/element.h"
-#include "base/type.h"
+#include "base/expr/element.h"
+#include "base/expr/type.h"
 
 enum { MOST = 1000003 };
 

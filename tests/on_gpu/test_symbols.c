@@ -2,7 +2,7 @@
 #include "tests/support/device.h"
 
 #include "tests/fake/weigh.h"
-#include "tuner/formats/npy.h"
+#include "tuner/io/npy.h"
 
 enum { N = 8 };
 

@@ -2,7 +2,7 @@
 #include <cuda_occupancy.h>
 
 #include "tests/support/tuned.h"
-#include "tuner/report/study.h"
+#include "tuner/report/analysis.h"
 
 #define assert_near(found, expected, share)                                                        \
     assert_float_equal(found, expected, (share) * (double)(expected))

@@ -1,7 +1,7 @@
 /* The order of a lookup's answers, and queries. */
 #include <pthread.h>
 
-#include "base/hash.h"
+#include "base/util/hash.h"
 #include "runtime/table.h"
 #include "tests/support/tuned.h"
 

@@ -8,7 +8,7 @@
 #include <unistd.h>
 
 #include "runtime/plan/miss_log.h"
-#include "tuner/formats/problem_log.h"
+#include "tuner/io/problem_log.h"
 
 static const test_winner winner = {"Fake GPU", "n=1024", "block=128", KT_MEASURED};
 

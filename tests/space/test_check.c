@@ -3,7 +3,7 @@
 
 #include <string.h>
 
-#include "base/recipe.h"
+#include "base/space/recipe.h"
 #include "gpu/cache.h"
 
 static const char source[] = "template <int B> __global__ void k(float *x, float *y)\n"

@@ -1,8 +1,8 @@
 /* What each key of a space means, and which edits make a new revision. */
 #include "tests/support/small_space.h"
 
+#include "tuner/domain/problems.h"
 #include "tuner/space/load.h"
-#include "tuner/space/problems.h"
 
 static const kt_space *small(const char *changes)
 {

@@ -2,7 +2,7 @@
 
 #include <dlfcn.h>
 
-#include "base/recipe.h"
+#include "base/space/recipe.h"
 #include "db/db.h"
 #include "gpu/compile.h"
 #include "gpu/device.h"

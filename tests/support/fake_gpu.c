@@ -5,7 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "base/file.h"
+#include "base/util/file.h"
 
 #define FAKE_FOLDER BUILD_DIR "/fake"
 

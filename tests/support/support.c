@@ -8,7 +8,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "base/file.h"
+#include "base/util/file.h"
 #include "tuner/space/load.h"
 
 kt_arena test_arena;

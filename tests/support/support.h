@@ -11,7 +11,7 @@
 #define CMOCKA_DISABLE_DEPRECTATION_WARNINGS /* as cmocka spells it */
 #include <cmocka.h>
 
-#include "base/point.h"
+#include "base/space/point.h"
 
 /* Both last until the program ends. */
 extern kt_arena test_arena;

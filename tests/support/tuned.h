@@ -2,9 +2,9 @@
 #ifndef KT_TESTS_SUPPORT_TUNED_H
 #define KT_TESTS_SUPPORT_TUNED_H
 
-#include "base/trial.h"
+#include "base/trial/trial.h"
 #include "tests/support/support.h"
-#include "tuner/search/random.h"
+#include "tuner/domain/random.h"
 
 typedef struct test_winner {
     const char *gpu; /* "sm_80" is a typical card of that capability; any other is a bare name */

@@ -5,7 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "base/file.h"
+#include "base/util/file.h"
 
 int test_fresh_database(void **state)
 {

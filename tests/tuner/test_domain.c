@@ -2,7 +2,7 @@
 
 #include <math.h>
 
-#include "tuner/search/domain.h"
+#include "tuner/domain/domain.h"
 
 static const kt_space *make_space(const char *params, const char *constraints)
 {

@@ -13,10 +13,10 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "base/clock.h"
-#include "base/file.h"
+#include "base/util/clock.h"
+#include "base/util/file.h"
 #include "tests/support/tuning.h"
-#include "tuner/search/random.h"
+#include "tuner/domain/random.h"
 
 #define TUNE "tune --space scripted.yaml --json"
 

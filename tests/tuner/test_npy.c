@@ -2,8 +2,8 @@
 
 #include <string.h>
 
-#include "base/type.h"
-#include "tuner/formats/npy.h"
+#include "base/expr/type.h"
+#include "tuner/io/npy.h"
 
 #define DICT(descr, order, shape)                                                                  \
     "{'descr': '" descr "', 'fortran_order': " order ", 'shape': " shape ", }  \n"

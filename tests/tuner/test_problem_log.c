@@ -1,6 +1,6 @@
 #include "tests/support/support.h"
 
-#include "tuner/formats/problem_log.h"
+#include "tuner/io/problem_log.h"
 
 /* The problems of "reduce", each followed by a semicolon. */
 static ktune_status read_problems(const char **out, const char *text)

@@ -2,7 +2,7 @@
 
 #include <math.h>
 
-#include "tuner/formats/recording.h"
+#include "tuner/recording/recording.h"
 
 static const char plain[] = "block,ratio,finish,time_ms\n"
                             "1024,0.5,tree,1.25\n"

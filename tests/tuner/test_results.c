@@ -3,7 +3,7 @@
 #include <string.h>
 
 #include "tests/support/support.h"
-#include "tuner/formats/recording.h"
+#include "tuner/recording/recording.h"
 
 #define HEADER                                                                                     \
     "{\"device_name\": \"Some GPU\", \"kernel_name\": \"scale\", \"problem_size\": [64, 8],\n"     \

@@ -4,8 +4,8 @@
 
 #include <string.h>
 
-#include "base/clock.h"
-#include "tuner/formats/npy.h"
+#include "base/util/clock.h"
+#include "tuner/io/npy.h"
 #include "tuner/space/load.h"
 
 #define IOTA_X "count: n, role: in, fill: iota"

@@ -1,9 +1,9 @@
 /* T1 files as spaces. */
 #include <string.h>
 
-#include "base/recipe.h"
+#include "base/space/recipe.h"
 #include "tests/support/fake_gpu.h"
-#include "tuner/search/domain.h"
+#include "tuner/domain/domain.h"
 #include "tuner/space/load.h"
 
 /* In these texts ` stands for a double quote. */

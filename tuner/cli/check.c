@@ -4,17 +4,17 @@
 #include <math.h>
 #include <string.h>
 
-#include "base/hash.h"
-#include "base/map.h"
-#include "base/recipe.h"
+#include "base/space/recipe.h"
+#include "base/util/hash.h"
+#include "base/util/map.h"
 #include "gpu/launch.h"
+#include "tuner/cli/progress.h"
 #include "tuner/cli/winners.h"
 #include "tuner/compile/compile.h"
 #include "tuner/compile/pool.h"
-#include "tuner/formats/against.h"
+#include "tuner/domain/problems.h"
+#include "tuner/export/against.h"
 #include "tuner/search/search.h"
-#include "tuner/space/problems.h"
-#include "tuner/tune/progress.h"
 
 enum {
     SAMPLE_IN_ALL = 20000, /* configs whose launches are worked out, if none is to be compiled */

@@ -3,7 +3,7 @@
 
 #include <string.h>
 
-#include "base/file.h"
+#include "base/util/file.h"
 #include "gpu/device.h"
 #include "gpu/toolchain.h"
 #include "tuner/cli/winners.h"

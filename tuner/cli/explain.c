@@ -1,7 +1,7 @@
 /* `tune explain`: why a winner wins, from the database alone. */
 #include "tuner/cli/commands.h"
 #include "tuner/cli/operands.h"
-#include "tuner/report/study.h"
+#include "tuner/report/analysis.h"
 
 typedef struct explainer {
     kt_db *db;

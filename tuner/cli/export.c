@@ -1,13 +1,13 @@
 /* `tune export`: winners, or one problem's trials, in a format for other programs. */
-#include "base/suggest.h"
+#include "base/util/suggest.h"
 #include "tuner/cli/commands.h"
 #include "tuner/cli/output.h"
 #include "tuner/cli/winners.h"
-#include "tuner/formats/export_c.h"
-#include "tuner/formats/export_csv.h"
-#include "tuner/formats/export_json.h"
-#include "tuner/formats/notes.h"
-#include "tuner/formats/results/results.h"
+#include "tuner/export/export_c.h"
+#include "tuner/export/export_csv.h"
+#include "tuner/export/export_json.h"
+#include "tuner/io/notes.h"
+#include "tuner/recording/results/results.h"
 
 typedef struct exporter {
     const kt_flags *flags;

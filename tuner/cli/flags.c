@@ -5,7 +5,7 @@
 #include <stdlib.h>
 
 #include "tuner/compile/choose.h"
-#include "tuner/formats/notes.h"
+#include "tuner/io/notes.h"
 #include "tuner/process/child.h"
 #include "tuner/space/load.h"
 

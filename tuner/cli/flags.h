@@ -2,8 +2,8 @@
 #ifndef KT_TUNER_CLI_FLAGS_H
 #define KT_TUNER_CLI_FLAGS_H
 
-#include "base/program.h"
-#include "base/shard.h"
+#include "base/space/program.h"
+#include "base/trial/shard.h"
 #include "tuner/compile/pool.h"
 
 /* Each text is NULL, and each list empty, if its flag was not given. */

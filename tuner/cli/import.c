@@ -1,14 +1,14 @@
 /* `tune import`: JSON exports and other tuners' results into the database, all or none. */
 #include <string.h>
 
-#include "base/file.h"
+#include "base/util/file.h"
 #include "tuner/cli/commands.h"
 #include "tuner/cli/recorded.h"
 #include "tuner/cli/winners.h"
-#include "tuner/formats/export_json.h"
-#include "tuner/formats/gzip_file.h"
-#include "tuner/formats/results/import.h"
-#include "tuner/formats/results/results.h"
+#include "tuner/export/export_json.h"
+#include "tuner/io/gzip_file.h"
+#include "tuner/recording/results/import.h"
+#include "tuner/recording/results/results.h"
 #include "tuner/space/stale.h"
 
 /* One of the two is filled in. */

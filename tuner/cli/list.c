@@ -3,8 +3,8 @@
 #include "tuner/cli/commands.h"
 #include "tuner/cli/winners.h"
 #include "tuner/compile/compile.h"
-#include "tuner/formats/snapshot.h"
 #include "tuner/space/stale.h"
+#include "tuner/stored/snapshot.h"
 
 /* A database that does not exist yet has no winners, which is no failure. */
 static ktune_status read_winners(kt_snapshot *out, const kt_flags *flags, kt_arena *arena,

@@ -7,8 +7,8 @@
 #include "db/db.h"
 #include "tuner/cli/usage.h"
 #include "tuner/compile/compiler.h"
-#include "tuner/measure/worker.h"
 #include "tuner/process/child.h"
+#include "tuner/worker/worker.h"
 
 enum { EXIT_BAD_INPUT = 2 };
 

@@ -3,8 +3,8 @@
 #include <string.h>
 #include <sys/stat.h>
 
-#include "base/file.h"
-#include "base/map.h"
+#include "base/util/file.h"
+#include "base/util/map.h"
 #include "tuner/cli/commands.h"
 #include "tuner/cli/winners.h"
 

@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-#include "base/file.h"
+#include "base/util/file.h"
 #include "tuner/space/load.h"
 
 ktune_status kt_operands_space(const char **out, const kt_flags *flags, kt_arena *arena,

@@ -4,7 +4,7 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "base/file.h"
+#include "base/util/file.h"
 
 bool kt_output_is_stdout(const kt_flags *flags)
 {

@@ -2,7 +2,7 @@
 
 #include <stdio.h>
 
-#include "tuner/formats/notes.h"
+#include "tuner/io/notes.h"
 
 typedef struct settler {
     kt_recorded *out;

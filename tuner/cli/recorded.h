@@ -3,8 +3,8 @@
 #define KT_TUNER_CLI_RECORDED_H
 
 #include "tuner/cli/flags.h"
-#include "tuner/formats/recording.h"
-#include "tuner/space/problems.h"
+#include "tuner/domain/problems.h"
+#include "tuner/recording/recording.h"
 
 typedef struct kt_recorded {
     kt_recording recording;

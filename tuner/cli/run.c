@@ -3,17 +3,17 @@
 
 #include <math.h>
 
-#include "base/file.h"
-#include "base/hash.h"
+#include "base/util/file.h"
+#include "base/util/hash.h"
 #include "gpu/device.h"
 #include "runtime/table.h"
 #include "tuner/cli/winners.h"
 #include "tuner/compile/compile.h"
-#include "tuner/formats/npy.h"
-#include "tuner/measure/bench/bench.h"
-#include "tuner/search/domain.h"
-#include "tuner/space/problems.h"
-#include "tuner/tune/playoff.h"
+#include "tuner/domain/domain.h"
+#include "tuner/domain/problems.h"
+#include "tuner/engine/playoff.h"
+#include "tuner/io/npy.h"
+#include "tuner/worker/executor.h"
 
 typedef struct runner {
     const kt_flags *flags;

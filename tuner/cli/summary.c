@@ -3,8 +3,8 @@
 #include <math.h>
 #include <string.h>
 
+#include "tuner/backend/gpu_backend.h"
 #include "tuner/cli/winners.h"
-#include "tuner/measure/lab.h"
 #include "tuner/process/child.h"
 
 /* The trials that failed for one reason, and the first of them. */

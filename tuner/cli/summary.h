@@ -2,7 +2,7 @@
 #ifndef KT_TUNER_CLI_SUMMARY_H
 #define KT_TUNER_CLI_SUMMARY_H
 
-#include "tuner/tune/fleet.h"
+#include "tuner/engine/session.h"
 
 /* The winners go to stdout. Failures, and where the `seconds` went, go to stderr and into JSON. */
 ktune_status kt_summary_print(const kt_fleet *fleet, double seconds, bool as_json, kt_arena *arena,

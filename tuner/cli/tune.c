@@ -4,14 +4,14 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "base/clock.h"
-#include "base/suggest.h"
+#include "base/util/clock.h"
+#include "base/util/suggest.h"
 #include "gpu/device.h"
+#include "tuner/backend/gpu_backend.h"
+#include "tuner/backend/replay.h"
 #include "tuner/cli/recorded.h"
 #include "tuner/cli/summary.h"
 #include "tuner/compile/compile.h"
-#include "tuner/measure/lab.h"
-#include "tuner/measure/replay.h"
 #include "tuner/process/child.h"
 
 #define DEFAULT_TIMEOUT_S 5.0

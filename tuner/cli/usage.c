@@ -3,7 +3,7 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "base/suggest.h"
+#include "base/util/suggest.h"
 #include "tuner/cli/commands.h"
 
 static const kt_command commands[] = {

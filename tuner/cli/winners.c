@@ -3,7 +3,7 @@
 #include <string.h>
 #include <sys/ioctl.h>
 
-#include "base/hash.h"
+#include "base/util/hash.h"
 
 void kt_winner_take_row(kt_winner *winner, const kt_winner_row *row)
 {

@@ -5,8 +5,8 @@
 #include <jansson.h>
 #include <stdio.h>
 
-#include "base/point.h"
-#include "base/strings.h"
+#include "base/space/point.h"
+#include "base/util/strings.h"
 #include "db/db.h"
 
 typedef struct kt_winner {

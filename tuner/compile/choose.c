@@ -3,14 +3,14 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "base/file.h"
+#include "base/util/file.h"
 #include "gpu/log.h"
 #include "tuner/compile/compile.h"
 #include "tuner/compile/nvcc.h"
 #include "tuner/compile/samples.h"
 #include "tuner/process/child.h"
-#include "tuner/space/source_note.h"
-#include "tuner/space/source_tree.h"
+#include "tuner/source/source_note.h"
+#include "tuner/source/source_tree.h"
 
 typedef struct chooser {
     kt_space *space;

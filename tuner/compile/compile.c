@@ -6,8 +6,8 @@
 #include "gpu/nvrtc.h"
 #include "gpu/toolchain.h"
 #include "tuner/compile/nvcc.h"
-#include "tuner/formats/text_file.h"
-#include "tuner/space/source_tree.h"
+#include "tuner/io/text_file.h"
+#include "tuner/source/source_tree.h"
 
 enum { MOST_ERRORS = 3, MOST_LINES_EACH = 6, LONGEST_LINE = 400 };
 

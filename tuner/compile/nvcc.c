@@ -10,14 +10,14 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "base/file.h"
-#include "base/hash.h"
+#include "base/util/file.h"
+#include "base/util/hash.h"
 #include "gpu/log.h"
 #include "gpu/toolchain.h"
 #include "tuner/compile/nvcc_files.h"
 #include "tuner/compile/time_limit.h"
 #include "tuner/process/command.h"
-#include "tuner/space/source_tree.h"
+#include "tuner/source/source_tree.h"
 
 #define CUBIN "kernels.cubin"
 #define ENTRIES "entries"

@@ -4,8 +4,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "base/file.h"
-#include "tuner/space/source_tree.h"
+#include "base/util/file.h"
+#include "tuner/source/source_tree.h"
 
 #define DEPENDENCIES "dependencies"
 #define WRAPPERS "wrappers"

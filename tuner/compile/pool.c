@@ -6,11 +6,11 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "base/hash.h"
+#include "base/util/hash.h"
 #include "gpu/cache.h"
 #include "tuner/compile/compile.h"
+#include "tuner/compile/queue.h"
 #include "tuner/compile/time_limit.h"
-#include "tuner/compile/workshop.h"
 #include "tuner/process/command.h"
 
 enum { MAX_IMAGE_BYTES = 256 << 20 };

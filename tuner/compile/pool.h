@@ -5,9 +5,9 @@
 #ifndef KT_TUNER_COMPILE_POOL_H
 #define KT_TUNER_COMPILE_POOL_H
 
-#include "base/code.h"
-#include "base/program.h"
-#include "base/trial.h"
+#include "base/code/code.h"
+#include "base/space/program.h"
+#include "base/trial/trial.h"
 
 typedef struct kt_pool kt_pool;
 
@@ -31,7 +31,7 @@ ktune_status kt_pool_open(kt_pool **out, size_t jobs, kt_target gpu, ktune_error
 
 /*
  * A pool for another GPU, with the same processes and code but a tally of its own. The threads that
- * use the two must take turns (tuner/process/turn.h).
+ * use the two must take turns (tuner/process/lock.h).
  */
 ktune_status kt_pool_share(kt_pool **out, const kt_pool *other, kt_target gpu, ktune_error *err);
 void kt_pool_close(kt_pool *pool);

@@ -1,9 +1,9 @@
 #include "tuner/compile/samples.h"
 
-#include "base/includes.h"
-#include "base/recipe.h"
-#include "tuner/space/problems.h"
-#include "tuner/space/source_tree.h"
+#include "base/code/includes.h"
+#include "base/space/recipe.h"
+#include "tuner/domain/problems.h"
+#include "tuner/source/source_tree.h"
 
 enum { MAX_SAMPLES = 32, DRAWS = 8 };
 

@@ -2,7 +2,7 @@
 #ifndef KT_TUNER_COMPILE_SAMPLES_H
 #define KT_TUNER_COMPILE_SAMPLES_H
 
-#include "base/program.h"
+#include "base/space/program.h"
 
 typedef struct kt_samples {
     kt_program *items; /* no two are the same */

@@ -4,7 +4,7 @@
 
 #include <stdlib.h>
 
-#include "base/file.h"
+#include "base/util/file.h"
 
 /* The log of a compiler that took longer is this, and then the limit. */
 #define KT_STALL_DETAIL "the compiler stalled for over "

@@ -15,8 +15,8 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "base/clock.h"
-#include "base/file.h"
+#include "base/util/clock.h"
+#include "base/util/file.h"
 
 #define SELF "/proc/self/exe"
 

@@ -4,7 +4,7 @@
 
 #include <sys/types.h>
 
-#include "base/error.h"
+#include "base/util/error.h"
 
 /* A zeroed one is not running. */
 typedef struct kt_child {

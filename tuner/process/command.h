@@ -2,7 +2,7 @@
 #ifndef KT_TUNER_PROCESS_COMMAND_H
 #define KT_TUNER_PROCESS_COMMAND_H
 
-#include "base/arena.h"
+#include "base/util/arena.h"
 
 /* The file in the scratch folder that gets all that the program prints. */
 #define KT_PROCESS_LOG "log"

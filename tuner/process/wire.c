@@ -4,7 +4,7 @@
 #include <string.h>
 #include <sys/socket.h>
 
-#include "tuner/space/source_tree.h"
+#include "tuner/source/source_tree.h"
 
 typedef struct header {
     int64_t kind;

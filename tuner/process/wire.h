@@ -5,8 +5,8 @@
 #ifndef KT_TUNER_PROCESS_WIRE_H
 #define KT_TUNER_PROCESS_WIRE_H
 
-#include "base/code.h"
-#include "base/program.h"
+#include "base/code/code.h"
+#include "base/space/program.h"
 
 /* A message is built in a kt_text. */
 #define KT_PUT(message, variable) kt_text_add(message, &(variable), sizeof(variable))

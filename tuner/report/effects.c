@@ -3,7 +3,7 @@
 #include <math.h>
 #include <stdlib.h>
 
-#include "tuner/formats/snapshot.h"
+#include "tuner/stored/snapshot.h"
 
 enum {
     LEAST_SUPPORT = 3,   /* trials of a level, for the model to speak of it */

@@ -8,7 +8,7 @@
 #ifndef KT_TUNER_REPORT_EFFECTS_H
 #define KT_TUNER_REPORT_EFFECTS_H
 
-#include "tuner/tune/trials.h"
+#include "tuner/search/trials.h"
 
 enum { KT_MAX_LEVELS = 16 };
 

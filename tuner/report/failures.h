@@ -2,7 +2,7 @@
 #ifndef KT_TUNER_REPORT_FAILURES_H
 #define KT_TUNER_REPORT_FAILURES_H
 
-#include "tuner/tune/trials.h"
+#include "tuner/search/trials.h"
 
 enum { KT_MAX_EXAMPLES = 3 };
 

@@ -2,7 +2,7 @@
 
 #include <math.h>
 
-#include "base/recipe.h"
+#include "base/space/recipe.h"
 
 /* As in the toolkit's cuda_occupancy.h. */
 enum { WARP = 32, SCHEDULERS = 4, REGISTER_UNIT = 256, REGISTER_BYTES = 4 };

@@ -7,7 +7,7 @@
 #include <stdlib.h>
 #include <zlib.h>
 
-#include "tuner/report/study.h"
+#include "tuner/report/analysis.h"
 
 extern const unsigned char kt_page_html_image[], kt_page_css_image[], kt_page_basics_js_image[],
     kt_page_charts_js_image[], kt_page_problem_js_image[], kt_page_overview_js_image[],

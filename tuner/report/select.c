@@ -1,7 +1,7 @@
 /* Narrowing subjects down to what the user asked for. */
 #include "tuner/report/subjects.h"
 
-#include "base/suggest.h"
+#include "base/util/suggest.h"
 
 ktune_status kt_subjects_keep_gpu(kt_subjects *subjects, const char *gpu, ktune_error *err)
 {

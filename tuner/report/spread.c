@@ -2,7 +2,7 @@
 
 #include <math.h>
 
-#include "tuner/measure/job.h"
+#include "tuner/worker/job.h"
 
 static void fill_bins(kt_spread *spread, const double *times_us)
 {

@@ -2,7 +2,7 @@
 #ifndef KT_TUNER_REPORT_SPREAD_H
 #define KT_TUNER_REPORT_SPREAD_H
 
-#include "tuner/tune/trials.h"
+#include "tuner/search/trials.h"
 
 enum { KT_MAX_BINS = 48, KT_MAX_RECORDS = 64 };
 

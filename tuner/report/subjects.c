@@ -3,11 +3,11 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "base/hash.h"
-#include "base/map.h"
-#include "base/suggest.h"
-#include "tuner/formats/snapshot.h"
+#include "base/util/hash.h"
+#include "base/util/map.h"
+#include "base/util/suggest.h"
 #include "tuner/space/stale.h"
+#include "tuner/stored/snapshot.h"
 
 typedef struct reader {
     kt_subjects *subjects;

@@ -2,7 +2,7 @@
 #ifndef KT_TUNER_REPORT_SUBJECTS_H
 #define KT_TUNER_REPORT_SUBJECTS_H
 
-#include "base/point.h"
+#include "base/space/point.h"
 #include "db/db.h"
 
 typedef struct kt_subject {

@@ -3,7 +3,7 @@
 #ifndef KT_TUNER_SEARCH_FEATURES_H
 #define KT_TUNER_SEARCH_FEATURES_H
 
-#include "tuner/search/config.h"
+#include "tuner/domain/config.h"
 #include "tuner/search/gp.h"
 
 typedef struct kt_features {

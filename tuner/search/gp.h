@@ -2,7 +2,7 @@
 #ifndef KT_TUNER_SEARCH_GP_H
 #define KT_TUNER_SEARCH_GP_H
 
-#include "base/space.h"
+#include "base/space/space.h"
 #include "tuner/search/lanes.h"
 
 enum {

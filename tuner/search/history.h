@@ -2,9 +2,9 @@
 #ifndef KT_TUNER_SEARCH_HISTORY_H
 #define KT_TUNER_SEARCH_HISTORY_H
 
-#include "base/arena.h"
-#include "base/map.h"
-#include "tuner/search/config.h"
+#include "base/util/arena.h"
+#include "base/util/map.h"
+#include "tuner/domain/config.h"
 
 typedef struct kt_attempt {
     double time;  /* INFINITY for a failure. It means nothing until the attempt is heard. */

@@ -2,7 +2,7 @@
 #ifndef KT_TUNER_SEARCH_SEARCH_H
 #define KT_TUNER_SEARCH_SEARCH_H
 
-#include "tuner/search/domain.h"
+#include "tuner/domain/domain.h"
 
 typedef enum kt_strategy {
     KT_STRATEGY_EXHAUSTIVE,

@@ -5,7 +5,7 @@
 #ifndef KT_TUNER_SEARCH_SHORTLIST_H
 #define KT_TUNER_SEARCH_SHORTLIST_H
 
-#include "tuner/search/advice.h"
+#include "tuner/search/priors.h"
 
 typedef struct kt_shortlist kt_shortlist;
 

@@ -6,7 +6,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "tuner/formats/export_json.h"
+#include "tuner/export/export_json.h"
 #include "tuner/space/load.h"
 
 typedef struct shipper {

@@ -1,7 +1,7 @@
 #include "tuner/space/data.h"
 
-#include "base/file.h"
-#include "base/hash.h"
+#include "base/util/file.h"
+#include "base/util/hash.h"
 
 static ktune_status read_elements(kt_npy *out, const kt_space *space, const kt_data_file *file,
                                   kt_arena *arena, ktune_error *err)

@@ -2,8 +2,8 @@
 #ifndef KT_TUNER_SPACE_DATA_H
 #define KT_TUNER_SPACE_DATA_H
 
-#include "base/data.h"
-#include "tuner/formats/npy.h"
+#include "base/space/data.h"
+#include "tuner/io/npy.h"
 
 /* Read a space from a file's document, to which this adds notes on its data files. */
 ktune_status kt_space_read_with_data(kt_space **out, kt_node *document, kt_sources sources,

@@ -1,6 +1,6 @@
 #include "tuner/space/load.h"
 
-#include "base/includes.h"
+#include "base/code/includes.h"
 
 static void mark_effective_slots(const kt_space *space, bool *used)
 {

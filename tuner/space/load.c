@@ -2,15 +2,15 @@
 
 #include <string.h>
 
-#include "base/file.h"
-#include "base/options.h"
-#include "tuner/formats/notes.h"
-#include "tuner/formats/t1/t1.h"
-#include "tuner/formats/text_file.h"
+#include "base/code/options.h"
+#include "base/util/file.h"
+#include "tuner/io/notes.h"
+#include "tuner/io/text_file.h"
+#include "tuner/source/source_note.h"
+#include "tuner/source/sources.h"
 #include "tuner/space/data.h"
-#include "tuner/space/source_note.h"
-#include "tuner/space/sources.h"
 #include "tuner/space/yaml_parse.h"
+#include "tuner/t1/t1.h"
 
 enum { MAX_SPACE_BYTES = 1 << 20, MAX_OPTIONS = 256 };
 

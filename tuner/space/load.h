@@ -2,7 +2,7 @@
 #ifndef KT_TUNER_SPACE_LOAD_H
 #define KT_TUNER_SPACE_LOAD_H
 
-#include "base/program.h"
+#include "base/space/program.h"
 
 /* Read the file, its source and that source's headers. Everything lives in `arena`. */
 ktune_status kt_space_load(kt_space **out, const char *path, kt_arena *arena, ktune_error *err);

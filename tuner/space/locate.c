@@ -4,7 +4,7 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "base/file.h"
+#include "base/util/file.h"
 
 /* Relative to the program, so that an installation can be moved. */
 static char *installed_space(const char *name, kt_arena *arena)

@@ -1,6 +1,6 @@
 #include "tuner/space/stale.h"
 
-#include "base/file.h"
+#include "base/util/file.h"
 #include "tuner/compile/choose.h"
 #include "tuner/space/load.h"
 

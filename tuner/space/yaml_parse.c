@@ -4,11 +4,11 @@
 #include <string.h>
 #include <yaml.h>
 
-#include "base/hash.h"
-#include "base/includes.h"
-#include "base/map.h"
-#include "base/text.h"
-#include "tuner/space/yaml_mend.h"
+#include "base/code/includes.h"
+#include "base/util/hash.h"
+#include "base/util/map.h"
+#include "base/util/text.h"
+#include "tuner/space/yaml_fixup.h"
 
 enum { MAX_NODES = 200000, MAX_BYTES = 4 << 20, LONGEST_SCALAR = 16384 };
 

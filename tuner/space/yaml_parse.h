@@ -2,7 +2,7 @@
 #ifndef KT_TUNER_SPACE_YAML_PARSE_H
 #define KT_TUNER_SPACE_YAML_PARSE_H
 
-#include "base/node.h"
+#include "base/document/node.h"
 
 /*
  * Aliases and merge keys are resolved, entries with no value are dropped, and what YAML mangles in

@@ -1,0 +1,55 @@
+#include "base/document/node.h"
+
+#include "base/expr/value.h"
+#include "base/util/hash.h"
+#include "base/util/text.h"
+
+ktune_status kt_node_append(kt_node *parent, kt_node item, kt_arena *arena, ktune_error *err)
+{
+    KT_TRY(KT_GROW(parent->items, parent->count, arena, err));
+    parent->items[parent->count++] = item;
+    return KTUNE_OK;
+}
+
+ktune_status kt_node_append_text(kt_node *map, const char *key, const char *text, kt_arena *arena,
+                                 ktune_error *err)
+{
+    KT_TRY(KT_GOT(text, err));
+    return kt_node_append(map, (kt_node){.key = key, .text = text}, arena, err);
+}
+
+const kt_node *kt_node_find(const kt_node *map, const char *key)
+{
+    for (size_t i = 0; map && map->kind == KT_NODE_MAP && i < map->count; i++)
+        if (kt_same(map->items[i].key, key))
+            return &map->items[i];
+    return NULL;
+}
+
+const kt_node *kt_node_as_list(const kt_node *node, size_t *count)
+{
+    const bool is_list = node && node->kind == KT_NODE_LIST;
+    *count = is_list ? node->count : node != NULL;
+    return is_list ? node->items : node;
+}
+
+uint64_t kt_node_hash(uint64_t hash, const kt_node *node)
+{
+    if (!node)
+        return kt_hash_string(hash, "absent");
+    hash = kt_hash_number(hash, node->kind);
+    bool truth;
+    if (node->kind == KT_NODE_TEXT && kt_bool_parse(&truth, node->text))
+        return kt_hash_string(hash, truth ? "true" : "false");
+    if (node->kind == KT_NODE_TEXT)
+        return kt_hash_string(hash, node->text);
+    uint64_t content = 0;
+    for (size_t i = 0; i < node->count; i++) {
+        const kt_node *item = &node->items[i];
+        if (node->kind == KT_NODE_MAP)
+            content += kt_node_hash(kt_hash_string(0, item->key), item);
+        else
+            content = kt_node_hash(content, item);
+    }
+    return kt_hash_number(hash, content);
+}

@@ -1,0 +1,37 @@
+/* A document: lists and maps of untyped text. YAML files and stored spaces both become one. */
+#ifndef KT_BASE_DOCUMENT_NODE_H
+#define KT_BASE_DOCUMENT_NODE_H
+
+#include "base/util/arena.h"
+
+enum { KT_MAX_NODE_DEPTH = 32 };
+
+typedef enum kt_node_kind { KT_NODE_TEXT, KT_NODE_LIST, KT_NODE_MAP } kt_node_kind;
+
+typedef struct kt_node {
+    kt_node_kind kind;
+    kt_place place;
+    const char *key; /* of a map's entry, else NULL */
+    kt_place key_place;
+    const char *text;      /* of a text */
+    struct kt_node *items; /* of a list or map, in the document's order */
+    size_t count;
+} kt_node;
+
+/* Append `item` to a list or map. That moves its earlier items. */
+ktune_status kt_node_append(kt_node *parent, kt_node item, kt_arena *arena, ktune_error *err);
+
+/* Append a text to a map. NULL counts as memory that ran out. */
+ktune_status kt_node_append_text(kt_node *map, const char *key, const char *text, kt_arena *arena,
+                                 ktune_error *err);
+
+/* A map's entry. NULL if there is none, or if `map` is NULL or not a map. */
+const kt_node *kt_node_find(const kt_node *map, const char *key);
+
+/* The items of a list; anything else counts as a list of itself, and NULL as an empty one. */
+const kt_node *kt_node_as_list(const kt_node *node, size_t *count);
+
+/* Chain the node's content onto `hash`. Places, and the order of a map's entries, do not count. */
+uint64_t kt_node_hash(uint64_t hash, const kt_node *node);
+
+#endif

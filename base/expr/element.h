@@ -1,0 +1,120 @@
+/*
+ * Element types, and one element as a number.
+ *
+ * The tuner's own kernels include this file too, so it needs no other and is valid C and CUDA C++.
+ */
+#ifndef KT_BASE_EXPR_ELEMENT_H
+#define KT_BASE_EXPR_ELEMENT_H
+
+#ifdef __CUDACC__
+#define KT_ANYWHERE static inline __device__
+#define KT_COPY_BYTES memcpy
+#else
+#define KT_ANYWHERE static inline
+#define KT_COPY_BYTES __builtin_memcpy
+#endif
+
+typedef enum kt_type {
+    KT_I8,
+    KT_I16,
+    KT_I32,
+    KT_I64,
+    KT_U8,
+    KT_U16,
+    KT_U32,
+    KT_U64,
+    KT_F16,
+    KT_BF16,
+    KT_F32,
+    KT_F64
+} kt_type;
+
+/* An element's bytes, in the low end of a 64-bit word. */
+typedef unsigned long long kt_bits;
+
+KT_ANYWHERE unsigned kt_type_size(kt_type type)
+{
+    if (type <= KT_U64)
+        return 1U << ((unsigned)type % 4);
+    return type == KT_F64 ? 8 : type == KT_F32 ? 4 : 2;
+}
+
+KT_ANYWHERE int kt_type_is_real(kt_type type)
+{
+    return type >= KT_F16;
+}
+
+KT_ANYWHERE float kt_float_from_bits(unsigned bits)
+{
+    float real;
+    KT_COPY_BYTES(&real, &bits, sizeof real);
+    return real;
+}
+
+KT_ANYWHERE unsigned kt_float_to_bits(float real)
+{
+    unsigned bits;
+    KT_COPY_BYTES(&bits, &real, sizeof bits);
+    return bits;
+}
+
+KT_ANYWHERE float kt_half_to_float(unsigned half)
+{
+    const unsigned sign = (half & 0x8000U) << 16;
+    const unsigned rest = (half & 0x7FFFU) << 13;
+    if ((half & 0x7C00U) == 0x7C00U)
+        return kt_float_from_bits(sign | 0x7F800000U | rest);
+    return kt_float_from_bits(sign | rest) * 0x1p112F; /* rebiases subnormals too */
+}
+
+/* Drop the `count` low bits, rounding to nearest and ties to even. */
+KT_ANYWHERE unsigned kt_round_off(unsigned bits, unsigned count)
+{
+    return (bits + (1U << (count - 1)) - 1 + ((bits >> count) & 1)) >> count;
+}
+
+KT_ANYWHERE unsigned kt_half_from_float(float real)
+{
+    const unsigned sign = (kt_float_to_bits(real) >> 16) & 0x8000U;
+    const float magnitude = real < 0 ? -real : real;
+    if (!(magnitude < 65520.0F))
+        return sign | (magnitude > 0 ? 0x7C00U : 0x7E00U);
+    return sign | kt_round_off(kt_float_to_bits(magnitude * 0x1p-112F) & 0x7FFFFFFFU, 13);
+}
+
+KT_ANYWHERE long long kt_element_to_signed(kt_type type, kt_bits bits)
+{
+    const unsigned unused = 64 - 8 * kt_type_size(type);
+    return (long long)(bits << unused) >> unused;
+}
+
+KT_ANYWHERE double kt_element_to_real(kt_type type, kt_bits bits)
+{
+    if (type <= KT_I64)
+        return (double)kt_element_to_signed(type, bits);
+    if (type <= KT_U64)
+        return (double)bits;
+    if (type == KT_F16)
+        return (double)kt_half_to_float((unsigned)bits);
+    if (type != KT_F64)
+        return (double)kt_float_from_bits((unsigned)bits << (type == KT_BF16 ? 16 : 0));
+    double real;
+    KT_COPY_BYTES(&real, &bits, sizeof real);
+    return real;
+}
+
+/* For the real types only. */
+KT_ANYWHERE kt_bits kt_element_from_real(kt_type type, double real)
+{
+    if (type == KT_F16)
+        return kt_half_from_float((float)real);
+    if (type == KT_BF16)
+        return kt_round_off(kt_float_to_bits((float)real), 16);
+    if (type == KT_F32)
+        return kt_float_to_bits((float)real);
+    kt_bits bits;
+    KT_COPY_BYTES(&bits, &real, sizeof bits);
+    return bits;
+}
+
+#endif

@@ -1,0 +1,42 @@
+/*
+ * Named values on one line: `type=f32 n=1048576 title="two words"`. Queries, flags, logs and the
+ * database all write problems and configs this way.
+ */
+#ifndef KT_BASE_EXPR_SETTINGS_H
+#define KT_BASE_EXPR_SETTINGS_H
+
+#include "base/expr/value.h"
+#include "base/util/text.h"
+
+typedef struct kt_setting {
+    const char *name;
+    kt_value value;
+} kt_setting;
+
+typedef struct kt_settings {
+    kt_setting *items;
+    size_t count;
+} kt_settings;
+
+/*
+ * Settings are parted by spaces or commas. Within double quotes a value is always a word, and a
+ * backslash takes the next character as it is (but `\n` is a new line). A name may not repeat.
+ * Keeps no pointer to `text`.
+ */
+ktune_status kt_settings_parse(kt_settings *out, const char *text, kt_arena *arena,
+                               ktune_error *err);
+
+/* Read one value of such a line, and move `*at` past it. */
+ktune_status kt_settings_scan_value(kt_value *out, const char **at, kt_arena *arena,
+                                    ktune_error *err);
+
+/* The value of this name, or NULL. */
+const kt_value *kt_settings_find(const kt_settings *settings, const char *name);
+
+/* Append `name=value`, after a space unless `line` is empty. */
+void kt_settings_add(kt_text *line, const char *name, const kt_value *value);
+
+/* The one spelling that identifies these settings: it sorts them by name. NULL without memory. */
+char *kt_settings_canonical(kt_settings *settings, kt_arena *arena);
+
+#endif

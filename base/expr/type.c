@@ -1,0 +1,88 @@
+#include "base/expr/type.h"
+
+#include <math.h>
+#include <stdio.h>
+
+#include "base/util/suggest.h"
+#include "base/util/text.h"
+
+/* ktune's name, then the C name that reaches the compiler, then other spellings. */
+static const char *const spellings[][6] = {
+    [KT_I8] = {"i8", "signed char", "int8_t", "char"},
+    [KT_I16] = {"i16", "short", "int16_t"},
+    [KT_I32] = {"i32", "int", "int32_t"},
+    [KT_I64] = {"i64", "long long", "int64_t", "long"},
+    [KT_U8] = {"u8", "unsigned char", "uint8_t"},
+    [KT_U16] = {"u16", "unsigned short", "uint16_t"},
+    [KT_U32] = {"u32", "unsigned int", "uint32_t", "unsigned"},
+    [KT_U64] = {"u64", "unsigned long long", "uint64_t", "unsigned long", "size_t"},
+    [KT_F16] = {"f16", "__half", "half"},
+    [KT_BF16] = {"bf16", "__nv_bfloat16", "nv_bfloat16"},
+    [KT_F32] = {"f32", "float"},
+    [KT_F64] = {"f64", "double"},
+};
+
+bool kt_type_find(kt_type *out, const char *name)
+{
+    for (size_t type = 0; type < KT_COUNT(spellings); type++) {
+        for (const char *const *spelling = spellings[type]; *spelling; spelling++) {
+            if (kt_same(*spelling, name)) {
+                *out = (kt_type)type;
+                return true;
+            }
+        }
+    }
+    return false;
+}
+
+ktune_status kt_type_parse(kt_type *out, const char *name, kt_place place, ktune_error *err)
+{
+    if (kt_type_find(out, name))
+        return KTUNE_OK;
+    const ktune_status status = kt_fail_at(err, place, "unknown type '%s'", name);
+    kt_suggestion suggestion = {.typed = name};
+    for (size_t type = 0; type < KT_COUNT(spellings); type++)
+        kt_suggestion_offer(&suggestion, spellings[type][0]);
+    kt_suggestion_append(&suggestion, err);
+    return status;
+}
+
+const char *kt_type_name(kt_type type)
+{
+    return spellings[type][0];
+}
+
+const char *kt_type_c_name(kt_type type)
+{
+    return spellings[type][1];
+}
+
+bool kt_element_from_value(kt_bits *out, kt_type type, const kt_value *value)
+{
+    if (value->kind == KT_WORD)
+        return false;
+    if (kt_type_is_real(type)) {
+        const double real = kt_as_real(value);
+        *out = kt_element_from_real(type, real);
+        return !isfinite(real) || isfinite(kt_element_to_real(type, *out));
+    }
+    int64_t whole;
+    if (!kt_value_to_whole(&whole, value))
+        return false;
+    *out = (kt_bits)whole & (~0ULL >> (64 - 8 * kt_type_size(type)));
+    if (type <= KT_I64)
+        return kt_element_to_signed(type, *out) == whole;
+    return whole >= 0 && *out == (kt_bits)whole;
+}
+
+const char *kt_element_spell(kt_type type, kt_bits bits, kt_spelling *room)
+{
+    if (kt_type_is_real(type))
+        snprintf(room->text, sizeof room->text, "%.*g", type == KT_F64 ? 17 : 9,
+                 kt_element_to_real(type, bits));
+    else if (type <= KT_I64)
+        snprintf(room->text, sizeof room->text, "%lld", kt_element_to_signed(type, bits));
+    else
+        snprintf(room->text, sizeof room->text, "%llu", bits);
+    return room->text;
+}

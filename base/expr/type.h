@@ -1,0 +1,25 @@
+/* The names of element types, and values as elements. */
+#ifndef KT_BASE_EXPR_TYPE_H
+#define KT_BASE_EXPR_TYPE_H
+
+#include "base/expr/element.h"
+#include "base/expr/value.h"
+
+/* By ktune's name (`f32`) or by a C name (`float`, `uint8_t`, `unsigned int`). */
+bool kt_type_find(kt_type *out, const char *name);
+
+/* The same, with an error that suggests a name. */
+ktune_status kt_type_parse(kt_type *out, const char *name, kt_place place, ktune_error *err);
+
+const char *kt_type_name(kt_type type);
+
+/* The name that NVRTC knows without any header, except that f16 and bf16 need theirs. */
+const char *kt_type_c_name(kt_type type);
+
+/* False if the value is a word, or is outside the type's range, or is a fraction for an integer. */
+bool kt_element_from_value(kt_bits *out, kt_type type, const kt_value *value);
+
+/* With enough digits to tell any two elements apart. */
+const char *kt_element_spell(kt_type type, kt_bits bits, kt_spelling *room);
+
+#endif

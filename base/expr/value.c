@@ -1,0 +1,226 @@
+#include "base/expr/value.h"
+
+#include <errno.h>
+#include <inttypes.h>
+#include <locale.h>
+#include <math.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/expr/expr.h"
+#include "base/util/text.h"
+
+enum { LONGEST_NUMBER = 64 };
+
+static const char *const binary_units[] = {"Ki", "Mi", "Gi", "Ti"};
+
+/* The application's locale may write a decimal comma. Asking for "C" allocates nothing. */
+static locale_t enter_c_locale(void)
+{
+    return uselocale(newlocale(LC_ALL_MASK, "C", (locale_t)0));
+}
+
+static void leave_c_locale(locale_t previous)
+{
+    freelocale(uselocale(previous));
+}
+
+static double read_real(const char *text, char **end)
+{
+    const locale_t previous = enter_c_locale();
+    const double real = strtod(text, end);
+    leave_c_locale(previous);
+    return real;
+}
+
+bool kt_value_to_whole(int64_t *out, const kt_value *value)
+{
+    if (value->kind == KT_WORD)
+        return false;
+    if (value->kind == KT_REAL &&
+        (value->real != floor(value->real) || fabs(value->real) >= 0x1p63))
+        return false;
+    *out = value->kind == KT_REAL ? (int64_t)value->real : value->whole;
+    return true;
+}
+
+int kt_compare_reals(const void *a, const void *b)
+{
+    const double first = *(const double *)a;
+    const double second = *(const double *)b;
+    return (first > second) - (first < second);
+}
+
+bool kt_bool_parse(bool *out, const char *text)
+{
+    *out = kt_same(text, "true") || kt_same(text, "True") || kt_same(text, "TRUE");
+    return *out || kt_same(text, "false") || kt_same(text, "False") || kt_same(text, "FALSE");
+}
+
+bool kt_starts_number(const char *text)
+{
+    return kt_is_digit(text[0]) || (text[0] == '.' && kt_is_digit(text[1]));
+}
+
+static bool is_hexadecimal(const char *text)
+{
+    return text[0] == '0' && (text[1] == 'x' || text[1] == 'X');
+}
+
+/* Copy the literal at `text` without its underscores, and give the length that it had. */
+static size_t copy_literal(char digits[LONGEST_NUMBER], const char *text)
+{
+    size_t length = 0;
+    size_t kept = 0;
+    for (; kept < LONGEST_NUMBER - 1; length++) {
+        const char c = text[length];
+        const bool is_exponent_sign = (c == '-' || c == '+') && length > 0 &&
+                                      (text[length - 1] | 0x20) == 'e' && !is_hexadecimal(text);
+        if (!kt_is_name_char(c) && c != '.' && !is_exponent_sign)
+            break;
+        if (c != '_' || !kt_is_digit(text[length + 1]))
+            digits[kept++] = c;
+    }
+    digits[kept] = '\0';
+    return length;
+}
+
+/* What a suffix multiplies by; 0 if it is no unit. */
+static int64_t unit_factor(const char *suffix)
+{
+    for (size_t i = 0; i < KT_COUNT(binary_units); i++)
+        if (kt_same(suffix, binary_units[i]))
+            return (int64_t)1 << (10 * (i + 1));
+    return suffix[0] == '\0';
+}
+
+typedef enum reading { IS_NUMBER, IS_TOO_LARGE, IS_NO_NUMBER } reading;
+
+static reading read_literal(kt_value *out, const char *digits)
+{
+    char *end;
+    errno = 0;
+    *out = kt_whole(strtoll(digits, &end, is_hexadecimal(digits) ? 16 : 10));
+    const bool overflowed = errno == ERANGE;
+    if (*end == '.' || (*end | 0x20) == 'e')
+        *out = kt_real(read_real(digits, &end));
+    else if (overflowed && unit_factor(end) != 0)
+        return IS_TOO_LARGE;
+
+    const kt_value factor = kt_whole(unit_factor(end));
+    const kt_value unscaled = *out;
+    if (factor.whole == 0)
+        return IS_NO_NUMBER;
+    if (kt_binary(KT_OP_MULTIPLY, &unscaled, &factor, out) != KT_FAULT_NONE)
+        return IS_TOO_LARGE;
+    /* `1e6` and `1.5Ki` are sizes; only a bare decimal point asks for a real. */
+    int64_t whole;
+    if ((factor.whole > 1 || !strchr(digits, '.')) && kt_value_to_whole(&whole, out))
+        *out = kt_whole(whole);
+    return IS_NUMBER;
+}
+
+ktune_status kt_number_scan(kt_value *out, const char **at, kt_place place, ktune_error *err)
+{
+    char digits[LONGEST_NUMBER];
+    const int length = (int)copy_literal(digits, *at);
+    const reading result = read_literal(out, digits);
+    if (result == IS_TOO_LARGE)
+        return kt_fail_at(err, place, "'%.*s' overflows", length, *at);
+    if (result == IS_NO_NUMBER)
+        return kt_fail_at(err, place, "'%.*s' is not a number; the units are Ki, Mi, Gi and Ti",
+                          length, *at);
+    *at += length;
+    return KTUNE_OK;
+}
+
+/* Plain decimal numbers fill databases and recordings, so they skip the expression parser. */
+static bool read_plain_whole(kt_value *out, const char *text)
+{
+    const int sign = *text == '-' ? -1 : 1;
+    const char *first = text + (sign < 0);
+    *out = kt_whole(0);
+    for (text = first; kt_is_digit(*text); text++)
+        if (__builtin_mul_overflow(out->whole, 10, &out->whole) ||
+            __builtin_add_overflow(out->whole, sign * (*text - '0'), &out->whole))
+            return false;
+    return text > first && *text == '\0';
+}
+
+static bool is_oversized_literal(const char *text)
+{
+    char digits[LONGEST_NUMBER];
+    kt_value value;
+    copy_literal(digits, text);
+    return read_literal(&value, digits) == IS_TOO_LARGE;
+}
+
+ktune_status kt_value_parse(kt_value *out, const char *text, kt_place place, ktune_error *err)
+{
+    bool truth;
+    if (read_plain_whole(out, text))
+        return KTUNE_OK;
+    *out = kt_bool_parse(&truth, text) ? kt_bool(truth) : kt_word(text);
+    const char *first_digit = text + strspn(text, "+-( ");
+    if (!kt_starts_number(first_digit))
+        return KTUNE_OK;
+
+    kt_arena arena = {0};
+    kt_formula formula;
+    ktune_status status = kt_formula_parse(&formula, text, place, NULL, &arena, NULL);
+    if (status == KTUNE_OK && !strpbrk(text, "\"'"))
+        status = kt_formula_value(out, &formula, &(kt_value){0} /* it reads no slot */, err);
+    else if (status == KTUNE_ERROR_NO_MEMORY)
+        status = kt_no_memory(err);
+    else if (is_oversized_literal(first_digit))
+        status = kt_fail_at(err, place, "'%s' overflows", text);
+    else
+        status = KTUNE_OK; /* a word such as 4x4 */
+    kt_arena_free(&arena);
+    return status;
+}
+
+/* The fewest digits that read back exactly, always with a point so that it stays a real. */
+static void spell_real(double real, kt_spelling *room)
+{
+    char digits[32];
+    const locale_t previous = enter_c_locale();
+    for (int precision = 15; precision <= 17; precision++) {
+        snprintf(digits, sizeof digits, "%.*g", precision, real);
+        if (strtod(digits, NULL) == real)
+            break;
+    }
+    leave_c_locale(previous);
+    const int mantissa = (int)strcspn(digits, "e");
+    const bool needs_point = isfinite(real) && !strchr(digits, '.');
+    snprintf(room->text, sizeof room->text, "%.*s%s%s", mantissa, digits, needs_point ? ".0" : "",
+             digits + mantissa);
+}
+
+const char *kt_value_spell(const kt_value *value, kt_spelling *room)
+{
+    if (value->kind == KT_WORD)
+        return value->word;
+    if (value->kind == KT_BOOL)
+        return value->whole ? "true" : "false";
+    if (value->kind == KT_REAL)
+        spell_real(value->real, room);
+    else
+        snprintf(room->text, sizeof room->text, "%" PRId64, value->whole);
+    return room->text;
+}
+
+const char *kt_value_spell_size(const kt_value *value, kt_spelling *room)
+{
+    if (value->kind != KT_WHOLE || value->whole < 1024 || value->whole % 1024 != 0)
+        return kt_value_spell(value, room);
+    const int zeros = __builtin_ctzll((unsigned long long)value->whole);
+    const int unit = zeros < 40 ? zeros / 10 : 4;
+    if (value->whole >> zeros == 1)
+        snprintf(room->text, sizeof room->text, "2^%d", zeros);
+    else
+        snprintf(room->text, sizeof room->text, "%" PRId64 "%s", value->whole >> (10 * unit),
+                 binary_units[unit - 1]);
+    return room->text;
+}

@@ -1,0 +1,36 @@
+/* Values as text, the same in every locale. */
+#ifndef KT_BASE_EXPR_VALUE_H
+#define KT_BASE_EXPR_VALUE_H
+
+#include "base/expr/eval.h"
+#include "base/util/arena.h"
+
+/*
+ * Read a lone value: `true` or `false`; a number, which may be a constant expression such as `2^20`
+ * or `100Mi + 16`; else a word, which points at `text`. Fails only for a number that has no value.
+ */
+ktune_status kt_value_parse(kt_value *out, const char *text, kt_place place, ktune_error *err);
+
+typedef struct kt_spelling {
+    char text[40];
+} kt_spelling;
+
+/* A word itself, or else text in `room` that kt_value_parse() reads back as the same value. */
+const char *kt_value_spell(const kt_value *value, kt_spelling *room);
+
+/* As kt_value_spell(), but a large whole number is short where it can be: `2^20`, `100Mi`. */
+const char *kt_value_spell_size(const kt_value *value, kt_spelling *room);
+
+/* False for a word, and for a real that is fractional or too large. */
+bool kt_value_to_whole(int64_t *out, const kt_value *value);
+
+/* For qsort(), over doubles. */
+int kt_compare_reals(const void *a, const void *b);
+
+bool kt_bool_parse(bool *out, const char *text);
+bool kt_starts_number(const char *text);
+
+/* Read one unsigned literal (`1_024`, `0x400`, `1Ki`, `1e6`, `2.5`) and move `*at` past it. */
+ktune_status kt_number_scan(kt_value *out, const char **at, kt_place place, ktune_error *err);
+
+#endif

@@ -1,0 +1,50 @@
+/* What ktune knows about a model of GPU. Expressions see each trait as `gpu.NAME`. */
+#ifndef KT_BASE_SPACE_GPU_H
+#define KT_BASE_SPACE_GPU_H
+
+#include "base/util/arena.h"
+
+typedef enum kt_trait {
+    KT_GPU_CC, /* compute capability: 90 for 9.0 */
+    KT_GPU_SMS,
+    KT_GPU_WARP_SIZE,
+    KT_GPU_MAX_THREADS, /* of a block */
+    KT_GPU_MAX_THREADS_PER_SM,
+    KT_GPU_MAX_BLOCKS_PER_SM,
+    KT_GPU_MAX_SHARED, /* bytes that a block can opt in to */
+    KT_GPU_SHARED_PER_SM,
+    KT_GPU_REGISTERS_PER_SM,
+    KT_GPU_L2_BYTES,
+    KT_GPU_MEMORY_BYTES,
+    KT_GPU_BANDWIDTH, /* bytes a second at the memory's pins; 0 if that is unknown */
+    KT_TRAIT_COUNT
+} kt_trait;
+
+/* A model is its name, capability and SM count. Recordings know only the name: all traits are 0. */
+typedef struct kt_gpu {
+    char name[256];
+    int64_t traits[KT_TRAIT_COUNT];
+} kt_gpu;
+
+const char *kt_trait_name(kt_trait trait);
+
+static inline bool kt_gpu_has_traits(const kt_gpu *gpu)
+{
+    return gpu->traits[KT_GPU_CC] != 0;
+}
+
+bool kt_gpu_is_same_model(const kt_gpu *a, const kt_gpu *b);
+
+/* A GPU of which only the name is known. */
+kt_gpu kt_gpu_named(const char *name);
+
+enum { KT_DEFAULT_CC = 90 };
+
+/* A well-known card of this capability, or of the nearest one below it, named like "sm_90". */
+kt_gpu kt_gpu_typical(int cc);
+
+/* The traits as a line of settings, and back. Traits that this version lacks are passed over. */
+char *kt_gpu_format_traits(const kt_gpu *gpu, kt_arena *arena);
+ktune_status kt_gpu_parse_traits(kt_gpu *gpu, const char *line, ktune_error *err);
+
+#endif

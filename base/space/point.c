@@ -1,0 +1,129 @@
+#include "base/space/point.h"
+
+void kt_point_set_gpu(kt_point *point, const kt_gpu *gpu)
+{
+    const kt_gpu known = kt_gpu_has_traits(gpu) ? *gpu : kt_gpu_typical(KT_DEFAULT_CC);
+    for (size_t trait = 0; trait < KT_TRAIT_COUNT; trait++)
+        point->slots[KT_GPU_SLOTS + trait] = kt_whole(known.traits[trait]);
+}
+
+ktune_status kt_point_set_problem(kt_point *point, const kt_space *space,
+                                  const kt_settings *problem, ktune_error *err)
+{
+    for (size_t i = 0, unused; i < problem->count; i++)
+        KT_TRY(kt_space_find_key(&unused, space, problem->items[i].name, KT_NOWHERE, err));
+    for (size_t i = 0; i < space->key_count; i++) {
+        const kt_key *key = &space->keys[i];
+        const kt_value *given = kt_settings_find(problem, key->name);
+        if (!given && !key->fallback)
+            return kt_fail_at(err, KT_NOWHERE, "the problem of '%s' needs a value for '%s'",
+                              space->name, key->name);
+        point->slots[KT_KEY_SLOTS + i] = given ? *given : *key->fallback;
+        KT_TRY(kt_key_accept(key, &point->slots[KT_KEY_SLOTS + i], KT_NOWHERE, err));
+    }
+    return KTUNE_OK;
+}
+
+ktune_status kt_point_set_config(kt_point *point, const kt_space *space, const kt_settings *config,
+                                 ktune_error *err)
+{
+    for (size_t i = 0, param; i < config->count; i++) {
+        KT_TRY(kt_space_find_param(&param, space, config->items[i].name, KT_NOWHERE, err));
+        point->slots[KT_PARAM_SLOTS + param] = config->items[i].value;
+    }
+    for (size_t i = 0; i < space->param_count && config->count < space->param_count; i++)
+        if (!kt_settings_find(config, space->params[i].name))
+            return kt_fail_at(err, KT_NOWHERE, "a config of '%s' needs a value for '%s'",
+                              space->name, space->params[i].name);
+    return KTUNE_OK;
+}
+
+void kt_point_set_params(kt_point *point, const kt_space *space, const kt_value *values)
+{
+    for (size_t i = 0; i < space->param_count; i++)
+        point->slots[KT_PARAM_SLOTS + i] = values[i];
+}
+
+void kt_point_hold_idle_params(kt_point *point, const kt_space *space)
+{
+    /* Holding one param may idle another. Each pass settles at least one. */
+    for (bool changed = true; changed;) {
+        changed = false;
+        for (size_t i = 0; i < space->param_count; i++) {
+            const kt_param *param = &space->params[i];
+            kt_value *value = &point->slots[KT_PARAM_SLOTS + i];
+            bool has_effect = true;
+            kt_formula_truth(&has_effect, &param->when, point->slots, true, NULL);
+            if (!has_effect && !kt_value_equal(value, &param->values.items[0])) {
+                *value = param->values.items[0];
+                changed = true;
+            }
+        }
+    }
+}
+
+const kt_rule *kt_point_broken_rule(const kt_point *point, const kt_space *space)
+{
+    for (size_t i = 0; i < space->rule_count; i++) {
+        const kt_rule *rule = &space->rules[i];
+        bool holds = false;
+        if (rule->kind == KT_RULE_REDUNDANCY)
+            continue;
+        kt_formula_truth(&holds, &rule->condition, point->slots, true, NULL);
+        if (!holds)
+            return rule;
+    }
+    return NULL;
+}
+
+static char *canonical_problem(const kt_point *point, const kt_space *space, bool words_only,
+                               kt_arena *arena)
+{
+    kt_setting items[KT_MAX_KEYS];
+    kt_settings settings = {.items = items};
+    for (size_t i = 0; i < space->key_count; i++)
+        if (!words_only || space->keys[i].match == KT_KEY_WORD)
+            items[settings.count++] =
+                (kt_setting){space->keys[i].name, point->slots[KT_KEY_SLOTS + i]};
+    return kt_settings_canonical(&settings, arena);
+}
+
+char *kt_problem_key(const kt_point *point, const kt_space *space, kt_arena *arena)
+{
+    return canonical_problem(point, space, false, arena);
+}
+
+char *kt_problem_words(const kt_point *point, const kt_space *space, kt_arena *arena)
+{
+    return canonical_problem(point, space, true, arena);
+}
+
+char *kt_config_key(const kt_point *point, const kt_space *space, kt_arena *arena)
+{
+    kt_setting items[KT_MAX_PARAMS];
+    for (size_t i = 0; i < space->param_count; i++)
+        items[i] = (kt_setting){space->params[i].name, point->slots[KT_PARAM_SLOTS + i]};
+    return kt_settings_canonical(&(kt_settings){items, space->param_count}, arena);
+}
+
+char *kt_problem_label(const kt_point *point, const kt_space *space, kt_arena *arena)
+{
+    kt_text line = {0};
+    for (size_t i = 0; i < space->key_count; i++) {
+        const kt_value *value = &point->slots[KT_KEY_SLOTS + i];
+        if (value->kind == KT_WHOLE)
+            kt_text_printf(&line, "%s%s=%s", i > 0 ? " " : "", space->keys[i].name,
+                           kt_value_spell_size(value, &(kt_spelling){0}));
+        else
+            kt_settings_add(&line, space->keys[i].name, value);
+    }
+    return kt_text_finish(&line, arena);
+}
+
+char *kt_config_label(const kt_point *point, const kt_space *space, kt_arena *arena)
+{
+    kt_text line = {0};
+    for (size_t i = 0; i < space->param_count; i++)
+        kt_settings_add(&line, space->params[i].name, &point->slots[KT_PARAM_SLOTS + i]);
+    return kt_text_finish(&line, arena);
+}

@@ -1,0 +1,45 @@
+/* A point: one problem, one GPU and one config of a space, as the slots that expressions read. */
+#ifndef KT_BASE_SPACE_POINT_H
+#define KT_BASE_SPACE_POINT_H
+
+#include "base/expr/settings.h"
+#include "base/space/space.h"
+
+/* Words point into whatever they were set from. */
+typedef struct kt_point {
+    kt_value slots[KT_SLOT_COUNT];
+} kt_point;
+
+/* A GPU known only by name gets the traits of a typical one. */
+void kt_point_set_gpu(kt_point *point, const kt_gpu *gpu);
+
+/* Every key must be given, unless it has a default. */
+ktune_status kt_point_set_problem(kt_point *point, const kt_space *space,
+                                  const kt_settings *problem, ktune_error *err);
+
+/* Every param must be given. A value need not be in the param's list, which may have changed. */
+ktune_status kt_point_set_config(kt_point *point, const kt_space *space, const kt_settings *config,
+                                 ktune_error *err);
+
+/* `values` has one for each param. */
+void kt_point_set_params(kt_point *point, const kt_space *space, const kt_value *values);
+
+/* Put each param whose `when` is false at its first value. */
+void kt_point_hold_idle_params(kt_point *point, const kt_space *space);
+
+/* The first constraint or launch limit that does not hold at the point, or NULL if it is legal. */
+const kt_rule *kt_point_broken_rule(const kt_point *point, const kt_space *space);
+
+/*
+ * The lines of settings that identify a problem and a config in the database, and the part of the
+ * problem that is words. Both the tuner and the library take them from here. NULL without memory.
+ */
+char *kt_problem_key(const kt_point *point, const kt_space *space, kt_arena *arena);
+char *kt_problem_words(const kt_point *point, const kt_space *space, kt_arena *arena);
+char *kt_config_key(const kt_point *point, const kt_space *space, kt_arena *arena);
+
+/* For people: in the file's order, with short sizes. They read back as settings too. */
+char *kt_problem_label(const kt_point *point, const kt_space *space, kt_arena *arena);
+char *kt_config_label(const kt_point *point, const kt_space *space, kt_arena *arena);
+
+#endif

@@ -1,0 +1,45 @@
+/* A program: all that the compiler is given for one list of steps at one point. */
+#ifndef KT_BASE_SPACE_PROGRAM_H
+#define KT_BASE_SPACE_PROGRAM_H
+
+#include "base/expr/type.h"
+#include "base/space/point.h"
+#include "base/util/strings.h"
+
+typedef struct kt_program {
+    const kt_sources *sources;
+    kt_strings options;
+    kt_strings macros;  /* each is "NAME value" */
+    kt_strings kernels; /* C++ names, such as "saxpy<256, 4>"; then symbols, as "&filter" */
+    uint64_t family;    /* programs with the same one differ only in their kernels */
+    uint64_t key;       /* programs with the same one give the same code */
+} kt_program;
+
+/* Start a program with the space's options and macros, and no kernel. */
+ktune_status kt_program_begin(kt_program *out, const kt_space *space, const kt_point *point,
+                              kt_arena *arena, ktune_error *err);
+
+/* Add a step's kernel unless it is there, and give its index. Then seal the program. */
+ktune_status kt_program_add(kt_program *program, size_t *index, const kt_step *step,
+                            const kt_point *point, kt_arena *arena, ktune_error *err);
+
+/* The same for a variable in device or constant memory. Symbols come after all kernels. */
+ktune_status kt_program_add_symbol(kt_program *program, size_t *index, const kt_template *symbol,
+                                   const kt_point *point, kt_arena *arena, ktune_error *err);
+
+/* Work out `family` and `key`. */
+void kt_program_seal(kt_program *program);
+
+/* A copy that lives in `arena`, except for its sources. */
+ktune_status kt_program_copy(kt_program *out, const kt_program *program, kt_arena *arena,
+                             ktune_error *err);
+
+/* The template's text with each `{name}` replaced by its value. */
+ktune_status kt_template_expand(const char **out, const kt_template *template,
+                                const kt_point *point, kt_arena *arena, ktune_error *err);
+
+/* The type of a scalar, or of a buffer's elements. */
+ktune_status kt_arg_type(kt_type *out, const kt_arg *arg, const kt_point *point, kt_arena *arena,
+                         ktune_error *err);
+
+#endif

@@ -1,0 +1,90 @@
+#include "base/space/read/reader.h"
+
+#include <string.h>
+
+#include "base/space/data.h"
+
+#define SPACE_KEYS                                                                                 \
+    "name", "source", "compiler", "options", "problem", "params", "let", "constraints", "default", \
+        "macros", "args", "launch", "verify", "bytes", "flops", "cache"
+
+static ktune_status read_name(kt_reader *r)
+{
+    const kt_node *node;
+    KT_TRY(kt_read_required(r, &node, r->space->document, "name", "a space"));
+    KT_TRY(kt_read_text(r, &r->space->name, node));
+    if (node->text[0] == '\0' || strlen(node->text) > 200)
+        return kt_fail_at(r->err, node->place, "a space's name must have 1 to 200 characters");
+    return KTUNE_OK;
+}
+
+/* Gives whether it passes an output. */
+static bool mark_launched(kt_space *space, size_t index)
+{
+    kt_arg *arg = &space->args[index];
+    arg->is_launched = true;
+    bool has_output = kt_arg_is_output(arg);
+    for (size_t i = 0; i < arg->member_count; i++)
+        has_output |= mark_launched(space, arg->members[i]);
+    return has_output;
+}
+
+static ktune_status read_launch(kt_reader *r)
+{
+    kt_space *space = r->space;
+    const kt_node *node;
+    bool has_output = false;
+    KT_TRY(kt_read_required(r, &node, space->document, "launch", "a space"));
+    KT_TRY(kt_read_steps(r, &space->launch, node));
+    for (size_t i = 0; i < space->launch.count; i++) {
+        const kt_step *step = &space->launch.items[i];
+        for (size_t j = 0; j < step->arg_count; j++)
+            has_output |= mark_launched(space, step->args[j]);
+    }
+    if (!has_output)
+        return kt_fail_at(r->err, node->place,
+                          "no step takes an 'out' or 'inout' buffer, so nothing could be checked");
+    return KTUNE_OK;
+}
+
+static ktune_status read_kernel(kt_reader *r)
+{
+    size_t cache = 0;
+    KT_TRY(kt_read_args(r));
+    KT_TRY(read_launch(r));
+    KT_TRY(kt_read_code(r));
+    KT_TRY(kt_read_verify(r));
+    KT_TRY(kt_read_formula(r, &r->space->bytes, kt_read_top(r, "bytes")));
+    KT_TRY(kt_read_formula(r, &r->space->flops, kt_read_top(r, "flops")));
+    KT_TRY(kt_read_choice(r, &cache, kt_read_top(r, "cache"), KT_KEYS("cold", "warm")));
+    r->space->is_cache_warm = cache == 1;
+    return KTUNE_OK;
+}
+
+ktune_status kt_space_check_keys(const kt_node *document, ktune_error *err)
+{
+    return kt_read_map(&(kt_reader){.err = err}, document, "a space", KT_KEYS(SPACE_KEYS));
+}
+
+ktune_status kt_space_read(kt_space **out, const kt_node *document, kt_sources sources,
+                           kt_arena *arena, ktune_error *err)
+{
+    kt_reader r = {.arena = arena, .err = err};
+    KT_TRY(kt_read_map(&r, document, "a space", KT_KEYS(SPACE_KEYS, KT_DATA_SECTION)));
+    KT_TRY(KT_NEW(r.space, 1, arena, err));
+    r.space->document = document;
+    r.space->sources = sources;
+    KT_TRY(read_name(&r));
+    KT_TRY(kt_read_sources(&r));
+    KT_TRY(kt_read_problem(&r));
+    KT_TRY(kt_read_params(&r));
+    KT_TRY(kt_read_case_problems(&r));
+    KT_TRY(kt_read_derived_names(&r));
+    KT_TRY(kt_read_defaults(&r));
+    if (!kt_space_is_bare(r.space))
+        KT_TRY(read_kernel(&r));
+    KT_TRY(kt_read_rules(&r));
+    kt_read_hashes(r.space);
+    *out = r.space;
+    return KTUNE_OK;
+}

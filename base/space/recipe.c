@@ -1,0 +1,351 @@
+#include "base/space/recipe.h"
+
+#include <inttypes.h>
+
+#include "base/expr/type.h"
+#include "base/space/data.h"
+#include "base/util/hash.h"
+
+/* Puts all of a point into formulas, except for its sizes. */
+typedef struct binder {
+    const kt_point *point;
+    bool is_free[KT_SLOT_COUNT];
+    kt_arena *arena;
+    bool ran_out_of_memory;
+} binder;
+
+static binder make_binder(const kt_space *space, const kt_point *point, kt_arena *arena)
+{
+    binder b = {.point = point, .arena = arena};
+    for (size_t i = 0; i < space->key_count; i++)
+        b.is_free[KT_KEY_SLOTS + i] =
+            space->keys[i].match != KT_KEY_WORD && !space->keys[i].shapes_code;
+    return b;
+}
+
+static kt_formula bind(binder *b, kt_formula formula)
+{
+    if (formula.tree) {
+        formula.tree = kt_expr_bind(b->arena, formula.tree, b->point->slots, b->is_free);
+        b->ran_out_of_memory |= !formula.tree;
+    }
+    return formula;
+}
+
+static uint64_t hash_fill(const kt_fill *fill, const kt_point *point)
+{
+    bool used[KT_SLOT_COUNT] = {0};
+    uint64_t hash = 0;
+    if (fill->kind == KT_FILL_RANDOM)
+        return hash;
+    kt_arg_mark_slots(&(kt_arg){.fill = *fill}, used);
+    for (size_t slot = KT_PARAM_SLOTS; slot < KT_SLOT_COUNT; slot++)
+        if (used[slot])
+            hash = kt_hash_string(hash, kt_value_spell(&point->slots[slot], &(kt_spelling){0}));
+    return hash;
+}
+
+static ktune_status prepare_operand(kt_operand *out, const kt_arg *arg, binder *b, ktune_error *err)
+{
+    *out = (kt_operand){
+        .arg = arg,
+        .amount = bind(b, arg->role == KT_ROLE_SCALAR ? arg->value : arg->count),
+        .when = bind(b, arg->when),
+        .align = bind(b, arg->align),
+        .fill_hash = hash_fill(&arg->fill, b->point),
+    };
+    if (b->ran_out_of_memory)
+        return kt_no_memory(err);
+    return kt_arg_type(&out->type, arg, b->point, b->arena, err);
+}
+
+static size_t round_up(size_t size, size_t alignment)
+{
+    return (size + alignment - 1) / alignment * alignment;
+}
+
+ktune_status kt_layout_make(kt_layout *out, const kt_space *space, const kt_arg *arg,
+                            const kt_point *point, kt_arena *arena, ktune_error *err)
+{
+    size_t end = 0;
+    size_t widest = 1;
+    KT_TRY(KT_NEW(out->members, arg->member_count, arena, err));
+    for (size_t i = 0; i < arg->member_count; i++) {
+        const kt_arg *member = &space->args[arg->members[i]];
+        kt_type type = KT_U64; /* a pointer */
+        if (member->role == KT_ROLE_SCALAR)
+            KT_TRY(kt_arg_type(&type, member, point, arena, err));
+        const size_t size = kt_type_size(type);
+        out->members[i].offset = round_up(end, size);
+        out->members[i].size = size;
+        end = out->members[i].offset + size;
+        widest = size > widest ? size : widest;
+    }
+    out->size = round_up(end, widest);
+    return KTUNE_OK;
+}
+
+static ktune_status take(kt_recipe *recipe, const kt_space *space, size_t index, binder *b,
+                         ktune_error *err)
+{
+    const kt_arg *arg = &space->args[index];
+    kt_operand *operand = &recipe->operands[index];
+    if (operand->arg)
+        return KTUNE_OK;
+    if (arg->role != KT_ROLE_STRUCT) {
+        recipe->taken[recipe->taken_count++] = index;
+        return prepare_operand(operand, arg, b, err);
+    }
+    operand->arg = arg;
+    for (size_t i = 0; i < arg->member_count; i++)
+        KT_TRY(take(recipe, space, arg->members[i], b, err));
+    return kt_layout_make(&operand->layout, space, arg, b->point, b->arena, err);
+}
+
+static bool is_never(const kt_formula *when)
+{
+    return when->tree && when->tree->op == KT_OP_LITERAL && !kt_is_true(&when->tree->literal);
+}
+
+/* One whose `when` is false need not be in the code. */
+static ktune_status take_symbols(kt_recipe *recipe, const kt_space *space, binder *b,
+                                 ktune_error *err)
+{
+    for (size_t i = 0; i < space->arg_count; i++) {
+        kt_operand *operand = &recipe->operands[i];
+        if (!space->args[i].symbol.pieces)
+            continue;
+        KT_TRY(take(recipe, space, i, b, err));
+        if (!is_never(&operand->when))
+            KT_TRY(kt_program_add_symbol(&recipe->program, &operand->symbol, &space->args[i].symbol,
+                                         b->point, b->arena, err));
+    }
+    return KTUNE_OK;
+}
+
+static kt_step bind_step(binder *b, kt_step step)
+{
+    step.when = bind(b, step.when);
+    step.shared_bytes = bind(b, step.shared_bytes);
+    step.pdl = bind(b, step.pdl);
+    step.cooperative = bind(b, step.cooperative);
+    for (size_t axis = 0; axis < 3; axis++) {
+        step.grid[axis] = bind(b, step.grid[axis]);
+        step.block[axis] = bind(b, step.block[axis]);
+        step.cluster[axis] = bind(b, step.cluster[axis]);
+    }
+    return step;
+}
+
+static ktune_status prepare_launch(kt_recipe *recipe, const kt_space *space, const kt_step *step,
+                                   binder *b, ktune_error *err)
+{
+    const kt_step bound = bind_step(b, *step);
+    if (b->ran_out_of_memory)
+        return kt_no_memory(err);
+    if (is_never(&bound.when))
+        return KTUNE_OK;
+
+    kt_launch *launch = &recipe->launches[recipe->launch_count++];
+    launch->step = bound;
+    if (!step->is_zero)
+        KT_TRY(kt_program_add(&recipe->program, &launch->kernel, step, b->point, b->arena, err));
+    for (size_t i = 0; i < step->arg_count; i++)
+        KT_TRY(take(recipe, space, step->args[i], b, err));
+    return KTUNE_OK;
+}
+
+ktune_status kt_recipe_prepare(kt_recipe *out, const kt_space *space, const kt_steps *steps,
+                               const kt_point *point, kt_arena *arena, ktune_error *err)
+{
+    binder b = make_binder(space, point, arena);
+    *out = (kt_recipe){.operand_count = space->arg_count};
+    KT_TRY(KT_NEW(out->operands, space->arg_count, arena, err));
+    KT_TRY(KT_NEW(out->taken, space->arg_count, arena, err));
+    KT_TRY(KT_NEW(out->launches, steps->count, arena, err));
+    KT_TRY(kt_program_begin(&out->program, space, point, arena, err));
+    for (size_t i = 0; i < steps->count; i++)
+        KT_TRY(prepare_launch(out, space, &steps->items[i], &b, err));
+    out->kernel_count = out->program.kernels.count;
+    if (out->kernel_count > 0 && steps->items[0].sees_symbols)
+        KT_TRY(take_symbols(out, space, &b, err));
+    kt_program_seal(&out->program);
+    return KTUNE_OK;
+}
+
+/* A whole number from `least` to `most`; `least` too if the formula was left out. */
+static ktune_status evaluate_within(int64_t *out, const kt_formula *formula, const kt_value *keys,
+                                    int64_t least, int64_t most, ktune_error *err)
+{
+    const kt_value *leaf = formula->tree ? kt_leaf(formula->tree, keys) : NULL;
+    *out = leaf ? leaf->whole : least;
+    if (formula->tree && (!leaf || leaf->kind != KT_WHOLE))
+        KT_TRY(kt_formula_whole(out, formula, keys, least, err));
+    if (*out < least || *out > most)
+        return kt_fail_at(err, formula->place,
+                          "'%s' is %" PRId64 ", but must be from %" PRId64 " to %" PRId64,
+                          formula->text, *out, least, most);
+    return KTUNE_OK;
+}
+
+static ktune_status evaluate_flag(bool *flag, const kt_formula *formula, const kt_value *keys,
+                                  bool fallback, ktune_error *err)
+{
+    *flag = fallback;
+    return formula->tree ? kt_formula_truth(flag, formula, keys, fallback, err) : KTUNE_OK;
+}
+
+static ktune_status resize_scalar(kt_operand *operand, const kt_value *keys, ktune_error *err)
+{
+    kt_value value;
+    operand->is_present = true;
+    KT_TRY(kt_formula_value(&value, &operand->amount, keys, err));
+    if (!kt_element_from_value(&operand->scalar, operand->type, &value))
+        return kt_fail_at(err, operand->amount.place, "'%s' is %s, which does not fit %s",
+                          operand->arg->name, kt_value_spell(&value, &(kt_spelling){0}),
+                          kt_type_name(operand->type));
+    return KTUNE_OK;
+}
+
+static ktune_status resize_buffer(kt_operand *operand, const kt_value *keys, ktune_error *err)
+{
+    enum { MOST_ALIGNMENT = 4096 };
+    const size_t element = kt_type_size(operand->type);
+    int64_t count = 0;
+    int64_t align;
+    KT_TRY(evaluate_flag(&operand->is_present, &operand->when, keys, true, err));
+    if (operand->is_present)
+        KT_TRY(evaluate_within(&count, &operand->amount, keys, 0, INT64_MAX / 8, err));
+    KT_TRY(evaluate_within(&align, &operand->align, keys, 1, MOST_ALIGNMENT, err));
+    if ((align & (align - 1)) != 0)
+        return kt_fail_at(err, operand->align.place, "'align' is %" PRId64 ", not a power of two",
+                          align);
+    operand->count = (size_t)count;
+    operand->bytes = (size_t)count * element;
+    operand->alignment = (size_t)align > element ? (size_t)align : element;
+    return KTUNE_OK;
+}
+
+static ktune_status resize_operand(kt_operand *operand, const kt_value *keys, ktune_error *err)
+{
+    return operand->arg->role == KT_ROLE_SCALAR ? resize_scalar(operand, keys, err)
+                                                : resize_buffer(operand, keys, err);
+}
+
+static ktune_status resize_dimensions(unsigned out[3], const kt_formula sizes[3],
+                                      const kt_value *keys, int64_t least, ktune_error *err)
+{
+    for (size_t axis = 0; axis < 3; axis++) {
+        int64_t size = 1;
+        if (sizes[axis].tree)
+            KT_TRY(evaluate_within(&size, &sizes[axis], keys, least, INT32_MAX, err));
+        out[axis] = (unsigned)size;
+    }
+    return KTUNE_OK;
+}
+
+static ktune_status resize_launch(kt_launch *launch, const kt_operand *operands,
+                                  const kt_value *keys, ktune_error *err)
+{
+    const kt_step *step = &launch->step;
+    bool runs;
+    int64_t shared_bytes;
+    KT_TRY(evaluate_flag(&runs, &step->when, keys, true, err));
+    launch->is_skipped = !runs || (step->is_zero && operands[step->args[0]].bytes == 0);
+    if (!runs || step->is_zero)
+        return KTUNE_OK;
+    KT_TRY(resize_dimensions(launch->grid, step->grid, keys, 0, err));
+    launch->is_skipped = launch->grid[0] == 0 || launch->grid[1] == 0 || launch->grid[2] == 0;
+    if (launch->is_skipped)
+        return KTUNE_OK;
+    KT_TRY(resize_dimensions(launch->block, step->block, keys, 1, err));
+    KT_TRY(resize_dimensions(launch->cluster, step->cluster, keys, 1, err));
+    KT_TRY(evaluate_within(&shared_bytes, &step->shared_bytes, keys, 0, INT32_MAX, err));
+    launch->shared_bytes = (unsigned)shared_bytes;
+    KT_TRY(evaluate_flag(&launch->is_pdl, &step->pdl, keys, false, err));
+    return evaluate_flag(&launch->is_cooperative, &step->cooperative, keys, false, err);
+}
+
+ktune_status kt_recipe_resize(kt_recipe *recipe, const kt_value *keys, ktune_error *err)
+{
+    for (size_t i = 0; i < recipe->taken_count; i++)
+        KT_TRY(resize_operand(&recipe->operands[recipe->taken[i]], keys, err));
+    for (size_t i = 0; i < recipe->launch_count; i++)
+        KT_TRY(resize_launch(&recipe->launches[i], recipe->operands, keys, err));
+    return KTUNE_OK;
+}
+
+static ktune_status check_file(const kt_operand *operand, const kt_template *name,
+                               const kt_space *space, const kt_point *point, kt_arena *arena,
+                               ktune_error *err)
+{
+    const kt_data_file *file;
+    bool is_needed;
+    int64_t count;
+    KT_TRY(evaluate_flag(&is_needed, &operand->when, point->slots, true, err));
+    if (!is_needed)
+        return KTUNE_OK;
+    KT_TRY(kt_data_find(&file, space, operand->arg, name, point, arena, err));
+    KT_TRY(kt_formula_whole(&count, &operand->amount, point->slots, 0, err));
+    if ((size_t)count != file->count)
+        return kt_fail_at(err, name->place, "%s has %zu elements, but '%s' needs %" PRId64,
+                          file->name, file->count, operand->arg->name, count);
+    return KTUNE_OK;
+}
+
+static ktune_status check_files(const kt_recipe *recipe, const kt_space *space,
+                                const kt_point *point, kt_arena *arena, ktune_error *err)
+{
+    KT_TRY(kt_data_check_problem(space, point, arena, err));
+    for (size_t i = 0; i < recipe->taken_count; i++) {
+        const kt_operand *operand = &recipe->operands[recipe->taken[i]];
+        if (operand->arg->fill.kind == KT_FILL_FILE)
+            KT_TRY(check_file(operand, &operand->arg->fill.name, space, point, arena, err));
+        if (operand->arg->expect.pieces)
+            KT_TRY(check_file(operand, &operand->arg->expect, space, point, arena, err));
+    }
+    return KTUNE_OK;
+}
+
+ktune_status kt_recipe_make(kt_recipe *out, const kt_space *space, const kt_steps *steps,
+                            const kt_point *point, kt_arena *arena, ktune_error *err)
+{
+    KT_TRY(kt_recipe_prepare(out, space, steps, point, arena, err));
+    if (space->data_file_count > 0)
+        KT_TRY(check_files(out, space, point, arena, err));
+    return kt_recipe_resize(out, point->slots, err);
+}
+
+ktune_status kt_operand_make(kt_operand *out, const kt_space *space, const kt_arg *arg,
+                             const kt_point *point, kt_arena *arena, ktune_error *err)
+{
+    binder b = make_binder(space, point, arena);
+    KT_TRY(prepare_operand(out, arg, &b, err));
+    return resize_operand(out, point->slots, err);
+}
+
+static uint64_t hash_launch(uint64_t hash, const kt_launch *launch)
+{
+    const size_t facts[] = {launch->step.is_zero, launch->kernel, launch->shared_bytes,
+                            launch->is_pdl, launch->is_cooperative};
+    hash = kt_hash_bytes(hash, facts, sizeof facts);
+    hash = kt_hash_bytes(hash, launch->grid, sizeof launch->grid);
+    hash = kt_hash_bytes(hash, launch->block, sizeof launch->block);
+    hash = kt_hash_bytes(hash, launch->cluster, sizeof launch->cluster);
+    return kt_hash_bytes(hash, launch->step.args, launch->step.arg_count * sizeof(size_t));
+}
+
+uint64_t kt_recipe_hash(const kt_recipe *recipe)
+{
+    uint64_t hash = recipe->program.key;
+    for (size_t i = 0; i < recipe->taken_count; i++) {
+        const kt_operand *operand = &recipe->operands[recipe->taken[i]];
+        const kt_bits facts[] = {operand->type,  operand->scalar,    operand->is_present,
+                                 operand->count, operand->alignment, operand->fill_hash};
+        hash = kt_hash_bytes(hash, facts, sizeof facts);
+    }
+    for (size_t i = 0; i < recipe->launch_count; i++)
+        if (!recipe->launches[i].is_skipped)
+            hash = hash_launch(hash, &recipe->launches[i]);
+    return hash;
+}

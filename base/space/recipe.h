@@ -1,0 +1,88 @@
+/*
+ * A recipe: a list of steps, worked out for one point.
+ *
+ * It is made in two stages, since an application launches one config at many sizes. Preparing does
+ * all that the sizes do not affect. Resizing does the rest; it is quick, and allocates nothing.
+ */
+#ifndef KT_BASE_SPACE_RECIPE_H
+#define KT_BASE_SPACE_RECIPE_H
+
+#include "base/expr/element.h"
+#include "base/space/program.h"
+
+/* Where C puts a struct's members. */
+typedef struct kt_layout {
+    struct {
+        size_t offset;
+        size_t size;
+    } * members;
+    size_t size;
+} kt_layout;
+
+/* One of the space's args. */
+typedef struct kt_operand {
+    const kt_arg *arg;
+    kt_type type;
+    kt_formula amount; /* the arg's `value` or `count`, with only sizes left to put in */
+    kt_formula when;
+    kt_formula align;
+    uint64_t fill_hash; /* of the params that decide an input's data */
+    size_t symbol;      /* an index into the program's names; 0, which is a kernel's, for none */
+    kt_layout layout;   /* of a struct */
+
+    /* Set by resizing: */
+    kt_bits scalar;   /* a scalar's value, as the kernel takes it */
+    bool is_present;  /* false for a buffer whose `when` is false: kernels get a null pointer */
+    size_t count;     /* of a buffer's elements */
+    size_t bytes;     /* of a buffer */
+    size_t alignment; /* in bytes: `align`, and at least the element's size */
+} kt_operand;
+
+/* One of the steps. */
+typedef struct kt_launch {
+    kt_step step;  /* with only sizes left to put in */
+    size_t kernel; /* an index into the program's kernels */
+
+    /* Set by resizing: */
+    bool is_skipped; /* its `when` is false, or it has nothing to work on */
+    unsigned grid[3];
+    unsigned block[3];
+    unsigned cluster[3];
+    unsigned shared_bytes;
+    bool is_pdl;
+    bool is_cooperative;
+} kt_launch;
+
+typedef struct kt_recipe {
+    kt_program program;
+    size_t kernel_count;  /* the program's other names are symbols */
+    kt_operand *operands; /* one for each of the space's args; blank if no step uses it */
+    size_t operand_count;
+    size_t *taken; /* the indexes of the scalars and buffers that some step uses */
+    size_t taken_count;
+    kt_launch *launches; /* without the steps that run at no size */
+    size_t launch_count;
+} kt_recipe;
+
+/* The first stage. It reads no size from `point`, except those that shape the code. */
+ktune_status kt_recipe_prepare(kt_recipe *out, const kt_space *space, const kt_steps *steps,
+                               const kt_point *point, kt_arena *arena, ktune_error *err);
+
+/* The second stage. `keys` has a value for each problem key, as a point's slots have. */
+ktune_status kt_recipe_resize(kt_recipe *recipe, const kt_value *keys, ktune_error *err);
+
+/* Both stages, for the tuner: it also fails unless the data files fit. */
+ktune_status kt_recipe_make(kt_recipe *out, const kt_space *space, const kt_steps *steps,
+                            const kt_point *point, kt_arena *arena, ktune_error *err);
+
+/* Work out one arg on its own, whether or not a step takes it. */
+ktune_status kt_operand_make(kt_operand *out, const kt_space *space, const kt_arg *arg,
+                             const kt_point *point, kt_arena *arena, ktune_error *err);
+
+ktune_status kt_layout_make(kt_layout *out, const kt_space *space, const kt_arg *arg,
+                            const kt_point *point, kt_arena *arena, ktune_error *err);
+
+/* Equal for two resized recipes that run the same code in the same way. */
+uint64_t kt_recipe_hash(const kt_recipe *recipe);
+
+#endif

@@ -1,0 +1,100 @@
+#include "base/space/space.h"
+
+#include "base/expr/value.h"
+#include "base/util/hash.h"
+#include "base/util/suggest.h"
+#include "base/util/text.h"
+
+uint64_t kt_file_hash(uint64_t hash, const kt_file *file, bool is_first)
+{
+    return kt_hash_string(kt_hash_string(hash, is_first ? "" : file->name), file->text);
+}
+
+ktune_status kt_space_find_key(size_t *out, const kt_space *space, const char *name, kt_place place,
+                               ktune_error *err)
+{
+    for (*out = 0; *out < space->key_count; ++*out)
+        if (kt_same(space->keys[*out].name, name))
+            return KTUNE_OK;
+    const ktune_status status =
+        kt_fail_at(err, place, "the problem of '%s' has no key '%s'", space->name, name);
+    kt_suggestion suggestion = {.typed = name};
+    for (size_t i = 0; i < space->key_count; i++)
+        kt_suggestion_offer(&suggestion, space->keys[i].name);
+    kt_suggestion_append(&suggestion, err);
+    return status;
+}
+
+ktune_status kt_space_find_param(size_t *out, const kt_space *space, const char *name,
+                                 kt_place place, ktune_error *err)
+{
+    for (*out = 0; *out < space->param_count; ++*out)
+        if (kt_same(space->params[*out].name, name))
+            return KTUNE_OK;
+    const ktune_status status = kt_fail_at(err, place, "'%s' has no param '%s'", space->name, name);
+    kt_suggestion suggestion = {.typed = name};
+    for (size_t i = 0; i < space->param_count; i++)
+        kt_suggestion_offer(&suggestion, space->params[i].name);
+    kt_suggestion_append(&suggestion, err);
+    return status;
+}
+
+ktune_status kt_key_accept(const kt_key *key, kt_value *value, kt_place place, ktune_error *err)
+{
+    const bool is_word = value->kind == KT_WORD || value->kind == KT_BOOL;
+    int64_t size = 0;
+    if (key->match == KT_KEY_WORD && !is_word)
+        return kt_fail_at(err, place, "'%s' is a word, but %s is a number", key->name,
+                          kt_value_spell(value, &(kt_spelling){0}));
+    if (key->match == KT_KEY_WORD)
+        return KTUNE_OK;
+    if (is_word || !kt_value_to_whole(&size, value) || size < 0)
+        return kt_fail_at(err, place,
+                          "'%s' is a size, such as 1048576, 2^20 or 1Mi, but '%s' is not",
+                          key->name, kt_value_spell(value, &(kt_spelling){0}));
+    *value = kt_whole(size);
+    return KTUNE_OK;
+}
+
+size_t kt_values_find(const kt_values *values, const kt_value *value)
+{
+    size_t index = 0;
+    while (index < values->count && !kt_value_equal(&values->items[index], value))
+        index++;
+    return index;
+}
+
+void kt_template_mark_slots(const kt_template *template, bool *used)
+{
+    for (size_t i = 0; i < template->count; i++)
+        kt_expr_mark_slots(template->pieces[i].value.tree, used);
+}
+
+void kt_step_mark_slots(const kt_step *step, bool *used)
+{
+    kt_template_mark_slots(&step->kernel, used);
+    kt_expr_mark_slots(step->when.tree, used);
+    kt_expr_mark_slots(step->shared_bytes.tree, used);
+    kt_expr_mark_slots(step->pdl.tree, used);
+    kt_expr_mark_slots(step->cooperative.tree, used);
+    for (size_t axis = 0; axis < 3; axis++) {
+        kt_expr_mark_slots(step->grid[axis].tree, used);
+        kt_expr_mark_slots(step->block[axis].tree, used);
+        kt_expr_mark_slots(step->cluster[axis].tree, used);
+    }
+}
+
+void kt_arg_mark_slots(const kt_arg *arg, bool *used)
+{
+    kt_template_mark_slots(&arg->type, used);
+    kt_expr_mark_slots(arg->value.tree, used);
+    kt_expr_mark_slots(arg->count.tree, used);
+    kt_expr_mark_slots(arg->align.tree, used);
+    kt_expr_mark_slots(arg->when.tree, used);
+    kt_expr_mark_slots(arg->fill.low.tree, used);
+    kt_expr_mark_slots(arg->fill.high.tree, used);
+    kt_template_mark_slots(&arg->fill.name, used);
+    kt_step_mark_slots(&arg->fill.step, used);
+    kt_template_mark_slots(&arg->symbol, used);
+    kt_template_mark_slots(&arg->expect, used);
+}

@@ -1,0 +1,312 @@
+/* A space: a kernel, its params, and how to launch and check it. docs/spaces.md gives the file. */
+#ifndef KT_BASE_SPACE_SPACE_H
+#define KT_BASE_SPACE_SPACE_H
+
+#include "base/code/compiler.h"
+#include "base/document/node.h"
+#include "base/expr/element.h"
+#include "base/expr/expr.h"
+#include "base/space/gpu.h"
+
+enum {
+    KT_MAX_KEYS = 16,
+    KT_MAX_PARAMS = 64,
+    KT_MAX_VALUES = 65535, /* of one param or key */
+    KT_MAX_LETS = 256,
+    KT_MAX_ARGS = 64,
+    KT_MAX_STEPS = 16,
+    KT_MAX_FILES = 4096,
+};
+
+/* Where expressions find their names. A `let` has no slot: its tree is shared by its users. */
+enum {
+    KT_KEY_SLOTS = 0,
+    KT_GPU_SLOTS = KT_KEY_SLOTS + KT_MAX_KEYS,
+    KT_PARAM_SLOTS = KT_GPU_SLOTS + KT_TRAIT_COUNT,
+    KT_SLOT_COUNT = KT_PARAM_SLOTS + KT_MAX_PARAMS,
+};
+
+typedef struct kt_values {
+    kt_value *items;
+    size_t count;
+} kt_values;
+
+/* Text with `{name}` in it: each piece is some text and then, but for the last, a value. */
+typedef struct kt_piece {
+    const char *text;
+    kt_formula value;
+} kt_piece;
+
+typedef struct kt_template {
+    kt_piece *pieces; /* NULL where the file left the text out */
+    size_t count;
+    kt_place place;
+} kt_template;
+
+typedef enum kt_key_match {
+    KT_KEY_WORD,     /* a word or a boolean: it matches exactly */
+    KT_KEY_NEAREST,  /* a size */
+    KT_KEY_AT_LEAST, /* a size: a winner serves problems up to its own size */
+    KT_KEY_EXACT,    /* a size: a winner serves its own size alone */
+} kt_key_match;
+
+typedef struct kt_key {
+    const char *name;
+    kt_key_match match;
+    const kt_value *fallback; /* for a query that leaves the key out; may be NULL */
+    bool shapes_code;         /* it reaches the compiler, or a type */
+} kt_key;
+
+/* A group of problems: each key's values, all crossed. */
+typedef struct kt_shape {
+    kt_values values[KT_MAX_KEYS];
+} kt_shape;
+
+typedef struct kt_param {
+    const char *name;
+    kt_place place;
+    kt_values values;
+    kt_formula when;
+} kt_param;
+
+typedef enum kt_rule_kind {
+    KT_RULE_CONSTRAINT, /* written in the file */
+    KT_RULE_LIMIT,      /* one of the GPU's launch limits; its text says what must hold */
+    KT_RULE_REDUNDANCY, /* from a param's `when`: it spares the search, and binds nobody else */
+} kt_rule_kind;
+
+typedef struct kt_rule {
+    kt_rule_kind kind;
+    kt_formula condition;
+} kt_rule;
+
+typedef struct kt_macro {
+    const char *name;
+    kt_formula value;
+} kt_macro;
+
+typedef struct kt_step {
+    kt_place place;
+    kt_formula when;
+    bool is_zero;       /* `zero: BUFFER`, which is then the one argument */
+    kt_template kernel; /* the rest is for a kernel */
+    kt_formula grid[3];
+    kt_formula block[3];
+    kt_formula cluster[3];
+    kt_formula shared_bytes;
+    kt_formula pdl;
+    kt_formula cooperative;
+    size_t *args; /* indexes into the space's args */
+    size_t arg_count;
+    bool sees_symbols; /* false for a fill's step, which may be what makes their data */
+} kt_step;
+
+typedef struct kt_steps {
+    kt_step *items;
+    size_t count;
+} kt_steps;
+
+typedef enum kt_fill_kind {
+    KT_FILL_RANDOM,
+    KT_FILL_IOTA,
+    KT_FILL_NUMBER,  /* `low` */
+    KT_FILL_UNIFORM, /* `low` to `high` */
+    KT_FILL_KERNEL,  /* `step` */
+    KT_FILL_NAMED,   /* `name` comes to "random", "iota" or a number */
+    KT_FILL_FILE,    /* `name` */
+} kt_fill_kind;
+
+typedef struct kt_fill {
+    kt_fill_kind kind;
+    kt_formula low;
+    kt_formula high;
+    kt_step step;
+    kt_template name;
+} kt_fill;
+
+typedef enum kt_role {
+    KT_ROLE_SCALAR,
+    KT_ROLE_IN,
+    KT_ROLE_OUT,
+    KT_ROLE_INOUT,
+    KT_ROLE_SCRATCH,
+    KT_ROLE_STATE,
+    KT_ROLE_STRUCT,
+} kt_role;
+
+/* An output passes if |found - expected| <= atol + rtol * (its `scale`, else |expected|). */
+typedef struct kt_tolerance {
+    kt_formula rtol;
+    kt_formula atol;
+    const struct kt_arg *scale;
+} kt_tolerance;
+
+typedef struct kt_arg {
+    const char *name;
+    kt_place place;
+    kt_role role;
+    kt_template type;
+    bool is_launched;  /* a step of `launch` takes it; the others serve only fills and checks */
+    kt_formula value;  /* of a scalar */
+    bool is_test_data; /* a scalar with a constant value: applications pass their own */
+    size_t *members;   /* of a struct: indexes of scalars and buffers */
+    size_t member_count;
+    kt_formula count; /* the rest is for a buffer */
+    kt_formula align;
+    kt_formula when;
+    kt_fill fill;
+    kt_template symbol; /* the variable in the code that gets a copy of this input */
+    kt_template expect; /* the file with its right contents */
+    kt_tolerance tolerance;
+} kt_arg;
+
+/* Another problem, or other data, that a winner must pass. */
+typedef struct kt_case {
+    kt_place place;
+    kt_formula when;
+    const kt_value *problem[KT_MAX_KEYS]; /* NULL keeps the tuned problem's value */
+    const kt_fill *fills[KT_MAX_ARGS];    /* NULL keeps the arg's own */
+    kt_tolerance tolerance;               /* what it gives replaces every output's */
+} kt_case;
+
+/* A source file, under the name that `#include` knows it by. */
+typedef struct kt_file {
+    const char *name;
+    const char *text;
+} kt_file;
+
+/*
+ * The file to compile, then the headers that it needs from outside the CUDA toolkit. NVRTC is given
+ * these texts. nvcc reads the files themselves, and those of large libraries are then not listed.
+ */
+typedef struct kt_sources {
+    kt_file *files;
+    size_t count;
+    uint64_t hash; /* of them all, listed or not */
+    kt_compiler_kind compiler;
+    bool is_arch_specific;       /* they use instructions of one architecture, as sm_90a's wgmma */
+    const char *folders;         /* the -I folders as a list, only for messages; or NULL */
+    struct kt_source_tree *tree; /* where they lie on disk; NULL if they come from a database */
+} kt_sources;
+
+/*
+ * What `tune` has found out about the sources is noted in the document, so that it travels with the
+ * space: this entry of KT_DATA_SECTION may have `compiler`, `arch_specific` and `hash`.
+ */
+#define KT_SOURCE_NOTE "source"
+
+typedef enum kt_data_use { KT_DATA_INPUT, KT_DATA_EXPECTED, KT_DATA_COMMAND } kt_data_use;
+
+/* A file that the space names, other than its sources: see base/space/data.h. */
+typedef struct kt_data_file {
+    const char *name; /* relative to the space's file */
+    const char *key;
+    kt_place place;
+    kt_data_use use;
+    kt_type type;
+    bool is_optional; /* it may turn out not to be needed */
+    bool is_present;  /* the rest is known only then */
+    size_t count;
+    uint64_t hash; /* of its elements, as `type` */
+} kt_data_file;
+
+/* What gives the right outputs. */
+typedef enum kt_oracle {
+    KT_ORACLE_DEFAULT, /* the default config */
+    KT_ORACLE_STEPS,   /* `reference` */
+    KT_ORACLE_FILES,   /* each output's `expect` */
+    KT_ORACLE_COMMAND,
+} kt_oracle;
+
+typedef struct kt_command_line {
+    kt_template *words;
+    size_t count;
+    double limit_s;
+} kt_command_line;
+
+typedef struct kt_space {
+    const char *name;
+    const kt_node *document; /* with `sources`, all that is needed to read the space again */
+    kt_sources sources;
+    uint64_t revision;    /* of all that shapes the code and its launch */
+    uint64_t verify_hash; /* of how results are checked */
+    uint64_t domain_hash; /* of which configs there are */
+
+    kt_key *keys;
+    size_t key_count;
+    kt_shape *shapes;
+    size_t shape_count;
+    kt_param *params;
+    size_t param_count;
+    kt_rule *rules;
+    size_t rule_count;
+    kt_values *defaults; /* each has a value for every param; the first legal one counts */
+    size_t default_count;
+
+    kt_template *options;
+    size_t option_count;
+    kt_macro *macros;
+    size_t macro_count;
+    kt_arg *args;
+    size_t arg_count;
+    kt_steps launch;
+    kt_data_file *data_files;
+    size_t data_file_count;
+    kt_oracle oracle;
+    kt_place oracle_place;
+    kt_steps reference;
+    kt_command_line command;
+    kt_case *cases;
+    size_t case_count;
+    kt_formula bytes;
+    kt_formula flops;
+    bool is_cache_warm;
+} kt_space;
+
+/*
+ * Read a space from its document and its source files. The space lives in `arena`, and keeps
+ * pointers to both inputs. With no files it is a bare space, as a recording gives: it has a name,
+ * params and perhaps a problem, but no kernel and no default.
+ */
+ktune_status kt_space_read(kt_space **out, const kt_node *document, kt_sources sources,
+                           kt_arena *arena, ktune_error *err);
+
+/* Chain the next source file onto `hash`. The first one's name does not count: it is a path. */
+uint64_t kt_file_hash(uint64_t hash, const kt_file *file, bool is_first);
+
+/* Fail unless the document is a map with the keys that a space's file may have. */
+ktune_status kt_space_check_keys(const kt_node *document, ktune_error *err);
+
+static inline bool kt_space_is_bare(const kt_space *space)
+{
+    return space->sources.count == 0;
+}
+
+/* The index of a key or param; the error suggests the nearest name. */
+ktune_status kt_space_find_key(size_t *out, const kt_space *space, const char *name, kt_place place,
+                               ktune_error *err);
+ktune_status kt_space_find_param(size_t *out, const kt_space *space, const char *name,
+                                 kt_place place, ktune_error *err);
+
+/* Check that `*value` is a word, or a size, as the key needs; a size such as 2.0 is made whole. */
+ktune_status kt_key_accept(const kt_key *key, kt_value *value, kt_place place, ktune_error *err);
+
+/* The index of `value`, or `values->count` if it is not there. */
+size_t kt_values_find(const kt_values *values, const kt_value *value);
+
+/* Set `used[slot]` for each slot that these read. */
+void kt_template_mark_slots(const kt_template *template, bool *used);
+void kt_step_mark_slots(const kt_step *step, bool *used);
+void kt_arg_mark_slots(const kt_arg *arg, bool *used);
+
+static inline bool kt_arg_is_buffer(const kt_arg *arg)
+{
+    return arg->role != KT_ROLE_SCALAR && arg->role != KT_ROLE_STRUCT;
+}
+
+static inline bool kt_arg_is_output(const kt_arg *arg)
+{
+    return arg->is_launched && (arg->role == KT_ROLE_OUT || arg->role == KT_ROLE_INOUT);
+}
+
+#endif

@@ -1,0 +1,62 @@
+/* What is known of one config on one problem, and where that knowledge came from. */
+#ifndef KT_BASE_TRIAL_TRIAL_H
+#define KT_BASE_TRIAL_TRIAL_H
+
+#include <stdbool.h>
+
+/* In order of rank: a measured winner outranks the others for the same problem and GPU. */
+typedef enum kt_origin { KT_MEASURED, KT_IMPORTED, KT_REPLAYED, KT_ORIGIN_COUNT } kt_origin;
+
+typedef enum kt_outcome {
+    KT_OUTCOME_OK,
+    KT_OUTCOME_COMPILE_FAILED,
+    KT_OUTCOME_LAUNCH_FAILED,
+    KT_OUTCOME_CRASHED,
+    KT_OUTCOME_TIMED_OUT,
+    KT_OUTCOME_WRONG_RESULT,
+    KT_OUTCOME_OUT_OF_BOUNDS,
+    KT_OUTCOME_CHANGED_INPUT,
+    KT_OUTCOME_DIRTY_STATE,
+    KT_OUTCOME_BAD_ACCESS, /* compute-sanitizer finds this one and the next */
+    KT_OUTCOME_RACE,
+    KT_OUTCOME_NO_MEMORY, /* the machine's failure, not the config's: a later run tries again */
+    KT_OUTCOME_FAILED,    /* a recording does not say why */
+    KT_OUTCOME_COUNT
+} kt_outcome;
+
+typedef struct kt_result {
+    kt_outcome outcome;
+    double time_us; /* of one call: the median of the samples. 0 unless the outcome is OK. */
+    double spread;  /* half the samples' interquartile range, as a share of the time */
+    int samples;
+    int registers;      /* of a thread, in the kernel that has most */
+    int shared_bytes;   /* static and dynamic, in the launch that has most */
+    const char *detail; /* why it failed, perhaps on many lines; else NULL */
+} kt_result;
+
+static inline bool kt_outcome_is_unsafe(kt_outcome outcome)
+{
+    return outcome == KT_OUTCOME_BAD_ACCESS || outcome == KT_OUTCOME_RACE;
+}
+
+/* The conditions of a run. A set of them is their sum. */
+typedef enum kt_mark {
+    KT_MARK_BUSY = 1,      /* another process used the GPU */
+    KT_MARK_THROTTLED = 2, /* power or heat held the GPU's clocks down */
+    KT_MARK_SANITIZED = 4, /* its winners passed compute-sanitizer */
+    KT_MARK_END = 8
+} kt_mark;
+
+/* Databases and JSON hold these names, so they never change. */
+const char *kt_origin_name(kt_origin origin);
+const char *kt_outcome_name(kt_outcome outcome);
+const char *kt_mark_name(kt_mark mark);
+bool kt_origin_find(kt_origin *out, const char *name);
+
+/* The set of the marks whose names are in the text, which may be NULL. */
+unsigned kt_marks_find(const char *names);
+
+/* A name that this version does not know stands for some failure. */
+kt_outcome kt_outcome_find(const char *name);
+
+#endif

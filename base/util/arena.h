@@ -1,0 +1,35 @@
+/* Memory that is allocated piece by piece and freed all at once. A zeroed arena is an empty one. */
+#ifndef KT_BASE_UTIL_ARENA_H
+#define KT_BASE_UTIL_ARENA_H
+
+#include "base/util/error.h"
+
+typedef struct kt_arena {
+    struct kt_chunk *newest;
+} kt_arena;
+
+/* Each of these gives NULL when memory runs out. */
+void *kt_arena_alloc(kt_arena *arena, size_t count, size_t size);     /* zeroed */
+char *kt_arena_copy(kt_arena *arena, const void *bytes, size_t size); /* adds a NUL */
+char *kt_arena_strdup(kt_arena *arena, const char *text);
+char *kt_arena_printf(kt_arena *arena, const char *format, ...) KT_PRINTF(2);
+
+/* Make room for one more item in an array of `count` that only this function has allocated. */
+void *kt_arena_grow(kt_arena *arena, void *items, size_t count, size_t size);
+
+/* Free everything; the arena can be used again. */
+void kt_arena_free(kt_arena *arena);
+
+/* The status of an allocation: KT_TRY(KT_GOT(name = kt_arena_strdup(arena, text), err)). */
+#define KT_GOT(pointer, err) ((ktune_status)((pointer) != NULL ? KTUNE_OK : kt_no_memory(err)))
+
+/* Point `pointer` at `count` zeroed items of its type. Yields a status. */
+#define KT_NEW(pointer, count, arena, err)                                                         \
+    KT_GOT((pointer) = kt_arena_alloc(arena, count, sizeof(__typeof__(*(pointer)))), err)
+
+/* Make `items[count]` a zeroed item. Yields a status; on failure the array is lost. */
+#define KT_GROW(items, count, arena, err)                                                          \
+    KT_GOT((items) = kt_arena_grow(arena, (void *)(items), count, sizeof(__typeof__(*(items)))),   \
+           err)
+
+#endif

@@ -1,0 +1,69 @@
+#include "base/util/suggest.h"
+
+#include <stdio.h>
+#include <string.h>
+
+enum { LONGEST = 48 };
+
+static size_t smaller(size_t a, size_t b)
+{
+    return a < b ? a : b;
+}
+
+static bool alike(char a, char b)
+{
+    return (a | 0x20) == (b | 0x20);
+}
+
+/* Insertions, deletions, replacements and swaps of neighbours, without regard to case. */
+static size_t edit_distance(const char *a, const char *b)
+{
+    const size_t rows = strnlen(a, LONGEST);
+    const size_t columns = strnlen(b, LONGEST);
+    size_t cost[LONGEST + 1][LONGEST + 1];
+    for (size_t i = 0; i <= rows; i++) {
+        for (size_t j = 0; j <= columns; j++) {
+            size_t best = i + j;
+            if (i > 0 && j > 0)
+                best = smaller(smaller(cost[i - 1][j], cost[i][j - 1]) + 1,
+                               cost[i - 1][j - 1] + !alike(a[i - 1], b[j - 1]));
+            if (i > 1 && j > 1 && alike(a[i - 1], b[j - 2]) && alike(a[i - 2], b[j - 1]))
+                best = smaller(best, cost[i - 2][j - 2] + 1);
+            cost[i][j] = best;
+        }
+    }
+    return cost[rows][columns];
+}
+
+void kt_suggestion_offer(kt_suggestion *suggestion, const char *name)
+{
+    const size_t distance = edit_distance(suggestion->typed, name);
+    if (!suggestion->nearest || distance < suggestion->distance) {
+        suggestion->nearest = name;
+        suggestion->distance = distance;
+    }
+    const size_t used = strlen(suggestion->known);
+    const size_t room = sizeof suggestion->known - used;
+    if (used > 0 && suggestion->known[used - 1] == '.')
+        return;
+    const bool fits = strlen(name) + sizeof ", , ..." <= room;
+    snprintf(suggestion->known + used, room, "%s%s", used > 0 ? ", " : "", fits ? name : "...");
+}
+
+void kt_suggestion_append(const kt_suggestion *suggestion, ktune_error *err)
+{
+    if (!suggestion->nearest)
+        return;
+    if (suggestion->distance <= (strlen(suggestion->typed) + 2) / 3)
+        kt_error_append(err, "; did you mean '%s'?", suggestion->nearest);
+    else
+        kt_error_append(err, "; choose from: %s", suggestion->known);
+}
+
+void kt_suggest(ktune_error *err, const char *typed, const char *const *names)
+{
+    kt_suggestion suggestion = {.typed = typed};
+    for (; *names; names++)
+        kt_suggestion_offer(&suggestion, *names);
+    kt_suggestion_append(&suggestion, err);
+}

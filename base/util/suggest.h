@@ -1,0 +1,21 @@
+/* "Did you mean ...?" for a name that is not known. */
+#ifndef KT_BASE_UTIL_SUGGEST_H
+#define KT_BASE_UTIL_SUGGEST_H
+
+#include "base/util/error.h"
+
+/* Start with `{.typed = name}`, offer every known name, then append the verdict to the error. */
+typedef struct kt_suggestion {
+    const char *typed;
+    const char *nearest;
+    size_t distance;
+    char known[256]; /* the first names offered, shown when none is near */
+} kt_suggestion;
+
+void kt_suggestion_offer(kt_suggestion *suggestion, const char *name);
+void kt_suggestion_append(const kt_suggestion *suggestion, ktune_error *err);
+
+/* All three steps, for a list that ends with NULL. */
+void kt_suggest(ktune_error *err, const char *typed, const char *const *names);
+
+#endif

@@ -1,0 +1,234 @@
+#include "tuner/backend/monitor.h"
+
+#include <dlfcn.h>
+#include <pthread.h>
+#include <stdatomic.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+#include "base/trial/trial.h"
+#include "base/util/clock.h"
+#include "gpu/driver.h"
+
+/* From nvml.h, which not every toolkit has. A call gives 0 for success. */
+enum {
+    NVML_NOT_FOUND = 6,
+    NVML_INSUFFICIENT_SIZE = 7,
+    NVML_SLOWDOWNS = 0x04 | 0x08 | 0x20 | 0x40 | 0x80, /* power cap, hardware, heat twice, brake */
+};
+
+typedef struct nvml_process {
+    unsigned pid;
+    unsigned long long memory_bytes;
+    unsigned mig_instances[2];
+} nvml_process;
+
+typedef struct nvml_load {
+    unsigned pid;
+    unsigned long long time_us;
+    unsigned sm_percent;
+    unsigned other_percents[3];
+} nvml_load;
+
+typedef int nvml_lister(void *device, unsigned *count, nvml_process *processes);
+
+typedef struct nvml {
+    int (*init)(void);
+    int (*shut_down)(void);
+    int (*find_device)(const char *bus_id, void **device);
+    int (*mig_mode)(void *device, unsigned *current, unsigned *pending);
+    int (*clock_reasons)(void *device, unsigned long long *reasons);
+    nvml_lister *compute_processes;
+    /* These may be NULL: */
+    nvml_lister *mps_clients;
+    nvml_lister *graphics_processes;
+    int (*loads)(void *device, nvml_load *loads, unsigned *count, unsigned long long since_us);
+} nvml;
+
+enum { MAX_PROCESSES = 128, BUSY_GRAPHICS_PERCENT = 10 };
+
+#define PERIOD_S 0.2
+
+typedef struct process_list {
+    nvml_process items[MAX_PROCESSES];
+    unsigned count;
+    bool is_too_long; /* then it is empty */
+} process_list;
+
+struct kt_monitor {
+    pthread_t thread;
+    char bus_id[32]; /* NVML numbers its GPUs in another order than CUDA does */
+    atomic_uint marks;
+
+    pthread_mutex_t mutex; /* over the rest */
+    pthread_cond_t wake;
+    bool is_stopping;
+};
+
+static bool load(nvml *out)
+{
+    void *library = dlopen("libnvidia-ml.so.1", RTLD_NOW | RTLD_LOCAL);
+    if (!library)
+        return false;
+    *(void **)&out->init = dlsym(library, "nvmlInit_v2");
+    *(void **)&out->shut_down = dlsym(library, "nvmlShutdown");
+    *(void **)&out->find_device = dlsym(library, "nvmlDeviceGetHandleByPciBusId_v2");
+    *(void **)&out->mig_mode = dlsym(library, "nvmlDeviceGetMigMode");
+    *(void **)&out->compute_processes = dlsym(library, "nvmlDeviceGetComputeRunningProcesses_v3");
+    *(void **)&out->mps_clients = dlsym(library, "nvmlDeviceGetMPSComputeRunningProcesses_v3");
+    *(void **)&out->graphics_processes = dlsym(library, "nvmlDeviceGetGraphicsRunningProcesses_v3");
+    *(void **)&out->loads = dlsym(library, "nvmlDeviceGetProcessUtilization");
+    *(void **)&out->clock_reasons = dlsym(library, "nvmlDeviceGetCurrentClocksEventReasons");
+    if (!out->clock_reasons) /* before CUDA 12.2 */
+        *(void **)&out->clock_reasons = dlsym(library, "nvmlDeviceGetCurrentClocksThrottleReasons");
+    return out->init && out->shut_down && out->find_device && out->mig_mode &&
+           out->compute_processes && out->clock_reasons;
+}
+
+static bool is_throttled(const nvml *calls, void *device)
+{
+    unsigned long long reasons = 0;
+    return calls->clock_reasons(device, &reasons) == 0 && (reasons & NVML_SLOWDOWNS) != 0;
+}
+
+static process_list list_processes(nvml_lister *lister, void *device)
+{
+    process_list list = {.count = MAX_PROCESSES};
+    const int result = lister ? lister(device, &list.count, list.items) : NVML_NOT_FOUND;
+    list.count = result == 0 ? list.count : 0;
+    list.is_too_long = result == NVML_INSUFFICIENT_SIZE;
+    return list;
+}
+
+static bool is_listed(const process_list *list, unsigned pid)
+{
+    for (unsigned i = 0; i < list->count; i++)
+        if (list->items[i].pid == pid)
+            return true;
+    return false;
+}
+
+/* Processes are counted, since in a container their ids may be the host's. */
+static bool do_others_compute(const nvml *calls, void *device)
+{
+    const process_list compute = list_processes(calls->compute_processes, device);
+    const process_list clients = list_processes(calls->mps_clients, device);
+    unsigned count = compute.count;
+    for (unsigned i = 0; i < clients.count; i++)
+        count += !is_listed(&compute, clients.items[i].pid);
+    const unsigned expected = clients.count > 0 ? 2 : 1; /* the worker, and any MPS server */
+    return count > expected || clients.count > 1 || compute.is_too_long || clients.is_too_long;
+}
+
+/* A desktop always has the GPU open, so graphics count unless NVML shows them to be near idle. */
+static bool do_others_draw(const nvml *calls, void *device)
+{
+    const process_list graphics = list_processes(calls->graphics_processes, device);
+    if (graphics.count == 0)
+        return graphics.is_too_long;
+    nvml_load loads[MAX_PROCESSES];
+    unsigned count = MAX_PROCESSES;
+    /* A load is sampled at least once a second. */
+    const unsigned long long since_us = 1000000 * (unsigned long long)(time(NULL) - 1);
+    const int result = calls->loads ? calls->loads(device, loads, &count, since_us) : -1;
+    if (result != 0)
+        return result != NVML_NOT_FOUND; /* which says that nothing has run */
+    for (unsigned i = 0; i < count; i++)
+        if (loads[i].sm_percent >= BUSY_GRAPHICS_PERCENT && is_listed(&graphics, loads[i].pid))
+            return true;
+    return false;
+}
+
+static bool is_shared(const nvml *calls, void *device)
+{
+    unsigned is_sliced = 0;
+    /* Under MIG the lists cover the other slices too, which do not slow this one. */
+    if (calls->mig_mode(device, &is_sliced, &(unsigned){0}) == 0 && is_sliced)
+        return false;
+    return do_others_compute(calls, device) || do_others_draw(calls, device);
+}
+
+static bool sleep_unless_stopped(kt_monitor *monitor)
+{
+    const struct timespec due = kt_deadline(PERIOD_S);
+    pthread_mutex_lock(&monitor->mutex);
+    for (int timed_out = 0; !timed_out && !monitor->is_stopping;)
+        timed_out = pthread_cond_timedwait(&monitor->wake, &monitor->mutex, &due);
+    const bool goes_on = !monitor->is_stopping;
+    pthread_mutex_unlock(&monitor->mutex);
+    return goes_on;
+}
+
+/* One sample may catch a change of clocks, or a worker on its way out: it takes two in a row. */
+static void keep_sampling(kt_monitor *monitor, const nvml *calls, void *device)
+{
+    for (unsigned last = 0; sleep_unless_stopped(monitor);) {
+        const unsigned seen = (is_shared(calls, device) ? KT_MARK_BUSY : 0U) |
+                              (is_throttled(calls, device) ? KT_MARK_THROTTLED : 0U);
+        monitor->marks |= seen & last;
+        last = seen;
+    }
+}
+
+static void *watch(void *context)
+{
+    kt_monitor *monitor = context;
+    nvml calls;
+    void *device;
+    if (!load(&calls) || calls.init() != 0)
+        return NULL;
+    if (calls.find_device(monitor->bus_id, &device) == 0)
+        keep_sampling(monitor, &calls, device);
+    calls.shut_down();
+    return NULL;
+}
+
+static unsigned attribute_of(int ordinal, CUdevice_attribute attribute)
+{
+    CUdevice device;
+    int value = 0;
+    if (kt_cuda.cuDeviceGet(&device, ordinal) == CUDA_SUCCESS)
+        kt_cuda.cuDeviceGetAttribute(&value, attribute, device);
+    return (unsigned)value;
+}
+
+static void free_monitor(kt_monitor *monitor)
+{
+    pthread_cond_destroy(&monitor->wake);
+    pthread_mutex_destroy(&monitor->mutex);
+    free(monitor);
+}
+
+kt_monitor *kt_monitor_start(int device)
+{
+    kt_monitor *monitor = calloc(1, sizeof *monitor);
+    if (!monitor)
+        return NULL;
+    snprintf(monitor->bus_id, sizeof monitor->bus_id, "%08X:%02X:%02X.0",
+             attribute_of(device, CU_DEVICE_ATTRIBUTE_PCI_DOMAIN_ID),
+             attribute_of(device, CU_DEVICE_ATTRIBUTE_PCI_BUS_ID),
+             attribute_of(device, CU_DEVICE_ATTRIBUTE_PCI_DEVICE_ID));
+    pthread_mutex_init(&monitor->mutex, NULL);
+    kt_cond_init_monotonic(&monitor->wake);
+    if (pthread_create(&monitor->thread, NULL, watch, monitor) == 0)
+        return monitor;
+    free_monitor(monitor);
+    return NULL;
+}
+
+void kt_monitor_stop(kt_monitor *monitor)
+{
+    if (!monitor)
+        return;
+    pthread_mutex_lock(&monitor->mutex);
+    monitor->is_stopping = true;
+    pthread_cond_signal(&monitor->wake);
+    pthread_mutex_unlock(&monitor->mutex);
+    pthread_join(monitor->thread, NULL);
+    free_monitor(monitor);
+}
+
+unsigned kt_monitor_marks(const kt_monitor *monitor)
+{
+    return monitor ? monitor->marks : 0;
+}

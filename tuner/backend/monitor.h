@@ -1,0 +1,17 @@
+/* The monitor asks NVML, from a thread of its own, whether a GPU's times can be trusted. */
+#ifndef KT_TUNER_BACKEND_MONITOR_H
+#define KT_TUNER_BACKEND_MONITOR_H
+
+typedef struct kt_monitor kt_monitor;
+
+/*
+ * Watch the GPU with this CUDA ordinal, on which one process is the tuner's own. Tuning can do
+ * without a monitor, so there is no error: one that cannot watch, or is NULL, reports nothing.
+ */
+kt_monitor *kt_monitor_start(int device);
+void kt_monitor_stop(kt_monitor *monitor);
+
+/* KT_MARK_BUSY and KT_MARK_THROTTLED, once each has held for a while. */
+unsigned kt_monitor_marks(const kt_monitor *monitor);
+
+#endif

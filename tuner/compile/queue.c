@@ -1,0 +1,211 @@
+/* Keeping a pool's processes busy with its queue. */
+#include "tuner/compile/queue.h"
+
+#include <errno.h>
+#include <math.h>
+#include <signal.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <sys/wait.h>
+
+#include "base/util/clock.h"
+#include "tuner/compile/time_limit.h"
+#include "tuner/process/lock.h"
+#include "tuner/process/wire.h"
+
+static size_t least(size_t a, size_t b)
+{
+    return a < b ? a : b;
+}
+
+/* Large batches share the compiler's start-up; towards the end, small ones keep every process busy.
+ */
+static void gather_batch(kt_workshop *shop, kt_compiler *p, size_t share)
+{
+    kt_order *order = TAILQ_FIRST(&shop->queue);
+    const kt_order first = *order;
+    const size_t most = least(share, least(first.most_in_batch, first.family->most_in_batch));
+    for (kt_order *next; order && p->count < most; order = next) {
+        next = TAILQ_NEXT(order, link);
+        if (order->family != first.family || order->most_in_batch != first.most_in_batch)
+            continue;
+        kt_workshop_dequeue(shop, order);
+        order->state = KT_ORDER_COMPILING;
+        p->batch[p->count++] = order;
+    }
+}
+
+static ktune_status start_process(kt_workshop *shop, kt_compiler *p, ktune_error *err)
+{
+    KT_TRY(kt_child_start(&p->child, KT_COMPILER_ROLE, err));
+    p->pch_folder =
+        shop->folder ? kt_arena_printf(&shop->arena, "%s/%d", shop->folder, p->child.pid) : NULL;
+    if (p->pch_folder && mkdir(p->pch_folder, S_IRWXU) != 0)
+        p->pch_folder = NULL;
+    return KTUNE_OK;
+}
+
+/* If the process has died, the next wait finds that out. */
+static ktune_status send_batch(kt_compiler *p, ktune_error *err)
+{
+    kt_text message = {0};
+    KT_PUT(&message, p->batch[0]->client->gpu);
+    KT_PUT(&message, p->batch[0]->family->has_compiled);
+    kt_put_string(&message, p->pch_folder);
+    kt_put_sources(&message, p->batch[0]->program.sources);
+    KT_PUT(&message, p->count);
+    for (size_t i = 0; i < p->count; i++)
+        kt_put_program(&message, &p->batch[i]->program);
+    const bool is_whole = !message.failed;
+    kt_send(p->child.socket, KT_MESSAGE_BATCH, &message);
+    p->began = kt_now();
+    return is_whole ? KTUNE_OK : kt_no_memory(err);
+}
+
+static void count_compiled(kt_workshop *shop, const kt_order *order)
+{
+    order->client->tally.compiled++;
+    order->client->tally.waiting--;
+    shop->has_compiled = true;
+}
+
+static void fail_order(kt_workshop *shop, kt_order *order, kt_outcome outcome, const char *log)
+{
+    order->state = KT_ORDER_UNWANTED;
+    order->build = (kt_build){.is_finished = true, .outcome = outcome, .log = log};
+    count_compiled(shop, order);
+}
+
+/* Whether the queue has work, once those at its head have failed whose families cannot compile. */
+static bool has_work(kt_workshop *shop)
+{
+    for (kt_order *order; (order = TAILQ_FIRST(&shop->queue)) && order->family->failure;) {
+        kt_workshop_dequeue(shop, order);
+        fail_order(shop, order, KT_OUTCOME_COMPILE_FAILED, order->family->failure);
+    }
+    return !TAILQ_EMPTY(&shop->queue);
+}
+
+static ktune_status dispatch(kt_workshop *shop, ktune_error *err)
+{
+    const size_t share = (shop->queued + shop->jobs - 1) / shop->jobs;
+    for (size_t i = 0; has_work(shop) && i < shop->jobs; i++) {
+        kt_compiler *p = &shop->compilers[i];
+        if (p->count > 0)
+            continue;
+        if (p->child.pid == 0)
+            KT_TRY(start_process(shop, p, err));
+        gather_batch(shop, p, share);
+        KT_TRY(send_batch(p, err));
+    }
+    return KTUNE_OK;
+}
+
+/* One bad program fails its whole batch, so a larger batch is split and tried again. */
+static ktune_status fail_batch(kt_workshop *shop, const kt_compiler *p, kt_outcome outcome,
+                               const char *cause, const char *log, ktune_error *err)
+{
+    for (size_t i = p->count; p->count > 1 && i-- > 0;) {
+        p->batch[i]->most_in_batch = (p->count + 3) / 4;
+        kt_workshop_enqueue(shop, p->batch[i], true);
+    }
+    if (p->count > 1)
+        return KTUNE_OK;
+    const char *whole = kt_arena_printf(&shop->arena, "%s\n%s", cause, log);
+    fail_order(shop, p->batch[0], outcome, whole);
+    return KT_GOT(whole, err);
+}
+
+static ktune_status take_rejection(kt_workshop *shop, const kt_compiler *p, kt_message *reply,
+                                   ktune_error *err)
+{
+    ktune_error cause;
+    bool is_familys_fault;
+    KT_TAKE(reply, cause);
+    const char *log = kt_take_string(reply);
+    KT_TAKE(reply, is_familys_fault);
+    KT_TRY(kt_message_check(reply, err));
+    if (is_familys_fault)
+        KT_TRY(KT_GOT(p->batch[0]->family->failure =
+                          kt_arena_printf(&shop->arena, "%s\n%s", cause.message, log),
+                      err));
+    if (cause.status == KTUNE_ERROR_NO_MEMORY)
+        return fail_batch(shop, p, KT_OUTCOME_NO_MEMORY, cause.message, log, err);
+    if (cause.status == KTUNE_ERROR_COMPILE)
+        return fail_batch(shop, p, KT_OUTCOME_COMPILE_FAILED, cause.message, log, err);
+    return kt_fail(err, cause.status, "%s", cause.message);
+}
+
+static ktune_status take_reply(kt_workshop *shop, kt_compiler *p, kt_arena *scratch,
+                               ktune_error *err)
+{
+    kt_message reply;
+    if (!kt_receive(&reply, p->child.socket, scratch)) {
+        const int status = kt_child_stop(&p->child);
+        const bool was_killed = WIFSIGNALED(status) && WTERMSIG(status) == SIGKILL;
+        return was_killed ? fail_batch(shop, p, KT_OUTCOME_NO_MEMORY,
+                                       "the compiler was killed, perhaps for memory", "", err)
+                          : fail_batch(shop, p, KT_OUTCOME_COMPILE_FAILED, "the compiler crashed",
+                                       "", err);
+    }
+    if (reply.kind == KT_MESSAGE_REJECTED)
+        return take_rejection(shop, p, &reply, err);
+    p->batch[0]->family->has_compiled = true;
+    for (size_t i = 0; i < p->count; i++) {
+        const kt_code code = kt_take_code(&reply);
+        KT_TRY(kt_message_check(&reply, err));
+        KT_TRY(kt_workshop_finish(shop, p->batch[i], &code, err));
+        count_compiled(shop, p->batch[i]);
+    }
+    return KTUNE_OK;
+}
+
+static ktune_status take_stall(kt_workshop *shop, kt_compiler *p, ktune_error *err)
+{
+    char cause[64];
+    snprintf(cause, sizeof cause, KT_STALL_DETAIL "%g s", shop->limit_s);
+    kt_child_stop(&p->child);
+    if (p->count > 1) /* its instances may each be slow, as CUTLASS's are */
+        p->batch[0]->family->most_in_batch = (p->count + 3) / 4;
+    return fail_batch(shop, p, KT_OUTCOME_COMPILE_FAILED, cause, "", err);
+}
+
+static ktune_status attend(kt_workshop *shop, kt_compiler *p, bool is_readable, ktune_error *err)
+{
+    const double seconds = kt_now() - p->began;
+    if (p->count == 0 || (!is_readable && seconds < shop->limit_s))
+        return KTUNE_OK;
+    kt_arena scratch = {0};
+    const ktune_status status =
+        is_readable ? take_reply(shop, p, &scratch, err) : take_stall(shop, p, err);
+    kt_arena_free(&scratch);
+    p->batch[0]->client->tally.core_seconds += seconds;
+    p->count = 0;
+    return status;
+}
+
+ktune_status kt_pool_wait(kt_pool *pool, int socket, bool *is_readable, double seconds,
+                          ktune_error *err)
+{
+    kt_workshop *shop = pool->shop;
+    int milliseconds = (int)ceil(1e3 * fmax(0, fmin(seconds, 1)));
+    const size_t waiting = pool->tally.waiting;
+    KT_TRY(dispatch(shop, err));
+    if (pool->tally.waiting < waiting) /* some have failed without a compile */
+        milliseconds = 0;
+    /* Among several GPUs, wait out of turn, and then only look: whoever looks next attends. */
+    if (kt_turn_yield(socket, milliseconds))
+        milliseconds = 0;
+    for (size_t i = 0; i < shop->jobs; i++) {
+        const kt_compiler *p = &shop->compilers[i];
+        shop->watched[i] = (struct pollfd){p->count > 0 ? p->child.socket : -1, POLLIN, 0};
+    }
+    shop->watched[shop->jobs] = (struct pollfd){socket, POLLIN, 0};
+    if (poll(shop->watched, shop->jobs + 1, milliseconds) < 0 && errno != EINTR)
+        return kt_fail(err, KTUNE_ERROR_IO, "cannot wait for the compiler: %s", strerror(errno));
+    *is_readable = shop->watched[shop->jobs].revents != 0;
+    for (size_t i = 0; i < shop->jobs; i++)
+        KT_TRY(attend(shop, &shop->compilers[i], shop->watched[i].revents != 0, err));
+    return dispatch(shop, err);
+}

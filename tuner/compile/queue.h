@@ -1,0 +1,75 @@
+/* The inside of a pool: the processes, the queue and the code that the GPUs of one run share. */
+#ifndef KT_TUNER_COMPILE_QUEUE_H
+#define KT_TUNER_COMPILE_QUEUE_H
+
+#include <poll.h>
+#include <sys/queue.h>
+
+#include "base/util/map.h"
+#include "tuner/compile/compiler.h"
+#include "tuner/compile/pool.h"
+#include "tuner/process/child.h"
+
+/* The programs that differ only in their kernels, for one compute capability. */
+typedef struct kt_family {
+    bool has_compiled;    /* some program of it has */
+    const char *failure;  /* the log, once it is known that none can */
+    size_t most_in_batch; /* lowered when a batch runs out of time */
+} kt_family;
+
+/* One program, for one compute capability. */
+typedef struct kt_order {
+    kt_build build;
+    kt_program program;
+    kt_family *family;
+    kt_code code; /* without its image, which is found by its hash */
+    enum { KT_ORDER_UNWANTED, KT_ORDER_QUEUED, KT_ORDER_COMPILING } state;
+    kt_pool *client;      /* that last had it queued, and whose tally counts it */
+    bool is_shared;       /* another has asked for it since */
+    size_t most_in_batch; /* cut by each failure, until the one at fault is alone */
+    TAILQ_ENTRY(kt_order) link;
+} kt_order;
+
+typedef struct kt_compiler {
+    kt_child child;
+    const char *pch_folder;
+    kt_order *batch[KT_MAX_BATCH];
+    size_t count;
+    double began;
+} kt_compiler;
+
+typedef struct kt_workshop {
+    size_t clients;
+    size_t jobs;
+    double limit_s;
+    kt_compiler *compilers;
+    struct pollfd *watched; /* one for each compiler, and one for the caller */
+    const char *folder;     /* temporary; NULL if none could be made */
+    int folder_hold;
+    TAILQ_HEAD(, kt_order) queue;
+    size_t queued;
+    bool has_compiled;
+    kt_map orders;
+    kt_map families;
+    kt_arena arena;
+
+    /* Past a limit these are dropped, and come back from the disk cache if they are needed. */
+    kt_map images;
+    size_t image_bytes;
+    kt_arena image_arena;
+} kt_workshop;
+
+struct kt_pool {
+    kt_workshop *shop;
+    kt_target gpu;
+    kt_pool_tally tally;
+};
+
+void kt_workshop_enqueue(kt_workshop *shop, kt_order *order, bool is_urgent);
+void kt_workshop_dequeue(kt_workshop *shop, kt_order *order);
+
+/* Keep an order's code. */
+ktune_status kt_workshop_finish(kt_workshop *shop, kt_order *order, const kt_code *code,
+                                ktune_error *err);
+
+#endif

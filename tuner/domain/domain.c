@@ -1,0 +1,261 @@
+#include "tuner/domain/domain.h"
+
+#include <stdlib.h>
+
+#include "tuner/domain/group.h"
+#include "tuner/domain/shard_filter.h"
+
+enum { MOST_TO_COUNT = 1 << 20, DRAWS_FOR_EACH_SHARD = 32 };
+
+struct kt_domain {
+    kt_arena arena;
+    const kt_space *space;
+    kt_checks checks;
+    kt_group *groups;
+    size_t group_count;
+    struct {
+        const kt_group *group;
+        size_t level;
+    } homes[KT_MAX_PARAMS];
+    kt_domain_size size; /* of all shares together */
+    kt_share share;
+    kt_domain_size share_size;
+};
+
+typedef struct config_list {
+    const kt_choice *configs;
+    size_t count;
+} config_list;
+
+/* The params that checks tie to `param`, however indirectly. */
+static kt_param_set tied_params(const kt_checks *checks, size_t param)
+{
+    kt_param_set tied = kt_param_bit(param);
+    for (kt_param_set before = 0; tied != before;) {
+        before = tied;
+        for (size_t i = 0; i < checks->count; i++)
+            tied |= checks->items[i].params & tied ? checks->items[i].params : 0;
+    }
+    return tied;
+}
+
+static ktune_status add_group(kt_domain *domain, kt_param_set params, const config_list *list,
+                              ktune_error *err)
+{
+    kt_group *group = &domain->groups[domain->group_count++];
+    KT_TRY(kt_group_init(group, domain->space, params, &domain->checks, &domain->arena, err));
+    for (size_t level = 0; level < group->width; level++) {
+        domain->homes[group->params[level]].group = group;
+        domain->homes[group->params[level]].level = level;
+    }
+    return list ? kt_group_list(group, list->configs, list->count, err)
+                : kt_group_survey(group, err);
+}
+
+static ktune_status add_groups(kt_domain *domain, const config_list *list, ktune_error *err)
+{
+    const size_t width = domain->space->param_count;
+    KT_TRY(KT_NEW(domain->groups, width, &domain->arena, err));
+    if (list && width > 0)
+        return add_group(domain, ~(kt_param_set)0 >> (64 - width), list, err);
+    for (size_t i = 0; i < width; i++)
+        if (!domain->homes[i].group)
+            KT_TRY(add_group(domain, tied_params(&domain->checks, i), NULL, err));
+    return KTUNE_OK;
+}
+
+static ktune_status report_fault(const kt_domain *domain, const kt_check *check,
+                                 const kt_choice *config, const kt_point *problem, ktune_error *err)
+{
+    const kt_space *space = domain->space;
+    kt_point point = *problem;
+    const char *joint = " when ";
+    kt_choices_to_point(&point, space, config);
+    kt_formula_value(&(kt_value){0}, &space->rules[check->rule].condition, point.slots, err);
+    for (kt_param_set rest = check->params; rest; rest &= rest - 1, joint = " ") {
+        const size_t param = kt_lowest_param(rest);
+        kt_error_append(err, "%s%s=%s", joint, space->params[param].name,
+                        kt_value_spell(&point.slots[KT_PARAM_SLOTS + param], &(kt_spelling){0}));
+    }
+    return KTUNE_ERROR_INVALID;
+}
+
+/* Multiply the groups' sizes. A fault counts only if nothing leaves the domain empty anyway. */
+static ktune_status sum_up(kt_domain *domain, const kt_point *point, ktune_error *err)
+{
+    kt_choice config[KT_MAX_PARAMS] = {0};
+    const kt_check *fault = NULL;
+    for (size_t i = 0; i < domain->checks.count; i++) {
+        const kt_check *check = &domain->checks.items[i];
+        if (check->params == 0 && check->has_failed)
+            return KTUNE_OK;
+        fault = check->params == 0 && !fault ? check : fault;
+    }
+    kt_domain_size size = {.configs = 1, .is_exact = true};
+    for (const kt_group *g = domain->groups; g < domain->groups + domain->group_count; g++) {
+        if (g->size == 0 && !g->fault) {
+            domain->size.is_exact = g->is_exact;
+            return KTUNE_OK;
+        }
+        size = (kt_domain_size){size.configs * g->size, size.is_exact && g->is_exact};
+        fault = fault ? fault : g->fault;
+        for (size_t level = 0; level < g->width; level++)
+            config[g->params[level]] = (g->fault ? g->faulty : g->first)[g->params[level]];
+    }
+    domain->size = size;
+    return fault ? report_fault(domain, fault, config, point, err) : KTUNE_OK;
+}
+
+static ktune_status open_domain(kt_domain **out, const kt_space *space, const kt_point *point,
+                                const config_list *list, ktune_error *err)
+{
+    kt_domain *domain = calloc(1, sizeof *domain);
+    *out = NULL;
+    KT_TRY(KT_GOT(domain, err));
+    domain->space = space;
+    domain->size.is_exact = true;
+    ktune_status status = kt_checks_bind(&domain->checks, space, point, &domain->arena, err);
+    if (status == KTUNE_OK)
+        status = add_groups(domain, list, err);
+    if (status == KTUNE_OK && (!list || list->count > 0))
+        status = sum_up(domain, point, err);
+    if (status == KTUNE_OK)
+        *out = domain;
+    else
+        kt_domain_close(domain);
+    return status;
+}
+
+ktune_status kt_domain_open(kt_domain **out, const kt_space *space, const kt_point *point,
+                            ktune_error *err)
+{
+    return open_domain(out, space, point, NULL, err);
+}
+
+ktune_status kt_domain_open_listed(kt_domain **out, const kt_space *space, const kt_point *point,
+                                   const kt_choice *configs, size_t count, ktune_error *err)
+{
+    return open_domain(out, space, point, &(config_list){configs, count}, err);
+}
+
+void kt_domain_close(kt_domain *domain)
+{
+    if (!domain)
+        return;
+    for (size_t i = 0; i < domain->group_count; i++)
+        kt_group_free(&domain->groups[i]);
+    kt_arena_free(&domain->arena);
+    free(domain);
+}
+
+void kt_domain_narrow(kt_domain *domain, kt_shard shard)
+{
+    kt_choice config[KT_MAX_PARAMS];
+    domain->share = kt_share_by_config(shard, domain->space);
+    if (shard.count == 0)
+        return;
+    domain->share_size = (kt_domain_size){domain->size.configs / (double)shard.count, false};
+    /* In a larger domain, a walk might never get past the configs of another shard's program. */
+    if (!domain->size.is_exact || domain->size.configs > MOST_TO_COUNT)
+        return;
+    domain->share = kt_share_by_code(shard, domain->space);
+    domain->share_size = (kt_domain_size){.is_exact = true};
+    for (bool more = kt_domain_first(domain, config); more; more = kt_domain_next(domain, config))
+        domain->share_size.configs++;
+}
+
+kt_domain_size kt_domain_count(const kt_domain *domain)
+{
+    return domain->share.shard.count > 0 ? domain->share_size : domain->size;
+}
+
+bool kt_domain_contains(const kt_domain *domain, const kt_choice *config)
+{
+    for (size_t i = 0; i < domain->space->param_count; i++)
+        if (config[i] >= domain->space->params[i].values.count)
+            return false;
+    for (size_t i = 0; i < domain->group_count; i++)
+        if (!kt_group_contains(&domain->groups[i], config))
+            return false;
+    return domain->size.configs > 0 && kt_share_has(&domain->share, config);
+}
+
+bool kt_domain_first(const kt_domain *domain, kt_choice *out)
+{
+    for (size_t i = 0; i < domain->space->param_count; i++)
+        out[i] = domain->homes[i].group->first[i];
+    return domain->size.configs > 0 &&
+           (kt_share_has(&domain->share, out) || kt_domain_next(domain, out));
+}
+
+/* After `param` has moved on, start the other groups' later params again. */
+static void restart_after(const kt_domain *domain, kt_choice *config, size_t param)
+{
+    for (size_t i = param + 1; i < domain->space->param_count; i++) {
+        const kt_group *group = domain->homes[i].group;
+        const size_t level = domain->homes[i].level;
+        if (level == 0)
+            for (size_t j = 0; j < group->width; j++)
+                config[group->params[j]] = group->first[group->params[j]];
+        else if (group->params[level - 1] < param && group != domain->homes[param].group)
+            kt_group_seek(group, config, level, 0);
+    }
+}
+
+static bool step(const kt_domain *domain, kt_choice *config)
+{
+    for (size_t i = domain->space->param_count; i-- > 0;) {
+        if (kt_group_seek(domain->homes[i].group, config, domain->homes[i].level, config[i] + 1U)) {
+            restart_after(domain, config, i);
+            return true;
+        }
+    }
+    return false;
+}
+
+bool kt_domain_next(const kt_domain *domain, kt_choice *config)
+{
+    while (step(domain, config))
+        if (kt_share_has(&domain->share, config))
+            return true;
+    return false;
+}
+
+bool kt_domain_draw(const kt_domain *domain, kt_choice *out, kt_random *random)
+{
+    if (kt_domain_count(domain).configs == 0)
+        return false;
+    for (size_t draws = 0; draws <= DRAWS_FOR_EACH_SHARD * domain->share.shard.count; draws++) {
+        for (size_t i = 0; i < domain->group_count; i++)
+            kt_group_draw(&domain->groups[i], out, random);
+        if (kt_share_has(&domain->share, out))
+            return true;
+    }
+    return kt_domain_first(domain, out);
+}
+
+bool kt_domain_rule_excludes(const kt_domain *domain, size_t rule)
+{
+    for (size_t i = 0; i < domain->checks.count; i++)
+        if (domain->checks.items[i].rule == rule && domain->checks.items[i].has_failed)
+            return true;
+    return false;
+}
+
+void kt_choices_to_point(kt_point *point, const kt_space *space, const kt_choice *config)
+{
+    for (size_t i = 0; i < space->param_count; i++)
+        point->slots[KT_PARAM_SLOTS + i] = space->params[i].values.items[config[i]];
+}
+
+bool kt_choices_from_point(kt_choice *out, const kt_space *space, const kt_point *point)
+{
+    for (size_t i = 0; i < space->param_count; i++) {
+        const kt_values *values = &space->params[i].values;
+        const size_t index = kt_values_find(values, &point->slots[KT_PARAM_SLOTS + i]);
+        if (index == values->count)
+            return false;
+        out[i] = (kt_choice)index;
+    }
+    return true;
+}

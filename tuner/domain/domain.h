@@ -1,0 +1,54 @@
+/* A domain: the configs of a space that are legal for one problem on one GPU. */
+#ifndef KT_TUNER_DOMAIN_DOMAIN_H
+#define KT_TUNER_DOMAIN_DOMAIN_H
+
+#include "base/space/point.h"
+#include "base/trial/shard.h"
+#include "tuner/domain/config.h"
+#include "tuner/domain/random.h"
+
+typedef struct kt_domain kt_domain;
+
+/*
+ * The configs that meet all of the space's rules at the problem and GPU of `point`. A rule that
+ * faults (say, divides by zero) is an error only for a config that no other rule excludes.
+ * The space, and the point's words, must outlive the domain.
+ */
+ktune_status kt_domain_open(kt_domain **out, const kt_space *space, const kt_point *point,
+                            ktune_error *err);
+
+/* The same, but only from these `count` configs, as for a recording. They are copied. */
+ktune_status kt_domain_open_listed(kt_domain **out, const kt_space *space, const kt_point *point,
+                                   const kt_choice *configs, size_t count, ktune_error *err);
+
+void kt_domain_close(kt_domain *domain);
+
+/* From now on, have only this shard's share of the configs. A zeroed shard brings all back. */
+void kt_domain_narrow(kt_domain *domain, kt_shard shard);
+
+typedef struct kt_domain_size {
+    double configs;
+    bool is_exact; /* false if there were too many to count, and they were sampled instead */
+} kt_domain_size;
+
+kt_domain_size kt_domain_count(const kt_domain *domain);
+
+bool kt_domain_contains(const kt_domain *domain, const kt_choice *config);
+
+/* The first config in the file's order, where the last param varies fastest. False if empty. */
+bool kt_domain_first(const kt_domain *domain, kt_choice *out);
+
+/* Move a config of the domain on to the next in that order. False if it is the last. */
+bool kt_domain_next(const kt_domain *domain, kt_choice *config);
+
+/* A random config. All are as likely, unless they are both very many and very sparse. */
+bool kt_domain_draw(const kt_domain *domain, kt_choice *out, kt_random *random);
+
+/* Whether this one of the space's rules was seen to exclude a config. */
+bool kt_domain_rule_excludes(const kt_domain *domain, size_t rule);
+
+/* Between choices and a point's params. False if a param's value is not in its list. */
+void kt_choices_to_point(kt_point *point, const kt_space *space, const kt_choice *config);
+bool kt_choices_from_point(kt_choice *out, const kt_space *space, const kt_point *point);
+
+#endif

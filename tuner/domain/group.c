@@ -1,0 +1,342 @@
+#include "tuner/domain/group.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+/* A step tries one value of one param. */
+enum {
+    MOST_STEPS = 1 << 25,
+    MOST_ROWS = 1 << 20,
+    PROBING_STEPS = 1 << 19,
+    DRAWING_STEPS = 1 << 14,
+    BLIND_DRAWS = 256,
+    GUIDED_DRAWS = 16,
+};
+
+#define EVERY_PARAM (~(kt_param_set)0)
+
+static size_t count_values(const kt_group *group, size_t level)
+{
+    return group->space->params[group->params[level]].values.count;
+}
+
+static bool is_listed(const kt_group *group)
+{
+    return group->rows.size > 0;
+}
+
+static const kt_choice *row_at(const kt_group *group, size_t index)
+{
+    return (const kt_choice *)(const void *)group->rows.data + index * group->width;
+}
+
+static void gather(kt_choice *row, const kt_group *group, const kt_choice *config)
+{
+    for (size_t level = 0; level < group->width; level++)
+        row[level] = config[group->params[level]];
+}
+
+static void scatter(kt_choice *config, const kt_group *group, const kt_choice *row)
+{
+    for (size_t level = 0; level < group->width; level++)
+        config[group->params[level]] = row[level];
+}
+
+static void copy_own(kt_choice *to, const kt_group *group, const kt_choice *from)
+{
+    for (size_t level = 0; level < group->width; level++)
+        to[group->params[level]] = from[group->params[level]];
+}
+
+ktune_status kt_group_init(kt_group *group, const kt_space *space, kt_param_set params,
+                           const kt_checks *checks, kt_arena *arena, ktune_error *err)
+{
+    size_t taken = 0;
+    *group = (kt_group){.space = space};
+    KT_TRY(KT_NEW(group->checks, checks->count, arena, err));
+    for (; params; params &= params - 1) {
+        const size_t param = kt_lowest_param(params);
+        for (size_t i = 0; i < checks->count; i++)
+            if (checks->items[i].params >> param == 1)
+                group->checks[taken++] = &checks->items[i];
+        group->params[group->width++] = (uint8_t)param;
+        group->first_check[group->width] = taken;
+    }
+    return KTUNE_OK;
+}
+
+void kt_group_free(kt_group *group)
+{
+    kt_text_free(&group->rows);
+}
+
+/* The first check of these levels that fails, or NULL. One that faults is put in `*fault`. */
+static kt_check *find_failure(const kt_group *group, const kt_choice *config, size_t from,
+                              size_t to, const kt_check **fault)
+{
+    for (size_t i = group->first_check[from]; i < group->first_check[to]; i++) {
+        const kt_verdict verdict = kt_check_verdict(group->checks[i], group->space, config);
+        if (verdict == KT_FAILS)
+            return group->checks[i];
+        if (verdict == KT_FAULTS && !*fault)
+            *fault = group->checks[i];
+    }
+    return NULL;
+}
+
+/* Count a combination that no check fails. */
+static void take_note(kt_group *group, const kt_choice *config, const kt_check *fault)
+{
+    if (fault && !group->fault) {
+        group->fault = fault;
+        copy_own(group->faulty, group, config);
+    }
+    if (!fault && group->size++ == 0)
+        copy_own(group->first, group, config);
+}
+
+/* A depth-first walk over the combinations, which tests each check as soon as it can. */
+typedef struct walk {
+    const kt_group *group;
+    kt_group *surveyed; /* the same group, to count all into; NULL to stop at the first legal one */
+    kt_random *random;  /* if given, each level starts at a random value and wraps round */
+    size_t steps_left;
+    bool has_found;
+    kt_choice config[KT_MAX_PARAMS];
+} walk;
+
+static void arrive(walk *w, const kt_check *fault)
+{
+    if (!w->surveyed) {
+        w->has_found = !fault;
+        return;
+    }
+    take_note(w->surveyed, w->config, fault);
+    if (!fault && w->surveyed->size <= MOST_ROWS) {
+        kt_choice row[KT_MAX_PARAMS];
+        gather(row, w->group, w->config);
+        kt_text_add(&w->surveyed->rows, row, w->group->width * sizeof *row);
+    }
+}
+
+/*
+ * Walk on from `level`. If that is a dead end, give the params to blame for it: no other value of
+ * a blameless one can help, so the walk jumps back over it.
+ */
+static kt_param_set descend(walk *w, size_t level, size_t least, const kt_check *fault)
+{
+    if (level == w->group->width) {
+        arrive(w, fault);
+        return EVERY_PARAM;
+    }
+    const size_t param = w->group->params[level];
+    const size_t count = count_values(w->group, level);
+    const size_t start = w->random ? kt_random_below(w->random, count) : 0;
+    kt_param_set blamed = 0;
+    for (size_t i = start + least; i < start + count && w->steps_left > 0 && !w->has_found; i++) {
+        const kt_check *first_fault = fault;
+        w->steps_left--;
+        w->config[param] = (kt_choice)(i < count ? i : i - count);
+        kt_check *failure = find_failure(w->group, w->config, level, level + 1, &first_fault);
+        if (failure && w->surveyed)
+            failure->has_failed = true;
+        const kt_param_set cause =
+            failure ? failure->params : descend(w, level + 1, 0, first_fault);
+        if (!(cause & kt_param_bit(param)))
+            return cause;
+        blamed |= cause;
+    }
+    return blamed;
+}
+
+typedef struct estimate {
+    double size;
+    double steps; /* of a whole walk */
+} estimate;
+
+/*
+ * Knuth's estimate of a tree's size, from one path down it: as if every node had as many children
+ * as those on the path. Gives the steps that it took.
+ */
+static size_t probe(estimate *sum, kt_group *group, kt_random *random)
+{
+    kt_choice config[KT_MAX_PARAMS] = {0};
+    const kt_check *fault = NULL;
+    double nodes = 1;
+    size_t steps = 0;
+    for (size_t level = 0; level < group->width && nodes > 0; level++) {
+        kt_choice *choice = &config[group->params[level]];
+        kt_choice chosen = 0;
+        size_t children = 0;
+        for (*choice = 0; *choice < count_values(group, level); ++*choice, steps++) {
+            kt_check *failure = find_failure(group, config, level, level + 1, &fault);
+            if (failure)
+                failure->has_failed = true;
+            else if (kt_random_below(random, ++children) == 0)
+                chosen = *choice;
+        }
+        *choice = chosen;
+        sum->steps += nodes * (double)count_values(group, level);
+        nodes *= (double)children;
+    }
+    fault = NULL;
+    if (nodes > 0 && !find_failure(group, config, 0, group->width, &fault)) {
+        take_note(group, config, fault);
+        sum->size += nodes;
+    }
+    return steps;
+}
+
+/* Leaves a legal combination in `group->first`, if it meets one. */
+static estimate estimate_group(kt_group *group)
+{
+    kt_random random = {0};
+    estimate sum = {0};
+    size_t probes = 0;
+    for (size_t steps = 0; steps < PROBING_STEPS; probes++)
+        steps += probe(&sum, group, &random);
+    group->size = 0;
+    return (estimate){sum.size / (double)probes, sum.steps / (double)probes};
+}
+
+static double count_unpruned_steps(const kt_group *group)
+{
+    double steps = 0;
+    for (size_t level = group->width; level-- > 0;)
+        steps = (steps + 1) * (double)count_values(group, level);
+    return steps;
+}
+
+ktune_status kt_group_survey(kt_group *group, ktune_error *err)
+{
+    const estimate guess =
+        count_unpruned_steps(group) < MOST_STEPS ? (estimate){0} : estimate_group(group);
+    if (guess.size == 0 || guess.steps < MOST_STEPS) {
+        walk w = {.group = group, .surveyed = group, .steps_left = MOST_STEPS};
+        descend(&w, 0, 0, NULL);
+        group->is_exact = w.steps_left > 0;
+    }
+    if (group->rows.failed)
+        return kt_no_memory(err);
+    if (!group->is_exact || group->size > MOST_ROWS)
+        kt_text_free(&group->rows);
+    if (!group->is_exact && guess.size > group->size) {
+        group->size = guess.size < 1 ? 1 : round(guess.size);
+        kt_group_seek(group, group->first, 0, 0);
+    }
+    return KTUNE_OK;
+}
+
+static int compare_rows(const void *a, const void *b, void *width)
+{
+    return kt_choices_compare(a, b, *(const size_t *)width);
+}
+
+ktune_status kt_group_list(kt_group *group, const kt_choice *configs, size_t count,
+                           ktune_error *err)
+{
+    const size_t row_size = group->width * sizeof *configs;
+    kt_text_add(&group->rows, configs, count * row_size);
+    if (group->rows.failed)
+        return kt_no_memory(err);
+    if (count > 0)
+        qsort_r(group->rows.data, count, row_size, compare_rows, &group->width);
+
+    group->rows.size = 0;
+    group->is_exact = true;
+    for (size_t i = 0; i < count; i++) {
+        const kt_choice *row = row_at(group, i);
+        if (i + 1 < count && memcmp(row, row_at(group, i + 1), row_size) == 0)
+            continue;
+        const kt_check *fault = NULL;
+        kt_check *failure = find_failure(group, row, 0, group->width, &fault);
+        if (failure)
+            failure->has_failed = true;
+        else
+            take_note(group, row, fault);
+        if (!failure && !fault) {
+            memmove(group->rows.data + group->rows.size, row, row_size);
+            group->rows.size += row_size;
+        }
+    }
+    return KTUNE_OK;
+}
+
+/* The first row whose first `length` levels are not below those of `key`, or NULL. */
+static const kt_choice *find_row(const kt_group *group, const kt_choice *key, size_t length)
+{
+    size_t low = 0;
+    size_t high = (size_t)group->size;
+    while (low < high) {
+        const size_t middle = low + (high - low) / 2;
+        if (kt_choices_compare(row_at(group, middle), key, length) < 0)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low < (size_t)group->size ? row_at(group, low) : NULL;
+}
+
+bool kt_group_contains(const kt_group *group, const kt_choice *config)
+{
+    if (!is_listed(group)) {
+        const kt_check *fault = NULL;
+        return !find_failure(group, config, 0, group->width, &fault) && !fault;
+    }
+    kt_choice key[KT_MAX_PARAMS] = {0};
+    gather(key, group, config);
+    const kt_choice *row = find_row(group, key, group->width);
+    return row && kt_choices_compare(row, key, group->width) == 0;
+}
+
+static bool seek_row(const kt_group *group, kt_choice *config, size_t level, size_t least)
+{
+    kt_choice key[KT_MAX_PARAMS] = {0};
+    gather(key, group, config);
+    key[level] = (kt_choice)least;
+    const kt_choice *row = find_row(group, key, level + 1);
+    if (!row || kt_choices_compare(row, key, level) != 0)
+        return false;
+    scatter(config, group, row);
+    return true;
+}
+
+static bool walk_to_legal(walk *w, kt_choice *config, size_t level, size_t least)
+{
+    copy_own(w->config, w->group, config);
+    descend(w, level, least, NULL);
+    if (w->has_found)
+        copy_own(config, w->group, w->config);
+    return w->has_found;
+}
+
+bool kt_group_seek(const kt_group *group, kt_choice *config, size_t level, size_t least)
+{
+    if (least >= count_values(group, level))
+        return false;
+    if (is_listed(group))
+        return seek_row(group, config, level, least);
+    return walk_to_legal(&(walk){.group = group, .steps_left = MOST_STEPS}, config, level, least);
+}
+
+/* A walk favours combinations with few legal neighbours, so it is only for where luck fails. */
+void kt_group_draw(const kt_group *group, kt_choice *config, kt_random *random)
+{
+    if (is_listed(group)) {
+        scatter(config, group, row_at(group, kt_random_below(random, (size_t)group->size)));
+        return;
+    }
+    for (int i = 0; i < BLIND_DRAWS; i++) {
+        for (size_t level = 0; level < group->width; level++)
+            config[group->params[level]] =
+                (kt_choice)kt_random_below(random, count_values(group, level));
+        if (kt_group_contains(group, config))
+            return;
+    }
+    for (int i = 0; i < GUIDED_DRAWS; i++) {
+        walk w = {.group = group, .random = random, .steps_left = DRAWING_STEPS};
+        if (walk_to_legal(&w, config, 0, 0))
+            return;
+    }
+    copy_own(config, group, group->first);
+}

@@ -1,0 +1,114 @@
+#include "tuner/domain/predicate.h"
+
+enum { MOST_TABULATED = 4096 };
+
+static kt_verdict evaluate(const kt_check *check, const kt_space *space, const kt_choice *config)
+{
+    kt_value slots[KT_SLOT_COUNT]; /* the bound tree reads only those set here */
+    kt_value truth;
+    for (kt_param_set rest = check->params; rest; rest &= rest - 1) {
+        const size_t param = kt_lowest_param(rest);
+        slots[KT_PARAM_SLOTS + param] = space->params[param].values.items[config[param]];
+    }
+    if (kt_eval(check->tree, slots, &truth) != KT_FAULT_NONE)
+        return KT_FAULTS;
+    return kt_is_true(&truth) ? KT_HOLDS : KT_FAILS;
+}
+
+kt_verdict kt_check_verdict(const kt_check *check, const kt_space *space, const kt_choice *config)
+{
+    if (!check->verdicts)
+        return evaluate(check, space, config);
+    size_t index = 0;
+    size_t stride = 1;
+    for (kt_param_set rest = check->params; rest; rest &= rest - 1) {
+        const size_t param = kt_lowest_param(rest);
+        index += stride * config[param];
+        stride *= space->params[param].values.count;
+    }
+    return (kt_verdict)check->verdicts[index];
+}
+
+static double count_combinations(kt_param_set params, const kt_space *space)
+{
+    double count = 1;
+    for (; params; params &= params - 1)
+        count *= (double)space->params[kt_lowest_param(params)].values.count;
+    return count;
+}
+
+/* In the order of a table of verdicts: the lowest param varies fastest. */
+static void next_combination(kt_choice *config, kt_param_set params, const kt_space *space)
+{
+    for (; params; params &= params - 1) {
+        const size_t param = kt_lowest_param(params);
+        if (++config[param] < space->params[param].values.count)
+            return;
+        config[param] = 0;
+    }
+}
+
+/* Give whether every verdict is that the check holds. */
+static bool tabulate(kt_check *check, uint8_t *verdicts, size_t count, const kt_space *space)
+{
+    kt_choice config[KT_MAX_PARAMS] = {0};
+    bool always_holds = true;
+    for (size_t i = 0; i < count; i++) {
+        verdicts[i] = (uint8_t)evaluate(check, space, config);
+        always_holds &= verdicts[i] == KT_HOLDS;
+        check->has_failed |= verdicts[i] == KT_FAILS;
+        next_combination(config, check->params, space);
+    }
+    check->verdicts = verdicts;
+    return always_holds;
+}
+
+static kt_param_set params_read(const kt_expr *tree, const kt_space *space)
+{
+    bool is_read[KT_SLOT_COUNT] = {0};
+    kt_param_set params = 0;
+    kt_expr_mark_slots(tree, is_read);
+    for (size_t i = 0; i < space->param_count; i++)
+        params |= is_read[KT_PARAM_SLOTS + i] ? kt_param_bit(i) : 0;
+    return params;
+}
+
+/* The sides of an `and` become checks of their own, which prune sooner and tie fewer params. */
+static ktune_status add_checks(kt_checks *out, const kt_expr *tree, size_t rule,
+                               const kt_space *space, kt_arena *arena, ktune_error *err)
+{
+    if (tree->op == KT_OP_AND) {
+        KT_TRY(add_checks(out, tree->operands[0], rule, space, arena, err));
+        return add_checks(out, tree->operands[1], rule, space, arena, err);
+    }
+    kt_check check = {.tree = tree, .rule = rule, .params = params_read(tree, space)};
+    const double combinations = count_combinations(check.params, space);
+    if (combinations <= MOST_TABULATED) {
+        uint8_t *verdicts;
+        KT_TRY(KT_NEW(verdicts, (size_t)combinations, arena, err));
+        if (tabulate(&check, verdicts, (size_t)combinations, space))
+            return KTUNE_OK;
+    }
+    KT_TRY(KT_GROW(out->items, out->count, arena, err));
+    out->items[out->count++] = check;
+    return KTUNE_OK;
+}
+
+ktune_status kt_checks_bind(kt_checks *out, const kt_space *space, const kt_point *point,
+                            kt_arena *arena, ktune_error *err)
+{
+    kt_point bound = *point;
+    bool is_free[KT_SLOT_COUNT] = {0};
+    for (size_t i = 0; i < space->param_count; i++) {
+        bound.slots[KT_PARAM_SLOTS + i] = space->params[i].values.items[0];
+        is_free[KT_PARAM_SLOTS + i] = space->params[i].values.count > 1;
+    }
+    *out = (kt_checks){0};
+    for (size_t i = 0; i < space->rule_count; i++) {
+        const kt_expr *tree =
+            kt_expr_bind(arena, space->rules[i].condition.tree, bound.slots, is_free);
+        KT_TRY(KT_GOT(tree, err));
+        KT_TRY(add_checks(out, tree, i, space, arena, err));
+    }
+    return KTUNE_OK;
+}

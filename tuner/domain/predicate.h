@@ -1,0 +1,45 @@
+/* Checks: a space's rules, bound to one problem and GPU, and made quick to test on choices. */
+#ifndef KT_TUNER_DOMAIN_PREDICATE_H
+#define KT_TUNER_DOMAIN_PREDICATE_H
+
+#include "base/space/point.h"
+#include "tuner/domain/config.h"
+
+/* Bit i stands for param i. */
+typedef uint64_t kt_param_set;
+_Static_assert(KT_MAX_PARAMS <= 64, "a kt_param_set has a bit for each param");
+
+static inline kt_param_set kt_param_bit(size_t param)
+{
+    return (kt_param_set)1 << param;
+}
+
+static inline size_t kt_lowest_param(kt_param_set set)
+{
+    return (size_t)__builtin_ctzll(set);
+}
+
+typedef enum kt_verdict { KT_HOLDS, KT_FAILS, KT_FAULTS } kt_verdict;
+
+/* A rule, or one side of a rule's `and`. */
+typedef struct kt_check {
+    const kt_expr *tree;
+    size_t rule;
+    kt_param_set params;     /* that it reads */
+    const uint8_t *verdicts; /* for each combination of those, if there are few; else NULL */
+    bool has_failed;         /* for some config that was looked at */
+} kt_check;
+
+typedef struct kt_checks {
+    kt_check *items;
+    size_t count;
+} kt_checks;
+
+/* Checks that cannot fail at `point`, as most launch limits cannot, are left out. */
+ktune_status kt_checks_bind(kt_checks *out, const kt_space *space, const kt_point *point,
+                            kt_arena *arena, ktune_error *err);
+
+/* Only the check's own params need be set in `config`. */
+kt_verdict kt_check_verdict(const kt_check *check, const kt_space *space, const kt_choice *config);
+
+#endif

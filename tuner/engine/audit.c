@@ -1,0 +1,201 @@
+#include "tuner/engine/audit.h"
+
+#include "base/space/recipe.h"
+#include "tuner/domain/problems.h"
+
+enum { SMALL_PRIME = 1009, FARTHEST_TILE = 1 << 16 };
+
+typedef struct auditor {
+    kt_backend *backend;
+    const kt_space *space;
+    const kt_point *baseline; /* at the tuned problem */
+    kt_reading *reading;
+    kt_arena arena;
+    ktune_error *err;
+} auditor;
+
+static bool can_launch(auditor *a, kt_recipe *recipe, const kt_steps *steps, const kt_point *point)
+{
+    return kt_recipe_make(recipe, a->space, steps, point, &a->arena, NULL) == KTUNE_OK;
+}
+
+/*
+ * The default config at the job's problem, or the tuned problem's baseline, which comes first where
+ * it gives the expected outputs, as it is known to run. Failing both, the config itself.
+ */
+static void choose_baseline(const auditor *a, kt_job *job)
+{
+    kt_point usual = job->point;
+    job->baseline = job->point;
+    kt_point_set_params(&job->baseline, a->space, &a->baseline->slots[KT_PARAM_SLOTS]);
+    const bool is_legal = !kt_point_broken_rule(&job->baseline, a->space);
+    if (is_legal && a->space->oracle == KT_ORACLE_DEFAULT)
+        return;
+    if (kt_point_set_default(&usual, a->space))
+        job->baseline = usual;
+    else if (!is_legal)
+        job->baseline = job->point;
+}
+
+static bool is_ruled_out(auditor *a, const kt_job *job)
+{
+    const kt_space *space = a->space;
+    kt_recipe recipe;
+    bool applies = job->scene.test_case == 0;
+    if (!applies)
+        kt_formula_truth(&applies, &space->cases[job->scene.test_case - 1].when, job->point.slots,
+                         true, NULL);
+    return !applies || kt_point_broken_rule(&job->point, space) ||
+           !can_launch(a, &recipe, &space->launch, &job->point) ||
+           !can_launch(a, &recipe, space->reference.count > 0 ? &space->reference : &space->launch,
+                       &job->baseline);
+}
+
+static void describe_failure(auditor *a, const kt_job *job)
+{
+    const kt_reading cause = *a->reading;
+    const size_t test = job->scene.test_case;
+    const char *data = test > 0 ? kt_arena_printf(&a->arena, ", in the case of line %d",
+                                                  a->space->cases[test - 1].place.line)
+                                : "";
+    kt_reading_fail(a->reading, cause.outcome, KT_AUDIT_DETAIL "%s%s%s: %s",
+                    a->space->key_count > 0 ? kt_problem_label(&job->point, a->space, &a->arena)
+                                            : "the one problem",
+                    data, job->scene.is_offset ? ", with offset buffers" : "", cause.detail);
+}
+
+static ktune_status run_baseline_alone(auditor *a, kt_job job)
+{
+    job.point = job.baseline;
+    job.effort = KT_EFFORT_ALONE;
+    return kt_lab_run(a->backend->lab, &job, a->reading, a->err);
+}
+
+/* A config that gives the expected outputs may fail at an awkward size, as any other may. */
+static ktune_status vet_baseline(auditor *a, kt_job *job)
+{
+    KT_TRY(run_baseline_alone(a, *job));
+    if (a->reading->outcome == KT_OUTCOME_OK)
+        return KTUNE_OK;
+    job->baseline = job->point;
+    return run_baseline_alone(a, *job);
+}
+
+static ktune_status check(auditor *a, const kt_point *point, kt_scene scene)
+{
+    kt_job job = {.point = *point, .scene = scene, .effort = KT_EFFORT_CHECK};
+    choose_baseline(a, &job);
+    if (a->reading->outcome != KT_OUTCOME_OK || is_ruled_out(a, &job))
+        return KTUNE_OK;
+    ktune_status status = a->space->oracle == KT_ORACLE_DEFAULT ? vet_baseline(a, &job) : KTUNE_OK;
+    if (status == KTUNE_OK && a->reading->outcome == KT_OUTCOME_OK)
+        status = kt_lab_run(a->backend->lab, &job, a->reading, a->err);
+    if (status == KTUNE_ERROR_CUDA)
+        kt_error_append(a->err, "; if no caller will ask for that, rule it out with a constraint");
+    KT_TRY(status);
+    if (a->reading->outcome == KT_OUTCOME_NO_MEMORY)
+        a->reading->outcome = KT_OUTCOME_OK; /* nobody can run this case on this GPU */
+    else if (a->reading->outcome != KT_OUTCOME_OK)
+        describe_failure(a, &job);
+    return KTUNE_OK;
+}
+
+static bool is_prime(int64_t number)
+{
+    for (int64_t factor = 2; factor <= number / factor; factor++)
+        if (number % factor == 0)
+            return false;
+    return true;
+}
+
+static int64_t prime_below(int64_t number)
+{
+    if (number <= 2)
+        return number;
+    do
+        number--;
+    while (!is_prime(number));
+    return number;
+}
+
+/* The blocks of all steps at this size; 0 if it cannot be launched. */
+static uint64_t count_blocks(kt_recipe *recipe, kt_point point, size_t key, int64_t size)
+{
+    uint64_t blocks = 0;
+    point.slots[KT_KEY_SLOTS + key] = kt_whole(size);
+    if (kt_recipe_resize(recipe, point.slots, NULL) != KTUNE_OK)
+        return 0;
+    for (const kt_launch *l = recipe->launches; l < recipe->launches + recipe->launch_count; l++)
+        if (!l->is_skipped && !l->step.is_zero)
+            blocks += (uint64_t)l->grid[0] * l->grid[1] * l->grid[2];
+    return blocks;
+}
+
+/* One past a tile: the least size that takes more blocks than size 1 does. 1 if there is none. */
+static int64_t size_past_a_tile(auditor *a, const kt_point *point, size_t key)
+{
+    const int64_t tuned = point->slots[KT_KEY_SLOTS + key].whole;
+    int64_t within = 1;
+    int64_t past = tuned > FARTHEST_TILE ? tuned : FARTHEST_TILE;
+    kt_recipe recipe;
+    if (!can_launch(a, &recipe, &a->space->launch, point))
+        return 1;
+    const uint64_t blocks = count_blocks(&recipe, *point, key, within);
+    if (count_blocks(&recipe, *point, key, past) <= blocks)
+        return 1;
+    while (past - within > 1) {
+        const int64_t middle = within + (past - within) / 2;
+        *(count_blocks(&recipe, *point, key, middle) > blocks ? &past : &within) = middle;
+    }
+    return past;
+}
+
+/* The small sizes come first, since they are the quickest to fail. */
+static ktune_status check_awkward_sizes(auditor *a, const kt_point *tuned, size_t key, size_t test)
+{
+    const int64_t size = tuned->slots[KT_KEY_SLOTS + key].whole;
+    const int64_t sizes[] = {0, 1, SMALL_PRIME, size_past_a_tile(a, tuned, key), prime_below(size)};
+    for (size_t i = 0; i < KT_COUNT(sizes); i++) {
+        kt_point point = *tuned;
+        point.slots[KT_KEY_SLOTS + key] = kt_whole(sizes[i]);
+        if (a->space->keys[key].match == KT_KEY_AT_LEAST && sizes[i] > size)
+            continue;
+        KT_TRY(check(a, &point, (kt_scene){.test_case = test, .is_tiny = sizes[i] <= 1}));
+        if (sizes[i] > 0)
+            KT_TRY(
+                check(a, &point,
+                      (kt_scene){.test_case = test, .is_tiny = sizes[i] <= 1, .is_offset = true}));
+    }
+    return KTUNE_OK;
+}
+
+static ktune_status check_case(auditor *a, const kt_point *tuned, size_t test)
+{
+    const kt_space *space = a->space;
+    kt_point point = *tuned;
+    bool has_own_problem = false;
+    for (size_t key = 0; test > 0 && key < space->key_count; key++) {
+        const kt_value *value = space->cases[test - 1].problem[key];
+        has_own_problem |= value != NULL;
+        point.slots[KT_KEY_SLOTS + key] = value ? *value : point.slots[KT_KEY_SLOTS + key];
+    }
+    for (size_t key = 0; !has_own_problem && key < space->key_count; key++) {
+        const kt_key_match match = space->keys[key].match;
+        if (match == KT_KEY_NEAREST || match == KT_KEY_AT_LEAST)
+            KT_TRY(check_awkward_sizes(a, tuned, key, test));
+    }
+    KT_TRY(check(a, &point, (kt_scene){.test_case = test}));
+    return check(a, &point, (kt_scene){.test_case = test, .is_offset = true});
+}
+
+ktune_status kt_audit(kt_backend *backend, const kt_point *point, const kt_point *baseline,
+                      kt_reading *reading, ktune_error *err)
+{
+    auditor a = {backend, backend->space, baseline, reading, {0}, err};
+    ktune_status status = KTUNE_OK;
+    *reading = (kt_reading){0};
+    for (size_t test = 0; test <= a.space->case_count && status == KTUNE_OK; test++)
+        status = check_case(&a, point, test);
+    kt_arena_free(&a.arena);
+    return status;
+}

@@ -1,0 +1,102 @@
+#include "tuner/engine/sanitize.h"
+
+#include "base/space/recipe.h"
+
+enum { JOBS_A_CONFIG = 2 };
+
+/* Racecheck slows a kernel by orders of magnitude, and a fault seldom needs more data to show. */
+#define MOST_BYTES 0x1p22
+
+typedef struct sanitizer {
+    kt_backend *backend;
+    const kt_space *space;
+    const kt_point *points;
+    kt_result *verdicts;
+    kt_arena *arena;
+    ktune_error *err;
+} sanitizer;
+
+/* What a call's buffers take; negative if the config may not be called at this problem. */
+static double bytes_at(const sanitizer *s, const kt_point *point)
+{
+    kt_recipe recipe;
+    if (kt_point_broken_rule(point, s->space) ||
+        kt_recipe_make(&recipe, s->space, &s->space->launch, point, s->arena, NULL) != KTUNE_OK)
+        return -1;
+    return kt_callers_bytes(&recipe);
+}
+
+/* Change a key's size, if lookups may and the config is legal there. */
+static bool resize(const sanitizer *s, kt_point *point, size_t key, int64_t divisor, int64_t less)
+{
+    const kt_key_match match = s->space->keys[key].match;
+    kt_point smaller = *point;
+    kt_value *size = &smaller.slots[KT_KEY_SLOTS + key];
+    if ((match != KT_KEY_NEAREST && match != KT_KEY_AT_LEAST) || size->whole < 2)
+        return false;
+    size->whole = size->whole / divisor - less;
+    if (bytes_at(s, &smaller) < 0)
+        return false;
+    *point = smaller;
+    return true;
+}
+
+/* One call at a size that is quick to check, and one just below it, where a tile is ragged. */
+static void plan_jobs(const sanitizer *s, kt_job *jobs, kt_point point)
+{
+    for (bool has_shrunk = true; has_shrunk && bytes_at(s, &point) > MOST_BYTES;) {
+        has_shrunk = false;
+        for (size_t key = 0; key < s->space->key_count; key++)
+            has_shrunk |= resize(s, &point, key, 2, 0);
+    }
+    jobs[0] = (kt_job){.point = point, .baseline = point, .effort = KT_EFFORT_BARE};
+    for (size_t key = 0; key < s->space->key_count; key++)
+        resize(s, &point, key, 1, 1);
+    jobs[1] = (kt_job){.point = point, .baseline = point, .effort = KT_EFFORT_BARE};
+}
+
+/* One run of the tool, over those from `first` up to `end` that have not failed yet. */
+static ktune_status judge(const sanitizer *s, kt_result *out, kt_sanitizer_tool tool, size_t first,
+                          size_t end)
+{
+    kt_job *jobs;
+    size_t count = 0;
+    KT_TRY(KT_NEW(jobs, JOBS_A_CONFIG * (end - first) + 1, s->arena, s->err));
+    for (size_t i = first; i < end; i++) {
+        if (s->verdicts[i].outcome == KT_OUTCOME_OK) {
+            plan_jobs(s, jobs + count, s->points[i]);
+            count += JOBS_A_CONFIG;
+        }
+    }
+    return count > 0 ? kt_lab_sanitize(s->backend->lab, out, tool, jobs, count, s->arena, s->err)
+                     : KTUNE_OK;
+}
+
+/* The tool takes seconds to start, so configs share a run, and are parted only if it fails. */
+static ktune_status judge_all(const sanitizer *s, kt_sanitizer_tool tool, size_t count)
+{
+    kt_result together = {0};
+    bool has_culprit = false;
+    KT_TRY(judge(s, count == 1 ? s->verdicts : &together, tool, 0, count));
+    if (together.outcome == KT_OUTCOME_OK)
+        return KTUNE_OK;
+    for (size_t i = 0; i < count; i++) {
+        KT_TRY(judge(s, &s->verdicts[i], tool, i, i + 1));
+        has_culprit |= s->verdicts[i].outcome == together.outcome;
+    }
+    return has_culprit ? KTUNE_OK
+                       : kt_fail(s->err, KTUNE_ERROR_CUDA,
+                                 "one of the leaders has a fault that shows only at times: %s",
+                                 together.detail);
+}
+
+ktune_status kt_sanitize(kt_result *verdicts, kt_backend *backend, const kt_point *points,
+                         size_t count, kt_arena *arena, ktune_error *err)
+{
+    const sanitizer s = {backend, backend->space, points, verdicts, arena, err};
+    for (size_t i = 0; i < count; i++)
+        verdicts[i] = (kt_result){0};
+    for (kt_sanitizer_tool tool = 0; tool < KT_TOOL_COUNT; tool++)
+        KT_TRY(judge_all(&s, tool, count));
+    return KTUNE_OK;
+}

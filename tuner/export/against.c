@@ -1,0 +1,112 @@
+#include "tuner/export/against.h"
+
+#include "base/util/hash.h"
+#include "base/util/map.h"
+#include "tuner/export/export_json.h"
+#include "tuner/space/stale.h"
+
+/* The space's winners on one GPU. Both maps are by the hash of a problem's key. */
+typedef struct checker {
+    const kt_space *space;
+    const kt_problems *problems;
+    const kt_gpu *gpu;
+    kt_map present; /* of the space's revision */
+    kt_map outdated;
+    kt_strings *faults;
+    kt_arena *arena;
+    ktune_error *err;
+} checker;
+
+/* A `reason` of NULL counts as memory that ran out. */
+static ktune_status report(const checker *c, const char *kind, const kt_point *point,
+                           const char *reason)
+{
+    const char *problem = kt_problem_label(point, c->space, c->arena);
+    KT_TRY(KT_GOT(problem, c->err));
+    KT_TRY(KT_GOT(reason, c->err));
+    const char *line = kt_arena_printf(c->arena, "%s: %s%s%s on %s: %s", kind, c->space->name,
+                                       problem[0] ? " " : "", problem, c->gpu->name, reason);
+    return kt_strings_add(c->faults, line, c->arena, c->err);
+}
+
+/* A revision covers neither the constraints nor the params' values, so look at both again. */
+static ktune_status check_winner(const checker *c, const kt_winner_row *winner)
+{
+    const kt_space *space = c->space;
+    kt_point point = {0};
+    kt_point_set_gpu(&point, c->gpu);
+    KT_TRY(kt_point_set_stored(&point, space, winner->problem, winner->config, c->arena, c->err));
+    for (size_t i = 0; i < space->param_count; i++) {
+        const kt_param *param = &space->params[i];
+        const kt_value *value = &point.slots[KT_PARAM_SLOTS + i];
+        if (kt_values_find(&param->values, value) == param->values.count)
+            return report(c, "illegal", &point,
+                          kt_arena_printf(c->arena, "%s is no longer a value of '%s'",
+                                          kt_value_spell(value, &(kt_spelling){0}), param->name));
+    }
+    const kt_rule *broken = kt_point_broken_rule(&point, space);
+    if (broken)
+        return report(c, "illegal", &point,
+                      kt_arena_printf(c->arena, "%s breaks the rule: %s", winner->config,
+                                      broken->condition.text));
+    if (kt_winner_is_unchecked(winner, space->verify_hash))
+        return report(c, "stale", &point, "how results are checked has changed since it was tuned");
+    if (winner->is_provisional)
+        return report(c, "provisional", &point, "the shards' leaders have not met in a playoff");
+    return KTUNE_OK;
+}
+
+static ktune_status check_problem(const checker *c, const kt_point *point)
+{
+    const char *key = kt_problem_key(point, c->space, c->arena);
+    KT_TRY(KT_GOT(key, c->err));
+    const uint64_t hash = kt_hash_string(0, key);
+    if (kt_map_get(&c->present, hash))
+        return KTUNE_OK;
+    if (kt_map_get(&c->outdated, hash))
+        return report(c, "stale", point, "the kernel or its launch has changed since it was tuned");
+    return report(c, "missing", point, "the export has no winner for it");
+}
+
+static ktune_status check_gpu(checker *c, const kt_snapshot *export, bool *has_winners)
+{
+    for (size_t i = 0; i < export->winner_count; i++) {
+        const kt_snapshot_winner *winner = &export->winners[i];
+        if (winner->gpu != c->gpu || !kt_same(winner->space->name, c->space->name))
+            continue;
+        const bool is_present = winner->space->revision == c->space->revision;
+        KT_TRY(kt_map_put(is_present ? &c->present : &c->outdated,
+                          kt_hash_string(0, winner->row.problem), c, c->err));
+        if (is_present)
+            KT_TRY(check_winner(c, &winner->row));
+    }
+    if (c->present.count + c->outdated.count == 0)
+        return KTUNE_OK;
+    *has_winners = true;
+    for (size_t i = 0; i < c->problems->count; i++)
+        KT_TRY(check_problem(c, &c->problems->items[i]));
+    return KTUNE_OK;
+}
+
+ktune_status kt_against_check(kt_strings *faults, const kt_space *space,
+                              const kt_problems *problems, const char *export_path, kt_arena *arena,
+                              ktune_error *err)
+{
+    kt_snapshot export;
+    bool has_winners = false;
+    KT_TRY(kt_export_json_read(&export, export_path, arena, err));
+    for (size_t i = 0; i < export.gpu_count; i++) {
+        checker c = {space,          problems,  &export.gpus[i].gpu, .faults = faults,
+                     .arena = arena, .err = err};
+        const ktune_status status = check_gpu(&c, &export, &has_winners);
+        kt_map_free(&c.present);
+        kt_map_free(&c.outdated);
+        KT_TRY(status);
+    }
+    if (has_winners)
+        return KTUNE_OK;
+    return kt_strings_add(
+        faults,
+        kt_arena_printf(arena, "missing: %s: the export has no winner of this space", space->name),
+        arena, err);
+}

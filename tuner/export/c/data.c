@@ -1,0 +1,202 @@
+/* C++17 has no designated initializers, so the fields here must keep the order of
+ * base/match/match.h. */
+#include "tuner/export/c/data.h"
+
+#include <inttypes.h>
+
+#include "base/util/hash.h"
+#include "tuner/export/c/syntax.h"
+
+#define ITEM "\n    "
+
+typedef struct writer {
+    kt_c_data *data;
+    size_t axis_count;
+    const size_t *configs;
+} writer;
+
+/* Define an array of `items`, which are freed, and give its name; "NULL" if there are none. */
+static const char *define(const writer *w, const char *type, kt_text *items)
+{
+    kt_c_data *data = w->data;
+    const uint64_t key = kt_hash_string(kt_hash_string(0, type), kt_text_string(items));
+    const char *name = items->size > 0 ? kt_map_get(&data->names, key) : "NULL";
+    if (!name) {
+        char *fresh = kt_arena_printf(&data->arena, "%s_%zu", data->prefix, data->names.count);
+        items->failed |= !fresh || kt_map_put(&data->names, key, fresh, NULL) != KTUNE_OK;
+        name = fresh ? fresh : "NULL";
+        kt_text_printf(&data->definitions, "static const %s %s[] = {%s\n};\n", type, name,
+                       items->data);
+    }
+    data->definitions.failed |= items->failed;
+    kt_text_free(items);
+    return name;
+}
+
+static void add_whole(kt_text *out, const char *before, int64_t whole)
+{
+    const kt_value value = kt_whole(whole);
+    kt_text_puts(out, before);
+    kt_c_add_value(out, &value, KT_WHOLE);
+}
+
+static void add_real(kt_text *out, const char *before, double real)
+{
+    const kt_value value = kt_real(real);
+    kt_text_puts(out, before);
+    kt_c_add_value(out, &value, KT_REAL);
+}
+
+static void add_span(kt_text *out, const char *before, const kt_span *span)
+{
+    kt_text_puts(out, before);
+    add_whole(out, "{", span->least);
+    add_whole(out, ", ", span->most);
+    add_whole(out, ", ", span->step);
+    kt_text_puts(out, "}");
+}
+
+/* Rules. */
+
+static bool may_be_fractional(const kt_expr *expr)
+{
+    bool may = expr->op == KT_OP_DIVIDE || expr->op == KT_OP_POWER ||
+               (expr->op == KT_OP_LITERAL && expr->literal.real != kt_floor(expr->literal.real));
+    for (size_t i = 0; i < kt_op_arity(expr->op); i++)
+        may = may || may_be_fractional(expr->operands[i]);
+    return may;
+}
+
+static const char *define_rule(const writer *w, const kt_expr *rule)
+{
+    if (!rule)
+        return "NULL";
+    w->data->needs_libm |= rule->op == KT_OP_SIZEOF ||
+                           (rule->op == KT_OP_POWER && may_be_fractional(rule->operands[1]));
+    kt_text item = {0};
+    kt_text_printf(&item, ITEM "{(kt_op)%d, %zu, {", rule->op, rule->slot);
+    for (size_t i = 0; i < KT_COUNT(rule->operands); i++)
+        kt_text_printf(&item, "%s%s", i > 0 ? ", " : "", define_rule(w, rule->operands[i]));
+    kt_text_printf(&item, "}, {(kt_kind)%d", rule->literal.kind);
+    add_whole(&item, ", ", rule->literal.whole);
+    add_real(&item, ", ", rule->literal.real);
+    kt_text_puts(&item, ", ");
+    kt_c_add_string(&item, rule->literal.word);
+    kt_text_puts(&item, "}},");
+    return define(w, "kt_expr", &item);
+}
+
+static const char *define_spans(const writer *w, const kt_span *spans)
+{
+    kt_text items = {0};
+    for (size_t axis = 0; axis < w->axis_count; axis++) {
+        add_span(&items, ITEM, &spans[axis]);
+        kt_text_puts(&items, ",");
+    }
+    return define(w, "kt_span", &items);
+}
+
+static const char *define_guard(const writer *w, const kt_guard *guard)
+{
+    kt_text item = {0};
+    kt_text_printf(&item, ITEM "{%s, ", define_spans(w, guard->allowed));
+    kt_text_printf(&item, "%s, ", define_spans(w, guard->proven));
+    kt_text_printf(&item, "%s},", define_rule(w, guard->rule));
+    return define(w, "kt_guard", &item);
+}
+
+/* Groups. */
+
+static const char *define_rows(const writer *w, const kt_match_row *rows, size_t count)
+{
+    kt_text items = {0};
+    for (size_t i = 0; i < count; i++)
+        kt_text_printf(&items, ITEM "{%s, %zu, %" PRIu32 "},", define_guard(w, rows[i].guard),
+                       w->configs[rows[i].config], rows[i].rank);
+    return define(w, "kt_match_row", &items);
+}
+
+static const char *define_sizes(const writer *w, const kt_group *group, bool as_points)
+{
+    kt_text items = {0};
+    for (size_t i = 0; i < group->row_count * w->axis_count; i++) {
+        const char *before = i % w->axis_count == 0 ? ITEM : " ";
+        if (as_points)
+            add_real(&items, before, group->points[i]);
+        else
+            add_whole(&items, before, group->sizes[i]);
+        kt_text_puts(&items, ",");
+    }
+    return define(w, as_points ? "double" : "int64_t", &items);
+}
+
+static const char *define_segments(const writer *w, const kt_group *line)
+{
+    kt_text items = {0};
+    for (size_t i = 0; i < line->segment_count; i++) {
+        const kt_segment *segment = &line->segments[i];
+        add_whole(&items, ITEM "{", segment->start);
+        kt_text_printf(&items, ", %#" PRIx64 ", %#" PRIx64 ", %#" PRIx64 "},", segment->allowed,
+                       segment->proven, segment->below);
+    }
+    return define(w, "kt_segment", &items);
+}
+
+static const char *define_strides(const writer *w, const kt_group *line)
+{
+    kt_text items = {0};
+    for (size_t i = 0; i < line->stride_count; i++)
+        kt_text_printf(&items, ITEM "{%" PRId64 ", %#" PRIx64 "},", line->strides[i].step,
+                       line->strides[i].rows);
+    return define(w, "kt_stride", &items);
+}
+
+static const char *define_extents(const writer *w, const kt_group *tree)
+{
+    kt_text items = {0};
+    for (size_t i = 0; i < tree->node_count * w->axis_count; i++) {
+        add_real(&items, ITEM "{", tree->extents[i].low);
+        add_real(&items, ", ", tree->extents[i].high);
+        add_span(&items, ", ", &tree->extents[i].allowed);
+        kt_text_puts(&items, "},");
+    }
+    return define(w, "kt_extent", &items);
+}
+
+/* Each call defines at most one array, so that their order does not depend on our compiler. */
+static void add_group(kt_text *out, const writer *w, const kt_group *group)
+{
+    kt_text_printf(out, ITEM "{(kt_match)%d, %s", group->match, group->ends_gpu ? "true" : "false");
+    add_real(out, ", {", group->offset.larger);
+    add_real(out, ", ", group->offset.smaller);
+    kt_text_printf(out, "}, %zu, %s", group->row_count,
+                   define_rows(w, group->rows, group->row_count));
+    kt_text_printf(out, ", %s", define_sizes(w, group, false));
+    kt_text_printf(out, ", %s", define_sizes(w, group, true));
+    kt_text_printf(out, "," ITEM " %s, %zu", define_segments(w, group), group->segment_count);
+    kt_text_printf(out, ", %s, %zu", define_strides(w, group), group->stride_count);
+    kt_text_printf(out, ", %s, %zu},", define_extents(w, group), group->node_count);
+}
+
+void kt_c_add_matcher(kt_text *out, kt_c_data *data, const kt_matcher *matcher,
+                      const size_t *configs)
+{
+    const writer w = {data, matcher->axis_count, configs};
+    kt_text items = {0};
+    for (size_t i = 0; i < matcher->axis_count; i++)
+        kt_text_printf(&items, ITEM "{%zu, (kt_reach)%d},", matcher->axes[i].slot,
+                       matcher->axes[i].reach);
+    kt_text_printf(out, "{%s, %zu, ", define(&w, "kt_axis", &items), matcher->axis_count);
+    for (size_t i = 0; i < matcher->group_count; i++)
+        add_group(&items, &w, &matcher->groups[i]);
+    kt_text_printf(out, "%s, %zu, ", define(&w, "kt_group", &items), matcher->group_count);
+    kt_text_printf(out, "%s, %zu}", define_rows(&w, matcher->defaults, matcher->default_count),
+                   matcher->default_count);
+}
+
+void kt_c_data_free(kt_c_data *data)
+{
+    kt_text_free(&data->definitions);
+    kt_map_free(&data->names);
+    kt_arena_free(&data->arena);
+}

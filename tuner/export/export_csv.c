@@ -1,0 +1,103 @@
+#include "tuner/export/export_csv.h"
+
+#include <string.h>
+
+#include "base/space/program.h"
+#include "base/util/hash.h"
+
+static void add_word(kt_text *out, const char *word)
+{
+    const char first = word[strspn(word, " \t\r\n")];
+    const bool is_formula = first != '\0' && strchr("=+-@", first);
+    const bool needs_quotes = strpbrk(word, ",;\"#\t\r\n") != NULL;
+    kt_text_puts(out, needs_quotes ? "\"" : "");
+    kt_text_puts(out, is_formula ? "'" : "");
+    for (const char *at = word; *at != '\0'; at++)
+        kt_text_add(out, *at == '"' ? "\"\"" : at, *at == '"' ? 2 : 1);
+    kt_text_puts(out, needs_quotes ? "\"" : "");
+}
+
+void kt_csv_add_cell(kt_text *out, kt_value value)
+{
+    if (out->size > 0 && out->data[out->size - 1] != '\n')
+        kt_text_puts(out, ",");
+    if (value.kind == KT_WORD)
+        add_word(out, value.word);
+    else
+        kt_text_puts(out, kt_value_spell(&value, &(kt_spelling){0}));
+}
+
+typedef struct columns {
+    kt_strings keys;
+    kt_strings params;
+} columns;
+
+static ktune_status add_column(kt_strings *names, const char *name, kt_arena *arena,
+                               ktune_error *err)
+{
+    for (size_t i = 0; i < names->count; i++)
+        if (kt_same(names->items[i], name))
+            return KTUNE_OK;
+    return kt_strings_add(names, name, arena, err);
+}
+
+static ktune_status add_columns(columns *c, const kt_space *space, kt_arena *arena,
+                                ktune_error *err)
+{
+    for (size_t i = 0; i < space->key_count; i++)
+        KT_TRY(add_column(&c->keys, space->keys[i].name, arena, err));
+    for (size_t i = 0; i < space->param_count; i++)
+        KT_TRY(add_column(&c->params, space->params[i].name, arena, err));
+    return KTUNE_OK;
+}
+
+static void add_figure(kt_text *out, double figure)
+{
+    kt_text_puts(out, ",");
+    if (figure > 0)
+        kt_text_printf(out, "%.6g", figure);
+}
+
+static void add_row(kt_text *out, const columns *c, const kt_snapshot_winner *winner)
+{
+    const kt_space *space = winner->space;
+    const kt_winner_row *row = &winner->row;
+    const kt_hash_text revision = kt_hash_format(space->revision);
+    kt_csv_add_cell(out, kt_word(space->name));
+    kt_csv_add_cell(out, kt_word(revision.digits));
+    kt_csv_add_cell(out, kt_word(winner->gpu->name));
+    kt_csv_add_cell(out, kt_word(kt_origin_name(row->first_origin)));
+    kt_text_puts(out, row->is_provisional ? " provisional" : "");
+    for (size_t i = 0, key; i < c->keys.count; i++) {
+        const bool has =
+            kt_space_find_key(&key, space, c->keys.items[i], KT_NOWHERE, NULL) == KTUNE_OK;
+        kt_csv_add_cell(out, has ? winner->problem[key] : kt_word(""));
+    }
+    for (size_t i = 0, param; i < c->params.count; i++) {
+        const bool has =
+            kt_space_find_param(&param, space, c->params.items[i], KT_NOWHERE, NULL) == KTUNE_OK;
+        kt_csv_add_cell(out, has ? winner->config[param] : kt_word(""));
+    }
+    add_figure(out, row->time_us);
+    add_figure(out, row->spread);
+    add_figure(out, row->default_us);
+    add_figure(out, row->time_us > 0 ? row->bytes / row->time_us / 1e3 : 0);
+    kt_text_puts(out, "\n");
+}
+
+ktune_status kt_export_csv(kt_text *out, const kt_snapshot *snapshot, kt_arena *arena,
+                           ktune_error *err)
+{
+    columns c = {0};
+    for (size_t i = 0; i < snapshot->space_count; i++)
+        KT_TRY(add_columns(&c, snapshot->spaces[i].space, arena, err));
+    kt_text_puts(out, "space,revision,gpu,origin");
+    for (size_t i = 0; i < c.keys.count; i++) /* these are identifiers, which need no quotes */
+        kt_text_printf(out, ",problem.%s", c.keys.items[i]);
+    for (size_t i = 0; i < c.params.count; i++)
+        kt_text_printf(out, ",config.%s", c.params.items[i]);
+    kt_text_puts(out, ",time_us,spread,default_us,gbps\n");
+    for (size_t i = 0; i < snapshot->winner_count; i++)
+        add_row(out, &c, &snapshot->winners[i]);
+    return out->failed ? kt_no_memory(err) : KTUNE_OK;
+}

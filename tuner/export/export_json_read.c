@@ -1,0 +1,303 @@
+#include "tuner/export/export_json.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/util/hash.h"
+#include "tuner/io/json_fields.h"
+#include "tuner/io/text_file.h"
+
+enum { MAX_GPUS = 4096, MAX_REVISIONS = 65536 };
+
+/* Pass on a failure of the space model, which does not know where in the file its input lies. */
+static ktune_status located(kt_field field, ktune_status status)
+{
+    if (status == KTUNE_ERROR_INVALID)
+        kt_field_locate(field);
+    return status;
+}
+
+static const kt_gpu *find_gpu(const kt_snapshot *snapshot, const kt_gpu *model)
+{
+    for (size_t i = 0; i < snapshot->gpu_count; i++) {
+        const kt_gpu *gpu = &snapshot->gpus[i].gpu;
+        if (kt_gpu_is_same_model(gpu, model))
+            return gpu;
+    }
+    return NULL;
+}
+
+/* The index of a revision, or the number of spaces if it is not there. */
+static size_t find_space(const kt_snapshot *snapshot, const char *name, uint64_t revision)
+{
+    size_t i = 0;
+    while (i < snapshot->space_count && (snapshot->spaces[i].space->revision != revision ||
+                                         !kt_same(snapshot->spaces[i].space->name, name)))
+        i++;
+    return i;
+}
+
+static ktune_status read_model(kt_gpu *out, const kt_field *object, const char *name_member)
+{
+    const kt_field name_field = kt_field_member(object, name_member);
+    const char *name = "";
+    KT_TRY(kt_field_text(&name, name_field));
+    if (name[0] == '\0' || strlen(name) >= sizeof out->name)
+        return kt_field_fail(name_field, "a GPU's name has 1 to %zu bytes", sizeof out->name - 1);
+    *out = kt_gpu_named(name);
+    KT_TRY(kt_field_count(&out->traits[KT_GPU_CC], kt_field_member(object, "cc")));
+    return kt_field_count(&out->traits[KT_GPU_SMS], kt_field_member(object, "sms"));
+}
+
+static ktune_status read_gpu(kt_snapshot *snapshot, kt_field field)
+{
+    kt_gpu gpu;
+    KT_TRY(read_model(&gpu, &field, "name"));
+    for (kt_trait trait = 0; trait < KT_TRAIT_COUNT; trait++) {
+        const kt_field member = kt_field_member(&field, kt_trait_name(trait));
+        KT_TRY(kt_field_count(&gpu.traits[trait], member));
+        if (gpu.traits[trait] != 0 && !kt_gpu_has_traits(&gpu))
+            return kt_field_fail(member, "a GPU with no 'cc' is known by its name alone");
+    }
+    if (find_gpu(snapshot, &gpu))
+        return kt_field_fail(field, "the GPU '%s' is listed twice", gpu.name);
+    KT_TRY(KT_GROW(snapshot->gpus, snapshot->gpu_count, field.arena, field.err));
+    snapshot->gpus[snapshot->gpu_count++].gpu = gpu;
+    return KTUNE_OK;
+}
+
+/* What is no pair of digits changes the text, which then fails to match its revision. */
+static void add_from_hex(kt_text *out, const char *digits)
+{
+    for (; digits[0] != '\0' && digits[1] != '\0'; digits += 2) {
+        const char byte = (char)strtol((char[]){digits[0], digits[1], '\0'}, NULL, 16);
+        kt_text_add(out, &byte, 1);
+    }
+}
+
+static ktune_status read_source(kt_file *out, kt_field field)
+{
+    const kt_field lines = kt_field_member(&field, "lines");
+    const bool is_hex = json_is_string(kt_field_member(&field, "encoding").json);
+    KT_TRY(kt_field_text(&out->name, kt_field_member(&field, "name")));
+    KT_TRY(kt_field_expect(lines, JSON_ARRAY));
+    kt_text text = {0};
+    ktune_status status = KTUNE_OK;
+    for (size_t i = 0; i < json_array_size(lines.json) && status == KTUNE_OK; i++) {
+        const char *line = "";
+        status = kt_field_text(&line, kt_field_item(&lines, i));
+        kt_text_puts(&text, i > 0 ? "\n" : "");
+        (is_hex ? add_from_hex : kt_text_puts)(&text, line);
+    }
+    out->text = kt_text_finish(&text, field.arena);
+    KT_TRY(status);
+    return KT_GOT(out->text, field.err);
+}
+
+static ktune_status read_sources(kt_sources *out, kt_field field)
+{
+    KT_TRY(kt_field_expect(field, JSON_ARRAY));
+    *out = (kt_sources){.count = json_array_size(field.json)};
+    if (out->count > KT_MAX_FILES)
+        return kt_field_fail(field, "there are over %d files", KT_MAX_FILES);
+    KT_TRY(KT_NEW(out->files, out->count, field.arena, field.err));
+    for (size_t i = 0; i < out->count; i++)
+        KT_TRY(read_source(&out->files[i], kt_field_item(&field, i)));
+    return KTUNE_OK;
+}
+
+static ktune_status read_space(kt_snapshot *snapshot, kt_field field)
+{
+    const kt_field document_field = kt_field_member(&field, "document");
+    const char *name = "";
+    uint64_t revision = 0;
+    kt_node *document;
+    kt_sources sources;
+    kt_space *space;
+    KT_TRY(kt_field_text(&name, kt_field_member(&field, "name")));
+    KT_TRY(kt_field_hash(&revision, kt_field_member(&field, "revision")));
+    KT_TRY(kt_field_expect(document_field, JSON_OBJECT));
+    KT_TRY(KT_NEW(document, 1, field.arena, field.err));
+    KT_TRY(kt_field_node(document, document_field));
+    KT_TRY(read_sources(&sources, kt_field_member(&field, "sources")));
+    KT_TRY(
+        located(document_field, kt_space_read(&space, document, sources, field.arena, field.err)));
+    if (!kt_same(space->name, name))
+        return kt_field_fail(field, "it is named '%s', but its document says '%s'", name,
+                             space->name);
+    if (space->revision != revision)
+        return kt_field_fail(field,
+                             "the document or a source of '%s' was edited after the export, "
+                             "so its winners no longer hold",
+                             name);
+    if (find_space(snapshot, name, revision) < snapshot->space_count)
+        return kt_field_fail(field, "this revision of '%s' is listed twice", name);
+    KT_TRY(KT_GROW(snapshot->spaces, snapshot->space_count, field.arena, field.err));
+    snapshot->spaces[snapshot->space_count++].space = space;
+    return KTUNE_OK;
+}
+
+static ktune_status read_settings(kt_settings *out, kt_field field)
+{
+    *out = (kt_settings){0};
+    KT_TRY(kt_field_expect(field, JSON_OBJECT));
+    KT_TRY(KT_NEW(out->items, json_object_size(field.json), field.arena, field.err));
+    for (void *at = json_object_iter(field.json); at; at = json_object_iter_next(field.json, at)) {
+        kt_setting *setting = &out->items[out->count++];
+        setting->name = json_object_iter_key(at);
+        KT_TRY(kt_field_value(&setting->value, kt_field_member(&field, setting->name)));
+    }
+    return KTUNE_OK;
+}
+
+/* Other tools rewrite 2.0 as 2, so a listed value gets the space's own spelling back. */
+static ktune_status accept_param(kt_value *value, const kt_param *param, kt_field field)
+{
+    const size_t index = kt_values_find(&param->values, value);
+    if (index < param->values.count) {
+        *value = param->values.items[index];
+        return KTUNE_OK;
+    }
+    const bool is_word = value->kind == KT_WORD;
+    for (size_t i = 0; i < param->values.count; i++)
+        if ((param->values.items[i].kind == KT_WORD) == is_word)
+            return KTUNE_OK;
+    return kt_field_fail(field, is_word ? "expected a number or a boolean, without quotes"
+                                        : "expected a string");
+}
+
+static ktune_status read_point(kt_point *out, const kt_space *space, const kt_field *winner)
+{
+    const kt_field problem = kt_field_member(winner, "problem");
+    const kt_field config = kt_field_member(winner, "config");
+    kt_settings settings;
+    KT_TRY(read_settings(&settings, problem));
+    KT_TRY(located(problem, kt_point_set_problem(out, space, &settings, winner->err)));
+    KT_TRY(read_settings(&settings, config));
+    KT_TRY(located(config, kt_point_set_config(out, space, &settings, winner->err)));
+    for (size_t i = 0; i < space->param_count; i++)
+        KT_TRY(accept_param(&out->slots[KT_PARAM_SLOTS + i], &space->params[i],
+                            kt_field_member(&config, space->params[i].name)));
+    return KTUNE_OK;
+}
+
+static ktune_status read_mark(bool *out, kt_field field)
+{
+    *out = json_is_true(field.json);
+    return !field.json || json_is_boolean(field.json)
+               ? KTUNE_OK
+               : kt_field_fail(field, "expected true or false");
+}
+
+static ktune_status read_result(kt_winner_row *out, const kt_field *winner)
+{
+    const kt_field origin = kt_field_member(winner, "origin");
+    const kt_field time = kt_field_member(winner, "time_us");
+    const char *origin_name = "";
+    KT_TRY(kt_field_text(&origin_name, origin));
+    if (!kt_origin_find(&out->first_origin, origin_name))
+        return kt_field_fail(origin, "expected \"measured\", \"imported\" or \"replayed\"");
+    out->origin = out->first_origin;
+    if (!json_is_number(time.json))
+        return kt_field_fail(time, "expected a number");
+    KT_TRY(kt_field_amount(&out->time_us, time));
+    KT_TRY(kt_field_amount(&out->spread, kt_field_member(winner, "spread")));
+    KT_TRY(kt_field_amount(&out->default_us, kt_field_member(winner, "default_us")));
+    KT_TRY(kt_field_amount(&out->bytes, kt_field_member(winner, "bytes")));
+    KT_TRY(kt_field_amount(&out->flops, kt_field_member(winner, "flops")));
+    KT_TRY(kt_field_count(&out->trial_count, kt_field_member(winner, "trials")));
+    KT_TRY(read_mark(&out->is_provisional, kt_field_member(winner, "provisional")));
+    KT_TRY(read_mark(&out->bits_vary, kt_field_member(winner, "bits_vary")));
+    return kt_field_hash(&out->verify_hash, kt_field_member(winner, "verify_hash"));
+}
+
+static ktune_status read_winner(kt_snapshot *snapshot, kt_field field)
+{
+    const char *name = "";
+    uint64_t revision = 0;
+    KT_TRY(kt_field_text(&name, kt_field_member(&field, "space")));
+    KT_TRY(kt_field_hash(&revision, kt_field_member(&field, "revision")));
+    const size_t space = find_space(snapshot, name, revision);
+    if (space == snapshot->space_count)
+        return kt_field_fail(field, "\"spaces\" has no revision %s of '%s'",
+                             kt_hash_format(revision).digits, name);
+    kt_gpu model;
+    KT_TRY(read_model(&model, &field, "gpu"));
+    const kt_gpu *gpu = find_gpu(snapshot, &model);
+    if (!gpu)
+        return kt_field_fail(field, "\"gpus\" has no '%s' with this 'cc' and 'sms'", model.name);
+    kt_point point;
+    kt_winner_row row = {0};
+    KT_TRY(read_point(&point, snapshot->spaces[space].space, &field));
+    KT_TRY(read_result(&row, &field));
+    return kt_snapshot_add(snapshot, space, gpu, &point, &row, field.arena, field.err);
+}
+
+static ktune_status read_list(kt_snapshot *snapshot, kt_field list, size_t limit,
+                              ktune_status (*read_item)(kt_snapshot *, kt_field))
+{
+    KT_TRY(kt_field_expect(list, JSON_ARRAY));
+    if (json_array_size(list.json) > limit)
+        return kt_field_fail(list, "there are over %zu", limit);
+    for (size_t i = 0; i < json_array_size(list.json); i++) {
+        KT_TRY(kt_field_expect(kt_field_item(&list, i), JSON_OBJECT));
+        KT_TRY(read_item(snapshot, kt_field_item(&list, i)));
+    }
+    return KTUNE_OK;
+}
+
+static ktune_status check_format(kt_field root)
+{
+    const char *format = json_string_value(json_object_get(root.json, "format"));
+    const kt_field version_field = kt_field_member(&root, "version");
+    int64_t version = 0;
+    if (!format || !kt_same(format, KT_EXPORT_FORMAT))
+        return kt_field_fail(root, "not a file from `tune export --format json`: "
+                                   "it has no \"format\": \"" KT_EXPORT_FORMAT "\"");
+    KT_TRY(kt_field_count(&version, version_field));
+    if (version > KT_EXPORT_VERSION)
+        return kt_field_fail(root,
+                             "a newer ktune wrote the export: its version is %" PRId64
+                             ", and this one reads up to %d",
+                             version, KT_EXPORT_VERSION);
+    return version > 0 ? KTUNE_OK : kt_field_fail(version_field, "expected 1 or more");
+}
+
+static ktune_status read_export(kt_snapshot *out, kt_field root)
+{
+    KT_TRY(check_format(root));
+    KT_TRY(read_list(out, kt_field_member(&root, "gpus"), MAX_GPUS, read_gpu));
+    KT_TRY(read_list(out, kt_field_member(&root, "spaces"), MAX_REVISIONS, read_space));
+    KT_TRY(read_list(out, kt_field_member(&root, "winners"), SIZE_MAX, read_winner));
+    kt_snapshot_sort(out);
+    for (size_t i = 0; i < out->winner_count; i++) {
+        const kt_snapshot_winner *winner = &out->winners[i];
+        if (kt_snapshot_is_outranked(out, i))
+            return kt_field_fail(root, "'%s' has two winners for %s on %s: remove one",
+                                 winner->space->name, winner->row.problem, winner->gpu->name);
+    }
+    return KTUNE_OK;
+}
+
+ktune_status kt_export_json_parse(kt_snapshot *out, const char *text, const char *path,
+                                  kt_arena *arena, ktune_error *err)
+{
+    kt_field root;
+    *out = (kt_snapshot){0};
+    if (strnlen(text, KT_EXPORT_MAX_BYTES + 1) > KT_EXPORT_MAX_BYTES)
+        return kt_fail_at(err, (kt_place){.file = path}, "the file is over the limit of %d MiB",
+                          KT_EXPORT_MAX_BYTES >> 20);
+    KT_TRY(kt_field_parse(&root, text, path, arena, err));
+    const ktune_status status = read_export(out, root);
+    json_decref(root.json);
+    return status;
+}
+
+ktune_status kt_export_json_read(kt_snapshot *out, const char *path, kt_arena *arena,
+                                 ktune_error *err)
+{
+    const char *text;
+    KT_TRY(kt_text_file_read(&text, path, KT_EXPORT_MAX_BYTES, arena, err));
+    return kt_export_json_parse(out, text, path, arena, err);
+}

@@ -1,0 +1,38 @@
+/* NumPy's .npy files, and raw files of elements. */
+#ifndef KT_TUNER_IO_NPY_H
+#define KT_TUNER_IO_NPY_H
+
+#include "base/expr/element.h"
+#include "base/util/arena.h"
+
+/* An array as `np.load(file).ravel()` gives it: flat, in C order, and little-endian. */
+typedef struct kt_npy {
+    kt_type type; /* booleans are u8, and two opaque bytes are bf16, as ml_dtypes saves it */
+    size_t count;
+    const void *elements; /* not always aligned */
+} kt_npy;
+
+/* Read versions 1 to 3 from memory. `*out` may point into `bytes`; `name` is for errors. */
+ktune_status kt_npy_parse(kt_npy *out, const void *bytes, size_t size, const char *name,
+                          kt_arena *arena, ktune_error *err);
+
+/*
+ * Give an array another type. Reals are rounded; any other change of a value is an error, and reals
+ * never become integers. u16 is taken as the bits of bf16, as kt_npy_write() writes them.
+ */
+ktune_status kt_npy_convert(kt_npy *array, kt_type type, const char *name, kt_arena *arena,
+                            ktune_error *err);
+
+/* Read a file into `arena` as `type`. It is raw unless it is named, or starts, like a .npy file. */
+ktune_status kt_npy_read(kt_npy *out, const char *path, kt_type type, kt_arena *arena,
+                         ktune_error *err);
+
+/* Read a file of bare little-endian elements, however it starts. */
+ktune_status kt_raw_read(kt_npy *out, const char *path, kt_type type, kt_arena *arena,
+                         ktune_error *err);
+
+/* One dimension. NumPy has no bf16, so those elements are written as their 16 bits, unsigned. */
+ktune_status kt_npy_write(const char *path, kt_type type, const void *elements, size_t count,
+                          ktune_error *err);
+
+#endif

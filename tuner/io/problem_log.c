@@ -1,0 +1,124 @@
+#include "tuner/io/problem_log.h"
+
+#include <string.h>
+
+#include "base/util/hash.h"
+#include "base/util/map.h"
+#include "tuner/io/text_file.h"
+
+#define BLANKS " \t"
+#define NO_BREAK_SPACE "\xC2\xA0"
+
+enum { LARGEST_FILE = 32 << 20, MOST_PROBLEMS = 16384, ESCAPE = 0x1B };
+
+typedef struct reader {
+    const char *space_name;
+    kt_settings *problems;
+    size_t count;
+    kt_map seen;
+    kt_arena *arena;
+    ktune_error *err;
+} reader;
+
+/*
+ * Outside quotes, cut off the comment, which starts at a `#` that is first on the line or after a
+ * blank, and drop the blanks around each `=`.
+ */
+static void tidy(char *line)
+{
+    char *end = line;
+    bool is_quoted = false;
+    for (const char *at = line; *at != '\0'; at++) {
+        const bool is_blank = !is_quoted && strchr(BLANKS, *at);
+        at += is_blank ? strspn(at, BLANKS) - 1 : 0;
+        const char next = at[is_blank];
+        if (!is_quoted && next == '#' && (is_blank || at == line))
+            break;
+        if (is_blank && (end == line || end[-1] == '=' || next == '='))
+            continue;
+        is_quoted ^= *at == '"';
+        if (is_quoted && at[0] == '\\' && at[1] != '\0')
+            *end++ = *at++;
+        *end++ = *at;
+    }
+    *end = '\0';
+}
+
+/* What comes along with text pasted from a page or a terminal must not pass for a space's name. */
+static ktune_status clean(char *line, ktune_error *err)
+{
+    for (char *at = line; (at = strstr(at, NO_BREAK_SPACE));)
+        memset(at, ' ', strlen(NO_BREAK_SPACE));
+    if (strchr(line, ESCAPE))
+        return kt_fail_at(err, KT_NOWHERE, "the line has a terminal's colour codes in it");
+    return KTUNE_OK;
+}
+
+/* `*name` is NULL if the line names no space. Its colon may be left out if settings follow. */
+static ktune_status scan_space_name(reader *r, const char **name, const char **at)
+{
+    const size_t word = strcspn(*at, BLANKS "=");
+    const char *colon = memrchr(*at, ':', word);
+    *name = NULL;
+    if (**at == '"') {
+        kt_value quoted;
+        KT_TRY(kt_settings_scan_value(&quoted, at, r->arena, r->err));
+        *name = quoted.word;
+    } else if (colon || ((*at)[word] != '=' && strchr(*at, '='))) {
+        const size_t length = colon ? (size_t)(colon - *at) : word;
+        KT_TRY(KT_GOT(*name = kt_arena_copy(r->arena, *at, length), r->err));
+        *at += length;
+    }
+    *at += **at == ':';
+    return KTUNE_OK;
+}
+
+static ktune_status add_if_new(reader *r, kt_settings problem)
+{
+    char *key = kt_settings_canonical(&problem, r->arena);
+    KT_TRY(KT_GOT(key, r->err));
+    const uint64_t hash = kt_hash_string(0, key);
+    if (kt_map_get(&r->seen, hash))
+        return KTUNE_OK;
+    if (r->count == MOST_PROBLEMS)
+        return kt_fail_at(r->err, KT_NOWHERE, "there are over %d problems", MOST_PROBLEMS);
+    KT_TRY(kt_map_put(&r->seen, hash, key, r->err));
+    KT_TRY(KT_GROW(r->problems, r->count, r->arena, r->err));
+    r->problems[r->count++] = problem;
+    return KTUNE_OK;
+}
+
+/* Other spaces' lines are parsed too, so that a slip is never taken for the name of one. */
+static ktune_status read_line(reader *r, char *line)
+{
+    const char *name;
+    kt_settings problem;
+    KT_TRY(clean(line, r->err));
+    tidy(line);
+    const char *at = line;
+    if (*at == '\0')
+        return KTUNE_OK;
+    KT_TRY(scan_space_name(r, &name, &at));
+    KT_TRY(kt_settings_parse(&problem, at, r->arena, r->err));
+    const bool is_wanted = name ? kt_same(name, r->space_name) : problem.count > 0;
+    return is_wanted ? add_if_new(r, problem) : KTUNE_OK;
+}
+
+ktune_status kt_problem_log_read(kt_settings **out, size_t *count, const char *path,
+                                 const char *space_name, kt_arena *arena, ktune_error *err)
+{
+    reader r = {.space_name = space_name, .arena = arena, .err = err};
+    const char *text;
+    KT_TRY(kt_text_file_read(&text, path, LARGEST_FILE, arena, err));
+    char *rest = kt_arena_strdup(arena, text);
+    ktune_status status = KT_GOT(rest, err);
+    for (int number = 1; rest && status == KTUNE_OK; number++) {
+        status = read_line(&r, strsep(&rest, "\n"));
+        if (status == KTUNE_ERROR_INVALID)
+            kt_error_prefix(err, "%s:%d:1: ", path, number);
+    }
+    kt_map_free(&r.seen);
+    *out = r.problems;
+    *count = r.count;
+    return status;
+}

@@ -1,0 +1,155 @@
+/* A recording as a space of its own, or as configs of a given one. */
+#include "tuner/recording/recording.h"
+
+#include <stdlib.h>
+
+#include "base/util/map.h"
+
+typedef struct builder {
+    const kt_recording *recording;
+    kt_arena *arena;
+    ktune_error *err;
+} builder;
+
+static kt_place whole_file(const kt_recording *recording)
+{
+    return (kt_place){.file = recording->path};
+}
+
+static kt_node make_node(const builder *b, kt_node_kind kind, const char *key)
+{
+    const kt_place place = whole_file(b->recording);
+    return (kt_node){.kind = kind, .place = place, .key = key, .key_place = place};
+}
+
+static ktune_status add_text(const builder *b, kt_node *parent, const char *key, kt_value value)
+{
+    kt_node node = make_node(b, KT_NODE_TEXT, key);
+    node.text = kt_arena_strdup(b->arena, kt_value_spell(&value, &(kt_spelling){0}));
+    KT_TRY(KT_GOT(node.text, b->err));
+    return kt_node_append(parent, node, b->arena, b->err);
+}
+
+/* Numbers rise, and words follow them, so that the order of the rows does not count. */
+static int compare_values(const void *left, const void *right)
+{
+    const kt_value *a = left;
+    const kt_value *b = right;
+    if (a->kind == KT_WORD || b->kind == KT_WORD)
+        return a->kind == b->kind ? strcmp(a->word, b->word) : a->kind == KT_WORD ? 1 : -1;
+    return (kt_as_real(a) > kt_as_real(b)) - (kt_as_real(a) < kt_as_real(b));
+}
+
+static ktune_status find_distinct(const builder *b, kt_values *out, kt_map *seen, size_t column)
+{
+    const kt_recording *recording = b->recording;
+    for (size_t row = 0; row < recording->row_count; row++) {
+        kt_value *cell = &recording->cells[row * recording->column_count + column];
+        const uint64_t key = kt_recording_hash_value(0, cell);
+        if (kt_map_get(seen, key))
+            continue;
+        KT_TRY(kt_map_put(seen, key, cell, b->err));
+        KT_TRY(KT_GROW(out->items, out->count, b->arena, b->err));
+        out->items[out->count++] = *cell;
+    }
+    return KTUNE_OK;
+}
+
+static ktune_status add_param(const builder *b, kt_node *params, size_t column)
+{
+    kt_node list = make_node(b, KT_NODE_LIST, b->recording->columns[column]);
+    kt_values values = {0};
+    kt_map seen = {0};
+    const ktune_status status = find_distinct(b, &values, &seen, column);
+    kt_map_free(&seen);
+    KT_TRY(status);
+    if (values.count > 1)
+        qsort(values.items, values.count, sizeof *values.items, compare_values);
+    for (size_t i = 0; i < values.count; i++)
+        KT_TRY(add_text(b, &list, NULL, values.items[i]));
+    return kt_node_append(params, list, b->arena, b->err);
+}
+
+ktune_status kt_recording_space(kt_space **out, const kt_recording *recording,
+                                const kt_settings *problem, kt_arena *arena, ktune_error *err)
+{
+    const builder b = {recording, arena, err};
+    kt_node keys = make_node(&b, KT_NODE_MAP, "problem");
+    kt_node params = make_node(&b, KT_NODE_MAP, "params");
+    kt_node *document;
+    for (size_t i = 0; problem && i < problem->count; i++)
+        KT_TRY(add_text(&b, &keys, problem->items[i].name, problem->items[i].value));
+    for (size_t i = 0; i < recording->column_count; i++)
+        KT_TRY(add_param(&b, &params, i));
+
+    KT_TRY(KT_NEW(document, 1, arena, err));
+    *document = make_node(&b, KT_NODE_MAP, NULL);
+    KT_TRY(add_text(&b, document, "name", kt_word(recording->space_name)));
+    if (keys.count > 0)
+        KT_TRY(kt_node_append(document, keys, arena, err));
+    KT_TRY(kt_node_append(document, params, arena, err));
+    return kt_space_read(out, document, (kt_sources){0}, arena, err);
+}
+
+/* Find each column's param, and key that param's values by their hashes, salted by the column. */
+static ktune_status match_columns(size_t *params, kt_map *values, const kt_recording *recording,
+                                  const kt_space *space, ktune_error *err)
+{
+    bool has_column[KT_MAX_PARAMS] = {0};
+    for (size_t column = 0; column < recording->column_count; column++) {
+        KT_TRY(kt_space_find_param(&params[column], space, recording->columns[column],
+                                   whole_file(recording), err));
+        const kt_values *list = &space->params[params[column]].values;
+        has_column[params[column]] = true;
+        for (kt_value *value = list->items; value < list->items + list->count; value++)
+            KT_TRY(kt_map_put(values, kt_recording_hash_value(column, value), value, err));
+    }
+    for (size_t i = 0; i < space->param_count; i++)
+        if (!has_column[i] && space->params[i].values.count > 1)
+            return kt_fail_at(err, whole_file(recording), "there is no column for the param '%s'",
+                              space->params[i].name);
+    return KTUNE_OK;
+}
+
+static bool convert_row(kt_choice *config, const kt_recording *recording, size_t row,
+                        const kt_space *space, const size_t *params, const kt_map *values)
+{
+    for (size_t column = 0; column < recording->column_count; column++) {
+        const kt_value *cell = &recording->cells[row * recording->column_count + column];
+        const kt_value *value = kt_map_get(values, kt_recording_hash_value(column, cell));
+        if (!value)
+            return false;
+        config[params[column]] = (kt_choice)(value - space->params[params[column]].values.items);
+    }
+    return true;
+}
+
+ktune_status kt_recording_match(kt_prior *out, const size_t **rows, const kt_recording *recording,
+                                const kt_space *space, kt_arena *arena, ktune_error *err)
+{
+    size_t params[KT_MAX_PARAMS];
+    kt_map values = {0};
+    kt_choice *configs;
+    double *times;
+    size_t *kept;
+    KT_TRY(KT_NEW(configs, recording->row_count * space->param_count, arena, err));
+    KT_TRY(KT_NEW(times, recording->row_count, arena, err));
+    KT_TRY(KT_NEW(kept, recording->row_count, arena, err));
+    *out = (kt_prior){.configs = configs, .times = times};
+    *rows = kept;
+    const ktune_status status = match_columns(params, &values, recording, space, err);
+    for (size_t row = 0; row < recording->row_count && status == KTUNE_OK; row++) {
+        kept[out->count] = row;
+        if (convert_row(&configs[out->count * space->param_count], recording, row, space, params,
+                        &values))
+            times[out->count++] = recording->times_us[row];
+    }
+    kt_map_free(&values);
+    return status;
+}
+
+ktune_status kt_recording_configs(kt_prior *out, const kt_recording *recording,
+                                  const kt_space *space, kt_arena *arena, ktune_error *err)
+{
+    return kt_recording_match(out, &(const size_t *){NULL}, recording, space, arena, err);
+}

@@ -1,0 +1,47 @@
+/* What the readers of the two formats share. */
+#ifndef KT_TUNER_RECORDING_RESULTS_READER_H
+#define KT_TUNER_RECORDING_RESULTS_READER_H
+
+#include "base/util/map.h"
+#include "tuner/io/notes.h"
+#include "tuner/recording/results/results.h"
+#include "tuner/recording/results/stream.h"
+
+#define KT_NAMES(...) ((const char *const[]){__VA_ARGS__, NULL})
+
+typedef struct kt_results_reader {
+    kt_recording *out;
+    kt_stream stream;
+    kt_strings left_out;
+    kt_map rows_by_config;
+    size_t repeats;
+    kt_arena *arena;
+    ktune_error *err;
+} kt_results_reader;
+
+ktune_status kt_results_read_cache(kt_results_reader *r);
+ktune_status kt_results_read_t4(kt_results_reader *r);
+
+/* `source` is the field that errors are about. */
+ktune_status kt_results_add_column(kt_results_reader *r, const char *name, kt_field source);
+bool kt_results_has_column(const kt_results_reader *r, const char *name);
+
+/* A string is read as a space would read it: "16" is a number. */
+ktune_status kt_results_read_value(kt_value *out, kt_field field);
+
+/* Add the result of the config that `values` has a member for each column of. */
+ktune_status kt_results_add_row(kt_results_reader *r, const kt_field *values, kt_result result);
+
+/* Take `device_name`, `kernel_name`, and what ktune's own exports add, where `header` has them. */
+ktune_status kt_results_read_subject(kt_results_reader *r, const kt_field *header);
+
+/* List as left out the members of `object` that are neither `known` nor columns. */
+ktune_status kt_results_leave_rest(kt_results_reader *r, kt_field object, const char *const *known);
+
+/* A success, from `time` or else from the mean of `samples`; or a failure, if it is not finite. */
+ktune_status kt_results_read_time(kt_result *out, kt_field time, kt_field samples, double unit_us);
+
+/* Whether `text`, which may be NULL, is one of Kernel Tuner's names for a failure. */
+bool kt_results_find_failure(kt_result *out, const char *text);
+
+#endif

@@ -1,0 +1,70 @@
+/* All that can be said of one problem on one GPU. `tune explain` and `tune report` both show it. */
+#ifndef KT_TUNER_REPORT_ANALYSIS_H
+#define KT_TUNER_REPORT_ANALYSIS_H
+
+#include "base/space/program.h"
+#include "tuner/cli/winners.h"
+#include "tuner/report/effects.h"
+#include "tuner/report/failures.h"
+#include "tuner/report/hardware.h"
+#include "tuner/report/spread.h"
+#include "tuner/report/subjects.h"
+
+/* Another GPU's winner for the same problem. */
+typedef struct kt_rival {
+    const kt_subject *subject;
+    kt_point point;
+    const kt_result *here; /* its trial on this GPU; NULL if it had none */
+} kt_rival;
+
+typedef struct kt_study {
+    const kt_subject *subject;
+    kt_space space;   /* the subject's, with any values that only the stored results still have */
+    kt_winner winner; /* with no winner: the problem and GPU, and no time */
+    kt_run_notes run; /* that the winner came from */
+
+    kt_trials trials;         /* the latest of each config, in the order in which they were tried */
+    unsigned trial_marks;     /* of any of their runs */
+    size_t set_aside;         /* trials of configs that the space no longer allows */
+    kt_domain_size legal;     /* 0 configs where unknown, as for a recording */
+    bool is_complete;         /* every legal config was tried */
+    kt_strings limits;        /* the GPU's launch limits that ruled configs out */
+    const kt_result *leading; /* the winner's trial, else the fastest; NULL if none passed */
+    bool is_led_by_winner;
+
+    kt_hardware hardware;
+    kt_spread spread;
+    kt_effects effects;
+    kt_failures failures;
+    kt_rival *rivals;
+    size_t rival_count;
+
+    kt_arena arena;
+} kt_study;
+
+/* Rivals are taken from `all`. Free the study even after a failure. */
+ktune_status kt_study_make(kt_study *out, kt_db *db, const kt_subject *subject,
+                           const kt_subjects *all, ktune_error *err);
+void kt_study_free(kt_study *study);
+
+/* The study's problem and GPU, with a trial's config. */
+kt_point kt_study_point(const kt_study *study, size_t trial);
+
+/* A rival's time here over that of the leading trial; 0 if it failed or was not tried. */
+static inline double kt_rival_ratio(const kt_rival *rival, const kt_study *study)
+{
+    const bool has_time = rival->here && rival->here->outcome == KT_OUTCOME_OK;
+    return has_time && study->leading ? rival->here->time_us / study->leading->time_us : 0;
+}
+
+/* Sentences on how far the figures can be trusted: where they came from, and what is marked. */
+ktune_status kt_study_cautions(kt_strings *out, const kt_study *study, kt_arena *arena,
+                               ktune_error *err);
+
+/* docs/explain.md lists the fields. NULL without memory. */
+json_t *kt_study_to_json(const kt_study *study);
+
+/* Append the study as text for a terminal. */
+ktune_status kt_study_to_text(kt_text *out, const kt_study *study, ktune_error *err);
+
+#endif

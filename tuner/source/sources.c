@@ -1,0 +1,338 @@
+#include "tuner/source/sources.h"
+
+#include <limits.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "base/code/includes.h"
+#include "base/util/file.h"
+#include "base/util/hash.h"
+#include "base/util/map.h"
+#include "tuner/io/text_file.h"
+
+/* Of all files together: those whose texts are kept, and those that are only hashed. */
+enum { MAX_KEPT_BYTES = 16 << 20, MAX_SCANNED_BYTES = 256 << 20, MAX_SCANNED_FILES = 32768 };
+
+/* A file of the tree, as the scan knows it. */
+typedef struct scanned {
+    size_t index;
+    const char *opened_as; /* with its links */
+} scanned;
+
+typedef struct gatherer {
+    kt_sources sources;
+    kt_source_tree *tree;
+    kt_source_request *request;
+    kt_strings system_folders;
+    scanned **queue;
+    kt_map by_path;
+    kt_map names;   /* that files have been given */
+    kt_map outside; /* the names that have been found to be none of the user's */
+    size_t total_bytes;
+    kt_arena scratch; /* of the file being read */
+    kt_arena *arena;
+    ktune_error *err;
+} gatherer;
+
+/* A line that names a header. */
+typedef struct reference {
+    const char *spelling;
+    bool is_quoted;
+    const char *beside[2]; /* the includer: as it was opened, and its real path */
+    size_t folder;         /* of the includer */
+} reference;
+
+static ktune_status choose_name(gatherer *g, const char **name, const char *spelling)
+{
+    const char *plain =
+        spelling[0] == '/' || spelling[0] == '.' ? kt_path_name(spelling) : spelling;
+    *name = kt_arena_strdup(g->arena, plain);
+    for (int twin = 2; *name && kt_map_get(&g->names, kt_hash_string(0, *name)); twin++)
+        *name = kt_arena_printf(g->arena, "%d/%s", twin, plain);
+    KT_TRY(KT_GOT(*name, g->err));
+    return kt_map_put(&g->names, kt_hash_string(0, *name), g, g->err);
+}
+
+/* The name that the file at `path` goes by. A new file is listed, to be read in its turn. */
+static ktune_status add_file(gatherer *g, const char **name, const char *path, const char *spelling,
+                             size_t folder)
+{
+    kt_source_tree *tree = g->tree;
+    char real[PATH_MAX];
+    if (!realpath(path, real))
+        snprintf(real, sizeof real, "%s", path); /* reading it will say what is wrong */
+    scanned *file = kt_map_get(&g->by_path, kt_hash_string(0, real));
+    if (file) {
+        *name = tree->files[file->index].name;
+        return KTUNE_OK;
+    }
+    if (tree->file_count == MAX_SCANNED_FILES)
+        return kt_fail_at(g->err, KT_NOWHERE, "the source includes over %d files",
+                          MAX_SCANNED_FILES);
+
+    KT_TRY(choose_name(g, name, spelling));
+    KT_TRY(KT_NEW(file, 1, g->arena, g->err));
+    *file = (scanned){tree->file_count, kt_arena_strdup(g->arena, path)};
+    KT_TRY(KT_GROW(g->queue, tree->file_count, g->arena, g->err));
+    KT_TRY(KT_GROW(tree->files, tree->file_count, g->arena, g->err));
+    g->queue[tree->file_count++] = file;
+    tree->files[file->index] =
+        (kt_source_file){.name = *name, .path = kt_arena_strdup(g->arena, real), .folder = folder};
+    if (!file->opened_as || !tree->files[file->index].path)
+        return kt_no_memory(g->err);
+    return kt_map_put(&g->by_path, kt_hash_string(0, real), file, g->err);
+}
+
+/* `*name` stays NULL for a header that is none of the user's. */
+static ktune_status find_header(gatherer *g, const char **name, reference to)
+{
+    const kt_strings *folders = &g->request->folders;
+    for (size_t i = 0; i < KT_COUNT(to.beside) && (to.is_quoted || to.spelling[0] == '/'); i++) {
+        const char *path = kt_path_beside(&g->scratch, to.beside[i], to.spelling);
+        KT_TRY(KT_GOT(path, g->err));
+        if (kt_is_file(path))
+            return add_file(g, name, path, to.spelling, to.folder);
+    }
+    for (size_t i = 0; i < folders->count; i++) {
+        const char *path = kt_arena_printf(&g->scratch, "%s/%s", folders->items[i], to.spelling);
+        KT_TRY(KT_GOT(path, g->err));
+        if (kt_is_file(path))
+            return add_file(g, name, path, to.spelling, i + 1);
+    }
+    return KTUNE_OK;
+}
+
+static bool is_in_system_library(gatherer *g, const char *spelling)
+{
+    for (size_t i = 0; i < g->system_folders.count; i++) {
+        const char *folder = g->system_folders.items[i];
+        const char *path = kt_arena_printf(&g->scratch, "%s/%s", folder, spelling);
+        if (path && kt_is_file(path))
+            return !kt_is_standard_header(path) && !kt_is_toolkit_folder(folder);
+    }
+    return false;
+}
+
+/* `place` is NULL where the header is only tested for. It may then be meant to be missing. */
+static ktune_status note_outside(gatherer *g, const char *spelling, const kt_place *place)
+{
+    kt_source_tree *tree = g->tree;
+    const uint64_t key = kt_hash_string(0, spelling);
+    if (kt_map_get(&g->outside, key))
+        return KTUNE_OK;
+    KT_TRY(kt_map_put(&g->outside, key, g, g->err));
+    const bool is_in_library = is_in_system_library(g, spelling);
+    tree->has_system_library |= is_in_library;
+    if (is_in_library || !place)
+        return KTUNE_OK;
+    KT_TRY(KT_GROW(tree->toolchain_includes, tree->toolchain_include_count, g->arena, g->err));
+    kt_toolchain_include *added = &tree->toolchain_includes[tree->toolchain_include_count++];
+    added->place = *place;
+    return KT_GOT(added->name = kt_arena_strdup(g->arena, spelling), g->err);
+}
+
+/* One file, on its way to `out` with its headers' names replaced. */
+typedef struct rewriter {
+    size_t index;
+    const char *text;
+    const char *rest;
+    kt_text out;
+    int depth; /* of conditions */
+} rewriter;
+
+static ktune_status resolve(gatherer *g, const char **name, const char **spelling,
+                            const rewriter *w, const kt_directive *d)
+{
+    const kt_source_file *includer = &g->tree->files[w->index];
+    KT_TRY(KT_GOT(*spelling = kt_arena_copy(&g->scratch, d->header, d->header_length), g->err));
+    const reference to = {
+        *spelling, d->is_quoted, {g->queue[w->index]->opened_as, includer->path}, includer->folder};
+    *name = NULL;
+    return find_header(g, name, to);
+}
+
+static ktune_status rewrite_name(gatherer *g, rewriter *w, const kt_directive *d)
+{
+    const char *name;
+    const char *spelling;
+    KT_TRY(resolve(g, &name, &spelling, w, d));
+    if (name) {
+        kt_text_add(&w->out, w->rest, (size_t)(d->header - w->rest));
+        kt_text_puts(&w->out, name);
+        w->rest = d->header + d->header_length;
+        return KTUNE_OK;
+    }
+    g->tree->has_conditional_include |= w->depth > 0;
+    if (!kt_directive_is(d, "include") || kt_map_get(&g->outside, kt_hash_string(0, spelling)))
+        return note_outside(g, spelling, NULL);
+    const kt_place place = {g->tree->files[w->index].path, kt_line_number(w->text, d->start), 1};
+    return note_outside(g, spelling, &place);
+}
+
+static ktune_status rewrite_names(gatherer *g, rewriter *w)
+{
+    const char *name;
+    const char *spelling;
+    /* The order of the files counts towards the revision, and a test for one must not change it. */
+    for (kt_directive d = {.end = w->text}; kt_directive_next(&d);)
+        if (d.header)
+            KT_TRY(resolve(g, &name, &spelling, w, &d));
+    for (kt_directive d = {.end = w->text}; kt_directive_next(&d);) {
+        w->depth += kt_starts_with(d.word, "if") - kt_directive_is(&d, "endif");
+        g->tree->computes_include |= kt_directive_computes_header(&d);
+        if (d.header)
+            KT_TRY(rewrite_name(g, w, &d));
+        for (kt_directive test = d; !d.header && kt_directive_next_test(&test);)
+            KT_TRY(rewrite_name(g, w, &test));
+    }
+    kt_text_puts(&w->out, w->rest);
+    return KTUNE_OK;
+}
+
+static bool has_specific_instruction(const char *text)
+{
+    static const char *const signs[] = {"wgmma.",
+                                        "setmaxnreg",
+                                        "tcgen05",
+                                        "tensormap.replace",
+                                        "tensormap_replace",
+                                        ".block_scale",
+                                        "kind::f8f6f4",
+                                        "e2m1x2.",
+                                        "__CUDA_ARCH_FEAT_",
+                                        "__CUDA_ARCH_SPECIFIC__",
+                                        "__CUDA_ARCH_FAMILY_SPECIFIC__",
+                                        "NV_HAS_FEATURE_SM_"};
+    for (size_t i = 0; i < KT_COUNT(signs); i++)
+        if (strstr(text, signs[i]))
+            return true;
+    return false;
+}
+
+static bool is_arch_specific(const char *text)
+{
+    kt_text code = {0};
+    if (has_specific_instruction(text))
+        kt_add_without_comments(&code, text);
+    const bool is_so = has_specific_instruction(kt_text_string(&code));
+    kt_text_free(&code);
+    return is_so;
+}
+
+static ktune_status take_text(gatherer *g, size_t index, const char *text)
+{
+    kt_source_tree *tree = g->tree;
+    kt_file file = {tree->files[index].name, text};
+    tree->hash = kt_file_hash(tree->hash, &file, index == 0);
+    g->sources.is_arch_specific = g->sources.is_arch_specific || is_arch_specific(text);
+    tree->is_too_large |= index > 0 && (g->total_bytes > MAX_KEPT_BYTES || index >= KT_MAX_FILES);
+    if (tree->is_too_large && tree->request == KT_WANTS_NVRTC)
+        return kt_fail_at(
+            g->err, KT_NOWHERE,
+            "the source and its headers are over %d MiB or %d files, which is for nvcc",
+            MAX_KEPT_BYTES >> 20, KT_MAX_FILES);
+    if (tree->is_too_large)
+        return KTUNE_OK;
+    KT_TRY(KT_GOT(file.text = kt_arena_strdup(g->arena, text), g->err));
+    KT_TRY(KT_GROW(g->sources.files, g->sources.count, g->arena, g->err));
+    g->sources.files[g->sources.count++] = file;
+    return KTUNE_OK;
+}
+
+static ktune_status read_file(gatherer *g, size_t index)
+{
+    kt_source_file *file = &g->tree->files[index];
+    rewriter w = {.index = index};
+    kt_text bytes = {0};
+    ktune_status status = kt_source_file_read(&bytes, file, g->err);
+    if (status == KTUNE_OK)
+        status = kt_source_decode(&w.text, &bytes, file->path, &g->scratch, g->err);
+    kt_text_free(&bytes);
+    KT_TRY(status);
+    g->total_bytes += strlen(w.text);
+    if (g->total_bytes > MAX_SCANNED_BYTES)
+        return kt_fail_at(g->err, KT_NOWHERE, "the source and its headers are over %d MiB",
+                          MAX_SCANNED_BYTES >> 20);
+    w.rest = w.text;
+    status = rewrite_names(g, &w);
+    kt_text_puts(&w.out, index == 0 ? g->tree->appendix : "");
+    if (status == KTUNE_OK)
+        status = w.out.failed ? kt_no_memory(g->err) : take_text(g, index, kt_text_string(&w.out));
+    kt_text_free(&w.out);
+    return status;
+}
+
+static ktune_status read_queued(gatherer *g)
+{
+    for (kt_source_tree *tree = g->tree; tree->scanned_count < tree->file_count;) {
+        KT_TRY(read_file(g, tree->scanned_count++));
+        kt_arena_free(&g->scratch);
+    }
+    return KTUNE_OK;
+}
+
+static ktune_status add_pre_includes(gatherer *g)
+{
+    const char *space = g->request->space_path;
+    for (size_t i = 0; i < g->request->pre_includes.count; i++) {
+        const char **header = &g->request->pre_includes.items[i];
+        const char *name = NULL;
+        KT_TRY(find_header(g, &name, (reference){*header, true, {space, g->tree->main_path}, 0}));
+        if (name)
+            *header = name;
+        else
+            KT_TRY(note_outside(g, *header, &(kt_place){"--pre-include", 1, 1}));
+    }
+    return KTUNE_OK;
+}
+
+static ktune_status list_folders(gatherer *g)
+{
+    const kt_strings *folders = &g->request->folders;
+    const char *const from_environment[] = {kt_getenv("CPATH"), kt_getenv("CPLUS_INCLUDE_PATH"),
+                                            "/usr/local/include:/usr/include"};
+    for (size_t i = 0; i < KT_COUNT(from_environment); i++)
+        KT_TRY(kt_strings_split(&g->system_folders, from_environment[i], ":", g->arena, g->err));
+    for (size_t i = 0; i < folders->count; i++) {
+        const char *folder = folders->items[i];
+        const char *earlier = g->sources.folders;
+        g->sources.folders =
+            kt_arena_printf(g->arena, "%s%s%s%s", earlier ? earlier : "", earlier ? ", " : "",
+                            folder, access(folder, F_OK) == 0 ? "" : " (which does not exist)");
+        KT_TRY(KT_GOT(g->sources.folders, g->err));
+        KT_TRY(kt_strings_add(&g->tree->folders, kt_path_absolute(g->arena, folder), g->arena,
+                              g->err));
+    }
+    return KTUNE_OK;
+}
+
+static ktune_status gather(gatherer *g)
+{
+    const kt_source_request *request = g->request;
+    KT_TRY(KT_NEW(g->tree, 1, g->arena, g->err));
+    *g->tree = (kt_source_tree){.main_path = kt_path_absolute(g->arena, request->path),
+                                .appendix = request->appendix,
+                                .request = request->compiler};
+    KT_TRY(KT_GOT(g->tree->main_path, g->err));
+    KT_TRY(list_folders(g));
+    KT_TRY(add_file(g, &(const char *){NULL}, request->path, kt_path_name(request->path), 0));
+    KT_TRY(read_queued(g));
+    KT_TRY(add_pre_includes(g));
+    return read_queued(g);
+}
+
+ktune_status kt_sources_gather(kt_sources *out, kt_source_request *request, kt_arena *arena,
+                               ktune_error *err)
+{
+    gatherer g = {.request = request, .arena = arena, .err = err};
+    const ktune_status status = gather(&g);
+    *out = g.sources;
+    out->tree = g.tree;
+    kt_map_free(&g.by_path);
+    kt_map_free(&g.names);
+    kt_map_free(&g.outside);
+    kt_arena_free(&g.scratch);
+    return status;
+}

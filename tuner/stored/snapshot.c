@@ -1,0 +1,228 @@
+#include "tuner/stored/snapshot.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/util/suggest.h"
+
+#define COMPARE(a, b) (((a) > (b)) - ((a) < (b)))
+
+static int compare_value(const kt_value *a, const kt_value *b)
+{
+    if (a->kind == KT_WORD && b->kind == KT_WORD)
+        return strcmp(a->word, b->word);
+    if (a->kind == KT_WORD || b->kind == KT_WORD)
+        return a->kind == KT_WORD ? 1 : -1;
+    if (a->kind == KT_REAL || b->kind == KT_REAL)
+        return COMPARE(kt_as_real(a), kt_as_real(b));
+    return COMPARE(a->whole, b->whole);
+}
+
+int kt_values_compare(const kt_value *a, const kt_value *b, size_t count)
+{
+    int order = 0;
+    for (size_t i = 0; i < count && order == 0; i++)
+        order = compare_value(&a[i], &b[i]);
+    return order;
+}
+
+static int compare_subjects(const kt_snapshot_winner *a, const kt_snapshot_winner *b)
+{
+    if (a->space_index != b->space_index)
+        return COMPARE(a->space_index, b->space_index);
+    if (a->gpu != b->gpu) /* both point into the snapshot's list */
+        return COMPARE(a->gpu, b->gpu);
+    return kt_values_compare(a->problem, b->problem, a->space->key_count);
+}
+
+static int compare_winners(const void *left, const void *right)
+{
+    const kt_snapshot_winner *a = left;
+    const kt_snapshot_winner *b = right;
+    const int order = compare_subjects(a, b);
+    return order != 0 ? order : COMPARE(a->row.origin, b->row.origin);
+}
+
+void kt_snapshot_sort(kt_snapshot *snapshot)
+{
+    if (snapshot->winner_count > 0)
+        qsort(snapshot->winners, snapshot->winner_count, sizeof *snapshot->winners,
+              compare_winners);
+}
+
+bool kt_snapshot_is_outranked(const kt_snapshot *snapshot, size_t winner)
+{
+    return winner > 0 &&
+           compare_subjects(&snapshot->winners[winner - 1], &snapshot->winners[winner]) == 0;
+}
+
+void kt_snapshot_drop_outranked(kt_snapshot *snapshot)
+{
+    size_t kept = 0;
+    for (size_t i = 0; i < snapshot->winner_count; i++)
+        if (kept == 0 || compare_subjects(&snapshot->winners[kept - 1], &snapshot->winners[i]) != 0)
+            snapshot->winners[kept++] = snapshot->winners[i];
+    snapshot->winner_count = kept;
+}
+
+bool kt_snapshot_has_gpu(const kt_snapshot *snapshot, const kt_gpu *gpu)
+{
+    for (size_t i = 0; i < snapshot->winner_count; i++)
+        if (snapshot->winners[i].gpu == gpu)
+            return true;
+    return false;
+}
+
+kt_point kt_snapshot_point(const kt_snapshot_winner *winner)
+{
+    kt_point point = {0};
+    kt_point_set_gpu(&point, winner->gpu);
+    memcpy(&point.slots[KT_KEY_SLOTS], winner->problem,
+           winner->space->key_count * sizeof(kt_value));
+    kt_point_set_params(&point, winner->space, winner->config);
+    return point;
+}
+
+ktune_status kt_point_set_stored(kt_point *point, const kt_space *space, const char *problem,
+                                 const char *config, kt_arena *arena, ktune_error *err)
+{
+    kt_settings settings;
+    KT_TRY(kt_settings_parse(&settings, problem, arena, err));
+    KT_TRY(kt_point_set_problem(point, space, &settings, err));
+    KT_TRY(kt_settings_parse(&settings, config, arena, err));
+    return kt_point_set_config(point, space, &settings, err);
+}
+
+ktune_status kt_blame_database(ktune_status status, const kt_db *db, ktune_error *err)
+{
+    if (status != KTUNE_ERROR_INVALID)
+        return status;
+    return kt_fail(err, KTUNE_ERROR_CORRUPT, "%s: the database is damaged (%s)", kt_db_name(db),
+                   err ? err->message : "");
+}
+
+ktune_status kt_snapshot_add(kt_snapshot *snapshot, size_t space_index, const kt_gpu *gpu,
+                             const kt_point *point, const kt_winner_row *row, kt_arena *arena,
+                             ktune_error *err)
+{
+    const kt_space *space = snapshot->spaces[space_index].space;
+    kt_value *values;
+    KT_TRY(KT_NEW(values, space->key_count + space->param_count, arena, err));
+    kt_snapshot_winner winner = {space_index, space, gpu, values, values + space->key_count, *row};
+    memcpy(values, &point->slots[KT_KEY_SLOTS], space->key_count * sizeof *values);
+    memcpy(values + space->key_count, &point->slots[KT_PARAM_SLOTS],
+           space->param_count * sizeof *values);
+    winner.row.space = winner.row.gpu = winner.row.run = 0;
+    KT_TRY(KT_GOT(winner.row.words = kt_problem_words(point, space, arena), err));
+    KT_TRY(KT_GOT(winner.row.problem = kt_problem_key(point, space, arena), err));
+    KT_TRY(KT_GOT(winner.row.config = kt_config_key(point, space, arena), err));
+    KT_TRY(KT_GROW(snapshot->winners, snapshot->winner_count, arena, err));
+    snapshot->winners[snapshot->winner_count++] = winner;
+    return KTUNE_OK;
+}
+
+typedef struct reader {
+    kt_snapshot *snapshot;
+    kt_db *db;
+    const char *gpu_name;
+    kt_arena *arena;
+    ktune_error *err;
+} reader;
+
+/* Into the snapshot's last space. */
+static ktune_status take_winner(void *context, const kt_winner_row *row)
+{
+    const reader *r = context;
+    kt_snapshot *snapshot = r->snapshot;
+    const kt_gpu *gpu = NULL;
+    for (size_t i = 0; i < snapshot->gpu_count; i++)
+        if (snapshot->gpus[i].id == row->gpu)
+            gpu = &snapshot->gpus[i].gpu;
+    if (!gpu || (r->gpu_name && !kt_same(gpu->name, r->gpu_name)))
+        return KTUNE_OK;
+    const size_t last = snapshot->space_count - 1;
+    kt_point point;
+    const ktune_status status = kt_point_set_stored(&point, snapshot->spaces[last].space,
+                                                    row->problem, row->config, r->arena, r->err);
+    KT_TRY(kt_blame_database(status, r->db, r->err));
+    return kt_snapshot_add(snapshot, last, gpu, &point, row, r->arena, r->err);
+}
+
+static ktune_status take_space(reader *r, const kt_space_row *row)
+{
+    kt_snapshot *snapshot = r->snapshot;
+    const size_t winners_before = snapshot->winner_count;
+    kt_space *space;
+    KT_TRY(kt_db_load_space(r->db, &space, row->id, r->arena, r->err));
+    snapshot->spaces[snapshot->space_count++] = (kt_snapshot_space){space, row};
+    KT_TRY(kt_db_each_winner(r->db, &(kt_winner_filter){.space = row->id}, take_winner, r, r->err));
+    snapshot->space_count -= snapshot->winner_count == winners_before;
+    return KTUNE_OK;
+}
+
+static ktune_status check_known(const reader *r, const char *kind, const kt_suggestion *names)
+{
+    if (!names->typed || (names->nearest && kt_same(names->nearest, names->typed)))
+        return KTUNE_OK;
+    kt_error_set(r->err, KTUNE_ERROR_NOT_FOUND, (kt_place){.file = kt_db_name(r->db)},
+                 "there is no %s '%s'", kind, names->typed);
+    kt_suggestion_append(names, r->err);
+    return KTUNE_ERROR_NOT_FOUND;
+}
+
+static ktune_status take_all(reader *r, const char *space_name)
+{
+    kt_snapshot *snapshot = r->snapshot;
+    kt_space_row *rows;
+    size_t count;
+    KT_TRY(kt_db_list_gpus(r->db, &snapshot->gpus, &snapshot->gpu_count, r->arena, r->err));
+    KT_TRY(kt_db_list_spaces(r->db, &rows, &count, NULL, r->arena, r->err));
+    KT_TRY(KT_NEW(snapshot->spaces, count, r->arena, r->err));
+    kt_suggestion spaces = {.typed = space_name};
+    kt_suggestion gpus = {.typed = r->gpu_name};
+    for (size_t i = 0; i < count; i++) {
+        if (space_name && (i == 0 || !kt_same(rows[i].name, rows[i - 1].name)))
+            kt_suggestion_offer(&spaces, rows[i].name);
+        if (rows[i].has_winners && (!space_name || kt_same(rows[i].name, space_name)))
+            KT_TRY(take_space(r, &rows[i]));
+    }
+    if (snapshot->winner_count > 0)
+        return KTUNE_OK;
+    for (size_t i = 0; i < snapshot->gpu_count && r->gpu_name; i++)
+        kt_suggestion_offer(&gpus, snapshot->gpus[i].gpu.name);
+    KT_TRY(check_known(r, "space", &spaces));
+    return check_known(r, "GPU", &gpus);
+}
+
+ktune_status kt_snapshot_read(kt_snapshot *out, kt_db *db, const char *space, const char *gpu,
+                              kt_arena *arena, ktune_error *err)
+{
+    *out = (kt_snapshot){0};
+    KT_TRY(kt_db_begin(db, err));
+    KT_TRY(kt_db_end(db, take_all(&(reader){out, db, gpu, arena, err}, space), err));
+    kt_snapshot_sort(out);
+    return KTUNE_OK;
+}
+
+ktune_status kt_snapshot_import(const kt_snapshot *snapshot, kt_db *db, ktune_error *err)
+{
+    int64_t space = 0;
+    int64_t gpu = 0;
+    const kt_snapshot_winner *previous = NULL;
+    /* Backwards, so that the revision that lookups preferred is stored last, as the newest. */
+    for (size_t i = snapshot->winner_count; i-- > 0;) {
+        const kt_snapshot_winner *winner = &snapshot->winners[i];
+        if (!previous || previous->space != winner->space)
+            KT_TRY(kt_db_put_space(db, &space, winner->space, NULL, err));
+        if (!previous || previous->gpu != winner->gpu)
+            KT_TRY(kt_db_put_gpu(db, &gpu, winner->gpu, err));
+        kt_winner_row row = winner->row;
+        row.space = space;
+        row.gpu = gpu;
+        row.origin = row.first_origin == KT_REPLAYED ? KT_REPLAYED : KT_IMPORTED;
+        row.settled_hash = 0;
+        KT_TRY(kt_db_put_winner(db, &row, err));
+        previous = winner;
+    }
+    return KTUNE_OK;
+}

@@ -1,0 +1,61 @@
+/* Winners in memory with their spaces and GPUs: what lies between a database and an export. */
+#ifndef KT_TUNER_STORED_SNAPSHOT_H
+#define KT_TUNER_STORED_SNAPSHOT_H
+
+#include "base/space/point.h"
+#include "db/db.h"
+
+typedef struct kt_snapshot_space {
+    const kt_space *space;
+    const kt_space_row *row; /* NULL unless it was read from a database */
+} kt_snapshot_space;
+
+typedef struct kt_snapshot_winner {
+    size_t space_index;
+    const kt_space *space;
+    const kt_gpu *gpu;
+    const kt_value *problem; /* one for each key */
+    const kt_value *config;  /* one for each param */
+    kt_winner_row row;       /* with no ids, since it belongs to no database */
+} kt_snapshot_winner;
+
+typedef struct kt_snapshot {
+    kt_snapshot_space *spaces; /* of one name, the revision that lookups prefer comes first */
+    size_t space_count;
+    kt_gpu_row *gpus; /* some may have no winner */
+    size_t gpu_count;
+    kt_snapshot_winner *winners; /* by space, GPU and problem, then the best origin first */
+    size_t winner_count;
+} kt_snapshot;
+
+/* The winners of one space's name on one GPU's name; NULL selects all. Either must be known. */
+ktune_status kt_snapshot_read(kt_snapshot *out, kt_db *db, const char *space, const char *gpu,
+                              kt_arena *arena, ktune_error *err);
+
+/* Add it all as imported, and make its revisions the newest. What was replayed stays so. */
+ktune_status kt_snapshot_import(const kt_snapshot *snapshot, kt_db *db, ktune_error *err);
+
+/* Add a winner at `point`, which gives `row` its words, problem and config. Sort after the last. */
+ktune_status kt_snapshot_add(kt_snapshot *snapshot, size_t space_index, const kt_gpu *gpu,
+                             const kt_point *point, const kt_winner_row *row, kt_arena *arena,
+                             ktune_error *err);
+void kt_snapshot_sort(kt_snapshot *snapshot);
+
+/* Whether the winner before this one has the same space, GPU and problem, so lookups take that. */
+bool kt_snapshot_is_outranked(const kt_snapshot *snapshot, size_t winner);
+void kt_snapshot_drop_outranked(kt_snapshot *snapshot);
+
+bool kt_snapshot_has_gpu(const kt_snapshot *snapshot, const kt_gpu *gpu);
+kt_point kt_snapshot_point(const kt_snapshot_winner *winner);
+
+/* Set a point's problem and config from their keys in a database. */
+ktune_status kt_point_set_stored(kt_point *point, const kt_space *space, const char *problem,
+                                 const char *config, kt_arena *arena, ktune_error *err);
+
+/* Pass on the status of reading something stored, where invalid text means a damaged file. */
+ktune_status kt_blame_database(ktune_status status, const kt_db *db, ktune_error *err);
+
+/* An order for rows of values: numbers by size, then words by their bytes. */
+int kt_values_compare(const kt_value *a, const kt_value *b, size_t count);
+
+#endif

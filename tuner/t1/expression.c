@@ -1,0 +1,129 @@
+/* ktune's expressions follow Python's, so all but a few of T1's forms pass through as they are. */
+#include "tuner/t1/translator.h"
+
+#include <string.h>
+
+typedef struct respeller {
+    kt_translator *t;
+    const kt_node *node;
+    const char *at;
+    kt_text out;
+} respeller;
+
+const kt_t1_param *kt_t1_find_param(const kt_translator *t, const char *name, size_t length)
+{
+    for (const kt_t1_param *param = t->params; param < t->params + t->param_count; param++)
+        if (strlen(param->name) == length && kt_starts_with(name, param->name))
+            return param;
+    return NULL;
+}
+
+static bool accept(const char **at, const char *token)
+{
+    const char *start = *at + strspn(*at, " ");
+    const size_t length = strlen(token);
+    const bool found = kt_starts_with(start, token) &&
+                       (!kt_is_name_char(token[0]) || !kt_is_name_char(start[length]));
+    *at = found ? start + length : *at;
+    return found;
+}
+
+static ktune_status respell_problem_size(respeller *r)
+{
+    size_t axis = 0;
+    if (accept(&r->at, "[")) {
+        axis = accept(&r->at, "0") ? 0 : accept(&r->at, "1") ? 1 : accept(&r->at, "2") ? 2 : 3;
+        axis = accept(&r->at, "]") ? axis : 3;
+    }
+    if (axis == 3 || !r->t->problem_size[axis])
+        return kt_fail_at(r->t->err, r->node->place, "ProblemSize has no such entry, in '%s'",
+                          r->node->text);
+    kt_text_puts(&r->out, r->t->problem_size[axis]);
+    return KTUNE_OK;
+}
+
+/* False, with nothing read, unless `max(PARAM)` or `min(PARAM)` comes next. */
+static bool respell_extreme(respeller *r)
+{
+    const char *at = r->at;
+    const bool is_max = accept(&at, "max");
+    if ((!is_max && !accept(&at, "min")) || !accept(&at, "("))
+        return false;
+    at += strspn(at, " ");
+    const kt_t1_param *param = kt_t1_find_param(r->t, at, kt_name_length(at));
+    at += kt_name_length(at);
+    if (!param || !accept(&at, ")"))
+        return false;
+    const kt_value *extreme = param->values.items;
+    for (const kt_value *value = extreme; value < param->values.items + param->values.count;
+         value++)
+        if (is_max ? kt_as_real(value) > kt_as_real(extreme)
+                   : kt_as_real(value) < kt_as_real(extreme))
+            extreme = value;
+    kt_text_printf(&r->out, "(%s)", kt_value_spell(extreme, &(kt_spelling){0}));
+    r->at = at;
+    return true;
+}
+
+/* A space reads the value "16" as a number, so what is compared with it must be one too. */
+static ktune_status respell_string(respeller *r)
+{
+    const char *close = strchr(r->at + 1, *r->at);
+    const size_t length = close ? (size_t)(close + 1 - r->at) : strlen(r->at);
+    const char *inside = close ? kt_arena_copy(r->t->arena, r->at + 1, length - 2) : "";
+    kt_value value;
+    KT_TRY(KT_GOT(inside, r->t->err));
+    KT_TRY(kt_value_parse(&value, inside, r->node->place, r->t->err));
+    if (value.kind == KT_WORD)
+        kt_text_add(&r->out, r->at, length);
+    else
+        kt_text_printf(&r->out, "(%s)", inside);
+    r->at += length;
+    return KTUNE_OK;
+}
+
+static ktune_status respell_token(respeller *r)
+{
+    if (*r->at == '^')
+        return kt_fail_at(r->t->err, r->node->place,
+                          "Python's exclusive or is not supported; write != or **, in '%s'",
+                          r->node->text);
+    if (*r->at == '"' || *r->at == '\'')
+        return respell_string(r);
+    if (*r->at != ' ' && accept(&r->at, "ProblemSize"))
+        return respell_problem_size(r);
+    if (*r->at != ' ' && respell_extreme(r))
+        return KTUNE_OK;
+    const size_t length = kt_name_length(r->at) > 0 ? kt_name_length(r->at) : 1;
+    kt_text_add(&r->out, r->at, length);
+    r->at += length;
+    return KTUNE_OK;
+}
+
+ktune_status kt_t1_expression(kt_translator *t, const char **out, const kt_node *node)
+{
+    respeller r = {t, node, node->text, {0}};
+    ktune_status status = KTUNE_OK;
+    if (!node->text)
+        return kt_fail_at(t->err, node->place, "expected an expression in a string");
+    while (*r.at != '\0' && status == KTUNE_OK)
+        status = respell_token(&r);
+    *out = kt_text_finish(&r.out, t->arena);
+    return status != KTUNE_OK ? status : KT_GOT(*out, t->err);
+}
+
+static bool may_be_fraction(const char *text)
+{
+    for (const char *slash = text; (slash = strchr(slash, '/')); slash += 2)
+        if (slash[1] != '/')
+            return true;
+    return strchr(text, '.') != NULL;
+}
+
+ktune_status kt_t1_size(kt_translator *t, const char **out, const kt_node *node)
+{
+    KT_TRY(kt_t1_expression(t, out, node));
+    if (may_be_fraction(*out))
+        *out = kt_arena_printf(t->arena, "(%s) // 1", *out);
+    return KT_GOT(*out, t->err);
+}

@@ -1,0 +1,241 @@
+/*
+ * A T1 file's kernel and its launch. Kernel Tuner works the grid out from ProblemSize, and KTT
+ * takes GlobalSize. A file with both was written for the first, and its GlobalSize is often filler.
+ */
+#include "tuner/t1/translator.h"
+
+#include <string.h>
+
+#include "tuner/recording/results/results.h"
+
+static const char *const axes[] = {"X", "Y", "Z"};
+static const char *const grid_divs[] = {"GridDivX", "GridDivY", "GridDivZ"};
+static const char *const block_names[] = {"block_size_x", "block_size_y", "block_size_z"};
+static const char *const grid_names[] = {"grid_size_x", "grid_size_y", "grid_size_z"};
+
+static bool is_param(const kt_translator *t, const char *name)
+{
+    return kt_t1_find_param(t, name, strlen(name)) != NULL;
+}
+
+static bool is_for_kernel_tuner(const kt_translator *t)
+{
+    return t->problem_size[0] != NULL;
+}
+
+/* The file's buffers and scalars fit one size, so a winner serves no other. */
+static ktune_status add_key(kt_translator *t, kt_node *keys, size_t axis, const kt_node *size)
+{
+    kt_node key = kt_t1_node(KT_NODE_MAP, kt_problem_size_keys[axis], size->place);
+    t->problem_size[axis] = key.key;
+    KT_TRY(kt_t1_add_text(t, &key, "values", size->text, size->place));
+    KT_TRY(kt_t1_add_text(t, &key, "default", size->text, size->place));
+    KT_TRY(kt_t1_add_text(t, &key, "match", "exact", size->place));
+    return kt_t1_add(t, keys, key);
+}
+
+ktune_status kt_t1_problem(kt_translator *t)
+{
+    size_t count;
+    const kt_node *sizes = kt_node_as_list(kt_t1_find(t->kernel, "ProblemSize"), &count);
+    kt_node keys = kt_t1_node(KT_NODE_MAP, "problem", t->kernel->place);
+    if (count > KT_COUNT(axes))
+        return kt_fail_at(t->err, sizes->place, "ProblemSize has at most three entries");
+    for (size_t axis = 0; axis < count; axis++) {
+        const char *text;
+        kt_value value;
+        KT_TRY(kt_t1_size(t, &text, &sizes[axis]));
+        KT_TRY(kt_value_parse(&value, sizes[axis].text, sizes[axis].place, t->err));
+        if (value.kind != KT_WORD)
+            KT_TRY(add_key(t, &keys, axis, &sizes[axis]));
+        else
+            KT_TRY(KT_GOT(t->problem_size[axis] = kt_arena_printf(t->arena, "(%s)", text), t->err));
+    }
+    return keys.count > 0 ? kt_t1_add(t, &t->out->document, keys) : KTUNE_OK;
+}
+
+/* Three sizes from an object with X, Y and Z. */
+static ktune_status read_sizes(kt_translator *t, kt_node *out, const char *key)
+{
+    const kt_node *sizes;
+    KT_TRY(kt_t1_required(t, &sizes, t->kernel, key, KT_NODE_MAP));
+    KT_TRY(kt_t1_required(t, &(const kt_node *){NULL}, sizes, "X", KT_NODE_TEXT));
+    out->place = sizes->place;
+    for (size_t axis = 0; axis < KT_COUNT(axes); axis++) {
+        const kt_node *size = kt_t1_find(sizes, axes[axis]);
+        const char *text = "1";
+        if (size)
+            KT_TRY(kt_t1_size(t, &text, size));
+        KT_TRY(kt_t1_add_text(t, out, NULL, text, size ? size->place : sizes->place));
+    }
+    return kt_t1_leave_rest(t, sizes, KT_T1_KEYS("X", "Y", "Z"));
+}
+
+ktune_status kt_t1_block(kt_translator *t, kt_node *out)
+{
+    const kt_node *local = kt_t1_find(t->kernel, "LocalSize");
+    const bool has_params =
+        is_param(t, block_names[0]) || is_param(t, block_names[1]) || is_param(t, block_names[2]);
+    *out = kt_t1_node(KT_NODE_LIST, "block", t->kernel->place);
+    if (!is_for_kernel_tuner(t) || (local && !has_params))
+        return read_sizes(t, out, "LocalSize");
+    for (size_t axis = 0; axis < KT_COUNT(axes); axis++) {
+        const char *fallback = axis == 0 ? "256" : "1";
+        const char *text = is_param(t, block_names[axis]) ? block_names[axis] : fallback;
+        KT_TRY(kt_t1_add_text(t, out, NULL, text, out->place));
+        if (kt_t1_find(local, axes[axis]) && !kt_t1_is(local, axes[axis], text))
+            KT_TRY(kt_leave_out(&t->left_out, "LocalSize", t->arena, t->err));
+    }
+    return KTUNE_OK;
+}
+
+/* A list of divisors replaces the block's size as the divisor. */
+static ktune_status divide_problem(kt_translator *t, kt_node *grid, size_t axis)
+{
+    size_t count;
+    const kt_node *divisors = kt_node_as_list(kt_t1_find(t->kernel, grid_divs[axis]), &count);
+    const char *product = is_param(t, block_names[axis]) ? block_names[axis] : "1";
+    for (size_t i = 0; i < count; i++) {
+        const char *text;
+        KT_TRY(kt_t1_size(t, &text, &divisors[i]));
+        product = i == 0 ? kt_arena_printf(t->arena, "(%s)", text)
+                         : kt_arena_printf(t->arena, "%s * (%s)", product, text);
+        KT_TRY(KT_GOT(product, t->err));
+    }
+    const char *size = t->problem_size[axis] ? t->problem_size[axis] : "1";
+    return kt_t1_add_text(t, grid, NULL,
+                          kt_arena_printf(t->arena, "ceil_div(%s, %s)", size, product),
+                          count > 0 ? divisors->place : grid->place);
+}
+
+static ktune_status read_grid(kt_translator *t, kt_node *out, const kt_node *block)
+{
+    *out = kt_t1_node(KT_NODE_LIST, "grid", t->kernel->place);
+    if (!is_for_kernel_tuner(t))
+        KT_TRY(read_sizes(t, out, "GlobalSize"));
+    for (size_t axis = 0; axis < KT_COUNT(axes); axis++) {
+        if (is_for_kernel_tuner(t)) {
+            KT_TRY(divide_problem(t, out, axis));
+        } else if (kt_t1_is(t->kernel, "GlobalSizeType", "OpenCL")) { /* which counts threads */
+            kt_node *size = &out->items[axis];
+            size->text =
+                kt_arena_printf(t->arena, "(%s) // (%s)", size->text, block->items[axis].text);
+            KT_TRY(KT_GOT(size->text, t->err));
+        }
+    }
+    return KTUNE_OK;
+}
+
+static ktune_status define(kt_translator *t, kt_node *macros, const char *name,
+                           const kt_node *value)
+{
+    if (is_param(t, name))
+        return KTUNE_OK;
+    KT_TRY(kt_t1_add_text(t, &t->lets, name, value->text, value->place));
+    return kt_t1_add_text(t, macros, NULL, name, value->place);
+}
+
+/* Both tuners define a macro for each param, and Kernel Tuner some more. */
+static ktune_status add_macros(kt_translator *t, const kt_node *grid, const kt_node *block)
+{
+    kt_node macros = kt_t1_node(KT_NODE_LIST, "macros", t->kernel->place);
+    KT_TRY(kt_t1_add_text(t, &macros, NULL, "all", macros.place));
+    for (size_t axis = 0; axis < KT_COUNT(axes) && is_for_kernel_tuner(t); axis++) {
+        KT_TRY(define(t, &macros, block_names[axis], &block->items[axis]));
+        KT_TRY(define(t, &macros, grid_names[axis], &grid->items[axis]));
+    }
+    if (is_for_kernel_tuner(t))
+        KT_TRY(define(t, &macros, "kernel_tuner", &(kt_node){.text = "1", .place = macros.place}));
+    return kt_t1_add(t, &t->out->document, macros);
+}
+
+static bool is_for_host_compiler(const char *option)
+{
+    return (option[0] == '-' && option[1] == 'O' && kt_is_digit(option[2]) && !option[3]) ||
+           kt_starts_with(option, "-Xcompiler=") || kt_starts_with(option, "-Xcompiler ");
+}
+
+static ktune_status add_options(kt_translator *t)
+{
+    size_t count;
+    const kt_node *given = kt_node_as_list(kt_t1_find(t->kernel, "CompilerOptions"), &count);
+    kt_node options = kt_t1_node(KT_NODE_LIST, "options", t->kernel->place);
+    for (size_t i = 0; i < count; i++) {
+        if (!given[i].text)
+            return kt_fail_at(t->err, given[i].place, "a compiler option must be a string");
+        if (is_for_host_compiler(given[i].text))
+            KT_TRY(kt_t1_note(t, given[i].place, "NVRTC has no option %s", given[i].text));
+        else if (given[i].text[0] != '\0')
+            KT_TRY(kt_t1_add_text(t, &options, NULL, given[i].text, given[i].place));
+    }
+    return options.count > 0 ? kt_t1_add(t, &t->out->document, options) : KTUNE_OK;
+}
+
+/* In `scale<real>`, a param stands for its value. */
+static void add_with_params(kt_text *out, const kt_translator *t, const char *text)
+{
+    for (size_t length; *text != '\0'; text += length) {
+        length = kt_name_length(text) > 0 ? kt_name_length(text) : 1;
+        kt_text_printf(out, kt_t1_find_param(t, text, length) ? "{%.*s}" : "%.*s", (int)length,
+                       text);
+    }
+}
+
+static ktune_status add_kernel_name(kt_translator *t)
+{
+    const kt_node *name = kt_t1_find(t->kernel, "KernelName");
+    size_t count;
+    const kt_node *types = kt_node_as_list(kt_t1_find(t->kernel, "KernelTypeNames"), &count);
+    kt_text text = {0};
+    for (size_t i = 0; i < count; i++)
+        if (!types[i].text)
+            return kt_fail_at(t->err, types[i].place, "a type's name must be a string");
+    add_with_params(&text, t, name->text);
+    for (size_t i = 0; i < count; i++) {
+        kt_text_puts(&text, i == 0 ? "<" : ", ");
+        add_with_params(&text, t, types[i].text);
+    }
+    kt_text_puts(&text, count > 0 ? ">" : "");
+    return kt_t1_add_text(t, &t->step, "kernel", kt_text_finish(&text, t->arena), name->place);
+}
+
+static ktune_status leave_rest(kt_translator *t)
+{
+#define COMMON_KEYS                                                                                \
+    "Language", "KernelName", "KernelFile", "KernelTypeNames", "CompilerOptions", "SharedMemory",  \
+        "Arguments", "ReferenceArguments", "LocalSize", "GlobalSizeType"
+    return kt_t1_leave_rest(t, t->kernel,
+                            is_for_kernel_tuner(t) ? KT_T1_KEYS(COMMON_KEYS, "ProblemSize",
+                                                                "GridDivX", "GridDivY", "GridDivZ")
+                                                   : KT_T1_KEYS(COMMON_KEYS, "GlobalSize"));
+}
+
+ktune_status kt_t1_launch(kt_translator *t, const char *source)
+{
+    kt_node *document = &t->out->document;
+    const kt_node *shared = kt_t1_find(t->kernel, "SharedMemory");
+    kt_node block;
+    kt_node grid;
+    t->lets = kt_t1_node(KT_NODE_MAP, "let", t->kernel->place);
+    t->step = kt_t1_node(KT_NODE_MAP, "launch", t->kernel->place);
+    t->shared_bytes = "0";
+    KT_TRY(
+        kt_t1_add_text(t, document, "source", source, kt_t1_find(t->kernel, "KernelFile")->place));
+    KT_TRY(add_options(t));
+    KT_TRY(add_kernel_name(t));
+    KT_TRY(kt_t1_block(t, &block));
+    KT_TRY(read_grid(t, &grid, &block));
+    KT_TRY(add_macros(t, &grid, &block));
+    KT_TRY(kt_t1_add(t, &t->step, grid));
+    KT_TRY(kt_t1_add(t, &t->step, block));
+    if (shared)
+        KT_TRY(kt_t1_size(t, &t->shared_bytes, shared));
+    KT_TRY(kt_t1_arguments(t));
+    KT_TRY(kt_t1_add_text(t, &t->step, "shared_bytes", t->shared_bytes,
+                          shared ? shared->place : t->step.place));
+    KT_TRY(kt_t1_references(t));
+    KT_TRY(kt_t1_add(t, document, t->lets));
+    KT_TRY(kt_t1_add(t, document, t->args));
+    KT_TRY(kt_t1_add(t, document, t->step));
+    return leave_rest(t);
+}

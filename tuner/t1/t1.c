@@ -1,0 +1,178 @@
+/* The top of a T1 file, and its ConfigurationSpace. */
+#include "tuner/t1/translator.h"
+
+#include <string.h>
+
+#include "base/util/file.h"
+
+bool kt_t1_recognise(const char *text)
+{
+    return strcasestr(text, "\"ConfigurationSpace\"") ||
+           strcasestr(text, "\"KernelSpecification\"");
+}
+
+static ktune_status add_default(kt_translator *t, kt_node *defaults, const kt_t1_param *param,
+                                const kt_node *given)
+{
+    size_t count;
+    const kt_node *node = kt_node_as_list(given, &count); /* some files wrap it in an array */
+    kt_value value;
+    if (count == 0)
+        return KTUNE_OK;
+    if (count == 1 && node->text) {
+        KT_TRY(kt_value_parse(&value, node->text, node->place, t->err));
+        if (kt_values_find(&param->values, &value) < param->values.count)
+            return kt_t1_add_text(t, defaults, param->name, node->text, node->place);
+    }
+    return kt_t1_note(t, given->place,
+                      "the Default of '%s' is not one of its values; the first is used",
+                      param->name);
+}
+
+static ktune_status add_param(kt_translator *t, kt_node *params, kt_node *defaults,
+                              const kt_node *entry)
+{
+    const kt_node *name;
+    const kt_node *values = kt_t1_find(entry, "Values");
+    kt_t1_param *param = &t->params[t->param_count];
+    KT_TRY(kt_t1_required(t, &name, entry, "Name", KT_NODE_TEXT));
+    if (!values || values->kind == KT_NODE_MAP)
+        return kt_fail_at(t->err, entry->place, "'%s' needs 'Values', such as \"[1, 2, 4]\"",
+                          name->text);
+    param->name = name->text;
+    KT_TRY(kt_t1_values(t, &param->values, values));
+    t->param_count++;
+
+    kt_node list = kt_t1_node(KT_NODE_LIST, name->text, name->place);
+    for (size_t i = 0; i < param->values.count; i++) {
+        kt_spelling room;
+        const char *text = kt_value_spell(&param->values.items[i], &room);
+        KT_TRY(kt_t1_add_text(t, &list, NULL, kt_arena_strdup(t->arena, text), values->place));
+    }
+    KT_TRY(kt_t1_add(t, params, list));
+    KT_TRY(add_default(t, defaults, param, kt_t1_find(entry, "Default")));
+    return kt_t1_leave_rest(t, entry, KT_T1_KEYS("Name", "Type", "Values", "Default"));
+}
+
+static ktune_status add_params(kt_translator *t, const kt_node *configuration)
+{
+    const kt_node *list;
+    KT_TRY(kt_t1_required(t, &list, configuration, "TuningParameters", KT_NODE_LIST));
+    if (list->count > KT_MAX_PARAMS)
+        return kt_fail_at(t->err, list->place, "there are over %d parameters", KT_MAX_PARAMS);
+    kt_node params = kt_t1_node(KT_NODE_MAP, "params", list->place);
+    kt_node defaults = kt_t1_node(KT_NODE_MAP, "default", list->place);
+    for (size_t i = 0; i < list->count; i++)
+        KT_TRY(add_param(t, &params, &defaults, &list->items[i]));
+    KT_TRY(kt_t1_add(t, &t->out->document, params));
+    return defaults.count > 0 ? kt_t1_add(t, &t->out->document, defaults) : KTUNE_OK;
+}
+
+static ktune_status read_conditions(kt_translator *t, kt_node *out, const kt_node *configuration)
+{
+    const kt_node *list;
+    KT_TRY(kt_t1_optional(t, &list, configuration, "Conditions", KT_NODE_LIST));
+    *out = kt_t1_node(KT_NODE_LIST, "constraints", configuration->place);
+    for (size_t i = 0; list && i < list->count; i++) {
+        const kt_node *expression;
+        const char *text;
+        KT_TRY(kt_t1_required(t, &expression, &list->items[i], "Expression", KT_NODE_TEXT));
+        KT_TRY(kt_t1_expression(t, &text, expression));
+        KT_TRY(kt_t1_add_text(t, out, NULL, text, expression->place));
+        KT_TRY(kt_t1_leave_rest(t, &list->items[i], KT_T1_KEYS("Expression", "Parameters")));
+    }
+    return KTUNE_OK;
+}
+
+/* Where Kernel Tuner looks, but beside the T1 file first. `*out` is relative to that file. */
+static ktune_status find_source(kt_translator *t, const char **out)
+{
+    const kt_node *language;
+    const kt_node *file;
+    KT_TRY(kt_t1_optional(t, &language, t->kernel, "Language", KT_NODE_TEXT));
+    KT_TRY(kt_t1_required(t, &file, t->kernel, "KernelFile", KT_NODE_TEXT));
+    *out = NULL;
+    if (language && !kt_t1_is(t->kernel, "Language", "CUDA")) {
+        t->out->no_kernel_place = language->place;
+        t->out->no_kernel = kt_arena_printf(t->arena, "the kernel is %s, not CUDA", language->text);
+        return KT_GOT(t->out->no_kernel, t->err);
+    }
+    const char *guesses[] = {file->text, kt_arena_printf(t->arena, "../%s", file->text),
+                             kt_path_absolute(t->arena, file->text)};
+    for (size_t i = 0; i < KT_COUNT(guesses) && !*out; i++) {
+        const char *path = guesses[i] ? kt_path_beside(t->arena, t->path, guesses[i]) : NULL;
+        *out = path && kt_is_file(path) ? guesses[i] : NULL;
+    }
+    if (*out)
+        return KTUNE_OK;
+    t->out->no_kernel_place = file->place;
+    t->out->no_kernel = kt_arena_printf(
+        t->arena, "there is no '%s' beside this file, above it or in the working folder",
+        file->text);
+    return KT_GOT(t->out->no_kernel, t->err);
+}
+
+/* A bare space has no launch to take limits from, yet should count as it will with its kernel. */
+static ktune_status limit_threads(kt_translator *t, kt_node *constraints)
+{
+    kt_node block;
+    if (!kt_t1_is(t->kernel, "Language", "CUDA"))
+        return KTUNE_OK;
+    KT_TRY(kt_t1_block(t, &block));
+    const char *text =
+        kt_arena_printf(t->arena, "(%s) * (%s) * (%s) <= gpu.max_threads", block.items[0].text,
+                        block.items[1].text, block.items[2].text);
+    return kt_t1_add_text(t, constraints, NULL, text, block.place);
+}
+
+/* How to search is for the command line to say. */
+static ktune_status note_budget(kt_translator *t, const kt_node *root)
+{
+    size_t count;
+    const kt_node *entries = kt_node_as_list(kt_t1_find(root, "Budget"), &count);
+    for (size_t i = 0; i < count; i++) {
+        const kt_node *amount = kt_t1_find(&entries[i], "BudgetValue");
+        const bool is_time = kt_t1_is(&entries[i], "Type", "TuningDuration");
+        if (amount && amount->text &&
+            (is_time || kt_t1_is(&entries[i], "Type", "ConfigurationCount")))
+            KT_TRY(kt_t1_note(t, entries[i].place, "for this Budget, give --budget %s%s",
+                              amount->text, is_time ? "s" : ""));
+    }
+    return KTUNE_OK;
+}
+
+static ktune_status translate(kt_translator *t, const kt_node *root)
+{
+    kt_node *document = &t->out->document;
+    const kt_node *configuration;
+    const kt_node *name;
+    const char *source;
+    kt_node constraints;
+    *document = kt_t1_node(KT_NODE_MAP, NULL, root->place);
+    KT_TRY(kt_t1_required(t, &configuration, root, "ConfigurationSpace", KT_NODE_MAP));
+    KT_TRY(kt_t1_required(t, &t->kernel, root, "KernelSpecification", KT_NODE_MAP));
+    KT_TRY(kt_t1_required(t, &name, t->kernel, "KernelName", KT_NODE_TEXT));
+    KT_TRY(kt_t1_leave_rest(t, root, KT_T1_KEYS("ConfigurationSpace", "KernelSpecification")));
+    KT_TRY(kt_t1_leave_rest(t, configuration, KT_T1_KEYS("TuningParameters", "Conditions")));
+    KT_TRY(kt_t1_add_text(t, document, "name", name->text, name->place));
+    KT_TRY(add_params(t, configuration));
+    KT_TRY(kt_t1_problem(t));
+    KT_TRY(read_conditions(t, &constraints, configuration));
+    KT_TRY(find_source(t, &source));
+    KT_TRY(source ? kt_t1_launch(t, source) : limit_threads(t, &constraints));
+    KT_TRY(kt_t1_add(t, document, constraints));
+    KT_TRY(kt_note_left_out(&t->out->notes, t->path, &t->left_out, t->arena, t->err));
+    return note_budget(t, root);
+}
+
+ktune_status kt_t1_translate(kt_t1 *out, const char *text, const char *path, kt_arena *arena,
+                             ktune_error *err)
+{
+    kt_translator t = {.out = out, .path = path, .arena = arena, .err = err};
+    kt_node root;
+    *out = (kt_t1){0};
+    KT_TRY(kt_t1_parse(&t, &root, text));
+    const ktune_status status = translate(&t, &root);
+    out->appendix = kt_text_finish(&t.appendix, arena);
+    return status != KTUNE_OK ? status : KT_GOT(out->appendix, err);
+}

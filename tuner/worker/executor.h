@@ -1,0 +1,41 @@
+/* The workbench: it verifies and times configs on the GPU, in this process. */
+#ifndef KT_TUNER_WORKER_EXECUTOR_H
+#define KT_TUNER_WORKER_EXECUTOR_H
+
+#include "tuner/worker/job.h"
+#include "tuner/worker/modules.h"
+
+typedef struct kt_bench kt_bench;
+
+/* It makes the device's primary context current. The space must outlive the bench. */
+ktune_status kt_bench_open(kt_bench **out, const kt_space *space, int device, kt_code_source source,
+                           ktune_error *err);
+void kt_bench_close(kt_bench *bench);
+
+/*
+ * A job is done in two stages, since only the second is the config's own time. Setting up loads the
+ * code, fills the inputs and runs the reference; if the reading is still OK, the job can be run.
+ *
+ * A config's failure is in the reading. A failed status is the space's fault, or the machine's.
+ * After a crash the context is dead, and only a new process can go on.
+ */
+ktune_status kt_bench_set_up(kt_bench *bench, const kt_job *job, kt_reading *reading,
+                             ktune_error *err);
+ktune_status kt_bench_run(kt_bench *bench, const kt_job *job, kt_reading *reading,
+                          ktune_error *err);
+
+typedef struct kt_array {
+    const char *name;
+    bool is_expected; /* it is what the reference gave for that output */
+    kt_type type;
+    size_t count;
+    const void *elements;
+} kt_array;
+
+typedef ktune_status (*kt_array_visitor)(void *context, const kt_array *array, ktune_error *err);
+
+/* Fetch each buffer as the last job left it, and each expected output. */
+ktune_status kt_bench_each_array(kt_bench *bench, kt_array_visitor visit, void *context,
+                                 ktune_error *err);
+
+#endif

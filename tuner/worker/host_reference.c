@@ -1,0 +1,180 @@
+#include "tuner/worker/host_reference.h"
+
+#include "base/util/file.h"
+#include "base/util/hash.h"
+#include "tuner/process/command.h"
+#include "tuner/space/data.h"
+#include "tuner/worker/reference_cache.h"
+
+typedef struct asker {
+    kt_stage *stage;
+    const kt_space *space;
+    const kt_point *point;
+    kt_buffer *wanted[KT_MAX_ARGS]; /* the outputs and their scales */
+    size_t wanted_count;
+    uint64_t question;  /* a hash of all that the command's answer depends on */
+    const char *folder; /* the command's */
+    kt_arena arena;     /* for one array at a time */
+    ktune_error *err;
+} asker;
+
+static ktune_status want(asker *a, const kt_arg *arg)
+{
+    kt_buffer *buffer = &a->stage->buffers[arg - a->space->args];
+    for (size_t i = 0; i < a->wanted_count; i++)
+        if (a->wanted[i] == buffer)
+            return KTUNE_OK;
+    KT_TRY(kt_stage_add(a->stage, arg, a->point, a->err));
+    if (buffer->is_in_play)
+        a->wanted[a->wanted_count++] = buffer;
+    return buffer->is_in_play && arg->tolerance.scale ? want(a, arg->tolerance.scale) : KTUNE_OK;
+}
+
+static ktune_status set_stage(asker *a)
+{
+    const kt_space *space = a->space;
+    kt_recipe recipe;
+    KT_TRY(kt_recipe_make(&recipe, space, &space->launch, a->point, &a->stage->arena, a->err));
+    KT_TRY(kt_stage_set(a->stage, &recipe, a->point, a->err));
+    for (const kt_arg *arg = space->args; arg < space->args + space->arg_count; arg++)
+        if (kt_arg_is_output(arg))
+            KT_TRY(want(a, arg));
+    return KTUNE_OK;
+}
+
+static ktune_status accept(asker *a, kt_buffer *buffer, const kt_npy *array, const char *file)
+{
+    const kt_operand *operand = &buffer->operand;
+    if (array->count != operand->count)
+        return kt_fail_at(a->err, a->space->oracle_place, "%s has %zu elements, but '%s' has %zu",
+                          file, array->count, operand->arg->name, operand->count);
+    return kt_stage_set_expected(a->stage, buffer, array->elements, a->err);
+}
+
+static ktune_status take_from_file(asker *a, kt_buffer *buffer)
+{
+    const kt_arg *arg = buffer->operand.arg;
+    const kt_data_file *file;
+    kt_npy array;
+    KT_TRY(kt_data_find(&file, a->space, arg, &arg->expect, a->point, &a->arena, a->err));
+    KT_TRY(kt_data_load(&array, a->space, file, &a->arena, a->err));
+    return accept(a, buffer, &array, file->name);
+}
+
+static uint64_t memo_key(const asker *a, const kt_buffer *buffer)
+{
+    return kt_hash_string(a->question, buffer->operand.arg->name);
+}
+
+static ktune_status take_from_memo(asker *a, kt_buffer *buffer)
+{
+    char *elements;
+    KT_TRY(KT_NEW(elements, buffer->operand.bytes + 1, &a->arena, a->err));
+    if (buffer->operand.bytes > 0 &&
+        !kt_memo_get(elements, buffer->operand.bytes, memo_key(a, buffer)))
+        return KTUNE_ERROR_NOT_FOUND;
+    return kt_stage_set_expected(a->stage, buffer, elements, a->err);
+}
+
+static ktune_status take_from_folder(asker *a, kt_buffer *buffer)
+{
+    const kt_operand *operand = &buffer->operand;
+    const char *path =
+        kt_arena_printf(&a->arena, "%s/%s.expected.npy", a->folder, operand->arg->name);
+    kt_npy array;
+    KT_TRY(KT_GOT(path, a->err));
+    if (!kt_is_file(path))
+        return kt_fail_at(a->err, a->space->oracle_place,
+                          "the command wrote no %s in the folder that is its last argument",
+                          kt_path_name(path));
+    KT_TRY(kt_npy_read(&array, path, operand->type, &a->arena, a->err));
+    KT_TRY(accept(a, buffer, &array, kt_path_name(path)));
+    kt_memo_put(array.elements, operand->bytes, memo_key(a, buffer));
+    return KTUNE_OK;
+}
+
+static ktune_status take_all(asker *a, ktune_status (*take)(asker *, kt_buffer *))
+{
+    for (size_t i = 0; i < a->wanted_count; i++) {
+        kt_arena_free(&a->arena);
+        KT_TRY(take(a, a->wanted[i]));
+    }
+    return KTUNE_OK;
+}
+
+/* The command gets every scalar and input, even one that the default config does without. */
+static ktune_status write_input(asker *a, const kt_arg *arg)
+{
+    const char *path = kt_arena_printf(&a->arena, "%s/%s.npy", a->folder, arg->name);
+    const kt_buffer *buffer = &a->stage->buffers[arg - a->space->args];
+    kt_operand operand;
+    char *elements;
+    KT_TRY(KT_GOT(path, a->err));
+    if (arg->role != KT_ROLE_SCALAR && arg->role != KT_ROLE_IN && arg->role != KT_ROLE_INOUT)
+        return KTUNE_OK;
+    KT_TRY(kt_operand_make(&operand, a->space, arg, a->point, &a->arena, a->err));
+    if (arg->role == KT_ROLE_SCALAR)
+        return kt_npy_write(path, operand.type, &operand.scalar, 1, a->err);
+    if (!operand.is_present)
+        return KTUNE_OK;
+    KT_TRY(kt_stage_add(a->stage, arg, a->point, a->err));
+    KT_TRY(KT_NEW(elements, operand.bytes + 1, &a->arena, a->err));
+    if (operand.bytes > 0)
+        KT_TRY(kt_support_read(&a->stage->support, elements,
+                               arg->role == KT_ROLE_IN ? buffer->span.address
+                                                       : buffer->original.address,
+                               operand.bytes, a->err));
+    return kt_npy_write(path, operand.type, elements, operand.count, a->err);
+}
+
+static ktune_status run_command(asker *a)
+{
+    const kt_command_line *command = &a->space->command;
+    const char **words;
+    KT_TRY(KT_NEW(words, command->count + 2, &a->arena, a->err));
+    for (size_t i = 0; i < command->count; i++)
+        KT_TRY(kt_template_expand(&words[i], &command->words[i], a->point, &a->arena, a->err));
+    words[command->count] = a->folder;
+    const kt_process process = {words, kt_data_path(a->space, ".", &a->arena), a->folder,
+                                command->limit_s};
+    KT_TRY(KT_GOT(process.folder, a->err));
+    return kt_process_run(&process, a->err);
+}
+
+static ktune_status ask_command(asker *a)
+{
+    KT_TRY(kt_scratch_folder_make(&a->folder, &a->stage->arena, a->err));
+    for (size_t i = 0; i < a->space->arg_count; i++) {
+        kt_arena_free(&a->arena);
+        KT_TRY(write_input(a, &a->space->args[i]));
+    }
+    KT_TRY(run_command(a));
+    return take_all(a, take_from_folder);
+}
+
+static ktune_status ask(asker *a)
+{
+    const kt_space *space = a->space;
+    KT_TRY(set_stage(a));
+    if (space->oracle == KT_ORACLE_FILES)
+        return take_all(a, take_from_file);
+    const char *problem = kt_problem_key(a->point, space, &a->arena);
+    KT_TRY(KT_GOT(problem, a->err));
+    a->question =
+        kt_hash_bytes(kt_hash_string(a->stage->scene.test_case, problem),
+                      (uint64_t[]){space->revision, space->verify_hash}, 2 * sizeof(uint64_t));
+    for (size_t slot = KT_GPU_SLOTS; slot < KT_PARAM_SLOTS; slot++)
+        a->question = kt_hash_number(a->question, (uint64_t)a->point->slots[slot].whole);
+    const ktune_status status = take_all(a, take_from_memo);
+    return status == KTUNE_ERROR_NOT_FOUND ? ask_command(a) : status;
+}
+
+ktune_status kt_host_oracle_ask(kt_stage *stage, const kt_point *baseline, ktune_error *err)
+{
+    asker a = {.stage = stage, .space = stage->space, .point = baseline, .err = err};
+    const ktune_status status = ask(&a);
+    if (a.folder)
+        kt_scratch_folder_remove(a.folder);
+    kt_arena_free(&a.arena);
+    return status;
+}

@@ -1,0 +1,10 @@
+/* Right outputs that come from the host: from `expect` files, or from a `command`. */
+#ifndef KT_TUNER_WORKER_HOST_REFERENCE_H
+#define KT_TUNER_WORKER_HOST_REFERENCE_H
+
+#include "tuner/worker/buffers.h"
+
+/* Set the `expected` of each output and scale, for the stage's scene at the default config. */
+ktune_status kt_host_oracle_ask(kt_stage *stage, const kt_point *baseline, ktune_error *err);
+
+#endif

@@ -1,0 +1,69 @@
+/* What a GPU is asked to do, and what it answers. Both are plain data, to pass between processes.
+ */
+#ifndef KT_TUNER_WORKER_JOB_H
+#define KT_TUNER_WORKER_JOB_H
+
+#include "base/space/point.h"
+#include "base/space/recipe.h"
+#include "base/trial/trial.h"
+
+typedef enum kt_effort {
+    KT_EFFORT_CHECK,   /* verify, and take no time */
+    KT_EFFORT_SCREEN,  /* verify and time, just well enough to tell leaders from losers */
+    KT_EFFORT_PRECISE, /* verify and time, for one round of a playoff */
+    KT_EFFORT_REPEAT,  /* see whether the outputs' bits vary from call to call */
+    KT_EFFORT_BARE,    /* just call it, for compute-sanitizer to watch */
+    KT_EFFORT_ALONE,   /* verify it against itself, to see whether it can give expected outputs */
+} kt_effort;
+
+/* The data that a config is run on. */
+typedef struct kt_scene {
+    size_t test_case; /* 0 for the space's own fills; else 1 + an index into its cases */
+    bool is_offset; /* the caller's buffers start one element, or one `align`, past a round address
+                     */
+    bool is_tiny;   /* a size is 0 or 1, where an output may rightly be left unwritten */
+} kt_scene;
+
+typedef struct kt_job {
+    kt_point point;    /* the problem, the GPU and the config */
+    kt_point baseline; /* the same with the default config, at which the reference is run */
+    kt_scene scene;
+    kt_effort effort;
+    double rival_us; /* the time to beat, or 0 */
+    double limit_s;
+} kt_job;
+
+enum { KT_MAX_SAMPLES = 3, KT_DETAIL_SIZE = 1024 };
+
+typedef struct kt_reading {
+    kt_outcome outcome;
+    double samples_us[KT_MAX_SAMPLES]; /* each is the time of one call */
+    size_t sample_count;
+    int registers;
+    int shared_bytes;
+    bool bits_vary;
+    bool is_context_lost;        /* the process can make no more use of the GPU */
+    char detail[KT_DETAIL_SIZE]; /* why it failed */
+} kt_reading;
+
+/* A timed-out trial's detail is this and then its limit, so that a later run can compare its own.
+ */
+#define KT_TIMEOUT_DETAIL "it ran for over "
+
+/* In the detail of a trial that a display's watchdog ended, whose limit is not known. */
+#define KT_WATCHDOG_ERROR "CUDA_ERROR_LAUNCH_TIMEOUT"
+
+/* What the buffers that a caller passes take; and the least that checking a call takes. */
+double kt_callers_bytes(const kt_recipe *recipe);
+double kt_bytes_needed(const kt_recipe *recipe);
+
+/* Set a failed outcome and its detail. */
+void kt_reading_fail(kt_reading *reading, kt_outcome outcome, const char *format, ...) KT_PRINTF(3);
+
+/* The reading, summed up. Its detail is copied into `arena`. */
+kt_result kt_reading_result(const kt_reading *reading, kt_arena *arena);
+
+/* Set the result's time, spread and sample count. It sorts the samples; there must be some. */
+void kt_result_summarise(kt_result *result, double *samples_us, size_t count);
+
+#endif

@@ -1,0 +1,195 @@
+/*
+ * The tuner's own kernels: they fill buffers, check them, and flush the cache, so that no data has
+ * to cross to the host. This is also valid C, which lets tests run it without a GPU.
+ */
+#include "tuner/worker/support_jobs.h"
+
+#ifdef __CUDACC__
+#define KERNEL extern "C" __global__ void
+
+/* Every thread must call this. */
+KT_ANYWHERE void add_up(kt_bits *total, kt_bits part)
+{
+    for (int distance = 16; distance > 0; distance /= 2)
+        part += __shfl_down_sync(0xFFFFFFFFU, part, distance);
+    if (threadIdx.x % 32 == 0 && part != 0)
+        atomicAdd(total, part);
+}
+
+/* Let a dependent launch start, and give it time to run. */
+KT_ANYWHERE void linger(void)
+{
+#if __CUDA_ARCH__ >= 900
+    asm volatile("griddepcontrol.launch_dependents;");
+    for (const long long end = clock64() + 300000; clock64() < end;)
+        __nanosleep(1000);
+#endif
+}
+#endif
+
+#define FOR_EACH(i, count)                                                                         \
+    for (kt_bits i = (kt_bits)blockIdx.x * blockDim.x + threadIdx.x; i < (count);                  \
+         i += (kt_bits)gridDim.x * blockDim.x)
+
+KT_ANYWHERE kt_bits own_copy(kt_span span)
+{
+    return span.address + blockIdx.y * span.stride;
+}
+
+KT_ANYWHERE kt_bits load(kt_bits address, kt_type type, kt_bits i)
+{
+    switch (kt_type_size(type)) {
+    case 1:
+        return ((const unsigned char *)address)[i];
+    case 2:
+        return ((const unsigned short *)address)[i];
+    case 4:
+        return ((const unsigned *)address)[i];
+    default:
+        return ((const kt_bits *)address)[i];
+    }
+}
+
+KT_ANYWHERE void store(kt_bits address, kt_type type, kt_bits i, kt_bits bits)
+{
+    switch (kt_type_size(type)) {
+    case 1:
+        ((unsigned char *)address)[i] = (unsigned char)bits;
+        break;
+    case 2:
+        ((unsigned short *)address)[i] = (unsigned short)bits;
+        break;
+    case 4:
+        ((unsigned *)address)[i] = (unsigned)bits;
+        break;
+    default:
+        ((kt_bits *)address)[i] = bits;
+    }
+}
+
+/* The i-th output of SplitMix64. */
+KT_ANYWHERE kt_bits random_bits(kt_bits seed, kt_bits i)
+{
+    kt_bits bits = seed + (i + 1) * 0x9E3779B97F4A7C15ULL;
+    bits = (bits ^ (bits >> 30)) * 0xBF58476D1CE4E5B9ULL;
+    bits = (bits ^ (bits >> 27)) * 0x94D049BB133111EBULL;
+    return bits ^ (bits >> 31);
+}
+
+KT_ANYWHERE kt_bits random_real(kt_fill_job job, kt_type type, kt_bits i)
+{
+    const double share = (double)(random_bits(job.seed, i) >> 11) * 0x1p-53;
+    const kt_bits bits = kt_element_from_real(type, job.low + share * (job.high - job.low));
+    /* Rounding to a narrow type may reach `high`, which the range leaves out. */
+    return kt_element_to_real(type, bits) < job.high ? bits : kt_element_from_real(type, job.low);
+}
+
+KT_ANYWHERE kt_bits pattern_at(kt_fill_job job, kt_type type, kt_bits i)
+{
+    switch (job.pattern) {
+    case KT_PATTERN_IOTA:
+        return kt_type_is_real(type) ? kt_element_from_real(type, (double)i) : i;
+    case KT_PATTERN_WHOLES:
+        return job.first +
+               (job.range ? random_bits(job.seed, i) % job.range : random_bits(job.seed, i));
+    case KT_PATTERN_REALS:
+        return random_real(job, type, i);
+    case KT_PATTERN_COPY:
+        return load(job.first, type, i);
+    default:
+        return job.first;
+    }
+}
+
+KERNEL ktune_fill(kt_span span, kt_fill_job job)
+{
+    FOR_EACH (i, span.count)
+        store(own_copy(span), span.type, i, pattern_at(job, span.type, i));
+}
+
+KERNEL ktune_invert_late(kt_span span)
+{
+    linger();
+    FOR_EACH (i, span.count)
+        store(span.address, span.type, i, ~load(span.address, span.type, i));
+}
+
+KT_ANYWHERE kt_bits end_of_own_copy(kt_span span)
+{
+    return own_copy(span) + span.count * kt_type_size(span.type);
+}
+
+KERNEL ktune_paint_guards(kt_span span)
+{
+    FOR_EACH (i, KT_GUARD_BYTES) {
+        store(own_copy(span) - KT_GUARD_BYTES, KT_U8, i, KT_GUARD_BYTE);
+        store(end_of_own_copy(span), KT_U8, i, KT_GUARD_BYTE);
+    }
+}
+
+KERNEL ktune_check_guards(kt_span span, kt_findings *findings)
+{
+    kt_bits before = 0;
+    kt_bits after = 0;
+    FOR_EACH (i, KT_GUARD_BYTES) {
+        before += load(own_copy(span) - KT_GUARD_BYTES, KT_U8, i) != KT_GUARD_BYTE;
+        after += load(end_of_own_copy(span), KT_U8, i) != KT_GUARD_BYTE;
+    }
+    add_up(&findings->damage_before, before);
+    add_up(&findings->damage_after, after);
+}
+
+/* It reads whole words, and so perhaps a few bytes of the guard bands. */
+KERNEL ktune_checksum(kt_span span, kt_findings *findings)
+{
+    const kt_bits start = own_copy(span) / 8 * 8;
+    kt_bits sum = 0;
+    FOR_EACH (i, (end_of_own_copy(span) - start + 7) / 8) {
+        const kt_bits word = ((const kt_bits *)start)[i];
+        sum += (word ^ (word >> 32)) * (2 * i + 1);
+    }
+    add_up(&findings->checksum, sum);
+}
+
+KT_ANYWHERE double magnitude(double real)
+{
+    return real < 0 ? -real : real;
+}
+
+KT_ANYWHERE int is_close(kt_compare_job job, kt_type type, kt_bits found_bits, kt_bits i)
+{
+    if (!job.expected || !kt_type_is_real(type))
+        return found_bits == (job.expected ? load(job.expected, type, i) : 0);
+    const kt_bits poison = ~0ULL >> (64 - 8 * kt_type_size(type));
+    if (job.excuses_unwritten && found_bits == poison && load(job.expected, type, i) == poison)
+        return 1;
+    const double found = kt_element_to_real(type, found_bits);
+    const double expected = kt_element_to_real(type, load(job.expected, type, i));
+    const double error = magnitude(found - expected);
+    const double scale =
+        job.scale ? kt_element_to_real(job.scale_type,
+                                       load(job.scale, job.scale_type, job.scale_count > 1 ? i : 0))
+                  : expected;
+    /* NaN fails every comparison, and an infinity is close only to itself. */
+    return found == expected ||
+           (error - error == 0 && error <= job.atol + job.rtol * magnitude(scale));
+}
+
+KERNEL ktune_compare(kt_span span, kt_compare_job job, kt_findings *findings)
+{
+    kt_bits mismatches = 0;
+    FOR_EACH (i, span.count)
+        if (!is_close(job, span.type, load(own_copy(span), span.type, i), i) && mismatches++ == 0)
+            atomicMax(&findings->first_mismatch, ~(i * 256 + blockIdx.y));
+    add_up(&findings->mismatches, mismatches);
+}
+
+/* Reading, unlike writing, leaves no dirty lines for the timed kernel to pay for. */
+KERNEL ktune_flush(kt_bits *zeros, kt_bits count)
+{
+    kt_bits any = 0;
+    FOR_EACH (i, count)
+        any |= zeros[i];
+    if (any != 0) /* never, but the compiler cannot know */
+        zeros[0] = any;
+}
