@@ -4,7 +4,7 @@
 
 #include <stdlib.h>
 
-/* Not kt_compare_reals(), which a benchmark that links the public library alone cannot reach. */
+/* Not kt_compare_doubles(), which a benchmark that links the public library alone cannot reach. */
 static inline int ascending(const void *a, const void *b)
 {
     return (*(const double *)a > *(const double *)b) - (*(const double *)a < *(const double *)b);

@@ -123,7 +123,7 @@ static ktune_status check_length(kt_db *db, ktune_error *err)
 
 static ktune_status take_check_result(void *db, kt_row *row)
 {
-    if (kt_same(kt_row_text(row, 0), "ok"))
+    if (kt_streq(kt_row_text(row, 0), "ok"))
         return KTUNE_OK;
     return kt_db_damaged((const kt_db *)db, row->err, "it fails SQLite's integrity check");
 }

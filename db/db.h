@@ -156,7 +156,7 @@ ktune_status kt_db_each_trial(kt_db *db, const kt_series *series, kt_trial_visit
 typedef struct kt_winner_row {
     int64_t space;
     int64_t gpu;
-    const char *words; /* kt_problem_words() */
+    const char *words; /* kt_problem_strings() */
     const char *problem;
     const char *config;
     kt_origin origin;

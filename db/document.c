@@ -38,9 +38,9 @@ static ktune_status add_node(void *context, kt_row *row)
 {
     builder *b = context;
     const char *type = kt_row_text(row, TYPE);
-    const kt_node_kind kind = kt_same(type, "object")  ? KT_NODE_MAP
-                              : kt_same(type, "array") ? KT_NODE_LIST
-                                                       : KT_NODE_TEXT;
+    const kt_node_kind kind = kt_streq(type, "object")  ? KT_NODE_MAP
+                              : kt_streq(type, "array") ? KT_NODE_LIST
+                                                        : KT_NODE_TEXT;
     kt_node *node;
     KT_TRY(attach(b, &node, (kt_node){kind, .place = b->place, .key_place = b->place}, row));
     if (kind == KT_NODE_TEXT)

@@ -54,7 +54,7 @@ static kt_sql_value column_value(const kt_row *row, int column)
 
 static uint64_t key_of(const kt_sql_value *id)
 {
-    return kt_hash_number(0, (uint64_t)id->whole);
+    return kt_hash_number(0, (uint64_t)id->integer);
 }
 
 static ktune_status follow_links(const passage *p, kt_sql_value *values)
@@ -63,7 +63,7 @@ static ktune_status follow_links(const passage *p, kt_sql_value *values)
         const int64_t *id = kt_map_get(p->links[i], key_of(&values[i]));
         if (!id && (values[i].kind != KT_SQL_TEXT || values[i].bytes))
             return kt_db_damaged(p->merger->from, p->merger->err, "a row points at no other");
-        values[i].whole = id ? *id : 0;
+        values[i].integer = id ? *id : 0;
     }
     return KTUNE_OK;
 }

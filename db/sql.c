@@ -67,7 +67,7 @@ ktune_status kt_sql_check(const kt_db *db, int code, ktune_error *err)
 static int prepare(kt_db *db, sqlite3_stmt **out, const char *text)
 {
     for (*out = NULL; (*out = sqlite3_next_stmt(db->sqlite, *out));)
-        if (!sqlite3_stmt_busy(*out) && kt_same(sqlite3_sql(*out), text))
+        if (!sqlite3_stmt_busy(*out) && kt_streq(sqlite3_sql(*out), text))
             return SQLITE_OK;
     return sqlite3_prepare_v2(db->sqlite, text, -1, out, NULL);
 }
@@ -76,16 +76,16 @@ static int bind(sqlite3_stmt *statement, int index, const kt_sql_value *value)
 {
     switch (value->kind) {
     case KT_SQL_INT:
-        return sqlite3_bind_int64(statement, index, value->whole);
+        return sqlite3_bind_int64(statement, index, value->integer);
     case KT_SQL_REAL:
         return sqlite3_bind_double(statement, index, value->real);
     case KT_SQL_TEXT:
         return sqlite3_bind_text(statement, index, value->bytes, -1, SQLITE_STATIC);
     case KT_SQL_BLOB:
-        return sqlite3_bind_blob64(statement, index, value->bytes, (uint64_t)value->whole,
+        return sqlite3_bind_blob64(statement, index, value->bytes, (uint64_t)value->integer,
                                    SQLITE_STATIC);
     case KT_SQL_HASH:
-        return sqlite3_bind_text(statement, index, kt_hash_format((uint64_t)value->whole).digits,
+        return sqlite3_bind_text(statement, index, kt_hash_format((uint64_t)value->integer).digits,
                                  -1, SQLITE_TRANSIENT); /* NOLINT(performance-no-int-to-ptr) */
     default:
         return sqlite3_bind_null(statement, index);

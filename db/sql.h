@@ -28,15 +28,15 @@ struct kt_db {
 /* A value for a statement's `?`. Text is only ever bound, never pasted into SQL. */
 typedef struct kt_sql_value {
     enum { KT_SQL_NULL, KT_SQL_INT, KT_SQL_REAL, KT_SQL_TEXT, KT_SQL_BLOB, KT_SQL_HASH } kind;
-    int64_t whole; /* also a hash, or a blob's size */
+    int64_t integer; /* also a hash, or a blob's size */
     double real;
     const void *bytes;
 } kt_sql_value;
 
-#define SQL_INT(value) ((kt_sql_value){KT_SQL_INT, .whole = (value)})
+#define SQL_INT(value) ((kt_sql_value){KT_SQL_INT, .integer = (value)})
 #define SQL_REAL(value) ((kt_sql_value){KT_SQL_REAL, .real = (value)})
 #define SQL_TEXT(value) ((kt_sql_value){KT_SQL_TEXT, .bytes = (value)}) /* NULL is SQL's NULL */
-#define SQL_HASH(value) ((kt_sql_value){KT_SQL_HASH, .whole = (int64_t)(value)})
+#define SQL_HASH(value) ((kt_sql_value){KT_SQL_HASH, .integer = (int64_t)(value)})
 #define SQL_BLOB(data, size) ((kt_sql_value){KT_SQL_BLOB, (int64_t)(size), .bytes = (data)})
 
 typedef struct kt_sql {

@@ -32,7 +32,7 @@ static const char *cache_folder(kt_arena *arena)
 {
     const char *chosen = kt_getenv("KTUNE_CACHE");
     if (chosen)
-        return kt_same(chosen, "off") ? NULL : chosen;
+        return kt_streq(chosen, "off") ? NULL : chosen;
     return kt_path_in_home(arena, "XDG_CACHE_HOME", ".cache", "code");
 }
 
@@ -167,7 +167,7 @@ static int64_t size_limit(void)
     kt_value value;
     int64_t limit = DEFAULT_LIMIT;
     if (text && kt_value_parse(&value, text, KT_NOWHERE, NULL) == KTUNE_OK)
-        kt_value_to_whole(&limit, &value);
+        kt_value_to_int(&limit, &value);
     return limit;
 }
 

@@ -80,7 +80,7 @@ const char *kt_stand_in_prefix(const char *name, int nvrtc_version)
     enum { FIRST_WITH_FULL_NAMES = 12060 };
     static const char *const shadowed[] = {"climits", "cmath", "cstddef", "cstdint", "cstdlib"};
     for (size_t i = 0; i < KT_COUNT(shadowed) && nvrtc_version < FIRST_WITH_FULL_NAMES; i++)
-        if (kt_same(name, shadowed[i]))
+        if (kt_streq(name, shadowed[i]))
             return "std/";
     return "";
 }

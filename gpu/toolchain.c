@@ -136,7 +136,7 @@ static ktune_status add_search_path(search *s, const char *variable, const char 
             continue;
         /* An environment's Python links to the system's, but other links lead into a toolkit. */
         *strrchr(real, '/') = '\0';
-        const char *home = kt_same(kt_path_name(path), "python3") ? folder : real;
+        const char *home = kt_streq(kt_path_name(path), "python3") ? folder : real;
         KT_TRY(add_place(s, kt_toolkit_root_above(home, &s->arena), variable, KT_DISCOVERED));
     }
     return KTUNE_OK;

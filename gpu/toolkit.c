@@ -152,7 +152,7 @@ ktune_status kt_toolkit_read(kt_toolkit *out, const char *root, kt_arena *arena,
     if (access(nvcc, X_OK) != 0 || !realpath(nvcc, real))
         return KTUNE_OK;
     /* nvcc finds its other parts beside the path that it is started by. A link may be ccache's. */
-    if (kt_same(kt_path_name(real), "nvcc"))
+    if (kt_streq(kt_path_name(real), "nvcc"))
         KT_TRY(KT_GOT(nvcc = kt_arena_strdup(arena, real), err));
     out->compilers[KT_NVCC] = (kt_tool){nvcc, out->header_version};
     return KTUNE_OK;

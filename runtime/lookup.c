@@ -34,7 +34,7 @@ static const kt_value *find_param(const ktune_config *config, const char *name)
         return NULL;
     const kt_space *space = config->space;
     for (size_t i = 0; i < space->param_count; i++)
-        if (space->params[i].name[0] == name[0] && kt_same(space->params[i].name, name))
+        if (space->params[i].name[0] == name[0] && kt_streq(space->params[i].name, name))
             return &config->values[i];
     return NULL;
 }
@@ -48,17 +48,17 @@ int64_t ktune_config_int(const ktune_config *config, const char *name, int64_t f
 {
     const kt_value *value = find_param(config, name);
     int64_t whole;
-    return value && kt_value_to_whole(&whole, value) ? whole : fallback;
+    return value && kt_value_to_int(&whole, value) ? whole : fallback;
 }
 
 double ktune_config_real(const ktune_config *config, const char *name, double fallback)
 {
     const kt_value *value = find_param(config, name);
-    return value && value->kind != KT_WORD ? kt_as_real(value) : fallback;
+    return value && value->kind != KT_STRING ? kt_as_float(value) : fallback;
 }
 
 const char *ktune_config_word(const ktune_config *config, const char *name, const char *fallback)
 {
     const kt_value *value = find_param(config, name);
-    return value && value->kind == KT_WORD ? value->word : fallback;
+    return value && value->kind == KT_STRING ? value->string : fallback;
 }

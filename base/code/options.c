@@ -229,7 +229,7 @@ static ktune_status add_option(const parser *p, kt_option option)
     switch (option.kind) {
     case KT_OPTION_COMMON:
         /* The two have no long name for it in common. */
-        return add_flag(p, kt_same(option.name, "--Werror") ? "-Werror" : option.name,
+        return add_flag(p, kt_streq(option.name, "--Werror") ? "-Werror" : option.name,
                         option.value);
     case KT_OPTION_NVRTC:
         return p->compiler == KT_NVRTC ? add_flag(p, option.name, option.value) : KTUNE_OK;
@@ -239,7 +239,7 @@ static ktune_status add_option(const parser *p, kt_option option)
         return KTUNE_OK;
     case KT_OPTION_MACRO:
         return kt_strings_printf(&p->out->macros, p->arena, p->err, "-%c%s",
-                                 kt_same(option.name, "--define-macro") ? 'D' : 'U', option.value);
+                                 kt_streq(option.name, "--define-macro") ? 'D' : 'U', option.value);
     case KT_OPTION_FOLDER:
     case KT_OPTION_LAST_FOLDER:
         return refuse(p, "the folder %s must be the same for all configs, in an entry with no {}",

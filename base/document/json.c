@@ -31,12 +31,12 @@ void kt_json_add_name(kt_text *json, const char *name, bool is_first)
 
 void kt_json_add_value(kt_text *json, kt_value value)
 {
-    if (value.kind == KT_WORD)
-        kt_json_add_string(json, value.word);
-    else if (value.kind == KT_REAL && !isfinite(value.real))
+    if (value.kind == KT_STRING)
+        kt_json_add_string(json, value.string);
+    else if (value.kind == KT_FLOAT && !isfinite(value.real))
         kt_text_puts(json, "null");
     else
-        kt_text_puts(json, kt_value_spell(&value, &(kt_spelling){0}));
+        kt_text_puts(json, kt_value_format(&value, &(kt_value_text){0}));
 }
 
 void kt_json_add_node(kt_text *json, const kt_node *node)

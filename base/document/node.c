@@ -21,7 +21,7 @@ ktune_status kt_node_append_text(kt_node *map, const char *key, const char *text
 const kt_node *kt_node_find(const kt_node *map, const char *key)
 {
     for (size_t i = 0; map && map->kind == KT_NODE_MAP && i < map->count; i++)
-        if (kt_same(map->items[i].key, key))
+        if (kt_streq(map->items[i].key, key))
             return &map->items[i];
     return NULL;
 }

@@ -39,7 +39,7 @@ KT_ANYWHERE unsigned kt_type_size(kt_type type)
     return type == KT_F64 ? 8 : type == KT_F32 ? 4 : 2;
 }
 
-KT_ANYWHERE int kt_type_is_real(kt_type type)
+KT_ANYWHERE int kt_type_is_float(kt_type type)
 {
     return type >= KT_F16;
 }

@@ -10,13 +10,13 @@
 #include <stddef.h>
 #include <stdint.h>
 
-typedef enum kt_kind { KT_WHOLE, KT_REAL, KT_BOOL, KT_WORD } kt_kind;
+typedef enum kt_kind { KT_INT, KT_FLOAT, KT_BOOL, KT_STRING } kt_kind;
 
 typedef struct kt_value {
     kt_kind kind;
-    int64_t whole; /* also a boolean, as 0 or 1 */
+    int64_t integer; /* also a boolean, as 0 or 1 */
     double real;
-    const char *word;
+    const char *string;
 } kt_value;
 
 typedef enum kt_op {
@@ -64,7 +64,7 @@ typedef enum kt_fault {
     KT_FAULT_OVERFLOW,
     KT_FAULT_ZERO_DIVISOR,
     KT_FAULT_NEEDS_NUMBER,
-    KT_FAULT_NEEDS_WHOLE,
+    KT_FAULT_NEEDS_INT,
     KT_FAULT_NEEDS_TYPE,
     KT_FAULT_UNDEFINED
 } kt_fault;
@@ -78,15 +78,15 @@ kt_fault kt_eval_sizeof(const kt_value *word, kt_value *out);
 kt_fault kt_eval_root(double base, double exponent, kt_value *out);
 #endif
 
-static inline kt_value kt_whole(int64_t whole)
+static inline kt_value kt_int(int64_t whole)
 {
-    const kt_value value = {KT_WHOLE, whole, 0, NULL};
+    const kt_value value = {KT_INT, whole, 0, NULL};
     return value;
 }
 
-static inline kt_value kt_real(double real)
+static inline kt_value kt_float(double real)
 {
-    const kt_value value = {KT_REAL, 0, real, NULL};
+    const kt_value value = {KT_FLOAT, 0, real, NULL};
     return value;
 }
 
@@ -96,29 +96,29 @@ static inline kt_value kt_bool(bool truth)
     return value;
 }
 
-static inline kt_value kt_word(const char *word)
+static inline kt_value kt_string(const char *word)
 {
-    const kt_value value = {KT_WORD, 0, 0, word};
+    const kt_value value = {KT_STRING, 0, 0, word};
     return value;
 }
 
-static inline double kt_as_real(const kt_value *number)
+static inline double kt_as_float(const kt_value *number)
 {
-    return number->kind == KT_REAL ? number->real : (double)number->whole;
+    return number->kind == KT_FLOAT ? number->real : (double)number->integer;
 }
 
 static inline bool kt_is_true(const kt_value *value)
 {
-    return value->kind == KT_WORD ? value->word[0] != '\0' : kt_as_real(value) != 0;
+    return value->kind == KT_STRING ? value->string[0] != '\0' : kt_as_float(value) != 0;
 }
 
 static inline bool kt_value_equal(const kt_value *a, const kt_value *b)
 {
-    if (a->kind == KT_WORD || b->kind == KT_WORD)
-        return a->kind == b->kind && __builtin_strcmp(a->word, b->word) == 0;
-    if (a->kind == KT_REAL || b->kind == KT_REAL)
-        return kt_as_real(a) == kt_as_real(b);
-    return a->whole == b->whole;
+    if (a->kind == KT_STRING || b->kind == KT_STRING)
+        return a->kind == b->kind && __builtin_strcmp(a->string, b->string) == 0;
+    if (a->kind == KT_FLOAT || b->kind == KT_FLOAT)
+        return kt_as_float(a) == kt_as_float(b);
+    return a->integer == b->integer;
 }
 
 static inline double kt_floor(double x)
@@ -130,7 +130,7 @@ static inline double kt_floor(double x)
 }
 
 /* Exact, as fmod is, since each subtraction is of numbers within a factor of two. */
-static inline double kt_real_modulo(double a, double b)
+static inline double kt_float_modulo(double a, double b)
 {
     const double divisor = b < 0 ? -b : b;
     double rest = a < 0 ? -a : a;
@@ -145,13 +145,13 @@ static inline double kt_real_modulo(double a, double b)
     return rest != 0 && (rest < 0) != (b < 0) ? rest + b : rest;
 }
 
-static inline kt_fault kt_real_result(double real, kt_value *out)
+static inline kt_fault kt_float_result(double real, kt_value *out)
 {
-    *out = kt_real(real);
+    *out = kt_float(real);
     return real - real == 0 ? KT_FAULT_NONE : KT_FAULT_OVERFLOW;
 }
 
-static inline kt_fault kt_real_power(double base, double exponent, kt_value *out)
+static inline kt_fault kt_float_power(double base, double exponent, kt_value *out)
 {
     if (base == 0 && exponent < 0)
         return KT_FAULT_ZERO_DIVISOR;
@@ -162,36 +162,36 @@ static inline kt_fault kt_real_power(double base, double exponent, kt_value *out
         power *= bits % 2 != 0 ? base : 1;
         base *= base;
     }
-    return kt_real_result(exponent < 0 ? 1 / power : power, out);
+    return kt_float_result(exponent < 0 ? 1 / power : power, out);
 }
 
-static inline kt_fault kt_real_arithmetic(kt_op op, double a, double b, kt_value *out)
+static inline kt_fault kt_float_arithmetic(kt_op op, double a, double b, kt_value *out)
 {
     if (op >= KT_OP_DIVIDE && op <= KT_OP_MODULO && b == 0)
         return KT_FAULT_ZERO_DIVISOR;
     switch (op) {
     case KT_OP_ADD:
-        return kt_real_result(a + b, out);
+        return kt_float_result(a + b, out);
     case KT_OP_SUBTRACT:
-        return kt_real_result(a - b, out);
+        return kt_float_result(a - b, out);
     case KT_OP_MULTIPLY:
-        return kt_real_result(a * b, out);
+        return kt_float_result(a * b, out);
     case KT_OP_DIVIDE:
-        return kt_real_result(a / b, out);
+        return kt_float_result(a / b, out);
     case KT_OP_FLOOR_DIVIDE:
-        return kt_real_result(kt_floor((a - kt_real_modulo(a, b)) / b + 0.5), out);
+        return kt_float_result(kt_floor((a - kt_float_modulo(a, b)) / b + 0.5), out);
     case KT_OP_CEIL_DIVIDE:
-        return kt_real_result(-kt_floor(-a / b), out);
+        return kt_float_result(-kt_floor(-a / b), out);
     case KT_OP_MODULO:
-        return kt_real_result(kt_real_modulo(a, b), out);
+        return kt_float_result(kt_float_modulo(a, b), out);
     case KT_OP_POWER:
-        return kt_real_power(a, b, out);
+        return kt_float_power(a, b, out);
     default:
-        return KT_FAULT_NEEDS_WHOLE;
+        return KT_FAULT_NEEDS_INT;
     }
 }
 
-static inline kt_fault kt_whole_division(kt_op op, int64_t a, int64_t b, int64_t *out)
+static inline kt_fault kt_int_division(kt_op op, int64_t a, int64_t b, int64_t *out)
 {
     if (b == 0)
         return KT_FAULT_ZERO_DIVISOR;
@@ -209,7 +209,7 @@ static inline kt_fault kt_whole_division(kt_op op, int64_t a, int64_t b, int64_t
     return KT_FAULT_NONE;
 }
 
-static inline kt_fault kt_whole_power(int64_t base, int64_t exponent, int64_t *out)
+static inline kt_fault kt_int_power(int64_t base, int64_t exponent, int64_t *out)
 {
     for (*out = 1; exponent > 0; exponent /= 2) {
         if (exponent % 2 != 0 && __builtin_mul_overflow(*out, base, out))
@@ -220,7 +220,7 @@ static inline kt_fault kt_whole_power(int64_t base, int64_t exponent, int64_t *o
     return KT_FAULT_NONE;
 }
 
-static inline kt_fault kt_whole_shift(kt_op op, int64_t a, int64_t bits, int64_t *out)
+static inline kt_fault kt_int_shift(kt_op op, int64_t a, int64_t bits, int64_t *out)
 {
     if (bits < 0)
         return KT_FAULT_UNDEFINED;
@@ -231,29 +231,30 @@ static inline kt_fault kt_whole_shift(kt_op op, int64_t a, int64_t bits, int64_t
     return KT_FAULT_NONE;
 }
 
-static inline kt_fault kt_whole_arithmetic(kt_op op, int64_t a, int64_t b, kt_value *out)
+static inline kt_fault kt_int_arithmetic(kt_op op, int64_t a, int64_t b, kt_value *out)
 {
-    *out = kt_whole(0);
+    *out = kt_int(0);
     switch (op) {
     case KT_OP_ADD:
-        return __builtin_add_overflow(a, b, &out->whole) ? KT_FAULT_OVERFLOW : KT_FAULT_NONE;
+        return __builtin_add_overflow(a, b, &out->integer) ? KT_FAULT_OVERFLOW : KT_FAULT_NONE;
     case KT_OP_SUBTRACT:
-        return __builtin_sub_overflow(a, b, &out->whole) ? KT_FAULT_OVERFLOW : KT_FAULT_NONE;
+        return __builtin_sub_overflow(a, b, &out->integer) ? KT_FAULT_OVERFLOW : KT_FAULT_NONE;
     case KT_OP_MULTIPLY:
-        return __builtin_mul_overflow(a, b, &out->whole) ? KT_FAULT_OVERFLOW : KT_FAULT_NONE;
+        return __builtin_mul_overflow(a, b, &out->integer) ? KT_FAULT_OVERFLOW : KT_FAULT_NONE;
     case KT_OP_DIVIDE:
-        return kt_real_arithmetic(op, (double)a, (double)b, out);
+        return kt_float_arithmetic(op, (double)a, (double)b, out);
     case KT_OP_POWER:
-        return b < 0 ? kt_real_power((double)a, (double)b, out) : kt_whole_power(a, b, &out->whole);
+        return b < 0 ? kt_float_power((double)a, (double)b, out)
+                     : kt_int_power(a, b, &out->integer);
     case KT_OP_SHIFT_LEFT:
     case KT_OP_SHIFT_RIGHT:
-        return kt_whole_shift(op, a, b, &out->whole);
+        return kt_int_shift(op, a, b, &out->integer);
     case KT_OP_BIT_AND:
     case KT_OP_BIT_OR:
-        out->whole = op == KT_OP_BIT_AND ? a & b : a | b;
+        out->integer = op == KT_OP_BIT_AND ? a & b : a | b;
         return KT_FAULT_NONE;
     default:
-        return kt_whole_division(op, a, b, &out->whole);
+        return kt_int_division(op, a, b, &out->integer);
     }
 }
 
@@ -263,14 +264,14 @@ static inline kt_fault kt_binary(kt_op op, const kt_value *a, const kt_value *b,
         *out = kt_bool(kt_value_equal(a, b) == (op == KT_OP_EQUAL));
         return KT_FAULT_NONE;
     }
-    if (a->kind == KT_WORD || b->kind == KT_WORD)
+    if (a->kind == KT_STRING || b->kind == KT_STRING)
         return KT_FAULT_NEEDS_NUMBER;
-    const bool is_real = a->kind == KT_REAL || b->kind == KT_REAL;
+    const bool is_real = a->kind == KT_FLOAT || b->kind == KT_FLOAT;
     if (op >= KT_OP_ADD)
-        return is_real ? kt_real_arithmetic(op, kt_as_real(a), kt_as_real(b), out)
-                       : kt_whole_arithmetic(op, a->whole, b->whole, out);
+        return is_real ? kt_float_arithmetic(op, kt_as_float(a), kt_as_float(b), out)
+                       : kt_int_arithmetic(op, a->integer, b->integer, out);
 
-    const bool is_less = is_real ? kt_as_real(a) < kt_as_real(b) : a->whole < b->whole;
+    const bool is_less = is_real ? kt_as_float(a) < kt_as_float(b) : a->integer < b->integer;
     if (op == KT_OP_MIN || op == KT_OP_MAX)
         *out = is_less == (op == KT_OP_MIN) ? *a : *b;
     else
@@ -286,7 +287,7 @@ static inline kt_fault kt_unary(kt_op op, const kt_value *a, kt_value *out)
     }
     if (op == KT_OP_SIZEOF)
         return kt_eval_sizeof(a, out);
-    const kt_value sign = kt_whole(kt_as_real(a) < 0 ? -1 : 1);
+    const kt_value sign = kt_int(kt_as_float(a) < 0 ? -1 : 1);
     return kt_binary(KT_OP_MULTIPLY, a, &sign, out);
 }
 

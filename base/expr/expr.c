@@ -8,15 +8,15 @@
 kt_fault kt_eval_sizeof(const kt_value *word, kt_value *out)
 {
     kt_type type;
-    if (word->kind != KT_WORD || !kt_type_find(&type, word->word))
+    if (word->kind != KT_STRING || !kt_type_find(&type, word->string))
         return KT_FAULT_NEEDS_TYPE;
-    *out = kt_whole((int64_t)kt_type_size(type));
+    *out = kt_int((int64_t)kt_type_size(type));
     return KT_FAULT_NONE;
 }
 
 kt_fault kt_eval_root(double base, double exponent, kt_value *out)
 {
-    return base < 0 ? KT_FAULT_UNDEFINED : kt_real_result(pow(base, exponent), out);
+    return base < 0 ? KT_FAULT_UNDEFINED : kt_float_result(pow(base, exponent), out);
 }
 
 size_t kt_op_arity(kt_op op)
@@ -133,7 +133,7 @@ ktune_status kt_formula_value(kt_value *out, const kt_formula *formula, const kt
         [KT_FAULT_OVERFLOW] = "overflows",
         [KT_FAULT_ZERO_DIVISOR] = "divides by zero",
         [KT_FAULT_NEEDS_NUMBER] = "uses a word as a number",
-        [KT_FAULT_NEEDS_WHOLE] = "takes bits from a number that is not whole",
+        [KT_FAULT_NEEDS_INT] = "takes bits from a number that is not whole",
         [KT_FAULT_NEEDS_TYPE] = "takes the size of something that is not a type",
         [KT_FAULT_UNDEFINED] = "shifts by, or takes the root of, a negative number",
     };
@@ -147,34 +147,34 @@ static ktune_status evaluate_number(kt_value *out, const kt_formula *formula, co
                                     ktune_error *err)
 {
     KT_TRY(kt_formula_value(out, formula, slots, err));
-    if (out->kind == KT_WORD)
+    if (out->kind == KT_STRING)
         return kt_fail_at(err, formula->place, "'%s' is the word '%s', but a number is needed",
-                          formula->text, out->word);
+                          formula->text, out->string);
     return KTUNE_OK;
 }
 
-ktune_status kt_formula_whole(int64_t *out, const kt_formula *formula, const kt_value *slots,
-                              int64_t fallback, ktune_error *err)
+ktune_status kt_formula_int(int64_t *out, const kt_formula *formula, const kt_value *slots,
+                            int64_t fallback, ktune_error *err)
 {
-    kt_value value = kt_whole(fallback);
+    kt_value value = kt_int(fallback);
     if (formula->tree)
         KT_TRY(evaluate_number(&value, formula, slots, err));
-    if (kt_value_to_whole(out, &value))
+    if (kt_value_to_int(out, &value))
         return KTUNE_OK;
     if (value.real == floor(value.real))
         return kt_fail_at(err, formula->place, "'%s' overflows", formula->text);
     return kt_fail_at(err, formula->place,
                       "'%s' is %s, but a whole number is needed; use ceil_div(a, b) or a // b",
-                      formula->text, kt_value_spell(&value, &(kt_spelling){0}));
+                      formula->text, kt_value_format(&value, &(kt_value_text){0}));
 }
 
-ktune_status kt_formula_real(double *out, const kt_formula *formula, const kt_value *slots,
-                             double fallback, ktune_error *err)
+ktune_status kt_formula_float(double *out, const kt_formula *formula, const kt_value *slots,
+                              double fallback, ktune_error *err)
 {
-    kt_value value = kt_real(fallback);
+    kt_value value = kt_float(fallback);
     if (formula->tree)
         KT_TRY(evaluate_number(&value, formula, slots, err));
-    *out = kt_as_real(&value);
+    *out = kt_as_float(&value);
     return KTUNE_OK;
 }
 

@@ -54,10 +54,10 @@ const kt_expr *kt_expr_bind(kt_arena *arena, const kt_expr *expr, const kt_value
 /* Evaluate a formula; the error quotes it. The last three give `fallback` if it was left out. */
 ktune_status kt_formula_value(kt_value *out, const kt_formula *formula, const kt_value *slots,
                               ktune_error *err);
-ktune_status kt_formula_whole(int64_t *out, const kt_formula *formula, const kt_value *slots,
-                              int64_t fallback, ktune_error *err);
-ktune_status kt_formula_real(double *out, const kt_formula *formula, const kt_value *slots,
-                             double fallback, ktune_error *err);
+ktune_status kt_formula_int(int64_t *out, const kt_formula *formula, const kt_value *slots,
+                            int64_t fallback, ktune_error *err);
+ktune_status kt_formula_float(double *out, const kt_formula *formula, const kt_value *slots,
+                              double fallback, ktune_error *err);
 ktune_status kt_formula_truth(bool *out, const kt_formula *formula, const kt_value *slots,
                               bool fallback, ktune_error *err);
 

@@ -153,7 +153,7 @@ static ktune_status parse_word(parser *p, const kt_expr **out)
     const char *word = kt_arena_copy(p->arena, p->at + 1, (size_t)(end - p->at - 1));
     KT_TRY(KT_GOT(word, p->err));
     p->at = end + 1;
-    return make_literal(p, kt_word(word), out);
+    return make_literal(p, kt_string(word), out);
 }
 
 static ktune_status parse_len(parser *p, const kt_expr **out)
@@ -193,15 +193,15 @@ static ktune_status parse_arguments(parser *p, const char *function, kt_place pl
 {
     static const char *const functions[] = {"min",      "max",    "abs", "ceil_div",
                                             "round_up", "sizeof", "len", NULL};
-    if (kt_same(function, "len"))
+    if (kt_streq(function, "len"))
         return parse_len(p, out);
-    if (kt_same(function, "min") || kt_same(function, "max"))
-        return parse_extreme(p, kt_same(function, "min") ? KT_OP_MIN : KT_OP_MAX, out);
-    if (kt_same(function, "ceil_div") || kt_same(function, "round_up"))
-        return parse_ceiling(p, kt_same(function, "round_up"), out);
-    if (kt_same(function, "abs") || kt_same(function, "sizeof")) {
+    if (kt_streq(function, "min") || kt_streq(function, "max"))
+        return parse_extreme(p, kt_streq(function, "min") ? KT_OP_MIN : KT_OP_MAX, out);
+    if (kt_streq(function, "ceil_div") || kt_streq(function, "round_up"))
+        return parse_ceiling(p, kt_streq(function, "round_up"), out);
+    if (kt_streq(function, "abs") || kt_streq(function, "sizeof")) {
         KT_TRY(parse_conditional(p, out));
-        return make_unary(p, kt_same(function, "abs") ? KT_OP_ABS : KT_OP_SIZEOF, out);
+        return make_unary(p, kt_streq(function, "abs") ? KT_OP_ABS : KT_OP_SIZEOF, out);
     }
     const ktune_status status = kt_fail_at(p->err, place, "unknown function '%s'", function);
     kt_suggest(p->err, function, functions);
@@ -253,7 +253,7 @@ static ktune_status parse_prefixed(parser *p, level loosest, const kt_expr **out
     if (!is_negative && !accept(p, "+"))
         return parse_atom(p, out);
     KT_TRY(parse_level(p, LEVEL_SIGN, out));
-    return join(p, KT_OP_MULTIPLY, out, kt_expr_literal(p->arena, kt_whole(is_negative ? -1 : 1)));
+    return join(p, KT_OP_MULTIPLY, out, kt_expr_literal(p->arena, kt_int(is_negative ? -1 : 1)));
 }
 
 static const infix *next_infix(parser *p)

@@ -15,7 +15,7 @@ static ktune_status scan_quoted(kt_value *out, const char **at, kt_arena *arena,
             return kt_fail_at(err, KT_NOWHERE, "the quote is never closed in %s", *at);
     char *word;
     KT_TRY(KT_NEW(word, (size_t)(end - *at), arena, err));
-    *out = kt_word(word);
+    *out = kt_string(word);
     for (const char *c = *at + 1; c < end; c++) {
         const bool is_escaped = *c == '\\';
         c += is_escaped;
@@ -76,7 +76,7 @@ ktune_status kt_settings_parse(kt_settings *out, const char *text, kt_arena *are
 const kt_value *kt_settings_find(const kt_settings *settings, const char *name)
 {
     for (size_t i = 0; i < settings->count; i++)
-        if (kt_same(settings->items[i].name, name))
+        if (kt_streq(settings->items[i].name, name))
             return &settings->items[i].value;
     return NULL;
 }
@@ -86,7 +86,7 @@ static bool needs_quotes(const char *word)
     kt_value read_back;
     return word[0] == '\0' || strpbrk(word, SEPARATORS "\"") ||
            kt_value_parse(&read_back, word, KT_NOWHERE, NULL) != KTUNE_OK ||
-           read_back.kind != KT_WORD;
+           read_back.kind != KT_STRING;
 }
 
 static void add_quoted(kt_text *line, const char *word)
@@ -105,10 +105,10 @@ void kt_settings_add(kt_text *line, const char *name, const kt_value *value)
     kt_text_puts(line, line->size > 0 ? " " : "");
     kt_text_puts(line, name);
     kt_text_puts(line, "=");
-    if (value->kind == KT_WORD && needs_quotes(value->word))
-        add_quoted(line, value->word);
+    if (value->kind == KT_STRING && needs_quotes(value->string))
+        add_quoted(line, value->string);
     else
-        kt_text_puts(line, kt_value_spell(value, &(kt_spelling){0}));
+        kt_text_puts(line, kt_value_format(value, &(kt_value_text){0}));
 }
 
 static int compare_names(const void *a, const void *b)

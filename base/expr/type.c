@@ -26,7 +26,7 @@ bool kt_type_find(kt_type *out, const char *name)
 {
     for (size_t type = 0; type < KT_COUNT(spellings); type++) {
         for (const char *const *spelling = spellings[type]; *spelling; spelling++) {
-            if (kt_same(*spelling, name)) {
+            if (kt_streq(*spelling, name)) {
                 *out = (kt_type)type;
                 return true;
             }
@@ -59,15 +59,15 @@ const char *kt_type_c_name(kt_type type)
 
 bool kt_element_from_value(kt_bits *out, kt_type type, const kt_value *value)
 {
-    if (value->kind == KT_WORD)
+    if (value->kind == KT_STRING)
         return false;
-    if (kt_type_is_real(type)) {
-        const double real = kt_as_real(value);
+    if (kt_type_is_float(type)) {
+        const double real = kt_as_float(value);
         *out = kt_element_from_real(type, real);
         return !isfinite(real) || isfinite(kt_element_to_real(type, *out));
     }
     int64_t whole;
-    if (!kt_value_to_whole(&whole, value))
+    if (!kt_value_to_int(&whole, value))
         return false;
     *out = (kt_bits)whole & (~0ULL >> (64 - 8 * kt_type_size(type)));
     if (type <= KT_I64)
@@ -75,9 +75,9 @@ bool kt_element_from_value(kt_bits *out, kt_type type, const kt_value *value)
     return whole >= 0 && *out == (kt_bits)whole;
 }
 
-const char *kt_element_spell(kt_type type, kt_bits bits, kt_spelling *room)
+const char *kt_element_format(kt_type type, kt_bits bits, kt_value_text *room)
 {
-    if (kt_type_is_real(type))
+    if (kt_type_is_float(type))
         snprintf(room->text, sizeof room->text, "%.*g", type == KT_F64 ? 17 : 9,
                  kt_element_to_real(type, bits));
     else if (type <= KT_I64)

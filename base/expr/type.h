@@ -20,6 +20,6 @@ const char *kt_type_c_name(kt_type type);
 bool kt_element_from_value(kt_bits *out, kt_type type, const kt_value *value);
 
 /* With enough digits to tell any two elements apart. */
-const char *kt_element_spell(kt_type type, kt_bits bits, kt_spelling *room);
+const char *kt_element_format(kt_type type, kt_bits bits, kt_value_text *room);
 
 #endif

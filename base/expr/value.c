@@ -34,18 +34,18 @@ static double read_real(const char *text, char **end)
     return real;
 }
 
-bool kt_value_to_whole(int64_t *out, const kt_value *value)
+bool kt_value_to_int(int64_t *out, const kt_value *value)
 {
-    if (value->kind == KT_WORD)
+    if (value->kind == KT_STRING)
         return false;
-    if (value->kind == KT_REAL &&
+    if (value->kind == KT_FLOAT &&
         (value->real != floor(value->real) || fabs(value->real) >= 0x1p63))
         return false;
-    *out = value->kind == KT_REAL ? (int64_t)value->real : value->whole;
+    *out = value->kind == KT_FLOAT ? (int64_t)value->real : value->integer;
     return true;
 }
 
-int kt_compare_reals(const void *a, const void *b)
+int kt_compare_doubles(const void *a, const void *b)
 {
     const double first = *(const double *)a;
     const double second = *(const double *)b;
@@ -54,8 +54,8 @@ int kt_compare_reals(const void *a, const void *b)
 
 bool kt_bool_parse(bool *out, const char *text)
 {
-    *out = kt_same(text, "true") || kt_same(text, "True") || kt_same(text, "TRUE");
-    return *out || kt_same(text, "false") || kt_same(text, "False") || kt_same(text, "FALSE");
+    *out = kt_streq(text, "true") || kt_streq(text, "True") || kt_streq(text, "TRUE");
+    return *out || kt_streq(text, "false") || kt_streq(text, "False") || kt_streq(text, "FALSE");
 }
 
 bool kt_starts_number(const char *text)
@@ -90,7 +90,7 @@ static size_t copy_literal(char digits[LONGEST_NUMBER], const char *text)
 static int64_t unit_factor(const char *suffix)
 {
     for (size_t i = 0; i < KT_COUNT(binary_units); i++)
-        if (kt_same(suffix, binary_units[i]))
+        if (kt_streq(suffix, binary_units[i]))
             return (int64_t)1 << (10 * (i + 1));
     return suffix[0] == '\0';
 }
@@ -101,23 +101,23 @@ static reading read_literal(kt_value *out, const char *digits)
 {
     char *end;
     errno = 0;
-    *out = kt_whole(strtoll(digits, &end, is_hexadecimal(digits) ? 16 : 10));
+    *out = kt_int(strtoll(digits, &end, is_hexadecimal(digits) ? 16 : 10));
     const bool overflowed = errno == ERANGE;
     if (*end == '.' || (*end | 0x20) == 'e')
-        *out = kt_real(read_real(digits, &end));
+        *out = kt_float(read_real(digits, &end));
     else if (overflowed && unit_factor(end) != 0)
         return IS_TOO_LARGE;
 
-    const kt_value factor = kt_whole(unit_factor(end));
+    const kt_value factor = kt_int(unit_factor(end));
     const kt_value unscaled = *out;
-    if (factor.whole == 0)
+    if (factor.integer == 0)
         return IS_NO_NUMBER;
     if (kt_binary(KT_OP_MULTIPLY, &unscaled, &factor, out) != KT_FAULT_NONE)
         return IS_TOO_LARGE;
     /* `1e6` and `1.5Ki` are sizes; only a bare decimal point asks for a real. */
     int64_t whole;
-    if ((factor.whole > 1 || !strchr(digits, '.')) && kt_value_to_whole(&whole, out))
-        *out = kt_whole(whole);
+    if ((factor.integer > 1 || !strchr(digits, '.')) && kt_value_to_int(&whole, out))
+        *out = kt_int(whole);
     return IS_NUMBER;
 }
 
@@ -140,10 +140,10 @@ static bool read_plain_whole(kt_value *out, const char *text)
 {
     const int sign = *text == '-' ? -1 : 1;
     const char *first = text + (sign < 0);
-    *out = kt_whole(0);
+    *out = kt_int(0);
     for (text = first; kt_is_digit(*text); text++)
-        if (__builtin_mul_overflow(out->whole, 10, &out->whole) ||
-            __builtin_add_overflow(out->whole, sign * (*text - '0'), &out->whole))
+        if (__builtin_mul_overflow(out->integer, 10, &out->integer) ||
+            __builtin_add_overflow(out->integer, sign * (*text - '0'), &out->integer))
             return false;
     return text > first && *text == '\0';
 }
@@ -161,7 +161,7 @@ ktune_status kt_value_parse(kt_value *out, const char *text, kt_place place, ktu
     bool truth;
     if (read_plain_whole(out, text))
         return KTUNE_OK;
-    *out = kt_bool_parse(&truth, text) ? kt_bool(truth) : kt_word(text);
+    *out = kt_bool_parse(&truth, text) ? kt_bool(truth) : kt_string(text);
     const char *first_digit = text + strspn(text, "+-( ");
     if (!kt_starts_number(first_digit))
         return KTUNE_OK;
@@ -182,7 +182,7 @@ ktune_status kt_value_parse(kt_value *out, const char *text, kt_place place, ktu
 }
 
 /* The fewest digits that read back exactly, always with a point so that it stays a real. */
-static void spell_real(double real, kt_spelling *room)
+static void spell_real(double real, kt_value_text *room)
 {
     char digits[32];
     const locale_t previous = enter_c_locale();
@@ -198,29 +198,29 @@ static void spell_real(double real, kt_spelling *room)
              digits + mantissa);
 }
 
-const char *kt_value_spell(const kt_value *value, kt_spelling *room)
+const char *kt_value_format(const kt_value *value, kt_value_text *room)
 {
-    if (value->kind == KT_WORD)
-        return value->word;
+    if (value->kind == KT_STRING)
+        return value->string;
     if (value->kind == KT_BOOL)
-        return value->whole ? "true" : "false";
-    if (value->kind == KT_REAL)
+        return value->integer ? "true" : "false";
+    if (value->kind == KT_FLOAT)
         spell_real(value->real, room);
     else
-        snprintf(room->text, sizeof room->text, "%" PRId64, value->whole);
+        snprintf(room->text, sizeof room->text, "%" PRId64, value->integer);
     return room->text;
 }
 
-const char *kt_value_spell_size(const kt_value *value, kt_spelling *room)
+const char *kt_value_format_size(const kt_value *value, kt_value_text *room)
 {
-    if (value->kind != KT_WHOLE || value->whole < 1024 || value->whole % 1024 != 0)
-        return kt_value_spell(value, room);
-    const int zeros = __builtin_ctzll((unsigned long long)value->whole);
+    if (value->kind != KT_INT || value->integer < 1024 || value->integer % 1024 != 0)
+        return kt_value_format(value, room);
+    const int zeros = __builtin_ctzll((unsigned long long)value->integer);
     const int unit = zeros < 40 ? zeros / 10 : 4;
-    if (value->whole >> zeros == 1)
+    if (value->integer >> zeros == 1)
         snprintf(room->text, sizeof room->text, "2^%d", zeros);
     else
-        snprintf(room->text, sizeof room->text, "%" PRId64 "%s", value->whole >> (10 * unit),
+        snprintf(room->text, sizeof room->text, "%" PRId64 "%s", value->integer >> (10 * unit),
                  binary_units[unit - 1]);
     return room->text;
 }

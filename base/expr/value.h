@@ -11,21 +11,21 @@
  */
 ktune_status kt_value_parse(kt_value *out, const char *text, kt_place place, ktune_error *err);
 
-typedef struct kt_spelling {
+typedef struct kt_value_text {
     char text[40];
-} kt_spelling;
+} kt_value_text;
 
 /* A word itself, or else text in `room` that kt_value_parse() reads back as the same value. */
-const char *kt_value_spell(const kt_value *value, kt_spelling *room);
+const char *kt_value_format(const kt_value *value, kt_value_text *room);
 
-/* As kt_value_spell(), but a large whole number is short where it can be: `2^20`, `100Mi`. */
-const char *kt_value_spell_size(const kt_value *value, kt_spelling *room);
+/* As kt_value_format(), but a large whole number is short where it can be: `2^20`, `100Mi`. */
+const char *kt_value_format_size(const kt_value *value, kt_value_text *room);
 
 /* False for a word, and for a real that is fractional or too large. */
-bool kt_value_to_whole(int64_t *out, const kt_value *value);
+bool kt_value_to_int(int64_t *out, const kt_value *value);
 
 /* For qsort(), over doubles. */
-int kt_compare_reals(const void *a, const void *b);
+int kt_compare_doubles(const void *a, const void *b);
 
 bool kt_bool_parse(bool *out, const char *text);
 bool kt_starts_number(const char *text);

@@ -144,9 +144,9 @@ KT_OUT_OF_LINE bool kt_rule_holds(const kt_matcher *matcher, const kt_expr *rule
 {
     kt_value slots[KT_MAX_AXES];
     kt_value verdict;
-    slots[0] = kt_whole(0); /* for compilers, which cannot know that there is an axis */
+    slots[0] = kt_int(0); /* for compilers, which cannot know that there is an axis */
     for (size_t axis = 0; axis < matcher->axis_count; axis++)
-        slots[matcher->axes[axis].slot] = kt_whole(sizes[axis]);
+        slots[matcher->axes[axis].slot] = kt_int(sizes[axis]);
     return kt_eval(rule, slots, &verdict) == KT_FAULT_NONE && kt_is_true(&verdict);
 }
 

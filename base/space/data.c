@@ -22,7 +22,7 @@ static ktune_status find_listed(const kt_data_file **out, const kt_space *space,
     KT_TRY(kt_template_expand(&expanded, name, point, arena, err));
     KT_TRY(kt_arg_type(&type, arg, point, arena, err));
     for (*out = space->data_files; *out < space->data_files + space->data_file_count; ++*out)
-        if ((*out)->type == type && kt_same((*out)->name, expanded))
+        if ((*out)->type == type && kt_streq((*out)->name, expanded))
             return KTUNE_OK;
     return kt_fail_at(err, name->place,
                       "%s is not among the space's files, which are part of its revision; add "
@@ -70,7 +70,7 @@ ktune_status kt_data_check_problem(const kt_space *space, const kt_point *proble
     const kt_data_file *file;
     kt_point point = *problem;
     /* A file of the right length may still be the answer to another problem. */
-    if (space->oracle == KT_ORACLE_FILES && !is_listed_problem(space, problem))
+    if (space->reference_kind == KT_REFERENCE_FILES && !is_listed_problem(space, problem))
         return kt_fail_at(err, space->oracle_place,
                           "'expect' holds only for the problems that the space lists, and %s is "
                           "not one",

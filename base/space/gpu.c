@@ -31,7 +31,7 @@ const char *kt_trait_name(kt_trait trait)
 
 bool kt_gpu_is_same_model(const kt_gpu *a, const kt_gpu *b)
 {
-    return kt_same(a->name, b->name) && a->traits[KT_GPU_CC] == b->traits[KT_GPU_CC] &&
+    return kt_streq(a->name, b->name) && a->traits[KT_GPU_CC] == b->traits[KT_GPU_CC] &&
            a->traits[KT_GPU_SMS] == b->traits[KT_GPU_SMS];
 }
 
@@ -87,7 +87,7 @@ char *kt_gpu_format_traits(const kt_gpu *gpu, kt_arena *arena)
 {
     kt_text line = {0};
     for (kt_trait trait = 0; trait < KT_TRAIT_COUNT && kt_gpu_has_traits(gpu); trait++) {
-        const kt_value value = kt_whole(gpu->traits[trait]);
+        const kt_value value = kt_int(gpu->traits[trait]);
         kt_settings_add(&line, kt_trait_name(trait), &value);
     }
     return kt_text_finish(&line, arena);
@@ -100,7 +100,7 @@ ktune_status kt_gpu_parse_traits(kt_gpu *gpu, const char *line, ktune_error *err
     const ktune_status status = kt_settings_parse(&settings, line, &arena, err);
     for (kt_trait trait = 0; trait < KT_TRAIT_COUNT && status == KTUNE_OK; trait++) {
         const kt_value *value = kt_settings_find(&settings, kt_trait_name(trait));
-        gpu->traits[trait] = value ? value->whole : 0;
+        gpu->traits[trait] = value ? value->integer : 0;
     }
     kt_arena_free(&arena);
     return status;

@@ -4,7 +4,7 @@ void kt_point_set_gpu(kt_point *point, const kt_gpu *gpu)
 {
     const kt_gpu known = kt_gpu_has_traits(gpu) ? *gpu : kt_gpu_typical(KT_DEFAULT_CC);
     for (size_t trait = 0; trait < KT_TRAIT_COUNT; trait++)
-        point->slots[KT_GPU_SLOTS + trait] = kt_whole(known.traits[trait]);
+        point->slots[KT_GPU_SLOTS + trait] = kt_int(known.traits[trait]);
 }
 
 ktune_status kt_point_set_problem(kt_point *point, const kt_space *space,
@@ -82,7 +82,7 @@ static char *canonical_problem(const kt_point *point, const kt_space *space, boo
     kt_setting items[KT_MAX_KEYS];
     kt_settings settings = {.items = items};
     for (size_t i = 0; i < space->key_count; i++)
-        if (!words_only || space->keys[i].match == KT_KEY_WORD)
+        if (!words_only || space->keys[i].match == KT_KEY_STRING)
             items[settings.count++] =
                 (kt_setting){space->keys[i].name, point->slots[KT_KEY_SLOTS + i]};
     return kt_settings_canonical(&settings, arena);
@@ -93,7 +93,7 @@ char *kt_problem_key(const kt_point *point, const kt_space *space, kt_arena *are
     return canonical_problem(point, space, false, arena);
 }
 
-char *kt_problem_words(const kt_point *point, const kt_space *space, kt_arena *arena)
+char *kt_problem_strings(const kt_point *point, const kt_space *space, kt_arena *arena)
 {
     return canonical_problem(point, space, true, arena);
 }
@@ -111,9 +111,9 @@ char *kt_problem_label(const kt_point *point, const kt_space *space, kt_arena *a
     kt_text line = {0};
     for (size_t i = 0; i < space->key_count; i++) {
         const kt_value *value = &point->slots[KT_KEY_SLOTS + i];
-        if (value->kind == KT_WHOLE)
+        if (value->kind == KT_INT)
             kt_text_printf(&line, "%s%s=%s", i > 0 ? " " : "", space->keys[i].name,
-                           kt_value_spell_size(value, &(kt_spelling){0}));
+                           kt_value_format_size(value, &(kt_value_text){0}));
         else
             kt_settings_add(&line, space->keys[i].name, value);
     }

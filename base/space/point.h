@@ -35,7 +35,7 @@ const kt_rule *kt_point_broken_rule(const kt_point *point, const kt_space *space
  * problem that is words. Both the tuner and the library take them from here. NULL without memory.
  */
 char *kt_problem_key(const kt_point *point, const kt_space *space, kt_arena *arena);
-char *kt_problem_words(const kt_point *point, const kt_space *space, kt_arena *arena);
+char *kt_problem_strings(const kt_point *point, const kt_space *space, kt_arena *arena);
 char *kt_config_key(const kt_point *point, const kt_space *space, kt_arena *arena);
 
 /* For people: in the file's order, with short sizes. They read back as settings too. */

@@ -14,12 +14,12 @@ ktune_status kt_template_expand(const char **out, const kt_template *template,
     ktune_status status = KTUNE_OK;
     for (size_t i = 0; i < template->count && status == KTUNE_OK; i++) {
         const kt_piece *piece = &template->pieces[i];
-        kt_value value = kt_word("");
+        kt_value value = kt_string("");
         if (piece->value.tree)
             status = kt_formula_value(&value, &piece->value, point->slots, err);
         kt_text_puts(&text, piece->text);
         if (status == KTUNE_OK)
-            kt_text_puts(&text, kt_value_spell(&value, &(kt_spelling){0}));
+            kt_text_puts(&text, kt_value_format(&value, &(kt_value_text){0}));
         if (text.size > LONGEST_EXPANSION)
             status = kt_fail_at(err, template->place, "this comes to over %d characters",
                                 LONGEST_EXPANSION);
@@ -46,8 +46,8 @@ static const char *c_name_for(const char *identifier, size_t length)
     memcpy(name, identifier, length);
     if (!kt_type_find(&type, name))
         return NULL;
-    const bool is_unknown = kt_same(name, kt_type_name(type)) || strstr(name, "int") != NULL;
-    return is_unknown && !kt_same(name, "int") ? kt_type_c_name(type) : NULL;
+    const bool is_unknown = kt_streq(name, kt_type_name(type)) || strstr(name, "int") != NULL;
+    return is_unknown && !kt_streq(name, "int") ? kt_type_c_name(type) : NULL;
 }
 
 /* Append C++ text with such types respelt. A qualified name, as `Format::f32`, is left alone. */
@@ -87,7 +87,7 @@ static ktune_status add_macro(kt_program *program, const kt_macro *macro, const 
     KT_TRY(kt_formula_value(&value, &macro->value, point->slots, err));
     kt_text definition = {0};
     kt_text_printf(&definition, "%s ", macro->name);
-    add_code(&definition, kt_value_spell(&value, &(kt_spelling){0}));
+    add_code(&definition, kt_value_format(&value, &(kt_value_text){0}));
     return kt_strings_add(&program->macros, kt_text_finish(&definition, arena), arena, err);
 }
 
@@ -117,7 +117,7 @@ static ktune_status add_name(kt_program *program, size_t *index, const char *pre
     const char *name = kt_text_finish(&text, arena);
     KT_TRY(KT_GOT(name, err));
     for (*index = 0; *index < program->kernels.count; ++*index)
-        if (kt_same(program->kernels.items[*index], name))
+        if (kt_streq(program->kernels.items[*index], name))
             return KTUNE_OK;
     return kt_strings_add(&program->kernels, name, arena, err);
 }

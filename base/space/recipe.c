@@ -19,7 +19,7 @@ static binder make_binder(const kt_space *space, const kt_point *point, kt_arena
     binder b = {.point = point, .arena = arena};
     for (size_t i = 0; i < space->key_count; i++)
         b.is_free[KT_KEY_SLOTS + i] =
-            space->keys[i].match != KT_KEY_WORD && !space->keys[i].shapes_code;
+            space->keys[i].match != KT_KEY_STRING && !space->keys[i].shapes_code;
     return b;
 }
 
@@ -41,7 +41,7 @@ static uint64_t hash_fill(const kt_fill *fill, const kt_point *point)
     kt_arg_mark_slots(&(kt_arg){.fill = *fill}, used);
     for (size_t slot = KT_PARAM_SLOTS; slot < KT_SLOT_COUNT; slot++)
         if (used[slot])
-            hash = kt_hash_string(hash, kt_value_spell(&point->slots[slot], &(kt_spelling){0}));
+            hash = kt_hash_string(hash, kt_value_format(&point->slots[slot], &(kt_value_text){0}));
     return hash;
 }
 
@@ -178,9 +178,9 @@ static ktune_status evaluate_within(int64_t *out, const kt_formula *formula, con
                                     int64_t least, int64_t most, ktune_error *err)
 {
     const kt_value *leaf = formula->tree ? kt_leaf(formula->tree, keys) : NULL;
-    *out = leaf ? leaf->whole : least;
-    if (formula->tree && (!leaf || leaf->kind != KT_WHOLE))
-        KT_TRY(kt_formula_whole(out, formula, keys, least, err));
+    *out = leaf ? leaf->integer : least;
+    if (formula->tree && (!leaf || leaf->kind != KT_INT))
+        KT_TRY(kt_formula_int(out, formula, keys, least, err));
     if (*out < least || *out > most)
         return kt_fail_at(err, formula->place,
                           "'%s' is %" PRId64 ", but must be from %" PRId64 " to %" PRId64,
@@ -202,7 +202,7 @@ static ktune_status resize_scalar(kt_operand *operand, const kt_value *keys, ktu
     KT_TRY(kt_formula_value(&value, &operand->amount, keys, err));
     if (!kt_element_from_value(&operand->scalar, operand->type, &value))
         return kt_fail_at(err, operand->amount.place, "'%s' is %s, which does not fit %s",
-                          operand->arg->name, kt_value_spell(&value, &(kt_spelling){0}),
+                          operand->arg->name, kt_value_format(&value, &(kt_value_text){0}),
                           kt_type_name(operand->type));
     return KTUNE_OK;
 }
@@ -286,7 +286,7 @@ static ktune_status check_file(const kt_operand *operand, const kt_template *nam
     if (!is_needed)
         return KTUNE_OK;
     KT_TRY(kt_data_find(&file, space, operand->arg, name, point, arena, err));
-    KT_TRY(kt_formula_whole(&count, &operand->amount, point->slots, 0, err));
+    KT_TRY(kt_formula_int(&count, &operand->amount, point->slots, 0, err));
     if ((size_t)count != file->count)
         return kt_fail_at(err, name->place, "%s has %zu elements, but '%s' needs %" PRId64,
                           file->name, file->count, operand->arg->name, count);

@@ -14,7 +14,7 @@ ktune_status kt_space_find_key(size_t *out, const kt_space *space, const char *n
                                ktune_error *err)
 {
     for (*out = 0; *out < space->key_count; ++*out)
-        if (kt_same(space->keys[*out].name, name))
+        if (kt_streq(space->keys[*out].name, name))
             return KTUNE_OK;
     const ktune_status status =
         kt_fail_at(err, place, "the problem of '%s' has no key '%s'", space->name, name);
@@ -29,7 +29,7 @@ ktune_status kt_space_find_param(size_t *out, const kt_space *space, const char 
                                  kt_place place, ktune_error *err)
 {
     for (*out = 0; *out < space->param_count; ++*out)
-        if (kt_same(space->params[*out].name, name))
+        if (kt_streq(space->params[*out].name, name))
             return KTUNE_OK;
     const ktune_status status = kt_fail_at(err, place, "'%s' has no param '%s'", space->name, name);
     kt_suggestion suggestion = {.typed = name};
@@ -41,18 +41,18 @@ ktune_status kt_space_find_param(size_t *out, const kt_space *space, const char 
 
 ktune_status kt_key_accept(const kt_key *key, kt_value *value, kt_place place, ktune_error *err)
 {
-    const bool is_word = value->kind == KT_WORD || value->kind == KT_BOOL;
+    const bool is_word = value->kind == KT_STRING || value->kind == KT_BOOL;
     int64_t size = 0;
-    if (key->match == KT_KEY_WORD && !is_word)
+    if (key->match == KT_KEY_STRING && !is_word)
         return kt_fail_at(err, place, "'%s' is a word, but %s is a number", key->name,
-                          kt_value_spell(value, &(kt_spelling){0}));
-    if (key->match == KT_KEY_WORD)
+                          kt_value_format(value, &(kt_value_text){0}));
+    if (key->match == KT_KEY_STRING)
         return KTUNE_OK;
-    if (is_word || !kt_value_to_whole(&size, value) || size < 0)
+    if (is_word || !kt_value_to_int(&size, value) || size < 0)
         return kt_fail_at(err, place,
                           "'%s' is a size, such as 1048576, 2^20 or 1Mi, but '%s' is not",
-                          key->name, kt_value_spell(value, &(kt_spelling){0}));
-    *value = kt_whole(size);
+                          key->name, kt_value_format(value, &(kt_value_text){0}));
+    *value = kt_int(size);
     return KTUNE_OK;
 }
 

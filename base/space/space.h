@@ -44,7 +44,7 @@ typedef struct kt_template {
 } kt_template;
 
 typedef enum kt_key_match {
-    KT_KEY_WORD,     /* a word or a boolean: it matches exactly */
+    KT_KEY_STRING,   /* a word or a boolean: it matches exactly */
     KT_KEY_NEAREST,  /* a size */
     KT_KEY_AT_LEAST, /* a size: a winner serves problems up to its own size */
     KT_KEY_EXACT,    /* a size: a winner serves its own size alone */
@@ -211,12 +211,12 @@ typedef struct kt_data_file {
 } kt_data_file;
 
 /* What gives the right outputs. */
-typedef enum kt_oracle {
-    KT_ORACLE_DEFAULT, /* the default config */
-    KT_ORACLE_STEPS,   /* `reference` */
-    KT_ORACLE_FILES,   /* each output's `expect` */
-    KT_ORACLE_COMMAND,
-} kt_oracle;
+typedef enum kt_reference_kind {
+    KT_REFERENCE_DEFAULT, /* the default config */
+    KT_REFERENCE_STEPS,   /* `reference` */
+    KT_REFERENCE_FILES,   /* each output's `expect` */
+    KT_REFERENCE_COMMAND,
+} kt_reference_kind;
 
 typedef struct kt_command_line {
     kt_template *words;
@@ -252,7 +252,7 @@ typedef struct kt_space {
     kt_steps launch;
     kt_data_file *data_files;
     size_t data_file_count;
-    kt_oracle oracle;
+    kt_reference_kind reference_kind;
     kt_place oracle_place;
     kt_steps reference;
     kt_command_line command;

@@ -48,7 +48,7 @@ unsigned kt_marks_find(const char *names)
 bool kt_origin_find(kt_origin *out, const char *name)
 {
     for (*out = 0; *out < KT_ORIGIN_COUNT; ++*out)
-        if (kt_same(origin_names[*out], name))
+        if (kt_streq(origin_names[*out], name))
             return true;
     return false;
 }
@@ -56,7 +56,7 @@ bool kt_origin_find(kt_origin *out, const char *name)
 kt_outcome kt_outcome_find(const char *name)
 {
     for (kt_outcome outcome = 0; outcome < KT_OUTCOME_COUNT; outcome++)
-        if (kt_same(outcome_names[outcome], name))
+        if (kt_streq(outcome_names[outcome], name))
             return outcome;
     return KT_OUTCOME_FAILED;
 }

@@ -27,7 +27,7 @@ char *kt_text_finish(kt_text *text, kt_arena *arena);
 void kt_text_clear(kt_text *text);
 void kt_text_free(kt_text *text);
 
-static inline bool kt_same(const char *a, const char *b)
+static inline bool kt_streq(const char *a, const char *b)
 {
     return __builtin_strcmp(a, b) == 0;
 }

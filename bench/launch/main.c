@@ -129,9 +129,9 @@ int main(int argc, char **argv)
     const char *db_path = NULL;
     bool wants_json = false;
     for (int i = 1; i < argc; i++) {
-        if (kt_same(argv[i], "--json")) {
+        if (kt_streq(argv[i], "--json")) {
             wants_json = true;
-        } else if (kt_same(argv[i], "--db") && i + 1 < argc) {
+        } else if (kt_streq(argv[i], "--db") && i + 1 < argc) {
             db_path = argv[++i];
         } else {
             fputs("usage: ktune-bench-launch [--db FILE] [--json]\n", stderr);

@@ -127,8 +127,8 @@ static ktune_status run_in_new_folder(bool as_json, kt_arena *arena, ktune_error
 
 int main(int argc, char **argv)
 {
-    const bool is_child = argc == 4 && kt_same(argv[1], "--open");
-    const bool as_json = argc == 2 && kt_same(argv[1], "--json");
+    const bool is_child = argc == 4 && kt_streq(argv[1], "--open");
+    const bool as_json = argc == 2 && kt_streq(argv[1], "--json");
     if (argc > 1 && !is_child && !as_json) {
         fputs("usage: ktune-bench-lookup [--json]\n", stderr);
         return 2;

@@ -67,7 +67,7 @@ ktune_status bench_open_once(const char *way, const char *path, ktune_error *err
     const double resident = megabytes_of("VmRSS:");
     const double wall = kt_now();
     const double cpu = bench_thread_seconds();
-    KT_TRY(kt_same(way, "table") ? open_table(path, err) : select_rows(path, err));
+    KT_TRY(kt_streq(way, "table") ? open_table(path, err) : select_rows(path, err));
     bench_cost cost = {(bench_thread_seconds() - cpu) * 1e3, (kt_now() - wall) * 1e3, 0};
     cost.megabytes = megabytes_of("VmHWM:") - resident;
     fwrite(&cost, sizeof cost, 1, stdout);

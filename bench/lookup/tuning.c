@@ -71,13 +71,13 @@ static ktune_status choose_problem(kt_point *point, writer *w, size_t table, siz
     const double place = (double)row / (double)(w->tuning->rows_per_table - 1);
     const double bits = LEAST_BITS + (MOST_BITS_OF_ONE - LEAST_BITS) * place;
     kt_setting items[1 + BENCH_MAX_SIZES] = {
-        {"type", kt_word(kt_arena_printf(arena, "t%zu", table))}};
-    KT_TRY(KT_GOT(items[0].value.word, w->err));
+        {"type", kt_string(kt_arena_printf(arena, "t%zu", table))}};
+    KT_TRY(KT_GOT(items[0].value.string, w->err));
     for (size_t i = 0; i < size_count; i++) {
         /* A lone size is a multiple of 8, so that any `items` may win there. */
         const int64_t size = size_count == 1 ? (int64_t)exp2(bits) / 8 * 8
                                              : bench_random_size(size_count, &w->random);
-        items[1 + i] = (kt_setting){size_names[i], kt_whole(size)};
+        items[1 + i] = (kt_setting){size_names[i], kt_int(size)};
     }
     return kt_point_set_problem(point, w->space, &(kt_settings){items, 1 + size_count}, w->err);
 }
@@ -97,7 +97,7 @@ static ktune_status choose_config(const char **out, kt_point *point, writer *w, 
 static ktune_status write_row(writer *w, kt_point *point, size_t table, size_t row, kt_arena *arena)
 {
     KT_TRY(choose_problem(point, w, table, row, arena));
-    KT_TRY(KT_GOT(w->winner.words = kt_problem_words(point, w->space, arena), w->err));
+    KT_TRY(KT_GOT(w->winner.words = kt_problem_strings(point, w->space, arena), w->err));
     KT_TRY(KT_GOT(w->winner.problem = kt_problem_key(point, w->space, arena), w->err));
     KT_TRY(choose_config(&w->winner.config, point, w, arena));
     KT_TRY(kt_db_put_winner(w->db, &w->winner, w->err));

@@ -58,7 +58,7 @@ static const table *next_relative(const bench *b, const table *t, size_t *index)
 {
     for (size_t i = 0; i < b->table_count; i++) {
         const table *other = &b->tables[++*index % b->table_count];
-        if (other != t && kt_same(other->space->name, t->space->name))
+        if (other != t && kt_streq(other->space->name, t->space->name))
             return other;
     }
     return NULL;
@@ -185,7 +185,7 @@ static ktune_status read_scenarios(bench *b, ktune_error *err)
     for (char *rest = optarg; rest;) {
         const char *name = strsep(&rest, ",");
         size_t i = 0;
-        while (i < KT_COUNT(scenarios) && !kt_same(scenarios[i].name, name))
+        while (i < KT_COUNT(scenarios) && !kt_streq(scenarios[i].name, name))
             i++;
         if (i == KT_COUNT(scenarios))
             return kt_fail_at(err, KT_NOWHERE, "there is no scenario '%s'; see --help", name);

@@ -23,8 +23,8 @@ static uint64_t hash_problem(const char *path, const kt_miss *miss)
     uint64_t hash = kt_hash_string(kt_hash_string(0, path), miss->space->name);
     for (size_t i = 0; i < miss->space->key_count; i++) {
         const kt_value *value = &miss->point->slots[KT_KEY_SLOTS + i];
-        hash = value->kind == KT_WORD ? kt_hash_string(hash, value->word)
-                                      : kt_hash_bytes(hash, &(double){kt_as_real(value)}, 8);
+        hash = value->kind == KT_STRING ? kt_hash_string(hash, value->string)
+                                        : kt_hash_bytes(hash, &(double){kt_as_float(value)}, 8);
     }
     return hash;
 }
@@ -42,7 +42,7 @@ static size_t claim(uint64_t problem)
 
 static void format_line(kt_text *line, size_t *key_length, const kt_miss *miss, kt_arena *arena)
 {
-    const kt_value name = kt_word(miss->space->name);
+    const kt_value name = kt_string(miss->space->name);
     kt_text setting = {0};
     kt_settings_add(&setting, "", &name); /* for its quoting */
     const char *spelt = kt_text_finish(&setting, arena);

@@ -68,7 +68,7 @@ static ktune_status bind_to_gpu(ktune_plan *plan, ktune_error *err)
     kt_point_set_gpu(&plan->point, &plan->gpu);
     for (size_t slot = KT_GPU_SLOTS; slot < KT_PARAM_SLOTS; slot++)
         plan->has_foreign_table |=
-            plan->point.slots[slot].whole != plan->table->point.slots[slot].whole;
+            plan->point.slots[slot].integer != plan->table->point.slots[slot].integer;
     return KTUNE_OK;
 }
 

@@ -37,13 +37,13 @@ static void find_ranges(kt_span *ranges, ktune_plan *plan, const kt_span *allowe
     const ktune_table *table = plan->table;
     kt_value *keys = &plan->point.slots[KT_KEY_SLOTS];
     for (size_t key = 0; key < table->space->key_count; key++)
-        ranges[key] = (kt_span){keys[key].whole, keys[key].whole, 1};
+        ranges[key] = (kt_span){keys[key].integer, keys[key].integer, 1};
     for (size_t i = 0; i < table->open_count; i++) {
         kt_span range = allowed ? allowed[i] : (kt_span){0, INT64_MAX, 1};
         range.most = range.most < plan->largest[i] ? range.most : plan->largest[i];
         range.most -= range.most % range.step;
         ranges[table->open_keys[i]] = range;
-        keys[table->open_keys[i]] = kt_whole(range.most);
+        keys[table->open_keys[i]] = kt_int(range.most);
     }
 }
 
@@ -52,7 +52,7 @@ static size_t most_of(const kt_formula *formula, const kt_span *ranges, const kt
 {
     int64_t most = 0;
     if (formula->tree && !kt_upper_bound(&most, formula->tree, ranges) &&
-        kt_formula_whole(&most, formula, upper_ends->slots, 0, NULL) != KTUNE_OK)
+        kt_formula_int(&most, formula, upper_ends->slots, 0, NULL) != KTUNE_OK)
         return 0;
     return most < 0 ? 0 : most > INT64_MAX / 8 ? INT64_MAX / 8 : (size_t)most;
 }

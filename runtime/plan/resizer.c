@@ -39,7 +39,7 @@ static int64_t most_for(use u)
         return u.blocks ? INT32_MAX : 0;
     if (u.operand->arg->role != KT_ROLE_SCALAR)
         return INT64_MAX / 8;
-    if (kt_type_is_real(u.operand->type))
+    if (kt_type_is_float(u.operand->type))
         return 0;
     return INT64_MAX >> (64 - 8 * kt_type_size(u.operand->type));
 }
@@ -113,8 +113,8 @@ static bool update(kt_term *term, const kt_value *keys)
     if (!value && kt_eval(term->tree, keys, &computed) == KT_FAULT_NONE)
         value = &computed;
     const kt_term last = *term;
-    term->is_whole = value && (value->kind == KT_WHOLE || value->kind == KT_BOOL);
-    term->value = term->is_whole ? value->whole : 0;
+    term->is_whole = value && (value->kind == KT_INT || value->kind == KT_BOOL);
+    term->value = term->is_whole ? value->integer : 0;
     if (term->value == last.value)
         return term->is_whole && last.is_whole;
     if (last.value < 1 || term->value < 1 || term->value > term->most)

@@ -26,9 +26,9 @@ static bool is_passed_by_caller(const kt_arg *arg)
 /* The last word is the name, so each new one moves the one before it into the type. */
 static void add_word(declaration *d, const char *word)
 {
-    if (kt_same(word, "const")) {
+    if (kt_streq(word, "const")) {
         d->is_const |= d->stars == 0;
-    } else if (!kt_same(word, "restrict") && !kt_starts_with(word, "__restrict")) {
+    } else if (!kt_streq(word, "restrict") && !kt_starts_with(word, "__restrict")) {
         const size_t used = strlen(d->type);
         if (d->name)
             snprintf(d->type + used, sizeof d->type - used, "%s%s", used > 0 ? " " : "", d->name);
@@ -66,7 +66,7 @@ static ktune_status find_arg(size_t *out, const kt_space *space, const char *nam
 {
     kt_suggestion suggestion = {.typed = name};
     for (*out = 0; *out < space->arg_count; ++*out) {
-        if (kt_same(space->args[*out].name, name))
+        if (kt_streq(space->args[*out].name, name))
             return KTUNE_OK;
         if (is_passed_by_caller(&space->args[*out]))
             kt_suggestion_offer(&suggestion, space->args[*out].name);
@@ -130,7 +130,7 @@ static ktune_status add_parameter(kt_signature *signature, const char *text, con
 {
     declaration d;
     KT_TRY(scan_declaration(&d, text, arena, err));
-    kt_parameter parameter = {.is_void = d.stars > 0 && kt_same(d.type, "void")};
+    kt_parameter parameter = {.is_void = d.stars > 0 && kt_streq(d.type, "void")};
     KT_TRY(find_arg(&parameter.arg, space, d.name, err));
     KT_TRY(check_use(&d, &space->args[parameter.arg], err));
     if (space->args[parameter.arg].role == KT_ROLE_STRUCT)

@@ -9,7 +9,7 @@ static ktune_status find_arg(size_t *out, const kt_space *space, const char *nam
     for (*out = 0; *out < space->arg_count; ++*out) {
         if (!space->args[*out].symbol.pieces)
             continue;
-        if (kt_same(space->args[*out].name, name))
+        if (kt_streq(space->args[*out].name, name))
             return KTUNE_OK;
         kt_suggestion_offer(&suggestion, space->args[*out].name);
     }

@@ -5,7 +5,7 @@ void kt_plan_set_sizes(ktune_plan *plan, const int64_t *sizes)
 {
     const ktune_table *table = plan->table;
     for (size_t i = 0; i < table->open_count; i++)
-        plan->point.slots[KT_KEY_SLOTS + table->open_keys[i]] = kt_whole(sizes[i]);
+        plan->point.slots[KT_KEY_SLOTS + table->open_keys[i]] = kt_int(sizes[i]);
 }
 
 bool kt_plan_allows(ktune_plan *plan, const ktune_config *config)

@@ -30,7 +30,7 @@ static ktune_status fail_unknown_space(kt_catalog *catalog, const char *path, co
             KT_TRY(kt_db_list_spaces(catalog->shelves[name].db, &all.rows, &all.count, NULL,
                                      &catalog->arena, err));
         for (size_t i = 0; i < all.count; i++)
-            if (i == 0 || !kt_same(all.rows[i].name, all.rows[i - 1].name))
+            if (i == 0 || !kt_streq(all.rows[i].name, all.rows[i - 1].name))
                 kt_suggestion_offer(&suggestion, all.rows[i].name);
     }
     kt_error_set(err, KTUNE_ERROR_NOT_FOUND, (kt_place){.file = path}, "there is no space '%s'%s",
@@ -107,7 +107,7 @@ const kt_gpu *kt_catalog_find_gpu(const kt_catalog *catalog, const char *name)
         const kt_gpu *fullest = NULL;
         for (size_t i = 0; i < shelf->gpu_count; i++) {
             const kt_gpu *gpu = &shelf->gpus[i].gpu;
-            if (kt_same(gpu->name, name) && kt_gpu_has_traits(gpu) &&
+            if (kt_streq(gpu->name, name) && kt_gpu_has_traits(gpu) &&
                 (!fullest || gpu->traits[KT_GPU_SMS] > fullest->traits[KT_GPU_SMS]))
                 fullest = gpu;
         }

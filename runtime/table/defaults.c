@@ -43,7 +43,7 @@ static ktune_status offer(finder *f)
     KT_TRY(kt_guard_make(&row.guard, &loader->guards, loader->err));
     if (row.guard && f->steps_left > MAX_STEPS_AFTER_FIRST)
         f->steps_left = MAX_STEPS_AFTER_FIRST;
-    if (!row.guard || kt_default_is_eclipsed(table, row.guard, position, NULL))
+    if (!row.guard || kt_default_is_unreachable(table, row.guard, position, NULL))
         return KTUNE_OK;
     KT_TRY(
         find_config(&row.config, table, &loader->guards.point.slots[KT_PARAM_SLOTS], loader->err));

@@ -17,10 +17,10 @@ int64_t kt_common_divisor(int64_t a, int64_t b)
 static uint64_t hash_value(uint64_t hash, const kt_value *value)
 {
     hash += value->kind;
-    if (value->kind == KT_WORD)
-        return kt_hash_string(hash, value->word);
-    return value->kind == KT_REAL ? kt_hash_bytes(hash, &value->real, sizeof value->real)
-                                  : kt_hash_number(hash, (uint64_t)value->whole);
+    if (value->kind == KT_STRING)
+        return kt_hash_string(hash, value->string);
+    return value->kind == KT_FLOAT ? kt_hash_bytes(hash, &value->real, sizeof value->real)
+                                   : kt_hash_number(hash, (uint64_t)value->integer);
 }
 
 static uint64_t hash_rule(uint64_t hash, const kt_expr *rule)
@@ -45,8 +45,8 @@ typedef struct draft {
 
 static bool is_whole(const kt_expr *expr, int64_t least, int64_t most)
 {
-    return expr->op == KT_OP_LITERAL && expr->literal.kind == KT_WHOLE &&
-           least <= expr->literal.whole && expr->literal.whole <= most;
+    return expr->op == KT_OP_LITERAL && expr->literal.kind == KT_INT &&
+           least <= expr->literal.integer && expr->literal.integer <= most;
 }
 
 /* The `x % c` of a rule that says that it is 0, or NULL. */
@@ -63,12 +63,12 @@ static const kt_expr *zero_remainder(const kt_expr *rule)
 static bool take_step(draft *d, const kt_expr *remainder)
 {
     const kt_expr *size = remainder->operands[0];
-    int64_t step = remainder->operands[1]->literal.whole;
+    int64_t step = remainder->operands[1]->literal.integer;
     if (size->op == KT_OP_MULTIPLY) {
         const size_t side = size->operands[0]->op == KT_OP_LITERAL ? 0 : 1;
         if (!is_whole(size->operands[side], 1, INT64_MAX))
             return false;
-        step /= kt_common_divisor(step, size->operands[side]->literal.whole);
+        step /= kt_common_divisor(step, size->operands[side]->literal.integer);
         size = size->operands[1 - side];
     }
     if (size->op != KT_OP_SLOT || d->allowed[size->slot].step > INT32_MAX)
@@ -121,7 +121,7 @@ static ktune_status take_rule(draft *d, const kt_expr *rule)
     const kt_expr *remainder = zero_remainder(rule);
     if (remainder && take_step(d, remainder)) {
         /* All that is left of the rule is that its product must not overflow. */
-        const kt_expr *zero = kt_expr_literal(d->arena, kt_whole(0));
+        const kt_expr *zero = kt_expr_literal(d->arena, kt_int(0));
         return take_rule(d,
                          kt_expr_binary(d->arena, KT_OP_LESS_EQUAL, zero, remainder->operands[0]));
     }

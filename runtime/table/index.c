@@ -214,7 +214,7 @@ static ktune_status make_tree(kt_group *tree, const indexer *x, member *members)
 
 static bool is_fixed_size(const indexer *x, size_t key)
 {
-    return x->table->space->keys[key].match != KT_KEY_WORD && !x->is_open[KT_KEY_SLOTS + key];
+    return x->table->space->keys[key].match != KT_KEY_STRING && !x->is_open[KT_KEY_SLOTS + key];
 }
 
 static kt_ratio offset_of(const indexer *x, member winner)
@@ -222,8 +222,9 @@ static kt_ratio offset_of(const indexer *x, member winner)
     kt_ratio offset = {1, 1};
     for (size_t key = 0; key < x->table->space->key_count; key++)
         if (is_fixed_size(x, key))
-            offset = kt_ratio_times(offset, kt_size_point(winner->sizes[key]),
-                                    kt_size_point(x->table->point.slots[KT_KEY_SLOTS + key].whole));
+            offset =
+                kt_ratio_times(offset, kt_size_point(winner->sizes[key]),
+                               kt_size_point(x->table->point.slots[KT_KEY_SLOTS + key].integer));
     return offset;
 }
 
@@ -231,7 +232,7 @@ static bool has_fixed_sizes(const indexer *x, member winner)
 {
     for (size_t key = 0; key < x->table->space->key_count; key++)
         if (is_fixed_size(x, key) &&
-            winner->sizes[key] != x->table->point.slots[KT_KEY_SLOTS + key].whole)
+            winner->sizes[key] != x->table->point.slots[KT_KEY_SLOTS + key].integer)
             return false;
     return true;
 }
@@ -294,7 +295,7 @@ ktune_status kt_index_winners(kt_loader *loader)
     size_t count = 0;
     KT_TRY(KT_NEW(members, table->winner_count, &loader->scratch, x.err));
     for (size_t i = 0; i < table->winner_count; i++)
-        if (!kt_winner_is_eclipsed(table, &table->winners[i], NULL))
+        if (!kt_winner_is_unreachable(table, &table->winners[i], NULL))
             members[count++] = &table->winners[i];
     qsort_r((void *)members, count, sizeof(member), compare_groups, &x);
 

@@ -19,17 +19,17 @@ static bounds between(kt_value low, kt_value high)
 
 static bounds whole_range(int64_t low, int64_t high)
 {
-    return between(kt_whole(low), kt_whole(high));
+    return between(kt_int(low), kt_int(high));
 }
 
 static bool is_word(const bounds *x)
 {
-    return x->low.kind == KT_WORD;
+    return x->low.kind == KT_STRING;
 }
 
 static bool is_real(const bounds *x)
 {
-    return x->low.kind == KT_REAL;
+    return x->low.kind == KT_FLOAT;
 }
 
 static bool is_constant(const bounds *x)
@@ -39,13 +39,13 @@ static bool is_constant(const bounds *x)
 
 static bool is_positive(const bounds *x)
 {
-    return kt_as_real(&x->low) > 0;
+    return kt_as_float(&x->low) > 0;
 }
 
 static bool is_less(const kt_value *a, const kt_value *b)
 {
-    return a->kind == KT_REAL || b->kind == KT_REAL ? kt_as_real(a) < kt_as_real(b)
-                                                    : a->whole < b->whole;
+    return a->kind == KT_FLOAT || b->kind == KT_FLOAT ? kt_as_float(a) < kt_as_float(b)
+                                                      : a->integer < b->integer;
 }
 
 static kt_verdict truth(const bounds *x)
@@ -54,7 +54,7 @@ static kt_verdict truth(const bounds *x)
         return KT_UNDECIDED;
     if (is_constant(x))
         return kt_is_true(&x->low) ? KT_ALWAYS : KT_NEVER;
-    return is_positive(x) || kt_as_real(&x->high) < 0 ? KT_ALWAYS : KT_UNDECIDED;
+    return is_positive(x) || kt_as_float(&x->high) < 0 ? KT_ALWAYS : KT_UNDECIDED;
 }
 
 static bounds either(bounds a, bounds b)
@@ -93,7 +93,7 @@ static bool is_monotonic(kt_op op, const bounds *a, const bounds *b)
     case KT_OP_CEIL_DIVIDE:
         return is_whole && is_positive(b);
     case KT_OP_POWER:
-        return is_whole && a->low.whole >= 0 && is_positive(b);
+        return is_whole && a->low.integer >= 0 && is_positive(b);
     default:
         return false;
     }
@@ -135,7 +135,7 @@ static bounds bound_binary(kt_op op, const bounds *a, const bounds *b)
         return are_apart ? whole_range(op != KT_OP_EQUAL, op != KT_OP_EQUAL) : whole_range(0, 1);
     }
     if (op == KT_OP_MODULO && !is_real(a) && !is_real(b) && is_positive(b))
-        return whole_range(0, b->high.whole - 1);
+        return whole_range(0, b->high.integer - 1);
     return is_monotonic(op, a, b) ? over_corners(op, a, b) : unknown;
 }
 
@@ -146,7 +146,7 @@ static bounds bound_unary(kt_op op, const bounds *a)
         return exactly(kt_unary(op, &a->low, &value), &value);
     if (op == KT_OP_NOT)
         return whole_range(0, truth(a) != KT_ALWAYS);
-    return op == KT_OP_ABS && kt_as_real(&a->low) >= 0 ? *a : unknown;
+    return op == KT_OP_ABS && kt_as_float(&a->low) >= 0 ? *a : unknown;
 }
 
 static bounds bound(const kt_expr *expr, const kt_span *slots);
@@ -168,7 +168,7 @@ static bounds bound_choice(const kt_expr *expr, bounds first, const kt_span *slo
     /* `and` gives its first operand only where that is 0, and `or` only where it is not. */
     if (expr->op == KT_OP_AND)
         return either(whole_range(0, 0), second);
-    return either(first.low.whole == 0 ? whole_range(1, first.high.whole) : first, second);
+    return either(first.low.integer == 0 ? whole_range(1, first.high.integer) : first, second);
 }
 
 static bounds bound(const kt_expr *expr, const kt_span *slots)
@@ -196,9 +196,9 @@ kt_verdict kt_judge(const kt_expr *rule, const kt_span slots[KT_MAX_AXES])
 bool kt_upper_bound(int64_t *out, const kt_expr *expr, const kt_span slots[KT_MAX_AXES])
 {
     const bounds value = bound(expr, slots);
-    if (value.known != IS_BOUNDED || is_word(&value) || !(kt_as_real(&value.high) < 0x1p62) ||
-        kt_as_real(&value.high) < -0x1p62)
+    if (value.known != IS_BOUNDED || is_word(&value) || !(kt_as_float(&value.high) < 0x1p62) ||
+        kt_as_float(&value.high) < -0x1p62)
         return false;
-    *out = is_real(&value) ? (int64_t)value.high.real : value.high.whole;
+    *out = is_real(&value) ? (int64_t)value.high.real : value.high.integer;
     return true;
 }

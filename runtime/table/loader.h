@@ -29,9 +29,9 @@ ktune_status kt_table_add_config(uint32_t *index, ktune_table *table, const kt_v
                                  ktune_error *err);
 
 /* Whether another row answers wherever this one could, up to `largest` unless that is NULL. */
-bool kt_winner_is_eclipsed(const ktune_table *table, const kt_table_winner *winner,
-                           const int64_t *largest);
-bool kt_default_is_eclipsed(const ktune_table *table, const kt_guard *guard, size_t position,
-                            const int64_t *largest);
+bool kt_winner_is_unreachable(const ktune_table *table, const kt_table_winner *winner,
+                              const int64_t *largest);
+bool kt_default_is_unreachable(const ktune_table *table, const kt_guard *guard, size_t position,
+                               const int64_t *largest);
 
 #endif

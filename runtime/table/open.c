@@ -82,7 +82,7 @@ static bool find_architecture(kt_gpu *out, const char *name)
     kt_value number;
     if (!kt_starts_with(name, "sm_") ||
         kt_value_parse(&number, name + 3, KT_NOWHERE, NULL) != KTUNE_OK ||
-        !kt_value_to_whole(&cc, &number) || cc < 10 || cc > 999)
+        !kt_value_to_int(&cc, &number) || cc < 10 || cc > 999)
         return false;
     *out = kt_gpu_typical((int)cc);
     return true;
@@ -91,7 +91,7 @@ static bool find_architecture(kt_gpu *out, const char *name)
 static bool find_device(kt_gpu *out, const char *name)
 {
     for (int ordinal = 0; kt_device_describe(out, ordinal, NULL) == KTUNE_OK; ordinal++)
-        if (kt_same(out->name, name))
+        if (kt_streq(out->name, name))
             return true;
     return false;
 }

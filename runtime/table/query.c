@@ -55,12 +55,12 @@ static ktune_status take_revision(kt_query *query, char *text, kt_arena *arena, 
 
 static bool is_word(const kt_value *value, const char *word)
 {
-    return value->kind == KT_WORD && kt_same(value->word, word);
+    return value->kind == KT_STRING && kt_streq(value->string, word);
 }
 
 static ktune_status take_option(kt_query *query, const kt_setting *option, ktune_error *err)
 {
-    if (!kt_same(option->name, MATCH_OPTION)) {
+    if (!kt_streq(option->name, MATCH_OPTION)) {
         const ktune_status status =
             kt_fail_at(err, KT_NOWHERE, "a query has no option '%s'", option->name);
         kt_suggest(err, option->name, (const char *const[]){MATCH_OPTION, REVISION_OPTION, NULL});
@@ -69,7 +69,7 @@ static ktune_status take_option(kt_query *query, const kt_setting *option, ktune
     query->is_exact_only = is_word(&option->value, "exact");
     if (!query->is_exact_only && !is_word(&option->value, "nearest"))
         return kt_fail_at(err, KT_NOWHERE, MATCH_OPTION " must be 'exact' or 'nearest', not '%s'",
-                          kt_value_spell(&option->value, &(kt_spelling){0}));
+                          kt_value_format(&option->value, &(kt_value_text){0}));
     return KTUNE_OK;
 }
 
@@ -111,10 +111,10 @@ ktune_status kt_query_apply(const kt_query *query, ktune_table *table, ktune_err
         KT_TRY(kt_space_find_key(&key, space, setting->name, KT_NOWHERE, err));
         if (!is_word(&setting->value, "?"))
             continue;
-        if (space->keys[key].match == KT_KEY_WORD)
+        if (space->keys[key].match == KT_KEY_STRING)
             return kt_fail_at(err, KT_NOWHERE, "'%s' is a word, and only a size can be '?'",
                               setting->name);
-        setting->value = kt_whole(0);
+        setting->value = kt_int(0);
         axes[table->open_count] =
             (kt_axis){KT_KEY_SLOTS + key, kt_query_reach(query, &space->keys[key])};
         table->open_keys[table->open_count++] = key;

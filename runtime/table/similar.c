@@ -18,7 +18,7 @@ typedef enum kinship {
 bool kt_gpu_is_same(const kt_gpu *a, const kt_gpu *b)
 {
     const bool can_differ = kt_gpu_has_traits(a) && kt_gpu_has_traits(b);
-    return kt_same(a->name, b->name) &&
+    return kt_streq(a->name, b->name) &&
            (!can_differ || (a->traits[KT_GPU_CC] == b->traits[KT_GPU_CC] &&
                             a->traits[KT_GPU_SMS] == b->traits[KT_GPU_SMS]));
 }

@@ -1,8 +1,8 @@
 /* Rows that never answer. Knowing them spares plans and exports the code of their configs. */
 #include "runtime/table/loader.h"
 
-bool kt_winner_is_eclipsed(const ktune_table *table, const kt_table_winner *winner,
-                           const int64_t *largest)
+bool kt_winner_is_unreachable(const ktune_table *table, const kt_table_winner *winner,
+                              const int64_t *largest)
 {
     if (!kt_guard_is_live(winner->row.guard, table->open_count, largest))
         return true;
@@ -25,8 +25,8 @@ static bool reaches_all(const ktune_table *table, const kt_table_winner *winner,
     return true;
 }
 
-bool kt_default_is_eclipsed(const ktune_table *table, const kt_guard *guard, size_t position,
-                            const int64_t *largest)
+bool kt_default_is_unreachable(const ktune_table *table, const kt_guard *guard, size_t position,
+                               const int64_t *largest)
 {
     if (!kt_guard_is_live(guard, table->open_count, largest))
         return true;
@@ -46,9 +46,9 @@ void kt_table_mark_needed(const ktune_table *table, const int64_t *largest, bool
     for (const kt_group *group = matcher->groups; group < matcher->groups + matcher->group_count;
          group++)
         for (size_t i = 0; i < group->row_count; i++)
-            if (!kt_winner_is_eclipsed(table, &table->winners[group->rows[i].rank], largest))
+            if (!kt_winner_is_unreachable(table, &table->winners[group->rows[i].rank], largest))
                 is_needed[group->rows[i].config] = true;
     for (size_t i = 0; i < matcher->default_count; i++)
-        if (!kt_default_is_eclipsed(table, matcher->defaults[i].guard, i, largest))
+        if (!kt_default_is_unreachable(table, matcher->defaults[i].guard, i, largest))
             is_needed[matcher->defaults[i].config] = true;
 }

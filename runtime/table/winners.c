@@ -101,8 +101,9 @@ static ktune_status keep_values(const kt_value **out, const kt_point *point, ktu
     KT_TRY(KT_NEW(values, table->space->param_count, &table->arena, err));
     for (size_t i = 0; i < table->space->param_count; i++) {
         values[i] = point->slots[KT_PARAM_SLOTS + i];
-        if (values[i].kind == KT_WORD)
-            KT_TRY(KT_GOT(values[i].word = kt_arena_strdup(&table->arena, values[i].word), err));
+        if (values[i].kind == KT_STRING)
+            KT_TRY(
+                KT_GOT(values[i].string = kt_arena_strdup(&table->arena, values[i].string), err));
     }
     *out = values;
     return KTUNE_OK;
@@ -141,12 +142,12 @@ static ktune_status read_sizes(const int64_t **out, kt_loader *loader, const cha
     KT_TRY(KT_NEW(sizes, space->key_count, &table->arena, loader->err));
     *out = sizes;
     for (size_t key = 0, slot = KT_KEY_SLOTS; key < space->key_count; key++, slot++) {
-        if (space->keys[key].match == KT_KEY_WORD)
+        if (space->keys[key].match == KT_KEY_STRING)
             continue;
-        sizes[key] = tuned.slots[slot].whole;
+        sizes[key] = tuned.slots[slot].integer;
         if (!loader->guards.is_open[slot] &&
             !kt_reaches(kt_query_reach(loader->query, &space->keys[key]), sizes[key],
-                        table->point.slots[slot].whole))
+                        table->point.slots[slot].integer))
             *out = NULL;
     }
     return KTUNE_OK;
@@ -228,7 +229,7 @@ static ktune_status admit(reader *r, const draft *next)
     *winner = next->winner;
     winner->rival = rival;
     winner->row.rank = (uint32_t)table->winner_count++;
-    if (next->config->index == UNLISTED && !kt_winner_is_eclipsed(table, winner, NULL))
+    if (next->config->index == UNLISTED && !kt_winner_is_unreachable(table, winner, NULL))
         KT_TRY(kt_table_add_config(&next->config->index, table, winner->values, r->loader->err));
     winner->row.config = next->config->index;
     return kt_map_put(&r->rivals, key, winner, r->loader->err);
@@ -239,7 +240,7 @@ static ktune_status read_winners(reader *r, const kt_catalog *catalog)
     kt_loader *loader = r->loader;
     ktune_table *table = loader->table;
     kt_winner_filter filter = {.is_brief = true};
-    KT_TRY(KT_GOT(filter.words = kt_problem_words(&table->point, table->space, &loader->scratch),
+    KT_TRY(KT_GOT(filter.words = kt_problem_strings(&table->point, table->space, &loader->scratch),
                   loader->err));
     KT_TRY(rank_gpus(r, catalog));
     if (table->space->sources.is_arch_specific)
@@ -281,8 +282,8 @@ kt_point kt_table_winner_point(const ktune_table *table, const kt_table_winner *
 {
     kt_point point = table->point;
     for (size_t key = 0; key < table->space->key_count; key++)
-        if (table->space->keys[key].match != KT_KEY_WORD)
-            point.slots[KT_KEY_SLOTS + key] = kt_whole(winner->sizes[key]);
+        if (table->space->keys[key].match != KT_KEY_STRING)
+            point.slots[KT_KEY_SLOTS + key] = kt_int(winner->sizes[key]);
     kt_point_set_params(&point, table->space, winner->values);
     return point;
 }

@@ -63,10 +63,10 @@ static void expressions_follow_python(void **state)
     (void)state;
     for (size_t i = 0; i < KT_COUNT(cases); i++) {
         kt_value value = {0};
-        kt_spelling room;
+        kt_value_text room;
         assert_ok(evaluate(&value, cases[i].text));
-        if (!kt_same(kt_value_spell(&value, &room), cases[i].value))
-            fail_msg("%s is %s, not %s", cases[i].text, kt_value_spell(&value, &room),
+        if (!kt_streq(kt_value_format(&value, &room), cases[i].value))
+            fail_msg("%s is %s, not %s", cases[i].text, kt_value_format(&value, &room),
                      cases[i].value);
     }
 }
@@ -131,10 +131,10 @@ static void a_fraction_where_a_whole_number_belongs_suggests_ceil_div(void **sta
     int64_t whole = 0;
     (void)state;
     assert_ok(kt_formula_parse(&formula, "8 / 2", KT_NOWHERE, NULL, &test_arena, &test_err));
-    assert_ok(kt_formula_whole(&whole, &formula, NULL, 0, &test_err));
+    assert_ok(kt_formula_int(&whole, &formula, NULL, 0, &test_err));
     assert_int_equal(whole, 4);
     assert_ok(kt_formula_parse(&formula, "7 / 2", KT_NOWHERE, NULL, &test_arena, &test_err));
-    assert_fails(kt_formula_whole(&whole, &formula, NULL, 0, &test_err), KTUNE_ERROR_INVALID,
+    assert_fails(kt_formula_int(&whole, &formula, NULL, 0, &test_err), KTUNE_ERROR_INVALID,
                  "is 3.5, but a whole number is needed; use ceil_div");
 }
 
@@ -150,7 +150,7 @@ static const kt_expr *random_tree(uint64_t *seed, int depth)
     if (op == KT_OP_SLOT)
         return kt_expr_slot(&test_arena, next_random(seed) % 4);
     if (op == KT_OP_LITERAL)
-        return kt_expr_literal(&test_arena, kt_whole((int64_t)(next_random(seed) % 9) - 2));
+        return kt_expr_literal(&test_arena, kt_int((int64_t)(next_random(seed) % 9) - 2));
     const kt_expr *a = random_tree(seed, depth - 1);
     const kt_expr *b = random_tree(seed, depth - 1);
     if (op == KT_OP_IF)
@@ -162,9 +162,10 @@ static const kt_expr *random_tree(uint64_t *seed, int depth)
 static void binding_never_changes_a_value_or_a_fault(void **state)
 {
     const bool is_free[] = {true, false, true, false};
-    const kt_value at_binding[] = {kt_word("unset"), kt_whole(3), kt_word("unset"), kt_real(0.5)};
-    const kt_value all[] = {kt_whole(7), kt_whole(3), kt_whole(0), kt_real(0.5)};
-    const kt_value only_free[] = {kt_whole(7), kt_word("gone"), kt_whole(0), kt_word("gone")};
+    const kt_value at_binding[] = {kt_string("unset"), kt_int(3), kt_string("unset"),
+                                   kt_float(0.5)};
+    const kt_value all[] = {kt_int(7), kt_int(3), kt_int(0), kt_float(0.5)};
+    const kt_value only_free[] = {kt_int(7), kt_string("gone"), kt_int(0), kt_string("gone")};
     uint64_t seed = 1;
     (void)state;
     for (int round = 0; round < 5000; round++) {

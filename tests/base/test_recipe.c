@@ -49,7 +49,7 @@ static void a_point_has_one_key_and_a_label_for_people(void **state)
     const kt_point point = point_of(space, "n=1048576.0 type=u8", 64, 32, 2, 4);
     (void)state;
     assert_string_equal(kt_problem_key(&point, space, &test_arena), "n=1048576 rows=1 type=u8");
-    assert_string_equal(kt_problem_words(&point, space, &test_arena), "type=u8");
+    assert_string_equal(kt_problem_strings(&point, space, &test_arena), "type=u8");
     assert_string_equal(kt_problem_label(&point, space, &test_arena), "type=u8 n=2^20 rows=1");
     assert_string_equal(kt_config_key(&point, space, &test_arena),
                         "block=64 passes=2 regs=32 spread=4");
@@ -117,7 +117,7 @@ static void a_param_with_no_effect_is_held_at_its_first_value(void **state)
     for (int passes = 1; passes <= 2; passes++) {
         kt_point point = point_of(space, "type=u8 n=1", 64, 32, passes, 4);
         kt_point_hold_idle_params(&point, space);
-        assert_int_equal(point.slots[KT_PARAM_SLOTS + 3].whole, passes == 2 ? 4 : 1);
+        assert_int_equal(point.slots[KT_PARAM_SLOTS + 3].integer, passes == 2 ? 4 : 1);
     }
 }
 

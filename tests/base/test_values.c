@@ -31,7 +31,7 @@ static void a_size_has_many_spellings(void **state)
                                             "+1Mi",    "(2^10)^2",  "2 * 0.5Mi"};
     (void)state;
     for (size_t i = 0; i < KT_COUNT(spellings); i++)
-        if (parse(spellings[i]).kind != KT_WHOLE || parse(spellings[i]).whole != 1048576)
+        if (parse(spellings[i]).kind != KT_INT || parse(spellings[i]).integer != 1048576)
             fail_msg("%s is misread", spellings[i]);
 }
 
@@ -42,25 +42,25 @@ static void a_lone_value_has_the_kind_that_it_looks(void **state)
         kt_kind kind;
         const char *spelling;
     } cases[] = {
-        {"1e6", KT_WHOLE, "1000000"},
-        {"-5", KT_WHOLE, "-5"},
-        {"9223372036854775807", KT_WHOLE, "9223372036854775807"},
-        {"-9223372036854775808", KT_WHOLE, "-9223372036854775808"},
-        {"2.0", KT_REAL, "2.0"},
-        {"-1e-3", KT_REAL, "-0.001"},
+        {"1e6", KT_INT, "1000000"},
+        {"-5", KT_INT, "-5"},
+        {"9223372036854775807", KT_INT, "9223372036854775807"},
+        {"-9223372036854775808", KT_INT, "-9223372036854775808"},
+        {"2.0", KT_FLOAT, "2.0"},
+        {"-1e-3", KT_FLOAT, "-0.001"},
         {"True", KT_BOOL, "true"},
-        {"no", KT_WORD, "no"},
-        {"4x4", KT_WORD, "4x4"},
-        {"1M", KT_WORD, "1M"},
-        {"2-stage", KT_WORD, "2-stage"},
-        {"-O3", KT_WORD, "-O3"},
-        {"-", KT_WORD, "-"},
-        {"", KT_WORD, ""},
+        {"no", KT_STRING, "no"},
+        {"4x4", KT_STRING, "4x4"},
+        {"1M", KT_STRING, "1M"},
+        {"2-stage", KT_STRING, "2-stage"},
+        {"-O3", KT_STRING, "-O3"},
+        {"-", KT_STRING, "-"},
+        {"", KT_STRING, ""},
     };
     (void)state;
     for (size_t i = 0; i < KT_COUNT(cases); i++) {
         const kt_value value = parse(cases[i].text);
-        assert_string_equal(kt_value_spell(&value, &(kt_spelling){0}), cases[i].spelling);
+        assert_string_equal(kt_value_format(&value, &(kt_value_text){0}), cases[i].spelling);
         assert_int_equal(value.kind, cases[i].kind);
     }
 }
@@ -87,7 +87,7 @@ static void large_sizes_are_spelt_short(void **state)
     (void)state;
     for (size_t i = 0; i < KT_COUNT(cases); i++) {
         const kt_value value = parse(cases[i][0]);
-        assert_string_equal(kt_value_spell_size(&value, &(kt_spelling){0}), cases[i][1]);
+        assert_string_equal(kt_value_format_size(&value, &(kt_value_text){0}), cases[i][1]);
     }
 }
 
@@ -100,9 +100,9 @@ static kt_value random_value(kt_random *random)
     memcpy(&real, &bits, sizeof real);
     for (size_t i = kt_random_below(random, sizeof word); i-- > 0;)
         word[i] = letters[kt_random_below(random, strlen(letters))];
-    const kt_value choices[] = {kt_whole((int64_t)bits >> bits % 64), kt_bool(bits % 2),
-                                kt_real(isfinite(real) ? real : 0),
-                                kt_word(test_format("%s", word))};
+    const kt_value choices[] = {kt_int((int64_t)bits >> bits % 64), kt_bool(bits % 2),
+                                kt_float(isfinite(real) ? real : 0),
+                                kt_string(test_format("%s", word))};
     return choices[kt_random_below(random, KT_COUNT(choices))];
 }
 

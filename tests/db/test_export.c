@@ -263,7 +263,7 @@ static void a_recording_has_the_latest_trial_of_each_config_and_reads_back(void 
     kt_recording recording;
     assert_ok(
         kt_recording_read(&recording, test_write("scale.g.csv", csv), &test_arena, &test_err));
-    assert_string_equal(recording.cells[1].word, "-x");
+    assert_string_equal(recording.cells[1].string, "-x");
     assert_float_equal(recording.times_us[0], 2.5, 1e-6);
     kt_db_close(s.db);
 }

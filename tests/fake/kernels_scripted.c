@@ -14,9 +14,9 @@
 static void report_to_sanitizer(const fake_run *run, enum Fault fault)
 {
     const char *tool = getenv("FAKE_SANITIZER_TOOL");
-    if (tool && kt_same(tool, "memcheck") && run->fault == CUDA_ERROR_ILLEGAL_ADDRESS)
+    if (tool && kt_streq(tool, "memcheck") && run->fault == CUDA_ERROR_ILLEGAL_ADDRESS)
         puts("========= Invalid __global__ read of size 4 bytes\n=========     at scripted+0x1a0");
-    if (tool && kt_same(tool, "racecheck") && fault == races)
+    if (tool && kt_streq(tool, "racecheck") && fault == races)
         puts("========= Warning: Race reported between Write access at scripted+0x2b0\n"
              "=========     and Read access at scripted+0x2c0 [248 hazards]");
 }

@@ -36,12 +36,12 @@ static bool touch_elements(fake_run *run, kt_bits address, kt_bits count, kt_typ
     return fake_touch(run, (const void *)address, count, kt_type_size(type));
 }
 
-static bool touch_own_copy(fake_run *run, kt_span span)
+static bool touch_own_copy(fake_run *run, kt_device_array span)
 {
     return touch_elements(run, own_copy(span), span.count, span.type);
 }
 
-static bool touch_guards(fake_run *run, kt_span span)
+static bool touch_guards(fake_run *run, kt_device_array span)
 {
     return touch_elements(run, own_copy(span) - KT_GUARD_BYTES, KT_GUARD_BYTES, KT_U8) &&
            touch_elements(run, end_of_own_copy(span), KT_GUARD_BYTES, KT_U8);
@@ -57,7 +57,7 @@ static kt_findings *touch_findings(fake_run *run, size_t index)
 
 static void fill(fake_run *run)
 {
-    const kt_span span = FAKE_PARAMETER(run, 0, kt_span);
+    const kt_device_array span = FAKE_PARAMETER(run, 0, kt_device_array);
     const kt_fill_job job = FAKE_PARAMETER(run, 1, kt_fill_job);
     if (job.pattern == KT_PATTERN_COPY)
         touch_elements(run, job.first, span.count, span.type);
@@ -69,14 +69,14 @@ static void fill(fake_run *run)
 
 static void invert_late(fake_run *run)
 {
-    const kt_span span = FAKE_PARAMETER(run, 0, kt_span);
+    const kt_device_array span = FAKE_PARAMETER(run, 0, kt_device_array);
     if (touch_elements(run, span.address, span.count, span.type))
         ktune_invert_late(span);
 }
 
 static void paint_guards(fake_run *run)
 {
-    const kt_span span = FAKE_PARAMETER(run, 0, kt_span);
+    const kt_device_array span = FAKE_PARAMETER(run, 0, kt_device_array);
     FOR_EACH_ROW (run) {
         if (touch_guards(run, span))
             ktune_paint_guards(span);
@@ -85,7 +85,7 @@ static void paint_guards(fake_run *run)
 
 static void check_guards(fake_run *run)
 {
-    const kt_span span = FAKE_PARAMETER(run, 0, kt_span);
+    const kt_device_array span = FAKE_PARAMETER(run, 0, kt_device_array);
     kt_findings *findings = touch_findings(run, 1);
     FOR_EACH_ROW (run) {
         if (touch_guards(run, span))
@@ -95,7 +95,7 @@ static void check_guards(fake_run *run)
 
 static void checksum(fake_run *run)
 {
-    const kt_span span = FAKE_PARAMETER(run, 0, kt_span);
+    const kt_device_array span = FAKE_PARAMETER(run, 0, kt_device_array);
     kt_findings *findings = touch_findings(run, 1);
     FOR_EACH_ROW (run) {
         if (touch_own_copy(run, span))
@@ -105,7 +105,7 @@ static void checksum(fake_run *run)
 
 static void compare(fake_run *run)
 {
-    const kt_span span = FAKE_PARAMETER(run, 0, kt_span);
+    const kt_device_array span = FAKE_PARAMETER(run, 0, kt_device_array);
     const kt_compare_job job = FAKE_PARAMETER(run, 1, kt_compare_job);
     kt_findings *findings = touch_findings(run, 2);
     if (job.expected)

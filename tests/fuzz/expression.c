@@ -15,18 +15,18 @@ static ktune_status find_name(void *arena, const char *name, kt_place place, con
 
 static void check_spelling(const kt_value *value)
 {
-    kt_spelling room;
+    kt_value_text room;
     kt_value again;
-    if (value->kind == KT_WORD)
+    if (value->kind == KT_STRING)
         return;
-    FUZZ_REQUIRE(kt_value_parse(&again, kt_value_spell_size(value, &room), start, NULL) ==
+    FUZZ_REQUIRE(kt_value_parse(&again, kt_value_format_size(value, &room), start, NULL) ==
                  KTUNE_OK);
     FUZZ_REQUIRE(again.kind == value->kind && kt_value_equal(&again, value));
 }
 
 static void check_formula(const char *text, kt_arena *arena, ktune_error *err)
 {
-    const kt_value slots[] = {kt_whole(256), kt_whole(-3), kt_real(0.5), kt_word("f32")};
+    const kt_value slots[] = {kt_int(256), kt_int(-3), kt_float(0.5), kt_string("f32")};
     const bool is_free[] = {true, false, false, true};
     const kt_names names = {find_name, arena};
     kt_formula formula;
@@ -50,7 +50,7 @@ static void check_settings(const char *text, kt_arena *arena, ktune_error *err)
         return;
     const char *canonical = kt_settings_canonical(&settings, arena);
     FUZZ_REQUIRE(kt_settings_parse(&settings, canonical, arena, err) == KTUNE_OK);
-    FUZZ_REQUIRE(kt_same(kt_settings_canonical(&settings, arena), canonical));
+    FUZZ_REQUIRE(kt_streq(kt_settings_canonical(&settings, arena), canonical));
 }
 
 void fuzz_one(const uint8_t *bytes, size_t size, kt_arena *arena, ktune_error *err)

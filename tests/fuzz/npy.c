@@ -22,7 +22,7 @@ void fuzz_one(const uint8_t *bytes, size_t size, kt_arena *arena, ktune_error *e
     for (kt_type type = KT_I8; type <= KT_F64; type++) {
         kt_npy converted = array;
         if (fuzz_accepted(kt_npy_convert(&converted, type, "array", arena, err), err, "array: ") &&
-            !kt_type_is_real(type))
+            !kt_type_is_float(type))
             check_round_trip(&array, converted, arena);
     }
 }

@@ -84,7 +84,7 @@ static void each_layout_is_found_with_its_own_headers(void **state)
     (void)state;
     for (size_t i = 0; i < KT_COUNT(cases); i++) {
         const test_output run = doctor(cases[i].driver, cases[i].settings);
-        if (!kt_same(test_json(run, "nvrtc.version"), cases[i].version))
+        if (!kt_streq(test_json(run, "nvrtc.version"), cases[i].version))
             fail_msg("%s: %s%s", cases[i].settings, run.out, run.err);
         assert_json(run, "headers.0", test_path(cases[i].headers));
         assert_json(run, "headers.1",

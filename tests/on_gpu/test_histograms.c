@@ -62,12 +62,12 @@ static kt_bits awkward_sample(kt_type type, layout l, kt_random *random)
     const double near = edge(l, (int64_t)kt_random_below(random, (uint64_t)l.bins + 1));
     if (kind == 0)
         return kt_random_below(random, UINT64_MAX);
-    if (kind == 1 && kt_type_is_real(type))
+    if (kind == 1 && kt_type_is_float(type))
         return kt_element_from_real(
             type, (double[]){NAN, INFINITY, -INFINITY, 0.0, -0.0}[kt_random_below(random, 5)]);
     const double x = near + (kind == 2) * (l.high - l.low) / (double)l.bins * 0.37;
-    const kt_bits bits = kt_type_is_real(type) ? kt_element_from_real(type, x)
-                                               : (kt_bits)(long long)fmax(-1e18, fmin(x, 1e18));
+    const kt_bits bits = kt_type_is_float(type) ? kt_element_from_real(type, x)
+                                                : (kt_bits)(long long)fmax(-1e18, fmin(x, 1e18));
     return bits + kt_random_below(random, 3) - 1;
 }
 

@@ -23,7 +23,7 @@ static kt_type inner(ktune_type type)
 
 static bool is_real(ktune_type type)
 {
-    return kt_type_is_real(inner(type));
+    return kt_type_is_float(inner(type));
 }
 
 static ktune_type result_type(ktune_type type, ktune_reduction reduction)

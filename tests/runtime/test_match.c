@@ -25,7 +25,7 @@ typedef struct scan {
 
 static int64_t size_of(const kt_point *point, size_t key)
 {
-    return point->slots[KT_KEY_SLOTS + key].whole;
+    return point->slots[KT_KEY_SLOTS + key].integer;
 }
 
 /* Positive if `a` has the larger size at the first key where they differ. */
@@ -130,7 +130,7 @@ static scan start_scan(const test_tuning *tuning, kt_arena *arena)
             s.rows[i].gpu++;
         for (const test_winner *w = tuning->winners; w < tuning->winners + s.count; w++)
             s.rows[i].is_outranked |= w->gpu == winner->gpu && w->origin < winner->origin &&
-                                      kt_same(w->problem, winner->problem);
+                                      kt_streq(w->problem, winner->problem);
     }
     return s;
 }
@@ -142,9 +142,9 @@ static const char *random_query(scan *s, kt_random *random)
     s->is_exact_only = kt_random_below(random, 10) == 0;
     kt_text_puts(&query, s->is_exact_only ? "ktune.match=exact" : "");
     for (size_t key = s->space->key_count; key-- > 0;) {
-        const kt_value open = kt_word("?");
+        const kt_value open = kt_string("?");
         kt_value *size = &s->asked.slots[KT_KEY_SLOTS + key];
-        *size = kt_whole(test_random_size(random));
+        *size = kt_int(test_random_size(random));
         kt_settings_add(&query, s->space->keys[key].name,
                         kt_random_below(random, 5) ? &open : size);
     }
@@ -158,7 +158,7 @@ static ktune_match check_lookup(scan *s, const ktune_table *table, kt_random *ra
     for (size_t i = 0; i < table->open_count; i++) {
         const size_t key = table->open_keys[i];
         sizes[i] = kt_random_below(random, 3) ? test_random_size(random) : size_of(tuned, key);
-        s->asked.slots[KT_KEY_SLOTS + key] = kt_whole(sizes[i]);
+        s->asked.slots[KT_KEY_SLOTS + key] = kt_int(sizes[i]);
     }
     ktune_match match;
     const ktune_config *config = ktune_lookup(table, sizes, table->open_count, &match);

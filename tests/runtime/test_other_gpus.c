@@ -24,7 +24,7 @@ static void check_answers(const ktune_table *table, int64_t *sizes, int bits)
         sizes[table->open_count - 1] = shift < 0 ? 0 : (int64_t)1 << shift;
         kt_point point = table->point;
         for (size_t i = 0; i < table->open_count; i++)
-            point.slots[KT_KEY_SLOTS + table->open_keys[i]] = kt_whole(sizes[i]);
+            point.slots[KT_KEY_SLOTS + table->open_keys[i]] = kt_int(sizes[i]);
         const ktune_config *config = ktune_lookup(table, sizes, table->open_count, NULL);
         if (config)
             kt_point_set_params(&point, table->space, config->values);

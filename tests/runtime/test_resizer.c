@@ -61,7 +61,7 @@ static void a_resizer_gives_what_a_full_resize_does(void **state)
         assert_ok(kt_resizer_make(&resizer, &patched, &test_arena, &test_err));
         for (int step = 0; step < 500; step++) {
             for (size_t key = 0; key < 2; key++)
-                point.slots[key] = kt_whole(random_size(point.slots[key].whole));
+                point.slots[key] = kt_int(random_size(point.slots[key].integer));
             const ktune_status status = kt_recipe_resize(&full, point.slots, NULL);
             assert_int_equal(kt_resizer_resize(&resizer, point.slots, NULL), status);
             if (status != KTUNE_OK)

@@ -13,14 +13,14 @@ static const char *spell_all(const kt_values *values)
 {
     const char *text = "";
     for (size_t i = 0; i < values->count; i++)
-        text = test_format("%s %s", text, kt_value_spell(&values->items[i], &(kt_spelling){0}));
+        text = test_format("%s %s", text, kt_value_format(&values->items[i], &(kt_value_text){0}));
     return text + 1;
 }
 
 static double value_at(const kt_formula *formula, const kt_point *point)
 {
     double value = 0;
-    assert_ok(kt_formula_real(&value, formula, point->slots, -1, &test_err));
+    assert_ok(kt_formula_float(&value, formula, point->slots, -1, &test_err));
     return value;
 }
 
@@ -81,7 +81,7 @@ static void a_key_says_how_it_matches(void **state)
     const kt_space *space =
         small("problem: {n: 1, op: sum, flip: false, k: {values: 3, match: exact},\n"
               "          m: {from: 1, to: 2, match: at_least}}\nmacros: [k, op]");
-    const kt_key_match matches[] = {KT_KEY_NEAREST, KT_KEY_WORD, KT_KEY_WORD, KT_KEY_EXACT,
+    const kt_key_match matches[] = {KT_KEY_NEAREST, KT_KEY_STRING, KT_KEY_STRING, KT_KEY_EXACT,
                                     KT_KEY_AT_LEAST};
     (void)state;
     for (size_t i = 0; i < KT_COUNT(matches); i++) {
@@ -163,7 +163,7 @@ static void verify_has_a_reference_tolerances_and_cases(void **state)
     assert_int_equal(space->reference.count, 1);
     assert_true(value_at(&space->args[1].tolerance.rtol, &point) == 0.5);
     assert_true(value_at(&space->args[1].tolerance.atol, &point) == 2);
-    assert_int_equal(space->cases[0].problem[0]->whole, 7);
+    assert_int_equal(space->cases[0].problem[0]->integer, 7);
     assert_int_equal(space->cases[1].fills[0]->kind, KT_FILL_IOTA);
 }
 

@@ -49,7 +49,7 @@ static void encodings_and_line_ends_do_not_count(void **state)
             test_shell("mkdir -p saved && for f in s.yaml kernel.cu; do %s <$f >saved/$f; done &&"
                        " tune check --space saved/s.yaml",
                        filters[i]);
-        if (!kt_same(saved.out, clean.out))
+        if (!kt_streq(saved.out, clean.out))
             fail_msg("%s: %s%s", filters[i], saved.out, saved.err);
     }
     assert_string_equal(

@@ -15,7 +15,7 @@ static void store_winner(kt_db *db, int64_t space_id, const kt_space *space,
     const kt_point point = test_point(space, winner->problem, winner->config);
     kt_winner_row row = {
         .space = space_id,
-        .words = kt_problem_words(&point, space, &test_arena),
+        .words = kt_problem_strings(&point, space, &test_arena),
         .problem = kt_problem_key(&point, space, &test_arena),
         .config = kt_config_key(&point, space, &test_arena),
         .origin = winner->origin,
@@ -137,7 +137,7 @@ static test_winner random_winner(const kt_space *space, kt_random *random)
     kt_text problem = {0};
     kt_text config = {0};
     for (size_t i = 0; i < space->key_count; i++) {
-        const kt_value size = kt_whole(random_tuned_size(random));
+        const kt_value size = kt_int(random_tuned_size(random));
         kt_settings_add(&problem, space->keys[i].name, &size);
     }
     for (const kt_param *param = space->params; param < space->params + space->param_count; param++)
@@ -154,7 +154,7 @@ static bool has_winner(const test_tuning *tuning, const test_winner *winner)
 {
     for (const test_winner *w = tuning->winners; w < tuning->winners + tuning->winner_count; w++)
         if (w->gpu == winner->gpu && w->origin == winner->origin &&
-            kt_same(w->problem, winner->problem))
+            kt_streq(w->problem, winner->problem))
             return true;
     return false;
 }

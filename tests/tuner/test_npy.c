@@ -35,7 +35,8 @@ static const char *spell(const kt_npy *array)
     for (size_t i = 0; i < array->count; i++) {
         kt_bits bits = 0;
         memcpy(&bits, (const char *)array->elements + i * size, size);
-        text = test_format("%s %s", text, kt_element_spell(array->type, bits, &(kt_spelling){0}));
+        text =
+            test_format("%s %s", text, kt_element_format(array->type, bits, &(kt_value_text){0}));
     }
     return text;
 }

@@ -28,9 +28,9 @@ static void a_recording_gives_its_values_and_times(void **state)
     assert_int_equal(recording.column_count, 3);
     assert_int_equal(recording.row_count, 3);
     assert_string_equal(recording.columns[2], "finish");
-    assert_true(recording.cells[0].kind == KT_WHOLE && recording.cells[0].whole == 1024);
-    assert_true(recording.cells[4].kind == KT_REAL && recording.cells[4].real == 2);
-    assert_string_equal(recording.cells[5].word, "atomic");
+    assert_true(recording.cells[0].kind == KT_INT && recording.cells[0].integer == 1024);
+    assert_true(recording.cells[4].kind == KT_FLOAT && recording.cells[4].real == 2);
+    assert_string_equal(recording.cells[5].string, "atomic");
     assert_true(recording.times_us[0] == 1250 && isinf(recording.times_us[1]));
     assert_int_not_equal(read_text("a,time_ms\n1,2\n").hash, read_text("a,time_ms\n1,3\n").hash);
     assert_int_not_equal(read_text("a,b,time_ms\n1,2,3\n").hash,
@@ -139,7 +139,7 @@ static void a_recording_makes_a_bare_space_of_its_own(void **state)
     assert_ok(kt_recording_space(&space, &recording, &problem, &test_arena, &test_err));
     assert_true(kt_space_is_bare(space));
     assert_string_equal(space->name, "sum");
-    assert_int_equal(space->shapes[0].values[1].items[0].whole, 1024);
+    assert_int_equal(space->shapes[0].values[1].items[0].integer, 1024);
     assert_ok(kt_recording_configs(&rows, &recording, space, &test_arena, &test_err));
     assert_int_equal(rows.count, 3);
     assert_memory_equal(rows.configs, ((kt_choice[]){1, 0, 1, 0, 1, 0, 0, 0, 1}),

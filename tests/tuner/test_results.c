@@ -45,7 +45,7 @@ static void a_cache_gives_its_subject_and_names_what_is_left_out(void **state)
     assert_string_equal(r.gpu_name, "Some GPU");
     assert_string_equal(r.problem, "problem_size_x=64 problem_size_y=8");
     assert_int_equal(r.row_count, 3);
-    assert_string_equal(r.cells[1].word, "a,}");
+    assert_string_equal(r.cells[1].string, "a,}");
     assert_float_equal(r.times_us[0], 2000, 0);
     assert_int_equal(r.results[0].samples, 4);
     assert_float_equal(r.results[0].spread, 0.25, 0);

@@ -72,7 +72,7 @@ static void other_mps_clients_and_active_graphics_make_the_gpu_busy(void **state
     for (size_t i = 0; i < KT_COUNT(cases); i++) {
         test_fresh_database(state);
         const test_output run = test_expect(0, "%s " TUNE " --timeout 1s", cases[i].settings);
-        if (!kt_same(test_json(run, "run_marks"), cases[i].is_busy ? "[\"busy\"]" : "[]"))
+        if (!kt_streq(test_json(run, "run_marks"), cases[i].is_busy ? "[\"busy\"]" : "[]"))
             fail_msg("%s: the marks are %s", cases[i].name, test_json(run, "run_marks"));
     }
 }

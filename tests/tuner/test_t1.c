@@ -95,8 +95,8 @@ static void values_are_what_python_gives(void **state)
                  .values;
         const char *found = "";
         for (size_t j = 0; j < values->count; j++)
-            found =
-                test_format("%s%s ", found, kt_value_spell(&values->items[j], &(kt_spelling){0}));
+            found = test_format("%s%s ", found,
+                                kt_value_format(&values->items[j], &(kt_value_text){0}));
         assert_string_equal(found, cases[i][1]);
     }
 }
@@ -191,7 +191,7 @@ static void references_become_checks(void **state)
     static const char two_outputs[] = OUTPUT "," VECTOR("z", "`Size`: 1");
     test_write("y.bin", test_format("%032d", 0));
     const kt_space *space = load((t1_file){.launch = from_file});
-    assert_int_equal(space->oracle, KT_ORACLE_FILES);
+    assert_int_equal(space->reference_kind, KT_REFERENCE_FILES);
     assert_string_equal(space->args[0].tolerance.rtol.text, "0.5");
 
     space = load((t1_file){.launch = constant});
@@ -202,8 +202,8 @@ static void references_become_checks(void **state)
     assert_int_equal(load((t1_file){.launch = constant, .arguments = two_outputs})->reference.count,
                      2);
     assert_contains(join(&notes), "checked against the default config's");
-    assert_int_equal(load((t1_file){.launch = from_file, .arguments = two_outputs})->oracle,
-                     KT_ORACLE_DEFAULT);
+    assert_int_equal(load((t1_file){.launch = from_file, .arguments = two_outputs})->reference_kind,
+                     KT_REFERENCE_DEFAULT);
     assert_contains(join(&notes), "'y.bin' is not used");
 }
 

@@ -36,7 +36,7 @@ struct kt_lab {
     kt_backend backend;
     kt_lab_options options;
     kt_pool *pool;
-    kt_remote remote;
+    kt_worker_client client;
     kt_lab_tally tally;
     kt_monitor *monitor;
     const char *sanitizer;
@@ -69,8 +69,8 @@ static ktune_status begin(kt_backend *backend, const kt_point *baseline, double 
     lab->finished = 0;
     lab->job = (kt_job){.point = *baseline,
                         .baseline = *baseline,
-                        .effort = KT_EFFORT_SCREEN,
-                        .rival_us = best_us,
+                        .kind = KT_JOB_SCREEN,
+                        .best_us = best_us,
                         .limit_s = lab->options.timeout_s};
     return KTUNE_OK;
 }
@@ -93,7 +93,7 @@ static const candidate *next_to_measure(const kt_lab *lab)
 static bool is_hungry(const kt_backend *backend, bool is_learning)
 {
     const kt_lab *lab = backend->lab;
-    const size_t waiting = kt_pool_count(lab->pool).waiting;
+    const size_t waiting = kt_pool_get_stats(lab->pool).waiting;
     if (is_learning)
         return !next_to_measure(lab) && waiting < 2 * lab->options.jobs &&
                lab->candidate_count < 4 * lab->options.jobs + 4;
@@ -103,16 +103,16 @@ static bool is_hungry(const kt_backend *backend, bool is_learning)
 static ktune_status feed_worker(kt_lab *lab, ktune_error *err)
 {
     const bool is_free =
-        lab->remote.state == KT_REMOTE_IDLE || lab->remote.state == KT_REMOTE_ABSENT;
+        lab->client.state == KT_WORKER_IDLE || lab->client.state == KT_WORKER_ABSENT;
     const candidate *next = is_free ? next_to_measure(lab) : NULL;
     if (!next)
         return KTUNE_OK;
-    if (lab->remote.state == KT_REMOTE_ABSENT)
-        return kt_remote_start(&lab->remote, err);
+    if (lab->client.state == KT_WORKER_ABSENT)
+        return kt_worker_client_start(&lab->client, err);
     kt_choices_to_point(&lab->job.point, lab->backend.space, next->config);
     lab->running = next->experiment;
     lab->running_since = kt_now();
-    return kt_remote_send(&lab->remote, &lab->job, err);
+    return kt_worker_client_send(&lab->client, &lab->job, err);
 }
 
 static ktune_status request_steps(kt_lab *lab, const kt_steps *steps, kt_arena *scratch,
@@ -135,7 +135,7 @@ static ktune_status request_fill(kt_lab *lab, const kt_fill *fill, kt_arena *scr
 static ktune_status prepare_for_problem(kt_lab *lab, kt_arena *scratch, ktune_error *err)
 {
     const kt_space *space = lab->backend.space;
-    KT_TRY(kt_remote_start(&lab->remote, err));
+    KT_TRY(kt_worker_client_start(&lab->client, err));
     KT_TRY(request_steps(lab, &space->reference, scratch, err));
     for (size_t arg = 0; arg < space->arg_count; arg++) {
         KT_TRY(request_fill(lab, &space->args[arg].fill, scratch, err));
@@ -187,13 +187,13 @@ static ktune_status submit(kt_backend *backend, const kt_choice *config, ktune_e
     return feed_worker(lab, err);
 }
 
-static void finish_running(kt_lab *lab, const kt_reading *reading)
+static void finish_running(kt_lab *lab, const kt_measurement *measurement)
 {
-    const kt_result result = kt_reading_result(reading, &lab->arena);
+    const kt_result result = kt_measurement_result(measurement, &lab->arena);
     *lab->running = (experiment){lab->running->build, true, result};
     lab->running = NULL;
-    if (result.time_us > 0 && (lab->job.rival_us == 0 || result.time_us < lab->job.rival_us))
-        lab->job.rival_us = result.time_us;
+    if (result.time_us > 0 && (lab->job.best_us == 0 || result.time_us < lab->job.best_us))
+        lab->job.best_us = result.time_us;
     lab->tally.measured++;
     /* The problem's first job also made its data, so the mean starts afresh with the second. */
     const double weight = 1.0 / (double)(lab->finished > 0 ? lab->finished : 1);
@@ -204,15 +204,15 @@ static void finish_running(kt_lab *lab, const kt_reading *reading)
 static ktune_status wait_once(kt_lab *lab, double seconds, ktune_error *err)
 {
     double *account = lab->running                              ? &lab->tally.measuring_s
-                      : lab->remote.state == KT_REMOTE_STARTING ? &lab->tally.starting_s
+                      : lab->client.state == KT_WORKER_STARTING ? &lab->tally.starting_s
                                                                 : &lab->tally.compiling_s;
     const double began = kt_now();
     bool is_done;
-    kt_reading reading;
-    KT_TRY(kt_remote_wait(&lab->remote, seconds, &is_done, &reading, err));
+    kt_measurement measurement;
+    KT_TRY(kt_worker_client_wait(&lab->client, seconds, &is_done, &measurement, err));
     *account += kt_now() - began;
     if (is_done && lab->running)
-        finish_running(lab, &reading);
+        finish_running(lab, &measurement);
     return KTUNE_OK;
 }
 
@@ -275,7 +275,7 @@ static ktune_status cancel(kt_backend *backend, ktune_error *err)
 static void close_lab(kt_backend *backend)
 {
     kt_lab *lab = backend->lab;
-    kt_remote_stop(&lab->remote);
+    kt_worker_client_stop(&lab->client);
     kt_monitor_stop(lab->monitor);
     kt_pool_close(lab->pool);
     remove_candidates(lab);
@@ -289,8 +289,8 @@ static ktune_status find_tools(kt_lab *lab, ktune_error *err)
 {
     kt_backend *backend = &lab->backend;
     const kt_compiler_info *compiler;
-    if (backend->space->oracle == KT_ORACLE_COMMAND)
-        kt_memo_share();
+    if (backend->space->reference_kind == KT_REFERENCE_COMMAND)
+        kt_reference_cache_share();
     KT_TRY(kt_device_describe(&backend->gpu, lab->options.device, err));
     KT_TRY(KT_CUDA(err, cuDriverGetVersion, &backend->driver_version));
     const int cc = (int)backend->gpu.traits[KT_GPU_CC];
@@ -302,8 +302,8 @@ static ktune_status find_tools(kt_lab *lab, ktune_error *err)
     KT_TRY(lab->options.pool
                ? kt_pool_share(&lab->pool, lab->options.pool, (kt_target){.cc = cc}, err)
                : kt_pool_open(&lab->pool, lab->options.jobs, (kt_target){.cc = cc}, err));
-    lab->remote =
-        (kt_remote){.space = backend->space, .device = lab->options.device, .pool = lab->pool};
+    lab->client = (kt_worker_client){
+        .space = backend->space, .device = lab->options.device, .pool = lab->pool};
     return KTUNE_OK;
 }
 
@@ -331,28 +331,29 @@ ktune_status kt_lab_open(kt_backend **out, const kt_space *space, kt_lab_options
     return status;
 }
 
-ktune_status kt_lab_run(kt_lab *lab, const kt_job *job, kt_reading *reading, ktune_error *err)
+ktune_status kt_lab_run(kt_lab *lab, const kt_job *job, kt_measurement *measurement,
+                        ktune_error *err)
 {
     kt_job limited = *job;
     limited.limit_s = lab->options.timeout_s;
-    return kt_remote_run(&lab->remote, &limited, reading, err);
+    return kt_worker_client_run(&lab->client, &limited, measurement, err);
 }
 
 /* Its code is compiled while the worker starts, and the tally is told of both. */
-ktune_status kt_lab_run_alone(kt_lab *lab, const kt_point *point, kt_reading *reading,
+ktune_status kt_lab_run_alone(kt_lab *lab, const kt_point *point, kt_measurement *measurement,
                               ktune_error *err)
 {
     kt_arena scratch = {0};
-    lab->job = (kt_job){.point = *point, .baseline = *point, .effort = KT_EFFORT_ALONE};
+    lab->job = (kt_job){.point = *point, .baseline = *point, .kind = KT_JOB_SELF_CHECK};
     ktune_status status = request_steps(lab, &lab->backend.space->launch, &scratch, err);
     if (status == KTUNE_OK)
         status = prepare_for_problem(lab, &scratch, err);
     kt_arena_free(&scratch);
     KT_TRY(status);
-    while (lab->remote.state == KT_REMOTE_STARTING && !kt_is_interrupted())
+    while (lab->client.state == KT_WORKER_STARTING && !kt_is_interrupted())
         KT_TRY(wait_once(lab, MOMENT_S, err));
     const double began = kt_now();
-    KT_TRY(kt_lab_run(lab, &lab->job, reading, err));
+    KT_TRY(kt_lab_run(lab, &lab->job, measurement, err));
     lab->tally.measuring_s += kt_now() - began;
     return KTUNE_OK;
 }
@@ -363,8 +364,8 @@ ktune_status kt_lab_sanitize(kt_lab *lab, kt_result *verdict, kt_sanitizer_tool 
     const kt_sanitizer_run run = {lab->sanitizer, tool, jobs, count};
     for (size_t i = 0; i < count; i++)
         jobs[i].limit_s = SANITIZER_SLOWDOWN * lab->options.timeout_s;
-    kt_remote_stop(&lab->remote); /* a GPU in exclusive mode admits one process */
-    return kt_sanitizer_judge(verdict, &run, &lab->remote, arena, err);
+    kt_worker_client_stop(&lab->client); /* a GPU in exclusive mode admits one process */
+    return kt_sanitizer_judge(verdict, &run, &lab->client, arena, err);
 }
 
 unsigned kt_lab_marks(const kt_lab *lab)
@@ -379,7 +380,7 @@ kt_pool *kt_lab_pool(kt_lab *lab)
 
 kt_lab_tally kt_lab_count(const kt_lab *lab)
 {
-    const kt_pool_tally pool = kt_pool_count(lab->pool);
+    const kt_pool_stats pool = kt_pool_get_stats(lab->pool);
     kt_lab_tally tally = lab->tally;
     if (pool.compiled > 0)
         tally.per_program_s = pool.core_seconds / (double)(pool.compiled * lab->options.jobs);

@@ -20,11 +20,12 @@ ktune_status kt_lab_open(kt_backend **out, const kt_space *space, kt_lab_options
                          ktune_error *err);
 
 /* Run a config against itself, as a problem's first job. The same holds as for kt_lab_run(). */
-ktune_status kt_lab_run_alone(kt_lab *lab, const kt_point *point, kt_reading *reading,
+ktune_status kt_lab_run_alone(kt_lab *lab, const kt_point *point, kt_measurement *measurement,
                               ktune_error *err);
 
 /* Do one job now, under the lab's own time limit. Nothing may be submitted at the time. */
-ktune_status kt_lab_run(kt_lab *lab, const kt_job *job, kt_reading *reading, ktune_error *err);
+ktune_status kt_lab_run(kt_lab *lab, const kt_job *job, kt_measurement *measurement,
+                        ktune_error *err);
 
 /* The same for several jobs under one of compute-sanitizer's tools, if the options ask for it. */
 ktune_status kt_lab_sanitize(kt_lab *lab, kt_result *verdict, kt_sanitizer_tool tool, kt_job *jobs,

@@ -93,7 +93,7 @@ static const char *log_of(int file, kt_arena *arena)
 
 /* Silence is no pass: only the tool's own count of nothing is. */
 static ktune_status read_verdict(kt_result *out, kt_sanitizer_tool tool, const char *log,
-                                 const kt_reading *last, kt_arena *arena, ktune_error *err)
+                                 const kt_measurement *last, kt_arena *arena, ktune_error *err)
 {
     const char *finding = report_with(log, tools[tool].finding);
     if (finding || (tool == KT_MEMCHECK && last->outcome == KT_OUTCOME_CRASHED)) {
@@ -112,16 +112,16 @@ static ktune_status read_verdict(kt_result *out, kt_sanitizer_tool tool, const c
     return KTUNE_OK;
 }
 
-static ktune_status run_jobs(kt_remote *remote, const kt_sanitizer_run *run, kt_reading *last,
-                             ktune_error *err)
+static ktune_status run_jobs(kt_worker_client *client, const kt_sanitizer_run *run,
+                             kt_measurement *last, ktune_error *err)
 {
     for (size_t i = 0; i < run->count && last->outcome == KT_OUTCOME_OK; i++)
-        KT_TRY(kt_remote_run(remote, &run->jobs[i], last, err));
+        KT_TRY(kt_worker_client_run(client, &run->jobs[i], last, err));
     return KTUNE_OK;
 }
 
-ktune_status kt_sanitizer_judge(kt_result *out, const kt_sanitizer_run *run, const kt_remote *model,
-                                kt_arena *arena, ktune_error *err)
+ktune_status kt_sanitizer_judge(kt_result *out, const kt_sanitizer_run *run,
+                                const kt_worker_client *model, kt_arena *arena, ktune_error *err)
 {
     const char *name = tools[run->tool].name;
     const char *const *options = tools[run->tool].options;
@@ -131,11 +131,11 @@ ktune_status kt_sanitizer_judge(kt_result *out, const kt_sanitizer_run *run, con
                                 .output = memfd_create(name, MFD_CLOEXEC)};
     if (wrapper.output < 0)
         return kt_fail(err, KTUNE_ERROR_IO, "cannot keep the log of %s: %s", name, strerror(errno));
-    kt_remote remote = {
+    kt_worker_client client = {
         .space = model->space, .device = model->device, .pool = model->pool, .wrapper = &wrapper};
-    kt_reading last = {0};
-    ktune_status status = run_jobs(&remote, run, &last, err);
-    kt_remote_stop(&remote);
+    kt_measurement last = {0};
+    ktune_status status = run_jobs(&client, run, &last, err);
+    kt_worker_client_stop(&client);
     const char *log = log_of(wrapper.output, arena);
     close(wrapper.output);
     KT_TRY(KT_GOT(log, err));

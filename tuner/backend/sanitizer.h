@@ -20,7 +20,7 @@ typedef struct kt_sanitizer_run {
  * Do the jobs in one new worker, which is otherwise like `model`. The result fails, with the tool's
  * report as its detail, if any of them does. A tool that could not do its work fails the call.
  */
-ktune_status kt_sanitizer_judge(kt_result *out, const kt_sanitizer_run *run, const kt_remote *model,
-                                kt_arena *arena, ktune_error *err);
+ktune_status kt_sanitizer_judge(kt_result *out, const kt_sanitizer_run *run,
+                                const kt_worker_client *model, kt_arena *arena, ktune_error *err);
 
 #endif

@@ -9,43 +9,43 @@
 #include "tuner/process/child.h"
 #include "tuner/worker/job.h"
 
-typedef enum kt_remote_state {
-    KT_REMOTE_ABSENT,
-    KT_REMOTE_STARTING,
-    KT_REMOTE_IDLE,
-    KT_REMOTE_SETTING_UP,
-    KT_REMOTE_RUNNING,
-} kt_remote_state;
+typedef enum kt_worker_client_state {
+    KT_WORKER_ABSENT,
+    KT_WORKER_STARTING,
+    KT_WORKER_IDLE,
+    KT_WORKER_SETTING_UP,
+    KT_WORKER_RUNNING,
+} kt_worker_client_state;
 
 /* Set the first four, and leave the rest zero. */
-typedef struct kt_remote {
+typedef struct kt_worker_client {
     const kt_space *space;
     int device;
     kt_pool *pool;             /* which gives the worker its code */
     const kt_wrapper *wrapper; /* or NULL */
 
     kt_child child;
-    kt_remote_state state;
+    kt_worker_client_state state;
     double limit_s; /* of the job at hand */
     double deadline;
-} kt_remote;
+} kt_worker_client;
 
 /* Start a worker if there is none. It is idle some waits later. */
-ktune_status kt_remote_start(kt_remote *remote, ktune_error *err);
-void kt_remote_stop(kt_remote *remote);
+ktune_status kt_worker_client_start(kt_worker_client *client, ktune_error *err);
+void kt_worker_client_stop(kt_worker_client *client);
 
 /* Give an idle worker a job. */
-ktune_status kt_remote_send(kt_remote *remote, const kt_job *job, ktune_error *err);
+ktune_status kt_worker_client_send(kt_worker_client *client, const kt_job *job, ktune_error *err);
 
 /*
  * Wait as kt_pool_wait() does, and attend to the worker. `*is_done` tells whether that ended a job
  * and filled in `reading`.
  */
-ktune_status kt_remote_wait(kt_remote *remote, double seconds, bool *is_done, kt_reading *reading,
-                            ktune_error *err);
+ktune_status kt_worker_client_wait(kt_worker_client *client, double seconds, bool *is_done,
+                                   kt_measurement *measurement, ktune_error *err);
 
 /* Start a worker that has no job, and see one job through. An interruption fails this. */
-ktune_status kt_remote_run(kt_remote *remote, const kt_job *job, kt_reading *reading,
-                           ktune_error *err);
+ktune_status kt_worker_client_run(kt_worker_client *client, const kt_job *job,
+                                  kt_measurement *measurement, ktune_error *err);
 
 #endif

@@ -147,8 +147,8 @@ static ktune_status check_configs(checker *c, const kt_domain *domain, kt_point 
 /* These are otherwise first worked out when a problem has been tuned. */
 static ktune_status check_work(const checker *c, const kt_point *point)
 {
-    KT_TRY(kt_formula_real(&(double){0}, &c->space->bytes, point->slots, 0, c->err));
-    return kt_formula_real(&(double){0}, &c->space->flops, point->slots, 0, c->err);
+    KT_TRY(kt_formula_float(&(double){0}, &c->space->bytes, point->slots, 0, c->err));
+    return kt_formula_float(&(double){0}, &c->space->flops, point->slots, 0, c->err);
 }
 
 static void report_empty_domain(checker *c, kt_point point)
@@ -258,7 +258,7 @@ static ktune_status check_arguments(const checker *c, const compilation *compile
 static ktune_status compile_all(checker *c)
 {
     kt_progress progress = kt_progress_start(1);
-    for (size_t left; (left = kt_pool_count(c->pool).waiting) > 0;) {
+    for (size_t left; (left = kt_pool_get_stats(c->pool).waiting) > 0;) {
         const size_t done = c->compilation_count - left;
         KT_TRY(kt_pool_wait(c->pool, -1, &(bool){0}, 1, c->err));
         if (kt_progress_is_due(&progress))
@@ -327,7 +327,7 @@ static ktune_status check(checker *c)
     if (!flags->compile && (flags->budget || flags->jobs))
         return kt_fail_at(c->err, KT_NOWHERE, "--budget and --jobs go with --compile");
     KT_TRY(read_arch(c));
-    KT_TRY(kt_flag_whole(&c->budget, "--budget", flags->budget, 1, MOST_TO_COMPILE, c->err));
+    KT_TRY(kt_flag_int(&c->budget, "--budget", flags->budget, 1, MOST_TO_COMPILE, c->err));
     KT_TRY(flags->compile || flags->against
                ? kt_flag_space(&c->space, NULL, flags, c->arena, c->err)
                : kt_flag_space_or_bare(&c->space, NULL, flags, c->arena, c->err));

@@ -125,7 +125,7 @@ static ktune_status examine_database(diagnosis *d)
     d->db_state = status == KTUNE_OK                ? "ok"
                   : status == KTUNE_ERROR_NOT_FOUND ? "absent"
                                                     : "unusable";
-    return kt_same(d->db_state, "unusable") ? ADD(d, clashes, "%s", cause.message) : KTUNE_OK;
+    return kt_streq(d->db_state, "unusable") ? ADD(d, clashes, "%s", cause.message) : KTUNE_OK;
 }
 
 static ktune_status examine(diagnosis *d)

@@ -102,7 +102,7 @@ static ktune_status find_format(const format **out, const char *name, ktune_erro
                           "export needs --format c, json, csv, recording, t4 or kernel-tuner");
     kt_suggestion suggestion = {.typed = name};
     for (*out = formats; *out < formats + KT_COUNT(formats); ++*out) {
-        if (kt_same((*out)->name, name))
+        if (kt_streq((*out)->name, name))
             return KTUNE_OK;
         kt_suggestion_offer(&suggestion, (*out)->name);
     }

@@ -11,14 +11,14 @@
 
 enum { MAX_JOBS = 512 };
 
-ktune_status kt_flag_whole(int64_t *out, const char *flag, const char *text, int64_t least,
-                           int64_t most, ktune_error *err)
+ktune_status kt_flag_int(int64_t *out, const char *flag, const char *text, int64_t least,
+                         int64_t most, ktune_error *err)
 {
     kt_value value;
     if (!text)
         return KTUNE_OK;
     if (kt_value_parse(&value, text, KT_NOWHERE, NULL) == KTUNE_OK && value.kind != KT_BOOL &&
-        kt_value_to_whole(out, &value) && *out >= least && *out <= most)
+        kt_value_to_int(out, &value) && *out >= least && *out <= most)
         return KTUNE_OK;
     if (most == INT64_MAX)
         return kt_fail_at(err, KT_NOWHERE,
@@ -40,7 +40,7 @@ ktune_status kt_flag_seconds(double *out, const char *flag, const char *text, kt
         return KTUNE_OK;
     const double number = strtod(text, &unit);
     for (size_t i = 0; i < KT_COUNT(units) && number > 0 && number < 1e9; i++) {
-        if (kt_same(unit, units[i].name)) {
+        if (kt_streq(unit, units[i].name)) {
             *out = number * units[i].seconds;
             return KTUNE_OK;
         }
@@ -52,7 +52,7 @@ ktune_status kt_flag_seconds(double *out, const char *flag, const char *text, kt
 ktune_status kt_flag_device(int *out, const kt_flags *flags, ktune_error *err)
 {
     int64_t device = 0;
-    KT_TRY(kt_flag_whole(&device, "--device", flags->device, 0, INT16_MAX, err));
+    KT_TRY(kt_flag_int(&device, "--device", flags->device, 0, INT16_MAX, err));
     *out = (int)device;
     return KTUNE_OK;
 }
@@ -78,7 +78,7 @@ ktune_status kt_flag_shard(kt_shard *out, const kt_flags *flags, ktune_error *er
 ktune_status kt_flag_jobs(size_t *out, const kt_flags *flags, ktune_error *err)
 {
     int64_t jobs = kt_usable_cores() < MAX_JOBS ? (int64_t)kt_usable_cores() : MAX_JOBS;
-    KT_TRY(kt_flag_whole(&jobs, "--jobs", flags->jobs, 1, MAX_JOBS, err));
+    KT_TRY(kt_flag_int(&jobs, "--jobs", flags->jobs, 1, MAX_JOBS, err));
     *out = (size_t)jobs;
     return KTUNE_OK;
 }

@@ -40,8 +40,8 @@ typedef struct kt_flags {
 } kt_flags;
 
 /* These read a flag's text, and leave `*out` alone if that is NULL. The error names the flag. */
-ktune_status kt_flag_whole(int64_t *out, const char *flag, const char *text, int64_t least,
-                           int64_t most, ktune_error *err);
+ktune_status kt_flag_int(int64_t *out, const char *flag, const char *text, int64_t least,
+                         int64_t most, ktune_error *err);
 
 /* `500ms`, `2s`, `5m` or `1h`; with no unit, seconds. */
 ktune_status kt_flag_seconds(double *out, const char *flag, const char *text, ktune_error *err);

@@ -73,10 +73,10 @@ static ktune_status read_input(const importer *im, input *out, const char *path)
 static bool is_imported(const importer *im, const char *space_name)
 {
     for (const input *in = im->inputs; in < im->inputs + im->input_count; in++) {
-        if (in->results.space && kt_same(in->results.space->name, space_name))
+        if (in->results.space && kt_streq(in->results.space->name, space_name))
             return true;
         for (size_t i = 0; i < in->export.space_count; i++)
-            if (kt_same(in->export.spaces[i].space->name, space_name))
+            if (kt_streq(in->export.spaces[i].space->name, space_name))
                 return true;
     }
     return false;

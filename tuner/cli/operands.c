@@ -12,7 +12,7 @@ ktune_status kt_operands_space(const char **out, const kt_flags *flags, kt_arena
     const char *extension = strrchr(given, '.');
     kt_space *space;
     *out = given;
-    if (!extension || !(kt_same(extension, ".yaml") || kt_same(extension, ".yml")) ||
+    if (!extension || !(kt_streq(extension, ".yaml") || kt_streq(extension, ".yml")) ||
         !kt_is_file(given))
         return KTUNE_OK;
     KT_TRY(kt_space_load(&space, given, arena, err));

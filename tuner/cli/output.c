@@ -8,7 +8,7 @@
 
 bool kt_output_is_stdout(const kt_flags *flags)
 {
-    return !flags->output || kt_same(flags->output, "-");
+    return !flags->output || kt_streq(flags->output, "-");
 }
 
 ktune_status kt_output_check(const kt_flags *flags, ktune_error *err)

@@ -15,7 +15,7 @@ kt_progress kt_progress_start(size_t step_count)
 {
     const char *terminal = kt_getenv("TERM");
     return (kt_progress){.is_terminal =
-                             isatty(STDERR_FILENO) && !(terminal && kt_same(terminal, "dumb")),
+                             isatty(STDERR_FILENO) && !(terminal && kt_streq(terminal, "dumb")),
                          .step_count = step_count,
                          .began = kt_now()};
 }

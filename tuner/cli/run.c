@@ -21,9 +21,9 @@ typedef struct runner {
     int device;
     kt_gpu gpu;
     kt_point baseline;
-    kt_entrant *entrants;
+    kt_finalist *finalists;
     size_t count;
-    kt_bench *bench;
+    kt_executor *executor;
     bool has_crashed;
     kt_arena *arena;
     ktune_error *err;
@@ -82,9 +82,9 @@ static void take_tuned_config(const runner *r, kt_point *point)
 static ktune_status change_config(const runner *r, kt_point *point, const char *text)
 {
     kt_settings changes = {0};
-    if (kt_same(text, "best"))
+    if (kt_streq(text, "best"))
         take_tuned_config(r, point);
-    else if (!kt_same(text, "default"))
+    else if (!kt_streq(text, "default"))
         KT_TRY(kt_settings_parse(&changes, text, r->arena, r->err));
     for (size_t i = 0, param; i < changes.count; i++) {
         KT_TRY(kt_space_find_param(&param, r->space, changes.items[i].name, KT_NOWHERE, r->err));
@@ -101,11 +101,11 @@ static ktune_status choose_configs(runner *r)
 {
     const kt_strings *texts = &r->flags->config;
     r->count = texts->count > 0 ? texts->count : 1;
-    KT_TRY(KT_NEW(r->entrants, r->count, r->arena, r->err));
+    KT_TRY(KT_NEW(r->finalists, r->count, r->arena, r->err));
     for (size_t i = 0; i < r->count; i++) {
-        r->entrants[i] = (kt_entrant){.point = r->baseline, .runs_to_the_end = true};
+        r->finalists[i] = (kt_finalist){.point = r->baseline, .runs_to_the_end = true};
         KT_TRY(
-            change_config(r, &r->entrants[i].point, texts->count > 0 ? texts->items[i] : "best"));
+            change_config(r, &r->finalists[i].point, texts->count > 0 ? texts->items[i] : "best"));
     }
     return KTUNE_OK;
 }
@@ -125,7 +125,7 @@ static ktune_status compile_here(void *context, kt_code *out, const kt_program *
     return status;
 }
 
-static ktune_status run_here(void *context, const kt_job *job, kt_reading *reading,
+static ktune_status run_here(void *context, const kt_job *job, kt_measurement *measurement,
                              ktune_error *err)
 {
     runner *r = context;
@@ -134,10 +134,10 @@ static ktune_status run_here(void *context, const kt_job *job, kt_reading *readi
     if (r->has_crashed)
         return kt_fail(err, KTUNE_ERROR_CUDA,
                        "a config crashed; run them one at a time to see which");
-    KT_TRY(kt_bench_set_up(r->bench, &unhurried, reading, err));
-    if (reading->outcome == KT_OUTCOME_OK)
-        KT_TRY(kt_bench_run(r->bench, &unhurried, reading, err));
-    r->has_crashed = reading->is_context_lost;
+    KT_TRY(kt_executor_set_up(r->executor, &unhurried, measurement, err));
+    if (measurement->outcome == KT_OUTCOME_OK)
+        KT_TRY(kt_executor_run(r->executor, &unhurried, measurement, err));
+    r->has_crashed = measurement->is_context_lost;
     return KTUNE_OK;
 }
 
@@ -154,48 +154,48 @@ static ktune_status dump_array(void *context, const kt_array *array, ktune_error
 /* After just one call, so that an `inout` shows one call's changes. */
 static ktune_status dump(runner *r)
 {
-    const kt_job job = {.point = r->entrants[0].point, .baseline = r->baseline};
-    kt_reading reading;
-    KT_TRY(run_here(r, &job, &reading, r->err));
-    if (reading.outcome == KT_OUTCOME_COMPILE_FAILED || reading.outcome == KT_OUTCOME_NO_MEMORY ||
-        reading.is_context_lost)
-        return kt_fail(r->err, KTUNE_ERROR_CUDA, "there is nothing to dump: %s", reading.detail);
-    return kt_bench_each_array(r->bench, dump_array, r, r->err);
+    const kt_job job = {.point = r->finalists[0].point, .baseline = r->baseline};
+    kt_measurement measurement;
+    KT_TRY(run_here(r, &job, &measurement, r->err));
+    if (measurement.outcome == KT_OUTCOME_COMPILE_FAILED ||
+        measurement.outcome == KT_OUTCOME_NO_MEMORY || measurement.is_context_lost)
+        return kt_fail(r->err, KTUNE_ERROR_CUDA, "there is nothing to dump: %s",
+                       measurement.detail);
+    return kt_executor_each_array(r->executor, dump_array, r, r->err);
 }
 
 /* As for a would-be winner, a failure here is the config's too. */
-static ktune_status repeat(runner *r, bool *bits_vary, kt_entrant *entrant)
+static ktune_status repeat(runner *r, bool *bits_vary, kt_finalist *finalist)
 {
-    const kt_job job = {
-        .point = entrant->point, .baseline = r->baseline, .effort = KT_EFFORT_REPEAT};
-    kt_reading reading = {0};
-    if (entrant->result.outcome == KT_OUTCOME_OK && !r->has_crashed)
-        KT_TRY(run_here(r, &job, &reading, r->err));
-    if (reading.outcome != KT_OUTCOME_OK)
-        entrant->result = kt_reading_result(&reading, r->arena);
-    *bits_vary = reading.bits_vary;
+    const kt_job job = {.point = finalist->point, .baseline = r->baseline, .kind = KT_JOB_REPEAT};
+    kt_measurement measurement = {0};
+    if (finalist->result.outcome == KT_OUTCOME_OK && !r->has_crashed)
+        KT_TRY(run_here(r, &job, &measurement, r->err));
+    if (measurement.outcome != KT_OUTCOME_OK)
+        finalist->result = kt_measurement_result(&measurement, r->arena);
+    *bits_vary = measurement.bits_vary;
     return KTUNE_OK;
 }
 
-static ktune_status describe(runner *r, kt_winner *out, kt_entrant *entrant)
+static ktune_status describe(runner *r, kt_winner *out, kt_finalist *finalist)
 {
     bool bits_vary;
-    KT_TRY(repeat(r, &bits_vary, entrant));
+    KT_TRY(repeat(r, &bits_vary, finalist));
     *out = (kt_winner){.space = r->space,
                        .gpu = &r->gpu,
-                       .point = entrant->point,
-                       .time_us = entrant->result.time_us,
-                       .spread = entrant->result.spread,
+                       .point = finalist->point,
+                       .time_us = finalist->result.time_us,
+                       .spread = finalist->result.spread,
                        .bits_vary = bits_vary};
-    KT_TRY(kt_formula_real(&out->bytes, &r->space->bytes, entrant->point.slots, 0, r->err));
-    return kt_formula_real(&out->flops, &r->space->flops, entrant->point.slots, 0, r->err);
+    KT_TRY(kt_formula_float(&out->bytes, &r->space->bytes, finalist->point.slots, 0, r->err));
+    return kt_formula_float(&out->flops, &r->space->flops, finalist->point.slots, 0, r->err);
 }
 
 static ktune_status print_json(const runner *r, const kt_winner *rows)
 {
     json_t *list = json_array();
     for (size_t i = 0; i < r->count; i++) {
-        const kt_result *result = &r->entrants[i].result;
+        const kt_result *result = &r->finalists[i].result;
         json_t *object = kt_winner_to_json(&rows[i]);
         json_object_update_new(
             object,
@@ -212,9 +212,9 @@ static ktune_status report(runner *r)
     kt_winner *rows;
     KT_TRY(KT_NEW(rows, r->count, r->arena, r->err));
     for (size_t i = 0; i < r->count; i++)
-        KT_TRY(describe(r, &rows[i], &r->entrants[i]));
+        KT_TRY(describe(r, &rows[i], &r->finalists[i]));
     KT_TRY(r->flags->json ? print_json(r, rows) : kt_winners_print(stdout, rows, r->count, r->err));
-    for (const kt_entrant *e = r->entrants; e < r->entrants + r->count; e++)
+    for (const kt_finalist *e = r->finalists; e < r->finalists + r->count; e++)
         if (e->result.outcome != KT_OUTCOME_OK)
             return kt_fail(r->err, KTUNE_ERROR_NO_CONFIG, "%s: %s: %s",
                            kt_config_label(&e->point, r->space, r->arena),
@@ -224,10 +224,10 @@ static ktune_status report(runner *r)
 
 static ktune_status measure(runner *r)
 {
-    const kt_playoff playoff = {r->entrants, r->count, &r->baseline, run_here, r};
+    const kt_playoff playoff = {r->finalists, r->count, &r->baseline, run_here, r};
     if (r->flags->dump)
         KT_TRY(dump(r));
-    KT_TRY(kt_playoff_hold(&playoff, r->arena, r->err));
+    KT_TRY(kt_playoff_run(&playoff, r->arena, r->err));
     return report(r);
 }
 
@@ -243,8 +243,9 @@ ktune_status kt_command_run(const kt_flags *flags, kt_arena *arena, ktune_error 
     KT_TRY(kt_flag_choose_compiler(r.space, &r.gpu, NULL, arena, err));
     KT_TRY(choose_baseline(&r));
     KT_TRY(choose_configs(&r));
-    KT_TRY(kt_bench_open(&r.bench, r.space, r.device, (kt_code_source){compile_here, &r}, err));
+    KT_TRY(
+        kt_executor_open(&r.executor, r.space, r.device, (kt_code_source){compile_here, &r}, err));
     const ktune_status status = measure(&r);
-    kt_bench_close(r.bench);
+    kt_executor_close(r.executor);
     return status;
 }

@@ -26,7 +26,7 @@ typedef struct summary {
     double searching_s; /* all times are the mean of the GPUs, but for the pool's */
     double crowning_s;
     kt_lab_tally lab;
-    kt_pool_tally pool;
+    kt_pool_stats pool;
     kt_arena *arena;
 } summary;
 
@@ -62,7 +62,7 @@ static void add_effort(summary *s, const kt_tuning *tuning)
     if (!s->is_measured)
         return;
     const kt_lab_tally lab = kt_lab_count(tuning->backend->lab);
-    const kt_pool_tally pool = kt_pool_count(kt_lab_pool(tuning->backend->lab));
+    const kt_pool_stats pool = kt_pool_get_stats(kt_lab_pool(tuning->backend->lab));
     s->lab.starting_s += share * lab.starting_s;
     s->lab.compiling_s += share * lab.compiling_s;
     s->lab.measuring_s += share * lab.measuring_s;

@@ -39,10 +39,10 @@ static ktune_status read_strategy(setup *s)
                                         NULL};
     const char *name = s->flags->strategy ? s->flags->strategy : "auto";
     s->options.strategy_name = name;
-    s->options.is_auto = kt_same(name, "auto");
+    s->options.is_auto = kt_streq(name, "auto");
     for (size_t i = 0; names[i]; i++) {
         s->options.strategy = s->options.is_auto ? KT_STRATEGY_MODEL : (kt_strategy)i;
-        if (kt_same(name, names[i]))
+        if (kt_streq(name, names[i]))
             return KTUNE_OK;
     }
     const ktune_status status = kt_fail_at(s->err, KT_NOWHERE, "unknown strategy '%s'", name);
@@ -54,7 +54,7 @@ static ktune_status read_budget(setup *s)
 {
     const char *text = s->flags->budget;
     int64_t trials = 0;
-    if (text && kt_flag_whole(&trials, "--budget", text, 1, INT64_MAX, NULL) == KTUNE_OK) {
+    if (text && kt_flag_int(&trials, "--budget", text, 1, INT64_MAX, NULL) == KTUNE_OK) {
         s->options.budget_trials = (size_t)trials;
         return KTUNE_OK;
     }
@@ -85,7 +85,7 @@ static ktune_status refuse_conflicts(const setup *s)
 
 static bool wants_all_devices(const kt_flags *flags)
 {
-    return flags->device && kt_same(flags->device, "all");
+    return flags->device && kt_streq(flags->device, "all");
 }
 
 static ktune_status read_options(setup *s)
@@ -100,7 +100,7 @@ static ktune_status read_options(setup *s)
     KT_TRY(read_strategy(s));
     KT_TRY(read_budget(s));
     KT_TRY(kt_flag_seconds(&s->options.timeout_s, "--timeout", flags->timeout, s->err));
-    KT_TRY(kt_flag_whole(&seed, "--seed", flags->seed, 0, INT64_MAX, s->err));
+    KT_TRY(kt_flag_int(&seed, "--seed", flags->seed, 0, INT64_MAX, s->err));
     KT_TRY(kt_flag_jobs(&s->lab.jobs, flags, s->err));
     if (!wants_all_devices(flags))
         KT_TRY(kt_flag_device(&s->lab.device, flags, s->err));

@@ -107,7 +107,7 @@ static ktune_status find_command(const kt_command **out, const char *word, ktune
     kt_suggestion suggestion = {.typed = word};
     for (size_t i = 1; i < KT_COUNT(commands); i++) {
         *out = &commands[i];
-        if (kt_same(word, commands[i].name))
+        if (kt_streq(word, commands[i].name))
             return KTUNE_OK;
         kt_suggestion_offer(&suggestion, commands[i].name);
     }
@@ -132,7 +132,7 @@ static ktune_status find_flag(parser *p, const flag **out, const char *typed)
     for (*out = flags; *out < flags + KT_COUNT(flags); ++*out) {
         const char *name = kt_arena_printf(p->arena, "--%s", (*out)->name);
         KT_TRY(KT_GOT(name, p->err));
-        if (kt_same(kt_same(typed, "-o") ? "--output" : typed, name))
+        if (kt_streq(kt_streq(typed, "-o") ? "--output" : typed, name))
             return KTUNE_OK;
         kt_suggestion_offer(&suggestion, name);
     }
@@ -169,9 +169,9 @@ static ktune_status parse_flag(parser *p, const char *word)
 static ktune_status parse_word(parser *p, const char *word, bool may_be_flag)
 {
     kt_invocation *call = p->call;
-    if (may_be_flag && (kt_same(word, "--help") || kt_same(word, "-h")))
+    if (may_be_flag && (kt_streq(word, "--help") || kt_streq(word, "-h")))
         call->wants_help = true;
-    else if (may_be_flag && kt_same(word, "--version"))
+    else if (may_be_flag && kt_streq(word, "--version"))
         call->wants_version = true;
     else if (may_be_flag && word[0] == '-' && word[1] != '\0')
         return parse_flag(p, word);
@@ -192,7 +192,7 @@ ktune_status kt_invocation_parse(kt_invocation *out, int argc, char **argv, kt_a
     *out = (kt_invocation){.command = commands};
     for (bool has_flags = true; *p.next;) {
         const char *word = *p.next++;
-        if (has_flags && kt_same(word, "--"))
+        if (has_flags && kt_streq(word, "--"))
             has_flags = false;
         else
             KT_TRY(parse_word(&p, word, has_flags));

@@ -44,14 +44,14 @@ json_t *kt_marks_to_json(unsigned marks)
 static json_t *value_to_json(const kt_value *value)
 {
     switch (value->kind) {
-    case KT_WHOLE:
-        return json_integer(value->whole);
-    case KT_REAL:
+    case KT_INT:
+        return json_integer(value->integer);
+    case KT_FLOAT:
         return json_real(value->real);
     case KT_BOOL:
-        return json_boolean(value->whole);
+        return json_boolean(value->integer);
     default:
-        return json_string(value->word);
+        return json_string(value->string);
     }
 }
 
@@ -90,7 +90,7 @@ static const char *checked_against(const kt_winner *winner)
     if (winner->origin == KT_REPLAYED || winner->first_origin == KT_IMPORTED ||
         winner->time_us == 0 || kt_space_is_bare(winner->space))
         return NULL;
-    return winner->space->oracle != KT_ORACLE_DEFAULT ? "reference" : "default";
+    return winner->space->reference_kind != KT_REFERENCE_DEFAULT ? "reference" : "default";
 }
 
 json_t *kt_winner_to_json(const kt_winner *winner)
@@ -213,7 +213,8 @@ static void print_title(FILE *out, const kt_winner *w)
     fprintf(out, "%s on %s%s%s%s\n", w->space->name, w->gpu->name,
             w->origin == KT_REPLAYED ? " (REPLAYED from a recording, not measured here)" : "",
             w->space->is_cache_warm ? " (warm cache)" : "",
-            check && kt_same(check, "default") ? " (checked against the default config only)" : "");
+            check && kt_streq(check, "default") ? " (checked against the default config only)"
+                                                : "");
 }
 
 static bool overflows_terminal(FILE *out, const int widths[COLUMNS])
@@ -261,7 +262,7 @@ static bool share_a_table(const kt_winner *a, const kt_winner *b)
 {
     return a->space == b->space &&
            memcmp(a->gpu->traits, b->gpu->traits, sizeof a->gpu->traits) == 0 &&
-           kt_same(a->gpu->name, b->gpu->name) &&
+           kt_streq(a->gpu->name, b->gpu->name) &&
            (a->origin == KT_REPLAYED) == (b->origin == KT_REPLAYED);
 }
 

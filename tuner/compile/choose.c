@@ -98,7 +98,7 @@ static ktune_status try_compiler(const chooser *c, attempt *out, const kt_sample
         kt_program_seal(&program);
         KT_TRY(kt_pool_request(c->pool, &builds[i], &program, c->err));
     }
-    while (kt_pool_count(c->pool).waiting > 0)
+    while (kt_pool_get_stats(c->pool).waiting > 0)
         KT_TRY(kt_pool_wait(c->pool, -1, &(bool){0}, 1, c->err));
     for (size_t i = 0; i < samples->count; i++) {
         if (builds[i]->outcome == KT_OUTCOME_COMPILE_FAILED && kt_log_find_error(builds[i]->log)) {
@@ -136,8 +136,8 @@ static bool log_has_error(const char *log, const char *error)
     const diagnostic wanted = read_diagnostic(error);
     for (const char *line = log; (line = kt_log_find_error(line)); line = strchr(line, '\n')) {
         const diagnostic d = read_diagnostic(line);
-        if (kt_same(d.message, wanted.message) ||
-            (d.line == wanted.line && kt_same(d.file, wanted.file)))
+        if (kt_streq(d.message, wanted.message) ||
+            (d.line == wanted.line && kt_streq(d.file, wanted.file)))
             return true;
     }
     return false;

@@ -81,7 +81,7 @@ bool kt_code_is_current(const kt_code *code, const kt_program *program, kt_targe
         kt_options_parse(&options, &program->options, kind, &arena, NULL) == KTUNE_OK &&
         kt_target_for_program(&target, compiler, gpu, program->sources, &options, NULL) ==
             KTUNE_OK &&
-        kt_same(kt_target_format(target).text, kt_target_format(code->target).text);
+        kt_streq(kt_target_format(target).text, kt_target_format(code->target).text);
     kt_arena_free(&arena);
     return is_current;
 }

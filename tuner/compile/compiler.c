@@ -74,7 +74,7 @@ static bool serve(int socket, kt_arena *arena)
 
 int kt_compiler_main(void)
 {
-    const int socket = kt_child_settle_in(KT_COMPILER_ROLE);
+    const int socket = kt_child_init(KT_COMPILER_ROLE);
     /* Every core compiles, yet the process that feeds the GPU must never wait for one. */
     setpriority(PRIO_PROCESS, 0, getpriority(PRIO_PROCESS, 0) + 10);
     for (bool goes_on = true; goes_on;) {

@@ -87,7 +87,7 @@ static ktune_status write_wrapper(const kt_nvcc_folder *folder, const kt_program
 static void add_pre_include(kt_text *out, const kt_source_tree *tree, const char *name)
 {
     for (size_t i = 0; i < tree->file_count; i++) {
-        if (kt_same(tree->files[i].name, name)) {
+        if (kt_streq(tree->files[i].name, name)) {
             kt_text_printf(out, "#include \"%s\"\n", tree->files[i].path);
             return;
         }
@@ -226,7 +226,7 @@ ktune_status kt_nvcc_read_dependencies(kt_strings *out, const kt_nvcc_folder *fo
         /* ktune's own files have relative paths. nvcc includes cuda_runtime.h before all else. */
         if (word[0] != '/' || !realpath(word, path) || kt_is_standard_header(path))
             continue;
-        if (!toolkit && kt_same(kt_path_name(path), "cuda_runtime.h"))
+        if (!toolkit && kt_streq(kt_path_name(path), "cuda_runtime.h"))
             KT_TRY(KT_GOT(toolkit = kt_path_beside(folder->arena, path, ""), folder->err));
         if (!toolkit || !kt_starts_with(path, toolkit))
             KT_TRY(kt_strings_add(out, kt_arena_strdup(folder->arena, path), folder->arena,

@@ -19,12 +19,12 @@ typedef struct kt_build {
         *log; /* of a failure: its first error on the first line, and then the first few in full */
 } kt_build;
 
-typedef struct kt_pool_tally {
+typedef struct kt_pool_stats {
     size_t compiled; /* programs, failed ones too */
     size_t cached;
     size_t waiting;      /* programs that were asked for, and are not finished */
     double core_seconds; /* that the processes spent */
-} kt_pool_tally;
+} kt_pool_stats;
 
 /* Processes start when they are first needed. */
 ktune_status kt_pool_open(kt_pool **out, size_t jobs, kt_target gpu, ktune_error *err);
@@ -57,6 +57,6 @@ ktune_status kt_pool_obtain(kt_pool *pool, kt_code *out, const kt_program *progr
 /* Forget the requests that no process has begun, unless another GPU has made them too. */
 void kt_pool_drop_queue(kt_pool *pool);
 
-kt_pool_tally kt_pool_count(const kt_pool *pool);
+kt_pool_stats kt_pool_get_stats(const kt_pool *pool);
 
 #endif

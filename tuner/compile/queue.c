@@ -21,26 +21,26 @@ static size_t least(size_t a, size_t b)
 
 /* Large batches share the compiler's start-up; towards the end, small ones keep every process busy.
  */
-static void gather_batch(kt_workshop *shop, kt_compiler *p, size_t share)
+static void gather_batch(kt_compile_queue *queue, kt_compiler *p, size_t share)
 {
-    kt_order *order = TAILQ_FIRST(&shop->queue);
-    const kt_order first = *order;
+    kt_compile_task *task = TAILQ_FIRST(&queue->waiting);
+    const kt_compile_task first = *task;
     const size_t most = least(share, least(first.most_in_batch, first.family->most_in_batch));
-    for (kt_order *next; order && p->count < most; order = next) {
-        next = TAILQ_NEXT(order, link);
-        if (order->family != first.family || order->most_in_batch != first.most_in_batch)
+    for (kt_compile_task *next; task && p->count < most; task = next) {
+        next = TAILQ_NEXT(task, link);
+        if (task->family != first.family || task->most_in_batch != first.most_in_batch)
             continue;
-        kt_workshop_dequeue(shop, order);
-        order->state = KT_ORDER_COMPILING;
-        p->batch[p->count++] = order;
+        kt_compile_queue_dequeue(queue, task);
+        task->state = KT_COMPILE_RUNNING;
+        p->batch[p->count++] = task;
     }
 }
 
-static ktune_status start_process(kt_workshop *shop, kt_compiler *p, ktune_error *err)
+static ktune_status start_process(kt_compile_queue *queue, kt_compiler *p, ktune_error *err)
 {
     KT_TRY(kt_child_start(&p->child, KT_COMPILER_ROLE, err));
     p->pch_folder =
-        shop->folder ? kt_arena_printf(&shop->arena, "%s/%d", shop->folder, p->child.pid) : NULL;
+        queue->folder ? kt_arena_printf(&queue->arena, "%s/%d", queue->folder, p->child.pid) : NULL;
     if (p->pch_folder && mkdir(p->pch_folder, S_IRWXU) != 0)
         p->pch_folder = NULL;
     return KTUNE_OK;
@@ -63,61 +63,62 @@ static ktune_status send_batch(kt_compiler *p, ktune_error *err)
     return is_whole ? KTUNE_OK : kt_no_memory(err);
 }
 
-static void count_compiled(kt_workshop *shop, const kt_order *order)
+static void count_compiled(kt_compile_queue *queue, const kt_compile_task *task)
 {
-    order->client->tally.compiled++;
-    order->client->tally.waiting--;
-    shop->has_compiled = true;
+    task->client->tally.compiled++;
+    task->client->tally.waiting--;
+    queue->has_compiled = true;
 }
 
-static void fail_order(kt_workshop *shop, kt_order *order, kt_outcome outcome, const char *log)
+static void fail_task(kt_compile_queue *queue, kt_compile_task *task, kt_outcome outcome,
+                      const char *log)
 {
-    order->state = KT_ORDER_UNWANTED;
-    order->build = (kt_build){.is_finished = true, .outcome = outcome, .log = log};
-    count_compiled(shop, order);
+    task->state = KT_COMPILE_IDLE;
+    task->build = (kt_build){.is_finished = true, .outcome = outcome, .log = log};
+    count_compiled(queue, task);
 }
 
 /* Whether the queue has work, once those at its head have failed whose families cannot compile. */
-static bool has_work(kt_workshop *shop)
+static bool has_work(kt_compile_queue *queue)
 {
-    for (kt_order *order; (order = TAILQ_FIRST(&shop->queue)) && order->family->failure;) {
-        kt_workshop_dequeue(shop, order);
-        fail_order(shop, order, KT_OUTCOME_COMPILE_FAILED, order->family->failure);
+    for (kt_compile_task *task; (task = TAILQ_FIRST(&queue->waiting)) && task->family->failure;) {
+        kt_compile_queue_dequeue(queue, task);
+        fail_task(queue, task, KT_OUTCOME_COMPILE_FAILED, task->family->failure);
     }
-    return !TAILQ_EMPTY(&shop->queue);
+    return !TAILQ_EMPTY(&queue->waiting);
 }
 
-static ktune_status dispatch(kt_workshop *shop, ktune_error *err)
+static ktune_status dispatch(kt_compile_queue *queue, ktune_error *err)
 {
-    const size_t share = (shop->queued + shop->jobs - 1) / shop->jobs;
-    for (size_t i = 0; has_work(shop) && i < shop->jobs; i++) {
-        kt_compiler *p = &shop->compilers[i];
+    const size_t share = (queue->queued + queue->jobs - 1) / queue->jobs;
+    for (size_t i = 0; has_work(queue) && i < queue->jobs; i++) {
+        kt_compiler *p = &queue->compilers[i];
         if (p->count > 0)
             continue;
         if (p->child.pid == 0)
-            KT_TRY(start_process(shop, p, err));
-        gather_batch(shop, p, share);
+            KT_TRY(start_process(queue, p, err));
+        gather_batch(queue, p, share);
         KT_TRY(send_batch(p, err));
     }
     return KTUNE_OK;
 }
 
 /* One bad program fails its whole batch, so a larger batch is split and tried again. */
-static ktune_status fail_batch(kt_workshop *shop, const kt_compiler *p, kt_outcome outcome,
+static ktune_status fail_batch(kt_compile_queue *queue, const kt_compiler *p, kt_outcome outcome,
                                const char *cause, const char *log, ktune_error *err)
 {
     for (size_t i = p->count; p->count > 1 && i-- > 0;) {
         p->batch[i]->most_in_batch = (p->count + 3) / 4;
-        kt_workshop_enqueue(shop, p->batch[i], true);
+        kt_compile_queue_enqueue(queue, p->batch[i], true);
     }
     if (p->count > 1)
         return KTUNE_OK;
-    const char *whole = kt_arena_printf(&shop->arena, "%s\n%s", cause, log);
-    fail_order(shop, p->batch[0], outcome, whole);
+    const char *whole = kt_arena_printf(&queue->arena, "%s\n%s", cause, log);
+    fail_task(queue, p->batch[0], outcome, whole);
     return KT_GOT(whole, err);
 }
 
-static ktune_status take_rejection(kt_workshop *shop, const kt_compiler *p, kt_message *reply,
+static ktune_status take_rejection(kt_compile_queue *queue, const kt_compiler *p, kt_message *reply,
                                    ktune_error *err)
 {
     ktune_error cause;
@@ -128,57 +129,58 @@ static ktune_status take_rejection(kt_workshop *shop, const kt_compiler *p, kt_m
     KT_TRY(kt_message_check(reply, err));
     if (is_familys_fault)
         KT_TRY(KT_GOT(p->batch[0]->family->failure =
-                          kt_arena_printf(&shop->arena, "%s\n%s", cause.message, log),
+                          kt_arena_printf(&queue->arena, "%s\n%s", cause.message, log),
                       err));
     if (cause.status == KTUNE_ERROR_NO_MEMORY)
-        return fail_batch(shop, p, KT_OUTCOME_NO_MEMORY, cause.message, log, err);
+        return fail_batch(queue, p, KT_OUTCOME_NO_MEMORY, cause.message, log, err);
     if (cause.status == KTUNE_ERROR_COMPILE)
-        return fail_batch(shop, p, KT_OUTCOME_COMPILE_FAILED, cause.message, log, err);
+        return fail_batch(queue, p, KT_OUTCOME_COMPILE_FAILED, cause.message, log, err);
     return kt_fail(err, cause.status, "%s", cause.message);
 }
 
-static ktune_status take_reply(kt_workshop *shop, kt_compiler *p, kt_arena *scratch,
+static ktune_status take_reply(kt_compile_queue *queue, kt_compiler *p, kt_arena *scratch,
                                ktune_error *err)
 {
     kt_message reply;
     if (!kt_receive(&reply, p->child.socket, scratch)) {
         const int status = kt_child_stop(&p->child);
         const bool was_killed = WIFSIGNALED(status) && WTERMSIG(status) == SIGKILL;
-        return was_killed ? fail_batch(shop, p, KT_OUTCOME_NO_MEMORY,
+        return was_killed ? fail_batch(queue, p, KT_OUTCOME_NO_MEMORY,
                                        "the compiler was killed, perhaps for memory", "", err)
-                          : fail_batch(shop, p, KT_OUTCOME_COMPILE_FAILED, "the compiler crashed",
+                          : fail_batch(queue, p, KT_OUTCOME_COMPILE_FAILED, "the compiler crashed",
                                        "", err);
     }
     if (reply.kind == KT_MESSAGE_REJECTED)
-        return take_rejection(shop, p, &reply, err);
+        return take_rejection(queue, p, &reply, err);
     p->batch[0]->family->has_compiled = true;
     for (size_t i = 0; i < p->count; i++) {
         const kt_code code = kt_take_code(&reply);
         KT_TRY(kt_message_check(&reply, err));
-        KT_TRY(kt_workshop_finish(shop, p->batch[i], &code, err));
-        count_compiled(shop, p->batch[i]);
+        KT_TRY(kt_compile_queue_finish(queue, p->batch[i], &code, err));
+        count_compiled(queue, p->batch[i]);
     }
     return KTUNE_OK;
 }
 
-static ktune_status take_stall(kt_workshop *shop, kt_compiler *p, ktune_error *err)
+static ktune_status take_stall(kt_compile_queue *queue, kt_compiler *p, ktune_error *err)
 {
     char cause[64];
-    snprintf(cause, sizeof cause, KT_STALL_DETAIL "%g s", shop->limit_s);
+    snprintf(cause, sizeof cause, KT_STALL_DETAIL "%g s", queue->limit_s);
     kt_child_stop(&p->child);
     if (p->count > 1) /* its instances may each be slow, as CUTLASS's are */
         p->batch[0]->family->most_in_batch = (p->count + 3) / 4;
-    return fail_batch(shop, p, KT_OUTCOME_COMPILE_FAILED, cause, "", err);
+    return fail_batch(queue, p, KT_OUTCOME_COMPILE_FAILED, cause, "", err);
 }
 
-static ktune_status attend(kt_workshop *shop, kt_compiler *p, bool is_readable, ktune_error *err)
+static ktune_status attend(kt_compile_queue *queue, kt_compiler *p, bool is_readable,
+                           ktune_error *err)
 {
     const double seconds = kt_now() - p->began;
-    if (p->count == 0 || (!is_readable && seconds < shop->limit_s))
+    if (p->count == 0 || (!is_readable && seconds < queue->limit_s))
         return KTUNE_OK;
     kt_arena scratch = {0};
     const ktune_status status =
-        is_readable ? take_reply(shop, p, &scratch, err) : take_stall(shop, p, err);
+        is_readable ? take_reply(queue, p, &scratch, err) : take_stall(queue, p, err);
     kt_arena_free(&scratch);
     p->batch[0]->client->tally.core_seconds += seconds;
     p->count = 0;
@@ -188,24 +190,24 @@ static ktune_status attend(kt_workshop *shop, kt_compiler *p, bool is_readable, 
 ktune_status kt_pool_wait(kt_pool *pool, int socket, bool *is_readable, double seconds,
                           ktune_error *err)
 {
-    kt_workshop *shop = pool->shop;
+    kt_compile_queue *queue = pool->queue;
     int milliseconds = (int)ceil(1e3 * fmax(0, fmin(seconds, 1)));
     const size_t waiting = pool->tally.waiting;
-    KT_TRY(dispatch(shop, err));
+    KT_TRY(dispatch(queue, err));
     if (pool->tally.waiting < waiting) /* some have failed without a compile */
         milliseconds = 0;
     /* Among several GPUs, wait out of turn, and then only look: whoever looks next attends. */
     if (kt_turn_yield(socket, milliseconds))
         milliseconds = 0;
-    for (size_t i = 0; i < shop->jobs; i++) {
-        const kt_compiler *p = &shop->compilers[i];
-        shop->watched[i] = (struct pollfd){p->count > 0 ? p->child.socket : -1, POLLIN, 0};
+    for (size_t i = 0; i < queue->jobs; i++) {
+        const kt_compiler *p = &queue->compilers[i];
+        queue->watched[i] = (struct pollfd){p->count > 0 ? p->child.socket : -1, POLLIN, 0};
     }
-    shop->watched[shop->jobs] = (struct pollfd){socket, POLLIN, 0};
-    if (poll(shop->watched, shop->jobs + 1, milliseconds) < 0 && errno != EINTR)
+    queue->watched[queue->jobs] = (struct pollfd){socket, POLLIN, 0};
+    if (poll(queue->watched, queue->jobs + 1, milliseconds) < 0 && errno != EINTR)
         return kt_fail(err, KTUNE_ERROR_IO, "cannot wait for the compiler: %s", strerror(errno));
-    *is_readable = shop->watched[shop->jobs].revents != 0;
-    for (size_t i = 0; i < shop->jobs; i++)
-        KT_TRY(attend(shop, &shop->compilers[i], shop->watched[i].revents != 0, err));
-    return dispatch(shop, err);
+    *is_readable = queue->watched[queue->jobs].revents != 0;
+    for (size_t i = 0; i < queue->jobs; i++)
+        KT_TRY(attend(queue, &queue->compilers[i], queue->watched[i].revents != 0, err));
+    return dispatch(queue, err);
 }

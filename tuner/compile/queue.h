@@ -18,27 +18,27 @@ typedef struct kt_family {
 } kt_family;
 
 /* One program, for one compute capability. */
-typedef struct kt_order {
+typedef struct kt_compile_task {
     kt_build build;
     kt_program program;
     kt_family *family;
     kt_code code; /* without its image, which is found by its hash */
-    enum { KT_ORDER_UNWANTED, KT_ORDER_QUEUED, KT_ORDER_COMPILING } state;
+    enum { KT_COMPILE_IDLE, KT_COMPILE_QUEUED, KT_COMPILE_RUNNING } state;
     kt_pool *client;      /* that last had it queued, and whose tally counts it */
     bool is_shared;       /* another has asked for it since */
     size_t most_in_batch; /* cut by each failure, until the one at fault is alone */
-    TAILQ_ENTRY(kt_order) link;
-} kt_order;
+    TAILQ_ENTRY(kt_compile_task) link;
+} kt_compile_task;
 
 typedef struct kt_compiler {
     kt_child child;
     const char *pch_folder;
-    kt_order *batch[KT_MAX_BATCH];
+    kt_compile_task *batch[KT_MAX_BATCH];
     size_t count;
     double began;
 } kt_compiler;
 
-typedef struct kt_workshop {
+typedef struct kt_compile_queue {
     size_t clients;
     size_t jobs;
     double limit_s;
@@ -46,10 +46,10 @@ typedef struct kt_workshop {
     struct pollfd *watched; /* one for each compiler, and one for the caller */
     const char *folder;     /* temporary; NULL if none could be made */
     int folder_hold;
-    TAILQ_HEAD(, kt_order) queue;
+    TAILQ_HEAD(, kt_compile_task) waiting;
     size_t queued;
     bool has_compiled;
-    kt_map orders;
+    kt_map tasks;
     kt_map families;
     kt_arena arena;
 
@@ -57,19 +57,19 @@ typedef struct kt_workshop {
     kt_map images;
     size_t image_bytes;
     kt_arena image_arena;
-} kt_workshop;
+} kt_compile_queue;
 
 struct kt_pool {
-    kt_workshop *shop;
+    kt_compile_queue *queue;
     kt_target gpu;
-    kt_pool_tally tally;
+    kt_pool_stats tally;
 };
 
-void kt_workshop_enqueue(kt_workshop *shop, kt_order *order, bool is_urgent);
-void kt_workshop_dequeue(kt_workshop *shop, kt_order *order);
+void kt_compile_queue_enqueue(kt_compile_queue *queue, kt_compile_task *task, bool is_urgent);
+void kt_compile_queue_dequeue(kt_compile_queue *queue, kt_compile_task *task);
 
 /* Keep an order's code. */
-ktune_status kt_workshop_finish(kt_workshop *shop, kt_order *order, const kt_code *code,
-                                ktune_error *err);
+ktune_status kt_compile_queue_finish(kt_compile_queue *queue, kt_compile_task *task,
+                                     const kt_code *code, ktune_error *err);
 
 #endif

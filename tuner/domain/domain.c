@@ -10,15 +10,15 @@ enum { MOST_TO_COUNT = 1 << 20, DRAWS_FOR_EACH_SHARD = 32 };
 struct kt_domain {
     kt_arena arena;
     const kt_space *space;
-    kt_checks checks;
-    kt_group *groups;
+    kt_predicates checks;
+    kt_param_group *groups;
     size_t group_count;
     struct {
-        const kt_group *group;
+        const kt_param_group *group;
         size_t level;
     } homes[KT_MAX_PARAMS];
     kt_domain_size size; /* of all shares together */
-    kt_share share;
+    kt_shard_filter share;
     kt_domain_size share_size;
 };
 
@@ -28,7 +28,7 @@ typedef struct config_list {
 } config_list;
 
 /* The params that checks tie to `param`, however indirectly. */
-static kt_param_set tied_params(const kt_checks *checks, size_t param)
+static kt_param_set tied_params(const kt_predicates *checks, size_t param)
 {
     kt_param_set tied = kt_param_bit(param);
     for (kt_param_set before = 0; tied != before;) {
@@ -42,14 +42,14 @@ static kt_param_set tied_params(const kt_checks *checks, size_t param)
 static ktune_status add_group(kt_domain *domain, kt_param_set params, const config_list *list,
                               ktune_error *err)
 {
-    kt_group *group = &domain->groups[domain->group_count++];
-    KT_TRY(kt_group_init(group, domain->space, params, &domain->checks, &domain->arena, err));
+    kt_param_group *group = &domain->groups[domain->group_count++];
+    KT_TRY(kt_param_group_init(group, domain->space, params, &domain->checks, &domain->arena, err));
     for (size_t level = 0; level < group->width; level++) {
         domain->homes[group->params[level]].group = group;
         domain->homes[group->params[level]].level = level;
     }
-    return list ? kt_group_list(group, list->configs, list->count, err)
-                : kt_group_survey(group, err);
+    return list ? kt_param_group_list(group, list->configs, list->count, err)
+                : kt_param_group_survey(group, err);
 }
 
 static ktune_status add_groups(kt_domain *domain, const config_list *list, ktune_error *err)
@@ -64,7 +64,7 @@ static ktune_status add_groups(kt_domain *domain, const config_list *list, ktune
     return KTUNE_OK;
 }
 
-static ktune_status report_fault(const kt_domain *domain, const kt_check *check,
+static ktune_status report_fault(const kt_domain *domain, const kt_predicate *check,
                                  const kt_choice *config, const kt_point *problem, ktune_error *err)
 {
     const kt_space *space = domain->space;
@@ -75,7 +75,7 @@ static ktune_status report_fault(const kt_domain *domain, const kt_check *check,
     for (kt_param_set rest = check->params; rest; rest &= rest - 1, joint = " ") {
         const size_t param = kt_lowest_param(rest);
         kt_error_append(err, "%s%s=%s", joint, space->params[param].name,
-                        kt_value_spell(&point.slots[KT_PARAM_SLOTS + param], &(kt_spelling){0}));
+                        kt_value_format(&point.slots[KT_PARAM_SLOTS + param], &(kt_value_text){0}));
     }
     return KTUNE_ERROR_INVALID;
 }
@@ -84,15 +84,15 @@ static ktune_status report_fault(const kt_domain *domain, const kt_check *check,
 static ktune_status sum_up(kt_domain *domain, const kt_point *point, ktune_error *err)
 {
     kt_choice config[KT_MAX_PARAMS] = {0};
-    const kt_check *fault = NULL;
+    const kt_predicate *fault = NULL;
     for (size_t i = 0; i < domain->checks.count; i++) {
-        const kt_check *check = &domain->checks.items[i];
+        const kt_predicate *check = &domain->checks.items[i];
         if (check->params == 0 && check->has_failed)
             return KTUNE_OK;
         fault = check->params == 0 && !fault ? check : fault;
     }
     kt_domain_size size = {.configs = 1, .is_exact = true};
-    for (const kt_group *g = domain->groups; g < domain->groups + domain->group_count; g++) {
+    for (const kt_param_group *g = domain->groups; g < domain->groups + domain->group_count; g++) {
         if (g->size == 0 && !g->fault) {
             domain->size.is_exact = g->is_exact;
             return KTUNE_OK;
@@ -114,7 +114,7 @@ static ktune_status open_domain(kt_domain **out, const kt_space *space, const kt
     KT_TRY(KT_GOT(domain, err));
     domain->space = space;
     domain->size.is_exact = true;
-    ktune_status status = kt_checks_bind(&domain->checks, space, point, &domain->arena, err);
+    ktune_status status = kt_predicates_bind(&domain->checks, space, point, &domain->arena, err);
     if (status == KTUNE_OK)
         status = add_groups(domain, list, err);
     if (status == KTUNE_OK && (!list || list->count > 0))
@@ -143,7 +143,7 @@ void kt_domain_close(kt_domain *domain)
     if (!domain)
         return;
     for (size_t i = 0; i < domain->group_count; i++)
-        kt_group_free(&domain->groups[i]);
+        kt_param_group_free(&domain->groups[i]);
     kt_arena_free(&domain->arena);
     free(domain);
 }
@@ -151,14 +151,14 @@ void kt_domain_close(kt_domain *domain)
 void kt_domain_narrow(kt_domain *domain, kt_shard shard)
 {
     kt_choice config[KT_MAX_PARAMS];
-    domain->share = kt_share_by_config(shard, domain->space);
+    domain->share = kt_shard_filter_by_config(shard, domain->space);
     if (shard.count == 0)
         return;
     domain->share_size = (kt_domain_size){domain->size.configs / (double)shard.count, false};
     /* In a larger domain, a walk might never get past the configs of another shard's program. */
     if (!domain->size.is_exact || domain->size.configs > MOST_TO_COUNT)
         return;
-    domain->share = kt_share_by_code(shard, domain->space);
+    domain->share = kt_shard_filter_by_code(shard, domain->space);
     domain->share_size = (kt_domain_size){.is_exact = true};
     for (bool more = kt_domain_first(domain, config); more; more = kt_domain_next(domain, config))
         domain->share_size.configs++;
@@ -175,9 +175,9 @@ bool kt_domain_contains(const kt_domain *domain, const kt_choice *config)
         if (config[i] >= domain->space->params[i].values.count)
             return false;
     for (size_t i = 0; i < domain->group_count; i++)
-        if (!kt_group_contains(&domain->groups[i], config))
+        if (!kt_param_group_contains(&domain->groups[i], config))
             return false;
-    return domain->size.configs > 0 && kt_share_has(&domain->share, config);
+    return domain->size.configs > 0 && kt_shard_filter_has(&domain->share, config);
 }
 
 bool kt_domain_first(const kt_domain *domain, kt_choice *out)
@@ -185,27 +185,28 @@ bool kt_domain_first(const kt_domain *domain, kt_choice *out)
     for (size_t i = 0; i < domain->space->param_count; i++)
         out[i] = domain->homes[i].group->first[i];
     return domain->size.configs > 0 &&
-           (kt_share_has(&domain->share, out) || kt_domain_next(domain, out));
+           (kt_shard_filter_has(&domain->share, out) || kt_domain_next(domain, out));
 }
 
 /* After `param` has moved on, start the other groups' later params again. */
 static void restart_after(const kt_domain *domain, kt_choice *config, size_t param)
 {
     for (size_t i = param + 1; i < domain->space->param_count; i++) {
-        const kt_group *group = domain->homes[i].group;
+        const kt_param_group *group = domain->homes[i].group;
         const size_t level = domain->homes[i].level;
         if (level == 0)
             for (size_t j = 0; j < group->width; j++)
                 config[group->params[j]] = group->first[group->params[j]];
         else if (group->params[level - 1] < param && group != domain->homes[param].group)
-            kt_group_seek(group, config, level, 0);
+            kt_param_group_seek(group, config, level, 0);
     }
 }
 
 static bool step(const kt_domain *domain, kt_choice *config)
 {
     for (size_t i = domain->space->param_count; i-- > 0;) {
-        if (kt_group_seek(domain->homes[i].group, config, domain->homes[i].level, config[i] + 1U)) {
+        if (kt_param_group_seek(domain->homes[i].group, config, domain->homes[i].level,
+                                config[i] + 1U)) {
             restart_after(domain, config, i);
             return true;
         }
@@ -216,7 +217,7 @@ static bool step(const kt_domain *domain, kt_choice *config)
 bool kt_domain_next(const kt_domain *domain, kt_choice *config)
 {
     while (step(domain, config))
-        if (kt_share_has(&domain->share, config))
+        if (kt_shard_filter_has(&domain->share, config))
             return true;
     return false;
 }
@@ -227,8 +228,8 @@ bool kt_domain_draw(const kt_domain *domain, kt_choice *out, kt_random *random)
         return false;
     for (size_t draws = 0; draws <= DRAWS_FOR_EACH_SHARD * domain->share.shard.count; draws++) {
         for (size_t i = 0; i < domain->group_count; i++)
-            kt_group_draw(&domain->groups[i], out, random);
-        if (kt_share_has(&domain->share, out))
+            kt_param_group_draw(&domain->groups[i], out, random);
+        if (kt_shard_filter_has(&domain->share, out))
             return true;
     }
     return kt_domain_first(domain, out);

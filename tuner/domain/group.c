@@ -15,44 +15,44 @@ enum {
 
 #define EVERY_PARAM (~(kt_param_set)0)
 
-static size_t count_values(const kt_group *group, size_t level)
+static size_t count_values(const kt_param_group *group, size_t level)
 {
     return group->space->params[group->params[level]].values.count;
 }
 
-static bool is_listed(const kt_group *group)
+static bool is_listed(const kt_param_group *group)
 {
     return group->rows.size > 0;
 }
 
-static const kt_choice *row_at(const kt_group *group, size_t index)
+static const kt_choice *row_at(const kt_param_group *group, size_t index)
 {
     return (const kt_choice *)(const void *)group->rows.data + index * group->width;
 }
 
-static void gather(kt_choice *row, const kt_group *group, const kt_choice *config)
+static void gather(kt_choice *row, const kt_param_group *group, const kt_choice *config)
 {
     for (size_t level = 0; level < group->width; level++)
         row[level] = config[group->params[level]];
 }
 
-static void scatter(kt_choice *config, const kt_group *group, const kt_choice *row)
+static void scatter(kt_choice *config, const kt_param_group *group, const kt_choice *row)
 {
     for (size_t level = 0; level < group->width; level++)
         config[group->params[level]] = row[level];
 }
 
-static void copy_own(kt_choice *to, const kt_group *group, const kt_choice *from)
+static void copy_own(kt_choice *to, const kt_param_group *group, const kt_choice *from)
 {
     for (size_t level = 0; level < group->width; level++)
         to[group->params[level]] = from[group->params[level]];
 }
 
-ktune_status kt_group_init(kt_group *group, const kt_space *space, kt_param_set params,
-                           const kt_checks *checks, kt_arena *arena, ktune_error *err)
+ktune_status kt_param_group_init(kt_param_group *group, const kt_space *space, kt_param_set params,
+                                 const kt_predicates *checks, kt_arena *arena, ktune_error *err)
 {
     size_t taken = 0;
-    *group = (kt_group){.space = space};
+    *group = (kt_param_group){.space = space};
     KT_TRY(KT_NEW(group->checks, checks->count, arena, err));
     for (; params; params &= params - 1) {
         const size_t param = kt_lowest_param(params);
@@ -65,17 +65,18 @@ ktune_status kt_group_init(kt_group *group, const kt_space *space, kt_param_set 
     return KTUNE_OK;
 }
 
-void kt_group_free(kt_group *group)
+void kt_param_group_free(kt_param_group *group)
 {
     kt_text_free(&group->rows);
 }
 
 /* The first check of these levels that fails, or NULL. One that faults is put in `*fault`. */
-static kt_check *find_failure(const kt_group *group, const kt_choice *config, size_t from,
-                              size_t to, const kt_check **fault)
+static kt_predicate *find_failure(const kt_param_group *group, const kt_choice *config, size_t from,
+                                  size_t to, const kt_predicate **fault)
 {
     for (size_t i = group->first_check[from]; i < group->first_check[to]; i++) {
-        const kt_verdict verdict = kt_check_verdict(group->checks[i], group->space, config);
+        const kt_predicate_result verdict =
+            kt_predicate_test(group->checks[i], group->space, config);
         if (verdict == KT_FAILS)
             return group->checks[i];
         if (verdict == KT_FAULTS && !*fault)
@@ -85,7 +86,7 @@ static kt_check *find_failure(const kt_group *group, const kt_choice *config, si
 }
 
 /* Count a combination that no check fails. */
-static void take_note(kt_group *group, const kt_choice *config, const kt_check *fault)
+static void take_note(kt_param_group *group, const kt_choice *config, const kt_predicate *fault)
 {
     if (fault && !group->fault) {
         group->fault = fault;
@@ -97,15 +98,16 @@ static void take_note(kt_group *group, const kt_choice *config, const kt_check *
 
 /* A depth-first walk over the combinations, which tests each check as soon as it can. */
 typedef struct walk {
-    const kt_group *group;
-    kt_group *surveyed; /* the same group, to count all into; NULL to stop at the first legal one */
-    kt_random *random;  /* if given, each level starts at a random value and wraps round */
+    const kt_param_group *group;
+    kt_param_group
+        *surveyed;     /* the same group, to count all into; NULL to stop at the first legal one */
+    kt_random *random; /* if given, each level starts at a random value and wraps round */
     size_t steps_left;
     bool has_found;
     kt_choice config[KT_MAX_PARAMS];
 } walk;
 
-static void arrive(walk *w, const kt_check *fault)
+static void arrive(walk *w, const kt_predicate *fault)
 {
     if (!w->surveyed) {
         w->has_found = !fault;
@@ -123,7 +125,7 @@ static void arrive(walk *w, const kt_check *fault)
  * Walk on from `level`. If that is a dead end, give the params to blame for it: no other value of
  * a blameless one can help, so the walk jumps back over it.
  */
-static kt_param_set descend(walk *w, size_t level, size_t least, const kt_check *fault)
+static kt_param_set descend(walk *w, size_t level, size_t least, const kt_predicate *fault)
 {
     if (level == w->group->width) {
         arrive(w, fault);
@@ -134,10 +136,10 @@ static kt_param_set descend(walk *w, size_t level, size_t least, const kt_check 
     const size_t start = w->random ? kt_random_below(w->random, count) : 0;
     kt_param_set blamed = 0;
     for (size_t i = start + least; i < start + count && w->steps_left > 0 && !w->has_found; i++) {
-        const kt_check *first_fault = fault;
+        const kt_predicate *first_fault = fault;
         w->steps_left--;
         w->config[param] = (kt_choice)(i < count ? i : i - count);
-        kt_check *failure = find_failure(w->group, w->config, level, level + 1, &first_fault);
+        kt_predicate *failure = find_failure(w->group, w->config, level, level + 1, &first_fault);
         if (failure && w->surveyed)
             failure->has_failed = true;
         const kt_param_set cause =
@@ -158,10 +160,10 @@ typedef struct estimate {
  * Knuth's estimate of a tree's size, from one path down it: as if every node had as many children
  * as those on the path. Gives the steps that it took.
  */
-static size_t probe(estimate *sum, kt_group *group, kt_random *random)
+static size_t probe(estimate *sum, kt_param_group *group, kt_random *random)
 {
     kt_choice config[KT_MAX_PARAMS] = {0};
-    const kt_check *fault = NULL;
+    const kt_predicate *fault = NULL;
     double nodes = 1;
     size_t steps = 0;
     for (size_t level = 0; level < group->width && nodes > 0; level++) {
@@ -169,7 +171,7 @@ static size_t probe(estimate *sum, kt_group *group, kt_random *random)
         kt_choice chosen = 0;
         size_t children = 0;
         for (*choice = 0; *choice < count_values(group, level); ++*choice, steps++) {
-            kt_check *failure = find_failure(group, config, level, level + 1, &fault);
+            kt_predicate *failure = find_failure(group, config, level, level + 1, &fault);
             if (failure)
                 failure->has_failed = true;
             else if (kt_random_below(random, ++children) == 0)
@@ -188,7 +190,7 @@ static size_t probe(estimate *sum, kt_group *group, kt_random *random)
 }
 
 /* Leaves a legal combination in `group->first`, if it meets one. */
-static estimate estimate_group(kt_group *group)
+static estimate estimate_group(kt_param_group *group)
 {
     kt_random random = {0};
     estimate sum = {0};
@@ -199,7 +201,7 @@ static estimate estimate_group(kt_group *group)
     return (estimate){sum.size / (double)probes, sum.steps / (double)probes};
 }
 
-static double count_unpruned_steps(const kt_group *group)
+static double count_unpruned_steps(const kt_param_group *group)
 {
     double steps = 0;
     for (size_t level = group->width; level-- > 0;)
@@ -207,7 +209,7 @@ static double count_unpruned_steps(const kt_group *group)
     return steps;
 }
 
-ktune_status kt_group_survey(kt_group *group, ktune_error *err)
+ktune_status kt_param_group_survey(kt_param_group *group, ktune_error *err)
 {
     const estimate guess =
         count_unpruned_steps(group) < MOST_STEPS ? (estimate){0} : estimate_group(group);
@@ -222,7 +224,7 @@ ktune_status kt_group_survey(kt_group *group, ktune_error *err)
         kt_text_free(&group->rows);
     if (!group->is_exact && guess.size > group->size) {
         group->size = guess.size < 1 ? 1 : round(guess.size);
-        kt_group_seek(group, group->first, 0, 0);
+        kt_param_group_seek(group, group->first, 0, 0);
     }
     return KTUNE_OK;
 }
@@ -232,8 +234,8 @@ static int compare_rows(const void *a, const void *b, void *width)
     return kt_choices_compare(a, b, *(const size_t *)width);
 }
 
-ktune_status kt_group_list(kt_group *group, const kt_choice *configs, size_t count,
-                           ktune_error *err)
+ktune_status kt_param_group_list(kt_param_group *group, const kt_choice *configs, size_t count,
+                                 ktune_error *err)
 {
     const size_t row_size = group->width * sizeof *configs;
     kt_text_add(&group->rows, configs, count * row_size);
@@ -248,8 +250,8 @@ ktune_status kt_group_list(kt_group *group, const kt_choice *configs, size_t cou
         const kt_choice *row = row_at(group, i);
         if (i + 1 < count && memcmp(row, row_at(group, i + 1), row_size) == 0)
             continue;
-        const kt_check *fault = NULL;
-        kt_check *failure = find_failure(group, row, 0, group->width, &fault);
+        const kt_predicate *fault = NULL;
+        kt_predicate *failure = find_failure(group, row, 0, group->width, &fault);
         if (failure)
             failure->has_failed = true;
         else
@@ -263,7 +265,7 @@ ktune_status kt_group_list(kt_group *group, const kt_choice *configs, size_t cou
 }
 
 /* The first row whose first `length` levels are not below those of `key`, or NULL. */
-static const kt_choice *find_row(const kt_group *group, const kt_choice *key, size_t length)
+static const kt_choice *find_row(const kt_param_group *group, const kt_choice *key, size_t length)
 {
     size_t low = 0;
     size_t high = (size_t)group->size;
@@ -277,10 +279,10 @@ static const kt_choice *find_row(const kt_group *group, const kt_choice *key, si
     return low < (size_t)group->size ? row_at(group, low) : NULL;
 }
 
-bool kt_group_contains(const kt_group *group, const kt_choice *config)
+bool kt_param_group_contains(const kt_param_group *group, const kt_choice *config)
 {
     if (!is_listed(group)) {
-        const kt_check *fault = NULL;
+        const kt_predicate *fault = NULL;
         return !find_failure(group, config, 0, group->width, &fault) && !fault;
     }
     kt_choice key[KT_MAX_PARAMS] = {0};
@@ -289,7 +291,7 @@ bool kt_group_contains(const kt_group *group, const kt_choice *config)
     return row && kt_choices_compare(row, key, group->width) == 0;
 }
 
-static bool seek_row(const kt_group *group, kt_choice *config, size_t level, size_t least)
+static bool seek_row(const kt_param_group *group, kt_choice *config, size_t level, size_t least)
 {
     kt_choice key[KT_MAX_PARAMS] = {0};
     gather(key, group, config);
@@ -310,7 +312,7 @@ static bool walk_to_legal(walk *w, kt_choice *config, size_t level, size_t least
     return w->has_found;
 }
 
-bool kt_group_seek(const kt_group *group, kt_choice *config, size_t level, size_t least)
+bool kt_param_group_seek(const kt_param_group *group, kt_choice *config, size_t level, size_t least)
 {
     if (least >= count_values(group, level))
         return false;
@@ -320,7 +322,7 @@ bool kt_group_seek(const kt_group *group, kt_choice *config, size_t level, size_
 }
 
 /* A walk favours combinations with few legal neighbours, so it is only for where luck fails. */
-void kt_group_draw(const kt_group *group, kt_choice *config, kt_random *random)
+void kt_param_group_draw(const kt_param_group *group, kt_choice *config, kt_random *random)
 {
     if (is_listed(group)) {
         scatter(config, group, row_at(group, kt_random_below(random, (size_t)group->size)));
@@ -330,7 +332,7 @@ void kt_group_draw(const kt_group *group, kt_choice *config, kt_random *random)
         for (size_t level = 0; level < group->width; level++)
             config[group->params[level]] =
                 (kt_choice)kt_random_below(random, count_values(group, level));
-        if (kt_group_contains(group, config))
+        if (kt_param_group_contains(group, config))
             return;
     }
     for (int i = 0; i < GUIDED_DRAWS; i++) {

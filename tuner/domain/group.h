@@ -8,11 +8,11 @@
 #include "tuner/domain/predicate.h"
 #include "tuner/domain/random.h"
 
-typedef struct kt_group {
+typedef struct kt_param_group {
     const kt_space *space;
     size_t width;
     uint8_t params[KT_MAX_PARAMS]; /* in the file's order; a param's place here is its level */
-    kt_check **checks;             /* by the level of their last param */
+    kt_predicate **checks;         /* by the level of their last param */
     size_t first_check[KT_MAX_PARAMS + 1];
 
     double size; /* its legal combinations */
@@ -20,29 +20,30 @@ typedef struct kt_group {
     kt_choice first[KT_MAX_PARAMS]; /* a config with the first of them */
     kt_text rows;                   /* all of them, in order, unless there are too many */
 
-    const kt_check *fault; /* faults at `faulty`, where no check of the group fails; or NULL */
+    const kt_predicate *fault; /* faults at `faulty`, where no check of the group fails; or NULL */
     kt_choice faulty[KT_MAX_PARAMS];
-} kt_group;
+} kt_param_group;
 
 /* Take from `checks` those that read `params`, which must not be empty. */
-ktune_status kt_group_init(kt_group *group, const kt_space *space, kt_param_set params,
-                           const kt_checks *checks, kt_arena *arena, ktune_error *err);
-void kt_group_free(kt_group *group);
+ktune_status kt_param_group_init(kt_param_group *group, const kt_space *space, kt_param_set params,
+                                 const kt_predicates *checks, kt_arena *arena, ktune_error *err);
+void kt_param_group_free(kt_param_group *group);
 
 /* Find the legal combinations: among all, or, for a group of every param, among `configs`. */
-ktune_status kt_group_survey(kt_group *group, ktune_error *err);
-ktune_status kt_group_list(kt_group *group, const kt_choice *configs, size_t count,
-                           ktune_error *err);
+ktune_status kt_param_group_survey(kt_param_group *group, ktune_error *err);
+ktune_status kt_param_group_list(kt_param_group *group, const kt_choice *configs, size_t count,
+                                 ktune_error *err);
 
-bool kt_group_contains(const kt_group *group, const kt_choice *config);
+bool kt_param_group_contains(const kt_param_group *group, const kt_choice *config);
 
 /*
  * Move to the first legal combination that keeps the levels before `level`, and has at least the
  * choice `least` at it. If there is none, gives false and leaves `config` alone.
  */
-bool kt_group_seek(const kt_group *group, kt_choice *config, size_t level, size_t least);
+bool kt_param_group_seek(const kt_param_group *group, kt_choice *config, size_t level,
+                         size_t least);
 
 /* The group must not be empty. */
-void kt_group_draw(const kt_group *group, kt_choice *config, kt_random *random);
+void kt_param_group_draw(const kt_param_group *group, kt_choice *config, kt_random *random);
 
 #endif

@@ -2,7 +2,8 @@
 
 enum { MOST_TABULATED = 4096 };
 
-static kt_verdict evaluate(const kt_check *check, const kt_space *space, const kt_choice *config)
+static kt_predicate_result evaluate(const kt_predicate *check, const kt_space *space,
+                                    const kt_choice *config)
 {
     kt_value slots[KT_SLOT_COUNT]; /* the bound tree reads only those set here */
     kt_value truth;
@@ -15,7 +16,8 @@ static kt_verdict evaluate(const kt_check *check, const kt_space *space, const k
     return kt_is_true(&truth) ? KT_HOLDS : KT_FAILS;
 }
 
-kt_verdict kt_check_verdict(const kt_check *check, const kt_space *space, const kt_choice *config)
+kt_predicate_result kt_predicate_test(const kt_predicate *check, const kt_space *space,
+                                      const kt_choice *config)
 {
     if (!check->verdicts)
         return evaluate(check, space, config);
@@ -26,7 +28,7 @@ kt_verdict kt_check_verdict(const kt_check *check, const kt_space *space, const 
         index += stride * config[param];
         stride *= space->params[param].values.count;
     }
-    return (kt_verdict)check->verdicts[index];
+    return (kt_predicate_result)check->verdicts[index];
 }
 
 static double count_combinations(kt_param_set params, const kt_space *space)
@@ -49,7 +51,7 @@ static void next_combination(kt_choice *config, kt_param_set params, const kt_sp
 }
 
 /* Give whether every verdict is that the check holds. */
-static bool tabulate(kt_check *check, uint8_t *verdicts, size_t count, const kt_space *space)
+static bool tabulate(kt_predicate *check, uint8_t *verdicts, size_t count, const kt_space *space)
 {
     kt_choice config[KT_MAX_PARAMS] = {0};
     bool always_holds = true;
@@ -74,14 +76,14 @@ static kt_param_set params_read(const kt_expr *tree, const kt_space *space)
 }
 
 /* The sides of an `and` become checks of their own, which prune sooner and tie fewer params. */
-static ktune_status add_checks(kt_checks *out, const kt_expr *tree, size_t rule,
+static ktune_status add_checks(kt_predicates *out, const kt_expr *tree, size_t rule,
                                const kt_space *space, kt_arena *arena, ktune_error *err)
 {
     if (tree->op == KT_OP_AND) {
         KT_TRY(add_checks(out, tree->operands[0], rule, space, arena, err));
         return add_checks(out, tree->operands[1], rule, space, arena, err);
     }
-    kt_check check = {.tree = tree, .rule = rule, .params = params_read(tree, space)};
+    kt_predicate check = {.tree = tree, .rule = rule, .params = params_read(tree, space)};
     const double combinations = count_combinations(check.params, space);
     if (combinations <= MOST_TABULATED) {
         uint8_t *verdicts;
@@ -94,8 +96,8 @@ static ktune_status add_checks(kt_checks *out, const kt_expr *tree, size_t rule,
     return KTUNE_OK;
 }
 
-ktune_status kt_checks_bind(kt_checks *out, const kt_space *space, const kt_point *point,
-                            kt_arena *arena, ktune_error *err)
+ktune_status kt_predicates_bind(kt_predicates *out, const kt_space *space, const kt_point *point,
+                                kt_arena *arena, ktune_error *err)
 {
     kt_point bound = *point;
     bool is_free[KT_SLOT_COUNT] = {0};
@@ -103,7 +105,7 @@ ktune_status kt_checks_bind(kt_checks *out, const kt_space *space, const kt_poin
         bound.slots[KT_PARAM_SLOTS + i] = space->params[i].values.items[0];
         is_free[KT_PARAM_SLOTS + i] = space->params[i].values.count > 1;
     }
-    *out = (kt_checks){0};
+    *out = (kt_predicates){0};
     for (size_t i = 0; i < space->rule_count; i++) {
         const kt_expr *tree =
             kt_expr_bind(arena, space->rules[i].condition.tree, bound.slots, is_free);

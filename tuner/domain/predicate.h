@@ -19,27 +19,28 @@ static inline size_t kt_lowest_param(kt_param_set set)
     return (size_t)__builtin_ctzll(set);
 }
 
-typedef enum kt_verdict { KT_HOLDS, KT_FAILS, KT_FAULTS } kt_verdict;
+typedef enum kt_predicate_result { KT_HOLDS, KT_FAILS, KT_FAULTS } kt_predicate_result;
 
 /* A rule, or one side of a rule's `and`. */
-typedef struct kt_check {
+typedef struct kt_predicate {
     const kt_expr *tree;
     size_t rule;
     kt_param_set params;     /* that it reads */
     const uint8_t *verdicts; /* for each combination of those, if there are few; else NULL */
     bool has_failed;         /* for some config that was looked at */
-} kt_check;
+} kt_predicate;
 
-typedef struct kt_checks {
-    kt_check *items;
+typedef struct kt_predicates {
+    kt_predicate *items;
     size_t count;
-} kt_checks;
+} kt_predicates;
 
 /* Checks that cannot fail at `point`, as most launch limits cannot, are left out. */
-ktune_status kt_checks_bind(kt_checks *out, const kt_space *space, const kt_point *point,
-                            kt_arena *arena, ktune_error *err);
+ktune_status kt_predicates_bind(kt_predicates *out, const kt_space *space, const kt_point *point,
+                                kt_arena *arena, ktune_error *err);
 
 /* Only the check's own params need be set in `config`. */
-kt_verdict kt_check_verdict(const kt_check *check, const kt_space *space, const kt_choice *config);
+kt_predicate_result kt_predicate_test(const kt_predicate *check, const kt_space *space,
+                                      const kt_choice *config);
 
 #endif

@@ -60,8 +60,8 @@ static ktune_status add(lister *l, const kt_point *point)
     const kt_value *keys = &point->slots[KT_KEY_SLOTS];
     uint64_t hash = 0;
     for (size_t i = 0; i < l->space->key_count; i++)
-        hash = keys[i].kind == KT_WORD ? kt_hash_string(hash + 1, keys[i].word)
-                                       : kt_hash_number(hash, (uint64_t)keys[i].whole);
+        hash = keys[i].kind == KT_STRING ? kt_hash_string(hash + 1, keys[i].string)
+                                         : kt_hash_number(hash, (uint64_t)keys[i].integer);
     if (kt_map_get(&l->seen, hash) && l->repeats++ < MAX_REPEATS)
         return KTUNE_OK;
     if (l->count == MAX_PROBLEMS || l->repeats > MAX_REPEATS)

@@ -2,9 +2,9 @@
 
 enum { PROGRAMS_FOR_EVEN_SHARE = 32 };
 
-kt_share kt_share_by_config(kt_shard shard, const kt_space *space)
+kt_shard_filter kt_shard_filter_by_config(kt_shard shard, const kt_space *space)
 {
-    kt_share share = {.shard = shard};
+    kt_shard_filter share = {.shard = shard};
     for (size_t i = 0; i < space->param_count; i++)
         share.deciding |= kt_param_bit(i);
     return share;
@@ -20,10 +20,10 @@ static void mark_compiled_slots(const kt_space *space, bool *used)
         kt_template_mark_slots(&space->launch.items[i].kernel, used);
 }
 
-kt_share kt_share_by_code(kt_shard shard, const kt_space *space)
+kt_shard_filter kt_shard_filter_by_code(kt_shard shard, const kt_space *space)
 {
     bool used[KT_SLOT_COUNT] = {0};
-    kt_share share = {.shard = shard};
+    kt_shard_filter share = {.shard = shard};
     double programs = 1;
     mark_compiled_slots(space, used);
     for (size_t i = 0; i < space->param_count; i++) {
@@ -33,11 +33,11 @@ kt_share kt_share_by_code(kt_shard shard, const kt_space *space)
         }
     }
     const bool goes_round = programs >= (double)(PROGRAMS_FOR_EVEN_SHARE * shard.count);
-    return goes_round ? share : kt_share_by_config(shard, space);
+    return goes_round ? share : kt_shard_filter_by_config(shard, space);
 }
 
 /* By a hash, since dealing in turn would fall into step with the params' lists. */
-bool kt_share_has(const kt_share *share, const kt_choice *config)
+bool kt_shard_filter_has(const kt_shard_filter *share, const kt_choice *config)
 {
     kt_choice deciding[KT_MAX_PARAMS];
     size_t count = 0;

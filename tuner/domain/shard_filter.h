@@ -6,17 +6,17 @@
 #include "tuner/domain/predicate.h"
 
 /* A zeroed one has every config. */
-typedef struct kt_share {
+typedef struct kt_shard_filter {
     kt_shard shard;
     kt_param_set deciding; /* configs that agree in these params belong to the same shard */
-} kt_share;
+} kt_shard_filter;
 
 /* Each config goes its own way. */
-kt_share kt_share_by_config(kt_shard shard, const kt_space *space);
+kt_shard_filter kt_shard_filter_by_config(kt_shard shard, const kt_space *space);
 
 /* Configs with the same code stay together, if there is enough code to go round evenly. */
-kt_share kt_share_by_code(kt_shard shard, const kt_space *space);
+kt_shard_filter kt_shard_filter_by_code(kt_shard shard, const kt_space *space);
 
-bool kt_share_has(const kt_share *share, const kt_choice *config);
+bool kt_shard_filter_has(const kt_shard_filter *share, const kt_choice *config);
 
 #endif

@@ -9,7 +9,7 @@ typedef struct auditor {
     kt_backend *backend;
     const kt_space *space;
     const kt_point *baseline; /* at the tuned problem */
-    kt_reading *reading;
+    kt_measurement *measurement;
     kt_arena arena;
     ktune_error *err;
 } auditor;
@@ -29,7 +29,7 @@ static void choose_baseline(const auditor *a, kt_job *job)
     job->baseline = job->point;
     kt_point_set_params(&job->baseline, a->space, &a->baseline->slots[KT_PARAM_SLOTS]);
     const bool is_legal = !kt_point_broken_rule(&job->baseline, a->space);
-    if (is_legal && a->space->oracle == KT_ORACLE_DEFAULT)
+    if (is_legal && a->space->reference_kind == KT_REFERENCE_DEFAULT)
         return;
     if (kt_point_set_default(&usual, a->space))
         job->baseline = usual;
@@ -41,9 +41,9 @@ static bool is_ruled_out(auditor *a, const kt_job *job)
 {
     const kt_space *space = a->space;
     kt_recipe recipe;
-    bool applies = job->scene.test_case == 0;
+    bool applies = job->inputs.test_case == 0;
     if (!applies)
-        kt_formula_truth(&applies, &space->cases[job->scene.test_case - 1].when, job->point.slots,
+        kt_formula_truth(&applies, &space->cases[job->inputs.test_case - 1].when, job->point.slots,
                          true, NULL);
     return !applies || kt_point_broken_rule(&job->point, space) ||
            !can_launch(a, &recipe, &space->launch, &job->point) ||
@@ -53,49 +53,50 @@ static bool is_ruled_out(auditor *a, const kt_job *job)
 
 static void describe_failure(auditor *a, const kt_job *job)
 {
-    const kt_reading cause = *a->reading;
-    const size_t test = job->scene.test_case;
+    const kt_measurement cause = *a->measurement;
+    const size_t test = job->inputs.test_case;
     const char *data = test > 0 ? kt_arena_printf(&a->arena, ", in the case of line %d",
                                                   a->space->cases[test - 1].place.line)
                                 : "";
-    kt_reading_fail(a->reading, cause.outcome, KT_AUDIT_DETAIL "%s%s%s: %s",
-                    a->space->key_count > 0 ? kt_problem_label(&job->point, a->space, &a->arena)
-                                            : "the one problem",
-                    data, job->scene.is_offset ? ", with offset buffers" : "", cause.detail);
+    kt_measurement_fail(a->measurement, cause.outcome, KT_AUDIT_DETAIL "%s%s%s: %s",
+                        a->space->key_count > 0 ? kt_problem_label(&job->point, a->space, &a->arena)
+                                                : "the one problem",
+                        data, job->inputs.is_offset ? ", with offset buffers" : "", cause.detail);
 }
 
 static ktune_status run_baseline_alone(auditor *a, kt_job job)
 {
     job.point = job.baseline;
-    job.effort = KT_EFFORT_ALONE;
-    return kt_lab_run(a->backend->lab, &job, a->reading, a->err);
+    job.kind = KT_JOB_SELF_CHECK;
+    return kt_lab_run(a->backend->lab, &job, a->measurement, a->err);
 }
 
 /* A config that gives the expected outputs may fail at an awkward size, as any other may. */
 static ktune_status vet_baseline(auditor *a, kt_job *job)
 {
     KT_TRY(run_baseline_alone(a, *job));
-    if (a->reading->outcome == KT_OUTCOME_OK)
+    if (a->measurement->outcome == KT_OUTCOME_OK)
         return KTUNE_OK;
     job->baseline = job->point;
     return run_baseline_alone(a, *job);
 }
 
-static ktune_status check(auditor *a, const kt_point *point, kt_scene scene)
+static ktune_status check(auditor *a, const kt_point *point, kt_input_variant inputs)
 {
-    kt_job job = {.point = *point, .scene = scene, .effort = KT_EFFORT_CHECK};
+    kt_job job = {.point = *point, .inputs = inputs, .kind = KT_JOB_VERIFY};
     choose_baseline(a, &job);
-    if (a->reading->outcome != KT_OUTCOME_OK || is_ruled_out(a, &job))
+    if (a->measurement->outcome != KT_OUTCOME_OK || is_ruled_out(a, &job))
         return KTUNE_OK;
-    ktune_status status = a->space->oracle == KT_ORACLE_DEFAULT ? vet_baseline(a, &job) : KTUNE_OK;
-    if (status == KTUNE_OK && a->reading->outcome == KT_OUTCOME_OK)
-        status = kt_lab_run(a->backend->lab, &job, a->reading, a->err);
+    ktune_status status =
+        a->space->reference_kind == KT_REFERENCE_DEFAULT ? vet_baseline(a, &job) : KTUNE_OK;
+    if (status == KTUNE_OK && a->measurement->outcome == KT_OUTCOME_OK)
+        status = kt_lab_run(a->backend->lab, &job, a->measurement, a->err);
     if (status == KTUNE_ERROR_CUDA)
         kt_error_append(a->err, "; if no caller will ask for that, rule it out with a constraint");
     KT_TRY(status);
-    if (a->reading->outcome == KT_OUTCOME_NO_MEMORY)
-        a->reading->outcome = KT_OUTCOME_OK; /* nobody can run this case on this GPU */
-    else if (a->reading->outcome != KT_OUTCOME_OK)
+    if (a->measurement->outcome == KT_OUTCOME_NO_MEMORY)
+        a->measurement->outcome = KT_OUTCOME_OK; /* nobody can run this case on this GPU */
+    else if (a->measurement->outcome != KT_OUTCOME_OK)
         describe_failure(a, &job);
     return KTUNE_OK;
 }
@@ -122,7 +123,7 @@ static int64_t prime_below(int64_t number)
 static uint64_t count_blocks(kt_recipe *recipe, kt_point point, size_t key, int64_t size)
 {
     uint64_t blocks = 0;
-    point.slots[KT_KEY_SLOTS + key] = kt_whole(size);
+    point.slots[KT_KEY_SLOTS + key] = kt_int(size);
     if (kt_recipe_resize(recipe, point.slots, NULL) != KTUNE_OK)
         return 0;
     for (const kt_launch *l = recipe->launches; l < recipe->launches + recipe->launch_count; l++)
@@ -134,7 +135,7 @@ static uint64_t count_blocks(kt_recipe *recipe, kt_point point, size_t key, int6
 /* One past a tile: the least size that takes more blocks than size 1 does. 1 if there is none. */
 static int64_t size_past_a_tile(auditor *a, const kt_point *point, size_t key)
 {
-    const int64_t tuned = point->slots[KT_KEY_SLOTS + key].whole;
+    const int64_t tuned = point->slots[KT_KEY_SLOTS + key].integer;
     int64_t within = 1;
     int64_t past = tuned > FARTHEST_TILE ? tuned : FARTHEST_TILE;
     kt_recipe recipe;
@@ -153,18 +154,18 @@ static int64_t size_past_a_tile(auditor *a, const kt_point *point, size_t key)
 /* The small sizes come first, since they are the quickest to fail. */
 static ktune_status check_awkward_sizes(auditor *a, const kt_point *tuned, size_t key, size_t test)
 {
-    const int64_t size = tuned->slots[KT_KEY_SLOTS + key].whole;
+    const int64_t size = tuned->slots[KT_KEY_SLOTS + key].integer;
     const int64_t sizes[] = {0, 1, SMALL_PRIME, size_past_a_tile(a, tuned, key), prime_below(size)};
     for (size_t i = 0; i < KT_COUNT(sizes); i++) {
         kt_point point = *tuned;
-        point.slots[KT_KEY_SLOTS + key] = kt_whole(sizes[i]);
+        point.slots[KT_KEY_SLOTS + key] = kt_int(sizes[i]);
         if (a->space->keys[key].match == KT_KEY_AT_LEAST && sizes[i] > size)
             continue;
-        KT_TRY(check(a, &point, (kt_scene){.test_case = test, .is_tiny = sizes[i] <= 1}));
+        KT_TRY(check(a, &point, (kt_input_variant){.test_case = test, .is_tiny = sizes[i] <= 1}));
         if (sizes[i] > 0)
-            KT_TRY(
-                check(a, &point,
-                      (kt_scene){.test_case = test, .is_tiny = sizes[i] <= 1, .is_offset = true}));
+            KT_TRY(check(a, &point,
+                         (kt_input_variant){
+                             .test_case = test, .is_tiny = sizes[i] <= 1, .is_offset = true}));
     }
     return KTUNE_OK;
 }
@@ -184,16 +185,16 @@ static ktune_status check_case(auditor *a, const kt_point *tuned, size_t test)
         if (match == KT_KEY_NEAREST || match == KT_KEY_AT_LEAST)
             KT_TRY(check_awkward_sizes(a, tuned, key, test));
     }
-    KT_TRY(check(a, &point, (kt_scene){.test_case = test}));
-    return check(a, &point, (kt_scene){.test_case = test, .is_offset = true});
+    KT_TRY(check(a, &point, (kt_input_variant){.test_case = test}));
+    return check(a, &point, (kt_input_variant){.test_case = test, .is_offset = true});
 }
 
 ktune_status kt_audit(kt_backend *backend, const kt_point *point, const kt_point *baseline,
-                      kt_reading *reading, ktune_error *err)
+                      kt_measurement *measurement, ktune_error *err)
 {
-    auditor a = {backend, backend->space, baseline, reading, {0}, err};
+    auditor a = {backend, backend->space, baseline, measurement, {0}, err};
     ktune_status status = KTUNE_OK;
-    *reading = (kt_reading){0};
+    *measurement = (kt_measurement){0};
     for (size_t test = 0; test <= a.space->case_count && status == KTUNE_OK; test++)
         status = check_case(&a, point, test);
     kt_arena_free(&a.arena);

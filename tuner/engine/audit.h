@@ -12,6 +12,6 @@
 
 /* `reading` gets the first failure. What the config is not legal for is skipped. */
 ktune_status kt_audit(kt_backend *backend, const kt_point *point, const kt_point *baseline,
-                      kt_reading *reading, ktune_error *err);
+                      kt_measurement *measurement, ktune_error *err);
 
 #endif

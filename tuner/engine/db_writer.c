@@ -28,7 +28,7 @@ typedef struct page {
     kt_arena arena;
 } page;
 
-struct kt_ledger {
+struct kt_db_writer {
     pthread_t thread;
 
     /* The thread's own: */
@@ -46,76 +46,77 @@ struct kt_ledger {
     ktune_error failure;
 };
 
-static ktune_status write_entry(kt_ledger *ledger, entry *e, ktune_error *err)
+static ktune_status write_entry(kt_db_writer *writer, entry *e, ktune_error *err)
 {
     switch (e->kind) {
     case TRIAL:
-        e->trial.run = ledger->run_id;
-        e->trial.sequence = ledger->sequence++;
-        return kt_db_put_trial(ledger->db, &e->trial, err);
+        e->trial.run = writer->run_id;
+        e->trial.sequence = writer->sequence++;
+        return kt_db_put_trial(writer->db, &e->trial, err);
     case CODE:
-        return kt_db_put_code(ledger->db, ledger->run.space, e->key, e->cc, &e->code, err);
+        return kt_db_put_code(writer->db, writer->run.space, e->key, e->cc, &e->code, err);
     case MARK:
-        return kt_db_mark_run(ledger->db, ledger->run_id, e->mark, err);
+        return kt_db_mark_run(writer->db, writer->run_id, e->mark, err);
     case FINISH:
-        return kt_db_finish_run(ledger->db, ledger->run_id, err);
+        return kt_db_finish_run(writer->db, writer->run_id, err);
     default:
-        e->winner.space = ledger->run.space;
-        e->winner.gpu = ledger->run.gpu;
-        e->winner.run = ledger->run_id;
-        return e->kind == WINNER ? kt_db_put_winner(ledger->db, &e->winner, err)
-                                 : kt_db_drop_winner(ledger->db, &e->winner, err);
+        e->winner.space = writer->run.space;
+        e->winner.gpu = writer->run.gpu;
+        e->winner.run = writer->run_id;
+        return e->kind == WINNER ? kt_db_put_winner(writer->db, &e->winner, err)
+                                 : kt_db_drop_winner(writer->db, &e->winner, err);
     }
 }
 
-static ktune_status write_page(kt_ledger *ledger, const page *p, ktune_error *err)
+static ktune_status write_page(kt_db_writer *writer, const page *p, ktune_error *err)
 {
     if (p->count == 0)
         return KTUNE_OK;
-    KT_TRY(kt_db_begin(ledger->db, err));
+    KT_TRY(kt_db_begin(writer->db, err));
     ktune_status status =
-        ledger->run_id ? KTUNE_OK : kt_db_put_run(ledger->db, &ledger->run_id, &ledger->run, err);
+        writer->run_id ? KTUNE_OK : kt_db_put_run(writer->db, &writer->run_id, &writer->run, err);
     for (size_t i = 0; i < p->count && status == KTUNE_OK; i++)
-        status = write_entry(ledger, &p->entries[i], err);
-    return kt_db_end(ledger->db, status, err);
+        status = write_entry(writer, &p->entries[i], err);
+    return kt_db_end(writer->db, status, err);
 }
 
-static page await_page(kt_ledger *ledger, bool *is_last)
+static page await_page(kt_db_writer *writer, bool *is_last)
 {
     const struct timespec due = kt_deadline(1);
-    pthread_mutex_lock(&ledger->mutex);
-    for (int timed_out = 0; !timed_out && !ledger->is_urgent && !ledger->is_closing;)
-        timed_out = pthread_cond_timedwait(&ledger->wake, &ledger->mutex, &due);
-    const page taken = ledger->pending;
-    ledger->pending = (page){0};
-    ledger->is_urgent = false;
-    *is_last = ledger->is_closing;
-    pthread_mutex_unlock(&ledger->mutex);
+    pthread_mutex_lock(&writer->mutex);
+    for (int timed_out = 0; !timed_out && !writer->is_urgent && !writer->is_closing;)
+        timed_out = pthread_cond_timedwait(&writer->wake, &writer->mutex, &due);
+    const page taken = writer->pending;
+    writer->pending = (page){0};
+    writer->is_urgent = false;
+    *is_last = writer->is_closing;
+    pthread_mutex_unlock(&writer->mutex);
     return taken;
 }
 
 static void *keep_writing(void *context)
 {
-    kt_ledger *ledger = context;
+    kt_db_writer *writer = context;
     ktune_error err = {0};
     ktune_status status = KTUNE_OK;
     for (bool is_last = false; !is_last && status == KTUNE_OK;) {
-        page p = await_page(ledger, &is_last);
-        status = p.ran_out_of_memory ? kt_no_memory(&err) : write_page(ledger, &p, &err);
-        ledger->winners_stored += status == KTUNE_OK ? p.winner_count : 0;
+        page p = await_page(writer, &is_last);
+        status = p.ran_out_of_memory ? kt_no_memory(&err) : write_page(writer, &p, &err);
+        writer->winners_stored += status == KTUNE_OK ? p.winner_count : 0;
         kt_arena_free(&p.arena);
     }
-    pthread_mutex_lock(&ledger->mutex);
-    ledger->failure = err;
-    ledger->failure.status = status;
-    pthread_mutex_unlock(&ledger->mutex);
+    pthread_mutex_lock(&writer->mutex);
+    writer->failure = err;
+    writer->failure.status = status;
+    pthread_mutex_unlock(&writer->mutex);
     return NULL;
 }
 
-ktune_status kt_ledger_open(kt_ledger **out, kt_db *db, const kt_run_row *run, ktune_error *err)
+ktune_status kt_db_writer_open(kt_db_writer **out, kt_db *db, const kt_run_row *run,
+                               ktune_error *err)
 {
     KT_TRY(KT_GOT(*out = malloc(sizeof **out), err));
-    **out = (kt_ledger){.db = db, .run = *run, .mutex = PTHREAD_MUTEX_INITIALIZER};
+    **out = (kt_db_writer){.db = db, .run = *run, .mutex = PTHREAD_MUTEX_INITIALIZER};
     kt_cond_init_monotonic(&(*out)->wake);
     if (pthread_create(&(*out)->thread, NULL, keep_writing, *out) == 0)
         return KTUNE_OK;
@@ -125,27 +126,27 @@ ktune_status kt_ledger_open(kt_ledger **out, kt_db *db, const kt_run_row *run, k
     return kt_fail(err, KTUNE_ERROR_NO_MEMORY, "cannot start the thread that writes the database");
 }
 
-static ktune_status report(const kt_ledger *ledger, ktune_error *err)
+static ktune_status report(const kt_db_writer *writer, ktune_error *err)
 {
-    const ktune_status status = ledger->failure.status;
-    return status == KTUNE_OK ? KTUNE_OK : kt_fail(err, status, "%s", ledger->failure.message);
+    const ktune_status status = writer->failure.status;
+    return status == KTUNE_OK ? KTUNE_OK : kt_fail(err, status, "%s", writer->failure.message);
 }
 
-ktune_status kt_ledger_close(kt_ledger *ledger, size_t *winners_stored, ktune_error *err)
+ktune_status kt_db_writer_close(kt_db_writer *writer, size_t *winners_stored, ktune_error *err)
 {
     *winners_stored = 0;
-    if (!ledger)
+    if (!writer)
         return KTUNE_OK;
-    pthread_mutex_lock(&ledger->mutex);
-    ledger->is_closing = true;
-    pthread_cond_signal(&ledger->wake);
-    pthread_mutex_unlock(&ledger->mutex);
-    pthread_join(ledger->thread, NULL);
-    *winners_stored = ledger->winners_stored;
-    const ktune_status status = report(ledger, err);
-    kt_arena_free(&ledger->pending.arena);
-    pthread_cond_destroy(&ledger->wake);
-    free(ledger);
+    pthread_mutex_lock(&writer->mutex);
+    writer->is_closing = true;
+    pthread_cond_signal(&writer->wake);
+    pthread_mutex_unlock(&writer->mutex);
+    pthread_join(writer->thread, NULL);
+    *winners_stored = writer->winners_stored;
+    const ktune_status status = report(writer, err);
+    kt_arena_free(&writer->pending.arena);
+    pthread_cond_destroy(&writer->wake);
+    free(writer);
     return status;
 }
 
@@ -172,10 +173,10 @@ static void own_contents(page *p, entry *e)
     }
 }
 
-static ktune_status add(kt_ledger *ledger, entry e, ktune_error *err)
+static ktune_status add(kt_db_writer *writer, entry e, ktune_error *err)
 {
-    page *p = &ledger->pending;
-    pthread_mutex_lock(&ledger->mutex);
+    page *p = &writer->pending;
+    pthread_mutex_lock(&writer->mutex);
     own_contents(p, &e);
     if (!p->ran_out_of_memory && KT_GROW(p->entries, p->count, &p->arena, NULL) == KTUNE_OK)
         p->entries[p->count++] = e;
@@ -183,41 +184,44 @@ static ktune_status add(kt_ledger *ledger, entry e, ktune_error *err)
         p->ran_out_of_memory = true;
     if (e.kind == WINNER) {
         p->winner_count++;
-        ledger->is_urgent = true;
-        pthread_cond_signal(&ledger->wake);
+        writer->is_urgent = true;
+        pthread_cond_signal(&writer->wake);
     }
-    const ktune_status status = report(ledger, err);
-    pthread_mutex_unlock(&ledger->mutex);
+    const ktune_status status = report(writer, err);
+    pthread_mutex_unlock(&writer->mutex);
     return status;
 }
 
-ktune_status kt_ledger_add_trial(kt_ledger *ledger, const kt_trial_row *trial, ktune_error *err)
+ktune_status kt_db_writer_add_trial(kt_db_writer *writer, const kt_trial_row *trial,
+                                    ktune_error *err)
 {
-    return add(ledger, (entry){.kind = TRIAL, .trial = *trial}, err);
+    return add(writer, (entry){.kind = TRIAL, .trial = *trial}, err);
 }
 
-ktune_status kt_ledger_add_code(kt_ledger *ledger, uint64_t key, int cc, const kt_code *code,
-                                ktune_error *err)
+ktune_status kt_db_writer_add_code(kt_db_writer *writer, uint64_t key, int cc, const kt_code *code,
+                                   ktune_error *err)
 {
-    return add(ledger, (entry){.kind = CODE, .key = key, .cc = cc, .code = *code}, err);
+    return add(writer, (entry){.kind = CODE, .key = key, .cc = cc, .code = *code}, err);
 }
 
-ktune_status kt_ledger_add_winner(kt_ledger *ledger, const kt_winner_row *winner, ktune_error *err)
+ktune_status kt_db_writer_add_winner(kt_db_writer *writer, const kt_winner_row *winner,
+                                     ktune_error *err)
 {
-    return add(ledger, (entry){.kind = WINNER, .winner = *winner}, err);
+    return add(writer, (entry){.kind = WINNER, .winner = *winner}, err);
 }
 
-ktune_status kt_ledger_drop_winner(kt_ledger *ledger, const kt_winner_row *winner, ktune_error *err)
+ktune_status kt_db_writer_drop_winner(kt_db_writer *writer, const kt_winner_row *winner,
+                                      ktune_error *err)
 {
-    return add(ledger, (entry){.kind = FORMER_WINNER, .winner = *winner}, err);
+    return add(writer, (entry){.kind = FORMER_WINNER, .winner = *winner}, err);
 }
 
-ktune_status kt_ledger_add_mark(kt_ledger *ledger, kt_mark mark, ktune_error *err)
+ktune_status kt_db_writer_add_mark(kt_db_writer *writer, kt_mark mark, ktune_error *err)
 {
-    return add(ledger, (entry){.kind = MARK, .mark = mark}, err);
+    return add(writer, (entry){.kind = MARK, .mark = mark}, err);
 }
 
-ktune_status kt_ledger_add_finish(kt_ledger *ledger, ktune_error *err)
+ktune_status kt_db_writer_add_finish(kt_db_writer *writer, ktune_error *err)
 {
-    return add(ledger, (entry){.kind = FINISH}, err);
+    return add(writer, (entry){.kind = FINISH}, err);
 }

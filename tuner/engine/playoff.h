@@ -7,23 +7,24 @@
 enum { KT_PLAYOFF_ROUNDS = 5 };
 
 /* Set the first two, and leave the rest zero. */
-typedef struct kt_entrant {
+typedef struct kt_finalist {
     kt_point point;
     bool runs_to_the_end; /* even if it is clearly behind */
     kt_result result;
     double samples_us[KT_PLAYOFF_ROUNDS * KT_MAX_SAMPLES];
-} kt_entrant;
+} kt_finalist;
 
 typedef struct kt_playoff {
-    kt_entrant *entrants;
+    kt_finalist *finalists;
     size_t count;
     const kt_point *baseline;
-    ktune_status (*run)(void *context, const kt_job *job, kt_reading *reading, ktune_error *err);
+    ktune_status (*run)(void *context, const kt_job *job, kt_measurement *measurement,
+                        ktune_error *err);
     void *context;
 } kt_playoff;
 
 /* Fill in each entrant's result. The details of failures live in `arena`. */
-ktune_status kt_playoff_hold(const kt_playoff *playoff, kt_arena *arena, ktune_error *err);
+ktune_status kt_playoff_run(const kt_playoff *playoff, kt_arena *arena, ktune_error *err);
 
 /* Whether `a` is faster than `b` by more than their noise. */
 bool kt_clearly_beats(const kt_result *a, const kt_result *b);

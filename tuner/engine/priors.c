@@ -30,9 +30,9 @@ typedef struct library {
 
 static double value_distance(const kt_value *a, const kt_value *b)
 {
-    if (!b || a->kind != KT_WHOLE || b->kind != KT_WHOLE)
+    if (!b || a->kind != KT_INT || b->kind != KT_INT)
         return b && kt_value_equal(a, b) ? 0 : OTHER_WORD;
-    return fabs(log2((fabs((double)a->whole) + 1) / (fabs((double)b->whole) + 1))) / 2;
+    return fabs(log2((fabs((double)a->integer) + 1) / (fabs((double)b->integer) + 1))) / 2;
 }
 
 /* Keep the lesson if it is among the nearest, and say so. */
@@ -60,7 +60,7 @@ static ktune_status add_source(library *l, const char *problem, source s)
 static bool is_own_problem(const kt_tuning *tuning, const char *problem)
 {
     for (size_t i = 0; i < tuning->task_count; i++)
-        if (kt_same(tuning->tasks[i].key, problem))
+        if (kt_streq(tuning->tasks[i].key, problem))
             return true;
     return false;
 }
@@ -119,7 +119,7 @@ static ktune_status list_winners(library *l, kt_db *db)
     KT_TRY(kt_db_list_gpus(db, &gpus, &gpu_count, arena, l->err));
     for (size_t i = 0; space_count > 0 && i < gpu_count; i++) {
         const kt_winner_filter filter = {.space = spaces[0].id, .gpu = gpus[i].id};
-        const bool is_same = kt_same(gpus[i].gpu.name, l->tuning->backend->gpu.name);
+        const bool is_same = kt_streq(gpus[i].gpu.name, l->tuning->backend->gpu.name);
         l->distance = LONE_WINNER + (is_same ? 0 : OTHER_GPU);
         KT_TRY(kt_db_each_winner(db, &filter, take_winner, l, l->err));
     }

@@ -123,7 +123,7 @@ ktune_status kt_history_recall(kt_tuning *tuning, kt_db *db, const kt_run_row *r
     for (size_t i = 0; i < tuning->task_count; i++) {
         kt_task *task = &tuning->tasks[i];
         recaller r = {tuning, task, err};
-        const char *words = kt_problem_words(&task->baseline, tuning->space, &tuning->arena);
+        const char *words = kt_problem_strings(&task->baseline, tuning->space, &tuning->arena);
         KT_TRY(KT_GOT(words, err));
         const kt_winner_filter filter = {
             .space = run->space, .gpu = run->gpu, .words = words, .problem = task->key};

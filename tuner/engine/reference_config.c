@@ -29,7 +29,7 @@ static bool can_testify(const kt_result *result)
 static ktune_status hear(hearing *h, bool *is_sound, const kt_point *point)
 {
     kt_choice config[KT_MAX_PARAMS];
-    kt_reading reading;
+    kt_measurement measurement;
     const bool is_listed = kt_choices_from_point(config, h->tuning->space, point);
     const kt_result *known = is_listed ? kt_trials_find(&h->task->trials, config) : NULL;
     if (known) {
@@ -37,8 +37,8 @@ static ktune_status hear(hearing *h, bool *is_sound, const kt_point *point)
         *is_sound = can_testify(known);
         return KTUNE_OK;
     }
-    KT_TRY(kt_lab_run_alone(h->tuning->backend->lab, point, &reading, h->err));
-    const kt_result result = kt_reading_result(&reading, &h->arena);
+    KT_TRY(kt_lab_run_alone(h->tuning->backend->lab, point, &measurement, h->err));
+    const kt_result result = kt_measurement_result(&measurement, &h->arena);
     h->has_any_run |= result.outcome != KT_OUTCOME_COMPILE_FAILED;
     *is_sound = can_testify(&result);
     if (*is_sound || !is_listed || result.outcome == KT_OUTCOME_COMPILE_FAILED)
@@ -96,7 +96,7 @@ ktune_status kt_witness_find(kt_tuning *tuning, kt_task *task, ktune_error *err)
 {
     hearing h = {.tuning = tuning, .task = task, .err = err};
     task->witness = task->baseline;
-    if (!tuning->backend->lab || tuning->space->oracle != KT_ORACLE_DEFAULT)
+    if (!tuning->backend->lab || tuning->space->reference_kind != KT_REFERENCE_DEFAULT)
         return KTUNE_OK;
     const ktune_status status = find_witness(&h);
     kt_arena_free(&h.arena);

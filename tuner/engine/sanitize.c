@@ -32,9 +32,9 @@ static bool resize(const sanitizer *s, kt_point *point, size_t key, int64_t divi
     const kt_key_match match = s->space->keys[key].match;
     kt_point smaller = *point;
     kt_value *size = &smaller.slots[KT_KEY_SLOTS + key];
-    if ((match != KT_KEY_NEAREST && match != KT_KEY_AT_LEAST) || size->whole < 2)
+    if ((match != KT_KEY_NEAREST && match != KT_KEY_AT_LEAST) || size->integer < 2)
         return false;
-    size->whole = size->whole / divisor - less;
+    size->integer = size->integer / divisor - less;
     if (bytes_at(s, &smaller) < 0)
         return false;
     *point = smaller;
@@ -49,10 +49,10 @@ static void plan_jobs(const sanitizer *s, kt_job *jobs, kt_point point)
         for (size_t key = 0; key < s->space->key_count; key++)
             has_shrunk |= resize(s, &point, key, 2, 0);
     }
-    jobs[0] = (kt_job){.point = point, .baseline = point, .effort = KT_EFFORT_BARE};
+    jobs[0] = (kt_job){.point = point, .baseline = point, .kind = KT_JOB_SANITIZE};
     for (size_t key = 0; key < s->space->key_count; key++)
         resize(s, &point, key, 1, 1);
-    jobs[1] = (kt_job){.point = point, .baseline = point, .effort = KT_EFFORT_BARE};
+    jobs[1] = (kt_job){.point = point, .baseline = point, .kind = KT_JOB_SANITIZE};
 }
 
 /* One run of the tool, over those from `first` up to `end` that have not failed yet. */

@@ -21,11 +21,11 @@ typedef struct final {
     kt_trials audited; /* and passed */
     kt_map sanitized;  /* the hashes of the recipes that passed */
 
-    kt_entrant entrants[MAX_FINALISTS];
+    kt_finalist finalists[MAX_FINALISTS];
     uint64_t recipes[MAX_FINALISTS];
     size_t count;
-    kt_entrant *incumbent; /* each of these is one of the entrants, or NULL */
-    kt_entrant *fallback;
+    kt_finalist *incumbent; /* each of these is one of the entrants, or NULL */
+    kt_finalist *fallback;
 
     kt_arena arena;
     ktune_error *err;
@@ -62,11 +62,11 @@ static ktune_status disqualify(final *f, const kt_point *point, const kt_result 
 
 static ktune_status audit(final *f, bool *passes, const kt_point *point)
 {
-    kt_reading reading = {0};
+    kt_measurement measurement = {0};
     kt_choice config[KT_MAX_PARAMS];
     if (!find_result(f, &f->audited, point))
-        KT_TRY(kt_audit(f->tuning->backend, point, &f->task->witness, &reading, f->err));
-    const kt_result result = kt_reading_result(&reading, &f->arena);
+        KT_TRY(kt_audit(f->tuning->backend, point, &f->task->witness, &measurement, f->err));
+    const kt_result result = kt_measurement_result(&measurement, &f->arena);
     *passes = result.outcome == KT_OUTCOME_OK;
     kt_choices_from_point(config, f->space, point);
     return *passes ? kt_trials_put(&f->audited, config, &result, f->err)
@@ -85,7 +85,7 @@ static ktune_status hash_recipe(final *f, uint64_t *out, const kt_point *point)
 }
 
 /* A config that launches just as an entrant does is that entrant. */
-static ktune_status enter(final *f, kt_entrant **out, const kt_point *point, bool runs_to_the_end)
+static ktune_status enter(final *f, kt_finalist **out, const kt_point *point, bool runs_to_the_end)
 {
     *out = NULL;
     if (!is_eligible(f, point))
@@ -95,8 +95,9 @@ static ktune_status enter(final *f, kt_entrant **out, const kt_point *point, boo
     while (f->recipes[i] != f->recipes[f->count])
         i++;
     if (i == f->count)
-        f->entrants[f->count++] = (kt_entrant){.point = *point, .runs_to_the_end = runs_to_the_end};
-    *out = &f->entrants[i];
+        f->finalists[f->count++] =
+            (kt_finalist){.point = *point, .runs_to_the_end = runs_to_the_end};
+    *out = &f->finalists[i];
     return KTUNE_OK;
 }
 
@@ -113,7 +114,7 @@ static ktune_status choose_finalists(final *f, size_t first_rank)
          rank < f->ranked && f->count < MAX_FINALISTS && times[f->ranking[rank]] <= slowest;
          rank++) {
         const kt_point point = point_at_rank(f, rank);
-        KT_TRY(enter(f, &(kt_entrant *){0}, &point, false));
+        KT_TRY(enter(f, &(kt_finalist *){0}, &point, false));
     }
     return KTUNE_OK;
 }
@@ -127,7 +128,7 @@ static void show_stage(const final *f, const char *stage)
 /* The winner's row, as far as its key and its config. */
 static ktune_status name_winner(final *f, kt_winner_row *out, const kt_point *point)
 {
-    *out = (kt_winner_row){.words = kt_problem_words(point, f->space, &f->tuning->arena),
+    *out = (kt_winner_row){.words = kt_problem_strings(point, f->space, &f->tuning->arena),
                            .problem = f->task->key,
                            .config = kt_config_key(point, f->space, &f->tuning->arena),
                            .origin = f->tuning->backend->origin};
@@ -136,20 +137,20 @@ static ktune_status name_winner(final *f, kt_winner_row *out, const kt_point *po
 
 /* An unsafe winner goes even if none takes its place, and so does each config that launches alike.
  */
-static ktune_status condemn(final *f, size_t entrant, const kt_result *verdict)
+static ktune_status condemn(final *f, size_t finalist, const kt_result *verdict)
 {
-    if (&f->entrants[entrant] == f->incumbent) {
+    if (&f->finalists[finalist] == f->incumbent) {
         kt_winner_row winner;
         KT_TRY(name_winner(f, &winner, &f->task->winner_point));
-        KT_TRY(kt_ledger_drop_winner(f->tuning->ledger, &winner, f->err));
+        KT_TRY(kt_db_writer_drop_winner(f->tuning->writer, &winner, f->err));
         f->task->has_winner = false;
     }
-    KT_TRY(disqualify(f, &f->entrants[entrant].point, verdict));
+    KT_TRY(disqualify(f, &f->finalists[finalist].point, verdict));
     for (size_t rank = 0; rank < f->ranked; rank++) {
         const kt_point point = point_at_rank(f, rank);
         uint64_t recipe;
         KT_TRY(hash_recipe(f, &recipe, &point));
-        if (recipe == f->recipes[entrant] && is_eligible(f, &point))
+        if (recipe == f->recipes[finalist] && is_eligible(f, &point))
             KT_TRY(disqualify(f, &point, verdict));
     }
     return KTUNE_OK;
@@ -159,11 +160,11 @@ static ktune_status sanitize_finalists(final *f, bool *all_pass)
 {
     kt_point points[MAX_FINALISTS];
     kt_result verdicts[MAX_FINALISTS];
-    size_t entrants[MAX_FINALISTS];
+    size_t finalists[MAX_FINALISTS];
     size_t count = 0;
     for (size_t i = 0; i < f->count; i++) {
-        entrants[count] = i;
-        points[count] = f->entrants[i].point;
+        finalists[count] = i;
+        points[count] = f->finalists[i].point;
         count += !kt_map_get(&f->sanitized, f->recipes[i]);
     }
     show_stage(f, "compute-sanitizer");
@@ -171,36 +172,36 @@ static ktune_status sanitize_finalists(final *f, bool *all_pass)
     for (size_t i = 0; i < count; i++) {
         const bool passes = verdicts[i].outcome == KT_OUTCOME_OK;
         *all_pass &= passes;
-        KT_TRY(passes ? kt_map_put(&f->sanitized, f->recipes[entrants[i]], f, f->err)
-                      : condemn(f, entrants[i], &verdicts[i]));
+        KT_TRY(passes ? kt_map_put(&f->sanitized, f->recipes[finalists[i]], f, f->err)
+                      : condemn(f, finalists[i], &verdicts[i]));
     }
     return KTUNE_OK;
 }
 
-static ktune_status run_in_lab(void *context, const kt_job *job, kt_reading *reading,
+static ktune_status run_in_lab(void *context, const kt_job *job, kt_measurement *measurement,
                                ktune_error *err)
 {
     const final *f = context;
     if (kt_progress_is_due(f->tuning->progress))
         show_stage(f, "playoff");
-    return kt_lab_run(f->tuning->backend->lab, job, reading, err);
+    return kt_lab_run(f->tuning->backend->lab, job, measurement, err);
 }
 
 static ktune_status hold_playoff(final *f)
 {
-    const kt_playoff playoff = {f->entrants, f->count, &f->task->witness, run_in_lab, f};
-    KT_TRY(kt_playoff_hold(&playoff, &f->arena, f->err));
-    for (const kt_entrant *e = f->entrants; e < f->entrants + f->count; e++)
+    const kt_playoff playoff = {f->finalists, f->count, &f->task->witness, run_in_lab, f};
+    KT_TRY(kt_playoff_run(&playoff, &f->arena, f->err));
+    for (const kt_finalist *e = f->finalists; e < f->finalists + f->count; e++)
         if (e->result.outcome != KT_OUTCOME_OK)
             KT_TRY(disqualify(f, &e->point, &e->result));
     return KTUNE_OK;
 }
 
 /* The stored winner stays unless it is clearly beaten, so a short run never undoes a long one. */
-static kt_entrant *find_leader(final *f)
+static kt_finalist *find_leader(final *f)
 {
-    kt_entrant *best = NULL;
-    for (kt_entrant *e = f->entrants; e < f->entrants + f->count; e++)
+    kt_finalist *best = NULL;
+    for (kt_finalist *e = f->finalists; e < f->finalists + f->count; e++)
         if (is_eligible(f, &e->point) && (!best || e->result.time_us < best->result.time_us))
             best = e;
     const bool is_defended = best && f->incumbent && is_eligible(f, &f->incumbent->point) &&
@@ -217,8 +218,8 @@ static ktune_status store_code(final *f, const kt_point *point)
     if (recipe.program.kernels.count == 0)
         return KTUNE_OK;
     KT_TRY(kt_pool_obtain(kt_lab_pool(backend->lab), &code, &recipe.program, f->err));
-    return kt_ledger_add_code(f->tuning->ledger, recipe.program.key,
-                              (int)backend->gpu.traits[KT_GPU_CC], &code, f->err);
+    return kt_db_writer_add_code(f->tuning->writer, recipe.program.key,
+                                 (int)backend->gpu.traits[KT_GPU_CC], &code, f->err);
 }
 
 static ktune_status store_winner(final *f, const kt_point *point, const kt_result *result,
@@ -239,30 +240,30 @@ static ktune_status store_winner(final *f, const kt_point *point, const kt_resul
     winner.settled_hash = is_settled && !winner.is_provisional ? f->space->domain_hash : 0;
     winner.bits_vary = bits_vary;
     winner.run_marks = f->tuning->marks;
-    KT_TRY(kt_formula_real(&winner.bytes, &f->space->bytes, point->slots, 0, f->err));
-    KT_TRY(kt_formula_real(&winner.flops, &f->space->flops, point->slots, 0, f->err));
+    KT_TRY(kt_formula_float(&winner.bytes, &f->space->bytes, point->slots, 0, f->err));
+    KT_TRY(kt_formula_float(&winner.flops, &f->space->flops, point->slots, 0, f->err));
     task->winner = winner;
     task->winner_point = *point;
     task->winner_number = ++f->tuning->winners_crowned;
     task->has_winner = task->is_done = true;
-    return kt_ledger_add_winner(f->tuning->ledger, &winner, f->err);
+    return kt_db_writer_add_winner(f->tuning->writer, &winner, f->err);
 }
 
 /* The last check: many calls at the tuned problem. */
 static ktune_status repeat(final *f, bool *passes, bool *bits_vary, const kt_point *point)
 {
-    const kt_job job = {.point = *point, .baseline = f->task->witness, .effort = KT_EFFORT_REPEAT};
-    kt_reading reading;
-    KT_TRY(kt_lab_run(f->tuning->backend->lab, &job, &reading, f->err));
-    const kt_result result = kt_reading_result(&reading, &f->arena);
+    const kt_job job = {.point = *point, .baseline = f->task->witness, .kind = KT_JOB_REPEAT};
+    kt_measurement measurement;
+    KT_TRY(kt_lab_run(f->tuning->backend->lab, &job, &measurement, f->err));
+    const kt_result result = kt_measurement_result(&measurement, &f->arena);
     *passes = result.outcome == KT_OUTCOME_OK;
-    *bits_vary = reading.bits_vary;
+    *bits_vary = measurement.bits_vary;
     return *passes ? KTUNE_OK : disqualify(f, point, &result);
 }
 
 static ktune_status crown_first_to_pass(final *f)
 {
-    for (const kt_entrant *leader; (leader = find_leader(f));) {
+    for (const kt_finalist *leader; (leader = find_leader(f));) {
         bool passes;
         bool bits_vary = false;
         KT_TRY(audit(f, &passes, &leader->point));

@@ -100,7 +100,7 @@ static void keep_busy(void *context, size_t index)
     }
     if (t->status == KTUNE_OK && kt_tuning_is_shard(t) && !kt_is_interrupted() &&
         !fleet->has_bad_input)
-        t->status = kt_ledger_add_finish(t->ledger, &t->error);
+        t->status = kt_db_writer_add_finish(t->writer, &t->error);
 }
 
 /* The first failure is the call's, and any other is only shown. */

@@ -15,7 +15,7 @@ ktune_status kt_tuning_update_marks(kt_tuning *tuning, ktune_error *err)
         if (!(marks & ~tuning->marks & mark))
             continue;
         tuning->marks |= mark;
-        KT_TRY(kt_ledger_add_mark(tuning->ledger, mark, err));
+        KT_TRY(kt_db_writer_add_mark(tuning->writer, mark, err));
         if (mark == KT_MARK_SANITIZED)
             continue;
         kt_progress_clear(tuning->progress);
@@ -43,7 +43,7 @@ ktune_status kt_task_record(kt_tuning *tuning, kt_task *task, const kt_choice *c
                               .config = kt_config_key(&point, tuning->space, &scratch),
                               .result = *result};
     const ktune_status status =
-        row.config ? kt_ledger_add_trial(tuning->ledger, &row, err) : kt_no_memory(err);
+        row.config ? kt_db_writer_add_trial(tuning->writer, &row, err) : kt_no_memory(err);
     kt_arena_free(&scratch);
     return status;
 }
@@ -153,15 +153,15 @@ ktune_status kt_tuning_begin(kt_tuning *tuning, bool recalls, ktune_error *err)
     KT_TRY(register_run(tuning, tuning->db, &run, err));
     if (recalls)
         KT_TRY(kt_history_recall(tuning, tuning->db, &run, err));
-    return kt_ledger_open(&tuning->ledger, tuning->db, &run, err);
+    return kt_db_writer_open(&tuning->writer, tuning->db, &run, err);
 }
 
 ktune_status kt_tuning_end(kt_tuning *tuning, ktune_error *err)
 {
     size_t stored;
-    const ktune_status written = kt_ledger_close(tuning->ledger, &stored, err);
+    const ktune_status written = kt_db_writer_close(tuning->writer, &stored, err);
     kt_db_close(tuning->db);
-    tuning->ledger = NULL;
+    tuning->writer = NULL;
     tuning->db = NULL;
     /* Nothing may be shown as a winner unless it is surely in the database. */
     for (size_t i = 0; i < tuning->task_count && written != KTUNE_OK; i++) {

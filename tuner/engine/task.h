@@ -80,7 +80,7 @@ typedef struct kt_tuning {
     const char *prefix; /* of messages: it names the GPU, if there are several */
 
     kt_db *db;
-    kt_ledger *ledger;
+    kt_db_writer *writer;
     size_t winners_crowned;
     unsigned marks; /* the run's so far: a set of kt_mark */
     double searching_s;

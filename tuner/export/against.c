@@ -42,7 +42,8 @@ static ktune_status check_winner(const checker *c, const kt_winner_row *winner)
         if (kt_values_find(&param->values, value) == param->values.count)
             return report(c, "illegal", &point,
                           kt_arena_printf(c->arena, "%s is no longer a value of '%s'",
-                                          kt_value_spell(value, &(kt_spelling){0}), param->name));
+                                          kt_value_format(value, &(kt_value_text){0}),
+                                          param->name));
     }
     const kt_rule *broken = kt_point_broken_rule(&point, space);
     if (broken)
@@ -72,7 +73,7 @@ static ktune_status check_gpu(checker *c, const kt_snapshot *export, bool *has_w
 {
     for (size_t i = 0; i < export->winner_count; i++) {
         const kt_snapshot_winner *winner = &export->winners[i];
-        if (winner->gpu != c->gpu || !kt_same(winner->space->name, c->space->name))
+        if (winner->gpu != c->gpu || !kt_streq(winner->space->name, c->space->name))
             continue;
         const bool is_present = winner->space->revision == c->space->revision;
         KT_TRY(kt_map_put(is_present ? &c->present : &c->outdated,

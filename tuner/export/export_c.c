@@ -32,7 +32,7 @@ static ktune_status list_spaces(kt_strings *names, exporter *x)
     kt_db_close(db);
     KT_TRY(status);
     for (size_t i = 0; i < count; i++)
-        if (rows[i].has_winners && (i == 0 || !kt_same(rows[i].name, rows[i - 1].name)))
+        if (rows[i].has_winners && (i == 0 || !kt_streq(rows[i].name, rows[i - 1].name)))
             KT_TRY(kt_strings_add(names, rows[i].name, &x->arena, x->err));
     if (names->count == 0)
         return kt_fail(x->err, KTUNE_ERROR_NOT_FOUND, "%s: there are no winners to export",
@@ -112,7 +112,7 @@ static void add_header(kt_text *out, const exporter *x)
 static bool is_unused_default(exporter *x)
 {
     const char *usual;
-    return kt_db_default_path(&usual, &x->arena, NULL) == KTUNE_OK && kt_same(usual, x->path) &&
+    return kt_db_default_path(&usual, &x->arena, NULL) == KTUNE_OK && kt_streq(usual, x->path) &&
            !kt_is_file(usual);
 }
 

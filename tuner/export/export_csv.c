@@ -21,10 +21,10 @@ void kt_csv_add_cell(kt_text *out, kt_value value)
 {
     if (out->size > 0 && out->data[out->size - 1] != '\n')
         kt_text_puts(out, ",");
-    if (value.kind == KT_WORD)
-        add_word(out, value.word);
+    if (value.kind == KT_STRING)
+        add_word(out, value.string);
     else
-        kt_text_puts(out, kt_value_spell(&value, &(kt_spelling){0}));
+        kt_text_puts(out, kt_value_format(&value, &(kt_value_text){0}));
 }
 
 typedef struct columns {
@@ -36,7 +36,7 @@ static ktune_status add_column(kt_strings *names, const char *name, kt_arena *ar
                                ktune_error *err)
 {
     for (size_t i = 0; i < names->count; i++)
-        if (kt_same(names->items[i], name))
+        if (kt_streq(names->items[i], name))
             return KTUNE_OK;
     return kt_strings_add(names, name, arena, err);
 }
@@ -63,20 +63,20 @@ static void add_row(kt_text *out, const columns *c, const kt_snapshot_winner *wi
     const kt_space *space = winner->space;
     const kt_winner_row *row = &winner->row;
     const kt_hash_text revision = kt_hash_format(space->revision);
-    kt_csv_add_cell(out, kt_word(space->name));
-    kt_csv_add_cell(out, kt_word(revision.digits));
-    kt_csv_add_cell(out, kt_word(winner->gpu->name));
-    kt_csv_add_cell(out, kt_word(kt_origin_name(row->first_origin)));
+    kt_csv_add_cell(out, kt_string(space->name));
+    kt_csv_add_cell(out, kt_string(revision.digits));
+    kt_csv_add_cell(out, kt_string(winner->gpu->name));
+    kt_csv_add_cell(out, kt_string(kt_origin_name(row->first_origin)));
     kt_text_puts(out, row->is_provisional ? " provisional" : "");
     for (size_t i = 0, key; i < c->keys.count; i++) {
         const bool has =
             kt_space_find_key(&key, space, c->keys.items[i], KT_NOWHERE, NULL) == KTUNE_OK;
-        kt_csv_add_cell(out, has ? winner->problem[key] : kt_word(""));
+        kt_csv_add_cell(out, has ? winner->problem[key] : kt_string(""));
     }
     for (size_t i = 0, param; i < c->params.count; i++) {
         const bool has =
             kt_space_find_param(&param, space, c->params.items[i], KT_NOWHERE, NULL) == KTUNE_OK;
-        kt_csv_add_cell(out, has ? winner->config[param] : kt_word(""));
+        kt_csv_add_cell(out, has ? winner->config[param] : kt_string(""));
     }
     add_figure(out, row->time_us);
     add_figure(out, row->spread);

@@ -29,7 +29,7 @@ static void add_if_known(kt_text *out, const char *name, double amount)
 {
     kt_json_add_name(out, name, false);
     if (amount > 0)
-        kt_json_add_value(out, kt_real(amount));
+        kt_json_add_value(out, kt_float(amount));
     else
         kt_text_puts(out, "null");
 }
@@ -37,7 +37,7 @@ static void add_if_known(kt_text *out, const char *name, double amount)
 static void add_hash(kt_text *out, const char *name, uint64_t hash)
 {
     const kt_hash_text text = kt_hash_format(hash);
-    add_member(out, name, kt_word(text.digits));
+    add_member(out, name, kt_string(text.digits));
 }
 
 static void add_winner(kt_text *out, const kt_snapshot_winner *winner)
@@ -47,9 +47,9 @@ static void add_winner(kt_text *out, const kt_snapshot_winner *winner)
     kt_text_puts(out, "{\"space\": ");
     kt_json_add_string(out, space->name);
     add_hash(out, "revision", space->revision);
-    add_member(out, "gpu", kt_word(winner->gpu->name));
-    add_member(out, "cc", kt_whole(winner->gpu->traits[KT_GPU_CC]));
-    add_member(out, "sms", kt_whole(winner->gpu->traits[KT_GPU_SMS]));
+    add_member(out, "gpu", kt_string(winner->gpu->name));
+    add_member(out, "cc", kt_int(winner->gpu->traits[KT_GPU_CC]));
+    add_member(out, "sms", kt_int(winner->gpu->traits[KT_GPU_SMS]));
     kt_text_puts(out, ", \"problem\": {");
     for (size_t i = 0; i < space->key_count; i++) {
         kt_json_add_name(out, space->keys[i].name, i == 0);
@@ -61,13 +61,13 @@ static void add_winner(kt_text *out, const kt_snapshot_winner *winner)
         kt_json_add_value(out, winner->config[i]);
     }
     kt_text_puts(out, "}");
-    add_member(out, "origin", kt_word(kt_origin_name(row->first_origin)));
-    add_member(out, "time_us", kt_real(row->time_us));
-    add_member(out, "spread", kt_real(row->spread));
+    add_member(out, "origin", kt_string(kt_origin_name(row->first_origin)));
+    add_member(out, "time_us", kt_float(row->time_us));
+    add_member(out, "spread", kt_float(row->spread));
     add_if_known(out, "default_us", row->default_us);
     add_if_known(out, "bytes", row->bytes);
     add_if_known(out, "flops", row->flops);
-    add_member(out, "trials", kt_whole(row->trial_count));
+    add_member(out, "trials", kt_int(row->trial_count));
     if (row->is_provisional)
         kt_text_puts(out, ", \"provisional\": true");
     if (row->bits_vary)
@@ -81,7 +81,7 @@ static void add_gpu(kt_text *out, const kt_gpu *gpu)
     kt_text_puts(out, "{\"name\": ");
     kt_json_add_string(out, gpu->name);
     for (kt_trait trait = 0; trait < KT_TRAIT_COUNT; trait++)
-        add_member(out, kt_trait_name(trait), kt_whole(gpu->traits[trait]));
+        add_member(out, kt_trait_name(trait), kt_int(gpu->traits[trait]));
     kt_text_puts(out, "}");
 }
 

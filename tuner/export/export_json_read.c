@@ -33,7 +33,7 @@ static size_t find_space(const kt_snapshot *snapshot, const char *name, uint64_t
 {
     size_t i = 0;
     while (i < snapshot->space_count && (snapshot->spaces[i].space->revision != revision ||
-                                         !kt_same(snapshot->spaces[i].space->name, name)))
+                                         !kt_streq(snapshot->spaces[i].space->name, name)))
         i++;
     return i;
 }
@@ -123,7 +123,7 @@ static ktune_status read_space(kt_snapshot *snapshot, kt_field field)
     KT_TRY(read_sources(&sources, kt_field_member(&field, "sources")));
     KT_TRY(
         located(document_field, kt_space_read(&space, document, sources, field.arena, field.err)));
-    if (!kt_same(space->name, name))
+    if (!kt_streq(space->name, name))
         return kt_field_fail(field, "it is named '%s', but its document says '%s'", name,
                              space->name);
     if (space->revision != revision)
@@ -159,9 +159,9 @@ static ktune_status accept_param(kt_value *value, const kt_param *param, kt_fiel
         *value = param->values.items[index];
         return KTUNE_OK;
     }
-    const bool is_word = value->kind == KT_WORD;
+    const bool is_word = value->kind == KT_STRING;
     for (size_t i = 0; i < param->values.count; i++)
-        if ((param->values.items[i].kind == KT_WORD) == is_word)
+        if ((param->values.items[i].kind == KT_STRING) == is_word)
             return KTUNE_OK;
     return kt_field_fail(field, is_word ? "expected a number or a boolean, without quotes"
                                         : "expected a string");
@@ -252,7 +252,7 @@ static ktune_status check_format(kt_field root)
     const char *format = json_string_value(json_object_get(root.json, "format"));
     const kt_field version_field = kt_field_member(&root, "version");
     int64_t version = 0;
-    if (!format || !kt_same(format, KT_EXPORT_FORMAT))
+    if (!format || !kt_streq(format, KT_EXPORT_FORMAT))
         return kt_field_fail(root, "not a file from `tune export --format json`: "
                                    "it has no \"format\": \"" KT_EXPORT_FORMAT "\"");
     KT_TRY(kt_field_count(&version, version_field));

@@ -13,7 +13,7 @@ static void add_row(kt_text *out, const kt_set_trial *trial)
 ktune_status kt_export_recording(kt_text *out, const kt_trial_set *set, ktune_error *err)
 {
     for (size_t i = 0; i < set->space->param_count; i++)
-        kt_csv_add_cell(out, kt_word(set->space->params[i].name));
+        kt_csv_add_cell(out, kt_string(set->space->params[i].name));
     kt_text_puts(out, ",time_ms\n");
     for (size_t i = 0; i < set->count; i++)
         add_row(out, &set->trials[i]);

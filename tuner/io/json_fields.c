@@ -80,12 +80,12 @@ ktune_status kt_field_amount(double *out, kt_field field)
 
 ktune_status kt_field_count(int64_t *out, kt_field field)
 {
-    kt_value value = kt_whole(0);
+    kt_value value = kt_int(0);
     if (json_is_number(field.json))
         KT_TRY(kt_field_value(&value, field));
     else if (field.json && !json_is_null(field.json))
         return fail_expected(field, "a whole number");
-    if (!kt_value_to_whole(out, &value) || *out < 0)
+    if (!kt_value_to_int(out, &value) || *out < 0)
         return fail_expected(field, "a whole number that is not negative");
     return KTUNE_OK;
 }
@@ -93,13 +93,13 @@ ktune_status kt_field_count(int64_t *out, kt_field field)
 ktune_status kt_field_value(kt_value *out, kt_field field)
 {
     if (json_is_string(field.json)) {
-        *out = kt_word(NULL);
-        return kt_field_text(&out->word, field);
+        *out = kt_string(NULL);
+        return kt_field_text(&out->string, field);
     }
     if (json_is_integer(field.json))
-        *out = kt_whole(json_integer_value(field.json));
+        *out = kt_int(json_integer_value(field.json));
     else if (json_is_real(field.json))
-        *out = kt_real(json_real_value(field.json));
+        *out = kt_float(json_real_value(field.json));
     else if (json_is_boolean(field.json))
         *out = kt_bool(json_is_true(field.json));
     else

@@ -22,7 +22,7 @@ ktune_status kt_leave_out(kt_strings *names, const char *name, kt_arena *arena, 
 {
     KT_TRY(KT_GOT(name, err));
     for (size_t i = 0; i < names->count; i++)
-        if (kt_same(names->items[i], name))
+        if (kt_streq(names->items[i], name))
             return KTUNE_OK;
     if (names->count > MOST_NAMES)
         return KTUNE_OK;

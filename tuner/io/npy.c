@@ -11,13 +11,13 @@ enum { PREAMBLE_BYTES = 10, HEADER_BYTES = 128 };
 
 static bool convert_element(kt_bits *bits, kt_type from, kt_type to)
 {
-    if (kt_type_is_real(to)) {
-        const kt_value real = kt_real(kt_element_to_real(from, *bits));
+    if (kt_type_is_float(to)) {
+        const kt_value real = kt_float(kt_element_to_real(from, *bits));
         return kt_element_from_value(bits, to, &real);
     }
     const kt_value whole =
-        kt_whole(from <= KT_I64 ? kt_element_to_signed(from, *bits) : (int64_t)*bits);
-    return (from <= KT_I64 || whole.whole >= 0) && kt_element_from_value(bits, to, &whole);
+        kt_int(from <= KT_I64 ? kt_element_to_signed(from, *bits) : (int64_t)*bits);
+    return (from <= KT_I64 || whole.integer >= 0) && kt_element_from_value(bits, to, &whole);
 }
 
 ktune_status kt_npy_convert(kt_npy *array, kt_type type, const char *name, kt_arena *arena,
@@ -31,7 +31,7 @@ ktune_status kt_npy_convert(kt_npy *array, kt_type type, const char *name, kt_ar
     array->type = type;
     if (from.type == type || (from.type == KT_U16 && type == KT_BF16))
         return KTUNE_OK;
-    if (kt_type_is_real(from.type) && !kt_type_is_real(type))
+    if (kt_type_is_float(from.type) && !kt_type_is_float(type))
         return kt_fail_at(err, place, "the array is %s, but %s is needed; convert it with astype()",
                           kt_type_name(from.type), kt_type_name(type));
     KT_TRY(KT_NEW(elements, from.count * size + 1, arena, err));
@@ -41,7 +41,7 @@ ktune_status kt_npy_convert(kt_npy *array, kt_type type, const char *name, kt_ar
         kt_bits bits = original;
         if (!convert_element(&bits, from.type, type))
             return kt_fail_at(err, place, "element %zu is %s, which does not fit %s", i,
-                              kt_element_spell(from.type, original, &(kt_spelling){0}),
+                              kt_element_format(from.type, original, &(kt_value_text){0}),
                               kt_type_name(type));
         memcpy(elements + i * size, &bits, size);
     }

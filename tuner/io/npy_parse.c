@@ -75,12 +75,12 @@ static unsigned scan_entry(scanner *s, header *h)
     char key[MAX_WORD + 1];
     if (!scan_word(s, key) || !accept(s, ":"))
         return 0;
-    if (kt_same(key, "descr"))
+    if (kt_streq(key, "descr"))
         return scan_word(s, h->descr) ? 1 : 0;
-    if (kt_same(key, "shape"))
+    if (kt_streq(key, "shape"))
         return scan_shape(s, h) ? 2 : 0;
     h->is_fortran = accept(s, "True");
-    return kt_same(key, "fortran_order") && (h->is_fortran || accept(s, "False")) ? 4 : 0;
+    return kt_streq(key, "fortran_order") && (h->is_fortran || accept(s, "False")) ? 4 : 0;
 }
 
 static bool scan_header(scanner s, header *h)
@@ -130,7 +130,7 @@ static bool find_type(kt_type *out, const char *descr)
     const char *code = descr + (strspn(descr, "<>|=") > 0);
     for (size_t i = 0; i < KT_COUNT(types); i++) {
         *out = types[i].type;
-        if (kt_same(types[i].code, code))
+        if (kt_streq(types[i].code, code))
             return true;
     }
     return false;

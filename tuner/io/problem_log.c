@@ -63,7 +63,7 @@ static ktune_status scan_space_name(reader *r, const char **name, const char **a
     if (**at == '"') {
         kt_value quoted;
         KT_TRY(kt_settings_scan_value(&quoted, at, r->arena, r->err));
-        *name = quoted.word;
+        *name = quoted.string;
     } else if (colon || ((*at)[word] != '=' && strchr(*at, '='))) {
         const size_t length = colon ? (size_t)(colon - *at) : word;
         KT_TRY(KT_GOT(*name = kt_arena_copy(r->arena, *at, length), r->err));
@@ -100,7 +100,7 @@ static ktune_status read_line(reader *r, char *line)
         return KTUNE_OK;
     KT_TRY(scan_space_name(r, &name, &at));
     KT_TRY(kt_settings_parse(&problem, at, r->arena, r->err));
-    const bool is_wanted = name ? kt_same(name, r->space_name) : problem.count > 0;
+    const bool is_wanted = name ? kt_streq(name, r->space_name) : problem.count > 0;
     return is_wanted ? add_if_new(r, problem) : KTUNE_OK;
 }
 

@@ -85,7 +85,7 @@ ktune_status kt_child_start_wrapped(kt_child *out, const char *role, const kt_wr
 
 bool kt_child_has_role(int argc, char **argv, const char *role)
 {
-    return (argc == 1 || argc == 2) && kt_same(argv[argc - 1], role);
+    return (argc == 1 || argc == 2) && kt_streq(argv[argc - 1], role);
 }
 
 void kt_child_dismiss(const kt_child *child, double seconds)
@@ -121,14 +121,14 @@ static void *end_at_hang_up(void *unused)
     _exit(EXIT_FAILURE);
 }
 
-int kt_child_settle_in(const char *role)
+int kt_child_init(const char *role)
 {
     /*
      * If the parent has died already, the first read from the socket says so. Under a wrapper the
      * tuner is not the parent, and only the socket ever tells of its death.
      */
     pthread_t watcher;
-    if (kt_same(program_invocation_name, role))
+    if (kt_streq(program_invocation_name, role))
         prctl(PR_SET_PDEATHSIG, SIGKILL);
     else if (pthread_create(&watcher, NULL, end_at_hang_up, NULL) == 0)
         pthread_detach(watcher);

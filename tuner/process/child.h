@@ -35,7 +35,7 @@ void kt_child_dismiss(const kt_child *child, double seconds);
 int kt_child_stop(kt_child *child);
 
 /* For the child: make it end with its parent, and give its socket. */
-int kt_child_settle_in(const char *role);
+int kt_child_init(const char *role);
 
 /* The cores that this process may use, by its affinity and its control group's quota. */
 size_t kt_usable_cores(void);

@@ -283,14 +283,14 @@ void kt_put_point(kt_text *message, const kt_point *point)
 {
     KT_PUT(message, *point);
     for (size_t slot = 0; slot < KT_SLOT_COUNT; slot++)
-        if (point->slots[slot].kind == KT_WORD)
-            kt_put_string(message, point->slots[slot].word);
+        if (point->slots[slot].kind == KT_STRING)
+            kt_put_string(message, point->slots[slot].string);
 }
 
 void kt_take_point(kt_message *message, kt_point *out)
 {
     KT_TAKE(message, *out);
     for (size_t slot = 0; slot < KT_SLOT_COUNT; slot++)
-        if (out->slots[slot].kind == KT_WORD)
-            out->slots[slot].word = kt_take_string(message);
+        if (out->slots[slot].kind == KT_STRING)
+            out->slots[slot].string = kt_take_string(message);
 }

@@ -74,7 +74,7 @@ static ktune_status read_header(reader *r)
     char *first = cells[0].text;
     const size_t comment = first[0] == '#' ? strspn(first, "# ") : 0; /* as NumPy writes it */
     memmove(first, first + comment, strlen(first + comment) + 1);
-    r->has_row_numbers = first[0] == '\0' || kt_same(first, "Unnamed: 0");
+    r->has_row_numbers = first[0] == '\0' || kt_streq(first, "Unnamed: 0");
     KT_TRY(KT_NEW(r->out->columns, KT_MAX_PARAMS, r->arena, r->err));
     for (size_t i = r->has_row_numbers; i < r->header.count; i++) {
         if (strcasecmp(cells[i].text, TIME_COLUMN) == 0) {
@@ -84,7 +84,7 @@ static ktune_status read_header(reader *r)
             KT_TRY(add_column(r, i));
         }
         for (size_t j = 0; j < i && cells[i].text[0] != '\0'; j++)
-            if (kt_same(cells[i].text, cells[j].text))
+            if (kt_streq(cells[i].text, cells[j].text))
                 return kt_fail_at(r->err, cells[i].place, "there are two columns called '%s'",
                                   cells[i].text);
     }
@@ -105,7 +105,7 @@ static ktune_status next_row(reader *r)
     do
         KT_TRY(kt_csv_next(&r->csv, &r->row, r->err));
     while (strcasecmp(time_text(r), TIME_COLUMN) == 0 && r->param_cells[0] < r->row.count &&
-           kt_same(r->row.cells[r->param_cells[0]].text, r->out->columns[0]) &&
+           kt_streq(r->row.cells[r->param_cells[0]].text, r->out->columns[0]) &&
            r->row.count == r->header.count);
     return KTUNE_OK;
 }
@@ -214,8 +214,8 @@ static ktune_status read_value(const reader *r, kt_value *out, size_t index)
     /* An apostrophe keeps a spreadsheet from taking a word such as -O3 for a formula. */
     const bool is_guarded = cell->text[0] == '\'' && strspn(cell->text + 1, "=+-@") > 0;
     KT_TRY(kt_value_parse(out, text + is_guarded, cell->place, r->err));
-    if (out->kind == KT_WORD)
-        KT_TRY(KT_GOT(out->word = kt_arena_strdup(r->arena, cell->text + is_guarded), r->err));
+    if (out->kind == KT_STRING)
+        KT_TRY(KT_GOT(out->string = kt_arena_strdup(r->arena, cell->text + is_guarded), r->err));
     return KTUNE_OK;
 }
 
@@ -233,13 +233,13 @@ static ktune_status read_time(const reader *r, double *out_us)
 {
     char room[KT_CSV_MAX_CELL + 1];
     const char *text = time_text(r);
-    kt_value time = kt_whole(0);
+    kt_value time = kt_int(0);
     *out_us = (double)INFINITY;
     if (means_failure(text))
         return KTUNE_OK;
     if (kt_csv_number(room, text, '.') || kt_csv_number(room, text, ','))
         KT_TRY(read_value(r, &time, r->time_cell));
-    *out_us = 1000 * kt_as_real(&time);
+    *out_us = 1000 * kt_as_float(&time);
     if (!(*out_us > 0 && isfinite(*out_us)))
         return kt_fail_at(
             r->err, r->row.cells[r->time_cell].place,
@@ -259,7 +259,7 @@ static ktune_status keep_row(reader *r, uint64_t config_hash)
                           r->lines[earlier - out->times_us]);
     if (earlier)
         return KTUNE_OK;
-    const kt_value value = kt_real(*time);
+    const kt_value value = kt_float(*time);
     out->hash += kt_recording_hash_value(config_hash, &value);
     r->lines[out->row_count++] = r->row.cells[0].place.line;
     return kt_map_put(&r->rows_by_config, config_hash, time, r->err);
@@ -287,14 +287,14 @@ static void unify_numbers(kt_recording *recording, size_t column)
     int64_t whole = 0;
     bool is_whole = true;
     for (size_t i = column; i < end; i += recording->column_count)
-        if (recording->cells[i].kind == KT_REAL)
-            is_whole &= kt_value_to_whole(&whole, &recording->cells[i]);
+        if (recording->cells[i].kind == KT_FLOAT)
+            is_whole &= kt_value_to_int(&whole, &recording->cells[i]);
     for (size_t i = column; i < end; i += recording->column_count) {
         kt_value *cell = &recording->cells[i];
-        if (is_whole && cell->kind == KT_REAL && kt_value_to_whole(&whole, cell))
-            *cell = kt_whole(whole);
-        else if (!is_whole && cell->kind == KT_WHOLE)
-            *cell = kt_real(kt_as_real(cell));
+        if (is_whole && cell->kind == KT_FLOAT && kt_value_to_int(&whole, cell))
+            *cell = kt_int(whole);
+        else if (!is_whole && cell->kind == KT_INT)
+            *cell = kt_float(kt_as_float(cell));
     }
 }
 
@@ -357,9 +357,9 @@ uint64_t kt_recording_hash_value(uint64_t hash, const kt_value *value)
 {
     int64_t whole;
     uint64_t bits;
-    if (value->kind == KT_WORD)
-        return kt_hash_string(hash + 1, value->word);
-    if (kt_value_to_whole(&whole, value))
+    if (value->kind == KT_STRING)
+        return kt_hash_string(hash + 1, value->string);
+    if (kt_value_to_int(&whole, value))
         return kt_hash_number(hash, (uint64_t)whole);
     memcpy(&bits, &value->real, sizeof bits);
     return kt_hash_number(hash + 2, bits);

@@ -25,7 +25,7 @@ static kt_node make_node(const builder *b, kt_node_kind kind, const char *key)
 static ktune_status add_text(const builder *b, kt_node *parent, const char *key, kt_value value)
 {
     kt_node node = make_node(b, KT_NODE_TEXT, key);
-    node.text = kt_arena_strdup(b->arena, kt_value_spell(&value, &(kt_spelling){0}));
+    node.text = kt_arena_strdup(b->arena, kt_value_format(&value, &(kt_value_text){0}));
     KT_TRY(KT_GOT(node.text, b->err));
     return kt_node_append(parent, node, b->arena, b->err);
 }
@@ -35,9 +35,9 @@ static int compare_values(const void *left, const void *right)
 {
     const kt_value *a = left;
     const kt_value *b = right;
-    if (a->kind == KT_WORD || b->kind == KT_WORD)
-        return a->kind == b->kind ? strcmp(a->word, b->word) : a->kind == KT_WORD ? 1 : -1;
-    return (kt_as_real(a) > kt_as_real(b)) - (kt_as_real(a) < kt_as_real(b));
+    if (a->kind == KT_STRING || b->kind == KT_STRING)
+        return a->kind == b->kind ? strcmp(a->string, b->string) : a->kind == KT_STRING ? 1 : -1;
+    return (kt_as_float(a) > kt_as_float(b)) - (kt_as_float(a) < kt_as_float(b));
 }
 
 static ktune_status find_distinct(const builder *b, kt_values *out, kt_map *seen, size_t column)
@@ -84,7 +84,7 @@ ktune_status kt_recording_space(kt_space **out, const kt_recording *recording,
 
     KT_TRY(KT_NEW(document, 1, arena, err));
     *document = make_node(&b, KT_NODE_MAP, NULL);
-    KT_TRY(add_text(&b, document, "name", kt_word(recording->space_name)));
+    KT_TRY(add_text(&b, document, "name", kt_string(recording->space_name)));
     if (keys.count > 0)
         KT_TRY(kt_node_append(document, keys, arena, err));
     KT_TRY(kt_node_append(document, params, arena, err));

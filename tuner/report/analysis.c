@@ -4,7 +4,7 @@
 #include "tuner/stored/snapshot.h"
 
 typedef struct student {
-    kt_study *study;
+    kt_analysis *study;
     kt_db *db;
     ktune_error *err;
 } student;
@@ -22,15 +22,15 @@ static ktune_status read_point(const student *s, kt_point *out, const char *conf
 /* A space keeps only its last lists of values, and each recording brings its own. */
 static ktune_status admit_values(const student *s, const kt_point *point)
 {
-    kt_study *study = s->study;
+    kt_analysis *study = s->study;
     for (size_t i = 0; i < study->space.param_count; i++) {
         kt_values *values = &study->space.params[i].values;
         kt_value value = point->slots[KT_PARAM_SLOTS + i];
         kt_value *items;
         if (kt_values_find(values, &value) < values->count || values->count == KT_MAX_VALUES)
             continue;
-        if (value.kind == KT_WORD)
-            KT_TRY(KT_GOT(value.word = kt_arena_strdup(&study->arena, value.word), s->err));
+        if (value.kind == KT_STRING)
+            KT_TRY(KT_GOT(value.string = kt_arena_strdup(&study->arena, value.string), s->err));
         KT_TRY(KT_NEW(items, values->count + 1, &study->arena, s->err));
         memcpy(items, values->items, values->count * sizeof *items);
         items[values->count] = value;
@@ -41,7 +41,7 @@ static ktune_status admit_values(const student *s, const kt_point *point)
 
 static ktune_status keep_trial(const student *s, const kt_trial_row *trial, kt_arena *scratch)
 {
-    kt_study *study = s->study;
+    kt_analysis *study = s->study;
     kt_choice config[KT_MAX_PARAMS];
     kt_point point;
     kt_result result = trial->result;
@@ -66,7 +66,7 @@ static ktune_status take_trial(void *context, const kt_trial_row *trial)
     return status;
 }
 
-static const kt_result *find_trial(const kt_study *study, const kt_point *point)
+static const kt_result *find_trial(const kt_analysis *study, const kt_point *point)
 {
     kt_choice config[KT_MAX_PARAMS];
     return kt_choices_from_point(config, &study->space, point)
@@ -76,7 +76,7 @@ static const kt_result *find_trial(const kt_study *study, const kt_point *point)
 
 static ktune_status read_winner(const student *s)
 {
-    kt_study *study = s->study;
+    kt_analysis *study = s->study;
     const kt_subject *subject = study->subject;
     const kt_winner_row *row = subject->winner;
     study->winner = (kt_winner){.space = subject->space,
@@ -93,7 +93,7 @@ static ktune_status read_winner(const student *s)
     return kt_db_get_run_notes(s->db, &study->run, row->run, &study->arena, s->err);
 }
 
-static void find_leading(kt_study *study)
+static void find_leading(kt_analysis *study)
 {
     const kt_result *own = study->subject->winner ? find_trial(study, &study->winner.point) : NULL;
     study->is_led_by_winner = own && own->outcome == KT_OUTCOME_OK;
@@ -111,7 +111,7 @@ static void find_leading(kt_study *study)
 
 static ktune_status survey_domain(const student *s, const kt_domain *domain)
 {
-    kt_study *study = s->study;
+    kt_analysis *study = s->study;
     const kt_space *space = study->subject->space;
     study->legal = kt_domain_count(domain);
     study->is_complete |=
@@ -126,7 +126,7 @@ static ktune_status survey_domain(const student *s, const kt_domain *domain)
 /* A recording's legal configs are its rows, which are not stored: only its run can tell. */
 static ktune_status find_coverage(const student *s)
 {
-    kt_study *study = s->study;
+    kt_analysis *study = s->study;
     const kt_subject *subject = study->subject;
     if (subject->series->origin != KT_MEASURED) {
         study->is_complete = study->run.settings && subject->winner->settled_hash != 0 &&
@@ -142,7 +142,7 @@ static ktune_status find_coverage(const student *s)
 
 static ktune_status find_rivals(const student *s, const kt_subjects *all)
 {
-    kt_study *study = s->study;
+    kt_analysis *study = s->study;
     for (const kt_subject *other = all->items; other < all->items + all->count; other++) {
         if (other->gpu == study->subject->gpu || !other->winner ||
             !kt_subjects_share_problem(other, study->subject))
@@ -156,7 +156,7 @@ static ktune_status find_rivals(const student *s, const kt_subjects *all)
     return KTUNE_OK;
 }
 
-static ktune_status analyse(kt_study *study, ktune_error *err)
+static ktune_status analyse(kt_analysis *study, ktune_error *err)
 {
     const kt_trials *trials = &study->trials;
     kt_arena *arena = &study->arena;
@@ -172,12 +172,12 @@ static ktune_status analyse(kt_study *study, ktune_error *err)
     return kt_effects_find(&study->effects, &sample, arena, err);
 }
 
-ktune_status kt_study_make(kt_study *out, kt_db *db, const kt_subject *subject,
-                           const kt_subjects *all, ktune_error *err)
+ktune_status kt_analysis_make(kt_analysis *out, kt_db *db, const kt_subject *subject,
+                              const kt_subjects *all, ktune_error *err)
 {
     const kt_space *space = subject->space;
     student s = {out, db, err};
-    *out = (kt_study){.subject = subject, .space = *space, .trials.width = space->param_count};
+    *out = (kt_analysis){.subject = subject, .space = *space, .trials.width = space->param_count};
     KT_TRY(KT_NEW(out->space.params, space->param_count + 1, &out->arena, err));
     for (size_t i = 0; i < space->param_count; i++)
         out->space.params[i] = space->params[i];
@@ -191,21 +191,21 @@ ktune_status kt_study_make(kt_study *out, kt_db *db, const kt_subject *subject,
     return analyse(out, err);
 }
 
-void kt_study_free(kt_study *study)
+void kt_analysis_free(kt_analysis *study)
 {
     kt_trials_free(&study->trials);
     kt_arena_free(&study->arena);
 }
 
-kt_point kt_study_point(const kt_study *study, size_t trial)
+kt_point kt_analysis_point(const kt_analysis *study, size_t trial)
 {
     kt_point point = study->winner.point;
     kt_choices_to_point(&point, &study->space, kt_trials_config(&study->trials, trial));
     return point;
 }
 
-ktune_status kt_study_cautions(kt_strings *out, const kt_study *study, kt_arena *arena,
-                               ktune_error *err)
+ktune_status kt_analysis_cautions(kt_strings *out, const kt_analysis *study, kt_arena *arena,
+                                  ktune_error *err)
 {
     const kt_subject *subject = study->subject;
     const kt_winner *winner = &study->winner;
@@ -226,7 +226,7 @@ ktune_status kt_study_cautions(kt_strings *out, const kt_study *study, kt_arena 
          "PROVISIONAL: the winner is a shard's, and has not met the other shards' leaders."},
         {winner->is_stale, "STALE: the space's files have changed since this was stored."},
         {subject->winner && winner->origin == KT_MEASURED &&
-             study->space.oracle == KT_ORACLE_DEFAULT,
+             study->space.reference_kind == KT_REFERENCE_DEFAULT,
          "Its results were checked against the default config only."},
         {study->space.is_cache_warm, "It was timed with a warm cache."},
         {winner->bits_vary, "Its outputs vary from call to call, within the tolerance."},

@@ -17,7 +17,7 @@ typedef struct kt_rival {
     const kt_result *here; /* its trial on this GPU; NULL if it had none */
 } kt_rival;
 
-typedef struct kt_study {
+typedef struct kt_analysis {
     const kt_subject *subject;
     kt_space space;   /* the subject's, with any values that only the stored results still have */
     kt_winner winner; /* with no winner: the problem and GPU, and no time */
@@ -40,31 +40,31 @@ typedef struct kt_study {
     size_t rival_count;
 
     kt_arena arena;
-} kt_study;
+} kt_analysis;
 
 /* Rivals are taken from `all`. Free the study even after a failure. */
-ktune_status kt_study_make(kt_study *out, kt_db *db, const kt_subject *subject,
-                           const kt_subjects *all, ktune_error *err);
-void kt_study_free(kt_study *study);
+ktune_status kt_analysis_make(kt_analysis *out, kt_db *db, const kt_subject *subject,
+                              const kt_subjects *all, ktune_error *err);
+void kt_analysis_free(kt_analysis *study);
 
 /* The study's problem and GPU, with a trial's config. */
-kt_point kt_study_point(const kt_study *study, size_t trial);
+kt_point kt_analysis_point(const kt_analysis *study, size_t trial);
 
 /* A rival's time here over that of the leading trial; 0 if it failed or was not tried. */
-static inline double kt_rival_ratio(const kt_rival *rival, const kt_study *study)
+static inline double kt_rival_ratio(const kt_rival *rival, const kt_analysis *study)
 {
     const bool has_time = rival->here && rival->here->outcome == KT_OUTCOME_OK;
     return has_time && study->leading ? rival->here->time_us / study->leading->time_us : 0;
 }
 
 /* Sentences on how far the figures can be trusted: where they came from, and what is marked. */
-ktune_status kt_study_cautions(kt_strings *out, const kt_study *study, kt_arena *arena,
-                               ktune_error *err);
+ktune_status kt_analysis_cautions(kt_strings *out, const kt_analysis *study, kt_arena *arena,
+                                  ktune_error *err);
 
 /* docs/explain.md lists the fields. NULL without memory. */
-json_t *kt_study_to_json(const kt_study *study);
+json_t *kt_analysis_to_json(const kt_analysis *study);
 
 /* Append the study as text for a terminal. */
-ktune_status kt_study_to_text(kt_text *out, const kt_study *study, ktune_error *err);
+ktune_status kt_analysis_to_text(kt_text *out, const kt_analysis *study, ktune_error *err);
 
 #endif

@@ -114,7 +114,7 @@ static json_t *legal_to_json(double configs)
     return configs >= 1 && configs < 1e18 ? json_integer((json_int_t)configs) : known(configs);
 }
 
-static json_t *search_to_json(const kt_study *study)
+static json_t *search_to_json(const kt_analysis *study)
 {
     const kt_series *series = study->subject->series;
     if (!series)
@@ -127,7 +127,7 @@ static json_t *search_to_json(const kt_study *study)
                      strings_to_json(&study->limits));
 }
 
-static json_t *effect_to_json(const kt_study *study, const kt_effect *effect)
+static json_t *effect_to_json(const kt_analysis *study, const kt_effect *effect)
 {
     json_t *levels = json_array();
     for (const kt_level *l = effect->levels; l < effect->levels + effect->level_count; l++)
@@ -155,7 +155,7 @@ static json_t *pairs_to_json(const kt_effects *effects)
     return rows;
 }
 
-static json_t *effects_to_json(const kt_study *study)
+static json_t *effects_to_json(const kt_analysis *study)
 {
     const kt_effects *effects = &study->effects;
     if (effects->count == 0)
@@ -168,10 +168,10 @@ static json_t *effects_to_json(const kt_study *study)
                      "params", params, "pairs", pairs_to_json(effects));
 }
 
-static json_t *failure_to_json(const kt_study *study, const kt_failure *failure)
+static json_t *failure_to_json(const kt_analysis *study, const kt_failure *failure)
 {
     const kt_space *space = &study->space;
-    const kt_point first = kt_study_point(study, failure->examples[0]);
+    const kt_point first = kt_analysis_point(study, failure->examples[0]);
     json_t *common = kt_config_to_json(&first, space);
     json_t *examples = json_array();
     for (size_t i = 0; i < space->param_count; i++)
@@ -179,7 +179,7 @@ static json_t *failure_to_json(const kt_study *study, const kt_failure *failure)
             json_object_del(common, space->params[i].name);
     for (size_t i = 0; i < failure->example_count; i++) {
         const size_t trial = failure->examples[i];
-        const kt_point point = kt_study_point(study, trial);
+        const kt_point point = kt_analysis_point(study, trial);
         append(&examples,
                json_pack("{so so}", "config", kt_config_to_json(&point, space), "detail",
                          text_to_json(kt_failure_log(study->trials.results[trial].detail))));
@@ -189,7 +189,7 @@ static json_t *failure_to_json(const kt_study *study, const kt_failure *failure)
                      "common", common, "examples", examples);
 }
 
-static json_t *failures_to_json(const kt_study *study)
+static json_t *failures_to_json(const kt_analysis *study)
 {
     json_t *list = json_array();
     for (size_t i = 0; i < study->failures.count; i++)
@@ -197,7 +197,7 @@ static json_t *failures_to_json(const kt_study *study)
     return list;
 }
 
-static json_t *rivals_to_json(const kt_study *study)
+static json_t *rivals_to_json(const kt_analysis *study)
 {
     json_t *list = json_array();
     for (size_t i = 0; i < study->rival_count; i++) {
@@ -211,14 +211,14 @@ static json_t *rivals_to_json(const kt_study *study)
     return list;
 }
 
-static json_t *default_to_json(const kt_study *study)
+static json_t *default_to_json(const kt_analysis *study)
 {
     kt_point point = study->winner.point;
     return kt_point_set_default(&point, &study->space) ? kt_config_to_json(&point, &study->space)
                                                        : json_null();
 }
 
-static json_t *winner_to_json(const kt_study *study)
+static json_t *winner_to_json(const kt_analysis *study)
 {
     json_t *object = kt_winner_to_json(&study->winner);
     if (!study->subject->winner)
@@ -226,17 +226,17 @@ static json_t *winner_to_json(const kt_study *study)
     return object;
 }
 
-static json_t *cautions_to_json(const kt_study *study)
+static json_t *cautions_to_json(const kt_analysis *study)
 {
     kt_arena arena = {0};
     kt_strings cautions;
-    const ktune_status status = kt_study_cautions(&cautions, study, &arena, NULL);
+    const ktune_status status = kt_analysis_cautions(&cautions, study, &arena, NULL);
     json_t *list = status == KTUNE_OK ? strings_to_json(&cautions) : NULL;
     kt_arena_free(&arena);
     return list;
 }
 
-json_t *kt_study_to_json(const kt_study *study)
+json_t *kt_analysis_to_json(const kt_analysis *study)
 {
     json_t *object = winner_to_json(study);
     json_t *more =

@@ -7,7 +7,7 @@ enum { WIDTH = 100, MARGIN = 15 };
 
 typedef struct writer {
     kt_text *out;
-    const kt_study *study;
+    const kt_analysis *study;
     kt_arena arena;
 } writer;
 
@@ -148,7 +148,7 @@ static void add_model(writer *w, const kt_hardware *h)
 
 static void add_search(writer *w)
 {
-    const kt_study *study = w->study;
+    const kt_analysis *study = w->study;
     const kt_spread *spread = &study->spread;
     const size_t tried = study->trials.count;
     kt_text_puts(w->out, "\nThe search\n");
@@ -226,8 +226,8 @@ static void add_log(writer *w, const char *log)
 
 static void add_failure(writer *w, const kt_failure *failure)
 {
-    const kt_study *study = w->study;
-    const kt_point first = kt_study_point(study, failure->examples[0]);
+    const kt_analysis *study = w->study;
+    const kt_point first = kt_analysis_point(study, failure->examples[0]);
     kt_text common = {0};
     for (size_t i = 0; i < study->space.param_count; i++)
         if (failure->is_common[i])
@@ -237,7 +237,7 @@ static void add_failure(writer *w, const kt_failure *failure)
                             kt_outcome_meaning(failure->outcome), kt_outcome_name(failure->outcome),
                             shared[0] != '\0' ? "; all have " : "", shared));
     for (size_t i = 0; i < failure->example_count; i++) {
-        const kt_point point = kt_study_point(study, failure->examples[i]);
+        const kt_point point = kt_analysis_point(study, failure->examples[i]);
         kt_text_printf(w->out, "    %s%s\n",
                        failure->count > failure->example_count ? "such as " : "",
                        config_label(w, &point));
@@ -258,7 +258,7 @@ static void add_rival(writer *w, const kt_rival *rival)
 
 static void add_sections(writer *w)
 {
-    const kt_study *study = w->study;
+    const kt_analysis *study = w->study;
     if (study->subject->winner) {
         add_winner(w);
         add_launch(w, &study->hardware);
@@ -295,13 +295,13 @@ static void blank_controls(kt_text *text, size_t start)
     }
 }
 
-ktune_status kt_study_to_text(kt_text *out, const kt_study *study, ktune_error *err)
+ktune_status kt_analysis_to_text(kt_text *out, const kt_analysis *study, ktune_error *err)
 {
     writer w = {.out = out, .study = study};
     const size_t start = out->size;
     const char *problem = got(&w, kt_problem_label(&study->winner.point, &study->space, &w.arena));
     kt_strings cautions = {0};
-    out->failed |= kt_study_cautions(&cautions, study, &w.arena, NULL) != KTUNE_OK;
+    out->failed |= kt_analysis_cautions(&cautions, study, &w.arena, NULL) != KTUNE_OK;
     kt_text_printf(out, "%s%s%s on %s\n", study->space.name, problem[0] != '\0' ? " " : "", problem,
                    study->winner.gpu->name);
     for (size_t i = 0; i < cautions.count && !out->failed; i++)

@@ -38,15 +38,15 @@ static int compare_choices(const void *left, const void *right, void *context)
     const kt_value *values = context;
     const kt_choice a = *(const kt_choice *)left;
     const kt_choice b = *(const kt_choice *)right;
-    const bool are_words = values[a].kind == KT_WORD && values[b].kind == KT_WORD;
+    const bool are_words = values[a].kind == KT_STRING && values[b].kind == KT_STRING;
     return are_words ? a - b : kt_values_compare(&values[a], &values[b], 1);
 }
 
 static const char *label_run(const kt_value *first, const kt_value *last, kt_arena *arena)
 {
-    return kt_arena_printf(arena, "%s%s%s", kt_value_spell(first, &(kt_spelling){0}),
+    return kt_arena_printf(arena, "%s%s%s", kt_value_format(first, &(kt_value_text){0}),
                            first == last ? "" : "..",
-                           first == last ? "" : kt_value_spell(last, &(kt_spelling){0}));
+                           first == last ? "" : kt_value_format(last, &(kt_value_text){0}));
 }
 
 static ktune_status make_levels(kt_effect *effect, const kt_sample *sample, kt_arena *arena,

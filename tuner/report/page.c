@@ -48,7 +48,7 @@ static void round_figures(json_t *json)
         round_figures(json_array_get(json, i));
     json_object_foreach(json, name, member)
     {
-        if (!kt_same(name, "problem") && !kt_same(name, "config") && !kt_same(name, "common"))
+        if (!kt_streq(name, "problem") && !kt_streq(name, "config") && !kt_streq(name, "common"))
             round_figures(member);
     }
 }
@@ -68,11 +68,11 @@ static void strip_details(json_t *object)
 static ktune_status make_entry(entry *out, kt_db *db, const kt_subject *subject,
                                const kt_subjects *all, kt_arena *arena, ktune_error *err)
 {
-    kt_study study;
+    kt_analysis study;
     json_t *object = NULL;
-    ktune_status status = kt_study_make(&study, db, subject, all, err);
+    ktune_status status = kt_analysis_make(&study, db, subject, all, err);
     if (status == KTUNE_OK)
-        status = KT_GOT(object = kt_study_to_json(&study), err);
+        status = KT_GOT(object = kt_analysis_to_json(&study), err);
     round_figures(object);
     if (status == KTUNE_OK)
         status = dump(&out->full, object, arena, err);
@@ -81,7 +81,7 @@ static ktune_status make_entry(entry *out, kt_db *db, const kt_subject *subject,
         status = dump(&out->brief, object, arena, err);
     }
     json_decref(object);
-    kt_study_free(&study);
+    kt_analysis_free(&study);
     return status;
 }
 

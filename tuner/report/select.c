@@ -11,7 +11,7 @@ ktune_status kt_subjects_keep_gpu(kt_subjects *subjects, const char *gpu, ktune_
         return KTUNE_OK;
     for (size_t i = 0; i < subjects->count; i++) {
         const kt_subject *subject = &subjects->items[i];
-        if (kt_same(subject->gpu->gpu.name, gpu))
+        if (kt_streq(subject->gpu->gpu.name, gpu))
             subjects->items[kept++] = *subject;
         else if (kt_subjects_share_problem(subject, subjects->items))
             kt_suggestion_offer(&names, subject->gpu->gpu.name);
@@ -29,7 +29,7 @@ ktune_status kt_subjects_keep_gpu(kt_subjects *subjects, const char *gpu, ktune_
 static const kt_value *value_of(const kt_subject *subject, const char *key)
 {
     for (size_t i = 0; i < subject->space->key_count; i++)
-        if (kt_same(subject->space->keys[i].name, key))
+        if (kt_streq(subject->space->keys[i].name, key))
             return &subject->problem[i];
     return NULL;
 }
@@ -74,7 +74,7 @@ static void append_values(ktune_error *err, const char *key, const tuned_values 
     kt_error_append(err, "\n  %s:", key);
     for (size_t i = 0; i < tuned->count; i++)
         kt_error_append(err, " %s",
-                        i < MAX_LISTED ? kt_value_spell_size(&tuned->items[i], &(kt_spelling){0})
+                        i < MAX_LISTED ? kt_value_format_size(&tuned->items[i], &(kt_value_text){0})
                                        : "...");
 }
 
@@ -91,7 +91,7 @@ static ktune_status keep_setting(kt_subjects *subjects, kt_setting asked, ktune_
         kt_fail(err, KTUNE_ERROR_NOT_FOUND,
                 "%s has no such results for %s=%s; `tune best` shows what a lookup would answer. "
                 "These were tuned:",
-                space->name, asked.name, kt_value_spell_size(&asked.value, &(kt_spelling){0}));
+                space->name, asked.name, kt_value_format_size(&asked.value, &(kt_value_text){0}));
     append_values(err, asked.name, &tuned);
     return status;
 }

@@ -119,7 +119,7 @@ static int compare_subjects(const void *left, const void *right)
         const int order = kt_values_compare(&a->problem[key], &b->problem[key], 1);
         if (order == 0)
             continue;
-        if (a->space->keys[key].match != KT_KEY_WORD)
+        if (a->space->keys[key].match != KT_KEY_STRING)
             return order;
         const size_t first = place_of(a->space, key, &a->problem[key]);
         const size_t second = place_of(a->space, key, &b->problem[key]);
@@ -164,9 +164,9 @@ static ktune_status take_all(reader *r, const char *name)
     KT_TRY(kt_db_list_gpus(r->db, &r->gpus, &r->gpu_count, r->arena, r->err));
     KT_TRY(kt_db_list_spaces(r->db, &rows, &count, NULL, r->arena, r->err));
     for (size_t first = 0, end = 0; first < count; first = end) {
-        while (end < count && kt_same(rows[end].name, rows[first].name))
+        while (end < count && kt_streq(rows[end].name, rows[first].name))
             end++;
-        if (name && !kt_same(name, rows[first].name)) {
+        if (name && !kt_streq(name, rows[first].name)) {
             kt_suggestion_offer(&names, rows[first].name);
             continue;
         }

@@ -44,7 +44,7 @@ kt_point kt_subject_point(const kt_subject *subject);
 
 static inline bool kt_subjects_share_problem(const kt_subject *a, const kt_subject *b)
 {
-    return a->space == b->space && kt_same(a->key, b->key);
+    return a->space == b->space && kt_streq(a->key, b->key);
 }
 
 #endif

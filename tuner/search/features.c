@@ -40,7 +40,7 @@ static ktune_status add_identity(const builder *b, float weight)
 static int compare_numbers(const void *a, const void *b)
 {
     const double difference =
-        kt_as_real(*(const kt_value *const *)a) - kt_as_real(*(const kt_value *const *)b);
+        kt_as_float(*(const kt_value *const *)a) - kt_as_float(*(const kt_value *const *)b);
     return (difference > 0) - (difference < 0);
 }
 
@@ -62,7 +62,8 @@ static ktune_status add_position(const builder *b)
 
 static bool is_power_of_two(const kt_value *value)
 {
-    return value->kind == KT_WHOLE && value->whole >= 0 && (value->whole & (value->whole - 1)) == 0;
+    return value->kind == KT_INT && value->integer >= 0 &&
+           (value->integer & (value->integer - 1)) == 0;
 }
 
 /* Hardware treats powers of two differently from their neighbours, for better or worse. */
@@ -84,7 +85,7 @@ static ktune_status add_param(const builder *b)
 {
     bool is_ordered = b->values->count > 2;
     for (size_t i = 0; i < b->values->count; i++)
-        is_ordered &= b->values->items[i].kind != KT_WORD;
+        is_ordered &= b->values->items[i].kind != KT_STRING;
     if (!is_ordered)
         return add_identity(b, UNORDERED_WEIGHT);
     KT_TRY(add_position(b));

@@ -26,7 +26,7 @@ static ktune_status load_space(shipper *s, const char *path)
 static bool is_built_in(const shipper *s, const kt_space *space)
 {
     for (size_t i = 0; i < s->space_count; i++)
-        if (s->spaces[i]->revision == space->revision && kt_same(s->spaces[i]->name, space->name))
+        if (s->spaces[i]->revision == space->revision && kt_streq(s->spaces[i]->name, space->name))
             return true;
     return false;
 }
@@ -50,7 +50,7 @@ static ktune_status fill(shipper *s, char **paths)
 {
     for (; *paths; paths++) {
         const char *extension = strrchr(*paths, '.');
-        const bool is_export = extension && kt_same(extension, ".json");
+        const bool is_export = extension && kt_streq(extension, ".json");
         KT_TRY(is_export ? import_winners(s, *paths) : load_space(s, *paths));
     }
     /* Last, so that the files' constraints and defaults replace those that an export carried. */

@@ -37,7 +37,7 @@ ktune_status kt_source_tree_check(const kt_source_tree *tree, ktune_error *err)
 const kt_source_file *kt_source_tree_find(const kt_source_tree *tree, const char *path)
 {
     for (size_t i = 0; i < tree->file_count; i++)
-        if (kt_same(tree->files[i].path, path))
+        if (kt_streq(tree->files[i].path, path))
             return &tree->files[i];
     return NULL;
 }

@@ -17,7 +17,7 @@ static void mark_effective_slots(const kt_space *space, bool *used)
 static bool is_macro(const kt_space *space, const char *name)
 {
     for (size_t i = 0; i < space->macro_count; i++)
-        if (kt_same(space->macros[i].name, name))
+        if (kt_streq(space->macros[i].name, name))
             return true;
     return false;
 }

@@ -155,10 +155,10 @@ static void drop_needless_sections(kt_node *document)
     size_t kept = 0;
     for (size_t i = 0; i < document->count; i++) {
         const kt_node *section = &document->items[i];
-        const bool is_optional = kt_same(section->key, "options") ||
-                                 kt_same(section->key, "macros") || kt_same(section->key, "let");
+        const bool is_optional = kt_streq(section->key, "options") ||
+                                 kt_streq(section->key, "macros") || kt_streq(section->key, "let");
         const bool is_empty = section->kind != KT_NODE_TEXT && section->count == 0;
-        if (!(is_optional && is_empty) && !kt_same(section->key, "compiler"))
+        if (!(is_optional && is_empty) && !kt_streq(section->key, "compiler"))
             document->items[kept++] = *section;
     }
     document->count = kept;

@@ -26,7 +26,7 @@ static const char *fragment(const kt_node *item)
 static ktune_status rejoin(kt_node *item, const kt_node **next, const kt_node *end, kt_arena *arena,
                            ktune_error *err)
 {
-    const bool is_kernel = item->key && kt_same(item->key, "kernel");
+    const bool is_kernel = item->key && kt_streq(item->key, "kernel");
     int depth = unclosed(item->text, is_kernel);
     if (depth <= 0)
         return KTUNE_OK;
@@ -39,7 +39,7 @@ static ktune_status rejoin(kt_node *item, const kt_node **next, const kt_node *e
     return KT_GOT(item->text = kt_text_finish(&joined, arena), err);
 }
 
-ktune_status kt_yaml_mend(kt_node *collection, kt_arena *arena, ktune_error *err)
+ktune_status kt_yaml_fix_up(kt_node *collection, kt_arena *arena, ktune_error *err)
 {
     if (collection->count == 0)
         return KTUNE_OK;

@@ -14,6 +14,6 @@ static inline bool kt_node_is_missing(const kt_node *node)
  * For a list or map in brackets: `[min(a, b)]` is one item again, `{n: min(a, b)}` one entry, and
  * `{type}` that very text.
  */
-ktune_status kt_yaml_mend(kt_node *collection, kt_arena *arena, ktune_error *err);
+ktune_status kt_yaml_fix_up(kt_node *collection, kt_arena *arena, ktune_error *err);
 
 #endif

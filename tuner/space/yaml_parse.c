@@ -141,7 +141,7 @@ static ktune_status read_scalar(builder *b, kt_node *out)
             "YAML joins these lines into one value; line their dashes up, or quote it");
     if (is_plain && is_digits_with_comma(text))
         return kt_fail_at(b->err, out->place, "'%s' has a comma; " COMMA_ADVICE, text);
-    if (is_plain && (length == 0 || kt_same(text, "~") || kt_same(text, "null")))
+    if (is_plain && (length == 0 || kt_streq(text, "~") || kt_streq(text, "null")))
         return KTUNE_OK;
     while (length > 0 && text[length - 1] == '\n')
         length--;
@@ -184,7 +184,7 @@ static ktune_status add_entry(builder *b, kt_node *map, kt_map *seen, kt_node *e
         return kt_fail_at(b->err, entry->key_place, "duplicate key '%s': it is on line %d too",
                           entry->key, earlier->key_place.line);
     KT_TRY(kt_map_put(seen, kt_hash_string(0, entry->key), entry, b->err));
-    if (earlier || kt_same(entry->key, "<<"))
+    if (earlier || kt_streq(entry->key, "<<"))
         return KTUNE_OK;
     if (!kt_node_is_missing(entry))
         return kt_node_append(map, *entry, b->arena, b->err);
@@ -237,7 +237,7 @@ static ktune_status read_collection(builder *b, kt_node *out, int depth)
         KT_TRY(advance(b));
     }
     if (is_in_brackets)
-        KT_TRY(kt_yaml_mend(out, b->arena, b->err));
+        KT_TRY(kt_yaml_fix_up(out, b->arena, b->err));
     return settle(b, out);
 }
 

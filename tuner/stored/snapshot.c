@@ -9,13 +9,13 @@
 
 static int compare_value(const kt_value *a, const kt_value *b)
 {
-    if (a->kind == KT_WORD && b->kind == KT_WORD)
-        return strcmp(a->word, b->word);
-    if (a->kind == KT_WORD || b->kind == KT_WORD)
-        return a->kind == KT_WORD ? 1 : -1;
-    if (a->kind == KT_REAL || b->kind == KT_REAL)
-        return COMPARE(kt_as_real(a), kt_as_real(b));
-    return COMPARE(a->whole, b->whole);
+    if (a->kind == KT_STRING && b->kind == KT_STRING)
+        return strcmp(a->string, b->string);
+    if (a->kind == KT_STRING || b->kind == KT_STRING)
+        return a->kind == KT_STRING ? 1 : -1;
+    if (a->kind == KT_FLOAT || b->kind == KT_FLOAT)
+        return COMPARE(kt_as_float(a), kt_as_float(b));
+    return COMPARE(a->integer, b->integer);
 }
 
 int kt_values_compare(const kt_value *a, const kt_value *b, size_t count)
@@ -113,7 +113,7 @@ ktune_status kt_snapshot_add(kt_snapshot *snapshot, size_t space_index, const kt
     memcpy(values + space->key_count, &point->slots[KT_PARAM_SLOTS],
            space->param_count * sizeof *values);
     winner.row.space = winner.row.gpu = winner.row.run = 0;
-    KT_TRY(KT_GOT(winner.row.words = kt_problem_words(point, space, arena), err));
+    KT_TRY(KT_GOT(winner.row.words = kt_problem_strings(point, space, arena), err));
     KT_TRY(KT_GOT(winner.row.problem = kt_problem_key(point, space, arena), err));
     KT_TRY(KT_GOT(winner.row.config = kt_config_key(point, space, arena), err));
     KT_TRY(KT_GROW(snapshot->winners, snapshot->winner_count, arena, err));
@@ -138,7 +138,7 @@ static ktune_status take_winner(void *context, const kt_winner_row *row)
     for (size_t i = 0; i < snapshot->gpu_count; i++)
         if (snapshot->gpus[i].id == row->gpu)
             gpu = &snapshot->gpus[i].gpu;
-    if (!gpu || (r->gpu_name && !kt_same(gpu->name, r->gpu_name)))
+    if (!gpu || (r->gpu_name && !kt_streq(gpu->name, r->gpu_name)))
         return KTUNE_OK;
     const size_t last = snapshot->space_count - 1;
     kt_point point;
@@ -162,7 +162,7 @@ static ktune_status take_space(reader *r, const kt_space_row *row)
 
 static ktune_status check_known(const reader *r, const char *kind, const kt_suggestion *names)
 {
-    if (!names->typed || (names->nearest && kt_same(names->nearest, names->typed)))
+    if (!names->typed || (names->nearest && kt_streq(names->nearest, names->typed)))
         return KTUNE_OK;
     kt_error_set(r->err, KTUNE_ERROR_NOT_FOUND, (kt_place){.file = kt_db_name(r->db)},
                  "there is no %s '%s'", kind, names->typed);
@@ -181,9 +181,9 @@ static ktune_status take_all(reader *r, const char *space_name)
     kt_suggestion spaces = {.typed = space_name};
     kt_suggestion gpus = {.typed = r->gpu_name};
     for (size_t i = 0; i < count; i++) {
-        if (space_name && (i == 0 || !kt_same(rows[i].name, rows[i - 1].name)))
+        if (space_name && (i == 0 || !kt_streq(rows[i].name, rows[i - 1].name)))
             kt_suggestion_offer(&spaces, rows[i].name);
-        if (rows[i].has_winners && (!space_name || kt_same(rows[i].name, space_name)))
+        if (rows[i].has_winners && (!space_name || kt_streq(rows[i].name, space_name)))
             KT_TRY(take_space(r, &rows[i]));
     }
     if (snapshot->winner_count > 0)

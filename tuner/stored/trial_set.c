@@ -27,7 +27,7 @@ static ktune_status is_asked_for(const recorder *r, bool *out, const kt_series *
 {
     kt_settings problem;
     KT_TRY(kt_settings_parse(&problem, series->problem, r->arena, r->err));
-    *out = !r->gpu_name || kt_same(find_gpu(r, series)->name, r->gpu_name);
+    *out = !r->gpu_name || kt_streq(find_gpu(r, series)->name, r->gpu_name);
     for (size_t i = 0; i < r->problem->count; i++) {
         const kt_value *value = kt_settings_find(&problem, r->problem->items[i].name);
         *out &= value && kt_value_equal(value, &r->problem->items[i].value);
@@ -57,7 +57,7 @@ static ktune_status choose_series(const recorder *r, const kt_series **out, cons
         bool fits;
         KT_TRY(is_asked_for(r, &fits, other));
         if (fits && other->space == (*out)->space && other->origin == (*out)->origin &&
-            (other->gpu != (*out)->gpu || !kt_same(other->problem, (*out)->problem)))
+            (other->gpu != (*out)->gpu || !kt_streq(other->problem, (*out)->problem)))
             return kt_fail_at(
                 r->err, KT_NOWHERE,
                 "this format holds one problem on one GPU, but both %s on %s and %s on "
@@ -105,7 +105,7 @@ static ktune_status find_only_space(const recorder *r, const char **out)
     KT_TRY(kt_db_list_spaces(r->db, &rows, &count, NULL, r->arena, r->err));
     if (count == 0)
         return kt_fail(r->err, KTUNE_ERROR_NOT_FOUND, "%s: there are no trials", kt_db_name(r->db));
-    if (!kt_same(rows[0].name, rows[count - 1].name))
+    if (!kt_streq(rows[0].name, rows[count - 1].name))
         return kt_fail_at(r->err, KT_NOWHERE, "this format needs the name of a space, such as '%s'",
                           rows[0].name);
     *out = rows[0].name;

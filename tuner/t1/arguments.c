@@ -30,11 +30,11 @@ static bool find_type(argument *a, const char *name)
         char *end;
         a->type = (kt_type)type;
         a->width = *suffix ? strtol(suffix, &end, 10) : 1;
-        if (!*suffix || (kt_type_is_real(a->type) && !*end && a->width > 1 && a->width <= 16))
+        if (!*suffix || (kt_type_is_float(a->type) && !*end && a->width > 1 && a->width <= 16))
             return true;
     }
     a->width = 1;
-    return kt_type_find(&a->type, kt_same(name, "bool") ? "u8" : name);
+    return kt_type_find(&a->type, kt_streq(name, "bool") ? "u8" : name);
 }
 
 static ktune_status read_type(kt_translator *t, argument *a)
@@ -47,7 +47,7 @@ static ktune_status read_type(kt_translator *t, argument *a)
         KT_TRY(kt_t1_required(t, &size, a->entry, "TypeSize", KT_NODE_TEXT));
         KT_TRY(kt_value_parse(&bytes, size->text, size->place, t->err));
         a->type = KT_U8;
-        if (!kt_value_to_whole(&a->width, &bytes) || a->width < 1)
+        if (!kt_value_to_int(&a->width, &bytes) || a->width < 1)
             return kt_fail_at(t->err, size->place, "'TypeSize' must be a number of bytes");
     } else if (!find_type(a, type->text)) {
         return kt_fail_at(t->err, type->place,
@@ -84,10 +84,10 @@ static ktune_status add_random_fill(kt_translator *t, argument *a)
     const kt_node *bound = kt_t1_find(a->entry, "FillValue");
     kt_node fill = kt_t1_node(KT_NODE_MAP, "fill", a->entry->place);
     kt_node ends = kt_t1_node(KT_NODE_LIST, "uniform", a->entry->place);
-    kt_value value = kt_whole(0);
+    kt_value value = kt_int(0);
     if (bound && bound->text)
         KT_TRY(kt_value_parse(&value, bound->text, bound->place, t->err));
-    if (value.kind != KT_WORD && kt_as_real(&value) <= 0)
+    if (value.kind != KT_STRING && kt_as_float(&value) <= 0)
         return kt_t1_add_text(t, &a->out, "fill", "random", fill.place);
     KT_TRY(kt_t1_add_text(t, &ends, NULL, "0", ends.place));
     KT_TRY(add_fill_value(t, &ends, NULL, a));
@@ -114,7 +114,7 @@ static ktune_status add_fill(kt_translator *t, argument *a)
     KT_TRY(kt_t1_required(t, &source, a->entry, "DataSource", KT_NODE_TEXT));
     if (is_file)
         return kt_t1_add_text(t, &a->out, "file", source->text, source->place);
-    if (kt_same(source->text, "i"))
+    if (kt_streq(source->text, "i"))
         return kt_t1_add_text(t, &a->out, "fill", "iota", source->place);
     KT_TRY(kt_t1_generator(t, &step, &a->out, source));
     step.key = "fill";

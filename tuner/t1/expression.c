@@ -57,10 +57,10 @@ static bool respell_extreme(respeller *r)
     const kt_value *extreme = param->values.items;
     for (const kt_value *value = extreme; value < param->values.items + param->values.count;
          value++)
-        if (is_max ? kt_as_real(value) > kt_as_real(extreme)
-                   : kt_as_real(value) < kt_as_real(extreme))
+        if (is_max ? kt_as_float(value) > kt_as_float(extreme)
+                   : kt_as_float(value) < kt_as_float(extreme))
             extreme = value;
-    kt_text_printf(&r->out, "(%s)", kt_value_spell(extreme, &(kt_spelling){0}));
+    kt_text_printf(&r->out, "(%s)", kt_value_format(extreme, &(kt_value_text){0}));
     r->at = at;
     return true;
 }
@@ -74,7 +74,7 @@ static ktune_status respell_string(respeller *r)
     kt_value value;
     KT_TRY(KT_GOT(inside, r->t->err));
     KT_TRY(kt_value_parse(&value, inside, r->node->place, r->t->err));
-    if (value.kind == KT_WORD)
+    if (value.kind == KT_STRING)
         kt_text_add(&r->out, r->at, length);
     else
         kt_text_printf(&r->out, "(%s)", inside);

@@ -60,9 +60,9 @@ static const char *const forms[] = {
 /* False if the expression has a part that is no arithmetic. */
 static bool add_code(kt_text *out, const kt_expr *expr)
 {
-    if (expr->op == KT_OP_LITERAL && expr->literal.kind != KT_WORD) {
-        const kt_value real = kt_real(kt_as_real(&expr->literal));
-        kt_text_printf(out, "(%s)", kt_value_spell(&real, &(kt_spelling){0}));
+    if (expr->op == KT_OP_LITERAL && expr->literal.kind != KT_STRING) {
+        const kt_value real = kt_float(kt_as_float(&expr->literal));
+        kt_text_printf(out, "(%s)", kt_value_format(&real, &(kt_value_text){0}));
         return true;
     }
     const char *form = (size_t)expr->op < KT_COUNT(forms) ? forms[expr->op] : NULL;
@@ -79,7 +79,7 @@ static bool add_code(kt_text *out, const kt_expr *expr)
 static ktune_status find_index(void *context, const char *name, kt_place place, const kt_expr **out)
 {
     const kt_translator *t = context;
-    if (!kt_same(name, "i"))
+    if (!kt_streq(name, "i"))
         return kt_fail_at(t->err, place, "a Generator knows only the index 'i', not '%s'", name);
     return KT_GOT(*out = kt_expr_slot(t->arena, 0), t->err);
 }
@@ -100,7 +100,7 @@ static ktune_status add_kernel(kt_translator *t, const char *name, const kt_node
                    "    const long long ktune_i = blockIdx.x * 256LL + threadIdx.x;\n"
                    "    if (ktune_i < ktune_count)\n"
                    "        ktune_out[ktune_i] = %s",
-                   name, kt_type_c_name(type), kt_type_is_real(type) ? "" : "(long long)");
+                   name, kt_type_c_name(type), kt_type_is_float(type) ? "" : "(long long)");
     if (!add_code(&t->appendix, formula.tree))
         return kt_fail_at(t->err, source->place, "'%s' is not arithmetic on 'i'", source->text);
     kt_text_puts(&t->appendix, ";\n}\n");

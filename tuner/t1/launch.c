@@ -46,7 +46,7 @@ ktune_status kt_t1_problem(kt_translator *t)
         kt_value value;
         KT_TRY(kt_t1_size(t, &text, &sizes[axis]));
         KT_TRY(kt_value_parse(&value, sizes[axis].text, sizes[axis].place, t->err));
-        if (value.kind != KT_WORD)
+        if (value.kind != KT_STRING)
             KT_TRY(add_key(t, &keys, axis, &sizes[axis]));
         else
             KT_TRY(KT_GOT(t->problem_size[axis] = kt_arena_printf(t->arena, "(%s)", text), t->err));

@@ -51,7 +51,7 @@ static ktune_status convert_item(kt_translator *t, kt_node *parent, kt_field fie
 static ktune_status convert(kt_translator *t, kt_node *out, kt_field field, cursor *c, int depth)
 {
     json_t *json = field.json;
-    kt_value value = kt_word("None");
+    kt_value value = kt_string("None");
     out->place = pass_token(c);
     if (depth > KT_MAX_NODE_DEPTH)
         return kt_fail_at(t->err, out->place, "this nests over %d deep", KT_MAX_NODE_DEPTH);
@@ -66,7 +66,8 @@ static ktune_status convert(kt_translator *t, kt_node *out, kt_field field, curs
         return KTUNE_OK;
     if (!json_is_null(json))
         KT_TRY(kt_field_value(&value, field));
-    return KT_GOT(out->text = kt_arena_strdup(t->arena, kt_value_spell(&value, &(kt_spelling){0})),
+    return KT_GOT(out->text =
+                      kt_arena_strdup(t->arena, kt_value_format(&value, &(kt_value_text){0})),
                   t->err);
 }
 
@@ -119,7 +120,7 @@ ktune_status kt_t1_required(kt_translator *t, const kt_node **out, const kt_node
 
 static bool says_nothing(const kt_node *node)
 {
-    return node->text ? node->text[0] == '\0' || kt_same(node->text, "false") : node->count == 0;
+    return node->text ? node->text[0] == '\0' || kt_streq(node->text, "false") : node->count == 0;
 }
 
 ktune_status kt_t1_leave_rest(kt_translator *t, const kt_node *map, const char *const *used)

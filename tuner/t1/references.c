@@ -11,7 +11,7 @@ typedef struct verifier {
 static bool is_output(const kt_node *arg)
 {
     const kt_node *role = kt_node_find(arg, "role");
-    return role && kt_same(role->text, "inout");
+    return role && kt_streq(role->text, "inout");
 }
 
 static ktune_status add_tolerance(kt_translator *t, verifier *v, const kt_node *entry,

@@ -45,8 +45,8 @@ static ktune_status add_param(kt_translator *t, kt_node *params, kt_node *defaul
 
     kt_node list = kt_t1_node(KT_NODE_LIST, name->text, name->place);
     for (size_t i = 0; i < param->values.count; i++) {
-        kt_spelling room;
-        const char *text = kt_value_spell(&param->values.items[i], &room);
+        kt_value_text room;
+        const char *text = kt_value_format(&param->values.items[i], &room);
         KT_TRY(kt_t1_add_text(t, &list, NULL, kt_arena_strdup(t->arena, text), values->place));
     }
     KT_TRY(kt_t1_add(t, params, list));

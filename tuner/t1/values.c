@@ -123,8 +123,9 @@ static ktune_status evaluate_value(evaluator *e, kt_value *out, span s)
     KT_TRY(kt_formula_parse(&formula, text, piece.place, &(kt_names){find_variable, e}, &e->scratch,
                             t->err));
     KT_TRY(kt_formula_value(out, &formula, e->slots, t->err));
-    return out->kind == KT_WORD ? KT_GOT(out->word = kt_arena_strdup(t->arena, out->word), t->err)
-                                : KTUNE_OK;
+    return out->kind == KT_STRING
+               ? KT_GOT(out->string = kt_arena_strdup(t->arena, out->string), t->err)
+               : KTUNE_OK;
 }
 
 static ktune_status append(evaluator *e, kt_values *out, kt_value value)
@@ -151,13 +152,13 @@ static ktune_status evaluate_range(evaluator *e, kt_values *out, span arguments)
     KT_TRY(evaluate_items(e, &given, arguments));
     bool is_valid = given.count >= 1 && given.count <= 3;
     for (size_t i = 0; is_valid && i < given.count; i++)
-        is_valid = kt_value_to_whole(&numbers[i + (given.count == 1)], &given.items[i]);
+        is_valid = kt_value_to_int(&numbers[i + (given.count == 1)], &given.items[i]);
     if (!is_valid || numbers[2] == 0)
         return kt_fail_at(e->t->err, place_of(e, arguments),
                           "range() takes one to three whole numbers, and its step cannot be 0");
     for (int64_t i = numbers[0]; numbers[2] > 0 ? i < numbers[1] : i > numbers[1];) {
         KT_TRY(spend(e, (span){arguments.start, arguments.start}));
-        KT_TRY(append(e, out, kt_whole(i)));
+        KT_TRY(append(e, out, kt_int(i)));
         if (__builtin_add_overflow(i, numbers[2], &i))
             break;
     }

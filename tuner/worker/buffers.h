@@ -16,8 +16,8 @@ typedef struct kt_memory {
 
 typedef struct kt_buffer {
     kt_operand operand;
-    bool is_in_play; /* it belongs to the recipe at hand */
-    kt_span span;
+    bool is_used; /* it belongs to the recipe at hand */
+    kt_device_array array;
     uint64_t signature; /* of its layout and data; 0 if it holds nothing to rely on */
     kt_bits checksum;   /* of one copy of an `in` */
     kt_memory memory;
@@ -25,60 +25,60 @@ typedef struct kt_buffer {
     kt_memory expected; /* of an output */
 } kt_buffer;
 
-typedef struct kt_stage {
+typedef struct kt_buffers {
     const kt_space *space;
     kt_support support;
     kt_modules modules;
     CUdeviceptr findings; /* a kt_findings for each arg */
-    kt_buffer buffers[KT_MAX_ARGS];
+    kt_buffer items[KT_MAX_ARGS];
 
     /* Of the job at hand: */
-    kt_scene scene;
+    kt_input_variant inputs;
     unsigned copies; /* of each buffer that a caller would pass. Scratch and state have one. */
     kt_arena arena;
-} kt_stage;
+} kt_buffers;
 
 /* `*out` must be zeroed, and needs closing even after a failure. */
-ktune_status kt_stage_open(kt_stage *out, const kt_space *space, const kt_gpu *gpu,
-                           kt_code_source source, ktune_error *err);
-void kt_stage_close(kt_stage *stage);
+ktune_status kt_buffers_open(kt_buffers *out, const kt_space *space, const kt_gpu *gpu,
+                             kt_code_source source, ktune_error *err);
+void kt_buffers_close(kt_buffers *buffers);
 
 /* Make a recipe in the stage's arena, and load its code. */
-ktune_status kt_stage_prepare(kt_stage *stage, kt_runnable *out, const kt_steps *steps,
-                              const kt_point *point, ktune_error *err);
+ktune_status kt_buffers_prepare(kt_buffers *buffers, kt_runnable *out, const kt_steps *steps,
+                                const kt_point *point, ktune_error *err);
 
 /* Put the recipe's buffers and all the space's outputs in play, with inputs and symbols filled. */
-ktune_status kt_stage_set(kt_stage *stage, const kt_recipe *recipe, const kt_point *point,
-                          ktune_error *err);
+ktune_status kt_buffers_set(kt_buffers *buffers, const kt_recipe *recipe, const kt_point *point,
+                            ktune_error *err);
 
 /* Put one more buffer in play, unless it is so already or its `when` is false. */
-ktune_status kt_stage_add(kt_stage *stage, const kt_arg *arg, const kt_point *point,
-                          ktune_error *err);
+ktune_status kt_buffers_add(kt_buffers *buffers, const kt_arg *arg, const kt_point *point,
+                            ktune_error *err);
 
 /* Poison outputs and scratch, restore `inout` data and zero the state, in the first `copies`. */
-ktune_status kt_stage_reset(kt_stage *stage, unsigned copies, ktune_error *err);
+ktune_status kt_buffers_reset(kt_buffers *buffers, unsigned copies, ktune_error *err);
 
 /* Queue one call, on this copy of the buffers. */
-ktune_status kt_stage_call(const kt_stage *stage, const kt_runnable *runnable, unsigned copy,
-                           ktune_error *err);
+ktune_status kt_buffers_call(const kt_buffers *buffers, const kt_runnable *runnable, unsigned copy,
+                             ktune_error *err);
 
 /* Copy an output's first copy to its `expected`. */
-ktune_status kt_stage_keep_as_expected(kt_stage *stage, kt_buffer *buffer, ktune_error *err);
+ktune_status kt_buffers_keep_as_expected(kt_buffers *buffers, kt_buffer *buffer, ktune_error *err);
 
 /* Set it from the host's memory instead. */
-ktune_status kt_stage_set_expected(kt_stage *stage, kt_buffer *buffer, const void *elements,
-                                   ktune_error *err);
+ktune_status kt_buffers_set_expected(kt_buffers *buffers, kt_buffer *buffer, const void *elements,
+                                     ktune_error *err);
 
 /* Rely on no buffer's contents, as after a stray write. */
-void kt_stage_forget(kt_stage *stage);
+void kt_buffers_forget(kt_buffers *buffers);
 
 /* The same, and give the buffers' memory back. */
-void kt_stage_release(kt_stage *stage);
+void kt_buffers_release(kt_buffers *buffers);
 
-static inline kt_span kt_span_first(kt_span span, unsigned copies)
+static inline kt_device_array kt_device_array_first(kt_device_array array, unsigned copies)
 {
-    span.copies = copies < span.copies ? copies : span.copies;
-    return span;
+    array.copies = copies < array.copies ? copies : array.copies;
+    return array;
 }
 
 /* Whether a caller of the kernel passes such a buffer, rather than ktune. */
@@ -87,9 +87,10 @@ static inline bool kt_role_is_callers(kt_role role)
     return role == KT_ROLE_IN || role == KT_ROLE_OUT || role == KT_ROLE_INOUT;
 }
 
-static inline const kt_case *kt_stage_case(const kt_stage *stage)
+static inline const kt_case *kt_buffers_case(const kt_buffers *buffers)
 {
-    return stage->scene.test_case > 0 ? &stage->space->cases[stage->scene.test_case - 1] : NULL;
+    return buffers->inputs.test_case > 0 ? &buffers->space->cases[buffers->inputs.test_case - 1]
+                                         : NULL;
 }
 
 #endif

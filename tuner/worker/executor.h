@@ -5,12 +5,12 @@
 #include "tuner/worker/job.h"
 #include "tuner/worker/modules.h"
 
-typedef struct kt_bench kt_bench;
+typedef struct kt_executor kt_executor;
 
 /* It makes the device's primary context current. The space must outlive the bench. */
-ktune_status kt_bench_open(kt_bench **out, const kt_space *space, int device, kt_code_source source,
-                           ktune_error *err);
-void kt_bench_close(kt_bench *bench);
+ktune_status kt_executor_open(kt_executor **out, const kt_space *space, int device,
+                              kt_code_source source, ktune_error *err);
+void kt_executor_close(kt_executor *executor);
 
 /*
  * A job is done in two stages, since only the second is the config's own time. Setting up loads the
@@ -19,10 +19,10 @@ void kt_bench_close(kt_bench *bench);
  * A config's failure is in the reading. A failed status is the space's fault, or the machine's.
  * After a crash the context is dead, and only a new process can go on.
  */
-ktune_status kt_bench_set_up(kt_bench *bench, const kt_job *job, kt_reading *reading,
+ktune_status kt_executor_set_up(kt_executor *executor, const kt_job *job,
+                                kt_measurement *measurement, ktune_error *err);
+ktune_status kt_executor_run(kt_executor *executor, const kt_job *job, kt_measurement *measurement,
                              ktune_error *err);
-ktune_status kt_bench_run(kt_bench *bench, const kt_job *job, kt_reading *reading,
-                          ktune_error *err);
 
 typedef struct kt_array {
     const char *name;
@@ -35,7 +35,7 @@ typedef struct kt_array {
 typedef ktune_status (*kt_array_visitor)(void *context, const kt_array *array, ktune_error *err);
 
 /* Fetch each buffer as the last job left it, and each expected output. */
-ktune_status kt_bench_each_array(kt_bench *bench, kt_array_visitor visit, void *context,
-                                 ktune_error *err);
+ktune_status kt_executor_each_array(kt_executor *executor, kt_array_visitor visit, void *context,
+                                    ktune_error *err);
 
 #endif

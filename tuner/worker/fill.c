@@ -15,13 +15,14 @@ static ktune_status to_element(const filler *f, kt_bits *out, const kt_value *va
         return KTUNE_OK;
     return kt_fail_at(f->err, place, "'%s' is %s, and cannot be filled with %s",
                       f->operand->arg->name, kt_type_name(f->operand->type),
-                      kt_value_spell(value, &(kt_spelling){0}));
+                      kt_value_format(value, &(kt_value_text){0}));
 }
 
 /* Reals from 0 up to 1, and integers from their whole range. */
 static void make_random(const filler *f)
 {
-    f->job->pattern = kt_type_is_real(f->operand->type) ? KT_PATTERN_REALS : KT_PATTERN_WHOLES;
+    f->job->pattern =
+        kt_type_is_float(f->operand->type) ? KT_PATTERN_RANDOM_FLOATS : KT_PATTERN_RANDOM_INTS;
     f->job->high = 1;
 }
 
@@ -36,21 +37,21 @@ static ktune_status make_uniform(const filler *f, const kt_fill *fill, const kt_
 {
     kt_fill_job *job = f->job;
     make_random(f);
-    KT_TRY(kt_formula_real(&job->low, &fill->low, slots, 0, f->err));
-    KT_TRY(kt_formula_real(&job->high, &fill->high, slots, 0, f->err));
+    KT_TRY(kt_formula_float(&job->low, &fill->low, slots, 0, f->err));
+    KT_TRY(kt_formula_float(&job->high, &fill->high, slots, 0, f->err));
     if (!(job->low < job->high))
         return kt_fail_at(f->err, fill->low.place,
                           "'uniform' needs its low end below its high end");
-    if (job->pattern == KT_PATTERN_REALS)
+    if (job->pattern == KT_PATTERN_RANDOM_FLOATS)
         return KTUNE_OK;
 
-    kt_value low = kt_whole(0);
+    kt_value low = kt_int(0);
     int64_t high;
     kt_bits last;
-    KT_TRY(kt_formula_whole(&low.whole, &fill->low, slots, 0, f->err));
-    KT_TRY(kt_formula_whole(&high, &fill->high, slots, 0, f->err));
-    const kt_value highest = kt_whole(high - 1);
-    job->range = (kt_bits)high - (kt_bits)low.whole;
+    KT_TRY(kt_formula_int(&low.integer, &fill->low, slots, 0, f->err));
+    KT_TRY(kt_formula_int(&high, &fill->high, slots, 0, f->err));
+    const kt_value highest = kt_int(high - 1);
+    job->range = (kt_bits)high - (kt_bits)low.integer;
     KT_TRY(to_element(f, &last, &highest, fill->high.place));
     return to_element(f, &job->first, &low, fill->low.place);
 }
@@ -62,9 +63,9 @@ static ktune_status make_named(const filler *f, const kt_template *template, con
     kt_value value;
     KT_TRY(kt_template_expand(&name, template, point, arena, f->err));
     KT_TRY(kt_value_parse(&value, name, template->place, f->err));
-    if (kt_same(name, "random"))
+    if (kt_streq(name, "random"))
         make_random(f);
-    else if (kt_same(name, "iota"))
+    else if (kt_streq(name, "iota"))
         f->job->pattern = KT_PATTERN_IOTA;
     else
         return make_constant(f, &value, template->place);
@@ -96,5 +97,5 @@ ktune_status kt_fill_job_make(kt_fill_job *out, const kt_fill *fill, const kt_op
 kt_fill_job kt_fill_job_poison(kt_type type)
 {
     /* All ones would be -1, which many integer kernels write on purpose. */
-    return (kt_fill_job){.first = kt_type_is_real(type) ? ~0ULL : 0xA5A5A5A5A5A5A5A5ULL};
+    return (kt_fill_job){.first = kt_type_is_float(type) ? ~0ULL : 0xA5A5A5A5A5A5A5A5ULL};
 }

@@ -7,7 +7,7 @@
 #include "tuner/worker/reference_cache.h"
 
 typedef struct asker {
-    kt_stage *stage;
+    kt_buffers *buffers;
     const kt_space *space;
     const kt_point *point;
     kt_buffer *wanted[KT_MAX_ARGS]; /* the outputs and their scales */
@@ -20,22 +20,22 @@ typedef struct asker {
 
 static ktune_status want(asker *a, const kt_arg *arg)
 {
-    kt_buffer *buffer = &a->stage->buffers[arg - a->space->args];
+    kt_buffer *buffer = &a->buffers->items[arg - a->space->args];
     for (size_t i = 0; i < a->wanted_count; i++)
         if (a->wanted[i] == buffer)
             return KTUNE_OK;
-    KT_TRY(kt_stage_add(a->stage, arg, a->point, a->err));
-    if (buffer->is_in_play)
+    KT_TRY(kt_buffers_add(a->buffers, arg, a->point, a->err));
+    if (buffer->is_used)
         a->wanted[a->wanted_count++] = buffer;
-    return buffer->is_in_play && arg->tolerance.scale ? want(a, arg->tolerance.scale) : KTUNE_OK;
+    return buffer->is_used && arg->tolerance.scale ? want(a, arg->tolerance.scale) : KTUNE_OK;
 }
 
 static ktune_status set_stage(asker *a)
 {
     const kt_space *space = a->space;
     kt_recipe recipe;
-    KT_TRY(kt_recipe_make(&recipe, space, &space->launch, a->point, &a->stage->arena, a->err));
-    KT_TRY(kt_stage_set(a->stage, &recipe, a->point, a->err));
+    KT_TRY(kt_recipe_make(&recipe, space, &space->launch, a->point, &a->buffers->arena, a->err));
+    KT_TRY(kt_buffers_set(a->buffers, &recipe, a->point, a->err));
     for (const kt_arg *arg = space->args; arg < space->args + space->arg_count; arg++)
         if (kt_arg_is_output(arg))
             KT_TRY(want(a, arg));
@@ -48,7 +48,7 @@ static ktune_status accept(asker *a, kt_buffer *buffer, const kt_npy *array, con
     if (array->count != operand->count)
         return kt_fail_at(a->err, a->space->oracle_place, "%s has %zu elements, but '%s' has %zu",
                           file, array->count, operand->arg->name, operand->count);
-    return kt_stage_set_expected(a->stage, buffer, array->elements, a->err);
+    return kt_buffers_set_expected(a->buffers, buffer, array->elements, a->err);
 }
 
 static ktune_status take_from_file(asker *a, kt_buffer *buffer)
@@ -71,9 +71,9 @@ static ktune_status take_from_memo(asker *a, kt_buffer *buffer)
     char *elements;
     KT_TRY(KT_NEW(elements, buffer->operand.bytes + 1, &a->arena, a->err));
     if (buffer->operand.bytes > 0 &&
-        !kt_memo_get(elements, buffer->operand.bytes, memo_key(a, buffer)))
+        !kt_reference_cache_get(elements, buffer->operand.bytes, memo_key(a, buffer)))
         return KTUNE_ERROR_NOT_FOUND;
-    return kt_stage_set_expected(a->stage, buffer, elements, a->err);
+    return kt_buffers_set_expected(a->buffers, buffer, elements, a->err);
 }
 
 static ktune_status take_from_folder(asker *a, kt_buffer *buffer)
@@ -89,7 +89,7 @@ static ktune_status take_from_folder(asker *a, kt_buffer *buffer)
                           kt_path_name(path));
     KT_TRY(kt_npy_read(&array, path, operand->type, &a->arena, a->err));
     KT_TRY(accept(a, buffer, &array, kt_path_name(path)));
-    kt_memo_put(array.elements, operand->bytes, memo_key(a, buffer));
+    kt_reference_cache_put(array.elements, operand->bytes, memo_key(a, buffer));
     return KTUNE_OK;
 }
 
@@ -106,7 +106,7 @@ static ktune_status take_all(asker *a, ktune_status (*take)(asker *, kt_buffer *
 static ktune_status write_input(asker *a, const kt_arg *arg)
 {
     const char *path = kt_arena_printf(&a->arena, "%s/%s.npy", a->folder, arg->name);
-    const kt_buffer *buffer = &a->stage->buffers[arg - a->space->args];
+    const kt_buffer *buffer = &a->buffers->items[arg - a->space->args];
     kt_operand operand;
     char *elements;
     KT_TRY(KT_GOT(path, a->err));
@@ -117,11 +117,11 @@ static ktune_status write_input(asker *a, const kt_arg *arg)
         return kt_npy_write(path, operand.type, &operand.scalar, 1, a->err);
     if (!operand.is_present)
         return KTUNE_OK;
-    KT_TRY(kt_stage_add(a->stage, arg, a->point, a->err));
+    KT_TRY(kt_buffers_add(a->buffers, arg, a->point, a->err));
     KT_TRY(KT_NEW(elements, operand.bytes + 1, &a->arena, a->err));
     if (operand.bytes > 0)
-        KT_TRY(kt_support_read(&a->stage->support, elements,
-                               arg->role == KT_ROLE_IN ? buffer->span.address
+        KT_TRY(kt_support_read(&a->buffers->support, elements,
+                               arg->role == KT_ROLE_IN ? buffer->array.address
                                                        : buffer->original.address,
                                operand.bytes, a->err));
     return kt_npy_write(path, operand.type, elements, operand.count, a->err);
@@ -143,7 +143,7 @@ static ktune_status run_command(asker *a)
 
 static ktune_status ask_command(asker *a)
 {
-    KT_TRY(kt_scratch_folder_make(&a->folder, &a->stage->arena, a->err));
+    KT_TRY(kt_scratch_folder_make(&a->folder, &a->buffers->arena, a->err));
     for (size_t i = 0; i < a->space->arg_count; i++) {
         kt_arena_free(&a->arena);
         KT_TRY(write_input(a, &a->space->args[i]));
@@ -156,22 +156,22 @@ static ktune_status ask(asker *a)
 {
     const kt_space *space = a->space;
     KT_TRY(set_stage(a));
-    if (space->oracle == KT_ORACLE_FILES)
+    if (space->reference_kind == KT_REFERENCE_FILES)
         return take_all(a, take_from_file);
     const char *problem = kt_problem_key(a->point, space, &a->arena);
     KT_TRY(KT_GOT(problem, a->err));
     a->question =
-        kt_hash_bytes(kt_hash_string(a->stage->scene.test_case, problem),
+        kt_hash_bytes(kt_hash_string(a->buffers->inputs.test_case, problem),
                       (uint64_t[]){space->revision, space->verify_hash}, 2 * sizeof(uint64_t));
     for (size_t slot = KT_GPU_SLOTS; slot < KT_PARAM_SLOTS; slot++)
-        a->question = kt_hash_number(a->question, (uint64_t)a->point->slots[slot].whole);
+        a->question = kt_hash_number(a->question, (uint64_t)a->point->slots[slot].integer);
     const ktune_status status = take_all(a, take_from_memo);
     return status == KTUNE_ERROR_NOT_FOUND ? ask_command(a) : status;
 }
 
-ktune_status kt_host_oracle_ask(kt_stage *stage, const kt_point *baseline, ktune_error *err)
+ktune_status kt_host_reference_run(kt_buffers *buffers, const kt_point *baseline, ktune_error *err)
 {
-    asker a = {.stage = stage, .space = stage->space, .point = baseline, .err = err};
+    asker a = {.buffers = buffers, .space = buffers->space, .point = baseline, .err = err};
     const ktune_status status = ask(&a);
     if (a.folder)
         kt_scratch_folder_remove(a.folder);

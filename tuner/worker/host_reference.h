@@ -5,6 +5,6 @@
 #include "tuner/worker/buffers.h"
 
 /* Set the `expected` of each output and scale, for the stage's scene at the default config. */
-ktune_status kt_host_oracle_ask(kt_stage *stage, const kt_point *baseline, ktune_error *err);
+ktune_status kt_host_reference_run(kt_buffers *buffers, const kt_point *baseline, ktune_error *err);
 
 #endif

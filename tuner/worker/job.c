@@ -28,13 +28,13 @@ double kt_bytes_needed(const kt_recipe *recipe)
            bytes_of_role(recipe, KT_ROLE_STATE);
 }
 
-void kt_reading_fail(kt_reading *reading, kt_outcome outcome, const char *format, ...)
+void kt_measurement_fail(kt_measurement *measurement, kt_outcome outcome, const char *format, ...)
 {
     va_list arguments;
     va_start(arguments, format);
-    vsnprintf(reading->detail, sizeof reading->detail, format, arguments);
+    vsnprintf(measurement->detail, sizeof measurement->detail, format, arguments);
     va_end(arguments);
-    reading->outcome = outcome;
+    measurement->outcome = outcome;
 }
 
 static double quantile(const double *sorted, size_t count, double share)
@@ -47,7 +47,7 @@ static double quantile(const double *sorted, size_t count, double share)
 
 void kt_result_summarise(kt_result *result, double *samples_us, size_t count)
 {
-    qsort(samples_us, count, sizeof *samples_us, kt_compare_reals);
+    qsort(samples_us, count, sizeof *samples_us, kt_compare_doubles);
     /* Of two middle samples the lower counts, since a disturbance only ever adds time. */
     result->time_us = samples_us[(count - 1) / 2];
     const double range = quantile(samples_us, count, 0.75) - quantile(samples_us, count, 0.25);
@@ -55,9 +55,9 @@ void kt_result_summarise(kt_result *result, double *samples_us, size_t count)
     result->samples = (int)count;
 }
 
-kt_result kt_reading_result(const kt_reading *reading, kt_arena *arena)
+kt_result kt_measurement_result(const kt_measurement *measurement, kt_arena *arena)
 {
-    kt_reading copy = *reading;
+    kt_measurement copy = *measurement;
     kt_result result = {
         .outcome = copy.outcome, .registers = copy.registers, .shared_bytes = copy.shared_bytes};
     if (copy.outcome != KT_OUTCOME_OK)

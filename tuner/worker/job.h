@@ -7,35 +7,35 @@
 #include "base/space/recipe.h"
 #include "base/trial/trial.h"
 
-typedef enum kt_effort {
-    KT_EFFORT_CHECK,   /* verify, and take no time */
-    KT_EFFORT_SCREEN,  /* verify and time, just well enough to tell leaders from losers */
-    KT_EFFORT_PRECISE, /* verify and time, for one round of a playoff */
-    KT_EFFORT_REPEAT,  /* see whether the outputs' bits vary from call to call */
-    KT_EFFORT_BARE,    /* just call it, for compute-sanitizer to watch */
-    KT_EFFORT_ALONE,   /* verify it against itself, to see whether it can give expected outputs */
-} kt_effort;
+typedef enum kt_job_kind {
+    KT_JOB_VERIFY,     /* verify, and take no time */
+    KT_JOB_SCREEN,     /* verify and time, just well enough to tell leaders from losers */
+    KT_JOB_TIME,       /* verify and time, for one round of a playoff */
+    KT_JOB_REPEAT,     /* see whether the outputs' bits vary from call to call */
+    KT_JOB_SANITIZE,   /* just call it, for compute-sanitizer to watch */
+    KT_JOB_SELF_CHECK, /* verify it against itself, to see whether it can give expected outputs */
+} kt_job_kind;
 
 /* The data that a config is run on. */
-typedef struct kt_scene {
+typedef struct kt_input_variant {
     size_t test_case; /* 0 for the space's own fills; else 1 + an index into its cases */
     bool is_offset; /* the caller's buffers start one element, or one `align`, past a round address
                      */
     bool is_tiny;   /* a size is 0 or 1, where an output may rightly be left unwritten */
-} kt_scene;
+} kt_input_variant;
 
 typedef struct kt_job {
     kt_point point;    /* the problem, the GPU and the config */
     kt_point baseline; /* the same with the default config, at which the reference is run */
-    kt_scene scene;
-    kt_effort effort;
-    double rival_us; /* the time to beat, or 0 */
+    kt_input_variant inputs;
+    kt_job_kind kind;
+    double best_us; /* the time to beat, or 0 */
     double limit_s;
 } kt_job;
 
 enum { KT_MAX_SAMPLES = 3, KT_DETAIL_SIZE = 1024 };
 
-typedef struct kt_reading {
+typedef struct kt_measurement {
     kt_outcome outcome;
     double samples_us[KT_MAX_SAMPLES]; /* each is the time of one call */
     size_t sample_count;
@@ -44,7 +44,7 @@ typedef struct kt_reading {
     bool bits_vary;
     bool is_context_lost;        /* the process can make no more use of the GPU */
     char detail[KT_DETAIL_SIZE]; /* why it failed */
-} kt_reading;
+} kt_measurement;
 
 /* A timed-out trial's detail is this and then its limit, so that a later run can compare its own.
  */
@@ -58,10 +58,11 @@ double kt_callers_bytes(const kt_recipe *recipe);
 double kt_bytes_needed(const kt_recipe *recipe);
 
 /* Set a failed outcome and its detail. */
-void kt_reading_fail(kt_reading *reading, kt_outcome outcome, const char *format, ...) KT_PRINTF(3);
+void kt_measurement_fail(kt_measurement *measurement, kt_outcome outcome, const char *format, ...)
+    KT_PRINTF(3);
 
 /* The reading, summed up. Its detail is copied into `arena`. */
-kt_result kt_reading_result(const kt_reading *reading, kt_arena *arena);
+kt_result kt_measurement_result(const kt_measurement *measurement, kt_arena *arena);
 
 /* Set the result's time, spread and sample count. It sorts the samples; there must be some. */
 void kt_result_summarise(kt_result *result, double *samples_us, size_t count);

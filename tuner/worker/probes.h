@@ -5,18 +5,19 @@
 #include "tuner/worker/buffers.h"
 
 /* Call it again and again on the same data, until the outputs' bits differ or time is up. */
-ktune_status kt_probe_bits(bool *do_vary, kt_stage *stage, const kt_runnable *runnable,
+ktune_status kt_probe_bits(bool *do_vary, kt_buffers *buffers, const kt_runnable *runnable,
                            double limit_s, ktune_error *err);
 
 /* Call it once on allocations without guard bands, which would hide a stray read from memcheck. */
-ktune_status kt_probe_bare(kt_stage *stage, const kt_runnable *runnable, ktune_error *err);
+ktune_status kt_probe_bare(kt_buffers *buffers, const kt_runnable *runnable, ktune_error *err);
 
 /*
  * A dependent launch that reads ahead of its wait is right only while its input is at rest. So call
  * it straight after a slow kernel that writes an input, for each input; a failure goes to
  * `reading`.
  */
-ktune_status kt_probe_late_inputs(kt_stage *stage, const kt_runnable *runnable,
-                                  const kt_point *point, kt_reading *reading, ktune_error *err);
+ktune_status kt_probe_late_inputs(kt_buffers *buffers, const kt_runnable *runnable,
+                                  const kt_point *point, kt_measurement *measurement,
+                                  ktune_error *err);
 
 #endif

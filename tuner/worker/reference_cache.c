@@ -16,7 +16,7 @@ typedef struct label {
     uint64_t size;
 } label;
 
-void kt_memo_share(void)
+void kt_reference_cache_share(void)
 {
     static bool is_shared;
     char text[PATH_MAX];
@@ -66,7 +66,7 @@ static bool find(off_t *at, int file, label wanted)
     return false;
 }
 
-bool kt_memo_get(void *out, size_t size, uint64_t key)
+bool kt_reference_cache_get(void *out, size_t size, uint64_t key)
 {
     const int file = lock();
     off_t at;
@@ -77,7 +77,7 @@ bool kt_memo_get(void *out, size_t size, uint64_t key)
     return unlock(file) && is_found;
 }
 
-void kt_memo_put(const void *bytes, size_t size, uint64_t key)
+void kt_reference_cache_put(const void *bytes, size_t size, uint64_t key)
 {
     const int file = lock();
     label entry = {key, size};

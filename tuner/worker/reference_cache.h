@@ -10,12 +10,12 @@
 #include <stdint.h>
 
 /* Start the memo, for this process and all that it starts. Without one, nothing is remembered. */
-void kt_memo_share(void);
+void kt_reference_cache_share(void);
 
 /* Whether `size` bytes were kept under `key`, and are now in `out`. */
-bool kt_memo_get(void *out, size_t size, uint64_t key);
+bool kt_reference_cache_get(void *out, size_t size, uint64_t key);
 
 /* A failure costs only time, so none is reported. */
-void kt_memo_put(const void *bytes, size_t size, uint64_t key);
+void kt_reference_cache_put(const void *bytes, size_t size, uint64_t key);
 
 #endif

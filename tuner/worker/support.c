@@ -77,46 +77,48 @@ static ktune_status launch(const kt_support *s, CUfunction function, kt_bits ite
                    1, BLOCK, 1, 1, 0, s->stream, parameters, NULL);
 }
 
-ktune_status kt_support_fill(const kt_support *support, kt_span span, kt_fill_job job,
+ktune_status kt_support_fill(const kt_support *support, kt_device_array array, kt_fill_job job,
                              ktune_error *err)
 {
-    return launch(support, support->fill, span.count, span.copies, (void *[]){&span, &job}, err);
+    return launch(support, support->fill, array.count, array.copies, (void *[]){&array, &job}, err);
 }
 
-ktune_status kt_support_invert_late(const kt_support *support, kt_span span, ktune_error *err)
+ktune_status kt_support_invert_late(const kt_support *support, kt_device_array array,
+                                    ktune_error *err)
 {
     /* A few blocks leave room on the GPU for the launch that follows. */
-    span.count = span.count < LATE_ELEMENTS ? span.count : LATE_ELEMENTS;
-    return launch(support, support->invert_late, (kt_bits)LATE_BLOCKS * BLOCK, 1, (void *[]){&span},
-                  err);
+    array.count = array.count < LATE_ELEMENTS ? array.count : LATE_ELEMENTS;
+    return launch(support, support->invert_late, (kt_bits)LATE_BLOCKS * BLOCK, 1,
+                  (void *[]){&array}, err);
 }
 
-ktune_status kt_support_paint_guards(const kt_support *support, kt_span span, ktune_error *err)
-{
-    return launch(support, support->paint_guards, KT_GUARD_BYTES, span.copies, (void *[]){&span},
-                  err);
-}
-
-ktune_status kt_support_check_guards(const kt_support *support, kt_span span, CUdeviceptr findings,
+ktune_status kt_support_paint_guards(const kt_support *support, kt_device_array array,
                                      ktune_error *err)
 {
-    return launch(support, support->check_guards, KT_GUARD_BYTES, span.copies,
-                  (void *[]){&span, &findings}, err);
-}
-
-ktune_status kt_support_checksum(const kt_support *support, kt_span span, CUdeviceptr findings,
-                                 ktune_error *err)
-{
-    const kt_bits words = (span.count * kt_type_size(span.type) + 7) / 8;
-    return launch(support, support->checksum, words, span.copies, (void *[]){&span, &findings},
+    return launch(support, support->paint_guards, KT_GUARD_BYTES, array.copies, (void *[]){&array},
                   err);
 }
 
-ktune_status kt_support_compare(const kt_support *support, kt_span span, kt_compare_job job,
-                                CUdeviceptr findings, ktune_error *err)
+ktune_status kt_support_check_guards(const kt_support *support, kt_device_array array,
+                                     CUdeviceptr findings, ktune_error *err)
 {
-    return launch(support, support->compare, span.count, span.copies,
-                  (void *[]){&span, &job, &findings}, err);
+    return launch(support, support->check_guards, KT_GUARD_BYTES, array.copies,
+                  (void *[]){&array, &findings}, err);
+}
+
+ktune_status kt_support_checksum(const kt_support *support, kt_device_array array,
+                                 CUdeviceptr findings, ktune_error *err)
+{
+    const kt_bits words = (array.count * kt_type_size(array.type) + 7) / 8;
+    return launch(support, support->checksum, words, array.copies, (void *[]){&array, &findings},
+                  err);
+}
+
+ktune_status kt_support_compare(const kt_support *support, kt_device_array array,
+                                kt_compare_job job, CUdeviceptr findings, ktune_error *err)
+{
+    return launch(support, support->compare, array.count, array.copies,
+                  (void *[]){&array, &job, &findings}, err);
 }
 
 ktune_status kt_support_flush(const kt_support *support, ktune_error *err)

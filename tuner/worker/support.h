@@ -1,4 +1,5 @@
-/* Launching the tuner's own kernels (support_kernels.cu). Each call only queues its work on the stream. */
+/* Launching the tuner's own kernels (support_kernels.cu). Each call only queues its work on the
+ * stream. */
 #ifndef KT_TUNER_WORKER_SUPPORT_H
 #define KT_TUNER_WORKER_SUPPORT_H
 
@@ -22,20 +23,22 @@ ktune_status kt_support_open(kt_support *out, const kt_gpu *gpu, kt_code_source 
                              ktune_error *err);
 void kt_support_close(kt_support *support);
 
-ktune_status kt_support_fill(const kt_support *support, kt_span span, kt_fill_job job,
+ktune_status kt_support_fill(const kt_support *support, kt_device_array array, kt_fill_job job,
                              ktune_error *err);
-ktune_status kt_support_paint_guards(const kt_support *support, kt_span span, ktune_error *err);
+ktune_status kt_support_paint_guards(const kt_support *support, kt_device_array array,
+                                     ktune_error *err);
 
 /* Invert the bits of the first copy's first elements, well after a dependent launch may start. */
-ktune_status kt_support_invert_late(const kt_support *support, kt_span span, ktune_error *err);
+ktune_status kt_support_invert_late(const kt_support *support, kt_device_array array,
+                                    ktune_error *err);
 
 /* These add to the kt_findings at the address `findings`. */
-ktune_status kt_support_check_guards(const kt_support *support, kt_span span, CUdeviceptr findings,
-                                     ktune_error *err);
-ktune_status kt_support_checksum(const kt_support *support, kt_span span, CUdeviceptr findings,
-                                 ktune_error *err);
-ktune_status kt_support_compare(const kt_support *support, kt_span span, kt_compare_job job,
-                                CUdeviceptr findings, ktune_error *err);
+ktune_status kt_support_check_guards(const kt_support *support, kt_device_array array,
+                                     CUdeviceptr findings, ktune_error *err);
+ktune_status kt_support_checksum(const kt_support *support, kt_device_array array,
+                                 CUdeviceptr findings, ktune_error *err);
+ktune_status kt_support_compare(const kt_support *support, kt_device_array array,
+                                kt_compare_job job, CUdeviceptr findings, ktune_error *err);
 
 /* Push everything else out of L2. */
 ktune_status kt_support_flush(const kt_support *support, ktune_error *err);

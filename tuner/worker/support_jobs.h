@@ -10,20 +10,21 @@ enum {
 };
 
 /* Copies of one buffer, each with a guard band on both sides. A launch has a row of blocks each. */
-typedef struct kt_span {
+typedef struct kt_device_array {
     kt_bits address; /* of the first copy */
     kt_bits stride;  /* bytes from one copy to the next */
     kt_bits count;   /* of a copy's elements */
     kt_type type;
     unsigned copies;
-} kt_span;
+} kt_device_array;
 
 typedef enum kt_pattern {
     KT_PATTERN_CONSTANT, /* `first` */
     KT_PATTERN_IOTA,
-    KT_PATTERN_WHOLES, /* `first` plus a random number below `range`, where 0 stands for 2^64 */
-    KT_PATTERN_REALS,  /* random, from `low` to `high` */
-    KT_PATTERN_COPY,   /* of the elements at the address `first` */
+    KT_PATTERN_RANDOM_INTS,   /* `first` plus a random number below `range`, where 0 stands for 2^64
+                               */
+    KT_PATTERN_RANDOM_FLOATS, /* random, from `low` to `high` */
+    KT_PATTERN_COPY,          /* of the elements at the address `first` */
 } kt_pattern;
 
 typedef struct kt_fill_job {

@@ -31,7 +31,7 @@ KT_ANYWHERE void linger(void)
     for (kt_bits i = (kt_bits)blockIdx.x * blockDim.x + threadIdx.x; i < (count);                  \
          i += (kt_bits)gridDim.x * blockDim.x)
 
-KT_ANYWHERE kt_bits own_copy(kt_span span)
+KT_ANYWHERE kt_bits own_copy(kt_device_array span)
 {
     return span.address + blockIdx.y * span.stride;
 }
@@ -88,11 +88,11 @@ KT_ANYWHERE kt_bits pattern_at(kt_fill_job job, kt_type type, kt_bits i)
 {
     switch (job.pattern) {
     case KT_PATTERN_IOTA:
-        return kt_type_is_real(type) ? kt_element_from_real(type, (double)i) : i;
-    case KT_PATTERN_WHOLES:
+        return kt_type_is_float(type) ? kt_element_from_real(type, (double)i) : i;
+    case KT_PATTERN_RANDOM_INTS:
         return job.first +
                (job.range ? random_bits(job.seed, i) % job.range : random_bits(job.seed, i));
-    case KT_PATTERN_REALS:
+    case KT_PATTERN_RANDOM_FLOATS:
         return random_real(job, type, i);
     case KT_PATTERN_COPY:
         return load(job.first, type, i);
@@ -101,25 +101,25 @@ KT_ANYWHERE kt_bits pattern_at(kt_fill_job job, kt_type type, kt_bits i)
     }
 }
 
-KERNEL ktune_fill(kt_span span, kt_fill_job job)
+KERNEL ktune_fill(kt_device_array span, kt_fill_job job)
 {
     FOR_EACH (i, span.count)
         store(own_copy(span), span.type, i, pattern_at(job, span.type, i));
 }
 
-KERNEL ktune_invert_late(kt_span span)
+KERNEL ktune_invert_late(kt_device_array span)
 {
     linger();
     FOR_EACH (i, span.count)
         store(span.address, span.type, i, ~load(span.address, span.type, i));
 }
 
-KT_ANYWHERE kt_bits end_of_own_copy(kt_span span)
+KT_ANYWHERE kt_bits end_of_own_copy(kt_device_array span)
 {
     return own_copy(span) + span.count * kt_type_size(span.type);
 }
 
-KERNEL ktune_paint_guards(kt_span span)
+KERNEL ktune_paint_guards(kt_device_array span)
 {
     FOR_EACH (i, KT_GUARD_BYTES) {
         store(own_copy(span) - KT_GUARD_BYTES, KT_U8, i, KT_GUARD_BYTE);
@@ -127,7 +127,7 @@ KERNEL ktune_paint_guards(kt_span span)
     }
 }
 
-KERNEL ktune_check_guards(kt_span span, kt_findings *findings)
+KERNEL ktune_check_guards(kt_device_array span, kt_findings *findings)
 {
     kt_bits before = 0;
     kt_bits after = 0;
@@ -140,7 +140,7 @@ KERNEL ktune_check_guards(kt_span span, kt_findings *findings)
 }
 
 /* It reads whole words, and so perhaps a few bytes of the guard bands. */
-KERNEL ktune_checksum(kt_span span, kt_findings *findings)
+KERNEL ktune_checksum(kt_device_array span, kt_findings *findings)
 {
     const kt_bits start = own_copy(span) / 8 * 8;
     kt_bits sum = 0;
@@ -158,7 +158,7 @@ KT_ANYWHERE double magnitude(double real)
 
 KT_ANYWHERE int is_close(kt_compare_job job, kt_type type, kt_bits found_bits, kt_bits i)
 {
-    if (!job.expected || !kt_type_is_real(type))
+    if (!job.expected || !kt_type_is_float(type))
         return found_bits == (job.expected ? load(job.expected, type, i) : 0);
     const kt_bits poison = ~0ULL >> (64 - 8 * kt_type_size(type));
     if (job.excuses_unwritten && found_bits == poison && load(job.expected, type, i) == poison)
@@ -175,7 +175,7 @@ KT_ANYWHERE int is_close(kt_compare_job job, kt_type type, kt_bits found_bits, k
            (error - error == 0 && error <= job.atol + job.rtol * magnitude(scale));
 }
 
-KERNEL ktune_compare(kt_span span, kt_compare_job job, kt_findings *findings)
+KERNEL ktune_compare(kt_device_array span, kt_compare_job job, kt_findings *findings)
 {
     kt_bits mismatches = 0;
     FOR_EACH (i, span.count)

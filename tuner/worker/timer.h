@@ -7,34 +7,34 @@
 
 #include "tuner/worker/buffers.h"
 
-typedef struct kt_stopwatch {
+typedef struct kt_timer {
     CUevent start;
     CUevent stop;
     double idle_since;
-} kt_stopwatch;
+} kt_timer;
 
 /* `*out` must be zeroed, and needs closing even after a failure. */
-ktune_status kt_stopwatch_open(kt_stopwatch *out, ktune_error *err);
-void kt_stopwatch_close(kt_stopwatch *watch);
+ktune_status kt_timer_open(kt_timer *out, ktune_error *err);
+void kt_timer_close(kt_timer *timer);
 
 /* Queue one plain call on the first copy. Its time can be read once the stream has been waited on.
  */
-ktune_status kt_stopwatch_call(const kt_stopwatch *watch, const kt_stage *stage,
-                               const kt_runnable *runnable, ktune_error *err);
-ktune_status kt_stopwatch_read(const kt_stopwatch *watch, double *out_us, ktune_error *err);
+ktune_status kt_timer_call(const kt_timer *timer, const kt_buffers *buffers,
+                           const kt_runnable *runnable, ktune_error *err);
+ktune_status kt_timer_read(const kt_timer *timer, double *out_us, ktune_error *err);
 
-typedef struct kt_race {
+typedef struct kt_timing_job {
     unsigned calls;  /* in the graph */
     double plain_us; /* what a plain call took, launch overhead and all */
-    double rival_us; /* 0 if there is none */
+    double best_us;  /* 0 if there is none */
     double deadline; /* no sample is begun that would end after it */
-} kt_race;
+} kt_timing_job;
 
 /* Fill in the reading's samples: few if the rival is clearly faster. The buffers keep the last. */
-ktune_status kt_stopwatch_race(kt_stopwatch *watch, kt_stage *stage, const kt_runnable *runnable,
-                               kt_race race, kt_reading *reading, ktune_error *err);
+ktune_status kt_timer_sample(kt_timer *timer, kt_buffers *buffers, const kt_runnable *runnable,
+                             kt_timing_job timing, kt_measurement *measurement, ktune_error *err);
 
 /* Whether the plain call already tells all that is worth knowing, or all that there is time for. */
-bool kt_race_is_needless(kt_race race);
+bool kt_timing_is_needless(kt_timing_job timing);
 
 #endif

@@ -4,10 +4,10 @@
 #include "tuner/worker/fill.h"
 
 typedef struct checker {
-    kt_stage *stage;
-    kt_check check;
+    kt_buffers *buffers;
+    kt_verification check;
     kt_findings findings[KT_MAX_ARGS];
-    kt_reading *reading;
+    kt_measurement *measurement;
     ktune_error *err;
 } checker;
 
@@ -25,12 +25,12 @@ static bool is_given(const kt_tolerance *tolerance)
 static ktune_status set_scale(const checker *c, kt_compare_job *job, const kt_buffer *output)
 {
     const kt_arg *arg = output->operand.arg->tolerance.scale;
-    const kt_span *scale = &c->stage->buffers[arg - c->stage->space->args].span;
-    if (scale->count != 1 && scale->count != output->span.count)
+    const kt_device_array *scale = &c->buffers->items[arg - c->buffers->space->args].array;
+    if (scale->count != 1 && scale->count != output->array.count)
         return kt_fail_at(c->err, arg->place,
                           "the scale '%s' needs one element, or as many as '%s'", arg->name,
                           output->operand.arg->name);
-    job->scale = c->stage->buffers[arg - c->stage->space->args].expected.address;
+    job->scale = c->buffers->items[arg - c->buffers->space->args].expected.address;
     job->scale_count = scale->count;
     job->scale_type = scale->type;
     return KTUNE_OK;
@@ -38,39 +38,39 @@ static ktune_status set_scale(const checker *c, kt_compare_job *job, const kt_bu
 
 static ktune_status make_comparison(const checker *c, kt_compare_job *out, const kt_buffer *output)
 {
-    const kt_case *test = kt_stage_case(c->stage);
+    const kt_case *test = kt_buffers_case(c->buffers);
     const kt_tolerance *own = &output->operand.arg->tolerance;
     const kt_tolerance *tolerance = test && is_given(&test->tolerance) ? &test->tolerance : own;
-    const double rtol = is_given(tolerance) ? 0 : usual_rtol(output->span.type);
+    const double rtol = is_given(tolerance) ? 0 : usual_rtol(output->array.type);
     *out = (kt_compare_job){.expected = output->expected.address,
-                            .excuses_unwritten = c->stage->scene.is_tiny};
-    KT_TRY(kt_formula_real(&out->rtol, &tolerance->rtol, c->check.point->slots, rtol, c->err));
-    KT_TRY(kt_formula_real(&out->atol, &tolerance->atol, c->check.point->slots,
-                           own->scale ? 0 : rtol / 10, c->err));
+                            .excuses_unwritten = c->buffers->inputs.is_tiny};
+    KT_TRY(kt_formula_float(&out->rtol, &tolerance->rtol, c->check.point->slots, rtol, c->err));
+    KT_TRY(kt_formula_float(&out->atol, &tolerance->atol, c->check.point->slots,
+                            own->scale ? 0 : rtol / 10, c->err));
     return own->scale ? set_scale(c, out, output) : KTUNE_OK;
 }
 
 static ktune_status queue_checks(const checker *c, const kt_buffer *buffer, CUdeviceptr findings)
 {
-    const kt_support *support = &c->stage->support;
-    const kt_span span = kt_span_first(buffer->span, c->check.copies);
+    const kt_support *support = &c->buffers->support;
+    const kt_device_array array = kt_device_array_first(buffer->array, c->check.copies);
     const kt_arg *arg = buffer->operand.arg;
     kt_compare_job job = {0};
-    KT_TRY(kt_support_check_guards(support, span, findings, c->err));
+    KT_TRY(kt_support_check_guards(support, array, findings, c->err));
     if (arg->role == KT_ROLE_IN)
-        return kt_support_checksum(support, span, findings, c->err);
+        return kt_support_checksum(support, array, findings, c->err);
     if (kt_arg_is_output(arg) && c->check.compares_outputs)
         KT_TRY(make_comparison(c, &job, buffer));
     else if (arg->role != KT_ROLE_STATE)
         return KTUNE_OK;
-    return kt_support_compare(support, span, job, findings, c->err);
+    return kt_support_compare(support, array, job, findings, c->err);
 }
 
 static ktune_status read_element(const checker *c, kt_bits *out, CUdeviceptr array, kt_type type,
                                  kt_bits index)
 {
     *out = 0;
-    return kt_support_read(&c->stage->support, out, array + index * kt_type_size(type),
+    return kt_support_read(&c->buffers->support, out, array + index * kt_type_size(type),
                            kt_type_size(type), c->err);
 }
 
@@ -82,71 +82,72 @@ static bool is_poison(kt_type type, kt_bits bits)
 static ktune_status report_mismatch(const checker *c, const kt_buffer *buffer,
                                     const kt_findings *findings)
 {
-    const kt_span *span = &buffer->span;
+    const kt_device_array *array = &buffer->array;
     const kt_arg *arg = buffer->operand.arg;
     const kt_bits index = ~findings->first_mismatch / 256;
     const kt_bits copy = ~findings->first_mismatch % 256;
     kt_bits found;
     kt_bits expected;
-    KT_TRY(read_element(c, &found, span->address + copy * span->stride, span->type, index));
-    const char *found_text = kt_element_spell(span->type, found, &(kt_spelling){0});
+    KT_TRY(read_element(c, &found, array->address + copy * array->stride, array->type, index));
+    const char *found_text = kt_element_format(array->type, found, &(kt_value_text){0});
     if (arg->role == KT_ROLE_STATE) {
-        kt_reading_fail(c->reading, KT_OUTCOME_DIRTY_STATE, "%s[%llu] was left at %s, not zero",
-                        arg->name, index, found_text);
+        kt_measurement_fail(c->measurement, KT_OUTCOME_DIRTY_STATE,
+                            "%s[%llu] was left at %s, not zero", arg->name, index, found_text);
         return KTUNE_OK;
     }
-    KT_TRY(read_element(c, &expected, buffer->expected.address, span->type, index));
-    const char *hint = is_poison(span->type, expected)
+    KT_TRY(read_element(c, &expected, buffer->expected.address, array->type, index));
+    const char *hint = is_poison(array->type, expected)
                            ? " (the reference never wrote it either: make the buffer 'inout')"
-                       : is_poison(span->type, found) ? " (it was never written)"
-                                                      : "";
-    kt_reading_fail(c->reading, KT_OUTCOME_WRONG_RESULT,
-                    "%s[%llu]: expected %s, found %s%s; %llu of %llu wrong", arg->name, index,
-                    kt_element_spell(span->type, expected, &(kt_spelling){0}), found_text, hint,
-                    findings->mismatches,
-                    span->count * kt_span_first(*span, c->check.copies).copies);
+                       : is_poison(array->type, found) ? " (it was never written)"
+                                                       : "";
+    kt_measurement_fail(c->measurement, KT_OUTCOME_WRONG_RESULT,
+                        "%s[%llu]: expected %s, found %s%s; %llu of %llu wrong", arg->name, index,
+                        kt_element_format(array->type, expected, &(kt_value_text){0}), found_text,
+                        hint, findings->mismatches,
+                        array->count * kt_device_array_first(*array, c->check.copies).copies);
     return KTUNE_OK;
 }
 
 static void judge_damage(const checker *c, const kt_buffer *buffer, const kt_findings *findings)
 {
     const kt_arg *arg = buffer->operand.arg;
-    const unsigned copies = kt_span_first(buffer->span, c->check.copies).copies;
+    const unsigned copies = kt_device_array_first(buffer->array, c->check.copies).copies;
     if (findings->damage_after > 0)
-        kt_reading_fail(c->reading, KT_OUTCOME_OUT_OF_BOUNDS, "it wrote past the end of '%s'",
-                        arg->name);
+        kt_measurement_fail(c->measurement, KT_OUTCOME_OUT_OF_BOUNDS,
+                            "it wrote past the end of '%s'", arg->name);
     else if (findings->damage_before > 0)
-        kt_reading_fail(c->reading, KT_OUTCOME_OUT_OF_BOUNDS, "it wrote before the start of '%s'",
-                        arg->name);
+        kt_measurement_fail(c->measurement, KT_OUTCOME_OUT_OF_BOUNDS,
+                            "it wrote before the start of '%s'", arg->name);
     else if (arg->role == KT_ROLE_IN && findings->checksum != buffer->checksum * copies)
-        kt_reading_fail(c->reading, KT_OUTCOME_CHANGED_INPUT, "it changed '%s', whose role is 'in'",
-                        arg->name);
+        kt_measurement_fail(c->measurement, KT_OUTCOME_CHANGED_INPUT,
+                            "it changed '%s', whose role is 'in'", arg->name);
 }
 
 /* Damage comes first, since it explains any mismatch. */
 static ktune_status judge(const checker *c)
 {
-    const kt_buffer *buffers = c->stage->buffers;
-    const size_t count = c->stage->space->arg_count;
-    for (size_t i = 0; i < count && c->reading->outcome == KT_OUTCOME_OK; i++)
-        if (buffers[i].is_in_play)
+    const kt_buffer *buffers = c->buffers->items;
+    const size_t count = c->buffers->space->arg_count;
+    for (size_t i = 0; i < count && c->measurement->outcome == KT_OUTCOME_OK; i++)
+        if (buffers[i].is_used)
             judge_damage(c, &buffers[i], &c->findings[i]);
-    for (size_t i = 0; i < count && c->reading->outcome == KT_OUTCOME_OK; i++)
+    for (size_t i = 0; i < count && c->measurement->outcome == KT_OUTCOME_OK; i++)
         if (c->findings[i].mismatches > 0)
             KT_TRY(report_mismatch(c, &buffers[i], &c->findings[i]));
     return KTUNE_OK;
 }
 
-ktune_status kt_check_buffers(kt_stage *stage, kt_check check, kt_reading *reading,
-                              ktune_error *err)
+ktune_status kt_verify_buffers(kt_buffers *buffers, kt_verification check,
+                               kt_measurement *measurement, ktune_error *err)
 {
-    checker c = {.stage = stage, .check = check, .reading = reading, .err = err};
-    const size_t count = stage->space->arg_count;
+    checker c = {.buffers = buffers, .check = check, .measurement = measurement, .err = err};
+    const size_t count = buffers->space->arg_count;
     const size_t bytes = (count > 0 ? count : 1) * sizeof(kt_findings);
-    KT_TRY(KT_CUDA(err, cuMemsetD8Async, stage->findings, 0, bytes, stage->support.stream));
+    KT_TRY(KT_CUDA(err, cuMemsetD8Async, buffers->findings, 0, bytes, buffers->support.stream));
     for (size_t i = 0; i < count; i++)
-        if (stage->buffers[i].is_in_play)
-            KT_TRY(queue_checks(&c, &stage->buffers[i], stage->findings + i * sizeof(kt_findings)));
-    KT_TRY(kt_support_read(&stage->support, c.findings, stage->findings, bytes, err));
+        if (buffers->items[i].is_used)
+            KT_TRY(
+                queue_checks(&c, &buffers->items[i], buffers->findings + i * sizeof(kt_findings)));
+    KT_TRY(kt_support_read(&buffers->support, c.findings, buffers->findings, bytes, err));
     return judge(&c);
 }

@@ -4,17 +4,17 @@
 
 #include "tuner/worker/buffers.h"
 
-typedef struct kt_check {
+typedef struct kt_verification {
     unsigned copies;       /* how many were used */
     bool compares_outputs; /* false where they are about to become the expected ones */
     const kt_point *point; /* for the tolerances */
-} kt_check;
+} kt_verification;
 
 /*
  * Wait for the GPU, and fail the reading unless the guard bands are whole, the inputs unchanged,
  * the state zero and the outputs as expected.
  */
-ktune_status kt_check_buffers(kt_stage *stage, kt_check check, kt_reading *reading,
-                              ktune_error *err);
+ktune_status kt_verify_buffers(kt_buffers *buffers, kt_verification check,
+                               kt_measurement *measurement, ktune_error *err);
 
 #endif

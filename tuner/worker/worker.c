@@ -36,26 +36,26 @@ static ktune_status ask_for_code(void *context, kt_code *out, const kt_program *
     return kt_message_check(&reply, err);
 }
 
-static ktune_status do_job(kt_bench *bench, int socket, kt_arena *arena, ktune_error *err)
+static ktune_status do_job(kt_executor *executor, int socket, kt_arena *arena, ktune_error *err)
 {
     kt_message request;
     kt_job job;
-    kt_reading reading;
+    kt_measurement measurement;
     if (!kt_receive(&request, socket, arena))
         return hung_up(err);
     KT_TAKE(&request, job);
     kt_take_point(&request, &job.point);
     kt_take_point(&request, &job.baseline);
     KT_TRY(kt_message_check(&request, err));
-    KT_TRY(kt_bench_set_up(bench, &job, &reading, err));
-    if (reading.outcome == KT_OUTCOME_OK) {
+    KT_TRY(kt_executor_set_up(executor, &job, &measurement, err));
+    if (measurement.outcome == KT_OUTCOME_OK) {
         KT_TRY(tell(socket, KT_MESSAGE_RUNNING, NULL, 0, err));
-        KT_TRY(kt_bench_run(bench, &job, &reading, err));
+        KT_TRY(kt_executor_run(executor, &job, &measurement, err));
     }
-    return tell(socket, KT_MESSAGE_READING, &reading, sizeof reading, err);
+    return tell(socket, KT_MESSAGE_MEASUREMENT, &measurement, sizeof measurement, err);
 }
 
-static ktune_status open_bench(kt_bench **out, int *socket, kt_arena *arena, ktune_error *err)
+static ktune_status open_executor(kt_executor **out, int *socket, kt_arena *arena, ktune_error *err)
 {
     kt_message first;
     int device;
@@ -64,24 +64,24 @@ static ktune_status open_bench(kt_bench **out, int *socket, kt_arena *arena, ktu
         return hung_up(err);
     KT_TAKE(&first, device);
     KT_TRY(kt_take_space(&first, &space, err));
-    KT_TRY(kt_bench_open(out, space, device, (kt_code_source){ask_for_code, socket}, err));
+    KT_TRY(kt_executor_open(out, space, device, (kt_code_source){ask_for_code, socket}, err));
     return tell(*socket, KT_MESSAGE_READY, NULL, 0, err);
 }
 
 int kt_worker_main(void)
 {
-    int socket = kt_child_settle_in(KT_WORKER_ROLE);
+    int socket = kt_child_init(KT_WORKER_ROLE);
     kt_arena arena = {0};
-    kt_bench *bench = NULL;
+    kt_executor *executor = NULL;
     ktune_error err = {0};
-    ktune_status status = open_bench(&bench, &socket, &arena, &err);
+    ktune_status status = open_executor(&executor, &socket, &arena, &err);
     while (status == KTUNE_OK) {
         kt_arena job_arena = {0};
-        status = do_job(bench, socket, &job_arena, &err);
+        status = do_job(executor, socket, &job_arena, &err);
         kt_arena_free(&job_arena);
     }
     tell(socket, KT_MESSAGE_FAILURE, &err, sizeof err, NULL);
-    kt_bench_close(bench);
+    kt_executor_close(executor);
     kt_arena_free(&arena);
     return EXIT_SUCCESS; /* the tuner has been told, and a wrapper would only add to the noise */
 }

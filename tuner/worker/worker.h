@@ -11,11 +11,11 @@ enum {
     KT_MESSAGE_CODE,    /* what was asked for */
     KT_MESSAGE_NO_CODE, /* a ktune_error */
     /* From the worker: */
-    KT_MESSAGE_NEED_CODE, /* a program */
-    KT_MESSAGE_READY,     /* for its first job */
-    KT_MESSAGE_RUNNING,   /* the job is set up, and its time limit starts */
-    KT_MESSAGE_READING,   /* a kt_reading */
-    KT_MESSAGE_FAILURE,   /* a ktune_error; the worker then ends */
+    KT_MESSAGE_NEED_CODE,   /* a program */
+    KT_MESSAGE_READY,       /* for its first job */
+    KT_MESSAGE_RUNNING,     /* the job is set up, and its time limit starts */
+    KT_MESSAGE_MEASUREMENT, /* a kt_measurement */
+    KT_MESSAGE_FAILURE,     /* a ktune_error; the worker then ends */
 };
 
 /* The process's main(): do jobs until the tuner hangs up. */

@@ -8,7 +8,7 @@
 ktune_status kt_read_arg_name(kt_reader *r, size_t *out, const char *name, kt_place place)
 {
     for (*out = 0; *out < r->space->arg_count; ++*out)
-        if (kt_same(r->space->args[*out].name, name))
+        if (kt_streq(r->space->args[*out].name, name))
             return KTUNE_OK;
     const ktune_status status = kt_fail_at(r->err, place, "'%s' is not in 'args'", name);
     kt_suggestion suggestion = {.typed = name};
@@ -91,8 +91,8 @@ ktune_status kt_read_fill(kt_reader *r, kt_fill *out, const kt_node *node, size_
     if (node->kind == KT_NODE_MAP)
         return read_map_fill(r, out, node, arg);
     KT_TRY(kt_read_text(r, &text, node));
-    if (kt_same(text, "random") || kt_same(text, "iota")) {
-        out->kind = kt_same(text, "iota") ? KT_FILL_IOTA : KT_FILL_RANDOM;
+    if (kt_streq(text, "random") || kt_streq(text, "iota")) {
+        out->kind = kt_streq(text, "iota") ? KT_FILL_IOTA : KT_FILL_RANDOM;
         return KTUNE_OK;
     }
     if (strchr(text, '{')) {

@@ -14,7 +14,7 @@ static ktune_status read_key_match(kt_reader *r, kt_key *key, const kt_node *ent
     const kt_node *node = kt_node_find(entry, "match");
     size_t choice = 0;
     KT_TRY(kt_read_choice(r, &choice, node, KT_KEYS("nearest", "at_least", "exact")));
-    if (key->match != KT_KEY_WORD)
+    if (key->match != KT_KEY_STRING)
         key->match = matches[choice];
     else if (node && matches[choice] != KT_KEY_EXACT)
         return kt_fail_at(r->err, node->place, "'%s' is a word, and words match exactly",
@@ -29,8 +29,8 @@ static ktune_status declare_key(kt_reader *r, const kt_node *entry)
     kt_values values;
     KT_TRY(kt_read_define_slot(r, entry, KT_KEY_SLOTS + r->space->key_count++));
     KT_TRY(read_key_values(r, &values, entry));
-    const bool is_word = values.items[0].kind == KT_WORD || values.items[0].kind == KT_BOOL;
-    *key = (kt_key){.name = entry->key, .match = is_word ? KT_KEY_WORD : KT_KEY_NEAREST};
+    const bool is_word = values.items[0].kind == KT_STRING || values.items[0].kind == KT_BOOL;
+    *key = (kt_key){.name = entry->key, .match = is_word ? KT_KEY_STRING : KT_KEY_NEAREST};
     KT_TRY(read_key_match(r, key, entry));
 
     const kt_node *node = kt_node_find(entry, "default");

@@ -17,7 +17,7 @@ static ktune_status add_macro(kt_reader *r, const kt_node *name)
     KT_TRY(kt_read_text(r, &text, name));
     KT_TRY(kt_read_check_name(r, &(kt_node){.key = text, .key_place = name->place}));
     for (size_t i = 0; i < space->macro_count; i++)
-        if (kt_same(space->macros[i].name, text))
+        if (kt_streq(space->macros[i].name, text))
             return KTUNE_OK;
     KT_TRY(KT_GROW(space->macros, space->macro_count, r->arena, r->err));
     kt_macro *macro = &space->macros[space->macro_count++];
@@ -31,7 +31,7 @@ static ktune_status read_macros(kt_reader *r)
     size_t count;
     const kt_node *items = kt_node_as_list(kt_read_top(r, "macros"), &count);
     for (size_t i = 0; i < count; i++) {
-        const bool is_all = items[i].kind == KT_NODE_TEXT && kt_same(items[i].text, "all");
+        const bool is_all = items[i].kind == KT_NODE_TEXT && kt_streq(items[i].text, "all");
         if (!is_all)
             KT_TRY(add_macro(r, &items[i]));
         for (size_t param = 0; is_all && param < space->param_count; param++)
@@ -49,7 +49,7 @@ static ktune_status note_shaping_keys(kt_reader *r, const kt_formula *formula)
     for (size_t i = 0; i < r->space->key_count; i++) {
         kt_key *key = &r->space->keys[i];
         key->shapes_code |= used[KT_KEY_SLOTS + i];
-        if (key->shapes_code && key->match != KT_KEY_WORD && key->match != KT_KEY_EXACT)
+        if (key->shapes_code && key->match != KT_KEY_STRING && key->match != KT_KEY_EXACT)
             return kt_fail_at(r->err, formula->place,
                               "the size '%s' cannot shape the code: pass it as an argument, or "
                               "declare it with {values: [...], match: exact}",

@@ -30,9 +30,9 @@ static ktune_status describe(kt_reader *r, kt_data_file *file)
     if (!note)
         return KTUNE_OK;
     if (!count || !hash || !hash->text || !kt_hash_parse(&file->hash, hash->text) ||
-        kt_read_value(r, &value, count) != KTUNE_OK || value.kind != KT_WHOLE || value.whole < 0)
+        kt_read_value(r, &value, count) != KTUNE_OK || value.kind != KT_INT || value.integer < 0)
         return kt_fail_at(r->err, note->place, "the note on %s is damaged", file->name);
-    file->count = (size_t)value.whole;
+    file->count = (size_t)value.integer;
     file->is_present = true;
     return KTUNE_OK;
 }
@@ -43,7 +43,7 @@ ktune_status kt_read_add_file(kt_reader *r, kt_data_file *file)
     KT_TRY(describe(r, file));
     for (size_t i = 0; i < space->data_file_count; i++) {
         kt_data_file *known = &space->data_files[i];
-        if (known->use == file->use && kt_same(known->key, file->key)) {
+        if (known->use == file->use && kt_streq(known->key, file->key)) {
             known->is_optional &= file->is_optional;
             return KTUNE_OK;
         }
@@ -59,7 +59,7 @@ ktune_status kt_read_add_file(kt_reader *r, kt_data_file *file)
 static ktune_status note_length(lister *l, size_t count)
 {
     kt_arena *arena = l->r->arena;
-    const kt_expr *length = kt_expr_literal(arena, kt_whole((int64_t)count));
+    const kt_expr *length = kt_expr_literal(arena, kt_int((int64_t)count));
     const kt_expr *is_here = NULL;
     for (size_t slot = 0; slot < KT_SLOT_COUNT; slot++) {
         if (!l->used[slot])
@@ -83,7 +83,8 @@ static ktune_status visit(lister *l)
                           MAX_VISITS);
     for (size_t slot = 0; slot < KT_SLOT_COUNT; slot++)
         if (l->used[slot])
-            hash = kt_hash_string(hash, kt_value_spell(&l->point.slots[slot], &(kt_spelling){0}));
+            hash =
+                kt_hash_string(hash, kt_value_format(&l->point.slots[slot], &(kt_value_text){0}));
     for (size_t i = 0; i < l->seen_count; i++)
         if (l->seen[i] == hash)
             return KTUNE_OK;
@@ -139,7 +140,7 @@ ktune_status kt_read_files(kt_reader *r, const kt_expr **length, const kt_node *
     lister l = {
         .r = r,
         .model = {.place = name->place, .use = use, .is_optional = kt_node_find(arg, "when")},
-        .length = kt_expr_literal(r->arena, kt_word("unknown")),
+        .length = kt_expr_literal(r->arena, kt_string("unknown")),
     };
     KT_TRY(KT_GOT(l.length, r->err));
     KT_TRY(kt_read_required(r, &type, arg, "type", "an argument"));

@@ -5,7 +5,7 @@
 static size_t index_of(const char *text, const char *const *list)
 {
     size_t index = 0;
-    while (list[index] && !kt_same(list[index], text))
+    while (list[index] && !kt_streq(list[index], text))
         index++;
     return index;
 }
@@ -62,7 +62,7 @@ ktune_status kt_read_value(kt_reader *r, kt_value *out, const kt_node *node)
     KT_TRY(kt_read_text(r, &text, node));
     KT_TRY(kt_value_parse(out, text, node->place, r->err));
     /* YAML splits [1,024] in two, and to some readers 010 is eight. */
-    if (out->kind != KT_WORD && text[0] == '0' && kt_is_digit(text[1]))
+    if (out->kind != KT_STRING && text[0] == '0' && kt_is_digit(text[1]))
         return kt_fail_at(r->err, node->place,
                           "'%s' starts with a zero; write numbers as 1024 or 1_024", text);
     return KTUNE_OK;

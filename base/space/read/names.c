@@ -10,7 +10,7 @@ enum { MAX_OPEN_LETS = 32, MAX_PARTS_IN_ALL = 200000 };
 static kt_symbol *find_symbol(const kt_reader *r, const char *name)
 {
     for (size_t i = 0; i < r->symbol_count; i++)
-        if (kt_same(r->symbols[i].name, name))
+        if (kt_streq(r->symbols[i].name, name))
             return &r->symbols[i];
     return NULL;
 }
@@ -70,7 +70,7 @@ static ktune_status resolve(void *reader, const char *name, kt_place place, cons
     kt_symbol *symbol = find_symbol(r, name);
     kt_type type;
     if (!symbol && kt_type_find(&type, name)) /* as in sizeof(f32) */
-        return KT_GOT(*out = kt_expr_literal(r->arena, kt_word(name)), r->err);
+        return KT_GOT(*out = kt_expr_literal(r->arena, kt_string(name)), r->err);
     if (!symbol)
         return fail_unknown_name(r, name, place);
     if (symbol->is_being_parsed)

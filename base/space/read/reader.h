@@ -93,7 +93,7 @@ ktune_status kt_read_sources(kt_reader *r);
 ktune_status kt_read_code(kt_reader *r);
 
 /* oracle.c: `reference`, `expect` or `command`. */
-ktune_status kt_read_oracle(kt_reader *r, const kt_node *verify);
+ktune_status kt_read_reference(kt_reader *r, const kt_node *verify);
 
 /* verify.c. The cases' problems come early, since they may name data files. */
 ktune_status kt_read_case_problems(kt_reader *r);

@@ -21,7 +21,7 @@ static uint64_t hash_axes(const kt_space *space)
 {
     uint64_t sum = 0;
     for (size_t i = 0; i < space->key_count; i++)
-        sum += kt_hash_string(space->keys[i].match == KT_KEY_WORD ? 1 : 2, space->keys[i].name);
+        sum += kt_hash_string(space->keys[i].match == KT_KEY_STRING ? 1 : 2, space->keys[i].name);
     for (size_t i = 0; i < space->param_count; i++)
         sum += kt_hash_string(3, space->params[i].name);
     return sum;
@@ -46,9 +46,10 @@ void kt_read_hashes(kt_space *space)
         hash_entries(code, document, KT_KEYS("options", "macros", "let", "args", "launch"));
     space->revision = hash_data(space->revision, space, true);
     /* With no reference, the default config gives the expected outputs. */
-    space->verify_hash = hash_entries(
-        0, document,
-        space->oracle != KT_ORACLE_DEFAULT ? KT_KEYS("verify") : KT_KEYS("verify", "default"));
+    space->verify_hash =
+        hash_entries(0, document,
+                     space->reference_kind != KT_REFERENCE_DEFAULT ? KT_KEYS("verify")
+                                                                   : KT_KEYS("verify", "default"));
     space->verify_hash = hash_data(space->verify_hash, space, false);
     space->domain_hash = hash_entries(0, document, KT_KEYS("params", "constraints", "default"));
 }

@@ -30,7 +30,7 @@ static ktune_status read_constraints(kt_reader *r)
 
 static const kt_expr *number(kt_reader *r, int64_t whole)
 {
-    return kt_expr_literal(r->arena, kt_whole(whole));
+    return kt_expr_literal(r->arena, kt_int(whole));
 }
 
 static const kt_expr *trait(kt_reader *r, kt_trait which)

@@ -6,7 +6,7 @@
 static bool notes(const kt_node *note, const char *key, const char *text)
 {
     const kt_node *entry = kt_node_find(note, key);
-    return entry && entry->text && kt_same(entry->text, text);
+    return entry && entry->text && kt_streq(entry->text, text);
 }
 
 ktune_status kt_read_sources(kt_reader *r)

@@ -18,9 +18,9 @@ static ktune_status append(kt_reader *r, kt_values *values, kt_value value, kt_p
 static uint64_t hash_value(const kt_value *value)
 {
     int64_t whole;
-    if (kt_value_to_whole(&whole, value))
+    if (kt_value_to_int(&whole, value))
         return kt_hash_number(0, (uint64_t)whole);
-    return kt_hash_string(1, kt_value_spell(value, &(kt_spelling){0}));
+    return kt_hash_string(1, kt_value_format(value, &(kt_value_text){0}));
 }
 
 static ktune_status append_distinct(kt_reader *r, kt_values *out, kt_map *seen, const kt_node *node)
@@ -60,7 +60,7 @@ static ktune_status read_number(kt_reader *r, kt_value *out, const kt_node *map,
     const kt_node *node;
     KT_TRY(kt_read_required(r, &node, map, key, "a range"));
     KT_TRY(kt_read_value(r, out, node));
-    if (out->kind != KT_WHOLE && out->kind != KT_REAL)
+    if (out->kind != KT_INT && out->kind != KT_FLOAT)
         return kt_fail_at(r->err, node->place, "'%s' must be a number, not '%s'", key, node->text);
     return KTUNE_OK;
 }
@@ -68,7 +68,7 @@ static ktune_status read_number(kt_reader *r, kt_value *out, const kt_node *map,
 static ktune_status read_range(kt_reader *r, range *out, const kt_node *map)
 {
     const bool has_step = kt_node_find(map, "step") != NULL;
-    *out = (range){.stride = kt_whole(1), .place = map->place};
+    *out = (range){.stride = kt_int(1), .place = map->place};
     out->is_geometric = kt_node_find(map, "times") != NULL;
     KT_TRY(read_number(r, &out->from, map, "from"));
     KT_TRY(read_number(r, &out->to, map, "to"));
@@ -77,11 +77,11 @@ static ktune_status read_range(kt_reader *r, range *out, const kt_node *map)
     if (out->is_geometric || has_step)
         KT_TRY(read_number(r, &out->stride, map, has_step ? "step" : "times"));
 
-    if (kt_as_real(&out->from) > kt_as_real(&out->to))
+    if (kt_as_float(&out->from) > kt_as_float(&out->to))
         return kt_fail_at(r->err, map->place, "the range is empty: 'from' is above 'to'");
-    if (out->is_geometric && (kt_as_real(&out->stride) <= 1 || kt_as_real(&out->from) <= 0))
+    if (out->is_geometric && (kt_as_float(&out->stride) <= 1 || kt_as_float(&out->from) <= 0))
         return kt_fail_at(r->err, map->place, "'times' must be above 1, and 'from' above 0");
-    if (kt_as_real(&out->stride) <= 0)
+    if (kt_as_float(&out->stride) <= 0)
         return kt_fail_at(r->err, map->place, "'step' must be above 0");
     return KTUNE_OK;
 }
@@ -92,7 +92,7 @@ static ktune_status expand_wholes(kt_reader *r, kt_values *out, const range *spa
     kt_value value = span->from;
     for (kt_value is_within = kt_bool(true); kt_is_true(&is_within);) {
         KT_TRY(append(r, out, value, span->place));
-        if (kt_whole_arithmetic(op, value.whole, span->stride.whole, &value) != KT_FAULT_NONE)
+        if (kt_int_arithmetic(op, value.integer, span->stride.integer, &value) != KT_FAULT_NONE)
             break;
         kt_binary(KT_OP_LESS_EQUAL, &value, &span->to, &is_within);
     }
@@ -108,9 +108,9 @@ static double tidy(double value, double scale)
 
 static ktune_status expand_reals(kt_reader *r, kt_values *out, const range *span)
 {
-    const double from = kt_as_real(&span->from);
-    const double to = kt_as_real(&span->to);
-    const double stride = kt_as_real(&span->stride);
+    const double from = kt_as_float(&span->from);
+    const double to = kt_as_float(&span->to);
+    const double stride = kt_as_float(&span->stride);
     const double strides = span->is_geometric ? log(to / from) / log(stride) : (to - from) / stride;
     for (int i = 0; i <= strides + 1e-9; i++) {
         const double value = span->is_geometric ? from * pow(stride, i) : from + i * stride;
@@ -118,7 +118,7 @@ static ktune_status expand_reals(kt_reader *r, kt_values *out, const range *span
         const double real = tidy(value, scale);
         if (!isfinite(real) || (i > 0 && real <= out->items[i - 1].real))
             return kt_fail_at(r->err, span->place, "the range is too wide for steps so small");
-        KT_TRY(append(r, out, kt_real(real), span->place));
+        KT_TRY(append(r, out, kt_float(real), span->place));
     }
     return KTUNE_OK;
 }
@@ -150,6 +150,6 @@ ktune_status kt_read_values(kt_reader *r, kt_values *out, const kt_node *node,
     range span;
     KT_TRY(check_keys(r, node, KT_KEYS("from", "to", "step", "times", "values"), extra_keys));
     KT_TRY(read_range(r, &span, node));
-    const bool is_whole = span.from.kind == KT_WHOLE && span.stride.kind == KT_WHOLE;
+    const bool is_whole = span.from.kind == KT_INT && span.stride.kind == KT_INT;
     return is_whole ? expand_wholes(r, out, &span) : expand_reals(r, out, &span);
 }

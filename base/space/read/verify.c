@@ -16,7 +16,7 @@ static ktune_status read_tolerance(kt_reader *r, kt_tolerance *out, const kt_nod
     KT_TRY(kt_read_arg_name(r, &index, name, scale->place));
     out->scale = &r->space->args[index];
     const bool is_written = out->scale->role == KT_ROLE_OUT || out->scale->role == KT_ROLE_SCRATCH;
-    if (!is_written || out->scale->is_launched || r->space->oracle == KT_ORACLE_DEFAULT)
+    if (!is_written || out->scale->is_launched || r->space->reference_kind == KT_REFERENCE_DEFAULT)
         return kt_fail_at(r->err, scale->place,
                           "'%s' must be an 'out' buffer that only the reference writes", name);
     return KTUNE_OK;
@@ -53,7 +53,7 @@ static ktune_status read_case_fill(kt_reader *r, kt_case *test, const kt_node *e
 {
     size_t arg;
     kt_fill *fill;
-    if (r->space->oracle == KT_ORACLE_FILES)
+    if (r->space->reference_kind == KT_REFERENCE_FILES)
         return kt_fail_at(r->err, entry->key_place,
                           "with 'expect' a case cannot change a fill: the files would be wrong");
     KT_TRY(kt_read_arg_name(r, &arg, entry->key, entry->key_place));
@@ -144,7 +144,7 @@ ktune_status kt_read_verify(kt_reader *r)
         KT_TRY(kt_read_map(r, verify, "'verify'",
                            KT_KEYS("reference", "expect", "command", "timeout", "rtol", "atol",
                                    "scale", "outputs", "cases")));
-    KT_TRY(kt_read_oracle(r, verify));
+    KT_TRY(kt_read_reference(r, verify));
     kt_tolerance common = {0};
     KT_TRY(read_tolerance(r, &common, verify));
     for (size_t i = 0; i < space->arg_count; i++) {
@@ -154,7 +154,7 @@ ktune_status kt_read_verify(kt_reader *r)
         space->args[i].tolerance = common;
     }
     KT_TRY(read_outputs(r, kt_node_find(verify, "outputs")));
-    if (space->oracle == KT_ORACLE_FILES)
+    if (space->reference_kind == KT_REFERENCE_FILES)
         KT_TRY(check_expected_files(r));
     return read_cases(r, kt_node_find(verify, "cases"));
 }

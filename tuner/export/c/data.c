@@ -35,16 +35,16 @@ static const char *define(const writer *w, const char *type, kt_text *items)
 
 static void add_whole(kt_text *out, const char *before, int64_t whole)
 {
-    const kt_value value = kt_whole(whole);
+    const kt_value value = kt_int(whole);
     kt_text_puts(out, before);
-    kt_c_add_value(out, &value, KT_WHOLE);
+    kt_c_add_value(out, &value, KT_INT);
 }
 
 static void add_real(kt_text *out, const char *before, double real)
 {
-    const kt_value value = kt_real(real);
+    const kt_value value = kt_float(real);
     kt_text_puts(out, before);
-    kt_c_add_value(out, &value, KT_REAL);
+    kt_c_add_value(out, &value, KT_FLOAT);
 }
 
 static void add_span(kt_text *out, const char *before, const kt_span *span)
@@ -78,10 +78,10 @@ static const char *define_rule(const writer *w, const kt_expr *rule)
     for (size_t i = 0; i < KT_COUNT(rule->operands); i++)
         kt_text_printf(&item, "%s%s", i > 0 ? ", " : "", define_rule(w, rule->operands[i]));
     kt_text_printf(&item, "}, {(kt_kind)%d", rule->literal.kind);
-    add_whole(&item, ", ", rule->literal.whole);
+    add_whole(&item, ", ", rule->literal.integer);
     add_real(&item, ", ", rule->literal.real);
     kt_text_puts(&item, ", ");
-    kt_c_add_string(&item, rule->literal.word);
+    kt_c_add_string(&item, rule->literal.string);
     kt_text_puts(&item, "}},");
     return define(w, "kt_expr", &item);
 }

@@ -303,7 +303,7 @@ static void write_find(kt_text *out, const section *s)
                    p, p, p, s->tables->count);
     for (size_t i = 0; i < s->space->key_count; i++) {
         const char *name = s->keys.names.items[i];
-        if (s->keys.kinds[i] == KT_WORD)
+        if (s->keys.kinds[i] == KT_STRING)
             kt_text_printf(out, " &&\n            %s && __builtin_strcmp(%s, table->%s) == 0", name,
                            name, name);
         else if (kt_c_selects_table(&s->space->keys[i]))

@@ -27,32 +27,32 @@ void kt_c_add_remark(kt_text *out, const char *text)
 
 const char *kt_c_type(kt_kind kind)
 {
-    static const char *const types[] = {[KT_WHOLE] = "int64_t ",
-                                        [KT_REAL] = "double ",
+    static const char *const types[] = {[KT_INT] = "int64_t ",
+                                        [KT_FLOAT] = "double ",
                                         [KT_BOOL] = "bool ",
-                                        [KT_WORD] = "const char *"};
+                                        [KT_STRING] = "const char *"};
     return types[kind];
 }
 
 kt_kind kt_c_common_kind(kt_kind a, kt_kind b)
 {
-    if (a == KT_WORD || b == KT_WORD)
-        return KT_WORD;
-    if (a == KT_REAL || b == KT_REAL)
-        return KT_REAL;
-    return a == b ? a : KT_WHOLE;
+    if (a == KT_STRING || b == KT_STRING)
+        return KT_STRING;
+    if (a == KT_FLOAT || b == KT_FLOAT)
+        return KT_FLOAT;
+    return a == b ? a : KT_INT;
 }
 
 void kt_c_add_value(kt_text *out, const kt_value *value, kt_kind kind)
 {
-    kt_spelling room;
-    const kt_value number = {kind, value->whole, kt_as_real(value), NULL};
-    if (kind == KT_WORD)
-        kt_c_add_string(out, kt_value_spell(value, &room));
-    else if (kind == KT_WHOLE && (value->whole == INT64_MIN || value->whole == INT64_MAX))
-        kt_text_puts(out, value->whole < 0 ? "INT64_MIN" : "INT64_MAX");
+    kt_value_text room;
+    const kt_value number = {kind, value->integer, kt_as_float(value), NULL};
+    if (kind == KT_STRING)
+        kt_c_add_string(out, kt_value_format(value, &room));
+    else if (kind == KT_INT && (value->integer == INT64_MIN || value->integer == INT64_MAX))
+        kt_text_puts(out, value->integer < 0 ? "INT64_MIN" : "INT64_MAX");
     else
-        kt_text_puts(out, kt_value_spell(&number, &room));
+        kt_text_puts(out, kt_value_format(&number, &room));
 }
 
 char *kt_c_plain_name(const char *name, kt_arena *arena)
@@ -83,7 +83,7 @@ static bool is_taken(const kt_strings *names, const char *name)
         if (at[-1] == ' ' && at[strlen(name)] == ' ')
             return true;
     for (size_t i = 0; i < names->count; i++)
-        if (kt_same(names->items[i], name))
+        if (kt_streq(names->items[i], name))
             return true;
     return false;
 }

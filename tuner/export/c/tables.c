@@ -26,7 +26,7 @@ static ktune_status count_winner(void *context, const kt_winner_row *winner)
 {
     census *c = context;
     const kt_space *space = c->space;
-    const kt_value open = kt_word("?");
+    const kt_value open = kt_string("?");
     kt_settings problem;
     kt_point point;
     KT_TRY(kt_settings_parse(&problem, winner->problem, c->arena, c->err));

@@ -28,7 +28,7 @@ static ktune_status begin_run(storer *s)
         import->was_stored_before |=
             series->space == s->run.space && series->gpu == s->run.gpu &&
             series->origin == s->run.origin && series->verify_hash == s->run.verify_hash &&
-            kt_same(series->problem, s->problem) && series->trial_count >= import->trial_count;
+            kt_streq(series->problem, s->problem) && series->trial_count >= import->trial_count;
     return import->was_stored_before ? KTUNE_OK : kt_db_put_run(s->db, &s->run_id, &s->run, s->err);
 }
 
@@ -52,7 +52,7 @@ static ktune_status store_trial(storer *s, size_t sequence, const kt_choice *con
         winner->time_us = result->time_us;
         winner->spread = result->spread;
     }
-    if (s->default_config && kt_same(trial.config, s->default_config))
+    if (s->default_config && kt_streq(trial.config, s->default_config))
         winner->default_us = result->time_us;
     return s->run_id ? kt_db_put_trial(s->db, &trial, s->err) : KTUNE_OK;
 }
@@ -68,8 +68,8 @@ static ktune_status store_winner(const storer *s)
     winner->origin = winner->first_origin = s->run.origin;
     winner->verify_hash = import->space->verify_hash; /* so it goes stale as any other does */
     winner->trial_count = (int64_t)import->trial_count;
-    KT_TRY(
-        KT_GOT(winner->words = kt_problem_words(&import->point, import->space, s->arena), s->err));
+    KT_TRY(KT_GOT(winner->words = kt_problem_strings(&import->point, import->space, s->arena),
+                  s->err));
     return kt_db_put_winner(s->db, winner, s->err);
 }
 

@@ -10,7 +10,7 @@ const char *const kt_problem_size_keys[3] = {"problem_size_x", "problem_size_y",
 bool kt_results_has_column(const kt_results_reader *r, const char *name)
 {
     for (size_t i = 0; i < r->out->column_count; i++)
-        if (kt_same(r->out->columns[i], name))
+        if (kt_streq(r->out->columns[i], name))
             return true;
     return false;
 }
@@ -32,11 +32,11 @@ ktune_status kt_results_add_column(kt_results_reader *r, const char *name, kt_fi
 ktune_status kt_results_read_value(kt_value *out, kt_field field)
 {
     KT_TRY(kt_field_value(out, field));
-    if (out->kind != KT_WORD)
+    if (out->kind != KT_STRING)
         return KTUNE_OK;
-    if (out->word[0] == '\0')
+    if (out->string[0] == '\0')
         return kt_field_fail(field, "a value cannot be empty or NaN");
-    const ktune_status status = kt_value_parse(out, out->word, KT_NOWHERE, field.err);
+    const ktune_status status = kt_value_parse(out, out->string, KT_NOWHERE, field.err);
     if (status == KTUNE_ERROR_INVALID)
         kt_field_locate(field);
     return status;
@@ -54,7 +54,7 @@ static ktune_status make_room(kt_results_reader *r)
 
 static uint64_t hash_row(uint64_t config_hash, double time_us)
 {
-    const kt_value time = kt_real(time_us);
+    const kt_value time = kt_float(time_us);
     return kt_recording_hash_value(config_hash, &time);
 }
 
@@ -111,7 +111,7 @@ ktune_status kt_results_read_subject(kt_results_reader *r, const kt_field *heade
     KT_TRY(read_optional_text(&r->out->space_name, header, "kernel_name"));
     KT_TRY(read_optional_text(&r->out->problem, &own, "problem"));
     KT_TRY(read_optional_text(&origin, &own, "origin"));
-    r->out->is_replayed = kt_same(origin, kt_origin_name(KT_REPLAYED));
+    r->out->is_replayed = kt_streq(origin, kt_origin_name(KT_REPLAYED));
     return KTUNE_OK;
 }
 
@@ -121,7 +121,7 @@ ktune_status kt_results_leave_rest(kt_results_reader *r, kt_field object, const 
          at = json_object_iter_next(object.json, at)) {
         const char *name = json_object_iter_key(at);
         const char *const *match = known;
-        while (*match && !kt_same(*match, name))
+        while (*match && !kt_streq(*match, name))
             match++;
         if (!*match && !kt_results_has_column(r, name))
             KT_TRY(kt_leave_out(&r->left_out, name, r->arena, r->err));
@@ -144,7 +144,7 @@ static ktune_status summarise(kt_result *out, kt_field samples)
         sorted[out->samples++] = json_number_value(sample);
         out->time_us += json_number_value(sample);
     }
-    qsort(sorted, (size_t)out->samples, sizeof *sorted, kt_compare_reals);
+    qsort(sorted, (size_t)out->samples, sizeof *sorted, kt_compare_doubles);
     out->time_us /= out->samples > 0 ? out->samples : 1;
     out->spread = sorted[3 * out->samples / 4] - sorted[out->samples / 4];
     free(sorted);
@@ -193,7 +193,7 @@ bool kt_results_find_failure(kt_result *out, const char *text)
         {.outcome = KT_OUTCOME_FAILED, .detail = "ErrorConfig"},
     };
     for (size_t i = 0; text && i < KT_COUNT(failures); i++) {
-        if (kt_same(text, failures[i].detail)) {
+        if (kt_streq(text, failures[i].detail)) {
             *out = failures[i];
             return true;
         }
@@ -236,7 +236,7 @@ static ktune_status read_results(kt_results_reader *r, const char *text)
         kt_stream_open(stream, text, r->out->path, KT_NAMES("cache", "results"), r->arena, r->err));
     if (!stream->list_name)
         return fail_unknown_format(stream);
-    KT_TRY(kt_same(stream->list_name, "cache") ? kt_results_read_cache(r) : kt_results_read_t4(r));
+    KT_TRY(kt_streq(stream->list_name, "cache") ? kt_results_read_cache(r) : kt_results_read_t4(r));
     if (r->out->row_count == 0)
         return kt_field_fail(stream->header, "the file holds no whole result");
     return add_notes(r);

@@ -25,8 +25,8 @@ static ktune_status read_problem_size(kt_results_reader *r, kt_field size)
         kt_value value;
         int64_t whole;
         KT_TRY(kt_results_read_value(&value, is_list ? kt_field_item(&size, i) : size));
-        if (kt_value_to_whole(&whole, &value))
-            sizes[problem.count++] = (kt_setting){kt_problem_size_keys[i], kt_whole(whole)};
+        if (kt_value_to_int(&whole, &value))
+            sizes[problem.count++] = (kt_setting){kt_problem_size_keys[i], kt_int(whole)};
     }
     KT_TRY(KT_GOT(r->out->problem = kt_settings_canonical(&problem, r->arena), r->err));
     return problem.count == count ? KTUNE_OK
@@ -63,7 +63,7 @@ ktune_status kt_results_read_cache(kt_results_reader *r)
     KT_TRY(read_columns(r, header));
     KT_TRY(read_problem_size(r, kt_field_member(header, "problem_size")));
     KT_TRY(kt_results_read_subject(r, header));
-    if (objective && !kt_same(objective, "time"))
+    if (objective && !kt_streq(objective, "time"))
         KT_TRY(kt_note(&r->out->notes, (kt_place){.file = r->out->path}, r->arena, r->err,
                        "its objective is '%s', but ktune ranks by time", objective));
     KT_TRY(kt_results_leave_rest(r, *header,

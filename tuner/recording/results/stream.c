@@ -108,7 +108,7 @@ static ktune_status read_header_member(kt_stream *s, const char *name, void *con
 {
     json_t *value;
     for (const char *const *list = context; name && *list; list++) {
-        if (!kt_same(name, *list) || (peek(s) != '{' && peek(s) != '['))
+        if (!kt_streq(name, *list) || (peek(s) != '{' && peek(s) != '['))
             continue;
         if (s->list_name)
             return fail_syntax(s, s->at, "this is a second list of results");

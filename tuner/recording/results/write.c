@@ -21,7 +21,7 @@ static failure_names name_failure(const kt_result *result)
     case KT_OUTCOME_TIMED_OUT:
         return (failure_names){"timeout", "RuntimeFailedConfig"};
     case KT_OUTCOME_FAILED:
-        return result->detail && kt_same(result->detail, "InvalidConfig")
+        return result->detail && kt_streq(result->detail, "InvalidConfig")
                    ? (failure_names){"constraints", "InvalidConfig"}
                    : (failure_names){"runtime", "RuntimeFailedConfig"};
     default:
@@ -55,10 +55,10 @@ static void add_config(kt_text *out, const kt_space *space, const kt_value *valu
 }
 
 /* Always with a point: Kernel Tuner passes over a time that is not a float. */
-static const char *spell_milliseconds(const kt_result *result, kt_spelling *room)
+static const char *spell_milliseconds(const kt_result *result, kt_value_text *room)
 {
-    const kt_value time = kt_real(result->time_us / 1e3);
-    return kt_value_spell(&time, room);
+    const kt_value time = kt_float(result->time_us / 1e3);
+    return kt_value_format(&time, room);
 }
 
 static ktune_status add_common_notes(kt_strings *notes, const kt_trial_set *set, kt_arena *arena,
@@ -75,7 +75,7 @@ static ktune_status add_common_notes(kt_strings *notes, const kt_trial_set *set,
     if (set->series->origin == KT_REPLAYED)
         KT_TRY(kt_note(notes, KT_NOWHERE, arena, err,
                        "these times were replayed from a recording; other tuners will not say so"));
-    if (!fastest || !set->winner || kt_same(set->winner, fastest->config))
+    if (!fastest || !set->winner || kt_streq(set->winner, fastest->config))
         return KTUNE_OK;
     return kt_note(notes, KT_NOWHERE, arena, err,
                    "the playoff is not carried over: %s won it, but %s has the fastest trial",
@@ -84,7 +84,7 @@ static ktune_status add_common_notes(kt_strings *notes, const kt_trial_set *set,
 
 static void add_t4_result(kt_text *out, const kt_space *space, const kt_set_trial *trial)
 {
-    kt_spelling room;
+    kt_value_text room;
     const char *time = spell_milliseconds(&trial->result, &room);
     kt_text_puts(out, "{\"configuration\": {");
     add_config(out, space, trial->values);
@@ -117,12 +117,12 @@ ktune_status kt_t4_write(kt_text *out, kt_strings *notes, const kt_trial_set *se
 }
 
 /* As Python's str() has it, since Kernel Tuner finds an entry by that. */
-static const char *spell_for_python(const kt_value *value, kt_spelling *room)
+static const char *spell_for_python(const kt_value *value, kt_value_text *room)
 {
     if (value->kind == KT_BOOL)
-        return value->whole ? "True" : "False";
-    const char *text = kt_value_spell(value, room);
-    char *exponent = value->kind == KT_REAL ? strstr(room->text, ".0e") : NULL;
+        return value->integer ? "True" : "False";
+    const char *text = kt_value_format(value, room);
+    char *exponent = value->kind == KT_FLOAT ? strstr(room->text, ".0e") : NULL;
     if (exponent)
         memmove(exponent, exponent + 2, strlen(exponent + 2) + 1);
     return text;
@@ -131,7 +131,7 @@ static const char *spell_for_python(const kt_value *value, kt_spelling *room)
 static void add_cache_entry(kt_text *out, const kt_space *space, const kt_set_trial *trial)
 {
     kt_text key = {0};
-    kt_spelling room;
+    kt_value_text room;
     for (size_t i = 0; i < space->param_count; i++)
         kt_text_printf(&key, "%s%s", i > 0 ? "," : "", spell_for_python(&trial->values[i], &room));
     kt_json_add_name(out, kt_text_string(&key), true);
@@ -158,7 +158,7 @@ static void add_problem_size(kt_text *out, const kt_trial_set *set)
 {
     size_t count = 0;
     for (size_t key = 0; key < set->space->key_count; key++) {
-        if (set->space->keys[key].match == KT_KEY_WORD)
+        if (set->space->keys[key].match == KT_KEY_STRING)
             continue;
         kt_text_puts(out, count++ == 0 ? ",\n\"problem_size\": [" : ", ");
         kt_json_add_value(out, set->problem.slots[KT_KEY_SLOTS + key]);
@@ -206,7 +206,7 @@ ktune_status kt_tuner_cache_write(kt_text *out, kt_strings *notes, const kt_tria
 {
     for (size_t i = 0; i < set->space->param_count; i++) {
         const char *name = set->space->params[i].name;
-        if (kt_same(name, "time") || kt_same(name, "times"))
+        if (kt_streq(name, "time") || kt_streq(name, "times"))
             return kt_fail_at(err, KT_NOWHERE, "a Kernel Tuner cache cannot hold a param '%s'",
                               name);
     }

@@ -90,7 +90,7 @@ static ktune_status read_limit(kt_reader *r, double *out, const kt_node *node)
     at = kt_arena_copy(r->arena, at, length > 0 && at[length - 1] == 's' ? length - 1 : length);
     KT_TRY(KT_GOT(at, r->err));
     KT_TRY(kt_value_parse(&value, at, node->place, r->err));
-    *out = value.kind == KT_WHOLE || value.kind == KT_REAL ? kt_as_real(&value) : 0;
+    *out = value.kind == KT_INT || value.kind == KT_FLOAT ? kt_as_float(&value) : 0;
     if (!(*out > 0 && *out <= LONGEST_LIMIT_S))
         return kt_fail_at(r->err, node->place, "'timeout' needs seconds, such as 30s, up to a day");
     return KTUNE_OK;
@@ -109,15 +109,15 @@ static ktune_status read_command(kt_reader *r, const kt_node *node, const kt_nod
     return timeout ? read_limit(r, &command->limit_s, timeout) : KTUNE_OK;
 }
 
-ktune_status kt_read_oracle(kt_reader *r, const kt_node *verify)
+ktune_status kt_read_reference(kt_reader *r, const kt_node *verify)
 {
-    static const char *const keys[] = {[KT_ORACLE_STEPS] = "reference",
-                                       [KT_ORACLE_FILES] = "expect",
-                                       [KT_ORACLE_COMMAND] = "command"};
+    static const char *const keys[] = {[KT_REFERENCE_STEPS] = "reference",
+                                       [KT_REFERENCE_FILES] = "expect",
+                                       [KT_REFERENCE_COMMAND] = "command"};
     kt_space *space = r->space;
     const kt_node *timeout = kt_node_find(verify, "timeout");
     const kt_node *chosen = NULL;
-    for (kt_oracle oracle = KT_ORACLE_STEPS; oracle < KT_COUNT(keys); oracle++) {
+    for (kt_reference_kind oracle = KT_REFERENCE_STEPS; oracle < KT_COUNT(keys); oracle++) {
         const kt_node *node = kt_node_find(verify, keys[oracle]);
         if (!node)
             continue;
@@ -125,13 +125,14 @@ ktune_status kt_read_oracle(kt_reader *r, const kt_node *verify)
             return kt_fail_at(r->err, node->key_place, "'verify' takes '%s' or '%s', not both",
                               chosen->key, node->key);
         chosen = node;
-        space->oracle = oracle;
+        space->reference_kind = oracle;
         space->oracle_place = node->key_place;
     }
-    if (chosen && space->oracle == KT_ORACLE_COMMAND)
+    if (chosen && space->reference_kind == KT_REFERENCE_COMMAND)
         return read_command(r, chosen, timeout);
     if (timeout)
         return kt_fail_at(r->err, timeout->key_place, "'timeout' goes with 'command'");
-    return chosen && space->oracle == KT_ORACLE_FILES ? read_expect(r, chosen)
-                                                      : kt_read_steps(r, &space->reference, chosen);
+    return chosen && space->reference_kind == KT_REFERENCE_FILES
+               ? read_expect(r, chosen)
+               : kt_read_steps(r, &space->reference, chosen);
 }
