@@ -24,6 +24,33 @@ typedef enum kt_outcome {
     KT_OUTCOME_COUNT
 } kt_outcome;
 
+/* The step of tuning in which a config failed. */
+typedef enum kt_stage {
+    KT_STAGE_SEARCH,
+    KT_STAGE_AUDIT,
+    KT_STAGE_PLAYOFF,
+    KT_STAGE_SANITIZER,
+    KT_STAGE_COUNT
+} kt_stage;
+
+/* A cause of failure that lies outside the config, so that another run may not meet it. */
+typedef enum kt_cause {
+    KT_CAUSE_NONE,
+    KT_CAUSE_RUN_LIMIT,     /* --timeout */
+    KT_CAUSE_COMPILE_LIMIT, /* the compiler's time limit */
+    KT_CAUSE_WATCHDOG,      /* the display driver ended the kernel */
+    KT_CAUSE_MISSING_HEADER,
+    KT_CAUSE_COUNT
+} kt_cause;
+
+/* The facts of a failure. Decisions rest on these, and never on the text of its detail. */
+typedef struct kt_failure {
+    kt_stage stage;
+    kt_cause cause;
+    double limit_s;      /* the limit that was exceeded, if that is the cause */
+    const char *problem; /* the key of the problem that failed, if it is not the tuned one */
+} kt_failure;
+
 typedef struct kt_result {
     kt_outcome outcome;
     double time_us; /* of one call: the median of the samples. 0 unless the outcome is OK. */
@@ -32,6 +59,7 @@ typedef struct kt_result {
     int registers;      /* of a thread, in the kernel that has most */
     int shared_bytes;   /* static and dynamic, in the launch that has most */
     const char *detail; /* why it failed, perhaps on many lines; else NULL */
+    kt_failure failure; /* all zero if the outcome is OK */
 } kt_result;
 
 static inline bool kt_outcome_is_unsafe(kt_outcome outcome)

@@ -168,7 +168,7 @@ static json_t *effects_to_json(const kt_analysis *study)
                      "params", params, "pairs", pairs_to_json(effects));
 }
 
-static json_t *failure_to_json(const kt_analysis *study, const kt_failure *failure)
+static json_t *failure_to_json(const kt_analysis *study, const kt_failure_group *failure)
 {
     const kt_space *space = &study->space;
     const kt_point first = kt_analysis_point(study, failure->examples[0]);

@@ -224,7 +224,7 @@ static void add_log(writer *w, const char *log)
     }
 }
 
-static void add_failure(writer *w, const kt_failure *failure)
+static void add_failure(writer *w, const kt_failure_group *failure)
 {
     const kt_analysis *study = w->study;
     const kt_point first = kt_analysis_point(study, failure->examples[0]);

@@ -10,7 +10,7 @@ static bool start_alike(const char *a, const char *b)
     return length == strcspn(b, "\n") && memcmp(a, b, length) == 0;
 }
 
-static void offer_example(kt_failure *failure, const kt_trials *trials, size_t trial)
+static void offer_example(kt_failure_group *failure, const kt_trials *trials, size_t trial)
 {
     for (size_t i = 0; i < failure->example_count; i++)
         if (start_alike(trials->results[failure->examples[i]].detail,
@@ -20,7 +20,7 @@ static void offer_example(kt_failure *failure, const kt_trials *trials, size_t t
         failure->examples[failure->example_count++] = trial;
 }
 
-static bool is_common(const kt_failure *failure, const kt_trials *trials, size_t param)
+static bool is_common(const kt_failure_group *failure, const kt_trials *trials, size_t param)
 {
     const kt_choice value = kt_trials_config(trials, failure->examples[0])[param];
     bool has_others = false;
@@ -36,8 +36,8 @@ static bool is_common(const kt_failure *failure, const kt_trials *trials, size_t
 
 static int compare_failures(const void *left, const void *right)
 {
-    const kt_failure *a = left;
-    const kt_failure *b = right;
+    const kt_failure_group *a = left;
+    const kt_failure_group *b = right;
     return a->count != b->count ? (a->count < b->count ? 1 : -1)
                                 : (int)a->outcome - (int)b->outcome;
 }
@@ -46,7 +46,7 @@ kt_failures kt_failures_group(const kt_trials *trials)
 {
     kt_failures failures = {0};
     for (kt_outcome outcome = KT_OUTCOME_OK + 1; outcome < KT_OUTCOME_COUNT; outcome++) {
-        kt_failure failure = {.outcome = outcome};
+        kt_failure_group failure = {.outcome = outcome};
         for (size_t i = 0; i < trials->count; i++) {
             if (trials->results[i].outcome != outcome)
                 continue;

@@ -6,16 +6,16 @@
 
 enum { KT_MAX_EXAMPLES = 3 };
 
-typedef struct kt_failure {
+typedef struct kt_failure_group {
     kt_outcome outcome;
     size_t count;
     size_t examples[KT_MAX_EXAMPLES]; /* trials whose details differ in their first line */
     size_t example_count;
     bool is_common[KT_MAX_PARAMS]; /* all of them, and not all trials, share this param's value */
-} kt_failure;
+} kt_failure_group;
 
 typedef struct kt_failures {
-    kt_failure items[KT_OUTCOME_COUNT]; /* the most frequent first */
+    kt_failure_group items[KT_OUTCOME_COUNT]; /* the most frequent first */
     size_t count;
 } kt_failures;
 
