@@ -55,7 +55,7 @@ ktune_status kt_variables_find(kt_variable *variables, CUmodule module, const kt
     return KTUNE_OK;
 }
 
-ktune_status kt_variable_check_room(kt_variable variable, const kt_arg *arg, size_t bytes,
+ktune_status kt_variable_check_size(kt_variable variable, const kt_arg *arg, size_t bytes,
                                     ktune_error *err)
 {
     if (bytes <= variable.bytes)

@@ -38,7 +38,7 @@ ktune_status kt_variables_find(kt_variable *variables, CUmodule module, const kt
                                const kt_recipe *recipe, ktune_error *err);
 
 /* Fail with INVALID unless `bytes` of the arg fit in its variable. */
-ktune_status kt_variable_check_room(kt_variable variable, const kt_arg *arg, size_t bytes,
+ktune_status kt_variable_check_size(kt_variable variable, const kt_arg *arg, size_t bytes,
                                     ktune_error *err);
 
 /*

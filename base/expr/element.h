@@ -7,10 +7,10 @@
 #define KT_BASE_EXPR_ELEMENT_H
 
 #ifdef __CUDACC__
-#define KT_ANYWHERE static inline __device__
+#define KT_HOST_DEVICE static inline __device__
 #define KT_COPY_BYTES memcpy
 #else
-#define KT_ANYWHERE static inline
+#define KT_HOST_DEVICE static inline
 #define KT_COPY_BYTES __builtin_memcpy
 #endif
 
@@ -32,33 +32,33 @@ typedef enum kt_type {
 /* An element's bytes, in the low end of a 64-bit word. */
 typedef unsigned long long kt_bits;
 
-KT_ANYWHERE unsigned kt_type_size(kt_type type)
+KT_HOST_DEVICE unsigned kt_type_size(kt_type type)
 {
     if (type <= KT_U64)
         return 1U << ((unsigned)type % 4);
     return type == KT_F64 ? 8 : type == KT_F32 ? 4 : 2;
 }
 
-KT_ANYWHERE int kt_type_is_float(kt_type type)
+KT_HOST_DEVICE int kt_type_is_float(kt_type type)
 {
     return type >= KT_F16;
 }
 
-KT_ANYWHERE float kt_float_from_bits(unsigned bits)
+KT_HOST_DEVICE float kt_float_from_bits(unsigned bits)
 {
     float real;
     KT_COPY_BYTES(&real, &bits, sizeof real);
     return real;
 }
 
-KT_ANYWHERE unsigned kt_float_to_bits(float real)
+KT_HOST_DEVICE unsigned kt_float_to_bits(float real)
 {
     unsigned bits;
     KT_COPY_BYTES(&bits, &real, sizeof bits);
     return bits;
 }
 
-KT_ANYWHERE float kt_half_to_float(unsigned half)
+KT_HOST_DEVICE float kt_half_to_float(unsigned half)
 {
     const unsigned sign = (half & 0x8000U) << 16;
     const unsigned rest = (half & 0x7FFFU) << 13;
@@ -68,12 +68,12 @@ KT_ANYWHERE float kt_half_to_float(unsigned half)
 }
 
 /* Drop the `count` low bits, rounding to nearest and ties to even. */
-KT_ANYWHERE unsigned kt_round_off(unsigned bits, unsigned count)
+KT_HOST_DEVICE unsigned kt_round_off(unsigned bits, unsigned count)
 {
     return (bits + (1U << (count - 1)) - 1 + ((bits >> count) & 1)) >> count;
 }
 
-KT_ANYWHERE unsigned kt_half_from_float(float real)
+KT_HOST_DEVICE unsigned kt_half_from_float(float real)
 {
     const unsigned sign = (kt_float_to_bits(real) >> 16) & 0x8000U;
     const float magnitude = real < 0 ? -real : real;
@@ -82,13 +82,13 @@ KT_ANYWHERE unsigned kt_half_from_float(float real)
     return sign | kt_round_off(kt_float_to_bits(magnitude * 0x1p-112F) & 0x7FFFFFFFU, 13);
 }
 
-KT_ANYWHERE long long kt_element_to_signed(kt_type type, kt_bits bits)
+KT_HOST_DEVICE long long kt_element_to_signed(kt_type type, kt_bits bits)
 {
     const unsigned unused = 64 - 8 * kt_type_size(type);
     return (long long)(bits << unused) >> unused;
 }
 
-KT_ANYWHERE double kt_element_to_real(kt_type type, kt_bits bits)
+KT_HOST_DEVICE double kt_element_to_double(kt_type type, kt_bits bits)
 {
     if (type <= KT_I64)
         return (double)kt_element_to_signed(type, bits);
@@ -104,7 +104,7 @@ KT_ANYWHERE double kt_element_to_real(kt_type type, kt_bits bits)
 }
 
 /* For the real types only. */
-KT_ANYWHERE kt_bits kt_element_from_real(kt_type type, double real)
+KT_HOST_DEVICE kt_bits kt_element_from_double(kt_type type, double real)
 {
     if (type == KT_F16)
         return kt_half_from_float((float)real);

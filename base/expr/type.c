@@ -42,7 +42,7 @@ ktune_status kt_type_parse(kt_type *out, const char *name, kt_place place, ktune
     const ktune_status status = kt_fail_at(err, place, "unknown type '%s'", name);
     kt_suggestion suggestion = {.typed = name};
     for (size_t type = 0; type < KT_COUNT(spellings); type++)
-        kt_suggestion_offer(&suggestion, spellings[type][0]);
+        kt_suggestion_add(&suggestion, spellings[type][0]);
     kt_suggestion_append(&suggestion, err);
     return status;
 }
@@ -63,8 +63,8 @@ bool kt_element_from_value(kt_bits *out, kt_type type, const kt_value *value)
         return false;
     if (kt_type_is_float(type)) {
         const double real = kt_as_float(value);
-        *out = kt_element_from_real(type, real);
-        return !isfinite(real) || isfinite(kt_element_to_real(type, *out));
+        *out = kt_element_from_double(type, real);
+        return !isfinite(real) || isfinite(kt_element_to_double(type, *out));
     }
     int64_t whole;
     if (!kt_value_to_int(&whole, value))
@@ -79,7 +79,7 @@ const char *kt_element_format(kt_type type, kt_bits bits, kt_value_text *room)
 {
     if (kt_type_is_float(type))
         snprintf(room->text, sizeof room->text, "%.*g", type == KT_F64 ? 17 : 9,
-                 kt_element_to_real(type, bits));
+                 kt_element_to_double(type, bits));
     else if (type <= KT_I64)
         snprintf(room->text, sizeof room->text, "%lld", kt_element_to_signed(type, bits));
     else

@@ -150,7 +150,7 @@ KT_OUT_OF_LINE bool kt_rule_holds(const kt_matcher *matcher, const kt_expr *rule
     return kt_eval(rule, slots, &verdict) == KT_FAULT_NONE && kt_is_true(&verdict);
 }
 
-static inline bool kt_guard_admits(const kt_matcher *matcher, const kt_guard *guard,
+static inline bool kt_guard_allows(const kt_matcher *matcher, const kt_guard *guard,
                                    const int64_t *sizes)
 {
     bool is_proven = true;
@@ -272,7 +272,7 @@ static inline void kt_tree_offer(kt_tree_walk *walk, size_t row, double distance
             return;
         has_own_sizes = has_own_sizes && tuned[axis] == walk->sizes[axis];
     }
-    if (kt_guard_admits(matcher, walk->tree->rows[row].guard, walk->sizes))
+    if (kt_guard_allows(matcher, walk->tree->rows[row].guard, walk->sizes))
         walk->best = kt_candidate_of(walk->tree, row, distance, has_own_sizes);
 }
 
@@ -353,7 +353,7 @@ KT_OUT_OF_LINE kt_answer kt_default_answer(const kt_matcher *matcher, const int6
 {
     kt_answer answer = {NULL, KT_MATCH_NONE};
     for (size_t i = 0; i < matcher->default_count && !answer.row; i++) {
-        if (kt_guard_admits(matcher, matcher->defaults[i].guard, sizes)) {
+        if (kt_guard_allows(matcher, matcher->defaults[i].guard, sizes)) {
             answer.row = &matcher->defaults[i];
             answer.match = KT_MATCH_DEFAULT;
         }

@@ -71,7 +71,7 @@ ktune_status kt_data_check_problem(const kt_space *space, const kt_point *proble
     kt_point point = *problem;
     /* A file of the right length may still be the answer to another problem. */
     if (space->reference_kind == KT_REFERENCE_FILES && !is_listed_problem(space, problem))
-        return kt_fail_at(err, space->oracle_place,
+        return kt_fail_at(err, space->reference_place,
                           "'expect' holds only for the problems that the space lists, and %s is "
                           "not one",
                           kt_problem_label(problem, space, arena));

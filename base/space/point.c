@@ -44,7 +44,7 @@ void kt_point_set_params(kt_point *point, const kt_space *space, const kt_value 
         point->slots[KT_PARAM_SLOTS + i] = values[i];
 }
 
-void kt_point_hold_idle_params(kt_point *point, const kt_space *space)
+void kt_point_reset_inactive_params(kt_point *point, const kt_space *space)
 {
     /* Holding one param may idle another. Each pass settles at least one. */
     for (bool changed = true; changed;) {

@@ -25,7 +25,7 @@ ktune_status kt_point_set_config(kt_point *point, const kt_space *space, const k
 void kt_point_set_params(kt_point *point, const kt_space *space, const kt_value *values);
 
 /* Put each param whose `when` is false at its first value. */
-void kt_point_hold_idle_params(kt_point *point, const kt_space *space);
+void kt_point_reset_inactive_params(kt_point *point, const kt_space *space);
 
 /* The first constraint or launch limit that does not hold at the point, or NULL if it is legal. */
 const kt_rule *kt_point_broken_rule(const kt_point *point, const kt_space *space);

@@ -141,7 +141,7 @@ static uint64_t hash_strings(uint64_t hash, const kt_strings *list)
     return kt_hash_number(hash, list->count);
 }
 
-void kt_program_seal(kt_program *program)
+void kt_program_finish(kt_program *program)
 {
     program->family =
         hash_strings(hash_strings(program->sources->hash, &program->options), &program->macros);

@@ -28,7 +28,7 @@ ktune_status kt_program_add_symbol(kt_program *program, size_t *index, const kt_
                                    const kt_point *point, kt_arena *arena, ktune_error *err);
 
 /* Work out `family` and `key`. */
-void kt_program_seal(kt_program *program);
+void kt_program_finish(kt_program *program);
 
 /* A copy that lives in `arena`, except for its sources. */
 ktune_status kt_program_copy(kt_program *out, const kt_program *program, kt_arena *arena,

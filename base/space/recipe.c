@@ -19,7 +19,7 @@ static binder make_binder(const kt_space *space, const kt_point *point, kt_arena
     binder b = {.point = point, .arena = arena};
     for (size_t i = 0; i < space->key_count; i++)
         b.is_free[KT_KEY_SLOTS + i] =
-            space->keys[i].match != KT_KEY_STRING && !space->keys[i].shapes_code;
+            space->keys[i].match != KT_KEY_STRING && !space->keys[i].affects_code;
     return b;
 }
 
@@ -93,7 +93,7 @@ static ktune_status take(kt_recipe *recipe, const kt_space *space, size_t index,
     if (operand->arg)
         return KTUNE_OK;
     if (arg->role != KT_ROLE_STRUCT) {
-        recipe->taken[recipe->taken_count++] = index;
+        recipe->used_args[recipe->used_arg_count++] = index;
         return prepare_operand(operand, arg, b, err);
     }
     operand->arg = arg;
@@ -161,7 +161,7 @@ ktune_status kt_recipe_prepare(kt_recipe *out, const kt_space *space, const kt_s
     binder b = make_binder(space, point, arena);
     *out = (kt_recipe){.operand_count = space->arg_count};
     KT_TRY(KT_NEW(out->operands, space->arg_count, arena, err));
-    KT_TRY(KT_NEW(out->taken, space->arg_count, arena, err));
+    KT_TRY(KT_NEW(out->used_args, space->arg_count, arena, err));
     KT_TRY(KT_NEW(out->launches, steps->count, arena, err));
     KT_TRY(kt_program_begin(&out->program, space, point, arena, err));
     for (size_t i = 0; i < steps->count; i++)
@@ -169,7 +169,7 @@ ktune_status kt_recipe_prepare(kt_recipe *out, const kt_space *space, const kt_s
     out->kernel_count = out->program.kernels.count;
     if (out->kernel_count > 0 && steps->items[0].sees_symbols)
         KT_TRY(take_symbols(out, space, &b, err));
-    kt_program_seal(&out->program);
+    kt_program_finish(&out->program);
     return KTUNE_OK;
 }
 
@@ -268,8 +268,8 @@ static ktune_status resize_launch(kt_launch *launch, const kt_operand *operands,
 
 ktune_status kt_recipe_resize(kt_recipe *recipe, const kt_value *keys, ktune_error *err)
 {
-    for (size_t i = 0; i < recipe->taken_count; i++)
-        KT_TRY(resize_operand(&recipe->operands[recipe->taken[i]], keys, err));
+    for (size_t i = 0; i < recipe->used_arg_count; i++)
+        KT_TRY(resize_operand(&recipe->operands[recipe->used_args[i]], keys, err));
     for (size_t i = 0; i < recipe->launch_count; i++)
         KT_TRY(resize_launch(&recipe->launches[i], recipe->operands, keys, err));
     return KTUNE_OK;
@@ -297,8 +297,8 @@ static ktune_status check_files(const kt_recipe *recipe, const kt_space *space,
                                 const kt_point *point, kt_arena *arena, ktune_error *err)
 {
     KT_TRY(kt_data_check_problem(space, point, arena, err));
-    for (size_t i = 0; i < recipe->taken_count; i++) {
-        const kt_operand *operand = &recipe->operands[recipe->taken[i]];
+    for (size_t i = 0; i < recipe->used_arg_count; i++) {
+        const kt_operand *operand = &recipe->operands[recipe->used_args[i]];
         if (operand->arg->fill.kind == KT_FILL_FILE)
             KT_TRY(check_file(operand, &operand->arg->fill.name, space, point, arena, err));
         if (operand->arg->expect.pieces)
@@ -338,8 +338,8 @@ static uint64_t hash_launch(uint64_t hash, const kt_launch *launch)
 uint64_t kt_recipe_hash(const kt_recipe *recipe)
 {
     uint64_t hash = recipe->program.key;
-    for (size_t i = 0; i < recipe->taken_count; i++) {
-        const kt_operand *operand = &recipe->operands[recipe->taken[i]];
+    for (size_t i = 0; i < recipe->used_arg_count; i++) {
+        const kt_operand *operand = &recipe->operands[recipe->used_args[i]];
         const kt_bits facts[] = {operand->type,  operand->scalar,    operand->is_present,
                                  operand->count, operand->alignment, operand->fill_hash};
         hash = kt_hash_bytes(hash, facts, sizeof facts);

@@ -58,8 +58,8 @@ typedef struct kt_recipe {
     size_t kernel_count;  /* the program's other names are symbols */
     kt_operand *operands; /* one for each of the space's args; blank if no step uses it */
     size_t operand_count;
-    size_t *taken; /* the indexes of the scalars and buffers that some step uses */
-    size_t taken_count;
+    size_t *used_args; /* the indexes of the scalars and buffers that some step uses */
+    size_t used_arg_count;
     kt_launch *launches; /* without the steps that run at no size */
     size_t launch_count;
 } kt_recipe;

@@ -20,7 +20,7 @@ ktune_status kt_space_find_key(size_t *out, const kt_space *space, const char *n
         kt_fail_at(err, place, "the problem of '%s' has no key '%s'", space->name, name);
     kt_suggestion suggestion = {.typed = name};
     for (size_t i = 0; i < space->key_count; i++)
-        kt_suggestion_offer(&suggestion, space->keys[i].name);
+        kt_suggestion_add(&suggestion, space->keys[i].name);
     kt_suggestion_append(&suggestion, err);
     return status;
 }
@@ -34,7 +34,7 @@ ktune_status kt_space_find_param(size_t *out, const kt_space *space, const char 
     const ktune_status status = kt_fail_at(err, place, "'%s' has no param '%s'", space->name, name);
     kt_suggestion suggestion = {.typed = name};
     for (size_t i = 0; i < space->param_count; i++)
-        kt_suggestion_offer(&suggestion, space->params[i].name);
+        kt_suggestion_add(&suggestion, space->params[i].name);
     kt_suggestion_append(&suggestion, err);
     return status;
 }

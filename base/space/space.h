@@ -54,7 +54,7 @@ typedef struct kt_key {
     const char *name;
     kt_key_match match;
     const kt_value *fallback; /* for a query that leaves the key out; may be NULL */
-    bool shapes_code;         /* it reaches the compiler, or a type */
+    bool affects_code;        /* it reaches the compiler, or a type */
 } kt_key;
 
 /* A group of problems: each key's values, all crossed. */
@@ -253,7 +253,7 @@ typedef struct kt_space {
     kt_data_file *data_files;
     size_t data_file_count;
     kt_reference_kind reference_kind;
-    kt_place oracle_place;
+    kt_place reference_place;
     kt_steps reference;
     kt_command_line command;
     kt_case *cases;

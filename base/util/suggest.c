@@ -35,7 +35,7 @@ static size_t edit_distance(const char *a, const char *b)
     return cost[rows][columns];
 }
 
-void kt_suggestion_offer(kt_suggestion *suggestion, const char *name)
+void kt_suggestion_add(kt_suggestion *suggestion, const char *name)
 {
     const size_t distance = edit_distance(suggestion->typed, name);
     if (!suggestion->nearest || distance < suggestion->distance) {
@@ -64,6 +64,6 @@ void kt_suggest(ktune_error *err, const char *typed, const char *const *names)
 {
     kt_suggestion suggestion = {.typed = typed};
     for (; *names; names++)
-        kt_suggestion_offer(&suggestion, *names);
+        kt_suggestion_add(&suggestion, *names);
     kt_suggestion_append(&suggestion, err);
 }

@@ -12,7 +12,7 @@ typedef struct kt_suggestion {
     char known[256]; /* the first names offered, shown when none is near */
 } kt_suggestion;
 
-void kt_suggestion_offer(kt_suggestion *suggestion, const char *name);
+void kt_suggestion_add(kt_suggestion *suggestion, const char *name);
 void kt_suggestion_append(const kt_suggestion *suggestion, ktune_error *err);
 
 /* All three steps, for a list that ends with NULL. */

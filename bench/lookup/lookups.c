@@ -33,7 +33,7 @@ static const ktune_config *scan(const ktune_table *table, const int64_t *sizes, 
             ratio = kt_ratio_times(ratio, kt_size_point(winner->sizes[table->open_keys[axis]]),
                                    kt_size_point(sizes[axis]));
         if (kt_distance(ratio) < least &&
-            kt_guard_admits(&table->matcher, winner->row.guard, sizes)) {
+            kt_guard_allows(&table->matcher, winner->row.guard, sizes)) {
             best = &winner->row;
             least = kt_distance(ratio);
         }

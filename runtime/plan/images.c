@@ -1,7 +1,7 @@
 #include "runtime/plan/images.h"
 
 #include "gpu/cache.h"
-#include "gpu/loaded.h"
+#include "gpu/module_cache.h"
 
 void kt_images_open_db(kt_images *images, const char *path)
 {
@@ -19,7 +19,7 @@ static ktune_status load_code(kt_images *images, kt_handles out, const kt_code *
                               const kt_recipe *recipe, const kt_gpu *gpu, ktune_error *err)
 {
     CUmodule module;
-    KT_TRY(kt_loaded_get(&images->modules, &module, code, err));
+    KT_TRY(kt_module_cache_get(&images->modules, &module, code, err));
     KT_TRY(kt_variables_find(out.variables, module, code, recipe, err));
     return kt_kernels_find(out.kernels, module, code, recipe, gpu, err);
 }
@@ -60,7 +60,7 @@ ktune_status kt_images_load(kt_images *images, kt_handles out, const kt_recipe *
 
 void kt_images_unload(const kt_images *images)
 {
-    kt_loaded_unload(&images->modules);
+    kt_module_cache_unload(&images->modules);
 }
 
 void kt_images_free(kt_images *images)

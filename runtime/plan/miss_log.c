@@ -33,7 +33,7 @@ static uint64_t hash_problem(const char *path, const kt_miss *miss)
 static size_t claim(uint64_t problem)
 {
     pthread_mutex_lock(&lock);
-    const bool is_new = noted.count <= KT_LOG_MOST_PROBLEMS && !kt_map_get(&noted, problem) &&
+    const bool is_new = noted.count <= KT_LOG_MAX_PROBLEMS && !kt_map_get(&noted, problem) &&
                         kt_map_put(&noted, problem, &noted, NULL) == KTUNE_OK;
     const size_t number = is_new ? noted.count : 0;
     pthread_mutex_unlock(&lock);
@@ -85,7 +85,7 @@ static void read_back(kt_text *contents, int file)
     if (fstat(file, &status) != 0 || !S_ISREG(status.st_mode) || status.st_size == 0)
         return;
     const size_t size = (size_t)status.st_size;
-    char *bytes = size <= 2 * (size_t)KT_LOG_MOST_BYTES ? kt_text_extend(contents, size) : NULL;
+    char *bytes = size <= 2 * (size_t)KT_LOG_MAX_BYTES ? kt_text_extend(contents, size) : NULL;
     if (!bytes || pread(file, bytes, size, 0) != status.st_size)
         contents->failed = true;
 }
@@ -96,7 +96,7 @@ static void append_once(int file, const char *line, size_t key_length)
     kt_text addition = {0};
     lock_briefly(file);
     read_back(&contents, file);
-    if (contents.size >= KT_LOG_MOST_BYTES) {
+    if (contents.size >= KT_LOG_MAX_BYTES) {
         line = LIMIT_NOTICE;
         key_length = strlen(line);
     }
@@ -123,9 +123,9 @@ static void append_to(const char *path, const char *line, size_t key_length)
 void kt_miss_log_note(const char *path, const kt_miss *miss)
 {
     const size_t number = claim(hash_problem(path, miss));
-    if (number > KT_LOG_MOST_PROBLEMS)
+    if (number > KT_LOG_MAX_PROBLEMS)
         append_to(path, LIMIT_NOTICE, strlen(LIMIT_NOTICE));
-    if (number == 0 || number > KT_LOG_MOST_PROBLEMS)
+    if (number == 0 || number > KT_LOG_MAX_PROBLEMS)
         return;
     kt_arena arena = {0};
     kt_text line = {0};

@@ -8,8 +8,8 @@
 #include "runtime/table.h"
 
 enum {
-    KT_LOG_MOST_PROBLEMS = 1000, /* from one process */
-    KT_LOG_MOST_BYTES = 1 << 20,
+    KT_LOG_MAX_PROBLEMS = 1000, /* from one process */
+    KT_LOG_MAX_BYTES = 1 << 20,
 };
 
 typedef struct kt_miss {

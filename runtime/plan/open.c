@@ -13,7 +13,7 @@ static ktune_status check_table(const ktune_table *table, ktune_error *err)
                        "its winners come from a recording, so there is no kernel to launch");
     for (size_t i = 0; i < table->open_count; i++) {
         const kt_key *key = &table->space->keys[table->open_keys[i]];
-        if (key->shapes_code)
+        if (key->affects_code)
             return kt_fail(err, KTUNE_ERROR_INVALID,
                            "'%s' shapes the code, so the table's query must give it a value",
                            key->name);

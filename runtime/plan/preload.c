@@ -62,8 +62,8 @@ static void make_room(preloader *p, kt_recipe *recipe, const kt_span *allowed)
 {
     kt_span ranges[KT_MAX_KEYS];
     find_ranges(ranges, p->plan, allowed);
-    for (size_t i = 0; i < recipe->taken_count; i++) {
-        kt_operand *operand = &recipe->operands[recipe->taken[i]];
+    for (size_t i = 0; i < recipe->used_arg_count; i++) {
+        kt_operand *operand = &recipe->operands[recipe->used_args[i]];
         const size_t element = kt_type_size(operand->type);
         const size_t align = most_of(&operand->align, ranges, &p->plan->point);
         operand->is_present =

@@ -82,8 +82,8 @@ ktune_status kt_resizer_make(kt_resizer *out, kt_recipe *recipe, kt_arena *arena
 {
     const maker m = {out, arena, err};
     *out = (kt_resizer){.recipe = recipe};
-    for (size_t i = 0; i < recipe->taken_count; i++) {
-        kt_operand *operand = &recipe->operands[recipe->taken[i]];
+    for (size_t i = 0; i < recipe->used_arg_count; i++) {
+        kt_operand *operand = &recipe->operands[recipe->used_args[i]];
         KT_TRY(watch(&m, &operand->amount, (use){.operand = operand}));
         KT_TRY(watch(&m, &operand->when, (use){0}));
         KT_TRY(watch(&m, &operand->align, (use){0}));

@@ -69,7 +69,7 @@ static ktune_status find_arg(size_t *out, const kt_space *space, const char *nam
         if (kt_streq(space->args[*out].name, name))
             return KTUNE_OK;
         if (is_passed_by_caller(&space->args[*out]))
-            kt_suggestion_offer(&suggestion, space->args[*out].name);
+            kt_suggestion_add(&suggestion, space->args[*out].name);
     }
     const ktune_status status = fail(err, "there is no argument '%s'", name);
     kt_suggestion_append(&suggestion, err);

@@ -11,7 +11,7 @@ static ktune_status find_arg(size_t *out, const kt_space *space, const char *nam
             continue;
         if (kt_streq(space->args[*out].name, name))
             return KTUNE_OK;
-        kt_suggestion_offer(&suggestion, space->args[*out].name);
+        kt_suggestion_add(&suggestion, space->args[*out].name);
     }
     const ktune_status status =
         kt_fail(err, KTUNE_ERROR_INVALID, "no argument '%s' has a 'symbol'", name);
@@ -48,7 +48,7 @@ static ktune_status set_symbol(ktune_plan *plan, const char *name, const void *d
     KT_TRY(find_arg(&arg, plan->table->space, name, err));
     for (size_t i = 0; i < plan->variant_count; i++)
         if (plan->variants[i] && plan->variants[i]->symbols[arg].address)
-            KT_TRY(kt_variable_check_room(plan->variants[i]->symbols[arg],
+            KT_TRY(kt_variable_check_size(plan->variants[i]->symbols[arg],
                                           &plan->table->space->args[arg], bytes, err));
     KT_TRY(kt_context_check(&is_current, &plan->context, err));
     if (!is_current)

@@ -71,10 +71,10 @@ kt_needs kt_workspace_lay_out(kt_bits *values, const kt_recipe *recipe, CUdevice
                               CUdeviceptr state)
 {
     kt_needs needs = {0};
-    for (size_t i = 0; i < recipe->taken_count; i++) {
-        const kt_operand *operand = &recipe->operands[recipe->taken[i]];
+    for (size_t i = 0; i < recipe->used_arg_count; i++) {
+        const kt_operand *operand = &recipe->operands[recipe->used_args[i]];
         const kt_role role = operand->arg->role;
-        kt_bits *value = &values[recipe->taken[i]];
+        kt_bits *value = &values[recipe->used_args[i]];
         if (!operand->is_present)
             *value = 0;
         else if (role == KT_ROLE_SCALAR)

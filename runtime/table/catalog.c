@@ -31,7 +31,7 @@ static ktune_status fail_unknown_space(kt_catalog *catalog, const char *path, co
                                      &catalog->arena, err));
         for (size_t i = 0; i < all.count; i++)
             if (i == 0 || !kt_streq(all.rows[i].name, all.rows[i - 1].name))
-                kt_suggestion_offer(&suggestion, all.rows[i].name);
+                kt_suggestion_add(&suggestion, all.rows[i].name);
     }
     kt_error_set(err, KTUNE_ERROR_NOT_FOUND, (kt_place){.file = path}, "there is no space '%s'%s",
                  space, path ? "" : " among the built-in ones");

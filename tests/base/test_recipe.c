@@ -116,7 +116,7 @@ static void a_param_with_no_effect_is_held_at_its_first_value(void **state)
     (void)state;
     for (int passes = 1; passes <= 2; passes++) {
         kt_point point = point_of(space, "type=u8 n=1", 64, 32, passes, 4);
-        kt_point_hold_idle_params(&point, space);
+        kt_point_reset_inactive_params(&point, space);
         assert_int_equal(point.slots[KT_PARAM_SLOTS + 3].integer, passes == 2 ? 4 : 1);
     }
 }

@@ -226,7 +226,7 @@ static void a_near_name_is_suggested_and_else_all_are_listed(void **state)
     }
     kt_suggestion many = {.typed = "zzz"};
     for (int i = 0; i < 100; i++)
-        kt_suggestion_offer(&many, test_format("name%d", i));
+        kt_suggestion_add(&many, test_format("name%d", i));
     assert_string_equal(strrchr(many.known, ','), ", ...");
 }
 

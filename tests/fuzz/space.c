@@ -41,7 +41,7 @@ void fuzz_one(const uint8_t *bytes, size_t size, kt_arena *arena, ktune_error *e
         point.slots[KT_KEY_SLOTS + i] = last_of(&space->shapes[0].values[i]);
     for (size_t i = 0; i < space->param_count; i++)
         point.slots[KT_PARAM_SLOTS + i] = last_of(&space->params[i].values);
-    kt_point_hold_idle_params(&point, space);
+    kt_point_reset_inactive_params(&point, space);
     kt_point_broken_rule(&point, space);
     fuzz_accepted(kt_recipe_make(&recipe, space, &space->launch, &point, arena, err), err, path);
     fuzz_accepted(kt_recipe_make(&recipe, space, &space->reference, &point, arena, err), err, path);

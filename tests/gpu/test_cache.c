@@ -20,7 +20,7 @@ static kt_program real_program(const char *kernel)
     static const kt_sources sources = {.files = &file, .count = 1, .hash = 1};
     kt_program program = {.sources = &sources};
     assert_ok(kt_strings_add(&program.kernels, kernel, &test_arena, &test_err));
-    kt_program_seal(&program);
+    kt_program_finish(&program);
     return program;
 }
 

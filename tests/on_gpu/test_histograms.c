@@ -63,10 +63,10 @@ static kt_bits awkward_sample(kt_type type, layout l, kt_random *random)
     if (kind == 0)
         return kt_random_below(random, UINT64_MAX);
     if (kind == 1 && kt_type_is_float(type))
-        return kt_element_from_real(
+        return kt_element_from_double(
             type, (double[]){NAN, INFINITY, -INFINITY, 0.0, -0.0}[kt_random_below(random, 5)]);
     const double x = near + (kind == 2) * (l.high - l.low) / (double)l.bins * 0.37;
-    const kt_bits bits = kt_type_is_float(type) ? kt_element_from_real(type, x)
+    const kt_bits bits = kt_type_is_float(type) ? kt_element_from_double(type, x)
                                                 : (kt_bits)(long long)fmax(-1e18, fmin(x, 1e18));
     return bits + kt_random_below(random, 3) - 1;
 }
@@ -81,7 +81,7 @@ static void check(ktune_type public_type, layout l, size_t counter_width)
     for (size_t i = 0; i < SAMPLES; i++) {
         const kt_bits bits = awkward_sample(type, l, &random) & ~0ULL >> (64 - 8 * width);
         memcpy(samples + i * width, &bits, width);
-        expected[1 + bin_by_rule(l, kt_element_to_real(type, bits))]++;
+        expected[1 + bin_by_rule(l, kt_element_to_double(type, bits))]++;
     }
     void *memory = test_device_copy(samples, SAMPLES * width);
     uint64_t *found = count_on_gpu(public_type, memory, SAMPLES, l, counter_width);

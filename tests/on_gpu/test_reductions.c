@@ -43,7 +43,7 @@ static char *upload(ktune_type type, const double *values, size_t n)
     char *bytes = kt_arena_alloc(&test_arena, n + 1, width);
     memset(bytes, 0x7B, width);
     for (size_t i = 0; i < n; i++) {
-        const kt_bits bits = is_real(type) ? kt_element_from_real(inner(type), values[i])
+        const kt_bits bits = is_real(type) ? kt_element_from_double(inner(type), values[i])
                                            : (kt_bits)(long long)values[i];
         memcpy(bytes + (i + 1) * width, &bits, width);
     }
@@ -69,7 +69,7 @@ static void check(ktune_type type, const double *values, size_t n, const double 
     for (ktune_reduction r = KTUNE_SUM; r <= KTUNE_ARGMAX; r++) {
         const kt_bits bits =
             reduce_to_bits(type, memory + kt_type_size(inner(type)), (int64_t)n, r);
-        const double found = kt_element_to_real(inner(result_type(type, r)), bits);
+        const double found = kt_element_to_double(inner(result_type(type, r)), bits);
         if (found != expected[r - KTUNE_SUM] && !(isnan(found) && isnan(expected[r - KTUNE_SUM])))
             fail_msg("reduction %d of %zu %s: %g, not %g", r, n, kt_type_name(inner(type)), found,
                      expected[r - KTUNE_SUM]);

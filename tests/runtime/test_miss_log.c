@@ -110,16 +110,16 @@ static void a_process_notes_only_so_many_problems_and_says_so(void **state)
 {
     (void)state;
     const char *path = test_path("many");
-    note_in_processes(path, space_named("many"), 1, 3 * KT_LOG_MOST_PROBLEMS);
-    assert_int_equal(count_problems(path, "many"), KT_LOG_MOST_PROBLEMS);
-    assert_int_equal(count_lines(path), KT_LOG_MOST_PROBLEMS + 1);
+    note_in_processes(path, space_named("many"), 1, 3 * KT_LOG_MAX_PROBLEMS);
+    assert_int_equal(count_problems(path, "many"), KT_LOG_MAX_PROBLEMS);
+    assert_int_equal(count_lines(path), KT_LOG_MAX_PROBLEMS + 1);
     assert_contains(test_read(path, NULL), "\n# A limit was reached");
 }
 
 static void a_full_log_grows_only_by_a_notice(void **state)
 {
     (void)state;
-    const char *path = test_write("full", test_format("#%*s\n", KT_LOG_MOST_BYTES, ""));
+    const char *path = test_write("full", test_format("#%*s\n", KT_LOG_MAX_BYTES, ""));
     note_in_processes(path, space_named("full"), 1, 5);
     assert_int_equal(count_problems(path, "full"), 0);
     assert_int_equal(count_lines(path), 2);

@@ -86,7 +86,7 @@ static void a_key_says_how_it_matches(void **state)
     (void)state;
     for (size_t i = 0; i < KT_COUNT(matches); i++) {
         assert_int_equal(space->keys[i].match, matches[i]);
-        assert_int_equal(space->keys[i].shapes_code, i == 1 || i == 3);
+        assert_int_equal(space->keys[i].affects_code, i == 1 || i == 3);
     }
 }
 

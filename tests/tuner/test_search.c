@@ -70,7 +70,7 @@ static void start(void)
 
 static size_t count_differences(const kt_choice *first, const kt_choice *second)
 {
-    return kt_choices_apart(first, second, b.width);
+    return kt_choices_distance(first, second, b.width);
 }
 
 /* NULL if the search has no more. Every proposal must be legal and new. */

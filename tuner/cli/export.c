@@ -104,7 +104,7 @@ static ktune_status find_format(const format **out, const char *name, ktune_erro
     for (*out = formats; *out < formats + KT_COUNT(formats); ++*out) {
         if (kt_streq((*out)->name, name))
             return KTUNE_OK;
-        kt_suggestion_offer(&suggestion, (*out)->name);
+        kt_suggestion_add(&suggestion, (*out)->name);
     }
     kt_error_set(err, KTUNE_ERROR_INVALID, KT_NOWHERE, "unknown --format '%s'", name);
     kt_suggestion_append(&suggestion, err);

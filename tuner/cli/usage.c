@@ -109,7 +109,7 @@ static ktune_status find_command(const kt_command **out, const char *word, ktune
         *out = &commands[i];
         if (kt_streq(word, commands[i].name))
             return KTUNE_OK;
-        kt_suggestion_offer(&suggestion, commands[i].name);
+        kt_suggestion_add(&suggestion, commands[i].name);
     }
     if (strstr(word, ".y"))
         return kt_fail_at(err, KT_NOWHERE, "to tune a space, say: tune --space %s", word);
@@ -134,7 +134,7 @@ static ktune_status find_flag(parser *p, const flag **out, const char *typed)
         KT_TRY(KT_GOT(name, p->err));
         if (kt_streq(kt_streq(typed, "-o") ? "--output" : typed, name))
             return KTUNE_OK;
-        kt_suggestion_offer(&suggestion, name);
+        kt_suggestion_add(&suggestion, name);
     }
     const ktune_status status = kt_fail_at(p->err, KT_NOWHERE, "unknown flag '%s'", typed);
     kt_suggestion_append(&suggestion, p->err);

@@ -95,7 +95,7 @@ static ktune_status try_compiler(const chooser *c, attempt *out, const kt_sample
     for (size_t i = 0; i < samples->count; i++) {
         kt_program program = samples->items[i];
         program.sources = sources;
-        kt_program_seal(&program);
+        kt_program_finish(&program);
         KT_TRY(kt_pool_request(c->pool, &builds[i], &program, c->err));
     }
     while (kt_pool_get_stats(c->pool).waiting > 0)

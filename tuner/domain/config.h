@@ -21,7 +21,7 @@ static inline uint64_t kt_choices_hash(const kt_choice *config, size_t width)
 }
 
 /* In how many params two configs differ. */
-static inline size_t kt_choices_apart(const kt_choice *a, const kt_choice *b, size_t width)
+static inline size_t kt_choices_distance(const kt_choice *a, const kt_choice *b, size_t width)
 {
     size_t count = 0;
     for (size_t i = 0; i < width; i++)

@@ -148,7 +148,7 @@ void kt_domain_close(kt_domain *domain)
     free(domain);
 }
 
-void kt_domain_narrow(kt_domain *domain, kt_shard shard)
+void kt_domain_set_shard(kt_domain *domain, kt_shard shard)
 {
     kt_choice config[KT_MAX_PARAMS];
     domain->share = kt_shard_filter_by_config(shard, domain->space);

@@ -24,7 +24,7 @@ ktune_status kt_domain_open_listed(kt_domain **out, const kt_space *space, const
 void kt_domain_close(kt_domain *domain);
 
 /* From now on, have only this shard's share of the configs. A zeroed shard brings all back. */
-void kt_domain_narrow(kt_domain *domain, kt_shard shard);
+void kt_domain_set_shard(kt_domain *domain, kt_shard shard);
 
 typedef struct kt_domain_size {
     double configs;

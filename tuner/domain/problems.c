@@ -184,7 +184,7 @@ bool kt_point_set_default(kt_point *point, const kt_space *space)
     for (size_t i = 0; i < space->default_count; i++) {
         kt_point trial = *point;
         kt_point_set_params(&trial, space, space->defaults[i].items);
-        kt_point_hold_idle_params(&trial, space);
+        kt_point_reset_inactive_params(&trial, space);
         if (!kt_point_broken_rule(&trial, space)) {
             *point = trial;
             return true;

@@ -72,7 +72,7 @@ static void keep_to_share(explorer *e)
     const kt_shard shard = e->tuning->options.shard;
     if ((double)e->limit < config_count(e))
         e->limit = kt_shard_part(shard, e->limit);
-    kt_domain_narrow(e->task->domain, shard);
+    kt_domain_set_shard(e->task->domain, shard);
 }
 
 static void note_time(explorer *e, double time_us)
@@ -319,7 +319,7 @@ ktune_status kt_explore(kt_tuning *tuning, kt_task *task, ktune_error *err)
     };
     const ktune_status status = explore(&e);
     kt_search_close(e.search);
-    kt_domain_narrow(task->domain, (kt_shard){0});
+    kt_domain_set_shard(task->domain, (kt_shard){0});
     kt_trials_free(&e.begun);
     kt_arena_free(&e.arena);
     return status;

@@ -9,7 +9,7 @@
 #include "tuner/cli/progress.h"
 #include "tuner/domain/problems.h"
 #include "tuner/engine/db_writer.h"
-#include "tuner/search/trials.h"
+#include "tuner/search/search.h"
 
 typedef struct kt_tuning_options {
     const char *db_path;

@@ -12,7 +12,7 @@ enum { PREAMBLE_BYTES = 10, HEADER_BYTES = 128 };
 static bool convert_element(kt_bits *bits, kt_type from, kt_type to)
 {
     if (kt_type_is_float(to)) {
-        const kt_value real = kt_float(kt_element_to_real(from, *bits));
+        const kt_value real = kt_float(kt_element_to_double(from, *bits));
         return kt_element_from_value(bits, to, &real);
     }
     const kt_value whole =

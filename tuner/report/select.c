@@ -14,7 +14,7 @@ ktune_status kt_subjects_keep_gpu(kt_subjects *subjects, const char *gpu, ktune_
         if (kt_streq(subject->gpu->gpu.name, gpu))
             subjects->items[kept++] = *subject;
         else if (kt_subjects_share_problem(subject, subjects->items))
-            kt_suggestion_offer(&names, subject->gpu->gpu.name);
+            kt_suggestion_add(&names, subject->gpu->gpu.name);
     }
     subjects->count = kept;
     if (kept > 0)

@@ -167,7 +167,7 @@ static ktune_status take_all(reader *r, const char *name)
         while (end < count && kt_streq(rows[end].name, rows[first].name))
             end++;
         if (name && !kt_streq(name, rows[first].name)) {
-            kt_suggestion_offer(&names, rows[first].name);
+            kt_suggestion_add(&names, rows[first].name);
             continue;
         }
         is_known = true;

@@ -164,7 +164,7 @@ static bool add_opening(kt_advice *advice, const kt_search_setup *setup, const k
 {
     const size_t width = setup->space->param_count;
     for (size_t i = 0; i < advice->opening_count; i++)
-        if (kt_choices_apart(config, advice->openings[i], width) < apart)
+        if (kt_choices_distance(config, advice->openings[i], width) < apart)
             return false;
     if (advice->opening_count == KT_MAX_OPENINGS || !kt_domain_contains(setup->domain, config))
         return false;

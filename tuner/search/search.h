@@ -2,23 +2,13 @@
 #ifndef KT_TUNER_SEARCH_SEARCH_H
 #define KT_TUNER_SEARCH_SEARCH_H
 
-#include "tuner/domain/domain.h"
+#include "tuner/search/trials.h"
 
 typedef enum kt_strategy {
     KT_STRATEGY_EXHAUSTIVE,
     KT_STRATEGY_RANDOM,
     KT_STRATEGY_MODEL,
 } kt_strategy;
-
-/*
- * Times from elsewhere: another size, GPU or revision, or a recording. It may hold anything from
- * one winner to a whole table, its configs may be illegal here, and it may mislead.
- */
-typedef struct kt_prior {
-    const kt_choice *configs;
-    const double *times; /* in any unit; INFINITY where the config failed */
-    size_t count;
-} kt_prior;
 
 /* All that it points to must outlive the search. */
 typedef struct kt_search_setup {

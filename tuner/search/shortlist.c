@@ -247,7 +247,7 @@ const kt_choice *kt_shortlist_best(const kt_shortlist *list, const kt_choice *ce
     const candidate *best = NULL;
     for (const candidate *member = list->items; member < list->items + list->count; member++)
         if ((!best || member->promise > best->promise) &&
-            (!centre || kt_choices_apart(member->config, centre, list->history->width) == 1) &&
+            (!centre || kt_choices_distance(member->config, centre, list->history->width) == 1) &&
             !kt_history_find(list->history, member->config))
             best = member;
     return best ? best->config : NULL;

@@ -4,7 +4,17 @@
 
 #include "base/trial/trial.h"
 #include "base/util/map.h"
-#include "tuner/search/search.h"
+#include "tuner/domain/domain.h"
+
+/*
+ * Times from elsewhere: another size, GPU or revision, or a recording. It may hold anything from
+ * one winner to a whole table, its configs may be illegal here, and it may mislead.
+ */
+typedef struct kt_prior {
+    const kt_choice *configs;
+    const double *times; /* in any unit; INFINITY where the config failed */
+    size_t count;
+} kt_prior;
 
 /* Set `width`, and leave the rest zero. */
 typedef struct kt_trials {

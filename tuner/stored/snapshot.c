@@ -182,14 +182,14 @@ static ktune_status take_all(reader *r, const char *space_name)
     kt_suggestion gpus = {.typed = r->gpu_name};
     for (size_t i = 0; i < count; i++) {
         if (space_name && (i == 0 || !kt_streq(rows[i].name, rows[i - 1].name)))
-            kt_suggestion_offer(&spaces, rows[i].name);
+            kt_suggestion_add(&spaces, rows[i].name);
         if (rows[i].has_winners && (!space_name || kt_streq(rows[i].name, space_name)))
             KT_TRY(take_space(r, &rows[i]));
     }
     if (snapshot->winner_count > 0)
         return KTUNE_OK;
     for (size_t i = 0; i < snapshot->gpu_count && r->gpu_name; i++)
-        kt_suggestion_offer(&gpus, snapshot->gpus[i].gpu.name);
+        kt_suggestion_add(&gpus, snapshot->gpus[i].gpu.name);
     KT_TRY(check_known(r, "space", &spaces));
     return check_known(r, "GPU", &gpus);
 }

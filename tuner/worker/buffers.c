@@ -68,8 +68,8 @@ ktune_status kt_buffers_call(const kt_buffers *buffers, const kt_runnable *runna
 {
     const kt_recipe *recipe = &runnable->recipe;
     kt_bits values[KT_MAX_ARGS];
-    for (size_t i = 0; i < recipe->taken_count; i++) {
-        const size_t arg = recipe->taken[i];
+    for (size_t i = 0; i < recipe->used_arg_count; i++) {
+        const size_t arg = recipe->used_args[i];
         const kt_operand *operand = &recipe->operands[arg];
         const kt_device_array *array = &buffers->items[arg].array;
         if (operand->arg->role == KT_ROLE_SCALAR)
@@ -101,8 +101,8 @@ static ktune_status plan_kernel_fill(kt_buffers *buffers, filling *out, const kt
     KT_TRY(kt_buffers_prepare(buffers, &out->kernel, &(kt_steps){(kt_step *)&fill->step, 1}, point,
                               err));
     out->signature = kt_recipe_hash(recipe);
-    for (size_t i = 0; i < recipe->taken_count; i++) {
-        const size_t source = recipe->taken[i];
+    for (size_t i = 0; i < recipe->used_arg_count; i++) {
+        const size_t source = recipe->used_args[i];
         if (source == arg)
             continue;
         KT_TRY(set_buffer(buffers, &recipe->operands[source], point, err));
@@ -277,7 +277,7 @@ static ktune_status fill_symbols(kt_buffers *buffers, const kt_recipe *recipe, k
         const kt_operand *operand = &recipe->operands[i];
         if (!operand->symbol || operand->bytes == 0)
             continue;
-        KT_TRY(kt_variable_check_room(variables[i], operand->arg, operand->bytes, err));
+        KT_TRY(kt_variable_check_size(variables[i], operand->arg, operand->bytes, err));
         KT_TRY(KT_CUDA(err, cuMemcpyDtoDAsync_v2, variables[i].address,
                        buffers->items[i].array.address, operand->bytes, buffers->support.stream));
     }

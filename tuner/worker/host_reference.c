@@ -46,8 +46,9 @@ static ktune_status accept(asker *a, kt_buffer *buffer, const kt_npy *array, con
 {
     const kt_operand *operand = &buffer->operand;
     if (array->count != operand->count)
-        return kt_fail_at(a->err, a->space->oracle_place, "%s has %zu elements, but '%s' has %zu",
-                          file, array->count, operand->arg->name, operand->count);
+        return kt_fail_at(a->err, a->space->reference_place,
+                          "%s has %zu elements, but '%s' has %zu", file, array->count,
+                          operand->arg->name, operand->count);
     return kt_buffers_set_expected(a->buffers, buffer, array->elements, a->err);
 }
 
@@ -84,7 +85,7 @@ static ktune_status take_from_folder(asker *a, kt_buffer *buffer)
     kt_npy array;
     KT_TRY(KT_GOT(path, a->err));
     if (!kt_is_file(path))
-        return kt_fail_at(a->err, a->space->oracle_place,
+        return kt_fail_at(a->err, a->space->reference_place,
                           "the command wrote no %s in the folder that is its last argument",
                           kt_path_name(path));
     KT_TRY(kt_npy_read(&array, path, operand->type, &a->arena, a->err));

@@ -7,8 +7,8 @@
 static double bytes_of_role(const kt_recipe *recipe, kt_role role)
 {
     double bytes = 0;
-    for (size_t i = 0; i < recipe->taken_count; i++) {
-        const kt_operand *operand = &recipe->operands[recipe->taken[i]];
+    for (size_t i = 0; i < recipe->used_arg_count; i++) {
+        const kt_operand *operand = &recipe->operands[recipe->used_args[i]];
         bytes += operand->arg->role == role ? (double)operand->bytes : 0;
     }
     return bytes;

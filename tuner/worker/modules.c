@@ -1,6 +1,6 @@
 #include "tuner/worker/modules.h"
 
-#include "gpu/loaded.h"
+#include "gpu/module_cache.h"
 
 enum { MAX_MODULES = 1024 };
 
@@ -15,7 +15,7 @@ static ktune_status place(kt_modules *modules, placement **out, const kt_program
     kt_code code;
     KT_TRY(modules->source.obtain(modules->source.context, &code, program, scratch, err));
     KT_TRY(KT_NEW(*out, 1, &modules->arena, err));
-    KT_TRY(kt_loaded_get(&modules->by_image, &(*out)->module, &code, err));
+    KT_TRY(kt_module_cache_get(&modules->by_image, &(*out)->module, &code, err));
     code.image = NULL;
     KT_TRY(KT_GOT(code.symbols = kt_arena_strdup(&modules->arena, code.symbols), err));
     (*out)->code = code;
@@ -55,7 +55,7 @@ void kt_modules_trim(kt_modules *modules)
 
 void kt_modules_free(kt_modules *modules)
 {
-    kt_loaded_unload(&modules->by_image);
+    kt_module_cache_unload(&modules->by_image);
     kt_map_free(&modules->by_image);
     kt_map_free(&modules->by_program);
     kt_arena_free(&modules->arena);

@@ -26,7 +26,7 @@ const kt_program *kt_support_program(void)
     if (program.key == 0) {
         for (size_t i = 0; i < KT_COUNT(files); i++)
             sources.hash = kt_hash_string(sources.hash, files[i].text);
-        kt_program_seal(&program);
+        kt_program_finish(&program);
     }
     return &program;
 }

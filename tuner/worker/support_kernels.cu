@@ -8,7 +8,7 @@
 #define KERNEL extern "C" __global__ void
 
 /* Every thread must call this. */
-KT_ANYWHERE void add_up(kt_bits *total, kt_bits part)
+KT_HOST_DEVICE void add_up(kt_bits *total, kt_bits part)
 {
     for (int distance = 16; distance > 0; distance /= 2)
         part += __shfl_down_sync(0xFFFFFFFFU, part, distance);
@@ -17,7 +17,7 @@ KT_ANYWHERE void add_up(kt_bits *total, kt_bits part)
 }
 
 /* Let a dependent launch start, and give it time to run. */
-KT_ANYWHERE void linger(void)
+KT_HOST_DEVICE void linger(void)
 {
 #if __CUDA_ARCH__ >= 900
     asm volatile("griddepcontrol.launch_dependents;");
@@ -31,12 +31,12 @@ KT_ANYWHERE void linger(void)
     for (kt_bits i = (kt_bits)blockIdx.x * blockDim.x + threadIdx.x; i < (count);                  \
          i += (kt_bits)gridDim.x * blockDim.x)
 
-KT_ANYWHERE kt_bits own_copy(kt_device_array span)
+KT_HOST_DEVICE kt_bits own_copy(kt_device_array span)
 {
     return span.address + blockIdx.y * span.stride;
 }
 
-KT_ANYWHERE kt_bits load(kt_bits address, kt_type type, kt_bits i)
+KT_HOST_DEVICE kt_bits load(kt_bits address, kt_type type, kt_bits i)
 {
     switch (kt_type_size(type)) {
     case 1:
@@ -50,7 +50,7 @@ KT_ANYWHERE kt_bits load(kt_bits address, kt_type type, kt_bits i)
     }
 }
 
-KT_ANYWHERE void store(kt_bits address, kt_type type, kt_bits i, kt_bits bits)
+KT_HOST_DEVICE void store(kt_bits address, kt_type type, kt_bits i, kt_bits bits)
 {
     switch (kt_type_size(type)) {
     case 1:
@@ -68,7 +68,7 @@ KT_ANYWHERE void store(kt_bits address, kt_type type, kt_bits i, kt_bits bits)
 }
 
 /* The i-th output of SplitMix64. */
-KT_ANYWHERE kt_bits random_bits(kt_bits seed, kt_bits i)
+KT_HOST_DEVICE kt_bits random_bits(kt_bits seed, kt_bits i)
 {
     kt_bits bits = seed + (i + 1) * 0x9E3779B97F4A7C15ULL;
     bits = (bits ^ (bits >> 30)) * 0xBF58476D1CE4E5B9ULL;
@@ -76,19 +76,20 @@ KT_ANYWHERE kt_bits random_bits(kt_bits seed, kt_bits i)
     return bits ^ (bits >> 31);
 }
 
-KT_ANYWHERE kt_bits random_real(kt_fill_job job, kt_type type, kt_bits i)
+KT_HOST_DEVICE kt_bits random_real(kt_fill_job job, kt_type type, kt_bits i)
 {
     const double share = (double)(random_bits(job.seed, i) >> 11) * 0x1p-53;
-    const kt_bits bits = kt_element_from_real(type, job.low + share * (job.high - job.low));
+    const kt_bits bits = kt_element_from_double(type, job.low + share * (job.high - job.low));
     /* Rounding to a narrow type may reach `high`, which the range leaves out. */
-    return kt_element_to_real(type, bits) < job.high ? bits : kt_element_from_real(type, job.low);
+    return kt_element_to_double(type, bits) < job.high ? bits
+                                                       : kt_element_from_double(type, job.low);
 }
 
-KT_ANYWHERE kt_bits pattern_at(kt_fill_job job, kt_type type, kt_bits i)
+KT_HOST_DEVICE kt_bits pattern_at(kt_fill_job job, kt_type type, kt_bits i)
 {
     switch (job.pattern) {
     case KT_PATTERN_IOTA:
-        return kt_type_is_float(type) ? kt_element_from_real(type, (double)i) : i;
+        return kt_type_is_float(type) ? kt_element_from_double(type, (double)i) : i;
     case KT_PATTERN_RANDOM_INTS:
         return job.first +
                (job.range ? random_bits(job.seed, i) % job.range : random_bits(job.seed, i));
@@ -114,7 +115,7 @@ KERNEL ktune_invert_late(kt_device_array span)
         store(span.address, span.type, i, ~load(span.address, span.type, i));
 }
 
-KT_ANYWHERE kt_bits end_of_own_copy(kt_device_array span)
+KT_HOST_DEVICE kt_bits end_of_own_copy(kt_device_array span)
 {
     return own_copy(span) + span.count * kt_type_size(span.type);
 }
@@ -151,24 +152,24 @@ KERNEL ktune_checksum(kt_device_array span, kt_findings *findings)
     add_up(&findings->checksum, sum);
 }
 
-KT_ANYWHERE double magnitude(double real)
+KT_HOST_DEVICE double magnitude(double real)
 {
     return real < 0 ? -real : real;
 }
 
-KT_ANYWHERE int is_close(kt_compare_job job, kt_type type, kt_bits found_bits, kt_bits i)
+KT_HOST_DEVICE int is_close(kt_compare_job job, kt_type type, kt_bits found_bits, kt_bits i)
 {
     if (!job.expected || !kt_type_is_float(type))
         return found_bits == (job.expected ? load(job.expected, type, i) : 0);
     const kt_bits poison = ~0ULL >> (64 - 8 * kt_type_size(type));
     if (job.excuses_unwritten && found_bits == poison && load(job.expected, type, i) == poison)
         return 1;
-    const double found = kt_element_to_real(type, found_bits);
-    const double expected = kt_element_to_real(type, load(job.expected, type, i));
+    const double found = kt_element_to_double(type, found_bits);
+    const double expected = kt_element_to_double(type, load(job.expected, type, i));
     const double error = magnitude(found - expected);
     const double scale =
-        job.scale ? kt_element_to_real(job.scale_type,
-                                       load(job.scale, job.scale_type, job.scale_count > 1 ? i : 0))
+        job.scale ? kt_element_to_double(job.scale_type, load(job.scale, job.scale_type,
+                                                              job.scale_count > 1 ? i : 0))
                   : expected;
     /* NaN fails every comparison, and an infinity is close only to itself. */
     return found == expected ||

@@ -13,7 +13,7 @@ ktune_status kt_read_arg_name(kt_reader *r, size_t *out, const char *name, kt_pl
     const ktune_status status = kt_fail_at(r->err, place, "'%s' is not in 'args'", name);
     kt_suggestion suggestion = {.typed = name};
     for (size_t i = 0; i < r->space->arg_count; i++)
-        kt_suggestion_offer(&suggestion, r->space->args[i].name);
+        kt_suggestion_add(&suggestion, r->space->args[i].name);
     kt_suggestion_append(&suggestion, r->err);
     return status;
 }

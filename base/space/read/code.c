@@ -48,8 +48,8 @@ static ktune_status note_shaping_keys(kt_reader *r, const kt_formula *formula)
     kt_expr_mark_slots(formula->tree, used);
     for (size_t i = 0; i < r->space->key_count; i++) {
         kt_key *key = &r->space->keys[i];
-        key->shapes_code |= used[KT_KEY_SLOTS + i];
-        if (key->shapes_code && key->match != KT_KEY_STRING && key->match != KT_KEY_EXACT)
+        key->affects_code |= used[KT_KEY_SLOTS + i];
+        if (key->affects_code && key->match != KT_KEY_STRING && key->match != KT_KEY_EXACT)
             return kt_fail_at(r->err, formula->place,
                               "the size '%s' cannot shape the code: pass it as an argument, or "
                               "declare it with {values: [...], match: exact}",

@@ -59,7 +59,7 @@ static ktune_status fail_unknown_name(const kt_reader *r, const char *name, kt_p
         kt_fail_at(r->err, place, "unknown name '%s' (a word needs quotes)", name);
     kt_suggestion suggestion = {.typed = name};
     for (size_t i = 0; i < r->symbol_count; i++)
-        kt_suggestion_offer(&suggestion, r->symbols[i].name);
+        kt_suggestion_add(&suggestion, r->symbols[i].name);
     kt_suggestion_append(&suggestion, r->err);
     return status;
 }

@@ -126,7 +126,7 @@ ktune_status kt_read_reference(kt_reader *r, const kt_node *verify)
                               chosen->key, node->key);
         chosen = node;
         space->reference_kind = oracle;
-        space->oracle_place = node->key_place;
+        space->reference_place = node->key_place;
     }
     if (chosen && space->reference_kind == KT_REFERENCE_COMMAND)
         return read_command(r, chosen, timeout);

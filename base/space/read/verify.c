@@ -115,7 +115,7 @@ static ktune_status check_expected_files(kt_reader *r)
                                 : scale && !scale->expect.pieces ? scale
                                                                  : NULL;
         if (kt_arg_is_output(arg) && lacking)
-            return kt_fail_at(r->err, space->oracle_place, "'expect' needs a file for '%s'",
+            return kt_fail_at(r->err, space->reference_place, "'expect' needs a file for '%s'",
                               lacking->name);
     }
     return KTUNE_OK;

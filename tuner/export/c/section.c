@@ -128,7 +128,7 @@ static ktune_status add_kernels(int *places, section *s, const ktune_table *tabl
         KT_TRY(find_or_add(&index, s, &s->kernels, program.kernels.items[index]));
         places[i] = (int)index;
     }
-    kt_program_seal(&program);
+    kt_program_finish(&program);
     if (!s->program.sources)
         s->program = program;
     else if (program.family != s->program.family)

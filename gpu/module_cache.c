@@ -1,6 +1,7 @@
-#include "gpu/loaded.h"
+#include "gpu/module_cache.h"
 
-ktune_status kt_loaded_get(kt_map *loaded, CUmodule *out, const kt_code *code, ktune_error *err)
+ktune_status kt_module_cache_get(kt_map *loaded, CUmodule *out, const kt_code *code,
+                                 ktune_error *err)
 {
     *out = kt_map_get(loaded, code->hash);
     if (*out)
@@ -12,7 +13,7 @@ ktune_status kt_loaded_get(kt_map *loaded, CUmodule *out, const kt_code *code, k
     return status;
 }
 
-void kt_loaded_unload(const kt_map *loaded)
+void kt_module_cache_unload(const kt_map *loaded)
 {
     for (size_t i = 0; i < loaded->capacity; i++)
         if (loaded->entries[i].value)

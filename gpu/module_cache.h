@@ -1,15 +1,16 @@
 /* The modules of one context, in a map from their images' hashes. Many programs share an image. */
-#ifndef KT_GPU_LOADED_H
-#define KT_GPU_LOADED_H
+#ifndef KT_GPU_MODULE_CACHE_H
+#define KT_GPU_MODULE_CACHE_H
 
 #include "base/code/code.h"
 #include "base/util/map.h"
 #include "gpu/driver.h"
 
 /* The module of this code, which is loaded into the current context if the map lacks it. */
-ktune_status kt_loaded_get(kt_map *loaded, CUmodule *out, const kt_code *code, ktune_error *err);
+ktune_status kt_module_cache_get(kt_map *loaded, CUmodule *out, const kt_code *code,
+                                 ktune_error *err);
 
 /* The map still needs freeing. */
-void kt_loaded_unload(const kt_map *loaded);
+void kt_module_cache_unload(const kt_map *loaded);
 
 #endif
