@@ -154,8 +154,6 @@ static ktune_status open_file(kt_db *db, ktune_error *err)
         return kt_fail(err, KTUNE_ERROR_NOT_FOUND, "%s: the database is empty", db->name);
     if (!db->is_writer)
         return kt_sql_script(db, "PRAGMA query_only = ON", err);
-    if (version == KT_SCHEMA_VERSION)
-        return KTUNE_OK;
     KT_TRY(kt_db_begin(db, err));
     return kt_db_end(db, kt_schema_migrate(db, err), err);
 }

@@ -92,7 +92,9 @@ typedef struct kt_run_row {
     uint64_t verify_hash; /* what vouches for the trials: the space's checks, or a recording */
     int driver_version;   /* 0 where unknown */
     int compiler_version;
-    const char *settings; /* a line of settings on how it searched, such as "strategy=model" */
+    kt_compiler_kind compiler;
+    bool is_exhaustive;   /* its strategy was to try every config */
+    const char *settings; /* for people, and never parsed: such as "seed=0 strategy=model" */
     kt_shard shard;
     uint64_t sweep_hash; /* of the work that the shards share out; 0 unless it is a shard */
 } kt_run_row;
@@ -108,10 +110,10 @@ ktune_status kt_db_finish_run(kt_db *db, int64_t id, ktune_error *err);
 
 typedef struct kt_run_notes {
     const char *started; /* in UTC, as ISO 8601 has it */
-    const char *settings;
+    bool is_exhaustive;
 } kt_run_notes;
 
-/* Both are NULL if there is no such run. */
+/* All zero if there is no such run. */
 ktune_status kt_db_get_run_notes(kt_db *db, kt_run_notes *out, int64_t id, kt_arena *arena,
                                  ktune_error *err);
 
@@ -126,6 +128,7 @@ typedef struct kt_trial_row {
     unsigned run_marks;
     int driver_version;
     int compiler_version;
+    kt_compiler_kind compiler;
     const char *run_settings;
 } kt_trial_row;
 
@@ -147,7 +150,10 @@ ktune_status kt_db_list_series(kt_db *db, kt_series **out, size_t *count, const 
 
 typedef ktune_status (*kt_trial_visitor)(void *context, const kt_trial_row *trial);
 
-/* Oldest first, so that a later trial of a config overrules an earlier one. */
+/*
+ * Oldest first, so that a later trial of a config overrules an earlier one. A reader gets zeros for
+ * the `failure` and `compiler` of rows that an older ktune wrote; opening to write fills them in.
+ */
 ktune_status kt_db_each_trial(kt_db *db, const kt_series *series, kt_trial_visitor visit,
                               void *context, ktune_error *err);
 

@@ -7,6 +7,7 @@
  */
 #include "base/util/hash.h"
 #include "base/util/map.h"
+#include "db/schema.h"
 #include "db/sql.h"
 
 typedef struct merger {
@@ -142,23 +143,34 @@ static ktune_status copy_spaces(merger *m)
     "run, sequence, problem, config, outcome, time_us, spread, samples, registers, shared_bytes,"  \
     " detail"
 
+#define SELECT_RUNS(later_columns) "SELECT " RUN_COLUMNS ", " later_columns ", id FROM runs"
+#define SELECT_TRIALS(later_columns) "SELECT " TRIAL_COLUMNS ", " later_columns " FROM trials"
+#define LATER_RUN_COLUMNS "compiler, is_exhaustive"
+#define LATER_TRIAL_COLUMNS "stage, cause, limit_s, failed_problem"
+
 /* Two copies of a run differ only in how far it had got, and its marks only grow at their end. */
 static ktune_status copy_runs(merger *m)
 {
-    KT_TRY(copy(m, (passage){.select = "SELECT " RUN_COLUMNS ", id FROM runs",
-                             .insert = "INSERT INTO runs (" RUN_COLUMNS ")"
-                                       " VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)"
-                                       " ON CONFLICT (uuid) DO UPDATE"
-                                       " SET marks = max(marks, excluded.marks),"
-                                       "  is_finished = max(is_finished, excluded.is_finished)",
-                             .links = {&m->spaces, &m->gpus},
-                             .ids = &m->runs,
-                             .find = "SELECT id FROM runs WHERE uuid = ?3",
-                             .key_columns = 3}));
-    return copy(m, (passage){.select = "SELECT " TRIAL_COLUMNS " FROM trials",
-                             .insert = "INSERT INTO trials (" TRIAL_COLUMNS ")"
-                                       " VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)"
-                                       " ON CONFLICT DO NOTHING",
+    int64_t level;
+    KT_TRY(kt_schema_level(m->from, &level, m->err));
+    KT_TRY(copy(
+        m,
+        (passage){.select = level < 2 ? SELECT_RUNS("NULL, NULL") : SELECT_RUNS(LATER_RUN_COLUMNS),
+                  .insert = "INSERT INTO runs (" RUN_COLUMNS ", " LATER_RUN_COLUMNS ") VALUES"
+                            " (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)"
+                            " ON CONFLICT (uuid) DO UPDATE"
+                            " SET marks = max(marks, excluded.marks),"
+                            "  is_finished = max(is_finished, excluded.is_finished)",
+                  .links = {&m->spaces, &m->gpus},
+                  .ids = &m->runs,
+                  .find = "SELECT id FROM runs WHERE uuid = ?3",
+                  .key_columns = 3}));
+    return copy(m, (passage){.select = level < 2 ? SELECT_TRIALS("NULL, NULL, NULL, NULL")
+                                                 : SELECT_TRIALS(LATER_TRIAL_COLUMNS),
+                             .insert =
+                                 "INSERT INTO trials (" TRIAL_COLUMNS ", " LATER_TRIAL_COLUMNS ")"
+                                 " VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)"
+                                 " ON CONFLICT DO NOTHING",
                              .links = {&m->runs},
                              .written = &m->new_trials});
 }
@@ -245,7 +257,8 @@ static ktune_status copy_tables(merger *m)
     KT_TRY(copy_spaces(m));
     KT_TRY(copy_runs(m));
     KT_TRY(copy_winners(m));
-    return copy_code(m);
+    KT_TRY(copy_code(m));
+    return kt_schema_migrate(m->into, m->err); /* for the rows of an older ktune */
 }
 
 ktune_status kt_db_merge(kt_db *into, kt_db *from, size_t *new_trials, ktune_error *err)

@@ -2,14 +2,13 @@
 
 #include <assert.h>
 #include <inttypes.h>
-#include <stdlib.h>
 
 #include "db/sql.h"
 
 static_assert(KT_MEASURED == 0 && KT_IMPORTED == 1 && KT_REPLAYED == 2, "as in table `origins`");
 
 /* docs/database.md explains each column. No table is STRICT: older tools could not open it. */
-static const char version_1[] =
+static const char level_1[] =
     "CREATE TABLE origins (id INTEGER PRIMARY KEY, name TEXT NOT NULL);"
     "INSERT INTO origins VALUES (0, 'measured'), (1, 'imported'), (2, 'replayed');"
 
@@ -108,33 +107,89 @@ static const char version_1[] =
     "  image BLOB NOT NULL,\n"
     "  PRIMARY KEY (program, gpu_cc));";
 
-/*
- * migrations[n] takes a file from version n to n + 1, so a new file is made by running them all.
- * A released one never changes. Readers do not migrate, so a new one only adds, and what readers
- * ask must work on every earlier version too: tests/db keeps a file of each.
- */
-static const char *const migrations[] = {version_1};
-static_assert(KT_COUNT(migrations) == KT_SCHEMA_VERSION, "one migration for each version");
+static const char level_2[] = "CREATE TABLE migrations (level INTEGER PRIMARY KEY);"
+                              "ALTER TABLE runs ADD COLUMN compiler TEXT;"
+                              "ALTER TABLE runs ADD COLUMN is_exhaustive INTEGER;"
+                              "ALTER TABLE trials ADD COLUMN stage TEXT;"
+                              "ALTER TABLE trials ADD COLUMN cause TEXT;"
+                              "ALTER TABLE trials ADD COLUMN limit_s REAL;"
+                              "ALTER TABLE trials ADD COLUMN failed_problem TEXT;"
+                              "INSERT INTO migrations VALUES (1), (2);";
+
+/* migrations[n] takes a file from level n to n + 1. A released one never changes. */
+static const char *const migrations[] = {level_1, level_2};
+static_assert(KT_COUNT(migrations) == KT_SCHEMA_LEVEL, "one migration for each level");
+
+/* The messages of the ktune that wrote level 1. Nothing else may parse a message. */
+#define AFTER(words) "substr(detail, instr(detail, '" words "') + length('" words "'))"
+#define UP_TO(text, end) "substr(" text ", 1, instr(" text " || " end ", " end ") - 1)"
+#define FIRST_LINE UP_TO("detail", "char(10)")
+#define AUDIT "in the audit at "
+#define RAN_OVER "it ran for over "
+#define STALLED "the compiler stalled for over "
+
+/* clang-format off */
+static const char complete_level_1_rows[] =
+    "UPDATE runs SET compiler = iif(instr(settings, 'compiler=nvcc'), 'nvcc', 'nvrtc'),"
+    " is_exhaustive = " KT_LEVEL_1_IS_EXHAUSTIVE " WHERE compiler IS NULL;"
+
+    "UPDATE trials SET"
+    " stage = CASE WHEN detail GLOB '" AUDIT "*' THEN 'audit'"
+    "  WHEN outcome IN ('bad-access', 'race') THEN 'sanitizer' ELSE 'search' END,"
+    " cause = CASE WHEN outcome = 'timed-out' AND instr(detail, '" RAN_OVER "') THEN 'run-limit'"
+    "  WHEN instr(detail, '" STALLED "') THEN 'compile-limit'"
+    "  WHEN instr(detail, 'CUDA_ERROR_LAUNCH_TIMEOUT') THEN 'watchdog'"
+    "  WHEN outcome = 'compile-failed' AND (instr(" FIRST_LINE ", 'open source file')"
+    "   OR instr(" FIRST_LINE ", 'No such file or directory')"
+    "   OR instr(" FIRST_LINE ", ''' file not found')) THEN 'missing-header' END,"
+    " limit_s = CASE WHEN outcome = 'timed-out' AND instr(detail, '" RAN_OVER "')"
+    "  THEN CAST(" AFTER(RAN_OVER) " AS REAL)"
+    "  WHEN instr(detail, '" STALLED "') THEN CAST(" AFTER(STALLED) " AS REAL) END,"
+    " failed_problem = CASE WHEN detail GLOB '" AUDIT "*=*'"
+    "  THEN nullif(" UP_TO("replace(" AFTER(AUDIT) ", ', ', ': ')", "': '") ", 'the one problem') END"
+    " WHERE stage IS NULL AND outcome <> 'ok';";
+/* clang-format on */
 
 ktune_status kt_schema_version(kt_db *db, int64_t *out, ktune_error *err)
 {
     KT_TRY(kt_sql_int(db, out, SQL_PLAIN("PRAGMA user_version"), err));
-    if (*out > KT_SCHEMA_VERSION)
+    if (*out > KT_FORMAT_VERSION)
         return kt_fail(err, KTUNE_ERROR_TOO_NEW,
                        "%s: a newer ktune wrote the database: its format is version %" PRId64
                        ", and ktune " KTUNE_VERSION " reads up to version %d",
-                       db->name, *out, KT_SCHEMA_VERSION);
+                       db->name, *out, KT_FORMAT_VERSION);
     return *out < 0 ? kt_db_damaged(db, err, "its version is negative") : KTUNE_OK;
 }
 
-/* These two use SQLite directly, since they run while an error of kt_sql_each() is described. */
-
-static int read_int(void *out, int count, char **values, char **names)
+ktune_status kt_schema_level(kt_db *db, int64_t *out, ktune_error *err)
 {
-    (void)count, (void)names;
-    *(int64_t *)out = strtoll(values[0], NULL, 10);
-    return SQLITE_OK;
+    int64_t is_recorded;
+    KT_TRY(kt_sql_int(db, &is_recorded,
+                      SQL_PLAIN("SELECT 1 FROM sqlite_master WHERE name = 'migrations'"), err));
+    if (!is_recorded)
+        return kt_schema_version(db, out, err);
+    KT_TRY(kt_sql_int(db, out, SQL_PLAIN("SELECT max(level) FROM migrations"), err));
+    return *out < 2 ? kt_db_damaged(db, err, "it has lost its list of migrations") : KTUNE_OK;
 }
+
+ktune_status kt_schema_migrate(kt_db *db, ktune_error *err)
+{
+    assert(db->is_writer && !sqlite3_get_autocommit(db->sqlite));
+    int64_t level;
+    KT_TRY(kt_schema_level(db, &level, err));
+    if (level == 0) {
+        char stamp[80];
+        sqlite3_snprintf(sizeof stamp, stamp,
+                         "PRAGMA application_id = %d; PRAGMA user_version = %d", KT_APPLICATION_ID,
+                         KT_FORMAT_VERSION);
+        KT_TRY(kt_sql_script(db, stamp, err));
+    }
+    for (; level < KT_SCHEMA_LEVEL; level++)
+        KT_TRY(kt_sql_script(db, migrations[level], err));
+    return kt_sql_script(db, complete_level_1_rows, err);
+}
+
+/* These use SQLite directly, since they run while an error of kt_sql_each() is described. */
 
 static int select_column(void *file, int count, char **values, char **names)
 {
@@ -148,29 +203,15 @@ bool kt_schema_lacks_columns(const kt_db *db)
     static const char probes[] =
         "SELECT printf('SELECT %s FROM %s LIMIT 0', c.name, t.name)"
         " FROM sqlite_master AS t, pragma_table_info(t.name) AS c WHERE t.type = 'table'";
-    int64_t version = 0;
+    const bool is_level_1 =
+        sqlite3_exec(db->sqlite, "SELECT 1 FROM migrations", NULL, NULL, NULL) != SQLITE_OK;
     sqlite3 *model;
-    sqlite3_exec(db->sqlite, "PRAGMA user_version", read_int, &version, NULL);
     bool lacks = false;
     if (sqlite3_open(":memory:", &model) == SQLITE_OK) {
-        for (int64_t i = 0; i < version && i < KT_SCHEMA_VERSION; i++)
+        for (size_t i = 0; i < (is_level_1 ? 1 : KT_SCHEMA_LEVEL); i++)
             sqlite3_exec(model, migrations[i], NULL, NULL, NULL);
         lacks = sqlite3_exec(model, probes, select_column, db->sqlite, NULL) == SQLITE_ABORT;
     }
     sqlite3_close(model);
     return lacks;
-}
-
-ktune_status kt_schema_migrate(kt_db *db, ktune_error *err)
-{
-    int64_t version;
-    KT_TRY(kt_schema_version(db, &version, err));
-    if (version == KT_SCHEMA_VERSION) /* another writer got the lock first */
-        return KTUNE_OK;
-    for (; version < KT_SCHEMA_VERSION; version++)
-        KT_TRY(kt_sql_script(db, migrations[version], err));
-    char stamp[80];
-    sqlite3_snprintf(sizeof stamp, stamp, "PRAGMA application_id = %d; PRAGMA user_version = %d",
-                     KT_APPLICATION_ID, KT_SCHEMA_VERSION);
-    return kt_sql_script(db, stamp, err);
 }

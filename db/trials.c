@@ -1,6 +1,7 @@
 /* Runs and their trials. */
 #include <stdio.h>
 
+#include "db/schema.h"
 #include "db/sql.h"
 
 typedef struct uuid_text {
@@ -26,17 +27,18 @@ ktune_status kt_db_put_run(kt_db *db, int64_t *id, const kt_run_row *run, ktune_
     const kt_sql insert =
         SQL("INSERT INTO runs (uuid, space, gpu, origin, verify_hash, driver_version,"
             "  nvrtc_version, settings, shard_index, shard_count, sweep_hash, ktune_version,"
-            "  started)"
+            "  started, compiler, is_exhaustive)"
             " SELECT ?, ?, ?, ?, ?, nullif(?, 0), nullif(?, 0), ifnull(?, ''), ?, max(?, 1), ?,"
             "  '" KTUNE_VERSION "', max(strftime(?12), ifnull(strftime(?12, max(started),"
-            "   '+0.001 seconds'), ''))"
+            "   '+0.001 seconds'), '')), ?, ?"
             " FROM runs WHERE space = ?2 AND gpu = ?3",
             SQL_TEXT(uuid.text), SQL_INT(run->space), SQL_INT(run->gpu), SQL_INT(run->origin),
             SQL_HASH(run->verify_hash), SQL_INT(run->driver_version),
             SQL_INT(run->compiler_version), SQL_TEXT(run->settings),
             SQL_INT((int64_t)run->shard.index), SQL_INT((int64_t)run->shard.count),
             run->shard.count > 0 ? SQL_HASH(run->sweep_hash) : SQL_TEXT(NULL),
-            SQL_TEXT("%Y-%m-%dT%H:%M:%fZ"));
+            SQL_TEXT("%Y-%m-%dT%H:%M:%fZ"), SQL_TEXT(kt_compiler_key(run->compiler)),
+            SQL_INT(run->is_exhaustive));
     KT_TRY(kt_sql_run(db, insert, err));
     *id = sqlite3_last_insert_rowid(db->sqlite);
     return KTUNE_OK;
@@ -52,14 +54,18 @@ ktune_status kt_db_mark_run(kt_db *db, int64_t id, kt_mark mark, ktune_error *er
 ktune_status kt_db_put_trial(kt_db *db, const kt_trial_row *trial, ktune_error *err)
 {
     const kt_result *result = &trial->result;
+    const kt_failure *failure = &result->failure;
     const kt_sql insert =
         SQL("INSERT INTO trials (run, sequence, problem, config, outcome, time_us, spread,"
-            "  samples, registers, shared_bytes, detail)"
-            " VALUES (?, ?, ?, ?, ?, nullif(?, 0), ?, ?, ?, ?, ?)",
+            "  samples, registers, shared_bytes, detail, stage, cause, limit_s, failed_problem)"
+            " VALUES (?, ?, ?, ?, ?, nullif(?, 0), ?, ?, ?, ?, ?, ?, ?, nullif(?, 0), ?)",
             SQL_INT(trial->run), SQL_INT(trial->sequence), SQL_TEXT(trial->problem),
             SQL_TEXT(trial->config), SQL_TEXT(kt_outcome_name(result->outcome)),
             SQL_REAL(result->time_us), SQL_REAL(result->spread), SQL_INT(result->samples),
-            SQL_INT(result->registers), SQL_INT(result->shared_bytes), SQL_TEXT(result->detail));
+            SQL_INT(result->registers), SQL_INT(result->shared_bytes), SQL_TEXT(result->detail),
+            SQL_TEXT(result->outcome == KT_OUTCOME_OK ? NULL : kt_stage_name(failure->stage)),
+            SQL_TEXT(kt_cause_name(failure->cause)), SQL_REAL(failure->limit_s),
+            SQL_TEXT(failure->problem));
     return kt_sql_run(db, insert, err);
 }
 
@@ -129,7 +135,12 @@ static ktune_status visit_trial(void *context, kt_row *row)
         MARKS,
         DRIVER_VERSION,
         COMPILER_VERSION,
-        SETTINGS
+        SETTINGS,
+        IS_NVCC,
+        STAGE,
+        CAUSE,
+        LIMIT,
+        FAILED_PROBLEM
     };
     const trial_walk *walk = context;
     const kt_trial_row trial = {
@@ -144,24 +155,35 @@ static ktune_status visit_trial(void *context, kt_row *row)
         .result.registers = (int)kt_row_int(row, REGISTERS),
         .result.shared_bytes = (int)kt_row_int(row, SHARED),
         .result.detail = kt_row_optional_text(row, DETAIL),
+        .result.failure.stage = kt_stage_find(kt_row_optional_text(row, STAGE)),
+        .result.failure.cause = kt_cause_find(kt_row_optional_text(row, CAUSE)),
+        .result.failure.limit_s = kt_row_real(row, LIMIT),
+        .result.failure.problem = kt_row_optional_text(row, FAILED_PROBLEM),
         .run_marks = kt_marks_find(kt_row_optional_text(row, MARKS)),
         .driver_version = (int)kt_row_int(row, DRIVER_VERSION),
         .compiler_version = (int)kt_row_int(row, COMPILER_VERSION),
+        .compiler = kt_row_int(row, IS_NVCC) ? KT_NVCC : KT_NVRTC,
         .run_settings = kt_row_text(row, SETTINGS),
     };
     return row->is_damaged ? KTUNE_ERROR_CORRUPT : walk->visit(walk->context, &trial);
 }
 
+#define SELECT_TRIALS(later_columns)                                                               \
+    "SELECT run, sequence, config, outcome, time_us, spread, samples, registers, shared_bytes,"    \
+    "  detail, marks, driver_version, nvrtc_version, settings, " later_columns                     \
+    " FROM runs CROSS JOIN trials INDEXED BY trials_by_problem ON run = runs.id"                   \
+    " WHERE objective = 'time' AND space = ? AND gpu = ? AND origin = ? AND verify_hash = ?"       \
+    "  AND problem = ?"                                                                            \
+    " ORDER BY started, uuid, sequence"
+
 ktune_status kt_db_each_trial(kt_db *db, const kt_series *series, kt_trial_visitor visit,
                               void *context, ktune_error *err)
 {
+    int64_t level;
+    KT_TRY(kt_schema_level(db, &level, err));
     const kt_sql select =
-        SQL("SELECT run, sequence, config, outcome, time_us, spread, samples, registers,"
-            "  shared_bytes, detail, marks, driver_version, nvrtc_version, settings"
-            " FROM runs CROSS JOIN trials INDEXED BY trials_by_problem ON run = runs.id"
-            " WHERE objective = 'time' AND space = ? AND gpu = ? AND origin = ?"
-            "  AND verify_hash = ? AND problem = ?"
-            " ORDER BY started, uuid, sequence",
+        SQL(level < 2 ? SELECT_TRIALS("NULL, NULL, NULL, NULL, NULL")
+                      : SELECT_TRIALS("compiler = 'nvcc', stage, cause, limit_s, failed_problem"),
             SQL_INT(series->space), SQL_INT(series->gpu), SQL_INT(series->origin),
             SQL_HASH(series->verify_hash), SQL_TEXT(series->problem));
     return kt_sql_each(db, select, visit_trial, &(trial_walk){series->problem, visit, context},

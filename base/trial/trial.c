@@ -22,6 +22,33 @@ static const char *const outcome_names[KT_OUTCOME_COUNT] = {
     [KT_OUTCOME_FAILED] = "failed",
 };
 
+static const char *const stage_names[KT_STAGE_COUNT] = {"search", "audit", "playoff", "sanitizer"};
+
+static const char *const cause_names[KT_CAUSE_COUNT] = {
+    [KT_CAUSE_RUN_LIMIT] = "run-limit",
+    [KT_CAUSE_COMPILE_LIMIT] = "compile-limit",
+    [KT_CAUSE_WATCHDOG] = "watchdog",
+    [KT_CAUSE_MISSING_HEADER] = "missing-header",
+};
+
+static size_t find(const char *const *names, size_t count, const char *name, size_t otherwise)
+{
+    for (size_t i = 0; name && i < count; i++)
+        if (names[i] && kt_streq(names[i], name))
+            return i;
+    return otherwise;
+}
+
+const char *kt_stage_name(kt_stage stage)
+{
+    return stage_names[stage];
+}
+
+const char *kt_cause_name(kt_cause cause)
+{
+    return cause_names[cause];
+}
+
 const char *kt_origin_name(kt_origin origin)
 {
     return origin_names[origin];
@@ -47,16 +74,21 @@ unsigned kt_marks_find(const char *names)
 
 bool kt_origin_find(kt_origin *out, const char *name)
 {
-    for (*out = 0; *out < KT_ORIGIN_COUNT; ++*out)
-        if (kt_streq(origin_names[*out], name))
-            return true;
-    return false;
+    *out = (kt_origin)find(origin_names, KT_ORIGIN_COUNT, name, KT_ORIGIN_COUNT);
+    return *out != KT_ORIGIN_COUNT;
 }
 
 kt_outcome kt_outcome_find(const char *name)
 {
-    for (kt_outcome outcome = 0; outcome < KT_OUTCOME_COUNT; outcome++)
-        if (kt_streq(outcome_names[outcome], name))
-            return outcome;
-    return KT_OUTCOME_FAILED;
+    return (kt_outcome)find(outcome_names, KT_OUTCOME_COUNT, name, KT_OUTCOME_FAILED);
+}
+
+kt_stage kt_stage_find(const char *name)
+{
+    return (kt_stage)find(stage_names, KT_STAGE_COUNT, name, KT_STAGE_SEARCH);
+}
+
+kt_cause kt_cause_find(const char *name)
+{
+    return (kt_cause)find(cause_names, KT_CAUSE_COUNT, name, KT_CAUSE_NONE);
 }

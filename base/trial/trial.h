@@ -78,13 +78,17 @@ typedef enum kt_mark {
 /* Databases and JSON hold these names, so they never change. */
 const char *kt_origin_name(kt_origin origin);
 const char *kt_outcome_name(kt_outcome outcome);
+const char *kt_stage_name(kt_stage stage);
+const char *kt_cause_name(kt_cause cause); /* NULL for none */
 const char *kt_mark_name(kt_mark mark);
 bool kt_origin_find(kt_origin *out, const char *name);
 
 /* The set of the marks whose names are in the text, which may be NULL. */
 unsigned kt_marks_find(const char *names);
 
-/* A name that this version does not know stands for some failure. */
+/* NULL, or a later version's name, gives KT_OUTCOME_FAILED, KT_STAGE_SEARCH or KT_CAUSE_NONE. */
 kt_outcome kt_outcome_find(const char *name);
+kt_stage kt_stage_find(const char *name);
+kt_cause kt_cause_find(const char *name);
 
 #endif

@@ -146,7 +146,7 @@ static void trials_are_grouped_into_series_and_read_oldest_first(void **state)
         assert_ok(kt_db_put_run(s.db, &runs[i], &run, &test_err));
     }
     const kt_trial_row trials[] = {
-        {runs[0], 0, "n=1", "b=2", .result = {KT_OUTCOME_OK, 1.5, 0.25, 3, 32, 64, NULL}},
+        {runs[0], 0, "n=1", "b=2", .result = {KT_OUTCOME_OK, 1.5, 0.25, 3, 32, .shared_bytes = 64}},
         {runs[0], 1, "n=2", "b=2", .result = {KT_OUTCOME_OK, .time_us = 1}},
         {runs[1], 0, "n=1", "b=2", .result = {KT_OUTCOME_OK, .time_us = 1}},
         {runs[2], 0, "n=1", "b=1", .result = {KT_OUTCOME_CRASHED, .detail = "it's 700"}},
@@ -166,6 +166,115 @@ static void trials_are_grouped_into_series_and_read_oldest_first(void **state)
     assert_string_equal(kt_text_finish(&text, &test_arena),
                         "b=2 ok 1.5 0.25 3 32 64 -\nb=1 crashed 0 0 0 0 0 it's 700\n");
     kt_db_close(s.db);
+}
+
+static ktune_status note_failure(void *text, const kt_trial_row *trial)
+{
+    const kt_failure *f = &trial->result.failure;
+    kt_text_printf(text, "%s %s %s %g %s\n", kt_compiler_key(trial->compiler),
+                   kt_stage_name(f->stage), f->cause ? kt_cause_name(f->cause) : "-", f->limit_s,
+                   f->problem ? f->problem : "-");
+    return KTUNE_OK;
+}
+
+/* The failures of the latest series, as a writer sees them. */
+static const char *read_failures(const char *path)
+{
+    kt_db *db;
+    kt_series *series;
+    size_t count;
+    kt_text text = {0};
+    assert_ok(kt_db_open_to_write(&db, path, &test_err));
+    assert_ok(kt_db_list_series(db, &series, &count, "scale", &test_arena, &test_err));
+    assert_ok(kt_db_each_trial(db, series, note_failure, &text, &test_err));
+    kt_db_close(db);
+    return kt_text_finish(&text, &test_arena);
+}
+
+static const char *merge_into_new_file(const char *path, const char *name)
+{
+    kt_db *from, *into;
+    assert_ok(kt_db_open_to_read(&from, path, &test_err));
+    assert_ok(kt_db_open_to_write(&into, test_path(name), &test_err));
+    assert_ok(kt_db_begin(into, &test_err));
+    assert_ok(kt_db_end(into, kt_db_merge(into, from, &(size_t){0}, &test_err), &test_err));
+    kt_db_close(from);
+    kt_db_close(into);
+    return test_path(name);
+}
+
+static void the_facts_of_a_failure_are_stored_and_merged_whatever_its_text(void **state)
+{
+    (void)state;
+    const sample s = sample_open("facts.db");
+    const kt_run_row run = {s.space_id, s.gpu_id, .compiler = KT_NVCC, .is_exhaustive = true};
+    kt_trial_row trial = {.problem = "n=1",
+                          .config = "b=1",
+                          .result = {KT_OUTCOME_TIMED_OUT, .detail = "it ran for over 9 s",
+                                     .failure = {KT_STAGE_PLAYOFF, KT_CAUSE_WATCHDOG, 2.5, "n=7"}}};
+    kt_run_notes notes;
+    assert_ok(kt_db_put_run(s.db, &trial.run, &run, &test_err));
+    assert_ok(kt_db_put_trial(s.db, &trial, &test_err));
+    assert_ok(kt_db_get_run_notes(s.db, &notes, trial.run, &test_arena, &test_err));
+    assert_true(notes.is_exhaustive);
+    kt_db_close(s.db);
+    assert_string_equal(read_failures(s.path), "nvcc playoff watchdog 2.5 n=7\n");
+    assert_string_equal(read_failures(merge_into_new_file(s.path, "facts-merged.db")),
+                        "nvcc playoff watchdog 2.5 n=7\n");
+}
+
+/* An older ktune writes the same rows before and after the file is migrated. */
+static void the_facts_of_an_older_ktunes_rows_are_taken_from_their_text(void **state)
+{
+    static const struct {
+        const char *outcome, *detail, *facts;
+    } cases[] = {
+        {"timed-out", "it ran for over 0.5 s", "search run-limit 0.5 -"},
+        {"timed-out", "the display's watchdog ended it (CUDA_ERROR_LAUNCH_TIMEOUT)",
+         "search watchdog 0 -"},
+        {"compile-failed", "the compiler stalled for over 120 s", "search compile-limit 120 -"},
+        {"compile-failed", "k.cu(1): cannot open source file \"a.h\"", "search missing-header 0 -"},
+        {"compile-failed", "k.cu(1): error\n  // open source file", "search - 0 -"},
+        {"wrong-result", "in the audit at n=7 t=f32: x[0] is 1, not 2", "audit - 0 n=7 t=f32"},
+        {"timed-out", "in the audit at n=7, with offset buffers: it ran for over 2 s",
+         "audit run-limit 2 n=7"},
+        {"crashed", "in the audit at the one problem: x=1", "audit - 0 -"},
+        {"race", "a hazard", "sanitizer - 0 -"},
+    };
+    (void)state;
+    size_t size;
+    const char *bytes = test_read(test_source_path("tests/db/version-1.db"), &size);
+    for (int is_migrated = 0; is_migrated < 2; is_migrated++) {
+        const char *path = test_write_bytes("older.db", bytes, size);
+        const char *expected = "";
+        if (is_migrated)
+            read_failures(path);
+        sample_query(path, "DELETE FROM trials; INSERT INTO runs (id, uuid, space, gpu, origin,"
+                           " verify_hash, started, ktune_version, settings) SELECT 9, 'u', space,"
+                           " gpu, origin, verify_hash, started, ktune_version,"
+                           " 'compiler=nvcc strategy=exhaustive' FROM runs LIMIT 1");
+        for (size_t i = 0; i < KT_COUNT(cases); i++) {
+            char *sql =
+                sqlite3_mprintf("INSERT INTO trials (run, sequence, problem, config, outcome,"
+                                " detail) VALUES (9, %d, 'n=1', 'b=1', %Q, %Q)",
+                                (int)i, cases[i].outcome, cases[i].detail);
+            sample_query(path, sql);
+            sqlite3_free(sql);
+            expected = test_format("%snvcc %s\n", expected, cases[i].facts);
+        }
+        kt_db *reader;
+        kt_run_notes notes;
+        assert_ok(kt_db_open_to_read(&reader, path, &test_err));
+        assert_ok(kt_db_get_run_notes(reader, &notes, 9, &test_arena, &test_err));
+        assert_true(notes.is_exhaustive);
+        kt_db_close(reader);
+
+        const char *merged = merge_into_new_file(path, test_format("older%d.db", is_migrated));
+        assert_string_equal(sample_query(merged, "SELECT count(stage) FROM trials"), "9");
+        assert_string_equal(read_failures(merged), expected);
+        assert_string_equal(read_failures(path), expected);
+        assert_string_equal(sample_query(path, "PRAGMA user_version"), "1");
+    }
 }
 
 static void a_failed_transaction_leaves_nothing(void **state)
@@ -258,6 +367,8 @@ int main(void)
         cmocka_unit_test(each_type_keeps_its_own_winner_and_the_best_origin_comes_first),
         cmocka_unit_test(a_winner_keeps_every_number_and_a_visitor_can_end_the_walk),
         cmocka_unit_test(trials_are_grouped_into_series_and_read_oldest_first),
+        cmocka_unit_test(the_facts_of_a_failure_are_stored_and_merged_whatever_its_text),
+        cmocka_unit_test(the_facts_of_an_older_ktunes_rows_are_taken_from_their_text),
         cmocka_unit_test(a_failed_transaction_leaves_nothing),
         cmocka_unit_test(damaged_code_is_detected_and_can_be_replaced),
         cmocka_unit_test(a_space_that_was_tampered_with_is_refused),

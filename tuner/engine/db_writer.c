@@ -162,6 +162,7 @@ static void own_contents(page *p, entry *e)
         own_string(p, &e->trial.problem);
         own_string(p, &e->trial.config);
         own_string(p, &e->trial.result.detail);
+        own_string(p, &e->trial.result.failure.problem);
     } else if (e->kind == CODE) {
         own_string(p, &e->code.symbols);
         e->code.image = kt_arena_copy(&p->arena, e->code.image, e->code.size);

@@ -131,6 +131,8 @@ static ktune_status register_run(kt_tuning *t, kt_db *db, kt_run_row *run, ktune
                         .verify_hash = backend->verify_hash,
                         .driver_version = backend->driver_version,
                         .compiler_version = backend->compiler_version,
+                        .compiler = kt_tuning_uses_nvcc(t) ? KT_NVCC : KT_NVRTC,
+                        .is_exhaustive = kt_streq(t->options.strategy_name, "exhaustive"),
                         .shard = t->options.shard,
                         .sweep_hash = hash_sweep(t)};
     run->settings = kt_arena_printf(&t->arena, "cache=%s %sseed=%" PRIu64 " strategy=%s",

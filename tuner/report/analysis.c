@@ -129,8 +129,7 @@ static ktune_status find_coverage(const student *s)
     kt_analysis *study = s->study;
     const kt_subject *subject = study->subject;
     if (subject->series->origin != KT_MEASURED) {
-        study->is_complete = study->run.settings && subject->winner->settled_hash != 0 &&
-                             strstr(study->run.settings, "strategy=exhaustive");
+        study->is_complete = study->run.is_exhaustive && subject->winner->settled_hash != 0;
         return KTUNE_OK;
     }
     kt_domain *domain;
