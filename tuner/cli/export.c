@@ -6,7 +6,6 @@
 #include "tuner/export/export_c.h"
 #include "tuner/export/export_csv.h"
 #include "tuner/export/export_json.h"
-#include "tuner/io/notes.h"
 #include "tuner/recording/results/results.h"
 
 typedef struct exporter {

@@ -4,8 +4,9 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+#include "tuner/cli/locate.h"
+#include "tuner/cli/output.h"
 #include "tuner/compile/choose.h"
-#include "tuner/io/notes.h"
 #include "tuner/process/child.h"
 #include "tuner/space/load.h"
 

@@ -26,3 +26,9 @@ ktune_status kt_output_write(const kt_text *text, const kt_flags *flags, ktune_e
         return KTUNE_OK;
     return kt_fail(err, KTUNE_ERROR_IO, "cannot write the results: %s", strerror(errno));
 }
+
+void kt_notes_print(const kt_strings *notes)
+{
+    for (size_t i = 0; i < notes->count; i++)
+        fprintf(stderr, "%s\n", notes->items[i]);
+}

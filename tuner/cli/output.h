@@ -1,4 +1,4 @@
-/* The `-o` flag: where a command's document goes. */
+/* Where a command's output goes: its document to `-o`, and its notes to stderr. */
 #ifndef KT_TUNER_CLI_OUTPUT_H
 #define KT_TUNER_CLI_OUTPUT_H
 
@@ -10,5 +10,8 @@ bool kt_output_is_stdout(const kt_flags *flags);
 ktune_status kt_output_check(const kt_flags *flags, ktune_error *err);
 
 ktune_status kt_output_write(const kt_text *text, const kt_flags *flags, ktune_error *err);
+
+/* To stderr, a line each. */
+void kt_notes_print(const kt_strings *notes);
 
 #endif

@@ -2,7 +2,7 @@
 
 #include <stdio.h>
 
-#include "tuner/io/notes.h"
+#include "tuner/cli/output.h"
 
 typedef struct settler {
     kt_recorded *out;

@@ -41,9 +41,3 @@ ktune_status kt_note_left_out(kt_strings *notes, const char *path, const kt_stri
         kt_text_printf(&note, "%s %s", i == 0 ? ":" : ",", names->items[i]);
     return kt_strings_add(notes, kt_text_finish(&note, arena), arena, err);
 }
-
-void kt_notes_print(const kt_strings *notes)
-{
-    for (size_t i = 0; i < notes->count; i++)
-        fprintf(stderr, "%s\n", notes->items[i]);
-}

@@ -16,7 +16,4 @@ ktune_status kt_leave_out(kt_strings *names, const char *name, kt_arena *arena, 
 ktune_status kt_note_left_out(kt_strings *notes, const char *path, const kt_strings *names,
                               kt_arena *arena, ktune_error *err);
 
-/* To stderr. */
-void kt_notes_print(const kt_strings *notes);
-
 #endif

@@ -14,10 +14,6 @@ ktune_status kt_space_load(kt_space **out, const char *path, kt_arena *arena, kt
 ktune_status kt_space_load_noting(kt_space **out, kt_strings *notes, const char *path,
                                   bool may_be_bare, kt_arena *arena, ktune_error *err);
 
-/* The file that `--space` means: `given` itself, or else the installed space of that name. */
-ktune_status kt_space_locate(const char **out, const char *given, kt_arena *arena,
-                             ktune_error *err);
-
 /*
  * Find what is allowed but probably a mistake.
  * A param that is used nowhere, or a macro that the source sets too, is an error.

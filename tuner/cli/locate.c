@@ -1,4 +1,4 @@
-#include "tuner/space/load.h"
+#include "tuner/cli/locate.h"
 
 #include <limits.h>
 #include <string.h>
