@@ -11,11 +11,12 @@ ktune_status kt_node_append(kt_node *parent, kt_node item, kt_arena *arena, ktun
     return KTUNE_OK;
 }
 
-ktune_status kt_node_append_text(kt_node *map, const char *key, const char *text, kt_arena *arena,
-                                 ktune_error *err)
+ktune_status kt_node_append_text(kt_node *parent, const char *key, const char *text,
+                                 kt_arena *arena, ktune_error *err)
 {
-    KT_TRY(KT_GOT(text, err));
-    return kt_node_append(map, (kt_node){.key = key, .text = text}, arena, err);
+    kt_node item = kt_node_at(KT_NODE_TEXT, key, parent->place);
+    KT_TRY(KT_GOT(item.text = text, err));
+    return kt_node_append(parent, item, arena, err);
 }
 
 const kt_node *kt_node_find(const kt_node *map, const char *key)

@@ -18,12 +18,18 @@ typedef struct kt_node {
     size_t count;
 } kt_node;
 
+/* An empty node. `key` is NULL unless it is to be a map's entry. */
+static inline kt_node kt_node_at(kt_node_kind kind, const char *key, kt_place place)
+{
+    return (kt_node){.kind = kind, .place = place, .key = key, .key_place = place};
+}
+
 /* Append `item` to a list or map. That moves its earlier items. */
 ktune_status kt_node_append(kt_node *parent, kt_node item, kt_arena *arena, ktune_error *err);
 
-/* Append a text to a map. NULL counts as memory that ran out. */
-ktune_status kt_node_append_text(kt_node *map, const char *key, const char *text, kt_arena *arena,
-                                 ktune_error *err);
+/* Append a text, at its parent's place. A NULL `text` counts as memory that ran out. */
+ktune_status kt_node_append_text(kt_node *parent, const char *key, const char *text,
+                                 kt_arena *arena, ktune_error *err);
 
 /* A map's entry. NULL if there is none, or if `map` is NULL or not a map. */
 const kt_node *kt_node_find(const kt_node *map, const char *key);

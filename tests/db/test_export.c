@@ -138,7 +138,7 @@ static void a_bad_export_is_refused_with_its_place_and_cause(void **state)
         {"\"sms\": 132", "\"sms\": 1", "\"gpus\" has no 'sm_90'"},
         {"T *x", "T *y", "spaces[0]: the document or a source of 'scale' was edited"},
         {"block >= 64", "blocks >= 64", "spaces[0].document: unknown name 'blocks'"},
-        {"[\"mode\"]", "[1]", "spaces[0].document.macros[0]: expected a string"},
+        {"\"lines\": [", "\"lines\": [1, ", "spaces[0].sources[0].lines[0]: expected a string"},
     };
     const sample s = fully_tuned("bad.db");
     const char *json = json_of(s.db);

@@ -2,20 +2,21 @@
 #include "tests/fuzz/fuzz.h"
 
 #include "base/space/recipe.h"
-#include "tuner/io/text_file.h"
+#include "tuner/io/json_fields.h"
 #include "tuner/space/load.h"
 #include "tuner/space/yaml_parse.h"
 #include "tuner/t1/t1.h"
 
-static ktune_status read_space(kt_space **out, const char *path, kt_arena *arena, ktune_error *err)
+static ktune_status read_space(kt_space **out, const char *text, size_t size, const char *path,
+                               kt_arena *arena, ktune_error *err)
 {
     static kt_file source = {"kernel.cu", "#if PAD\n#endif\n"};
-    const char *text;
+    kt_node root;
     kt_t1 *read;
     KT_TRY(KT_NEW(read, 1, arena, err));
-    KT_TRY(kt_text_file_read(&text, path, SIZE_MAX, arena, err));
-    KT_TRY(kt_t1_recognise(text) ? kt_t1_translate(read, text, path, arena, err)
-                                 : kt_yaml_parse(&read->document, text, path, arena, err));
+    const bool is_t1 = kt_json_parse(&root, text, path, arena, err) == KTUNE_OK && kt_is_t1(&root);
+    KT_TRY(is_t1 ? kt_t1_translate(read, &root, arena, err)
+                 : kt_yaml_parse(&read->document, text, size, path, arena, err));
     const kt_sources sources = {.files = &source, .count = read->no_kernel ? 0 : 1};
     KT_TRY(kt_space_read(out, &read->document, sources, arena, err));
     return kt_space_lint(&(kt_strings){0}, *out, arena, err);
@@ -29,11 +30,13 @@ static kt_value last_of(const kt_values *values)
 
 void fuzz_one(const uint8_t *bytes, size_t size, kt_arena *arena, ktune_error *err)
 {
-    const char *path = fuzz_file(bytes, size);
+    const char *path = "/nowhere/space";
+    const char *text = kt_arena_copy(arena, bytes, size);
     kt_space *space = NULL;
     kt_point point = {0};
     kt_recipe recipe;
-    if (!fuzz_accepted(read_space(&space, path, arena, err), err, path))
+    FUZZ_REQUIRE(text);
+    if (!fuzz_accepted(read_space(&space, text, size, path, arena, err), err, path))
         return;
     FUZZ_REQUIRE(space);
     kt_point_set_gpu(&point, &(kt_gpu){0});

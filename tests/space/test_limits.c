@@ -43,15 +43,10 @@ static void large_files_are_refused(void **state)
     assert_int_equal(test_shell("truncate -s 1G huge.txt").status, 0);
     assert_refused("tune check --space huge.txt", "huge.txt: the file is over the limit of 1 MiB");
     assert_refused("yes | tune check --space /dev/stdin", "over the limit of 1 MiB");
-    assert_refused("tune --replay huge.txt", "over the limit of 32 MiB");
-    assert_refused("tune import huge.txt", "over the limit of 64 MiB");
-    test_shell("echo '{\"cache\": {' >cache.json; truncate -s 513M cache.json");
-    assert_refused("tune import cache.json", "over the limit of 512 MiB");
-    test_shell("head -c 32M cache.json | gzip -1 >part.gz; for i in $(seq 17); do cat part.gz; "
-               "done >cache.gz");
-    assert_refused("tune --replay cache.gz", "over the limit of 512 MiB");
-    test_shell("echo '{\"format\": \"ktune-export\"' >export.json; truncate -s 200M export.json");
-    assert_refused("tune import export.json", "over the limit of 64 MiB");
+    assert_refused("tune --replay huge.txt", "over the limit of 512 MiB");
+    assert_refused("tune import huge.txt", "over the limit of 512 MiB");
+    assert_refused("yes | head -c 200M | gzip -1 >s.gz; tune check --space s.gz",
+                   "over the limit of 1 MiB");
     assert_space_refused("source: huge.txt", "over the limit of 16 MiB");
     test_shell("yes | head -c 16000000 | tee a.cu >b.cuh; echo '#include \"b.cuh\"' >>a.cu");
     assert_space_refused("source: a.cu\ncompiler: nvrtc",

@@ -1,6 +1,10 @@
 /* However a space is written and saved, it reads the same. */
 #include "tests/support/small_space.h"
 
+#include <string.h>
+
+#include "tuner/space/load.h"
+
 static void what_yaml_mangles_is_read_as_meant(void **state)
 {
     static const char *const cases[][2] = {
@@ -29,15 +33,12 @@ static void what_yaml_mangles_is_read_as_meant(void **state)
     }
 }
 
-static void encodings_and_line_ends_do_not_count(void **state)
+static void byte_order_marks_and_line_ends_do_not_count(void **state)
 {
     static const char *const filters[] = {
         "{ printf '\\357\\273\\277'; cat; }",
         "sed 's/$/\\r/'",
         "tr '\\n' '\\r'",
-        "iconv -f UTF-8 -t UTF-16",
-        "iconv -f UTF-8 -t UTF-16BE",
-        "iconv -f UTF-8 -t WINDOWS-1252",
     };
     (void)state;
     test_write("kernel.cu", "// 5 \xC2\xB5s\nint i;\n");
@@ -57,9 +58,45 @@ static void encodings_and_line_ends_do_not_count(void **state)
                    " tune check --space i.yaml")
             .out,
         clean.out);
-    assert_contains(
-        test_shell("iconv -f UTF-8 -t UTF-32 s.yaml >w.yaml; tune check --space w.yaml").err,
-        "w.yaml: this is not a text file; save it as UTF-8");
+    assert_string_equal(
+        test_shell("iconv -f UTF-8 -t UTF-16 s.yaml >w.yaml; tune check --space w.yaml").out,
+        clean.out);
+}
+
+static void an_encoding_that_the_parser_does_not_read_is_refused_with_the_cure(void **state)
+{
+    static const char *const cases[][2] = {
+        {"iconv -f UTF-8 -t WINDOWS-1252 s.yaml >w.yaml; tune check --space w.yaml", "w.yaml:1:"},
+        {"iconv -f UTF-8 -t UTF-32 s.yaml >w.yaml; tune check --space w.yaml", "w.yaml:1:"},
+        {"printf '{\"a\": \"\\351 b\"}' >t.json; tune check --space t.json", "t.json:1:"},
+        {"printf '{\"a\": \"\\351 b\", \"cache\": {}}' >c.json; tune import c.json", "c.json:1:"},
+        {"printf 'n=\\351\\n' >p.txt; tune --space s.yaml --problems p.txt", "p.txt:1:"},
+        {"echo 'int i;' | iconv -t UTF-16 >kernel.cu; tune check --space s.yaml", "kernel.cu: "},
+    };
+    (void)state;
+    test_write("kernel.cu", "");
+    test_write("s.yaml", test_small_space("name: caf\xC3\xA9"));
+    for (size_t i = 0; i < KT_COUNT(cases); i++) {
+        const test_output run = test_shell("%s", cases[i][0]);
+        assert_contains(run.err, cases[i][1]);
+        assert_contains(run.err, "save the file as UTF-8");
+        assert_int_equal(run.status, 2);
+    }
+}
+
+static void a_space_in_memory_is_the_same_as_in_a_file(void **state)
+{
+    const char *yaml = test_small_space("# no \"ConfigurationSpace\" of T1 is meant");
+    const kt_space *from_file = test_space(yaml, "int i;\n");
+    kt_space *space;
+    kt_strings notes;
+    (void)state;
+    assert_ok(kt_space_load_text(&space, &notes, yaml, strlen(yaml), test_path("unsaved"), false,
+                                 &test_arena, &test_err));
+    assert_int_equal(space->revision, from_file->revision);
+    assert_fails(
+        kt_space_load_text(&space, &notes, "name: [", 7, "unsaved", false, &test_arena, &test_err),
+        KTUNE_ERROR_INVALID, "unsaved:2:1: ");
 }
 
 static void paths_may_have_spaces_and_chinese_in_any_locale(void **state)
@@ -90,7 +127,9 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(what_yaml_mangles_is_read_as_meant),
-        cmocka_unit_test(encodings_and_line_ends_do_not_count),
+        cmocka_unit_test(byte_order_marks_and_line_ends_do_not_count),
+        cmocka_unit_test(an_encoding_that_the_parser_does_not_read_is_refused_with_the_cure),
+        cmocka_unit_test(a_space_in_memory_is_the_same_as_in_a_file),
         cmocka_unit_test(paths_may_have_spaces_and_chinese_in_any_locale),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -82,13 +82,16 @@ static void every_way_to_save_a_table_reads_the_same(void **state)
         if (recording.hash != expected || recording.row_count != 3)
             fail_msg("misread:\n%s", cases[i]);
     }
-    static const char utf16[] = "\xFF\xFEn\0,\0t\0i\0m\0e\0_\0m\0s\0\r\0\n\0"
-                                "4\0,\0"
-                                "2\0";
-    kt_recording wide;
-    assert_ok(kt_recording_read(&wide, test_write_bytes("w.csv", utf16, sizeof utf16 - 1),
-                                &test_arena, &test_err));
-    assert_int_equal(wide.hash, read_text("n,time_ms\n4,2\n").hash);
+}
+
+static void another_encoding_is_refused_with_the_cure(void **state)
+{
+    static const char utf16[] = "\xFF\xFEn\0,\0t\0i\0m\0e\0_\0m\0s\0\n\0";
+    kt_recording recording;
+    (void)state;
+    assert_fails(kt_recording_read(&recording, test_write_bytes("w.csv", utf16, sizeof utf16 - 1),
+                                   &test_arena, &test_err),
+                 KTUNE_ERROR_INVALID, "as in UTF-16 or a binary file; save the file as UTF-8");
 }
 
 static void a_bad_file_is_refused_with_the_place_and_cause(void **state)
@@ -184,6 +187,7 @@ int main(void)
         cmocka_unit_test(a_recording_gives_its_values_and_times),
         cmocka_unit_test(the_file_names_the_space_and_the_gpu),
         cmocka_unit_test(every_way_to_save_a_table_reads_the_same),
+        cmocka_unit_test(another_encoding_is_refused_with_the_cure),
         cmocka_unit_test(a_bad_file_is_refused_with_the_place_and_cause),
         cmocka_unit_test(a_recording_makes_a_bare_space_of_its_own),
         cmocka_unit_test(rows_become_configs_of_a_given_space),

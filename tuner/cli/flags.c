@@ -92,7 +92,7 @@ static ktune_status load_space(kt_space **out, const char **path, const kt_flags
     if (!flags->space)
         return kt_fail_at(err, KT_NOWHERE, "say which space with --space FILE; see --help");
     KT_TRY(kt_space_locate(&found, flags->space, arena, err));
-    KT_TRY(kt_space_load_noting(out, &warnings, found, may_be_bare, arena, err));
+    KT_TRY(kt_space_load_file(out, &warnings, found, may_be_bare, arena, err));
     kt_notes_print(&warnings);
     if (kt_space_is_bare(*out))
         return KTUNE_OK;

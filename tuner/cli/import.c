@@ -1,13 +1,11 @@
 /* `tune import`: JSON exports and other tuners' results into the database, all or none. */
-#include <string.h>
-
+#include "tuner/recording/results/import.h"
 #include "base/util/file.h"
 #include "tuner/cli/commands.h"
 #include "tuner/cli/recorded.h"
 #include "tuner/cli/winners.h"
 #include "tuner/export/export_json.h"
-#include "tuner/io/gzip_file.h"
-#include "tuner/recording/results/import.h"
+#include "tuner/io/input_file.h"
 #include "tuner/recording/results/results.h"
 #include "tuner/space/stale.h"
 
@@ -28,16 +26,11 @@ typedef struct importer {
     ktune_error *err;
 } importer;
 
-static ktune_status read_results(const importer *im, kt_results_import *out, const char *text,
-                                 const char *path)
+static ktune_status read_results(const importer *im, kt_results_import *out, kt_json_stream *stream)
 {
     kt_recorded *recorded;
     KT_TRY(KT_NEW(recorded, 1, im->arena, im->err));
-    if (!kt_results_recognise(text))
-        return kt_fail_at(im->err, (kt_place){.file = path},
-                          "not valid JSON: an export, a T4 file or a cache starts with '{'. A CSV "
-                          "recording goes to --replay");
-    KT_TRY(kt_recording_parse(&recorded->recording, text, path, im->arena, im->err));
+    KT_TRY(kt_results_read(&recorded->recording, stream));
     KT_TRY(kt_recorded_settle(recorded, im->flags, im->arena, im->err));
     *out = (kt_results_import){.recording = &recorded->recording,
                                .space = recorded->space,
@@ -55,19 +48,36 @@ static bool is_database(const char *path)
     return opens;
 }
 
-static ktune_status read_input(const importer *im, input *out, const char *path)
+static ktune_status parse_input(const importer *im, input *out, kt_text *text,
+                                kt_json_stream *stream, const char *path)
 {
     const kt_flags *flags = im->flags;
-    const char *text;
+    const kt_place file = {.file = path};
     if (is_database(path))
-        return kt_fail_at(im->err, (kt_place){.file = path}, "a database goes to `tune merge`");
-    KT_TRY(kt_gzip_file_read(&text, &(bool){0}, path, KT_EXPORT_MAX_BYTES, im->arena, im->err));
-    if (!strstr(text, "\"" KT_EXPORT_FORMAT "\""))
-        return read_results(im, &out->results, text, path);
+        return kt_fail_at(im->err, file, "a database goes to `tune merge`");
+    KT_TRY(kt_input_read_text(text, &(bool){0}, path, KT_MAX_RESULTS_BYTES, im->err));
+    if (!kt_json_starts_object(text->data))
+        return kt_fail_at(im->err, file,
+                          "not valid JSON: an export, a T4 file or a cache starts with '{'. A CSV "
+                          "recording goes to --replay");
+    KT_TRY(kt_json_stream_open(stream, text, path, im->arena, im->err));
+    if (!kt_is_export(stream->header))
+        return read_results(im, &out->results, stream);
+    if (stream->is_truncated)
+        return kt_fail_at(im->err, file, "not valid JSON: the file is cut short");
     if (flags->space || flags->gpu || flags->problem.count > 0)
-        return kt_fail_at(im->err, (kt_place){.file = path},
-                          "ktune's own exports take no --space, --gpu or --problem");
-    return kt_export_json_parse(&out->export, text, path, im->arena, im->err);
+        return kt_fail_at(im->err, file, "ktune's own exports take no --space, --gpu or --problem");
+    return kt_export_from_json(&out->export, stream->header);
+}
+
+static ktune_status read_input(const importer *im, input *out, const char *path)
+{
+    kt_text text = {0};
+    kt_json_stream stream = {0};
+    const ktune_status status = parse_input(im, out, &text, &stream, path);
+    json_decref(stream.header.json);
+    kt_text_free(&text);
+    return status;
 }
 
 static bool is_imported(const importer *im, const char *space_name)

@@ -6,7 +6,7 @@
 #include "gpu/nvrtc.h"
 #include "gpu/toolchain.h"
 #include "tuner/compile/nvcc.h"
-#include "tuner/io/text_file.h"
+#include "tuner/io/input_file.h"
 #include "tuner/source/source_tree.h"
 
 enum { MOST_ERRORS = 3, MOST_LINES_EACH = 6, LONGEST_LINE = 400 };

@@ -5,7 +5,7 @@
 
 #include "base/document/json.h"
 #include "base/util/hash.h"
-#include "tuner/io/text_file.h"
+#include "tuner/io/input_file.h"
 
 /* Start an item of a list or object that has an item a line. */
 static void start_line(kt_text *out, int depth, bool is_first)

@@ -2,10 +2,11 @@
 #ifndef KT_TUNER_EXPORT_EXPORT_JSON_H
 #define KT_TUNER_EXPORT_EXPORT_JSON_H
 
+#include "tuner/io/json_fields.h"
 #include "tuner/stored/snapshot.h"
 
 #define KT_EXPORT_FORMAT "ktune-export"
-enum { KT_EXPORT_VERSION = 1, KT_EXPORT_MAX_BYTES = 64 << 20 };
+enum { KT_EXPORT_VERSION = 1 };
 
 /* A line for each winner and each line of source, so that a diff is easy to read. */
 ktune_status kt_export_json(kt_text *out, const kt_snapshot *snapshot, ktune_error *err);
@@ -14,8 +15,8 @@ ktune_status kt_export_json(kt_text *out, const kt_snapshot *snapshot, ktune_err
 ktune_status kt_export_json_read(kt_snapshot *out, const char *path, kt_arena *arena,
                                  ktune_error *err);
 
-/* The same, for a file whose text has been read. */
-ktune_status kt_export_json_parse(kt_snapshot *out, const char *text, const char *path,
-                                  kt_arena *arena, ktune_error *err);
+/* The same, for a file that has been parsed. */
+bool kt_is_export(kt_field root);
+ktune_status kt_export_from_json(kt_snapshot *out, kt_field root);
 
 #endif

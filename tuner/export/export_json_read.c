@@ -5,18 +5,9 @@
 #include <string.h>
 
 #include "base/util/hash.h"
-#include "tuner/io/json_fields.h"
-#include "tuner/io/text_file.h"
+#include "tuner/io/input_file.h"
 
 enum { MAX_GPUS = 4096, MAX_REVISIONS = 65536 };
-
-/* Pass on a failure of the space model, which does not know where in the file its input lies. */
-static ktune_status located(kt_field field, ktune_status status)
-{
-    if (status == KTUNE_ERROR_INVALID)
-        kt_field_locate(field);
-    return status;
-}
 
 static const kt_gpu *find_gpu(const kt_snapshot *snapshot, const kt_gpu *model)
 {
@@ -121,8 +112,8 @@ static ktune_status read_space(kt_snapshot *snapshot, kt_field field)
     KT_TRY(KT_NEW(document, 1, field.arena, field.err));
     KT_TRY(kt_field_node(document, document_field));
     KT_TRY(read_sources(&sources, kt_field_member(&field, "sources")));
-    KT_TRY(
-        located(document_field, kt_space_read(&space, document, sources, field.arena, field.err)));
+    KT_TRY(kt_field_locate(document_field,
+                           kt_space_read(&space, document, sources, field.arena, field.err)));
     if (!kt_streq(space->name, name))
         return kt_field_fail(field, "it is named '%s', but its document says '%s'", name,
                              space->name);
@@ -173,9 +164,9 @@ static ktune_status read_point(kt_point *out, const kt_space *space, const kt_fi
     const kt_field config = kt_field_member(winner, "config");
     kt_settings settings;
     KT_TRY(read_settings(&settings, problem));
-    KT_TRY(located(problem, kt_point_set_problem(out, space, &settings, winner->err)));
+    KT_TRY(kt_field_locate(problem, kt_point_set_problem(out, space, &settings, winner->err)));
     KT_TRY(read_settings(&settings, config));
-    KT_TRY(located(config, kt_point_set_config(out, space, &settings, winner->err)));
+    KT_TRY(kt_field_locate(config, kt_point_set_config(out, space, &settings, winner->err)));
     for (size_t i = 0; i < space->param_count; i++)
         KT_TRY(accept_param(&out->slots[KT_PARAM_SLOTS + i], &space->params[i],
                             kt_field_member(&config, space->params[i].name)));
@@ -247,12 +238,17 @@ static ktune_status read_list(kt_snapshot *snapshot, kt_field list, size_t limit
     return KTUNE_OK;
 }
 
-static ktune_status check_format(kt_field root)
+bool kt_is_export(kt_field root)
 {
     const char *format = json_string_value(json_object_get(root.json, "format"));
+    return format && kt_streq(format, KT_EXPORT_FORMAT);
+}
+
+static ktune_status check_format(kt_field root)
+{
     const kt_field version_field = kt_field_member(&root, "version");
     int64_t version = 0;
-    if (!format || !kt_streq(format, KT_EXPORT_FORMAT))
+    if (!kt_is_export(root))
         return kt_field_fail(root, "not a file from `tune export --format json`: "
                                    "it has no \"format\": \"" KT_EXPORT_FORMAT "\"");
     KT_TRY(kt_field_count(&version, version_field));
@@ -264,8 +260,9 @@ static ktune_status check_format(kt_field root)
     return version > 0 ? KTUNE_OK : kt_field_fail(version_field, "expected 1 or more");
 }
 
-static ktune_status read_export(kt_snapshot *out, kt_field root)
+ktune_status kt_export_from_json(kt_snapshot *out, kt_field root)
 {
+    *out = (kt_snapshot){0};
     KT_TRY(check_format(root));
     KT_TRY(read_list(out, kt_field_member(&root, "gpus"), MAX_GPUS, read_gpu));
     KT_TRY(read_list(out, kt_field_member(&root, "spaces"), MAX_REVISIONS, read_space));
@@ -280,24 +277,17 @@ static ktune_status read_export(kt_snapshot *out, kt_field root)
     return KTUNE_OK;
 }
 
-ktune_status kt_export_json_parse(kt_snapshot *out, const char *text, const char *path,
-                                  kt_arena *arena, ktune_error *err)
-{
-    kt_field root;
-    *out = (kt_snapshot){0};
-    if (strnlen(text, KT_EXPORT_MAX_BYTES + 1) > KT_EXPORT_MAX_BYTES)
-        return kt_fail_at(err, (kt_place){.file = path}, "the file is over the limit of %d MiB",
-                          KT_EXPORT_MAX_BYTES >> 20);
-    KT_TRY(kt_field_parse(&root, text, path, arena, err));
-    const ktune_status status = read_export(out, root);
-    json_decref(root.json);
-    return status;
-}
-
 ktune_status kt_export_json_read(kt_snapshot *out, const char *path, kt_arena *arena,
                                  ktune_error *err)
 {
-    const char *text;
-    KT_TRY(kt_text_file_read(&text, path, KT_EXPORT_MAX_BYTES, arena, err));
-    return kt_export_json_parse(out, text, path, arena, err);
+    kt_text text = {0};
+    kt_field root = {0};
+    ktune_status status = kt_input_read_text(&text, NULL, path, KT_MAX_RESULTS_BYTES, err);
+    if (status == KTUNE_OK)
+        status = kt_field_parse(&root, text.data, path, arena, err);
+    if (status == KTUNE_OK)
+        status = kt_export_from_json(out, root);
+    json_decref(root.json);
+    kt_text_free(&text);
+    return status;
 }

@@ -1,7 +1,18 @@
 #include "tuner/io/json_fields.h"
 
+#include <string.h>
+
 #include "base/util/hash.h"
-#include "base/util/text.h"
+#include "tuner/io/input_file.h"
+
+ktune_status kt_json_fail(const json_error_t *fault, kt_place place, ktune_error *err)
+{
+    const enum json_error_code code = json_error_code(fault);
+    if (code == json_error_out_of_memory)
+        return kt_no_memory(err);
+    return kt_fail_at(err, place, "not valid JSON: %s%s", fault->text,
+                      code == json_error_invalid_utf8 ? "; " KT_SAVE_AS_UTF8 : "");
+}
 
 ktune_status kt_field_parse(kt_field *out, const char *text, const char *path, kt_arena *arena,
                             ktune_error *err)
@@ -11,10 +22,8 @@ ktune_status kt_field_parse(kt_field *out, const char *text, const char *path, k
     out->json = json_loads(text, JSON_REJECT_DUPLICATES, &fault);
     if (out->json)
         return KTUNE_OK;
-    if (json_error_code(&fault) == json_error_out_of_memory)
-        return kt_no_memory(err);
-    const kt_place place = {path, fault.line, fault.column > 0 ? fault.column : 1};
-    return kt_fail_at(err, place, "not valid JSON: %s", fault.text);
+    return kt_json_fail(&fault, (kt_place){path, fault.line, fault.column > 0 ? fault.column : 1},
+                        err);
 }
 
 kt_field kt_field_member(const kt_field *parent, const char *name)
@@ -29,9 +38,11 @@ kt_field kt_field_item(const kt_field *parent, size_t index)
         json_array_get(parent->json, index), parent, NULL, index, parent->arena, parent->err};
 }
 
-void kt_field_locate(kt_field field)
+ktune_status kt_field_locate(kt_field field, ktune_status status)
 {
     const kt_field *at = &field;
+    if (status != KTUNE_ERROR_INVALID)
+        return status;
     if (at->parent)
         kt_error_prefix(field.err, ": ");
     for (; at->parent; at = at->parent) {
@@ -41,6 +52,7 @@ void kt_field_locate(kt_field field)
             kt_error_prefix(field.err, "[%zu]", at->index);
     }
     kt_error_prefix(field.err, "%s: ", at->name);
+    return status;
 }
 
 static ktune_status fail_expected(kt_field field, const char *wanted)
@@ -84,9 +96,9 @@ ktune_status kt_field_count(int64_t *out, kt_field field)
     if (json_is_number(field.json))
         KT_TRY(kt_field_value(&value, field));
     else if (field.json && !json_is_null(field.json))
-        return fail_expected(field, "a whole number");
+        return fail_expected(field, "an integer");
     if (!kt_value_to_int(out, &value) || *out < 0)
-        return fail_expected(field, "a whole number that is not negative");
+        return fail_expected(field, "an integer that is not negative");
     return KTUNE_OK;
 }
 
@@ -107,33 +119,87 @@ ktune_status kt_field_value(kt_value *out, kt_field field)
     return KTUNE_OK;
 }
 
-static ktune_status read_node(kt_node *out, kt_field field, int depth);
+/* Jansson keeps no positions, but it keeps the order, so a cursor can follow it through the text.
+ */
+typedef struct cursor {
+    const char *at; /* NULL if there is no text */
+    kt_place place;
+} cursor;
 
-static ktune_status add_item(kt_node *parent, kt_field field, int depth)
+static void advance(cursor *c, size_t length)
+{
+    for (; length > 0; length--, c->at++) {
+        c->place.line += *c->at == '\n';
+        c->place.column = *c->at == '\n' ? 1 : c->place.column + 1;
+    }
+}
+
+/* Skip the next name, scalar or opening bracket, and say where its content starts. */
+static kt_place skip_token(cursor *c)
+{
+    if (!c->at)
+        return KT_NOWHERE;
+    advance(c, strspn(c->at, " \t\r\n,:]}"));
+    kt_place place = c->place;
+    size_t length = *c->at == '{' || *c->at == '[' ? 1 : strcspn(c->at, " \t\r\n,]}");
+    if (*c->at == '"') {
+        for (length = 1; c->at[length++] != '"';)
+            length += c->at[length - 1] == '\\';
+        place.column++;
+    }
+    advance(c, length);
+    return place;
+}
+
+static ktune_status read_node(kt_node *out, kt_field field, cursor *c, int depth);
+
+static ktune_status add_item(kt_node *parent, kt_field field, cursor *c, int depth)
 {
     kt_node item = {0};
-    KT_TRY(read_node(&item, field, depth + 1));
-    if (field.name)
+    if (field.name) {
+        item.key_place = skip_token(c);
         KT_TRY(KT_GOT(item.key = kt_arena_strdup(field.arena, field.name), field.err));
+    }
+    KT_TRY(read_node(&item, field, c, depth + 1));
+    if (field.name && json_is_null(field.json))
+        return KTUNE_OK;
     return kt_node_append(parent, item, field.arena, field.err);
 }
 
-static ktune_status read_node(kt_node *out, kt_field field, int depth)
+static ktune_status read_node(kt_node *out, kt_field field, cursor *c, int depth)
 {
+    json_t *json = field.json;
+    out->place = skip_token(c);
     if (depth > KT_MAX_NODE_DEPTH)
-        return kt_field_fail(field, "nested over %d deep", KT_MAX_NODE_DEPTH);
-    if (!json_is_array(field.json) && !json_is_object(field.json))
-        return kt_field_text(&out->text, field);
-    out->kind = json_is_array(field.json) ? KT_NODE_LIST : KT_NODE_MAP;
-    for (size_t i = 0; i < json_array_size(field.json); i++)
-        KT_TRY(add_item(out, kt_field_item(&field, i), depth));
-    for (void *at = json_object_iter(field.json); at; at = json_object_iter_next(field.json, at))
-        KT_TRY(add_item(out, kt_field_member(&field, json_object_iter_key(at)), depth));
+        return kt_field_fail(field, "this nests over %d deep", KT_MAX_NODE_DEPTH);
+    if (!json_is_object(json) && !json_is_array(json)) {
+        kt_value value = kt_string("None");
+        if (!json_is_null(json))
+            KT_TRY(kt_field_value(&value, field));
+        out->text = kt_arena_strdup(field.arena, kt_value_format(&value, &(kt_value_text){0}));
+        return KT_GOT(out->text, field.err);
+    }
+    out->kind = json_is_array(json) ? KT_NODE_LIST : KT_NODE_MAP;
+    for (size_t i = 0; i < json_array_size(json); i++)
+        KT_TRY(add_item(out, kt_field_item(&field, i), c, depth));
+    for (void *at = json_object_iter(json); at; at = json_object_iter_next(json, at))
+        KT_TRY(add_item(out, kt_field_member(&field, json_object_iter_key(at)), c, depth));
     return KTUNE_OK;
 }
 
 ktune_status kt_field_node(kt_node *out, kt_field field)
 {
     *out = (kt_node){0};
-    return read_node(out, field, 0);
+    return read_node(out, field, &(cursor){0}, 0);
+}
+
+ktune_status kt_json_parse(kt_node *out, const char *text, const char *path, kt_arena *arena,
+                           ktune_error *err)
+{
+    kt_field root;
+    *out = (kt_node){0};
+    KT_TRY(kt_field_parse(&root, text, path, arena, err));
+    const ktune_status status = read_node(out, root, &(cursor){text, {path, 1, 1}}, 0);
+    json_decref(root.json);
+    return status;
 }

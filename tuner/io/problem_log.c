@@ -4,7 +4,7 @@
 
 #include "base/util/hash.h"
 #include "base/util/map.h"
-#include "tuner/io/text_file.h"
+#include "tuner/io/input_file.h"
 
 #define BLANKS " \t"
 #define NO_BREAK_SPACE "\xC2\xA0"
@@ -98,6 +98,8 @@ static ktune_status read_line(reader *r, char *line)
     const char *at = line;
     if (*at == '\0')
         return KTUNE_OK;
+    if (!kt_is_utf8(line, strlen(line)))
+        return kt_fail_at(r->err, KT_NOWHERE, "this line is not UTF-8; " KT_SAVE_AS_UTF8);
     KT_TRY(scan_space_name(r, &name, &at));
     KT_TRY(kt_settings_parse(&problem, at, r->arena, r->err));
     const bool is_wanted = name ? kt_streq(name, r->space_name) : problem.count > 0;
@@ -108,16 +110,16 @@ ktune_status kt_problem_log_read(kt_settings **out, size_t *count, const char *p
                                  const char *space_name, kt_arena *arena, ktune_error *err)
 {
     reader r = {.space_name = space_name, .arena = arena, .err = err};
-    const char *text;
-    KT_TRY(kt_text_file_read(&text, path, LARGEST_FILE, arena, err));
-    char *rest = kt_arena_strdup(arena, text);
-    ktune_status status = KT_GOT(rest, err);
+    kt_text text = {0};
+    ktune_status status = kt_input_read_text(&text, NULL, path, LARGEST_FILE, err);
+    char *rest = text.data;
     for (int number = 1; rest && status == KTUNE_OK; number++) {
         status = read_line(&r, strsep(&rest, "\n"));
         if (status == KTUNE_ERROR_INVALID)
             kt_error_prefix(err, "%s:%d:1: ", path, number);
     }
     kt_map_free(&r.seen);
+    kt_text_free(&text);
     *out = r.problems;
     *count = r.count;
     return status;

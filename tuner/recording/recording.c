@@ -5,9 +5,10 @@
 #include <stdlib.h>
 #include <strings.h>
 
+#include "base/util/file.h"
 #include "base/util/map.h"
 #include "tuner/io/csv_reader.h"
-#include "tuner/io/gzip_file.h"
+#include "tuner/io/input_file.h"
 #include "tuner/recording/results/results.h"
 
 #define TIME_COLUMN "time_ms"
@@ -39,17 +40,19 @@ static void drop_extension(char *name)
         drop_extension(name);
 }
 
-static ktune_status name_from_path(reader *r)
+ktune_status kt_recording_begin(kt_recording *out, const char *path, kt_arena *arena,
+                                ktune_error *err)
 {
-    const char *slash = strrchr(r->out->path, '/');
-    char *name = kt_arena_strdup(r->arena, slash ? slash + 1 : r->out->path);
-    KT_TRY(KT_GOT(name, r->err));
+    char *name = kt_arena_strdup(arena, kt_path_name(path));
+    *out = (kt_recording){.path = kt_arena_strdup(arena, path)};
+    if (!name || !out->path)
+        return kt_no_memory(err);
     drop_extension(name);
     char *dot = name[0] != '\0' ? strchr(name + 1, '.') : NULL;
     if (dot)
         *dot = '\0';
-    r->out->space_name = name;
-    r->out->gpu_name = dot && dot[1] != '\0' ? dot + 1 : NULL;
+    out->space_name = name;
+    out->gpu_name = dot && dot[1] != '\0' ? dot + 1 : NULL;
     return KTUNE_OK;
 }
 
@@ -302,9 +305,6 @@ static ktune_status read_text(reader *r, const char *text)
 {
     kt_recording *out = r->out;
     size_t count;
-    KT_TRY(name_from_path(r));
-    if (kt_results_recognise(text))
-        return kt_results_parse(out, text, r->arena, r->err);
     KT_TRY(kt_csv_open(&r->csv, &r->header, text, out->path, TIME_COLUMN, r->err));
     KT_TRY(read_header(r));
     KT_TRY(survey_rows(r, &count));
@@ -318,13 +318,12 @@ static ktune_status read_text(reader *r, const char *text)
     return KTUNE_OK;
 }
 
-ktune_status kt_recording_parse(kt_recording *out, const char *text, const char *path,
-                                kt_arena *arena, ktune_error *err)
+static ktune_status read_csv(kt_recording *out, const char *text, const char *path, kt_arena *arena,
+                             ktune_error *err)
 {
     kt_arena scratch = {0};
     reader *r;
-    *out = (kt_recording){0};
-    KT_TRY(KT_GOT(out->path = kt_arena_strdup(arena, path), err));
+    KT_TRY(kt_recording_begin(out, path, arena, err));
     KT_TRY(KT_NEW(r, 1, &scratch, err));
     r->out = out;
     r->arena = arena;
@@ -336,20 +335,30 @@ ktune_status kt_recording_parse(kt_recording *out, const char *text, const char 
     return status;
 }
 
+static ktune_status parse(kt_recording *out, kt_text *text, bool is_truncated, const char *path,
+                          kt_arena *arena, ktune_error *err)
+{
+    /* Unlike JSON, CSV does not show whether its last number is complete. */
+    if (!kt_json_starts_object(text->data))
+        return is_truncated ? kt_fail_at(err, (kt_place){.file = path}, "the file is cut short")
+                            : read_csv(out, text->data, path, arena, err);
+    kt_json_stream stream;
+    ktune_status status = kt_json_stream_open(&stream, text, path, arena, err);
+    if (status == KTUNE_OK)
+        status = kt_results_read(out, &stream);
+    json_decref(stream.header.json);
+    return status;
+}
+
 ktune_status kt_recording_read(kt_recording *out, const char *path, kt_arena *arena,
                                ktune_error *err)
 {
-    kt_arena scratch = {0};
-    const char *text;
-    bool is_cut;
-    ktune_status status =
-        kt_gzip_file_read(&text, &is_cut, path, KT_RECORDING_MAX_BYTES, &scratch, err);
-    /* Unlike JSON, CSV does not show whether its last number is whole. */
-    if (status == KTUNE_OK && is_cut && !kt_results_recognise(text))
-        status = kt_fail_at(err, (kt_place){.file = path}, "the file is cut short");
+    kt_text text = {0};
+    bool is_truncated = false;
+    ktune_status status = kt_input_read_text(&text, &is_truncated, path, KT_MAX_RESULTS_BYTES, err);
     if (status == KTUNE_OK)
-        status = kt_recording_parse(out, text, path, arena, err);
-    kt_arena_free(&scratch);
+        status = parse(out, &text, is_truncated, path, arena, err);
+    kt_text_free(&text);
     return status;
 }
 

@@ -9,7 +9,7 @@
 #include "base/trial/trial.h"
 #include "tuner/search/search.h"
 
-enum { KT_RECORDING_MAX_BYTES = 32 << 20, KT_RECORDING_MAX_ROWS = 1000000 };
+enum { KT_RECORDING_MAX_ROWS = 1000000 };
 
 typedef struct kt_recording {
     const char *path;
@@ -32,9 +32,9 @@ typedef struct kt_recording {
 ktune_status kt_recording_read(kt_recording *out, const char *path, kt_arena *arena,
                                ktune_error *err);
 
-/* The same, for a file whose text has been read. */
-ktune_status kt_recording_parse(kt_recording *out, const char *text, const char *path,
-                                kt_arena *arena, ktune_error *err);
+/* For readers: start an empty recording, with the names that its path suggests. */
+ktune_status kt_recording_begin(kt_recording *out, const char *path, kt_arena *arena,
+                                ktune_error *err);
 
 /* Chain a cell's value onto `hash`. Equal values have equal hashes: 1, 1.0 and true do. */
 uint64_t kt_recording_hash_value(uint64_t hash, const kt_value *value);

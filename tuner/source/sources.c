@@ -10,7 +10,7 @@
 #include "base/util/file.h"
 #include "base/util/hash.h"
 #include "base/util/map.h"
-#include "tuner/io/text_file.h"
+#include "tuner/io/input_file.h"
 
 /* Of all files together: those whose texts are kept, and those that are only hashed. */
 enum { MAX_KEPT_BYTES = 16 << 20, MAX_SCANNED_BYTES = 256 << 20, MAX_SCANNED_FILES = 32768 };
@@ -241,36 +241,33 @@ static ktune_status take_text(gatherer *g, size_t index, const char *text)
     return KTUNE_OK;
 }
 
-static ktune_status read_file(gatherer *g, size_t index)
+static ktune_status scan_file(gatherer *g, rewriter *w, kt_text *text)
 {
-    kt_source_file *file = &g->tree->files[index];
-    rewriter w = {.index = index};
-    kt_text bytes = {0};
-    ktune_status status = kt_source_file_read(&bytes, file, g->err);
-    if (status == KTUNE_OK)
-        status = kt_source_decode(&w.text, &bytes, file->path, &g->scratch, g->err);
-    kt_text_free(&bytes);
-    KT_TRY(status);
-    g->total_bytes += strlen(w.text);
+    kt_source_file *file = &g->tree->files[w->index];
+    KT_TRY(kt_source_file_read(text, file, g->err));
+    KT_TRY(kt_input_normalize(text, file->path, g->err));
+    g->total_bytes += text->size;
     if (g->total_bytes > MAX_SCANNED_BYTES)
         return kt_fail_at(g->err, KT_NOWHERE, "the source and its headers are over %d MiB",
                           MAX_SCANNED_BYTES >> 20);
-    w.rest = w.text;
-    status = rewrite_names(g, &w);
-    kt_text_puts(&w.out, index == 0 ? g->tree->appendix : "");
-    if (status == KTUNE_OK)
-        status = w.out.failed ? kt_no_memory(g->err) : take_text(g, index, kt_text_string(&w.out));
-    kt_text_free(&w.out);
-    return status;
+    w->text = w->rest = text->data;
+    KT_TRY(rewrite_names(g, w));
+    kt_text_puts(&w->out, w->index == 0 ? g->tree->appendix : "");
+    return w->out.failed ? kt_no_memory(g->err) : take_text(g, w->index, kt_text_string(&w->out));
 }
 
 static ktune_status read_queued(gatherer *g)
 {
-    for (kt_source_tree *tree = g->tree; tree->scanned_count < tree->file_count;) {
-        KT_TRY(read_file(g, tree->scanned_count++));
+    ktune_status status = KTUNE_OK;
+    while (status == KTUNE_OK && g->tree->scanned_count < g->tree->file_count) {
+        rewriter w = {.index = g->tree->scanned_count++};
+        kt_text text = {0};
+        status = scan_file(g, &w, &text);
+        kt_text_free(&text);
+        kt_text_free(&w.out);
         kt_arena_free(&g->scratch);
     }
-    return KTUNE_OK;
+    return status;
 }
 
 static ktune_status add_pre_includes(gatherer *g)

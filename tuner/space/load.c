@@ -4,8 +4,9 @@
 
 #include "base/code/options.h"
 #include "base/util/file.h"
+#include "tuner/io/input_file.h"
+#include "tuner/io/json_fields.h"
 #include "tuner/io/notes.h"
-#include "tuner/io/text_file.h"
 #include "tuner/source/source_note.h"
 #include "tuner/source/sources.h"
 #include "tuner/space/data.h"
@@ -176,13 +177,13 @@ static ktune_status read_space(loader *l, kt_space **out, kt_node *document, kt_
     return kt_space_set_sources(*out, sources, l->arena, l->err);
 }
 
-static ktune_status load_t1(loader *l, kt_space **out, kt_strings *notes, const char *text,
+static ktune_status load_t1(loader *l, kt_space **out, kt_strings *notes, const kt_node *root,
                             bool may_be_bare)
 {
     kt_t1 *t1;
     kt_sources sources = {0};
     KT_TRY(KT_NEW(t1, 1, l->arena, l->err));
-    KT_TRY(kt_t1_translate(t1, text, l->path, l->arena, l->err));
+    KT_TRY(kt_t1_translate(t1, root, l->arena, l->err));
     *notes = t1->notes;
     if (t1->no_kernel && !may_be_bare)
         return kt_fail_at(l->err, t1->no_kernel_place, "%s", t1->no_kernel);
@@ -195,26 +196,52 @@ static ktune_status load_t1(loader *l, kt_space **out, kt_strings *notes, const 
     return read_space(l, out, &t1->document, sources);
 }
 
-ktune_status kt_space_load_noting(kt_space **out, kt_strings *notes, const char *path,
-                                  bool may_be_bare, kt_arena *arena, ktune_error *err)
+static ktune_status parse_json(const loader *l, kt_node *out, const char *bytes, size_t size)
+{
+    kt_text text = {0};
+    kt_text_add(&text, bytes, size);
+    ktune_status status = kt_input_normalize(&text, l->path, l->err);
+    if (status == KTUNE_OK)
+        status = kt_json_parse(out, text.data, l->path, l->arena, l->err);
+    kt_text_free(&text);
+    return status;
+}
+
+ktune_status kt_space_load_text(kt_space **out, kt_strings *notes, const char *bytes, size_t size,
+                                const char *path, bool may_be_bare, kt_arena *arena,
+                                ktune_error *err)
 {
     loader l = {.path = kt_arena_strdup(arena, path), .arena = arena, .err = err};
-    const char *text;
+    const char *extension = strrchr(path, '.');
     kt_node *document;
     kt_sources sources;
     *notes = (kt_strings){0};
     KT_TRY(KT_GOT(l.path, err));
     KT_TRY(KT_NEW(document, 1, arena, err));
-    KT_TRY(kt_text_file_read(&text, l.path, MAX_SPACE_BYTES, arena, err));
-    if (kt_t1_recognise(text))
-        return load_t1(&l, out, notes, text, may_be_bare);
-    KT_TRY(kt_yaml_parse(document, text, l.path, arena, err));
+    const ktune_status as_json = parse_json(&l, document, bytes, size);
+    if (as_json == KTUNE_OK && kt_is_t1(document))
+        return load_t1(&l, out, notes, document, may_be_bare);
+    if (extension && strcasecmp(extension, ".json") == 0)
+        KT_TRY(as_json);
+    KT_TRY(kt_yaml_parse(document, bytes, size, l.path, arena, err));
     KT_TRY(kt_space_check_keys(document, err));
     KT_TRY(gather_sources(&l, &sources, document, ""));
     return read_space(&l, out, document, sources);
 }
 
+ktune_status kt_space_load_file(kt_space **out, kt_strings *notes, const char *path,
+                                bool may_be_bare, kt_arena *arena, ktune_error *err)
+{
+    kt_text bytes = {0};
+    ktune_status status = kt_input_read(&bytes, NULL, path, MAX_SPACE_BYTES, err);
+    if (status == KTUNE_OK)
+        status = kt_space_load_text(out, notes, kt_text_string(&bytes), bytes.size, path,
+                                    may_be_bare, arena, err);
+    kt_text_free(&bytes);
+    return status;
+}
+
 ktune_status kt_space_load(kt_space **out, const char *path, kt_arena *arena, ktune_error *err)
 {
-    return kt_space_load_noting(out, &(kt_strings){0}, path, false, arena, err);
+    return kt_space_load_file(out, &(kt_strings){0}, path, false, arena, err);
 }

@@ -7,7 +7,7 @@
 #include "base/code/includes.h"
 #include "base/util/hash.h"
 #include "base/util/map.h"
-#include "base/util/text.h"
+#include "tuner/io/input_file.h"
 #include "tuner/space/yaml_fixup.h"
 
 enum { MAX_NODES = 200000, MAX_BYTES = 4 << 20, LONGEST_SCALAR = 16384 };
@@ -30,12 +30,14 @@ typedef struct anchor {
 typedef struct builder {
     yaml_parser_t parser;
     yaml_event_t event; /* the one being looked at */
-    const char *text;
+    const char *bytes;
+    size_t byte_count;
     const char *path;
     const kt_node *root;
     kt_map anchors;
     bulk size;
     int deepest;
+    int flow_depth; /* of open brackets and braces */
     kt_arena *arena;
     ktune_error *err;
 } builder;
@@ -45,26 +47,40 @@ static kt_place place_of(const builder *b, yaml_mark_t mark)
     return (kt_place){b->path, (int)mark.line + 1, (int)mark.column + 1};
 }
 
+/* The byte at a mark, or 0. That is the character there, unless its line has some outside ASCII. */
+static char byte_at(const builder *b, yaml_mark_t mark)
+{
+    size_t at = 0;
+    for (size_t line = 0; line < mark.line && at < b->byte_count; at++)
+        line += b->bytes[at] == '\n';
+    return (char)(at + mark.column < b->byte_count ? b->bytes[at + mark.column] : '\0');
+}
+
+static bool contains(const builder *b, const char *text)
+{
+    return memmem(b->bytes, b->byte_count, text, strlen(text)) != NULL;
+}
+
 static const char *advice(const builder *b)
 {
     const yaml_parser_t *parser = &b->parser;
-    const char *context = parser->context ? parser->context : "";
-    const bool is_at_tab = parser->buffer.pointer && *parser->buffer.pointer == '\t';
-    if (is_at_tab || strstr(parser->problem, "tab"))
+    const char found = byte_at(b, parser->problem_mark);
+    const char token_start = byte_at(b, parser->context_mark);
+    if (found == '\t')
         return "; indent with spaces, not tabs";
-    if (parser->buffer.pointer && *parser->buffer.pointer == '`')
+    if (found == '`')
         return "; remove the Markdown fence, or quote the value";
-    if (strstr(b->text, ":" NO_BREAK_SPACE) || strstr(b->text, "\n" NO_BREAK_SPACE))
+    if (contains(b, ":" NO_BREAK_SPACE) || contains(b, "\n" NO_BREAK_SPACE))
         return "; the file has no-break spaces, as pasted text may: replace them by plain ones";
-    if (strstr(parser->problem, "mapping values"))
-        return "; check the indentation, and quote any value that has ': ' in it";
-    if (strstr(context, "flow"))
+    if (parser->error == YAML_PARSER_ERROR && b->flow_depth > 0)
         return "; close the bracket, and quote any value in it that has one of [ ] { } , in it";
-    if (strstr(context, "anchor") || strstr(context, "tag") || strstr(context, "alias"))
-        return "; quote an expression that starts with ! & or *, or write 'not'";
-    if (strstr(context, "block"))
+    if (parser->error == YAML_PARSER_ERROR)
         return "; check the indentation, and put a value that starts with \" or { in 'single "
                "quotes'";
+    if (found == ':' && !parser->context)
+        return "; check the indentation, and quote any value that has ': ' in it";
+    if (token_start == '!' || token_start == '&' || token_start == '*')
+        return "; quote an expression that starts with ! & or *, or write 'not'";
     return "";
 }
 
@@ -76,12 +92,12 @@ static ktune_status fail_to_parse(const builder *b)
     if (parser->error != YAML_READER_ERROR)
         return kt_fail_at(b->err, place_of(b, parser->problem_mark), "%s%s", parser->problem,
                           advice(b));
-    /* A control character has no mark, only an offset. */
-    const char *at = b->text + parser->problem_offset;
-    const char *line_feed = memrchr(b->text, '\n', parser->problem_offset);
-    const int column = (int)(at - (line_feed ? line_feed + 1 : b->text)) + 1;
-    return kt_fail_at(b->err, ((kt_place){b->path, kt_line_number(b->text, at), column}), "%s",
-                      parser->problem);
+    /* A byte that cannot be decoded has no mark, only an offset. */
+    const char *at = b->bytes + parser->problem_offset;
+    const char *line_feed = memrchr(b->bytes, '\n', parser->problem_offset);
+    const int column = (int)(at - (line_feed ? line_feed + 1 : b->bytes)) + 1;
+    return kt_fail_at(b->err, ((kt_place){b->path, kt_line_number(b->bytes, at), column}),
+                      "%s; " KT_SAVE_AS_UTF8 " text", parser->problem);
 }
 
 static ktune_status advance(builder *b)
@@ -231,11 +247,13 @@ static ktune_status read_collection(builder *b, kt_node *out, int depth)
                : b->event.data.sequence_start.style == YAML_FLOW_SEQUENCE_STYLE;
     const yaml_event_type_t end = is_map ? YAML_MAPPING_END_EVENT : YAML_SEQUENCE_END_EVENT;
     out->kind = is_map ? KT_NODE_MAP : KT_NODE_LIST;
+    b->flow_depth += is_in_brackets;
     KT_TRY(advance(b));
     while (b->event.type != end) {
         KT_TRY(read_item(b, out, depth + 1));
         KT_TRY(advance(b));
     }
+    b->flow_depth -= is_in_brackets;
     if (is_in_brackets)
         KT_TRY(kt_yaml_fix_up(out, b->arena, b->err));
     return settle(b, out);
@@ -301,13 +319,14 @@ static ktune_status read_stream(builder *b, kt_node *out)
     return KTUNE_OK;
 }
 
-ktune_status kt_yaml_parse(kt_node *out, const char *text, const char *path, kt_arena *arena,
-                           ktune_error *err)
+ktune_status kt_yaml_parse(kt_node *out, const char *bytes, size_t size, const char *path,
+                           kt_arena *arena, ktune_error *err)
 {
-    builder b = {.text = text, .path = path, .root = out, .arena = arena, .err = err};
+    builder b = {
+        .bytes = bytes, .byte_count = size, .path = path, .root = out, .arena = arena, .err = err};
     if (!yaml_parser_initialize(&b.parser))
         return kt_no_memory(err);
-    yaml_parser_set_input_string(&b.parser, (const unsigned char *)text, strlen(text));
+    yaml_parser_set_input_string(&b.parser, (const unsigned char *)bytes, size);
     const ktune_status status = read_stream(&b, out);
     yaml_event_delete(&b.event);
     yaml_parser_delete(&b.parser);

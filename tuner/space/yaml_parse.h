@@ -6,9 +6,10 @@
 
 /*
  * Aliases and merge keys are resolved, entries with no value are dropped, and what YAML mangles in
- * unquoted expressions is put back together. Places point at `path`.
+ * unquoted expressions is put back together. Places point at `path`. libyaml decodes UTF-8, and
+ * UTF-16 that has a byte-order mark.
  */
-ktune_status kt_yaml_parse(kt_node *out, const char *text, const char *path, kt_arena *arena,
-                           ktune_error *err);
+ktune_status kt_yaml_parse(kt_node *out, const char *bytes, size_t size, const char *path,
+                           kt_arena *arena, ktune_error *err);
 
 #endif

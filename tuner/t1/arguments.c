@@ -82,8 +82,8 @@ static ktune_status add_fill_value(kt_translator *t, kt_node *parent, const char
 static ktune_status add_random_fill(kt_translator *t, argument *a)
 {
     const kt_node *bound = kt_t1_find(a->entry, "FillValue");
-    kt_node fill = kt_t1_node(KT_NODE_MAP, "fill", a->entry->place);
-    kt_node ends = kt_t1_node(KT_NODE_LIST, "uniform", a->entry->place);
+    kt_node fill = kt_node_at(KT_NODE_MAP, "fill", a->entry->place);
+    kt_node ends = kt_node_at(KT_NODE_LIST, "uniform", a->entry->place);
     kt_value value = kt_int(0);
     if (bound && bound->text)
         KT_TRY(kt_value_parse(&value, bound->text, bound->place, t->err));
@@ -189,7 +189,7 @@ static ktune_status choose_name(kt_translator *t, argument *a, size_t position)
     const char *key = kt_t1_argument_name(t, name ? name->text : "argument");
     while (key && kt_node_find(&t->args, key))
         key = kt_arena_printf(t->arena, "%s_%zu", key, position + 1);
-    a->out = kt_t1_node(KT_NODE_MAP, key, a->entry->place);
+    a->out = kt_node_at(KT_NODE_MAP, key, a->entry->place);
     return KT_GOT(key, t->err);
 }
 
@@ -227,8 +227,8 @@ ktune_status kt_t1_arguments(kt_translator *t)
     if (list->count == 0 || list->count > KT_MAX_ARGS)
         return kt_fail_at(t->err, list->place, "list the kernel's 'Arguments', at most %d",
                           KT_MAX_ARGS);
-    kt_node passed = kt_t1_node(KT_NODE_LIST, "args", list->place);
-    t->args = kt_t1_node(KT_NODE_MAP, "args", list->place);
+    kt_node passed = kt_node_at(KT_NODE_LIST, "args", list->place);
+    t->args = kt_node_at(KT_NODE_MAP, "args", list->place);
     for (size_t i = 0; i < list->count; i++)
         KT_TRY(add_argument(t, &passed, &list->items[i], i));
     return kt_t1_add(t, &t->step, passed);

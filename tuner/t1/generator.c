@@ -109,7 +109,7 @@ static ktune_status add_kernel(kt_translator *t, const char *name, const kt_node
 
 static ktune_status add_count(kt_translator *t, const char *name, const kt_node *count)
 {
-    kt_node scalar = kt_t1_node(KT_NODE_MAP, name, count->place);
+    kt_node scalar = kt_node_at(KT_NODE_MAP, name, count->place);
     KT_TRY(kt_t1_add_text(t, &scalar, "type", "i64", count->place));
     KT_TRY(kt_t1_add_text(t, &scalar, "value", count->text, count->place));
     return kt_t1_add(t, &t->args, scalar);
@@ -124,8 +124,8 @@ ktune_status kt_t1_generator(kt_translator *t, kt_node *out, const kt_node *arg,
         return kt_fail_at(t->err, arg->place, "'%s' needs 'Size'", arg->key);
     const char *kernel = kt_arena_printf(t->arena, "ktune_generate_%zu", t->args.count);
     const char *count_name = kt_arena_printf(t->arena, "ktune_count_%zu", t->args.count);
-    kt_node args = kt_t1_node(KT_NODE_LIST, "args", place);
-    *out = kt_t1_node(KT_NODE_MAP, NULL, place);
+    kt_node args = kt_node_at(KT_NODE_LIST, "args", place);
+    *out = kt_node_at(KT_NODE_MAP, NULL, place);
     KT_TRY(kt_t1_add_text(t, out, "kernel", kernel, place));
     KT_TRY(kt_t1_add_text(t, out, "grid",
                           kt_arena_printf(t->arena, "ceil_div(%s, 256)", count->text), place));

@@ -26,7 +26,7 @@ static bool is_for_kernel_tuner(const kt_translator *t)
 /* The file's buffers and scalars fit one size, so a winner serves no other. */
 static ktune_status add_key(kt_translator *t, kt_node *keys, size_t axis, const kt_node *size)
 {
-    kt_node key = kt_t1_node(KT_NODE_MAP, kt_problem_size_keys[axis], size->place);
+    kt_node key = kt_node_at(KT_NODE_MAP, kt_problem_size_keys[axis], size->place);
     t->problem_size[axis] = key.key;
     KT_TRY(kt_t1_add_text(t, &key, "values", size->text, size->place));
     KT_TRY(kt_t1_add_text(t, &key, "default", size->text, size->place));
@@ -38,7 +38,7 @@ ktune_status kt_t1_problem(kt_translator *t)
 {
     size_t count;
     const kt_node *sizes = kt_node_as_list(kt_t1_find(t->kernel, "ProblemSize"), &count);
-    kt_node keys = kt_t1_node(KT_NODE_MAP, "problem", t->kernel->place);
+    kt_node keys = kt_node_at(KT_NODE_MAP, "problem", t->kernel->place);
     if (count > KT_COUNT(axes))
         return kt_fail_at(t->err, sizes->place, "ProblemSize has at most three entries");
     for (size_t axis = 0; axis < count; axis++) {
@@ -76,7 +76,7 @@ ktune_status kt_t1_block(kt_translator *t, kt_node *out)
     const kt_node *local = kt_t1_find(t->kernel, "LocalSize");
     const bool has_params =
         is_param(t, block_names[0]) || is_param(t, block_names[1]) || is_param(t, block_names[2]);
-    *out = kt_t1_node(KT_NODE_LIST, "block", t->kernel->place);
+    *out = kt_node_at(KT_NODE_LIST, "block", t->kernel->place);
     if (!is_for_kernel_tuner(t) || (local && !has_params))
         return read_sizes(t, out, "LocalSize");
     for (size_t axis = 0; axis < KT_COUNT(axes); axis++) {
@@ -110,7 +110,7 @@ static ktune_status divide_problem(kt_translator *t, kt_node *grid, size_t axis)
 
 static ktune_status read_grid(kt_translator *t, kt_node *out, const kt_node *block)
 {
-    *out = kt_t1_node(KT_NODE_LIST, "grid", t->kernel->place);
+    *out = kt_node_at(KT_NODE_LIST, "grid", t->kernel->place);
     if (!is_for_kernel_tuner(t))
         KT_TRY(read_sizes(t, out, "GlobalSize"));
     for (size_t axis = 0; axis < KT_COUNT(axes); axis++) {
@@ -138,7 +138,7 @@ static ktune_status define(kt_translator *t, kt_node *macros, const char *name,
 /* Both tuners define a macro for each param, and Kernel Tuner some more. */
 static ktune_status add_macros(kt_translator *t, const kt_node *grid, const kt_node *block)
 {
-    kt_node macros = kt_t1_node(KT_NODE_LIST, "macros", t->kernel->place);
+    kt_node macros = kt_node_at(KT_NODE_LIST, "macros", t->kernel->place);
     KT_TRY(kt_t1_add_text(t, &macros, NULL, "all", macros.place));
     for (size_t axis = 0; axis < KT_COUNT(axes) && is_for_kernel_tuner(t); axis++) {
         KT_TRY(define(t, &macros, block_names[axis], &block->items[axis]));
@@ -159,7 +159,7 @@ static ktune_status add_options(kt_translator *t)
 {
     size_t count;
     const kt_node *given = kt_node_as_list(kt_t1_find(t->kernel, "CompilerOptions"), &count);
-    kt_node options = kt_t1_node(KT_NODE_LIST, "options", t->kernel->place);
+    kt_node options = kt_node_at(KT_NODE_LIST, "options", t->kernel->place);
     for (size_t i = 0; i < count; i++) {
         if (!given[i].text)
             return kt_fail_at(t->err, given[i].place, "a compiler option must be a string");
@@ -216,8 +216,8 @@ ktune_status kt_t1_launch(kt_translator *t, const char *source)
     const kt_node *shared = kt_t1_find(t->kernel, "SharedMemory");
     kt_node block;
     kt_node grid;
-    t->lets = kt_t1_node(KT_NODE_MAP, "let", t->kernel->place);
-    t->step = kt_t1_node(KT_NODE_MAP, "launch", t->kernel->place);
+    t->lets = kt_node_at(KT_NODE_MAP, "let", t->kernel->place);
+    t->step = kt_node_at(KT_NODE_MAP, "launch", t->kernel->place);
     t->shared_bytes = "0";
     KT_TRY(
         kt_t1_add_text(t, document, "source", source, kt_t1_find(t->kernel, "KernelFile")->place));

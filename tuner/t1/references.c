@@ -18,7 +18,7 @@ static ktune_status add_tolerance(kt_translator *t, verifier *v, const kt_node *
                                   const char *target)
 {
     const kt_node *threshold;
-    kt_node tolerance = kt_t1_node(KT_NODE_MAP, target, entry->place);
+    kt_node tolerance = kt_node_at(KT_NODE_MAP, target, entry->place);
     KT_TRY(kt_t1_optional(t, &threshold, entry, "ValidationThreshold", KT_NODE_TEXT));
     const bool is_relative = kt_t1_is(entry, "ValidationMethod", "SideBySideRelativeComparison");
     const kt_node *method = kt_t1_find(entry, "ValidationMethod");
@@ -76,7 +76,7 @@ static ktune_status add_reference(kt_translator *t, verifier *v, const kt_node *
 /* A space checks every output, and takes all that it expects from one kind of source. */
 static ktune_status add_oracle(kt_translator *t, kt_node *verify, const verifier *v)
 {
-    kt_node steps = kt_t1_node(KT_NODE_LIST, "reference", verify->place);
+    kt_node steps = kt_node_at(KT_NODE_LIST, "reference", verify->place);
     if (v->files.count == v->output_count)
         return kt_t1_add(t, verify, v->files);
     if (v->steps.count == v->output_count)
@@ -104,10 +104,10 @@ ktune_status kt_t1_references(kt_translator *t)
     KT_TRY(kt_t1_optional(t, &list, t->kernel, "ReferenceArguments", KT_NODE_LIST));
     if (!list || list->count == 0)
         return KTUNE_OK;
-    kt_node verify = kt_t1_node(KT_NODE_MAP, "verify", list->place);
-    verifier v = {.tolerances = kt_t1_node(KT_NODE_MAP, "outputs", list->place),
-                  .files = kt_t1_node(KT_NODE_MAP, "expect", list->place),
-                  .steps = kt_t1_node(KT_NODE_LIST, "reference", list->place)};
+    kt_node verify = kt_node_at(KT_NODE_MAP, "verify", list->place);
+    verifier v = {.tolerances = kt_node_at(KT_NODE_MAP, "outputs", list->place),
+                  .files = kt_node_at(KT_NODE_MAP, "expect", list->place),
+                  .steps = kt_node_at(KT_NODE_LIST, "reference", list->place)};
     for (size_t i = 0; i < t->args.count; i++)
         v.output_count += is_output(&t->args.items[i]);
     for (size_t i = 0; i < list->count; i++)

@@ -1,14 +1,11 @@
 /* The top of a T1 file, and its ConfigurationSpace. */
 #include "tuner/t1/translator.h"
 
-#include <string.h>
-
 #include "base/util/file.h"
 
-bool kt_t1_recognise(const char *text)
+bool kt_is_t1(const kt_node *root)
 {
-    return strcasestr(text, "\"ConfigurationSpace\"") ||
-           strcasestr(text, "\"KernelSpecification\"");
+    return kt_t1_find(root, "ConfigurationSpace") || kt_t1_find(root, "KernelSpecification");
 }
 
 static ktune_status add_default(kt_translator *t, kt_node *defaults, const kt_t1_param *param,
@@ -43,7 +40,7 @@ static ktune_status add_param(kt_translator *t, kt_node *params, kt_node *defaul
     KT_TRY(kt_t1_values(t, &param->values, values));
     t->param_count++;
 
-    kt_node list = kt_t1_node(KT_NODE_LIST, name->text, name->place);
+    kt_node list = kt_node_at(KT_NODE_LIST, name->text, name->place);
     for (size_t i = 0; i < param->values.count; i++) {
         kt_value_text room;
         const char *text = kt_value_format(&param->values.items[i], &room);
@@ -60,8 +57,8 @@ static ktune_status add_params(kt_translator *t, const kt_node *configuration)
     KT_TRY(kt_t1_required(t, &list, configuration, "TuningParameters", KT_NODE_LIST));
     if (list->count > KT_MAX_PARAMS)
         return kt_fail_at(t->err, list->place, "there are over %d parameters", KT_MAX_PARAMS);
-    kt_node params = kt_t1_node(KT_NODE_MAP, "params", list->place);
-    kt_node defaults = kt_t1_node(KT_NODE_MAP, "default", list->place);
+    kt_node params = kt_node_at(KT_NODE_MAP, "params", list->place);
+    kt_node defaults = kt_node_at(KT_NODE_MAP, "default", list->place);
     for (size_t i = 0; i < list->count; i++)
         KT_TRY(add_param(t, &params, &defaults, &list->items[i]));
     KT_TRY(kt_t1_add(t, &t->out->document, params));
@@ -72,7 +69,7 @@ static ktune_status read_conditions(kt_translator *t, kt_node *out, const kt_nod
 {
     const kt_node *list;
     KT_TRY(kt_t1_optional(t, &list, configuration, "Conditions", KT_NODE_LIST));
-    *out = kt_t1_node(KT_NODE_LIST, "constraints", configuration->place);
+    *out = kt_node_at(KT_NODE_LIST, "constraints", configuration->place);
     for (size_t i = 0; list && i < list->count; i++) {
         const kt_node *expression;
         const char *text;
@@ -148,7 +145,7 @@ static ktune_status translate(kt_translator *t, const kt_node *root)
     const kt_node *name;
     const char *source;
     kt_node constraints;
-    *document = kt_t1_node(KT_NODE_MAP, NULL, root->place);
+    *document = kt_node_at(KT_NODE_MAP, NULL, root->place);
     KT_TRY(kt_t1_required(t, &configuration, root, "ConfigurationSpace", KT_NODE_MAP));
     KT_TRY(kt_t1_required(t, &t->kernel, root, "KernelSpecification", KT_NODE_MAP));
     KT_TRY(kt_t1_required(t, &name, t->kernel, "KernelName", KT_NODE_TEXT));
@@ -165,14 +162,11 @@ static ktune_status translate(kt_translator *t, const kt_node *root)
     return note_budget(t, root);
 }
 
-ktune_status kt_t1_translate(kt_t1 *out, const char *text, const char *path, kt_arena *arena,
-                             ktune_error *err)
+ktune_status kt_t1_translate(kt_t1 *out, const kt_node *root, kt_arena *arena, ktune_error *err)
 {
-    kt_translator t = {.out = out, .path = path, .arena = arena, .err = err};
-    kt_node root;
+    kt_translator t = {.out = out, .path = root->place.file, .arena = arena, .err = err};
     *out = (kt_t1){0};
-    KT_TRY(kt_t1_parse(&t, &root, text));
-    const ktune_status status = translate(&t, &root);
+    const ktune_status status = translate(&t, root);
     out->appendix = kt_text_finish(&t.appendix, arena);
     return status != KTUNE_OK ? status : KT_GOT(out->appendix, err);
 }

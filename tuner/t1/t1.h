@@ -13,11 +13,8 @@ typedef struct kt_t1 {
     kt_strings notes;
 } kt_t1;
 
-/* Whether a file's text is meant as T1, and not as a space of ktune's own. */
-bool kt_t1_recognise(const char *text);
-
-/* `path` must outlive the result. */
-ktune_status kt_t1_translate(kt_t1 *out, const char *text, const char *path, kt_arena *arena,
-                             ktune_error *err);
+/* `root` is the file's document, from kt_json_parse(). */
+bool kt_is_t1(const kt_node *root);
+ktune_status kt_t1_translate(kt_t1 *out, const kt_node *root, kt_arena *arena, ktune_error *err);
 
 #endif

@@ -33,9 +33,6 @@ typedef struct kt_translator {
 
 /* Reading the file (nodes.c). Keys and choices match in any case, as real files need. */
 
-/* Every scalar becomes a text, and a member that is null is left out. */
-ktune_status kt_t1_parse(kt_translator *t, kt_node *out, const char *text);
-
 const kt_node *kt_t1_find(const kt_node *map, const char *key);
 bool kt_t1_is(const kt_node *map, const char *key, const char *choice);
 
@@ -50,7 +47,6 @@ ktune_status kt_t1_leave_rest(kt_translator *t, const kt_node *map, const char *
 
 /* Writing the document (nodes.c). A NULL `text` counts as memory that ran out. */
 
-kt_node kt_t1_node(kt_node_kind kind, const char *key, kt_place place);
 ktune_status kt_t1_add(kt_translator *t, kt_node *parent, kt_node item);
 ktune_status kt_t1_add_text(kt_translator *t, kt_node *parent, const char *key, const char *text,
                             kt_place place);

@@ -113,7 +113,7 @@ static ktune_status find_variable(void *context, const char *name, kt_place plac
 static ktune_status evaluate_value(evaluator *e, kt_value *out, span s)
 {
     kt_translator *t = e->t;
-    kt_node piece = kt_t1_node(KT_NODE_TEXT, NULL, place_of(e, s));
+    kt_node piece = kt_node_at(KT_NODE_TEXT, NULL, place_of(e, s));
     kt_formula formula;
     const char *text;
     KT_TRY(spend(e, s));

@@ -36,10 +36,7 @@ ktune_status kt_results_read_value(kt_value *out, kt_field field)
         return KTUNE_OK;
     if (out->string[0] == '\0')
         return kt_field_fail(field, "a value cannot be empty or NaN");
-    const ktune_status status = kt_value_parse(out, out->string, KT_NOWHERE, field.err);
-    if (status == KTUNE_ERROR_INVALID)
-        kt_field_locate(field);
-    return status;
+    return kt_field_locate(field, kt_value_parse(out, out->string, KT_NOWHERE, field.err));
 }
 
 static ktune_status make_room(kt_results_reader *r)
@@ -201,14 +198,14 @@ bool kt_results_find_failure(kt_result *out, const char *text)
     return false;
 }
 
-static ktune_status fail_unknown_format(const kt_stream *stream)
+static ktune_status fail_unknown_format(const kt_json_stream *stream)
 {
     const kt_field root = stream->header;
     if (json_object_get(root.json, "Results"))
         return kt_field_fail(root, "this is KTT's own output format; convert it to T4");
     if (json_object_get(root.json, "ConfigurationSpace"))
         return kt_field_fail(root, "this is a T1 file, which holds no results; give it to --space");
-    if (stream->is_unclosed)
+    if (stream->is_truncated)
         return kt_field_fail(root, "not valid JSON: the file ends before any result");
     return kt_field_fail(root,
                          "there is neither T4's list \"results\" nor Kernel Tuner's \"cache\"");
@@ -218,22 +215,21 @@ static ktune_status add_notes(kt_results_reader *r)
 {
     kt_recording *out = r->out;
     const kt_place file = {.file = out->path};
-    if (r->stream.is_unclosed)
+    if (r->stream->is_truncated)
         KT_TRY(kt_note(&out->notes, file, r->arena, r->err,
                        "the file is cut short; its %zu whole results are read%s",
                        out->row_count + r->repeats,
-                       r->stream.has_half_entry ? ", and a half-written one is dropped" : ""));
+                       r->stream->has_partial_entry ? ", and a half-written one is dropped" : ""));
     if (r->repeats > 0)
         KT_TRY(kt_note(&out->notes, file, r->arena, r->err,
                        "results left out for a later one of their config: %zu", r->repeats));
     return kt_note_left_out(&out->notes, out->path, &r->left_out, r->arena, r->err);
 }
 
-static ktune_status read_results(kt_results_reader *r, const char *text)
+static ktune_status read_results(kt_results_reader *r)
 {
-    kt_stream *stream = &r->stream;
-    KT_TRY(
-        kt_stream_open(stream, text, r->out->path, KT_NAMES("cache", "results"), r->arena, r->err));
+    const kt_json_stream *stream = r->stream;
+    KT_TRY(kt_recording_begin(r->out, stream->header.name, r->arena, r->err));
     if (!stream->list_name)
         return fail_unknown_format(stream);
     KT_TRY(kt_streq(stream->list_name, "cache") ? kt_results_read_cache(r) : kt_results_read_t4(r));
@@ -242,17 +238,11 @@ static ktune_status read_results(kt_results_reader *r, const char *text)
     return add_notes(r);
 }
 
-bool kt_results_recognise(const char *text)
+ktune_status kt_results_read(kt_recording *out, kt_json_stream *stream)
 {
-    return text[strspn(text, " \t\n")] == '{';
-}
-
-ktune_status kt_results_parse(kt_recording *out, const char *text, kt_arena *arena,
-                              ktune_error *err)
-{
-    kt_results_reader r = {.out = out, .arena = arena, .err = err};
-    const ktune_status status = read_results(&r, text);
-    kt_stream_close(&r.stream);
+    kt_results_reader r = {
+        .out = out, .stream = stream, .arena = stream->header.arena, .err = stream->header.err};
+    const ktune_status status = read_results(&r);
     kt_map_free(&r.rows_by_config);
     return status;
 }

@@ -58,7 +58,7 @@ static ktune_status read_entry(void *context, kt_field entry)
 
 ktune_status kt_results_read_cache(kt_results_reader *r)
 {
-    const kt_field *header = &r->stream.header;
+    const kt_field *header = &r->stream->header;
     const char *objective = json_string_value(json_object_get(header->json, "objective"));
     KT_TRY(read_columns(r, header));
     KT_TRY(read_problem_size(r, kt_field_member(header, "problem_size")));
@@ -70,5 +70,5 @@ ktune_status kt_results_read_cache(kt_results_reader *r)
                                  KT_NAMES("device_name", "kernel_name", "problem_size",
                                           "tune_params_keys", "tune_params", "objective",
                                           "schema_version", "ktune")));
-    return kt_stream_each(&r->stream, read_entry, r);
+    return kt_json_stream_each(r->stream, read_entry, r);
 }

@@ -130,15 +130,15 @@ static ktune_status read_entry(void *context, kt_field entry)
 
 ktune_status kt_results_read_t4(kt_results_reader *r)
 {
-    const kt_field metadata = kt_field_member(&r->stream.header, "metadata");
+    const kt_field metadata = kt_field_member(&r->stream->header, "metadata");
     const kt_place file = {.file = r->out->path};
     t4_reader t = {.r = r};
     KT_TRY(read_unit(&t.unit_us, kt_field_member(&metadata, "timeunit")));
     KT_TRY(kt_results_read_subject(r, &metadata));
-    KT_TRY(kt_results_leave_rest(r, r->stream.header, KT_NAMES("schema_version", "metadata")));
+    KT_TRY(kt_results_leave_rest(r, r->stream->header, KT_NAMES("schema_version", "metadata")));
     KT_TRY(kt_results_leave_rest(r, metadata,
                                  KT_NAMES("timeunit", "device_name", "kernel_name", "ktune")));
-    KT_TRY(kt_stream_each(&r->stream, read_entry, &t));
+    KT_TRY(kt_json_stream_each(r->stream, read_entry, &t));
     if (t.has_assumed_unit)
         KT_TRY(kt_note(&r->out->notes, file, r->arena, r->err,
                        "it names no unit of time, so milliseconds are assumed; set "

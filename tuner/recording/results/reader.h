@@ -5,13 +5,12 @@
 #include "base/util/map.h"
 #include "tuner/io/notes.h"
 #include "tuner/recording/results/results.h"
-#include "tuner/recording/results/stream.h"
 
 #define KT_NAMES(...) ((const char *const[]){__VA_ARGS__, NULL})
 
 typedef struct kt_results_reader {
     kt_recording *out;
-    kt_stream stream;
+    kt_json_stream *stream;
     kt_strings left_out;
     kt_map rows_by_config;
     size_t repeats;

@@ -1,0 +1,31 @@
+/* Reading the files that users give to ktune. No encoding is detected or converted. */
+#ifndef KT_TUNER_IO_INPUT_FILE_H
+#define KT_TUNER_IO_INPUT_FILE_H
+
+#include "base/util/text.h"
+
+#define KT_SAVE_AS_UTF8 "save the file as UTF-8"
+
+/* For the results of a tuning, in any format. T4 takes some 2 KB for each config. */
+enum { KT_MAX_RESULTS_BYTES = 512 << 20 };
+
+/*
+ * Read a file, which may be gzipped, of at most `limit` bytes once unpacked. Any failure to read it
+ * is INVALID. Free `bytes` even after a failure.
+ *
+ * A crash may leave a file with a broken gzip stream or a tail of zeros. With `is_truncated`, such
+ * a file gives the bytes before the damage; if that is NULL, a broken stream is an error.
+ */
+ktune_status kt_input_read(kt_text *bytes, bool *is_truncated, const char *path, size_t limit,
+                           ktune_error *err);
+
+/* Make a file's bytes a C string with `\n` line ends and no byte-order mark. NULs are INVALID. */
+ktune_status kt_input_normalize(kt_text *text, const char *path, ktune_error *err);
+
+/* Both of the above. */
+ktune_status kt_input_read_text(kt_text *text, bool *is_truncated, const char *path, size_t limit,
+                                ktune_error *err);
+
+bool kt_is_utf8(const char *bytes, size_t size);
+
+#endif

@@ -1,0 +1,37 @@
+/*
+ * A JSON object with one long list of results, which Jansson parses an entry at a time. That takes
+ * little memory, and keeps every complete entry of a file that was cut short.
+ */
+#ifndef KT_TUNER_IO_JSON_STREAM_H
+#define KT_TUNER_IO_JSON_STREAM_H
+
+#include "base/util/text.h"
+#include "tuner/io/json_fields.h"
+
+typedef struct kt_json_stream {
+    kt_field header;       /* the object, without the list */
+    const char *list_name; /* "results" as in T4, "cache" as in Kernel Tuner's, or NULL */
+    bool is_truncated;
+    bool has_partial_entry;
+
+    const kt_text *text;
+    char *at;
+    char *list_start;
+} kt_json_stream;
+
+/* Whether a text starts as a JSON object does. */
+bool kt_json_starts_object(const char *text);
+
+/*
+ * Parse all but the list. Python's NaN and Infinity become empty strings, in `text` itself, which
+ * must outlive the stream. Release `header.json` with json_decref(), even after a failure.
+ */
+ktune_status kt_json_stream_open(kt_json_stream *out, kt_text *text, const char *path,
+                                 kt_arena *arena, ktune_error *err);
+
+/* Visit each item or member of the list. */
+ktune_status kt_json_stream_each(kt_json_stream *stream,
+                                 ktune_status (*visit)(void *context, kt_field entry),
+                                 void *context);
+
+#endif
