@@ -6,7 +6,7 @@ project(ktune VERSION ${version} DESCRIPTION "An auto-tuner for CUDA kernels" LA
 
 option(KTUNE_TESTS "Build the tests, examples and benchmarks" ${PROJECT_IS_TOP_LEVEL})
 option(KTUNE_INSTALL "Provide the install and package rules" ${PROJECT_IS_TOP_LEVEL})
-option(KTUNE_STATIC_DEPS "Link SQLite, libyaml, Jansson and zlib statically" OFF)
+option(KTUNE_STATIC_DEPS "Link SQLite, libyaml, Jansson, libcsv and zlib statically" OFF)
 option(KTUNE_SANITIZE "Build with AddressSanitizer and UBSan" OFF)
 option(KTUNE_FUZZ "Build the fuzz targets for libFuzzer; needs clang and KTUNE_SANITIZE" OFF)
 option(KTUNE_WERROR "Treat warnings as errors" OFF)
@@ -28,7 +28,7 @@ ktune_layer(base)
 ktune_layer(db ktune_sqlite)
 ktune_layer(gpu)
 ktune_layer(runtime)
-ktune_layer(tuner ktune_yaml ktune_jansson ktune_zlib)
+ktune_layer(tuner ktune_yaml ktune_jansson ktune_csv ktune_zlib)
 
 # Files that the tuner carries as text.
 ktune_embed_in(ktune_tuner base/expr/element.h kt_element_h)

@@ -72,8 +72,9 @@ $advice"
 need_to_build() {
     need cc=gcc c++=g++:gcc-c++ stdio.h=libc6-dev:glibc-devel cmake=cmake ninja=ninja-build \
         sqlite3.h=libsqlite3-dev:sqlite-devel yaml.h=libyaml-dev:libyaml-devel \
-        jansson.h=libjansson-dev:jansson-devel zlib.h=zlib1g-dev:zlib-devel \
-        xxhash.h=libxxhash-dev:xxhash-devel cmocka.h=libcmocka-dev:libcmocka-devel
+        jansson.h=libjansson-dev:jansson-devel csv.h=libcsv-dev:libcsv-devel \
+        zlib.h=zlib1g-dev:zlib-devel xxhash.h=libxxhash-dev:xxhash-devel \
+        cmocka.h=libcmocka-dev:libcmocka-devel
 }
 
 # Set $browser to Chrome or Chromium. dnf's package does not put `chromium` on the PATH.

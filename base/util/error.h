@@ -7,6 +7,9 @@
 #define KT_PRINTF(format_at) __attribute__((format(printf, format_at, (format_at) + 1)))
 #define KT_COUNT(array) (sizeof(array) / sizeof((array)[0]))
 
+/* An array of strings that ends with NULL. */
+#define KT_LIST(...) ((const char *const[]){__VA_ARGS__, NULL})
+
 /* Pass a failure on. For functions that hold no resource of their own. */
 #define KT_TRY(call)                                                                               \
     do {                                                                                           \

@@ -31,10 +31,10 @@ expect() {
     grep -qxF -- "$2" "$1" || fail "'$2' is not among the $1: $(cat "$1")"
 }
 
-debs="gcc g++ libc6-dev ninja-build libsqlite3-dev libyaml-dev libjansson-dev zlib1g-dev"
-debs="$debs libxxhash-dev libcmocka-dev"
-rpms="gcc gcc-c++ glibc-devel ninja-build sqlite-devel libyaml-devel jansson-devel zlib-devel"
-rpms="$rpms xxhash-devel libcmocka-devel"
+debs="gcc g++ libc6-dev ninja-build libsqlite3-dev libyaml-dev libjansson-dev libcsv-dev"
+debs="$debs zlib1g-dev libxxhash-dev libcmocka-dev"
+rpms="gcc gcc-c++ glibc-devel ninja-build sqlite-devel libyaml-devel jansson-devel libcsv-devel"
+rpms="$rpms zlib-devel xxhash-devel libcmocka-devel"
 dnf_install="dnf install -qy --setopt=install_weak_deps=False $rpms"
 
 machine 0 apt-get

@@ -17,7 +17,7 @@ diff -u declared exported || fail "the headers and the library differ"
 
 readelf --dynamic "$library" >dynamic
 grep -q 'SONAME.*\[libktune\.so\.0\]' dynamic || fail "the SONAME is not libktune.so.0"
-if grep -E 'NEEDED.*(cuda|nvrtc|yaml|jansson|libz\.)' dynamic; then
+if grep -E 'NEEDED.*(cuda|nvrtc|yaml|jansson|csv|libz\.)' dynamic; then
     fail "the library needs more than SQLite"
 fi
 

@@ -150,7 +150,7 @@ static void recordings_and_lists_of_problems_are_bounded(void **state)
     assert_refused(
         "{ echo a,time_ms; yes 1,1 | head -c 33000000; } >r.g.csv; tune --replay r.g.csv",
         "over 1000000 rows");
-    assert_refused("{ echo a,time_ms; seq -f %.0f,1 999999; } >r.g.csv; tune --replay r.g.csv",
+    assert_refused("{ echo a,time_ms; seq -f %.0f,1 65536; } >r.g.csv; tune --replay r.g.csv",
                    "'a' has over 65535 values");
     test_write("r.g.csv", test_format("a,time_ms\n%s", repeat(",", 100000)));
     assert_refused("tune --replay r.g.csv", "over 256 cells");

@@ -25,9 +25,9 @@ static void a_recording_gives_its_values_and_times(void **state)
 {
     const kt_recording recording = read_text(plain);
     (void)state;
-    assert_int_equal(recording.column_count, 3);
+    assert_int_equal(recording.columns.count, 3);
     assert_int_equal(recording.row_count, 3);
-    assert_string_equal(recording.columns[2], "finish");
+    assert_string_equal(recording.columns.items[2], "finish");
     assert_true(recording.cells[0].kind == KT_INT && recording.cells[0].integer == 1024);
     assert_true(recording.cells[4].kind == KT_FLOAT && recording.cells[4].real == 2);
     assert_string_equal(recording.cells[5].string, "atomic");
@@ -72,6 +72,8 @@ static void every_way_to_save_a_table_reads_the_same(void **state)
         "64,\"0,5\",tree,\"1234,5\"\n",
         ",finish,time_ms,ratio,block\n0,tree,1234.5,0.5,64.0\n1,atomic,,2.0,64.0\n"
         "2,tree,1.25,0.5,1024.0\n",
+        "5 \xB5s \"or\" less\nblock|ratio|finish|time_ms\n1024|0.5|tree|1.25\n# "
+        "caf\xE9\n\xEF\xBB\xBF\"block\"|ratio|finish|time_ms\n64|2|atomic|\n64|0.5|tree|1234.5\n",
         "# block,ratio,finish,time_ms\n2^10,0.5,tree,1.25\n64,2,atomic,\n"
         "block,ratio,finish,time_ms\n64,2,atomic,\n64,0.5,tree,1234.5\n",
     };
@@ -101,7 +103,7 @@ static void a_bad_file_is_refused_with_the_place_and_cause(void **state)
         {"a,time\n1,2\n", ":1:1: there is no header row with a column 'time_ms'"},
         {"time_ms\n1\n", ":1:1: there must be a column for each param"},
         {"a,time_ms\n\n", ":1:1: there are no rows"},
-        {"a,a,time_ms\n1,1,1\n", ":1:3: there are two columns called 'a'"},
+        {"a,a,time_ms\n1,1,1\n", ":1:3: there are two params called 'a'"},
         {"a,time_ms,TIME_MS\n1,1,1\n", ":1:11: there are two columns called 'time_ms'"},
         {"block size,time_ms\n1,1\n", ":1:1: 'block size' cannot name a param"},
         {"a,time_ms\n1,2,5\n", ":2:5: '5' has no column in the header; a decimal comma needs"},
@@ -118,7 +120,8 @@ static void a_bad_file_is_refused_with_the_place_and_cause(void **state)
         {"a,time_ms\n1,\"1,234\"\n", ":2:3: the comma in '1,234' could mark decimals or thousands"},
         {"a,time_ms\n1,2\n\n1.0,3\n", ":4:1: line 2 has this config too, with another time"},
         {"a,time_ms\n\"1,2\n", ":2:1: this quote is never closed"},
-        {"a,time_ms\n\"x\"y,2\n", ":2:4: there is text after the closing quote"},
+        {"a,time_ms\n\"x\"y,2\n", ":2:4: quotes must enclose the whole cell"},
+        {"a,time_ms\n1,2\n\xE9,2\n", ":3:1: this row is not UTF-8; save the file as UTF-8"},
         {"a,b,time_ms\n1,2,3\nb,a,time_ms\n1,3,3\n", ":3:5: 'time_ms' is not a time"},
     };
     kt_recording recording;

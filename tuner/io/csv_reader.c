@@ -1,30 +1,30 @@
 #include "tuner/io/csv_reader.h"
 
+#include <assert.h>
+#include <csv.h>
 #include <string.h>
 #include <strings.h>
 
-enum { MOST_TITLE_LINES = 100 };
+#include "tuner/io/input_file.h"
+
+enum { MAX_TITLE_LINES = 100 };
 
 #define DIGITS "0123456789"
 #define NO_BREAK_SPACE "\xC2\xA0"
+#define BYTE_ORDER_MARK "\xEF\xBB\xBF" /* joining files leaves one at the start of a line */
 
-static char advance(kt_csv *csv)
+static void advance(kt_csv *csv, size_t length)
 {
-    const char c = *csv->at++;
-    csv->place.line += c == '\n';
-    csv->place.column = c == '\n' ? 1 : csv->place.column + ((c & 0xC0) != 0x80);
-    return c;
+    for (; length > 0 && *csv->at != '\0'; length--) {
+        const char c = *csv->at++;
+        csv->place.line += c == '\n';
+        csv->place.column = c == '\n' ? 1 : csv->place.column + ((c & 0xC0) != 0x80);
+    }
 }
 
 static void skip_line(kt_csv *csv)
 {
-    while (*csv->at != '\0' && advance(csv) != '\n')
-        continue;
-}
-
-static bool ends_cell(const kt_csv *csv)
-{
-    return *csv->at == csv->delimiter || *csv->at == '\n' || *csv->at == '\0';
+    advance(csv, strcspn(csv->at, "\n") + 1);
 }
 
 /* The length of the first of `options` that `text` starts with, or 0. */
@@ -36,72 +36,95 @@ static size_t match_any(const char *text, const char *const *options)
     return 0;
 }
 
-/* A byte-order mark counts, since joining files leaves one at the start of a line. */
 static size_t blank_length(const char *text)
 {
-    static const char *const wide[] = {NO_BREAK_SPACE, "\xE2\x80\x8B", "\xEF\xBB\xBF", NULL};
-    return (*text & 0x80) ? match_any(text, wide) : kt_is_space(*text);
+    return (*text & 0x80)
+               ? match_any(text, KT_LIST(NO_BREAK_SPACE, "\xE2\x80\x8B", BYTE_ORDER_MARK))
+               : kt_is_space(*text);
 }
 
-static void skip_blanks(kt_csv *csv)
+/* libcsv drops only ASCII blanks, and only outside quotes. */
+static void copy_trimmed(char *out, const char *text)
 {
-    while (!ends_cell(csv) && blank_length(csv->at) > 0)
-        for (size_t left = blank_length(csv->at); left > 0; left--)
-            advance(csv);
-}
-
-static void trim(char *text)
-{
-    const char *start = text;
-    while (blank_length(start) > 0)
-        start += blank_length(start);
+    while (blank_length(text) > 0)
+        text += blank_length(text);
     size_t length = 0;
-    for (size_t i = 0; start[i] != '\0';) {
-        const size_t blank = blank_length(start + i);
+    for (size_t i = 0; text[i] != '\0';) {
+        const size_t blank = blank_length(text + i);
         i += blank > 0 ? blank : 1;
         length = blank > 0 ? length : i;
     }
-    memmove(text, start, length);
-    text[length] = '\0';
+    *(char *)mempcpy(out, text, length) = '\0';
 }
 
-static ktune_status read_cell(kt_csv *csv, kt_csv_cell *cell, ktune_error *err)
+typedef struct row_reader {
+    kt_csv_row *row;
+    kt_place cell_place; /* of the cell that libcsv is in; nowhere between cells */
+    bool is_done;
+    ktune_status status;
+    ktune_error *err;
+} row_reader;
+
+static void on_cell(void *text, size_t size, void *context)
 {
-    size_t length = 0;
-    skip_blanks(csv);
-    cell->place = csv->place;
-    const bool is_quoted = *csv->at == '"' && advance(csv);
-    while (is_quoted || !ends_cell(csv)) {
-        if (is_quoted && (*csv->at == '\0' || (length == KT_CSV_MAX_CELL && !strchr(csv->at, '"'))))
-            return kt_fail_at(err, cell->place, "this quote is never closed");
-        const char c = advance(csv);
-        if (is_quoted && c == '"' && (*csv->at != '"' || !advance(csv)))
-            break;
-        if (length == KT_CSV_MAX_CELL)
-            return kt_fail_at(err, cell->place, "this cell has over %d bytes", KT_CSV_MAX_CELL);
-        cell->text[length++] = c;
+    row_reader *r = context;
+    if (r->row->count == KT_CSV_MAX_COLUMNS) {
+        r->status =
+            kt_fail_at(r->err, r->cell_place, "this row has over %d cells", KT_CSV_MAX_COLUMNS);
+    } else if (size > KT_CSV_MAX_CELL) {
+        r->status =
+            kt_fail_at(r->err, r->cell_place, "this cell has over %d bytes", KT_CSV_MAX_CELL);
+    } else {
+        kt_csv_cell *cell = &r->row->cells[r->row->count++];
+        copy_trimmed(cell->text, text);
+        cell->place = r->cell_place;
     }
-    cell->text[length] = '\0';
-    trim(cell->text);
-    skip_blanks(csv);
-    if (!ends_cell(csv))
-        return kt_fail_at(
-            err, csv->place,
-            "there is text after the closing quote; within quotes, write \"\" for \"");
-    return KTUNE_OK;
+    r->cell_place = KT_NOWHERE;
+}
+
+static void on_row_end(int terminator, void *context)
+{
+    row_reader *r = context;
+    r->row->is_truncated = terminator != CSV_LF;
+    r->is_done = true;
+}
+
+/* libcsv reports no positions, so it gets the text a byte at a time. */
+static ktune_status parse_row(kt_csv *csv, struct csv_parser *parser, row_reader *r)
+{
+    for (; !r->is_done && r->status == KTUNE_OK; advance(csv, 1)) {
+        r->row->end = csv->place;
+        if (!r->cell_place.file && *csv->at != ' ')
+            r->cell_place = csv->place;
+        if (*csv->at == '\0')
+            return csv_fini(parser, on_cell, on_row_end, r) == 0
+                       ? r->status
+                       : kt_fail_at(r->err, r->cell_place, "this quote is never closed");
+        if (csv_parse(parser, csv->at, 1, on_cell, on_row_end, r) != 1)
+            return csv_error(parser) != CSV_EPARSE
+                       ? kt_no_memory(r->err)
+                       : kt_fail_at(r->err, csv->place,
+                                    "quotes must enclose the whole cell; within them, write "
+                                    "\"\" for \"");
+    }
+    return r->status;
 }
 
 static ktune_status read_row(kt_csv *csv, kt_csv_row *row, ktune_error *err)
 {
-    for (row->count = 0;;) {
-        if (row->count == KT_CSV_MAX_COLUMNS)
-            return kt_fail_at(err, csv->place, "this row has over %d cells", KT_CSV_MAX_COLUMNS);
-        KT_TRY(read_cell(csv, &row->cells[row->count++], err));
-        row->end = csv->place;
-        row->is_cut = *csv->at == '\0';
-        if (row->is_cut || advance(csv) == '\n')
-            return KTUNE_OK;
-    }
+    struct csv_parser parser;
+    assert(csv->place.file);
+    csv_init(&parser, CSV_STRICT | CSV_STRICT_FINI | CSV_REPALL_NL | CSV_APPEND_NULL);
+    csv_set_delim(&parser, (unsigned char)csv->delimiter);
+    advance(csv, match_any(csv->at, KT_LIST(BYTE_ORDER_MARK)));
+    const kt_csv start = *csv;
+    row->count = 0;
+    const ktune_status status = parse_row(csv, &parser, &(row_reader){.row = row, .err = err});
+    csv_free(&parser);
+    KT_TRY(status);
+    if (!kt_is_utf8(start.at, (size_t)(csv->at - start.at)))
+        return kt_fail_at(err, start.place, "this row is not UTF-8; " KT_SAVE_AS_UTF8);
+    return KTUNE_OK;
 }
 
 static bool is_blank(const kt_csv_row *row)
@@ -114,9 +137,8 @@ static bool is_blank(const kt_csv_row *row)
 
 bool kt_csv_is_error(const char *text)
 {
-    static const char *const errors[] = {"#N/A",  "#DIV/0!", "#NAME?", "#NULL!",
-                                         "#NUM!", "#VALUE!", "#REF!",  NULL};
-    return *text == '#' && match_any(text, errors) > 0;
+    return *text == '#' && match_any(text, KT_LIST("#N/A", "#DIV/0!", "#NAME?", "#NULL!", "#NUM!",
+                                                   "#VALUE!", "#REF!"));
 }
 
 ktune_status kt_csv_next(kt_csv *csv, kt_csv_row *row, ktune_error *err)
@@ -148,12 +170,13 @@ ktune_status kt_csv_open(kt_csv *csv, kt_csv_row *header, const char *text, cons
 {
     const kt_place start = {path, 1, 1};
     kt_csv line = {.at = text, .place = start};
-    for (; *line.at != '\0' && line.place.line <= MOST_TITLE_LINES; skip_line(&line)) {
+    for (; *line.at != '\0' && line.place.line <= MAX_TITLE_LINES; skip_line(&line)) {
         for (const char *delimiter = ",;\t|"; *delimiter; delimiter++) {
             *csv = line;
             csv->delimiter = *delimiter;
-            if (read_row(csv, header, NULL) == KTUNE_OK && has_cell(header, column))
-                return KTUNE_OK;
+            const ktune_status status = read_row(csv, header, err);
+            if (has_cell(header, column))
+                return status;
         }
     }
     if (text[strspn(text, " \t\n")] == '\0')
@@ -163,13 +186,13 @@ ktune_status kt_csv_open(kt_csv *csv, kt_csv_row *header, const char *text, cons
 
 static size_t separator_length(const char *text, char mark)
 {
-    static const char *const neutral[] = {" ", "'", NO_BREAK_SPACE, "\xE2\x80\xAF", "\xE2\x80\x99",
-                                          NULL};
-    return *text == (mark == '.' ? ',' : '.') ? 1 : match_any(text, neutral);
+    if (*text == (mark == '.' ? ',' : '.'))
+        return 1;
+    return match_any(text, KT_LIST(" ", "'", NO_BREAK_SPACE, "\xE2\x80\xAF", "\xE2\x80\x99"));
 }
 
-/* Move `length` bytes across, and give that length. */
-static size_t pass(char **out, const char **text, size_t length)
+/* Copy `length` bytes, move both pointers past them, and give that length. */
+static size_t transfer(char **out, const char **text, size_t length)
 {
     *out = mempcpy(*out, *text, length);
     *text += length;
@@ -178,22 +201,22 @@ static size_t pass(char **out, const char **text, size_t length)
 
 bool kt_csv_number(char out[KT_CSV_MAX_CELL + 1], const char *text, char mark)
 {
-    pass(&out, &text, *text == '-' || *text == '+');
+    transfer(&out, &text, *text == '-' || *text == '+');
     const bool may_group = *text != '0';
-    size_t digits = pass(&out, &text, strspn(text, DIGITS));
+    size_t digits = transfer(&out, &text, strspn(text, DIGITS));
     while (may_group && digits >= 1 && digits <= 3 && separator_length(text, mark) > 0) {
         text += separator_length(text, mark);
-        if (pass(&out, &text, strspn(text, DIGITS)) != 3)
+        if (transfer(&out, &text, strspn(text, DIGITS)) != 3)
             return false;
     }
     if (*text == mark) {
         *out++ = '.';
         text++;
-        digits += pass(&out, &text, strspn(text, DIGITS));
+        digits += transfer(&out, &text, strspn(text, DIGITS));
     }
     if (*text == 'e' || *text == 'E') {
-        pass(&out, &text, text[1] == '-' || text[1] == '+' ? 2 : 1);
-        if (pass(&out, &text, strspn(text, DIGITS)) == 0)
+        transfer(&out, &text, text[1] == '-' || text[1] == '+' ? 2 : 1);
+        if (transfer(&out, &text, strspn(text, DIGITS)) == 0)
             return false;
     }
     *out = '\0';

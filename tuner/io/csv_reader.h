@@ -1,4 +1,4 @@
-/* Reading CSV as spreadsheets and scripts write it: rows of cells, and numbers in any locale. */
+/* Reading CSV through libcsv: rows of cells with their places, and numbers in any locale. */
 #ifndef KT_TUNER_IO_CSV_READER_H
 #define KT_TUNER_IO_CSV_READER_H
 
@@ -23,12 +23,12 @@ typedef struct kt_csv_row {
     kt_csv_cell cells[KT_CSV_MAX_COLUMNS];
     size_t count; /* 0 at the end of the text */
     kt_place end;
-    bool is_cut; /* the text ends with no new line after this row */
+    bool is_truncated; /* the text ends with no new line after this row */
 } kt_csv_row;
 
 /*
  * Read the first row that has a cell called `column`, in any case, and learn the delimiter from it:
- * a comma, semicolon, tab or bar. Lines above it, such as a title, are passed over.
+ * a comma, semicolon, tab or bar. Lines above it, such as a title, are skipped.
  */
 ktune_status kt_csv_open(kt_csv *csv, kt_csv_row *header, const char *text, const char *path,
                          const char *column, ktune_error *err);

@@ -15,10 +15,9 @@ typedef struct kt_recording {
     const char *path;
     const char *space_name; /* from a file named NAME.GPU.csv; NAME.csv leaves `gpu_name` NULL */
     const char *gpu_name;
-    const char **columns; /* without `time_ms` */
-    size_t column_count;
-    kt_value *cells;  /* row by row */
-    double *times_us; /* INFINITY where the config failed */
+    kt_strings columns; /* without `time_ms` */
+    kt_value *cells;    /* row by row */
+    double *times_us;   /* INFINITY where the config failed */
     size_t row_count;
     uint64_t hash; /* of the values, however the file spelt them */
 
@@ -31,10 +30,6 @@ typedef struct kt_recording {
 
 ktune_status kt_recording_read(kt_recording *out, const char *path, kt_arena *arena,
                                ktune_error *err);
-
-/* For readers: start an empty recording, with the names that its path suggests. */
-ktune_status kt_recording_begin(kt_recording *out, const char *path, kt_arena *arena,
-                                ktune_error *err);
 
 /* Chain a cell's value onto `hash`. Equal values have equal hashes: 1, 1.0 and true do. */
 uint64_t kt_recording_hash_value(uint64_t hash, const kt_value *value);

@@ -16,21 +16,13 @@ static kt_place whole_file(const kt_recording *recording)
     return (kt_place){.file = recording->path};
 }
 
-static kt_node make_node(const builder *b, kt_node_kind kind, const char *key)
-{
-    const kt_place place = whole_file(b->recording);
-    return (kt_node){.kind = kind, .place = place, .key = key, .key_place = place};
-}
-
 static ktune_status add_text(const builder *b, kt_node *parent, const char *key, kt_value value)
 {
-    kt_node node = make_node(b, KT_NODE_TEXT, key);
-    node.text = kt_arena_strdup(b->arena, kt_value_format(&value, &(kt_value_text){0}));
-    KT_TRY(KT_GOT(node.text, b->err));
-    return kt_node_append(parent, node, b->arena, b->err);
+    const char *text = kt_arena_strdup(b->arena, kt_value_format(&value, &(kt_value_text){0}));
+    return kt_node_append_text(parent, key, text, b->arena, b->err);
 }
 
-/* Numbers rise, and words follow them, so that the order of the rows does not count. */
+/* Numbers rise, and strings follow them, so that the order of the rows does not count. */
 static int compare_values(const void *left, const void *right)
 {
     const kt_value *a = left;
@@ -44,10 +36,13 @@ static ktune_status find_distinct(const builder *b, kt_values *out, kt_map *seen
 {
     const kt_recording *recording = b->recording;
     for (size_t row = 0; row < recording->row_count; row++) {
-        kt_value *cell = &recording->cells[row * recording->column_count + column];
+        kt_value *cell = &recording->cells[row * recording->columns.count + column];
         const uint64_t key = kt_recording_hash_value(0, cell);
         if (kt_map_get(seen, key))
             continue;
+        if (out->count == KT_MAX_VALUES)
+            return kt_fail_at(b->err, whole_file(recording), "'%s' has over %d values",
+                              recording->columns.items[column], KT_MAX_VALUES);
         KT_TRY(kt_map_put(seen, key, cell, b->err));
         KT_TRY(KT_GROW(out->items, out->count, b->arena, b->err));
         out->items[out->count++] = *cell;
@@ -57,7 +52,7 @@ static ktune_status find_distinct(const builder *b, kt_values *out, kt_map *seen
 
 static ktune_status add_param(const builder *b, kt_node *params, size_t column)
 {
-    kt_node list = make_node(b, KT_NODE_LIST, b->recording->columns[column]);
+    kt_node list = kt_node_at(KT_NODE_LIST, b->recording->columns.items[column], params->place);
     kt_values values = {0};
     kt_map seen = {0};
     const ktune_status status = find_distinct(b, &values, &seen, column);
@@ -74,16 +69,16 @@ ktune_status kt_recording_space(kt_space **out, const kt_recording *recording,
                                 const kt_settings *problem, kt_arena *arena, ktune_error *err)
 {
     const builder b = {recording, arena, err};
-    kt_node keys = make_node(&b, KT_NODE_MAP, "problem");
-    kt_node params = make_node(&b, KT_NODE_MAP, "params");
+    kt_node keys = kt_node_at(KT_NODE_MAP, "problem", whole_file(recording));
+    kt_node params = kt_node_at(KT_NODE_MAP, "params", whole_file(recording));
     kt_node *document;
     for (size_t i = 0; problem && i < problem->count; i++)
         KT_TRY(add_text(&b, &keys, problem->items[i].name, problem->items[i].value));
-    for (size_t i = 0; i < recording->column_count; i++)
+    for (size_t i = 0; i < recording->columns.count; i++)
         KT_TRY(add_param(&b, &params, i));
 
     KT_TRY(KT_NEW(document, 1, arena, err));
-    *document = make_node(&b, KT_NODE_MAP, NULL);
+    *document = kt_node_at(KT_NODE_MAP, NULL, whole_file(recording));
     KT_TRY(add_text(&b, document, "name", kt_string(recording->space_name)));
     if (keys.count > 0)
         KT_TRY(kt_node_append(document, keys, arena, err));
@@ -96,8 +91,8 @@ static ktune_status match_columns(size_t *params, kt_map *values, const kt_recor
                                   const kt_space *space, ktune_error *err)
 {
     bool has_column[KT_MAX_PARAMS] = {0};
-    for (size_t column = 0; column < recording->column_count; column++) {
-        KT_TRY(kt_space_find_param(&params[column], space, recording->columns[column],
+    for (size_t column = 0; column < recording->columns.count; column++) {
+        KT_TRY(kt_space_find_param(&params[column], space, recording->columns.items[column],
                                    whole_file(recording), err));
         const kt_values *list = &space->params[params[column]].values;
         has_column[params[column]] = true;
@@ -114,8 +109,8 @@ static ktune_status match_columns(size_t *params, kt_map *values, const kt_recor
 static bool convert_row(kt_choice *config, const kt_recording *recording, size_t row,
                         const kt_space *space, const size_t *params, const kt_map *values)
 {
-    for (size_t column = 0; column < recording->column_count; column++) {
-        const kt_value *cell = &recording->cells[row * recording->column_count + column];
+    for (size_t column = 0; column < recording->columns.count; column++) {
+        const kt_value *cell = &recording->cells[row * recording->columns.count + column];
         const kt_value *value = kt_map_get(values, kt_recording_hash_value(column, cell));
         if (!value)
             return false;

@@ -68,7 +68,7 @@ static ktune_status read_sizes(kt_translator *t, kt_node *out, const char *key)
             KT_TRY(kt_t1_size(t, &text, size));
         KT_TRY(kt_t1_add_text(t, out, NULL, text, size ? size->place : sizes->place));
     }
-    return kt_t1_leave_rest(t, sizes, KT_T1_KEYS("X", "Y", "Z"));
+    return kt_t1_leave_rest(t, sizes, KT_LIST("X", "Y", "Z"));
 }
 
 ktune_status kt_t1_block(kt_translator *t, kt_node *out)
@@ -205,9 +205,9 @@ static ktune_status leave_rest(kt_translator *t)
     "Language", "KernelName", "KernelFile", "KernelTypeNames", "CompilerOptions", "SharedMemory",  \
         "Arguments", "ReferenceArguments", "LocalSize", "GlobalSizeType"
     return kt_t1_leave_rest(t, t->kernel,
-                            is_for_kernel_tuner(t) ? KT_T1_KEYS(COMMON_KEYS, "ProblemSize",
-                                                                "GridDivX", "GridDivY", "GridDivZ")
-                                                   : KT_T1_KEYS(COMMON_KEYS, "GlobalSize"));
+                            is_for_kernel_tuner(t) ? KT_LIST(COMMON_KEYS, "ProblemSize", "GridDivX",
+                                                             "GridDivY", "GridDivZ")
+                                                   : KT_LIST(COMMON_KEYS, "GlobalSize"));
 }
 
 ktune_status kt_t1_launch(kt_translator *t, const char *source)

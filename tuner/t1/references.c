@@ -68,8 +68,8 @@ static ktune_status add_reference(kt_translator *t, verifier *v, const kt_node *
         return kt_fail_at(t->err, name->place, "'%s' has a reference already", name->text);
     KT_TRY(add_tolerance(t, v, entry, key));
     KT_TRY(kt_t1_leave_rest(t, entry,
-                            KT_T1_KEYS("Name", "TargetName", "FillType", "FillValue", "DataSource",
-                                       "ValidationMethod", "ValidationThreshold")));
+                            KT_LIST("Name", "TargetName", "FillType", "FillValue", "DataSource",
+                                    "ValidationMethod", "ValidationThreshold")));
     return add_contents(t, v, entry, *target);
 }
 

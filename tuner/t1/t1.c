@@ -48,7 +48,7 @@ static ktune_status add_param(kt_translator *t, kt_node *params, kt_node *defaul
     }
     KT_TRY(kt_t1_add(t, params, list));
     KT_TRY(add_default(t, defaults, param, kt_t1_find(entry, "Default")));
-    return kt_t1_leave_rest(t, entry, KT_T1_KEYS("Name", "Type", "Values", "Default"));
+    return kt_t1_leave_rest(t, entry, KT_LIST("Name", "Type", "Values", "Default"));
 }
 
 static ktune_status add_params(kt_translator *t, const kt_node *configuration)
@@ -76,7 +76,7 @@ static ktune_status read_conditions(kt_translator *t, kt_node *out, const kt_nod
         KT_TRY(kt_t1_required(t, &expression, &list->items[i], "Expression", KT_NODE_TEXT));
         KT_TRY(kt_t1_expression(t, &text, expression));
         KT_TRY(kt_t1_add_text(t, out, NULL, text, expression->place));
-        KT_TRY(kt_t1_leave_rest(t, &list->items[i], KT_T1_KEYS("Expression", "Parameters")));
+        KT_TRY(kt_t1_leave_rest(t, &list->items[i], KT_LIST("Expression", "Parameters")));
     }
     return KTUNE_OK;
 }
@@ -149,8 +149,8 @@ static ktune_status translate(kt_translator *t, const kt_node *root)
     KT_TRY(kt_t1_required(t, &configuration, root, "ConfigurationSpace", KT_NODE_MAP));
     KT_TRY(kt_t1_required(t, &t->kernel, root, "KernelSpecification", KT_NODE_MAP));
     KT_TRY(kt_t1_required(t, &name, t->kernel, "KernelName", KT_NODE_TEXT));
-    KT_TRY(kt_t1_leave_rest(t, root, KT_T1_KEYS("ConfigurationSpace", "KernelSpecification")));
-    KT_TRY(kt_t1_leave_rest(t, configuration, KT_T1_KEYS("TuningParameters", "Conditions")));
+    KT_TRY(kt_t1_leave_rest(t, root, KT_LIST("ConfigurationSpace", "KernelSpecification")));
+    KT_TRY(kt_t1_leave_rest(t, configuration, KT_LIST("TuningParameters", "Conditions")));
     KT_TRY(kt_t1_add_text(t, document, "name", name->text, name->place));
     KT_TRY(add_params(t, configuration));
     KT_TRY(kt_t1_problem(t));

@@ -27,7 +27,6 @@ typedef struct kt_translator {
     ktune_error *err;
 } kt_translator;
 
-#define KT_T1_KEYS(...) ((const char *const[]){__VA_ARGS__, NULL})
 #define kt_t1_note(t, place, ...)                                                                  \
     kt_note(&(t)->out->notes, place, (t)->arena, (t)->err, __VA_ARGS__)
 

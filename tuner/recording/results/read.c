@@ -7,26 +7,10 @@
 
 const char *const kt_problem_size_keys[3] = {"problem_size_x", "problem_size_y", "problem_size_z"};
 
-bool kt_results_has_column(const kt_results_reader *r, const char *name)
-{
-    for (size_t i = 0; i < r->out->column_count; i++)
-        if (kt_streq(r->out->columns[i], name))
-            return true;
-    return false;
-}
-
 ktune_status kt_results_add_column(kt_results_reader *r, const char *name, kt_field source)
 {
-    kt_recording *out = r->out;
-    if (name[0] == '\0' || name[kt_name_length(name)] != '\0')
-        return kt_field_fail(source,
-                             "'%s' cannot name a param: use letters, digits and underscores", name);
-    if (kt_results_has_column(r, name))
-        return kt_field_fail(source, "there are two params called '%s'", name);
-    if (out->column_count == KT_MAX_PARAMS)
-        return kt_field_fail(source, "there are over %d params", KT_MAX_PARAMS);
-    KT_TRY(KT_GROW(out->columns, out->column_count, r->arena, r->err));
-    return KT_GOT(out->columns[out->column_count++] = kt_arena_strdup(r->arena, name), r->err);
+    return kt_field_locate(source,
+                           kt_recording_add_column(r->out, name, KT_NOWHERE, r->arena, r->err));
 }
 
 ktune_status kt_results_read_value(kt_value *out, kt_field field)
@@ -39,56 +23,39 @@ ktune_status kt_results_read_value(kt_value *out, kt_field field)
     return kt_field_locate(field, kt_value_parse(out, out->string, KT_NOWHERE, field.err));
 }
 
-static ktune_status make_room(kt_results_reader *r)
+/* A search may come back to a config. The later result counts. */
+static ktune_status find_row(kt_results_reader *r, size_t **row, uint64_t config_hash)
 {
     kt_recording *out = r->out;
+    *row = kt_map_get(&r->rows_by_config, config_hash);
+    r->repeats += *row != NULL;
+    if (*row)
+        return KTUNE_OK;
     out->cells =
-        kt_arena_grow(r->arena, out->cells, out->row_count, out->column_count * sizeof(kt_value));
+        kt_arena_grow(r->arena, out->cells, out->row_count, out->columns.count * sizeof(kt_value));
     KT_TRY(KT_GOT(out->cells, r->err));
     KT_TRY(KT_GROW(out->times_us, out->row_count, r->arena, r->err));
-    return KT_GROW(out->results, out->row_count, r->arena, r->err);
-}
-
-static uint64_t hash_row(uint64_t config_hash, double time_us)
-{
-    const kt_value time = kt_float(time_us);
-    return kt_recording_hash_value(config_hash, &time);
-}
-
-/* A search may come back to a config. The later result counts. */
-static ktune_status find_row(kt_results_reader *r, size_t *row, uint64_t config_hash)
-{
-    size_t *kept = kt_map_get(&r->rows_by_config, config_hash);
-    if (kept) {
-        r->repeats++;
-        r->out->hash -= hash_row(config_hash, r->out->times_us[ *row = *kept]);
-        return KTUNE_OK;
-    }
-    KT_TRY(make_room(r));
-    KT_TRY(KT_NEW(kept, 1, r->arena, r->err));
-    *row = *kept = r->out->row_count++;
-    return kt_map_put(&r->rows_by_config, config_hash, kept, r->err);
+    KT_TRY(KT_GROW(out->results, out->row_count, r->arena, r->err));
+    KT_TRY(KT_NEW(*row, 1, r->arena, r->err));
+    **row = out->row_count++;
+    return kt_map_put(&r->rows_by_config, config_hash, *row, r->err);
 }
 
 ktune_status kt_results_add_row(kt_results_reader *r, const kt_field *values, kt_result result)
 {
     kt_recording *out = r->out;
     kt_value cells[KT_MAX_PARAMS];
-    uint64_t hash = 0;
-    size_t row;
-    if (out->column_count == 0)
+    size_t *row;
+    if (out->columns.count == 0)
         return kt_field_fail(*values, "there is no param");
     if (out->row_count == KT_RECORDING_MAX_ROWS)
         return kt_field_fail(*values, "there are over %d results", KT_RECORDING_MAX_ROWS);
-    for (size_t i = 0; i < out->column_count; i++) {
-        KT_TRY(kt_results_read_value(&cells[i], kt_field_member(values, out->columns[i])));
-        hash += kt_recording_hash_value(kt_hash_string(0, out->columns[i]), &cells[i]);
-    }
-    KT_TRY(find_row(r, &row, hash));
-    memcpy(&out->cells[row * out->column_count], cells, out->column_count * sizeof *cells);
-    out->results[row] = result;
-    out->times_us[row] = result.outcome == KT_OUTCOME_OK ? result.time_us : (double)INFINITY;
-    out->hash += hash_row(hash, out->times_us[row]);
+    for (size_t i = 0; i < out->columns.count; i++)
+        KT_TRY(kt_results_read_value(&cells[i], kt_field_member(values, out->columns.items[i])));
+    KT_TRY(find_row(r, &row, kt_recording_hash_config(out, cells)));
+    memcpy(&out->cells[*row * out->columns.count], cells, out->columns.count * sizeof *cells);
+    out->results[*row] = result;
+    out->times_us[*row] = result.outcome == KT_OUTCOME_OK ? result.time_us : (double)INFINITY;
     return KTUNE_OK;
 }
 
@@ -120,7 +87,7 @@ ktune_status kt_results_leave_rest(kt_results_reader *r, kt_field object, const 
         const char *const *match = known;
         while (*match && !kt_streq(*match, name))
             match++;
-        if (!*match && !kt_results_has_column(r, name))
+        if (!*match && !kt_strings_have(&r->out->columns, name))
             KT_TRY(kt_leave_out(&r->left_out, name, r->arena, r->err));
     }
     return KTUNE_OK;
@@ -235,6 +202,7 @@ static ktune_status read_results(kt_results_reader *r)
     KT_TRY(kt_streq(stream->list_name, "cache") ? kt_results_read_cache(r) : kt_results_read_t4(r));
     if (r->out->row_count == 0)
         return kt_field_fail(stream->header, "the file holds no whole result");
+    kt_recording_finish(r->out);
     return add_notes(r);
 }
 

@@ -38,7 +38,7 @@ static bool find_failure(kt_result *out, const kt_results_reader *r, json_t *ent
 {
     for (void *at = json_object_iter(entry); at; at = json_object_iter_next(entry, at))
         if (kt_results_find_failure(out, json_string_value(json_object_iter_value(at))) &&
-            !kt_results_has_column(r, json_object_iter_key(at)))
+            !kt_strings_have(&r->out->columns, json_object_iter_key(at)))
             return true;
     const json_t *error = json_object_get(entry, "__error__");
     *out = (kt_result){.outcome = KT_OUTCOME_FAILED};
@@ -52,7 +52,7 @@ static ktune_status read_entry(void *context, kt_field entry)
     if (!find_failure(&result, r, entry.json))
         KT_TRY(kt_results_read_time(&result, kt_field_member(&entry, "time"),
                                     kt_field_member(&entry, "times"), 1e3));
-    KT_TRY(kt_results_leave_rest(r, entry, KT_NAMES("time", "times", "__error__")));
+    KT_TRY(kt_results_leave_rest(r, entry, KT_LIST("time", "times", "__error__")));
     return kt_results_add_row(r, &entry, result);
 }
 
@@ -67,8 +67,8 @@ ktune_status kt_results_read_cache(kt_results_reader *r)
         KT_TRY(kt_note(&r->out->notes, (kt_place){.file = r->out->path}, r->arena, r->err,
                        "its objective is '%s', but ktune ranks by time", objective));
     KT_TRY(kt_results_leave_rest(r, *header,
-                                 KT_NAMES("device_name", "kernel_name", "problem_size",
-                                          "tune_params_keys", "tune_params", "objective",
-                                          "schema_version", "ktune")));
+                                 KT_LIST("device_name", "kernel_name", "problem_size",
+                                         "tune_params_keys", "tune_params", "objective",
+                                         "schema_version", "ktune")));
     return kt_json_stream_each(r->stream, read_entry, r);
 }

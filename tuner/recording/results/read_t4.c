@@ -84,7 +84,7 @@ static ktune_status read_outcome(t4_reader *t, kt_result *out, const kt_field *e
     kt_field time;
     double unit_us = t->unit_us;
     KT_TRY(find_time(t->r, &time, &measurements));
-    KT_TRY(kt_results_leave_rest(t->r, times, KT_NAMES("runtimes")));
+    KT_TRY(kt_results_leave_rest(t->r, times, KT_LIST("runtimes")));
     KT_TRY(read_invalidity(out, kt_field_member(entry, "invalidity")));
     const kt_field value = kt_field_member(&time, "value");
     if (out->outcome != KT_OUTCOME_OK ||
@@ -105,7 +105,7 @@ static ktune_status check_columns(kt_results_reader *r, kt_field config)
         const char *name = json_object_iter_key(at);
         if (r->out->row_count == 0)
             KT_TRY(kt_results_add_column(r, name, config));
-        else if (!kt_results_has_column(r, name))
+        else if (!kt_strings_have(&r->out->columns, name))
             return kt_field_fail(config, "the first result has no param '%s'", name);
     }
     return KTUNE_OK;
@@ -122,8 +122,8 @@ static ktune_status read_entry(void *context, kt_field entry)
         KT_TRY(KT_GOT(t->other_objective = kt_arena_strdup(entry.arena, objective), entry.err));
     KT_TRY(check_columns(t->r, config));
     KT_TRY(kt_results_leave_rest(t->r, entry,
-                                 KT_NAMES("configuration", "times", "invalidity", "correctness",
-                                          "measurements", "objectives")));
+                                 KT_LIST("configuration", "times", "invalidity", "correctness",
+                                         "measurements", "objectives")));
     KT_TRY(read_outcome(t, &result, &entry));
     return kt_results_add_row(t->r, &config, result);
 }
@@ -135,9 +135,9 @@ ktune_status kt_results_read_t4(kt_results_reader *r)
     t4_reader t = {.r = r};
     KT_TRY(read_unit(&t.unit_us, kt_field_member(&metadata, "timeunit")));
     KT_TRY(kt_results_read_subject(r, &metadata));
-    KT_TRY(kt_results_leave_rest(r, r->stream->header, KT_NAMES("schema_version", "metadata")));
+    KT_TRY(kt_results_leave_rest(r, r->stream->header, KT_LIST("schema_version", "metadata")));
     KT_TRY(kt_results_leave_rest(r, metadata,
-                                 KT_NAMES("timeunit", "device_name", "kernel_name", "ktune")));
+                                 KT_LIST("timeunit", "device_name", "kernel_name", "ktune")));
     KT_TRY(kt_json_stream_each(r->stream, read_entry, &t));
     if (t.has_assumed_unit)
         KT_TRY(kt_note(&r->out->notes, file, r->arena, r->err,

@@ -4,9 +4,8 @@
 
 #include "base/util/map.h"
 #include "tuner/io/notes.h"
+#include "tuner/recording/reader.h"
 #include "tuner/recording/results/results.h"
-
-#define KT_NAMES(...) ((const char *const[]){__VA_ARGS__, NULL})
 
 typedef struct kt_results_reader {
     kt_recording *out;
@@ -23,7 +22,6 @@ ktune_status kt_results_read_t4(kt_results_reader *r);
 
 /* `source` is the field that errors are about. */
 ktune_status kt_results_add_column(kt_results_reader *r, const char *name, kt_field source);
-bool kt_results_has_column(const kt_results_reader *r, const char *name);
 
 /* A string is read as a space would read it: "16" is a number. */
 ktune_status kt_results_read_value(kt_value *out, kt_field field);

@@ -1,0 +1,270 @@
+/* A recording in CSV, as scripts and spreadsheets write it. */
+#include "tuner/recording/reader.h"
+
+#include <assert.h>
+#include <math.h>
+#include <strings.h>
+
+#include "base/util/map.h"
+#include "tuner/io/csv_reader.h"
+
+#define TIME_COLUMN "time_ms"
+
+typedef struct reader {
+    kt_recording *out;
+    kt_arena *arena;
+    ktune_error *err;
+    kt_csv csv;
+    kt_csv_row header;
+    kt_csv_row row;
+    size_t param_cells[KT_MAX_PARAMS]; /* where each column is in a row */
+    size_t time_cell;
+    bool has_row_numbers; /* a first column with no name, as pandas and R write */
+    char decimal_mark;    /* 0 if the file does not show which it uses */
+    kt_map rows_by_config;
+    int *lines; /* of each row */
+} reader;
+
+static ktune_status read_header(reader *r)
+{
+    kt_csv_cell *cells = r->header.cells;
+    char *first = cells[0].text;
+    const size_t comment = first[0] == '#' ? strspn(first, "# ") : 0; /* as NumPy writes it */
+    memmove(first, first + comment, strlen(first + comment) + 1);
+    r->has_row_numbers = first[0] == '\0' || kt_streq(first, "Unnamed: 0");
+    r->time_cell = SIZE_MAX;
+    for (size_t i = r->has_row_numbers; i < r->header.count; i++) {
+        if (strcasecmp(cells[i].text, TIME_COLUMN) == 0) {
+            if (r->time_cell < i)
+                return kt_fail_at(r->err, cells[i].place,
+                                  "there are two columns called '" TIME_COLUMN "'");
+            r->time_cell = i;
+        } else if (cells[i].text[0] != '\0') {
+            KT_TRY(
+                kt_recording_add_column(r->out, cells[i].text, cells[i].place, r->arena, r->err));
+            r->param_cells[r->out->columns.count - 1] = i;
+        }
+    }
+    assert(r->time_cell < r->header.count);
+    if (r->out->columns.count == 0)
+        return kt_fail_at(r->err, cells[0].place,
+                          "there must be a column for each param, and then " TIME_COLUMN);
+    return KTUNE_OK;
+}
+
+static const char *time_text(const reader *r)
+{
+    return r->time_cell < r->row.count ? r->row.cells[r->time_cell].text : "";
+}
+
+/* Files that were joined repeat their header. */
+static ktune_status next_row(reader *r)
+{
+    do
+        KT_TRY(kt_csv_next(&r->csv, &r->row, r->err));
+    while (strcasecmp(time_text(r), TIME_COLUMN) == 0 && r->param_cells[0] < r->row.count &&
+           kt_streq(r->row.cells[r->param_cells[0]].text, r->out->columns.items[0]) &&
+           r->row.count == r->header.count);
+    return KTUNE_OK;
+}
+
+/* Count the rows, and let their times show whether 1,024 is about one or about a thousand. */
+static ktune_status survey_rows(reader *r, size_t *count)
+{
+    const kt_csv start = r->csv;
+    bool has_points = false;
+    bool has_commas = false;
+    bool may_have_points = false;
+    for (*count = 0;; ++*count) {
+        char number[KT_CSV_MAX_CELL + 1];
+        KT_TRY(next_row(r));
+        if (r->row.count == 0)
+            break;
+        if (*count == KT_RECORDING_MAX_ROWS)
+            return kt_fail_at(r->err, r->row.cells[0].place, "there are over %d rows",
+                              KT_RECORDING_MAX_ROWS);
+        const bool fits_point = kt_csv_number(number, time_text(r), '.');
+        const bool fits_comma = kt_csv_number(number, time_text(r), ',');
+        has_points |= fits_point && !fits_comma;
+        has_commas |= fits_comma && !fits_point;
+        may_have_points |= strchr(time_text(r), '.') != NULL;
+    }
+    r->csv = start;
+    if (has_points != has_commas)
+        r->decimal_mark = has_points ? '.' : ',';
+    else if (!has_points && !may_have_points && r->csv.delimiter == ';')
+        r->decimal_mark = ',';
+    if (*count == 0)
+        return kt_fail_at(r->err, r->header.cells[0].place, "there are no rows below the header");
+    return KTUNE_OK;
+}
+
+static ktune_status check_width(const reader *r)
+{
+    const kt_csv_row *row = &r->row;
+    for (size_t i = r->has_row_numbers; i < row->count; i++) {
+        const bool is_named = i < r->header.count && r->header.cells[i].text[0] != '\0';
+        if (!is_named && row->cells[i].text[0] != '\0')
+            return kt_fail_at(r->err, row->cells[i].place, "'%s' has no column in the header%s",
+                              row->cells[i].text,
+                              r->csv.delimiter == ',' ? "; a decimal comma needs quotes" : "");
+    }
+    /* Some spreadsheets leave out a last cell that is empty, but a file can be cut short too. */
+    for (size_t i = row->count; i < r->header.count; i++)
+        if (r->header.cells[i].text[0] != '\0' && (i != r->time_cell || row->is_truncated))
+            return kt_fail_at(r->err, row->end, "this row ends before its '%s'",
+                              r->header.cells[i].text);
+    return KTUNE_OK;
+}
+
+/* The cell as C would write it: its own text, unless it is a number from another locale. */
+static ktune_status delocalise(const char **out, char room[KT_CSV_MAX_CELL + 1], const reader *r,
+                               const kt_csv_cell *cell, bool is_time)
+{
+    const bool fits_comma = kt_csv_number(room, cell->text, ',');
+    *out = room;
+    if (fits_comma && r->decimal_mark == ',')
+        return KTUNE_OK;
+    const bool fits_point = kt_csv_number(room, cell->text, '.');
+    if (fits_point && fits_comma && !r->decimal_mark && strchr(cell->text, ','))
+        return kt_fail_at(r->err, cell->place,
+                          "the comma in '%s' could mark decimals or thousands; write it plainly",
+                          cell->text);
+    if (!fits_point && !(is_time && kt_csv_number(room, cell->text, ',')))
+        *out = cell->text;
+    return KTUNE_OK;
+}
+
+static bool starts_with_wide_digit(const char *text)
+{
+    return kt_starts_with(text, "\xEF\xBC") && (unsigned char)text[2] - 0x90U < 10;
+}
+
+static ktune_status read_value(const reader *r, kt_value *out, size_t index)
+{
+    const kt_csv_cell *cell = &r->row.cells[index];
+    char room[KT_CSV_MAX_CELL + 1];
+    const char *text;
+    if (cell->text[0] == '\0')
+        return kt_fail_at(r->err, cell->place, "'%s' has no value", r->header.cells[index].text);
+    if (kt_csv_is_error(cell->text))
+        return kt_fail_at(r->err, cell->place, "'%s' is a spreadsheet's error", cell->text);
+    if (starts_with_wide_digit(cell->text))
+        return kt_fail_at(r->err, cell->place, "'%s' has full-width digits; use 0 to 9",
+                          cell->text);
+    KT_TRY(delocalise(&text, room, r, cell, index == r->time_cell));
+    /* An apostrophe keeps a spreadsheet from taking a string such as -O3 for a formula. */
+    const bool is_guarded = cell->text[0] == '\'' && strspn(cell->text + 1, "=+-@") > 0;
+    KT_TRY(kt_value_parse(out, text + is_guarded, cell->place, r->err));
+    if (out->kind == KT_STRING)
+        KT_TRY(KT_GOT(out->string = kt_arena_strdup(r->arena, cell->text + is_guarded), r->err));
+    return KTUNE_OK;
+}
+
+static bool means_failure(const char *text)
+{
+    static const char *const spellings[] = {"",    "-",    "na",   "n/a", "#n/a",
+                                            "nan", "null", "none", "inf", "failed"};
+    for (size_t i = 0; i < KT_COUNT(spellings); i++)
+        if (strcasecmp(text, spellings[i]) == 0)
+            return true;
+    return false;
+}
+
+static ktune_status read_time(const reader *r, double *out_us)
+{
+    char room[KT_CSV_MAX_CELL + 1];
+    const char *text = time_text(r);
+    kt_value time = kt_int(0);
+    *out_us = (double)INFINITY;
+    if (means_failure(text))
+        return KTUNE_OK;
+    if (kt_csv_number(room, text, '.') || kt_csv_number(room, text, ','))
+        KT_TRY(read_value(r, &time, r->time_cell));
+    *out_us = 1000 * kt_as_float(&time);
+    if (!(*out_us > 0 && isfinite(*out_us)))
+        return kt_fail_at(
+            r->err, r->row.cells[r->time_cell].place,
+            "'%s' is not a time: write milliseconds above 0, or nothing for a failure", text);
+    return KTUNE_OK;
+}
+
+/* Keep the row that was just read, unless it only repeats an earlier one. */
+static ktune_status keep_row(reader *r, uint64_t config_hash)
+{
+    kt_recording *out = r->out;
+    double *time = &out->times_us[out->row_count];
+    const double *earlier = kt_map_get(&r->rows_by_config, config_hash);
+    if (earlier && *earlier != *time)
+        return kt_fail_at(r->err, r->row.cells[0].place,
+                          "line %d has this config too, with another time",
+                          r->lines[earlier - out->times_us]);
+    if (earlier)
+        return KTUNE_OK;
+    r->lines[out->row_count++] = r->row.cells[0].place.line;
+    return kt_map_put(&r->rows_by_config, config_hash, time, r->err);
+}
+
+static ktune_status read_row(reader *r)
+{
+    kt_recording *out = r->out;
+    kt_value *cells = &out->cells[out->row_count * out->columns.count];
+    KT_TRY(next_row(r));
+    KT_TRY(check_width(r));
+    for (size_t i = 0; i < out->columns.count; i++)
+        KT_TRY(read_value(r, &cells[i], r->param_cells[i]));
+    KT_TRY(read_time(r, &out->times_us[out->row_count]));
+    return keep_row(r, kt_recording_hash_config(out, cells));
+}
+
+/* pandas writes 16 as 16.0, and spreadsheets write 2.0 as 2. A column is of one kind again. */
+static void unify_numbers(kt_recording *recording, size_t column)
+{
+    const size_t end = recording->row_count * recording->columns.count;
+    int64_t integer = 0;
+    bool are_integers = true;
+    for (size_t i = column; i < end; i += recording->columns.count)
+        if (recording->cells[i].kind == KT_FLOAT)
+            are_integers &= kt_value_to_int(&integer, &recording->cells[i]);
+    for (size_t i = column; i < end; i += recording->columns.count) {
+        kt_value *cell = &recording->cells[i];
+        if (are_integers && cell->kind == KT_FLOAT && kt_value_to_int(&integer, cell))
+            *cell = kt_int(integer);
+        else if (!are_integers && cell->kind == KT_INT)
+            *cell = kt_float(kt_as_float(cell));
+    }
+}
+
+static ktune_status read_text(reader *r, const char *text)
+{
+    kt_recording *out = r->out;
+    size_t count;
+    KT_TRY(kt_csv_open(&r->csv, &r->header, text, out->path, TIME_COLUMN, r->err));
+    KT_TRY(read_header(r));
+    KT_TRY(survey_rows(r, &count));
+    KT_TRY(KT_NEW(out->cells, count * out->columns.count, r->arena, r->err));
+    KT_TRY(KT_NEW(out->times_us, count, r->arena, r->err));
+    KT_TRY(KT_NEW(r->lines, count, r->arena, r->err));
+    for (size_t i = 0; i < count; i++)
+        KT_TRY(read_row(r));
+    kt_recording_finish(out);
+    for (size_t i = 0; i < out->columns.count; i++)
+        unify_numbers(out, i);
+    return KTUNE_OK;
+}
+
+ktune_status kt_recording_read_csv(kt_recording *out, const char *text, const char *path,
+                                   kt_arena *arena, ktune_error *err)
+{
+    kt_arena scratch = {0};
+    reader *r;
+    KT_TRY(kt_recording_begin(out, path, arena, err));
+    KT_TRY(KT_NEW(r, 1, &scratch, err));
+    r->out = out;
+    r->arena = arena;
+    r->err = err;
+    const ktune_status status = read_text(r, text);
+    kt_map_free(&r->rows_by_config);
+    kt_arena_free(&scratch);
+    return status;
+}
