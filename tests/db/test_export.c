@@ -163,6 +163,24 @@ static void an_export_that_another_tool_respelt_reads_the_same(void **state)
     kt_db_close(s.db);
 }
 
+static void a_source_that_is_not_utf_8_and_exact_floats_survive_an_export(void **state)
+{
+    (void)state;
+    sample s = sample_open("latin.db");
+    switch_to(&s, replaced(SAMPLE_YAML, "block: [", "step: [0.1, 1 / 3], block: ["),
+              test_format("// 5 \xB5s\n%s", SAMPLE_SOURCE), "g");
+    sample_put(&s, "type=f32 n=9", "block=64 mode=fast step=0.1", KT_MEASURED);
+    sample_put(&s, "type=f32 n=10", "block=64 mode=fast step=0.3333333333333333", KT_MEASURED);
+    const char *json = json_of(s.db);
+    assert_contains(json, "\"2f2f203520b573\"");
+    assert_contains(json, "\"step\": 0.1,");
+    assert_contains(json, "\"step\": 0.3333333333333333,");
+    kt_db *copy = import_into("latin-copy.db", json);
+    assert_string_equal(json_of(copy), json);
+    kt_db_close(copy);
+    kt_db_close(s.db);
+}
+
 static const char *faults_against(const char *json, const char *yaml, const char *source)
 {
     kt_strings faults = {0};
@@ -273,6 +291,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(export_import_export_gives_the_same_bytes),
         cmocka_unit_test(csv_is_sorted_by_size_and_holds_no_formula),
+        cmocka_unit_test(a_source_that_is_not_utf_8_and_exact_floats_survive_an_export),
         cmocka_unit_test(a_bad_export_is_refused_with_its_place_and_cause),
         cmocka_unit_test(an_export_that_another_tool_respelt_reads_the_same),
         cmocka_unit_test(each_stale_missing_or_illegal_winner_is_one_fault),

@@ -1,144 +1,83 @@
 #include "tuner/export/export_json.h"
 
-#include <jansson.h>
 #include <string.h>
 
 #include "base/document/json.h"
 #include "base/util/hash.h"
 #include "tuner/io/input_file.h"
+#include "tuner/io/json_write.h"
 
-/* Start an item of a list or object that has an item a line. */
-static void start_line(kt_text *out, int depth, bool is_first)
-{
-    kt_text_printf(out, "%s\n%*s", is_first ? "" : ",", 2 * depth, "");
-}
-
-static void end_lines(kt_text *out, int depth, const char *closer)
-{
-    start_line(out, depth, true);
-    kt_text_puts(out, closer);
-}
-
-static void add_member(kt_text *out, const char *name, kt_value value)
-{
-    kt_json_add_name(out, name, false);
-    kt_json_add_value(out, value);
-}
-
-static void add_if_known(kt_text *out, const char *name, double amount)
-{
-    kt_json_add_name(out, name, false);
-    if (amount > 0)
-        kt_json_add_value(out, kt_float(amount));
-    else
-        kt_text_puts(out, "null");
-}
-
-static void add_hash(kt_text *out, const char *name, uint64_t hash)
-{
-    const kt_hash_text text = kt_hash_format(hash);
-    add_member(out, name, kt_string(text.digits));
-}
-
-static void add_winner(kt_text *out, const kt_snapshot_winner *winner)
+static json_t *winner_to_json(const kt_snapshot_winner *winner)
 {
     const kt_space *space = winner->space;
     const kt_winner_row *row = &winner->row;
-    kt_text_puts(out, "{\"space\": ");
-    kt_json_add_string(out, space->name);
-    add_hash(out, "revision", space->revision);
-    add_member(out, "gpu", kt_string(winner->gpu->name));
-    add_member(out, "cc", kt_int(winner->gpu->traits[KT_GPU_CC]));
-    add_member(out, "sms", kt_int(winner->gpu->traits[KT_GPU_SMS]));
-    kt_text_puts(out, ", \"problem\": {");
-    for (size_t i = 0; i < space->key_count; i++) {
-        kt_json_add_name(out, space->keys[i].name, i == 0);
-        kt_json_add_value(out, winner->problem[i]);
-    }
-    kt_text_puts(out, "}, \"config\": {");
-    for (size_t i = 0; i < space->param_count; i++) {
-        kt_json_add_name(out, space->params[i].name, i == 0);
-        kt_json_add_value(out, winner->config[i]);
-    }
-    kt_text_puts(out, "}");
-    add_member(out, "origin", kt_string(kt_origin_name(row->first_origin)));
-    add_member(out, "time_us", kt_float(row->time_us));
-    add_member(out, "spread", kt_float(row->spread));
-    add_if_known(out, "default_us", row->default_us);
-    add_if_known(out, "bytes", row->bytes);
-    add_if_known(out, "flops", row->flops);
-    add_member(out, "trials", kt_int(row->trial_count));
+    json_t *object = json_pack("{ss}", "space", space->name);
+    kt_json_set(&object, "revision", json_string(kt_hash_format(space->revision).digits));
+    kt_json_set(&object, "gpu", json_string(winner->gpu->name));
+    kt_json_set(&object, "cc", json_integer(winner->gpu->traits[KT_GPU_CC]));
+    kt_json_set(&object, "sms", json_integer(winner->gpu->traits[KT_GPU_SMS]));
+    kt_json_set(&object, "problem", kt_json_problem(space, winner->problem));
+    kt_json_set(&object, "config", kt_json_config(space, winner->config));
+    kt_json_set(&object, "origin", json_string(kt_origin_name(row->first_origin)));
+    kt_json_set(&object, "time_us", json_real(row->time_us));
+    kt_json_set(&object, "spread", json_real(row->spread));
+    kt_json_set(&object, "default_us", kt_json_if_known(row->default_us));
+    kt_json_set(&object, "bytes", kt_json_if_known(row->bytes));
+    kt_json_set(&object, "flops", kt_json_if_known(row->flops));
+    kt_json_set(&object, "trials", json_integer(row->trial_count));
     if (row->is_provisional)
-        kt_text_puts(out, ", \"provisional\": true");
+        kt_json_set(&object, "provisional", json_true());
     if (row->bits_vary)
-        kt_text_puts(out, ", \"bits_vary\": true");
-    add_hash(out, "verify_hash", row->verify_hash);
-    kt_text_puts(out, "}");
+        kt_json_set(&object, "bits_vary", json_true());
+    kt_json_set(&object, "verify_hash", json_string(kt_hash_format(row->verify_hash).digits));
+    return object;
 }
 
-static void add_gpu(kt_text *out, const kt_gpu *gpu)
+static json_t *gpu_to_json(const kt_gpu *gpu)
 {
-    kt_text_puts(out, "{\"name\": ");
-    kt_json_add_string(out, gpu->name);
+    json_t *object = json_pack("{ss}", "name", gpu->name);
     for (kt_trait trait = 0; trait < KT_TRAIT_COUNT; trait++)
-        add_member(out, kt_trait_name(trait), kt_int(gpu->traits[trait]));
-    kt_text_puts(out, "}");
+        kt_json_set(&object, kt_trait_name(trait), json_integer(gpu->traits[trait]));
+    return object;
 }
 
 /* JSON cannot hold bytes that are not UTF-8, but a source file may have them. */
-static void add_hex(kt_text *out, const char *bytes, size_t size)
+static json_t *hex_to_json(const char *bytes, size_t size)
 {
-    kt_text_puts(out, "\"");
+    kt_text digits = {0};
     for (size_t i = 0; i < size; i++)
-        kt_text_printf(out, "%02x", (unsigned char)bytes[i]);
-    kt_text_puts(out, "\"");
+        kt_text_printf(&digits, "%02x", (unsigned char)bytes[i]);
+    json_t *string = digits.failed ? NULL : json_string(kt_text_string(&digits));
+    kt_text_free(&digits);
+    return string;
 }
 
-static void add_source(kt_text *out, const kt_file *file)
+static json_t *source_to_json(const kt_file *file)
 {
-    kt_text_puts(out, "{\"name\": ");
-    kt_json_add_string(out, file->name);
-    const bool is_text = kt_is_utf8(file->text, strlen(file->text));
-    kt_text_printf(out, "%s, \"lines\": [", is_text ? "" : ", \"encoding\": \"hex\"");
+    const bool is_utf8 = kt_is_utf8(file->text, strlen(file->text));
+    json_t *lines = json_array();
     const char *line = file->text;
     do {
         const size_t length = strcspn(line, "\n");
-        start_line(out, 4, line == file->text);
-        (is_text ? kt_json_add_bytes : add_hex)(out, line, length);
+        kt_json_append(&lines, is_utf8 ? json_stringn(line, length) : hex_to_json(line, length));
         line += length;
     } while (*line++ != '\0');
-    end_lines(out, 3, "]}");
+    return json_pack("{ss ss* so}", "name", file->name, "encoding", is_utf8 ? NULL : "hex", "lines",
+                     lines);
 }
 
-static void add_space(kt_text *out, const kt_space *space)
+static json_t *space_to_json(const kt_space *space)
 {
-    kt_text_puts(out, "{\"name\": ");
-    kt_json_add_string(out, space->name);
-    add_hash(out, "revision", space->revision);
-    kt_text_puts(out, ", \"document\": {");
-    for (size_t i = 0; i < space->document->count; i++) {
-        start_line(out, 3, i == 0);
-        kt_json_add_name(out, space->document->items[i].key, true);
-        kt_json_add_node(out, &space->document->items[i]);
-    }
-    end_lines(out, 2, "}, \"sources\": [");
-    for (size_t i = 0; i < space->sources.count; i++) {
-        start_line(out, 3, i == 0);
-        add_source(out, &space->sources.files[i]);
-    }
-    end_lines(out, 2, "]}");
-}
-
-/* A name that came from a flag or a file's name may be in any encoding. */
-static ktune_status check_encoding(const kt_text *out, ktune_error *err)
-{
-    if (out->failed)
-        return kt_no_memory(err);
-    json_t *whole = json_stringn(out->data, out->size);
-    if (!whole)
-        return kt_fail(err, KTUNE_ERROR_UNSUPPORTED, "JSON cannot hold a name that is not UTF-8");
-    json_decref(whole);
-    return KTUNE_OK;
+    kt_text stored = {0};
+    kt_json_add_node(&stored, space->document);
+    json_t *document = json_loads(kt_text_string(&stored), 0, NULL);
+    kt_text_free(&stored);
+    json_t *sources = json_array();
+    for (size_t i = 0; i < space->sources.count; i++)
+        kt_json_append(&sources, source_to_json(&space->sources.files[i]));
+    return json_pack("{ss ss so so}", "name", space->name, "revision",
+                     kt_hash_format(space->revision).digits, "document", document, "sources",
+                     sources);
 }
 
 ktune_status kt_export_json(kt_text *out, const kt_snapshot *snapshot, ktune_error *err)
@@ -146,21 +85,19 @@ ktune_status kt_export_json(kt_text *out, const kt_snapshot *snapshot, ktune_err
     kt_text_printf(out, "{\n  \"format\": \"%s\",\n  \"version\": %d,\n  \"winners\": [",
                    KT_EXPORT_FORMAT, KT_EXPORT_VERSION);
     for (size_t i = 0; i < snapshot->winner_count; i++) {
-        start_line(out, 2, i == 0);
-        add_winner(out, &snapshot->winners[i]);
+        KT_TRY(kt_json_add_members(out, i == 0 ? "\n    {" : ",\n    {",
+                                   winner_to_json(&snapshot->winners[i]), ", ", 0, err));
+        kt_text_puts(out, "}");
     }
-    end_lines(out, 1, "],\n  \"gpus\": [");
-    for (size_t i = 0, written = 0; i < snapshot->gpu_count; i++) {
-        if (!kt_snapshot_has_gpu(snapshot, &snapshot->gpus[i].gpu))
-            continue;
-        start_line(out, 2, written++ == 0);
-        add_gpu(out, &snapshot->gpus[i].gpu);
-    }
-    end_lines(out, 1, "],\n  \"spaces\": [");
-    for (size_t i = 0; i < snapshot->space_count; i++) {
-        start_line(out, 2, i == 0);
-        add_space(out, snapshot->spaces[i].space);
-    }
-    end_lines(out, 1, "]\n}\n");
-    return check_encoding(out, err);
+    json_t *gpus = json_array();
+    json_t *spaces = json_array();
+    for (size_t i = 0; i < snapshot->gpu_count; i++)
+        if (kt_snapshot_has_gpu(snapshot, &snapshot->gpus[i].gpu))
+            kt_json_append(&gpus, gpu_to_json(&snapshot->gpus[i].gpu));
+    for (size_t i = 0; i < snapshot->space_count; i++)
+        kt_json_append(&spaces, space_to_json(snapshot->spaces[i].space));
+    json_t *rest = json_pack("{so so}", "gpus", gpus, "spaces", spaces);
+    KT_TRY(kt_json_add_members(out, "\n  ],", rest, ",", 2, err));
+    kt_text_puts(out, "\n}\n");
+    return out->failed ? kt_no_memory(err) : KTUNE_OK;
 }

@@ -1,7 +1,9 @@
 /* Trials as T4 results, and as Kernel Tuner's cache. Both get a line for each config. */
 #include "tuner/recording/results/results.h"
 
-#include "base/document/json.h"
+#include <stdlib.h>
+
+#include "tuner/io/json_write.h"
 #include "tuner/io/notes.h"
 
 /* Kernel Tuner has no name for a wrong result, and cannot write its own "ErrorConfig" as T4. */
@@ -29,36 +31,20 @@ static failure_names name_failure(const kt_result *result)
     }
 }
 
-static void add_text_member(kt_text *out, const char *name, const char *text, bool is_first)
-{
-    kt_json_add_name(out, name, is_first);
-    kt_json_add_string(out, text);
-}
-
 /* Neither format can say that times were replayed, or hold a problem with names. */
-static void add_subject(kt_text *out, const kt_trial_set *set)
+static json_t *subject_to_json(const kt_trial_set *set)
 {
-    add_text_member(out, "device_name", set->gpu->name, true);
-    add_text_member(out, "kernel_name", set->space->name, false);
-    kt_text_puts(out, ", \"ktune\": {");
-    add_text_member(out, "problem", set->series->problem, true);
-    add_text_member(out, "origin", kt_origin_name(set->series->origin), false);
-    kt_text_puts(out, "}");
+    return json_pack("{ss ss s{ss ss}}", "device_name", set->gpu->name, "kernel_name",
+                     set->space->name, "ktune", "problem", set->series->problem, "origin",
+                     kt_origin_name(set->series->origin));
 }
 
-static void add_config(kt_text *out, const kt_space *space, const kt_value *values)
+/* Without the rounding error of the division. */
+static double milliseconds(const kt_result *result)
 {
-    for (size_t i = 0; i < space->param_count; i++) {
-        kt_json_add_name(out, space->params[i].name, i == 0);
-        kt_json_add_value(out, values[i]);
-    }
-}
-
-/* Always with a point: Kernel Tuner passes over a time that is not a float. */
-static const char *spell_milliseconds(const kt_result *result, kt_value_text *room)
-{
-    const kt_value time = kt_float(result->time_us / 1e3);
-    return kt_value_format(&time, room);
+    char text[32];
+    snprintf(text, sizeof text, "%.15g", result->time_us / 1e3);
+    return strtod(text, NULL);
 }
 
 static ktune_status add_common_notes(kt_strings *notes, const kt_trial_set *set, kt_arena *arena,
@@ -82,42 +68,39 @@ static ktune_status add_common_notes(kt_strings *notes, const kt_trial_set *set,
                    set->winner, fastest->config);
 }
 
-static void add_t4_result(kt_text *out, const kt_space *space, const kt_set_trial *trial)
+static json_t *t4_result(const kt_space *space, const kt_set_trial *trial)
 {
-    kt_value_text room;
-    const char *time = spell_milliseconds(&trial->result, &room);
-    kt_text_puts(out, "{\"configuration\": {");
-    add_config(out, space, trial->values);
-    kt_text_puts(out, "}, \"objectives\": [\"time\"], ");
-    if (trial->result.outcome == KT_OUTCOME_OK)
-        kt_text_printf(out,
-                       "\"invalidity\": \"correct\", \"correctness\": 1, "
-                       "\"times\": {\"runtimes\": [%s]}, "
-                       "\"measurements\": [{\"name\": \"time\", \"value\": %s, \"unit\": \"ms\"}]}",
-                       time, time);
-    else
-        kt_text_printf(out,
-                       "\"invalidity\": \"%s\", \"correctness\": 0, "
-                       "\"times\": {\"runtimes\": []}, \"measurements\": []}",
-                       name_failure(&trial->result).invalidity);
+    const bool is_ok = trial->result.outcome == KT_OUTCOME_OK;
+    const double time = milliseconds(&trial->result);
+    json_t *runtimes = is_ok ? json_pack("[f]", time) : json_array();
+    json_t *measurements =
+        is_ok ? json_pack("[{ss sf ss}]", "name", "time", "value", time, "unit", "ms")
+              : json_array();
+    return json_pack("{so s[s] ss si s{so} so}", "configuration",
+                     kt_json_config(space, trial->values), "objectives", "time", "invalidity",
+                     is_ok ? "correct" : name_failure(&trial->result).invalidity, "correctness",
+                     is_ok, "times", "runtimes", runtimes, "measurements", measurements);
 }
 
 ktune_status kt_t4_write(kt_text *out, kt_strings *notes, const kt_trial_set *set, kt_arena *arena,
                          ktune_error *err)
 {
-    kt_text_puts(out, "{\n\"schema_version\": \"1.0.0\",\n\"metadata\": {");
-    add_subject(out, set);
-    kt_text_puts(out, ", \"timeunit\": \"milliseconds\"},\n\"results\": [");
+    json_t *metadata = subject_to_json(set);
+    kt_json_set(&metadata, "timeunit", json_string("milliseconds"));
+    json_t *header = json_pack("{ss so}", "schema_version", "1.0.0", "metadata", metadata);
+    KT_TRY(kt_json_add_members(out, "{\n", header, ",\n", 0, err));
+    kt_text_puts(out, ",\n\"results\": [");
     for (size_t i = 0; i < set->count; i++) {
-        kt_text_puts(out, i == 0 ? "\n" : ",\n");
-        add_t4_result(out, set->space, &set->trials[i]);
+        KT_TRY(kt_json_add_members(out, i == 0 ? "\n{" : ",\n{",
+                                   t4_result(set->space, &set->trials[i]), ", ", 0, err));
+        kt_text_puts(out, "}");
     }
     kt_text_puts(out, "\n]\n}\n");
     return out->failed ? kt_no_memory(err) : add_common_notes(notes, set, arena, err);
 }
 
 /* As Python's str() has it, since Kernel Tuner finds an entry by that. */
-static const char *spell_for_python(const kt_value *value, kt_value_text *room)
+static const char *format_for_python(const kt_value *value, kt_value_text *room)
 {
     if (value->kind == KT_BOOL)
         return value->integer ? "True" : "False";
@@ -128,62 +111,60 @@ static const char *spell_for_python(const kt_value *value, kt_value_text *room)
     return text;
 }
 
-static void add_cache_entry(kt_text *out, const kt_space *space, const kt_set_trial *trial)
-{
-    kt_text key = {0};
-    kt_value_text room;
-    for (size_t i = 0; i < space->param_count; i++)
-        kt_text_printf(&key, "%s%s", i > 0 ? "," : "", spell_for_python(&trial->values[i], &room));
-    kt_json_add_name(out, kt_text_string(&key), true);
-    out->failed |= key.failed;
-    kt_text_free(&key);
+/* Kernel Tuner needs these to write T4, and gives them as 0 for what it did not measure. */
+static const char *const unmeasured_times[] = {"compile_time", "verification_time",
+                                               "benchmark_time", "strategy_time", "framework_time"};
 
-    const char *time = spell_milliseconds(&trial->result, &room);
+/* An object whose one member is the entry, under its key. */
+static json_t *cache_entry(const kt_space *space, const kt_set_trial *trial)
+{
     const char *failure = name_failure(&trial->result).error_config;
-    kt_text_puts(out, "{");
-    add_config(out, space, trial->values);
-    kt_text_puts(out, space->param_count > 0 ? ", " : "");
-    if (trial->result.outcome == KT_OUTCOME_OK)
-        kt_text_printf(out, "\"time\": %s, \"times\": [%s]", time, time);
-    else /* where versions before 1.4 look for it, and where the later ones do */
-        kt_text_printf(out, "\"time\": \"%s\", \"__error__\": \"%s\"", failure, failure);
-    /* Kernel Tuner cannot write T4 without these. It gives them as 0 for what it did not measure.
-     */
-    kt_text_puts(out, ", \"compile_time\": 0, \"verification_time\": 0, \"benchmark_time\": 0, "
-                      "\"strategy_time\": 0, \"framework_time\": 0}");
+    json_t *entry = kt_json_config(space, trial->values);
+    if (trial->result.outcome == KT_OUTCOME_OK) {
+        kt_json_set(&entry, "time", json_real(milliseconds(&trial->result)));
+        kt_json_set(&entry, "times", json_pack("[f]", milliseconds(&trial->result)));
+    } else { /* where versions before 1.4 look for it, and where the later ones do */
+        kt_json_set(&entry, "time", json_string(failure));
+        kt_json_set(&entry, "__error__", json_string(failure));
+    }
+    for (size_t i = 0; i < KT_COUNT(unmeasured_times); i++)
+        if (!json_object_get(entry, unmeasured_times[i]))
+            kt_json_set(&entry, unmeasured_times[i], json_integer(0));
+
+    kt_text key = {0};
+    for (size_t i = 0; i < space->param_count; i++)
+        kt_text_printf(&key, "%s%s", i > 0 ? "," : "",
+                       format_for_python(&trial->values[i], &(kt_value_text){0}));
+    json_t *object = json_pack("{so}", key.failed ? NULL : kt_text_string(&key), entry);
+    kt_text_free(&key);
+    return object;
 }
 
-/* The problem's sizes, in the space's order. Kernel Tuner takes a cache without any for all. */
-static void add_problem_size(kt_text *out, const kt_trial_set *set)
+static json_t *cache_header(const kt_trial_set *set)
 {
-    size_t count = 0;
-    for (size_t key = 0; key < set->space->key_count; key++) {
-        if (set->space->keys[key].match == KT_KEY_STRING)
-            continue;
-        kt_text_puts(out, count++ == 0 ? ",\n\"problem_size\": [" : ", ");
-        kt_json_add_value(out, set->problem.slots[KT_KEY_SLOTS + key]);
+    const kt_space *space = set->space;
+    json_t *header = subject_to_json(set);
+    json_t *sizes = json_array();
+    json_t *names = json_array();
+    json_t *params = json_object();
+    for (size_t key = 0; key < space->key_count; key++)
+        if (space->keys[key].match != KT_KEY_STRING)
+            kt_json_append(&sizes, kt_json_value(&set->problem.slots[KT_KEY_SLOTS + key]));
+    for (const kt_param *param = space->params; param < space->params + space->param_count;
+         param++) {
+        json_t *values = json_array();
+        for (size_t i = 0; i < param->values.count; i++)
+            kt_json_append(&values, kt_json_value(&param->values.items[i]));
+        kt_json_append(&names, json_string(param->name));
+        kt_json_set(&params, param->name, values);
     }
-    kt_text_puts(out, count > 0 ? "]" : "");
-}
-
-static void add_params(kt_text *out, const kt_space *space)
-{
-    kt_text_puts(out, ",\n\"tune_params_keys\": [");
-    for (size_t i = 0; i < space->param_count; i++) {
-        kt_text_puts(out, i > 0 ? ", " : "");
-        kt_json_add_string(out, space->params[i].name);
-    }
-    kt_text_puts(out, "],\n\"tune_params\": {");
-    for (size_t i = 0; i < space->param_count; i++) {
-        const kt_values *values = &space->params[i].values;
-        kt_json_add_name(out, space->params[i].name, i == 0);
-        for (size_t j = 0; j < values->count; j++) {
-            kt_text_puts(out, j > 0 ? ", " : "[");
-            kt_json_add_value(out, values->items[j]);
-        }
-        kt_text_puts(out, "]");
-    }
-    kt_text_puts(out, "}");
+    kt_json_set(&header, "problem_size", sizes);
+    if (header && json_array_size(sizes) == 0) /* Kernel Tuner then takes the cache for any size */
+        json_object_del(header, "problem_size");
+    kt_json_set(&header, "tune_params_keys", names);
+    kt_json_set(&header, "tune_params", params);
+    kt_json_set(&header, "objective", json_string("time"));
+    return header;
 }
 
 static ktune_status note_gaps(kt_strings *notes, const kt_trial_set *set, kt_arena *arena,
@@ -210,15 +191,11 @@ ktune_status kt_tuner_cache_write(kt_text *out, kt_strings *notes, const kt_tria
             return kt_fail_at(err, KT_NOWHERE, "a Kernel Tuner cache cannot hold a param '%s'",
                               name);
     }
-    kt_text_puts(out, "{\n");
-    add_subject(out, set);
-    add_problem_size(out, set);
-    add_params(out, set->space);
-    kt_text_puts(out, ",\n\"objective\": \"time\",\n\"cache\": {");
-    for (size_t i = 0; i < set->count; i++) {
-        kt_text_puts(out, i == 0 ? "\n" : ",\n");
-        add_cache_entry(out, set->space, &set->trials[i]);
-    }
+    KT_TRY(kt_json_add_members(out, "{\n", cache_header(set), ",\n", 0, err));
+    kt_text_puts(out, ",\n\"cache\": {");
+    for (size_t i = 0; i < set->count; i++)
+        KT_TRY(kt_json_add_members(out, i == 0 ? "\n" : ",\n",
+                                   cache_entry(set->space, &set->trials[i]), "", 0, err));
     /* Kernel Tuner knows a closed file by just these three characters. */
     kt_text_puts(out, "}\n}\n");
     if (out->failed)
