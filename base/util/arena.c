@@ -80,16 +80,20 @@ char *kt_arena_printf(kt_arena *arena, const char *format, ...)
     return copy;
 }
 
-void *kt_arena_grow(kt_arena *arena, void *items, size_t count, size_t size)
+ktune_status kt_arena_grow(kt_arena *arena, void *array, size_t count, size_t size,
+                           ktune_error *err)
 {
     /* The capacity is the next power of two, so it need not be stored. */
-    const bool is_full = (count & (count - 1)) == 0;
-    if (!is_full)
-        return items;
+    if ((count & (count - 1)) != 0)
+        return KTUNE_OK;
+    void *items;
     void *larger = kt_arena_alloc(arena, count > 0 ? 2 * count : 1, size);
-    if (larger && count > 0)
+    KT_TRY(KT_GOT(larger, err));
+    memcpy((void *)&items, array, sizeof items);
+    if (count > 0)
         memcpy(larger, items, count * size);
-    return larger;
+    memcpy(array, (const void *)&larger, sizeof larger);
+    return KTUNE_OK;
 }
 
 void kt_arena_free(kt_arena *arena)

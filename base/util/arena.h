@@ -14,8 +14,9 @@ char *kt_arena_copy(kt_arena *arena, const void *bytes, size_t size); /* adds a 
 char *kt_arena_strdup(kt_arena *arena, const char *text);
 char *kt_arena_printf(kt_arena *arena, const char *format, ...) KT_PRINTF(2);
 
-/* Make room for one more item in an array of `count` that only this function has allocated. */
-void *kt_arena_grow(kt_arena *arena, void *items, size_t count, size_t size);
+/* KT_GROW() for items of `size` bytes. `array` is the address of the pointer to them. */
+ktune_status kt_arena_grow(kt_arena *arena, void *array, size_t count, size_t size,
+                           ktune_error *err);
 
 /* Free everything; the arena can be used again. */
 void kt_arena_free(kt_arena *arena);
@@ -27,9 +28,8 @@ void kt_arena_free(kt_arena *arena);
 #define KT_NEW(pointer, count, arena, err)                                                         \
     KT_GOT((pointer) = kt_arena_alloc(arena, count, sizeof(__typeof__(*(pointer)))), err)
 
-/* Make `items[count]` a zeroed item. Yields a status; on failure the array is lost. */
+/* Make room for `items[count]`, in an array that only KT_GROW() has allocated. Yields a status. */
 #define KT_GROW(items, count, arena, err)                                                          \
-    KT_GOT((items) = kt_arena_grow(arena, (void *)(items), count, sizeof(__typeof__(*(items)))),   \
-           err)
+    kt_arena_grow(arena, (void *)&(items), count, sizeof(__typeof__(*(items))), err)
 
 #endif

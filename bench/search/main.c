@@ -10,26 +10,27 @@
 static const char usage[] =
     "usage: ktune-bench-search FOLDER [options]\n"
     "\n"
-    "Replays searches on each KERNEL.GPU.csv in FOLDER. Tables of one KERNEL advise each other.\n"
+    "Replays searches on each KERNEL.GPU.csv in FOLDER. Tables of the same KERNEL\n"
+    "serve as each other's priors.\n"
     "\n"
     "  --seeds N     runs for each table (60)\n"
     "  --only A,B    scenarios: random, model, table (these three by default), run, runs, winner\n"
     "  --trials N    in each run; at least 200, which is the default\n"
-    "  --open N      proposals open at once, heard in a random order (1)\n"
+    "  --open N      proposals open at once, observed in a random order (1)\n"
     "  --noise P     put each time off by up to P percent (0)\n"
     "  --settle      go on until the search would stop, and show its loss then\n"
     "  --tables      show each table as well as the mean\n"
     "  --json\n";
 
-enum { MOST_PRIORS = 4, ADVISING_TRIALS = 200 };
+enum { MAX_PRIORS = 4, PRIOR_TRIALS = 200 };
 
-typedef enum advice { NOTHING, WHOLE_TABLE, SHORT_RUN, WINNER } advice;
+typedef enum prior_kind { NOTHING, WHOLE_TABLE, SHORT_RUN, WINNER } prior_kind;
 
 typedef struct scenario {
     const char *name;
     const char *label;
     kt_strategy strategy;
-    advice advice;
+    prior_kind prior_kind;
     size_t priors; /* at most */
 } scenario;
 
@@ -38,7 +39,7 @@ static const scenario scenarios[] = {
     {"model", "model, knowing nothing", KT_STRATEGY_MODEL, NOTHING, 0},
     {"table", "model, given one other GPU's table", KT_STRATEGY_MODEL, WHOLE_TABLE, 1},
     {"run", "model, given 200 trials on one other GPU", KT_STRATEGY_MODEL, SHORT_RUN, 1},
-    {"runs", "model, given 200 trials on up to four", KT_STRATEGY_MODEL, SHORT_RUN, MOST_PRIORS},
+    {"runs", "model, given 200 trials on up to four", KT_STRATEGY_MODEL, SHORT_RUN, MAX_PRIORS},
     {"winner", "model, given one other GPU's winner", KT_STRATEGY_MODEL, WINNER, 1},
 };
 
@@ -54,7 +55,7 @@ typedef struct bench {
 } bench;
 
 /* The next table after `index`, going round, of the same kernel as `t` but not `t`; or NULL. */
-static const table *next_relative(const bench *b, const table *t, size_t *index)
+static const table *next_of_same_kernel(const bench *b, const table *t, size_t *index)
 {
     for (size_t i = 0; i < b->table_count; i++) {
         const table *other = &b->tables[++*index % b->table_count];
@@ -81,10 +82,10 @@ static ktune_status keep_short_run(kt_prior *prior, const table *t, uint64_t see
     ktune_status status = table_index(&other, err);
     const kt_search_setup setup = {KT_STRATEGY_MODEL, t->space, other.domain, ~seed, NULL, 0};
     if (status == KTUNE_OK)
-        status = replay(&result, &other, &setup,
-                        &(replay_rules){.trials = ADVISING_TRIALS, .open = 1}, arena, err);
+        status = replay(&result, &other, &setup, &(replay_rules){.trials = PRIOR_TRIALS, .open = 1},
+                        arena, err);
     if (status == KTUNE_OK)
-        *prior = result.heard;
+        *prior = result.observed;
     table_close(&other);
     return status;
 }
@@ -96,17 +97,17 @@ static ktune_status find_priors(kt_prior *priors, size_t *count, const bench *b,
     size_t index = b->table_count - 1;
     const table *first = NULL;
     for (uint64_t i = 0; i < seed; i++)
-        next_relative(b, t, &index);
+        next_of_same_kernel(b, t, &index);
     for (*count = 0; *count < s->priors; ++*count) {
-        const table *other = next_relative(b, t, &index);
+        const table *other = next_of_same_kernel(b, t, &index);
         kt_prior *prior = &priors[*count];
         if (!other || other == first)
             break;
         first = first ? first : other;
         KT_TRY(kt_recording_configs(prior, &other->recording, t->space, arena, err));
-        if (prior->count > 0 && s->advice == SHORT_RUN)
+        if (prior->count > 0 && s->prior_kind == SHORT_RUN)
             KT_TRY(keep_short_run(prior, t, seed, arena, err));
-        if (prior->count > 0 && s->advice == WINNER)
+        if (prior->count > 0 && s->prior_kind == WINNER)
             keep_winner(prior, t->space->param_count);
     }
     return KTUNE_OK;
@@ -116,7 +117,7 @@ static ktune_status find_priors(kt_prior *priors, size_t *count, const bench *b,
 static ktune_status run_once(tally *own, tally *all, const bench *b, const table *t,
                              const scenario *s, uint64_t seed, kt_arena *arena, ktune_error *err)
 {
-    kt_prior priors[MOST_PRIORS];
+    kt_prior priors[MAX_PRIORS];
     kt_search_setup setup = {s->strategy, t->space, t->domain, seed, priors, 0};
     replay_result result;
     KT_TRY(find_priors(priors, &setup.prior_count, b, t, s, seed, arena, err));
@@ -174,8 +175,8 @@ static ktune_status read_count(size_t *out, const char *flag, size_t least, size
     char *end;
     *out = strtoul(optarg, &end, 10);
     if (!kt_is_digit(optarg[0]) || *end != '\0' || *out < least || *out > most)
-        return kt_fail_at(err, KT_NOWHERE, "--%s takes a whole number from %zu to %zu, not '%s'",
-                          flag, least, most, optarg);
+        return kt_fail_at(err, KT_NOWHERE, "--%s takes an integer from %zu to %zu, not '%s'", flag,
+                          least, most, optarg);
     return KTUNE_OK;
 }
 
@@ -204,7 +205,7 @@ static ktune_status read_option(bench *b, int option, ktune_error *err)
         return read_count(&b->rules.trials, "trials", budgets[BUDGET_COUNT - 1],
                           KT_RECORDING_MAX_ROWS, err);
     case 'p':
-        return read_count(&b->rules.open, "open", 1, MOST_OPEN, err);
+        return read_count(&b->rules.open, "open", 1, MAX_OPEN, err);
     case 'o':
         return read_scenarios(b, err);
     case 'e':

@@ -44,9 +44,9 @@ typedef struct run {
     kt_search *search;
     kt_random random;
     kt_choice *configs; /* in the order proposed */
-    double *times;      /* as heard */
+    double *times;      /* as observed */
     size_t count;
-    size_t open[MOST_OPEN];
+    size_t open[MAX_OPEN];
     size_t open_count;
     size_t settled_at; /* 0 until the search says so */
 } run;
@@ -118,7 +118,7 @@ ktune_status replay(replay_result *out, const table *t, const kt_search_setup *s
         .settled_trials = r.settled_at > 0 ? r.settled_at : r.count,
         .trials = r.count,
         .seconds = (double)(clock() - start) / CLOCKS_PER_SEC,
-        .heard = {r.configs, r.times, r.count},
+        .observed = {r.configs, r.times, r.count},
     };
     out->settled_score = score_after(&r, out->settled_trials);
     for (size_t i = 0; i < BUDGET_COUNT; i++)

@@ -5,7 +5,7 @@
 #include "base/util/map.h"
 #include "tuner/recording/recording.h"
 
-enum { BUDGET_COUNT = 4, MOST_OPEN = 256 };
+enum { BUDGET_COUNT = 4, MAX_OPEN = 256 };
 
 static const size_t budgets[BUDGET_COUNT] = {25, 50, 100, 200};
 
@@ -29,7 +29,7 @@ ktune_status table_index(table *t, ktune_error *err);
 typedef struct replay_rules {
     size_t trials;      /* at least */
     size_t open;        /* proposals at once; their results come in a random order */
-    double noise;       /* each time that the search hears is off by up to this share */
+    double noise;       /* each time that the search observes is off by up to this share */
     bool until_settled; /* go on beyond `trials` until the search would stop */
 } replay_rules;
 
@@ -39,8 +39,8 @@ typedef struct replay_result {
     double settled_score;
     size_t settled_trials;
     size_t trials;
-    double seconds; /* of CPU time in the search, its opening included */
-    kt_prior heard; /* every trial */
+    double seconds;    /* of CPU time in the search, its opening included */
+    kt_prior observed; /* every trial */
 } replay_result;
 
 ktune_status replay(replay_result *out, const table *t, const kt_search_setup *setup,

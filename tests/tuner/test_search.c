@@ -95,7 +95,7 @@ static void tell(const kt_choice *config, double time)
     assert_ok(kt_search_observe(b.search, config, time, &test_err));
 }
 
-/* Each batch is proposed whole, and then heard backwards. */
+/* Each batch is proposed whole, and then observed backwards. */
 static void run(size_t batches, size_t size)
 {
     for (size_t batch = 0; batch < batches; batch++) {
@@ -114,7 +114,7 @@ static size_t run_until_settled(void)
 }
 
 /* The first `count` configs that a strategy tries in another bowl. They become the only prior. */
-static void advise(const char *bottom, kt_strategy strategy, size_t count)
+static void add_prior(const char *bottom, kt_strategy strategy, size_t count)
 {
     static kt_choice configs[MOST_TRIALS * KT_MAX_PARAMS];
     static double times[MOST_TRIALS];
@@ -266,7 +266,7 @@ static void a_prior_saves_trials(void **state)
     start();
     run(30, 1);
     assert_true(b.best > 1.15);
-    advise("37417509", KT_STRATEGY_MODEL, 200);
+    add_prior("37417509", KT_STRATEGY_MODEL, 200);
     start();
     run(30, 1);
     assert_true(b.best < 1.06);
@@ -276,7 +276,7 @@ static void a_prior_that_misleads_is_overruled(void **state)
 {
     (void)state;
     make_bowl("181", "");
-    advise("818", KT_STRATEGY_EXHAUSTIVE, 1000);
+    add_prior("818", KT_STRATEGY_EXHAUSTIVE, 1000);
     start();
     run(50, 1);
     assert_true(b.best == 1);
@@ -287,16 +287,16 @@ static void the_model_settles_at_the_bottom_and_sooner_if_it_was_foretold(void *
     (void)state;
     make_bowl("27418", "");
     start();
-    const size_t unadvised = run_until_settled();
+    const size_t without_prior = run_until_settled();
     assert_true(b.best == 1);
-    assert_in_range(unadvised, 150, 500);
+    assert_in_range(without_prior, 150, 500);
 
-    advise(b.bottom, KT_STRATEGY_MODEL, 150);
+    add_prior(b.bottom, KT_STRATEGY_MODEL, 150);
     start();
-    assert_in_range(run_until_settled(), 30, unadvised / 2);
+    assert_in_range(run_until_settled(), 30, without_prior / 2);
     assert_true(b.best == 1);
 
-    advise("81762", KT_STRATEGY_MODEL, 150);
+    add_prior("81762", KT_STRATEGY_MODEL, 150);
     start();
     assert_in_range(run_until_settled(), 150, 600);
     assert_true(b.best == 1);

@@ -171,9 +171,8 @@ kt_domain_size kt_domain_count(const kt_domain *domain)
 
 bool kt_domain_contains(const kt_domain *domain, const kt_choice *config)
 {
-    for (size_t i = 0; i < domain->space->param_count; i++)
-        if (config[i] >= domain->space->params[i].values.count)
-            return false;
+    if (!kt_choices_in_range(config, domain->space))
+        return false;
     for (size_t i = 0; i < domain->group_count; i++)
         if (!kt_param_group_contains(&domain->groups[i], config))
             return false;
@@ -241,6 +240,14 @@ bool kt_domain_rule_excludes(const kt_domain *domain, size_t rule)
         if (domain->checks.items[i].rule == rule && domain->checks.items[i].has_failed)
             return true;
     return false;
+}
+
+bool kt_choices_in_range(const kt_choice *config, const kt_space *space)
+{
+    for (size_t i = 0; i < space->param_count; i++)
+        if (config[i] >= space->params[i].values.count)
+            return false;
+    return true;
 }
 
 void kt_choices_to_point(kt_point *point, const kt_space *space, const kt_choice *config)

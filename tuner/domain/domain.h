@@ -47,6 +47,9 @@ bool kt_domain_draw(const kt_domain *domain, kt_choice *out, kt_random *random);
 /* Whether this one of the space's rules was seen to exclude a config. */
 bool kt_domain_rule_excludes(const kt_domain *domain, size_t rule);
 
+/* Whether each choice is an index into its param's values. */
+bool kt_choices_in_range(const kt_choice *config, const kt_space *space);
+
 /* Between choices and a point's params. False if a param's value is not in its list. */
 void kt_choices_to_point(kt_point *point, const kt_space *space, const kt_choice *config);
 bool kt_choices_from_point(kt_choice *out, const kt_space *space, const kt_point *point);

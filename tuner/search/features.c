@@ -6,7 +6,7 @@
 #define UNORDERED_WEIGHT 0.2F
 #define POSITION_WEIGHT 0.6F
 #define IDENTITY_WEIGHT 0.08F
-#define ROUNDNESS_WEIGHT 0.15F
+#define POWER_OF_TWO_WEIGHT 0.15F
 
 typedef struct builder {
     kt_features *features;
@@ -19,15 +19,15 @@ typedef struct builder {
 static ktune_status add_feature(const builder *b, float **by_choice, float weight)
 {
     kt_features *features = b->features;
-    const size_t index = features->guess.features++;
+    const size_t index = features->defaults.features++;
     KT_TRY(KT_NEW(*by_choice, b->values->count, b->arena, b->err));
     features->items[index].param = b->param;
     features->items[index].by_choice = *by_choice;
-    features->guess.weights[index] = weight;
+    features->defaults.weights[index] = weight;
     return KTUNE_OK;
 }
 
-/* Differences stop counting at 1, so with whole numbers this says only whether choices differ. */
+/* Differences are capped at 1, so this feature only says whether two choices are equal. */
 static ktune_status add_identity(const builder *b, float weight)
 {
     float *by_choice;
@@ -44,7 +44,7 @@ static int compare_numbers(const void *a, const void *b)
     return (difference > 0) - (difference < 0);
 }
 
-/* The place among the sorted values, from 0 to 1: their author has already chosen a scale. */
+/* The value's rank, from 0 to 1. Ranks keep the scale that the space's author chose. */
 static ktune_status add_position(const builder *b)
 {
     const size_t count = b->values->count;
@@ -67,7 +67,7 @@ static bool is_power_of_two(const kt_value *value)
 }
 
 /* Hardware treats powers of two differently from their neighbours, for better or worse. */
-static ktune_status add_roundness(const builder *b)
+static ktune_status add_power_of_two(const builder *b)
 {
     size_t powers = 0;
     float *by_choice;
@@ -75,7 +75,7 @@ static ktune_status add_roundness(const builder *b)
         powers += is_power_of_two(&b->values->items[i]);
     if (powers < 2 || powers == b->values->count)
         return KTUNE_OK;
-    KT_TRY(add_feature(b, &by_choice, ROUNDNESS_WEIGHT));
+    KT_TRY(add_feature(b, &by_choice, POWER_OF_TWO_WEIGHT));
     for (size_t i = 0; i < b->values->count; i++)
         by_choice[i] = is_power_of_two(&b->values->items[i]);
     return KTUNE_OK;
@@ -90,13 +90,13 @@ static ktune_status add_param(const builder *b)
         return add_identity(b, UNORDERED_WEIGHT);
     KT_TRY(add_position(b));
     KT_TRY(add_identity(b, IDENTITY_WEIGHT));
-    return add_roundness(b);
+    return add_power_of_two(b);
 }
 
 ktune_status kt_features_init(kt_features *features, const kt_space *space, kt_arena *arena,
                               ktune_error *err)
 {
-    features->guess = (kt_covariance){.scale = 1, .noise = 0.01F};
+    features->defaults = (kt_covariance){.scale = 1, .noise = 0.01F};
     for (size_t i = 0; i < space->param_count; i++)
         if (space->params[i].values.count > 1)
             KT_TRY(add_param(&(builder){features, &space->params[i].values, i, arena, err}));
@@ -105,6 +105,6 @@ ktune_status kt_features_init(kt_features *features, const kt_space *space, kt_a
 
 void kt_features_of(float *out, const kt_features *features, const kt_choice *config)
 {
-    for (size_t i = 0; i < features->guess.features; i++)
+    for (size_t i = 0; i < features->defaults.features; i++)
         out[i] = features->items[i].by_choice[config[features->items[i].param]];
 }

@@ -1,5 +1,4 @@
-/* Features: configs as numbers in which like configs lie close. They come from values, not names.
- */
+/* Encoding a config as floats for the model, so that similar configs lie close together. */
 #ifndef KT_TUNER_SEARCH_FEATURES_H
 #define KT_TUNER_SEARCH_FEATURES_H
 
@@ -11,7 +10,7 @@ typedef struct kt_features {
         size_t param;
         float *by_choice;
     } items[KT_MAX_FEATURES - KT_MAX_TRENDS];
-    kt_covariance guess; /* before any result is known. It also counts the features. */
+    kt_covariance defaults; /* the hyperparameters before any fit; also counts the features */
 } kt_features;
 
 ktune_status kt_features_init(kt_features *features, const kt_space *space, kt_arena *arena,

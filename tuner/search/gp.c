@@ -1,24 +1,25 @@
 #include "tuner/search/gp.h"
 
+#include <assert.h>
 #include <math.h>
 #include <string.h>
 
-kt_lanes kt_covariance_with(const kt_covariance *covariance, const kt_lanes *panel,
-                            const float *point)
+kt_simd kt_covariance_with(const kt_covariance *covariance, const kt_simd *panel,
+                           const float *point)
 {
     const size_t first_trend = covariance->features - covariance->trends;
-    kt_lanes out = kt_lanes_distances(panel, point, kt_covariance_metric(covariance));
-    for (size_t lane = 0; lane < KT_LANES; lane++)
-        out.at[lane] = 1 + covariance->scale * kt_nearness(out.at[lane]);
+    kt_simd out = kt_simd_distances(panel, point, kt_covariance_metric(covariance));
+    for (size_t lane = 0; lane < KT_SIMD_WIDTH; lane++)
+        out.at[lane] = 1 + covariance->scale * kt_correlation(out.at[lane]);
     for (size_t i = first_trend; i < covariance->features; i++) {
         const float slope = covariance->slopes[i - first_trend] * point[i];
-        for (size_t lane = 0; lane < KT_LANES; lane++)
+        for (size_t lane = 0; lane < KT_SIMD_WIDTH; lane++)
             out.at[lane] += slope * panel[i].at[lane];
     }
     return out;
 }
 
-float kt_covariance_own(const kt_covariance *covariance, const float *point)
+float kt_variance_at(const kt_covariance *covariance, const float *point)
 {
     const float *trends = point + covariance->features - covariance->trends;
     float variance = 1 + covariance->scale;
@@ -27,10 +28,10 @@ float kt_covariance_own(const kt_covariance *covariance, const float *point)
     return variance;
 }
 
-void kt_panels_put(kt_lanes *panels, size_t features, size_t index, const float *point)
+void kt_panels_put(kt_simd *panels, size_t features, size_t index, const float *point)
 {
     for (size_t i = 0; i < features; i++)
-        panels[index / KT_LANES * features + i].at[index % KT_LANES] = point[i];
+        panels[index / KT_SIMD_WIDTH * features + i].at[index % KT_SIMD_WIDTH] = point[i];
 }
 
 ktune_status kt_gp_init(kt_gp *gp, const kt_covariance *covariance, kt_arena *arena,
@@ -42,17 +43,17 @@ ktune_status kt_gp_init(kt_gp *gp, const kt_covariance *covariance, kt_arena *ar
     return KT_NEW(gp->factor, KT_GP_MAX_POINTS, arena, err);
 }
 
-/* Fills whole panels' worth of `out`. */
-static void covary(kt_vector *out, const kt_gp *gp, const float *point)
+/* Fills `out` up to a multiple of KT_SIMD_WIDTH. */
+static void fill_covariances(kt_vector *out, const kt_gp *gp, const float *point)
 {
     for (size_t i = 0; i < kt_panels_for(gp->count); i++) {
-        const kt_lanes lanes =
+        const kt_simd lanes =
             kt_covariance_with(gp->covariance, &gp->panels[i * gp->covariance->features], point);
-        memcpy(&out->at[i * KT_LANES], &lanes, sizeof lanes);
+        memcpy(&out->at[i * KT_SIMD_WIDTH], &lanes, sizeof lanes);
     }
 }
 
-void kt_gp_whiten(const kt_gp *gp, kt_vector *values, size_t start)
+void kt_gp_forward_solve(const kt_gp *gp, kt_vector *values, size_t start)
 {
     const size_t skipped = start - start % KT_DOT_STRIDE;
     for (size_t i = start; i < gp->count; i++) {
@@ -63,14 +64,15 @@ void kt_gp_whiten(const kt_gp *gp, kt_vector *values, size_t start)
 
 void kt_gp_add(kt_gp *gp, const float *point)
 {
+    assert(gp->count < KT_GP_MAX_POINTS);
     const size_t last = gp->count;
     const float noise = gp->covariance->noise;
     kt_vector *row = &gp->factor[last];
-    covary(row, gp, point);
+    fill_covariances(row, gp, point);
     memset(&row->at[last], 0, (KT_GP_MAX_POINTS - last) * sizeof row->at[0]);
-    kt_gp_whiten(gp, row, 0);
+    kt_gp_forward_solve(gp, row, 0);
     const float unexplained =
-        kt_covariance_own(gp->covariance, point) - kt_dot(row->at, row->at, last);
+        kt_variance_at(gp->covariance, point) - kt_dot(row->at, row->at, last);
     gp->diagonal.at[last] = sqrtf(fmaxf(unexplained, 0) + noise);
     memcpy(&gp->points[last * gp->covariance->features], point,
            gp->covariance->features * sizeof *point);
@@ -81,20 +83,20 @@ void kt_gp_add(kt_gp *gp, const float *point)
 static void add_row(kt_vector *restrict to, const kt_vector *restrict rows, size_t row,
                     float amount)
 {
-    for (size_t i = 0; i < kt_panels_for(row) * KT_LANES; i++)
+    for (size_t i = 0; i < kt_panels_for(row) * KT_SIMD_WIDTH; i++)
         to->at[i] += amount * rows[row].at[i];
 }
 
 void kt_gp_solve(const kt_gp *gp, kt_vector *values)
 {
-    kt_gp_whiten(gp, values, 0);
+    kt_gp_forward_solve(gp, values, 0);
     for (size_t i = gp->count; i-- > 0;) {
         values->at[i] /= gp->diagonal.at[i];
         add_row(values, gp->factor, i, -values->at[i]);
     }
 }
 
-void kt_gp_unwind(kt_vector *out, const kt_gp *gp, const kt_vector *coefficients)
+void kt_gp_multiply_transposed(kt_vector *out, const kt_gp *gp, const kt_vector *coefficients)
 {
     *out = (kt_vector){0};
     for (size_t i = 0; i < gp->count; i++) {
@@ -106,6 +108,6 @@ void kt_gp_unwind(kt_vector *out, const kt_gp *gp, const kt_vector *coefficients
 float kt_gp_predict(const kt_gp *gp, const kt_vector *coefficients, const float *point)
 {
     kt_vector covariances;
-    covary(&covariances, gp, point);
+    fill_covariances(&covariances, gp, point);
     return kt_dot(coefficients->at, covariances.at, gp->count);
 }

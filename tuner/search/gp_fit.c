@@ -1,15 +1,15 @@
 /*
- * Fitting a covariance: Adam climbs the marginal likelihood in the logarithms of its numbers, each
- * under a normal prior (Rasmussen and Williams, "Gaussian Processes for Machine Learning", 5.4).
+ * Fitting the hyperparameters: Adam maximises the marginal likelihood over their logarithms, each
+ * with a normal prior (Rasmussen and Williams, "Gaussian Processes for Machine Learning", 5.4).
  */
 #include "tuner/search/gp.h"
 
 #include <math.h>
 
-enum { MAX_NUMBERS = KT_MAX_FEATURES + KT_MAX_TRENDS + 2, STEPS = 15 };
+enum { MAX_HYPERPARAMETERS = KT_MAX_FEATURES + KT_MAX_TRENDS + 2, STEPS = 15 };
 
 /* Below this, single precision could not factor the covariances. */
-static const float least_noise = 1e-3F;
+static const float min_noise = 1e-3F;
 
 typedef struct fit {
     kt_gp gp;
@@ -20,12 +20,12 @@ typedef struct fit {
     kt_vector *inverse; /* the columns of L's inverse */
 } fit;
 
-static size_t count_numbers(const kt_covariance *covariance)
+static size_t count_hyperparameters(const kt_covariance *covariance)
 {
     return covariance->features + covariance->trends + 2;
 }
 
-static float *number_at(kt_covariance *covariance, size_t index)
+static float *hyperparameter_at(kt_covariance *covariance, size_t index)
 {
     if (index < covariance->features)
         return &covariance->weights[index];
@@ -45,11 +45,11 @@ static void factorise(fit *f)
     for (size_t i = 0; i < f->count; i++) {
         f->inverse[i] = (kt_vector){0};
         f->inverse[i].at[i] = 1;
-        kt_gp_whiten(&f->gp, &f->inverse[i], i);
+        kt_gp_forward_solve(&f->gp, &f->inverse[i], i);
     }
 }
 
-/* The likelihood's derivative by the covariance of points i and j <= i, mirror image and all. */
+/* The log likelihood's derivative by the covariance entries (i, j) and (j, i), where j <= i. */
 static float sensitivity(const fit *f, size_t i, size_t j)
 {
     const size_t skipped = i - i % KT_DOT_STRIDE;
@@ -59,68 +59,69 @@ static float sensitivity(const fit *f, size_t i, size_t j)
 }
 
 /* Add the terms for point `i` and the panel that starts at point `first`. */
-static void add_panel(kt_covariance *gradient, kt_lanes *by_weight, const fit *f, size_t i,
+static void add_panel(kt_covariance *gradient, kt_simd *by_weight, const fit *f, size_t i,
                       size_t first)
 {
     const kt_covariance *c = f->gp.covariance;
     const size_t first_trend = c->features - c->trends;
     const float *point = &f->points[i * c->features];
-    const kt_lanes *panel = &f->gp.panels[first / KT_LANES * c->features];
-    const kt_lanes distances = kt_lanes_distances(panel, point, kt_covariance_metric(c));
-    kt_lanes by_distance = {0};
-    for (size_t lane = 0; lane < KT_LANES && first + lane <= i; lane++) {
-        const float pull = sensitivity(f, i, first + lane);
-        const float by_scale = pull * c->scale * kt_nearness(distances.at[lane]);
-        by_distance.at[lane] = -by_scale * kt_steepness(distances.at[lane]);
+    const kt_simd *panel = &f->gp.panels[first / KT_SIMD_WIDTH * c->features];
+    const kt_simd distances = kt_simd_distances(panel, point, kt_covariance_metric(c));
+    kt_simd by_distance = {0};
+    for (size_t lane = 0; lane < KT_SIMD_WIDTH && first + lane <= i; lane++) {
+        const float weight = sensitivity(f, i, first + lane);
+        const float by_scale = weight * c->scale * kt_correlation(distances.at[lane]);
+        by_distance.at[lane] = -by_scale * kt_correlation_decay(distances.at[lane]);
         gradient->scale += by_scale;
-        gradient->noise += first + lane == i ? pull * c->noise : 0;
+        gradient->noise += first + lane == i ? weight * c->noise : 0;
         for (size_t t = 0; t < c->trends; t++)
             gradient->slopes[t] +=
-                pull * c->slopes[t] * point[first_trend + t] * panel[first_trend + t].at[lane];
+                weight * c->slopes[t] * point[first_trend + t] * panel[first_trend + t].at[lane];
     }
-    kt_lanes_add_distances(by_weight, &by_distance, panel, point, kt_covariance_metric(c));
+    kt_simd_add_distances(by_weight, &by_distance, panel, point, kt_covariance_metric(c));
 }
 
-/* Of the log likelihood, by the logarithm of each number. */
+/* The gradient of the log likelihood by the logarithm of each hyperparameter. */
 static kt_covariance find_gradient(fit *f)
 {
     const kt_covariance *c = f->gp.covariance;
     kt_covariance gradient = {.features = c->features, .trends = c->trends};
-    kt_lanes by_weight[KT_MAX_FEATURES] = {0};
+    kt_simd by_weight[KT_MAX_FEATURES] = {0};
     factorise(f);
     for (size_t i = 0; i < f->count; i++)
-        for (size_t first = 0; first <= i; first += KT_LANES)
+        for (size_t first = 0; first <= i; first += KT_SIMD_WIDTH)
             add_panel(&gradient, by_weight, f, i, first);
     for (size_t i = 0; i < c->features; i++)
-        for (size_t lane = 0; lane < KT_LANES; lane++)
+        for (size_t lane = 0; lane < KT_SIMD_WIDTH; lane++)
             gradient.weights[i] += by_weight[i].at[lane];
     return gradient;
 }
 
-static void climb(kt_covariance *covariance, kt_covariance guess, fit *f)
+static void run_adam(kt_covariance *covariance, kt_covariance defaults, fit *f)
 {
     const float rate = 0.15F;
-    const float memory = 0.9F;
-    const float square_memory = 0.999F;
-    float mean[MAX_NUMBERS] = {0};
-    float square[MAX_NUMBERS] = {0};
+    const float beta1 = 0.9F;
+    const float beta2 = 0.999F;
+    float mean[MAX_HYPERPARAMETERS] = {0};
+    float square[MAX_HYPERPARAMETERS] = {0};
     for (size_t step = 1; step <= STEPS; step++) {
         kt_covariance gradient = find_gradient(f);
         const float stride =
-            rate * sqrtf(1 - powf(square_memory, (float)step)) / (1 - powf(memory, (float)step));
-        for (size_t i = 0; i < count_numbers(covariance); i++) {
-            float *number = number_at(covariance, i);
-            const float slope = *number_at(&gradient, i) - logf(*number / *number_at(&guess, i));
-            mean[i] += (1 - memory) * (slope - mean[i]);
-            square[i] += (1 - square_memory) * (slope * slope - square[i]);
+            rate * sqrtf(1 - powf(beta2, (float)step)) / (1 - powf(beta1, (float)step));
+        for (size_t i = 0; i < count_hyperparameters(covariance); i++) {
+            float *number = hyperparameter_at(covariance, i);
+            const float slope =
+                *hyperparameter_at(&gradient, i) - logf(*number / *hyperparameter_at(&defaults, i));
+            mean[i] += (1 - beta1) * (slope - mean[i]);
+            square[i] += (1 - beta2) * (slope * slope - square[i]);
             if (isnormal(square[i]))
                 *number *= expf(stride * mean[i] / sqrtf(square[i]));
         }
-        covariance->noise = fmaxf(covariance->noise, least_noise);
+        covariance->noise = fmaxf(covariance->noise, min_noise);
     }
 }
 
-ktune_status kt_covariance_fit(kt_covariance *covariance, const kt_covariance *guess,
+ktune_status kt_covariance_fit(kt_covariance *covariance, const kt_covariance *defaults,
                                const float *points, const kt_vector *values, size_t count,
                                ktune_error *err)
 {
@@ -130,7 +131,7 @@ ktune_status kt_covariance_fit(kt_covariance *covariance, const kt_covariance *g
     if (status == KTUNE_OK)
         status = KT_NEW(f.inverse, count, &arena, err);
     if (status == KTUNE_OK)
-        climb(covariance, *guess, &f);
+        run_adam(covariance, *defaults, &f);
     kt_arena_free(&arena);
     return status;
 }

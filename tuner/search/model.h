@@ -1,18 +1,20 @@
-/* The model strategy: try next what a Gaussian process expects to improve most on the best. */
+/* The model strategy: Bayesian optimisation, by a Gaussian process and expected improvement. */
 #ifndef KT_TUNER_SEARCH_MODEL_H
 #define KT_TUNER_SEARCH_MODEL_H
 
-#include "tuner/search/history.h"
 #include "tuner/search/search.h"
 
 typedef struct kt_model kt_model;
 
-/* It learns by watching `history`. All that it is given must outlive it. */
-ktune_status kt_model_open(kt_model **out, const kt_search_setup *setup, const kt_history *history,
-                           kt_random *random, ktune_error *err);
+/* The arguments must outlive the model. Close `*out` even if this fails. */
+ktune_status kt_model_open(kt_model **out, const kt_search_setup *setup, const kt_trials *trials,
+                           kt_random *random, kt_arena *arena, ktune_error *err);
 void kt_model_close(kt_model *model);
 
-/* Pick a config that is not taken. `*found` is false where a random one would do as well. */
+/* Call this whenever one of `trials` is added or gets its time. A pending trial has the time 0. */
+ktune_status kt_model_record(kt_model *model, size_t trial, ktune_error *err);
+
+/* Pick an untried config. `*found` is false if a random one would do as well. */
 ktune_status kt_model_pick(kt_model *model, kt_choice *out, bool *found, ktune_error *err);
 
 bool kt_model_is_settled(const kt_model *model);

@@ -1,18 +1,21 @@
 #include "tuner/search/search.h"
 
+#include <assert.h>
+#include <math.h>
 #include <stdlib.h>
 
 #include "tuner/search/model.h"
 
-/* After so many draws that were all taken, few configs are left, and a scan finds one sooner. */
-enum { MOST_DRAWS = 64 };
+/* If this many random configs have all been tried, few are left and a scan is quicker. */
+enum { MAX_DRAWS = 64 };
 
 struct kt_search {
     kt_search_setup setup;
     kt_random random;
-    kt_history history;
-    kt_model *model;                 /* NULL for the other strategies */
-    kt_choice cursor[KT_MAX_PARAMS]; /* all configs before this one are taken */
+    kt_arena arena;
+    kt_trials trials; /* every config proposed or observed; a pending one has the time 0 */
+    kt_model *model;  /* NULL for the other strategies */
+    kt_choice cursor[KT_MAX_PARAMS]; /* every config before this one has been tried */
     bool is_exhausted;
 };
 
@@ -24,11 +27,11 @@ ktune_status kt_search_open(kt_search **out, const kt_search_setup *setup, ktune
     KT_TRY(KT_GOT(search, err));
     search->setup = *setup;
     search->random.state = kt_hash_number(0, setup->seed);
-    search->history.width = setup->space->param_count;
+    search->trials.width = setup->space->param_count;
     search->is_exhausted = !kt_domain_first(setup->domain, search->cursor);
     if (setup->strategy == KT_STRATEGY_MODEL && kt_domain_count(setup->domain).configs > 1)
-        status =
-            kt_model_open(&search->model, &search->setup, &search->history, &search->random, err);
+        status = kt_model_open(&search->model, &search->setup, &search->trials, &search->random,
+                               &search->arena, err);
     if (status == KTUNE_OK)
         *out = search;
     else
@@ -41,25 +44,36 @@ void kt_search_close(kt_search *search)
     if (!search)
         return;
     kt_model_close(search->model);
-    kt_history_free(&search->history);
+    kt_trials_free(&search->trials);
+    kt_arena_free(&search->arena);
     free(search);
 }
 
 static bool pick_in_order(kt_search *search, kt_choice *out)
 {
-    while (!search->is_exhausted && kt_history_find(&search->history, search->cursor))
+    while (!search->is_exhausted && kt_trials_find(&search->trials, search->cursor))
         search->is_exhausted = !kt_domain_next(search->setup.domain, search->cursor);
-    kt_choices_copy(out, search->cursor, search->history.width);
+    kt_choices_copy(out, search->cursor, search->trials.width);
     return !search->is_exhausted;
 }
 
 static bool pick_at_random(kt_search *search, kt_choice *out)
 {
-    for (int i = 0; i < MOST_DRAWS; i++)
+    for (int i = 0; i < MAX_DRAWS; i++)
         if (kt_domain_draw(search->setup.domain, out, &search->random) &&
-            !kt_history_find(&search->history, out))
+            !kt_trials_find(&search->trials, out))
             return true;
     return pick_in_order(search, out);
+}
+
+static ktune_status record(kt_search *search, const kt_choice *config, double time,
+                           ktune_error *err)
+{
+    const size_t trial = kt_trials_index(&search->trials, config);
+    if (trial < search->trials.count && search->trials.times_us[trial] > 0)
+        return KTUNE_OK;
+    KT_TRY(kt_trials_put(&search->trials, config, &(kt_result){.time_us = time}, err));
+    return search->model ? kt_model_record(search->model, trial, err) : KTUNE_OK;
 }
 
 ktune_status kt_search_propose(kt_search *search, kt_choice *out, bool *found, ktune_error *err)
@@ -70,13 +84,14 @@ ktune_status kt_search_propose(kt_search *search, kt_choice *out, bool *found, k
     if (!*found)
         *found = search->setup.strategy == KT_STRATEGY_EXHAUSTIVE ? pick_in_order(search, out)
                                                                   : pick_at_random(search, out);
-    return *found ? kt_history_propose(&search->history, out, err) : KTUNE_OK;
+    assert(!*found || !kt_trials_find(&search->trials, out));
+    return *found ? record(search, out, 0, err) : KTUNE_OK;
 }
 
 ktune_status kt_search_observe(kt_search *search, const kt_choice *config, double time,
                                ktune_error *err)
 {
-    return kt_history_hear(&search->history, config, time, err);
+    return record(search, config, time > 0 ? time : HUGE_VAL, err);
 }
 
 bool kt_search_is_settled(const kt_search *search)

@@ -1,4 +1,4 @@
-/* A search proposes configs and hears results. It never sees a GPU or a database. */
+/* A search proposes configs and observes their times. It never sees a GPU or a database. */
 #ifndef KT_TUNER_SEARCH_SEARCH_H
 #define KT_TUNER_SEARCH_SEARCH_H
 
@@ -10,7 +10,7 @@ typedef enum kt_strategy {
     KT_STRATEGY_MODEL,
 } kt_strategy;
 
-/* All that it points to must outlive the search. */
+/* Everything that this points to must outlive the search. */
 typedef struct kt_search_setup {
     kt_strategy strategy;
     const kt_space *space;
@@ -26,16 +26,19 @@ ktune_status kt_search_open(kt_search **out, const kt_search_setup *setup, ktune
 void kt_search_close(kt_search *search);
 
 /*
- * Name a config of the domain that was neither proposed nor observed before; `*found` is false if
- * there is none. Several proposals may be open at once, and be observed in any order.
+ * Propose a config of the domain that has been neither proposed nor observed. `*found` is false if
+ * none is left. Several proposals may be pending at once, and may be observed in any order.
  */
 ktune_status kt_search_propose(kt_search *search, kt_choice *out, bool *found, ktune_error *err);
 
-/* Hear a config's time, or INFINITY if it failed. It need not have been proposed. Once for each. */
+/*
+ * Report a config's time, or INFINITY if it failed. The config need not have been proposed. Only
+ * its first report counts.
+ */
 ktune_status kt_search_observe(kt_search *search, const kt_choice *config, double time,
                                ktune_error *err);
 
-/* Whether more trials are unlikely to pay. Only a model ever says so. */
+/* Whether the search has converged. Only the model strategy ever does. */
 bool kt_search_is_settled(const kt_search *search);
 
 #endif

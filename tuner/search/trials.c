@@ -3,38 +3,37 @@
 #include <math.h>
 #include <stdlib.h>
 
-#define REMOVED SIZE_MAX /* as a place, since a map cannot drop a key */
+#define REMOVED SIZE_MAX /* stored as the index, since a kt_map cannot remove a key */
 
-static size_t *find_place(const kt_trials *trials, const kt_choice *config)
+static size_t *find_index(const kt_trials *trials, const kt_choice *config)
 {
-    size_t *place = kt_map_get(&trials->places, kt_choices_hash(config, trials->width));
-    return place && *place != REMOVED ? place : NULL;
+    size_t *index = kt_map_get(&trials->indexes, kt_choices_hash(config, trials->width));
+    return index && *index != REMOVED ? index : NULL;
 }
 
-static ktune_status append(kt_trials *trials, size_t **place, const kt_choice *config,
+static ktune_status append(kt_trials *trials, size_t **index, const kt_choice *config,
                            ktune_error *err)
 {
     kt_arena *arena = &trials->arena;
     const size_t row = (trials->width > 0 ? trials->width : 1) * sizeof *config;
-    KT_TRY(
-        KT_GOT(trials->configs = kt_arena_grow(arena, trials->configs, trials->count, row), err));
+    KT_TRY(kt_arena_grow(arena, &trials->configs, trials->count, row, err));
     KT_TRY(KT_GROW(trials->times_us, trials->count, arena, err));
     KT_TRY(KT_GROW(trials->results, trials->count, arena, err));
-    KT_TRY(KT_NEW(*place, 1, arena, err));
+    KT_TRY(KT_NEW(*index, 1, arena, err));
     kt_choices_copy(trials->configs + trials->count * trials->width, config, trials->width);
-    **place = trials->count++;
-    return kt_map_put(&trials->places, kt_choices_hash(config, trials->width), *place, err);
+    **index = trials->count++;
+    return kt_map_put(&trials->indexes, kt_choices_hash(config, trials->width), *index, err);
 }
 
 ktune_status kt_trials_put(kt_trials *trials, const kt_choice *config, const kt_result *result,
                            ktune_error *err)
 {
-    size_t *place = find_place(trials, config);
-    if (!place)
-        KT_TRY(append(trials, &place, config, err));
-    kt_result *kept = &trials->results[*place];
+    size_t *index = find_index(trials, config);
+    if (!index)
+        KT_TRY(append(trials, &index, config, err));
+    kt_result *kept = &trials->results[*index];
     *kept = *result;
-    trials->times_us[*place] = result->outcome == KT_OUTCOME_OK ? result->time_us : HUGE_VAL;
+    trials->times_us[*index] = result->outcome == KT_OUTCOME_OK ? result->time_us : HUGE_VAL;
     if (!result->detail)
         return KTUNE_OK;
     return KT_GOT(kept->detail = kt_arena_strdup(&trials->arena, result->detail), err);
@@ -42,34 +41,54 @@ ktune_status kt_trials_put(kt_trials *trials, const kt_choice *config, const kt_
 
 void kt_trials_remove(kt_trials *trials, const kt_choice *config)
 {
-    size_t *place = find_place(trials, config);
-    if (!place)
+    size_t *index = find_index(trials, config);
+    if (!index)
         return;
     const size_t last = --trials->count;
-    if (*place != last) {
+    if (*index != last) {
         const kt_choice *moved = kt_trials_config(trials, last);
-        *find_place(trials, moved) = *place;
-        kt_choices_copy(trials->configs + *place * trials->width, moved, trials->width);
-        trials->times_us[*place] = trials->times_us[last];
-        trials->results[*place] = trials->results[last];
+        *find_index(trials, moved) = *index;
+        kt_choices_copy(trials->configs + *index * trials->width, moved, trials->width);
+        trials->times_us[*index] = trials->times_us[last];
+        trials->results[*index] = trials->results[last];
     }
-    *place = REMOVED;
+    *index = REMOVED;
+}
+
+size_t kt_trials_index(const kt_trials *trials, const kt_choice *config)
+{
+    const size_t *index = find_index(trials, config);
+    return index ? *index : trials->count;
 }
 
 const kt_result *kt_trials_find(const kt_trials *trials, const kt_choice *config)
 {
-    const size_t *place = find_place(trials, config);
-    return place ? &trials->results[*place] : NULL;
+    const size_t *index = find_index(trials, config);
+    return index ? &trials->results[*index] : NULL;
 }
 
 void kt_trials_free(kt_trials *trials)
 {
-    kt_map_free(&trials->places);
+    kt_map_free(&trials->indexes);
     kt_arena_free(&trials->arena);
 }
 
-/* Ties go by the file's order, so that a ranking does not depend on the order of the trials. */
-static int compare_places(const void *a, const void *b, void *context)
+static int compare_time_then_index(const void *a, const void *b, void *times_us)
+{
+    const size_t first = *(const size_t *)a;
+    const size_t second = *(const size_t *)b;
+    const double *times = times_us;
+    const int order = kt_compare_doubles(&times[first], &times[second]);
+    return order != 0 ? order : (first > second) - (first < second);
+}
+
+void kt_trials_sort(const kt_trials *trials, size_t *indexes, size_t count)
+{
+    qsort_r(indexes, count, sizeof *indexes, compare_time_then_index, trials->times_us);
+}
+
+/* Ties go by the space file's order, so that a ranking does not depend on the order of trials. */
+static int compare_time_then_config(const void *a, const void *b, void *context)
 {
     const kt_trials *trials = context;
     const size_t first = *(const size_t *)a;
@@ -89,6 +108,6 @@ ktune_status kt_trials_rank(size_t **out, size_t *count, const kt_trials *trials
         if (isfinite(trials->times_us[i]) &&
             kt_domain_contains(domain, kt_trials_config(trials, i)))
             (*out)[(*count)++] = i;
-    qsort_r(*out, *count, sizeof **out, compare_places, (void *)trials);
+    qsort_r(*out, *count, sizeof **out, compare_time_then_config, (void *)trials);
     return KTUNE_OK;
 }

@@ -1,4 +1,4 @@
-/* The latest result of each config that has been tried on one problem. */
+/* A map from configs to their latest results on one problem, in the order of insertion. */
 #ifndef KT_TUNER_SEARCH_TRIALS_H
 #define KT_TUNER_SEARCH_TRIALS_H
 
@@ -7,8 +7,8 @@
 #include "tuner/domain/domain.h"
 
 /*
- * Times from elsewhere: another size, GPU or revision, or a recording. It may hold anything from
- * one winner to a whole table, its configs may be illegal here, and it may mislead.
+ * A prior: times that were measured for another size, GPU or revision, or read from a recording. It
+ * may hold one config or all of them. Its configs may be illegal here, and it may be misleading.
  */
 typedef struct kt_prior {
     const kt_choice *configs;
@@ -16,14 +16,14 @@ typedef struct kt_prior {
     size_t count;
 } kt_prior;
 
-/* Set `width`, and leave the rest zero. */
+/* Set `width` and zero the rest. The three arrays have one entry for each trial. */
 typedef struct kt_trials {
-    size_t width; /* of a config */
+    size_t width; /* params in a config */
     size_t count;
     kt_choice *configs;
     double *times_us; /* INFINITY for a failure */
     kt_result *results;
-    kt_map places;
+    kt_map indexes; /* from a config's hash to a pointer to its index */
     kt_arena arena;
 } kt_trials;
 
@@ -31,8 +31,11 @@ typedef struct kt_trials {
 ktune_status kt_trials_put(kt_trials *trials, const kt_choice *config, const kt_result *result,
                            ktune_error *err);
 
-/* Make it as if the config had not been tried. The last one takes its index. */
+/* Remove a config if it is present. The last trial moves to its index. */
 void kt_trials_remove(kt_trials *trials, const kt_choice *config);
+
+/* The config's index, or `count` if it has not been tried. */
+size_t kt_trials_index(const kt_trials *trials, const kt_choice *config);
 
 /* NULL if the config has not been tried. */
 const kt_result *kt_trials_find(const kt_trials *trials, const kt_choice *config);
@@ -47,6 +50,9 @@ static inline kt_prior kt_trials_prior(const kt_trials *trials)
 {
     return (kt_prior){trials->configs, trials->times_us, trials->count};
 }
+
+/* Sort trial indexes by time, the fastest first. Of equal times, the lower index comes first. */
+void kt_trials_sort(const kt_trials *trials, size_t *indexes, size_t count);
 
 /* The indexes of the configs that passed and are in `domain`, the fastest first. */
 ktune_status kt_trials_rank(size_t **out, size_t *count, const kt_trials *trials,

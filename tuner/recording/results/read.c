@@ -31,9 +31,8 @@ static ktune_status find_row(kt_results_reader *r, size_t **row, uint64_t config
     r->repeats += *row != NULL;
     if (*row)
         return KTUNE_OK;
-    out->cells =
-        kt_arena_grow(r->arena, out->cells, out->row_count, out->columns.count * sizeof(kt_value));
-    KT_TRY(KT_GOT(out->cells, r->err));
+    KT_TRY(kt_arena_grow(r->arena, &out->cells, out->row_count,
+                         out->columns.count * sizeof(kt_value), r->err));
     KT_TRY(KT_GROW(out->times_us, out->row_count, r->arena, r->err));
     KT_TRY(KT_GROW(out->results, out->row_count, r->arena, r->err));
     KT_TRY(KT_NEW(*row, 1, r->arena, r->err));
