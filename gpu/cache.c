@@ -14,6 +14,8 @@
 
 #include "base/util/file.h"
 #include "base/util/hash.h"
+#include "gpu/nvrtc.h"
+#include "gpu/toolchain.h"
 
 #define SUFFIX ".ktcode"
 
@@ -191,4 +193,18 @@ void kt_cache_trim(void)
     if (folder)
         closedir(folder);
     kt_arena_free(&arena);
+}
+
+ktune_status kt_cache_compile(kt_code *out, const kt_program *program, int cc, kt_arena *arena,
+                              ktune_error *err)
+{
+    const kt_batch batch = {.programs = program, .count = 1, .gpu.cc = cc};
+    const kt_nvrtc *nvrtc;
+    const char *log;
+    KT_TRY(kt_nvrtc_load(&nvrtc, err));
+    KT_TRY(kt_toolchain_check_driver(KT_NVRTC, nvrtc->info.version, err));
+    KT_TRY(kt_nvrtc_compile(out, &log, &batch, arena, err));
+    kt_cache_put(&batch, out);
+    kt_cache_trim();
+    return KTUNE_OK;
 }

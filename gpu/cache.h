@@ -16,4 +16,8 @@ void kt_cache_put(const kt_batch *batch, const kt_code *codes);
 /* Drop what was used longest ago until the cache is within $KTUNE_CACHE_SIZE, by default 512Mi. */
 void kt_cache_trim(void);
 
+/* Compile one program with NVRTC for this machine's driver, and put its code in the cache. */
+ktune_status kt_cache_compile(kt_code *out, const kt_program *program, int cc, kt_arena *arena,
+                              ktune_error *err);
+
 #endif

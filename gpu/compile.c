@@ -3,11 +3,9 @@
 #include <string.h>
 
 #include "base/util/hash.h"
-#include "gpu/cache.h"
 #include "gpu/log.h"
 #include "gpu/nvrtc.h"
 #include "gpu/source.h"
-#include "gpu/toolchain.h"
 
 enum { FIRST_WITH_PCH = 12080, FIRST_WITH_CACHE = 12090 };
 
@@ -172,18 +170,4 @@ ktune_status kt_nvrtc_compile(kt_code *codes, const char **log, const kt_batch *
     if (j.program)
         j.nvrtc->nvrtcDestroyProgram(&j.program);
     return status;
-}
-
-ktune_status kt_code_make(kt_code *out, const kt_program *program, int cc, kt_arena *arena,
-                          ktune_error *err)
-{
-    const kt_batch batch = {.programs = program, .count = 1, .gpu.cc = cc};
-    const kt_nvrtc *nvrtc;
-    const char *log;
-    KT_TRY(kt_nvrtc_load(&nvrtc, err));
-    KT_TRY(kt_toolchain_check_driver(KT_NVRTC, nvrtc->info.version, err));
-    KT_TRY(kt_nvrtc_compile(out, &log, &batch, arena, err));
-    kt_cache_put(&batch, out);
-    kt_cache_trim();
-    return KTUNE_OK;
 }

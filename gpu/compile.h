@@ -21,10 +21,6 @@ typedef struct kt_batch {
 ktune_status kt_nvrtc_compile(kt_code *codes, const char **log, const kt_batch *batch,
                               kt_arena *arena, ktune_error *err);
 
-/* Compile one program for this machine's driver, and put it in the cache. */
-ktune_status kt_code_make(kt_code *out, const kt_program *program, int cc, kt_arena *arena,
-                          ktune_error *err);
-
 /* Fail with COMPILE and the first error of a compiler's log. */
 ktune_status kt_compile_fail(const char *log, const kt_sources *sources,
                              const kt_compiler_info *compiler, ktune_error *err);

@@ -2,23 +2,6 @@
 
 #include <math.h>
 
-#include "base/expr/type.h"
-#include "base/expr/value.h"
-
-kt_fault kt_eval_sizeof(const kt_value *word, kt_value *out)
-{
-    kt_type type;
-    if (word->kind != KT_STRING || !kt_type_find(&type, word->string))
-        return KT_FAULT_NEEDS_TYPE;
-    *out = kt_int((int64_t)kt_type_size(type));
-    return KT_FAULT_NONE;
-}
-
-kt_fault kt_eval_root(double base, double exponent, kt_value *out)
-{
-    return base < 0 ? KT_FAULT_UNDEFINED : kt_float_result(pow(base, exponent), out);
-}
-
 size_t kt_op_arity(kt_op op)
 {
     if (op <= KT_OP_SLOT)

@@ -2,8 +2,7 @@
 #ifndef KT_BASE_EXPR_EXPR_H
 #define KT_BASE_EXPR_EXPR_H
 
-#include "base/expr/eval.h"
-#include "base/util/arena.h"
+#include "base/expr/value.h"
 
 enum {
     KT_MAX_EXPR_NESTING = 64,
@@ -26,6 +25,12 @@ typedef struct kt_formula {
 /* Read `text`, which starts at `place` and must outlive `*out`. With no `names`, none is known. */
 ktune_status kt_formula_parse(kt_formula *out, const char *text, kt_place place,
                               const kt_names *names, kt_arena *arena, ktune_error *err);
+
+/*
+ * Parse a single value: `true` or `false`; a number, which may be a constant expression such as
+ * `2^20` or `100Mi + 16`; or else a string, which points at `text`. Fails if a number has no value.
+ */
+ktune_status kt_value_parse(kt_value *out, const char *text, kt_place place, ktune_error *err);
 
 /* Builders. Each gives NULL if memory runs out or a needed operand is NULL, so calls can nest. */
 const kt_expr *kt_expr_literal(kt_arena *arena, kt_value value);

@@ -3,7 +3,6 @@
 
 #include <string.h>
 
-#include "base/expr/value.h"
 #include "base/util/suggest.h"
 #include "base/util/text.h"
 
@@ -365,4 +364,42 @@ ktune_status kt_formula_parse(kt_formula *out, const char *text, kt_place place,
                           KT_MAX_EXPR_NODES);
     *out = (kt_formula){.tree = tree, .text = text, .place = place};
     return KTUNE_OK;
+}
+
+/* Plain decimal numbers fill databases and recordings, so they skip the expression parser. */
+static bool read_plain_whole(kt_value *out, const char *text)
+{
+    const int sign = *text == '-' ? -1 : 1;
+    const char *first = text + (sign < 0);
+    *out = kt_int(0);
+    for (text = first; kt_is_digit(*text); text++)
+        if (__builtin_mul_overflow(out->integer, 10, &out->integer) ||
+            __builtin_add_overflow(out->integer, sign * (*text - '0'), &out->integer))
+            return false;
+    return text > first && *text == '\0';
+}
+
+ktune_status kt_value_parse(kt_value *out, const char *text, kt_place place, ktune_error *err)
+{
+    bool truth;
+    if (read_plain_whole(out, text))
+        return KTUNE_OK;
+    *out = kt_bool_parse(&truth, text) ? kt_bool(truth) : kt_string(text);
+    const char *first_digit = text + strspn(text, "+-( ");
+    if (!kt_starts_number(first_digit))
+        return KTUNE_OK;
+
+    kt_arena arena = {0};
+    kt_formula formula;
+    ktune_status status = kt_formula_parse(&formula, text, place, NULL, &arena, NULL);
+    if (status == KTUNE_OK && !strpbrk(text, "\"'"))
+        status = kt_formula_value(out, &formula, &(kt_value){0} /* it reads no slot */, err);
+    else if (status == KTUNE_ERROR_NO_MEMORY)
+        status = kt_no_memory(err);
+    else if (kt_number_overflows(first_digit))
+        status = kt_fail_at(err, place, "'%s' overflows", text);
+    else
+        status = KTUNE_OK; /* a word such as 4x4 */
+    kt_arena_free(&arena);
+    return status;
 }

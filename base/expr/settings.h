@@ -5,7 +5,7 @@
 #ifndef KT_BASE_EXPR_SETTINGS_H
 #define KT_BASE_EXPR_SETTINGS_H
 
-#include "base/expr/value.h"
+#include "base/expr/expr.h"
 #include "base/util/text.h"
 
 typedef struct kt_setting {

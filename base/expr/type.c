@@ -35,6 +35,15 @@ bool kt_type_find(kt_type *out, const char *name)
     return false;
 }
 
+kt_fault kt_eval_sizeof(const kt_value *word, kt_value *out)
+{
+    kt_type type;
+    if (word->kind != KT_STRING || !kt_type_find(&type, word->string))
+        return KT_FAULT_NEEDS_TYPE;
+    *out = kt_int((int64_t)kt_type_size(type));
+    return KT_FAULT_NONE;
+}
+
 ktune_status kt_type_parse(kt_type *out, const char *name, kt_place place, ktune_error *err)
 {
     if (kt_type_find(out, name))

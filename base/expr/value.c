@@ -8,7 +8,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "base/expr/expr.h"
 #include "base/util/text.h"
 
 enum { LONGEST_NUMBER = 64 };
@@ -32,6 +31,11 @@ static double read_real(const char *text, char **end)
     const double real = strtod(text, end);
     leave_c_locale(previous);
     return real;
+}
+
+kt_fault kt_eval_root(double base, double exponent, kt_value *out)
+{
+    return base < 0 ? KT_FAULT_UNDEFINED : kt_float_result(pow(base, exponent), out);
 }
 
 bool kt_value_to_int(int64_t *out, const kt_value *value)
@@ -135,50 +139,12 @@ ktune_status kt_number_scan(kt_value *out, const char **at, kt_place place, ktun
     return KTUNE_OK;
 }
 
-/* Plain decimal numbers fill databases and recordings, so they skip the expression parser. */
-static bool read_plain_whole(kt_value *out, const char *text)
-{
-    const int sign = *text == '-' ? -1 : 1;
-    const char *first = text + (sign < 0);
-    *out = kt_int(0);
-    for (text = first; kt_is_digit(*text); text++)
-        if (__builtin_mul_overflow(out->integer, 10, &out->integer) ||
-            __builtin_add_overflow(out->integer, sign * (*text - '0'), &out->integer))
-            return false;
-    return text > first && *text == '\0';
-}
-
-static bool is_oversized_literal(const char *text)
+bool kt_number_overflows(const char *text)
 {
     char digits[LONGEST_NUMBER];
     kt_value value;
     copy_literal(digits, text);
     return read_literal(&value, digits) == IS_TOO_LARGE;
-}
-
-ktune_status kt_value_parse(kt_value *out, const char *text, kt_place place, ktune_error *err)
-{
-    bool truth;
-    if (read_plain_whole(out, text))
-        return KTUNE_OK;
-    *out = kt_bool_parse(&truth, text) ? kt_bool(truth) : kt_string(text);
-    const char *first_digit = text + strspn(text, "+-( ");
-    if (!kt_starts_number(first_digit))
-        return KTUNE_OK;
-
-    kt_arena arena = {0};
-    kt_formula formula;
-    ktune_status status = kt_formula_parse(&formula, text, place, NULL, &arena, NULL);
-    if (status == KTUNE_OK && !strpbrk(text, "\"'"))
-        status = kt_formula_value(out, &formula, &(kt_value){0} /* it reads no slot */, err);
-    else if (status == KTUNE_ERROR_NO_MEMORY)
-        status = kt_no_memory(err);
-    else if (is_oversized_literal(first_digit))
-        status = kt_fail_at(err, place, "'%s' overflows", text);
-    else
-        status = KTUNE_OK; /* a word such as 4x4 */
-    kt_arena_free(&arena);
-    return status;
 }
 
 /* The fewest digits that read back exactly, always with a point so that it stays a real. */

@@ -5,12 +5,6 @@
 #include "base/expr/eval.h"
 #include "base/util/arena.h"
 
-/*
- * Read a lone value: `true` or `false`; a number, which may be a constant expression such as `2^20`
- * or `100Mi + 16`; else a word, which points at `text`. Fails only for a number that has no value.
- */
-ktune_status kt_value_parse(kt_value *out, const char *text, kt_place place, ktune_error *err);
-
 typedef struct kt_value_text {
     char text[40];
 } kt_value_text;
@@ -32,5 +26,8 @@ bool kt_starts_number(const char *text);
 
 /* Read one unsigned literal (`1_024`, `0x400`, `1Ki`, `1e6`, `2.5`) and move `*at` past it. */
 ktune_status kt_number_scan(kt_value *out, const char **at, kt_place place, ktune_error *err);
+
+/* Whether `text` starts with such a literal that is too large to represent. */
+bool kt_number_overflows(const char *text);
 
 #endif

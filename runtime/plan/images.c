@@ -43,7 +43,7 @@ static ktune_status load_first_good_code(kt_images *images, kt_handles out, cons
             "GPU can load is stored. Run `tune --space FILE` with the space's file on an "
             "sm_%d GPU (with --retune if it is tuned there), and use or merge that database",
             cc);
-    KT_TRY(kt_code_make(&code, &recipe->program, cc, arena, err));
+    KT_TRY(kt_cache_compile(&code, &recipe->program, cc, arena, err));
     return load_code(images, out, &code, recipe, gpu, err);
 }
 

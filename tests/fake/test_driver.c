@@ -3,7 +3,7 @@
 
 #include <stdlib.h>
 
-#include "gpu/compile.h"
+#include "gpu/cache.h"
 #include "gpu/device.h"
 #include "gpu/launch.h"
 #include "tests/support/device.h"
@@ -41,7 +41,7 @@ static rig make_rig(const char *fault, int shared_bytes)
     assert_ok(kt_device_describe(&gpu, ordinal, &test_err));
     assert_ok(kt_device_activate(ordinal++, &test_err));
     assert_ok(kt_recipe_make(&r.recipe, space, &space->launch, &point, &test_arena, &test_err));
-    assert_ok(kt_code_make(&code, &r.recipe.program, 90, &test_arena, &test_err));
+    assert_ok(kt_cache_compile(&code, &r.recipe.program, 90, &test_arena, &test_err));
     assert_cuda(cuModuleLoadData, &module, code.image);
     assert_ok(kt_kernels_find(&r.kernel, module, &code, &r.recipe, &gpu, &test_err));
     assert_cuda(cuStreamCreate, &r.stream, CU_STREAM_NON_BLOCKING);

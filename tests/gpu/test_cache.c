@@ -72,11 +72,11 @@ static void a_damaged_file_is_built_again_and_replaced(void **state)
     kt_code first;
     kt_code again;
     (void)state;
-    assert_ok(kt_code_make(&first, &program, 90, &test_arena, &test_err));
+    assert_ok(kt_cache_compile(&first, &program, 90, &test_arena, &test_err));
     for (size_t i = 0; i < KT_COUNT(harms); i++) {
         assert_int_equal(test_shell("f=$(ls cache/*) && %s", harms[i]).status, 0);
         assert_false(is_cached(program.key));
-        assert_ok(kt_code_make(&again, &program, 90, &test_arena, &test_err));
+        assert_ok(kt_cache_compile(&again, &program, 90, &test_arena, &test_err));
         assert_true(kt_cache_get(&again, program.key, 90, &test_arena));
         assert_int_equal(again.hash, first.hash);
         assert_string_equal(again.symbols, first.symbols);
@@ -104,7 +104,7 @@ static void an_application_keeps_the_cache_within_its_limit(void **state)
     (void)state;
     put_batch(10);
     setenv("KTUNE_CACHE_SIZE", "10Ki", 1);
-    assert_ok(kt_code_make(&(kt_code){0}, &program, 90, &test_arena, &test_err));
+    assert_ok(kt_cache_compile(&(kt_code){0}, &program, 90, &test_arena, &test_err));
     assert_true(is_cached(program.key));
     assert_false(is_cached(10));
 }
@@ -116,7 +116,7 @@ static void a_cache_that_is_off_or_cannot_be_written_costs_only_time(void **stat
     (void)state;
     for (size_t i = 0; i < KT_COUNT(folders); i++) {
         setenv("KTUNE_CACHE", folders[i], 1);
-        assert_ok(kt_code_make(&(kt_code){0}, &program, 90, &test_arena, &test_err));
+        assert_ok(kt_cache_compile(&(kt_code){0}, &program, 90, &test_arena, &test_err));
         assert_false(is_cached(program.key));
     }
 }
