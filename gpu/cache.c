@@ -19,7 +19,7 @@
 
 #define SUFFIX ".ktcode"
 
-enum { DEFAULT_LIMIT = 512 << 20, LARGEST_FILE = 256 << 20, KEY_DIGITS = 16 };
+enum { DEFAULT_LIMIT = 512 << 20, MAX_FILE_BYTES = 256 << 20, KEY_DIGITS = 16 };
 
 typedef struct header {
     uint64_t checksum; /* of all that follows it */
@@ -29,7 +29,7 @@ typedef struct header {
     int32_t compiler_version;
 } header;
 
-/* NULL if the cache is off, or has nowhere to be. */
+/* NULL if the cache is off, or if the user has no home folder. */
 static const char *cache_folder(kt_arena *arena)
 {
     const char *chosen = kt_getenv("KTUNE_CACHE");
@@ -86,7 +86,7 @@ bool kt_cache_get(kt_code *out, uint64_t key, int cc, kt_arena *arena)
 {
     const char *path = path_of(key, cc, arena);
     kt_text file = {0};
-    const bool found = path && kt_file_read(&file, path, LARGEST_FILE, NULL) == KTUNE_OK &&
+    const bool found = path && kt_file_read(&file, path, MAX_FILE_BYTES, NULL) == KTUNE_OK &&
                        unpack(out, &file, key, arena);
     if (found)
         utimensat(AT_FDCWD, path, NULL, 0); /* for trimming */
@@ -137,7 +137,7 @@ typedef struct entry {
     int64_t bytes;
 } entry;
 
-/* The last used comes first, and the links to one file stand together. */
+/* The most recently used comes first, and the links to one file are adjacent. */
 static int compare_use(const void *left, const void *right)
 {
     const entry *a = left;

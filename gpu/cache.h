@@ -1,6 +1,6 @@
 /*
- * Compiled code on disk, shared by all runs and applications of a user: $KTUNE_CACHE, else
- * $XDG_CACHE_HOME/ktune/code. It only ever saves time, so its failures are not reported.
+ * The disk cache of compiled code, shared by all of a user's processes: $KTUNE_CACHE, else
+ * $XDG_CACHE_HOME/ktune/code. It only saves time, so its failures are not reported.
  */
 #ifndef KT_GPU_CACHE_H
 #define KT_GPU_CACHE_H
@@ -10,10 +10,10 @@
 /* False if the program's code for this capability is missing or damaged. */
 bool kt_cache_get(kt_code *out, uint64_t key, int cc, kt_arena *arena);
 
-/* Keep the codes that a compiler gave for `batch`. */
+/* Store the code of each program of `batch`. */
 void kt_cache_put(const kt_batch *batch, const kt_code *codes);
 
-/* Drop what was used longest ago until the cache is within $KTUNE_CACHE_SIZE, by default 512Mi. */
+/* Evict the least recently used files until the cache fits $KTUNE_CACHE_SIZE (default 512Mi). */
 void kt_cache_trim(void);
 
 /* Compile one program with NVRTC for this machine's driver, and put its code in the cache. */

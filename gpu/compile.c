@@ -38,14 +38,14 @@ static ktune_status choose_options(job *j, const kt_options *own)
     for (size_t i = 0; i < own->macros.count; i++)
         KT_TRY(ADD_OPTION(j, "%s", own->macros.items[i]));
     KT_TRY(ADD_OPTION(j, "-arch=%s", kt_target_format(j->target).text));
-    /* This keeps the current folder out, but breaks cooperative_groups.h: so only at need. */
+    /* This excludes the current folder, but breaks cooperative_groups.h, so use it sparingly. */
     if (j->sources.computes_include)
         KT_TRY(ADD_OPTION(j, "--no-source-include"));
     if (info->version >= FIRST_WITH_CACHE) /* that cache would initialise the driver */
         KT_TRY(ADD_OPTION(j, "--no-cache"));
     for (size_t i = 0; i < info->include_folders.count; i++)
         KT_TRY(ADD_OPTION(j, "-I%s", info->include_folders.items[i]));
-    if (j->batch->pch_folder && j->sources.opens_with_toolkit && info->version >= FIRST_WITH_PCH) {
+    if (j->batch->pch_folder && j->sources.starts_with_toolkit && info->version >= FIRST_WITH_PCH) {
         KT_TRY(ADD_OPTION(j, "--pch"));
         KT_TRY(ADD_OPTION(j, "--pch-dir=%s", j->batch->pch_folder));
         KT_TRY(ADD_OPTION(j, "--pch-messages=false"));

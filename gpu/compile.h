@@ -1,4 +1,4 @@
-/* From programs to code, by NVRTC. None of this needs a GPU. */
+/* Compiling programs with NVRTC. None of this needs a GPU. */
 #ifndef KT_GPU_COMPILE_H
 #define KT_GPU_COMPILE_H
 
@@ -6,17 +6,17 @@
 #include "base/space/program.h"
 #include "gpu/targets.h"
 
+/* Programs of one family, compiled together to share the compiler's start-up and one image. */
 typedef struct kt_batch {
-    const kt_program
-        *programs; /* of one family: they share the compiler's start-up, and an image */
+    const kt_program *programs;
     size_t count;
     kt_target gpu;          /* its capability; a suffix asks for specific instructions */
-    const char *pch_folder; /* for this process alone, if it compiles again and again; else NULL */
+    const char *pch_folder; /* for precompiled headers, private to this process; may be NULL */
 } kt_batch;
 
 /*
- * Compile a batch, which succeeds or fails as one. `codes` gets one for each program.
- * If the status is COMPILE, `err` has the first error, and `*log` all that the compiler said.
+ * Compile a batch, which succeeds or fails as a whole. `codes` receives one entry for each program.
+ * If the status is COMPILE, `err` has the first error and `*log` the compiler's full output.
  */
 ktune_status kt_nvrtc_compile(kt_code *codes, const char **log, const kt_batch *batch,
                               kt_arena *arena, ktune_error *err);

@@ -65,13 +65,13 @@ static bytes find_info(bytes image, const char *symbol)
     return (bytes){0};
 }
 
-bool kt_cubin_parameters(kt_parameters *out, const kt_code *code, const char *symbol)
+bool kt_cubin_parameters(kt_kernel_parameters *out, const kt_code *code, const char *symbol)
 {
     const bytes info = find_info((bytes){code->image, code->size}, symbol);
     size_t stated_bytes = 0;
     size_t end = 0;
     record r;
-    *out = (kt_parameters){0};
+    *out = (kt_kernel_parameters){0};
     for (size_t at = 0; read_at(&r, sizeof r, info, at);
          at += sizeof r + (r.format == HAS_PAYLOAD ? r.value : 0U)) {
         parameter_payload p;

@@ -57,7 +57,7 @@ static int64_t optional_attribute(CUdevice device, CUdevice_attribute attribute)
 }
 
 /* 0 for an integrated GPU: the clock that it reports is not its memory's. */
-static int64_t pin_bandwidth(CUdevice device)
+static int64_t peak_bandwidth(CUdevice device)
 {
     if (optional_attribute(device, CU_DEVICE_ATTRIBUTE_INTEGRATED))
         return 0;
@@ -80,7 +80,7 @@ static ktune_status describe(kt_gpu *out, CUdevice device, ktune_error *err)
     KT_TRY(KT_CUDA(err, cuDeviceTotalMem_v2, &memory, device));
     out->traits[KT_GPU_CC] = 10 * major + minor;
     out->traits[KT_GPU_MEMORY_BYTES] = (int64_t)memory;
-    out->traits[KT_GPU_BANDWIDTH] = pin_bandwidth(device);
+    out->traits[KT_GPU_BANDWIDTH] = peak_bandwidth(device);
     return read_direct_traits(out, device, err);
 }
 

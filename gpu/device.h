@@ -15,10 +15,10 @@ ktune_status kt_device_describe_current(kt_gpu *out, ktune_error *err);
 
 /* The next two are false for a GPU that cannot be found. Neither creates a context. */
 
-/* Whether its work goes through the Multi-Process Service, whose clients share their faults. */
+/* Whether the GPU runs under the Multi-Process Service, where a fault affects every client. */
 bool kt_device_is_under_mps(int ordinal);
 
-/* Whether the driver ends kernels that run for more than a few seconds, for a display's sake. */
+/* Whether a display watchdog kills kernels that run for more than a few seconds. */
 bool kt_device_has_watchdog(int ordinal);
 
 /* Make the GPU's primary context current in this thread, and keep it for the process's life. */

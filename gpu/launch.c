@@ -64,9 +64,9 @@ ktune_status kt_variable_check_size(kt_variable variable, const kt_arg *arg, siz
                       arg->name, bytes, variable.bytes);
 }
 
-/* Both limits are off by default, and must be lifted after every load. */
-static ktune_status lift_limits(const kt_kernel *kernel, const kt_step *step, const kt_gpu *gpu,
-                                ktune_error *err)
+/* Large shared memory and non-portable cluster sizes need an opt-in after every load. */
+static ktune_status raise_limits(const kt_kernel *kernel, const kt_step *step, const kt_gpu *gpu,
+                                 ktune_error *err)
 {
     if (step->shared_bytes.tree)
         KT_TRY(KT_CUDA(err, cuFuncSetAttribute, kernel->function,
@@ -95,7 +95,7 @@ static size_t describe_parameter(const char **kind, const kt_operand *operand)
 }
 
 static ktune_status check_arguments(const kt_recipe *recipe, const kt_launch *launch,
-                                    const kt_parameters *parameters, ktune_error *err)
+                                    const kt_kernel_parameters *parameters, ktune_error *err)
 {
     const kt_step *step = &launch->step;
     const char *name = recipe->program.kernels.items[launch->kernel];
@@ -120,7 +120,7 @@ ktune_status kt_arguments_check(const kt_recipe *recipe, const kt_code *code, kt
 {
     for (size_t i = 0; i < recipe->launch_count; i++) {
         const kt_launch *launch = &recipe->launches[i];
-        kt_parameters parameters;
+        kt_kernel_parameters parameters;
         char *symbol;
         if (launch->step.is_zero)
             continue;
@@ -133,11 +133,11 @@ ktune_status kt_arguments_check(const kt_recipe *recipe, const kt_code *code, kt
     return KTUNE_OK;
 }
 
-/* The driver copies as many parameters as the kernel has, from wherever it is pointed. */
+/* The driver reads as many arguments as the kernel has, so a mismatch would read stray memory. */
 static ktune_status check_parameters(const kt_recipe *recipe, const kt_launch *launch,
                                      CUfunction function, ktune_error *err)
 {
-    kt_parameters parameters = {0};
+    kt_kernel_parameters parameters = {0};
     if (!kt_cuda.cuFuncGetParamInfo)
         return KTUNE_OK;
     for (size_t offset, size;
@@ -159,7 +159,7 @@ ktune_status kt_kernels_find(kt_kernel *kernels, CUmodule module, const kt_code 
         if (launch->step.is_zero)
             continue;
         KT_TRY(check_parameters(recipe, launch, kernels[launch->kernel].function, err));
-        KT_TRY(lift_limits(&kernels[launch->kernel], &launch->step, gpu, err));
+        KT_TRY(raise_limits(&kernels[launch->kernel], &launch->step, gpu, err));
     }
     return KTUNE_OK;
 }
@@ -191,9 +191,9 @@ static CUresult launch_with_attributes(const kt_launch *launch, CUfunction funct
     return kt_cuda.cuLaunchKernelEx(&config, function, parameters, NULL);
 }
 
-/* The driver says only "invalid argument" where the kernel itself is the limit. */
-static ktune_status explain_refusal(const kt_launch *launch, const kt_kernel *kernel,
-                                    CUresult result, ktune_error *err)
+/* The driver reports only "invalid argument" when a launch exceeds the kernel's own limits. */
+static ktune_status explain_launch_failure(const kt_launch *launch, const kt_kernel *kernel,
+                                           CUresult result, ktune_error *err)
 {
     const uint64_t threads = (uint64_t)launch->block[0] * launch->block[1] * launch->block[2];
     if (threads > (uint64_t)kernel->max_threads)
@@ -209,7 +209,7 @@ static ktune_status explain_refusal(const kt_launch *launch, const kt_kernel *ke
     return kt_driver_check(result, "cuLaunchKernel", err);
 }
 
-/* Gives the words that it took, which are at most one a member. */
+/* Returns how many entries of `out` it has reserved: one for each member. */
 static size_t pack_struct(kt_bits *out, const kt_operand *operand, const kt_bits *values)
 {
     const kt_layout *layout = &operand->layout;
@@ -241,7 +241,7 @@ static ktune_status launch_kernel(const kt_launch *launch, const kt_kernel *kern
                                      launch->grid[2], launch->block[0], launch->block[1],
                                      launch->block[2], launch->shared_bytes, stream, parameters,
                                      NULL);
-    return result == CUDA_SUCCESS ? KTUNE_OK : explain_refusal(launch, kernel, result, err);
+    return result == CUDA_SUCCESS ? KTUNE_OK : explain_launch_failure(launch, kernel, result, err);
 }
 
 ktune_status kt_recipe_launch(const kt_recipe *recipe, const kt_kernel *kernels,

@@ -16,15 +16,14 @@ typedef struct kt_kernel {
 } kt_kernel;
 
 /*
- * Find a prepared recipe's kernels in `module`, which was loaded from `code`, and let them use all
- * the shared memory of `gpu`. `kernels` gets one for each of the program's, so at most
- * KT_MAX_STEPS. Fails with INVALID if a step's args differ in number or size from its kernel's
- * parameters.
+ * Find a prepared recipe's kernels in `module`, which was loaded from `code`, and opt them in to
+ * all the shared memory of `gpu`. `kernels` needs room for KT_MAX_STEPS. Fails with INVALID if a
+ * step's args differ in number or size from its kernel's parameters.
  */
 ktune_status kt_kernels_find(kt_kernel *kernels, CUmodule module, const kt_code *code,
                              const kt_recipe *recipe, const kt_gpu *gpu, ktune_error *err);
 
-/* The same check of the args with no driver, as far as the code's image tells of its parameters. */
+/* The same check of the args without a driver. It passes if the image lacks the information. */
 ktune_status kt_arguments_check(const kt_recipe *recipe, const kt_code *code, ktune_error *err);
 
 /* A variable of a loaded module, in device or constant memory. */
@@ -33,7 +32,7 @@ typedef struct kt_variable {
     size_t bytes;
 } kt_variable;
 
-/* Find the symbols of a prepared recipe. `variables` is by arg, and only those with one are set. */
+/* Find a prepared recipe's symbols. `variables` is indexed by arg; other args are left unset. */
 ktune_status kt_variables_find(kt_variable *variables, CUmodule module, const kt_code *code,
                                const kt_recipe *recipe, ktune_error *err);
 

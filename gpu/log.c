@@ -4,12 +4,12 @@
 
 #include "base/util/text.h"
 
-bool kt_line_has(const char *text, const char *words)
+bool kt_line_has(const char *text, const char *phrase)
 {
-    return memmem(text, strcspn(text, "\n"), words, strlen(words)) != NULL;
+    return memmem(text, strcspn(text, "\n"), phrase, strlen(phrase)) != NULL;
 }
 
-/* Warnings, the indented source lines that a log quotes and its summary have the word too. */
+/* Warnings, quoted source lines (which are indented) and the summary may say "error" too. */
 static bool is_error(const char *line)
 {
     return line[0] != ' ' && (kt_line_has(line, " error") || kt_line_has(line, " fatal  ")) &&

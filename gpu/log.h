@@ -1,4 +1,4 @@
-/* Reading a compiler's log. NVRTC, nvcc, ptxas and the host's preprocessor all write alike. */
+/* Parsing a compiler's log. NVRTC, nvcc, ptxas and the host preprocessor use the same format. */
 #ifndef KT_GPU_LOG_H
 #define KT_GPU_LOG_H
 
@@ -7,8 +7,8 @@
 /* The first line from `log` on that reports an error, or NULL. */
 const char *kt_log_find_error(const char *log);
 
-/* Whether the first line of `text` has these words. */
-bool kt_line_has(const char *text, const char *words);
+/* Whether the first line of `text` contains `phrase`. */
+bool kt_line_has(const char *text, const char *phrase);
 
 /* Whether the first line of `text` says that a header was not found. */
 bool kt_log_misses_header(const char *text);

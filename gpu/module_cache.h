@@ -1,4 +1,4 @@
-/* The modules of one context, in a map from their images' hashes. Many programs share an image. */
+/* The modules loaded in one context, in a map by image hash. Many programs share an image. */
 #ifndef KT_GPU_MODULE_CACHE_H
 #define KT_GPU_MODULE_CACHE_H
 
@@ -10,7 +10,7 @@
 ktune_status kt_module_cache_get(kt_map *loaded, CUmodule *out, const kt_code *code,
                                  ktune_error *err);
 
-/* The map still needs freeing. */
+/* Unload every module. The caller still frees the map. */
 void kt_module_cache_unload(const kt_map *loaded);
 
 #endif

@@ -9,7 +9,7 @@
 #include "gpu/toolchain.h"
 
 static kt_nvrtc loaded;
-static kt_arena lasting;
+static kt_arena process_arena;
 static ktune_error load_result;
 
 static ktune_status open_library(void **out, const kt_installation *chosen, ktune_error *err)
@@ -54,7 +54,7 @@ static ktune_status describe(kt_nvrtc *nvrtc, ktune_error *err)
     return KTUNE_OK;
 }
 
-/* NVRTC opens its builtins by bare name, which fails off the loader's path unless they are in. */
+/* NVRTC loads its builtins by bare name, which fails if they are not on the loader's path. */
 static void preload_builtins(void *library, int version)
 {
     char folder[PATH_MAX] = "";
@@ -75,7 +75,7 @@ static ktune_status load(kt_nvrtc *nvrtc, ktune_error *err)
     KT_TRY(describe(nvrtc, err));
     preload_builtins(library, nvrtc->info.version);
     return kt_toolchain_headers(&nvrtc->info.include_folders, toolchain, nvrtc->info.version,
-                                &lasting, err);
+                                &process_arena, err);
 }
 
 static void load_once(void)

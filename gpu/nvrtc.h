@@ -1,4 +1,4 @@
-/* NVRTC, opened at run time and only by what must compile. */
+/* NVRTC, loaded at run time and only when something has to be compiled. */
 #ifndef KT_GPU_NVRTC_H
 #define KT_GPU_NVRTC_H
 

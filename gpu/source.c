@@ -3,7 +3,7 @@
 #include <string.h>
 
 #include "base/code/includes.h"
-#include "gpu/stand_ins.h"
+#include "gpu/libc_shims.h"
 
 typedef struct composer {
     kt_source_set *set;
@@ -31,7 +31,7 @@ static bool includes_own_file(const kt_program *program, const kt_directive *dir
 static bool includes_toolkit(const kt_program *program, const kt_directive *directive)
 {
     return directive->header && !includes_own_file(program, directive) &&
-           !find_header(kt_stand_ins, kt_stand_in_count, directive);
+           !find_header(kt_libc_shims, kt_libc_shim_count, directive);
 }
 
 static bool mentions_macro(const kt_program *program, const kt_directive *directive)
@@ -45,8 +45,8 @@ static bool mentions_macro(const kt_program *program, const kt_directive *direct
     return false;
 }
 
-/* Where the main file's opening run of toolkit includes ends: macros can be defined after it. */
-static const char *end_of_opening(const kt_program *program, const char *text)
+/* The end of the toolkit includes at the top of the main file. Macros are defined after it. */
+static const char *end_of_leading_includes(const kt_program *program, const char *text)
 {
     const char *end = text;
     for (kt_directive d = {.end = text}; kt_directive_next(&d) && !d.follows_code;) {
@@ -93,12 +93,12 @@ static const char *redefined_macro(const kt_program *program, const kt_directive
 /* A `#line` is lost with the branch that it stands in, so each branch ends with another. */
 static bool ends_branch(const kt_directive *directive)
 {
-    return kt_starts_with(directive->word, "el") || kt_directive_is(directive, "endif");
+    return kt_starts_with(directive->keyword, "el") || kt_directive_is(directive, "endif");
 }
 
 /*
- * Append `text` from `from` on, with its line numbers kept. The macros are hidden around each
- * toolkit include. To redefine one is an error, since every config would then be the same code.
+ * Append `text` from `from` on, keeping its line numbers. The program's macros are undefined around
+ * each toolkit include. Redefining one is an error, since all configs would get the same code.
  */
 static void add_guarded(kt_text *out, const kt_program *program, const char *text, const char *from)
 {
@@ -129,13 +129,12 @@ static const char *add_bracketed(const composer *c, kt_text *out, const char *re
                                  const kt_directive *d)
 {
     const char *close = d->header + d->header_length;
-    const kt_file *stand_in =
-        includes_own_file(c->program, d) ? NULL : find_header(kt_stand_ins, kt_stand_in_count, d);
+    const kt_file *shim =
+        includes_own_file(c->program, d) ? NULL : find_header(kt_libc_shims, kt_libc_shim_count, d);
     if (*close != '"' && *close != '>')
         return rest;
     kt_text_add(out, rest, (size_t)(d->header - 1 - rest));
-    kt_text_printf(out, "<%s%.*s>",
-                   stand_in ? kt_stand_in_prefix(stand_in->name, c->nvrtc_version) : "",
+    kt_text_printf(out, "<%s%.*s>", shim ? kt_libc_shim_prefix(shim->name, c->nvrtc_version) : "",
                    (int)d->header_length, d->header);
     return close + 1;
 }
@@ -174,11 +173,11 @@ static char *compose_main(const composer *c)
     const char *text = bracket_includes(c, program->sources->files[0].text);
     if (!text)
         return NULL;
-    const char *body = c->pre_includes->count > 0 ? text : end_of_opening(program, text);
+    const char *body = c->pre_includes->count > 0 ? text : end_of_leading_includes(program, text);
     kt_text out = {0};
-    c->set->opens_with_toolkit = body > text;
+    c->set->starts_with_toolkit = body > text;
     kt_text_add(&out, text, (size_t)(body - text));
-    if (c->set->opens_with_toolkit)
+    if (c->set->starts_with_toolkit)
         kt_text_puts(&out, "\n#pragma nv_hdrstop\n");
     kt_text_printf(&out, "%s\n", kt_missing_intrinsics(c->nvrtc_version));
     add_macros(&out, program);
@@ -211,8 +210,8 @@ ktune_status kt_source_set_make(kt_source_set *out, const kt_program *program,
         add_file(&c, &text, file->text);
         KT_TRY(add_header(&c, file->name, kt_text_finish(&text, arena), err));
     }
-    for (const kt_file *file = kt_stand_ins; file < kt_stand_ins + kt_stand_in_count; file++) {
-        const char *prefix = kt_stand_in_prefix(file->name, nvrtc_version);
+    for (const kt_file *file = kt_libc_shims; file < kt_libc_shims + kt_libc_shim_count; file++) {
+        const char *prefix = kt_libc_shim_prefix(file->name, nvrtc_version);
         KT_TRY(add_header(&c, kt_arena_printf(arena, "%s%s", prefix, file->name), file->text, err));
     }
     return KTUNE_OK;

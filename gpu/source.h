@@ -8,8 +8,8 @@ typedef struct kt_source_set {
     const char *main;
     kt_strings header_names;
     kt_strings header_texts;
-    bool opens_with_toolkit; /* the main file starts with toolkit headers: worth precompiling */
-    bool computes_include;   /* it has an `#include MACRO` */
+    bool starts_with_toolkit; /* the main file starts with toolkit headers: worth precompiling */
+    bool computes_include;    /* it has an `#include MACRO` */
 } kt_source_set;
 
 /*

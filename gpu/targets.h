@@ -17,9 +17,8 @@ typedef struct kt_compiler_info {
 } kt_compiler_info;
 
 /*
- * The best target that the compiler has for `gpu`, whose suffix asks for specific instructions.
- * That is PTX for a GPU of a later generation than it knows. Fails with NO_COMPILER for one too
- * old.
+ * The compiler's best target for `gpu`, whose suffix asks for architecture-specific instructions. A
+ * GPU newer than the compiler gets PTX. One that is too old fails with NO_COMPILER.
  */
 ktune_status kt_target_for_gpu(kt_target *out, const kt_compiler_info *compiler, kt_target gpu,
                                ktune_error *err);

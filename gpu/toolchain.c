@@ -121,8 +121,7 @@ static ktune_status add_from_loader(search *s, int mode, const char *found_throu
     return KTUNE_OK;
 }
 
-/* For each folder of a variable such as $PATH that has one of these files, add what it is part of.
- */
+/* Add the installation around each folder of a variable such as $PATH that has such a file. */
 static ktune_status add_search_path(search *s, const char *variable, const char *const *names,
                                     size_t name_count)
 {
@@ -172,21 +171,21 @@ static ktune_status add_usual_places(search *s)
 }
 
 /* Within a major version, a driver loads the machine code of later compilers too. */
-static bool suits_driver(const kt_toolchain *toolchain, int version)
+static bool driver_supports(const kt_toolchain *toolchain, int version)
 {
     return toolchain->driver_version == 0 ||
            kt_cuda_major(version) <= kt_cuda_major(toolchain->driver_version);
 }
 
-/* PyTorch brings an NVRTC with few of its headers, and a whole toolkit is to be preferred. */
+/* PyTorch brings an NVRTC with few of its headers, so a complete toolkit ranks higher. */
 static int rank(const kt_toolchain *toolchain, const kt_installation *installation,
                 kt_compiler_kind kind)
 {
     const kt_toolkit *toolkit = &installation->toolkit;
-    const bool is_whole = toolkit->header_version != 0 && toolkit->has_cccl;
+    const bool is_complete = toolkit->header_version != 0 && toolkit->has_cccl;
     return 4 * (int)installation->precedence +
-           2 * suits_driver(toolchain, toolkit->compilers[kind].version) +
-           (installation->is_loaded || is_whole);
+           2 * driver_supports(toolchain, toolkit->compilers[kind].version) +
+           (installation->is_loaded || is_complete);
 }
 
 static void choose(kt_toolchain *toolchain, kt_compiler_kind kind)
@@ -213,7 +212,7 @@ static ktune_status run(search *s)
     /* Asking the loader maps a large library, so that is the last resort. */
     choose(toolchain, KT_NVRTC);
     const kt_installation *nvrtc = toolchain->chosen[KT_NVRTC];
-    if (!nvrtc || !suits_driver(toolchain, nvrtc->toolkit.compilers[KT_NVRTC].version))
+    if (!nvrtc || !driver_supports(toolchain, nvrtc->toolkit.compilers[KT_NVRTC].version))
         KT_TRY(add_from_loader(s, 0, "the dynamic loader"));
     choose(toolchain, KT_NVRTC);
     choose(toolchain, KT_NVCC);
@@ -275,7 +274,7 @@ ktune_status kt_toolchain_check_driver(kt_compiler_kind kind, int version, ktune
     const kt_toolchain *toolchain;
     KT_TRY(kt_toolchain_find(&toolchain, err));
     const kt_installation *chosen = toolchain->chosen[kind];
-    if (!chosen || suits_driver(toolchain, version))
+    if (!chosen || driver_supports(toolchain, version))
         return KTUNE_OK;
     const int major = kt_cuda_major(toolchain->driver_version);
     return kt_fail(err, KTUNE_ERROR_NO_COMPILER,

@@ -7,7 +7,7 @@
 
 #include "gpu/toolkit.h"
 
-/* The higher wins, even against the driver's version. */
+/* A higher precedence wins even if the driver is too old for that installation. */
 typedef enum kt_precedence {
     KT_DISCOVERED,
     KT_NAMED_ROOT, /* by $CUDA_HOME or $CUDA_PATH */
@@ -38,8 +38,7 @@ ktune_status kt_toolchain_find(const kt_toolchain **out, ktune_error *err);
 ktune_status kt_toolchain_headers(kt_strings *out, const kt_toolchain *toolchain, int version,
                                   kt_arena *arena, ktune_error *err);
 
-/* Fail with NO_COMPILER, both versions and the cure if the driver cannot load that compiler's code.
- */
+/* Fail with NO_COMPILER, and say how to fix it, if the driver cannot load that compiler's code. */
 ktune_status kt_toolchain_check_driver(kt_compiler_kind kind, int version, ktune_error *err);
 
 #endif

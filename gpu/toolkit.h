@@ -7,7 +7,7 @@
 
 typedef struct kt_tool {
     const char *path; /* NULL if the installation lacks it */
-    int version;      /* as the files around it tell, without loading or running it */
+    int version;      /* inferred from nearby files, without loading or running it */
 } kt_tool;
 
 /* Any part may be missing, since conda and pip install each on its own. */

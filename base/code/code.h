@@ -8,12 +8,12 @@
 #include "base/code/compiler.h"
 #include "base/code/target.h"
 
-/* The driver takes an image without its length, so whoever reads one from disk checks `hash`. */
+/* The driver reads an image without knowing its size, so check `hash` after reading from disk. */
 typedef struct kt_code {
     const void *image; /* a cubin, or PTX for a GPU that is newer than the compiler */
     size_t size;
     uint64_t hash;       /* kt_hash_bytes(0, image, size) */
-    const char *symbols; /* the mangled name of each of the program's kernels, a line each */
+    const char *symbols; /* the mangled name of each of the program's kernels, one per line */
     kt_target target;
     kt_compiler_kind compiler;
     int compiler_version;

@@ -75,11 +75,11 @@ bool kt_directive_next(kt_directive *directive)
         }
     }
     directive->start = at;
-    directive->word = skip_blanks(at + 1);
+    directive->keyword = skip_blanks(at + 1);
     directive->end = end_of_line(at);
     directive->header = NULL;
     if (kt_directive_is(directive, "include"))
-        read_header(directive, directive->word + strlen("include"));
+        read_header(directive, directive->keyword + strlen("include"));
     return true;
 }
 
@@ -87,7 +87,7 @@ bool kt_directive_next_test(kt_directive *directive)
 {
     static const char test[] = "__has_include";
     const char *at =
-        directive->header ? directive->header + directive->header_length : directive->word;
+        directive->header ? directive->header + directive->header_length : directive->keyword;
     while (at < directive->end &&
            (at = memmem(at, (size_t)(directive->end - at), test, strlen(test)))) {
         at = skip_blanks(at + strlen(test));
@@ -100,14 +100,14 @@ bool kt_directive_next_test(kt_directive *directive)
 bool kt_directive_computes_header(const kt_directive *directive)
 {
     return !directive->header &&
-           (kt_starts_with(directive->word, "include") || kt_directive_is(directive, "import"));
+           (kt_starts_with(directive->keyword, "include") || kt_directive_is(directive, "import"));
 }
 
 bool kt_directive_tests(const kt_directive *directive, const char *name)
 {
-    if (!kt_starts_with(directive->word, "if") && !kt_starts_with(directive->word, "elif"))
+    if (!kt_starts_with(directive->keyword, "if") && !kt_starts_with(directive->keyword, "elif"))
         return false;
-    for (const char *at = directive->word; at < directive->end;) {
+    for (const char *at = directive->keyword; at < directive->end;) {
         const size_t length = kt_name_length(at);
         if (length == strlen(name) && kt_starts_with(at, name))
             return true;
@@ -116,16 +116,17 @@ bool kt_directive_tests(const kt_directive *directive, const char *name)
     return false;
 }
 
-bool kt_directive_is(const kt_directive *directive, const char *word)
+bool kt_directive_is(const kt_directive *directive, const char *keyword)
 {
-    return kt_starts_with(directive->word, word) && kt_name_length(directive->word) == strlen(word);
+    return kt_starts_with(directive->keyword, keyword) &&
+           kt_name_length(directive->keyword) == strlen(keyword);
 }
 
 bool kt_directive_defines(const kt_directive *directive, const char *macro)
 {
     if (!kt_directive_is(directive, "define"))
         return false;
-    const char *name = directive->word + strlen("define");
+    const char *name = directive->keyword + strlen("define");
     name += strspn(name, " \t");
     const size_t length = kt_name_length(macro);
     return kt_name_length(name) == length && strncmp(name, macro, length) == 0;

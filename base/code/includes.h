@@ -6,10 +6,10 @@
 
 /* Start with `{.end = text}`. */
 typedef struct kt_directive {
-    const char *start; /* at its `#` */
-    const char *word;  /* what follows the `#` */
-    const char *end;   /* at the line feed, or the NUL, that ends it */
-    bool follows_code; /* something other than comments and directives stands before it */
+    const char *start;   /* at its `#` */
+    const char *keyword; /* what follows the `#` */
+    const char *end;     /* at the line feed, or the NUL, that ends it */
+    bool follows_code;   /* something other than comments and directives stands before it */
 
     const char *header; /* of an #include with a literal name: that name. Else NULL. */
     size_t header_length;
@@ -22,14 +22,14 @@ bool kt_directive_next(kt_directive *directive);
 /* Move `header` on to the directive's next __has_include. Start with a copy that has none. */
 bool kt_directive_next_test(kt_directive *directive);
 
-/* Whether it reads a header that only a preprocessor can name: `#include MACRO`, #include_next. */
+/* Whether the header's name takes a preprocessor to work out: `#include MACRO`, #include_next. */
 bool kt_directive_computes_header(const kt_directive *directive);
 
-/* Whether it is an #if or one of its kin, and mentions `name`. */
+/* Whether it is an #if, #ifdef, #elif or the like that mentions `name`. */
 bool kt_directive_tests(const kt_directive *directive, const char *name);
 
-/* Whether it is `#word`. */
-bool kt_directive_is(const kt_directive *directive, const char *word);
+/* Whether it is `#keyword`. */
+bool kt_directive_is(const kt_directive *directive, const char *keyword);
 
 /* Whether it is a #define of the name that `macro` starts with. */
 bool kt_directive_defines(const kt_directive *directive, const char *macro);

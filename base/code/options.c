@@ -87,7 +87,7 @@ static const known_option known_options[] = {
     SWITCH(IGNORED, "device-c", "dc"),
     SWITCH(IGNORED, "device-w", "dw"),
     SWITCH(IGNORED, "extensible-whole-program", "ewp"),
-    /* ktune sees to these itself. */
+    /* ktune sets these itself. */
     SWITCH(IGNORED, "expt-relaxed-constexpr", "expt-relaxed-constexpr"),
     SWITCH(IGNORED, "expt-extended-lambda", "expt-extended-lambda"),
     SWITCH(IGNORED, "extended-lambda", "extended-lambda"),
@@ -133,7 +133,7 @@ static const char known_to_ptxas[] =
     " suppress-stack-size-warning suppress-double-demote-warning suppress-sparse-mma-advisory-info"
     " suppress-async-bulk-multicast-advisory-warning ";
 
-static bool is_spelt(const char *word, size_t length, const char *name)
+static bool matches(const char *word, size_t length, const char *name)
 {
     return strlen(name) == length && kt_starts_with(word, name);
 }
@@ -141,7 +141,7 @@ static bool is_spelt(const char *word, size_t length, const char *name)
 static const known_option *find_option(const char *word, size_t length)
 {
     for (const known_option *o = known_options; o < known_options + KT_COUNT(known_options); o++)
-        if (is_spelt(word, length, o->name) || is_spelt(word, length, o->short_name))
+        if (matches(word, length, o->name) || matches(word, length, o->short_name))
             return o;
     return NULL;
 }
@@ -170,14 +170,14 @@ typedef struct parser {
     ktune_error *err;
 } parser;
 
-#define refuse(p, ...) kt_fail((p)->err, KTUNE_ERROR_COMPILE, __VA_ARGS__)
+#define reject(p, ...) kt_fail((p)->err, KTUNE_ERROR_COMPILE, __VA_ARGS__)
 
 /* nvcc hands its options to a shell. */
 static ktune_status add_flag(const parser *p, const char *name, const char *value)
 {
     for (const char *c = value; c && *c != '\0'; c++)
         if (!kt_is_name_char(*c) && !strchr("+-.,=", *c))
-            return refuse(p, "the option %s cannot have the value '%s'", name, value);
+            return reject(p, "the option %s cannot have the value '%s'", name, value);
     return kt_strings_printf(&p->out->flags, p->arena, p->err, "%s%s%s", name, value ? "=" : "",
                              value ? value : "");
 }
@@ -192,7 +192,7 @@ static ktune_status add_ptxas_flags(const parser *p, kt_option option)
         const char *entry = kt_arena_printf(p->arena, " %.*s ", (int)strcspn(name, "="), name);
         KT_TRY(KT_GOT(entry, p->err));
         if (word[0] == '-' && !strstr(known_to_ptxas, entry))
-            return refuse(p, "ktune does not pass the option %s to ptxas", word);
+            return reject(p, "ktune does not pass the option %s to ptxas", word);
         KT_TRY(add_flag(p, option.name, word));
     }
     return KTUNE_OK;
@@ -205,11 +205,11 @@ static ktune_status check_host_flags(const parser *p, kt_option option)
     KT_TRY(kt_strings_split(&words, option.value, ", \"'", p->arena, p->err));
     for (size_t i = 0; i < words.count; i++)
         if (words.items[i][0] == '-' && strspn(words.items[i] + 1, "DUIi") > 0)
-            return refuse(p, "give %s as an option of its own, without -Xcompiler", words.items[i]);
+            return reject(p, "give %s as an option of its own, without -Xcompiler", words.items[i]);
     return KTUNE_OK;
 }
 
-/* Words that name no target, as `native` or `all`, leave the choice to ktune. */
+/* Values that name no target, such as `native` or `all`, leave the choice to ktune. */
 static ktune_status add_targets(const parser *p, const char *value)
 {
     kt_options *out = p->out;
@@ -225,10 +225,10 @@ static ktune_status add_targets(const parser *p, const char *value)
 static ktune_status add_option(const parser *p, kt_option option)
 {
     if (option.value && option.value[0] == '\0')
-        return refuse(p, "the option %s needs a value", option.name);
+        return reject(p, "the option %s needs a value", option.name);
     switch (option.kind) {
     case KT_OPTION_COMMON:
-        /* The two have no long name for it in common. */
+        /* The two compilers share only the short name of --Werror. */
         return add_flag(p, kt_streq(option.name, "--Werror") ? "-Werror" : option.name,
                         option.value);
     case KT_OPTION_NVRTC:
@@ -242,12 +242,12 @@ static ktune_status add_option(const parser *p, kt_option option)
                                  kt_streq(option.name, "--define-macro") ? 'D' : 'U', option.value);
     case KT_OPTION_FOLDER:
     case KT_OPTION_LAST_FOLDER:
-        return refuse(p, "the folder %s must be the same for all configs, in an entry with no {}",
+        return reject(p, "the folder %s must be the same for all configs, in an entry with no {}",
                       option.value);
     case KT_OPTION_PRE_INCLUDE:
         /* Loading a space puts the names of its own headers in place of their paths. */
         if (option.value[0] == '/' || strpbrk(option.value, ">\n"))
-            return refuse(p, "--pre-include names %s, which is none of the space's headers",
+            return reject(p, "--pre-include names %s, which is none of the space's headers",
                           option.value);
         return kt_strings_add(&p->out->pre_includes, option.value, p->arena, p->err);
     case KT_OPTION_TARGET:
@@ -257,7 +257,7 @@ static ktune_status add_option(const parser *p, kt_option option)
     case KT_OPTION_HOST:
         return check_host_flags(p, option);
     default:
-        return refuse(p,
+        return reject(p,
                       "ktune does not pass the option %s to the compiler: it takes only those that "
                       "are known to write no file and to run no program",
                       option.name);

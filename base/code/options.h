@@ -1,6 +1,6 @@
 /*
- * A space's compiler options. Spaces come from other people too, and both compilers have options
- * that write files or run programs, so only the options that are listed in options.c get through.
+ * A space's compiler options. A space may come from an untrusted source, and both compilers have
+ * options that write files or run programs, so only those listed in options.c are accepted.
  */
 #ifndef KT_BASE_CODE_OPTIONS_H
 #define KT_BASE_CODE_OPTIONS_H
@@ -36,8 +36,8 @@ kt_option kt_option_read(const char *word, const char *next);
 
 /* A program's options, sorted by what they are for. */
 typedef struct kt_options {
-    kt_strings flags;  /* for the compiler's command line; no character in them is special */
-    kt_strings macros; /* "-DNAME=value" and "-UNAME", in any characters */
+    kt_strings flags;  /* for the command line; they have no shell metacharacters */
+    kt_strings macros; /* "-DNAME=value" and "-UNAME"; any character may occur */
     kt_strings pre_includes;
     kt_target *targets; /* that -arch and -gencode name */
     size_t target_count;

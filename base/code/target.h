@@ -13,7 +13,7 @@ typedef struct kt_target {
     bool is_ptx; /* compute_NN: the driver finishes the compile */
 } kt_target;
 
-/* Read the target that `text` starts with. Gives what follows it, or NULL if there is none. */
+/* Parse the target that `text` starts with. Returns the text after it, or NULL if it has none. */
 const char *kt_target_parse(kt_target *out, const char *text);
 
 typedef struct kt_target_text {

@@ -1,5 +1,5 @@
 /*
- * Element types, and one element as a number.
+ * Element types, and conversions between one element's bits and a number.
  *
  * The tuner's own kernels include this file too, so it needs no other and is valid C and CUDA C++.
  */
@@ -103,7 +103,7 @@ KT_HOST_DEVICE double kt_element_to_double(kt_type type, kt_bits bits)
     return real;
 }
 
-/* For the real types only. */
+/* For the floating-point types only. */
 KT_HOST_DEVICE kt_bits kt_element_from_double(kt_type type, double real)
 {
     if (type == KT_F16)

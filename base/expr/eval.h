@@ -51,7 +51,7 @@ typedef enum kt_op {
     KT_OP_BIT_OR
 } kt_op;
 
-/* Nodes never change once made, so trees share them freely. */
+/* Nodes are immutable, so trees can share them. */
 typedef struct kt_expr {
     kt_op op;
     size_t slot;
@@ -71,16 +71,16 @@ typedef enum kt_fault {
 
 /* `sizeof`, and powers with a fractional exponent, need more than a freestanding header has. */
 #ifdef KT_EVAL_FREESTANDING
-#define kt_eval_sizeof(word, out) KT_FAULT_UNDEFINED
+#define kt_eval_sizeof(string, out) KT_FAULT_UNDEFINED
 #define kt_eval_root(base, exponent, out) KT_FAULT_UNDEFINED
 #else
-kt_fault kt_eval_sizeof(const kt_value *word, kt_value *out);
+kt_fault kt_eval_sizeof(const kt_value *string, kt_value *out);
 kt_fault kt_eval_root(double base, double exponent, kt_value *out);
 #endif
 
-static inline kt_value kt_int(int64_t whole)
+static inline kt_value kt_int(int64_t integer)
 {
-    const kt_value value = {KT_INT, whole, 0, NULL};
+    const kt_value value = {KT_INT, integer, 0, NULL};
     return value;
 }
 
@@ -96,9 +96,9 @@ static inline kt_value kt_bool(bool truth)
     return value;
 }
 
-static inline kt_value kt_string(const char *word)
+static inline kt_value kt_string(const char *string)
 {
-    const kt_value value = {KT_STRING, 0, 0, word};
+    const kt_value value = {KT_STRING, 0, 0, string};
     return value;
 }
 
@@ -129,7 +129,7 @@ static inline double kt_floor(double x)
     return cut > x ? cut - 1 : cut;
 }
 
-/* Exact, as fmod is, since each subtraction is of numbers within a factor of two. */
+/* Exact, like fmod(), since each subtraction is of numbers within a factor of two. */
 static inline double kt_float_modulo(double a, double b)
 {
     const double divisor = b < 0 ? -b : b;
@@ -266,12 +266,12 @@ static inline kt_fault kt_binary(kt_op op, const kt_value *a, const kt_value *b,
     }
     if (a->kind == KT_STRING || b->kind == KT_STRING)
         return KT_FAULT_NEEDS_NUMBER;
-    const bool is_real = a->kind == KT_FLOAT || b->kind == KT_FLOAT;
+    const bool is_float = a->kind == KT_FLOAT || b->kind == KT_FLOAT;
     if (op >= KT_OP_ADD)
-        return is_real ? kt_float_arithmetic(op, kt_as_float(a), kt_as_float(b), out)
-                       : kt_int_arithmetic(op, a->integer, b->integer, out);
+        return is_float ? kt_float_arithmetic(op, kt_as_float(a), kt_as_float(b), out)
+                        : kt_int_arithmetic(op, a->integer, b->integer, out);
 
-    const bool is_less = is_real ? kt_as_float(a) < kt_as_float(b) : a->integer < b->integer;
+    const bool is_less = is_float ? kt_as_float(a) < kt_as_float(b) : a->integer < b->integer;
     if (op == KT_OP_MIN || op == KT_OP_MAX)
         *out = is_less == (op == KT_OP_MIN) ? *a : *b;
     else
@@ -291,7 +291,7 @@ static inline kt_fault kt_unary(kt_op op, const kt_value *a, kt_value *out)
     return kt_binary(KT_OP_MULTIPLY, a, &sign, out);
 }
 
-/* The value of a leaf, or NULL. Half of all nodes are leaves, and this spares them a call. */
+/* The value of a leaf, or NULL. Half of all nodes are leaves, and this saves a call for each. */
 static inline const kt_value *kt_leaf(const kt_expr *expr, const kt_value *slots)
 {
     if (expr->op == KT_OP_LITERAL)
@@ -299,7 +299,7 @@ static inline const kt_value *kt_leaf(const kt_expr *expr, const kt_value *slots
     return expr->op == KT_OP_SLOT ? &slots[expr->slot] : NULL;
 }
 
-/* Evaluate `expr`, whose names stand for `slots`. `*out` means nothing after a fault. */
+/* Evaluate `expr`, reading its variables from `slots`. `*out` is undefined after a fault. */
 static inline kt_fault kt_eval(const kt_expr *expr, const kt_value *slots, kt_value *out)
 {
     if (expr->op <= KT_OP_SLOT) {

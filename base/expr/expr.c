@@ -11,7 +11,7 @@ size_t kt_op_arity(kt_op op)
     return op >= KT_OP_NOT && op < KT_OP_EQUAL ? 1 : 2;
 }
 
-static const kt_expr *keep(kt_arena *arena, kt_expr node)
+static const kt_expr *new_node(kt_arena *arena, kt_expr node)
 {
     for (size_t i = 0; i < kt_op_arity(node.op); i++)
         if (!node.operands[i])
@@ -24,35 +24,35 @@ static const kt_expr *keep(kt_arena *arena, kt_expr node)
 
 const kt_expr *kt_expr_literal(kt_arena *arena, kt_value value)
 {
-    return keep(arena, (kt_expr){.op = KT_OP_LITERAL, .literal = value});
+    return new_node(arena, (kt_expr){.op = KT_OP_LITERAL, .literal = value});
 }
 
 const kt_expr *kt_expr_slot(kt_arena *arena, size_t slot)
 {
-    return keep(arena, (kt_expr){.op = KT_OP_SLOT, .slot = slot});
+    return new_node(arena, (kt_expr){.op = KT_OP_SLOT, .slot = slot});
 }
 
 const kt_expr *kt_expr_unary(kt_arena *arena, kt_op op, const kt_expr *a)
 {
-    return keep(arena, (kt_expr){.op = op, .operands = {a}});
+    return new_node(arena, (kt_expr){.op = op, .operands = {a}});
 }
 
 const kt_expr *kt_expr_binary(kt_arena *arena, kt_op op, const kt_expr *a, const kt_expr *b)
 {
-    return keep(arena, (kt_expr){.op = op, .operands = {a, b}});
+    return new_node(arena, (kt_expr){.op = op, .operands = {a, b}});
 }
 
 const kt_expr *kt_expr_if(kt_arena *arena, const kt_expr *condition, const kt_expr *then,
                           const kt_expr *otherwise)
 {
-    return keep(arena, (kt_expr){.op = KT_OP_IF, .operands = {condition, then, otherwise}});
+    return new_node(arena, (kt_expr){.op = KT_OP_IF, .operands = {condition, then, otherwise}});
 }
 
-size_t kt_expr_size(const kt_expr *expr, size_t most)
+size_t kt_expr_size(const kt_expr *expr, size_t limit)
 {
     size_t size = 1;
-    for (size_t i = 0; i < kt_op_arity(expr->op) && size <= most; i++)
-        size += kt_expr_size(expr->operands[i], most - size);
+    for (size_t i = 0; i < kt_op_arity(expr->op) && size <= limit; i++)
+        size += kt_expr_size(expr->operands[i], limit - size);
     return size;
 }
 
@@ -76,7 +76,7 @@ static bool reads_free_slot(const kt_expr *expr, const bool *is_free)
     return false;
 }
 
-/* The operand that an `and`, `or` or `if` comes to, given the truth of its first. */
+/* The operand that an `and`, `or` or `if` evaluates to, given the truth of its first. */
 static const kt_expr *chosen_operand(const kt_expr *expr, bool truth)
 {
     if (expr->op == KT_OP_IF)
@@ -106,7 +106,7 @@ const kt_expr *kt_expr_bind(kt_arena *arena, const kt_expr *expr, const kt_value
         return chosen_operand(&bound, kt_is_true(&first->literal));
     if (is_constant && kt_eval(&bound, slots, &value) == KT_FAULT_NONE)
         return kt_expr_literal(arena, value);
-    return keep(arena, bound);
+    return new_node(arena, bound);
 }
 
 ktune_status kt_formula_value(kt_value *out, const kt_formula *formula, const kt_value *slots,
@@ -115,8 +115,8 @@ ktune_status kt_formula_value(kt_value *out, const kt_formula *formula, const kt
     static const char *const causes[] = {
         [KT_FAULT_OVERFLOW] = "overflows",
         [KT_FAULT_ZERO_DIVISOR] = "divides by zero",
-        [KT_FAULT_NEEDS_NUMBER] = "uses a word as a number",
-        [KT_FAULT_NEEDS_INT] = "takes bits from a number that is not whole",
+        [KT_FAULT_NEEDS_NUMBER] = "uses a string as a number",
+        [KT_FAULT_NEEDS_INT] = "takes bits from a number that is not an integer",
         [KT_FAULT_NEEDS_TYPE] = "takes the size of something that is not a type",
         [KT_FAULT_UNDEFINED] = "shifts by, or takes the root of, a negative number",
     };
@@ -131,7 +131,7 @@ static ktune_status evaluate_number(kt_value *out, const kt_formula *formula, co
 {
     KT_TRY(kt_formula_value(out, formula, slots, err));
     if (out->kind == KT_STRING)
-        return kt_fail_at(err, formula->place, "'%s' is the word '%s', but a number is needed",
+        return kt_fail_at(err, formula->place, "'%s' is the string '%s', but a number is needed",
                           formula->text, out->string);
     return KTUNE_OK;
 }
@@ -147,7 +147,7 @@ ktune_status kt_formula_int(int64_t *out, const kt_formula *formula, const kt_va
     if (value.real == floor(value.real))
         return kt_fail_at(err, formula->place, "'%s' overflows", formula->text);
     return kt_fail_at(err, formula->place,
-                      "'%s' is %s, but a whole number is needed; use ceil_div(a, b) or a // b",
+                      "'%s' is %s, but an integer is needed; use ceil_div(a, b) or a // b",
                       formula->text, kt_value_format(&value, &(kt_value_text){0}));
 }
 

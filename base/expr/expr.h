@@ -1,4 +1,5 @@
-/* Expressions: reading them, taking them apart, and evaluating them with errors for people. */
+/* Expressions: literal_status them, taking them apart, and evaluating them with errors for people.
+ */
 #ifndef KT_BASE_EXPR_EXPR_H
 #define KT_BASE_EXPR_EXPR_H
 
@@ -9,7 +10,7 @@ enum {
     KT_MAX_EXPR_NODES = 4096, /* with every `let` written out */
 };
 
-/* Gives the tree that a name stands for. `len(x)` is asked for under that spelling. */
+/* Resolves a name to its tree. `len(x)` is looked up as the name "len(x)". */
 typedef struct kt_names {
     ktune_status (*find)(void *context, const char *name, kt_place place, const kt_expr **out);
     void *context;
@@ -22,7 +23,7 @@ typedef struct kt_formula {
     kt_place place;
 } kt_formula;
 
-/* Read `text`, which starts at `place` and must outlive `*out`. With no `names`, none is known. */
+/* Parse `text`, which starts at `place` and must outlive `*out`. `names` may be NULL. */
 ktune_status kt_formula_parse(kt_formula *out, const char *text, kt_place place,
                               const kt_names *names, kt_arena *arena, ktune_error *err);
 
@@ -32,7 +33,7 @@ ktune_status kt_formula_parse(kt_formula *out, const char *text, kt_place place,
  */
 ktune_status kt_value_parse(kt_value *out, const char *text, kt_place place, ktune_error *err);
 
-/* Builders. Each gives NULL if memory runs out or a needed operand is NULL, so calls can nest. */
+/* Builders. Each returns NULL if memory runs out or an operand is NULL, so calls can nest. */
 const kt_expr *kt_expr_literal(kt_arena *arena, kt_value value);
 const kt_expr *kt_expr_slot(kt_arena *arena, size_t slot);
 const kt_expr *kt_expr_unary(kt_arena *arena, kt_op op, const kt_expr *a);
@@ -42,21 +43,21 @@ const kt_expr *kt_expr_if(kt_arena *arena, const kt_expr *condition, const kt_ex
 
 size_t kt_op_arity(kt_op op);
 
-/* Its nodes, with a shared one counted each time, as a walk meets them. It stops above `most`. */
-size_t kt_expr_size(const kt_expr *expr, size_t most);
+/* The number of nodes, counting a shared one at each use. Counting stops above `limit`. */
+size_t kt_expr_size(const kt_expr *expr, size_t limit);
 
 /* Set `used[slot]` for each slot that `expr` reads. `expr` may be NULL. */
 void kt_expr_mark_slots(const kt_expr *expr, bool *used);
 
 /*
- * `expr` with each slot replaced by its value, except where `is_free[slot]`, and with all that is
- * then constant worked out. A part that would fault is kept, to fault if it is ever reached.
- * The result shares nodes and words with its inputs. NULL when memory runs out.
+ * Partial evaluation: replace each slot by its value unless `is_free[slot]`, and fold constants. A
+ * subtree that would fault is kept, so that it faults only if it is evaluated. The result shares
+ * nodes and strings with the inputs. NULL when memory runs out.
  */
 const kt_expr *kt_expr_bind(kt_arena *arena, const kt_expr *expr, const kt_value *slots,
                             const bool *is_free);
 
-/* Evaluate a formula; the error quotes it. The last three give `fallback` if it was left out. */
+/* Evaluate a formula; an error quotes it. The last three give `fallback` if it has no tree. */
 ktune_status kt_formula_value(kt_value *out, const kt_formula *formula, const kt_value *slots,
                               ktune_error *err);
 ktune_status kt_formula_int(int64_t *out, const kt_formula *formula, const kt_value *slots,

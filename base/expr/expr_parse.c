@@ -144,15 +144,15 @@ static const char *take_name(parser *p)
     return kt_arena_copy(p->arena, start, (size_t)(p->at - start));
 }
 
-static ktune_status parse_word(parser *p, const kt_expr **out)
+static ktune_status parse_string(parser *p, const kt_expr **out)
 {
     const char *end = strchr(p->at + 1, *p->at);
     if (!end)
         return kt_fail_at(p->err, here(p), "the quote is never closed in '%s'", p->text);
-    const char *word = kt_arena_copy(p->arena, p->at + 1, (size_t)(end - p->at - 1));
-    KT_TRY(KT_GOT(word, p->err));
+    const char *string = kt_arena_copy(p->arena, p->at + 1, (size_t)(end - p->at - 1));
+    KT_TRY(KT_GOT(string, p->err));
     p->at = end + 1;
-    return make_literal(p, kt_string(word), out);
+    return make_literal(p, kt_string(string), out);
 }
 
 static ktune_status parse_len(parser *p, const kt_expr **out)
@@ -165,7 +165,7 @@ static ktune_status parse_len(parser *p, const kt_expr **out)
     return find_name(p, kt_arena_printf(p->arena, "len(%s)", name), place, out);
 }
 
-static ktune_status parse_extreme(parser *p, kt_op op, const kt_expr **out)
+static ktune_status parse_min_max(parser *p, kt_op op, const kt_expr **out)
 {
     KT_TRY(parse_conditional(p, out));
     KT_TRY(expect(p, ",", "',' and a second number"));
@@ -195,7 +195,7 @@ static ktune_status parse_arguments(parser *p, const char *function, kt_place pl
     if (kt_streq(function, "len"))
         return parse_len(p, out);
     if (kt_streq(function, "min") || kt_streq(function, "max"))
-        return parse_extreme(p, kt_streq(function, "min") ? KT_OP_MIN : KT_OP_MAX, out);
+        return parse_min_max(p, kt_streq(function, "min") ? KT_OP_MIN : KT_OP_MAX, out);
     if (kt_streq(function, "ceil_div") || kt_streq(function, "round_up"))
         return parse_ceiling(p, kt_streq(function, "round_up"), out);
     if (kt_streq(function, "abs") || kt_streq(function, "sizeof")) {
@@ -228,7 +228,7 @@ static ktune_status parse_atom(parser *p, const kt_expr **out)
         return expect(p, ")", "')'");
     }
     if (*p->at == '"' || *p->at == '\'')
-        return parse_word(p, out);
+        return parse_string(p, out);
     if (kt_name_length(p->at) > 0)
         return parse_named(p, out);
     if (!kt_starts_number(p->at))
@@ -349,11 +349,11 @@ static ktune_status parse_conditional(parser *p, const kt_expr **out)
 ktune_status kt_formula_parse(kt_formula *out, const char *text, kt_place place,
                               const kt_names *names, kt_arena *arena, ktune_error *err)
 {
-    enum { LONGEST_TEXT = 4 * KT_MAX_EXPR_NODES };
+    enum { MAX_LENGTH = 4 * KT_MAX_EXPR_NODES };
     parser p = {text, text, place, 0, names, arena, err};
     const kt_expr *tree;
-    if (strlen(text) > LONGEST_TEXT)
-        return kt_fail_at(err, place, "the expression is over %d characters long", LONGEST_TEXT);
+    if (strlen(text) > MAX_LENGTH)
+        return kt_fail_at(err, place, "the expression is over %d characters long", MAX_LENGTH);
     KT_TRY(parse_conditional(&p, &tree));
     if (*p.at != '\0')
         return fail_expected(&p, "an operator");
@@ -367,7 +367,7 @@ ktune_status kt_formula_parse(kt_formula *out, const char *text, kt_place place,
 }
 
 /* Plain decimal numbers fill databases and recordings, so they skip the expression parser. */
-static bool read_plain_whole(kt_value *out, const char *text)
+static bool read_plain_int(kt_value *out, const char *text)
 {
     const int sign = *text == '-' ? -1 : 1;
     const char *first = text + (sign < 0);
@@ -382,7 +382,7 @@ static bool read_plain_whole(kt_value *out, const char *text)
 ktune_status kt_value_parse(kt_value *out, const char *text, kt_place place, ktune_error *err)
 {
     bool truth;
-    if (read_plain_whole(out, text))
+    if (read_plain_int(out, text))
         return KTUNE_OK;
     *out = kt_bool_parse(&truth, text) ? kt_bool(truth) : kt_string(text);
     const char *first_digit = text + strspn(text, "+-( ");
@@ -399,7 +399,7 @@ ktune_status kt_value_parse(kt_value *out, const char *text, kt_place place, ktu
     else if (kt_number_overflows(first_digit))
         status = kt_fail_at(err, place, "'%s' overflows", text);
     else
-        status = KTUNE_OK; /* a word such as 4x4 */
+        status = KTUNE_OK; /* a string such as 4x4 */
     kt_arena_free(&arena);
     return status;
 }

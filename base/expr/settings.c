@@ -13,13 +13,13 @@ static ktune_status scan_quoted(kt_value *out, const char **at, kt_arena *arena,
     for (; *end != '"'; end += *end == '\\' && end[1] != '\0' ? 2 : 1)
         if (*end == '\0')
             return kt_fail_at(err, KT_NOWHERE, "the quote is never closed in %s", *at);
-    char *word;
-    KT_TRY(KT_NEW(word, (size_t)(end - *at), arena, err));
-    *out = kt_string(word);
+    char *string;
+    KT_TRY(KT_NEW(string, (size_t)(end - *at), arena, err));
+    *out = kt_string(string);
     for (const char *c = *at + 1; c < end; c++) {
         const bool is_escaped = *c == '\\';
         c += is_escaped;
-        *word++ = (char)(is_escaped && *c == 'n' ? '\n' : *c);
+        *string++ = (char)(is_escaped && *c == 'n' ? '\n' : *c);
     }
     *at = end + 1;
     return KTUNE_OK;
@@ -81,21 +81,21 @@ const kt_value *kt_settings_find(const kt_settings *settings, const char *name)
     return NULL;
 }
 
-static bool needs_quotes(const char *word)
+static bool needs_quotes(const char *string)
 {
     kt_value read_back;
-    return word[0] == '\0' || strpbrk(word, SEPARATORS "\"") ||
-           kt_value_parse(&read_back, word, KT_NOWHERE, NULL) != KTUNE_OK ||
+    return string[0] == '\0' || strpbrk(string, SEPARATORS "\"") ||
+           kt_value_parse(&read_back, string, KT_NOWHERE, NULL) != KTUNE_OK ||
            read_back.kind != KT_STRING;
 }
 
-static void add_quoted(kt_text *line, const char *word)
+static void add_quoted(kt_text *line, const char *string)
 {
     kt_text_puts(line, "\"");
-    for (; *word != '\0'; word++) {
-        if (strchr("\"\\\n", *word))
+    for (; *string != '\0'; string++) {
+        if (strchr("\"\\\n", *string))
             kt_text_puts(line, "\\");
-        kt_text_add(line, *word == '\n' ? "n" : word, 1);
+        kt_text_add(line, *string == '\n' ? "n" : string, 1);
     }
     kt_text_puts(line, "\"");
 }

@@ -19,9 +19,9 @@ typedef struct kt_settings {
 } kt_settings;
 
 /*
- * Settings are parted by spaces or commas. Within double quotes a value is always a word, and a
- * backslash takes the next character as it is (but `\n` is a new line). A name may not repeat.
- * Keeps no pointer to `text`.
+ * Settings are separated by spaces or commas. A value in double quotes is always a string, in which
+ * a backslash escapes the next character and `\n` is a newline. A name may not repeat. Keeps no
+ * pointer to `text`.
  */
 ktune_status kt_settings_parse(kt_settings *out, const char *text, kt_arena *arena,
                                ktune_error *err);
@@ -36,7 +36,7 @@ const kt_value *kt_settings_find(const kt_settings *settings, const char *name);
 /* Append `name=value`, after a space unless `line` is empty. */
 void kt_settings_add(kt_text *line, const char *name, const kt_value *value);
 
-/* The one spelling that identifies these settings: it sorts them by name. NULL without memory. */
+/* Sort by name and format, so that equal settings give equal text. NULL when memory runs out. */
 char *kt_settings_canonical(kt_settings *settings, kt_arena *arena);
 
 #endif

@@ -6,8 +6,8 @@
 #include "base/util/suggest.h"
 #include "base/util/text.h"
 
-/* ktune's name, then the C name that reaches the compiler, then other spellings. */
-static const char *const spellings[][6] = {
+/* ktune's name, then the C name that reaches the compiler, then other type_names. */
+static const char *const type_names[][6] = {
     [KT_I8] = {"i8", "signed char", "int8_t", "char"},
     [KT_I16] = {"i16", "short", "int16_t"},
     [KT_I32] = {"i32", "int", "int32_t"},
@@ -24,8 +24,8 @@ static const char *const spellings[][6] = {
 
 bool kt_type_find(kt_type *out, const char *name)
 {
-    for (size_t type = 0; type < KT_COUNT(spellings); type++) {
-        for (const char *const *spelling = spellings[type]; *spelling; spelling++) {
+    for (size_t type = 0; type < KT_COUNT(type_names); type++) {
+        for (const char *const *spelling = type_names[type]; *spelling; spelling++) {
             if (kt_streq(*spelling, name)) {
                 *out = (kt_type)type;
                 return true;
@@ -35,10 +35,10 @@ bool kt_type_find(kt_type *out, const char *name)
     return false;
 }
 
-kt_fault kt_eval_sizeof(const kt_value *word, kt_value *out)
+kt_fault kt_eval_sizeof(const kt_value *string, kt_value *out)
 {
     kt_type type;
-    if (word->kind != KT_STRING || !kt_type_find(&type, word->string))
+    if (string->kind != KT_STRING || !kt_type_find(&type, string->string))
         return KT_FAULT_NEEDS_TYPE;
     *out = kt_int((int64_t)kt_type_size(type));
     return KT_FAULT_NONE;
@@ -50,20 +50,20 @@ ktune_status kt_type_parse(kt_type *out, const char *name, kt_place place, ktune
         return KTUNE_OK;
     const ktune_status status = kt_fail_at(err, place, "unknown type '%s'", name);
     kt_suggestion suggestion = {.typed = name};
-    for (size_t type = 0; type < KT_COUNT(spellings); type++)
-        kt_suggestion_add(&suggestion, spellings[type][0]);
+    for (size_t type = 0; type < KT_COUNT(type_names); type++)
+        kt_suggestion_add(&suggestion, type_names[type][0]);
     kt_suggestion_append(&suggestion, err);
     return status;
 }
 
 const char *kt_type_name(kt_type type)
 {
-    return spellings[type][0];
+    return type_names[type][0];
 }
 
 const char *kt_type_c_name(kt_type type)
 {
-    return spellings[type][1];
+    return type_names[type][1];
 }
 
 bool kt_element_from_value(kt_bits *out, kt_type type, const kt_value *value)
@@ -75,23 +75,23 @@ bool kt_element_from_value(kt_bits *out, kt_type type, const kt_value *value)
         *out = kt_element_from_double(type, real);
         return !isfinite(real) || isfinite(kt_element_to_double(type, *out));
     }
-    int64_t whole;
-    if (!kt_value_to_int(&whole, value))
+    int64_t integer;
+    if (!kt_value_to_int(&integer, value))
         return false;
-    *out = (kt_bits)whole & (~0ULL >> (64 - 8 * kt_type_size(type)));
+    *out = (kt_bits)integer & (~0ULL >> (64 - 8 * kt_type_size(type)));
     if (type <= KT_I64)
-        return kt_element_to_signed(type, *out) == whole;
-    return whole >= 0 && *out == (kt_bits)whole;
+        return kt_element_to_signed(type, *out) == integer;
+    return integer >= 0 && *out == (kt_bits)integer;
 }
 
-const char *kt_element_format(kt_type type, kt_bits bits, kt_value_text *room)
+const char *kt_element_format(kt_type type, kt_bits bits, kt_value_text *buffer)
 {
     if (kt_type_is_float(type))
-        snprintf(room->text, sizeof room->text, "%.*g", type == KT_F64 ? 17 : 9,
+        snprintf(buffer->text, sizeof buffer->text, "%.*g", type == KT_F64 ? 17 : 9,
                  kt_element_to_double(type, bits));
     else if (type <= KT_I64)
-        snprintf(room->text, sizeof room->text, "%lld", kt_element_to_signed(type, bits));
+        snprintf(buffer->text, sizeof buffer->text, "%lld", kt_element_to_signed(type, bits));
     else
-        snprintf(room->text, sizeof room->text, "%llu", bits);
-    return room->text;
+        snprintf(buffer->text, sizeof buffer->text, "%llu", bits);
+    return buffer->text;
 }

@@ -16,10 +16,10 @@ const char *kt_type_name(kt_type type);
 /* The name that NVRTC knows without any header, except that f16 and bf16 need theirs. */
 const char *kt_type_c_name(kt_type type);
 
-/* False if the value is a word, or is outside the type's range, or is a fraction for an integer. */
+/* False if the value is a string, is out of the type's range, or is a fraction for an integer. */
 bool kt_element_from_value(kt_bits *out, kt_type type, const kt_value *value);
 
 /* With enough digits to tell any two elements apart. */
-const char *kt_element_format(kt_type type, kt_bits bits, kt_value_text *room);
+const char *kt_element_format(kt_type type, kt_bits bits, kt_value_text *buffer);
 
 #endif

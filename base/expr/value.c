@@ -10,7 +10,7 @@
 
 #include "base/util/text.h"
 
-enum { LONGEST_NUMBER = 64 };
+enum { MAX_LITERAL_LENGTH = 64 };
 
 static const char *const binary_units[] = {"Ki", "Mi", "Gi", "Ti"};
 
@@ -25,7 +25,7 @@ static void leave_c_locale(locale_t previous)
     freelocale(uselocale(previous));
 }
 
-static double read_real(const char *text, char **end)
+static double read_float(const char *text, char **end)
 {
     const locale_t previous = enter_c_locale();
     const double real = strtod(text, end);
@@ -73,11 +73,11 @@ static bool is_hexadecimal(const char *text)
 }
 
 /* Copy the literal at `text` without its underscores, and give the length that it had. */
-static size_t copy_literal(char digits[LONGEST_NUMBER], const char *text)
+static size_t copy_literal(char digits[MAX_LITERAL_LENGTH], const char *text)
 {
     size_t length = 0;
     size_t kept = 0;
-    for (; kept < LONGEST_NUMBER - 1; length++) {
+    for (; kept < MAX_LITERAL_LENGTH - 1; length++) {
         const char c = text[length];
         const bool is_exponent_sign = (c == '-' || c == '+') && length > 0 &&
                                       (text[length - 1] | 0x20) == 'e' && !is_hexadecimal(text);
@@ -99,16 +99,16 @@ static int64_t unit_factor(const char *suffix)
     return suffix[0] == '\0';
 }
 
-typedef enum reading { IS_NUMBER, IS_TOO_LARGE, IS_NO_NUMBER } reading;
+typedef enum literal_status { IS_NUMBER, IS_TOO_LARGE, IS_NO_NUMBER } literal_status;
 
-static reading read_literal(kt_value *out, const char *digits)
+static literal_status read_literal(kt_value *out, const char *digits)
 {
     char *end;
     errno = 0;
     *out = kt_int(strtoll(digits, &end, is_hexadecimal(digits) ? 16 : 10));
     const bool overflowed = errno == ERANGE;
     if (*end == '.' || (*end | 0x20) == 'e')
-        *out = kt_float(read_real(digits, &end));
+        *out = kt_float(read_float(digits, &end));
     else if (overflowed && unit_factor(end) != 0)
         return IS_TOO_LARGE;
 
@@ -118,18 +118,18 @@ static reading read_literal(kt_value *out, const char *digits)
         return IS_NO_NUMBER;
     if (kt_binary(KT_OP_MULTIPLY, &unscaled, &factor, out) != KT_FAULT_NONE)
         return IS_TOO_LARGE;
-    /* `1e6` and `1.5Ki` are sizes; only a bare decimal point asks for a real. */
-    int64_t whole;
-    if ((factor.integer > 1 || !strchr(digits, '.')) && kt_value_to_int(&whole, out))
-        *out = kt_int(whole);
+    /* `1e6` and `1.5Ki` are integers; only a decimal point with no unit makes a float. */
+    int64_t integer;
+    if ((factor.integer > 1 || !strchr(digits, '.')) && kt_value_to_int(&integer, out))
+        *out = kt_int(integer);
     return IS_NUMBER;
 }
 
 ktune_status kt_number_scan(kt_value *out, const char **at, kt_place place, ktune_error *err)
 {
-    char digits[LONGEST_NUMBER];
+    char digits[MAX_LITERAL_LENGTH];
     const int length = (int)copy_literal(digits, *at);
-    const reading result = read_literal(out, digits);
+    const literal_status result = read_literal(out, digits);
     if (result == IS_TOO_LARGE)
         return kt_fail_at(err, place, "'%.*s' overflows", length, *at);
     if (result == IS_NO_NUMBER)
@@ -141,14 +141,14 @@ ktune_status kt_number_scan(kt_value *out, const char **at, kt_place place, ktun
 
 bool kt_number_overflows(const char *text)
 {
-    char digits[LONGEST_NUMBER];
+    char digits[MAX_LITERAL_LENGTH];
     kt_value value;
     copy_literal(digits, text);
     return read_literal(&value, digits) == IS_TOO_LARGE;
 }
 
-/* The fewest digits that read back exactly, always with a point so that it stays a real. */
-static void spell_real(double real, kt_value_text *room)
+/* The fewest digits that read back exactly, always with a point so that it stays a float. */
+static void format_float(double real, kt_value_text *buffer)
 {
     char digits[32];
     const locale_t previous = enter_c_locale();
@@ -160,33 +160,33 @@ static void spell_real(double real, kt_value_text *room)
     leave_c_locale(previous);
     const int mantissa = (int)strcspn(digits, "e");
     const bool needs_point = isfinite(real) && !strchr(digits, '.');
-    snprintf(room->text, sizeof room->text, "%.*s%s%s", mantissa, digits, needs_point ? ".0" : "",
-             digits + mantissa);
+    snprintf(buffer->text, sizeof buffer->text, "%.*s%s%s", mantissa, digits,
+             needs_point ? ".0" : "", digits + mantissa);
 }
 
-const char *kt_value_format(const kt_value *value, kt_value_text *room)
+const char *kt_value_format(const kt_value *value, kt_value_text *buffer)
 {
     if (value->kind == KT_STRING)
         return value->string;
     if (value->kind == KT_BOOL)
         return value->integer ? "true" : "false";
     if (value->kind == KT_FLOAT)
-        spell_real(value->real, room);
+        format_float(value->real, buffer);
     else
-        snprintf(room->text, sizeof room->text, "%" PRId64, value->integer);
-    return room->text;
+        snprintf(buffer->text, sizeof buffer->text, "%" PRId64, value->integer);
+    return buffer->text;
 }
 
-const char *kt_value_format_size(const kt_value *value, kt_value_text *room)
+const char *kt_value_format_size(const kt_value *value, kt_value_text *buffer)
 {
     if (value->kind != KT_INT || value->integer < 1024 || value->integer % 1024 != 0)
-        return kt_value_format(value, room);
+        return kt_value_format(value, buffer);
     const int zeros = __builtin_ctzll((unsigned long long)value->integer);
     const int unit = zeros < 40 ? zeros / 10 : 4;
     if (value->integer >> zeros == 1)
-        snprintf(room->text, sizeof room->text, "2^%d", zeros);
+        snprintf(buffer->text, sizeof buffer->text, "2^%d", zeros);
     else
-        snprintf(room->text, sizeof room->text, "%" PRId64 "%s", value->integer >> (10 * unit),
+        snprintf(buffer->text, sizeof buffer->text, "%" PRId64 "%s", value->integer >> (10 * unit),
                  binary_units[unit - 1]);
-    return room->text;
+    return buffer->text;
 }

@@ -1,4 +1,4 @@
-/* Values as text, the same in every locale. */
+/* Formatting values and parsing number literals, independently of the locale. */
 #ifndef KT_BASE_EXPR_VALUE_H
 #define KT_BASE_EXPR_VALUE_H
 
@@ -9,13 +9,13 @@ typedef struct kt_value_text {
     char text[40];
 } kt_value_text;
 
-/* A word itself, or else text in `room` that kt_value_parse() reads back as the same value. */
-const char *kt_value_format(const kt_value *value, kt_value_text *room);
+/* Returns a string as it is. Other values go into `buffer`, in a form that parses back exactly. */
+const char *kt_value_format(const kt_value *value, kt_value_text *buffer);
 
-/* As kt_value_format(), but a large whole number is short where it can be: `2^20`, `100Mi`. */
-const char *kt_value_format_size(const kt_value *value, kt_value_text *room);
+/* As kt_value_format(), but a large integer is shortened where possible: `2^20`, `100Mi`. */
+const char *kt_value_format_size(const kt_value *value, kt_value_text *buffer);
 
-/* False for a word, and for a real that is fractional or too large. */
+/* False for a string, and for a float that is fractional or too large. */
 bool kt_value_to_int(int64_t *out, const kt_value *value);
 
 /* For qsort(), over doubles. */

@@ -1,8 +1,9 @@
 /*
- * Matching: which of a table's configs answers for some sizes.
+ * Matching: finding the nearest legal winner for a lookup's sizes.
  *
- * The winners stand in groups, the most similar GPU's first. A group of one size is searched as a
- * line, with bit masks and hardly a branch; any other as a k-d tree. All of it is constant data.
+ * The winners are divided into groups, the most similar GPU's first. A group with one size axis and
+ * few winners is a "line": it is sorted by size and searched with bit masks, almost without
+ * branches. Any other group is a k-d tree. All of this is constant data.
  *
  * Exported C headers paste this file, so it is freestanding, and valid as C11 and as C++17.
  */
@@ -15,7 +16,7 @@ enum {
     KT_MAX_AXES = 16,      /* sizes in a lookup */
     KT_MAX_LINE_ROWS = 64, /* one bit each */
     KT_MAX_LEAF_ROWS = 8,
-    KT_FAR = 16 /* past this distance, the next GPU's winners are looked at too */
+    KT_MAX_NEAR_DISTANCE = 16 /* beyond this, the next GPU's winners are searched too */
 };
 
 /* The values are those of the library's ktune_match. */
@@ -27,7 +28,7 @@ typedef enum kt_match {
     KT_MATCH_DEFAULT
 } kt_match;
 
-/* Which sizes a winner may serve, beside its own: any, smaller ones, or no other. */
+/* Which sizes a winner may serve besides its own: any, only smaller ones, or none. */
 typedef enum kt_reach { KT_REACH_ANY, KT_REACH_DOWN, KT_REACH_OWN } kt_reach;
 
 /* One of a lookup's sizes. */
@@ -57,10 +58,10 @@ typedef struct kt_match_row {
     uint32_t rank; /* of two winners that are equally near, the lower answers */
 } kt_match_row;
 
-/* A stretch of a line, up to the next one's start. Bit i of a mask stands for row i. */
+/* The sizes from `start` to the next segment's start. Bit i of a mask stands for row i. */
 typedef struct kt_segment {
     int64_t start;
-    uint64_t allowed; /* steps aside */
+    uint64_t allowed; /* the rows whose allowed span covers it, ignoring their steps */
     uint64_t proven;
     uint64_t below; /* the rows tuned at `start` or under it */
 } kt_segment;
@@ -86,7 +87,7 @@ typedef struct kt_ratio {
 
 /* The winners of one GPU that agree in every size that the table fixes. */
 typedef struct kt_group {
-    kt_match match;  /* the best that it can give */
+    kt_match match;  /* the best kind of match that it can give */
     bool ends_gpu;   /* the next group is another GPU's */
     kt_ratio offset; /* the distance in the fixed sizes */
     size_t row_count;
@@ -119,7 +120,7 @@ typedef struct kt_answer {
     kt_match match;
 } kt_answer;
 
-/* For what would crowd the registers of the quickest lookups. */
+/* For slow paths, which would raise register pressure in the fast one if they were inlined. */
 #define KT_OUT_OF_LINE __attribute__((noinline, unused)) static
 
 /* Legality. */
@@ -143,11 +144,11 @@ KT_OUT_OF_LINE bool kt_rule_holds(const kt_matcher *matcher, const kt_expr *rule
                                   const int64_t *sizes)
 {
     kt_value slots[KT_MAX_AXES];
-    kt_value verdict;
+    kt_value holds;
     slots[0] = kt_int(0); /* for compilers, which cannot know that there is an axis */
     for (size_t axis = 0; axis < matcher->axis_count; axis++)
         slots[matcher->axes[axis].slot] = kt_int(sizes[axis]);
-    return kt_eval(rule, slots, &verdict) == KT_FAULT_NONE && kt_is_true(&verdict);
+    return kt_eval(rule, slots, &holds) == KT_FAULT_NONE && kt_is_true(&holds);
 }
 
 static inline bool kt_guard_allows(const kt_matcher *matcher, const kt_guard *guard,
@@ -164,7 +165,7 @@ static inline bool kt_guard_allows(const kt_matcher *matcher, const kt_guard *gu
 
 /* Distance. */
 
-/* A size as distances see it: 0 counts as a half. */
+/* A size as a coordinate for distances, where 0 counts as a half. */
 static inline double kt_size_point(int64_t size)
 {
     return size > 0 ? (double)size : 0.5;
@@ -189,7 +190,7 @@ typedef struct kt_candidate {
     double distance; /* infinite while there is none */
 } kt_candidate;
 
-static inline bool kt_beats(const kt_match_row *row, double distance, const kt_candidate *best)
+static inline bool kt_is_nearer(const kt_match_row *row, double distance, const kt_candidate *best)
 {
     return distance < best->distance ||
            (distance <= best->distance && best->answer.row && row->rank < best->answer.row->rank);
@@ -214,7 +215,7 @@ static inline const kt_segment *kt_segment_at(const kt_group *line, int64_t size
     return segment;
 }
 
-/* The nearest of `rows`, which are not none: the last one below the point, or the first above. */
+/* The nearest of `rows`, which is not empty: the last one below the point, or the first above. */
 static inline size_t kt_line_nearest(const kt_group *line, uint64_t rows, uint64_t below,
                                      double point)
 {
@@ -241,7 +242,7 @@ static inline kt_candidate kt_line_search(const kt_matcher *matcher, const kt_gr
     while (rows != 0) {
         const size_t row = kt_line_nearest(line, rows, segment->below, point);
         const double distance = kt_distance(kt_ratio_times(line->offset, line->points[row], point));
-        if (!kt_beats(&line->rows[row], distance, &best))
+        if (!kt_is_nearer(&line->rows[row], distance, &best))
             break;
         if (__builtin_expect((segment->proven >> row & 1) != 0, true) ||
             kt_rule_holds(matcher, line->rows[row].guard->rule, size))
@@ -262,7 +263,7 @@ typedef struct kt_tree_walk {
 } kt_tree_walk;
 
 /* Make the row the best so far, if it may serve. */
-static inline void kt_tree_offer(kt_tree_walk *walk, size_t row, double distance)
+static inline void kt_tree_consider(kt_tree_walk *walk, size_t row, double distance)
 {
     const kt_matcher *matcher = walk->matcher;
     const int64_t *tuned = &walk->tree->sizes[row * matcher->axis_count];
@@ -285,12 +286,12 @@ static inline void kt_leaf_search(kt_tree_walk *walk, size_t first, size_t count
         for (size_t axis = 0; axis < axis_count; axis++)
             ratio =
                 kt_ratio_times(ratio, tree->points[row * axis_count + axis], walk->points[axis]);
-        if (kt_beats(&tree->rows[row], kt_distance(ratio), &walk->best))
-            kt_tree_offer(walk, row, kt_distance(ratio));
+        if (kt_is_nearer(&tree->rows[row], kt_distance(ratio), &walk->best))
+            kt_tree_consider(walk, row, kt_distance(ratio));
     }
 }
 
-/* No row under `node` is nearer than this. It errs low by more than rounding can. */
+/* A lower bound on the distance of the rows under `node`, with a margin for rounding. */
 static inline double kt_node_distance(const kt_tree_walk *walk, size_t node)
 {
     const size_t axis_count = walk->matcher->axis_count;
@@ -347,7 +348,7 @@ KT_OUT_OF_LINE kt_candidate kt_tree_search(const kt_matcher *matcher, const kt_g
     return walk.best;
 }
 
-/* The whole order. */
+/* Lookup. */
 
 KT_OUT_OF_LINE kt_answer kt_default_answer(const kt_matcher *matcher, const int64_t *sizes)
 {
@@ -373,7 +374,7 @@ static inline kt_answer kt_match_sizes(const kt_matcher *matcher, const int64_t 
         const bool is_line = matcher->axis_count == 1 && group->segments;
         best = is_line ? kt_line_search(matcher, group, sizes, best)
                        : kt_tree_search(matcher, group, sizes, best);
-        if (group->ends_gpu && best.distance <= (double)KT_FAR)
+        if (group->ends_gpu && best.distance <= (double)KT_MAX_NEAR_DISTANCE)
             break;
     }
     return best.answer.row ? best.answer : kt_default_answer(matcher, sizes);

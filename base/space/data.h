@@ -1,13 +1,13 @@
 /*
- * A space's data files. The space knows each one's length and hash from its document, where the
- * loader notes them, so only the tuner ever opens one.
+ * A space's data files. The loader records each file's length and hash in the space's document, so
+ * only the tuner ever opens the files.
  */
 #ifndef KT_BASE_SPACE_DATA_H
 #define KT_BASE_SPACE_DATA_H
 
 #include "base/space/point.h"
 
-/* The document's entry for those notes: each file's `key` maps to its `count` and `hash`. */
+/* The document's entry for those records: each file's `key` maps to its `count` and `hash`. */
 #define KT_DATA_SECTION "data_files"
 
 /* The file that `name`, which is one of `arg`'s templates, stands for. Fails if it is missing. */
@@ -19,10 +19,10 @@ ktune_status kt_data_find(const kt_data_file **out, const kt_space *space, const
 ktune_status kt_data_check_problem(const kt_space *space, const kt_point *problem, kt_arena *arena,
                                    ktune_error *err);
 
-/* Where the file is, for a space that was loaded from a file. NULL without memory. */
+/* The file's path, if the space was loaded from a file. NULL when memory runs out. */
 char *kt_data_path(const kt_space *space, const char *name, kt_arena *arena);
 
-/* How the document knows a file. NULL without memory. */
+/* A file's key in that entry. NULL when memory runs out. */
 char *kt_data_key(kt_type type, const char *name, kt_arena *arena);
 
 #endif

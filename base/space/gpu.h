@@ -16,11 +16,11 @@ typedef enum kt_trait {
     KT_GPU_REGISTERS_PER_SM,
     KT_GPU_L2_BYTES,
     KT_GPU_MEMORY_BYTES,
-    KT_GPU_BANDWIDTH, /* bytes a second at the memory's pins; 0 if that is unknown */
+    KT_GPU_BANDWIDTH, /* peak DRAM bandwidth in bytes per second; 0 if unknown */
     KT_TRAIT_COUNT
 } kt_trait;
 
-/* A model is its name, capability and SM count. Recordings know only the name: all traits are 0. */
+/* Name, capability and SM count identify a model. A recording gives only a name: traits are 0. */
 typedef struct kt_gpu {
     char name[256];
     int64_t traits[KT_TRAIT_COUNT];
@@ -43,7 +43,7 @@ enum { KT_DEFAULT_CC = 90 };
 /* A well-known card of this capability, or of the nearest one below it, named like "sm_90". */
 kt_gpu kt_gpu_typical(int cc);
 
-/* The traits as a line of settings, and back. Traits that this version lacks are passed over. */
+/* Convert the traits to and from a line of settings. Unknown traits are ignored. */
 char *kt_gpu_format_traits(const kt_gpu *gpu, kt_arena *arena);
 ktune_status kt_gpu_parse_traits(kt_gpu *gpu, const char *line, ktune_error *err);
 

@@ -46,7 +46,7 @@ void kt_point_set_params(kt_point *point, const kt_space *space, const kt_value 
 
 void kt_point_reset_inactive_params(kt_point *point, const kt_space *space)
 {
-    /* Holding one param may idle another. Each pass settles at least one. */
+    /* Resetting one param may make another's `when` false, so repeat until nothing changes. */
     for (bool changed = true; changed;) {
         changed = false;
         for (size_t i = 0; i < space->param_count; i++) {
@@ -76,13 +76,13 @@ const kt_rule *kt_point_broken_rule(const kt_point *point, const kt_space *space
     return NULL;
 }
 
-static char *canonical_problem(const kt_point *point, const kt_space *space, bool words_only,
+static char *canonical_problem(const kt_point *point, const kt_space *space, bool strings_only,
                                kt_arena *arena)
 {
     kt_setting items[KT_MAX_KEYS];
     kt_settings settings = {.items = items};
     for (size_t i = 0; i < space->key_count; i++)
-        if (!words_only || space->keys[i].match == KT_KEY_STRING)
+        if (!strings_only || space->keys[i].match == KT_KEY_STRING)
             items[settings.count++] =
                 (kt_setting){space->keys[i].name, point->slots[KT_KEY_SLOTS + i]};
     return kt_settings_canonical(&settings, arena);

@@ -5,7 +5,7 @@
 #include "base/expr/settings.h"
 #include "base/space/space.h"
 
-/* Words point into whatever they were set from. */
+/* Its strings are not copied: they point into whatever they were set from. */
 typedef struct kt_point {
     kt_value slots[KT_SLOT_COUNT];
 } kt_point;
@@ -24,21 +24,21 @@ ktune_status kt_point_set_config(kt_point *point, const kt_space *space, const k
 /* `values` has one for each param. */
 void kt_point_set_params(kt_point *point, const kt_space *space, const kt_value *values);
 
-/* Put each param whose `when` is false at its first value. */
+/* Set each param whose `when` is false to its first value. */
 void kt_point_reset_inactive_params(kt_point *point, const kt_space *space);
 
 /* The first constraint or launch limit that does not hold at the point, or NULL if it is legal. */
 const kt_rule *kt_point_broken_rule(const kt_point *point, const kt_space *space);
 
 /*
- * The lines of settings that identify a problem and a config in the database, and the part of the
- * problem that is words. Both the tuner and the library take them from here. NULL without memory.
+ * The database's keys for a problem, for the problem's string keys alone, and for a config. The
+ * tuner and the library both use these. NULL when memory runs out.
  */
 char *kt_problem_key(const kt_point *point, const kt_space *space, kt_arena *arena);
 char *kt_problem_strings(const kt_point *point, const kt_space *space, kt_arena *arena);
 char *kt_config_key(const kt_point *point, const kt_space *space, kt_arena *arena);
 
-/* For people: in the file's order, with short sizes. They read back as settings too. */
+/* The same for display: in the space's order, with short sizes. They parse as settings too. */
 char *kt_problem_label(const kt_point *point, const kt_space *space, kt_arena *arena);
 char *kt_config_label(const kt_point *point, const kt_space *space, kt_arena *arena);
 

@@ -5,7 +5,7 @@
 #include "base/expr/type.h"
 #include "base/util/hash.h"
 
-enum { LONGEST_EXPANSION = 16384 };
+enum { MAX_EXPANSION = 16384 };
 
 ktune_status kt_template_expand(const char **out, const kt_template *template,
                                 const kt_point *point, kt_arena *arena, ktune_error *err)
@@ -20,9 +20,9 @@ ktune_status kt_template_expand(const char **out, const kt_template *template,
         kt_text_puts(&text, piece->text);
         if (status == KTUNE_OK)
             kt_text_puts(&text, kt_value_format(&value, &(kt_value_text){0}));
-        if (text.size > LONGEST_EXPANSION)
-            status = kt_fail_at(err, template->place, "this comes to over %d characters",
-                                LONGEST_EXPANSION);
+        if (text.size > MAX_EXPANSION)
+            status =
+                kt_fail_at(err, template->place, "this comes to over %d characters", MAX_EXPANSION);
     }
     *out = kt_text_finish(&text, arena);
     return status != KTUNE_OK ? status : KT_GOT(*out, err);
@@ -50,7 +50,7 @@ static const char *c_name_for(const char *identifier, size_t length)
     return is_unknown && !kt_streq(name, "int") ? kt_type_c_name(type) : NULL;
 }
 
-/* Append C++ text with such types respelt. A qualified name, as `Format::f32`, is left alone. */
+/* Append C++ text with those types replaced. A qualified name such as `Format::f32` is kept. */
 static void add_code(kt_text *out, const char *code)
 {
     for (const char *at = code; *at != '\0';) {

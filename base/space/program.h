@@ -19,7 +19,7 @@ typedef struct kt_program {
 ktune_status kt_program_begin(kt_program *out, const kt_space *space, const kt_point *point,
                               kt_arena *arena, ktune_error *err);
 
-/* Add a step's kernel unless it is there, and give its index. Then seal the program. */
+/* Add a step's kernel unless it is there, and give its index. */
 ktune_status kt_program_add(kt_program *program, size_t *index, const kt_step *step,
                             const kt_point *point, kt_arena *arena, ktune_error *err);
 
@@ -27,7 +27,7 @@ ktune_status kt_program_add(kt_program *program, size_t *index, const kt_step *s
 ktune_status kt_program_add_symbol(kt_program *program, size_t *index, const kt_template *symbol,
                                    const kt_point *point, kt_arena *arena, ktune_error *err);
 
-/* Work out `family` and `key`. */
+/* Compute `family` and `key`, after the last addition. */
 void kt_program_finish(kt_program *program);
 
 /* A copy that lives in `arena`, except for its sources. */

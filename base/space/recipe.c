@@ -6,7 +6,7 @@
 #include "base/space/data.h"
 #include "base/util/hash.h"
 
-/* Puts all of a point into formulas, except for its sizes. */
+/* Substitutes a point's values into formulas, except for its sizes. */
 typedef struct binder {
     const kt_point *point;
     bool is_free[KT_SLOT_COUNT];
@@ -85,8 +85,8 @@ ktune_status kt_layout_make(kt_layout *out, const kt_space *space, const kt_arg 
     return KTUNE_OK;
 }
 
-static ktune_status take(kt_recipe *recipe, const kt_space *space, size_t index, binder *b,
-                         ktune_error *err)
+static ktune_status use_arg(kt_recipe *recipe, const kt_space *space, size_t index, binder *b,
+                            ktune_error *err)
 {
     const kt_arg *arg = &space->args[index];
     kt_operand *operand = &recipe->operands[index];
@@ -98,7 +98,7 @@ static ktune_status take(kt_recipe *recipe, const kt_space *space, size_t index,
     }
     operand->arg = arg;
     for (size_t i = 0; i < arg->member_count; i++)
-        KT_TRY(take(recipe, space, arg->members[i], b, err));
+        KT_TRY(use_arg(recipe, space, arg->members[i], b, err));
     return kt_layout_make(&operand->layout, space, arg, b->point, b->arena, err);
 }
 
@@ -107,15 +107,15 @@ static bool is_never(const kt_formula *when)
     return when->tree && when->tree->op == KT_OP_LITERAL && !kt_is_true(&when->tree->literal);
 }
 
-/* One whose `when` is false need not be in the code. */
-static ktune_status take_symbols(kt_recipe *recipe, const kt_space *space, binder *b,
-                                 ktune_error *err)
+/* A symbol whose `when` is always false need not exist in the code. */
+static ktune_status use_symbols(kt_recipe *recipe, const kt_space *space, binder *b,
+                                ktune_error *err)
 {
     for (size_t i = 0; i < space->arg_count; i++) {
         kt_operand *operand = &recipe->operands[i];
         if (!space->args[i].symbol.pieces)
             continue;
-        KT_TRY(take(recipe, space, i, b, err));
+        KT_TRY(use_arg(recipe, space, i, b, err));
         if (!is_never(&operand->when))
             KT_TRY(kt_program_add_symbol(&recipe->program, &operand->symbol, &space->args[i].symbol,
                                          b->point, b->arena, err));
@@ -151,7 +151,7 @@ static ktune_status prepare_launch(kt_recipe *recipe, const kt_space *space, con
     if (!step->is_zero)
         KT_TRY(kt_program_add(&recipe->program, &launch->kernel, step, b->point, b->arena, err));
     for (size_t i = 0; i < step->arg_count; i++)
-        KT_TRY(take(recipe, space, step->args[i], b, err));
+        KT_TRY(use_arg(recipe, space, step->args[i], b, err));
     return KTUNE_OK;
 }
 
@@ -168,23 +168,23 @@ ktune_status kt_recipe_prepare(kt_recipe *out, const kt_space *space, const kt_s
         KT_TRY(prepare_launch(out, space, &steps->items[i], &b, err));
     out->kernel_count = out->program.kernels.count;
     if (out->kernel_count > 0 && steps->items[0].sees_symbols)
-        KT_TRY(take_symbols(out, space, &b, err));
+        KT_TRY(use_symbols(out, space, &b, err));
     kt_program_finish(&out->program);
     return KTUNE_OK;
 }
 
-/* A whole number from `least` to `most`; `least` too if the formula was left out. */
+/* Evaluate an integer and check its range. A formula with no tree gives `min`. */
 static ktune_status evaluate_within(int64_t *out, const kt_formula *formula, const kt_value *keys,
-                                    int64_t least, int64_t most, ktune_error *err)
+                                    int64_t min, int64_t max, ktune_error *err)
 {
     const kt_value *leaf = formula->tree ? kt_leaf(formula->tree, keys) : NULL;
-    *out = leaf ? leaf->integer : least;
+    *out = leaf ? leaf->integer : min;
     if (formula->tree && (!leaf || leaf->kind != KT_INT))
-        KT_TRY(kt_formula_int(out, formula, keys, least, err));
-    if (*out < least || *out > most)
+        KT_TRY(kt_formula_int(out, formula, keys, min, err));
+    if (*out < min || *out > max)
         return kt_fail_at(err, formula->place,
                           "'%s' is %" PRId64 ", but must be from %" PRId64 " to %" PRId64,
-                          formula->text, *out, least, most);
+                          formula->text, *out, min, max);
     return KTUNE_OK;
 }
 
@@ -209,14 +209,14 @@ static ktune_status resize_scalar(kt_operand *operand, const kt_value *keys, ktu
 
 static ktune_status resize_buffer(kt_operand *operand, const kt_value *keys, ktune_error *err)
 {
-    enum { MOST_ALIGNMENT = 4096 };
+    enum { MAX_ALIGNMENT = 4096 };
     const size_t element = kt_type_size(operand->type);
     int64_t count = 0;
     int64_t align;
     KT_TRY(evaluate_flag(&operand->is_present, &operand->when, keys, true, err));
     if (operand->is_present)
         KT_TRY(evaluate_within(&count, &operand->amount, keys, 0, INT64_MAX / 8, err));
-    KT_TRY(evaluate_within(&align, &operand->align, keys, 1, MOST_ALIGNMENT, err));
+    KT_TRY(evaluate_within(&align, &operand->align, keys, 1, MAX_ALIGNMENT, err));
     if ((align & (align - 1)) != 0)
         return kt_fail_at(err, operand->align.place, "'align' is %" PRId64 ", not a power of two",
                           align);
@@ -233,12 +233,12 @@ static ktune_status resize_operand(kt_operand *operand, const kt_value *keys, kt
 }
 
 static ktune_status resize_dimensions(unsigned out[3], const kt_formula sizes[3],
-                                      const kt_value *keys, int64_t least, ktune_error *err)
+                                      const kt_value *keys, int64_t min, ktune_error *err)
 {
     for (size_t axis = 0; axis < 3; axis++) {
         int64_t size = 1;
         if (sizes[axis].tree)
-            KT_TRY(evaluate_within(&size, &sizes[axis], keys, least, INT32_MAX, err));
+            KT_TRY(evaluate_within(&size, &sizes[axis], keys, min, INT32_MAX, err));
         out[axis] = (unsigned)size;
     }
     return KTUNE_OK;

@@ -1,8 +1,8 @@
 /*
- * A recipe: a list of steps, worked out for one point.
+ * A recipe: a space's steps and args, evaluated for one point.
  *
- * It is made in two stages, since an application launches one config at many sizes. Preparing does
- * all that the sizes do not affect. Resizing does the rest; it is quick, and allocates nothing.
+ * An application launches one config at many sizes, so a recipe is made in two stages. Preparing
+ * does everything that is independent of the sizes. Resizing does the rest, and allocates nothing.
  */
 #ifndef KT_BASE_SPACE_RECIPE_H
 #define KT_BASE_SPACE_RECIPE_H
@@ -10,7 +10,7 @@
 #include "base/expr/element.h"
 #include "base/space/program.h"
 
-/* Where C puts a struct's members. */
+/* The offsets and sizes of a struct's members, by C's rules. */
 typedef struct kt_layout {
     struct {
         size_t offset;
@@ -23,11 +23,11 @@ typedef struct kt_layout {
 typedef struct kt_operand {
     const kt_arg *arg;
     kt_type type;
-    kt_formula amount; /* the arg's `value` or `count`, with only sizes left to put in */
+    kt_formula amount; /* the arg's `value` or `count`, as a function of the sizes alone */
     kt_formula when;
     kt_formula align;
     uint64_t fill_hash; /* of the params that decide an input's data */
-    size_t symbol;      /* an index into the program's names; 0, which is a kernel's, for none */
+    size_t symbol;      /* an index into `program.kernels`, or 0 if it has no symbol */
     kt_layout layout;   /* of a struct */
 
     /* Set by resizing: */
@@ -40,7 +40,7 @@ typedef struct kt_operand {
 
 /* One of the steps. */
 typedef struct kt_launch {
-    kt_step step;  /* with only sizes left to put in */
+    kt_step step;  /* its formulas are functions of the sizes alone */
     size_t kernel; /* an index into the program's kernels */
 
     /* Set by resizing: */
@@ -49,7 +49,7 @@ typedef struct kt_launch {
     unsigned block[3];
     unsigned cluster[3];
     unsigned shared_bytes;
-    bool is_pdl;
+    bool is_pdl; /* programmatic dependent launch */
     bool is_cooperative;
 } kt_launch;
 
@@ -64,7 +64,7 @@ typedef struct kt_recipe {
     size_t launch_count;
 } kt_recipe;
 
-/* The first stage. It reads no size from `point`, except those that shape the code. */
+/* The first stage. It reads only those sizes from `point` that affect the compiled code. */
 ktune_status kt_recipe_prepare(kt_recipe *out, const kt_space *space, const kt_steps *steps,
                                const kt_point *point, kt_arena *arena, ktune_error *err);
 
@@ -75,7 +75,7 @@ ktune_status kt_recipe_resize(kt_recipe *recipe, const kt_value *keys, ktune_err
 ktune_status kt_recipe_make(kt_recipe *out, const kt_space *space, const kt_steps *steps,
                             const kt_point *point, kt_arena *arena, ktune_error *err);
 
-/* Work out one arg on its own, whether or not a step takes it. */
+/* Evaluate one arg on its own, whether or not a step uses it. */
 ktune_status kt_operand_make(kt_operand *out, const kt_space *space, const kt_arg *arg,
                              const kt_point *point, kt_arena *arena, ktune_error *err);
 

@@ -41,14 +41,14 @@ ktune_status kt_space_find_param(size_t *out, const kt_space *space, const char 
 
 ktune_status kt_key_accept(const kt_key *key, kt_value *value, kt_place place, ktune_error *err)
 {
-    const bool is_word = value->kind == KT_STRING || value->kind == KT_BOOL;
+    const bool is_string = value->kind == KT_STRING || value->kind == KT_BOOL;
     int64_t size = 0;
-    if (key->match == KT_KEY_STRING && !is_word)
-        return kt_fail_at(err, place, "'%s' is a word, but %s is a number", key->name,
+    if (key->match == KT_KEY_STRING && !is_string)
+        return kt_fail_at(err, place, "'%s' is a string, but %s is a number", key->name,
                           kt_value_format(value, &(kt_value_text){0}));
     if (key->match == KT_KEY_STRING)
         return KTUNE_OK;
-    if (is_word || !kt_value_to_int(&size, value) || size < 0)
+    if (is_string || !kt_value_to_int(&size, value) || size < 0)
         return kt_fail_at(err, place,
                           "'%s' is a size, such as 1048576, 2^20 or 1Mi, but '%s' is not",
                           key->name, kt_value_format(value, &(kt_value_text){0}));

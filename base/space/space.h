@@ -18,7 +18,7 @@ enum {
     KT_MAX_FILES = 4096,
 };
 
-/* Where expressions find their names. A `let` has no slot: its tree is shared by its users. */
+/* The slots that expressions read. A `let` has no slot: its tree is shared by its users. */
 enum {
     KT_KEY_SLOTS = 0,
     KT_GPU_SLOTS = KT_KEY_SLOTS + KT_MAX_KEYS,
@@ -31,7 +31,7 @@ typedef struct kt_values {
     size_t count;
 } kt_values;
 
-/* Text with `{name}` in it: each piece is some text and then, but for the last, a value. */
+/* A template is text with `{name}` in it. Each piece is text, then a value unless it is last. */
 typedef struct kt_piece {
     const char *text;
     kt_formula value;
@@ -44,7 +44,7 @@ typedef struct kt_template {
 } kt_template;
 
 typedef enum kt_key_match {
-    KT_KEY_STRING,   /* a word or a boolean: it matches exactly */
+    KT_KEY_STRING,   /* a string or a boolean: it matches exactly */
     KT_KEY_NEAREST,  /* a size */
     KT_KEY_AT_LEAST, /* a size: a winner serves problems up to its own size */
     KT_KEY_EXACT,    /* a size: a winner serves its own size alone */
@@ -57,7 +57,7 @@ typedef struct kt_key {
     bool affects_code;        /* it reaches the compiler, or a type */
 } kt_key;
 
-/* A group of problems: each key's values, all crossed. */
+/* A set of problems: the Cartesian product of each key's values. */
 typedef struct kt_shape {
     kt_values values[KT_MAX_KEYS];
 } kt_shape;
@@ -72,7 +72,7 @@ typedef struct kt_param {
 typedef enum kt_rule_kind {
     KT_RULE_CONSTRAINT, /* written in the file */
     KT_RULE_LIMIT,      /* one of the GPU's launch limits; its text says what must hold */
-    KT_RULE_REDUNDANCY, /* from a param's `when`: it spares the search, and binds nobody else */
+    KT_RULE_REDUNDANCY, /* from a param's `when`: it only keeps the search from duplicates */
 } kt_rule_kind;
 
 typedef struct kt_rule {
@@ -98,7 +98,7 @@ typedef struct kt_step {
     kt_formula cooperative;
     size_t *args; /* indexes into the space's args */
     size_t arg_count;
-    bool sees_symbols; /* false for a fill's step, which may be what makes their data */
+    bool sees_symbols; /* false for a fill's step, which may be producing a symbol's data */
 } kt_step;
 
 typedef struct kt_steps {
@@ -112,7 +112,7 @@ typedef enum kt_fill_kind {
     KT_FILL_NUMBER,  /* `low` */
     KT_FILL_UNIFORM, /* `low` to `high` */
     KT_FILL_KERNEL,  /* `step` */
-    KT_FILL_NAMED,   /* `name` comes to "random", "iota" or a number */
+    KT_FILL_NAMED,   /* `name` expands to "random", "iota" or a number */
     KT_FILL_FILE,    /* `name` */
 } kt_fill_kind;
 
@@ -156,7 +156,7 @@ typedef struct kt_arg {
     kt_formula when;
     kt_fill fill;
     kt_template symbol; /* the variable in the code that gets a copy of this input */
-    kt_template expect; /* the file with its right contents */
+    kt_template expect; /* the file with its expected contents */
     kt_tolerance tolerance;
 } kt_arg;
 
@@ -190,8 +190,8 @@ typedef struct kt_sources {
 } kt_sources;
 
 /*
- * What `tune` has found out about the sources is noted in the document, so that it travels with the
- * space: this entry of KT_DATA_SECTION may have `compiler`, `arch_specific` and `hash`.
+ * `tune` records what it learns about the sources in the document, so that it is stored with the
+ * space. This entry of KT_DATA_SECTION may have `compiler`, `arch_specific` and `hash`.
  */
 #define KT_SOURCE_NOTE "source"
 
@@ -210,7 +210,7 @@ typedef struct kt_data_file {
     uint64_t hash; /* of its elements, as `type` */
 } kt_data_file;
 
-/* What gives the right outputs. */
+/* Where the expected outputs come from. */
 typedef enum kt_reference_kind {
     KT_REFERENCE_DEFAULT, /* the default config */
     KT_REFERENCE_STEPS,   /* `reference` */
@@ -271,7 +271,7 @@ typedef struct kt_space {
 ktune_status kt_space_read(kt_space **out, const kt_node *document, kt_sources sources,
                            kt_arena *arena, ktune_error *err);
 
-/* Chain the next source file onto `hash`. The first one's name does not count: it is a path. */
+/* Add the next source file to `hash`. The first file's name is a path, so it is left out. */
 uint64_t kt_file_hash(uint64_t hash, const kt_file *file, bool is_first);
 
 /* Fail unless the document is a map with the keys that a space's file may have. */
@@ -288,7 +288,7 @@ ktune_status kt_space_find_key(size_t *out, const kt_space *space, const char *n
 ktune_status kt_space_find_param(size_t *out, const kt_space *space, const char *name,
                                  kt_place place, ktune_error *err);
 
-/* Check that `*value` is a word, or a size, as the key needs; a size such as 2.0 is made whole. */
+/* Check that `*value` is a string or a size, as the key needs. 2.0 becomes the integer 2. */
 ktune_status kt_key_accept(const kt_key *key, kt_value *value, kt_place place, ktune_error *err);
 
 /* The index of `value`, or `values->count` if it is not there. */

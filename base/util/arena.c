@@ -12,7 +12,7 @@
 #define HAS_FEATURE(name) 0
 #endif
 
-/* Under AddressSanitizer each piece is a chunk of its own, so that overruns are caught. */
+/* Under AddressSanitizer each allocation is a chunk of its own, so that overruns are caught. */
 #if defined(__SANITIZE_ADDRESS__) || HAS_FEATURE(address_sanitizer)
 enum { CHUNK_BYTES = 0, ALIGNMENT = 1 };
 #else
@@ -48,9 +48,9 @@ void *kt_arena_alloc(kt_arena *arena, size_t count, size_t size)
         chunk = add_chunk(arena, bytes);
     if (!chunk)
         return NULL;
-    void *piece = chunk->bytes + chunk->used;
+    void *block = chunk->bytes + chunk->used;
     chunk->used += bytes;
-    return memset(piece, 0, bytes);
+    return memset(block, 0, bytes);
 }
 
 char *kt_arena_copy(kt_arena *arena, const void *bytes, size_t size)

@@ -1,4 +1,4 @@
-/* Memory that is allocated piece by piece and freed all at once. A zeroed arena is an empty one. */
+/* An arena: many allocations that are freed all at once. A zeroed arena is empty. */
 #ifndef KT_BASE_UTIL_ARENA_H
 #define KT_BASE_UTIL_ARENA_H
 
@@ -8,7 +8,7 @@ typedef struct kt_arena {
     struct kt_chunk *newest;
 } kt_arena;
 
-/* Each of these gives NULL when memory runs out. */
+/* These return NULL when memory runs out. */
 void *kt_arena_alloc(kt_arena *arena, size_t count, size_t size);     /* zeroed */
 char *kt_arena_copy(kt_arena *arena, const void *bytes, size_t size); /* adds a NUL */
 char *kt_arena_strdup(kt_arena *arena, const char *text);

@@ -10,7 +10,7 @@
 /* An array of strings that ends with NULL. */
 #define KT_LIST(...) ((const char *const[]){__VA_ARGS__, NULL})
 
-/* Pass a failure on. For functions that hold no resource of their own. */
+/* Return the status if it is a failure. Only for functions that have nothing to release. */
 #define KT_TRY(call)                                                                               \
     do {                                                                                           \
         const ktune_status tried_ = (call);                                                        \
@@ -18,7 +18,7 @@
             return tried_;                                                                         \
     } while (0)
 
-/* A spot in an input file. Lines and columns count from 1; line 0 stands for the whole file. */
+/* A location in an input file. Lines and columns count from 1; line 0 means the whole file. */
 typedef struct kt_place {
     const char *file;
     int line;

@@ -61,13 +61,13 @@ ktune_status kt_file_write(const char *path, const void *bytes, size_t size, ktu
     if (lstat(path, &existing) == 0 && !S_ISREG(existing.st_mode))
         return write_all(path, bytes, size) ? KTUNE_OK : fail_errno(err, "write", path);
 
-    static atomic_uint drafts; /* two threads may write one path at once */
-    char draft[PATH_MAX + 32];
-    snprintf(draft, sizeof draft, "%s.%d-%u.tmp", path, (int)getpid(), drafts++);
-    if (write_all(draft, bytes, size) && rename(draft, path) == 0)
+    static atomic_uint serial; /* two threads may write one path at once */
+    char temporary[PATH_MAX + 32];
+    snprintf(temporary, sizeof temporary, "%s.%d-%u.tmp", path, (int)getpid(), serial++);
+    if (write_all(temporary, bytes, size) && rename(temporary, path) == 0)
         return KTUNE_OK;
     const ktune_status status = fail_errno(err, "write", path);
-    unlink(draft);
+    unlink(temporary);
     return status;
 }
 

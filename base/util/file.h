@@ -4,11 +4,10 @@
 
 #include "base/util/text.h"
 
-/* Append the file to `contents`. NOT_FOUND if it is missing, INVALID if it is over `limit` bytes.
- */
+/* Append the file to `contents`. NOT_FOUND if it is missing, INVALID if over `limit` bytes. */
 ktune_status kt_file_read(kt_text *contents, const char *path, size_t limit, ktune_error *err);
 
-/* Replace the file in one step, so that no reader and no crash ever sees half of it. */
+/* Replace the file atomically, so that no reader ever sees half of it. */
 ktune_status kt_file_write(const char *path, const void *bytes, size_t size, ktune_error *err);
 
 /* Make the folders that `path` lies in. */
@@ -20,10 +19,10 @@ bool kt_is_same_file(const char *a, const char *b);
 /* What follows the last slash. */
 const char *kt_path_name(const char *path);
 
-/* `relative`, as seen from the folder of the file `anchor`. NULL when memory runs out. */
+/* Resolve `relative` against the folder of the file `anchor`. NULL when memory runs out. */
 char *kt_path_beside(kt_arena *arena, const char *anchor, const char *relative);
 
-/* `path`, from the root. Links are left as they are. NULL when memory runs out. */
+/* Make `path` absolute, without resolving links. NULL when memory runs out. */
 char *kt_path_absolute(kt_arena *arena, const char *path);
 
 /* An environment variable, or NULL if it is unset or empty. */

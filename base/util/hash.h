@@ -6,7 +6,7 @@
 #include <stddef.h>
 #include <stdint.h>
 
-/* Each adds its input to the chain that `hash` stands for. A chain starts at 0. */
+/* Each combines `hash` with more input. Start with 0. */
 uint64_t kt_hash_bytes(uint64_t hash, const void *bytes, size_t size);
 uint64_t kt_hash_string(uint64_t hash, const char *string);
 uint64_t kt_hash_number(uint64_t hash, uint64_t number);

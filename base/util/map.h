@@ -1,4 +1,4 @@
-/* A table from hashes (base/util/hash.h) to pointers. A zeroed one is empty. */
+/* A hash map from 64-bit hashes (base/util/hash.h) to pointers. A zeroed map is empty. */
 #ifndef KT_BASE_UTIL_MAP_H
 #define KT_BASE_UTIL_MAP_H
 

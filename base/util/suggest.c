@@ -3,14 +3,14 @@
 #include <stdio.h>
 #include <string.h>
 
-enum { LONGEST = 48 };
+enum { MAX_NAME_LENGTH = 48 };
 
 static size_t smaller(size_t a, size_t b)
 {
     return a < b ? a : b;
 }
 
-static bool alike(char a, char b)
+static bool equal_ignoring_case(char a, char b)
 {
     return (a | 0x20) == (b | 0x20);
 }
@@ -18,16 +18,17 @@ static bool alike(char a, char b)
 /* Insertions, deletions, replacements and swaps of neighbours, without regard to case. */
 static size_t edit_distance(const char *a, const char *b)
 {
-    const size_t rows = strnlen(a, LONGEST);
-    const size_t columns = strnlen(b, LONGEST);
-    size_t cost[LONGEST + 1][LONGEST + 1];
+    const size_t rows = strnlen(a, MAX_NAME_LENGTH);
+    const size_t columns = strnlen(b, MAX_NAME_LENGTH);
+    size_t cost[MAX_NAME_LENGTH + 1][MAX_NAME_LENGTH + 1];
     for (size_t i = 0; i <= rows; i++) {
         for (size_t j = 0; j <= columns; j++) {
             size_t best = i + j;
             if (i > 0 && j > 0)
                 best = smaller(smaller(cost[i - 1][j], cost[i][j - 1]) + 1,
-                               cost[i - 1][j - 1] + !alike(a[i - 1], b[j - 1]));
-            if (i > 1 && j > 1 && alike(a[i - 1], b[j - 2]) && alike(a[i - 2], b[j - 1]))
+                               cost[i - 1][j - 1] + !equal_ignoring_case(a[i - 1], b[j - 1]));
+            if (i > 1 && j > 1 && equal_ignoring_case(a[i - 1], b[j - 2]) &&
+                equal_ignoring_case(a[i - 2], b[j - 1]))
                 best = smaller(best, cost[i - 2][j - 2] + 1);
             cost[i][j] = best;
         }

@@ -4,12 +4,12 @@
 
 #include "base/util/error.h"
 
-/* Start with `{.typed = name}`, offer every known name, then append the verdict to the error. */
+/* Start with `{.typed = name}`, add every known name, then append the suggestion to the error. */
 typedef struct kt_suggestion {
     const char *typed;
     const char *nearest;
     size_t distance;
-    char known[256]; /* the first names offered, shown when none is near */
+    char known[256]; /* the first names added, shown when none is near */
 } kt_suggestion;
 
 void kt_suggestion_add(kt_suggestion *suggestion, const char *name);

@@ -8,14 +8,14 @@ typedef struct kt_text {
     char *data; /* NUL-terminated, or NULL before the first addition */
     size_t size;
     size_t capacity;
-    bool failed; /* memory ran out. This sticks, so one check after the last addition is enough. */
+    bool failed; /* memory ran out; it stays set, so one check after the last addition will do */
 } kt_text;
 
 void kt_text_add(kt_text *text, const void *bytes, size_t size);
 void kt_text_puts(kt_text *text, const char *string);
 void kt_text_printf(kt_text *text, const char *format, ...) KT_PRINTF(2);
 
-/* Add `size` unset bytes and point at them; NULL when memory runs out. */
+/* Add `size` uninitialised bytes and return them; NULL when memory runs out. */
 char *kt_text_extend(kt_text *text, size_t size);
 
 /* The contents, never NULL. */

@@ -17,7 +17,7 @@ static ktune_status start(ktune_handle *handle, const ktune_db *db, unsigned fla
     handle->flags = flags;
     if (db)
         KT_TRY(KT_GOT(handle->db_path = kt_arena_strdup(&handle->arena, kt_path_of_db(db)), err));
-    return kt_context_adopt(&handle->context, err);
+    return kt_context_current(&handle->context, err);
 }
 
 ktune_status ktune_handle_open_with_flags(ktune_handle **out, const ktune_db *db, unsigned flags,
@@ -75,14 +75,14 @@ static ktune_status open_table(ktune_table **out, ktune_handle *handle, const ch
 ktune_status kt_handle_open_plan(ktune_handle *handle, ktune_plan **out, const char *space,
                                  const char *query, const char *signature, ktune_error *err)
 {
-    kt_visit visit;
+    kt_context_scope scope;
     ktune_table *table = NULL;
-    KT_TRY(kt_visit_begin(&visit, &handle->context, err));
+    KT_TRY(kt_context_enter(&scope, &handle->context, err));
     ktune_status status = open_table(&table, handle, space, query, err);
     if (status == KTUNE_OK)
         status = kt_plan_open_lazily(out, table, signature, handle->flags, err);
     ktune_table_close(table);
-    kt_visit_end(&visit);
+    kt_context_leave(&scope);
     return status;
 }
 

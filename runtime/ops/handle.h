@@ -9,7 +9,7 @@
 /* Each plan is opened by its first call. They are indexed by the public enums. */
 struct ktune_handle {
     ktune_plan *reductions[KTUNE_F64 + 1][KTUNE_ARGMAX + 1];
-    ktune_plan *histograms[KTUNE_F64 + 1][2]; /* with narrow counts, and with wide ones */
+    ktune_plan *histograms[KTUNE_F64 + 1][2]; /* with 32-bit counts, and with 64-bit ones */
     kt_context context;
     unsigned flags;
     const char *db_path; /* may be NULL */

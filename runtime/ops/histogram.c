@@ -4,7 +4,7 @@
 #include <math.h>
 #include <stdio.h>
 
-enum { MOST_BINS = 1 << 27 };
+enum { MAX_BINS = 1 << 27 };
 
 static ktune_status check_types(ktune_type counts_type, ktune_type type, int64_t count,
                                 ktune_error *err)
@@ -30,9 +30,9 @@ static ktune_status check_bins(int64_t bins, double low, double high, ktune_erro
         return kt_fail(err, KTUNE_ERROR_INVALID,
                        "histogram: %" PRId64 " bins from %g up to %g can hold nothing", bins, low,
                        high);
-    if (bins > MOST_BINS)
+    if (bins > MAX_BINS)
         return kt_fail(err, KTUNE_ERROR_UNSUPPORTED,
-                       "histogram: %" PRId64 " bins are over the limit of %d", bins, MOST_BINS);
+                       "histogram: %" PRId64 " bins are over the limit of %d", bins, MAX_BINS);
     if (!isfinite((double)bins * (high - low)))
         return kt_fail(err, KTUNE_ERROR_INVALID,
                        "histogram: the range from %g up to %g is too wide for its edges to be "

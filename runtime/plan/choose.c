@@ -1,4 +1,4 @@
-/* Working out a launch for sizes that differ from the last one's. */
+/* Choosing a config, and resizing its recipe, when the sizes differ from the last launch's. */
 #include "runtime/plan/plan.h"
 
 #include <inttypes.h>
@@ -20,30 +20,30 @@ static ktune_status accept_sizes(ktune_plan *plan, const int64_t *sizes, ktune_e
     return KTUNE_OK;
 }
 
-static ktune_status load_late(ktune_plan *plan, const ktune_config *config, ktune_match match,
-                              ktune_error *err)
+static ktune_status load_lazily(ktune_plan *plan, const ktune_config *config, ktune_match match,
+                                ktune_error *err)
 {
-    kt_visit visit;
+    kt_context_scope scope;
     if (!plan->is_lazy)
         return kt_fail(err, KTUNE_ERROR_NO_CONFIG, "no config in the plan is legal at these sizes");
-    KT_TRY(kt_visit_begin(&visit, &plan->context, err));
+    KT_TRY(kt_context_enter(&scope, &plan->context, err));
     kt_images_open_db(&plan->images, plan->table->db_path);
     const ktune_status status = kt_plan_load(plan, config, match, err);
     kt_images_close_db(&plan->images);
-    kt_visit_end(&visit);
+    kt_context_leave(&scope);
     return status;
 }
 
-static ktune_status reserve_late(ktune_plan *plan, kt_needs needs, ktune_error *err)
+static ktune_status reserve_lazily(ktune_plan *plan, kt_workspace_size needs, ktune_error *err)
 {
-    kt_visit visit;
+    kt_context_scope scope;
     if (!plan->is_lazy)
         return kt_fail(err, KTUNE_ERROR_NO_CONFIG,
                        "these sizes need more working memory than the largest do; open the plan "
                        "with them as its largest");
-    KT_TRY(kt_visit_begin(&visit, &plan->context, err));
+    KT_TRY(kt_context_enter(&scope, &plan->context, err));
     const ktune_status status = kt_workspace_reserve(&plan->workspace, needs, &plan->arena, err);
-    kt_visit_end(&visit);
+    kt_context_leave(&scope);
     return status;
 }
 
@@ -51,12 +51,12 @@ static ktune_status lay_out(ktune_plan *plan, const kt_recipe *recipe, ktune_err
 {
     const kt_region *state = &plan->workspace.state;
     const kt_region *scratch =
-        plan->lent_scratch.address ? &plan->lent_scratch : &plan->workspace.scratch;
-    const kt_needs needs =
+        plan->caller_scratch.address ? &plan->caller_scratch : &plan->workspace.scratch;
+    const kt_workspace_size needs =
         kt_workspace_lay_out(plan->values, recipe, scratch->address, state->address);
     if (needs.scratch <= scratch->bytes && needs.state <= state->bytes)
         return KTUNE_OK;
-    KT_TRY(reserve_late(plan, needs, err));
+    KT_TRY(reserve_lazily(plan, needs, err));
     kt_workspace_lay_out(plan->values, recipe, scratch->address, state->address);
     return KTUNE_OK;
 }
@@ -80,7 +80,7 @@ static ktune_status try_config(ktune_plan *plan, const ktune_config *config, ktu
                                ktune_error *err)
 {
     if (!plan->variants[config->index])
-        KT_TRY(load_late(plan, config, match, err));
+        KT_TRY(load_lazily(plan, config, match, err));
     kt_variant *variant = plan->variants[config->index];
     KT_TRY(kt_resizer_resize(&variant->resizer, plan->point.slots, err));
     if (!is_within_kernel_limits(variant))
@@ -93,7 +93,7 @@ static ktune_status try_config(ktune_plan *plan, const ktune_config *config, ktu
 }
 
 /* The default comes first, since the space's author meant it for any problem. */
-static bool try_stand_ins(ktune_plan *plan)
+static bool try_fallbacks(ktune_plan *plan)
 {
     const ktune_config *fallback = kt_plan_default(plan);
     if (fallback && try_config(plan, fallback, KTUNE_MATCH_DEFAULT, NULL) == KTUNE_OK)
@@ -122,15 +122,15 @@ static ktune_status fail_without_config(ktune_plan *plan, ktune_error *err)
 static ktune_status choose(ktune_plan *plan, ktune_error *err)
 {
     ktune_match match;
-    ktune_error failure; /* the caller's is written only if no stand-in will do */
+    ktune_error failure; /* `err` is written only if every fallback fails too */
     const ktune_config *config =
         ktune_lookup(plan->table, plan->sizes, plan->table->open_count, &match);
     if (!config)
         return fail_without_config(plan, err);
-    const ktune_status status = plan->has_foreign_table && !kt_plan_allows(plan, config)
+    const ktune_status status = plan->table_is_for_other_gpu && !kt_plan_allows(plan, config)
                                     ? fail_without_config(plan, &failure)
                                     : try_config(plan, config, match, &failure);
-    if (status == KTUNE_OK || try_stand_ins(plan))
+    if (status == KTUNE_OK || try_fallbacks(plan))
         return KTUNE_OK;
     if (err)
         *err = failure;
@@ -143,7 +143,7 @@ ktune_status kt_plan_choose(ktune_plan *plan, const int64_t *sizes, ktune_error 
     plan->chosen = NULL;
     plan->match = KTUNE_MATCH_NONE;
     KT_TRY(accept_sizes(plan, sizes, err));
-    if (plan->scratch_bytes > plan->workspace.scratch.bytes && !plan->lent_scratch.address)
+    if (plan->scratch_bytes > plan->workspace.scratch.bytes && !plan->caller_scratch.address)
         return kt_fail(err, KTUNE_ERROR_INVALID,
                        "the plan needs %zu bytes from ktune_plan_set_scratch()",
                        plan->scratch_bytes);

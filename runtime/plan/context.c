@@ -2,7 +2,7 @@
 
 #include "gpu/device.h"
 
-ktune_status kt_context_adopt(kt_context *out, ktune_error *err)
+ktune_status kt_context_current(kt_context *out, ktune_error *err)
 {
     KT_TRY(kt_driver_load(err));
     KT_TRY(KT_CUDA(err, cuCtxGetCurrent, &out->handle));
@@ -13,7 +13,7 @@ ktune_status kt_context_adopt(kt_context *out, ktune_error *err)
     return KT_CUDA(err, cuCtxGetId, out->handle, &out->id);
 }
 
-ktune_status kt_visit_begin(kt_visit *out, const kt_context *context, ktune_error *err)
+ktune_status kt_context_enter(kt_context_scope *out, const kt_context *context, ktune_error *err)
 {
     unsigned long long id;
     if (kt_cuda.cuCtxGetId(context->handle, &id) != CUDA_SUCCESS || id != context->id)
@@ -24,8 +24,8 @@ ktune_status kt_visit_begin(kt_visit *out, const kt_context *context, ktune_erro
     return KTUNE_OK;
 }
 
-void kt_visit_end(kt_visit *visit)
+void kt_context_leave(kt_context_scope *scope)
 {
-    kt_cuda.cuThreadExchangeStreamCaptureMode(&visit->outer_mode);
+    kt_cuda.cuThreadExchangeStreamCaptureMode(&scope->outer_mode);
     kt_cuda.cuCtxPopCurrent_v2(&(CUcontext){0});
 }

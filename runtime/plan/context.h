@@ -10,19 +10,19 @@ typedef struct kt_context {
 } kt_context;
 
 /* The calling thread's context. If it has none, the first GPU's primary one is made current. */
-ktune_status kt_context_adopt(kt_context *out, ktune_error *err);
+ktune_status kt_context_current(kt_context *out, ktune_error *err);
 
 /*
- * A stay in a context, to load, allocate or free. Such calls would spoil any thread's stream
- * capture, so the thread's capture mode is relaxed meanwhile.
+ * A scope in which the context is current, for loading, allocating or freeing. Such calls would
+ * invalidate any thread's stream capture, so this thread's capture mode is relaxed within it.
  */
-typedef struct kt_visit {
+typedef struct kt_context_scope {
     CUstreamCaptureMode outer_mode;
-} kt_visit;
+} kt_context_scope;
 
-/* Fails if the context has been destroyed or reset; only a visit that began is ended. */
-ktune_status kt_visit_begin(kt_visit *out, const kt_context *context, ktune_error *err);
-void kt_visit_end(kt_visit *visit);
+/* Fails if the context has been destroyed or reset. Leave the scope only if this succeeds. */
+ktune_status kt_context_enter(kt_context_scope *out, const kt_context *context, ktune_error *err);
+void kt_context_leave(kt_context_scope *scope);
 
 /* Fail if the thread has another context. Otherwise say whether it has this one, or none. */
 static inline ktune_status kt_context_check(bool *is_current, const kt_context *context,

@@ -1,4 +1,4 @@
-/* Launching. With the last launch's sizes, all that is left to do is to check the arguments. */
+/* Launching. If the sizes are those of the last launch, only the arguments need to be checked. */
 #include "runtime/plan/plan.h"
 
 #include <string.h>
@@ -34,11 +34,11 @@ static ktune_status check_buffer(const kt_operand *buffer, kt_bits address, ktun
     return KTUNE_OK;
 }
 
-static ktune_status take_args(ktune_plan *plan, const void *const *args, ktune_error *err)
+static ktune_status read_args(ktune_plan *plan, const void *const *args, ktune_error *err)
 {
     const kt_operand *operands = plan->chosen->recipe.operands;
     for (size_t i = 0; i < plan->signature.count; i++) {
-        const kt_parameter *parameter = &plan->signature.items[i];
+        const kt_signature_item *parameter = &plan->signature.items[i];
         const kt_operand *operand = &operands[parameter->arg];
         if (!operand->is_present) /* or no step of this config takes it */
             continue;
@@ -46,7 +46,7 @@ static ktune_status take_args(ktune_plan *plan, const void *const *args, ktune_e
         if (!given)
             return kt_fail(err, KTUNE_ERROR_INVALID, "args[%zu] is NULL, not the address of '%s'",
                            parameter->position,
-                           (parameter->holder ? parameter->holder : operand->arg)->name);
+                           (parameter->parent ? parameter->parent : operand->arg)->name);
         const kt_bits value = read_scalar(given + plan->chosen->offsets[i],
                                           parameter->is_buffer ? KT_U64 : operand->type);
         if (parameter->is_buffer)
@@ -65,24 +65,24 @@ static bool is_ready_for(const ktune_plan *plan, const int64_t *sizes)
 }
 
 /*
- * A graph would repeat the zeroing, so a capture needs it done aside. Otherwise no stream is made:
- * after as few as eight short-lived ones, each launch in an application's graphs can be slower for
- * good (by 0.35 us on an H100).
+ * A graph would repeat the zeroing at every replay, so during a capture it runs on a temporary
+ * stream. No stream is created otherwise: creating a few can permanently slow down the launches in
+ * an application's graphs (see docs/launch.md).
  */
 static ktune_status zero_new_state(const ktune_plan *plan, CUstream stream, ktune_error *err)
 {
     CUstreamCaptureStatus capture;
-    kt_visit visit;
+    kt_context_scope scope;
     KT_TRY(KT_CUDA(err, cuStreamIsCapturing, stream, &capture));
     if (capture == CU_STREAM_CAPTURE_STATUS_NONE)
         return kt_workspace_zero_state(&plan->workspace, stream, err);
-    KT_TRY(kt_visit_begin(&visit, &plan->context, err));
+    KT_TRY(kt_context_enter(&scope, &plan->context, err));
     const ktune_status status = kt_workspace_zero_state_now(&plan->workspace, err);
-    kt_visit_end(&visit);
+    kt_context_leave(&scope);
     return status;
 }
 
-/* If a step is refused, those before it may leave state that only a later one would clear. */
+/* If a step fails to launch, the earlier steps may leave state that it would have cleared. */
 static ktune_status queue(ktune_plan *plan, CUstream stream, ktune_error *err)
 {
     if (plan->workspace.is_state_new)
@@ -101,7 +101,7 @@ static ktune_status launch_in_context(ktune_plan *plan, const int64_t *sizes,
 {
     if (!is_ready_for(plan, sizes))
         KT_TRY(kt_plan_choose(plan, sizes, err));
-    KT_TRY(take_args(plan, args, err));
+    KT_TRY(read_args(plan, args, err));
     return queue(plan, stream, err);
 }
 
@@ -165,7 +165,7 @@ ktune_status ktune_plan_set_scratch(ktune_plan *plan, void *memory, size_t bytes
         return kt_fail(err, KTUNE_ERROR_INVALID,
                        "%s: the scratch memory is at %p, but must be on a multiple of %d bytes",
                        plan->table->space->name, memory, KT_REGION_ALIGNMENT);
-    plan->is_ready &= address == plan->lent_scratch.address;
-    plan->lent_scratch = (kt_region){.address = address, .bytes = plan->scratch_bytes};
+    plan->is_ready &= address == plan->caller_scratch.address;
+    plan->caller_scratch = (kt_region){.address = address, .bytes = plan->scratch_bytes};
     return KTUNE_OK;
 }

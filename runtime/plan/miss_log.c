@@ -16,7 +16,7 @@
 #define LIMIT_NOTICE "# A limit was reached, so some problems are not listed.\n"
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
-static kt_map noted; /* by this process, so that a problem costs I/O only once */
+static kt_map logged; /* by this process, so that a problem costs I/O only once */
 
 static uint64_t hash_problem(const char *path, const kt_miss *miss)
 {
@@ -29,13 +29,13 @@ static uint64_t hash_problem(const char *path, const kt_miss *miss)
     return hash;
 }
 
-/* The problem's number among this process's, from 1; or 0 if it is old, or far past the limit. */
-static size_t claim(uint64_t problem)
+/* Returns how many problems this process has logged, with this one; or 0 if it is not added. */
+static size_t add_logged(uint64_t problem)
 {
     pthread_mutex_lock(&lock);
-    const bool is_new = noted.count <= KT_LOG_MAX_PROBLEMS && !kt_map_get(&noted, problem) &&
-                        kt_map_put(&noted, problem, &noted, NULL) == KTUNE_OK;
-    const size_t number = is_new ? noted.count : 0;
+    const bool is_new = logged.count <= KT_LOG_MAX_PROBLEMS && !kt_map_get(&logged, problem) &&
+                        kt_map_put(&logged, problem, &logged, NULL) == KTUNE_OK;
+    const size_t number = is_new ? logged.count : 0;
     pthread_mutex_unlock(&lock);
     return number;
 }
@@ -45,7 +45,7 @@ static void format_line(kt_text *line, size_t *key_length, const kt_miss *miss, 
     const kt_value name = kt_string(miss->space->name);
     kt_text setting = {0};
     kt_settings_add(&setting, "", &name); /* for its quoting */
-    const char *spelt = kt_text_finish(&setting, arena);
+    const char *quoted = kt_text_finish(&setting, arena);
     const char *problem = kt_problem_label(miss->point, miss->space, arena);
     const char *config = "nothing ran";
     if (miss->config) {
@@ -53,14 +53,14 @@ static void format_line(kt_text *line, size_t *key_length, const kt_miss *miss, 
         kt_point_set_params(&point, miss->space, miss->config->values);
         config = kt_config_label(&point, miss->space, arena);
     }
-    if (!spelt || !problem || !config)
+    if (!quoted || !problem || !config)
         return;
-    kt_text_printf(line, "%s: %s" COMMENT, spelt + strlen("="), problem);
+    kt_text_printf(line, "%s: %s" COMMENT, quoted + strlen("="), problem);
     *key_length = line->size;
     kt_text_printf(line, "%s on %s: %s\n", ktune_match_name(miss->match), miss->gpu, config);
 }
 
-/* NFS appends safely only under a lock. An application must not wait long for one, though. */
+/* Appending on NFS is safe only under a lock, but an application must not wait long for it. */
 static void lock_briefly(int file)
 {
     for (int tries = 0; tries < 100 && flock(file, LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK;
@@ -103,7 +103,8 @@ static void append_once(int file, const char *line, size_t key_length)
     if (!contents.failed && !has_line(kt_text_string(&contents), line, key_length)) {
         const bool is_mid_line = contents.size > 0 && contents.data[contents.size - 1] != '\n';
         kt_text_printf(&addition, "%s%s", is_mid_line ? "\n" : "", line);
-        (void)!write(file, addition.data, addition.size); /* there is nobody to tell */
+        (void)!write(file, addition.data,
+                     addition.size); /* a launch must not fail because of the log */
     }
     flock(file, LOCK_UN); /* closing is not enough if another thread has forked */
     kt_text_free(&addition);
@@ -122,7 +123,7 @@ static void append_to(const char *path, const char *line, size_t key_length)
 
 void kt_miss_log_note(const char *path, const kt_miss *miss)
 {
-    const size_t number = claim(hash_problem(path, miss));
+    const size_t number = add_logged(hash_problem(path, miss));
     if (number > KT_LOG_MAX_PROBLEMS)
         append_to(path, LIMIT_NOTICE, strlen(LIMIT_NOTICE));
     if (number == 0 || number > KT_LOG_MAX_PROBLEMS)

@@ -63,11 +63,11 @@ static ktune_status create(ktune_plan **out, const ktune_table *table, const cha
 
 static ktune_status bind_to_gpu(ktune_plan *plan, ktune_error *err)
 {
-    KT_TRY(kt_context_adopt(&plan->context, err));
+    KT_TRY(kt_context_current(&plan->context, err));
     KT_TRY(kt_device_describe_current(&plan->gpu, err));
     kt_point_set_gpu(&plan->point, &plan->gpu);
     for (size_t slot = KT_GPU_SLOTS; slot < KT_PARAM_SLOTS; slot++)
-        plan->has_foreign_table |=
+        plan->table_is_for_other_gpu |=
             plan->point.slots[slot].integer != plan->table->point.slots[slot].integer;
     return KTUNE_OK;
 }
@@ -75,15 +75,15 @@ static ktune_status bind_to_gpu(ktune_plan *plan, ktune_error *err)
 static ktune_status fill(ktune_plan *plan, const int64_t *largest, size_t size_count,
                          unsigned flags, ktune_error *err)
 {
-    kt_visit visit;
+    kt_context_scope scope;
     if ((flags & ~(unsigned)(KTUNE_PLAN_CALLER_SCRATCH | KTUNE_PLAN_NO_PDL)) != 0)
         return kt_fail(err, KTUNE_ERROR_INVALID, "unknown flags 0x%x", flags);
     plan->forbids_pdl = flags & KTUNE_PLAN_NO_PDL;
     KT_TRY(set_largest(plan, largest, size_count, err));
     KT_TRY(bind_to_gpu(plan, err));
-    KT_TRY(kt_visit_begin(&visit, &plan->context, err));
+    KT_TRY(kt_context_enter(&scope, &plan->context, err));
     const ktune_status status = kt_plan_preload(plan, !(flags & KTUNE_PLAN_CALLER_SCRATCH), err);
-    kt_visit_end(&visit);
+    kt_context_leave(&scope);
     return status;
 }
 
@@ -126,20 +126,20 @@ ktune_status kt_plan_open_lazily(ktune_plan **out, const ktune_table *table, con
         plan->gpu = table->gpu;
         for (size_t i = 0; i < table->open_count; i++)
             plan->largest[i] = INT64_MAX;
-        status = kt_context_adopt(&plan->context, err);
+        status = kt_context_current(&plan->context, err);
     }
     return publish(out, plan, status, err);
 }
 
 void ktune_plan_close(ktune_plan *plan)
 {
-    kt_visit visit;
+    kt_context_scope scope;
     if (!plan)
         return;
-    if (plan->context.handle && kt_visit_begin(&visit, &plan->context, NULL) == KTUNE_OK) {
+    if (plan->context.handle && kt_context_enter(&scope, &plan->context, NULL) == KTUNE_OK) {
         kt_workspace_free(&plan->workspace);
         kt_images_unload(&plan->images);
-        kt_visit_end(&visit);
+        kt_context_leave(&scope);
     }
     kt_images_free(&plan->images);
     kt_arena_free(&plan->arena);

@@ -38,8 +38,8 @@ struct ktune_plan {
     ktune_table *table;
     kt_context context;
     kt_gpu gpu;
-    bool has_foreign_table; /* its answers are legal on its GPU, which is not this one */
-    bool is_lazy;           /* it loads and allocates when a launch needs it */
+    bool table_is_for_other_gpu; /* its answers are legal on its GPU, which is not this one */
+    bool is_lazy;                /* it loads and allocates when a launch needs it */
     bool forbids_pdl;
     int64_t largest[KT_MAX_KEYS];
     kt_signature signature;
@@ -53,7 +53,7 @@ struct ktune_plan {
     kt_workspace workspace;
     size_t scratch_bytes;
     size_t symbol_bytes[KT_MAX_ARGS]; /* what the caller has set */
-    kt_region lent_scratch;           /* the caller's; empty if there is none */
+    kt_region caller_scratch;         /* the caller's; empty if there is none */
     kt_arena arena;
 };
 
@@ -64,10 +64,10 @@ struct ktune_plan {
 ktune_status kt_plan_open_lazily(ktune_plan **out, const ktune_table *table, const char *signature,
                                  unsigned flags, ktune_error *err);
 
-/* Load code and allocate memory for sizes up to the largest, during a visit to the context. */
+/* Load code and allocate memory for sizes up to the largest, during a scope to the context. */
 ktune_status kt_plan_preload(ktune_plan *plan, bool owns_scratch, ktune_error *err);
 
-/* Load a config that is not loaded yet, during a visit. `match` says how it was found. */
+/* Load a config that is not loaded yet, during a scope. `match` says how it was found. */
 ktune_status kt_plan_load(ktune_plan *plan, const ktune_config *config, ktune_match match,
                           ktune_error *err);
 

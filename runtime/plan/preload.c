@@ -5,9 +5,9 @@
 
 typedef struct preloader {
     ktune_plan *plan;
-    kt_needs needs;
+    kt_workspace_size needs;
     bool has_variant;
-    bool has_doubt;      /* some config was not tuned on this GPU, so it may not run here */
+    bool needs_fallback; /* some config was not tuned on this GPU, so it may not run here */
     ktune_error failure; /* the last one */
 } preloader;
 
@@ -47,8 +47,8 @@ static void find_ranges(kt_span *ranges, ktune_plan *plan, const kt_span *allowe
     }
 }
 
-/* Where no bound can be proved, the value at the upper ends must do; launches check it. */
-static size_t most_of(const kt_formula *formula, const kt_span *ranges, const kt_point *upper_ends)
+/* An upper bound. If none can be proved, this is the value at the largest sizes. */
+static size_t max_of(const kt_formula *formula, const kt_span *ranges, const kt_point *upper_ends)
 {
     int64_t most = 0;
     if (formula->tree && !kt_upper_bound(&most, formula->tree, ranges) &&
@@ -57,38 +57,38 @@ static size_t most_of(const kt_formula *formula, const kt_span *ranges, const kt
     return most < 0 ? 0 : most > INT64_MAX / 8 ? INT64_MAX / 8 : (size_t)most;
 }
 
-/* Give each buffer of the recipe its greatest size, and see what that takes. */
-static void make_room(preloader *p, kt_recipe *recipe, const kt_span *allowed)
+/* Give each buffer of the recipe its largest size, and grow the workspace size to fit. */
+static void add_workspace_size(preloader *p, kt_recipe *recipe, const kt_span *allowed)
 {
     kt_span ranges[KT_MAX_KEYS];
     find_ranges(ranges, p->plan, allowed);
     for (size_t i = 0; i < recipe->used_arg_count; i++) {
         kt_operand *operand = &recipe->operands[recipe->used_args[i]];
         const size_t element = kt_type_size(operand->type);
-        const size_t align = most_of(&operand->align, ranges, &p->plan->point);
+        const size_t align = max_of(&operand->align, ranges, &p->plan->point);
         operand->is_present =
             !operand->when.tree || kt_judge(operand->when.tree, ranges) != KT_NEVER;
-        operand->bytes = most_of(&operand->amount, ranges, &p->plan->point) * element;
+        operand->bytes = max_of(&operand->amount, ranges, &p->plan->point) * element;
         operand->alignment = align > element ? align : element;
     }
-    const kt_needs needs = kt_workspace_lay_out(p->plan->values, recipe, 0, 0);
+    const kt_workspace_size needs = kt_workspace_lay_out(p->plan->values, recipe, 0, 0);
     p->needs.scratch = needs.scratch > p->needs.scratch ? needs.scratch : p->needs.scratch;
     p->needs.state = needs.state > p->needs.state ? needs.state : p->needs.state;
 }
 
-/* A config that was not tuned here may be beyond this machine's compiler; others then stand in. */
+/* A config that was not tuned on this GPU may fail to compile. It is then left out. */
 static ktune_status include(preloader *p, const ktune_config *config)
 {
     ktune_plan *plan = p->plan;
     const source from = find_source(plan->table, config->index);
-    const bool is_tuned_here = from.match == KTUNE_MATCH_NEAREST && !plan->has_foreign_table;
-    p->has_doubt |= !is_tuned_here;
+    const bool is_tuned_here = from.match == KTUNE_MATCH_NEAREST && !plan->table_is_for_other_gpu;
+    p->needs_fallback |= !is_tuned_here;
     const ktune_status status = kt_plan_load(plan, config, from.match, &p->failure);
     if (!is_tuned_here && (status == KTUNE_ERROR_NO_COMPILER || status == KTUNE_ERROR_COMPILE))
         return KTUNE_OK;
     KT_TRY(status);
     p->has_variant = true;
-    make_room(p, &plan->variants[config->index]->recipe, from.allowed);
+    add_workspace_size(p, &plan->variants[config->index]->recipe, from.allowed);
     return KTUNE_OK;
 }
 
@@ -103,8 +103,8 @@ static ktune_status include_all(preloader *p)
             KT_TRY(include(p, &plan->table->configs[i]));
 
     kt_plan_set_sizes(plan, plan->largest);
-    const ktune_config *stand_in = p->has_doubt ? kt_plan_default(plan) : NULL;
-    return stand_in && !is_needed[stand_in->index] ? include(p, stand_in) : KTUNE_OK;
+    const ktune_config *fallback = p->needs_fallback ? kt_plan_default(plan) : NULL;
+    return fallback && !is_needed[fallback->index] ? include(p, fallback) : KTUNE_OK;
 }
 
 static ktune_status preload(preloader *p, bool owns_scratch)
@@ -117,7 +117,8 @@ static ktune_status preload(preloader *p, bool owns_scratch)
         return kt_fail(&p->failure, KTUNE_ERROR_NO_CONFIG,
                        "the table has no config for any sizes up to the largest");
     plan->scratch_bytes = p->needs.scratch;
-    const kt_needs own = {.scratch = owns_scratch ? p->needs.scratch : 0, .state = p->needs.state};
+    const kt_workspace_size own = {.scratch = owns_scratch ? p->needs.scratch : 0,
+                                   .state = p->needs.state};
     return kt_workspace_reserve(&plan->workspace, own, &plan->arena, &p->failure);
 }
 

@@ -1,16 +1,16 @@
 #include "runtime/plan/resizer.h"
 
-/* What a formula's value is for. With neither, it decides more than a patch could mend. */
+/* A field that takes a formula's value. If both are NULL, a change needs a full resize. */
 typedef struct use {
-    kt_operand *operand; /* its count, or its value as a whole number */
+    kt_operand *operand; /* a buffer's count, or an integer scalar's value */
     unsigned *blocks;    /* an axis of a grid */
 } use;
 
 typedef struct kt_term {
     const kt_expr *tree;
-    int64_t value; /* at the last sizes; 0 unless `is_whole` */
-    bool is_whole;
-    int64_t most; /* that all uses can take by a patch */
+    int64_t value; /* at the last sizes; 0 unless `is_integer` */
+    bool is_integer;
+    int64_t max; /* the largest value that can be patched into all uses */
     use *uses;
     size_t use_count;
 } kt_term;
@@ -33,7 +33,7 @@ static bool is_same_tree(const kt_expr *a, const kt_expr *b)
     return true;
 }
 
-static int64_t most_for(use u)
+static int64_t max_for(use u)
 {
     if (!u.operand)
         return u.blocks ? INT32_MAX : 0;
@@ -44,7 +44,7 @@ static int64_t most_for(use u)
     return INT64_MAX >> (64 - 8 * kt_type_size(u.operand->type));
 }
 
-static ktune_status watch(const maker *m, const kt_formula *formula, use u)
+static ktune_status add_use(const maker *m, const kt_formula *formula, use u)
 {
     kt_resizer *r = m->resizer;
     if (!formula->tree || formula->tree->op == KT_OP_LITERAL)
@@ -54,27 +54,27 @@ static ktune_status watch(const maker *m, const kt_formula *formula, use u)
         i++;
     if (i == r->term_count) {
         KT_TRY(KT_GROW(r->terms, r->term_count, m->arena, m->err));
-        r->terms[r->term_count++] = (kt_term){.tree = formula->tree, .most = INT64_MAX};
+        r->terms[r->term_count++] = (kt_term){.tree = formula->tree, .max = INT64_MAX};
     }
     kt_term *term = &r->terms[i];
-    term->most = most_for(u) < term->most ? most_for(u) : term->most;
+    term->max = max_for(u) < term->max ? max_for(u) : term->max;
     KT_TRY(KT_GROW(term->uses, term->use_count, m->arena, m->err));
     term->uses[term->use_count++] = u;
     return KTUNE_OK;
 }
 
-static ktune_status watch_launch(const maker *m, kt_launch *launch)
+static ktune_status add_launch_uses(const maker *m, kt_launch *launch)
 {
     const kt_step *step = &launch->step;
     const kt_formula *const others[] = {&step->when, &step->shared_bytes, &step->pdl,
                                         &step->cooperative};
     for (size_t axis = 0; axis < 3; axis++) {
-        KT_TRY(watch(m, &step->grid[axis], (use){.blocks = &launch->grid[axis]}));
-        KT_TRY(watch(m, &step->block[axis], (use){0}));
-        KT_TRY(watch(m, &step->cluster[axis], (use){0}));
+        KT_TRY(add_use(m, &step->grid[axis], (use){.blocks = &launch->grid[axis]}));
+        KT_TRY(add_use(m, &step->block[axis], (use){0}));
+        KT_TRY(add_use(m, &step->cluster[axis], (use){0}));
     }
     for (size_t i = 0; i < KT_COUNT(others); i++)
-        KT_TRY(watch(m, others[i], (use){0}));
+        KT_TRY(add_use(m, others[i], (use){0}));
     return KTUNE_OK;
 }
 
@@ -84,12 +84,12 @@ ktune_status kt_resizer_make(kt_resizer *out, kt_recipe *recipe, kt_arena *arena
     *out = (kt_resizer){.recipe = recipe};
     for (size_t i = 0; i < recipe->used_arg_count; i++) {
         kt_operand *operand = &recipe->operands[recipe->used_args[i]];
-        KT_TRY(watch(&m, &operand->amount, (use){.operand = operand}));
-        KT_TRY(watch(&m, &operand->when, (use){0}));
-        KT_TRY(watch(&m, &operand->align, (use){0}));
+        KT_TRY(add_use(&m, &operand->amount, (use){.operand = operand}));
+        KT_TRY(add_use(&m, &operand->when, (use){0}));
+        KT_TRY(add_use(&m, &operand->align, (use){0}));
     }
     for (size_t i = 0; i < recipe->launch_count; i++)
-        KT_TRY(watch_launch(&m, &recipe->launches[i]));
+        KT_TRY(add_launch_uses(&m, &recipe->launches[i]));
     return KTUNE_OK;
 }
 
@@ -105,7 +105,7 @@ static void patch(use u, int64_t value)
     }
 }
 
-/* False if a patch will not do. A change to or from 0 may skip a step, or bring it back. */
+/* False if a full resize is needed. A change to or from 0 may skip a step or bring it back. */
 static bool update(kt_term *term, const kt_value *keys)
 {
     kt_value computed;
@@ -113,11 +113,11 @@ static bool update(kt_term *term, const kt_value *keys)
     if (!value && kt_eval(term->tree, keys, &computed) == KT_FAULT_NONE)
         value = &computed;
     const kt_term last = *term;
-    term->is_whole = value && (value->kind == KT_INT || value->kind == KT_BOOL);
-    term->value = term->is_whole ? value->integer : 0;
+    term->is_integer = value && (value->kind == KT_INT || value->kind == KT_BOOL);
+    term->value = term->is_integer ? value->integer : 0;
     if (term->value == last.value)
-        return term->is_whole && last.is_whole;
-    if (last.value < 1 || term->value < 1 || term->value > term->most)
+        return term->is_integer && last.is_integer;
+    if (last.value < 1 || term->value < 1 || term->value > term->max)
         return false;
     for (size_t i = 0; i < term->use_count; i++)
         patch(term->uses[i], term->value);
@@ -127,10 +127,10 @@ static bool update(kt_term *term, const kt_value *keys)
 ktune_status kt_resizer_resize(kt_resizer *resizer, const kt_value *keys, ktune_error *err)
 {
     for (size_t i = 0; i < resizer->term_count; i++)
-        resizer->is_in_step &= update(&resizer->terms[i], keys);
-    if (resizer->is_in_step)
+        resizer->is_current &= update(&resizer->terms[i], keys);
+    if (resizer->is_current)
         return KTUNE_OK;
     KT_TRY(kt_recipe_resize(resizer->recipe, keys, err));
-    resizer->is_in_step = true;
+    resizer->is_current = true;
     return KTUNE_OK;
 }

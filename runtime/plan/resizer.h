@@ -1,6 +1,6 @@
 /*
- * Resizing one recipe again and again. From one launch to the next, usually only some counts and a
- * grid change: a resizer works out each distinct formula that reads a size once, and patches those.
+ * Resizing a recipe incrementally. From one launch to the next, usually only some counts and a grid
+ * change. A resizer evaluates each distinct formula of the sizes once, and patches those fields.
  * For any other change it calls kt_recipe_resize(), whose result it always matches.
  */
 #ifndef KT_RUNTIME_PLAN_RESIZER_H
@@ -12,7 +12,7 @@ typedef struct kt_resizer {
     kt_recipe *recipe;
     struct kt_term *terms;
     size_t term_count;
-    bool is_in_step; /* the recipe is resized for the values that the terms hold */
+    bool is_current; /* the recipe is resized for the values that the terms hold */
 } kt_resizer;
 
 /* From its first resize on, nothing else may change the recipe. */

@@ -8,10 +8,10 @@
 
 /* One parameter, as it is written. */
 typedef struct declaration {
-    char type[64]; /* its words, parted by single spaces */
+    char type[64]; /* its words, separated by single spaces */
     const char *name;
     size_t stars;
-    bool is_const; /* what it points at is */
+    bool is_const; /* it points at const */
 } declaration;
 
 #define fail(err, ...) kt_fail(err, KTUNE_ERROR_INVALID, __VA_ARGS__)
@@ -102,7 +102,7 @@ static bool has_arg(const kt_signature *signature, size_t arg)
     return false;
 }
 
-static ktune_status add_item(kt_signature *signature, kt_parameter item, const kt_space *space,
+static ktune_status add_item(kt_signature *signature, kt_signature_item item, const kt_space *space,
                              ktune_error *err)
 {
     if (has_arg(signature, item.arg))
@@ -113,12 +113,12 @@ static ktune_status add_item(kt_signature *signature, kt_parameter item, const k
     return KTUNE_OK;
 }
 
-static ktune_status add_members(kt_signature *signature, const kt_arg *holder,
+static ktune_status add_members(kt_signature *signature, const kt_arg *parent,
                                 const kt_space *space, ktune_error *err)
 {
-    for (size_t i = 0; i < holder->member_count; i++) {
-        const kt_parameter item = {
-            .arg = holder->members[i], .holder = holder, .member = i, .is_void = true};
+    for (size_t i = 0; i < parent->member_count; i++) {
+        const kt_signature_item item = {
+            .arg = parent->members[i], .parent = parent, .member = i, .is_void = true};
         if (is_passed_by_caller(&space->args[item.arg]))
             KT_TRY(add_item(signature, item, space, err));
     }
@@ -130,7 +130,7 @@ static ktune_status add_parameter(kt_signature *signature, const char *text, con
 {
     declaration d;
     KT_TRY(scan_declaration(&d, text, arena, err));
-    kt_parameter parameter = {.is_void = d.stars > 0 && kt_streq(d.type, "void")};
+    kt_signature_item parameter = {.is_void = d.stars > 0 && kt_streq(d.type, "void")};
     KT_TRY(find_arg(&parameter.arg, space, d.name, err));
     KT_TRY(check_use(&d, &space->args[parameter.arg], err));
     if (space->args[parameter.arg].role == KT_ROLE_STRUCT)
@@ -183,11 +183,11 @@ ktune_status kt_signature_lay_out(size_t **offsets, const kt_signature *signatur
 {
     KT_TRY(KT_NEW(*offsets, signature->count, arena, err));
     for (size_t i = 0; i < signature->count; i++) {
-        const kt_parameter *item = &signature->items[i];
+        const kt_signature_item *item = &signature->items[i];
         kt_layout layout;
-        if (!item->holder)
+        if (!item->parent)
             continue;
-        KT_TRY(kt_layout_make(&layout, space, item->holder, point, arena, err));
+        KT_TRY(kt_layout_make(&layout, space, item->parent, point, arena, err));
         (*offsets)[i] = layout.members[item->member].offset;
     }
     return KTUNE_OK;
@@ -197,7 +197,7 @@ ktune_status kt_signature_check_types(const kt_signature *signature, const kt_re
                                       ktune_error *err)
 {
     for (size_t i = 0; i < signature->count; i++) {
-        const kt_parameter *parameter = &signature->items[i];
+        const kt_signature_item *parameter = &signature->items[i];
         const kt_operand *operand = &recipe->operands[parameter->arg];
         if (operand->arg && !parameter->is_void && operand->type != parameter->type)
             return fail(err, "in the signature, '%s' is %s (%u bytes), but the space has %s (%u)",

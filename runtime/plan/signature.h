@@ -1,31 +1,31 @@
-/* What an application says that it will pass, as in "float a, const float *x, float *y". */
+/* The arguments that an application passes to a plan, as in "float a, const float *x". */
 #ifndef KT_RUNTIME_PLAN_SIGNATURE_H
 #define KT_RUNTIME_PLAN_SIGNATURE_H
 
 #include "base/space/recipe.h"
 
 /* A scalar or a buffer that the caller passes, on its own or in a struct. */
-typedef struct kt_parameter {
+typedef struct kt_signature_item {
     size_t arg;           /* an index into the space's args */
     size_t position;      /* among the caller's arguments */
-    const kt_arg *holder; /* the struct, or NULL */
+    const kt_arg *parent; /* the struct, or NULL */
     size_t member;        /* its index there */
     bool is_buffer;
     bool is_void; /* its type is not stated */
     kt_type type;
-} kt_parameter;
+} kt_signature_item;
 
 typedef struct kt_signature {
-    kt_parameter items[KT_MAX_ARGS];
+    kt_signature_item items[KT_MAX_ARGS];
     size_t count;
     size_t position_count;
 } kt_signature;
 
-/* Fails unless `text` names exactly the args that are an application's to pass, each as it is. */
+/* Fails unless `text` lists exactly the args that the application must pass, each in its role. */
 ktune_status kt_signature_parse(kt_signature *out, const char *text, const kt_space *space,
                                 kt_arena *arena, ktune_error *err);
 
-/* Types are checked apart, since they may depend on the problem and the config. */
+/* Types are checked separately, since they may depend on the problem and the config. */
 ktune_status kt_signature_check_types(const kt_signature *signature, const kt_recipe *recipe,
                                       ktune_error *err);
 

@@ -41,7 +41,7 @@ static ktune_status add_default(ktune_plan *plan, const kt_value *values, ktune_
     return KTUNE_OK;
 }
 
-/* For a space that lists none. A table keeps no default that its winners would always beat. */
+/* For a space with no `default`: use the table's, if it has any, and then the first values. */
 static ktune_status add_found_defaults(ktune_plan *plan, ktune_error *err)
 {
     const ktune_table *table = plan->table;

@@ -21,7 +21,7 @@ static ktune_status grow(kt_workspace *workspace, kt_region *region, size_t byte
     return KTUNE_OK;
 }
 
-ktune_status kt_workspace_reserve(kt_workspace *workspace, kt_needs needs, kt_arena *arena,
+ktune_status kt_workspace_reserve(kt_workspace *workspace, kt_workspace_size needs, kt_arena *arena,
                                   ktune_error *err)
 {
     KT_TRY(grow(workspace, &workspace->scratch, needs.scratch, arena, err));
@@ -57,7 +57,7 @@ static size_t round_up(size_t number, size_t power_of_two)
     return (number + power_of_two - 1) & ~(power_of_two - 1);
 }
 
-/* The room that a buffer takes does not depend on where its region is. */
+/* The space that a buffer takes does not depend on the address of its region. */
 static CUdeviceptr place(const kt_operand *buffer, CUdeviceptr region, size_t *used)
 {
     const CUdeviceptr address = round_up(region + *used, buffer->alignment);
@@ -67,10 +67,10 @@ static CUdeviceptr place(const kt_operand *buffer, CUdeviceptr region, size_t *u
     return address;
 }
 
-kt_needs kt_workspace_lay_out(kt_bits *values, const kt_recipe *recipe, CUdeviceptr scratch,
-                              CUdeviceptr state)
+kt_workspace_size kt_workspace_lay_out(kt_bits *values, const kt_recipe *recipe,
+                                       CUdeviceptr scratch, CUdeviceptr state)
 {
-    kt_needs needs = {0};
+    kt_workspace_size needs = {0};
     for (size_t i = 0; i < recipe->used_arg_count; i++) {
         const kt_operand *operand = &recipe->operands[recipe->used_args[i]];
         const kt_role role = operand->arg->role;

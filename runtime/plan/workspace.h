@@ -14,10 +14,10 @@ typedef struct kt_region {
 } kt_region;
 
 /* The bytes that each region needs. */
-typedef struct kt_needs {
+typedef struct kt_workspace_size {
     size_t scratch;
     size_t state;
-} kt_needs;
+} kt_workspace_size;
 
 /* A zeroed one is empty. */
 typedef struct kt_workspace {
@@ -29,22 +29,22 @@ typedef struct kt_workspace {
 } kt_workspace;
 
 /* Make each region at least this large, in the current context. */
-ktune_status kt_workspace_reserve(kt_workspace *workspace, kt_needs needs, kt_arena *arena,
+ktune_status kt_workspace_reserve(kt_workspace *workspace, kt_workspace_size needs, kt_arena *arena,
                                   ktune_error *err);
 
 ktune_status kt_workspace_zero_state(const kt_workspace *workspace, CUstream stream,
                                      ktune_error *err);
 
-/* On a stream of its own, and done on return. */
+/* The same on a temporary stream, and wait for it. */
 ktune_status kt_workspace_zero_state_now(const kt_workspace *workspace, ktune_error *err);
 
 void kt_workspace_free(const kt_workspace *workspace);
 
 /*
- * Set `values` for the args of a resized recipe that the application does not pass, with buffers in
- * regions at these addresses. They are usable if the regions have what this returns.
+ * Set `values` for the args of a resized recipe that the plan supplies, placing buffers in the
+ * regions at these addresses. Returns the size that the regions must have.
  */
-kt_needs kt_workspace_lay_out(kt_bits *values, const kt_recipe *recipe, CUdeviceptr scratch,
-                              CUdeviceptr state);
+kt_workspace_size kt_workspace_lay_out(kt_bits *values, const kt_recipe *recipe,
+                                       CUdeviceptr scratch, CUdeviceptr state);
 
 #endif

@@ -92,7 +92,7 @@ static void errors_give_the_place_and_the_cause(void **state)
         {"1.0e308 * 10", "overflows"},
         {"1 // 0", "divides by zero"},
         {"1 % 0.0", "divides by zero"},
-        {"'a' + 1", "uses a word as a number"},
+        {"'a' + 1", "uses a string as a number"},
         {"1.5 << 1", "not whole"},
         {"sizeof(3)", "not a type"},
         {"1 << -1", "negative"},
@@ -135,7 +135,7 @@ static void a_fraction_where_a_whole_number_belongs_suggests_ceil_div(void **sta
     assert_int_equal(whole, 4);
     assert_ok(kt_formula_parse(&formula, "7 / 2", KT_NOWHERE, NULL, &test_arena, &test_err));
     assert_fails(kt_formula_int(&whole, &formula, NULL, 0, &test_err), KTUNE_ERROR_INVALID,
-                 "is 3.5, but a whole number is needed; use ceil_div");
+                 "is 3.5, but an integer is needed; use ceil_div");
 }
 
 static uint64_t next_random(uint64_t *seed)

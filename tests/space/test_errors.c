@@ -66,7 +66,7 @@ static void a_wrong_value_is_named_with_its_cause(void **state)
         {"default: {block: 48}", "1:18", "'48' is not one of the values of 'block'"},
         {"constraints: n // (block - 32)", "1:14", "divides by zero"},
         {"bytes: n << 62", "1:8", "overflows"},
-        {STEP("grid: n / 1000"), "2:9", "1.024, but a whole number is needed; use ceil_div"},
+        {STEP("grid: n / 1000"), "2:9", "1.024, but an integer is needed; use ceil_div"},
         {STEP("grid: [1, 1, 1, 1]"), "2:9", "one to three sizes"},
         {ARG("type: f32, count: -n, role: in"), "3:25", "is -1024, but must be from 0"},
         {ARG("value: n, type: u8"), "3:14", "does not fit u8"},

@@ -5,18 +5,18 @@
 #include "tuner/domain/group.h"
 #include "tuner/domain/shard_filter.h"
 
-enum { MOST_TO_COUNT = 1 << 20, DRAWS_FOR_EACH_SHARD = 32 };
+enum { MAX_COUNTED = 1 << 20, DRAWS_FOR_EACH_SHARD = 32 };
 
 struct kt_domain {
     kt_arena arena;
     const kt_space *space;
-    kt_predicates checks;
+    kt_predicates predicates;
     kt_param_group *groups;
     size_t group_count;
     struct {
         const kt_param_group *group;
         size_t level;
-    } homes[KT_MAX_PARAMS];
+    } owners[KT_MAX_PARAMS];
     kt_domain_size size; /* of all shares together */
     kt_shard_filter share;
     kt_domain_size share_size;
@@ -27,29 +27,30 @@ typedef struct config_list {
     size_t count;
 } config_list;
 
-/* The params that checks tie to `param`, however indirectly. */
-static kt_param_set tied_params(const kt_predicates *checks, size_t param)
+/* The params that predicates connect to `param`, directly or indirectly. */
+static kt_param_set connected_params(const kt_predicates *predicates, size_t param)
 {
-    kt_param_set tied = kt_param_bit(param);
-    for (kt_param_set before = 0; tied != before;) {
-        before = tied;
-        for (size_t i = 0; i < checks->count; i++)
-            tied |= checks->items[i].params & tied ? checks->items[i].params : 0;
+    kt_param_set connected = kt_param_bit(param);
+    for (kt_param_set before = 0; connected != before;) {
+        before = connected;
+        for (size_t i = 0; i < predicates->count; i++)
+            connected |= predicates->items[i].params & connected ? predicates->items[i].params : 0;
     }
-    return tied;
+    return connected;
 }
 
 static ktune_status add_group(kt_domain *domain, kt_param_set params, const config_list *list,
                               ktune_error *err)
 {
     kt_param_group *group = &domain->groups[domain->group_count++];
-    KT_TRY(kt_param_group_init(group, domain->space, params, &domain->checks, &domain->arena, err));
+    KT_TRY(kt_param_group_init(group, domain->space, params, &domain->predicates, &domain->arena,
+                               err));
     for (size_t level = 0; level < group->width; level++) {
-        domain->homes[group->params[level]].group = group;
-        domain->homes[group->params[level]].level = level;
+        domain->owners[group->params[level]].group = group;
+        domain->owners[group->params[level]].level = level;
     }
     return list ? kt_param_group_list(group, list->configs, list->count, err)
-                : kt_param_group_survey(group, err);
+                : kt_param_group_enumerate(group, err);
 }
 
 static ktune_status add_groups(kt_domain *domain, const config_list *list, ktune_error *err)
@@ -59,37 +60,37 @@ static ktune_status add_groups(kt_domain *domain, const config_list *list, ktune
     if (list && width > 0)
         return add_group(domain, ~(kt_param_set)0 >> (64 - width), list, err);
     for (size_t i = 0; i < width; i++)
-        if (!domain->homes[i].group)
-            KT_TRY(add_group(domain, tied_params(&domain->checks, i), NULL, err));
+        if (!domain->owners[i].group)
+            KT_TRY(add_group(domain, connected_params(&domain->predicates, i), NULL, err));
     return KTUNE_OK;
 }
 
-static ktune_status report_fault(const kt_domain *domain, const kt_predicate *check,
+static ktune_status report_fault(const kt_domain *domain, const kt_predicate *predicate,
                                  const kt_choice *config, const kt_point *problem, ktune_error *err)
 {
     const kt_space *space = domain->space;
     kt_point point = *problem;
-    const char *joint = " when ";
+    const char *separator = " when ";
     kt_choices_to_point(&point, space, config);
-    kt_formula_value(&(kt_value){0}, &space->rules[check->rule].condition, point.slots, err);
-    for (kt_param_set rest = check->params; rest; rest &= rest - 1, joint = " ") {
+    kt_formula_value(&(kt_value){0}, &space->rules[predicate->rule].condition, point.slots, err);
+    for (kt_param_set rest = predicate->params; rest; rest &= rest - 1, separator = " ") {
         const size_t param = kt_lowest_param(rest);
-        kt_error_append(err, "%s%s=%s", joint, space->params[param].name,
+        kt_error_append(err, "%s%s=%s", separator, space->params[param].name,
                         kt_value_format(&point.slots[KT_PARAM_SLOTS + param], &(kt_value_text){0}));
     }
     return KTUNE_ERROR_INVALID;
 }
 
 /* Multiply the groups' sizes. A fault counts only if nothing leaves the domain empty anyway. */
-static ktune_status sum_up(kt_domain *domain, const kt_point *point, ktune_error *err)
+static ktune_status compute_size(kt_domain *domain, const kt_point *point, ktune_error *err)
 {
     kt_choice config[KT_MAX_PARAMS] = {0};
     const kt_predicate *fault = NULL;
-    for (size_t i = 0; i < domain->checks.count; i++) {
-        const kt_predicate *check = &domain->checks.items[i];
-        if (check->params == 0 && check->has_failed)
+    for (size_t i = 0; i < domain->predicates.count; i++) {
+        const kt_predicate *predicate = &domain->predicates.items[i];
+        if (predicate->params == 0 && predicate->has_failed)
             return KTUNE_OK;
-        fault = check->params == 0 && !fault ? check : fault;
+        fault = predicate->params == 0 && !fault ? predicate : fault;
     }
     kt_domain_size size = {.configs = 1, .is_exact = true};
     for (const kt_param_group *g = domain->groups; g < domain->groups + domain->group_count; g++) {
@@ -114,11 +115,12 @@ static ktune_status open_domain(kt_domain **out, const kt_space *space, const kt
     KT_TRY(KT_GOT(domain, err));
     domain->space = space;
     domain->size.is_exact = true;
-    ktune_status status = kt_predicates_bind(&domain->checks, space, point, &domain->arena, err);
+    ktune_status status =
+        kt_predicates_bind(&domain->predicates, space, point, &domain->arena, err);
     if (status == KTUNE_OK)
         status = add_groups(domain, list, err);
     if (status == KTUNE_OK && (!list || list->count > 0))
-        status = sum_up(domain, point, err);
+        status = compute_size(domain, point, err);
     if (status == KTUNE_OK)
         *out = domain;
     else
@@ -156,7 +158,7 @@ void kt_domain_set_shard(kt_domain *domain, kt_shard shard)
         return;
     domain->share_size = (kt_domain_size){domain->size.configs / (double)shard.count, false};
     /* In a larger domain, a walk might never get past the configs of another shard's program. */
-    if (!domain->size.is_exact || domain->size.configs > MOST_TO_COUNT)
+    if (!domain->size.is_exact || domain->size.configs > MAX_COUNTED)
         return;
     domain->share = kt_shard_filter_by_code(shard, domain->space);
     domain->share_size = (kt_domain_size){.is_exact = true};
@@ -182,7 +184,7 @@ bool kt_domain_contains(const kt_domain *domain, const kt_choice *config)
 bool kt_domain_first(const kt_domain *domain, kt_choice *out)
 {
     for (size_t i = 0; i < domain->space->param_count; i++)
-        out[i] = domain->homes[i].group->first[i];
+        out[i] = domain->owners[i].group->first[i];
     return domain->size.configs > 0 &&
            (kt_shard_filter_has(&domain->share, out) || kt_domain_next(domain, out));
 }
@@ -191,12 +193,12 @@ bool kt_domain_first(const kt_domain *domain, kt_choice *out)
 static void restart_after(const kt_domain *domain, kt_choice *config, size_t param)
 {
     for (size_t i = param + 1; i < domain->space->param_count; i++) {
-        const kt_param_group *group = domain->homes[i].group;
-        const size_t level = domain->homes[i].level;
+        const kt_param_group *group = domain->owners[i].group;
+        const size_t level = domain->owners[i].level;
         if (level == 0)
             for (size_t j = 0; j < group->width; j++)
                 config[group->params[j]] = group->first[group->params[j]];
-        else if (group->params[level - 1] < param && group != domain->homes[param].group)
+        else if (group->params[level - 1] < param && group != domain->owners[param].group)
             kt_param_group_seek(group, config, level, 0);
     }
 }
@@ -204,7 +206,7 @@ static void restart_after(const kt_domain *domain, kt_choice *config, size_t par
 static bool step(const kt_domain *domain, kt_choice *config)
 {
     for (size_t i = domain->space->param_count; i-- > 0;) {
-        if (kt_param_group_seek(domain->homes[i].group, config, domain->homes[i].level,
+        if (kt_param_group_seek(domain->owners[i].group, config, domain->owners[i].level,
                                 config[i] + 1U)) {
             restart_after(domain, config, i);
             return true;
@@ -236,8 +238,8 @@ bool kt_domain_draw(const kt_domain *domain, kt_choice *out, kt_random *random)
 
 bool kt_domain_rule_excludes(const kt_domain *domain, size_t rule)
 {
-    for (size_t i = 0; i < domain->checks.count; i++)
-        if (domain->checks.items[i].rule == rule && domain->checks.items[i].has_failed)
+    for (size_t i = 0; i < domain->predicates.count; i++)
+        if (domain->predicates.items[i].rule == rule && domain->predicates.items[i].has_failed)
             return true;
     return false;
 }

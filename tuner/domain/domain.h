@@ -11,8 +11,8 @@ typedef struct kt_domain kt_domain;
 
 /*
  * The configs that meet all of the space's rules at the problem and GPU of `point`. A rule that
- * faults (say, divides by zero) is an error only for a config that no other rule excludes.
- * The space, and the point's words, must outlive the domain.
+ * faults (say, divides by zero) is an error only for a config that no other rule excludes. The
+ * space and the point's strings must outlive the domain.
  */
 ktune_status kt_domain_open(kt_domain **out, const kt_space *space, const kt_point *point,
                             ktune_error *err);
@@ -23,7 +23,7 @@ ktune_status kt_domain_open_listed(kt_domain **out, const kt_space *space, const
 
 void kt_domain_close(kt_domain *domain);
 
-/* From now on, have only this shard's share of the configs. A zeroed shard brings all back. */
+/* Restrict the domain to one shard's configs. A zeroed shard removes the restriction. */
 void kt_domain_set_shard(kt_domain *domain, kt_shard shard);
 
 typedef struct kt_domain_size {
@@ -41,7 +41,7 @@ bool kt_domain_first(const kt_domain *domain, kt_choice *out);
 /* Move a config of the domain on to the next in that order. False if it is the last. */
 bool kt_domain_next(const kt_domain *domain, kt_choice *config);
 
-/* A random config. All are as likely, unless they are both very many and very sparse. */
+/* A random config. The draw is uniform unless legal configs are both numerous and sparse. */
 bool kt_domain_draw(const kt_domain *domain, kt_choice *out, kt_random *random);
 
 /* Whether this one of the space's rules was seen to exclude a config. */
@@ -50,7 +50,7 @@ bool kt_domain_rule_excludes(const kt_domain *domain, size_t rule);
 /* Whether each choice is an index into its param's values. */
 bool kt_choices_in_range(const kt_choice *config, const kt_space *space);
 
-/* Between choices and a point's params. False if a param's value is not in its list. */
+/* Convert between choices and a point's params. False if a value is not in its param's list. */
 void kt_choices_to_point(kt_point *point, const kt_space *space, const kt_choice *config);
 bool kt_choices_from_point(kt_choice *out, const kt_space *space, const kt_point *point);
 

@@ -5,12 +5,12 @@
 
 /* A step tries one value of one param. */
 enum {
-    MOST_STEPS = 1 << 25,
-    MOST_ROWS = 1 << 20,
+    MAX_STEPS = 1 << 25,
+    MAX_ROWS = 1 << 20,
     PROBING_STEPS = 1 << 19,
     DRAWING_STEPS = 1 << 14,
-    BLIND_DRAWS = 256,
-    GUIDED_DRAWS = 16,
+    REJECTION_DRAWS = 256,
+    BACKTRACKING_DRAWS = 16,
 };
 
 #define EVERY_PARAM (~(kt_param_set)0)
@@ -49,18 +49,18 @@ static void copy_own(kt_choice *to, const kt_param_group *group, const kt_choice
 }
 
 ktune_status kt_param_group_init(kt_param_group *group, const kt_space *space, kt_param_set params,
-                                 const kt_predicates *checks, kt_arena *arena, ktune_error *err)
+                                 const kt_predicates *predicates, kt_arena *arena, ktune_error *err)
 {
     size_t taken = 0;
     *group = (kt_param_group){.space = space};
-    KT_TRY(KT_NEW(group->checks, checks->count, arena, err));
+    KT_TRY(KT_NEW(group->predicates, predicates->count, arena, err));
     for (; params; params &= params - 1) {
         const size_t param = kt_lowest_param(params);
-        for (size_t i = 0; i < checks->count; i++)
-            if (checks->items[i].params >> param == 1)
-                group->checks[taken++] = &checks->items[i];
+        for (size_t i = 0; i < predicates->count; i++)
+            if (predicates->items[i].params >> param == 1)
+                group->predicates[taken++] = &predicates->items[i];
         group->params[group->width++] = (uint8_t)param;
-        group->first_check[group->width] = taken;
+        group->first_predicate[group->width] = taken;
     }
     return KTUNE_OK;
 }
@@ -70,23 +70,24 @@ void kt_param_group_free(kt_param_group *group)
     kt_text_free(&group->rows);
 }
 
-/* The first check of these levels that fails, or NULL. One that faults is put in `*fault`. */
+/* The first predicate of these levels that fails, or NULL. One that faults is put in `*fault`. */
 static kt_predicate *find_failure(const kt_param_group *group, const kt_choice *config, size_t from,
                                   size_t to, const kt_predicate **fault)
 {
-    for (size_t i = group->first_check[from]; i < group->first_check[to]; i++) {
-        const kt_predicate_result verdict =
-            kt_predicate_test(group->checks[i], group->space, config);
-        if (verdict == KT_FAILS)
-            return group->checks[i];
-        if (verdict == KT_FAULTS && !*fault)
-            *fault = group->checks[i];
+    for (size_t i = group->first_predicate[from]; i < group->first_predicate[to]; i++) {
+        const kt_predicate_result result =
+            kt_predicate_test(group->predicates[i], group->space, config);
+        if (result == KT_FAILS)
+            return group->predicates[i];
+        if (result == KT_FAULTS && !*fault)
+            *fault = group->predicates[i];
     }
     return NULL;
 }
 
-/* Count a combination that no check fails. */
-static void take_note(kt_param_group *group, const kt_choice *config, const kt_predicate *fault)
+/* Count a combination that no predicate fails. */
+static void count_combination(kt_param_group *group, const kt_choice *config,
+                              const kt_predicate *fault)
 {
     if (fault && !group->fault) {
         group->fault = fault;
@@ -96,59 +97,58 @@ static void take_note(kt_param_group *group, const kt_choice *config, const kt_p
         copy_own(group->first, group, config);
 }
 
-/* A depth-first walk over the combinations, which tests each check as soon as it can. */
+/* A backtracking search over the combinations, which tests each predicate as early as it can. */
 typedef struct walk {
     const kt_param_group *group;
-    kt_param_group
-        *surveyed;     /* the same group, to count all into; NULL to stop at the first legal one */
-    kt_random *random; /* if given, each level starts at a random value and wraps round */
+    kt_param_group *counted; /* the same group, to count into; NULL to stop at the first */
+    kt_random *random;       /* if given, each level starts at a random value and wraps round */
     size_t steps_left;
     bool has_found;
     kt_choice config[KT_MAX_PARAMS];
 } walk;
 
-static void arrive(walk *w, const kt_predicate *fault)
+static void reach_leaf(walk *w, const kt_predicate *fault)
 {
-    if (!w->surveyed) {
+    if (!w->counted) {
         w->has_found = !fault;
         return;
     }
-    take_note(w->surveyed, w->config, fault);
-    if (!fault && w->surveyed->size <= MOST_ROWS) {
+    count_combination(w->counted, w->config, fault);
+    if (!fault && w->counted->size <= MAX_ROWS) {
         kt_choice row[KT_MAX_PARAMS];
         gather(row, w->group, w->config);
-        kt_text_add(&w->surveyed->rows, row, w->group->width * sizeof *row);
+        kt_text_add(&w->counted->rows, row, w->group->width * sizeof *row);
     }
 }
 
 /*
- * Walk on from `level`. If that is a dead end, give the params to blame for it: no other value of
- * a blameless one can help, so the walk jumps back over it.
+ * Search on from `level`, with conflict-directed backjumping. At a dead end, return the params that
+ * caused it: changing any other param cannot help, so the search jumps back past those.
  */
 static kt_param_set descend(walk *w, size_t level, size_t least, const kt_predicate *fault)
 {
     if (level == w->group->width) {
-        arrive(w, fault);
+        reach_leaf(w, fault);
         return EVERY_PARAM;
     }
     const size_t param = w->group->params[level];
     const size_t count = count_values(w->group, level);
     const size_t start = w->random ? kt_random_below(w->random, count) : 0;
-    kt_param_set blamed = 0;
+    kt_param_set conflicts = 0;
     for (size_t i = start + least; i < start + count && w->steps_left > 0 && !w->has_found; i++) {
         const kt_predicate *first_fault = fault;
         w->steps_left--;
         w->config[param] = (kt_choice)(i < count ? i : i - count);
         kt_predicate *failure = find_failure(w->group, w->config, level, level + 1, &first_fault);
-        if (failure && w->surveyed)
+        if (failure && w->counted)
             failure->has_failed = true;
         const kt_param_set cause =
             failure ? failure->params : descend(w, level + 1, 0, first_fault);
         if (!(cause & kt_param_bit(param)))
             return cause;
-        blamed |= cause;
+        conflicts |= cause;
     }
-    return blamed;
+    return conflicts;
 }
 
 typedef struct estimate {
@@ -157,8 +157,8 @@ typedef struct estimate {
 } estimate;
 
 /*
- * Knuth's estimate of a tree's size, from one path down it: as if every node had as many children
- * as those on the path. Gives the steps that it took.
+ * Knuth's estimate of a tree's size from one random path, which assumes that every node has as many
+ * children as the path's node on its level. Returns the steps taken.
  */
 static size_t probe(estimate *sum, kt_param_group *group, kt_random *random)
 {
@@ -183,7 +183,7 @@ static size_t probe(estimate *sum, kt_param_group *group, kt_random *random)
     }
     fault = NULL;
     if (nodes > 0 && !find_failure(group, config, 0, group->width, &fault)) {
-        take_note(group, config, fault);
+        count_combination(group, config, fault);
         sum->size += nodes;
     }
     return steps;
@@ -209,18 +209,18 @@ static double count_unpruned_steps(const kt_param_group *group)
     return steps;
 }
 
-ktune_status kt_param_group_survey(kt_param_group *group, ktune_error *err)
+ktune_status kt_param_group_enumerate(kt_param_group *group, ktune_error *err)
 {
     const estimate guess =
-        count_unpruned_steps(group) < MOST_STEPS ? (estimate){0} : estimate_group(group);
-    if (guess.size == 0 || guess.steps < MOST_STEPS) {
-        walk w = {.group = group, .surveyed = group, .steps_left = MOST_STEPS};
+        count_unpruned_steps(group) < MAX_STEPS ? (estimate){0} : estimate_group(group);
+    if (guess.size == 0 || guess.steps < MAX_STEPS) {
+        walk w = {.group = group, .counted = group, .steps_left = MAX_STEPS};
         descend(&w, 0, 0, NULL);
         group->is_exact = w.steps_left > 0;
     }
     if (group->rows.failed)
         return kt_no_memory(err);
-    if (!group->is_exact || group->size > MOST_ROWS)
+    if (!group->is_exact || group->size > MAX_ROWS)
         kt_text_free(&group->rows);
     if (!group->is_exact && guess.size > group->size) {
         group->size = guess.size < 1 ? 1 : round(guess.size);
@@ -255,7 +255,7 @@ ktune_status kt_param_group_list(kt_param_group *group, const kt_choice *configs
         if (failure)
             failure->has_failed = true;
         else
-            take_note(group, row, fault);
+            count_combination(group, row, fault);
         if (!failure && !fault) {
             memmove(group->rows.data + group->rows.size, row, row_size);
             group->rows.size += row_size;
@@ -318,24 +318,24 @@ bool kt_param_group_seek(const kt_param_group *group, kt_choice *config, size_t 
         return false;
     if (is_listed(group))
         return seek_row(group, config, level, least);
-    return walk_to_legal(&(walk){.group = group, .steps_left = MOST_STEPS}, config, level, least);
+    return walk_to_legal(&(walk){.group = group, .steps_left = MAX_STEPS}, config, level, least);
 }
 
-/* A walk favours combinations with few legal neighbours, so it is only for where luck fails. */
+/* Backtracking favours isolated combinations, so it is used only if rejection sampling fails. */
 void kt_param_group_draw(const kt_param_group *group, kt_choice *config, kt_random *random)
 {
     if (is_listed(group)) {
         scatter(config, group, row_at(group, kt_random_below(random, (size_t)group->size)));
         return;
     }
-    for (int i = 0; i < BLIND_DRAWS; i++) {
+    for (int i = 0; i < REJECTION_DRAWS; i++) {
         for (size_t level = 0; level < group->width; level++)
             config[group->params[level]] =
                 (kt_choice)kt_random_below(random, count_values(group, level));
         if (kt_param_group_contains(group, config))
             return;
     }
-    for (int i = 0; i < GUIDED_DRAWS; i++) {
+    for (int i = 0; i < BACKTRACKING_DRAWS; i++) {
         walk w = {.group = group, .random = random, .steps_left = DRAWING_STEPS};
         if (walk_to_legal(&w, config, 0, 0))
             return;

@@ -1,6 +1,6 @@
 /*
- * A group: params that checks tie to each other, and to no others. A domain is the product of its
- * groups. Functions here take whole configs, but touch only the group's own params.
+ * A param group: a connected component of the constraint graph. A domain is the Cartesian product
+ * of its groups. These functions take whole configs, but touch only the group's own params.
  */
 #ifndef KT_TUNER_DOMAIN_GROUP_H
 #define KT_TUNER_DOMAIN_GROUP_H
@@ -12,25 +12,26 @@ typedef struct kt_param_group {
     const kt_space *space;
     size_t width;
     uint8_t params[KT_MAX_PARAMS]; /* in the file's order; a param's place here is its level */
-    kt_predicate **checks;         /* by the level of their last param */
-    size_t first_check[KT_MAX_PARAMS + 1];
+    kt_predicate **predicates;     /* by the level of their last param */
+    size_t first_predicate[KT_MAX_PARAMS + 1];
 
-    double size; /* its legal combinations */
+    double size; /* the number of legal combinations */
     bool is_exact;
-    kt_choice first[KT_MAX_PARAMS]; /* a config with the first of them */
-    kt_text rows;                   /* all of them, in order, unless there are too many */
+    kt_choice first[KT_MAX_PARAMS]; /* a config that holds the first legal combination */
+    kt_text rows; /* every legal combination, in order, unless there are too many */
 
-    const kt_predicate *fault; /* faults at `faulty`, where no check of the group fails; or NULL */
+    const kt_predicate *fault; /* it faults at `faulty`, which no other excludes; or NULL */
     kt_choice faulty[KT_MAX_PARAMS];
 } kt_param_group;
 
-/* Take from `checks` those that read `params`, which must not be empty. */
+/* Take from `predicates` those that read `params`, which must not be empty. */
 ktune_status kt_param_group_init(kt_param_group *group, const kt_space *space, kt_param_set params,
-                                 const kt_predicates *checks, kt_arena *arena, ktune_error *err);
+                                 const kt_predicates *predicates, kt_arena *arena,
+                                 ktune_error *err);
 void kt_param_group_free(kt_param_group *group);
 
 /* Find the legal combinations: among all, or, for a group of every param, among `configs`. */
-ktune_status kt_param_group_survey(kt_param_group *group, ktune_error *err);
+ktune_status kt_param_group_enumerate(kt_param_group *group, ktune_error *err);
 ktune_status kt_param_group_list(kt_param_group *group, const kt_choice *configs, size_t count,
                                  ktune_error *err);
 

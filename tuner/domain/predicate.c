@@ -1,34 +1,34 @@
 #include "tuner/domain/predicate.h"
 
-enum { MOST_TABULATED = 4096 };
+enum { MAX_TABULATED = 4096 };
 
-static kt_predicate_result evaluate(const kt_predicate *check, const kt_space *space,
+static kt_predicate_result evaluate(const kt_predicate *predicate, const kt_space *space,
                                     const kt_choice *config)
 {
     kt_value slots[KT_SLOT_COUNT]; /* the bound tree reads only those set here */
     kt_value truth;
-    for (kt_param_set rest = check->params; rest; rest &= rest - 1) {
+    for (kt_param_set rest = predicate->params; rest; rest &= rest - 1) {
         const size_t param = kt_lowest_param(rest);
         slots[KT_PARAM_SLOTS + param] = space->params[param].values.items[config[param]];
     }
-    if (kt_eval(check->tree, slots, &truth) != KT_FAULT_NONE)
+    if (kt_eval(predicate->tree, slots, &truth) != KT_FAULT_NONE)
         return KT_FAULTS;
     return kt_is_true(&truth) ? KT_HOLDS : KT_FAILS;
 }
 
-kt_predicate_result kt_predicate_test(const kt_predicate *check, const kt_space *space,
+kt_predicate_result kt_predicate_test(const kt_predicate *predicate, const kt_space *space,
                                       const kt_choice *config)
 {
-    if (!check->verdicts)
-        return evaluate(check, space, config);
+    if (!predicate->results)
+        return evaluate(predicate, space, config);
     size_t index = 0;
     size_t stride = 1;
-    for (kt_param_set rest = check->params; rest; rest &= rest - 1) {
+    for (kt_param_set rest = predicate->params; rest; rest &= rest - 1) {
         const size_t param = kt_lowest_param(rest);
         index += stride * config[param];
         stride *= space->params[param].values.count;
     }
-    return (kt_predicate_result)check->verdicts[index];
+    return (kt_predicate_result)predicate->results[index];
 }
 
 static double count_combinations(kt_param_set params, const kt_space *space)
@@ -39,7 +39,7 @@ static double count_combinations(kt_param_set params, const kt_space *space)
     return count;
 }
 
-/* In the order of a table of verdicts: the lowest param varies fastest. */
+/* In the order of a table of results: the lowest param varies fastest. */
 static void next_combination(kt_choice *config, kt_param_set params, const kt_space *space)
 {
     for (; params; params &= params - 1) {
@@ -50,18 +50,18 @@ static void next_combination(kt_choice *config, kt_param_set params, const kt_sp
     }
 }
 
-/* Give whether every verdict is that the check holds. */
-static bool tabulate(kt_predicate *check, uint8_t *verdicts, size_t count, const kt_space *space)
+/* Returns whether the predicate holds for every combination. */
+static bool tabulate(kt_predicate *predicate, uint8_t *results, size_t count, const kt_space *space)
 {
     kt_choice config[KT_MAX_PARAMS] = {0};
     bool always_holds = true;
     for (size_t i = 0; i < count; i++) {
-        verdicts[i] = (uint8_t)evaluate(check, space, config);
-        always_holds &= verdicts[i] == KT_HOLDS;
-        check->has_failed |= verdicts[i] == KT_FAILS;
-        next_combination(config, check->params, space);
+        results[i] = (uint8_t)evaluate(predicate, space, config);
+        always_holds &= results[i] == KT_HOLDS;
+        predicate->has_failed |= results[i] == KT_FAILS;
+        next_combination(config, predicate->params, space);
     }
-    check->verdicts = verdicts;
+    predicate->results = results;
     return always_holds;
 }
 
@@ -75,24 +75,24 @@ static kt_param_set params_read(const kt_expr *tree, const kt_space *space)
     return params;
 }
 
-/* The sides of an `and` become checks of their own, which prune sooner and tie fewer params. */
-static ktune_status add_checks(kt_predicates *out, const kt_expr *tree, size_t rule,
-                               const kt_space *space, kt_arena *arena, ktune_error *err)
+/* The sides of an `and` become separate predicates, which prune sooner and read fewer params. */
+static ktune_status add_predicates(kt_predicates *out, const kt_expr *tree, size_t rule,
+                                   const kt_space *space, kt_arena *arena, ktune_error *err)
 {
     if (tree->op == KT_OP_AND) {
-        KT_TRY(add_checks(out, tree->operands[0], rule, space, arena, err));
-        return add_checks(out, tree->operands[1], rule, space, arena, err);
+        KT_TRY(add_predicates(out, tree->operands[0], rule, space, arena, err));
+        return add_predicates(out, tree->operands[1], rule, space, arena, err);
     }
-    kt_predicate check = {.tree = tree, .rule = rule, .params = params_read(tree, space)};
-    const double combinations = count_combinations(check.params, space);
-    if (combinations <= MOST_TABULATED) {
-        uint8_t *verdicts;
-        KT_TRY(KT_NEW(verdicts, (size_t)combinations, arena, err));
-        if (tabulate(&check, verdicts, (size_t)combinations, space))
+    kt_predicate predicate = {.tree = tree, .rule = rule, .params = params_read(tree, space)};
+    const double combinations = count_combinations(predicate.params, space);
+    if (combinations <= MAX_TABULATED) {
+        uint8_t *results;
+        KT_TRY(KT_NEW(results, (size_t)combinations, arena, err));
+        if (tabulate(&predicate, results, (size_t)combinations, space))
             return KTUNE_OK;
     }
     KT_TRY(KT_GROW(out->items, out->count, arena, err));
-    out->items[out->count++] = check;
+    out->items[out->count++] = predicate;
     return KTUNE_OK;
 }
 
@@ -110,7 +110,7 @@ ktune_status kt_predicates_bind(kt_predicates *out, const kt_space *space, const
         const kt_expr *tree =
             kt_expr_bind(arena, space->rules[i].condition.tree, bound.slots, is_free);
         KT_TRY(KT_GOT(tree, err));
-        KT_TRY(add_checks(out, tree, i, space, arena, err));
+        KT_TRY(add_predicates(out, tree, i, space, arena, err));
     }
     return KTUNE_OK;
 }

@@ -1,4 +1,4 @@
-/* Checks: a space's rules, bound to one problem and GPU, and made quick to test on choices. */
+/* Predicates: a space's rules, bound to one problem and GPU, and made quick to test on choices. */
 #ifndef KT_TUNER_DOMAIN_PREDICATE_H
 #define KT_TUNER_DOMAIN_PREDICATE_H
 
@@ -25,9 +25,9 @@ typedef enum kt_predicate_result { KT_HOLDS, KT_FAILS, KT_FAULTS } kt_predicate_
 typedef struct kt_predicate {
     const kt_expr *tree;
     size_t rule;
-    kt_param_set params;     /* that it reads */
-    const uint8_t *verdicts; /* for each combination of those, if there are few; else NULL */
-    bool has_failed;         /* for some config that was looked at */
+    kt_param_set params;    /* that it reads */
+    const uint8_t *results; /* for each combination of those, if there are few; else NULL */
+    bool has_failed;        /* for some config that was looked at */
 } kt_predicate;
 
 typedef struct kt_predicates {
@@ -35,12 +35,12 @@ typedef struct kt_predicates {
     size_t count;
 } kt_predicates;
 
-/* Checks that cannot fail at `point`, as most launch limits cannot, are left out. */
+/* Predicates that always hold at `point`, as most launch limits do, are left out. */
 ktune_status kt_predicates_bind(kt_predicates *out, const kt_space *space, const kt_point *point,
                                 kt_arena *arena, ktune_error *err);
 
-/* Only the check's own params need be set in `config`. */
-kt_predicate_result kt_predicate_test(const kt_predicate *check, const kt_space *space,
+/* Only the predicate's own params need be set in `config`. */
+kt_predicate_result kt_predicate_test(const kt_predicate *predicate, const kt_space *space,
                                       const kt_choice *config);
 
 #endif

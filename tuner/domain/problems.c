@@ -24,7 +24,7 @@ static ktune_status parse_choice(kt_settings *out, const char *choice, kt_arena 
         if (!name || *at == '\0' || *at == ',' || *at == ' ')
             return kt_fail_at(err, KT_NOWHERE, "--problem needs key=value[,value...], not '%s'",
                               choice);
-        if (at[0] == '0' && kt_is_digit(at[1])) /* the commas of 1,000,000 part three values */
+        if (at[0] == '0' && kt_is_digit(at[1])) /* 1,000,000 would be three values */
             return kt_fail_at(err, KT_NOWHERE,
                               "--problem %s: a value starts with a zero; write 1024 or 1_024",
                               choice);
@@ -76,7 +76,7 @@ static ktune_status add(lister *l, const kt_point *point)
     return kt_map_put(&l->seen, hash, l, l->err);
 }
 
-/* Unless `status` is a failure, make points of what was found. This ends the lister. */
+/* Unless `status` is a failure, turn the problems into points. Frees the lister. */
 static ktune_status finish(lister *l, kt_problems *out, ktune_status status)
 {
     *out = (kt_problems){0};
@@ -90,17 +90,16 @@ static ktune_status finish(lister *l, kt_problems *out, ktune_status status)
     return status;
 }
 
-/* Cross the values of the keys from `key` on; a key that `chosen` has takes its values from there.
- */
-static ktune_status cross(lister *l, const kt_shape *shape, const kt_shape *chosen, kt_point *point,
-                          size_t key)
+/* Add every combination of the keys from `key` on. Values in `chosen` replace those of `shape`. */
+static ktune_status add_product(lister *l, const kt_shape *shape, const kt_shape *chosen,
+                                kt_point *point, size_t key)
 {
     if (key == l->space->key_count)
         return add(l, point);
     const kt_values *values = &(chosen->values[key].count > 0 ? chosen : shape)->values[key];
     for (size_t i = 0; i < values->count; i++) {
         point->slots[KT_KEY_SLOTS + key] = values->items[i];
-        KT_TRY(cross(l, shape, chosen, point, key + 1));
+        KT_TRY(add_product(l, shape, chosen, point, key + 1));
     }
     return KTUNE_OK;
 }
@@ -143,7 +142,7 @@ static ktune_status list(lister *l, const kt_strings *choices)
             most = count_shared_keys(&space->shapes[i], &chosen);
     for (size_t i = 0; i < space->shape_count; i++)
         if (count_shared_keys(&space->shapes[i], &chosen) == most)
-            KT_TRY(cross(l, &space->shapes[i], &chosen, &(kt_point){0}, 0));
+            KT_TRY(add_product(l, &space->shapes[i], &chosen, &(kt_point){0}, 0));
     return KTUNE_OK;
 }
 

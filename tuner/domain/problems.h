@@ -13,7 +13,7 @@ typedef struct kt_problems {
 
 /*
  * Each of `choices` reads `key=value[,value...]`, perhaps for several keys, and replaces those
- * keys' values. Of a space's chosen shapes, only those that have most of these values are kept.
+ * keys' values. Only the shapes that already list a chosen value for the most keys are used.
  */
 ktune_status kt_problems_list(kt_problems *out, const kt_space *space, const kt_strings *choices,
                               kt_arena *arena, ktune_error *err);
@@ -29,7 +29,7 @@ ktune_status kt_problem_flags_parse(kt_settings *out, const kt_strings *choices,
 /* Set the first of the space's defaults that is legal at the point. False if there is none. */
 bool kt_point_set_default(kt_point *point, const kt_space *space);
 
-/* The same, but with no such default the domain's first config stands in. False if it is empty. */
+/* The same, but fall back to the domain's first config. False if the domain is empty. */
 bool kt_point_set_baseline(kt_point *point, const kt_space *space, const kt_domain *domain);
 
 #endif

@@ -180,7 +180,7 @@ static ktune_status rewrite_names(gatherer *g, rewriter *w)
         if (d.header)
             KT_TRY(resolve(g, &name, &spelling, w, &d));
     for (kt_directive d = {.end = w->text}; kt_directive_next(&d);) {
-        w->depth += kt_starts_with(d.word, "if") - kt_directive_is(&d, "endif");
+        w->depth += kt_starts_with(d.keyword, "if") - kt_directive_is(&d, "endif");
         g->tree->computes_include |= kt_directive_computes_header(&d);
         if (d.header)
             KT_TRY(rewrite_name(g, w, &d));

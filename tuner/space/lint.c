@@ -40,7 +40,7 @@ static ktune_status check_definitions(const kt_space *space, ktune_error *err)
     if (kt_space_is_bare(space))
         return KTUNE_OK;
     for (kt_directive d = {.end = file->text}; kt_directive_next(&d);) {
-        depth += kt_starts_with(d.word, "if") - kt_directive_is(&d, "endif");
+        depth += kt_starts_with(d.keyword, "if") - kt_directive_is(&d, "endif");
         for (size_t i = 0; depth == 0 && i < space->macro_count; i++)
             if (kt_directive_defines(&d, space->macros[i].name))
                 return kt_fail_at(err, space->macros[i].value.place,

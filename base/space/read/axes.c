@@ -29,8 +29,8 @@ static ktune_status declare_key(kt_reader *r, const kt_node *entry)
     kt_values values;
     KT_TRY(kt_read_define_slot(r, entry, KT_KEY_SLOTS + r->space->key_count++));
     KT_TRY(read_key_values(r, &values, entry));
-    const bool is_word = values.items[0].kind == KT_STRING || values.items[0].kind == KT_BOOL;
-    *key = (kt_key){.name = entry->key, .match = is_word ? KT_KEY_STRING : KT_KEY_NEAREST};
+    const bool is_string = values.items[0].kind == KT_STRING || values.items[0].kind == KT_BOOL;
+    *key = (kt_key){.name = entry->key, .match = is_string ? KT_KEY_STRING : KT_KEY_NEAREST};
     KT_TRY(read_key_match(r, key, entry));
 
     const kt_node *node = kt_node_find(entry, "default");

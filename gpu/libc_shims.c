@@ -1,8 +1,8 @@
-#include "gpu/stand_ins.h"
+#include "gpu/libc_shims.h"
 
 #include "base/util/text.h"
 
-/* The toolkit's own headers define some of these too, and prevail. */
+/* The toolkit's own headers define some of these too, and take precedence. */
 #define DEFINE(name, value) "#ifndef " name "\n#define " name " " value "\n#endif\n"
 
 /* clang-format off */
@@ -60,7 +60,7 @@ static const char cstdint[] =
 
 static const char cstddef[] = "namespace std {" IN_STD(size_t) IN_STD(ptrdiff_t) "}\n";
 
-const kt_file kt_stand_ins[] = {
+const kt_file kt_libc_shims[] = {
     {"stdint.h", stdint_h}, {"cstdint", cstdint},
     {"limits.h", limits_h}, {"climits", limits_h},
     {"float.h", float_h},   {"cfloat", float_h},
@@ -73,9 +73,9 @@ const kt_file kt_stand_ins[] = {
 };
 /* clang-format on */
 
-const size_t kt_stand_in_count = KT_COUNT(kt_stand_ins);
+const size_t kt_libc_shim_count = KT_COUNT(kt_libc_shims);
 
-const char *kt_stand_in_prefix(const char *name, int nvrtc_version)
+const char *kt_libc_shim_prefix(const char *name, int nvrtc_version)
 {
     enum { FIRST_WITH_FULL_NAMES = 12060 };
     static const char *const shadowed[] = {"climits", "cmath", "cstddef", "cstdint", "cstdlib"};
@@ -87,7 +87,7 @@ const char *kt_stand_in_prefix(const char *name, int nvrtc_version)
 
 /*
  * Early NVRTCs declare these but do not define them. They are templates under another name, so that
- * a source's own definition may stand beside them and prevail.
+ * a source's own definition can coexist with them and takes precedence.
  */
 #define DOT_PRODUCT(name, type, instruction)                                                       \
     DEFINE(name, "ktune" name)                                                                     \
