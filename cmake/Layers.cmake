@@ -9,6 +9,9 @@ set(ktune_warnings -Wall -Wextra $<$<BOOL:${KTUNE_WERROR}>:-Werror>)
 target_compile_options(ktune_internal INTERFACE
   "$<$<COMPILE_LANGUAGE:C>:-std=c11;${ktune_warnings};-ffile-prefix-map=${PROJECT_SOURCE_DIR}/=>")
 target_link_libraries(ktune_internal INTERFACE Threads::Threads ${CMAKE_DL_LIBS} m)
+if(KTUNE_TESTS) # keep asserts, whatever the build type
+  target_compile_options(ktune_internal INTERFACE -UNDEBUG)
+endif()
 if(KTUNE_SANITIZE)
   set(ktune_sanitizers
     -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer)

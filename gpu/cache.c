@@ -29,21 +29,20 @@ typedef struct header {
     int32_t compiler_version;
 } header;
 
-/* NULL if the cache is off, or if the user has no home folder. */
-static const char *cache_folder(kt_arena *arena)
+/* False if the cache is off, or if the user has no home folder. */
+static bool find_folder(char out[PATH_MAX])
 {
     const char *chosen = kt_getenv("KTUNE_CACHE");
     if (chosen)
-        return kt_streq(chosen, "off") ? NULL : chosen;
-    return kt_path_in_home(arena, "XDG_CACHE_HOME", ".cache", "code");
+        return !kt_streq(chosen, "off") && snprintf(out, PATH_MAX, "%s", chosen) < PATH_MAX;
+    return kt_path_in_home(out, "XDG_CACHE_HOME", ".cache", "code");
 }
 
-static const char *path_of(uint64_t key, int cc, kt_arena *arena)
+static bool find_path(char out[PATH_MAX], uint64_t key, int cc)
 {
-    const char *folder = cache_folder(arena);
-    return folder ? kt_arena_printf(arena, "%s/%s.sm_%d" SUFFIX, folder, kt_hash_format(key).digits,
-                                    cc)
-                  : NULL;
+    char folder[PATH_MAX];
+    return find_folder(folder) && snprintf(out, PATH_MAX, "%s/%s.sm_%d" SUFFIX, folder,
+                                           kt_hash_format(key).digits, cc) < PATH_MAX;
 }
 
 static uint64_t checksum(const kt_text *file)
@@ -61,16 +60,16 @@ static const char *symbols_of(const char *index, uint64_t key, kt_arena *arena)
     return kt_text_finish(&symbols, arena);
 }
 
-static bool unpack(kt_code *out, const kt_text *file, uint64_t key, kt_arena *arena)
+static ktune_status unpack(kt_code *out, const kt_text *file, uint64_t key, kt_arena *arena)
 {
     header head;
     if (file->size <= sizeof head)
-        return false;
+        return KTUNE_ERROR_CORRUPT;
     memcpy(&head, file->data, sizeof head);
     const char *index = file->data + sizeof head;
     const size_t image_at = sizeof head + strlen(index) + 1;
     if (head.checksum != checksum(file) || image_at >= file->size)
-        return false;
+        return KTUNE_ERROR_CORRUPT;
     *out =
         (kt_code){.size = file->size - image_at,
                   .target = {head.cc, head.suffix, !kt_starts_with(file->data + image_at, ELFMAG)},
@@ -79,19 +78,22 @@ static bool unpack(kt_code *out, const kt_text *file, uint64_t key, kt_arena *ar
     out->image = kt_arena_copy(arena, file->data + image_at, out->size);
     out->hash = kt_hash_bytes(0, file->data + image_at, out->size);
     out->symbols = symbols_of(index, key, arena);
-    return out->image && out->symbols;
+    return out->image && out->symbols ? KTUNE_OK : KTUNE_ERROR_NO_MEMORY;
 }
 
-bool kt_cache_get(kt_code *out, uint64_t key, int cc, kt_arena *arena)
+ktune_status kt_cache_read(kt_code *out, uint64_t key, int cc, kt_arena *arena)
 {
-    const char *path = path_of(key, cc, arena);
+    char path[PATH_MAX];
     kt_text file = {0};
-    const bool found = path && kt_file_read(&file, path, MAX_FILE_BYTES, NULL) == KTUNE_OK &&
-                       unpack(out, &file, key, arena);
-    if (found)
+    if (!find_path(path, key, cc))
+        return KTUNE_ERROR_NOT_FOUND;
+    ktune_status status = kt_file_read(&file, path, MAX_FILE_BYTES, NULL);
+    if (status == KTUNE_OK)
+        status = unpack(out, &file, key, arena);
+    if (status == KTUNE_OK)
         utimensat(AT_FDCWD, path, NULL, 0); /* for trimming */
     kt_text_free(&file);
-    return found;
+    return status;
 }
 
 static void pack(kt_text *file, const kt_batch *batch, const kt_code *codes)
@@ -115,19 +117,19 @@ static void pack(kt_text *file, const kt_batch *batch, const kt_code *codes)
 
 void kt_cache_put(const kt_batch *batch, const kt_code *codes)
 {
-    kt_arena arena = {0};
+    char first[PATH_MAX];
+    char path[PATH_MAX];
     kt_text file = {0};
-    const char *first = path_of(batch->programs[0].key, batch->gpu.cc, &arena);
+    if (!find_path(first, batch->programs[0].key, batch->gpu.cc))
+        return;
     pack(&file, batch, codes);
-    const bool is_written = first && !file.failed && kt_make_parents(first, NULL) == KTUNE_OK &&
+    const bool is_written = !file.failed && kt_make_parents(first, NULL) == KTUNE_OK &&
                             kt_file_write(first, file.data, file.size, NULL) == KTUNE_OK;
-    for (size_t i = 1; is_written && i < batch->count; i++) {
-        const char *path = path_of(batch->programs[i].key, batch->gpu.cc, &arena);
-        if (path && link(first, path) != 0 && (unlink(path) != 0 || link(first, path) != 0))
+    for (size_t i = 1; is_written && i < batch->count; i++)
+        if (find_path(path, batch->programs[i].key, batch->gpu.cc) && link(first, path) != 0 &&
+            (unlink(path) != 0 || link(first, path) != 0))
             kt_file_write(path, file.data, file.size, NULL); /* no hard links on this disk */
-    }
     kt_text_free(&file);
-    kt_arena_free(&arena);
 }
 
 typedef struct entry {
@@ -176,8 +178,8 @@ static int64_t size_limit(void)
 void kt_cache_trim(void)
 {
     kt_arena arena = {0};
-    const char *path = cache_folder(&arena);
-    DIR *folder = path ? opendir(path) : NULL;
+    char path[PATH_MAX];
+    DIR *folder = find_folder(path) ? opendir(path) : NULL;
     entry *entries = NULL;
     size_t count = 0;
     if (folder && list_entries(&entries, &count, folder, &arena) == KTUNE_OK && count > 0) {

@@ -7,8 +7,8 @@
 
 #include "gpu/compile.h"
 
-/* False if the program's code for this capability is missing or damaged. */
-bool kt_cache_get(kt_code *out, uint64_t key, int cc, kt_arena *arena);
+/* Read a program's code for this capability. Every failure but NO_MEMORY is a cache miss. */
+ktune_status kt_cache_read(kt_code *out, uint64_t key, int cc, kt_arena *arena);
 
 /* Store the code of each program of `batch`. */
 void kt_cache_put(const kt_batch *batch, const kt_code *codes);

@@ -1,5 +1,6 @@
 #include "gpu/compile.h"
 
+#include <assert.h>
 #include <string.h>
 
 #include "base/util/hash.h"
@@ -137,6 +138,7 @@ static ktune_status read_symbols(const job *j, const char **out, const kt_string
 static ktune_status run(job *j, kt_code *codes, const char **log)
 {
     const kt_program *first = &j->batch->programs[0];
+    assert(j->batch->count > 0 && j->batch->programs[j->batch->count - 1].family == first->family);
     kt_options options;
     KT_TRY(kt_nvrtc_load(&j->nvrtc, j->err));
     const kt_compiler_info *info = &j->nvrtc->info;

@@ -22,7 +22,6 @@
     X(cuDeviceGetAttribute, (int *, CUdevice_attribute, CUdevice))                                 \
     X(cuDeviceTotalMem_v2, (size_t *, CUdevice))                                                   \
     X(cuDevicePrimaryCtxRetain, (CUcontext *, CUdevice))                                           \
-    X(cuDevicePrimaryCtxRelease_v2, (CUdevice))                                                    \
     X(cuCtxGetCurrent, (CUcontext *))                                                              \
     X(cuCtxSetCurrent, (CUcontext))                                                                \
     X(cuCtxPushCurrent_v2, (CUcontext))                                                            \
@@ -78,6 +77,9 @@ extern kt_driver kt_cuda;
 
 /* Open and initialise the driver, once for the process. Fails with NO_GPU. */
 ktune_status kt_driver_load(ktune_error *err);
+
+/* dlsym() into a function pointer. A symbol that is not found is put in `*missing`, if unset. */
+void kt_find_call(void *pointer, void *library, const char *symbol, const char **missing);
 
 /* Describe a failed call. The status is NO_MEMORY or CUDA. */
 ktune_status kt_driver_fail(CUresult result, const char *call, ktune_error *err);

@@ -2,15 +2,13 @@
 
 #include <dlfcn.h>
 #include <limits.h>
-#include <pthread.h>
 #include <stdio.h>
 
-#include "gpu/calls.h"
+#include "base/util/once.h"
+#include "gpu/driver.h"
 #include "gpu/toolchain.h"
 
-static kt_nvrtc loaded;
-static kt_arena process_arena;
-static ktune_error load_result;
+static kt_nvrtc nvrtc;
 
 static ktune_status open_library(void **out, const kt_installation *chosen, ktune_error *err)
 {
@@ -24,32 +22,21 @@ static ktune_status open_library(void **out, const kt_installation *chosen, ktun
         return kt_fail(err, KTUNE_ERROR_NO_COMPILER, "cannot load %s%s: %s",
                        chosen->precedence == KT_NAMED_TOOL ? "" : "the NVRTC from ",
                        chosen->found_through, dlerror());
-    return KTUNE_OK;
+    const char *missing = NULL;
+#define FIND(name) kt_find_call((void *)&nvrtc.name, *out, #name, &missing);
+    KT_NVRTC_CALLS(FIND)
+    return missing ? kt_fail(err, KTUNE_ERROR_NO_COMPILER, "NVRTC lacks %s", missing) : KTUNE_OK;
 }
 
-static ktune_status find_calls(kt_nvrtc *nvrtc, void *library, ktune_error *err)
+static ktune_status describe(kt_compiler_info *info, ktune_error *err)
 {
-    static const kt_call calls[] = {
-#define LIST_CALL(name) {#name, offsetof(kt_nvrtc, name)},
-        KT_NVRTC_CALLS(LIST_CALL)
-#undef LIST_CALL
-    };
-    const char *missing = kt_calls_find(nvrtc, library, calls, KT_COUNT(calls));
-    if (missing)
-        return kt_fail(err, KTUNE_ERROR_NO_COMPILER, "NVRTC lacks %s", missing);
-    return KTUNE_OK;
-}
-
-static ktune_status describe(kt_nvrtc *nvrtc, ktune_error *err)
-{
-    kt_compiler_info *info = &nvrtc->info;
     int major = 0;
     int minor = 0;
-    nvrtc->nvrtcVersion(&major, &minor);
+    nvrtc.nvrtcVersion(&major, &minor);
     *info = (kt_compiler_info){.kind = KT_NVRTC, .version = kt_cuda_version(major, minor)};
-    nvrtc->nvrtcGetNumSupportedArchs(&info->architecture_count);
+    nvrtc.nvrtcGetNumSupportedArchs(&info->architecture_count);
     if (info->architecture_count > KT_MAX_ARCHITECTURES ||
-        nvrtc->nvrtcGetSupportedArchs(info->architectures) != NVRTC_SUCCESS)
+        nvrtc.nvrtcGetSupportedArchs(info->architectures) != NVRTC_SUCCESS)
         return kt_fail(err, KTUNE_ERROR_NO_COMPILER, "NVRTC does not list its targets");
     return KTUNE_OK;
 }
@@ -65,30 +52,23 @@ static void preload_builtins(void *library, int version)
     dlopen(path, RTLD_NOW | RTLD_LOCAL);
 }
 
-static ktune_status load(kt_nvrtc *nvrtc, ktune_error *err)
+static ktune_status load(ktune_error *err)
 {
+    static kt_arena arena;
     const kt_toolchain *toolchain;
     void *library;
+    kt_arena_free(&arena); /* what an earlier attempt left */
     KT_TRY(kt_toolchain_find(&toolchain, err));
     KT_TRY(open_library(&library, toolchain->chosen[KT_NVRTC], err));
-    KT_TRY(find_calls(nvrtc, library, err));
-    KT_TRY(describe(nvrtc, err));
-    preload_builtins(library, nvrtc->info.version);
-    return kt_toolchain_headers(&nvrtc->info.include_folders, toolchain, nvrtc->info.version,
-                                &process_arena, err);
-}
-
-static void load_once(void)
-{
-    load_result.status = load(&loaded, &load_result);
+    KT_TRY(describe(&nvrtc.info, err));
+    preload_builtins(library, nvrtc.info.version);
+    return kt_toolchain_headers(&nvrtc.info.include_folders, toolchain, nvrtc.info.version, &arena,
+                                err);
 }
 
 ktune_status kt_nvrtc_load(const kt_nvrtc **out, ktune_error *err)
 {
-    static pthread_once_t once = PTHREAD_ONCE_INIT;
-    pthread_once(&once, load_once);
-    if (load_result.status != KTUNE_OK && err)
-        *err = load_result;
-    *out = &loaded;
-    return load_result.status;
+    static kt_once once = {.lock = PTHREAD_MUTEX_INITIALIZER};
+    *out = &nvrtc;
+    return kt_once_run(&once, load, err);
 }

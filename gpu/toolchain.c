@@ -4,18 +4,18 @@
 #include <glob.h>
 #include <limits.h>
 #include <link.h>
-#include <pthread.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
 #include "base/util/file.h"
+#include "base/util/once.h"
 
 typedef struct search {
     kt_toolchain toolchain;
     kt_strings roots; /* that have been looked at */
     kt_arena arena;
-    ktune_error error;
+    ktune_error *err;
 } search;
 
 static const char *const nvrtc_names[] = {"libnvrtc.so.13", "libnvrtc.so.12"};
@@ -32,7 +32,7 @@ static int driver_version(void)
 
 static ktune_status add(search *s, kt_installation installation)
 {
-    KT_TRY(KT_GROW(s->toolchain.installations, s->toolchain.count, &s->arena, &s->error));
+    KT_TRY(KT_GROW(s->toolchain.installations, s->toolchain.count, &s->arena, s->err));
     s->toolchain.installations[s->toolchain.count++] = installation;
     return KTUNE_OK;
 }
@@ -56,10 +56,10 @@ static ktune_status add_place(search *s, const char *place, const char *found_th
 {
     const size_t first_new = s->roots.count;
     if (place)
-        KT_TRY(kt_toolkit_list_roots(&s->roots, place, &s->arena, &s->error));
+        KT_TRY(kt_toolkit_list_roots(&s->roots, place, &s->arena, s->err));
     for (size_t i = first_new; i < s->roots.count; i++) {
         kt_toolkit toolkit;
-        KT_TRY(kt_toolkit_read(&toolkit, s->roots.items[i], &s->arena, &s->error));
+        KT_TRY(kt_toolkit_read(&toolkit, s->roots.items[i], &s->arena, s->err));
         drop_known_compilers(&toolkit, &s->toolchain);
         if (toolkit.compilers[KT_NVRTC].path || toolkit.compilers[KT_NVCC].path ||
             toolkit.include_folders.count > 0)
@@ -78,14 +78,14 @@ static ktune_status add_tool(search *s, kt_compiler_kind kind, const char *path,
     if (strchr(path, '/') && realpath(path, real)) {
         const char *folder = kt_path_beside(&s->arena, real, "");
         const char *root = folder ? kt_toolkit_root_above(folder, &s->arena) : NULL;
-        KT_TRY(KT_GOT(root, &s->error));
-        KT_TRY(kt_toolkit_read(toolkit, root, &s->arena, &s->error));
+        KT_TRY(KT_GOT(root, s->err));
+        KT_TRY(kt_toolkit_read(toolkit, root, &s->arena, s->err));
         if (toolkit->compilers[kind].path && kt_is_same_file(toolkit->compilers[kind].path, path))
             version = toolkit->compilers[kind].version;
     }
     memset(toolkit->compilers, 0, sizeof toolkit->compilers);
     toolkit->compilers[kind] = (kt_tool){kt_arena_strdup(&s->arena, path), version};
-    KT_TRY(KT_GOT(toolkit->compilers[kind].path, &s->error));
+    KT_TRY(KT_GOT(toolkit->compilers[kind].path, s->err));
     return add(s, installation);
 }
 
@@ -126,17 +126,20 @@ static ktune_status add_search_path(search *s, const char *variable, const char 
                                     size_t name_count)
 {
     kt_strings folders = {0};
-    KT_TRY(kt_strings_split(&folders, kt_getenv(variable + 1), ":", &s->arena, &s->error));
+    KT_TRY(kt_strings_split(&folders, kt_getenv(variable + 1), ":", &s->arena, s->err));
     for (size_t i = 0; i < folders.count * name_count; i++) {
         const char *folder = folders.items[i / name_count];
         const char *path = kt_arena_printf(&s->arena, "%s/%s", folder, names[i % name_count]);
         char real[PATH_MAX];
-        if (!path || folder[0] != '/' || !realpath(path, real))
+        KT_TRY(KT_GOT(path, s->err));
+        if (folder[0] != '/' || !realpath(path, real))
             continue;
         /* An environment's Python links to the system's, but other links lead into a toolkit. */
         *strrchr(real, '/') = '\0';
         const char *home = kt_streq(kt_path_name(path), "python3") ? folder : real;
-        KT_TRY(add_place(s, kt_toolkit_root_above(home, &s->arena), variable, KT_DISCOVERED));
+        const char *root = kt_toolkit_root_above(home, &s->arena);
+        KT_TRY(KT_GOT(root, s->err));
+        KT_TRY(add_place(s, root, variable, KT_DISCOVERED));
     }
     return KTUNE_OK;
 }
@@ -147,7 +150,7 @@ static ktune_status add_environments(search *s)
     KT_TRY(add_search_path(s, "$LD_LIBRARY_PATH", nvrtc_names, KT_COUNT(nvrtc_names)));
     KT_TRY(add_place(s, kt_getenv("VIRTUAL_ENV"), "$VIRTUAL_ENV", KT_DISCOVERED));
     KT_TRY(add_place(s, kt_getenv("CONDA_PREFIX"), "$CONDA_PREFIX", KT_DISCOVERED));
-    KT_TRY(kt_strings_split(&folders, kt_getenv("PYTHONPATH"), ":", &s->arena, &s->error));
+    KT_TRY(kt_strings_split(&folders, kt_getenv("PYTHONPATH"), ":", &s->arena, s->err));
     for (size_t i = 0; i < folders.count; i++)
         KT_TRY(add_place(s, folders.items[i], "$PYTHONPATH", KT_DISCOVERED));
     return add_search_path(s, "$PATH", (const char *[]){"nvcc", "python3"}, 2);
@@ -166,8 +169,9 @@ static ktune_status add_usual_places(search *s)
             status = add_place(s, found.gl_pathv[i], usual, KT_DISCOVERED);
     globfree(&found);
     KT_TRY(status);
-    return add_place(s, home ? kt_arena_printf(&s->arena, "%s/.local", home) : NULL, usual,
-                     KT_DISCOVERED);
+    char local[PATH_MAX];
+    snprintf(local, sizeof local, "%s/.local", home ? home : "");
+    return add_place(s, home ? local : NULL, usual, KT_DISCOVERED);
 }
 
 /* Within a major version, a driver loads the machine code of later compilers too. */
@@ -221,17 +225,20 @@ static ktune_status run(search *s)
 
 static search result;
 
-static void run_once(void)
+static ktune_status search_machine(ktune_error *err)
 {
-    result.error.status = run(&result);
+    result = (search){.err = err};
+    const ktune_status status = run(&result);
+    if (status != KTUNE_OK)
+        kt_arena_free(&result.arena);
+    return status;
 }
 
 ktune_status kt_toolchain_find(const kt_toolchain **out, ktune_error *err)
 {
-    static pthread_once_t once = PTHREAD_ONCE_INIT;
-    pthread_once(&once, run_once);
+    static kt_once once = {.lock = PTHREAD_MUTEX_INITIALIZER};
     *out = &result.toolchain;
-    return result.error.status == KTUNE_OK ? KTUNE_OK : kt_no_memory(err);
+    return kt_once_run(&once, search_machine, err);
 }
 
 /* Of the same major version, the nearest in minor; the chosen one first among equals. */

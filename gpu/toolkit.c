@@ -72,15 +72,19 @@ const char *kt_toolkit_root_above(const char *folder, kt_arena *arena)
 }
 
 /* The library's own name has only the major version, but that of its builtins has both. */
-static int nvrtc_version(const char *folder, int major, kt_arena *arena)
+static ktune_status read_nvrtc_version(kt_tool *nvrtc, kt_arena *arena, ktune_error *err)
 {
-    char stem[64];
+    char pattern[64];
     kt_strings builtins = {0};
-    snprintf(stem, sizeof stem, "libnvrtc-builtins.so.%d.*", major);
-    if (find(&builtins, folder, stem, arena, NULL) != KTUNE_OK || builtins.count == 0)
-        return kt_cuda_version(major, 0);
-    const char *minor = kt_path_name(builtins.items[0]) + strlen(stem) - 1;
-    return kt_cuda_version(major, strtol(minor, NULL, 10));
+    const long major = strtol(strrchr(nvrtc->path, '.') + 1, NULL, 10);
+    const char *folder = kt_path_beside(arena, nvrtc->path, "");
+    KT_TRY(KT_GOT(folder, err));
+    snprintf(pattern, sizeof pattern, "libnvrtc-builtins.so.%ld.*", major);
+    KT_TRY(find(&builtins, folder, pattern, arena, err));
+    const char *minor =
+        builtins.count > 0 ? kt_path_name(builtins.items[0]) + strlen(pattern) - 1 : "0";
+    nvrtc->version = kt_cuda_version(major, strtol(minor, NULL, 10));
+    return KTUNE_OK;
 }
 
 static ktune_status find_nvrtc(kt_toolkit *toolkit, kt_arena *arena, ktune_error *err)
@@ -88,14 +92,10 @@ static ktune_status find_nvrtc(kt_toolkit *toolkit, kt_arena *arena, ktune_error
     kt_strings paths = {0};
     KT_TRY(find(&paths, toolkit->root, LIBRARY_FOLDERS "/libnvrtc.so.1{3,2}", arena, err));
     for (size_t i = 0; i < paths.count; i++) {
-        const char *path = paths.items[i];
-        const char *folder = kt_path_beside(arena, path, "");
-        KT_TRY(KT_GOT(folder, err));
-        if (!kt_is_file(path))
-            continue;
-        const int major = (int)strtol(strrchr(path, '.') + 1, NULL, 10);
-        toolkit->compilers[KT_NVRTC] = (kt_tool){path, nvrtc_version(folder, major, arena)};
-        break;
+        if (kt_is_file(paths.items[i])) {
+            toolkit->compilers[KT_NVRTC].path = paths.items[i];
+            return read_nvrtc_version(&toolkit->compilers[KT_NVRTC], arena, err);
+        }
     }
     return KTUNE_OK;
 }

@@ -1,5 +1,4 @@
-/* Expressions: literal_status them, taking them apart, and evaluating them with errors for people.
- */
+/* Expressions: parsing, building, partial evaluation, and evaluation with error messages. */
 #ifndef KT_BASE_EXPR_EXPR_H
 #define KT_BASE_EXPR_EXPR_H
 

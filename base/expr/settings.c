@@ -81,12 +81,15 @@ const kt_value *kt_settings_find(const kt_settings *settings, const char *name)
     return NULL;
 }
 
-static bool needs_quotes(const char *string)
+/* Whether the string would not parse back as itself. */
+static bool needs_quotes(kt_text *line, const char *string)
 {
-    kt_value read_back;
-    return string[0] == '\0' || strpbrk(string, SEPARATORS "\"") ||
-           kt_value_parse(&read_back, string, KT_NOWHERE, NULL) != KTUNE_OK ||
-           read_back.kind != KT_STRING;
+    kt_value parsed;
+    if (string[0] == '\0' || strpbrk(string, SEPARATORS "\""))
+        return true;
+    const ktune_status status = kt_value_parse(&parsed, string, KT_NOWHERE, NULL);
+    line->failed |= status == KTUNE_ERROR_NO_MEMORY;
+    return status != KTUNE_OK || parsed.kind != KT_STRING;
 }
 
 static void add_quoted(kt_text *line, const char *string)
@@ -105,7 +108,7 @@ void kt_settings_add(kt_text *line, const char *name, const kt_value *value)
     kt_text_puts(line, line->size > 0 ? " " : "");
     kt_text_puts(line, name);
     kt_text_puts(line, "=");
-    if (value->kind == KT_STRING && needs_quotes(value->string))
+    if (value->kind == KT_STRING && needs_quotes(line, value->string))
         add_quoted(line, value->string);
     else
         kt_text_puts(line, kt_value_format(value, &(kt_value_text){0}));

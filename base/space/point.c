@@ -1,5 +1,7 @@
 #include "base/space/point.h"
 
+#include "base/util/hash.h"
+
 void kt_point_set_gpu(kt_point *point, const kt_gpu *gpu)
 {
     const kt_gpu known = kt_gpu_has_traits(gpu) ? *gpu : kt_gpu_typical(KT_DEFAULT_CC);
@@ -104,6 +106,16 @@ char *kt_config_key(const kt_point *point, const kt_space *space, kt_arena *aren
     for (size_t i = 0; i < space->param_count; i++)
         items[i] = (kt_setting){space->params[i].name, point->slots[KT_PARAM_SLOTS + i]};
     return kt_settings_canonical(&(kt_settings){items, space->param_count}, arena);
+}
+
+uint64_t kt_problem_hash(const kt_point *point, const kt_space *space)
+{
+    const kt_value *keys = &point->slots[KT_KEY_SLOTS];
+    uint64_t hash = kt_hash_string(0, space->name);
+    for (size_t i = 0; i < space->key_count; i++)
+        hash = keys[i].kind == KT_STRING ? kt_hash_string(hash + 1, keys[i].string)
+                                         : kt_hash_number(hash, (uint64_t)keys[i].integer);
+    return hash;
 }
 
 char *kt_problem_label(const kt_point *point, const kt_space *space, kt_arena *arena)

@@ -38,7 +38,10 @@ char *kt_problem_key(const kt_point *point, const kt_space *space, kt_arena *are
 char *kt_problem_strings(const kt_point *point, const kt_space *space, kt_arena *arena);
 char *kt_config_key(const kt_point *point, const kt_space *space, kt_arena *arena);
 
-/* The same for display: in the space's order, with short sizes. They parse as settings too. */
+/* Equal for equal problems. It is not stored, so it may change between versions. */
+uint64_t kt_problem_hash(const kt_point *point, const kt_space *space);
+
+/* Keys for display: in the space's order, with short sizes. They parse as settings too. */
 char *kt_problem_label(const kt_point *point, const kt_space *space, kt_arena *arena);
 char *kt_config_label(const kt_point *point, const kt_space *space, kt_arena *arena);
 

@@ -1,5 +1,6 @@
 #include "base/space/recipe.h"
 
+#include <assert.h>
 #include <inttypes.h>
 
 #include "base/expr/type.h"
@@ -167,6 +168,7 @@ ktune_status kt_recipe_prepare(kt_recipe *out, const kt_space *space, const kt_s
     for (size_t i = 0; i < steps->count; i++)
         KT_TRY(prepare_launch(out, space, &steps->items[i], &b, err));
     out->kernel_count = out->program.kernels.count;
+    assert(out->kernel_count <= KT_MAX_STEPS);
     if (out->kernel_count > 0 && steps->items[0].sees_symbols)
         KT_TRY(use_symbols(out, space, &b, err));
     kt_program_finish(&out->program);

@@ -2,7 +2,6 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <limits.h>
 #include <stdatomic.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -12,6 +11,8 @@
 
 static ktune_status fail_errno(ktune_error *err, const char *verb, const char *path)
 {
+    if (errno == ENOMEM)
+        return kt_no_memory(err);
     const ktune_status status = errno == ENOENT ? KTUNE_ERROR_NOT_FOUND : KTUNE_ERROR_IO;
     return kt_fail(err, status, "cannot %s %s: %s", verb, path, strerror(errno));
 }
@@ -121,12 +122,12 @@ const char *kt_getenv(const char *name)
     return value && value[0] != '\0' ? value : NULL;
 }
 
-char *kt_path_in_home(kt_arena *arena, const char *xdg_variable, const char *home_folder,
-                      const char *name)
+bool kt_path_in_home(char out[PATH_MAX], const char *xdg_variable, const char *home_folder,
+                     const char *name)
 {
     const char *xdg = kt_getenv(xdg_variable);
     if (xdg)
-        return kt_arena_printf(arena, "%s/ktune/%s", xdg, name);
+        return snprintf(out, PATH_MAX, "%s/ktune/%s", xdg, name) < PATH_MAX;
     const char *home = kt_getenv("HOME");
-    return home ? kt_arena_printf(arena, "%s/%s/ktune/%s", home, home_folder, name) : NULL;
+    return home && snprintf(out, PATH_MAX, "%s/%s/ktune/%s", home, home_folder, name) < PATH_MAX;
 }

@@ -2,6 +2,8 @@
 #ifndef KT_BASE_UTIL_FILE_H
 #define KT_BASE_UTIL_FILE_H
 
+#include <limits.h>
+
 #include "base/util/text.h"
 
 /* Append the file to `contents`. NOT_FOUND if it is missing, INVALID if over `limit` bytes. */
@@ -28,8 +30,8 @@ char *kt_path_absolute(kt_arena *arena, const char *path);
 /* An environment variable, or NULL if it is unset or empty. */
 const char *kt_getenv(const char *name);
 
-/* `$xdg_variable/ktune/name`, else `$HOME/home_folder/ktune/name`; NULL if neither is set. */
-char *kt_path_in_home(kt_arena *arena, const char *xdg_variable, const char *home_folder,
-                      const char *name);
+/* `$xdg_variable/ktune/name`, else `$HOME/home_folder/ktune/name`. False if neither is set. */
+bool kt_path_in_home(char out[PATH_MAX], const char *xdg_variable, const char *home_folder,
+                     const char *name);
 
 #endif

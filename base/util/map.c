@@ -1,5 +1,6 @@
 #include "base/util/map.h"
 
+#include <assert.h>
 #include <stdlib.h>
 
 /* The entry that holds `key`, or the free one where it belongs. */
@@ -33,6 +34,7 @@ void *kt_map_get(const kt_map *map, uint64_t key)
 
 ktune_status kt_map_put(kt_map *map, uint64_t key, void *value, ktune_error *err)
 {
+    assert(value);
     if (2 * map->count >= map->capacity)
         KT_TRY(grow(map, err));
     kt_map_entry *entry = probe(map, key);

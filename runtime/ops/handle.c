@@ -1,7 +1,10 @@
 #include "runtime/ops/handle.h"
 
+#include <assert.h>
 #include <inttypes.h>
+#include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 
 #include "base/expr/type.h"
 #include "base/util/hash.h"
@@ -16,7 +19,7 @@ static ktune_status start(ktune_handle *handle, const ktune_db *db, unsigned fla
         return kt_fail(err, KTUNE_ERROR_INVALID, "a handle does not take the flags 0x%x", flags);
     handle->flags = flags;
     if (db)
-        KT_TRY(KT_GOT(handle->db_path = kt_arena_strdup(&handle->arena, kt_path_of_db(db)), err));
+        KT_TRY(KT_GOT(handle->db_path = strdup(kt_path_of_db(db)), err));
     return kt_context_current(&handle->context, err);
 }
 
@@ -54,33 +57,37 @@ void ktune_handle_close(ktune_handle *handle)
         close_plans(handle->reductions[type], KT_COUNT(handle->reductions[type]));
         close_plans(handle->histograms[type], KT_COUNT(handle->histograms[type]));
     }
-    kt_arena_free(&handle->arena);
+    free(handle->db_path);
     free(handle);
 }
 
-static ktune_status open_table(ktune_table **out, ktune_handle *handle, const char *space,
+static ktune_status open_table(ktune_table **out, const ktune_handle *handle, const char *space,
                                const char *query, ktune_error *err)
 {
     uint64_t revision;
+    char pinned[128];
     KT_TRY(kt_shipped_revision(&revision, space, err));
-    const char *whole = kt_arena_printf(&handle->arena, "%s ktune.revision=%s", query,
-                                        kt_hash_format(revision).digits);
-    KT_TRY(KT_GOT(whole, err));
-    if (handle->db_path &&
-        kt_table_open(out, handle->db_path, space, NULL, whole, NULL) == KTUNE_OK)
-        return KTUNE_OK;
-    return kt_table_open(out, NULL, space, NULL, whole, err);
+    snprintf(pinned, sizeof pinned, "%s ktune.revision=%s", query, kt_hash_format(revision).digits);
+    const ktune_status status = handle->db_path
+                                    ? kt_table_open(out, handle->db_path, space, NULL, pinned, NULL)
+                                    : KTUNE_ERROR_NOT_FOUND;
+    if (status == KTUNE_ERROR_NO_MEMORY)
+        return kt_no_memory(err);
+    return status == KTUNE_OK ? status : kt_table_open(out, NULL, space, NULL, pinned, err);
 }
 
-ktune_status kt_handle_open_plan(ktune_handle *handle, ktune_plan **out, const char *space,
+ktune_status kt_handle_open_plan(const ktune_handle *handle, ktune_plan **out, const char *space,
                                  const char *query, const char *signature, ktune_error *err)
 {
+    static const int64_t unlimited[] = {INT64_MAX, INT64_MAX};
     kt_context_scope scope;
     ktune_table *table = NULL;
     KT_TRY(kt_context_enter(&scope, &handle->context, err));
     ktune_status status = open_table(&table, handle, space, query, err);
+    assert(status != KTUNE_OK || table->open_count <= KT_COUNT(unlimited));
     if (status == KTUNE_OK)
-        status = kt_plan_open_lazily(out, table, signature, handle->flags, err);
+        status = kt_plan_open(out, table, signature, unlimited, table->open_count, handle->flags,
+                              true, err);
     ktune_table_close(table);
     kt_context_leave(&scope);
     return status;

@@ -12,12 +12,11 @@ struct ktune_handle {
     ktune_plan *histograms[KTUNE_F64 + 1][2]; /* with 32-bit counts, and with 64-bit ones */
     kt_context context;
     unsigned flags;
-    const char *db_path; /* may be NULL */
-    kt_arena arena;
+    char *db_path; /* may be NULL */
 };
 
-/* `query` leaves out the revision, which is that of the kernels built into the library. */
-ktune_status kt_handle_open_plan(ktune_handle *handle, ktune_plan **out, const char *space,
+/* Open a lazy plan. `query` leaves out the revision, which is that of the built-in kernels. */
+ktune_status kt_handle_open_plan(const ktune_handle *handle, ktune_plan **out, const char *space,
                                  const char *query, const char *signature, ktune_error *err);
 
 /* What every operation requires of its arguments. `space` is for the error. */

@@ -1,6 +1,7 @@
 /* Choosing a config, and resizing its recipe, when the sizes differ from the last launch's. */
 #include "runtime/plan/plan.h"
 
+#include <assert.h>
 #include <inttypes.h>
 
 #include "runtime/plan/miss_log.h"
@@ -27,9 +28,11 @@ static ktune_status load_lazily(ktune_plan *plan, const ktune_config *config, kt
     if (!plan->is_lazy)
         return kt_fail(err, KTUNE_ERROR_NO_CONFIG, "no config in the plan is legal at these sizes");
     KT_TRY(kt_context_enter(&scope, &plan->context, err));
-    kt_images_open_db(&plan->images, plan->table->db_path);
-    const ktune_status status = kt_plan_load(plan, config, match, err);
-    kt_images_close_db(&plan->images);
+    kt_db *db;
+    ktune_status status = kt_plan_open_db(&db, plan, err);
+    if (status == KTUNE_OK)
+        status = kt_plan_load(plan, config, match, db, err);
+    kt_db_close(db);
     kt_context_leave(&scope);
     return status;
 }
@@ -42,7 +45,7 @@ static ktune_status reserve_lazily(ktune_plan *plan, kt_workspace_size needs, kt
                        "these sizes need more working memory than the largest do; open the plan "
                        "with them as its largest");
     KT_TRY(kt_context_enter(&scope, &plan->context, err));
-    const ktune_status status = kt_workspace_reserve(&plan->workspace, needs, &plan->arena, err);
+    const ktune_status status = kt_workspace_reserve(&plan->workspace, needs, err);
     kt_context_leave(&scope);
     return status;
 }
@@ -57,6 +60,7 @@ static ktune_status lay_out(ktune_plan *plan, const kt_recipe *recipe, ktune_err
     if (needs.scratch <= scratch->bytes && needs.state <= state->bytes)
         return KTUNE_OK;
     KT_TRY(reserve_lazily(plan, needs, err));
+    assert(needs.scratch <= scratch->bytes && needs.state <= state->bytes);
     kt_workspace_lay_out(plan->values, recipe, scratch->address, state->address);
     return KTUNE_OK;
 }
@@ -130,7 +134,9 @@ static ktune_status choose(ktune_plan *plan, ktune_error *err)
     const ktune_status status = plan->table_is_for_other_gpu && !kt_plan_allows(plan, config)
                                     ? fail_without_config(plan, &failure)
                                     : try_config(plan, config, match, &failure);
-    if (status == KTUNE_OK || try_fallbacks(plan))
+    /* A config that could not be loaded for lack of memory may load at the next call. */
+    const bool may_fall_back = status != KTUNE_ERROR_NO_MEMORY || plan->variants[config->index];
+    if (status == KTUNE_OK || (may_fall_back && try_fallbacks(plan)))
         return KTUNE_OK;
     if (err)
         *err = failure;

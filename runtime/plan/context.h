@@ -24,18 +24,18 @@ typedef struct kt_context_scope {
 ktune_status kt_context_enter(kt_context_scope *out, const kt_context *context, ktune_error *err);
 void kt_context_leave(kt_context_scope *scope);
 
-/* Fail if the thread has another context. Otherwise say whether it has this one, or none. */
-static inline ktune_status kt_context_check(bool *is_current, const kt_context *context,
-                                            ktune_error *err)
+/* Fail if the thread has another context. If it has none, push this one and set `*is_pushed`. */
+static inline ktune_status kt_context_require(bool *is_pushed, const kt_context *context,
+                                              ktune_error *err)
 {
     CUcontext current = NULL;
     KT_TRY(KT_CUDA(err, cuCtxGetCurrent, &current));
-    *is_current = current == context->handle;
-    if (current && !*is_current)
+    *is_pushed = !current;
+    if (current && current != context->handle)
         return kt_fail(err, KTUNE_ERROR_INVALID,
                        "this plan or handle belongs to another CUDA context than the thread's; "
                        "open one for each context");
-    return KTUNE_OK;
+    return current ? KTUNE_OK : KT_CUDA(err, cuCtxPushCurrent_v2, context->handle);
 }
 
 #endif

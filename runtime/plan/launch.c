@@ -1,6 +1,7 @@
 /* Launching. If the sizes are those of the last launch, only the arguments need to be checked. */
 #include "runtime/plan/plan.h"
 
+#include <assert.h>
 #include <string.h>
 
 /* A copy of a fixed size is a single load. */
@@ -101,6 +102,7 @@ static ktune_status launch_in_context(ktune_plan *plan, const int64_t *sizes,
 {
     if (!is_ready_for(plan, sizes))
         KT_TRY(kt_plan_choose(plan, sizes, err));
+    assert(plan->chosen && plan->chosen->resizer.is_up_to_date);
     KT_TRY(read_args(plan, args, err));
     return queue(plan, stream, err);
 }
@@ -109,7 +111,7 @@ static ktune_status launch(ktune_plan *plan, const int64_t *sizes, size_t size_c
                            const void *const *args, size_t arg_count, CUstream stream,
                            ktune_error *err)
 {
-    bool is_current;
+    bool is_pushed;
     if (size_count != plan->table->open_count || (size_count > 0 && !sizes))
         return kt_fail(err, KTUNE_ERROR_INVALID, "the query has %zu '?', but %zu sizes are given",
                        plan->table->open_count, sizes ? size_count : 0);
@@ -117,11 +119,9 @@ static ktune_status launch(ktune_plan *plan, const int64_t *sizes, size_t size_c
         return kt_fail(err, KTUNE_ERROR_INVALID,
                        "the signature has %zu arguments, but %zu are given",
                        plan->signature.position_count, args ? arg_count : 0);
-    KT_TRY(kt_context_check(&is_current, &plan->context, err));
-    if (!is_current)
-        KT_TRY(KT_CUDA(err, cuCtxPushCurrent_v2, plan->context.handle));
+    KT_TRY(kt_context_require(&is_pushed, &plan->context, err));
     const ktune_status status = launch_in_context(plan, sizes, args, stream, err);
-    if (!is_current)
+    if (is_pushed)
         kt_cuda.cuCtxPopCurrent_v2(&(CUcontext){0});
     return status;
 }

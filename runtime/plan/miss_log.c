@@ -18,17 +18,6 @@
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static kt_map logged; /* by this process, so that a problem costs I/O only once */
 
-static uint64_t hash_problem(const char *path, const kt_miss *miss)
-{
-    uint64_t hash = kt_hash_string(kt_hash_string(0, path), miss->space->name);
-    for (size_t i = 0; i < miss->space->key_count; i++) {
-        const kt_value *value = &miss->point->slots[KT_KEY_SLOTS + i];
-        hash = value->kind == KT_STRING ? kt_hash_string(hash, value->string)
-                                        : kt_hash_bytes(hash, &(double){kt_as_float(value)}, 8);
-    }
-    return hash;
-}
-
 /* Returns how many problems this process has logged, with this one; or 0 if it is not added. */
 static size_t add_logged(uint64_t problem)
 {
@@ -123,7 +112,8 @@ static void append_to(const char *path, const char *line, size_t key_length)
 
 void kt_miss_log_note(const char *path, const kt_miss *miss)
 {
-    const size_t number = add_logged(hash_problem(path, miss));
+    const size_t number =
+        add_logged(kt_hash_string(kt_problem_hash(miss->point, miss->space), path));
     if (number > KT_LOG_MAX_PROBLEMS)
         append_to(path, LIMIT_NOTICE, strlen(LIMIT_NOTICE));
     if (number == 0 || number > KT_LOG_MAX_PROBLEMS)

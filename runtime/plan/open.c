@@ -5,6 +5,7 @@
 
 #include "base/util/file.h"
 #include "gpu/device.h"
+#include "gpu/module_cache.h"
 
 static ktune_status check_table(const ktune_table *table, ktune_error *err)
 {
@@ -38,32 +39,8 @@ static ktune_status set_largest(ktune_plan *plan, const int64_t *largest, size_t
     return KTUNE_OK;
 }
 
-/* Absolute, since the application may change its folder. */
-static ktune_status set_log_path(ktune_plan *plan, ktune_error *err)
-{
-    const char *path = kt_getenv("KTUNE_LOG");
-    if (!path)
-        return KTUNE_OK;
-    return KT_GOT(plan->log_path = kt_path_absolute(&plan->arena, path), err);
-}
-
-/* All that needs no GPU. The plan is left in `*out` even after a failure. */
-static ktune_status create(ktune_plan **out, const ktune_table *table, const char *signature,
-                           ktune_error *err)
-{
-    ktune_plan *plan = *out = calloc(1, sizeof *plan);
-    KT_TRY(KT_GOT(plan, err));
-    plan->table = kt_table_retain(table);
-    plan->point = table->point;
-    KT_TRY(check_table(table, err));
-    KT_TRY(kt_signature_parse(&plan->signature, signature, table->space, &plan->arena, err));
-    KT_TRY(kt_plan_list_configs(plan, err));
-    return set_log_path(plan, err);
-}
-
 static ktune_status bind_to_gpu(ktune_plan *plan, ktune_error *err)
 {
-    KT_TRY(kt_context_current(&plan->context, err));
     KT_TRY(kt_device_describe_current(&plan->gpu, err));
     kt_point_set_gpu(&plan->point, &plan->gpu);
     for (size_t slot = KT_GPU_SLOTS; slot < KT_PARAM_SLOTS; slot++)
@@ -72,14 +49,23 @@ static ktune_status bind_to_gpu(ktune_plan *plan, ktune_error *err)
     return KTUNE_OK;
 }
 
-static ktune_status fill(ktune_plan *plan, const int64_t *largest, size_t size_count,
-                         unsigned flags, ktune_error *err)
+static ktune_status set_up(ktune_plan *plan, const char *signature, const int64_t *largest,
+                           size_t size_count, unsigned flags, ktune_error *err)
 {
     kt_context_scope scope;
+    KT_TRY(check_table(plan->table, err));
+    KT_TRY(kt_signature_parse(&plan->signature, signature, plan->table->space, &plan->arena, err));
     if ((flags & ~(unsigned)(KTUNE_PLAN_CALLER_SCRATCH | KTUNE_PLAN_NO_PDL)) != 0)
         return kt_fail(err, KTUNE_ERROR_INVALID, "unknown flags 0x%x", flags);
     plan->forbids_pdl = flags & KTUNE_PLAN_NO_PDL;
     KT_TRY(set_largest(plan, largest, size_count, err));
+    KT_TRY(kt_plan_list_configs(plan, err));
+    const char *log_path = kt_getenv("KTUNE_LOG");
+    if (log_path) /* made absolute, since the application may change its working directory */
+        KT_TRY(KT_GOT(plan->log_path = kt_path_absolute(&plan->arena, log_path), err));
+    KT_TRY(kt_context_current(&plan->context, err));
+    if (plan->is_lazy)
+        return KTUNE_OK;
     KT_TRY(bind_to_gpu(plan, err));
     KT_TRY(kt_context_enter(&scope, &plan->context, err));
     const ktune_status status = kt_plan_preload(plan, !(flags & KTUNE_PLAN_CALLER_SCRATCH), err);
@@ -87,12 +73,21 @@ static ktune_status fill(ktune_plan *plan, const int64_t *largest, size_t size_c
     return status;
 }
 
-static ktune_status publish(ktune_plan **out, ktune_plan *plan, ktune_status status,
-                            ktune_error *err)
+ktune_status kt_plan_open(ktune_plan **out, const ktune_table *table, const char *signature,
+                          const int64_t *largest, size_t size_count, unsigned flags, bool is_lazy,
+                          ktune_error *err)
 {
-    *out = status == KTUNE_OK ? plan : NULL;
-    if (status != KTUNE_OK && plan) {
-        kt_error_prefix(err, "%s: ", plan->table->space->name);
+    ktune_plan *plan = calloc(1, sizeof *plan);
+    KT_TRY(KT_GOT(plan, err));
+    plan->table = kt_table_retain(table);
+    plan->point = table->point;
+    plan->gpu = table->gpu;
+    plan->is_lazy = is_lazy;
+    const ktune_status status = set_up(plan, signature, largest, size_count, flags, err);
+    if (status == KTUNE_OK) {
+        *out = plan;
+    } else {
+        kt_error_prefix(err, "%s: ", table->space->name);
         ktune_plan_close(plan);
     }
     return status;
@@ -108,27 +103,7 @@ ktune_status ktune_plan_open(ktune_plan **out, const ktune_table *table, const c
     *out = NULL;
     if (!table)
         return kt_fail(err, KTUNE_ERROR_INVALID, "ktune_plan_open() needs a table, but it is NULL");
-    ktune_plan *plan;
-    ktune_status status = create(&plan, table, signature, err);
-    if (status == KTUNE_OK)
-        status = fill(plan, largest, size_count, flags, err);
-    return publish(out, plan, status, err);
-}
-
-ktune_status kt_plan_open_lazily(ktune_plan **out, const ktune_table *table, const char *signature,
-                                 unsigned flags, ktune_error *err)
-{
-    ktune_plan *plan;
-    ktune_status status = create(&plan, table, signature, err);
-    if (status == KTUNE_OK) {
-        plan->is_lazy = true;
-        plan->forbids_pdl = flags & KTUNE_PLAN_NO_PDL;
-        plan->gpu = table->gpu;
-        for (size_t i = 0; i < table->open_count; i++)
-            plan->largest[i] = INT64_MAX;
-        status = kt_context_current(&plan->context, err);
-    }
-    return publish(out, plan, status, err);
+    return kt_plan_open(out, table, signature, largest, size_count, flags, false, err);
 }
 
 void ktune_plan_close(ktune_plan *plan)
@@ -138,10 +113,10 @@ void ktune_plan_close(ktune_plan *plan)
         return;
     if (plan->context.handle && kt_context_enter(&scope, &plan->context, NULL) == KTUNE_OK) {
         kt_workspace_free(&plan->workspace);
-        kt_images_unload(&plan->images);
+        kt_module_cache_unload(&plan->modules);
         kt_context_leave(&scope);
     }
-    kt_images_free(&plan->images);
+    kt_map_free(&plan->modules);
     kt_arena_free(&plan->arena);
     ktune_table_close(plan->table);
     free(plan);

@@ -1,14 +1,16 @@
 /*
- * The inside of a plan. open.c makes one, preload.c decides what it will need, variants.c loads a
- * config, choose.c works out a launch for new sizes, and launch.c queues it.
+ * A plan's internals. open.c creates one, preload.c decides which configs it needs, variants.c and
+ * images.c load a config, choose.c picks one for new sizes, and launch.c queues it.
  */
 #ifndef KT_RUNTIME_PLAN_PLAN_H
 #define KT_RUNTIME_PLAN_PLAN_H
 
 #include <ktune/launch.h>
 
+#include "base/util/map.h"
+#include "db/db.h"
+#include "gpu/launch.h"
 #include "runtime/plan/context.h"
-#include "runtime/plan/images.h"
 #include "runtime/plan/resizer.h"
 #include "runtime/plan/signature.h"
 #include "runtime/plan/workspace.h"
@@ -17,12 +19,12 @@
 /* A config whose code is loaded. */
 typedef struct kt_variant {
     const ktune_config *config;
-    ktune_match match; /* as a stand-in for another */
+    ktune_match match; /* what it counts as when it runs as a fallback */
     kt_recipe recipe;
     kt_resizer resizer;
     kt_kernel kernels[KT_MAX_STEPS];
     kt_variable *symbols; /* by arg */
-    size_t *offsets;      /* of each of the signature's items, in what the caller passes */
+    size_t *offsets;      /* of each signature item within the caller's argument */
 } kt_variant;
 
 struct ktune_plan {
@@ -38,38 +40,48 @@ struct ktune_plan {
     ktune_table *table;
     kt_context context;
     kt_gpu gpu;
-    bool table_is_for_other_gpu; /* its answers are legal on its GPU, which is not this one */
+    bool table_is_for_other_gpu; /* so its answers may be illegal on this one */
     bool is_lazy;                /* it loads and allocates when a launch needs it */
     bool forbids_pdl;
     int64_t largest[KT_MAX_KEYS];
     kt_signature signature;
     const char *log_path; /* NULL if KTUNE_LOG is not set */
 
-    const ktune_config **defaults; /* at least one; those that the table lacks are numbered on */
+    const ktune_config **defaults; /* at least one; those not in the table get new indexes */
     size_t default_count;
     kt_variant **variants; /* by a config's index; NULL unless it is loaded */
     size_t variant_count;
-    kt_images images;
+    kt_map modules; /* see gpu/module_cache.h */
     kt_workspace workspace;
     size_t scratch_bytes;
-    size_t symbol_bytes[KT_MAX_ARGS]; /* what the caller has set */
+    size_t symbol_bytes[KT_MAX_ARGS]; /* how much of each symbol the caller has set */
     kt_region caller_scratch;         /* the caller's; empty if there is none */
     kt_arena arena;
 };
 
 /*
- * A plan for all sizes, which starts empty. Its table must be that of the current context's GPU.
- * This is for operations, whose first call should load no more than it needs.
+ * ktune_plan_open() for arguments that are not NULL. A lazy plan loads each config on first use,
+ * and its table must be for the current context's GPU. `*out` is written only on success.
  */
-ktune_status kt_plan_open_lazily(ktune_plan **out, const ktune_table *table, const char *signature,
-                                 unsigned flags, ktune_error *err);
+ktune_status kt_plan_open(ktune_plan **out, const ktune_table *table, const char *signature,
+                          const int64_t *largest, size_t size_count, unsigned flags, bool is_lazy,
+                          ktune_error *err);
 
-/* Load code and allocate memory for sizes up to the largest, during a scope to the context. */
+/* Load code and allocate memory for all sizes up to the largest. Needs a kt_context_scope. */
 ktune_status kt_plan_preload(ktune_plan *plan, bool owns_scratch, ktune_error *err);
 
-/* Load a config that is not loaded yet, during a scope. `match` says how it was found. */
+/*
+ * Load a config that is not loaded yet. Needs a kt_context_scope. `db` may be NULL. Unlike other
+ * functions, this may write to `err` even when it succeeds.
+ */
 ktune_status kt_plan_load(ktune_plan *plan, const ktune_config *config, ktune_match match,
-                          ktune_error *err);
+                          kt_db *db, ktune_error *err);
+
+/* Its last step: load the code from `db`, else the cache, else NVRTC. Unusable code is skipped. */
+ktune_status kt_plan_load_code(ktune_plan *plan, kt_variant *variant, kt_db *db, ktune_error *err);
+
+/* Open the table's database for those two. `*out` is NULL if there is none or it is unreadable. */
+ktune_status kt_plan_open_db(kt_db **out, const ktune_plan *plan, ktune_error *err);
 
 /* Make the plan ready for these sizes. Its context must be current. */
 ktune_status kt_plan_choose(ktune_plan *plan, const int64_t *sizes, ktune_error *err);

@@ -5,6 +5,7 @@
 
 typedef struct preloader {
     ktune_plan *plan;
+    kt_db *db;
     kt_workspace_size needs;
     bool has_variant;
     bool needs_fallback; /* some config was not tuned on this GPU, so it may not run here */
@@ -83,7 +84,7 @@ static ktune_status include(preloader *p, const ktune_config *config)
     const source from = find_source(plan->table, config->index);
     const bool is_tuned_here = from.match == KTUNE_MATCH_NEAREST && !plan->table_is_for_other_gpu;
     p->needs_fallback |= !is_tuned_here;
-    const ktune_status status = kt_plan_load(plan, config, from.match, &p->failure);
+    const ktune_status status = kt_plan_load(plan, config, from.match, p->db, &p->failure);
     if (!is_tuned_here && (status == KTUNE_ERROR_NO_COMPILER || status == KTUNE_ERROR_COMPILE))
         return KTUNE_OK;
     KT_TRY(status);
@@ -119,15 +120,15 @@ static ktune_status preload(preloader *p, bool owns_scratch)
     plan->scratch_bytes = p->needs.scratch;
     const kt_workspace_size own = {.scratch = owns_scratch ? p->needs.scratch : 0,
                                    .state = p->needs.state};
-    return kt_workspace_reserve(&plan->workspace, own, &plan->arena, &p->failure);
+    return kt_workspace_reserve(&plan->workspace, own, &p->failure);
 }
 
 ktune_status kt_plan_preload(ktune_plan *plan, bool owns_scratch, ktune_error *err)
 {
     preloader p = {.plan = plan};
-    kt_images_open_db(&plan->images, plan->table->db_path);
+    KT_TRY(kt_plan_open_db(&p.db, plan, err));
     const ktune_status status = preload(&p, owns_scratch);
-    kt_images_close_db(&plan->images);
+    kt_db_close(p.db);
     if (status != KTUNE_OK && err)
         *err = p.failure;
     return status;

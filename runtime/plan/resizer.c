@@ -127,10 +127,10 @@ static bool update(kt_term *term, const kt_value *keys)
 ktune_status kt_resizer_resize(kt_resizer *resizer, const kt_value *keys, ktune_error *err)
 {
     for (size_t i = 0; i < resizer->term_count; i++)
-        resizer->is_current &= update(&resizer->terms[i], keys);
-    if (resizer->is_current)
+        resizer->is_up_to_date &= update(&resizer->terms[i], keys);
+    if (resizer->is_up_to_date)
         return KTUNE_OK;
     KT_TRY(kt_recipe_resize(resizer->recipe, keys, err));
-    resizer->is_current = true;
+    resizer->is_up_to_date = true;
     return KTUNE_OK;
 }

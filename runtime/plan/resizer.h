@@ -12,7 +12,7 @@ typedef struct kt_resizer {
     kt_recipe *recipe;
     struct kt_term *terms;
     size_t term_count;
-    bool is_current; /* the recipe is resized for the values that the terms hold */
+    bool is_up_to_date; /* the recipe is resized for the values that the terms hold */
 } kt_resizer;
 
 /* From its first resize on, nothing else may change the recipe. */

@@ -44,17 +44,15 @@ static ktune_status set_symbol(ktune_plan *plan, const char *name, const void *d
                                CUstream stream, ktune_error *err)
 {
     size_t arg;
-    bool is_current;
+    bool is_pushed;
     KT_TRY(find_arg(&arg, plan->table->space, name, err));
     for (size_t i = 0; i < plan->variant_count; i++)
         if (plan->variants[i] && plan->variants[i]->symbols[arg].address)
             KT_TRY(kt_variable_check_size(plan->variants[i]->symbols[arg],
                                           &plan->table->space->args[arg], bytes, err));
-    KT_TRY(kt_context_check(&is_current, &plan->context, err));
-    if (!is_current)
-        KT_TRY(KT_CUDA(err, cuCtxPushCurrent_v2, plan->context.handle));
+    KT_TRY(kt_context_require(&is_pushed, &plan->context, err));
     const ktune_status status = copy_to_all(plan, arg, data, bytes, stream, err);
-    if (!is_current)
+    if (is_pushed)
         kt_cuda.cuCtxPopCurrent_v2(&(CUcontext){0});
     plan->symbol_bytes[arg] = status == KTUNE_OK ? bytes : 0;
     plan->is_ready = false;

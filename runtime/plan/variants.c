@@ -1,6 +1,8 @@
 /* A plan's configs: which are legal, and loading one. */
 #include "runtime/plan/plan.h"
 
+#include <assert.h>
+
 void kt_plan_set_sizes(ktune_plan *plan, const int64_t *sizes)
 {
     const ktune_table *table = plan->table;
@@ -74,8 +76,9 @@ const ktune_config *kt_plan_default(ktune_plan *plan)
 }
 
 ktune_status kt_plan_load(ktune_plan *plan, const ktune_config *config, ktune_match match,
-                          ktune_error *err)
+                          kt_db *db, ktune_error *err)
 {
+    assert(config->index < plan->variant_count && !plan->variants[config->index]);
     const kt_space *space = config->space;
     kt_variant *variant;
     KT_TRY(KT_NEW(variant, 1, &plan->arena, err));
@@ -91,8 +94,7 @@ ktune_status kt_plan_load(ktune_plan *plan, const ktune_config *config, ktune_ma
     KT_TRY(kt_signature_lay_out(&variant->offsets, &plan->signature, space, &plan->point,
                                 &plan->arena, err));
     KT_TRY(KT_NEW(variant->symbols, space->arg_count, &plan->arena, err));
-    KT_TRY(kt_images_load(&plan->images, (kt_handles){variant->kernels, variant->symbols},
-                          &variant->recipe, &plan->gpu, err));
+    KT_TRY(kt_plan_load_code(plan, variant, db, err));
     plan->variants[config->index] = variant;
     return KTUNE_OK;
 }

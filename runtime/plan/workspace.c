@@ -1,31 +1,30 @@
 #include "runtime/plan/workspace.h"
 
+#include <assert.h>
+
 /* It at least doubles, so that the outgrown blocks together are smaller than the last. */
-static ktune_status grow(kt_workspace *workspace, kt_region *region, size_t bytes, kt_arena *arena,
-                         ktune_error *err)
+static ktune_status grow(kt_workspace *workspace, kt_region *region, size_t bytes, ktune_error *err)
 {
     if (bytes <= region->bytes)
         return KTUNE_OK;
     kt_region larger = {.bytes = bytes > 2 * region->bytes ? bytes : 2 * region->bytes};
-    CUdeviceptr *blocks = workspace->blocks;
-    KT_TRY(KT_GROW(blocks, workspace->block_count, arena, err));
-    workspace->blocks = blocks;
+    assert(workspace->block_count < KT_COUNT(workspace->blocks));
     const ktune_status status = KT_CUDA(err, cuMemAlloc_v2, &larger.address, larger.bytes);
     if (status != KTUNE_OK) {
         kt_error_prefix(err, "%zu bytes of working memory are needed: ", larger.bytes);
         return status;
     }
-    blocks[workspace->block_count++] = larger.address;
+    workspace->blocks[workspace->block_count++] = larger.address;
     workspace->is_state_new |= region == &workspace->state;
     *region = larger;
     return KTUNE_OK;
 }
 
-ktune_status kt_workspace_reserve(kt_workspace *workspace, kt_workspace_size needs, kt_arena *arena,
+ktune_status kt_workspace_reserve(kt_workspace *workspace, kt_workspace_size needs,
                                   ktune_error *err)
 {
-    KT_TRY(grow(workspace, &workspace->scratch, needs.scratch, arena, err));
-    return grow(workspace, &workspace->state, needs.state, arena, err);
+    KT_TRY(grow(workspace, &workspace->scratch, needs.scratch, err));
+    return grow(workspace, &workspace->state, needs.state, err);
 }
 
 ktune_status kt_workspace_zero_state(const kt_workspace *workspace, CUstream stream,
@@ -54,6 +53,7 @@ void kt_workspace_free(const kt_workspace *workspace)
 
 static size_t round_up(size_t number, size_t power_of_two)
 {
+    assert(power_of_two > 0 && (power_of_two & (power_of_two - 1)) == 0);
     return (number + power_of_two - 1) & ~(power_of_two - 1);
 }
 

@@ -23,13 +23,13 @@ typedef struct kt_workspace_size {
 typedef struct kt_workspace {
     kt_region scratch;
     kt_region state;
-    bool is_state_new;   /* and so has yet to be zeroed */
-    CUdeviceptr *blocks; /* outgrown ones too, since a graph may still use them */
+    bool is_state_new;          /* and so has yet to be zeroed */
+    CUdeviceptr blocks[2 * 64]; /* every allocation, since a graph may use an outgrown one */
     size_t block_count;
 } kt_workspace;
 
 /* Make each region at least this large, in the current context. */
-ktune_status kt_workspace_reserve(kt_workspace *workspace, kt_workspace_size needs, kt_arena *arena,
+ktune_status kt_workspace_reserve(kt_workspace *workspace, kt_workspace_size needs,
                                   ktune_error *err);
 
 ktune_status kt_workspace_zero_state(const kt_workspace *workspace, CUstream stream,

@@ -93,7 +93,7 @@ static void errors_give_the_place_and_the_cause(void **state)
         {"1 // 0", "divides by zero"},
         {"1 % 0.0", "divides by zero"},
         {"'a' + 1", "uses a string as a number"},
-        {"1.5 << 1", "not whole"},
+        {"1.5 << 1", "not an integer"},
         {"sizeof(3)", "not a type"},
         {"1 << -1", "negative"},
         {"min(1)", "a second number"},

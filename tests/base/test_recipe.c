@@ -62,7 +62,7 @@ static void a_point_needs_every_name_and_no_other(void **state)
     static const char *const problems[][2] = {
         {"type=u8", "needs a value for 'n'"},
         {"typ=u8 n=1", "no key 'typ'; did you mean 'type'?"},
-        {"type=8 n=1", "'type' is a word"},
+        {"type=8 n=1", "'type' is a string"},
         {"type=u8 n=1M", "'n' is a size, such as 1048576, 2^20 or 1Mi, but '1M' is not"},
         {"type=u8 n=-1", "'n' is a size"},
         {"type=u8 n=0.5", "'n' is a size"},

@@ -26,7 +26,7 @@ static kt_program real_program(const char *kernel)
 
 static bool is_cached(uint64_t key)
 {
-    return kt_cache_get(&(kt_code){0}, key, 90, &test_arena);
+    return kt_cache_read(&(kt_code){0}, key, 90, &test_arena) == KTUNE_OK;
 }
 
 /* Files are stamped by a clock that may tick only every 10 ms. */
@@ -53,11 +53,11 @@ static void each_program_of_a_batch_finds_its_own_symbols(void **state)
     kt_code code;
     (void)state;
     put_batch(10);
-    assert_true(kt_cache_get(&code, 11, 90, &test_arena));
+    assert_true(kt_cache_read(&code, 11, 90, &test_arena) == KTUNE_OK);
     assert_string_equal(code.symbols, "b\nc\n");
     assert_string_equal(code.image, "image");
     assert_int_equal(code.size, IMAGE_BYTES);
-    assert_false(kt_cache_get(&code, 11, 80, &test_arena));
+    assert_false(kt_cache_read(&code, 11, 80, &test_arena) == KTUNE_OK);
     assert_false(is_cached(13));
 }
 
@@ -77,7 +77,7 @@ static void a_damaged_file_is_built_again_and_replaced(void **state)
         assert_int_equal(test_shell("f=$(ls cache/*) && %s", harms[i]).status, 0);
         assert_false(is_cached(program.key));
         assert_ok(kt_cache_compile(&again, &program, 90, &test_arena, &test_err));
-        assert_true(kt_cache_get(&again, program.key, 90, &test_arena));
+        assert_true(kt_cache_read(&again, program.key, 90, &test_arena) == KTUNE_OK);
         assert_int_equal(again.hash, first.hash);
         assert_string_equal(again.symbols, first.symbols);
     }

@@ -81,7 +81,7 @@ static void code_that_another_nvrtc_cached_is_compiled_again(void **state)
     assert_ok(kt_recipe_make(&recipe, space, &space->launch, &point, &test_arena, &test_err));
     kt_cache_put(&(kt_batch){&recipe.program, 1, {.cc = 90}, NULL}, &code);
     assert_int_equal(check("", "--compile").status, 0);
-    assert_true(kt_cache_get(&code, recipe.program.key, 90, &test_arena));
+    assert_true(kt_cache_read(&code, recipe.program.key, 90, &test_arena) == KTUNE_OK);
     assert_true(code.compiler_version >= 12000);
 }
 

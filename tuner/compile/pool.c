@@ -146,7 +146,7 @@ static ktune_status fetch_or_enqueue(kt_pool *pool, kt_compile_task *task, ktune
     kt_code code;
     ktune_status status = KTUNE_OK;
     /* A run records the compiler that it used, so it must not time another's code. */
-    if (kt_cache_get(&code, task->program.key, pool->gpu.cc, &scratch) &&
+    if (kt_cache_read(&code, task->program.key, pool->gpu.cc, &scratch) == KTUNE_OK &&
         kt_code_is_current(&code, &task->program, pool->gpu)) {
         task->family->has_compiled = true;
         status = kt_compile_queue_finish(pool->queue, task, &code, err);

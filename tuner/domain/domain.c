@@ -1,11 +1,11 @@
 #include "tuner/domain/domain.h"
 
+#include <assert.h>
 #include <stdlib.h>
 
 #include "tuner/domain/group.h"
-#include "tuner/domain/shard_filter.h"
 
-enum { MAX_COUNTED = 1 << 20, DRAWS_FOR_EACH_SHARD = 32 };
+enum { MAX_COUNTED = 1 << 20, DRAWS_PER_SHARD = 32, MIN_PROGRAMS_PER_SHARD = 32 };
 
 struct kt_domain {
     kt_arena arena;
@@ -17,9 +17,10 @@ struct kt_domain {
         const kt_param_group *group;
         size_t level;
     } owners[KT_MAX_PARAMS];
-    kt_domain_size size; /* of all shares together */
-    kt_shard_filter share;
-    kt_domain_size share_size;
+    kt_domain_size size; /* of all shards together */
+    kt_shard shard;
+    kt_param_set shard_params; /* configs that agree in these belong to the same shard */
+    kt_domain_size shard_size;
 };
 
 typedef struct config_list {
@@ -58,7 +59,7 @@ static ktune_status add_groups(kt_domain *domain, const config_list *list, ktune
     const size_t width = domain->space->param_count;
     KT_TRY(KT_NEW(domain->groups, width, &domain->arena, err));
     if (list && width > 0)
-        return add_group(domain, ~(kt_param_set)0 >> (64 - width), list, err);
+        return add_group(domain, kt_first_params(width), list, err);
     for (size_t i = 0; i < width; i++)
         if (!domain->owners[i].group)
             KT_TRY(add_group(domain, connected_params(&domain->predicates, i), NULL, err));
@@ -150,25 +151,56 @@ void kt_domain_close(kt_domain *domain)
     free(domain);
 }
 
+/* The params that reach the compiler. */
+static kt_param_set compiled_params(const kt_space *space)
+{
+    bool used[KT_SLOT_COUNT] = {0};
+    for (size_t i = 0; i < space->option_count; i++)
+        kt_template_mark_slots(&space->options[i], used);
+    for (size_t i = 0; i < space->macro_count; i++)
+        kt_expr_mark_slots(space->macros[i].value.tree, used);
+    for (size_t i = 0; i < space->launch.count; i++)
+        kt_template_mark_slots(&space->launch.items[i].kernel, used);
+    return kt_params_of_slots(used);
+}
+
+/* By a hash, since round-robin would correlate with the lengths of the params' lists. */
+static bool is_in_shard(const kt_domain *domain, const kt_choice *config)
+{
+    kt_choice choices[KT_MAX_PARAMS];
+    size_t count = 0;
+    if (domain->shard.count <= 1)
+        return true;
+    for (kt_param_set rest = domain->shard_params; rest; rest &= rest - 1)
+        choices[count++] = config[kt_lowest_param(rest)];
+    return kt_choices_hash(choices, count) % domain->shard.count == domain->shard.index;
+}
+
 void kt_domain_set_shard(kt_domain *domain, kt_shard shard)
 {
+    assert(shard.count == 0 || shard.index < shard.count);
     kt_choice config[KT_MAX_PARAMS];
-    domain->share = kt_shard_filter_by_config(shard, domain->space);
+    domain->shard = shard;
+    domain->shard_params = kt_first_params(domain->space->param_count);
     if (shard.count == 0)
         return;
-    domain->share_size = (kt_domain_size){domain->size.configs / (double)shard.count, false};
+    domain->shard_size = (kt_domain_size){domain->size.configs / (double)shard.count, false};
     /* In a larger domain, a walk might never get past the configs of another shard's program. */
     if (!domain->size.is_exact || domain->size.configs > MAX_COUNTED)
         return;
-    domain->share = kt_shard_filter_by_code(shard, domain->space);
-    domain->share_size = (kt_domain_size){.is_exact = true};
+    /* Configs with the same code stay together, if there are enough programs to divide evenly. */
+    const kt_param_set compiled = compiled_params(domain->space);
+    if (kt_count_combinations(compiled, domain->space) >=
+        (double)(MIN_PROGRAMS_PER_SHARD * shard.count))
+        domain->shard_params = compiled;
+    domain->shard_size = (kt_domain_size){.is_exact = true};
     for (bool more = kt_domain_first(domain, config); more; more = kt_domain_next(domain, config))
-        domain->share_size.configs++;
+        domain->shard_size.configs++;
 }
 
 kt_domain_size kt_domain_count(const kt_domain *domain)
 {
-    return domain->share.shard.count > 0 ? domain->share_size : domain->size;
+    return domain->shard.count > 0 ? domain->shard_size : domain->size;
 }
 
 bool kt_domain_contains(const kt_domain *domain, const kt_choice *config)
@@ -178,15 +210,14 @@ bool kt_domain_contains(const kt_domain *domain, const kt_choice *config)
     for (size_t i = 0; i < domain->group_count; i++)
         if (!kt_param_group_contains(&domain->groups[i], config))
             return false;
-    return domain->size.configs > 0 && kt_shard_filter_has(&domain->share, config);
+    return domain->size.configs > 0 && is_in_shard(domain, config);
 }
 
 bool kt_domain_first(const kt_domain *domain, kt_choice *out)
 {
     for (size_t i = 0; i < domain->space->param_count; i++)
         out[i] = domain->owners[i].group->first[i];
-    return domain->size.configs > 0 &&
-           (kt_shard_filter_has(&domain->share, out) || kt_domain_next(domain, out));
+    return domain->size.configs > 0 && (is_in_shard(domain, out) || kt_domain_next(domain, out));
 }
 
 /* After `param` has moved on, start the other groups' later params again. */
@@ -218,7 +249,7 @@ static bool step(const kt_domain *domain, kt_choice *config)
 bool kt_domain_next(const kt_domain *domain, kt_choice *config)
 {
     while (step(domain, config))
-        if (kt_shard_filter_has(&domain->share, config))
+        if (is_in_shard(domain, config))
             return true;
     return false;
 }
@@ -227,10 +258,10 @@ bool kt_domain_draw(const kt_domain *domain, kt_choice *out, kt_random *random)
 {
     if (kt_domain_count(domain).configs == 0)
         return false;
-    for (size_t draws = 0; draws <= DRAWS_FOR_EACH_SHARD * domain->share.shard.count; draws++) {
+    for (size_t draws = 0; draws <= DRAWS_PER_SHARD * domain->shard.count; draws++) {
         for (size_t i = 0; i < domain->group_count; i++)
             kt_param_group_draw(&domain->groups[i], out, random);
-        if (kt_shard_filter_has(&domain->share, out))
+        if (is_in_shard(domain, out))
             return true;
     }
     return kt_domain_first(domain, out);

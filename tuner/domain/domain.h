@@ -23,7 +23,10 @@ ktune_status kt_domain_open_listed(kt_domain **out, const kt_space *space, const
 
 void kt_domain_close(kt_domain *domain);
 
-/* Restrict the domain to one shard's configs. A zeroed shard removes the restriction. */
+/*
+ * Restrict the domain to one shard's configs, which depend on the space alone and never on results
+ * or a seed. A zeroed shard removes the restriction.
+ */
 void kt_domain_set_shard(kt_domain *domain, kt_shard shard);
 
 typedef struct kt_domain_size {

@@ -1,5 +1,6 @@
 #include "tuner/domain/group.h"
 
+#include <assert.h>
 #include <math.h>
 #include <stdlib.h>
 
@@ -324,6 +325,7 @@ bool kt_param_group_seek(const kt_param_group *group, kt_choice *config, size_t 
 /* Backtracking favours isolated combinations, so it is used only if rejection sampling fails. */
 void kt_param_group_draw(const kt_param_group *group, kt_choice *config, kt_random *random)
 {
+    assert(group->size > 0);
     if (is_listed(group)) {
         scatter(config, group, row_at(group, kt_random_below(random, (size_t)group->size)));
         return;

@@ -31,7 +31,7 @@ kt_predicate_result kt_predicate_test(const kt_predicate *predicate, const kt_sp
     return (kt_predicate_result)predicate->results[index];
 }
 
-static double count_combinations(kt_param_set params, const kt_space *space)
+double kt_count_combinations(kt_param_set params, const kt_space *space)
 {
     double count = 1;
     for (; params; params &= params - 1)
@@ -65,13 +65,11 @@ static bool tabulate(kt_predicate *predicate, uint8_t *results, size_t count, co
     return always_holds;
 }
 
-static kt_param_set params_read(const kt_expr *tree, const kt_space *space)
+kt_param_set kt_params_of_slots(const bool *used)
 {
-    bool is_read[KT_SLOT_COUNT] = {0};
     kt_param_set params = 0;
-    kt_expr_mark_slots(tree, is_read);
-    for (size_t i = 0; i < space->param_count; i++)
-        params |= is_read[KT_PARAM_SLOTS + i] ? kt_param_bit(i) : 0;
+    for (size_t i = 0; i < KT_MAX_PARAMS; i++)
+        params |= used[KT_PARAM_SLOTS + i] ? kt_param_bit(i) : 0;
     return params;
 }
 
@@ -83,8 +81,10 @@ static ktune_status add_predicates(kt_predicates *out, const kt_expr *tree, size
         KT_TRY(add_predicates(out, tree->operands[0], rule, space, arena, err));
         return add_predicates(out, tree->operands[1], rule, space, arena, err);
     }
-    kt_predicate predicate = {.tree = tree, .rule = rule, .params = params_read(tree, space)};
-    const double combinations = count_combinations(predicate.params, space);
+    bool used[KT_SLOT_COUNT] = {0};
+    kt_expr_mark_slots(tree, used);
+    kt_predicate predicate = {.tree = tree, .rule = rule, .params = kt_params_of_slots(used)};
+    const double combinations = kt_count_combinations(predicate.params, space);
     if (combinations <= MAX_TABULATED) {
         uint8_t *results;
         KT_TRY(KT_NEW(results, (size_t)combinations, arena, err));

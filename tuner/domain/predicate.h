@@ -19,6 +19,17 @@ static inline size_t kt_lowest_param(kt_param_set set)
     return (size_t)__builtin_ctzll(set);
 }
 
+static inline kt_param_set kt_first_params(size_t count)
+{
+    return count > 0 ? ~(kt_param_set)0 >> (64 - count) : 0;
+}
+
+/* The params whose slots are marked in `used`. */
+kt_param_set kt_params_of_slots(const bool *used);
+
+/* The product of these params' value counts. */
+double kt_count_combinations(kt_param_set params, const kt_space *space);
+
 typedef enum kt_predicate_result { KT_HOLDS, KT_FAILS, KT_FAULTS } kt_predicate_result;
 
 /* A rule, or one side of a rule's `and`. */

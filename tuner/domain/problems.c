@@ -3,7 +3,6 @@
 #include <string.h>
 
 #include "base/space/data.h"
-#include "base/util/hash.h"
 #include "base/util/map.h"
 #include "tuner/io/problem_log.h"
 
@@ -58,10 +57,7 @@ typedef struct lister {
 static ktune_status add(lister *l, const kt_point *point)
 {
     const kt_value *keys = &point->slots[KT_KEY_SLOTS];
-    uint64_t hash = 0;
-    for (size_t i = 0; i < l->space->key_count; i++)
-        hash = keys[i].kind == KT_STRING ? kt_hash_string(hash + 1, keys[i].string)
-                                         : kt_hash_number(hash, (uint64_t)keys[i].integer);
+    const uint64_t hash = kt_problem_hash(point, l->space);
     if (kt_map_get(&l->seen, hash) && l->repeats++ < MAX_REPEATS)
         return KTUNE_OK;
     if (l->count == MAX_PROBLEMS || l->repeats > MAX_REPEATS)

@@ -84,7 +84,8 @@ ktune_status kt_search_propose(kt_search *search, kt_choice *out, bool *found, k
     if (!*found)
         *found = search->setup.strategy == KT_STRATEGY_EXHAUSTIVE ? pick_in_order(search, out)
                                                                   : pick_at_random(search, out);
-    assert(!*found || !kt_trials_find(&search->trials, out));
+    assert(!*found || (kt_domain_contains(search->setup.domain, out) &&
+                       !kt_trials_find(&search->trials, out)));
     return *found ? record(search, out, 0, err) : KTUNE_OK;
 }
 

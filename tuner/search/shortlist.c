@@ -1,5 +1,6 @@
 #include "tuner/search/shortlist.h"
 
+#include <assert.h>
 #include <math.h>
 #include <stdlib.h>
 
@@ -234,6 +235,7 @@ void kt_shortlist_rate(kt_shortlist *list, const kt_gp *gp, const kt_vector *coe
                        float best)
 {
     kt_vector weights;
+    assert(gp->count >= list->points_solved);
     kt_gp_multiply_transposed(&weights, gp, coefficients);
     for (size_t panel = 0; panel < kt_panels_for(list->count); panel++) {
         update_panel(list, panel, gp);

@@ -1,5 +1,6 @@
 #include "tuner/search/trials.h"
 
+#include <assert.h>
 #include <math.h>
 #include <stdlib.h>
 
@@ -45,6 +46,7 @@ void kt_trials_remove(kt_trials *trials, const kt_choice *config)
     if (!index)
         return;
     const size_t last = --trials->count;
+    assert(*index <= last);
     if (*index != last) {
         const kt_choice *moved = kt_trials_config(trials, last);
         *find_index(trials, moved) = *index;
