@@ -29,6 +29,7 @@ ktune_layer(db ktune_sqlite)
 ktune_layer(gpu)
 ktune_layer(runtime)
 ktune_layer(tuner ktune_yaml ktune_jansson ktune_csv ktune_zlib)
+target_compile_definitions(ktune_tuner PUBLIC KT_HAS_NVML=$<BOOL:${KTUNE_NVML_INCLUDE_DIR}>)
 
 # Files that the tuner carries as text.
 ktune_embed_in(ktune_tuner base/expr/element.h kt_element_h)

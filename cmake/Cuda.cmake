@@ -1,5 +1,5 @@
 # Finds CUDA by running the search that ktune makes at run time, in gpu/toolchain.c. It sets:
-#   ktune_cuda_includes   the folders of cuda.h and nvrtc.h, which are all that the product needs
+#   ktune_cuda_includes   the folders of cuda.h, nvrtc.h and nvml.h, which are all that the product needs
 #   ktune_nvrtc_file      the library, for the tests
 #   ktune_nvcc_file       for the examples and benchmarks
 # A cross build cannot run the search, and gives the headers' folder as KTUNE_CUDA_INCLUDE_DIR.
@@ -37,8 +37,18 @@ if(NOT KTUNE_CUDA_INCLUDE_DIR OR NOT KTUNE_NVRTC_INCLUDE_DIR)
   message(FATAL_ERROR
     "CUDA's cuda.h and nvrtc.h were not found. Install CUDA 12 or 13 in one of these ways:\n"
     "  NVIDIA's toolkit\n"
-    "  conda install -c conda-forge cuda-nvcc cuda-nvrtc-dev\n"
-    "  pip install nvidia-cuda-nvcc nvidia-cuda-nvrtc nvidia-cuda-runtime nvidia-cuda-cccl\n"
+    "  conda install -c conda-forge cuda-nvcc cuda-nvrtc-dev cuda-nvml-dev\n"
+    "  pip install nvidia-cuda-nvcc nvidia-cuda-nvrtc nvidia-cuda-runtime nvidia-cuda-cccl nvidia-nvml-dev\n"
     "If it is installed, activate its environment or set CUDA_HOME to its folder.")
 endif()
 set(ktune_cuda_includes "${KTUNE_CUDA_INCLUDE_DIR}" "${KTUNE_NVRTC_INCLUDE_DIR}")
+
+# pip and conda ship nvml.h in a package of its own, and small toolkits leave it out.
+find_path(KTUNE_NVML_INCLUDE_DIR nvml.h HINTS "${KTUNE_CUDA_INCLUDE_DIR}" ${ktune_cuda_folders}
+  "${KTUNE_CUDA_INCLUDE_DIR}/../../nvml_dev/include")
+if(KTUNE_NVML_INCLUDE_DIR)
+  list(APPEND ktune_cuda_includes "${KTUNE_NVML_INCLUDE_DIR}")
+else()
+  message(WARNING "nvml.h was not found, so `tune` will not notice a busy or throttled GPU. "
+    "Install pip's nvidia-nvml-dev or conda's cuda-nvml-dev, or set KTUNE_NVML_INCLUDE_DIR.")
+endif()

@@ -118,4 +118,11 @@ configure() {
     shift
     [ -f "$folder/CMakeCache.txt" ] || set -- -G Ninja "$@"
     cmake -S . -B "$folder" --log-level=WARNING -DKTUNE_TESTS=ON "$@"
+    # The build can do without nvml.h, so a failure to install it stops nothing.
+    if grep -q 'KTUNE_NVML_INCLUDE_DIR.*NOTFOUND' "$folder/CMakeCache.txt" &&
+        (need_python build-python/nvml nvidia-nvml-dev); then
+        say "Taking nvml.h from pip's nvidia-nvml-dev"
+        cmake -S . -B "$folder" --log-level=WARNING \
+            -DKTUNE_NVML_INCLUDE_DIR="$(dirname "$(find "$PWD/build-python/nvml" -name nvml.h)")"
+    fi
 }

@@ -30,6 +30,8 @@ static void a_winner_whose_bits_vary_is_marked_wherever_it_shows(void **state)
 /* The hang makes the run last long enough to be watched. */
 static test_output tune_watched(const char *settings)
 {
+    if (!KT_HAS_NVML)
+        skip();
     test_fault_space("right, hangs", "");
     return test_expect(0, "%s " TUNE " --timeout 1s", settings);
 }

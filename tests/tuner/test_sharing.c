@@ -68,6 +68,8 @@ static void other_mps_clients_and_active_graphics_make_the_gpu_busy(void **state
         {"a game", "FAKE_NVML_GRAPHICS=3 FAKE_NVML_GRAPHICS_LOAD=10", true},
         {"graphics of an unknown load", "FAKE_NVML_GRAPHICS=1", true},
     };
+    if (!KT_HAS_NVML)
+        skip();
     test_fault_space("right, hangs", ""); /* the hang makes a run last long enough to be watched */
     for (size_t i = 0; i < KT_COUNT(cases); i++) {
         test_fresh_database(state);

@@ -10,50 +10,7 @@
 #include "base/util/clock.h"
 #include "gpu/driver.h"
 
-/* From nvml.h, which not every toolkit has. A call gives 0 for success. */
-enum {
-    NVML_NOT_FOUND = 6,
-    NVML_INSUFFICIENT_SIZE = 7,
-    NVML_SLOWDOWNS = 0x04 | 0x08 | 0x20 | 0x40 | 0x80, /* power cap, hardware, heat twice, brake */
-};
-
-typedef struct nvml_process {
-    unsigned pid;
-    unsigned long long memory_bytes;
-    unsigned mig_instances[2];
-} nvml_process;
-
-typedef struct nvml_load {
-    unsigned pid;
-    unsigned long long time_us;
-    unsigned sm_percent;
-    unsigned other_percents[3];
-} nvml_load;
-
-typedef int nvml_lister(void *device, unsigned *count, nvml_process *processes);
-
-typedef struct nvml {
-    int (*init)(void);
-    int (*shut_down)(void);
-    int (*find_device)(const char *bus_id, void **device);
-    int (*mig_mode)(void *device, unsigned *current, unsigned *pending);
-    int (*clock_reasons)(void *device, unsigned long long *reasons);
-    nvml_lister *compute_processes;
-    /* These may be NULL: */
-    nvml_lister *mps_clients;
-    nvml_lister *graphics_processes;
-    int (*loads)(void *device, nvml_load *loads, unsigned *count, unsigned long long since_us);
-} nvml;
-
-enum { MAX_PROCESSES = 128, BUSY_GRAPHICS_PERCENT = 10 };
-
 #define PERIOD_S 0.2
-
-typedef struct process_list {
-    nvml_process items[MAX_PROCESSES];
-    unsigned count;
-    bool is_too_long; /* then it is empty */
-} process_list;
 
 struct kt_monitor {
     pthread_t thread;
@@ -64,6 +21,32 @@ struct kt_monitor {
     pthread_cond_t wake;
     bool is_stopping;
 };
+
+#if KT_HAS_NVML
+#include <nvml.h>
+
+typedef __typeof__(nvmlDeviceGetComputeRunningProcesses_v3) nvml_lister;
+
+typedef struct nvml {
+    __typeof__(nvmlInit_v2) *init;
+    __typeof__(nvmlShutdown) *shut_down;
+    __typeof__(nvmlDeviceGetHandleByPciBusId_v2) *find_device;
+    __typeof__(nvmlDeviceGetMigMode) *mig_mode;
+    nvmlReturn_t (*clock_reasons)(nvmlDevice_t, unsigned long long *); /* it has two names */
+    nvml_lister *compute_processes;
+    /* These may be NULL: */
+    nvml_lister *mps_clients;
+    nvml_lister *graphics_processes;
+    __typeof__(nvmlDeviceGetProcessUtilization) *utilization;
+} nvml;
+
+enum { MAX_PROCESSES = 128, BUSY_GRAPHICS_PERCENT = 10 };
+
+typedef struct process_list {
+    nvmlProcessInfo_t items[MAX_PROCESSES];
+    unsigned count;
+    bool is_too_long; /* then it is empty */
+} process_list;
 
 static bool load(nvml *out)
 {
@@ -77,7 +60,7 @@ static bool load(nvml *out)
     *(void **)&out->compute_processes = dlsym(library, "nvmlDeviceGetComputeRunningProcesses_v3");
     *(void **)&out->mps_clients = dlsym(library, "nvmlDeviceGetMPSComputeRunningProcesses_v3");
     *(void **)&out->graphics_processes = dlsym(library, "nvmlDeviceGetGraphicsRunningProcesses_v3");
-    *(void **)&out->loads = dlsym(library, "nvmlDeviceGetProcessUtilization");
+    *(void **)&out->utilization = dlsym(library, "nvmlDeviceGetProcessUtilization");
     *(void **)&out->clock_reasons = dlsym(library, "nvmlDeviceGetCurrentClocksEventReasons");
     if (!out->clock_reasons) /* before CUDA 12.2 */
         *(void **)&out->clock_reasons = dlsym(library, "nvmlDeviceGetCurrentClocksThrottleReasons");
@@ -85,18 +68,23 @@ static bool load(nvml *out)
            out->compute_processes && out->clock_reasons;
 }
 
-static bool is_throttled(const nvml *calls, void *device)
+static bool is_throttled(const nvml *calls, nvmlDevice_t device)
 {
+    const unsigned long long slowdowns =
+        nvmlClocksThrottleReasonSwPowerCap | nvmlClocksThrottleReasonHwSlowdown |
+        nvmlClocksThrottleReasonSwThermalSlowdown | nvmlClocksThrottleReasonHwThermalSlowdown |
+        nvmlClocksThrottleReasonHwPowerBrakeSlowdown;
     unsigned long long reasons = 0;
-    return calls->clock_reasons(device, &reasons) == 0 && (reasons & NVML_SLOWDOWNS) != 0;
+    return calls->clock_reasons(device, &reasons) == NVML_SUCCESS && (reasons & slowdowns) != 0;
 }
 
-static process_list list_processes(nvml_lister *lister, void *device)
+static process_list list_processes(nvml_lister *lister, nvmlDevice_t device)
 {
     process_list list = {.count = MAX_PROCESSES};
-    const int result = lister ? lister(device, &list.count, list.items) : NVML_NOT_FOUND;
-    list.count = result == 0 ? list.count : 0;
-    list.is_too_long = result == NVML_INSUFFICIENT_SIZE;
+    const nvmlReturn_t result =
+        lister ? lister(device, &list.count, list.items) : NVML_ERROR_NOT_FOUND;
+    list.count = result == NVML_SUCCESS ? list.count : 0;
+    list.is_too_long = result == NVML_ERROR_INSUFFICIENT_SIZE;
     return list;
 }
 
@@ -109,7 +97,7 @@ static bool is_listed(const process_list *list, unsigned pid)
 }
 
 /* Processes are counted, since in a container their ids may be the host's. */
-static bool do_others_compute(const nvml *calls, void *device)
+static bool do_others_compute(const nvml *calls, nvmlDevice_t device)
 {
     const process_list compute = list_processes(calls->compute_processes, device);
     const process_list clients = list_processes(calls->mps_clients, device);
@@ -121,29 +109,31 @@ static bool do_others_compute(const nvml *calls, void *device)
 }
 
 /* A desktop always has the GPU open, so graphics count unless NVML shows them to be near idle. */
-static bool do_others_draw(const nvml *calls, void *device)
+static bool do_others_draw(const nvml *calls, nvmlDevice_t device)
 {
     const process_list graphics = list_processes(calls->graphics_processes, device);
     if (graphics.count == 0)
         return graphics.is_too_long;
-    nvml_load loads[MAX_PROCESSES];
+    nvmlProcessUtilizationSample_t loads[MAX_PROCESSES];
     unsigned count = MAX_PROCESSES;
     /* A load is sampled at least once a second. */
     const unsigned long long since_us = 1000000 * (unsigned long long)(time(NULL) - 1);
-    const int result = calls->loads ? calls->loads(device, loads, &count, since_us) : -1;
-    if (result != 0)
-        return result != NVML_NOT_FOUND; /* which says that nothing has run */
+    const nvmlReturn_t result = calls->utilization
+                                    ? calls->utilization(device, loads, &count, since_us)
+                                    : NVML_ERROR_NOT_SUPPORTED;
+    if (result != NVML_SUCCESS)
+        return result != NVML_ERROR_NOT_FOUND; /* which says that nothing has run */
     for (unsigned i = 0; i < count; i++)
-        if (loads[i].sm_percent >= BUSY_GRAPHICS_PERCENT && is_listed(&graphics, loads[i].pid))
+        if (loads[i].smUtil >= BUSY_GRAPHICS_PERCENT && is_listed(&graphics, loads[i].pid))
             return true;
     return false;
 }
 
-static bool is_shared(const nvml *calls, void *device)
+static bool is_shared(const nvml *calls, nvmlDevice_t device)
 {
     unsigned is_sliced = 0;
     /* Under MIG the lists cover the other slices too, which do not slow this one. */
-    if (calls->mig_mode(device, &is_sliced, &(unsigned){0}) == 0 && is_sliced)
+    if (calls->mig_mode(device, &is_sliced, &(unsigned){0}) == NVML_SUCCESS && is_sliced)
         return false;
     return do_others_compute(calls, device) || do_others_draw(calls, device);
 }
@@ -160,7 +150,7 @@ static bool sleep_unless_stopped(kt_monitor *monitor)
 }
 
 /* One sample may catch a change of clocks, or a worker on its way out: it takes two in a row. */
-static void keep_sampling(kt_monitor *monitor, const nvml *calls, void *device)
+static void keep_sampling(kt_monitor *monitor, const nvml *calls, nvmlDevice_t device)
 {
     for (unsigned last = 0; sleep_unless_stopped(monitor);) {
         const unsigned seen = (is_shared(calls, device) ? KT_MARK_BUSY : 0U) |
@@ -174,14 +164,20 @@ static void *watch(void *context)
 {
     kt_monitor *monitor = context;
     nvml calls;
-    void *device;
-    if (!load(&calls) || calls.init() != 0)
+    nvmlDevice_t device;
+    if (!load(&calls) || calls.init() != NVML_SUCCESS)
         return NULL;
-    if (calls.find_device(monitor->bus_id, &device) == 0)
+    if (calls.find_device(monitor->bus_id, &device) == NVML_SUCCESS)
         keep_sampling(monitor, &calls, device);
     calls.shut_down();
     return NULL;
 }
+#else
+static void *watch(void *context)
+{
+    return context;
+}
+#endif
 
 static unsigned attribute_of(int ordinal, CUdevice_attribute attribute)
 {
