@@ -79,9 +79,9 @@ static void the_model_names_what_limits_a_winner(void **state)
     const kt_gpu gpu = kt_gpu_typical(90);
     (void)state;
     for (size_t i = 0; i < KT_COUNT(cases); i++) {
-        const kt_winner winner = {space, &gpu,
-                                  test_point(space, "", test_format("grid=%d", cases[i].grid)),
-                                  .time_us = cases[i].time_us, .bytes = cases[i].bytes};
+        const kt_point point = test_point(space, "", test_format("grid=%d", cases[i].grid));
+        kt_winner winner = kt_winner_at(space, &gpu, &point);
+        winner.row = (kt_winner_row){.time_us = cases[i].time_us, .bytes = cases[i].bytes};
         const kt_result trial = {.registers = cases[i].registers,
                                  .shared_bytes = cases[i].shared_bytes};
         kt_hardware hardware;

@@ -53,7 +53,7 @@ static void the_text_has_the_winner_the_model_and_the_failures(void **state)
         "winner       block=128\n",
         ", measured in the playoff\n",
         "over the default",
-        "of the 128 at the memory's pins",
+        "of the peak DRAM bandwidth of 128",
         "4016 bytes of shared memory",
         "by a model: none of this was measured\n  occupancy    1.56%, limited by the grid",
         "of the 64.0 kB that Little's law needs",

@@ -20,6 +20,7 @@ typedef struct request {
 
 typedef struct answer {
     kt_winner winner; /* for a default: the asked GPU and problem, and no time */
+    kt_point point;
     ktune_match match;
     bool is_shipped;
     uint64_t verify_hash; /* of the checks that the winner should have passed */
@@ -76,9 +77,9 @@ static ktune_status guess_gpu(request *r)
 static ktune_status take_details(void *context, const kt_winner_row *row)
 {
     answer *a = context;
-    if (row->origin != a->winner.origin)
+    if (row->origin != a->winner.row.origin)
         return KTUNE_OK;
-    kt_winner_take_row(&a->winner, row);
+    a->winner.row = *row; /* for its figures; its strings are not used */
     a->winner.is_stale |= kt_winner_is_unchecked(row, a->verify_hash);
     return KTUNE_OK;
 }
@@ -93,7 +94,7 @@ static ktune_status add_details(answer *a, const request *r, const kt_catalog *c
     if (!winner || !shelf->row)
         return KTUNE_OK;
     kt_winner_filter filter = {.gpu = winner->gpu_id};
-    filter.problem = kt_problem_key(&a->winner.point, a->winner.space, r->arena);
+    filter.problem = kt_problem_key(&a->point, a->winner.space, r->arena);
     KT_TRY(KT_GOT(filter.problem, r->err));
     a->verify_hash = shelf->row->verify_hash;
     return kt_shelf_each_winner(shelf, filter, take_details, a, r->err);
@@ -131,15 +132,15 @@ static ktune_status find_answer(answer *a, const request *r, const ktune_table *
     const kt_answer found = kt_match_sizes(&table->matcher, &(int64_t){0} /* it reads none */);
     if (!found.row)
         return fail_to_answer(r, table);
-    *a = (answer){.winner = {.space = table->space, .gpu = &table->gpu, .point = table->point},
-                  .match = (ktune_match)found.match};
-    kt_point_set_params(&a->winner.point, table->space, table->configs[found.row->config].values);
+    *a = (answer){.point = table->point, .match = (ktune_match)found.match};
+    a->winner = kt_winner_at(table->space, &table->gpu, &a->point);
+    kt_point_set_params(&a->point, table->space, table->configs[found.row->config].values);
     const kt_table_winner *winner =
         found.match == KT_MATCH_DEFAULT ? NULL : &table->winners[found.row->rank];
     if (winner) {
         a->winner.gpu = winner->gpu;
-        a->winner.point = kt_table_winner_point(table, winner);
-        a->winner.origin = winner->origin;
+        a->point = kt_table_winner_point(table, winner);
+        a->winner.row.origin = winner->origin;
     }
 
     kt_catalog catalog;
@@ -155,15 +156,11 @@ static ktune_status find_answer(answer *a, const request *r, const ktune_table *
 
 static ktune_status print_json(const answer *a, const ktune_table *table, ktune_error *err)
 {
-    kt_winner asked = {.space = table->space, .gpu = &table->gpu, .point = a->winner.point};
-    memcpy(asked.point.slots, table->point.slots, KT_PARAM_SLOTS * sizeof(kt_value));
-    json_t *question = kt_winner_to_json(&asked);
     json_t *object = kt_winner_to_json(&a->winner);
-    json_t *more = json_pack("{sssbsbs{sOsO}}", "match", ktune_match_name(a->match), "stale",
-                             a->winner.is_stale, "shipped", a->is_shipped, "asked", "gpu",
-                             json_object_get(question, "gpu"), "problem",
-                             json_object_get(question, "problem"));
-    json_decref(question);
+    json_t *more =
+        json_pack("{sssbsbs{ssso}}", "match", ktune_match_name(a->match), "stale",
+                  a->winner.is_stale, "shipped", a->is_shipped, "asked", "gpu", table->gpu.name,
+                  "problem", kt_problem_to_json(&table->point, table->space));
     if (json_object_update_new(object, more) != 0 ||
         (a->match == KTUNE_MATCH_DEFAULT && json_object_set(object, "origin", json_null()) != 0)) {
         json_decref(object);
@@ -174,7 +171,7 @@ static ktune_status print_json(const answer *a, const ktune_table *table, ktune_
 
 static ktune_status print_text(const answer *a, const request *r, const ktune_table *table)
 {
-    const char *config = kt_config_label(&a->winner.point, table->space, r->arena);
+    const char *config = kt_config_label(&a->point, table->space, r->arena);
     const char *problem = kt_problem_label(&table->point, table->space, r->arena);
     if (!config || !problem)
         return kt_no_memory(r->err);

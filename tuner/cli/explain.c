@@ -1,6 +1,7 @@
 /* `tune explain`: why a winner wins, from the database alone. */
 #include "tuner/cli/commands.h"
 #include "tuner/cli/operands.h"
+#include "tuner/cli/winners.h"
 #include "tuner/report/analysis.h"
 
 typedef struct explainer {
@@ -30,14 +31,14 @@ static ktune_status choose(explainer *e, const kt_flags *flags)
     return kt_subjects_keep_problem(&e->chosen, &problem, e->err);
 }
 
-static ktune_status add_study(explainer *e, const kt_analysis *study)
+static ktune_status add_analysis(explainer *e, const kt_analysis *analysis)
 {
     if (e->list)
-        return json_array_append_new(e->list, kt_analysis_to_json(study)) == 0
+        return json_array_append_new(e->list, kt_analysis_to_json(analysis)) == 0
                    ? KTUNE_OK
                    : kt_no_memory(e->err);
     kt_text_puts(&e->text, e->text.size > 0 ? "\n\n" : "");
-    return kt_analysis_to_text(&e->text, study, e->err);
+    return kt_analysis_to_text(&e->text, analysis, e->err);
 }
 
 static ktune_status explain(explainer *e, const kt_flags *flags)
@@ -46,11 +47,12 @@ static ktune_status explain(explainer *e, const kt_flags *flags)
     if (flags->json)
         KT_TRY(KT_GOT(e->list = json_array(), e->err));
     for (size_t i = 0; i < e->chosen.count; i++) {
-        kt_analysis study;
-        ktune_status status = kt_analysis_make(&study, e->db, &e->chosen.items[i], &e->all, e->err);
+        kt_analysis analysis;
+        ktune_status status =
+            kt_analysis_make(&analysis, e->db, &e->chosen.items[i], &e->all, e->err);
         if (status == KTUNE_OK)
-            status = add_study(e, &study);
-        kt_analysis_free(&study);
+            status = add_analysis(e, &analysis);
+        kt_analysis_free(&analysis);
         KT_TRY(status);
     }
     if (flags->json)

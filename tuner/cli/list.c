@@ -37,24 +37,19 @@ static int unless_present_compiler(kt_compiler_kind kind, int version)
     return is_known && present->version != version ? version : 0;
 }
 
-static void describe(kt_winner *out, const kt_snapshot *snapshot)
+static void add_marks(const kt_snapshot *snapshot)
 {
     bool is_space_stale = false;
     for (size_t i = 0; i < snapshot->winner_count; i++) {
-        const kt_snapshot_winner *winner = &snapshot->winners[i];
+        kt_winner *winner = &snapshot->winners[i];
         const kt_space_row *space = snapshot->spaces[winner->space_index].row;
         if (i == 0 || winner[-1].space != winner->space)
             is_space_stale = kt_space_is_stale(space);
-        out[i] = (kt_winner){
-            .space = winner->space,
-            .gpu = winner->gpu,
-            .point = kt_snapshot_point(winner),
-            .other_driver = unless_present_driver(winner->row.driver_version),
-            .other_compiler = unless_present_compiler(winner->space->sources.compiler,
-                                                      winner->row.compiler_version),
-            .is_stale = is_space_stale || kt_winner_is_unchecked(&winner->row, space->verify_hash),
-        };
-        kt_winner_take_row(&out[i], &winner->row);
+        winner->is_stale =
+            is_space_stale || kt_winner_is_unchecked(&winner->row, space->verify_hash);
+        winner->other_driver = unless_present_driver(winner->row.driver_version);
+        winner->other_compiler =
+            unless_present_compiler(winner->space->sources.compiler, winner->row.compiler_version);
     }
 }
 
@@ -81,17 +76,15 @@ static ktune_status print_json(const kt_winner *winners, size_t count, ktune_err
 ktune_status kt_command_list(const kt_flags *flags, kt_arena *arena, ktune_error *err)
 {
     kt_snapshot snapshot;
-    kt_winner *winners;
     if (flags->operands.count > 1)
         return kt_fail_at(err, KT_NOWHERE, "list takes at most one space, so '%s' is one too many",
                           flags->operands.items[1]);
     KT_TRY(read_winners(&snapshot, flags, arena, err));
-    KT_TRY(KT_NEW(winners, snapshot.winner_count, arena, err));
-    describe(winners, &snapshot);
+    add_marks(&snapshot);
     if (flags->json)
-        return print_json(winners, snapshot.winner_count, err);
+        return print_json(snapshot.winners, snapshot.winner_count, err);
     if (snapshot.winner_count > 0)
-        return kt_winners_print(stdout, winners, snapshot.winner_count, err);
+        return kt_winners_print(stdout, snapshot.winners, snapshot.winner_count, err);
     printf("No winners in %s yet: `tune --space FILE` finds some.\n", flags->db);
     return KTUNE_OK;
 }

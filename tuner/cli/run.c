@@ -181,14 +181,12 @@ static ktune_status describe(runner *r, kt_winner *out, kt_finalist *finalist)
 {
     bool bits_vary;
     KT_TRY(repeat(r, &bits_vary, finalist));
-    *out = (kt_winner){.space = r->space,
-                       .gpu = &r->gpu,
-                       .point = finalist->point,
-                       .time_us = finalist->result.time_us,
-                       .spread = finalist->result.spread,
-                       .bits_vary = bits_vary};
-    KT_TRY(kt_formula_float(&out->bytes, &r->space->bytes, finalist->point.slots, 0, r->err));
-    return kt_formula_float(&out->flops, &r->space->flops, finalist->point.slots, 0, r->err);
+    *out = kt_winner_at(r->space, &r->gpu, &finalist->point);
+    out->row = (kt_winner_row){.time_us = finalist->result.time_us,
+                               .spread = finalist->result.spread,
+                               .bits_vary = bits_vary};
+    KT_TRY(kt_formula_float(&out->row.bytes, &r->space->bytes, finalist->point.slots, 0, r->err));
+    return kt_formula_float(&out->row.flops, &r->space->flops, finalist->point.slots, 0, r->err);
 }
 
 static ktune_status print_json(const runner *r, const kt_winner *rows)

@@ -74,8 +74,8 @@ static void add_effort(summary *s, const kt_tuning *tuning)
 
 static kt_winner winner_of(const kt_fleet *fleet, const kt_task *task)
 {
-    kt_winner winner = {.space = fleet->space, .gpu = task->gpu, .point = task->winner_point};
-    kt_winner_take_row(&winner, &task->winner);
+    kt_winner winner = kt_winner_at(fleet->space, task->gpu, &task->winner_point);
+    winner.row = task->winner;
     return winner;
 }
 

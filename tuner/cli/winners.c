@@ -3,114 +3,6 @@
 #include <string.h>
 #include <sys/ioctl.h>
 
-#include "base/util/hash.h"
-
-void kt_winner_take_row(kt_winner *winner, const kt_winner_row *row)
-{
-    winner->origin = row->origin;
-    winner->first_origin = row->first_origin;
-    winner->time_us = row->time_us;
-    winner->spread = row->spread;
-    winner->default_us = row->default_us;
-    winner->bytes = row->bytes;
-    winner->flops = row->flops;
-    winner->is_provisional = row->is_provisional;
-    winner->bits_vary = row->bits_vary;
-    winner->run_marks = row->run_marks;
-}
-
-json_t *kt_version_to_json(int version)
-{
-    return version ? json_string(kt_version_format(version).text) : json_null();
-}
-
-json_t *kt_strings_to_json(const kt_strings *strings)
-{
-    json_t *list = json_array();
-    for (size_t i = 0; i < strings->count; i++)
-        json_array_append_new(list, json_string(strings->items[i]));
-    return list;
-}
-
-json_t *kt_marks_to_json(unsigned marks)
-{
-    json_t *names = json_array();
-    for (kt_mark mark = 1; mark < KT_MARK_END; mark *= 2)
-        if (marks & mark)
-            json_array_append_new(names, json_string(kt_mark_name(mark)));
-    return names;
-}
-
-static json_t *value_to_json(const kt_value *value)
-{
-    switch (value->kind) {
-    case KT_INT:
-        return json_integer(value->integer);
-    case KT_FLOAT:
-        return json_real(value->real);
-    case KT_BOOL:
-        return json_boolean(value->integer);
-    default:
-        return json_string(value->string);
-    }
-}
-
-json_t *kt_problem_to_json(const kt_point *point, const kt_space *space)
-{
-    json_t *object = json_object();
-    for (size_t i = 0; i < space->key_count; i++)
-        json_object_set_new(object, space->keys[i].name,
-                            value_to_json(&point->slots[KT_KEY_SLOTS + i]));
-    return object;
-}
-
-json_t *kt_config_to_json(const kt_point *point, const kt_space *space)
-{
-    json_t *object = json_object();
-    for (size_t i = 0; i < space->param_count; i++)
-        json_object_set_new(object, space->params[i].name,
-                            value_to_json(&point->slots[KT_PARAM_SLOTS + i]));
-    return object;
-}
-
-static json_t *real_if_known(double real)
-{
-    return real > 0 ? json_real(real) : json_null();
-}
-
-/* Giga-units a second. */
-static double rate(double work, double time_us)
-{
-    return time_us > 0 ? work / time_us / 1e3 : 0;
-}
-
-/* A recording brings no checks with it, nor do another tuner's results. */
-static const char *checked_against(const kt_winner *winner)
-{
-    if (winner->origin == KT_REPLAYED || winner->first_origin == KT_IMPORTED ||
-        winner->time_us == 0 || kt_space_is_bare(winner->space))
-        return NULL;
-    return winner->space->reference_kind != KT_REFERENCE_DEFAULT ? "reference" : "default";
-}
-
-json_t *kt_winner_to_json(const kt_winner *winner)
-{
-    const kt_space *space = winner->space;
-    return json_pack("{ss ss ss so so ss so so so so so ss? ss sb so so}", "space", space->name,
-                     "revision", kt_hash_format(space->revision).digits, "gpu", winner->gpu->name,
-                     "problem", kt_problem_to_json(&winner->point, space), "config",
-                     kt_config_to_json(&winner->point, space), "origin",
-                     kt_origin_name(winner->origin), "time_us", real_if_known(winner->time_us),
-                     "spread", winner->time_us > 0 ? json_real(winner->spread) : json_null(),
-                     "default_us", real_if_known(winner->default_us), "gbps",
-                     real_if_known(rate(winner->bytes, winner->time_us)), "gflops",
-                     real_if_known(rate(winner->flops, winner->time_us)), "checked_against",
-                     checked_against(winner), "cache", space->is_cache_warm ? "warm" : "cold",
-                     "provisional", winner->is_provisional, "bits_vary",
-                     checked_against(winner) ? json_boolean(winner->bits_vary) : json_null(),
-                     "run_marks", kt_marks_to_json(winner->run_marks));
-}
-
 ktune_status kt_print_json(json_t *object, ktune_error *err)
 {
     KT_TRY(KT_GOT(object, err));
@@ -140,12 +32,12 @@ static void add_mark(kt_text *marks, bool holds, const char *words, const char *
 static const char *list_marks(const kt_winner *w, kt_arena *arena)
 {
     kt_text marks = {0};
-    add_mark(&marks, w->origin != KT_MEASURED, kt_origin_name(w->origin), "");
-    add_mark(&marks, w->is_provisional, "provisional", "");
+    add_mark(&marks, w->row.origin != KT_MEASURED, kt_origin_name(w->row.origin), "");
+    add_mark(&marks, w->row.is_provisional, "provisional", "");
     add_mark(&marks, w->is_stale, "stale", "");
-    add_mark(&marks, w->bits_vary, "bits vary", "");
+    add_mark(&marks, w->row.bits_vary, "bits vary", "");
     for (kt_mark mark = 1; mark < KT_MARK_END; mark *= 2)
-        add_mark(&marks, w->run_marks & mark, kt_mark_name(mark),
+        add_mark(&marks, w->row.run_marks & mark, kt_mark_name(mark),
                  mark == KT_MARK_SANITIZED ? "" : " GPU");
     add_mark(&marks, w->other_driver, "tuned with driver ",
              kt_version_format(w->other_driver).text);
@@ -165,16 +57,18 @@ static const char *share_of_limit(const kt_gpu *gpu, double gbps, kt_arena *aren
 
 static row make_row(const kt_winner *w, kt_arena *arena)
 {
-    const double gbps = rate(w->bytes, w->time_us);
+    const kt_point point = kt_winner_point(w);
+    const double gbps = kt_giga_rate(w->row.bytes, w->row.time_us);
     return (row){{
-        [PROBLEM] = kt_problem_label(&w->point, w->space, arena),
-        [CONFIG] = kt_config_label(&w->point, w->space, arena),
-        [TIME] = number_if_known(arena, w->time_us, 2, ""),
-        [SPREAD] = number_if_known(arena, 100 * w->spread, 1, "%"),
+        [PROBLEM] = kt_problem_label(&point, w->space, arena),
+        [CONFIG] = kt_config_label(&point, w->space, arena),
+        [TIME] = number_if_known(arena, w->row.time_us, 2, ""),
+        [SPREAD] = number_if_known(arena, 100 * w->row.spread, 1, "%"),
         [GBPS] = number_if_known(arena, gbps, gbps < 100 ? 1 : 0, ""),
         [SHARE] = share_of_limit(w->gpu, gbps, arena),
-        [GFLOPS] = number_if_known(arena, rate(w->flops, w->time_us), 1, ""),
-        [SPEEDUP] = number_if_known(arena, w->time_us > 0 ? w->default_us / w->time_us : 0, 2, "x"),
+        [GFLOPS] = number_if_known(arena, kt_giga_rate(w->row.flops, w->row.time_us), 1, ""),
+        [SPEEDUP] = number_if_known(
+            arena, w->row.time_us > 0 ? w->row.default_us / w->row.time_us : 0, 2, "x"),
         [MARKS] = list_marks(w, arena),
     }};
 }
@@ -209,9 +103,9 @@ static void print_row(FILE *out, const row *r, const int widths[COLUMNS])
 
 static void print_title(FILE *out, const kt_winner *w)
 {
-    const char *check = checked_against(w);
+    const char *check = kt_winner_checked_against(w);
     fprintf(out, "%s on %s%s%s%s\n", w->space->name, w->gpu->name,
-            w->origin == KT_REPLAYED ? " (REPLAYED from a recording, not measured here)" : "",
+            w->row.origin == KT_REPLAYED ? " (REPLAYED from a recording, not measured here)" : "",
             w->space->is_cache_warm ? " (warm cache)" : "",
             check && kt_streq(check, "default") ? " (checked against the default config only)"
                                                 : "");
@@ -263,7 +157,7 @@ static bool share_a_table(const kt_winner *a, const kt_winner *b)
     return a->space == b->space &&
            memcmp(a->gpu->traits, b->gpu->traits, sizeof a->gpu->traits) == 0 &&
            kt_streq(a->gpu->name, b->gpu->name) &&
-           (a->origin == KT_REPLAYED) == (b->origin == KT_REPLAYED);
+           (a->row.origin == KT_REPLAYED) == (b->row.origin == KT_REPLAYED);
 }
 
 ktune_status kt_winners_print(FILE *out, const kt_winner *winners, size_t count, ktune_error *err)

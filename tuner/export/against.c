@@ -72,7 +72,7 @@ static ktune_status check_problem(const checker *c, const kt_point *point)
 static ktune_status check_gpu(checker *c, const kt_snapshot *export, bool *has_winners)
 {
     for (size_t i = 0; i < export->winner_count; i++) {
-        const kt_snapshot_winner *winner = &export->winners[i];
+        const kt_winner *winner = &export->winners[i];
         if (winner->gpu != c->gpu || !kt_streq(winner->space->name, c->space->name))
             continue;
         const bool is_present = winner->space->revision == c->space->revision;

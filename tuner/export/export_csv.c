@@ -58,7 +58,7 @@ static void add_figure(kt_text *out, double figure)
         kt_text_printf(out, "%.6g", figure);
 }
 
-static void add_row(kt_text *out, const columns *c, const kt_snapshot_winner *winner)
+static void add_row(kt_text *out, const columns *c, const kt_winner *winner)
 {
     const kt_space *space = winner->space;
     const kt_winner_row *row = &winner->row;

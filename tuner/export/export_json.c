@@ -7,7 +7,7 @@
 #include "tuner/io/input_file.h"
 #include "tuner/io/json_write.h"
 
-static json_t *winner_to_json(const kt_snapshot_winner *winner)
+static json_t *winner_to_json(const kt_winner *winner)
 {
     const kt_space *space = winner->space;
     const kt_winner_row *row = &winner->row;

@@ -269,7 +269,7 @@ ktune_status kt_export_from_json(kt_snapshot *out, kt_field root)
     KT_TRY(read_list(out, kt_field_member(&root, "winners"), SIZE_MAX, read_winner));
     kt_snapshot_sort(out);
     for (size_t i = 0; i < out->winner_count; i++) {
-        const kt_snapshot_winner *winner = &out->winners[i];
+        const kt_winner *winner = &out->winners[i];
         if (kt_snapshot_is_outranked(out, i))
             return kt_field_fail(root, "'%s' has two winners for %s on %s: remove one",
                                  winner->space->name, winner->row.problem, winner->gpu->name);

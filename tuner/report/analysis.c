@@ -3,35 +3,35 @@
 #include "tuner/space/stale.h"
 #include "tuner/stored/snapshot.h"
 
-typedef struct student {
-    kt_analysis *study;
+typedef struct reader {
+    kt_analysis *analysis;
     kt_db *db;
     ktune_error *err;
-} student;
+} reader;
 
-static ktune_status read_point(const student *s, kt_point *out, const char *config, kt_arena *arena)
+static ktune_status read_point(const reader *s, kt_point *out, const char *config, kt_arena *arena)
 {
     kt_settings settings;
-    *out = kt_subject_point(s->study->subject);
+    *out = kt_subject_point(s->analysis->subject);
     ktune_status status = kt_settings_parse(&settings, config, arena, s->err);
     if (status == KTUNE_OK)
-        status = kt_point_set_config(out, &s->study->space, &settings, s->err);
+        status = kt_point_set_config(out, &s->analysis->space, &settings, s->err);
     return kt_blame_database(status, s->db, s->err);
 }
 
 /* A space keeps only its last lists of values, and each recording brings its own. */
-static ktune_status admit_values(const student *s, const kt_point *point)
+static ktune_status admit_values(const reader *s, const kt_point *point)
 {
-    kt_analysis *study = s->study;
-    for (size_t i = 0; i < study->space.param_count; i++) {
-        kt_values *values = &study->space.params[i].values;
+    kt_analysis *analysis = s->analysis;
+    for (size_t i = 0; i < analysis->space.param_count; i++) {
+        kt_values *values = &analysis->space.params[i].values;
         kt_value value = point->slots[KT_PARAM_SLOTS + i];
         kt_value *items;
         if (kt_values_find(values, &value) < values->count || values->count == KT_MAX_VALUES)
             continue;
         if (value.kind == KT_STRING)
-            KT_TRY(KT_GOT(value.string = kt_arena_strdup(&study->arena, value.string), s->err));
-        KT_TRY(KT_NEW(items, values->count + 1, &study->arena, s->err));
+            KT_TRY(KT_GOT(value.string = kt_arena_strdup(&analysis->arena, value.string), s->err));
+        KT_TRY(KT_NEW(items, values->count + 1, &analysis->arena, s->err));
         memcpy(items, values->items, values->count * sizeof *items);
         items[values->count] = value;
         *values = (kt_values){items, values->count + 1};
@@ -39,22 +39,22 @@ static ktune_status admit_values(const student *s, const kt_point *point)
     return KTUNE_OK;
 }
 
-static ktune_status keep_trial(const student *s, const kt_trial_row *trial, kt_arena *scratch)
+static ktune_status keep_trial(const reader *s, const kt_trial_row *trial, kt_arena *scratch)
 {
-    kt_analysis *study = s->study;
+    kt_analysis *analysis = s->analysis;
     kt_choice config[KT_MAX_PARAMS];
     kt_point point;
     kt_result result = trial->result;
-    study->trial_marks |= trial->run_marks;
+    analysis->trial_marks |= trial->run_marks;
     KT_TRY(read_point(s, &point, trial->config, scratch));
-    if (kt_space_is_bare(&study->space))
+    if (kt_space_is_bare(&analysis->space))
         KT_TRY(admit_values(s, &point));
     if (result.outcome == KT_OUTCOME_OK && !(result.time_us > 0 && result.time_us < 1e300))
         result.outcome = KT_OUTCOME_FAILED; /* every later step takes ratios and logarithms */
-    if (kt_choices_from_point(config, &study->space, &point) &&
-        !kt_point_broken_rule(&point, &study->space))
-        return kt_trials_put(&study->trials, config, &result, s->err);
-    study->set_aside++;
+    if (kt_choices_from_point(config, &analysis->space, &point) &&
+        !kt_point_broken_rule(&point, &analysis->space))
+        return kt_trials_put(&analysis->trials, config, &result, s->err);
+    analysis->set_aside++;
     return KTUNE_OK;
 }
 
@@ -66,116 +66,116 @@ static ktune_status take_trial(void *context, const kt_trial_row *trial)
     return status;
 }
 
-static const kt_result *find_trial(const kt_analysis *study, const kt_point *point)
+static const kt_result *find_trial(const kt_analysis *analysis, const kt_point *point)
 {
     kt_choice config[KT_MAX_PARAMS];
-    return kt_choices_from_point(config, &study->space, point)
-               ? kt_trials_find(&study->trials, config)
+    return kt_choices_from_point(config, &analysis->space, point)
+               ? kt_trials_find(&analysis->trials, config)
                : NULL;
 }
 
-static ktune_status read_winner(const student *s)
+static ktune_status read_winner(const reader *s)
 {
-    kt_analysis *study = s->study;
-    const kt_subject *subject = study->subject;
+    kt_analysis *analysis = s->analysis;
+    const kt_subject *subject = analysis->subject;
     const kt_winner_row *row = subject->winner;
-    study->winner = (kt_winner){.space = subject->space,
-                                .gpu = &subject->gpu->gpu,
-                                .point = kt_subject_point(subject),
-                                .origin = subject->series ? subject->series->origin : 0,
-                                .is_stale = subject->is_space_stale};
+    analysis->point = kt_subject_point(subject);
+    analysis->winner = kt_winner_at(subject->space, &subject->gpu->gpu, &analysis->point);
+    analysis->winner.row.origin = subject->series ? subject->series->origin : KT_MEASURED;
+    analysis->winner.is_stale = subject->is_space_stale;
     if (!row)
         return KTUNE_OK;
-    kt_winner_take_row(&study->winner, row);
-    study->winner.is_stale |= kt_winner_is_unchecked(row, subject->revision->verify_hash);
-    KT_TRY(read_point(s, &study->winner.point, row->config, &study->arena));
-    KT_TRY(admit_values(s, &study->winner.point));
-    return kt_db_get_run_notes(s->db, &study->run, row->run, &study->arena, s->err);
+    analysis->winner.row = *row;
+    analysis->winner.is_stale |= kt_winner_is_unchecked(row, subject->revision->verify_hash);
+    KT_TRY(read_point(s, &analysis->point, row->config, &analysis->arena));
+    KT_TRY(admit_values(s, &analysis->point));
+    return kt_db_get_run_notes(s->db, &analysis->run, row->run, &analysis->arena, s->err);
 }
 
-static void find_leading(kt_analysis *study)
+static void find_leading(kt_analysis *analysis)
 {
-    const kt_result *own = study->subject->winner ? find_trial(study, &study->winner.point) : NULL;
-    study->is_led_by_winner = own && own->outcome == KT_OUTCOME_OK;
-    if (study->is_led_by_winner) {
-        study->leading = own;
+    const kt_result *own =
+        analysis->subject->winner ? find_trial(analysis, &analysis->point) : NULL;
+    analysis->is_led_by_winner = own && own->outcome == KT_OUTCOME_OK;
+    if (analysis->is_led_by_winner) {
+        analysis->leading = own;
         return;
     }
-    for (size_t i = 0; i < study->trials.count; i++) {
-        const kt_result *result = &study->trials.results[i];
+    for (size_t i = 0; i < analysis->trials.count; i++) {
+        const kt_result *result = &analysis->trials.results[i];
         if (result->outcome == KT_OUTCOME_OK &&
-            (!study->leading || result->time_us < study->leading->time_us))
-            study->leading = result;
+            (!analysis->leading || result->time_us < analysis->leading->time_us))
+            analysis->leading = result;
     }
 }
 
-static ktune_status survey_domain(const student *s, const kt_domain *domain)
+static ktune_status survey_domain(const reader *s, const kt_domain *domain)
 {
-    kt_analysis *study = s->study;
-    const kt_space *space = study->subject->space;
-    study->legal = kt_domain_count(domain);
-    study->is_complete |=
-        study->legal.is_exact && (double)study->trials.count >= study->legal.configs;
+    kt_analysis *analysis = s->analysis;
+    const kt_space *space = analysis->subject->space;
+    analysis->legal = kt_domain_count(domain);
+    analysis->is_complete |=
+        analysis->legal.is_exact && (double)analysis->trials.count >= analysis->legal.configs;
     for (size_t i = 0; i < space->rule_count; i++)
         if (space->rules[i].kind == KT_RULE_LIMIT && kt_domain_rule_excludes(domain, i))
-            KT_TRY(kt_strings_add(&study->limits, space->rules[i].condition.text, &study->arena,
-                                  s->err));
+            KT_TRY(kt_strings_add(&analysis->limits, space->rules[i].condition.text,
+                                  &analysis->arena, s->err));
     return KTUNE_OK;
 }
 
 /* A recording's legal configs are its rows, which are not stored: only its run can tell. */
-static ktune_status find_coverage(const student *s)
+static ktune_status find_coverage(const reader *s)
 {
-    kt_analysis *study = s->study;
-    const kt_subject *subject = study->subject;
+    kt_analysis *analysis = s->analysis;
+    const kt_subject *subject = analysis->subject;
     if (subject->series->origin != KT_MEASURED) {
-        study->is_complete = study->run.is_exhaustive && subject->winner->settled_hash != 0;
+        analysis->is_complete = analysis->run.is_exhaustive && subject->winner->settled_hash != 0;
         return KTUNE_OK;
     }
     kt_domain *domain;
-    KT_TRY(kt_domain_open(&domain, subject->space, &study->winner.point, s->err));
+    KT_TRY(kt_domain_open(&domain, subject->space, &analysis->point, s->err));
     const ktune_status status = survey_domain(s, domain);
     kt_domain_close(domain);
     return status;
 }
 
-static ktune_status find_rivals(const student *s, const kt_subjects *all)
+static ktune_status find_rivals(const reader *s, const kt_subjects *all)
 {
-    kt_analysis *study = s->study;
+    kt_analysis *analysis = s->analysis;
     for (const kt_subject *other = all->items; other < all->items + all->count; other++) {
-        if (other->gpu == study->subject->gpu || !other->winner ||
-            !kt_subjects_share_problem(other, study->subject))
+        if (other->gpu == analysis->subject->gpu || !other->winner ||
+            !kt_subjects_share_problem(other, analysis->subject))
             continue;
-        KT_TRY(KT_GROW(study->rivals, study->rival_count, &study->arena, s->err));
-        kt_rival *rival = &study->rivals[study->rival_count++];
+        KT_TRY(KT_GROW(analysis->rivals, analysis->rival_count, &analysis->arena, s->err));
+        kt_rival *rival = &analysis->rivals[analysis->rival_count++];
         rival->subject = other;
-        KT_TRY(read_point(s, &rival->point, other->winner->config, &study->arena));
-        rival->here = find_trial(study, &rival->point);
+        KT_TRY(read_point(s, &rival->point, other->winner->config, &analysis->arena));
+        rival->here = find_trial(analysis, &rival->point);
     }
     return KTUNE_OK;
 }
 
-static ktune_status analyse(kt_analysis *study, ktune_error *err)
+static ktune_status analyse(kt_analysis *analysis, ktune_error *err)
 {
-    const kt_trials *trials = &study->trials;
-    kt_arena *arena = &study->arena;
-    if (study->subject->winner)
-        kt_hardware_assess(&study->hardware, &study->winner,
-                           find_trial(study, &study->winner.point), arena);
-    study->failures = kt_failures_group(trials);
-    if (!study->leading)
+    const kt_trials *trials = &analysis->trials;
+    kt_arena *arena = &analysis->arena;
+    if (analysis->subject->winner)
+        kt_hardware_assess(&analysis->hardware, &analysis->winner,
+                           find_trial(analysis, &analysis->point), arena);
+    analysis->failures = kt_failures_group(trials);
+    if (!analysis->leading)
         return KTUNE_OK;
-    const kt_sample sample = {&study->space, trials, (size_t)(study->leading - trials->results),
-                              study->is_complete};
-    KT_TRY(kt_spread_make(&study->spread, trials, arena, err));
-    return kt_effects_find(&study->effects, &sample, arena, err);
+    const kt_sample sample = {&analysis->space, trials,
+                              (size_t)(analysis->leading - trials->results), analysis->is_complete};
+    KT_TRY(kt_spread_make(&analysis->spread, trials, arena, err));
+    return kt_effects_find(&analysis->effects, &sample, arena, err);
 }
 
 ktune_status kt_analysis_make(kt_analysis *out, kt_db *db, const kt_subject *subject,
                               const kt_subjects *all, ktune_error *err)
 {
     const kt_space *space = subject->space;
-    student s = {out, db, err};
+    reader s = {out, db, err};
     *out = (kt_analysis){.subject = subject, .space = *space, .trials.width = space->param_count};
     KT_TRY(KT_NEW(out->space.params, space->param_count + 1, &out->arena, err));
     for (size_t i = 0; i < space->param_count; i++)
@@ -190,51 +190,51 @@ ktune_status kt_analysis_make(kt_analysis *out, kt_db *db, const kt_subject *sub
     return analyse(out, err);
 }
 
-void kt_analysis_free(kt_analysis *study)
+void kt_analysis_free(kt_analysis *analysis)
 {
-    kt_trials_free(&study->trials);
-    kt_arena_free(&study->arena);
+    kt_trials_free(&analysis->trials);
+    kt_arena_free(&analysis->arena);
 }
 
-kt_point kt_analysis_point(const kt_analysis *study, size_t trial)
+kt_point kt_analysis_point(const kt_analysis *analysis, size_t trial)
 {
-    kt_point point = study->winner.point;
-    kt_choices_to_point(&point, &study->space, kt_trials_config(&study->trials, trial));
+    kt_point point = analysis->point;
+    kt_choices_to_point(&point, &analysis->space, kt_trials_config(&analysis->trials, trial));
     return point;
 }
 
-ktune_status kt_analysis_cautions(kt_strings *out, const kt_analysis *study, kt_arena *arena,
+ktune_status kt_analysis_cautions(kt_strings *out, const kt_analysis *analysis, kt_arena *arena,
                                   ktune_error *err)
 {
-    const kt_subject *subject = study->subject;
-    const kt_winner *winner = &study->winner;
-    const kt_origin trials = subject->series ? subject->series->origin : winner->origin;
-    const unsigned marks = winner->run_marks | study->trial_marks;
+    const kt_subject *subject = analysis->subject;
+    const kt_winner *winner = &analysis->winner;
+    const kt_origin trials = subject->series ? subject->series->origin : winner->row.origin;
+    const unsigned marks = winner->row.run_marks | analysis->trial_marks;
     const struct {
         bool applies;
         const char *text;
     } cautions[] = {
-        {winner->origin == KT_REPLAYED,
+        {winner->row.origin == KT_REPLAYED,
          "REPLAYED: these times come from a recording, and were not measured here."},
-        {winner->origin == KT_IMPORTED,
+        {winner->row.origin == KT_IMPORTED,
          "IMPORTED: the winner comes from a file, and was not measured here."},
-        {trials != winner->origin,
+        {trials != winner->row.origin,
          kt_arena_printf(arena, "The trials are %s, and are not those that chose the winner.",
                          kt_origin_name(trials))},
-        {winner->is_provisional,
+        {winner->row.is_provisional,
          "PROVISIONAL: the winner is a shard's, and has not met the other shards' leaders."},
         {winner->is_stale, "STALE: the space's files have changed since this was stored."},
-        {subject->winner && winner->origin == KT_MEASURED &&
-             study->space.reference_kind == KT_REFERENCE_DEFAULT,
+        {subject->winner && winner->row.origin == KT_MEASURED &&
+             analysis->space.reference_kind == KT_REFERENCE_DEFAULT,
          "Its results were checked against the default config only."},
-        {study->space.is_cache_warm, "It was timed with a warm cache."},
-        {winner->bits_vary, "Its outputs vary from call to call, within the tolerance."},
+        {analysis->space.is_cache_warm, "It was timed with a warm cache."},
+        {winner->row.bits_vary, "Its outputs vary from call to call, within the tolerance."},
         {marks & KT_MARK_BUSY, "Another process had the GPU open, so times may be too long."},
         {marks & KT_MARK_THROTTLED,
          "Power or heat throttled the GPU's clocks, so times may be too long."},
-        {study->set_aside > 0,
+        {analysis->set_aside > 0,
          kt_arena_printf(arena, "Trials left out, since the space no longer allows them: %zu.",
-                         study->set_aside)},
+                         analysis->set_aside)},
     };
     *out = (kt_strings){0};
     for (size_t i = 0; i < KT_COUNT(cautions); i++)

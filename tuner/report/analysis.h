@@ -3,12 +3,12 @@
 #define KT_TUNER_REPORT_ANALYSIS_H
 
 #include "base/space/program.h"
-#include "tuner/cli/winners.h"
 #include "tuner/report/effects.h"
 #include "tuner/report/failures.h"
 #include "tuner/report/hardware.h"
 #include "tuner/report/spread.h"
 #include "tuner/report/subjects.h"
+#include "tuner/stored/winner.h"
 
 /* Another GPU's winner for the same problem. */
 typedef struct kt_rival {
@@ -21,6 +21,7 @@ typedef struct kt_analysis {
     const kt_subject *subject;
     kt_space space;   /* the subject's, with any values that only the stored results still have */
     kt_winner winner; /* with no winner: the problem and GPU, and no time */
+    kt_point point;   /* the winner's */
     kt_run_notes run; /* that the winner came from */
 
     kt_trials trials;         /* the latest of each config, in the order in which they were tried */
@@ -42,29 +43,29 @@ typedef struct kt_analysis {
     kt_arena arena;
 } kt_analysis;
 
-/* Rivals are taken from `all`. Free the study even after a failure. */
+/* Rivals are taken from `all`. Free the analysis even after a failure. */
 ktune_status kt_analysis_make(kt_analysis *out, kt_db *db, const kt_subject *subject,
                               const kt_subjects *all, ktune_error *err);
-void kt_analysis_free(kt_analysis *study);
+void kt_analysis_free(kt_analysis *analysis);
 
-/* The study's problem and GPU, with a trial's config. */
-kt_point kt_analysis_point(const kt_analysis *study, size_t trial);
+/* The analysis's problem and GPU, with a trial's config. */
+kt_point kt_analysis_point(const kt_analysis *analysis, size_t trial);
 
 /* A rival's time here over that of the leading trial; 0 if it failed or was not tried. */
-static inline double kt_rival_ratio(const kt_rival *rival, const kt_analysis *study)
+static inline double kt_rival_ratio(const kt_rival *rival, const kt_analysis *analysis)
 {
     const bool has_time = rival->here && rival->here->outcome == KT_OUTCOME_OK;
-    return has_time && study->leading ? rival->here->time_us / study->leading->time_us : 0;
+    return has_time && analysis->leading ? rival->here->time_us / analysis->leading->time_us : 0;
 }
 
 /* Sentences on how far the figures can be trusted: where they came from, and what is marked. */
-ktune_status kt_analysis_cautions(kt_strings *out, const kt_analysis *study, kt_arena *arena,
+ktune_status kt_analysis_cautions(kt_strings *out, const kt_analysis *analysis, kt_arena *arena,
                                   ktune_error *err);
 
 /* docs/explain.md lists the fields. NULL without memory. */
-json_t *kt_analysis_to_json(const kt_analysis *study);
+json_t *kt_analysis_to_json(const kt_analysis *analysis);
 
-/* Append the study as text for a terminal. */
-ktune_status kt_analysis_to_text(kt_text *out, const kt_analysis *study, ktune_error *err);
+/* Append the analysis as text for a terminal. */
+ktune_status kt_analysis_to_text(kt_text *out, const kt_analysis *analysis, ktune_error *err);
 
 #endif

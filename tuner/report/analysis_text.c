@@ -1,4 +1,4 @@
-/* A study as text, for `tune explain`. */
+/* An analysis as text, for `tune explain`. */
 #include "tuner/report/analysis.h"
 
 #include "tuner/domain/problems.h"
@@ -7,7 +7,7 @@ enum { WIDTH = 100, MARGIN = 15 };
 
 typedef struct writer {
     kt_text *out;
-    const kt_analysis *study;
+    const kt_analysis *analysis;
     kt_arena arena;
 } writer;
 
@@ -51,33 +51,33 @@ static const char *amount(writer *w, double bytes)
 
 static const char *config_label(writer *w, const kt_point *point)
 {
-    return got(w, kt_config_label(point, &w->study->space, &w->arena));
+    return got(w, kt_config_label(point, &w->analysis->space, &w->arena));
 }
 
 static void add_winner(writer *w)
 {
-    const kt_winner *winner = &w->study->winner;
-    kt_point fallback = winner->point;
-    add_entry(w, "winner", config_label(w, &winner->point));
+    const kt_winner *winner = &w->analysis->winner;
+    kt_point fallback = w->analysis->point;
+    add_entry(w, "winner", config_label(w, &w->analysis->point));
     add_entry(w, "time",
-              FORMAT(w, "%.2f µs%s, %s%s", winner->time_us,
-                     winner->spread > 0 ? FORMAT(w, " ± %.1f%%", 100 * winner->spread) : "",
-                     kt_origin_name(winner->origin),
-                     winner->is_provisional          ? ", provisional"
-                     : winner->origin == KT_MEASURED ? " in the playoff"
-                                                     : ""));
-    if (winner->default_us > 0 && winner->time_us > 0)
+              FORMAT(w, "%.2f µs%s, %s%s", winner->row.time_us,
+                     winner->row.spread > 0 ? FORMAT(w, " ± %.1f%%", 100 * winner->row.spread) : "",
+                     kt_origin_name(winner->row.origin),
+                     winner->row.is_provisional          ? ", provisional"
+                     : winner->row.origin == KT_MEASURED ? " in the playoff"
+                                                         : ""));
+    if (winner->row.default_us > 0 && winner->row.time_us > 0)
         add_entry(w, "speed-up",
                   FORMAT(w, "%.2fx over the default, at %.2f µs%s",
-                         winner->default_us / winner->time_us, winner->default_us,
-                         kt_point_set_default(&fallback, &w->study->space)
+                         winner->row.default_us / winner->row.time_us, winner->row.default_us,
+                         kt_point_set_default(&fallback, &w->analysis->space)
                              ? FORMAT(w, ": %s", config_label(w, &fallback))
                              : ""));
-    if (winner->run_marks & KT_MARK_SANITIZED)
+    if (winner->row.run_marks & KT_MARK_SANITIZED)
         add_entry(w, "checks", "it passed compute-sanitizer");
-    if (winner->flops > 0 && winner->time_us > 0)
+    if (winner->row.flops > 0 && winner->row.time_us > 0)
         add_entry(w, "arithmetic",
-                  FORMAT(w, "%.1f GFLOP/s", winner->flops / winner->time_us / 1e3));
+                  FORMAT(w, "%.1f GFLOP/s", kt_giga_rate(winner->row.flops, winner->row.time_us)));
 }
 
 static void add_launch(writer *w, const kt_hardware *h)
@@ -86,9 +86,10 @@ static void add_launch(writer *w, const kt_hardware *h)
     if (h->gbps > 0)
         add_entry(w, "bandwidth",
                   FORMAT(w, "%.1f GB/s%s", h->gbps,
-                         h->limit_gbps > 0 ? FORMAT(w, ", %.1f%% of the %.0f at the memory's pins",
-                                                    100 * h->gbps / h->limit_gbps, h->limit_gbps)
-                                           : "; this GPU's limit is not known"));
+                         h->limit_gbps > 0
+                             ? FORMAT(w, ", %.1f%% of the peak DRAM bandwidth of %.0f",
+                                      100 * h->gbps / h->limit_gbps, h->limit_gbps)
+                             : "; this GPU's limit is not known"));
     if (h->kernel)
         add_entry(w, "launch",
                   FORMAT(w, "%s, a grid of %.0f x %lld threads%s", h->kernel, h->blocks,
@@ -148,20 +149,20 @@ static void add_model(writer *w, const kt_hardware *h)
 
 static void add_search(writer *w)
 {
-    const kt_analysis *study = w->study;
-    const kt_spread *spread = &study->spread;
-    const size_t tried = study->trials.count;
+    const kt_analysis *analysis = w->analysis;
+    const kt_spread *spread = &analysis->spread;
+    const size_t tried = analysis->trials.count;
     kt_text_puts(w->out, "\nThe search\n");
     add_entry(w, "configs",
               FORMAT(w, "%zu tried%s; %zu failed", tried,
-                     study->is_complete ? ", which is every legal one"
-                     : study->legal.configs > 0
+                     analysis->is_complete ? ", which is every legal one"
+                     : analysis->legal.configs > 0
                          ? FORMAT(w, ", of %s%.0f legal ones",
-                                  study->legal.is_exact ? "" : "about ", study->legal.configs)
+                                  analysis->legal.is_exact ? "" : "about ", analysis->legal.configs)
                          : "",
                      tried - spread->passed));
-    for (size_t i = 0; i < study->limits.count; i++)
-        add_entry(w, "skipped", study->limits.items[i]);
+    for (size_t i = 0; i < analysis->limits.count; i++)
+        add_entry(w, "skipped", analysis->limits.items[i]);
     if (spread->passed == 0)
         return;
     add_entry(w, "trials",
@@ -180,7 +181,7 @@ static const char *ratio_or_dash(writer *w, double ratio)
 
 static void add_effect(writer *w, const kt_effect *effect)
 {
-    const char *name = w->study->space.params[effect->param].name;
+    const char *name = w->analysis->space.params[effect->param].name;
     kt_text_printf(w->out, "\n  %-28s %7s %7s %7s %7s %7s\n",
                    FORMAT(w, "%s (%.2fx)", name, effect->swing), "best", "alone", "typical",
                    "passed", "failed");
@@ -196,9 +197,9 @@ static void add_effect(writer *w, const kt_effect *effect)
 static void add_effects(writer *w, const kt_effects *effects)
 {
     kt_text_printf(w->out, "\nEach param's effect, as time over that of the %s trial (*)\n",
-                   w->study->is_led_by_winner ? "winner's" : "fastest");
+                   w->analysis->is_led_by_winner ? "winner's" : "fastest");
     add_entry(w, "best",
-              w->study->is_complete
+              w->analysis->is_complete
                   ? "the fastest trial with this value"
                   : "the fastest trial with this value; an untried config may be faster");
     add_entry(w, "alone", "the trial that differs from * in this param only");
@@ -226,28 +227,29 @@ static void add_log(writer *w, const char *log)
 
 static void add_failure(writer *w, const kt_failure_group *failure)
 {
-    const kt_analysis *study = w->study;
-    const kt_point first = kt_analysis_point(study, failure->examples[0]);
+    const kt_analysis *analysis = w->analysis;
+    const kt_point first = kt_analysis_point(analysis, failure->examples[0]);
     kt_text common = {0};
-    for (size_t i = 0; i < study->space.param_count; i++)
+    for (size_t i = 0; i < analysis->space.param_count; i++)
         if (failure->is_common[i])
-            kt_settings_add(&common, study->space.params[i].name, &first.slots[KT_PARAM_SLOTS + i]);
+            kt_settings_add(&common, analysis->space.params[i].name,
+                            &first.slots[KT_PARAM_SLOTS + i]);
     const char *shared = got(w, kt_text_finish(&common, &w->arena));
     add_paragraph(w, FORMAT(w, "%zu %s (%s)%s%s", failure->count,
                             kt_outcome_meaning(failure->outcome), kt_outcome_name(failure->outcome),
                             shared[0] != '\0' ? "; all have " : "", shared));
     for (size_t i = 0; i < failure->example_count; i++) {
-        const kt_point point = kt_analysis_point(study, failure->examples[i]);
+        const kt_point point = kt_analysis_point(analysis, failure->examples[i]);
         kt_text_printf(w->out, "    %s%s\n",
                        failure->count > failure->example_count ? "such as " : "",
                        config_label(w, &point));
-        add_log(w, kt_failure_log(study->trials.results[failure->examples[i]].detail));
+        add_log(w, kt_failure_log(analysis->trials.results[failure->examples[i]].detail));
     }
 }
 
 static void add_rival(writer *w, const kt_rival *rival)
 {
-    const double ratio = kt_rival_ratio(rival, w->study);
+    const double ratio = kt_rival_ratio(rival, w->analysis);
     kt_text_printf(w->out, "  %s's winner %s\n    %s\n", rival->subject->gpu->gpu.name,
                    ratio > 0 ? FORMAT(w, "takes %.2fx the time here", ratio)
                    : rival->here
@@ -258,31 +260,31 @@ static void add_rival(writer *w, const kt_rival *rival)
 
 static void add_sections(writer *w)
 {
-    const kt_analysis *study = w->study;
-    if (study->subject->winner) {
+    const kt_analysis *analysis = w->analysis;
+    if (analysis->subject->winner) {
         add_winner(w);
-        add_launch(w, &study->hardware);
-        add_model(w, &study->hardware);
+        add_launch(w, &analysis->hardware);
+        add_model(w, &analysis->hardware);
     } else {
         add_entry(w, "winner",
-                  study->leading ? "none: the run ended before it chose one"
-                                 : "none: no config passed");
+                  analysis->leading ? "none: the run ended before it chose one"
+                                    : "none: no config passed");
     }
-    if (study->subject->series)
+    if (analysis->subject->series)
         add_search(w);
     else
         kt_text_puts(w->out,
                      "\nThe database has none of its trials, so no param's effect is known.\n");
-    if (study->effects.count > 0)
-        add_effects(w, &study->effects);
-    if (study->failures.count > 0)
+    if (analysis->effects.count > 0)
+        add_effects(w, &analysis->effects);
+    if (analysis->failures.count > 0)
         kt_text_puts(w->out, "\nWhy configs failed\n");
-    for (size_t i = 0; i < study->failures.count; i++)
-        add_failure(w, &study->failures.items[i]);
-    if (study->rival_count > 0)
+    for (size_t i = 0; i < analysis->failures.count; i++)
+        add_failure(w, &analysis->failures.items[i]);
+    if (analysis->rival_count > 0)
         kt_text_puts(w->out, "\nOther GPUs' winners\n");
-    for (size_t i = 0; i < study->rival_count; i++)
-        add_rival(w, &study->rivals[i]);
+    for (size_t i = 0; i < analysis->rival_count; i++)
+        add_rival(w, &analysis->rivals[i]);
 }
 
 /* Names and logs come from other people's files, and must not steer the terminal. */
@@ -295,15 +297,15 @@ static void blank_controls(kt_text *text, size_t start)
     }
 }
 
-ktune_status kt_analysis_to_text(kt_text *out, const kt_analysis *study, ktune_error *err)
+ktune_status kt_analysis_to_text(kt_text *out, const kt_analysis *analysis, ktune_error *err)
 {
-    writer w = {.out = out, .study = study};
+    writer w = {.out = out, .analysis = analysis};
     const size_t start = out->size;
-    const char *problem = got(&w, kt_problem_label(&study->winner.point, &study->space, &w.arena));
+    const char *problem = got(&w, kt_problem_label(&analysis->point, &analysis->space, &w.arena));
     kt_strings cautions = {0};
-    out->failed |= kt_analysis_cautions(&cautions, study, &w.arena, NULL) != KTUNE_OK;
-    kt_text_printf(out, "%s%s%s on %s\n", study->space.name, problem[0] != '\0' ? " " : "", problem,
-                   study->winner.gpu->name);
+    out->failed |= kt_analysis_cautions(&cautions, analysis, &w.arena, NULL) != KTUNE_OK;
+    kt_text_printf(out, "%s%s%s on %s\n", analysis->space.name, problem[0] != '\0' ? " " : "",
+                   problem, analysis->winner.gpu->name);
     for (size_t i = 0; i < cautions.count && !out->failed; i++)
         add_paragraph(&w, cautions.items[i]);
     kt_text_puts(out, "\n");

@@ -7,7 +7,7 @@
 /* As in the toolkit's cuda_occupancy.h. */
 enum { WARP = 32, SCHEDULERS = 4, REGISTER_UNIT = 256, REGISTER_BYTES = 4 };
 
-#define SATURATED 0.8 /* of the pins' rate; refresh and turnarounds take most of the rest */
+#define SATURATED 0.8 /* of the peak DRAM bandwidth; refresh and turnarounds take the rest */
 
 static int64_t round_up(int64_t amount, int64_t unit)
 {
@@ -45,9 +45,10 @@ int64_t kt_blocks_under_cap(kt_cap cap, const kt_gpu *gpu, int64_t threads, int6
 static void find_main_launch(kt_hardware *h, const kt_winner *winner, kt_arena *arena)
 {
     const kt_space *space = winner->space;
+    const kt_point point = kt_winner_point(winner);
     kt_recipe recipe;
     if (kt_space_is_bare(space) ||
-        kt_recipe_make(&recipe, space, &space->launch, &winner->point, arena, NULL) != KTUNE_OK)
+        kt_recipe_make(&recipe, space, &space->launch, &point, arena, NULL) != KTUNE_OK)
         return;
     for (const kt_launch *l = recipe.launches; l < recipe.launches + recipe.launch_count; l++) {
         if (l->is_skipped || l->step.is_zero)
@@ -94,8 +95,7 @@ static const char *judge(const kt_hardware *h, double bytes)
 {
     if (h->gbps > h->limit_gbps)
         return "It beats the memory's limit, so caches serve some of the bytes, or the space "
-               "counts "
-               "too many.";
+               "counts too many.";
     if (h->gbps >= SATURATED * h->limit_gbps)
         return "It is bound by the memory's bandwidth: little is left to gain.";
     if (bytes < 10 * h->flight.needed)
@@ -127,7 +127,7 @@ void kt_hardware_assess(kt_hardware *out, const kt_winner *winner, const kt_resu
     *out = (kt_hardware){
         .registers = trial ? trial->registers : 0,
         .shared_bytes = trial ? trial->shared_bytes : 0,
-        .gbps = winner->time_us > 0 ? winner->bytes / winner->time_us / 1e3 : 0,
+        .gbps = kt_giga_rate(winner->row.bytes, winner->row.time_us),
         .limit_gbps = (double)winner->gpu->traits[KT_GPU_BANDWIDTH] / 1e9,
     };
     if (!kt_gpu_has_traits(winner->gpu)) /* a grid may depend on them */
@@ -135,5 +135,5 @@ void kt_hardware_assess(kt_hardware *out, const kt_winner *winner, const kt_resu
     find_main_launch(out, winner, arena);
     const double resident_threads = find_occupancy(out, winner->gpu);
     if (out->gbps > 0 && out->limit_gbps > 0 && !winner->space->is_cache_warm)
-        find_flight(out, winner->bytes, resident_threads);
+        find_flight(out, winner->row.bytes, resident_threads);
 }

@@ -6,7 +6,7 @@
 #ifndef KT_TUNER_REPORT_HARDWARE_H
 #define KT_TUNER_REPORT_HARDWARE_H
 
-#include "tuner/cli/winners.h"
+#include "tuner/stored/winner.h"
 
 enum { KT_ASSUMED_LATENCY_NS = 500 };
 

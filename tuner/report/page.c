@@ -1,5 +1,5 @@
 /*
- * The page's data is one JSON array of studies, deflated and then in base64. That keeps thousands
+ * The page's data is one JSON array of analyses, deflated and then in base64. That keeps thousands
  * of problems small, and no text of a user's ever meets the HTML parser.
  */
 #include "tuner/report/page.h"
@@ -13,7 +13,7 @@ extern const unsigned char kt_page_html_image[], kt_page_css_image[], kt_page_ba
     kt_page_charts_js_image[], kt_page_problem_js_image[], kt_page_overview_js_image[],
     kt_page_main_js_image[];
 
-/* A study as JSON text, in full and without its details. */
+/* An analysis as JSON text, in full and without its details. */
 typedef struct entry {
     const char *full;
     const char *brief;
@@ -68,11 +68,11 @@ static void strip_details(json_t *object)
 static ktune_status make_entry(entry *out, kt_db *db, const kt_subject *subject,
                                const kt_subjects *all, kt_arena *arena, ktune_error *err)
 {
-    kt_analysis study;
+    kt_analysis analysis;
     json_t *object = NULL;
-    ktune_status status = kt_analysis_make(&study, db, subject, all, err);
+    ktune_status status = kt_analysis_make(&analysis, db, subject, all, err);
     if (status == KTUNE_OK)
-        status = KT_GOT(object = kt_analysis_to_json(&study), err);
+        status = KT_GOT(object = kt_analysis_to_json(&analysis), err);
     round_figures(object);
     if (status == KTUNE_OK)
         status = dump(&out->full, object, arena, err);
@@ -81,7 +81,7 @@ static ktune_status make_entry(entry *out, kt_db *db, const kt_subject *subject,
         status = dump(&out->brief, object, arena, err);
     }
     json_decref(object);
-    kt_analysis_free(&study);
+    kt_analysis_free(&analysis);
     return status;
 }
 
@@ -128,7 +128,7 @@ static void add_packed(kt_text *out, const kt_text *json)
     free(packed);
 }
 
-/* Every `stride`th problem keeps its details. Gives the number of studies that lost theirs. */
+/* Every `stride`th problem keeps its details. Gives the number of analyses that lost theirs. */
 static size_t add_data(kt_text *out, const entry *entries, size_t count, size_t stride)
 {
     kt_text json = {0};

@@ -1,8 +1,11 @@
 #include "tuner/report/spread.h"
 
+#include <assert.h>
 #include <math.h>
+#include <stdlib.h>
+#include <string.h>
 
-#include "tuner/worker/job.h"
+#include "base/expr/value.h"
 
 static void fill_bins(kt_spread *spread, const double *times_us)
 {
@@ -47,18 +50,16 @@ ktune_status kt_spread_make(kt_spread *out, const kt_trials *trials, kt_arena *a
                             ktune_error *err)
 {
     double *times_us;
-    kt_result summary;
-    *out = (kt_spread){.fastest_us = HUGE_VAL};
+    *out = (kt_spread){0};
     KT_TRY(KT_NEW(times_us, trials->count, arena, err));
-    for (size_t i = 0; i < trials->count; i++) {
-        if (!isfinite(trials->times_us[i]))
-            continue;
-        times_us[out->passed++] = trials->times_us[i];
-        out->fastest_us = fmin(out->fastest_us, trials->times_us[i]);
-        out->slowest_us = fmax(out->slowest_us, trials->times_us[i]);
-    }
-    kt_result_summarise(&summary, times_us, out->passed);
-    out->median_us = summary.time_us;
+    for (size_t i = 0; i < trials->count; i++)
+        if (isfinite(trials->times_us[i]))
+            times_us[out->passed++] = trials->times_us[i];
+    assert(out->passed > 0);
+    qsort(times_us, out->passed, sizeof *times_us, kt_compare_doubles);
+    out->fastest_us = times_us[0];
+    out->median_us = times_us[(out->passed - 1) / 2];
+    out->slowest_us = times_us[out->passed - 1];
     fill_bins(out, times_us);
     find_records(out, trials);
     return KTUNE_OK;

@@ -26,7 +26,7 @@ int kt_values_compare(const kt_value *a, const kt_value *b, size_t count)
     return order;
 }
 
-static int compare_subjects(const kt_snapshot_winner *a, const kt_snapshot_winner *b)
+static int compare_subjects(const kt_winner *a, const kt_winner *b)
 {
     if (a->space_index != b->space_index)
         return COMPARE(a->space_index, b->space_index);
@@ -37,8 +37,8 @@ static int compare_subjects(const kt_snapshot_winner *a, const kt_snapshot_winne
 
 static int compare_winners(const void *left, const void *right)
 {
-    const kt_snapshot_winner *a = left;
-    const kt_snapshot_winner *b = right;
+    const kt_winner *a = left;
+    const kt_winner *b = right;
     const int order = compare_subjects(a, b);
     return order != 0 ? order : COMPARE(a->row.origin, b->row.origin);
 }
@@ -73,16 +73,6 @@ bool kt_snapshot_has_gpu(const kt_snapshot *snapshot, const kt_gpu *gpu)
     return false;
 }
 
-kt_point kt_snapshot_point(const kt_snapshot_winner *winner)
-{
-    kt_point point = {0};
-    kt_point_set_gpu(&point, winner->gpu);
-    memcpy(&point.slots[KT_KEY_SLOTS], winner->problem,
-           winner->space->key_count * sizeof(kt_value));
-    kt_point_set_params(&point, winner->space, winner->config);
-    return point;
-}
-
 ktune_status kt_point_set_stored(kt_point *point, const kt_space *space, const char *problem,
                                  const char *config, kt_arena *arena, ktune_error *err)
 {
@@ -108,7 +98,8 @@ ktune_status kt_snapshot_add(kt_snapshot *snapshot, size_t space_index, const kt
     const kt_space *space = snapshot->spaces[space_index].space;
     kt_value *values;
     KT_TRY(KT_NEW(values, space->key_count + space->param_count, arena, err));
-    kt_snapshot_winner winner = {space_index, space, gpu, values, values + space->key_count, *row};
+    kt_winner winner = {
+        space, gpu, values, values + space->key_count, *row, .space_index = space_index};
     memcpy(values, &point->slots[KT_KEY_SLOTS], space->key_count * sizeof *values);
     memcpy(values + space->key_count, &point->slots[KT_PARAM_SLOTS],
            space->param_count * sizeof *values);
@@ -208,10 +199,10 @@ ktune_status kt_snapshot_import(const kt_snapshot *snapshot, kt_db *db, ktune_er
 {
     int64_t space = 0;
     int64_t gpu = 0;
-    const kt_snapshot_winner *previous = NULL;
+    const kt_winner *previous = NULL;
     /* Backwards, so that the revision that lookups preferred is stored last, as the newest. */
     for (size_t i = snapshot->winner_count; i-- > 0;) {
-        const kt_snapshot_winner *winner = &snapshot->winners[i];
+        const kt_winner *winner = &snapshot->winners[i];
         if (!previous || previous->space != winner->space)
             KT_TRY(kt_db_put_space(db, &space, winner->space, NULL, err));
         if (!previous || previous->gpu != winner->gpu)

@@ -2,29 +2,19 @@
 #ifndef KT_TUNER_STORED_SNAPSHOT_H
 #define KT_TUNER_STORED_SNAPSHOT_H
 
-#include "base/space/point.h"
-#include "db/db.h"
+#include "tuner/stored/winner.h"
 
 typedef struct kt_snapshot_space {
     const kt_space *space;
     const kt_space_row *row; /* NULL unless it was read from a database */
 } kt_snapshot_space;
 
-typedef struct kt_snapshot_winner {
-    size_t space_index;
-    const kt_space *space;
-    const kt_gpu *gpu;
-    const kt_value *problem; /* one for each key */
-    const kt_value *config;  /* one for each param */
-    kt_winner_row row;       /* with no ids, since it belongs to no database */
-} kt_snapshot_winner;
-
 typedef struct kt_snapshot {
     kt_snapshot_space *spaces; /* of one name, the revision that lookups prefer comes first */
     size_t space_count;
     kt_gpu_row *gpus; /* some may have no winner */
     size_t gpu_count;
-    kt_snapshot_winner *winners; /* by space, GPU and problem, then the best origin first */
+    kt_winner *winners; /* by space, GPU and problem, then the best origin first */
     size_t winner_count;
 } kt_snapshot;
 
@@ -46,7 +36,6 @@ bool kt_snapshot_is_outranked(const kt_snapshot *snapshot, size_t winner);
 void kt_snapshot_drop_outranked(kt_snapshot *snapshot);
 
 bool kt_snapshot_has_gpu(const kt_snapshot *snapshot, const kt_gpu *gpu);
-kt_point kt_snapshot_point(const kt_snapshot_winner *winner);
 
 /* Set a point's problem and config from their keys in a database. */
 ktune_status kt_point_set_stored(kt_point *point, const kt_space *space, const char *problem,

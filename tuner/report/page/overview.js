@@ -107,7 +107,7 @@ function sizeCards(study, kin) {
     id: "bandwidth",
     title: "Bandwidth by size",
     subtitle: study.hardware.limit_gbps
-      ? "The winner's GB/s, against the limit at the memory's pins."
+      ? "The winner's GB/s, against the peak DRAM bandwidth."
       : "The winner's GB/s. This GPU's limit is not known.",
     valueOf: (other) => other.gbps,
     spell: (gbps) => `${rounded(gbps)} GB/s`,
