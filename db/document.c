@@ -58,11 +58,12 @@ ktune_status kt_document_read(kt_db *db, kt_node *out, const char *json, kt_plac
 {
     builder b = {.root = out, .place = place, .arena = arena};
     *out = (kt_node){.kind = KT_NODE_LIST, .place = place};
-    int64_t is_valid;
-    KT_TRY(kt_sql_int(db, &is_valid, SQL("SELECT json_valid(?)", SQL_TEXT(json)), err));
-    if (!is_valid)
-        return kt_db_damaged(db, err, "a space's document is not JSON");
-    return kt_sql_each(db,
-                       SQL("SELECT id, parent, type, key, atom FROM json_tree(?)", SQL_TEXT(json)),
-                       add_node, &b, err);
+    const ktune_status status =
+        kt_sql_each(db, SQL("SELECT id, parent, type, key, atom FROM json_tree(?)", SQL_TEXT(json)),
+                    add_node, &b, err);
+    /* Not asked first, since json_valid() also answers no when memory runs out. */
+    int64_t is_valid = true;
+    if (status == KTUNE_ERROR_UNSUPPORTED)
+        KT_TRY(kt_sql_int(db, &is_valid, SQL("SELECT json_valid(?)", SQL_TEXT(json)), err));
+    return is_valid ? status : kt_db_damaged(db, err, "a space's document is not JSON");
 }

@@ -99,6 +99,8 @@ static ktune_status walk(kt_db *db, kt_row *row, kt_sql sql, kt_row_visitor visi
     int code;
     while ((code = sqlite3_step(row->statement)) == SQLITE_ROW) {
         const ktune_status status = visit ? visit(context, row) : KTUNE_OK;
+        if (sqlite3_errcode(db->sqlite) == SQLITE_NOMEM) /* a column then reads as NULL */
+            return kt_no_memory(row->err);
         if (row->is_damaged)
             return kt_db_damaged(db, row->err, "a row holds an impossible value");
         KT_TRY(status);

@@ -1,5 +1,6 @@
 #include "gpu/toolkit.h"
 
+#include <errno.h>
 #include <fnmatch.h>
 #include <glob.h>
 #include <limits.h>
@@ -26,10 +27,10 @@ static ktune_status find(kt_strings *paths, const char *folder, const char *patt
         kt_text_printf(&whole, "%s%c", strchr("*?[]{},\\", *c) ? "\\" : "", *c);
     kt_text_printf(&whole, "/%s", pattern);
     glob_t found = {0};
-    ktune_status status = whole.failed ? kt_no_memory(err) : KTUNE_OK;
-    if (status == KTUNE_OK && glob(whole.data, GLOB_BRACE, NULL, &found) == 0)
-        for (size_t i = 0; i < found.gl_pathc && status == KTUNE_OK; i++)
-            status = kt_strings_add(paths, kt_arena_strdup(arena, found.gl_pathv[i]), arena, err);
+    const int result = whole.failed ? GLOB_NOSPACE : glob(whole.data, GLOB_BRACE, NULL, &found);
+    ktune_status status = result == GLOB_NOSPACE ? kt_no_memory(err) : KTUNE_OK;
+    for (size_t i = 0; result == 0 && i < found.gl_pathc && status == KTUNE_OK; i++)
+        status = kt_strings_add(paths, kt_arena_strdup(arena, found.gl_pathv[i]), arena, err);
     globfree(&found);
     kt_text_free(&whole);
     return status;
@@ -106,19 +107,20 @@ static bool has_file(const char *folder, const char *name)
     return snprintf(path, sizeof path, "%s/%s", folder, name) < PATH_MAX && kt_is_file(path);
 }
 
-static int read_header_version(const char *folder)
+/* Leaves `*version` at 0 if the folder lacks the runtime's headers. */
+static ktune_status read_header_version(int *version, const char *folder, ktune_error *err)
 {
     static const char definition[] = "#define CUDART_VERSION";
     char line[PATH_MAX];
     snprintf(line, sizeof line, "%s/cuda_runtime_api.h", folder);
     FILE *header = fopen(line, "re");
-    long version = 0;
-    while (header && version == 0 && fgets(line, sizeof line, header))
+    if (!header)
+        return errno == ENOMEM ? kt_no_memory(err) : KTUNE_OK;
+    while (*version == 0 && fgets(line, sizeof line, header))
         if (kt_starts_with(line, definition))
-            version = strtol(line + strlen(definition), NULL, 10);
-    if (header)
-        fclose(header);
-    return (int)version;
+            *version = (int)strtol(line + strlen(definition), NULL, 10);
+    fclose(header);
+    return KTUNE_OK;
 }
 
 /* A conda environment's own include folder has other libraries' headers, and none of CUDA's. */
@@ -128,7 +130,8 @@ static ktune_status find_headers(kt_toolkit *toolkit, kt_arena *arena, ktune_err
     KT_TRY(find_folders(&folders, toolkit->root, INCLUDE_FOLDERS, arena, err));
     for (size_t i = 0; i < folders.count; i++) {
         const char *folder = folders.items[i];
-        const int version = read_header_version(folder);
+        int version = 0;
+        KT_TRY(read_header_version(&version, folder, err));
         const bool is_cccl = has_file(folder, "cuda/std/type_traits");
         if (version != 0 && toolkit->header_version != 0)
             continue; /* those of another platform, for cross-compiling */

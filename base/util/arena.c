@@ -12,8 +12,8 @@
 #define HAS_FEATURE(name) 0
 #endif
 
-/* Under AddressSanitizer each allocation is a chunk of its own, so that overruns are caught. */
-#if defined(__SANITIZE_ADDRESS__) || HAS_FEATURE(address_sanitizer)
+/* With a chunk for each allocation, AddressSanitizer sees overruns and tests can fail each one. */
+#if defined(KT_ARENA_UNPOOLED) || defined(__SANITIZE_ADDRESS__) || HAS_FEATURE(address_sanitizer)
 enum { CHUNK_BYTES = 0, ALIGNMENT = 1 };
 #else
 enum { CHUNK_BYTES = 16 * 1024, ALIGNMENT = alignof(max_align_t) };

@@ -46,9 +46,11 @@ static ktune_status take_revision(kt_query *query, char *text, kt_arena *arena, 
         if (kt_starts_with(start, REVISION_OPTION "=")) {
             KT_TRY(scan_revision(query, &at, arena, err));
             memset(text + (start - text), ' ', (size_t)(at - start));
-        } else if (kt_settings_scan_value(&skipped, &at, arena, NULL) != KTUNE_OK) {
-            break;
+            continue;
         }
+        const ktune_status status = kt_settings_scan_value(&skipped, &at, arena, err);
+        if (status != KTUNE_OK)
+            return status == KTUNE_ERROR_NO_MEMORY ? status : KTUNE_OK;
     }
     return KTUNE_OK;
 }

@@ -141,7 +141,8 @@ static ktune_status add_target_limit(kt_reader *r)
     for (size_t i = 0; i < space->option_count; i++)
         if (space->options[i].count == 1 && !space->options[i].pieces->value.tree)
             KT_TRY(kt_strings_add(&words, space->options[i].pieces->text, r->arena, r->err));
-    kt_options_parse(&options, &words, KT_NVRTC, r->arena, NULL); /* compiling reports a bad one */
+    if (kt_options_parse(&options, &words, KT_NVRTC, r->arena, NULL) == KTUNE_ERROR_NO_MEMORY)
+        return kt_no_memory(r->err); /* a bad option is reported by compiling */
 
     const kt_expr *runs = number(r, 0);
     for (size_t i = 0; i < options.target_count; i++) {
