@@ -1,4 +1,4 @@
-/* ktune-bench-lookup [--json]: docs/lookup.md explains the cases and gives results. */
+/* ktune-bench-lookup [--json]: docs/benchmarks.md explains the cases and gives results. */
 #include <ftw.h>
 #include <jansson.h>
 #include <sched.h>

@@ -14,8 +14,14 @@
  *
  *     ktune_table_close(table);
  *
+ * A "space" is a kernel with its tunable params, a "config" is a value for each param, and a
+ * "problem" is what the caller decides, such as the type and size of the input. A "winner" is the
+ * best config that `tune` found for one problem on one GPU. The library has "shipped" winners
+ * compiled in for the built-in spaces, `reduce` and `histogram`.
+ *
  * A failed open gives NULL and every call accepts NULL, so the lines above work with no database
- * and no CUDA. The library never exits, forks or prints. Enums only grow.
+ * and no CUDA. The library never exits, forks or prints. Later versions may add values to enums.
+ * In these comments, INVALID is short for KTUNE_ERROR_INVALID, and so on.
  */
 #ifndef KTUNE_KTUNE_H
 #define KTUNE_KTUNE_H
@@ -56,10 +62,10 @@ typedef struct ktune_error {
     char message[1024]; /* NUL-terminated; names what failed and why */
 } ktune_error;
 
-/** How good an answer is. The values say nothing about rank. */
+/** Where a lookup's config comes from. The numeric values are not a ranking. */
 typedef enum ktune_match {
     KTUNE_MATCH_NONE = 0,        /* nothing is legal for the problem: the config is NULL */
-    KTUNE_MATCH_EXACT = 1,       /* tuned on this GPU for this very problem */
+    KTUNE_MATCH_EXACT = 1,       /* tuned on this GPU for exactly this problem */
     KTUNE_MATCH_NEAREST = 2,     /* tuned on this GPU for the nearest sizes */
     KTUNE_MATCH_SIMILAR_GPU = 3, /* tuned on another GPU */
     KTUNE_MATCH_DEFAULT = 4      /* the space's default */
@@ -74,13 +80,13 @@ KTUNE_API const char *ktune_version(void);
 
 /**
  * Open the tuning database at `path`. NULL means $KTUNE_DB, else $XDG_DATA_HOME/ktune/tuned.db.
- * Keeps no pointer to `path`, and holds the file only while a call reads it. Threads may share
- * `*out`; release it with ktune_close().
+ * Keeps no pointer to `path`. The file is open only during the calls that read it. Threads may
+ * share `*out`; release it with ktune_close().
  *
- * A locked file is waited for: 3 s if it does not change, and up to 60 s while writers take turns.
+ * If the file is locked, this waits up to 60 s, but gives up once it has not changed for 3 s.
  *
- * @return KTUNE_OK, or why the file cannot be read: NOT_FOUND, BUSY, CORRUPT, TOO_NEW or IO. On
- * failure `*out` is NULL, which stands for the shipped tables alone.
+ * @return KTUNE_OK, NOT_FOUND, BUSY, CORRUPT, TOO_NEW, IO or NO_MEMORY. On failure `*out` is NULL.
+ * Other calls accept a NULL database, and then use only the shipped winners.
  */
 KTUNE_API ktune_status ktune_open(ktune_db **out, const char *path, ktune_error *err);
 
@@ -88,21 +94,22 @@ KTUNE_API ktune_status ktune_open(ktune_db **out, const char *path, ktune_error 
 KTUNE_API void ktune_close(ktune_db *db);
 
 /**
- * Load the winners of `space` from `db` and from the tables shipped in the library.
+ * Load the winners of `space` into memory, from `db` and from those shipped in the library.
  *
- * `gpu` names the GPU to answer for. NULL means that of the current CUDA context, else the first
- * one; on a machine with none, every winner counts as that of a similar GPU.
+ * `gpu` is the GPU that lookups are for: a model's name, or an architecture such as "sm_86". NULL
+ * means the GPU of the current CUDA context, else the first one. On a machine with no GPU, every
+ * winner is then a KTUNE_MATCH_SIMILAR_GPU.
  *
  * `query` gives each problem key a value, as in "type=f32 op=sum n=?". A size may be `?`, to be
- * supplied at each lookup. A key with a `default` may be left out. Two options ride along:
- *   ktune.match=exact     answer with exact winners or not at all
- *   ktune.revision=HASH   hold that revision of the space, instead of the newest with winners
+ * supplied at each lookup. A key with a `default` may be left out. There are two options:
+ *   ktune.match=exact     lookups return an exact winner or NULL
+ *   ktune.revision=HASH   use that revision of the space, not the newest that has winners
  *
  * Keeps no pointer to its arguments. Threads may share `*out`; release it with ktune_table_close().
  *
- * @return KTUNE_OK; NOT_FOUND for an unknown space or revision; INVALID for a bad query; or, if
- * `db` has become unreadable, one of ktune_open()'s. On failure `*out` is NULL, with one exception:
- * if only `db` is at fault and the space is a built-in one, `*out` holds its shipped winners.
+ * @return KTUNE_OK; NOT_FOUND for an unknown space or revision; INVALID for a bad query; NO_MEMORY;
+ * or an error of ktune_open() if `db` has become unreadable. In that last case, a built-in space
+ * still gets a table of its shipped winners in `*out`. After any other failure `*out` is NULL.
  */
 KTUNE_API ktune_status ktune_table_open(ktune_table **out, const ktune_db *db, const char *space,
                                         const char *gpu, const char *query, ktune_error *err);
@@ -111,14 +118,17 @@ KTUNE_API ktune_status ktune_table_open(ktune_table **out, const ktune_db *db, c
 KTUNE_API void ktune_table_close(ktune_table *table);
 
 /**
- * The best known config for a problem: one size for each `?` of the table's query, in their order.
- * Takes no lock, allocates nothing and does no I/O.
+ * Return the best known config for a problem. `sizes` has one size for each `?` of the table's
+ * query, in the same order. Takes no lock, allocates nothing and does no I/O.
  *
- * The order is: this GPU's winner for these sizes; its winner for the nearest sizes; that of the
- * most similar GPU; the space's default. The distance between two problems is the product of their
- * sizes' ratios, each taken as at least 1. A winner over 16 times away yields to a nearer one from
- * a similar GPU. Only configs that meet the space's constraints for these sizes are considered.
- * An architecture-specific kernel, such as one for sm_90a, gets none on a GPU that cannot run it.
+ * In order of preference, the result is this GPU's winner for these sizes, its winner for the
+ * nearest sizes, the nearest winner of the most similar GPU, or the space's default config.
+ * The distance between two problems is the product, over their sizes, of the larger divided by the
+ * smaller. If this GPU's nearest winner is at a distance of over 16, a similar GPU's nearer one is
+ * preferred.
+ *
+ * Only configs that meet the space's constraints for these sizes are considered. A kernel for a
+ * specific architecture, such as sm_90a, has no config on a GPU that cannot run it.
  *
  * @param match  if not NULL, receives the kind of answer.
  * @return a config that lives as long as `table`. NULL, with KTUNE_MATCH_NONE, if none is legal,
@@ -133,13 +143,13 @@ KTUNE_API const char *ktune_match_name(ktune_match match);
 /** Whether `config` has a param of this name. False if either is NULL. */
 KTUNE_API bool ktune_config_has(const ktune_config *config, const char *name);
 
-/** A whole-number param, or a boolean one as 0 or 1. `fallback` if there is no such param. */
+/** An integer param, or a boolean as 0 or 1. `fallback` if it is missing or not an integer. */
 KTUNE_API int64_t ktune_config_int(const ktune_config *config, const char *name, int64_t fallback);
 
-/** A numeric param. `fallback` if there is no such param. */
+/** A float, integer or boolean param as a double. `fallback` if it is missing or a string. */
 KTUNE_API double ktune_config_real(const ktune_config *config, const char *name, double fallback);
 
-/** A word param, which lives as long as the table. `fallback` if there is no such param. */
+/** A string param, valid as long as the table. `fallback` if it is missing or not a string. */
 KTUNE_API const char *ktune_config_word(const ktune_config *config, const char *name,
                                         const char *fallback);
 

@@ -1,5 +1,5 @@
 /*
- * ktune: launch a tuned kernel with its best config, from the database alone.
+ * ktune: launch a tuned kernel with its best config, using the code stored in the database.
  *
  *     ktune_plan *plan;
  *     int64_t largest[] = {1 << 28};
@@ -11,8 +11,8 @@
  *
  *     ktune_plan_close(plan);
  *
- * This header needs none of CUDA's, and the library finds the driver at run time. It works beside
- * the CUDA runtime: their contexts, streams and device pointers are the same things.
+ * This header needs none of CUDA's, and the library finds the driver at run time. It can be used
+ * with the CUDA runtime: both share contexts, streams and device pointers.
  */
 #ifndef KTUNE_LAUNCH_H
 #define KTUNE_LAUNCH_H
@@ -33,14 +33,14 @@ typedef struct CUstream_st *ktune_stream;
  * A table bound to one CUDA context, with its code loaded and its working memory allocated.
  *
  * A plan serves one thread at a time, and one stream at a time: its launches share that memory, so
- * they must not overlap on the GPU. For more, open more plans from the same table.
+ * they must not overlap on the GPU. For concurrent work, open several plans from one table.
  */
 typedef struct ktune_plan ktune_plan;
 
 /** Flags for ktune_plan_open(), to be joined with `|`. */
 typedef enum ktune_plan_flag {
     KTUNE_PLAN_CALLER_SCRATCH = 1, /* allocate no scratch memory: see ktune_plan_set_scratch() */
-    KTUNE_PLAN_NO_PDL = 2 /* no step is a dependent launch: each starts when the last has ended */
+    KTUNE_PLAN_NO_PDL = 2          /* never use programmatic dependent launch (PDL) */
 } ktune_plan_flag;
 
 /**
@@ -55,17 +55,16 @@ typedef enum ktune_plan_flag {
  * reads those members from it, and supplies the others.
  *
  * `largest` has the largest size that will be launched, for each `?` of the table's query. The plan
- * loads every config that may serve such sizes. Each one's code comes from the table's database;
- * if it is missing or damaged there, from the cache on disk; else from NVRTC, and is then cached.
- * The library never runs nvcc: for a space that needs it, code that is in neither place is
- * NO_COMPILER, and the message says what to tune.
+ * loads every config that may serve such sizes. Their code comes from the table's database, else
+ * from the cache on disk, else from NVRTC, whose result is then cached. The library never runs
+ * nvcc. If a space needs nvcc and its code is not stored, the call fails with NO_COMPILER.
  *
  * Keeps no pointer to `signature` or `largest`, and `table` may be closed afterwards. It may be
  * called while a stream is capturing. Release `*out` with ktune_plan_close().
  *
  * @return KTUNE_OK; INVALID if `table` is NULL, `signature` does not fit the space, `size_count` is
- * not the number of `?`, or a `?` stands for a key that shapes the code; NO_CONFIG; NO_GPU;
- * NO_COMPILER; COMPILE; NO_MEMORY; or CUDA. On failure `*out` is NULL.
+ * not the number of `?`, or a `?` stands for a key that affects the compiled code; NO_CONFIG;
+ * NO_GPU; NO_COMPILER; COMPILE; NO_MEMORY; or CUDA. On failure `*out` is NULL.
  */
 KTUNE_API ktune_status ktune_plan_open(ktune_plan **out, const ktune_table *table,
                                        const char *signature, const int64_t *largest,
@@ -73,23 +72,24 @@ KTUNE_API ktune_status ktune_plan_open(ktune_plan **out, const ktune_table *tabl
 
 /**
  * Release `plan`. Its launches must have finished, and graphs that captured them must not be
- * launched again. Any thread may call this, whatever its context; but the plan's own must not have
- * been destroyed, other than by cudaDeviceReset().
+ * launched again. Any thread may call this, whatever its current context. The plan's context must
+ * still exist, though it may have been reset by cudaDeviceReset().
  */
 KTUNE_API void ktune_plan_close(ktune_plan *plan);
 
 /**
- * Queue the space's steps on `stream`, with the config that ktune_lookup() gives for `sizes`. If
- * that one cannot run in this plan, as may be so for another GPU's winner, another legal one does.
+ * Queue the space's kernels on `stream`, with the config that ktune_lookup() gives for `sizes`. If
+ * that config cannot run here, as may happen to another GPU's winner, another legal one is used.
  *
  * `args` has the address of each argument, in the signature's order, as for cudaLaunchKernel(): for
  * a buffer, the address of the device pointer. A buffer must have the space's `count` elements and
- * its `align`; it may be NULL if it has none.
+ * its `align`. It may be NULL if that count is 0.
  *
  * The calling thread's context must be the plan's, or none. The call does not wait for the GPU and
- * may be captured in a graph. It allocates nothing and does no I/O, except to note a problem in the
- * file that KTUNE_LOG named when the plan was opened. A plan's first launch also zeroes its `state`
- * buffers; if it is captured, it does that outside the graph, and waits for it.
+ * may be captured in a graph. It allocates nothing and does no I/O, except to log a problem that
+ * has no exact winner if $KTUNE_LOG was set when the plan was opened. A plan's first launch also
+ * zeroes its `state` buffers. During a capture it does so outside the graph, and waits for that to
+ * finish.
  *
  * @return KTUNE_OK; INVALID, with nothing queued, for a NULL plan, a wrong count, a size outside 0
  * to the largest, a NULL or misaligned buffer, missing scratch memory, a symbol that is not set or
@@ -103,7 +103,7 @@ KTUNE_API ktune_status ktune_plan_launch(ktune_plan *plan, const int64_t *sizes,
 /**
  * Fill the `__constant__` or `__device__` variable that is the `symbol` of the space's arg `name`,
  * as cudaMemcpyToSymbolAsync() would. `data` is in host or device memory, and the copy is queued on
- * `stream`. It holds for all later launches of this plan, and of no other.
+ * `stream`. The value applies to all later launches of this plan. Each plan has its own copy.
  *
  * @return KTUNE_OK; INVALID, with nothing changed, for a NULL argument, a name without a `symbol`,
  * more bytes than the variable has, or another context; or CUDA.
@@ -122,12 +122,12 @@ KTUNE_API const ktune_config *ktune_plan_config(const ktune_plan *plan, ktune_ma
 KTUNE_API size_t ktune_plan_scratch_bytes(const ktune_plan *plan);
 
 /**
- * Have later launches use the caller's device memory as scratch. It may hold anything before a
- * launch and be put to other uses after one, so it can come from a pool and change at every launch.
+ * Have later launches use the caller's device memory as scratch. Its contents do not matter
+ * before or after a launch, so it can come from a pool and change at every launch.
  * NULL goes back to the plan's own, if it has any. `state` buffers are always the plan's own.
  *
  * @return KTUNE_OK; or INVALID, with nothing changed, if `plan` is NULL, `bytes` is less than
- * ktune_plan_scratch_bytes(), or `memory` is not on a multiple of 256 bytes.
+ * ktune_plan_scratch_bytes(), or `memory` is not aligned to 256 bytes.
  */
 KTUNE_API ktune_status ktune_plan_set_scratch(ktune_plan *plan, void *memory, size_t bytes,
                                               ktune_error *err);

@@ -14,7 +14,7 @@
  *     ktune_handle_close(handle);
  *
  * What holds for every operation:
- * - Inputs and outputs are in device memory, each on a multiple of its element's size, and do not
+ * - Inputs and outputs are in device memory, each aligned to its element's size, and do not
  *   overlap. `count` is any number of elements from 0 up; with 0, the input may be NULL.
  * - The call queues its work on `stream` without waiting for it, and may be captured in a graph.
  * - The calling thread's context must be the handle's, or none.
@@ -60,7 +60,7 @@ typedef enum ktune_reduction {
 /**
  * The plans of these operations, in one CUDA context. Like a plan, a handle serves one thread and
  * one stream at a time: its calls, and replays of graphs that hold them, must not overlap on the
- * GPU, or they may give wrong results or fault. For more, open more handles.
+ * GPU, or they may give wrong results or fault. For concurrent work, open several handles.
  */
 typedef struct ktune_handle ktune_handle;
 
@@ -68,8 +68,8 @@ typedef struct ktune_handle ktune_handle;
  * Open a handle in the calling thread's CUDA context, chosen as by ktune_plan_open().
  *
  * It takes winners from `db` and from the shipped tables, but only those of the kernels that this
- * library was built with. A NULL `db`, or one that cannot be read when it is needed, leaves the
- * shipped tables alone. `db` may be closed afterwards. Release `*out` with ktune_handle_close().
+ * library was built with. If `db` is NULL, or cannot be read when it is needed, only the shipped
+ * winners are used. `db` may be closed afterwards. Release `*out` with ktune_handle_close().
  *
  * @return KTUNE_OK, NO_GPU, NO_MEMORY or CUDA. On failure `*out` is NULL.
  */
@@ -78,10 +78,11 @@ KTUNE_API ktune_status ktune_handle_open(ktune_handle **out, const ktune_db *db,
 /**
  * The same, with flags for the handle's plans: 0 or KTUNE_PLAN_NO_PDL. Any other is INVALID.
  *
- * Without that flag, an operation on Hopper or later may be a dependent launch. It then starts
- * early, but waits for the kernel before it to end before it reads or writes anything. A kernel of
- * your own that follows as a dependent launch may start as early, even while the kernel before the
- * operation runs; so it must wait likewise before it touches anything that either of them uses.
+ * Without that flag, an operation on Hopper or later may use programmatic dependent launch (PDL).
+ * It then starts early, but waits for the previous kernel to finish before it accesses memory.
+ * If you launch your own next kernel with PDL, it may start while both the operation and the kernel
+ * before that are still running. It must call cudaGridDependencySynchronize() before it accesses
+ * memory that either of them uses.
  */
 KTUNE_API ktune_status ktune_handle_open_with_flags(ktune_handle **out, const ktune_db *db,
                                                     unsigned flags, ktune_error *err);
@@ -98,13 +99,13 @@ KTUNE_API void ktune_handle_close(ktune_handle *handle);
  *     U8                 U64         U8                I64
  *     I32, I64           I64         `type`            I64
  *
- * - A sum is taken in the result's type; one of I64 wraps. One handle gives the same bits each time
- *   that it sums the same values at the same address; another config or GPU may round otherwise.
- * - A NaN makes a sum, a minimum and a maximum NaN, and the first is both argmin and argmax.
+ * - A sum is taken in the result's type; one of I64 wraps. For one handle, summing the same values
+ *   at the same address is bitwise reproducible. Another config or GPU may round differently.
+ * - NaN propagates to a sum, minimum or maximum. Argmin and argmax give the first NaN's index.
  * - Infinities are values like any other. -0 and +0 are equal, and either may be the extreme.
  * - Among equal extremes, the lowest index wins.
- * - With no elements the sum is 0, the index is -1, and the minimum is the type's highest value
- *   (for reals, infinity), as the maximum is its lowest.
+ * - With no elements the sum is 0, the index is -1, the minimum is the type's highest value and
+ *   the maximum is its lowest. For floating-point types those are the infinities.
  */
 KTUNE_API ktune_status ktune_reduce(ktune_handle *handle, void *result, ktune_type result_type,
                                     const void *input, ktune_type type, int64_t count,
@@ -112,15 +113,15 @@ KTUNE_API ktune_status ktune_reduce(ktune_handle *handle, void *result, ktune_ty
                                     ktune_error *err);
 
 /**
- * Count `count` elements of `samples` into `bins` even bins, from `low` up to but not including
- * `high`. All `bins` elements of `counts` are overwritten.
+ * Count `count` elements of `samples` into `bins` equal-width bins, from `low` up to but not
+ * including `high`. All `bins` elements of `counts` are overwritten.
  *
  * - `type` is U8, U16, I32, F32 or F64.
  * - `counts_type` is U64; or U32 for fewer than 2^32 samples, so that no count can wrap.
  * - `bins` is from 1 to 2^27. Up to 65,536 fit in shared memory; far more are slower.
  * - `low` is below `high`, and `bins * (high - low)` is finite.
  * - Bin i holds the samples x with edge(i) <= x < edge(i + 1), where edge(bins) is `high` and any
- *   other is `low + i * (high - low) / bins`, as C works that out in doubles.
+ *   other is `low + i * (high - low) / bins`, evaluated in double precision.
  * - Samples outside the range, and NaN, are left out.
  */
 KTUNE_API ktune_status ktune_histogram(ktune_handle *handle, void *counts, ktune_type counts_type,

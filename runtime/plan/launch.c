@@ -68,7 +68,7 @@ static bool is_ready_for(const ktune_plan *plan, const int64_t *sizes)
 /*
  * A graph would repeat the zeroing at every replay, so during a capture it runs on a temporary
  * stream. No stream is created otherwise: creating a few can permanently slow down the launches in
- * an application's graphs (see docs/launch.md).
+ * an application's graphs (see docs/benchmarks.md).
  */
 static ktune_status zero_new_state(const ktune_plan *plan, CUstream stream, ktune_error *err)
 {
