@@ -18,37 +18,33 @@ typedef struct exporter {
     ktune_error *err;
 } exporter;
 
-static ktune_status read_winners(const exporter *e, kt_snapshot *out)
+typedef enum format { C_HEADER, JSON, CSV, RECORDING, T4, KERNEL_TUNER, FORMAT_COUNT } format;
+
+static const char *const format_names[FORMAT_COUNT] = {
+    [C_HEADER] = "c",          [JSON] = "json", [CSV] = "csv",
+    [RECORDING] = "recording", [T4] = "t4",     [KERNEL_TUNER] = "kernel-tuner"};
+
+/* Of one problem. The other formats hold winners. */
+static bool holds_trials(format chosen)
 {
-    KT_TRY(kt_snapshot_read(out, e->db, e->space, e->flags->gpu, e->arena, e->err));
-    kt_snapshot_drop_outranked(out);
-    if (out->winner_count == 0)
+    return chosen == RECORDING || chosen == T4 || chosen == KERNEL_TUNER;
+}
+
+static ktune_status export_winners(exporter *e, format chosen)
+{
+    kt_snapshot snapshot;
+    KT_TRY(kt_snapshot_read(&snapshot, e->db, e->space, e->flags->gpu, e->arena, e->err));
+    kt_snapshot_drop_outranked(&snapshot);
+    if (snapshot.winner_count == 0)
         return kt_fail(e->err, KTUNE_ERROR_NOT_FOUND, "%s: there is no winner to export",
                        e->flags->db);
-    return KTUNE_OK;
+    return chosen == JSON ? kt_export_json(&e->text, &snapshot, e->err)
+                          : kt_export_csv(&e->text, &snapshot, e->arena, e->err);
 }
 
-static ktune_status make_c(exporter *e)
+static ktune_status export_trials(exporter *e, format chosen)
 {
-    return kt_export_c(&e->text, e->flags->db, e->space, e->flags->gpu, e->err);
-}
-
-static ktune_status make_json(exporter *e)
-{
-    kt_snapshot snapshot;
-    KT_TRY(read_winners(e, &snapshot));
-    return kt_export_json(&e->text, &snapshot, e->err);
-}
-
-static ktune_status make_csv(exporter *e)
-{
-    kt_snapshot snapshot;
-    KT_TRY(read_winners(e, &snapshot));
-    return kt_export_csv(&e->text, &snapshot, e->arena, e->err);
-}
-
-static ktune_status read_trials(const exporter *e, kt_trial_set *out)
-{
+    kt_trial_set set;
     kt_text line = {0};
     kt_settings problem;
     for (size_t i = 1; i < e->flags->operands.count; i++)
@@ -58,69 +54,50 @@ static ktune_status read_trials(const exporter *e, kt_trial_set *out)
     const char *text = kt_text_finish(&line, e->arena);
     KT_TRY(KT_GOT(text, e->err));
     KT_TRY(kt_settings_parse(&problem, text, e->arena, e->err));
-    return kt_trial_set_read(out, e->db, e->space, e->flags->gpu, &problem, e->arena, e->err);
+    KT_TRY(kt_trial_set_read(&set, e->db, e->space, e->flags->gpu, &problem, e->arena, e->err));
+    if (chosen == RECORDING)
+        return kt_export_recording(&e->text, &set, e->err);
+    return chosen == T4 ? kt_t4_write(&e->text, &e->notes, &set, e->arena, e->err)
+                        : kt_tuner_cache_write(&e->text, &e->notes, &set, e->arena, e->err);
 }
 
-static ktune_status make_recording(exporter *e)
+static ktune_status export(exporter *e, format chosen)
 {
-    kt_trial_set set;
-    KT_TRY(read_trials(e, &set));
-    return kt_export_recording(&e->text, &set, e->err);
+    /* The C export opens the database itself, and can do with the shipped tables alone. */
+    if (chosen == C_HEADER)
+        return kt_export_c(&e->text, e->flags->db, e->space, e->flags->gpu, e->err);
+    KT_TRY(kt_db_open_to_read(&e->db, e->flags->db, e->err));
+    return holds_trials(chosen) ? export_trials(e, chosen) : export_winners(e, chosen);
 }
 
-static ktune_status make_t4(exporter *e)
+static ktune_status find_format(format *out, const char *name, ktune_error *err)
 {
-    kt_trial_set set;
-    KT_TRY(read_trials(e, &set));
-    return kt_t4_write(&e->text, &e->notes, &set, e->arena, e->err);
-}
-
-static ktune_status make_cache(exporter *e)
-{
-    kt_trial_set set;
-    KT_TRY(read_trials(e, &set));
-    return kt_tuner_cache_write(&e->text, &e->notes, &set, e->arena, e->err);
-}
-
-typedef struct format {
-    const char *name;
-    ktune_status (*make)(exporter *e);
-    bool holds_trials; /* of one problem; the others hold winners */
-    bool is_json;
-} format;
-
-static ktune_status find_format(const format **out, const char *name, ktune_error *err)
-{
-    static const format formats[] = {
-        {"c", make_c, false, false},     {"json", make_json, false, true},
-        {"csv", make_csv, false, false}, {"recording", make_recording, true, false},
-        {"t4", make_t4, true, true},     {"kernel-tuner", make_cache, true, true},
-    };
     if (!name)
         return kt_fail_at(err, KT_NOWHERE,
                           "export needs --format c, json, csv, recording, t4 or kernel-tuner");
     kt_suggestion suggestion = {.typed = name};
-    for (*out = formats; *out < formats + KT_COUNT(formats); ++*out) {
-        if (kt_streq((*out)->name, name))
+    for (*out = 0; *out < FORMAT_COUNT; ++*out) {
+        if (kt_streq(format_names[*out], name))
             return KTUNE_OK;
-        kt_suggestion_add(&suggestion, (*out)->name);
+        kt_suggestion_add(&suggestion, format_names[*out]);
     }
     kt_error_set(err, KTUNE_ERROR_INVALID, KT_NOWHERE, "unknown --format '%s'", name);
     kt_suggestion_append(&suggestion, err);
     return KTUNE_ERROR_INVALID;
 }
 
-static ktune_status check_usage(const kt_flags *flags, const format *chosen, ktune_error *err)
+static ktune_status check_usage(const kt_flags *flags, format chosen, ktune_error *err)
 {
-    if (!chosen->holds_trials && (flags->operands.count > 1 || flags->problem.count > 0))
+    const bool is_json = chosen == JSON || chosen == T4 || chosen == KERNEL_TUNER;
+    if (!holds_trials(chosen) && (flags->operands.count > 1 || flags->problem.count > 0))
         return kt_fail_at(err, KT_NOWHERE, "--format %s takes at most one space, and no problem",
-                          chosen->name);
-    if (flags->json && kt_output_is_stdout(flags) && !chosen->is_json)
-        return kt_fail_at(err, KT_NOWHERE, "with --json, --format %s needs -o FILE", chosen->name);
+                          flags->format);
+    if (flags->json && kt_output_is_stdout(flags) && !is_json)
+        return kt_fail_at(err, KT_NOWHERE, "with --json, --format %s needs -o FILE", flags->format);
     return kt_output_check(flags, err);
 }
 
-static ktune_status deliver(const kt_text *text, const kt_flags *flags, ktune_error *err)
+static ktune_status write_output(const kt_text *text, const kt_flags *flags, ktune_error *err)
 {
     KT_TRY(kt_output_write(text, flags, err));
     if (!flags->json || kt_output_is_stdout(flags))
@@ -132,18 +109,15 @@ static ktune_status deliver(const kt_text *text, const kt_flags *flags, ktune_er
 ktune_status kt_command_export(const kt_flags *flags, kt_arena *arena, ktune_error *err)
 {
     exporter e = {.flags = flags, .arena = arena, .err = err};
-    const format *chosen;
+    format chosen;
     KT_TRY(find_format(&chosen, flags->format, err));
     KT_TRY(check_usage(flags, chosen, err));
     e.space = flags->operands.count > 0 ? flags->operands.items[0] : NULL;
-    /* The C export opens the database itself, and can do with the shipped tables alone. */
-    if (chosen->make != make_c)
-        KT_TRY(kt_db_open_to_read(&e.db, flags->db, err));
-    ktune_status status = chosen->make(&e);
+    ktune_status status = export(&e, chosen);
     kt_db_close(e.db);
     kt_notes_print(&e.notes);
     if (status == KTUNE_OK)
-        status = deliver(&e.text, flags, err);
+        status = write_output(&e.text, flags, err);
     kt_text_free(&e.text);
     return status;
 }

@@ -106,8 +106,6 @@ ktune_status kt_against_check(kt_strings *faults, const kt_space *space,
     }
     if (has_winners)
         return KTUNE_OK;
-    return kt_strings_add(
-        faults,
-        kt_arena_printf(arena, "missing: %s: the export has no winner of this space", space->name),
-        arena, err);
+    return kt_strings_printf(faults, arena, err,
+                             "missing: %s: the export has no winner of this space", space->name);
 }

@@ -17,7 +17,8 @@ static void add_word(kt_text *out, const char *word)
     kt_text_puts(out, needs_quotes ? "\"" : "");
 }
 
-void kt_csv_add_cell(kt_text *out, kt_value value)
+/* One cell, after a comma unless it starts a line. */
+static void add_cell(kt_text *out, kt_value value)
 {
     if (out->size > 0 && out->data[out->size - 1] != '\n')
         kt_text_puts(out, ",");
@@ -35,10 +36,7 @@ typedef struct columns {
 static ktune_status add_column(kt_strings *names, const char *name, kt_arena *arena,
                                ktune_error *err)
 {
-    for (size_t i = 0; i < names->count; i++)
-        if (kt_streq(names->items[i], name))
-            return KTUNE_OK;
-    return kt_strings_add(names, name, arena, err);
+    return kt_strings_have(names, name) ? KTUNE_OK : kt_strings_add(names, name, arena, err);
 }
 
 static ktune_status add_columns(columns *c, const kt_space *space, kt_arena *arena,
@@ -58,25 +56,25 @@ static void add_figure(kt_text *out, double figure)
         kt_text_printf(out, "%.6g", figure);
 }
 
-static void add_row(kt_text *out, const columns *c, const kt_winner *winner)
+static void add_winner(kt_text *out, const columns *c, const kt_winner *winner)
 {
     const kt_space *space = winner->space;
     const kt_winner_row *row = &winner->row;
     const kt_hash_text revision = kt_hash_format(space->revision);
-    kt_csv_add_cell(out, kt_string(space->name));
-    kt_csv_add_cell(out, kt_string(revision.digits));
-    kt_csv_add_cell(out, kt_string(winner->gpu->name));
-    kt_csv_add_cell(out, kt_string(kt_origin_name(row->first_origin)));
+    add_cell(out, kt_string(space->name));
+    add_cell(out, kt_string(revision.digits));
+    add_cell(out, kt_string(winner->gpu->name));
+    add_cell(out, kt_string(kt_origin_name(row->first_origin)));
     kt_text_puts(out, row->is_provisional ? " provisional" : "");
     for (size_t i = 0, key; i < c->keys.count; i++) {
         const bool has =
             kt_space_find_key(&key, space, c->keys.items[i], KT_NOWHERE, NULL) == KTUNE_OK;
-        kt_csv_add_cell(out, has ? winner->problem[key] : kt_string(""));
+        add_cell(out, has ? winner->problem[key] : kt_string(""));
     }
     for (size_t i = 0, param; i < c->params.count; i++) {
         const bool has =
             kt_space_find_param(&param, space, c->params.items[i], KT_NOWHERE, NULL) == KTUNE_OK;
-        kt_csv_add_cell(out, has ? winner->config[param] : kt_string(""));
+        add_cell(out, has ? winner->config[param] : kt_string(""));
     }
     add_figure(out, row->time_us);
     add_figure(out, row->spread);
@@ -98,6 +96,26 @@ ktune_status kt_export_csv(kt_text *out, const kt_snapshot *snapshot, kt_arena *
         kt_text_printf(out, ",config.%s", c.params.items[i]);
     kt_text_puts(out, ",time_us,spread,default_us,gbps\n");
     for (size_t i = 0; i < snapshot->winner_count; i++)
-        add_row(out, &c, &snapshot->winners[i]);
+        add_winner(out, &c, &snapshot->winners[i]);
+    return out->failed ? kt_no_memory(err) : KTUNE_OK;
+}
+
+static void add_trial(kt_text *out, const kt_set_trial *trial)
+{
+    for (size_t i = 0; i < trial->value_count; i++)
+        add_cell(out, trial->values[i]);
+    if (trial->result.outcome == KT_OUTCOME_OK)
+        kt_text_printf(out, ",%.6g\n", trial->result.time_us / 1e3);
+    else
+        kt_text_puts(out, ",\n");
+}
+
+ktune_status kt_export_recording(kt_text *out, const kt_trial_set *set, ktune_error *err)
+{
+    for (size_t i = 0; i < set->space->param_count; i++)
+        add_cell(out, kt_string(set->space->params[i].name));
+    kt_text_puts(out, ",time_ms\n");
+    for (size_t i = 0; i < set->count; i++)
+        add_trial(out, &set->trials[i]);
     return out->failed ? kt_no_memory(err) : KTUNE_OK;
 }

@@ -11,7 +11,4 @@ ktune_status kt_export_csv(kt_text *out, const kt_snapshot *snapshot, kt_arena *
 /* A recording, which `tune --replay` reads. */
 ktune_status kt_export_recording(kt_text *out, const kt_trial_set *set, ktune_error *err);
 
-/* One cell, after a comma unless it starts a line. */
-void kt_csv_add_cell(kt_text *out, kt_value value);
-
 #endif

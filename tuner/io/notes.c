@@ -21,10 +21,7 @@ ktune_status kt_note(kt_strings *notes, kt_place place, kt_arena *arena, ktune_e
 ktune_status kt_leave_out(kt_strings *names, const char *name, kt_arena *arena, ktune_error *err)
 {
     KT_TRY(KT_GOT(name, err));
-    for (size_t i = 0; i < names->count; i++)
-        if (kt_streq(names->items[i], name))
-            return KTUNE_OK;
-    if (names->count > MOST_NAMES)
+    if (names->count > MOST_NAMES || kt_strings_have(names, name))
         return KTUNE_OK;
     return kt_strings_add(names, kt_arena_strdup(arena, names->count < MOST_NAMES ? name : "..."),
                           arena, err);

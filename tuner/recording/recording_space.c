@@ -4,6 +4,7 @@
 #include <stdlib.h>
 
 #include "base/util/map.h"
+#include "tuner/stored/snapshot.h"
 
 typedef struct builder {
     const kt_recording *recording;
@@ -25,11 +26,7 @@ static ktune_status add_text(const builder *b, kt_node *parent, const char *key,
 /* Numbers rise, and strings follow them, so that the order of the rows does not count. */
 static int compare_values(const void *left, const void *right)
 {
-    const kt_value *a = left;
-    const kt_value *b = right;
-    if (a->kind == KT_STRING || b->kind == KT_STRING)
-        return a->kind == b->kind ? strcmp(a->string, b->string) : a->kind == KT_STRING ? 1 : -1;
-    return (kt_as_float(a) > kt_as_float(b)) - (kt_as_float(a) < kt_as_float(b));
+    return kt_values_compare(left, right, 1);
 }
 
 static ktune_status find_distinct(const builder *b, kt_values *out, kt_map *seen, size_t column)

@@ -82,10 +82,7 @@ static bool is_taken(const kt_strings *names, const char *name)
     for (const char *at = reserved; (at = strstr(at, name)); at++)
         if (at[-1] == ' ' && at[strlen(name)] == ' ')
             return true;
-    for (size_t i = 0; i < names->count; i++)
-        if (kt_streq(names->items[i], name))
-            return true;
-    return false;
+    return kt_strings_have(names, name);
 }
 
 ktune_status kt_c_add_identifier(kt_strings *names, const char *name, kt_arena *arena,
