@@ -1,11 +1,15 @@
 #include "base/document/node.h"
 
+#include <assert.h>
+
 #include "base/expr/value.h"
 #include "base/util/hash.h"
 #include "base/util/text.h"
 
 ktune_status kt_node_append(kt_node *parent, kt_node item, kt_arena *arena, ktune_error *err)
 {
+    assert(parent->kind != KT_NODE_TEXT);
+    assert(parent->kind != KT_NODE_MAP || item.key);
     KT_TRY(KT_GROW(parent->items, parent->count, arena, err));
     parent->items[parent->count++] = item;
     return KTUNE_OK;

@@ -136,7 +136,7 @@ static void gzip_and_a_tail_of_zeros_are_read(void **state)
     assert_ok(kt_recording_read(&r, test_path("cut.gz"), &test_arena, &test_err));
     assert_int_equal(r.row_count, 2);
     assert_ok(kt_recording_read(&r, test_path("zeros.json"), &test_arena, &test_err));
-    assert_contains(notes_of(&r), "2 whole results are read, and a half-written one is dropped");
+    assert_contains(notes_of(&r), "2 complete results are read, and a half-written one is dropped");
     assert_fails(kt_recording_read(&r, test_path("bad.gz"), &test_arena, &test_err),
                  KTUNE_ERROR_INVALID, "damaged");
     assert_ok(kt_recording_read(&r, test_path("s.g.csv.gz"), &test_arena, &test_err));
@@ -192,7 +192,7 @@ static void bad_results_are_refused_with_their_place(void **state)
         {HEADER "\"1\": {\"block\": 1, \"time\": 1}}}", "cache.1.mode: missing"},
         {HEADER "\"1\": {\"block\": \n" ENTRY(2, "\"time\": 1") "}}", "r.json:4:"},
         {HEADER ENTRY(1, "\"time\": 1") "}} {}", "text follows"},
-        {HEADER, "no whole result"},
+        {HEADER, "no complete result"},
         {T4("\"fine\"", ""), "results[0].invalidity: expected correct"},
         {T4("\"correct\"" TIME("time", "1", "J"), ""), "'J' is not a unit of time"},
         {"{\"Metadata\": {}, \"Results\": []}", "KTT's own"},

@@ -4,13 +4,13 @@
 
 #include "tuner/cli/output.h"
 
-typedef struct settler {
+typedef struct resolver {
     kt_recorded *out;
     const kt_flags *flags;
     kt_strings problem; /* as `--problem` gives it */
     kt_arena *arena;
     ktune_error *err;
-} settler;
+} resolver;
 
 static ktune_status refuse_several_problems(ktune_error *err)
 {
@@ -28,7 +28,7 @@ static bool has_keys(const kt_space *space, const kt_settings *problem)
     return true;
 }
 
-static ktune_status take_file_problem(settler *s)
+static ktune_status take_file_problem(resolver *s)
 {
     const kt_recording *recording = &s->out->recording;
     kt_settings problem;
@@ -45,7 +45,7 @@ static ktune_status take_file_problem(settler *s)
     return KTUNE_OK;
 }
 
-static ktune_status make_bare_space(settler *s)
+static ktune_status make_bare_space(resolver *s)
 {
     kt_settings problem;
     KT_TRY(kt_problem_flags_parse(&problem, &s->problem, s->arena, s->err));
@@ -58,7 +58,7 @@ static ktune_status make_bare_space(settler *s)
 ktune_status kt_recorded_settle(kt_recorded *recorded, const kt_flags *flags, kt_arena *arena,
                                 ktune_error *err)
 {
-    settler s = {recorded, flags, flags->problem, arena, err};
+    resolver s = {recorded, flags, flags->problem, arena, err};
     kt_problems *problems = &recorded->problems;
     if (flags->space)
         KT_TRY(kt_flag_space_or_bare(&recorded->space, &recorded->space_path, flags, arena, err));

@@ -12,7 +12,7 @@ typedef struct checker {
     const kt_gpu *gpu;
     kt_map present; /* of the space's revision */
     kt_map outdated;
-    kt_strings *faults;
+    kt_strings *findings;
     kt_arena *arena;
     ktune_error *err;
 } checker;
@@ -26,7 +26,7 @@ static ktune_status report(const checker *c, const char *kind, const kt_point *p
     KT_TRY(KT_GOT(reason, c->err));
     const char *line = kt_arena_printf(c->arena, "%s: %s%s%s on %s: %s", kind, c->space->name,
                                        problem[0] ? " " : "", problem, c->gpu->name, reason);
-    return kt_strings_add(c->faults, line, c->arena, c->err);
+    return kt_strings_add(c->findings, line, c->arena, c->err);
 }
 
 /* A revision covers neither the constraints nor the params' values, so look at both again. */
@@ -53,7 +53,8 @@ static ktune_status check_winner(const checker *c, const kt_winner_row *winner)
     if (kt_winner_is_unchecked(winner, space->verify_hash))
         return report(c, "stale", &point, "how results are checked has changed since it was tuned");
     if (winner->is_provisional)
-        return report(c, "provisional", &point, "the shards' leaders have not met in a playoff");
+        return report(c, "provisional", &point,
+                      "the shards' fastest configs have not been compared in a playoff");
     return KTUNE_OK;
 }
 
@@ -89,7 +90,7 @@ static ktune_status check_gpu(checker *c, const kt_snapshot *export, bool *has_w
     return KTUNE_OK;
 }
 
-ktune_status kt_against_check(kt_strings *faults, const kt_space *space,
+ktune_status kt_against_check(kt_strings *findings, const kt_space *space,
                               const kt_problems *problems, const char *export_path, kt_arena *arena,
                               ktune_error *err)
 {
@@ -97,7 +98,7 @@ ktune_status kt_against_check(kt_strings *faults, const kt_space *space,
     bool has_winners = false;
     KT_TRY(kt_export_json_read(&export, export_path, arena, err));
     for (size_t i = 0; i < export.gpu_count; i++) {
-        checker c = {space,          problems,  &export.gpus[i].gpu, .faults = faults,
+        checker c = {space,          problems,  &export.gpus[i].gpu, .findings = findings,
                      .arena = arena, .err = err};
         const ktune_status status = check_gpu(&c, &export, &has_winners);
         kt_map_free(&c.present);
@@ -106,6 +107,6 @@ ktune_status kt_against_check(kt_strings *faults, const kt_space *space,
     }
     if (has_winners)
         return KTUNE_OK;
-    return kt_strings_printf(faults, arena, err,
+    return kt_strings_printf(findings, arena, err,
                              "missing: %s: the export has no winner of this space", space->name);
 }

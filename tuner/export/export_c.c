@@ -1,5 +1,6 @@
 #include "tuner/export/export_c.h"
 
+#include <assert.h>
 #include <string.h>
 
 #include "base/util/file.h"
@@ -72,12 +73,13 @@ static ktune_status add_space(exporter *x, const char *space)
 }
 
 /* Headers that sit in one file share the first one's copy. */
-static void add_engine(kt_text *out)
+static void add_lookup_code(kt_text *out)
 {
     static const char include[] = "#include \"base/expr/eval.h\"\n\n";
     const char *eval = (const char *)kt_eval_h_image;
     const char *match = (const char *)kt_match_h_image;
     const char *cut = strstr(match, include);
+    assert(cut);
     const kt_hash_text version = kt_hash_format(kt_hash_string(kt_hash_string(0, eval), match));
     kt_text_printf(out,
                    "#ifndef KT_EXPORT_ENGINE\n"
@@ -104,7 +106,7 @@ static void add_header(kt_text *out, const exporter *x)
                    "#ifndef KT_EXPORT_%s\n"
                    "#define KT_EXPORT_%s\n\n",
                    kt_text_string(&x->summary), guard.digits, guard.digits);
-    add_engine(out);
+    add_lookup_code(out);
     kt_text_printf(out, "%s#endif\n", sections);
 }
 

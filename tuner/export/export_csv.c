@@ -5,14 +5,14 @@
 #include "base/space/program.h"
 #include "base/util/hash.h"
 
-static void add_word(kt_text *out, const char *word)
+static void add_string(kt_text *out, const char *string)
 {
-    const char first = word[strspn(word, " \t\r\n")];
+    const char first = string[strspn(string, " \t\r\n")];
     const bool is_formula = first != '\0' && strchr("=+-@", first);
-    const bool needs_quotes = strpbrk(word, ",;\"#\t\r\n") != NULL;
+    const bool needs_quotes = strpbrk(string, ",;\"#\t\r\n") != NULL;
     kt_text_puts(out, needs_quotes ? "\"" : "");
     kt_text_puts(out, is_formula ? "'" : "");
-    for (const char *at = word; *at != '\0'; at++)
+    for (const char *at = string; *at != '\0'; at++)
         kt_text_add(out, *at == '"' ? "\"\"" : at, *at == '"' ? 2 : 1);
     kt_text_puts(out, needs_quotes ? "\"" : "");
 }
@@ -23,7 +23,7 @@ static void add_cell(kt_text *out, kt_value value)
     if (out->size > 0 && out->data[out->size - 1] != '\n')
         kt_text_puts(out, ",");
     if (value.kind == KT_STRING)
-        add_word(out, value.string);
+        add_string(out, value.string);
     else
         kt_text_puts(out, kt_value_format(&value, &(kt_value_text){0}));
 }

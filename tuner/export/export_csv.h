@@ -1,4 +1,4 @@
-/* CSV exports. No name or word in them is ever a formula to a spreadsheet. */
+/* CSV exports. No name or string in them is ever a formula to a spreadsheet. */
 #ifndef KT_TUNER_EXPORT_EXPORT_CSV_H
 #define KT_TUNER_EXPORT_EXPORT_CSV_H
 

@@ -150,12 +150,12 @@ static ktune_status accept_param(kt_value *value, const kt_param *param, kt_fiel
         *value = param->values.items[index];
         return KTUNE_OK;
     }
-    const bool is_word = value->kind == KT_STRING;
+    const bool is_string = value->kind == KT_STRING;
     for (size_t i = 0; i < param->values.count; i++)
-        if ((param->values.items[i].kind == KT_STRING) == is_word)
+        if ((param->values.items[i].kind == KT_STRING) == is_string)
             return KTUNE_OK;
-    return kt_field_fail(field, is_word ? "expected a number or a boolean, without quotes"
-                                        : "expected a string");
+    return kt_field_fail(field, is_string ? "expected a number or a boolean, without quotes"
+                                          : "expected a string");
 }
 
 static ktune_status read_point(kt_point *out, const kt_space *space, const kt_field *winner)
@@ -173,7 +173,7 @@ static ktune_status read_point(kt_point *out, const kt_space *space, const kt_fi
     return KTUNE_OK;
 }
 
-static ktune_status read_mark(bool *out, kt_field field)
+static ktune_status read_flag(bool *out, kt_field field)
 {
     *out = json_is_true(field.json);
     return !field.json || json_is_boolean(field.json)
@@ -198,8 +198,8 @@ static ktune_status read_result(kt_winner_row *out, const kt_field *winner)
     KT_TRY(kt_field_amount(&out->bytes, kt_field_member(winner, "bytes")));
     KT_TRY(kt_field_amount(&out->flops, kt_field_member(winner, "flops")));
     KT_TRY(kt_field_count(&out->trial_count, kt_field_member(winner, "trials")));
-    KT_TRY(read_mark(&out->is_provisional, kt_field_member(winner, "provisional")));
-    KT_TRY(read_mark(&out->bits_vary, kt_field_member(winner, "bits_vary")));
+    KT_TRY(read_flag(&out->is_provisional, kt_field_member(winner, "provisional")));
+    KT_TRY(read_flag(&out->bits_vary, kt_field_member(winner, "bits_vary")));
     return kt_field_hash(&out->verify_hash, kt_field_member(winner, "verify_hash"));
 }
 

@@ -3,7 +3,7 @@
 #include <stdarg.h>
 #include <stdio.h>
 
-enum { MOST_NAMES = 200 }; /* KTT records some 60 hardware counters */
+enum { MAX_NAMES = 200 }; /* KTT records some 60 hardware counters */
 
 ktune_status kt_note(kt_strings *notes, kt_place place, kt_arena *arena, ktune_error *err,
                      const char *format, ...)
@@ -21,9 +21,9 @@ ktune_status kt_note(kt_strings *notes, kt_place place, kt_arena *arena, ktune_e
 ktune_status kt_leave_out(kt_strings *names, const char *name, kt_arena *arena, ktune_error *err)
 {
     KT_TRY(KT_GOT(name, err));
-    if (names->count > MOST_NAMES || kt_strings_have(names, name))
+    if (names->count > MAX_NAMES || kt_strings_have(names, name))
         return KTUNE_OK;
-    return kt_strings_add(names, kt_arena_strdup(arena, names->count < MOST_NAMES ? name : "..."),
+    return kt_strings_add(names, kt_arena_strdup(arena, names->count < MAX_NAMES ? name : "..."),
                           arena, err);
 }
 

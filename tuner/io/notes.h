@@ -1,5 +1,4 @@
-/* Notes: what a conversion could not carry over. Commands print them, so nothing goes in silence.
- */
+/* Notes on what a conversion could not carry over, for the caller to show to the user. */
 #ifndef KT_TUNER_IO_NOTES_H
 #define KT_TUNER_IO_NOTES_H
 

@@ -12,12 +12,12 @@ enum { PREAMBLE_BYTES = 10, HEADER_BYTES = 128 };
 static bool convert_element(kt_bits *bits, kt_type from, kt_type to)
 {
     if (kt_type_is_float(to)) {
-        const kt_value real = kt_float(kt_element_to_double(from, *bits));
-        return kt_element_from_value(bits, to, &real);
+        const kt_value value = kt_float(kt_element_to_double(from, *bits));
+        return kt_element_from_value(bits, to, &value);
     }
-    const kt_value whole =
+    const kt_value value =
         kt_int(from <= KT_I64 ? kt_element_to_signed(from, *bits) : (int64_t)*bits);
-    return (from <= KT_I64 || whole.integer >= 0) && kt_element_from_value(bits, to, &whole);
+    return (from <= KT_I64 || value.integer >= 0) && kt_element_from_value(bits, to, &value);
 }
 
 ktune_status kt_npy_convert(kt_npy *array, kt_type type, const char *name, kt_arena *arena,
@@ -65,7 +65,7 @@ static ktune_status read_bytes(const char **bytes, size_t *size, const char *pat
     return KT_GOT(*bytes, err);
 }
 
-static bool is_numpys(const char *path, const char *bytes)
+static bool is_npy_file(const char *path, const char *bytes)
 {
     const char *extension = strrchr(path, '.');
     return kt_starts_with(bytes, "\x93NUMPY") ||
@@ -99,7 +99,7 @@ ktune_status kt_npy_read(kt_npy *out, const char *path, kt_type type, kt_arena *
     const char *bytes;
     size_t size;
     KT_TRY(read_bytes(&bytes, &size, path, arena, err));
-    if (!is_numpys(path, bytes))
+    if (!is_npy_file(path, bytes))
         return take_as_raw(out, bytes, size, path, type, err);
     KT_TRY(kt_npy_parse(out, bytes, size, path, arena, err));
     return kt_npy_convert(out, type, path, arena, err);

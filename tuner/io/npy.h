@@ -17,8 +17,8 @@ ktune_status kt_npy_parse(kt_npy *out, const void *bytes, size_t size, const cha
                           kt_arena *arena, ktune_error *err);
 
 /*
- * Give an array another type. Reals are rounded; any other change of a value is an error, and reals
- * never become integers. u16 is taken as the bits of bf16, as kt_npy_write() writes them.
+ * Give an array another type. Floats are rounded; any other change of a value is an error, and
+ * floats never become integers. u16 is taken as the bits of bf16, as kt_npy_write() writes them.
  */
 ktune_status kt_npy_convert(kt_npy *array, kt_type type, const char *name, kt_arena *arena,
                             ktune_error *err);

@@ -6,10 +6,10 @@
 
 #include "base/util/text.h"
 
-enum { MAGIC_BYTES = 6, MAX_DIMENSIONS = 64, MAX_WORD = 31 };
+enum { MAGIC_BYTES = 6, MAX_DIMENSIONS = 64, MAX_STRING = 31 };
 
 typedef struct header {
-    char descr[MAX_WORD + 1];
+    char descr[MAX_STRING + 1];
     bool is_fortran;
     size_t shape[MAX_DIMENSIONS];
     size_t rank;
@@ -31,13 +31,14 @@ static bool accept(scanner *s, const char *token)
     return true;
 }
 
-static bool scan_word(scanner *s, char out[MAX_WORD + 1])
+static bool scan_string(scanner *s, char out[MAX_STRING + 1])
 {
     if (!accept(s, "'") && !accept(s, "\""))
         return false;
     const char quote = s->at[-1];
     size_t length = 0;
-    while (s->at < s->end && *s->at != quote && *s->at >= ' ' && *s->at <= '~' && length < MAX_WORD)
+    while (s->at < s->end && *s->at != quote && *s->at >= ' ' && *s->at <= '~' &&
+           length < MAX_STRING)
         out[length++] = *s->at++;
     out[length] = '\0';
     return s->at < s->end && *s->at++ == quote;
@@ -72,11 +73,11 @@ static bool scan_shape(scanner *s, header *h)
 /* Gives a bit that stands for the entry's key, or 0 if it cannot be read. */
 static unsigned scan_entry(scanner *s, header *h)
 {
-    char key[MAX_WORD + 1];
-    if (!scan_word(s, key) || !accept(s, ":"))
+    char key[MAX_STRING + 1];
+    if (!scan_string(s, key) || !accept(s, ":"))
         return 0;
     if (kt_streq(key, "descr"))
-        return scan_word(s, h->descr) ? 1 : 0;
+        return scan_string(s, h->descr) ? 1 : 0;
     if (kt_streq(key, "shape"))
         return scan_shape(s, h) ? 2 : 0;
     h->is_fortran = accept(s, "True");
@@ -146,7 +147,7 @@ static ktune_status read_header(header *h, kt_type *type, scanner text, kt_place
         return kt_fail_at(err, place, "the .npy header is damaged");
     if (!find_type(type, h->descr))
         return kt_fail_at(err, place,
-                          "the dtype is '%s', but ktune reads booleans, integers, and reals of up "
+                          "the dtype is '%s', but ktune reads booleans, integers, and floats of up "
                           "to 64 bits%s",
                           h->descr, strchr(h->descr, 'c') ? "; save complex numbers as pairs" : "");
     return KTUNE_OK;

@@ -9,7 +9,7 @@
 #define BLANKS " \t"
 #define NO_BREAK_SPACE "\xC2\xA0"
 
-enum { LARGEST_FILE = 32 << 20, MOST_PROBLEMS = 16384, ESCAPE = 0x1B };
+enum { MAX_FILE_BYTES = 32 << 20, MAX_PROBLEMS = 16384, ESCAPE = 0x1B };
 
 typedef struct reader {
     const char *space_name;
@@ -24,7 +24,7 @@ typedef struct reader {
  * Outside quotes, cut off the comment, which starts at a `#` that is first on the line or after a
  * blank, and drop the blanks around each `=`.
  */
-static void tidy(char *line)
+static void strip_comment_and_blanks(char *line)
 {
     char *end = line;
     bool is_quoted = false;
@@ -45,7 +45,7 @@ static void tidy(char *line)
 }
 
 /* What comes along with text pasted from a page or a terminal must not pass for a space's name. */
-static ktune_status clean(char *line, ktune_error *err)
+static ktune_status clean_pasted_text(char *line, ktune_error *err)
 {
     for (char *at = line; (at = strstr(at, NO_BREAK_SPACE));)
         memset(at, ' ', strlen(NO_BREAK_SPACE));
@@ -57,15 +57,15 @@ static ktune_status clean(char *line, ktune_error *err)
 /* `*name` is NULL if the line names no space. Its colon may be left out if settings follow. */
 static ktune_status scan_space_name(reader *r, const char **name, const char **at)
 {
-    const size_t word = strcspn(*at, BLANKS "=");
-    const char *colon = memrchr(*at, ':', word);
+    const size_t token_length = strcspn(*at, BLANKS "=");
+    const char *colon = memrchr(*at, ':', token_length);
     *name = NULL;
     if (**at == '"') {
         kt_value quoted;
         KT_TRY(kt_settings_scan_value(&quoted, at, r->arena, r->err));
         *name = quoted.string;
-    } else if (colon || ((*at)[word] != '=' && strchr(*at, '='))) {
-        const size_t length = colon ? (size_t)(colon - *at) : word;
+    } else if (colon || ((*at)[token_length] != '=' && strchr(*at, '='))) {
+        const size_t length = colon ? (size_t)(colon - *at) : token_length;
         KT_TRY(KT_GOT(*name = kt_arena_copy(r->arena, *at, length), r->err));
         *at += length;
     }
@@ -80,21 +80,21 @@ static ktune_status add_if_new(reader *r, kt_settings problem)
     const uint64_t hash = kt_hash_string(0, key);
     if (kt_map_get(&r->seen, hash))
         return KTUNE_OK;
-    if (r->count == MOST_PROBLEMS)
-        return kt_fail_at(r->err, KT_NOWHERE, "there are over %d problems", MOST_PROBLEMS);
+    if (r->count == MAX_PROBLEMS)
+        return kt_fail_at(r->err, KT_NOWHERE, "there are over %d problems", MAX_PROBLEMS);
     KT_TRY(kt_map_put(&r->seen, hash, key, r->err));
     KT_TRY(KT_GROW(r->problems, r->count, r->arena, r->err));
     r->problems[r->count++] = problem;
     return KTUNE_OK;
 }
 
-/* Other spaces' lines are parsed too, so that a slip is never taken for the name of one. */
+/* Other spaces' lines are parsed too, so that a typo is never taken for the name of one. */
 static ktune_status read_line(reader *r, char *line)
 {
     const char *name;
     kt_settings problem;
-    KT_TRY(clean(line, r->err));
-    tidy(line);
+    KT_TRY(clean_pasted_text(line, r->err));
+    strip_comment_and_blanks(line);
     const char *at = line;
     if (*at == '\0')
         return KTUNE_OK;
@@ -111,7 +111,7 @@ ktune_status kt_problem_log_read(kt_settings **out, size_t *count, const char *p
 {
     reader r = {.space_name = space_name, .arena = arena, .err = err};
     kt_text text = {0};
-    ktune_status status = kt_input_read_text(&text, NULL, path, LARGEST_FILE, err);
+    ktune_status status = kt_input_read_text(&text, NULL, path, MAX_FILE_BYTES, err);
     char *rest = text.data;
     for (int number = 1; rest && status == KTUNE_OK; number++) {
         status = read_line(&r, strsep(&rest, "\n"));

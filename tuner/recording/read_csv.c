@@ -69,7 +69,7 @@ static ktune_status next_row(reader *r)
 }
 
 /* Count the rows, and let their times show whether 1,024 is about one or about a thousand. */
-static ktune_status survey_rows(reader *r, size_t *count)
+static ktune_status scan_rows(reader *r, size_t *count)
 {
     const kt_csv start = r->csv;
     bool has_points = false;
@@ -154,10 +154,10 @@ static ktune_status read_value(const reader *r, kt_value *out, size_t index)
                           cell->text);
     KT_TRY(delocalise(&text, room, r, cell, index == r->time_cell));
     /* An apostrophe keeps a spreadsheet from taking a string such as -O3 for a formula. */
-    const bool is_guarded = cell->text[0] == '\'' && strspn(cell->text + 1, "=+-@") > 0;
-    KT_TRY(kt_value_parse(out, text + is_guarded, cell->place, r->err));
+    const bool is_escaped = cell->text[0] == '\'' && strspn(cell->text + 1, "=+-@") > 0;
+    KT_TRY(kt_value_parse(out, text + is_escaped, cell->place, r->err));
     if (out->kind == KT_STRING)
-        KT_TRY(KT_GOT(out->string = kt_arena_strdup(r->arena, cell->text + is_guarded), r->err));
+        KT_TRY(KT_GOT(out->string = kt_arena_strdup(r->arena, cell->text + is_escaped), r->err));
     return KTUNE_OK;
 }
 
@@ -241,7 +241,7 @@ static ktune_status read_text(reader *r, const char *text)
     size_t count;
     KT_TRY(kt_csv_open(&r->csv, &r->header, text, out->path, TIME_COLUMN, r->err));
     KT_TRY(read_header(r));
-    KT_TRY(survey_rows(r, &count));
+    KT_TRY(scan_rows(r, &count));
     KT_TRY(KT_NEW(out->cells, count * out->columns.count, r->arena, r->err));
     KT_TRY(KT_NEW(out->times_us, count, r->arena, r->err));
     KT_TRY(KT_NEW(r->lines, count, r->arena, r->err));

@@ -1,5 +1,6 @@
 #include "tuner/recording/reader.h"
 
+#include <assert.h>
 #include <strings.h>
 
 #include "base/util/file.h"
@@ -56,6 +57,7 @@ uint64_t kt_recording_hash_config(const kt_recording *recording, const kt_value 
 /* A sum, so that the order of the rows does not count. */
 void kt_recording_finish(kt_recording *recording)
 {
+    assert(recording->hash == 0 && recording->columns.count > 0 && recording->row_count > 0);
     for (size_t row = 0; row < recording->row_count; row++) {
         const kt_value *cells = &recording->cells[row * recording->columns.count];
         const kt_value time = kt_float(recording->times_us[row]);

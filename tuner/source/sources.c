@@ -1,5 +1,6 @@
 #include "tuner/source/sources.h"
 
+#include <assert.h>
 #include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -28,8 +29,8 @@ typedef struct gatherer {
     kt_strings system_folders;
     scanned **queue;
     kt_map by_path;
-    kt_map names;   /* that files have been given */
-    kt_map outside; /* the names that have been found to be none of the user's */
+    kt_map names;    /* that files have been given */
+    kt_map external; /* the names that have been found to be none of the user's */
     size_t total_bytes;
     kt_arena scratch; /* of the file being read */
     kt_arena *arena;
@@ -49,8 +50,8 @@ static ktune_status choose_name(gatherer *g, const char **name, const char *spel
     const char *plain =
         spelling[0] == '/' || spelling[0] == '.' ? kt_path_name(spelling) : spelling;
     *name = kt_arena_strdup(g->arena, plain);
-    for (int twin = 2; *name && kt_map_get(&g->names, kt_hash_string(0, *name)); twin++)
-        *name = kt_arena_printf(g->arena, "%d/%s", twin, plain);
+    for (int number = 2; *name && kt_map_get(&g->names, kt_hash_string(0, *name)); number++)
+        *name = kt_arena_printf(g->arena, "%d/%s", number, plain);
     KT_TRY(KT_GOT(*name, g->err));
     return kt_map_put(&g->names, kt_hash_string(0, *name), g, g->err);
 }
@@ -116,13 +117,13 @@ static bool is_in_system_library(gatherer *g, const char *spelling)
 }
 
 /* `place` is NULL where the header is only tested for. It may then be meant to be missing. */
-static ktune_status note_outside(gatherer *g, const char *spelling, const kt_place *place)
+static ktune_status add_external_header(gatherer *g, const char *spelling, const kt_place *place)
 {
     kt_source_tree *tree = g->tree;
     const uint64_t key = kt_hash_string(0, spelling);
-    if (kt_map_get(&g->outside, key))
+    if (kt_map_get(&g->external, key))
         return KTUNE_OK;
-    KT_TRY(kt_map_put(&g->outside, key, g, g->err));
+    KT_TRY(kt_map_put(&g->external, key, g, g->err));
     const bool is_in_library = is_in_system_library(g, spelling);
     tree->has_system_library |= is_in_library;
     if (is_in_library || !place)
@@ -165,10 +166,10 @@ static ktune_status rewrite_name(gatherer *g, rewriter *w, const kt_directive *d
         return KTUNE_OK;
     }
     g->tree->has_conditional_include |= w->depth > 0;
-    if (!kt_directive_is(d, "include") || kt_map_get(&g->outside, kt_hash_string(0, spelling)))
-        return note_outside(g, spelling, NULL);
+    if (!kt_directive_is(d, "include") || kt_map_get(&g->external, kt_hash_string(0, spelling)))
+        return add_external_header(g, spelling, NULL);
     const kt_place place = {g->tree->files[w->index].path, kt_line_number(w->text, d->start), 1};
-    return note_outside(g, spelling, &place);
+    return add_external_header(g, spelling, &place);
 }
 
 static ktune_status rewrite_names(gatherer *g, rewriter *w)
@@ -235,6 +236,7 @@ static ktune_status take_text(gatherer *g, size_t index, const char *text)
             MAX_KEPT_BYTES >> 20, KT_MAX_FILES);
     if (tree->is_too_large)
         return KTUNE_OK;
+    assert(g->sources.count == index); /* the kept files are the first of the tree's */
     KT_TRY(KT_GOT(file.text = kt_arena_strdup(g->arena, text), g->err));
     KT_TRY(KT_GROW(g->sources.files, g->sources.count, g->arena, g->err));
     g->sources.files[g->sources.count++] = file;
@@ -280,7 +282,7 @@ static ktune_status add_pre_includes(gatherer *g)
         if (name)
             *header = name;
         else
-            KT_TRY(note_outside(g, *header, &(kt_place){"--pre-include", 1, 1}));
+            KT_TRY(add_external_header(g, *header, &(kt_place){"--pre-include", 1, 1}));
     }
     return KTUNE_OK;
 }
@@ -329,7 +331,7 @@ ktune_status kt_sources_gather(kt_sources *out, kt_source_request *request, kt_a
     out->tree = g.tree;
     kt_map_free(&g.by_path);
     kt_map_free(&g.names);
-    kt_map_free(&g.outside);
+    kt_map_free(&g.external);
     kt_arena_free(&g.scratch);
     return status;
 }

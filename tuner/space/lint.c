@@ -22,7 +22,7 @@ static bool is_macro(const kt_space *space, const char *name)
     return false;
 }
 
-/* Where a source file first tests `name` with #if and its kin; no file if none does. */
+/* Where a source file first tests `name` with #if or the like; no file if none does. */
 static kt_place find_test(const kt_sources *sources, const char *name)
 {
     for (const kt_file *file = sources->files; file < sources->files + sources->count; file++)
@@ -58,7 +58,7 @@ typedef struct usage {
 } usage;
 
 /* A mistake that is only probable goes to `warning`. */
-static ktune_status judge_param(ktune_error *warning, const kt_space *space, size_t index,
+static ktune_status check_param(ktune_error *warning, const kt_space *space, size_t index,
                                 const usage *uses, ktune_error *err)
 {
     const kt_param *param = &space->params[index];
@@ -92,7 +92,7 @@ ktune_status kt_space_lint(kt_strings *warnings, const kt_space *space, kt_arena
             kt_expr_mark_slots(space->rules[i].condition.tree, uses.is_constrained);
     for (size_t i = 0; i < space->param_count; i++) {
         ktune_error warning = {0};
-        KT_TRY(judge_param(&warning, space, i, &uses, err));
+        KT_TRY(check_param(&warning, space, i, &uses, err));
         if (warning.status != KTUNE_OK)
             KT_TRY(kt_strings_add(warnings, kt_arena_strdup(arena, warning.message), arena, err));
     }

@@ -1,5 +1,6 @@
 #include "tuner/space/load.h"
 
+#include <assert.h>
 #include <string.h>
 
 #include "base/code/options.h"
@@ -57,23 +58,24 @@ static ktune_status take_pre_include(loader *l, kt_node *options, const char *he
 {
     if (strchr(header, '{'))
         return kt_fail_at(l->err, place, "--pre-include needs the same header for all configs");
+    assert(l->request.pre_includes.count < MAX_OPTIONS);
     l->pre_include_at[l->request.pre_includes.count] = options->count;
     KT_TRY(kt_strings_add(&l->request.pre_includes, header, l->arena, l->err));
     return kt_node_append(options, (kt_node){.place = place}, l->arena, l->err);
 }
 
-static ktune_status take_option(loader *l, kt_node *options, const kt_node *word, kt_option option)
+static ktune_status take_option(loader *l, kt_node *options, const kt_node *node, kt_option option)
 {
     switch (option.kind) {
     case KT_OPTION_FOLDER:
-        return add_folder(l, &l->request.folders, option.value, word->place);
+        return add_folder(l, &l->request.folders, option.value, node->place);
     case KT_OPTION_LAST_FOLDER:
-        return add_folder(l, &l->last_folders, option.value, word->place);
+        return add_folder(l, &l->last_folders, option.value, node->place);
     case KT_OPTION_PRE_INCLUDE:
-        return take_pre_include(l, options, option.value, word->place);
+        return take_pre_include(l, options, option.value, node->place);
     default:
-        KT_TRY(kt_node_append(options, word[0], l->arena, l->err));
-        return option.takes_next ? kt_node_append(options, word[1], l->arena, l->err) : KTUNE_OK;
+        KT_TRY(kt_node_append(options, node[0], l->arena, l->err));
+        return option.takes_next ? kt_node_append(options, node[1], l->arena, l->err) : KTUNE_OK;
     }
 }
 
@@ -91,10 +93,10 @@ static ktune_status take_include_options(loader *l, kt_node *options)
     *options =
         (kt_node){KT_NODE_LIST, options->place, options->key, options->key_place, NULL, NULL, 0};
     for (size_t i = 0; i < all.count; i++) {
-        const kt_node *word = &all.items[i];
+        const kt_node *node = &all.items[i];
         const kt_option option =
-            kt_option_read(word->text ? word->text : "", i + 1 < all.count ? word[1].text : NULL);
-        KT_TRY(take_option(l, options, word, option));
+            kt_option_read(node->text ? node->text : "", i + 1 < all.count ? node[1].text : NULL);
+        KT_TRY(take_option(l, options, node, option));
         i += option.takes_next;
     }
     for (size_t i = 0; i < l->last_folders.count; i++)
@@ -149,7 +151,7 @@ static ktune_status gather_sources(loader *l, kt_sources *out, kt_node *document
 
 /*
  * An empty list or map says no more than none, so it must not make another revision. `compiler` is
- * replaced by the note on the source, which a library that predates that key passes over.
+ * replaced by the note on the source, which a library that predates that key ignores.
  */
 static void drop_needless_sections(kt_node *document)
 {

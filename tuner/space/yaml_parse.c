@@ -10,20 +10,20 @@
 #include "tuner/io/input_file.h"
 #include "tuner/space/yaml_fixup.h"
 
-enum { MAX_NODES = 200000, MAX_BYTES = 4 << 20, LONGEST_SCALAR = 16384 };
+enum { MAX_NODES = 200000, MAX_BYTES = 4 << 20, MAX_SCALAR_BYTES = 16384 };
 
-#define COMMA_ADVICE "write numbers as 0.5 or 1_024, a list in [brackets], and a word in quotes"
+#define COMMA_HINT "write numbers as 0.5 or 1_024, a list in [brackets], and a string in quotes"
 #define NO_BREAK_SPACE "\xC2\xA0"
 
 /* The size of a document, with each alias counted as what it stands for. */
-typedef struct bulk {
+typedef struct expanded_size {
     size_t nodes;
     size_t bytes;
-} bulk;
+} expanded_size;
 
 typedef struct anchor {
     kt_node node;
-    bulk size;
+    expanded_size size;
     int height;
 } anchor;
 
@@ -35,7 +35,7 @@ typedef struct builder {
     const char *path;
     const kt_node *root;
     kt_map anchors;
-    bulk size;
+    expanded_size size;
     int deepest;
     int flow_depth; /* of open brackets and braces */
     kt_arena *arena;
@@ -61,7 +61,7 @@ static bool contains(const builder *b, const char *text)
     return memmem(b->bytes, b->byte_count, text, strlen(text)) != NULL;
 }
 
-static const char *advice(const builder *b)
+static const char *hint(const builder *b)
 {
     const yaml_parser_t *parser = &b->parser;
     const char found = byte_at(b, parser->problem_mark);
@@ -91,7 +91,7 @@ static ktune_status fail_to_parse(const builder *b)
         return kt_no_memory(b->err);
     if (parser->error != YAML_READER_ERROR)
         return kt_fail_at(b->err, place_of(b, parser->problem_mark), "%s%s", parser->problem,
-                          advice(b));
+                          hint(b));
     /* A byte that cannot be decoded has no mark, only an offset. */
     const char *at = b->bytes + parser->problem_offset;
     const char *line_feed = memrchr(b->bytes, '\n', parser->problem_offset);
@@ -106,7 +106,7 @@ static ktune_status advance(builder *b)
     return yaml_parser_parse(&b->parser, &b->event) ? KTUNE_OK : fail_to_parse(b);
 }
 
-static ktune_status grow(builder *b, bulk more, int depth, kt_place place)
+static ktune_status check_limits(builder *b, expanded_size more, int depth, kt_place place)
 {
     b->size.nodes += more.nodes;
     b->size.bytes += more.bytes;
@@ -128,12 +128,12 @@ static ktune_status read_alias(builder *b, kt_node *out, int depth)
     const anchor *target = kt_map_get(&b->anchors, kt_hash_string(0, name));
     if (!target)
         return kt_fail_at(b->err, out->place, "no anchor '&%s' is complete above this alias", name);
-    KT_TRY(grow(b, target->size, depth + target->height, out->place));
+    KT_TRY(check_limits(b, target->size, depth + target->height, out->place));
     *out = target->node;
     return KTUNE_OK;
 }
 
-/* As 0,5 and 1,024 and `64, 128` are. Each would pass for a word. */
+/* As 0,5 and 1,024 and `64, 128` are. Each would pass for a string. */
 static bool is_digits_with_comma(const char *text)
 {
     text += *text == '-';
@@ -146,9 +146,9 @@ static ktune_status read_scalar(builder *b, kt_node *out)
     const char *text = (const char *)event->data.scalar.value;
     const bool is_plain = event->data.scalar.style == YAML_PLAIN_SCALAR_STYLE;
     size_t length = event->data.scalar.length;
-    if (length > LONGEST_SCALAR)
-        return kt_fail_at(b->err, out->place, "this value is over %d bytes long", LONGEST_SCALAR);
-    KT_TRY(grow(b, (bulk){.bytes = length}, 0, out->place));
+    if (length > MAX_SCALAR_BYTES)
+        return kt_fail_at(b->err, out->place, "this value is over %d bytes long", MAX_SCALAR_BYTES);
+    KT_TRY(check_limits(b, (expanded_size){.bytes = length}, 0, out->place));
     if (strlen(text) != length)
         return kt_fail_at(b->err, out->place, "the text holds a NUL character");
     if (is_plain && event->start_mark.line != event->end_mark.line && strstr(text, " - "))
@@ -156,7 +156,7 @@ static ktune_status read_scalar(builder *b, kt_node *out)
             b->err, out->place,
             "YAML joins these lines into one value; line their dashes up, or quote it");
     if (is_plain && is_digits_with_comma(text))
-        return kt_fail_at(b->err, out->place, "'%s' has a comma; " COMMA_ADVICE, text);
+        return kt_fail_at(b->err, out->place, "'%s' has a comma; " COMMA_HINT, text);
     if (is_plain && (length == 0 || kt_streq(text, "~") || kt_streq(text, "null")))
         return KTUNE_OK;
     while (length > 0 && text[length - 1] == '\n')
@@ -185,10 +185,10 @@ static ktune_status read_item(builder *b, kt_node *parent, int depth)
 
 static ktune_status fail_without_value(const builder *b, const kt_node *entry)
 {
-    const char *mend = strchr(entry->key, ':')      ? "; put a space after the colon"
-                       : kt_is_digit(entry->key[0]) ? "; " COMMA_ADVICE
-                                                    : "";
-    return kt_fail_at(b->err, entry->key_place, "'%s' has no value%s", entry->key, mend);
+    const char *fix = strchr(entry->key, ':')      ? "; put a space after the colon"
+                      : kt_is_digit(entry->key[0]) ? "; " COMMA_HINT
+                                                   : "";
+    return kt_fail_at(b->err, entry->key_place, "'%s' has no value%s", entry->key, fix);
 }
 
 /* `seen` maps each key to its entry. A merged entry yields to any that is there already. */
@@ -204,11 +204,11 @@ static ktune_status add_entry(builder *b, kt_node *map, kt_map *seen, kt_node *e
         return KTUNE_OK;
     if (!kt_node_is_missing(entry))
         return kt_node_append(map, *entry, b->arena, b->err);
-    /* A section may be empty. Anywhere else, a key with no value is a slip. */
+    /* A section may be empty. Anywhere else, a key with no value is a mistake. */
     return map == b->root ? KTUNE_OK : fail_without_value(b, entry);
 }
 
-static ktune_status settle_entries(builder *b, kt_node *map, kt_map *seen)
+static ktune_status merge_entries(builder *b, kt_node *map, kt_map *seen)
 {
     const kt_node written = *map;
     size_t merge_count;
@@ -219,14 +219,15 @@ static ktune_status settle_entries(builder *b, kt_node *map, kt_map *seen)
     for (size_t m = 0; m < merge_count; m++) {
         if (merges[m].kind != KT_NODE_MAP)
             return kt_fail_at(b->err, merges[m].place, "'<<' merges only maps");
-        KT_TRY(grow(b, (bulk){.nodes = merges[m].count}, 0, merges[m].place)); /* the copies */
+        KT_TRY(check_limits(b, (expanded_size){.nodes = merges[m].count}, 0,
+                            merges[m].place)); /* the copies */
         for (size_t i = 0; i < merges[m].count; i++)
             KT_TRY(add_entry(b, map, seen, &merges[m].items[i], true));
     }
     return KTUNE_OK;
 }
 
-static ktune_status settle(builder *b, kt_node *node)
+static ktune_status check_collection(builder *b, kt_node *node)
 {
     for (size_t i = 0; node->kind == KT_NODE_LIST && i < node->count; i++)
         if (kt_node_is_missing(&node->items[i]))
@@ -234,7 +235,7 @@ static ktune_status settle(builder *b, kt_node *node)
     if (node->kind != KT_NODE_MAP)
         return KTUNE_OK;
     kt_map seen = {0};
-    const ktune_status status = settle_entries(b, node, &seen);
+    const ktune_status status = merge_entries(b, node, &seen);
     kt_map_free(&seen);
     return status;
 }
@@ -256,7 +257,7 @@ static ktune_status read_collection(builder *b, kt_node *out, int depth)
     b->flow_depth -= is_in_brackets;
     if (is_in_brackets)
         KT_TRY(kt_yaml_fix_up(out, b->arena, b->err));
-    return settle(b, out);
+    return check_collection(b, out);
 }
 
 /* The `anchor` or the `tag` of the node that starts at `event`; NULL if it has none. */
@@ -281,20 +282,20 @@ static ktune_status read_node(builder *b, kt_node *out, int depth)
 
     const bool is_anchored = PROPERTY(b->event, anchor) != NULL;
     const uint64_t name = is_anchored ? kt_hash_string(0, PROPERTY(b->event, anchor)) : 0;
-    const bulk before = b->size;
+    const expanded_size before = b->size;
     const int deepest_before = b->deepest;
     b->deepest = depth;
-    KT_TRY(grow(b, (bulk){.nodes = 1}, depth, out->place));
+    KT_TRY(check_limits(b, (expanded_size){.nodes = 1}, depth, out->place));
     KT_TRY(b->event.type == YAML_SCALAR_EVENT ? read_scalar(b, out)
                                               : read_collection(b, out, depth));
-    const anchor whole = {
+    const anchor parsed = {
         *out, {b->size.nodes - before.nodes, b->size.bytes - before.bytes}, b->deepest - depth};
     b->deepest = deepest_before > b->deepest ? deepest_before : b->deepest;
     if (!is_anchored)
         return KTUNE_OK;
     anchor *kept;
     KT_TRY(KT_NEW(kept, 1, b->arena, b->err));
-    *kept = whole;
+    *kept = parsed;
     return kt_map_put(&b->anchors, name, kept, b->err);
 }
 

@@ -202,9 +202,9 @@ static ktune_status add_argument(kt_translator *t, kt_node *passed, const kt_nod
     KT_TRY(read_type(t, &a));
     KT_TRY(kt_t1_required(t, &memory, entry, "MemoryType", KT_NODE_TEXT));
     KT_TRY(
-        kt_t1_leave_rest(t, entry,
-                         KT_LIST("Name", "Type", "TypeSize", "MemoryType", "MemType", "Size",
-                                 "AccessType", "Output", "FillType", "FillValue", "DataSource")));
+        kt_t1_list_unused(t, entry,
+                          KT_LIST("Name", "Type", "TypeSize", "MemoryType", "MemType", "Size",
+                                  "AccessType", "Output", "FillType", "FillValue", "DataSource")));
     if (kt_t1_find(entry, "MemType") && !kt_t1_is(entry, "MemType", "Constant"))
         KT_TRY(kt_leave_out(&t->left_out, "MemType", t->arena, t->err));
     if (kt_t1_is(entry, "MemoryType", "Local"))

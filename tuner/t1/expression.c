@@ -3,12 +3,12 @@
 
 #include <string.h>
 
-typedef struct respeller {
+typedef struct rewriter {
     kt_translator *t;
     const kt_node *node;
     const char *at;
     kt_text out;
-} respeller;
+} rewriter;
 
 const kt_t1_param *kt_t1_find_param(const kt_translator *t, const char *name, size_t length)
 {
@@ -28,7 +28,7 @@ static bool accept(const char **at, const char *token)
     return found;
 }
 
-static ktune_status respell_problem_size(respeller *r)
+static ktune_status rewrite_problem_size(rewriter *r)
 {
     size_t axis = 0;
     if (accept(&r->at, "[")) {
@@ -43,7 +43,7 @@ static ktune_status respell_problem_size(respeller *r)
 }
 
 /* False, with nothing read, unless `max(PARAM)` or `min(PARAM)` comes next. */
-static bool respell_extreme(respeller *r)
+static bool rewrite_min_or_max(rewriter *r)
 {
     const char *at = r->at;
     const bool is_max = accept(&at, "max");
@@ -66,7 +66,7 @@ static bool respell_extreme(respeller *r)
 }
 
 /* A space reads the value "16" as a number, so what is compared with it must be one too. */
-static ktune_status respell_string(respeller *r)
+static ktune_status rewrite_string(rewriter *r)
 {
     const char *close = strchr(r->at + 1, *r->at);
     const size_t length = close ? (size_t)(close + 1 - r->at) : strlen(r->at);
@@ -82,17 +82,17 @@ static ktune_status respell_string(respeller *r)
     return KTUNE_OK;
 }
 
-static ktune_status respell_token(respeller *r)
+static ktune_status rewrite_token(rewriter *r)
 {
     if (*r->at == '^')
         return kt_fail_at(r->t->err, r->node->place,
                           "Python's exclusive or is not supported; write != or **, in '%s'",
                           r->node->text);
     if (*r->at == '"' || *r->at == '\'')
-        return respell_string(r);
+        return rewrite_string(r);
     if (*r->at != ' ' && accept(&r->at, "ProblemSize"))
-        return respell_problem_size(r);
-    if (*r->at != ' ' && respell_extreme(r))
+        return rewrite_problem_size(r);
+    if (*r->at != ' ' && rewrite_min_or_max(r))
         return KTUNE_OK;
     const size_t length = kt_name_length(r->at) > 0 ? kt_name_length(r->at) : 1;
     kt_text_add(&r->out, r->at, length);
@@ -102,12 +102,12 @@ static ktune_status respell_token(respeller *r)
 
 ktune_status kt_t1_expression(kt_translator *t, const char **out, const kt_node *node)
 {
-    respeller r = {t, node, node->text, {0}};
+    rewriter r = {t, node, node->text, {0}};
     ktune_status status = KTUNE_OK;
     if (!node->text)
         return kt_fail_at(t->err, node->place, "expected an expression in a string");
     while (*r.at != '\0' && status == KTUNE_OK)
-        status = respell_token(&r);
+        status = rewrite_token(&r);
     *out = kt_text_finish(&r.out, t->arena);
     return status != KTUNE_OK ? status : KT_GOT(*out, t->err);
 }

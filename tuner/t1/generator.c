@@ -1,4 +1,4 @@
-/* A `Generator` becomes a CUDA kernel. It reckons in doubles, which hold every index exactly. */
+/* A `Generator` becomes a CUDA kernel. It computes in doubles, which hold every index exactly. */
 #include "tuner/t1/translator.h"
 
 #include "base/expr/type.h"

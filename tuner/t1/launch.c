@@ -1,6 +1,7 @@
 /*
  * A T1 file's kernel and its launch. Kernel Tuner works the grid out from ProblemSize, and KTT
- * takes GlobalSize. A file with both was written for the first, and its GlobalSize is often filler.
+ * takes GlobalSize. A file with both was written for the first, and its GlobalSize is often a
+ * placeholder.
  */
 #include "tuner/t1/translator.h"
 
@@ -68,7 +69,7 @@ static ktune_status read_sizes(kt_translator *t, kt_node *out, const char *key)
             KT_TRY(kt_t1_size(t, &text, size));
         KT_TRY(kt_t1_add_text(t, out, NULL, text, size ? size->place : sizes->place));
     }
-    return kt_t1_leave_rest(t, sizes, KT_LIST("X", "Y", "Z"));
+    return kt_t1_list_unused(t, sizes, KT_LIST("X", "Y", "Z"));
 }
 
 ktune_status kt_t1_block(kt_translator *t, kt_node *out)
@@ -199,15 +200,15 @@ static ktune_status add_kernel_name(kt_translator *t)
     return kt_t1_add_text(t, &t->step, "kernel", kt_text_finish(&text, t->arena), name->place);
 }
 
-static ktune_status leave_rest(kt_translator *t)
+static ktune_status list_unused(kt_translator *t)
 {
 #define COMMON_KEYS                                                                                \
     "Language", "KernelName", "KernelFile", "KernelTypeNames", "CompilerOptions", "SharedMemory",  \
         "Arguments", "ReferenceArguments", "LocalSize", "GlobalSizeType"
-    return kt_t1_leave_rest(t, t->kernel,
-                            is_for_kernel_tuner(t) ? KT_LIST(COMMON_KEYS, "ProblemSize", "GridDivX",
-                                                             "GridDivY", "GridDivZ")
-                                                   : KT_LIST(COMMON_KEYS, "GlobalSize"));
+    return kt_t1_list_unused(t, t->kernel,
+                             is_for_kernel_tuner(t) ? KT_LIST(COMMON_KEYS, "ProblemSize",
+                                                              "GridDivX", "GridDivY", "GridDivZ")
+                                                    : KT_LIST(COMMON_KEYS, "GlobalSize"));
 }
 
 ktune_status kt_t1_launch(kt_translator *t, const char *source)
@@ -237,5 +238,5 @@ ktune_status kt_t1_launch(kt_translator *t, const char *source)
     KT_TRY(kt_t1_add(t, document, t->lets));
     KT_TRY(kt_t1_add(t, document, t->args));
     KT_TRY(kt_t1_add(t, document, t->step));
-    return leave_rest(t);
+    return list_unused(t);
 }

@@ -39,19 +39,19 @@ ktune_status kt_t1_required(kt_translator *t, const kt_node **out, const kt_node
                              map->key ? map->key : "this object", key);
 }
 
-static bool says_nothing(const kt_node *node)
+static bool is_empty(const kt_node *node)
 {
     return node->text ? node->text[0] == '\0' || kt_streq(node->text, "false") : node->count == 0;
 }
 
-ktune_status kt_t1_leave_rest(kt_translator *t, const kt_node *map, const char *const *used)
+ktune_status kt_t1_list_unused(kt_translator *t, const kt_node *map, const char *const *used)
 {
     for (size_t i = 0; map && map->kind == KT_NODE_MAP && i < map->count; i++) {
         const kt_node *member = &map->items[i];
         const char *const *match = used;
         while (*match && strcasecmp(*match, member->key) != 0)
             match++;
-        if (!*match && !says_nothing(member))
+        if (!*match && !is_empty(member))
             KT_TRY(kt_leave_out(&t->left_out, member->key, t->arena, t->err));
     }
     return KTUNE_OK;

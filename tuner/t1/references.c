@@ -67,14 +67,14 @@ static ktune_status add_reference(kt_translator *t, verifier *v, const kt_node *
     if (kt_node_find(&v->tolerances, key))
         return kt_fail_at(t->err, name->place, "'%s' has a reference already", name->text);
     KT_TRY(add_tolerance(t, v, entry, key));
-    KT_TRY(kt_t1_leave_rest(t, entry,
-                            KT_LIST("Name", "TargetName", "FillType", "FillValue", "DataSource",
-                                    "ValidationMethod", "ValidationThreshold")));
+    KT_TRY(kt_t1_list_unused(t, entry,
+                             KT_LIST("Name", "TargetName", "FillType", "FillValue", "DataSource",
+                                     "ValidationMethod", "ValidationThreshold")));
     return add_contents(t, v, entry, *target);
 }
 
 /* A space checks every output, and takes all that it expects from one kind of source. */
-static ktune_status add_oracle(kt_translator *t, kt_node *verify, const verifier *v)
+static ktune_status add_expected_outputs(kt_translator *t, kt_node *verify, const verifier *v)
 {
     kt_node steps = kt_node_at(KT_NODE_LIST, "reference", verify->place);
     if (v->files.count == v->output_count)
@@ -113,6 +113,6 @@ ktune_status kt_t1_references(kt_translator *t)
     for (size_t i = 0; i < list->count; i++)
         KT_TRY(add_reference(t, &v, &list->items[i]));
     KT_TRY(kt_t1_add(t, &verify, v.tolerances));
-    KT_TRY(add_oracle(t, &verify, &v));
+    KT_TRY(add_expected_outputs(t, &verify, &v));
     return kt_t1_add(t, &t->out->document, verify);
 }

@@ -48,7 +48,7 @@ static ktune_status add_param(kt_translator *t, kt_node *params, kt_node *defaul
     }
     KT_TRY(kt_t1_add(t, params, list));
     KT_TRY(add_default(t, defaults, param, kt_t1_find(entry, "Default")));
-    return kt_t1_leave_rest(t, entry, KT_LIST("Name", "Type", "Values", "Default"));
+    return kt_t1_list_unused(t, entry, KT_LIST("Name", "Type", "Values", "Default"));
 }
 
 static ktune_status add_params(kt_translator *t, const kt_node *configuration)
@@ -76,7 +76,7 @@ static ktune_status read_conditions(kt_translator *t, kt_node *out, const kt_nod
         KT_TRY(kt_t1_required(t, &expression, &list->items[i], "Expression", KT_NODE_TEXT));
         KT_TRY(kt_t1_expression(t, &text, expression));
         KT_TRY(kt_t1_add_text(t, out, NULL, text, expression->place));
-        KT_TRY(kt_t1_leave_rest(t, &list->items[i], KT_LIST("Expression", "Parameters")));
+        KT_TRY(kt_t1_list_unused(t, &list->items[i], KT_LIST("Expression", "Parameters")));
     }
     return KTUNE_OK;
 }
@@ -94,11 +94,11 @@ static ktune_status find_source(kt_translator *t, const char **out)
         t->out->no_kernel = kt_arena_printf(t->arena, "the kernel is %s, not CUDA", language->text);
         return KT_GOT(t->out->no_kernel, t->err);
     }
-    const char *guesses[] = {file->text, kt_arena_printf(t->arena, "../%s", file->text),
-                             kt_path_absolute(t->arena, file->text)};
-    for (size_t i = 0; i < KT_COUNT(guesses) && !*out; i++) {
-        const char *path = guesses[i] ? kt_path_beside(t->arena, t->path, guesses[i]) : NULL;
-        *out = path && kt_is_file(path) ? guesses[i] : NULL;
+    const char *candidates[] = {file->text, kt_arena_printf(t->arena, "../%s", file->text),
+                                kt_path_absolute(t->arena, file->text)};
+    for (size_t i = 0; i < KT_COUNT(candidates) && !*out; i++) {
+        const char *path = candidates[i] ? kt_path_beside(t->arena, t->path, candidates[i]) : NULL;
+        *out = path && kt_is_file(path) ? candidates[i] : NULL;
     }
     if (*out)
         return KTUNE_OK;
@@ -149,8 +149,8 @@ static ktune_status translate(kt_translator *t, const kt_node *root)
     KT_TRY(kt_t1_required(t, &configuration, root, "ConfigurationSpace", KT_NODE_MAP));
     KT_TRY(kt_t1_required(t, &t->kernel, root, "KernelSpecification", KT_NODE_MAP));
     KT_TRY(kt_t1_required(t, &name, t->kernel, "KernelName", KT_NODE_TEXT));
-    KT_TRY(kt_t1_leave_rest(t, root, KT_LIST("ConfigurationSpace", "KernelSpecification")));
-    KT_TRY(kt_t1_leave_rest(t, configuration, KT_LIST("TuningParameters", "Conditions")));
+    KT_TRY(kt_t1_list_unused(t, root, KT_LIST("ConfigurationSpace", "KernelSpecification")));
+    KT_TRY(kt_t1_list_unused(t, configuration, KT_LIST("TuningParameters", "Conditions")));
     KT_TRY(kt_t1_add_text(t, document, "name", name->text, name->place));
     KT_TRY(add_params(t, configuration));
     KT_TRY(kt_t1_problem(t));

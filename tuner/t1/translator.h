@@ -41,8 +41,8 @@ ktune_status kt_t1_optional(kt_translator *t, const kt_node **out, const kt_node
 ktune_status kt_t1_required(kt_translator *t, const kt_node **out, const kt_node *map,
                             const char *key, kt_node_kind kind);
 
-/* List as left out the members of `map` that say something and are not `used`. */
-ktune_status kt_t1_leave_rest(kt_translator *t, const kt_node *map, const char *const *used);
+/* List as left out the members of `map` that are not empty and not `used`. */
+ktune_status kt_t1_list_unused(kt_translator *t, const kt_node *map, const char *const *used);
 
 /* Writing the document (nodes.c). A NULL `text` counts as memory that ran out. */
 
@@ -54,10 +54,10 @@ ktune_status kt_t1_add_text(kt_translator *t, kt_node *parent, const char *key, 
 
 const kt_t1_param *kt_t1_find_param(const kt_translator *t, const char *name, size_t length);
 
-/* The expression as ktune spells it. `max(PARAM)` is the largest of that param's values. */
+/* The expression in ktune's syntax. `max(PARAM)` is the largest of that param's values. */
 ktune_status kt_t1_expression(kt_translator *t, const char **out, const kt_node *node);
 
-/* The same, cut to a whole number as launch sizes are. */
+/* The same, rounded down to an integer as launch sizes are. */
 ktune_status kt_t1_size(kt_translator *t, const char **out, const kt_node *node);
 
 /* A parameter's `Values`: an expression that gives a list, or an array. No value repeats. */

@@ -1,6 +1,7 @@
 /*
  * Python's ways to write a list: displays, range(), list(), comprehensions, and `+` between them.
- * The text is split at its outermost marks; what is left between them is an ordinary expression.
+ * The text is split at its outermost separators; what is left between them is an ordinary
+ * expression.
  */
 #include "tuner/t1/translator.h"
 
@@ -42,10 +43,10 @@ static size_t length_of(span s)
     return (size_t)(s.end - s.start);
 }
 
-/* The first `mark` outside brackets and quotes, or the span's end. A keyword must stand alone. */
-static const char *find(span s, const char *mark)
+/* The first `token` outside brackets and quotes, or the span's end. A keyword must stand alone. */
+static const char *find(span s, const char *token)
 {
-    const bool is_keyword = kt_is_name_char(mark[0]);
+    const bool is_keyword = kt_is_name_char(token[0]);
     int depth = 0;
     char quote = 0;
     for (const char *at = s.start; at < s.end; at++) {
@@ -54,19 +55,19 @@ static const char *find(span s, const char *mark)
             continue;
         }
         const bool stands_alone =
-            (at == s.start || !kt_is_name_char(at[-1])) && kt_name_length(at) == strlen(mark);
-        if (depth == 0 && kt_starts_with(at, mark) && (!is_keyword || stands_alone))
+            (at == s.start || !kt_is_name_char(at[-1])) && kt_name_length(at) == strlen(token);
+        if (depth == 0 && kt_starts_with(at, token) && (!is_keyword || stands_alone))
             return at;
         depth += (*at == '(' || *at == '[') - (*at == ')' || *at == ']');
     }
     return s.end;
 }
 
-/* Take from `rest` what stands before the first `mark`, and the mark. */
-static span split(span *rest, const char *mark)
+/* Take from `rest` what stands before the first `token`, and the token. */
+static span split(span *rest, const char *token)
 {
-    const span first = {rest->start, find(*rest, mark)};
-    rest->start = first.end < rest->end ? first.end + strlen(mark) : rest->end;
+    const span first = {rest->start, find(*rest, token)};
+    rest->start = first.end < rest->end ? first.end + strlen(token) : rest->end;
     return trim(first);
 }
 
@@ -90,7 +91,7 @@ static kt_place place_of(const evaluator *e, span s)
     return place;
 }
 
-static ktune_status spend(evaluator *e, span s)
+static ktune_status count_step(evaluator *e, span s)
 {
     e->text_read += length_of(s);
     if (++e->steps > MAX_STEPS || e->text_read > MAX_TEXT_READ)
@@ -116,7 +117,7 @@ static ktune_status evaluate_value(evaluator *e, kt_value *out, span s)
     kt_node piece = kt_node_at(KT_NODE_TEXT, NULL, place_of(e, s));
     kt_formula formula;
     const char *text;
-    KT_TRY(spend(e, s));
+    KT_TRY(count_step(e, s));
     kt_arena_free(&e->scratch);
     KT_TRY(KT_GOT(piece.text = kt_arena_copy(&e->scratch, s.start, length_of(s)), t->err));
     KT_TRY(kt_t1_expression(t, &text, &piece));
@@ -155,9 +156,9 @@ static ktune_status evaluate_range(evaluator *e, kt_values *out, span arguments)
         is_valid = kt_value_to_int(&numbers[i + (given.count == 1)], &given.items[i]);
     if (!is_valid || numbers[2] == 0)
         return kt_fail_at(e->t->err, place_of(e, arguments),
-                          "range() takes one to three whole numbers, and its step cannot be 0");
+                          "range() takes one to three integers, and its step cannot be 0");
     for (int64_t i = numbers[0]; numbers[2] > 0 ? i < numbers[1] : i > numbers[1];) {
-        KT_TRY(spend(e, (span){arguments.start, arguments.start}));
+        KT_TRY(count_step(e, (span){arguments.start, arguments.start}));
         KT_TRY(append(e, out, kt_int(i)));
         if (__builtin_add_overflow(i, numbers[2], &i))
             break;
@@ -193,9 +194,9 @@ static ktune_status evaluate_loop(evaluator *e, kt_values *out, span item, span 
     return KTUNE_OK;
 }
 
-static bool has(span s, const char *mark)
+static bool has(span s, const char *token)
 {
-    return find(s, mark) < s.end;
+    return find(s, token) < s.end;
 }
 
 static ktune_status evaluate_contents(evaluator *e, kt_values *out, span s)
@@ -222,7 +223,7 @@ static ktune_status evaluate_term(evaluator *e, kt_values *out, span s)
 
 static ktune_status evaluate_list(evaluator *e, kt_values *out, span s)
 {
-    KT_TRY(spend(e, s));
+    KT_TRY(count_step(e, s));
     if (++e->nesting > KT_MAX_NODE_DEPTH)
         return kt_fail_at(e->t->err, place_of(e, s), "lists nest over %d deep", KT_MAX_NODE_DEPTH);
     while (has(s, "+"))

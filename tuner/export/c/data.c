@@ -33,16 +33,16 @@ static const char *define(const writer *w, const char *type, kt_text *items)
     return name;
 }
 
-static void add_whole(kt_text *out, const char *before, int64_t whole)
+static void add_int(kt_text *out, const char *before, int64_t integer)
 {
-    const kt_value value = kt_int(whole);
+    const kt_value value = kt_int(integer);
     kt_text_puts(out, before);
     kt_c_add_value(out, &value, KT_INT);
 }
 
-static void add_real(kt_text *out, const char *before, double real)
+static void add_float(kt_text *out, const char *before, double number)
 {
-    const kt_value value = kt_float(real);
+    const kt_value value = kt_float(number);
     kt_text_puts(out, before);
     kt_c_add_value(out, &value, KT_FLOAT);
 }
@@ -50,9 +50,9 @@ static void add_real(kt_text *out, const char *before, double real)
 static void add_span(kt_text *out, const char *before, const kt_span *span)
 {
     kt_text_puts(out, before);
-    add_whole(out, "{", span->least);
-    add_whole(out, ", ", span->most);
-    add_whole(out, ", ", span->step);
+    add_int(out, "{", span->least);
+    add_int(out, ", ", span->most);
+    add_int(out, ", ", span->step);
     kt_text_puts(out, "}");
 }
 
@@ -78,8 +78,8 @@ static const char *define_rule(const writer *w, const kt_expr *rule)
     for (size_t i = 0; i < KT_COUNT(rule->operands); i++)
         kt_text_printf(&item, "%s%s", i > 0 ? ", " : "", define_rule(w, rule->operands[i]));
     kt_text_printf(&item, "}, {(kt_kind)%d", rule->literal.kind);
-    add_whole(&item, ", ", rule->literal.integer);
-    add_real(&item, ", ", rule->literal.real);
+    add_int(&item, ", ", rule->literal.integer);
+    add_float(&item, ", ", rule->literal.real);
     kt_text_puts(&item, ", ");
     kt_c_add_string(&item, rule->literal.string);
     kt_text_puts(&item, "}},");
@@ -122,9 +122,9 @@ static const char *define_sizes(const writer *w, const kt_group *group, bool as_
     for (size_t i = 0; i < group->row_count * w->axis_count; i++) {
         const char *before = i % w->axis_count == 0 ? ITEM : " ";
         if (as_points)
-            add_real(&items, before, group->points[i]);
+            add_float(&items, before, group->points[i]);
         else
-            add_whole(&items, before, group->sizes[i]);
+            add_int(&items, before, group->sizes[i]);
         kt_text_puts(&items, ",");
     }
     return define(w, as_points ? "double" : "int64_t", &items);
@@ -135,7 +135,7 @@ static const char *define_segments(const writer *w, const kt_group *line)
     kt_text items = {0};
     for (size_t i = 0; i < line->segment_count; i++) {
         const kt_segment *segment = &line->segments[i];
-        add_whole(&items, ITEM "{", segment->start);
+        add_int(&items, ITEM "{", segment->start);
         kt_text_printf(&items, ", %#" PRIx64 ", %#" PRIx64 ", %#" PRIx64 "},", segment->allowed,
                        segment->proven, segment->below);
     }
@@ -155,8 +155,8 @@ static const char *define_extents(const writer *w, const kt_group *tree)
 {
     kt_text items = {0};
     for (size_t i = 0; i < tree->node_count * w->axis_count; i++) {
-        add_real(&items, ITEM "{", tree->extents[i].low);
-        add_real(&items, ", ", tree->extents[i].high);
+        add_float(&items, ITEM "{", tree->extents[i].low);
+        add_float(&items, ", ", tree->extents[i].high);
         add_span(&items, ", ", &tree->extents[i].allowed);
         kt_text_puts(&items, "},");
     }
@@ -167,8 +167,8 @@ static const char *define_extents(const writer *w, const kt_group *tree)
 static void add_group(kt_text *out, const writer *w, const kt_group *group)
 {
     kt_text_printf(out, ITEM "{(kt_match)%d, %s", group->match, group->ends_gpu ? "true" : "false");
-    add_real(out, ", {", group->offset.larger);
-    add_real(out, ", ", group->offset.smaller);
+    add_float(out, ", {", group->offset.larger);
+    add_float(out, ", ", group->offset.smaller);
     kt_text_printf(out, "}, %zu, %s", group->row_count,
                    define_rows(w, group->rows, group->row_count));
     kt_text_printf(out, ", %s", define_sizes(w, group, false));

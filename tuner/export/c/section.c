@@ -209,7 +209,7 @@ static void write_summary(kt_text *out, const section *s)
     kt_text_printf(out, ", revision %s.\n", kt_hash_format(s->space->revision).digits);
     for (size_t i = 0; i < s->winners.strings.count; i++) {
         kt_text_puts(out, " *   ");
-        kt_c_add_remark(out, s->winners.strings.items[i]);
+        kt_c_add_comment_text(out, s->winners.strings.items[i]);
         kt_text_puts(out, "\n");
     }
 }
@@ -242,11 +242,11 @@ static void write_types(kt_text *out, const section *s)
     kt_text_printf(out, "    kt_matcher matcher;\n} %s_table;\n\n", s->prefix);
 }
 
-static void write_remarks(kt_text *out, const char *before, const kt_strings *lines)
+static void write_comments(kt_text *out, const char *before, const kt_strings *lines)
 {
     for (size_t i = 0; i < lines->count; i++) {
         kt_text_printf(out, "/* %s", before);
-        kt_c_add_remark(out, lines->items[i]);
+        kt_c_add_comment_text(out, lines->items[i]);
         kt_text_puts(out, " */\n");
     }
 }
@@ -267,8 +267,8 @@ static void write_lists(kt_text *out, const section *s)
     }
     kt_text_puts(
         out, "\n\n/* Each kernel of those configs, once. Names have commas: define X(...). */\n");
-    write_remarks(out, "They were tuned with the option ", &s->program.options);
-    write_remarks(out, "They were tuned with #define ", &s->program.macros);
+    write_comments(out, "They were tuned with the option ", &s->program.options);
+    write_comments(out, "They were tuned with #define ", &s->program.macros);
     kt_text_printf(out, "#define %s_KERNELS(X)", s->macro);
     for (size_t i = 0; i < s->kernels.strings.count; i++)
         kt_text_printf(out, " \\\n    X(%s)", s->kernels.strings.items[i]);

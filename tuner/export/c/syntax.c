@@ -20,7 +20,7 @@ void kt_c_add_string(kt_text *out, const char *string)
     kt_text_puts(out, string ? "\"" : "");
 }
 
-void kt_c_add_remark(kt_text *out, const char *text)
+void kt_c_add_comment_text(kt_text *out, const char *text)
 {
     add_escaped(out, text, "");
 }

@@ -8,7 +8,7 @@
 void kt_c_add_string(kt_text *out, const char *string);
 
 /* Text for a comment: as in a string literal, but with no quotes added or escaped. */
-void kt_c_add_remark(kt_text *out, const char *text);
+void kt_c_add_comment_text(kt_text *out, const char *text);
 
 /* The C type that holds values of this kind. It ends with a space or a star. */
 const char *kt_c_type(kt_kind kind);

@@ -10,7 +10,7 @@ typedef struct kt_c_tables {
     size_t count;
 } kt_c_tables;
 
-/* Words select a table, as do sizes that shape the code. The other sizes are a lookup's. */
+/* String keys select a table, as do sizes that shape the code. The other sizes are a lookup's. */
 static inline bool kt_c_selects_table(const kt_key *key)
 {
     return key->match == KT_KEY_STRING || key->affects_code;

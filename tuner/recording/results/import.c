@@ -1,8 +1,10 @@
 #include "tuner/recording/results/import.h"
 
+#include <assert.h>
+
 #include "tuner/domain/problems.h"
 
-typedef struct storer {
+typedef struct importer {
     kt_results_import *import;
     kt_db *db;
     kt_run_row run;
@@ -11,10 +13,10 @@ typedef struct storer {
     const char *default_config; /* NULL if the space has no legal one */
     kt_arena *arena;
     ktune_error *err;
-} storer;
+} importer;
 
 /* The recording's hash stands where a measured run has that of its checks. */
-static ktune_status begin_run(storer *s)
+static ktune_status begin_run(importer *s)
 {
     kt_results_import *import = s->import;
     kt_series *all;
@@ -32,7 +34,7 @@ static ktune_status begin_run(storer *s)
     return import->was_stored_before ? KTUNE_OK : kt_db_put_run(s->db, &s->run_id, &s->run, s->err);
 }
 
-static ktune_status store_trial(storer *s, size_t sequence, const kt_choice *config,
+static ktune_status store_trial(importer *s, size_t sequence, const kt_choice *config,
                                 const kt_result *result)
 {
     kt_results_import *import = s->import;
@@ -57,7 +59,7 @@ static ktune_status store_trial(storer *s, size_t sequence, const kt_choice *con
     return s->run_id ? kt_db_put_trial(s->db, &trial, s->err) : KTUNE_OK;
 }
 
-static ktune_status store_winner(const storer *s)
+static ktune_status store_winner(const importer *s)
 {
     kt_results_import *import = s->import;
     kt_winner_row *winner = &import->winner;
@@ -77,9 +79,10 @@ ktune_status kt_results_store(kt_results_import *import, kt_db *db, kt_arena *ar
                               ktune_error *err)
 {
     const kt_space *space = import->space;
-    storer s = {.import = import, .db = db, .arena = arena, .err = err};
+    importer s = {.import = import, .db = db, .arena = arena, .err = err};
     kt_prior configs;
     const size_t *rows;
+    assert(import->recording->results);
     kt_point_set_gpu(&import->point, &import->gpu);
     KT_TRY(KT_GOT(s.problem = kt_problem_key(&import->point, space, arena), err));
     if (kt_point_set_default(&import->point, space))

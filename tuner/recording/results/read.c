@@ -66,7 +66,7 @@ static ktune_status read_optional_text(const char **out, const kt_field *parent,
     return is_given ? kt_field_text(out, field) : KTUNE_OK;
 }
 
-ktune_status kt_results_read_subject(kt_results_reader *r, const kt_field *header)
+ktune_status kt_results_read_metadata(kt_results_reader *r, const kt_field *header)
 {
     const kt_field own = kt_field_member(header, "ktune");
     const char *origin = "";
@@ -78,7 +78,7 @@ ktune_status kt_results_read_subject(kt_results_reader *r, const kt_field *heade
     return KTUNE_OK;
 }
 
-ktune_status kt_results_leave_rest(kt_results_reader *r, kt_field object, const char *const *known)
+ktune_status kt_results_list_unused(kt_results_reader *r, kt_field object, const char *const *known)
 {
     for (void *at = json_object_iter(object.json); at;
          at = json_object_iter_next(object.json, at)) {
@@ -183,7 +183,7 @@ static ktune_status add_notes(kt_results_reader *r)
     const kt_place file = {.file = out->path};
     if (r->stream->is_truncated)
         KT_TRY(kt_note(&out->notes, file, r->arena, r->err,
-                       "the file is cut short; its %zu whole results are read%s",
+                       "the file is cut short; its %zu complete results are read%s",
                        out->row_count + r->repeats,
                        r->stream->has_partial_entry ? ", and a half-written one is dropped" : ""));
     if (r->repeats > 0)
@@ -200,7 +200,7 @@ static ktune_status read_results(kt_results_reader *r)
         return fail_unknown_format(stream);
     KT_TRY(kt_streq(stream->list_name, "cache") ? kt_results_read_cache(r) : kt_results_read_t4(r));
     if (r->out->row_count == 0)
-        return kt_field_fail(stream->header, "the file holds no whole result");
+        return kt_field_fail(stream->header, "the file holds no complete result");
     kt_recording_finish(r->out);
     return add_notes(r);
 }

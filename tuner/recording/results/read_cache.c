@@ -23,10 +23,10 @@ static ktune_status read_problem_size(kt_results_reader *r, kt_field size)
     kt_settings problem = {sizes, 0};
     for (size_t i = 0; i < count && i < KT_COUNT(sizes); i++) {
         kt_value value;
-        int64_t whole;
+        int64_t integer;
         KT_TRY(kt_results_read_value(&value, is_list ? kt_field_item(&size, i) : size));
-        if (kt_value_to_int(&whole, &value))
-            sizes[problem.count++] = (kt_setting){kt_problem_size_keys[i], kt_int(whole)};
+        if (kt_value_to_int(&integer, &value))
+            sizes[problem.count++] = (kt_setting){kt_problem_size_keys[i], kt_int(integer)};
     }
     KT_TRY(KT_GOT(r->out->problem = kt_settings_canonical(&problem, r->arena), r->err));
     return problem.count == count ? KTUNE_OK
@@ -52,7 +52,7 @@ static ktune_status read_entry(void *context, kt_field entry)
     if (!find_failure(&result, r, entry.json))
         KT_TRY(kt_results_read_time(&result, kt_field_member(&entry, "time"),
                                     kt_field_member(&entry, "times"), 1e3));
-    KT_TRY(kt_results_leave_rest(r, entry, KT_LIST("time", "times", "__error__")));
+    KT_TRY(kt_results_list_unused(r, entry, KT_LIST("time", "times", "__error__")));
     return kt_results_add_row(r, &entry, result);
 }
 
@@ -62,13 +62,13 @@ ktune_status kt_results_read_cache(kt_results_reader *r)
     const char *objective = json_string_value(json_object_get(header->json, "objective"));
     KT_TRY(read_columns(r, header));
     KT_TRY(read_problem_size(r, kt_field_member(header, "problem_size")));
-    KT_TRY(kt_results_read_subject(r, header));
+    KT_TRY(kt_results_read_metadata(r, header));
     if (objective && !kt_streq(objective, "time"))
         KT_TRY(kt_note(&r->out->notes, (kt_place){.file = r->out->path}, r->arena, r->err,
                        "its objective is '%s', but ktune ranks by time", objective));
-    KT_TRY(kt_results_leave_rest(r, *header,
-                                 KT_LIST("device_name", "kernel_name", "problem_size",
-                                         "tune_params_keys", "tune_params", "objective",
-                                         "schema_version", "ktune")));
+    KT_TRY(kt_results_list_unused(r, *header,
+                                  KT_LIST("device_name", "kernel_name", "problem_size",
+                                          "tune_params_keys", "tune_params", "objective",
+                                          "schema_version", "ktune")));
     return kt_json_stream_each(r->stream, read_entry, r);
 }

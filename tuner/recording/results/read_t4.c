@@ -33,7 +33,7 @@ static ktune_status read_unit(double *out, kt_field field)
     return kt_field_fail(field, "'%s' is not a unit of time, such as milliseconds", text);
 }
 
-static bool names_the_time(const char *name)
+static bool is_time_measurement(const char *name)
 {
     return strcasecmp(name, "time") == 0 || strcasecmp(name, "TotalDuration") == 0;
 }
@@ -45,7 +45,7 @@ static ktune_status find_time(kt_results_reader *r, kt_field *out, const kt_fiel
     for (size_t i = 0; i < json_array_size(measurements->json); i++) {
         const kt_field item = kt_field_item(measurements, i);
         const char *name = json_string_value(json_object_get(item.json, "name"));
-        if (name && !out->json && names_the_time(name))
+        if (name && !out->json && is_time_measurement(name))
             *out = item;
         else
             KT_TRY(kt_leave_out(&r->left_out, name ? name : "measurements with no name", r->arena,
@@ -84,7 +84,7 @@ static ktune_status read_outcome(t4_reader *t, kt_result *out, const kt_field *e
     kt_field time;
     double unit_us = t->unit_us;
     KT_TRY(find_time(t->r, &time, &measurements));
-    KT_TRY(kt_results_leave_rest(t->r, times, KT_LIST("runtimes")));
+    KT_TRY(kt_results_list_unused(t->r, times, KT_LIST("runtimes")));
     KT_TRY(read_invalidity(out, kt_field_member(entry, "invalidity")));
     const kt_field value = kt_field_member(&time, "value");
     if (out->outcome != KT_OUTCOME_OK ||
@@ -118,12 +118,12 @@ static ktune_status read_entry(void *context, kt_field entry)
     const char *objective =
         json_string_value(json_array_get(json_object_get(entry.json, "objectives"), 0));
     kt_result result;
-    if (objective && !names_the_time(objective) && !t->other_objective)
+    if (objective && !is_time_measurement(objective) && !t->other_objective)
         KT_TRY(KT_GOT(t->other_objective = kt_arena_strdup(entry.arena, objective), entry.err));
     KT_TRY(check_columns(t->r, config));
-    KT_TRY(kt_results_leave_rest(t->r, entry,
-                                 KT_LIST("configuration", "times", "invalidity", "correctness",
-                                         "measurements", "objectives")));
+    KT_TRY(kt_results_list_unused(t->r, entry,
+                                  KT_LIST("configuration", "times", "invalidity", "correctness",
+                                          "measurements", "objectives")));
     KT_TRY(read_outcome(t, &result, &entry));
     return kt_results_add_row(t->r, &config, result);
 }
@@ -134,10 +134,10 @@ ktune_status kt_results_read_t4(kt_results_reader *r)
     const kt_place file = {.file = r->out->path};
     t4_reader t = {.r = r};
     KT_TRY(read_unit(&t.unit_us, kt_field_member(&metadata, "timeunit")));
-    KT_TRY(kt_results_read_subject(r, &metadata));
-    KT_TRY(kt_results_leave_rest(r, r->stream->header, KT_LIST("schema_version", "metadata")));
-    KT_TRY(kt_results_leave_rest(r, metadata,
-                                 KT_LIST("timeunit", "device_name", "kernel_name", "ktune")));
+    KT_TRY(kt_results_read_metadata(r, &metadata));
+    KT_TRY(kt_results_list_unused(r, r->stream->header, KT_LIST("schema_version", "metadata")));
+    KT_TRY(kt_results_list_unused(r, metadata,
+                                  KT_LIST("timeunit", "device_name", "kernel_name", "ktune")));
     KT_TRY(kt_json_stream_each(r->stream, read_entry, &t));
     if (t.has_assumed_unit)
         KT_TRY(kt_note(&r->out->notes, file, r->arena, r->err,

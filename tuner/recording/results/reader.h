@@ -30,10 +30,11 @@ ktune_status kt_results_read_value(kt_value *out, kt_field field);
 ktune_status kt_results_add_row(kt_results_reader *r, const kt_field *values, kt_result result);
 
 /* Take `device_name`, `kernel_name`, and what ktune's own exports add, where `header` has them. */
-ktune_status kt_results_read_subject(kt_results_reader *r, const kt_field *header);
+ktune_status kt_results_read_metadata(kt_results_reader *r, const kt_field *header);
 
 /* List as left out the members of `object` that are neither `known` nor columns. */
-ktune_status kt_results_leave_rest(kt_results_reader *r, kt_field object, const char *const *known);
+ktune_status kt_results_list_unused(kt_results_reader *r, kt_field object,
+                                    const char *const *known);
 
 /* A success, from `time` or else from the mean of `samples`; or a failure, if it is not finite. */
 ktune_status kt_results_read_time(kt_result *out, kt_field time, kt_field samples, double unit_us);

@@ -32,7 +32,7 @@ static failure_names name_failure(const kt_result *result)
 }
 
 /* Neither format can say that times were replayed, or hold a problem with names. */
-static json_t *subject_to_json(const kt_trial_set *set)
+static json_t *metadata_to_json(const kt_trial_set *set)
 {
     return json_pack("{ss ss s{ss ss}}", "device_name", set->gpu->name, "kernel_name",
                      set->space->name, "ktune", "problem", set->series->problem, "origin",
@@ -85,7 +85,7 @@ static json_t *t4_result(const kt_space *space, const kt_set_trial *trial)
 ktune_status kt_t4_write(kt_text *out, kt_strings *notes, const kt_trial_set *set, kt_arena *arena,
                          ktune_error *err)
 {
-    json_t *metadata = subject_to_json(set);
+    json_t *metadata = metadata_to_json(set);
     kt_json_set(&metadata, "timeunit", json_string("milliseconds"));
     json_t *header = json_pack("{ss so}", "schema_version", "1.0.0", "metadata", metadata);
     KT_TRY(kt_json_add_members(out, "{\n", header, ",\n", 0, err));
@@ -143,7 +143,7 @@ static json_t *cache_entry(const kt_space *space, const kt_set_trial *trial)
 static json_t *cache_header(const kt_trial_set *set)
 {
     const kt_space *space = set->space;
-    json_t *header = subject_to_json(set);
+    json_t *header = metadata_to_json(set);
     json_t *sizes = json_array();
     json_t *names = json_array();
     json_t *params = json_object();
@@ -167,8 +167,8 @@ static json_t *cache_header(const kt_trial_set *set)
     return header;
 }
 
-static ktune_status note_gaps(kt_strings *notes, const kt_trial_set *set, kt_arena *arena,
-                              ktune_error *err)
+static ktune_status note_missing_configs(kt_strings *notes, const kt_trial_set *set,
+                                         kt_arena *arena, ktune_error *err)
 {
     kt_domain *domain;
     KT_TRY(kt_domain_open(&domain, set->space, &set->problem, err));
@@ -203,5 +203,5 @@ ktune_status kt_tuner_cache_write(kt_text *out, kt_strings *notes, const kt_tria
     KT_TRY(add_common_notes(notes, set, arena, err));
     KT_TRY(kt_note(notes, KT_NOWHERE, arena, err,
                    "ktune keeps no compile_time and the like, so those are 0"));
-    return note_gaps(notes, set, arena, err);
+    return note_missing_configs(notes, set, arena, err);
 }
