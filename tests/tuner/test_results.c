@@ -122,6 +122,26 @@ static void a_cache_cut_at_any_byte_keeps_its_whole_entries(void **state)
     }
 }
 
+static void a_cache_cut_within_a_character_keeps_its_whole_entries(void **state)
+{
+    (void)state;
+    kt_recording r;
+    assert_ok(try_read(&r, HEADER ENTRY(1, "\"time\": 1") ",\n\"2\": {\"mode\": \"\xE2\x82"));
+    assert_int_equal(r.row_count, 1);
+    assert_contains(notes_of(&r), "a half-written one is dropped");
+}
+
+static void parsed_keys_tell_an_export_from_other_results(void **state)
+{
+    (void)state;
+    test_write("c.json", HEADER ENTRY(1, "\"time\": 1, \"format\": \"ktune-export\"") "}}");
+    assert_contains(succeed("tune import c.json --db keys.db").out, "1 winner and 1 trial");
+    succeed("tune export --db keys.db --format json | gzip >e.gz && tune import e.gz --db e.db");
+    const test_output cut = test_shell("zcat e.gz | head -c -3 | tune import /dev/stdin --db e.db");
+    assert_contains(cut.err, "the file is cut short");
+    assert_int_equal(cut.status, 2);
+}
+
 static void gzip_and_a_tail_of_zeros_are_read(void **state)
 {
     (void)state;
@@ -304,6 +324,8 @@ int main(void)
         cmocka_unit_test(a_problem_size_is_kept_as_far_as_it_is_numbers),
         cmocka_unit_test(every_spelling_of_a_failure_is_one),
         cmocka_unit_test(a_cache_cut_at_any_byte_keeps_its_whole_entries),
+        cmocka_unit_test(a_cache_cut_within_a_character_keeps_its_whole_entries),
+        cmocka_unit_test(parsed_keys_tell_an_export_from_other_results),
         cmocka_unit_test(gzip_and_a_tail_of_zeros_are_read),
         cmocka_unit_test(t4_times_are_in_the_unit_that_the_file_names),
         cmocka_unit_test(bad_results_are_refused_with_their_place),
