@@ -21,13 +21,13 @@
 
 enum { DEFAULT_LIMIT = 512 << 20, MAX_FILE_BYTES = 256 << 20, KEY_DIGITS = 16 };
 
-typedef struct header {
+typedef struct cache_header {
     uint64_t checksum; /* of all that follows it */
     int16_t cc;
     char suffix;
     uint8_t compiler;
     int32_t compiler_version;
-} header;
+} cache_header;
 
 /* False if the cache is off, or if the user has no home folder. */
 static bool find_folder(char out[PATH_MAX])
@@ -62,7 +62,7 @@ static const char *symbols_of(const char *index, uint64_t key, kt_arena *arena)
 
 static ktune_status unpack(kt_code *out, const kt_text *file, uint64_t key, kt_arena *arena)
 {
-    header head;
+    cache_header head;
     if (file->size <= sizeof head)
         return KTUNE_ERROR_CORRUPT;
     memcpy(&head, file->data, sizeof head);
@@ -98,10 +98,10 @@ ktune_status kt_cache_read(kt_code *out, uint64_t key, int cc, kt_arena *arena)
 
 static void pack(kt_text *file, const kt_batch *batch, const kt_code *codes)
 {
-    header head = {.cc = (int16_t)codes->target.cc,
-                   .suffix = codes->target.suffix,
-                   .compiler = (uint8_t)codes->compiler,
-                   .compiler_version = codes->compiler_version};
+    cache_header head = {.cc = (int16_t)codes->target.cc,
+                         .suffix = codes->target.suffix,
+                         .compiler = (uint8_t)codes->compiler,
+                         .compiler_version = codes->compiler_version};
     kt_text_add(file, &head, sizeof head);
     for (size_t i = 0; i < batch->count; i++)
         for (const char *line = codes[i].symbols, *end; (end = strchr(line, '\n')); line = end + 1)
@@ -132,25 +132,25 @@ void kt_cache_put(const kt_batch *batch, const kt_code *codes)
     kt_text_free(&file);
 }
 
-typedef struct entry {
+typedef struct cache_file {
     const char *name;
     int64_t used_at; /* in nanoseconds */
     ino_t file;
     int64_t bytes;
-} entry;
+} cache_file;
 
 /* The most recently used comes first, and the links to one file are adjacent. */
 static int compare_use(const void *left, const void *right)
 {
-    const entry *a = left;
-    const entry *b = right;
+    const cache_file *a = left;
+    const cache_file *b = right;
     if (a->used_at != b->used_at)
         return a->used_at < b->used_at ? 1 : -1;
     return (a->file > b->file) - (a->file < b->file);
 }
 
 /* Only ktune's own files are listed, since the user may have named a folder that has others. */
-static ktune_status list_entries(entry **out, size_t *count, DIR *folder, kt_arena *arena)
+static ktune_status list_entries(cache_file **out, size_t *count, DIR *folder, kt_arena *arena)
 {
     for (const struct dirent *item; (item = readdir(folder));) {
         struct stat status;
@@ -160,7 +160,7 @@ static ktune_status list_entries(entry **out, size_t *count, DIR *folder, kt_are
         KT_TRY(KT_GOT(name, NULL));
         KT_TRY(KT_GROW(*out, *count, arena, NULL));
         const int64_t used_at = status.st_mtim.tv_sec * 1000000000LL + status.st_mtim.tv_nsec;
-        (*out)[(*count)++] = (entry){name, used_at, status.st_ino, status.st_size};
+        (*out)[(*count)++] = (cache_file){name, used_at, status.st_ino, status.st_size};
     }
     return KTUNE_OK;
 }
@@ -180,7 +180,7 @@ void kt_cache_trim(void)
     kt_arena arena = {0};
     char path[PATH_MAX];
     DIR *folder = find_folder(path) ? opendir(path) : NULL;
-    entry *entries = NULL;
+    cache_file *entries = NULL;
     size_t count = 0;
     if (folder && list_entries(&entries, &count, folder, &arena) == KTUNE_OK && count > 0) {
         qsort(entries, count, sizeof *entries, compare_use);

@@ -10,7 +10,7 @@
 
 enum { FIRST_WITH_PCH = 12080, FIRST_WITH_CACHE = 12090 };
 
-typedef struct job {
+typedef struct nvrtc_job {
     const kt_batch *batch;
     const kt_nvrtc *nvrtc;
     kt_target target;
@@ -19,9 +19,9 @@ typedef struct job {
     nvrtcProgram program;
     kt_arena *arena;
     ktune_error *err;
-} job;
+} nvrtc_job;
 
-static ktune_status check(const job *j, nvrtcResult result)
+static ktune_status check(const nvrtc_job *j, nvrtcResult result)
 {
     if (result == NVRTC_SUCCESS)
         return KTUNE_OK;
@@ -32,7 +32,7 @@ static ktune_status check(const job *j, nvrtcResult result)
 
 #define ADD_OPTION(j, ...) kt_strings_printf(&(j)->options, (j)->arena, (j)->err, __VA_ARGS__)
 
-static ktune_status choose_options(job *j, const kt_options *own)
+static ktune_status choose_options(nvrtc_job *j, const kt_options *own)
 {
     const kt_compiler_info *info = &j->nvrtc->info;
     j->options = own->flags;
@@ -56,7 +56,7 @@ static ktune_status choose_options(job *j, const kt_options *own)
     return KTUNE_OK;
 }
 
-static ktune_status create_program(job *j)
+static ktune_status create_program(nvrtc_job *j)
 {
     const kt_source_set *set = &j->sources;
     KT_TRY(check(j, j->nvrtc->nvrtcCreateProgram(
@@ -71,7 +71,7 @@ static ktune_status create_program(job *j)
     return KTUNE_OK;
 }
 
-static ktune_status read_log(const job *j, const char **out)
+static ktune_status read_log(const nvrtc_job *j, const char **out)
 {
     size_t size;
     char *log;
@@ -102,7 +102,7 @@ ktune_status kt_compile_fail(const char *log, const kt_sources *sources,
     return status;
 }
 
-static ktune_status read_image(const job *j, kt_code *out)
+static ktune_status read_image(const nvrtc_job *j, kt_code *out)
 {
     const kt_nvrtc *nvrtc = j->nvrtc;
     size_t size;
@@ -124,7 +124,7 @@ static ktune_status read_image(const job *j, kt_code *out)
     return KTUNE_OK;
 }
 
-static ktune_status read_symbols(const job *j, const char **out, const kt_strings *kernels)
+static ktune_status read_symbols(const nvrtc_job *j, const char **out, const kt_strings *kernels)
 {
     *out = "";
     for (size_t i = 0; i < kernels->count; i++) {
@@ -135,7 +135,7 @@ static ktune_status read_symbols(const job *j, const char **out, const kt_string
     return KTUNE_OK;
 }
 
-static ktune_status run(job *j, kt_code *codes, const char **log)
+static ktune_status run(nvrtc_job *j, kt_code *codes, const char **log)
 {
     const kt_program *first = &j->batch->programs[0];
     assert(j->batch->count > 0 && j->batch->programs[j->batch->count - 1].family == first->family);
@@ -166,7 +166,7 @@ static ktune_status run(job *j, kt_code *codes, const char **log)
 ktune_status kt_nvrtc_compile(kt_code *codes, const char **log, const kt_batch *batch,
                               kt_arena *arena, ktune_error *err)
 {
-    job j = {.batch = batch, .arena = arena, .err = err};
+    nvrtc_job j = {.batch = batch, .arena = arena, .err = err};
     *log = "";
     const ktune_status status = run(&j, codes, log);
     if (j.program)

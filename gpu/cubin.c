@@ -14,11 +14,11 @@
 enum { HAS_PAYLOAD = 4 };
 enum { PARAMETER = 0x17, PARAMETER_BYTES = 0x19, LARGE_PARAMETER = 0x45 };
 
-typedef struct record {
+typedef struct info_record {
     uint8_t format;
     uint8_t attribute;
     uint16_t value; /* the payload's size, if there is one */
-} record;
+} info_record;
 
 typedef struct parameter_payload {
     uint32_t unused;
@@ -70,7 +70,7 @@ bool kt_cubin_parameters(kt_kernel_parameters *out, const kt_code *code, const c
     const bytes info = find_info((bytes){code->image, code->size}, symbol);
     size_t stated_bytes = 0;
     size_t end = 0;
-    record r;
+    info_record r;
     *out = (kt_kernel_parameters){0};
     for (size_t at = 0; read_at(&r, sizeof r, info, at);
          at += sizeof r + (r.format == HAS_PAYLOAD ? r.value : 0U)) {

@@ -11,12 +11,12 @@
 #include "base/util/file.h"
 #include "base/util/once.h"
 
-typedef struct search {
+typedef struct finder {
     kt_toolchain toolchain;
     kt_strings roots; /* that have been looked at */
     kt_arena arena;
     ktune_error *err;
-} search;
+} finder;
 
 static const char *const nvrtc_names[] = {"libnvrtc.so.13", "libnvrtc.so.12"};
 
@@ -30,7 +30,7 @@ static int driver_version(void)
     return get_version && get_version(&version) == 0 ? version : 0;
 }
 
-static ktune_status add(search *s, kt_installation installation)
+static ktune_status add(finder *s, kt_installation installation)
 {
     KT_TRY(KT_GROW(s->toolchain.installations, s->toolchain.count, &s->arena, s->err));
     s->toolchain.installations[s->toolchain.count++] = installation;
@@ -51,7 +51,7 @@ static void drop_known_compilers(kt_toolkit *toolkit, const kt_toolchain *toolch
 }
 
 /* Add the installations at or below `place`, which may be NULL, unless they are known. */
-static ktune_status add_place(search *s, const char *place, const char *found_through,
+static ktune_status add_place(finder *s, const char *place, const char *found_through,
                               kt_precedence precedence)
 {
     const size_t first_new = s->roots.count;
@@ -69,7 +69,7 @@ static ktune_status add_place(search *s, const char *place, const char *found_th
 }
 
 /* Add one compiler on its own, with the headers that lie around it. */
-static ktune_status add_tool(search *s, kt_compiler_kind kind, const char *path,
+static ktune_status add_tool(finder *s, kt_compiler_kind kind, const char *path,
                              kt_installation installation)
 {
     char real[PATH_MAX];
@@ -89,7 +89,7 @@ static ktune_status add_tool(search *s, kt_compiler_kind kind, const char *path,
     return add(s, installation);
 }
 
-static ktune_status add_users_choices(search *s)
+static ktune_status add_users_choices(finder *s)
 {
     static const char *const tools[] = {[KT_NVRTC] = "$KTUNE_NVRTC", [KT_NVCC] = "$KTUNE_NVCC"};
     for (kt_compiler_kind kind = 0; kind < KT_COMPILER_KINDS; kind++) {
@@ -103,7 +103,7 @@ static ktune_status add_users_choices(search *s)
 }
 
 /* Add the NVRTCs that the dynamic loader gives: with RTLD_NOLOAD, those that are in the process. */
-static ktune_status add_from_loader(search *s, int mode, const char *found_through)
+static ktune_status add_from_loader(finder *s, int mode, const char *found_through)
 {
     const kt_installation model = {.found_through = found_through,
                                    .is_loaded = mode == RTLD_NOLOAD};
@@ -122,7 +122,7 @@ static ktune_status add_from_loader(search *s, int mode, const char *found_throu
 }
 
 /* Add the installation around each folder of a variable such as $PATH that has such a file. */
-static ktune_status add_search_path(search *s, const char *variable, const char *const *names,
+static ktune_status add_search_path(finder *s, const char *variable, const char *const *names,
                                     size_t name_count)
 {
     kt_strings folders = {0};
@@ -144,7 +144,7 @@ static ktune_status add_search_path(search *s, const char *variable, const char 
     return KTUNE_OK;
 }
 
-static ktune_status add_environments(search *s)
+static ktune_status add_environments(finder *s)
 {
     kt_strings folders = {0};
     KT_TRY(add_search_path(s, "$LD_LIBRARY_PATH", nvrtc_names, KT_COUNT(nvrtc_names)));
@@ -156,7 +156,7 @@ static ktune_status add_environments(search *s)
     return add_search_path(s, "$PATH", (const char *[]){"nvcc", "python3"}, 2);
 }
 
-static ktune_status add_usual_places(search *s)
+static ktune_status add_usual_places(finder *s)
 {
     static const char usual[] = "the usual places";
     const char *home = kt_getenv("HOME");
@@ -204,7 +204,7 @@ static void choose(kt_toolchain *toolchain, kt_compiler_kind kind)
     toolchain->chosen[kind] = best;
 }
 
-static ktune_status run(search *s)
+static ktune_status run(finder *s)
 {
     kt_toolchain *toolchain = &s->toolchain;
     toolchain->driver_version = driver_version();
@@ -223,11 +223,11 @@ static ktune_status run(search *s)
     return KTUNE_OK;
 }
 
-static search result;
+static finder result;
 
 static ktune_status search_machine(ktune_error *err)
 {
-    result = (search){.err = err};
+    result = (finder){.err = err};
     const ktune_status status = run(&result);
     if (status != KTUNE_OK)
         kt_arena_free(&result.arena);

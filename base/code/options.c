@@ -163,17 +163,17 @@ kt_option kt_option_read(const char *word, const char *next)
     return option;
 }
 
-typedef struct parser {
+typedef struct option_parser {
     kt_options *out;
     kt_compiler_kind compiler;
     kt_arena *arena;
     ktune_error *err;
-} parser;
+} option_parser;
 
 #define reject(p, ...) kt_fail((p)->err, KTUNE_ERROR_COMPILE, __VA_ARGS__)
 
 /* nvcc hands its options to a shell. */
-static ktune_status add_flag(const parser *p, const char *name, const char *value)
+static ktune_status add_flag(const option_parser *p, const char *name, const char *value)
 {
     for (const char *c = value; c && *c != '\0'; c++)
         if (!kt_is_name_char(*c) && !strchr("+-.,=", *c))
@@ -182,7 +182,7 @@ static ktune_status add_flag(const parser *p, const char *name, const char *valu
                              value ? value : "");
 }
 
-static ktune_status add_ptxas_flags(const parser *p, kt_option option)
+static ktune_status add_ptxas_flags(const option_parser *p, kt_option option)
 {
     kt_strings words = {0};
     KT_TRY(kt_strings_split(&words, option.value, ", \"'", p->arena, p->err));
@@ -199,7 +199,7 @@ static ktune_status add_ptxas_flags(const parser *p, kt_option option)
 }
 
 /* No host code is built, so these matter only if they are meant for the preprocessor. */
-static ktune_status check_host_flags(const parser *p, kt_option option)
+static ktune_status check_host_flags(const option_parser *p, kt_option option)
 {
     kt_strings words = {0};
     KT_TRY(kt_strings_split(&words, option.value, ", \"'", p->arena, p->err));
@@ -210,7 +210,7 @@ static ktune_status check_host_flags(const parser *p, kt_option option)
 }
 
 /* Values that name no target, such as `native` or `all`, leave the choice to ktune. */
-static ktune_status add_targets(const parser *p, const char *value)
+static ktune_status add_targets(const option_parser *p, const char *value)
 {
     kt_options *out = p->out;
     for (kt_target target; *value != '\0'; value++) {
@@ -222,7 +222,7 @@ static ktune_status add_targets(const parser *p, const char *value)
     return KTUNE_OK;
 }
 
-static ktune_status add_option(const parser *p, kt_option option)
+static ktune_status add_option(const option_parser *p, kt_option option)
 {
     if (option.value && option.value[0] == '\0')
         return reject(p, "the option %s needs a value", option.name);
@@ -267,7 +267,7 @@ static ktune_status add_option(const parser *p, kt_option option)
 ktune_status kt_options_parse(kt_options *out, const kt_strings *words, kt_compiler_kind compiler,
                               kt_arena *arena, ktune_error *err)
 {
-    const parser p = {out, compiler, arena, err};
+    const option_parser p = {out, compiler, arena, err};
     *out = (kt_options){0};
     for (size_t i = 0; i < words->count; i++) {
         const kt_option option =

@@ -1,4 +1,4 @@
-/* Running a search on a recording, which stands in for the GPU. */
+/* Running a search on a recording instead of a GPU. */
 #ifndef KT_BENCH_SEARCH_REPLAY_H
 #define KT_BENCH_SEARCH_REPLAY_H
 

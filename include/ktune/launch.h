@@ -50,9 +50,9 @@ typedef enum ktune_plan_flag {
  * `signature` states what each launch will pass, as a C parameter list with the space's names:
  * "float a, const float *x, float *y". It lists, in any order, each `in`, `out` and `inout` buffer
  * and each scalar with a constant `value` or the role `in`; the plan supplies the other args. A
- * type may be spelt as in C or as in a space (`f32`), and `void *` stands for a buffer of any type.
- * A `struct` may be listed, by any type name, in place of its members: "Matrix m". The plan then
- * reads those members from it, and supplies the others.
+ * type may be written as in C or as in a space (`f32`), and `void *` stands for a buffer of any
+ * type. A `struct` may be listed, by any type name, in place of its members: "Matrix m". The plan
+ * then reads those members from it, and supplies the others.
  *
  * `largest` has the largest size that will be launched, for each `?` of the table's query. The plan
  * loads every config that may serve such sizes. Their code comes from the table's database, else

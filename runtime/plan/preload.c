@@ -12,24 +12,25 @@ typedef struct preloader {
     ktune_error failure; /* the last one */
 } preloader;
 
-/* Where one of the table's configs comes from. */
-typedef struct source {
+/* How lookups use one of the table's configs: as what kind of match, and at which sizes. */
+typedef struct config_use {
     ktune_match match;
     const kt_span *allowed; /* for each `?`; NULL stands for all sizes */
-} source;
+} config_use;
 
-static source find_source(const ktune_table *table, size_t config)
+static config_use find_use(const ktune_table *table, size_t config)
 {
     for (size_t i = 0; i < table->winner_count; i++) {
         const kt_table_winner *winner = &table->winners[i];
         if (winner->row.config == config)
-            return (source){winner->gpu_rank == 0 ? KTUNE_MATCH_NEAREST : KTUNE_MATCH_SIMILAR_GPU,
-                            winner->row.guard->allowed};
+            return (config_use){winner->gpu_rank == 0 ? KTUNE_MATCH_NEAREST
+                                                      : KTUNE_MATCH_SIMILAR_GPU,
+                                winner->row.guard->allowed};
     }
     for (size_t i = 0; i < table->matcher.default_count; i++)
         if (table->matcher.defaults[i].config == config)
-            return (source){KTUNE_MATCH_DEFAULT, table->matcher.defaults[i].guard->allowed};
-    return (source){KTUNE_MATCH_DEFAULT, NULL};
+            return (config_use){KTUNE_MATCH_DEFAULT, table->matcher.defaults[i].guard->allowed};
+    return (config_use){KTUNE_MATCH_DEFAULT, NULL};
 }
 
 /* The range of each key at which a config may be launched. The point is left at the upper ends. */
@@ -81,7 +82,7 @@ static void add_workspace_size(preloader *p, kt_recipe *recipe, const kt_span *a
 static ktune_status include(preloader *p, const ktune_config *config)
 {
     ktune_plan *plan = p->plan;
-    const source from = find_source(plan->table, config->index);
+    const config_use from = find_use(plan->table, config->index);
     const bool is_tuned_here = from.match == KTUNE_MATCH_NEAREST && !plan->table_is_for_other_gpu;
     p->needs_fallback |= !is_tuned_here;
     const ktune_status status = kt_plan_load(plan, config, from.match, p->db, &p->failure);

@@ -197,13 +197,12 @@ ktune_status kt_signature_check_types(const kt_signature *signature, const kt_re
                                       ktune_error *err)
 {
     for (size_t i = 0; i < signature->count; i++) {
-        const kt_signature_item *parameter = &signature->items[i];
-        const kt_operand *operand = &recipe->operands[parameter->arg];
-        if (operand->arg && !parameter->is_void && operand->type != parameter->type)
+        const kt_signature_item *item = &signature->items[i];
+        const kt_operand *operand = &recipe->operands[item->arg];
+        if (operand->arg && !item->is_void && operand->type != item->type)
             return fail(err, "in the signature, '%s' is %s (%u bytes), but the space has %s (%u)",
-                        operand->arg->name, kt_type_name(parameter->type),
-                        kt_type_size(parameter->type), kt_type_name(operand->type),
-                        kt_type_size(operand->type));
+                        operand->arg->name, kt_type_name(item->type), kt_type_size(item->type),
+                        kt_type_name(operand->type), kt_type_size(operand->type));
     }
     return KTUNE_OK;
 }

@@ -43,7 +43,7 @@ ktune_status kt_problem_flags_parse(kt_settings *out, const kt_strings *choices,
     return KTUNE_OK;
 }
 
-typedef struct lister {
+typedef struct collector {
     const kt_space *space;
     kt_value **found; /* the keys of each problem: points are large, and there may be too many */
     size_t count;
@@ -52,9 +52,9 @@ typedef struct lister {
     kt_arena scratch;
     kt_arena *arena;
     ktune_error *err;
-} lister;
+} collector;
 
-static ktune_status add(lister *l, const kt_point *point)
+static ktune_status add(collector *l, const kt_point *point)
 {
     const kt_value *keys = &point->slots[KT_KEY_SLOTS];
     const uint64_t hash = kt_problem_hash(point, l->space);
@@ -72,8 +72,8 @@ static ktune_status add(lister *l, const kt_point *point)
     return kt_map_put(&l->seen, hash, l, l->err);
 }
 
-/* Unless `status` is a failure, turn the problems into points. Frees the lister. */
-static ktune_status finish(lister *l, kt_problems *out, ktune_status status)
+/* Unless `status` is a failure, turn the problems into points. Frees the collector. */
+static ktune_status finish(collector *l, kt_problems *out, ktune_status status)
 {
     *out = (kt_problems){0};
     if (status == KTUNE_OK)
@@ -87,7 +87,7 @@ static ktune_status finish(lister *l, kt_problems *out, ktune_status status)
 }
 
 /* Add every combination of the keys from `key` on. Values in `chosen` replace those of `shape`. */
-static ktune_status add_product(lister *l, const kt_shape *shape, const kt_shape *chosen,
+static ktune_status add_product(collector *l, const kt_shape *shape, const kt_shape *chosen,
                                 kt_point *point, size_t key)
 {
     if (key == l->space->key_count)
@@ -100,7 +100,7 @@ static ktune_status add_product(lister *l, const kt_shape *shape, const kt_shape
     return KTUNE_OK;
 }
 
-static ktune_status read_chosen(lister *l, kt_shape *out, const kt_strings *choices)
+static ktune_status read_chosen(collector *l, kt_shape *out, const kt_strings *choices)
 {
     kt_settings given;
     KT_TRY(kt_problem_flags_parse(&given, choices, l->arena, l->err));
@@ -127,7 +127,7 @@ static size_t count_shared_keys(const kt_shape *shape, const kt_shape *chosen)
     return count;
 }
 
-static ktune_status list(lister *l, const kt_strings *choices)
+static ktune_status list(collector *l, const kt_strings *choices)
 {
     const kt_space *space = l->space;
     kt_shape chosen = {0};
@@ -145,11 +145,11 @@ static ktune_status list(lister *l, const kt_strings *choices)
 ktune_status kt_problems_list(kt_problems *out, const kt_space *space, const kt_strings *choices,
                               kt_arena *arena, ktune_error *err)
 {
-    lister l = {.space = space, .arena = arena, .err = err};
+    collector l = {.space = space, .arena = arena, .err = err};
     return finish(&l, out, list(&l, choices));
 }
 
-static ktune_status read_all(lister *l, const char *path)
+static ktune_status read_all(collector *l, const char *path)
 {
     kt_settings *lines;
     size_t count;
@@ -170,7 +170,7 @@ static ktune_status read_all(lister *l, const char *path)
 ktune_status kt_problems_read(kt_problems *out, const kt_space *space, const char *path,
                               kt_arena *arena, ktune_error *err)
 {
-    lister l = {.space = space, .arena = arena, .err = err};
+    collector l = {.space = space, .arena = arena, .err = err};
     return finish(&l, out, read_all(&l, path));
 }
 

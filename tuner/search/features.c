@@ -8,15 +8,15 @@
 #define IDENTITY_WEIGHT 0.08F
 #define POWER_OF_TWO_WEIGHT 0.15F
 
-typedef struct builder {
+typedef struct encoder {
     kt_features *features;
     const kt_values *values;
     size_t param;
     kt_arena *arena;
     ktune_error *err;
-} builder;
+} encoder;
 
-static ktune_status add_feature(const builder *b, float **by_choice, float weight)
+static ktune_status add_feature(const encoder *b, float **by_choice, float weight)
 {
     kt_features *features = b->features;
     const size_t index = features->defaults.features++;
@@ -28,7 +28,7 @@ static ktune_status add_feature(const builder *b, float **by_choice, float weigh
 }
 
 /* Differences are capped at 1, so this feature only says whether two choices are equal. */
-static ktune_status add_identity(const builder *b, float weight)
+static ktune_status add_identity(const encoder *b, float weight)
 {
     float *by_choice;
     KT_TRY(add_feature(b, &by_choice, weight));
@@ -45,7 +45,7 @@ static int compare_numbers(const void *a, const void *b)
 }
 
 /* The value's rank, from 0 to 1. Ranks keep the scale that the space's author chose. */
-static ktune_status add_position(const builder *b)
+static ktune_status add_position(const encoder *b)
 {
     const size_t count = b->values->count;
     const kt_value **sorted;
@@ -67,7 +67,7 @@ static bool is_power_of_two(const kt_value *value)
 }
 
 /* Hardware treats powers of two differently from their neighbours, for better or worse. */
-static ktune_status add_power_of_two(const builder *b)
+static ktune_status add_power_of_two(const encoder *b)
 {
     size_t powers = 0;
     float *by_choice;
@@ -81,7 +81,7 @@ static ktune_status add_power_of_two(const builder *b)
     return KTUNE_OK;
 }
 
-static ktune_status add_param(const builder *b)
+static ktune_status add_param(const encoder *b)
 {
     bool is_ordered = b->values->count > 2;
     for (size_t i = 0; i < b->values->count; i++)
@@ -99,7 +99,7 @@ ktune_status kt_features_init(kt_features *features, const kt_space *space, kt_a
     features->defaults = (kt_covariance){.scale = 1, .noise = 0.01F};
     for (size_t i = 0; i < space->param_count; i++)
         if (space->params[i].values.count > 1)
-            KT_TRY(add_param(&(builder){features, &space->params[i].values, i, arena, err}));
+            KT_TRY(add_param(&(encoder){features, &space->params[i].values, i, arena, err}));
     return KTUNE_OK;
 }
 

@@ -11,20 +11,20 @@ enum {
     PARENTS = 64, /* the best candidates, which are mutated as the best trials are */
 };
 
-typedef struct candidate {
+typedef struct rated_config {
     kt_choice *config;
     float *point;
     float prior_mean;
     float variance;
     float improvement; /* expected, as of the last rating */
     size_t position;   /* before sorting, which keeps the sort stable */
-} candidate;
+} rated_config;
 
 struct kt_shortlist {
     const kt_search_setup *setup;
     const kt_warm_start *warm;
     const kt_trials *trials;
-    candidate *items;
+    rated_config *items;
     size_t count;
     kt_simd *panels;
     kt_simd *solved;      /* for each panel, L's inverse times its covariances with the points */
@@ -56,7 +56,7 @@ typedef struct refill {
     ktune_error *err;
 } refill;
 
-static void remember(refill *s, candidate *item)
+static void remember(refill *s, rated_config *item)
 {
     const uint64_t key = kt_choices_hash(item->config, s->list->trials->width);
     if (s->status == KTUNE_OK)
@@ -70,7 +70,7 @@ static void add_candidate(refill *s, const kt_choice *config)
     if (list->count == CAPACITY || kt_map_get(&s->listed, kt_choices_hash(config, width)) ||
         kt_trials_find(list->trials, config) || !kt_domain_contains(list->setup->domain, config))
         return;
-    candidate *added = &list->items[list->count++];
+    rated_config *added = &list->items[list->count++];
     kt_choices_copy(added->config, config, width);
     kt_warm_start_encode(added->point, list->warm, config);
     added->prior_mean = kt_warm_start_mean(list->warm, added->point);
@@ -80,8 +80,8 @@ static void add_candidate(refill *s, const kt_choice *config)
 
 static int compare_improvement(const void *left, const void *right)
 {
-    const candidate *a = left;
-    const candidate *b = right;
+    const rated_config *a = left;
+    const rated_config *b = right;
     if (a->improvement != b->improvement)
         return a->improvement > b->improvement ? -1 : 1;
     return (a->position > b->position) - (a->position < b->position);
@@ -92,7 +92,7 @@ static void keep_best(refill *s, size_t limit)
     kt_shortlist *list = s->list;
     size_t untried = 0;
     for (size_t i = 0; i < list->count; i++) {
-        candidate *item = &list->items[i];
+        rated_config *item = &list->items[i];
         item->position = i;
         item->improvement = kt_trials_find(list->trials, item->config) ? -1 : item->improvement;
         untried += item->improvement >= 0;
@@ -214,7 +214,7 @@ static void update_panel(kt_shortlist *list, size_t panel, const kt_gp *gp)
     }
     for (size_t i = panel * KT_SIMD_WIDTH; i < (panel + 1) * KT_SIMD_WIDTH && i < list->count;
          i++) {
-        candidate *item = &list->items[i];
+        rated_config *item = &list->items[i];
         if (list->points_solved == 0)
             item->variance = kt_variance_at(gp->covariance, item->point);
         item->variance -= explained.at[i % KT_SIMD_WIDTH];
@@ -243,7 +243,7 @@ void kt_shortlist_rate(kt_shortlist *list, const kt_gp *gp, const kt_vector *coe
             kt_simd_weighted_sum(&list->solved[panel * KT_GP_MAX_POINTS], weights.at, gp->count);
         for (size_t i = panel * KT_SIMD_WIDTH; i < (panel + 1) * KT_SIMD_WIDTH && i < list->count;
              i++) {
-            candidate *item = &list->items[i];
+            rated_config *item = &list->items[i];
             const float mean = item->prior_mean + means.at[i % KT_SIMD_WIDTH];
             item->improvement = fmaxf(expected_improvement(mean - best, item->variance), 0);
         }
@@ -253,8 +253,8 @@ void kt_shortlist_rate(kt_shortlist *list, const kt_gp *gp, const kt_vector *coe
 
 const kt_choice *kt_shortlist_best(const kt_shortlist *list, const kt_choice *centre)
 {
-    const candidate *best = NULL;
-    for (const candidate *item = list->items; item < list->items + list->count; item++)
+    const rated_config *best = NULL;
+    for (const rated_config *item = list->items; item < list->items + list->count; item++)
         if ((!best || item->improvement > best->improvement) &&
             (!centre || kt_choices_distance(item->config, centre, list->trials->width) == 1) &&
             !kt_trials_find(list->trials, item->config))
