@@ -7,18 +7,6 @@
 #include "base/expr/type.h"
 #include "gpu/cubin.h"
 
-static ktune_status describe_kernel(kt_kernel *kernel, const kt_gpu *gpu, ktune_error *err)
-{
-    KT_TRY(KT_CUDA(err, cuFuncGetAttribute, &kernel->registers, CU_FUNC_ATTRIBUTE_NUM_REGS,
-                   kernel->function));
-    KT_TRY(KT_CUDA(err, cuFuncGetAttribute, &kernel->static_shared_bytes,
-                   CU_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES, kernel->function));
-    kernel->max_dynamic_shared_bytes =
-        (int)gpu->traits[KT_GPU_MAX_SHARED] - kernel->static_shared_bytes;
-    return KT_CUDA(err, cuFuncGetAttribute, &kernel->max_threads,
-                   CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK, kernel->function);
-}
-
 /* The mangled form of the program's name at `index`, for the caller to free. */
 static ktune_status copy_symbol(char **out, const kt_code *code, size_t index, ktune_error *err)
 {
@@ -30,14 +18,21 @@ static ktune_status copy_symbol(char **out, const kt_code *code, size_t index, k
     return KT_GOT(*out = strndup(line, strcspn(line, "\n")), err);
 }
 
-static ktune_status find_function(CUfunction *out, CUmodule module, const kt_code *code,
-                                  size_t index, ktune_error *err)
+static ktune_status find_kernel(kt_kernel *out, CUmodule module, const kt_code *code, size_t index,
+                                const kt_gpu *gpu, ktune_error *err)
 {
     char *symbol;
     KT_TRY(copy_symbol(&symbol, code, index, err));
-    const ktune_status status = KT_CUDA(err, cuModuleGetFunction, out, module, symbol);
+    const ktune_status status = KT_CUDA(err, cuModuleGetFunction, &out->function, module, symbol);
     free(symbol);
-    return status;
+    KT_TRY(status);
+    KT_TRY(KT_CUDA(err, cuFuncGetAttribute, &out->registers, CU_FUNC_ATTRIBUTE_NUM_REGS,
+                   out->function));
+    KT_TRY(KT_CUDA(err, cuFuncGetAttribute, &out->static_shared_bytes,
+                   CU_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES, out->function));
+    out->max_dynamic_shared_bytes = (int)gpu->traits[KT_GPU_MAX_SHARED] - out->static_shared_bytes;
+    return KT_CUDA(err, cuFuncGetAttribute, &out->max_threads,
+                   CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK, out->function);
 }
 
 ktune_status kt_variables_find(kt_variable *variables, CUmodule module, const kt_code *code,
@@ -151,10 +146,8 @@ static ktune_status check_parameters(const kt_recipe *recipe, const kt_launch *l
 ktune_status kt_kernels_find(kt_kernel *kernels, CUmodule module, const kt_code *code,
                              const kt_recipe *recipe, const kt_gpu *gpu, ktune_error *err)
 {
-    for (size_t i = 0; i < recipe->kernel_count; i++) {
-        KT_TRY(find_function(&kernels[i].function, module, code, i, err));
-        KT_TRY(describe_kernel(&kernels[i], gpu, err));
-    }
+    for (size_t i = 0; i < recipe->kernel_count; i++)
+        KT_TRY(find_kernel(&kernels[i], module, code, i, gpu, err));
     for (size_t i = 0; i < recipe->launch_count; i++) {
         const kt_launch *launch = &recipe->launches[i];
         if (launch->step.is_zero)

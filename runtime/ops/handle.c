@@ -12,30 +12,23 @@
 _Static_assert(KTUNE_U8 - KTUNE_I8 == KT_U8 && KTUNE_F64 - KTUNE_I8 == KT_F64,
                "the two lists of types are in one order");
 
-static ktune_status start(ktune_handle *handle, const ktune_db *db, unsigned flags,
-                          ktune_error *err)
-{
-    if ((flags & ~(unsigned)KTUNE_PLAN_NO_PDL) != 0)
-        return kt_fail(err, KTUNE_ERROR_INVALID, "a handle does not take the flags 0x%x", flags);
-    handle->flags = flags;
-    if (db)
-        KT_TRY(KT_GOT(handle->db_path = strdup(kt_path_of_db(db)), err));
-    return kt_context_current(&handle->context, err);
-}
-
 ktune_status ktune_handle_open_with_flags(ktune_handle **out, const ktune_db *db, unsigned flags,
                                           ktune_error *err)
 {
+    kt_context context;
     if (!out)
         return kt_fail(err, KTUNE_ERROR_INVALID,
                        "ktune_handle_open() needs somewhere to put the handle");
-    KT_TRY(KT_GOT(*out = calloc(1, sizeof **out), err));
-    const ktune_status status = start(*out, db, flags, err);
-    if (status != KTUNE_OK) {
-        ktune_handle_close(*out);
-        *out = NULL;
-    }
-    return status;
+    *out = NULL;
+    if ((flags & ~(unsigned)KTUNE_PLAN_NO_PDL) != 0)
+        return kt_fail(err, KTUNE_ERROR_INVALID, "a handle does not take the flags 0x%x", flags);
+    KT_TRY(kt_context_current(&context, err));
+    const char *path = db ? kt_path_of_db(db) : "";
+    KT_TRY(KT_GOT(*out = calloc(1, sizeof **out + strlen(path) + 1), err));
+    (*out)->context = context;
+    (*out)->flags = flags;
+    memcpy((*out)->db_path, path, strlen(path) + 1);
+    return KTUNE_OK;
 }
 
 ktune_status ktune_handle_open(ktune_handle **out, const ktune_db *db, ktune_error *err)
@@ -57,7 +50,6 @@ void ktune_handle_close(ktune_handle *handle)
         close_plans(handle->reductions[type], KT_COUNT(handle->reductions[type]));
         close_plans(handle->histograms[type], KT_COUNT(handle->histograms[type]));
     }
-    free(handle->db_path);
     free(handle);
 }
 
@@ -68,7 +60,7 @@ static ktune_status open_table(ktune_table **out, const ktune_handle *handle, co
     char pinned[128];
     KT_TRY(kt_shipped_revision(&revision, space, err));
     snprintf(pinned, sizeof pinned, "%s ktune.revision=%s", query, kt_hash_format(revision).digits);
-    const ktune_status status = handle->db_path
+    const ktune_status status = handle->db_path[0]
                                     ? kt_table_open(out, handle->db_path, space, NULL, pinned, NULL)
                                     : KTUNE_ERROR_NOT_FOUND;
     if (status == KTUNE_ERROR_NO_MEMORY)

@@ -12,7 +12,7 @@ struct ktune_handle {
     ktune_plan *histograms[KTUNE_F64 + 1][2]; /* with 32-bit counts, and with 64-bit ones */
     kt_context context;
     unsigned flags;
-    char *db_path; /* may be NULL */
+    char db_path[]; /* empty if there is no database */
 };
 
 /* Open a lazy plan. `query` leaves out the revision, which is that of the built-in kernels. */

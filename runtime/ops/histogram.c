@@ -41,15 +41,6 @@ static ktune_status check_bins(int64_t bins, double low, double high, ktune_erro
     return KTUNE_OK;
 }
 
-static ktune_status open_plan(ktune_handle *handle, ktune_type type, bool is_wide, ktune_error *err)
-{
-    char query[64];
-    snprintf(query, sizeof query, "type=%s count_bytes=%d bins=? n=?", kt_ops_type_name(type),
-             is_wide ? 8 : 4);
-    return kt_handle_open_plan(handle, &handle->histograms[type][is_wide], "histogram", query,
-                               "void *counts, const void *samples, double low, double high", err);
-}
-
 ktune_status ktune_histogram(ktune_handle *handle, void *counts, ktune_type counts_type,
                              int64_t bins, const void *samples, ktune_type type, int64_t count,
                              double low, double high, ktune_stream stream, ktune_error *err)
@@ -60,8 +51,14 @@ ktune_status ktune_histogram(ktune_handle *handle, void *counts, ktune_type coun
     KT_TRY(kt_ops_check("histogram", handle, counts_type, type, count, err));
     KT_TRY(check_types(counts_type, type, count, err));
     KT_TRY(check_bins(bins, low, high, err));
-    if (!handle->histograms[type][is_wide])
-        KT_TRY(open_plan(handle, type, is_wide, err));
-    return ktune_plan_launch(handle->histograms[type][is_wide], sizes, KT_COUNT(sizes), args,
-                             KT_COUNT(args), stream, err);
+    ktune_plan **plan = &handle->histograms[type][is_wide];
+    if (!*plan) {
+        char query[64];
+        snprintf(query, sizeof query, "type=%s count_bytes=%d bins=? n=?", kt_ops_type_name(type),
+                 is_wide ? 8 : 4);
+        KT_TRY(kt_handle_open_plan(handle, plan, "histogram", query,
+                                   "void *counts, const void *samples, double low, double high",
+                                   err));
+    }
+    return ktune_plan_launch(*plan, sizes, KT_COUNT(sizes), args, KT_COUNT(args), stream, err);
 }

@@ -34,16 +34,6 @@ static ktune_status check_types(ktune_type result_type, ktune_type type, ktune_r
     return KTUNE_OK;
 }
 
-static ktune_status open_plan(ktune_handle *handle, ktune_type type, ktune_reduction reduction,
-                              ktune_error *err)
-{
-    char query[64];
-    snprintf(query, sizeof query, "type=%s op=%s n=?", kt_ops_type_name(type),
-             reduction_names[reduction]);
-    return kt_handle_open_plan(handle, &handle->reductions[type][reduction], "reduce", query,
-                               "void *result, const void *input", err);
-}
-
 ktune_status ktune_reduce(ktune_handle *handle, void *result, ktune_type result_type,
                           const void *input, ktune_type type, int64_t count,
                           ktune_reduction reduction, ktune_stream stream, ktune_error *err)
@@ -51,8 +41,13 @@ ktune_status ktune_reduce(ktune_handle *handle, void *result, ktune_type result_
     const void *const args[] = {&result, &input};
     KT_TRY(kt_ops_check("reduce", handle, result_type, type, count, err));
     KT_TRY(check_types(result_type, type, reduction, err));
-    if (!handle->reductions[type][reduction])
-        KT_TRY(open_plan(handle, type, reduction, err));
-    return ktune_plan_launch(handle->reductions[type][reduction], &count, 1, args, KT_COUNT(args),
-                             stream, err);
+    ktune_plan **plan = &handle->reductions[type][reduction];
+    if (!*plan) {
+        char query[64];
+        snprintf(query, sizeof query, "type=%s op=%s n=?", kt_ops_type_name(type),
+                 reduction_names[reduction]);
+        KT_TRY(kt_handle_open_plan(handle, plan, "reduce", query, "void *result, const void *input",
+                                   err));
+    }
+    return ktune_plan_launch(*plan, &count, 1, args, KT_COUNT(args), stream, err);
 }
