@@ -1,5 +1,6 @@
 #include "base/code/options.h"
 
+#include <assert.h>
 #include <string.h>
 
 #include "base/util/text.h"
@@ -224,6 +225,7 @@ static ktune_status add_targets(const option_parser *p, const char *value)
 
 static ktune_status add_option(const option_parser *p, kt_option option)
 {
+    assert(option.value || option.kind < KT_OPTION_MACRO);
     if (option.value && option.value[0] == '\0')
         return reject(p, "the option %s needs a value", option.name);
     switch (option.kind) {

@@ -15,7 +15,7 @@ typedef enum kt_option_kind {
     KT_OPTION_NVRTC,       /* nvcc has no use for it */
     KT_OPTION_NVCC,        /* NVRTC has no use for it */
     KT_OPTION_IGNORED,     /* it is about host code, linking or caching, and a cubin needs none */
-    KT_OPTION_MACRO,       /* -D and -U */
+    KT_OPTION_MACRO,       /* -D and -U. This and all later kinds take a value. */
     KT_OPTION_FOLDER,      /* -I */
     KT_OPTION_LAST_FOLDER, /* -isystem, which is searched after every -I */
     KT_OPTION_PRE_INCLUDE,

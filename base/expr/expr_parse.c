@@ -325,6 +325,7 @@ static ktune_status parse_level(parser *p, level loosest, const kt_expr **out)
     if (++p->nesting > KT_MAX_EXPR_NESTING)
         return kt_fail_at(p->err, here(p), "the expression nests over %d deep",
                           KT_MAX_EXPR_NESTING);
+    *out = NULL;
     KT_TRY(parse_prefixed(p, loosest, out));
     KT_TRY(parse_infixes(p, loosest, out));
     p->nesting--;
