@@ -4,14 +4,6 @@
 
 #include "tuner/cli/output.h"
 
-typedef struct resolver {
-    kt_recorded *out;
-    const kt_flags *flags;
-    kt_strings problem; /* as `--problem` gives it */
-    kt_arena *arena;
-    ktune_error *err;
-} resolver;
-
 static ktune_status refuse_several_problems(ktune_error *err)
 {
     return kt_fail_at(err, KT_NOWHERE,
@@ -28,46 +20,49 @@ static bool has_keys(const kt_space *space, const kt_settings *problem)
     return true;
 }
 
-static ktune_status take_file_problem(resolver *s)
+/* Add the problem that the file names to `given`, if the flags name none. */
+static ktune_status take_file_problem(kt_strings *given, const kt_recorded *recorded,
+                                      const kt_flags *flags, kt_arena *arena, ktune_error *err)
 {
-    const kt_recording *recording = &s->out->recording;
+    const kt_recording *recording = &recorded->recording;
     kt_settings problem;
-    if (s->problem.count > 0 || !recording->problem || recording->problem[0] == '\0')
+    if (given->count > 0 || !recording->problem || recording->problem[0] == '\0')
         return KTUNE_OK;
-    KT_TRY(kt_settings_parse(&problem, recording->problem, s->arena, s->err));
-    if (!s->out->space || has_keys(s->out->space, &problem))
-        return kt_strings_add(&s->problem, recording->problem, s->arena, s->err);
-    if (s->out->space->key_count > 0 && !s->flags->problems)
-        return kt_fail_at(s->err, (kt_place){.file = recording->path},
+    KT_TRY(kt_settings_parse(&problem, recording->problem, arena, err));
+    if (!recorded->space || has_keys(recorded->space, &problem))
+        return kt_strings_add(given, recording->problem, arena, err);
+    if (recorded->space->key_count > 0 && !flags->problems)
+        return kt_fail_at(err, (kt_place){.file = recording->path},
                           "it is of %s; say with --problem which problem of '%s' that is",
-                          recording->problem, s->out->space->name);
+                          recording->problem, recorded->space->name);
     fprintf(stderr, "%s: note: not carried over: %s\n", recording->path, recording->problem);
     return KTUNE_OK;
 }
 
-static ktune_status make_bare_space(resolver *s)
+static ktune_status make_bare_space(kt_recorded *recorded, const kt_strings *given, kt_arena *arena,
+                                    ktune_error *err)
 {
     kt_settings problem;
-    KT_TRY(kt_problem_flags_parse(&problem, &s->problem, s->arena, s->err));
+    KT_TRY(kt_problem_flags_parse(&problem, given, arena, err));
     for (size_t i = 0; i < problem.count; i++)
         if (kt_settings_find(&problem, problem.items[i].name) != &problem.items[i].value)
-            return refuse_several_problems(s->err);
-    return kt_recording_space(&s->out->space, &s->out->recording, &problem, s->arena, s->err);
+            return refuse_several_problems(err);
+    return kt_recording_space(&recorded->space, &recorded->recording, &problem, arena, err);
 }
 
 ktune_status kt_recorded_settle(kt_recorded *recorded, const kt_flags *flags, kt_arena *arena,
                                 ktune_error *err)
 {
-    resolver s = {recorded, flags, flags->problem, arena, err};
+    kt_strings given = flags->problem;
     kt_problems *problems = &recorded->problems;
     if (flags->space)
         KT_TRY(kt_flag_space_or_bare(&recorded->space, &recorded->space_path, flags, arena, err));
-    KT_TRY(take_file_problem(&s));
+    KT_TRY(take_file_problem(&given, recorded, flags, arena, err));
     if (!flags->space)
-        KT_TRY(make_bare_space(&s));
+        KT_TRY(make_bare_space(recorded, &given, arena, err));
     KT_TRY(flags->problems
                ? kt_problems_read(problems, recorded->space, flags->problems, arena, err)
-               : kt_problems_list(problems, recorded->space, &s.problem, arena, err));
+               : kt_problems_list(problems, recorded->space, &given, arena, err));
     if (problems->count > 1)
         return refuse_several_problems(err);
     recorded->gpu_name = flags->gpu ? flags->gpu : recorded->recording.gpu_name;

@@ -14,8 +14,7 @@ typedef struct kt_recorded {
     const char *gpu_name;
 } kt_recorded;
 
-/* Fill in the rest for `recording`, and print what cannot be carried over. Flags outrank the file.
- */
+/* Fill in the rest from the flags, or else from `recording`, and print its notes. */
 ktune_status kt_recorded_settle(kt_recorded *recorded, const kt_flags *flags, kt_arena *arena,
                                 ktune_error *err);
 

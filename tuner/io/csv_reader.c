@@ -15,11 +15,9 @@ enum { MAX_TITLE_LINES = 100 };
 
 static void advance(kt_csv *csv, size_t length)
 {
-    for (; length > 0 && *csv->at != '\0'; length--) {
-        const char c = *csv->at++;
-        csv->place.line += c == '\n';
-        csv->place.column = c == '\n' ? 1 : csv->place.column + ((c & 0xC0) != 0x80);
-    }
+    length = strnlen(csv->at, length);
+    csv->place = kt_place_after(csv->place, csv->at, length);
+    csv->at += length;
 }
 
 static void skip_line(kt_csv *csv)

@@ -74,6 +74,15 @@ ktune_status kt_input_read_text(kt_text *text, bool *is_truncated, const char *p
     return kt_input_normalize(text, path, err);
 }
 
+kt_place kt_place_after(kt_place place, const char *text, size_t length)
+{
+    for (const char *at = text; at < text + length; at++) {
+        place.line += *at == '\n';
+        place.column = *at == '\n' ? 1 : place.column + ((*at & 0xC0) != 0x80);
+    }
+    return place;
+}
+
 bool kt_is_utf8(const char *bytes, size_t size)
 {
     json_t *string = json_stringn(bytes, size);

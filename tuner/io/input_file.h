@@ -26,6 +26,9 @@ ktune_status kt_input_normalize(kt_text *text, const char *path, ktune_error *er
 ktune_status kt_input_read_text(kt_text *text, bool *is_truncated, const char *path, size_t limit,
                                 ktune_error *err);
 
+/* The place that follows `length` bytes of UTF-8 text that start at `place`. */
+kt_place kt_place_after(kt_place place, const char *text, size_t length);
+
 bool kt_is_utf8(const char *bytes, size_t size);
 
 #endif

@@ -126,28 +126,20 @@ typedef struct cursor {
     kt_place place;
 } cursor;
 
-static void advance(cursor *c, size_t length)
-{
-    for (; length > 0; length--, c->at++) {
-        c->place.line += *c->at == '\n';
-        c->place.column = *c->at == '\n' ? 1 : c->place.column + 1;
-    }
-}
-
 /* Skip the next name, scalar or opening bracket, and say where its content starts. */
 static kt_place skip_token(cursor *c)
 {
     if (!c->at)
         return KT_NOWHERE;
-    advance(c, strspn(c->at, " \t\r\n,:]}"));
-    kt_place place = c->place;
-    size_t length = *c->at == '{' || *c->at == '[' ? 1 : strcspn(c->at, " \t\r\n,]}");
-    if (*c->at == '"') {
-        for (length = 1; c->at[length++] != '"';)
-            length += c->at[length - 1] == '\\';
-        place.column++;
-    }
-    advance(c, length);
+    const char *token = c->at + strspn(c->at, " \t\r\n,:]}");
+    size_t length = *token == '{' || *token == '[' ? 1 : strcspn(token, " \t\r\n,]}");
+    if (*token == '"')
+        for (length = 1; token[length++] != '"';)
+            length += token[length - 1] == '\\';
+    const kt_place place =
+        kt_place_after(c->place, c->at, (size_t)(token - c->at) + (*token == '"'));
+    c->place = kt_place_after(c->place, c->at, (size_t)(token - c->at) + length);
+    c->at = token + length;
     return place;
 }
 

@@ -3,7 +3,7 @@
 #include <assert.h>
 #include <string.h>
 
-#include "base/code/includes.h"
+#include "tuner/io/input_file.h"
 
 static char *skip_string(char *at)
 {
@@ -45,10 +45,8 @@ static char peek(kt_json_stream *s)
 
 static kt_place place_of(const kt_json_stream *s, const char *at)
 {
-    const char *line = at;
-    while (line > s->text->data && line[-1] != '\n')
-        line--;
-    return (kt_place){s->header.name, kt_line_number(s->text->data, at), (int)(at - line) + 1};
+    const kt_place start = {s->header.name, 1, 1};
+    return kt_place_after(start, s->text->data, (size_t)(at - s->text->data));
 }
 
 static ktune_status fail_syntax(const kt_json_stream *s, const char *cause)

@@ -6,77 +6,60 @@
 #include "base/util/map.h"
 #include "tuner/stored/snapshot.h"
 
-typedef struct builder {
-    const kt_recording *recording;
-    kt_arena *arena;
-    ktune_error *err;
-} builder;
-
-static kt_place whole_file(const kt_recording *recording)
+static ktune_status add_value(kt_node *parent, const char *key, const kt_value *value,
+                              kt_arena *arena, ktune_error *err)
 {
-    return (kt_place){.file = recording->path};
+    const char *text = kt_arena_strdup(arena, kt_value_format(value, &(kt_value_text){0}));
+    return kt_node_append_text(parent, key, text, arena, err);
 }
 
-static ktune_status add_text(const builder *b, kt_node *parent, const char *key, kt_value value)
+static int compare_values(const void *a, const void *b)
 {
-    const char *text = kt_arena_strdup(b->arena, kt_value_format(&value, &(kt_value_text){0}));
-    return kt_node_append_text(parent, key, text, b->arena, b->err);
+    return kt_values_compare(a, b, 1);
 }
 
-/* Numbers rise, and strings follow them, so that the order of the rows does not count. */
-static int compare_values(const void *left, const void *right)
+/* A column's distinct values, sorted so that the order of the rows does not count. */
+static ktune_status add_distinct(kt_node *list, kt_value *values, size_t count, kt_arena *arena,
+                                 ktune_error *err)
 {
-    return kt_values_compare(left, right, 1);
-}
-
-static ktune_status find_distinct(const builder *b, kt_values *out, kt_map *seen, size_t column)
-{
-    const kt_recording *recording = b->recording;
-    for (size_t row = 0; row < recording->row_count; row++) {
-        kt_value *cell = &recording->cells[row * recording->columns.count + column];
-        const uint64_t key = kt_recording_hash_value(0, cell);
-        if (kt_map_get(seen, key))
-            continue;
-        if (out->count == KT_MAX_VALUES)
-            return kt_fail_at(b->err, whole_file(recording), "'%s' has over %d values",
-                              recording->columns.items[column], KT_MAX_VALUES);
-        KT_TRY(kt_map_put(seen, key, cell, b->err));
-        KT_TRY(KT_GROW(out->items, out->count, b->arena, b->err));
-        out->items[out->count++] = *cell;
-    }
+    qsort(values, count, sizeof *values, compare_values);
+    for (size_t i = 0; i < count && list->count <= KT_MAX_VALUES; i++)
+        if (i == 0 || compare_values(&values[i - 1], &values[i]) != 0)
+            KT_TRY(add_value(list, NULL, &values[i], arena, err));
+    if (list->count > KT_MAX_VALUES)
+        return kt_fail_at(err, list->place, "'%s' has over %d values", list->key, KT_MAX_VALUES);
     return KTUNE_OK;
 }
 
-static ktune_status add_param(const builder *b, kt_node *params, size_t column)
+static ktune_status add_param(kt_node *params, const kt_recording *recording, size_t column,
+                              kt_arena *arena, ktune_error *err)
 {
-    kt_node list = kt_node_at(KT_NODE_LIST, b->recording->columns.items[column], params->place);
-    kt_values values = {0};
-    kt_map seen = {0};
-    const ktune_status status = find_distinct(b, &values, &seen, column);
-    kt_map_free(&seen);
+    kt_node list = kt_node_at(KT_NODE_LIST, recording->columns.items[column], params->place);
+    kt_value *values = calloc(recording->row_count, sizeof *values);
+    KT_TRY(KT_GOT(values, err));
+    for (size_t row = 0; row < recording->row_count; row++)
+        values[row] = recording->cells[row * recording->columns.count + column];
+    const ktune_status status = add_distinct(&list, values, recording->row_count, arena, err);
+    free(values);
     KT_TRY(status);
-    if (values.count > 1)
-        qsort(values.items, values.count, sizeof *values.items, compare_values);
-    for (size_t i = 0; i < values.count; i++)
-        KT_TRY(add_text(b, &list, NULL, values.items[i]));
-    return kt_node_append(params, list, b->arena, b->err);
+    return kt_node_append(params, list, arena, err);
 }
 
 ktune_status kt_recording_space(kt_space **out, const kt_recording *recording,
                                 const kt_settings *problem, kt_arena *arena, ktune_error *err)
 {
-    const builder b = {recording, arena, err};
-    kt_node keys = kt_node_at(KT_NODE_MAP, "problem", whole_file(recording));
-    kt_node params = kt_node_at(KT_NODE_MAP, "params", whole_file(recording));
+    const kt_place file = {.file = recording->path};
+    kt_node keys = kt_node_at(KT_NODE_MAP, "problem", file);
+    kt_node params = kt_node_at(KT_NODE_MAP, "params", file);
     kt_node *document;
     for (size_t i = 0; problem && i < problem->count; i++)
-        KT_TRY(add_text(&b, &keys, problem->items[i].name, problem->items[i].value));
+        KT_TRY(add_value(&keys, problem->items[i].name, &problem->items[i].value, arena, err));
     for (size_t i = 0; i < recording->columns.count; i++)
-        KT_TRY(add_param(&b, &params, i));
+        KT_TRY(add_param(&params, recording, i, arena, err));
 
     KT_TRY(KT_NEW(document, 1, arena, err));
-    *document = kt_node_at(KT_NODE_MAP, NULL, whole_file(recording));
-    KT_TRY(add_text(&b, document, "name", kt_string(recording->space_name)));
+    *document = kt_node_at(KT_NODE_MAP, NULL, file);
+    KT_TRY(kt_node_append_text(document, "name", recording->space_name, arena, err));
     if (keys.count > 0)
         KT_TRY(kt_node_append(document, keys, arena, err));
     KT_TRY(kt_node_append(document, params, arena, err));
@@ -87,10 +70,11 @@ ktune_status kt_recording_space(kt_space **out, const kt_recording *recording,
 static ktune_status match_columns(size_t *params, kt_map *values, const kt_recording *recording,
                                   const kt_space *space, ktune_error *err)
 {
+    const kt_place file = {.file = recording->path};
     bool has_column[KT_MAX_PARAMS] = {0};
     for (size_t column = 0; column < recording->columns.count; column++) {
-        KT_TRY(kt_space_find_param(&params[column], space, recording->columns.items[column],
-                                   whole_file(recording), err));
+        KT_TRY(kt_space_find_param(&params[column], space, recording->columns.items[column], file,
+                                   err));
         const kt_values *list = &space->params[params[column]].values;
         has_column[params[column]] = true;
         for (kt_value *value = list->items; value < list->items + list->count; value++)
@@ -98,7 +82,7 @@ static ktune_status match_columns(size_t *params, kt_map *values, const kt_recor
     }
     for (size_t i = 0; i < space->param_count; i++)
         if (!has_column[i] && space->params[i].values.count > 1)
-            return kt_fail_at(err, whole_file(recording), "there is no column for the param '%s'",
+            return kt_fail_at(err, file, "there is no column for the param '%s'",
                               space->params[i].name);
     return KTUNE_OK;
 }

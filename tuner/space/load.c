@@ -1,6 +1,5 @@
 #include "tuner/space/load.h"
 
-#include <assert.h>
 #include <string.h>
 
 #include "base/code/options.h"
@@ -20,7 +19,6 @@ typedef struct loader {
     const char *path;
     kt_source_request request;
     kt_strings last_folders;
-    size_t pre_include_at[MAX_OPTIONS]; /* where each of the request's is among the options */
     kt_arena *arena;
     ktune_error *err;
 } loader;
@@ -58,9 +56,8 @@ static ktune_status take_pre_include(loader *l, kt_node *options, const char *he
 {
     if (strchr(header, '{'))
         return kt_fail_at(l->err, place, "--pre-include needs the same header for all configs");
-    assert(l->request.pre_includes.count < MAX_OPTIONS);
-    l->pre_include_at[l->request.pre_includes.count] = options->count;
     KT_TRY(kt_strings_add(&l->request.pre_includes, header, l->arena, l->err));
+    /* name_pre_includes() gives it its text, once the header has a name. */
     return kt_node_append(options, (kt_node){.place = place}, l->arena, l->err);
 }
 
@@ -106,10 +103,12 @@ static ktune_status take_include_options(loader *l, kt_node *options)
 
 static ktune_status name_pre_includes(loader *l, kt_node *options)
 {
-    for (size_t i = 0; options && i < l->request.pre_includes.count; i++) {
-        const char *text =
-            kt_arena_printf(l->arena, "--pre-include=%s", l->request.pre_includes.items[i]);
-        KT_TRY(KT_GOT(options->items[l->pre_include_at[i]].text = text, l->err));
+    const char **header = l->request.pre_includes.items;
+    for (size_t i = 0; options && i < options->count; i++) {
+        kt_node *option = &options->items[i];
+        if (option->kind == KT_NODE_TEXT && !option->text)
+            KT_TRY(KT_GOT(option->text = kt_arena_printf(l->arena, "--pre-include=%s", *header++),
+                          l->err));
     }
     return KTUNE_OK;
 }

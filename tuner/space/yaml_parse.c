@@ -4,7 +4,6 @@
 #include <string.h>
 #include <yaml.h>
 
-#include "base/code/includes.h"
 #include "base/util/hash.h"
 #include "base/util/map.h"
 #include "tuner/io/input_file.h"
@@ -93,11 +92,9 @@ static ktune_status fail_to_parse(const builder *b)
         return kt_fail_at(b->err, place_of(b, parser->problem_mark), "%s%s", parser->problem,
                           hint(b));
     /* A byte that cannot be decoded has no mark, only an offset. */
-    const char *at = b->bytes + parser->problem_offset;
-    const char *line_feed = memrchr(b->bytes, '\n', parser->problem_offset);
-    const int column = (int)(at - (line_feed ? line_feed + 1 : b->bytes)) + 1;
-    return kt_fail_at(b->err, ((kt_place){b->path, kt_line_number(b->bytes, at), column}),
-                      "%s; " KT_SAVE_AS_UTF8 " text", parser->problem);
+    const kt_place place =
+        kt_place_after((kt_place){b->path, 1, 1}, b->bytes, parser->problem_offset);
+    return kt_fail_at(b->err, place, "%s; " KT_SAVE_AS_UTF8 " text", parser->problem);
 }
 
 static ktune_status advance(builder *b)

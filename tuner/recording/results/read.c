@@ -7,12 +7,6 @@
 
 const char *const kt_problem_size_keys[3] = {"problem_size_x", "problem_size_y", "problem_size_z"};
 
-ktune_status kt_results_add_column(kt_results_reader *r, const char *name, kt_field source)
-{
-    return kt_field_locate(source,
-                           kt_recording_add_column(r->out, name, KT_NOWHERE, r->arena, r->err));
-}
-
 ktune_status kt_results_read_value(kt_value *out, kt_field field)
 {
     KT_TRY(kt_field_value(out, field));
@@ -181,6 +175,13 @@ static ktune_status add_notes(kt_results_reader *r)
 {
     kt_recording *out = r->out;
     const kt_place file = {.file = out->path};
+    if (r->has_assumed_unit)
+        KT_TRY(kt_note(&out->notes, file, r->arena, r->err,
+                       "it names no unit of time, so milliseconds are assumed; set "
+                       "metadata.timeunit if that is wrong"));
+    if (r->other_objective)
+        KT_TRY(kt_note(&out->notes, file, r->arena, r->err,
+                       "its objective is '%s', but ktune ranks by time", r->other_objective));
     if (r->stream->is_truncated)
         KT_TRY(kt_note(&out->notes, file, r->arena, r->err,
                        "the file is cut short; its %zu complete results are read%s",

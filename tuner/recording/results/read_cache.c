@@ -8,7 +8,8 @@ static ktune_status read_columns(kt_results_reader *r, const kt_field *header)
     for (size_t i = 0; i < json_array_size(keys.json); i++) {
         const char *name;
         KT_TRY(kt_field_text(&name, kt_field_item(&keys, i)));
-        KT_TRY(kt_results_add_column(r, name, keys));
+        KT_TRY(kt_field_locate(
+            keys, kt_recording_add_column(r->out, name, KT_NOWHERE, r->arena, r->err)));
     }
     return KTUNE_OK;
 }
@@ -64,8 +65,7 @@ ktune_status kt_results_read_cache(kt_results_reader *r)
     KT_TRY(read_problem_size(r, kt_field_member(header, "problem_size")));
     KT_TRY(kt_results_read_metadata(r, header));
     if (objective && !kt_streq(objective, "time"))
-        KT_TRY(kt_note(&r->out->notes, (kt_place){.file = r->out->path}, r->arena, r->err,
-                       "its objective is '%s', but ktune ranks by time", objective));
+        r->other_objective = objective;
     KT_TRY(kt_results_list_unused(r, *header,
                                   KT_LIST("device_name", "kernel_name", "problem_size",
                                           "tune_params_keys", "tune_params", "objective",

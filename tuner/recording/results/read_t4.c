@@ -3,13 +3,6 @@
 
 #include <strings.h>
 
-typedef struct t4_reader {
-    kt_results_reader *r;
-    double unit_us; /* of the whole file; 0 if it names none */
-    bool has_assumed_unit;
-    const char *other_objective;
-} t4_reader;
-
 /* `*out` stays as it is if no unit is given. */
 static ktune_status read_unit(double *out, kt_field field)
 {
@@ -77,21 +70,21 @@ static ktune_status read_invalidity(kt_result *out, kt_field field)
                          "expected correct, compile, runtime, timeout, correctness or constraints");
 }
 
-static ktune_status read_outcome(t4_reader *t, kt_result *out, const kt_field *entry)
+static ktune_status read_outcome(kt_results_reader *r, kt_result *out, const kt_field *entry)
 {
     const kt_field measurements = kt_field_member(entry, "measurements");
     const kt_field times = kt_field_member(entry, "times");
     kt_field time;
-    double unit_us = t->unit_us;
-    KT_TRY(find_time(t->r, &time, &measurements));
-    KT_TRY(kt_results_list_unused(t->r, times, KT_LIST("runtimes")));
+    double unit_us = r->unit_us;
+    KT_TRY(find_time(r, &time, &measurements));
+    KT_TRY(kt_results_list_unused(r, times, KT_LIST("runtimes")));
     KT_TRY(read_invalidity(out, kt_field_member(entry, "invalidity")));
     const kt_field value = kt_field_member(&time, "value");
     if (out->outcome != KT_OUTCOME_OK ||
         kt_results_find_failure(out, json_string_value(value.json)))
         return KTUNE_OK;
     KT_TRY(read_unit(&unit_us, kt_field_member(&time, "unit")));
-    t->has_assumed_unit |= unit_us == 0;
+    r->has_assumed_unit |= unit_us == 0;
     return kt_results_read_time(out, value, kt_field_member(&times, "runtimes"),
                                 unit_us == 0 ? 1e3 : unit_us);
 }
@@ -104,7 +97,8 @@ static ktune_status check_columns(kt_results_reader *r, kt_field config)
          at = json_object_iter_next(config.json, at)) {
         const char *name = json_object_iter_key(at);
         if (r->out->row_count == 0)
-            KT_TRY(kt_results_add_column(r, name, config));
+            KT_TRY(kt_field_locate(
+                config, kt_recording_add_column(r->out, name, KT_NOWHERE, r->arena, r->err)));
         else if (!kt_strings_have(&r->out->columns, name))
             return kt_field_fail(config, "the first result has no param '%s'", name);
     }
@@ -113,38 +107,28 @@ static ktune_status check_columns(kt_results_reader *r, kt_field config)
 
 static ktune_status read_entry(void *context, kt_field entry)
 {
-    t4_reader *t = context;
+    kt_results_reader *r = context;
     const kt_field config = kt_field_member(&entry, "configuration");
     const char *objective =
         json_string_value(json_array_get(json_object_get(entry.json, "objectives"), 0));
     kt_result result;
-    if (objective && !is_time_measurement(objective) && !t->other_objective)
-        KT_TRY(KT_GOT(t->other_objective = kt_arena_strdup(entry.arena, objective), entry.err));
-    KT_TRY(check_columns(t->r, config));
-    KT_TRY(kt_results_list_unused(t->r, entry,
+    if (objective && !is_time_measurement(objective) && !r->other_objective)
+        KT_TRY(KT_GOT(r->other_objective = kt_arena_strdup(entry.arena, objective), entry.err));
+    KT_TRY(check_columns(r, config));
+    KT_TRY(kt_results_list_unused(r, entry,
                                   KT_LIST("configuration", "times", "invalidity", "correctness",
                                           "measurements", "objectives")));
-    KT_TRY(read_outcome(t, &result, &entry));
-    return kt_results_add_row(t->r, &config, result);
+    KT_TRY(read_outcome(r, &result, &entry));
+    return kt_results_add_row(r, &config, result);
 }
 
 ktune_status kt_results_read_t4(kt_results_reader *r)
 {
     const kt_field metadata = kt_field_member(&r->stream->header, "metadata");
-    const kt_place file = {.file = r->out->path};
-    t4_reader t = {.r = r};
-    KT_TRY(read_unit(&t.unit_us, kt_field_member(&metadata, "timeunit")));
+    KT_TRY(read_unit(&r->unit_us, kt_field_member(&metadata, "timeunit")));
     KT_TRY(kt_results_read_metadata(r, &metadata));
     KT_TRY(kt_results_list_unused(r, r->stream->header, KT_LIST("schema_version", "metadata")));
     KT_TRY(kt_results_list_unused(r, metadata,
                                   KT_LIST("timeunit", "device_name", "kernel_name", "ktune")));
-    KT_TRY(kt_json_stream_each(r->stream, read_entry, &t));
-    if (t.has_assumed_unit)
-        KT_TRY(kt_note(&r->out->notes, file, r->arena, r->err,
-                       "it names no unit of time, so milliseconds are assumed; set "
-                       "metadata.timeunit if that is wrong"));
-    if (t.other_objective)
-        KT_TRY(kt_note(&r->out->notes, file, r->arena, r->err,
-                       "its objective is '%s', but ktune ranks by time", t.other_objective));
-    return KTUNE_OK;
+    return kt_json_stream_each(r->stream, read_entry, r);
 }

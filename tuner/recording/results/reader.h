@@ -13,15 +13,15 @@ typedef struct kt_results_reader {
     kt_strings left_out;
     kt_map rows_by_config;
     size_t repeats;
+    const char *other_objective; /* what the file ranks by, if that is not the time */
+    double unit_us;              /* of a T4 file's times; 0 if it names none */
+    bool has_assumed_unit;
     kt_arena *arena;
     ktune_error *err;
 } kt_results_reader;
 
 ktune_status kt_results_read_cache(kt_results_reader *r);
 ktune_status kt_results_read_t4(kt_results_reader *r);
-
-/* `source` is the field that errors are about. */
-ktune_status kt_results_add_column(kt_results_reader *r, const char *name, kt_field source);
 
 /* A string is read as a space would read it: "16" is a number. */
 ktune_status kt_results_read_value(kt_value *out, kt_field field);
