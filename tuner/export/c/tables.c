@@ -8,15 +8,15 @@
 #include "runtime/table/catalog.h"
 
 /* What there are winners for. */
-typedef struct census {
+typedef struct inventory {
     kt_space *space;
     kt_strings gpus;
     kt_strings queries;
     kt_arena *arena;
     ktune_error *err;
-} census;
+} inventory;
 
-static ktune_status add_once(census *c, kt_strings *list, const char *text)
+static ktune_status add_once(inventory *c, kt_strings *list, const char *text)
 {
     KT_TRY(KT_GOT(text, c->err));
     return kt_strings_have(list, text) ? KTUNE_OK : kt_strings_add(list, text, c->arena, c->err);
@@ -24,7 +24,7 @@ static ktune_status add_once(census *c, kt_strings *list, const char *text)
 
 static ktune_status count_winner(void *context, const kt_winner_row *winner)
 {
-    census *c = context;
+    inventory *c = context;
     const kt_space *space = c->space;
     const kt_value open = kt_string("?");
     kt_settings problem;
@@ -53,7 +53,7 @@ static void sort_from(kt_strings *list, size_t first)
 }
 
 /* The user's GPUs come before the shipped ones. Otherwise the order is by name. */
-static ktune_status take_census(census *c, const kt_catalog *catalog)
+static ktune_status take_inventory(inventory *c, const kt_catalog *catalog)
 {
     KT_TRY(kt_catalog_load_space(&c->space, catalog, c->arena, c->err));
     for (kt_shelf_name name = 0; name < KT_SHELF_COUNT; name++) {
@@ -75,11 +75,11 @@ ktune_status kt_c_tables_open(kt_c_tables *out, const char *path, const char *sp
                               const char *gpu, kt_arena *arena, ktune_error *err)
 {
     *out = (kt_c_tables){0};
-    census c = {.arena = arena, .err = err};
+    inventory c = {.arena = arena, .err = err};
     kt_catalog catalog;
     ktune_status status = kt_catalog_open(&catalog, path, space, NULL, err);
     if (status == KTUNE_OK)
-        status = take_census(&c, &catalog);
+        status = take_inventory(&c, &catalog);
     kt_catalog_close(&catalog);
     KT_TRY(status);
 
