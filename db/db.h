@@ -57,6 +57,9 @@ ktune_status kt_db_put_gpu(kt_db *db, int64_t *id, const kt_gpu *gpu, ktune_erro
 ktune_status kt_db_list_gpus(kt_db *db, kt_gpu_row **out, size_t *count, kt_arena *arena,
                              ktune_error *err);
 
+/* NULL if the id is not among them, which only a damaged file can cause. */
+const kt_gpu_row *kt_gpu_row_find(const kt_gpu_row *rows, size_t count, int64_t id);
+
 /* Spaces: one row for each revision of each name. */
 
 typedef struct kt_space_row {
@@ -64,12 +67,17 @@ typedef struct kt_space_row {
     const char *name;
     uint64_t revision;
     uint64_t verify_hash;
+    uint64_t timed_code;   /* of its fingerprint; 0 until a writer has worked that out */
     const char *path;      /* of the file that it was last tuned from, or NULL */
     bool has_winners;      /* of any origin */
     bool is_replayed_only; /* it has winners, and all are replayed */
 } kt_space_row;
 
-/* Add the revision or replace its document, and make it the newest. `path` may be NULL. */
+/*
+ * Add the revision or replace its document, and make it the newest. `path` may be NULL. It inherits
+ * the winners and cubins of the revisions with the same timed code. Where their reference code
+ * differs, an inherited winner's `verify_hash` matches no checks, so it must be verified again.
+ */
 ktune_status kt_db_put_space(kt_db *db, int64_t *id, const kt_space *space, const char *path,
                              ktune_error *err);
 
@@ -82,6 +90,10 @@ ktune_status kt_db_list_spaces(kt_db *db, kt_space_row **out, size_t *count, con
                                kt_arena *arena, ktune_error *err);
 ktune_status kt_db_load_space(kt_db *db, kt_space **out, int64_t id, kt_arena *arena,
                               ktune_error *err);
+
+/* The first revision in that order that has winners and the timed code of `space`; or NULL. */
+ktune_status kt_db_find_same_code(kt_db *db, const kt_space_row **out, const kt_space *space,
+                                  kt_arena *arena, ktune_error *err);
 
 /* Runs and their trials. Problems and configs are the keys of base/space/point.h. */
 
@@ -151,8 +163,9 @@ ktune_status kt_db_list_series(kt_db *db, kt_series **out, size_t *count, const 
 typedef ktune_status (*kt_trial_visitor)(void *context, const kt_trial_row *trial);
 
 /*
- * Oldest first, so that a later trial of a config overrules an earlier one. A reader gets zeros for
- * the `failure` and `compiler` of rows that an older ktune wrote; opening to write fills them in.
+ * Oldest first, so that a later trial of a config overrules an earlier one. The trials of other
+ * revisions with the same timed code count too, but for failures that other reference code may have
+ * caused. A reader gets zeros for the `failure` and `compiler` of rows that an older ktune wrote.
  */
 ktune_status kt_db_each_trial(kt_db *db, const kt_series *series, kt_trial_visitor visit,
                               void *context, ktune_error *err);

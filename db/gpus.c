@@ -49,3 +49,11 @@ ktune_status kt_db_list_gpus(kt_db *db, kt_gpu_row **out, size_t *count, kt_aren
     *count = list.count;
     return KTUNE_OK;
 }
+
+const kt_gpu_row *kt_gpu_row_find(const kt_gpu_row *rows, size_t count, int64_t id)
+{
+    for (size_t i = 0; i < count; i++)
+        if (rows[i].id == id)
+            return &rows[i];
+    return NULL;
+}

@@ -7,6 +7,7 @@
  */
 #include "base/util/hash.h"
 #include "base/util/map.h"
+#include "base/util/text.h"
 #include "db/schema.h"
 #include "db/sql.h"
 
@@ -207,7 +208,7 @@ static ktune_status copy_winners(merger *m)
                           .links = {&m->spaces, &m->gpus, &m->runs}});
 }
 
-#define CODE_COLUMNS "space, program, gpu_cc, target_cc, nvrtc_version, symbols, hash, image"
+#define CODE_COLUMNS "space, program, " KT_SQL_CUBIN_COLUMNS
 
 static ktune_status copy_code(merger *m)
 {
@@ -250,6 +251,22 @@ static ktune_status vet(merger *m)
     return kt_db_each_winner(m->from, &(kt_winner_filter){0}, pass_winner, NULL, m->err);
 }
 
+/* The revision that lookups prefer must answer for all that have its timed code. */
+static ktune_status gather_winners(merger *m)
+{
+    kt_space_row *rows;
+    size_t count;
+    KT_TRY(kt_db_list_spaces(m->into, &rows, &count, NULL, &m->arena, m->err));
+    for (size_t i = 0; i + 1 < count; i++) {
+        kt_space *space;
+        const bool is_preferred = i == 0 || !kt_streq(rows[i].name, rows[i - 1].name);
+        if (is_preferred && kt_streq(rows[i].name, rows[i + 1].name) &&
+            kt_db_load_space(m->into, &space, rows[i].id, &m->arena, NULL) == KTUNE_OK)
+            KT_TRY(kt_db_inherit(m->into, rows[i].id, space, m->err));
+    }
+    return KTUNE_OK;
+}
+
 static ktune_status copy_tables(merger *m)
 {
     KT_TRY(vet(m));
@@ -258,6 +275,7 @@ static ktune_status copy_tables(merger *m)
     KT_TRY(copy_runs(m));
     KT_TRY(copy_winners(m));
     KT_TRY(copy_code(m));
+    KT_TRY(gather_winners(m));
     return kt_schema_migrate(m->into, m->err); /* for the rows of an older ktune */
 }
 

@@ -108,6 +108,8 @@ static const char level_1[] =
     "  PRIMARY KEY (program, gpu_cc));";
 
 static const char level_2[] = "CREATE TABLE migrations (level INTEGER PRIMARY KEY);"
+                              "ALTER TABLE spaces ADD COLUMN timed_code TEXT;"
+                              "ALTER TABLE spaces ADD COLUMN all_code TEXT;"
                               "ALTER TABLE runs ADD COLUMN compiler TEXT;"
                               "ALTER TABLE runs ADD COLUMN is_exhaustive INTEGER;"
                               "ALTER TABLE trials ADD COLUMN stage TEXT;"

@@ -3,6 +3,7 @@
 #include "base/document/json.h"
 #include "base/util/file.h"
 #include "db/document.h"
+#include "db/schema.h"
 #include "db/sql.h"
 
 static ktune_status put_rows(kt_db *db, int64_t *id, const kt_space *space, const char *document,
@@ -29,7 +30,7 @@ static ktune_status put_rows(kt_db *db, int64_t *id, const kt_space *space, cons
                 SQL_INT(*id), SQL_INT((int64_t)i), SQL_TEXT(file->name), SQL_TEXT(file->text)),
             err));
     }
-    return KTUNE_OK;
+    return kt_db_inherit(db, *id, space, err);
 }
 
 static ktune_status put_space(kt_db *db, int64_t *id, const kt_space *space, const char *path,
@@ -64,7 +65,7 @@ typedef struct space_list {
 
 static ktune_status add_space(void *context, kt_row *row)
 {
-    enum { ID, NAME, REVISION, VERIFY_HASH, PATH, STANDING };
+    enum { ID, NAME, REVISION, VERIFY_HASH, PATH, STANDING, TIMED_CODE };
     enum { NO_WINNERS, REPLAYED_ONLY };
     space_list *list = context;
     KT_TRY(KT_GROW(list->items, list->count, list->arena, row->err));
@@ -74,6 +75,7 @@ static ktune_status add_space(void *context, kt_row *row)
         .name = kt_arena_strdup(list->arena, kt_row_text(row, NAME)),
         .revision = kt_row_hash(row, REVISION),
         .verify_hash = kt_row_hash(row, VERIFY_HASH),
+        .timed_code = kt_row_optional_text(row, TIMED_CODE) ? kt_row_hash(row, TIMED_CODE) : 0,
         .has_winners = kt_row_int(row, STANDING) != NO_WINNERS,
         .is_replayed_only = kt_row_int(row, STANDING) == REPLAYED_ONLY,
     };
@@ -82,18 +84,22 @@ static ktune_status add_space(void *context, kt_row *row)
 }
 
 #define ITS_WINNERS "SELECT 1 FROM winners WHERE objective = 'time' AND space = spaces.id"
-#define LIST_SPACES(where)                                                                         \
+#define LIST_SPACES(timed_code)                                                                    \
     "SELECT id, name, revision, verify_hash, path,"                                                \
-    " EXISTS (" ITS_WINNERS ") + EXISTS (" ITS_WINNERS " AND origin <> ?) AS standing"             \
-    " FROM spaces " where " ORDER BY name, standing DESC, recency DESC, revision"
+    " EXISTS (" ITS_WINNERS ") + EXISTS (" ITS_WINNERS                                             \
+    " AND origin <> ?1) AS standing, " timed_code                                                  \
+    " FROM spaces WHERE name BETWEEN ifnull(?2, '') AND ifnull(?2, x'')" /* blobs sort last */     \
+    " ORDER BY name, standing DESC, recency DESC, revision"
 
 ktune_status kt_db_list_spaces(kt_db *db, kt_space_row **out, size_t *count, const char *name,
                                kt_arena *arena, ktune_error *err)
 {
     space_list list = {.arena = arena};
-    const kt_sql all = SQL(LIST_SPACES(""), SQL_INT(KT_REPLAYED));
-    const kt_sql named = SQL(LIST_SPACES("WHERE name = ?"), SQL_INT(KT_REPLAYED), SQL_TEXT(name));
-    KT_TRY(kt_sql_each(db, name ? named : all, add_space, &list, err));
+    int64_t level;
+    KT_TRY(kt_schema_level(db, &level, err));
+    const kt_sql select = SQL(level < 2 ? LIST_SPACES("NULL") : LIST_SPACES("timed_code"),
+                              SQL_INT(KT_REPLAYED), SQL_TEXT(name));
+    KT_TRY(kt_sql_each(db, select, add_space, &list, err));
     *out = list.items;
     *count = list.count;
     return KTUNE_OK;
@@ -131,14 +137,22 @@ static ktune_status take_source(void *context, kt_row *row)
     return KT_GOT(file->text = kt_arena_strdup(stored->arena, kt_row_text(row, 1)), row->err);
 }
 
-/* The document was sound when it was stored. A later ktune's may use keys that this one lacks. */
-static ktune_status fail_unreadable(const stored_space *stored, ktune_error *err)
+/* The space was sound when it was stored, but a later ktune's may use what this one lacks. */
+static ktune_status read_stored(kt_space **out, const stored_space *stored, ktune_error *err)
 {
-    const char *cause = err ? err->message : "";
-    if (stored->is_from_newer_ktune)
+    ktune_error cause;
+    ktune_status status =
+        kt_space_read_stored(out, stored->document, stored->sources, stored->arena, &cause);
+    if (status == KTUNE_OK && (*out)->revision != stored->revision)
+        status = kt_fail_at(&cause, KT_NOWHERE, "a space does not match its revision");
+    if (status == KTUNE_OK)
+        return KTUNE_OK;
+    if (status == KTUNE_ERROR_NO_MEMORY)
+        return kt_no_memory(err);
+    if (status == KTUNE_ERROR_TOO_NEW || stored->is_from_newer_ktune)
         return kt_fail(err, KTUNE_ERROR_TOO_NEW, "%s: a newer ktune stored the space (%s)",
-                       stored->db->name, cause);
-    return kt_db_damaged(stored->db, err, cause);
+                       stored->db->name, cause.message);
+    return kt_db_damaged(stored->db, err, cause.message);
 }
 
 ktune_status kt_db_load_space(kt_db *db, kt_space **out, int64_t id, kt_arena *arena,
@@ -155,9 +169,27 @@ ktune_status kt_db_load_space(kt_db *db, kt_space **out, int64_t id, kt_arena *a
     KT_TRY(kt_sql_each(
         db, SQL("SELECT name, text FROM sources WHERE space = ? ORDER BY position", SQL_INT(id)),
         take_source, &stored, err));
-    const ktune_status status = kt_space_read(out, stored.document, stored.sources, arena, err);
-    KT_TRY(status == KTUNE_ERROR_INVALID ? fail_unreadable(&stored, err) : status);
-    if ((*out)->revision != stored.revision)
-        return kt_db_damaged(db, err, "a space does not match its revision");
+    return read_stored(out, &stored, err);
+}
+
+ktune_status kt_db_find_same_code(kt_db *db, const kt_space_row **out, const kt_space *space,
+                                  kt_arena *arena, ktune_error *err)
+{
+    kt_space_row *rows;
+    size_t count;
+    kt_fingerprint wanted;
+    *out = NULL;
+    KT_TRY(kt_db_list_spaces(db, &rows, &count, space->name, arena, err));
+    KT_TRY(kt_space_fingerprint(&wanted, space, err));
+    for (size_t i = 0; i < count && rows[i].has_winners && !*out; i++) {
+        kt_space *other;
+        kt_fingerprint found = {.timed_code = rows[i].timed_code};
+        if (found.timed_code == 0) {
+            const ktune_status status = kt_db_load_space(db, &other, rows[i].id, arena, err);
+            if (status != KTUNE_ERROR_TOO_NEW && status != KTUNE_ERROR_CORRUPT)
+                KT_TRY(status == KTUNE_OK ? kt_space_fingerprint(&found, other, err) : status);
+        }
+        *out = found.timed_code == wanted.timed_code ? &rows[i] : NULL;
+    }
     return KTUNE_OK;
 }

@@ -55,6 +55,16 @@ typedef struct kt_sql {
 #define KT_SQL_FIND_GPU "SELECT id FROM gpus WHERE name = ?1 AND cc = ?2 AND sms = ?3"
 #define KT_SQL_FIND_SPACE "SELECT id FROM spaces WHERE name = ?1 AND revision = ?2"
 
+/* The ids of the revisions that share the space `id`'s name and that part of its fingerprint. */
+#define KT_SQL_SAME_CODE(part, id)                                                                 \
+    "(SELECT b.id FROM spaces AS a JOIN spaces AS b ON b.name = a.name"                            \
+    " AND (b.id = a.id OR b." part " = a." part ") WHERE a.id = " id ")"
+
+#define KT_SQL_CUBIN_COLUMNS "gpu_cc, target_cc, nvrtc_version, symbols, hash, image"
+
+/* Give a stored revision the winners that it lacks, from those with the same timed code. */
+ktune_status kt_db_inherit(kt_db *db, int64_t id, const kt_space *space, ktune_error *err);
+
 /* One row of a result. A column that makes no sense sets `is_damaged`, which fails the walk. */
 typedef struct kt_row {
     sqlite3_stmt *statement;

@@ -168,13 +168,19 @@ static ktune_status visit_trial(void *context, kt_row *row)
     return row->is_damaged ? KTUNE_ERROR_CORRUPT : walk->visit(walk->context, &trial);
 }
 
-#define SELECT_TRIALS(later_columns)                                                               \
+#define SELECT_TRIALS(later_columns, of_space)                                                     \
     "SELECT run, sequence, config, outcome, time_us, spread, samples, registers, shared_bytes,"    \
     "  detail, marks, driver_version, nvrtc_version, settings, " later_columns                     \
     " FROM runs CROSS JOIN trials INDEXED BY trials_by_problem ON run = runs.id"                   \
-    " WHERE objective = 'time' AND space = ? AND gpu = ? AND origin = ? AND verify_hash = ?"       \
-    "  AND problem = ?"                                                                            \
+    " WHERE " of_space " AND objective = 'time' AND gpu = ?2 AND origin = ?3"                      \
+    "  AND verify_hash = ?4 AND problem = ?5"                                                      \
     " ORDER BY started, uuid, sequence"
+
+/* clang-format off */
+#define OF_SAME_CODE                                                                               \
+    "space IN " KT_SQL_SAME_CODE("timed_code", "?1")                                               \
+    " AND (outcome IN ('ok', 'bad-access', 'race') OR space IN " KT_SQL_SAME_CODE("all_code", "?1") ")"
+/* clang-format on */
 
 ktune_status kt_db_each_trial(kt_db *db, const kt_series *series, kt_trial_visitor visit,
                               void *context, ktune_error *err)
@@ -182,8 +188,9 @@ ktune_status kt_db_each_trial(kt_db *db, const kt_series *series, kt_trial_visit
     int64_t level;
     KT_TRY(kt_schema_level(db, &level, err));
     const kt_sql select =
-        SQL(level < 2 ? SELECT_TRIALS("NULL, NULL, NULL, NULL, NULL")
-                      : SELECT_TRIALS("compiler = 'nvcc', stage, cause, limit_s, failed_problem"),
+        SQL(level < 2 ? SELECT_TRIALS("NULL, NULL, NULL, NULL, NULL", "space = ?1")
+                      : SELECT_TRIALS("compiler = 'nvcc', stage, cause, limit_s, failed_problem",
+                                      OF_SAME_CODE),
             SQL_INT(series->space), SQL_INT(series->gpu), SQL_INT(series->origin),
             SQL_HASH(series->verify_hash), SQL_TEXT(series->problem));
     return kt_sql_each(db, select, visit_trial, &(trial_walk){series->problem, visit, context},

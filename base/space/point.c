@@ -78,6 +78,30 @@ const kt_rule *kt_point_broken_rule(const kt_point *point, const kt_space *space
     return NULL;
 }
 
+bool kt_point_set_default(kt_point *point, const kt_space *space)
+{
+    for (size_t i = 0; i < space->default_count; i++) {
+        kt_point trial = *point;
+        kt_point_set_params(&trial, space, space->defaults[i].items);
+        kt_point_reset_inactive_params(&trial, space);
+        if (!kt_point_broken_rule(&trial, space)) {
+            *point = trial;
+            return true;
+        }
+    }
+    return false;
+}
+
+ktune_status kt_point_set_stored(kt_point *point, const kt_space *space, const char *problem,
+                                 const char *config, kt_arena *arena, ktune_error *err)
+{
+    kt_settings settings;
+    KT_TRY(kt_settings_parse(&settings, problem, arena, err));
+    KT_TRY(kt_point_set_problem(point, space, &settings, err));
+    KT_TRY(kt_settings_parse(&settings, config, arena, err));
+    return kt_point_set_config(point, space, &settings, err);
+}
+
 static char *canonical_problem(const kt_point *point, const kt_space *space, bool strings_only,
                                kt_arena *arena)
 {

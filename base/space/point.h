@@ -27,6 +27,13 @@ void kt_point_set_params(kt_point *point, const kt_space *space, const kt_value 
 /* Set each param whose `when` is false to its first value. */
 void kt_point_reset_inactive_params(kt_point *point, const kt_space *space);
 
+/* Set the first of the space's defaults that is legal at the point. False if there is none. */
+bool kt_point_set_default(kt_point *point, const kt_space *space);
+
+/* Set a point's problem and config from their keys in a database. */
+ktune_status kt_point_set_stored(kt_point *point, const kt_space *space, const char *problem,
+                                 const char *config, kt_arena *arena, ktune_error *err);
+
 /* The first constraint or launch limit that does not hold at the point, or NULL if it is legal. */
 const kt_rule *kt_point_broken_rule(const kt_point *point, const kt_space *space);
 

@@ -271,6 +271,18 @@ typedef struct kt_space {
 ktune_status kt_space_read(kt_space **out, const kt_node *document, kt_sources sources,
                            kt_arena *arena, ktune_error *err);
 
+/* The same for a document that some ktune has accepted: an unknown key gives TOO_NEW. */
+ktune_status kt_space_read_stored(kt_space **out, const kt_node *document, kt_sources sources,
+                                  kt_arena *arena, ktune_error *err);
+
+/* Hashes that, unlike the revision, ignore the comments and the layout of the sources. */
+typedef struct kt_fingerprint {
+    uint64_t timed_code; /* of all that the revision covers, but for code that only checks use */
+    uint64_t all_code;   /* of the sources, with that code */
+} kt_fingerprint;
+
+ktune_status kt_space_fingerprint(kt_fingerprint *out, const kt_space *space, ktune_error *err);
+
 /* Add the next source file to `hash`. The first file's name is a path, so it is left out. */
 uint64_t kt_file_hash(uint64_t hash, const kt_file *file, bool is_first);
 

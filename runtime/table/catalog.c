@@ -56,6 +56,14 @@ static const kt_space_row *find_revision(const revisions *list, uint64_t revisio
     return NULL;
 }
 
+/* The other database may have the same timed code under another revision. */
+static ktune_status find_same_code(kt_catalog *catalog, kt_shelf *other, ktune_error *err)
+{
+    kt_space *space;
+    KT_TRY(kt_catalog_load_space(&space, catalog, &catalog->arena, err));
+    return kt_db_find_same_code(other->db, &other->row, space, &catalog->arena, err);
+}
+
 ktune_status kt_catalog_open(kt_catalog *out, const char *path, const char *space,
                              const uint64_t *revision, ktune_error *err)
 {
@@ -81,6 +89,8 @@ ktune_status kt_catalog_open(kt_catalog *out, const char *path, const char *spac
         return kt_fail(err, KTUNE_ERROR_NOT_FOUND, "'%s' has no revision %s; lookups use %s", space,
                        kt_hash_format(chosen).digits,
                        kt_hash_format(preferred->rows[0].revision).digits);
+    if (of_user.count > 0 && of_shipped.count > 0 && !(user->row && shipped->row))
+        return find_same_code(out, user->row ? shipped : user, err);
     return KTUNE_OK;
 }
 
@@ -114,14 +124,6 @@ const kt_gpu *kt_catalog_find_gpu(const kt_catalog *catalog, const char *name)
         if (fullest)
             return fullest;
     }
-    return NULL;
-}
-
-const kt_gpu_row *kt_shelf_gpu(const kt_shelf *shelf, int64_t id)
-{
-    for (size_t i = 0; i < shelf->gpu_count; i++)
-        if (shelf->gpus[i].id == id)
-            return &shelf->gpus[i];
     return NULL;
 }
 

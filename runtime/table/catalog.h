@@ -10,7 +10,7 @@ typedef enum kt_shelf_name { KT_SHELF_USER, KT_SHELF_SHIPPED, KT_SHELF_COUNT } k
 /* One of the two databases. */
 typedef struct kt_shelf {
     kt_db *db;               /* NULL if there is none */
-    const kt_space_row *row; /* NULL if it lacks the revision */
+    const kt_space_row *row; /* NULL if it lacks the revision, and any with the same timed code */
     kt_gpu_row *gpus;
     size_t gpu_count;
 } kt_shelf;
@@ -34,9 +34,6 @@ ktune_status kt_catalog_load_space(kt_space **out, const kt_catalog *catalog, kt
 
 /* The fullest model of this name whose traits either database knows, or NULL. */
 const kt_gpu *kt_catalog_find_gpu(const kt_catalog *catalog, const char *name);
-
-/* The GPU that a winner of this shelf names, or NULL if the database is damaged. */
-const kt_gpu_row *kt_shelf_gpu(const kt_shelf *shelf, int64_t id);
 
 /* As kt_db_each_winner(), for the chosen revision. */
 ktune_status kt_shelf_each_winner(const kt_shelf *shelf, kt_winner_filter filter,

@@ -156,7 +156,7 @@ static ktune_status read_sizes(const int64_t **out, kt_loader *loader, const cha
 static ktune_status read_row(reader *r, const kt_winner_row *row, kt_arena *line)
 {
     kt_loader *loader = r->loader;
-    const kt_gpu_row *gpu = kt_shelf_gpu(r->shelf, row->gpu);
+    const kt_gpu_row *gpu = kt_gpu_row_find(r->shelf->gpus, r->shelf->gpu_count, row->gpu);
     if (!gpu)
         return kt_fail_at(loader->err, KT_NOWHERE, "its GPU is not listed");
     draft read = {.key_count = loader->table->space->key_count};

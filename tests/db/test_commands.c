@@ -37,7 +37,8 @@ static void a_winner_is_stale_while_its_files_differ(void **state)
         {"true", "false"},
         {"echo '# a comment' >>space.yaml", "false"},
         {"rm space.yaml", "false"},
-        {"echo '// edited' >>kernel.cu", "true"},
+        {"echo '// a comment' >>kernel.cu", "false"},
+        {"echo 'int edited;' >>kernel.cu", "true"},
         {"echo 'verify: {rtol: 0}' >>space.yaml", "true"},
         {"rm kernel.cu", "true"},
     };
@@ -80,7 +81,7 @@ static void an_import_displaces_only_a_space_whose_files_have_changed(void **sta
     static const char best[] = "tune import other.json --db own.db >/dev/null &&"
                                "tune best scale type=f32 n=1000 --gpu sm_90 --db own.db --json";
     sample other = sample_open("other.db");
-    other.space = test_space(SAMPLE_YAML, "// another revision\n" SAMPLE_SOURCE);
+    other.space = test_space(SAMPLE_YAML, "int another;\n" SAMPLE_SOURCE);
     assert_ok(kt_db_put_space(other.db, &other.space_id, other.space, NULL, &test_err));
     sample_put(&other, "type=f32 n=1000", "block=256 mode=fast", KT_MEASURED);
     kt_db_close(other.db);
@@ -88,7 +89,7 @@ static void an_import_displaces_only_a_space_whose_files_have_changed(void **sta
 
     tune_by_hand("own.db", "block=64 mode=fast");
     assert_exits(0, "\"block\": 64", "%s", best);
-    assert_exits(0, "\"block\": 256", "echo '// edited' >>kernel.cu && %s", best);
+    assert_exits(0, "\"block\": 256", "echo 'int edited;' >>kernel.cu && %s", best);
 }
 
 static void a_damaged_database_is_named_and_left_as_it_is(void **state)
@@ -144,8 +145,8 @@ static void the_build_ships_only_winners_of_the_present_revision(void **state)
         "'%s' fresh.db space.yaml w.json && tune export --db fresh.db --format csv",
         ship);
     assert_contains(sample_query(test_path("fresh.db"), "SELECT document FROM spaces"), ">= 32");
-    assert_exits(0, "left out 1 winner", "echo >>kernel.cu && '%s' old.db space.yaml w.json 2>&1",
-                 ship);
+    assert_exits(0, "left out 1 winner",
+                 "echo 'int edited;' >>kernel.cu && '%s' old.db space.yaml w.json 2>&1", ship);
     assert_string_equal(sample_query(test_path("old.db"), "SELECT count(*) FROM winners"), "0");
 }
 

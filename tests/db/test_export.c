@@ -224,14 +224,14 @@ static void each_stale_missing_or_illegal_winner_is_one_fault(void **state)
         if (count != cases[i].count || !strstr(faults, cases[i].words))
             fail_msg("with '%s':\n%s", cases[i].new, faults);
     }
-    assert_contains(faults_against(json, SAMPLE_YAML, "// edited\n" SAMPLE_SOURCE), "stale");
+    assert_contains(faults_against(json, SAMPLE_YAML, "int edited;\n" SAMPLE_SOURCE), "stale");
 }
 
 static void an_old_winner_is_no_fault_once_its_problem_is_tuned_again(void **state)
 {
     (void)state;
     const char *yaml = replaced(SAMPLE_YAML, "[1000, 1000000]", "[1000]");
-    const char *source = "// edited\n" SAMPLE_SOURCE;
+    const char *source = "int edited;\n" SAMPLE_SOURCE;
     sample s = fully_tuned("again.db");
     s.space = test_space(yaml, source);
     assert_ok(kt_db_put_space(s.db, &s.space_id, s.space, NULL, &test_err));

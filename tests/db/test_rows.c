@@ -326,9 +326,10 @@ static void a_space_that_was_tampered_with_is_refused(void **state)
         {"UPDATE spaces SET document = '{\"name\": null}'", KTUNE_ERROR_CORRUPT, "impossible"},
         {"UPDATE spaces SET document = printf('%.99c%.99c', '[', ']')", KTUNE_ERROR_CORRUPT,
          "impossible"},
-        {"UPDATE spaces SET document = '{\"novel\": \"1\"}'", KTUNE_ERROR_CORRUPT, "novel"},
-        {"UPDATE spaces SET document = '{\"novel\": \"1\"}', ktune_version = '99.0.0'",
-         KTUNE_ERROR_TOO_NEW, "novel"},
+        {"UPDATE spaces SET document = '{\"novel\": \"1\"}'", KTUNE_ERROR_TOO_NEW, "novel"},
+        {"UPDATE spaces SET document = '{}'", KTUNE_ERROR_CORRUPT, "needs 'name'"},
+        {"UPDATE spaces SET document = '{}', ktune_version = '99.0.0'", KTUNE_ERROR_TOO_NEW,
+         "needs 'name'"},
         {"DROP TABLE sources", KTUNE_ERROR_CORRUPT, "no such table"},
         {"ALTER TABLE sources RENAME text TO other", KTUNE_ERROR_CORRUPT, "no such column"},
     };

@@ -90,7 +90,8 @@ static ktune_status add_details(answer *a, const request *r, const kt_catalog *c
 {
     a->is_shipped = winner ? winner->is_shipped : !catalog->shelves[KT_SHELF_USER].row;
     const kt_shelf *shelf = &catalog->shelves[a->is_shipped ? KT_SHELF_SHIPPED : KT_SHELF_USER];
-    a->winner.is_stale = shelf->row && !a->is_shipped && kt_space_is_stale(shelf->row);
+    a->winner.is_stale =
+        shelf->row && !a->is_shipped && kt_space_is_stale(shelf->row, a->winner.space);
     if (!winner || !shelf->row)
         return KTUNE_OK;
     kt_winner_filter filter = {.gpu = winner->gpu_id};

@@ -101,10 +101,10 @@ static ktune_status find_own_spaces(importer *im)
     KT_TRY(KT_NEW(im->own, count, im->arena, im->err));
     for (size_t i = count; i-- > 0;) {
         const kt_space_row *row = &rows[i];
-        if (row->path && is_imported(im, row->name) && kt_is_file(row->path) &&
-            !kt_space_is_stale(row))
-            KT_TRY(
-                kt_db_load_space(im->db, &im->own[im->own_count++], row->id, im->arena, im->err));
+        if (!row->path || !is_imported(im, row->name) || !kt_is_file(row->path))
+            continue;
+        KT_TRY(kt_db_load_space(im->db, &im->own[im->own_count], row->id, im->arena, im->err));
+        im->own_count += !kt_space_is_stale(row, im->own[im->own_count]);
     }
     return KTUNE_OK;
 }

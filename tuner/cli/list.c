@@ -44,7 +44,7 @@ static void add_marks(const kt_snapshot *snapshot)
         kt_winner *winner = &snapshot->winners[i];
         const kt_space_row *space = snapshot->spaces[winner->space_index].row;
         if (i == 0 || winner[-1].space != winner->space)
-            is_space_stale = kt_space_is_stale(space);
+            is_space_stale = kt_space_is_stale(space, winner->space);
         winner->is_stale =
             is_space_stale || kt_winner_is_unchecked(&winner->row, space->verify_hash);
         winner->other_driver = unless_present_driver(winner->row.driver_version);
@@ -80,6 +80,7 @@ ktune_status kt_command_list(const kt_flags *flags, kt_arena *arena, ktune_error
         return kt_fail_at(err, KT_NOWHERE, "list takes at most one space, so '%s' is one too many",
                           flags->operands.items[1]);
     KT_TRY(read_winners(&snapshot, flags, arena, err));
+    KT_TRY(kt_snapshot_drop_inherited(&snapshot, err));
     add_marks(&snapshot);
     if (flags->json)
         return print_json(snapshot.winners, snapshot.winner_count, err);

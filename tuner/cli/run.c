@@ -55,12 +55,24 @@ static ktune_status choose_baseline(runner *r)
                             kt_problem_label(&r->baseline, r->space, r->arena));
 }
 
-/* What an application would launch, if this revision has been tuned; else the point stays. */
+static uint64_t tuned_revision(const runner *r)
+{
+    kt_db *db = NULL;
+    const kt_space_row *row = NULL;
+    const char *path = r->flags->db;
+    if ((path || kt_db_default_path(&path, r->arena, NULL) == KTUNE_OK) &&
+        kt_db_open_to_read(&db, path, NULL) == KTUNE_OK)
+        kt_db_find_same_code(db, &row, r->space, r->arena, NULL);
+    kt_db_close(db);
+    return row ? row->revision : r->space->revision;
+}
+
+/* What an application would launch, if this code has been tuned; else the point stays. */
 static void take_tuned_config(const runner *r, kt_point *point)
 {
     const char *query =
         kt_arena_printf(r->arena, "%s ktune.revision=%s", kt_problem_key(point, r->space, r->arena),
-                        kt_hash_format(r->space->revision).digits);
+                        kt_hash_format(tuned_revision(r)).digits);
     ktune_db *db;
     ktune_table *table;
     ktune_open(&db, r->flags->db, NULL);

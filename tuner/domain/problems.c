@@ -174,20 +174,6 @@ ktune_status kt_problems_read(kt_problems *out, const kt_space *space, const cha
     return finish(&l, out, read_all(&l, path));
 }
 
-bool kt_point_set_default(kt_point *point, const kt_space *space)
-{
-    for (size_t i = 0; i < space->default_count; i++) {
-        kt_point trial = *point;
-        kt_point_set_params(&trial, space, space->defaults[i].items);
-        kt_point_reset_inactive_params(&trial, space);
-        if (!kt_point_broken_rule(&trial, space)) {
-            *point = trial;
-            return true;
-        }
-    }
-    return false;
-}
-
 bool kt_point_set_baseline(kt_point *point, const kt_space *space, const kt_domain *domain)
 {
     kt_choice first[KT_MAX_PARAMS];

@@ -10,7 +10,7 @@ typedef struct checker {
     const kt_space *space;
     const kt_problems *problems;
     const kt_gpu *gpu;
-    kt_map present; /* of the space's revision */
+    kt_map present; /* of the space's timed code */
     kt_map outdated;
     kt_strings *findings;
     kt_arena *arena;
@@ -30,7 +30,7 @@ static ktune_status report(const checker *c, const char *kind, const kt_point *p
 }
 
 /* A revision covers neither the constraints nor the params' values, so look at both again. */
-static ktune_status check_winner(const checker *c, const kt_winner_row *winner)
+static ktune_status check_winner(const checker *c, const kt_winner_row *winner, kt_edit edit)
 {
     const kt_space *space = c->space;
     kt_point point = {0};
@@ -50,7 +50,7 @@ static ktune_status check_winner(const checker *c, const kt_winner_row *winner)
         return report(c, "illegal", &point,
                       kt_arena_printf(c->arena, "%s breaks the rule: %s", winner->config,
                                       broken->condition.text));
-    if (kt_winner_is_unchecked(winner, space->verify_hash))
+    if (edit == KT_EDIT_REFERENCE || kt_winner_is_unchecked(winner, space->verify_hash))
         return report(c, "stale", &point, "how results are checked has changed since it was tuned");
     if (winner->is_provisional)
         return report(c, "provisional", &point,
@@ -70,18 +70,31 @@ static ktune_status check_problem(const checker *c, const kt_point *point)
     return report(c, "missing", point, "the export has no winner for it");
 }
 
+/* The winners of the revisions that are `edit` away, for problems that have no nearer one. */
+static ktune_status check_revisions(checker *c, const kt_snapshot *export, kt_edit edit)
+{
+    const kt_space *compared = NULL;
+    bool is_wanted = false;
+    for (const kt_winner *w = export->winners; w < export->winners + export->winner_count; w++) {
+        if (w->gpu != c->gpu || !kt_streq(w->space->name, c->space->name))
+            continue;
+        if (w->space != compared)
+            is_wanted = kt_space_compare(compared = w->space, c->space) == edit;
+        const uint64_t hash = kt_hash_string(0, w->row.problem);
+        if (!is_wanted || kt_map_get(&c->present, hash))
+            continue;
+        KT_TRY(
+            kt_map_put(edit == KT_EDIT_TIMED_CODE ? &c->outdated : &c->present, hash, c, c->err));
+        if (edit != KT_EDIT_TIMED_CODE)
+            KT_TRY(check_winner(c, &w->row, edit));
+    }
+    return KTUNE_OK;
+}
+
 static ktune_status check_gpu(checker *c, const kt_snapshot *export, bool *has_winners)
 {
-    for (size_t i = 0; i < export->winner_count; i++) {
-        const kt_winner *winner = &export->winners[i];
-        if (winner->gpu != c->gpu || !kt_streq(winner->space->name, c->space->name))
-            continue;
-        const bool is_present = winner->space->revision == c->space->revision;
-        KT_TRY(kt_map_put(is_present ? &c->present : &c->outdated,
-                          kt_hash_string(0, winner->row.problem), c, c->err));
-        if (is_present)
-            KT_TRY(check_winner(c, &winner->row));
-    }
+    for (kt_edit edit = KT_EDIT_NONE; edit <= KT_EDIT_TIMED_CODE; edit++)
+        KT_TRY(check_revisions(c, export, edit));
     if (c->present.count + c->outdated.count == 0)
         return KTUNE_OK;
     *has_winners = true;

@@ -1,8 +1,6 @@
 /* An analysis as JSON: what `tune explain --json` prints, and what the report's page draws. */
 #include "tuner/report/analysis.h"
 
-#include "tuner/domain/problems.h"
-
 static json_t *count_of(size_t count)
 {
     return json_integer((json_int_t)count);

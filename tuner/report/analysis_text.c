@@ -1,8 +1,6 @@
 /* An analysis as text, for `tune explain`. */
 #include "tuner/report/analysis.h"
 
-#include "tuner/domain/problems.h"
-
 enum { WIDTH = 100, MARGIN = 15 };
 
 typedef struct writer {

@@ -48,9 +48,7 @@ static ktune_status obtain(reader *r, kt_subject **out, int64_t gpu, const char 
         return KTUNE_OK;
 
     kt_subject subject = r->blank;
-    for (size_t i = 0; i < r->gpu_count; i++)
-        if (r->gpus[i].id == gpu)
-            subject.gpu = &r->gpus[i];
+    subject.gpu = kt_gpu_row_find(r->gpus, r->gpu_count, gpu);
     if (!subject.gpu)
         return KTUNE_OK;
     KT_TRY(read_problem(r, &subject, key));
@@ -128,30 +126,44 @@ static int compare_subjects(const void *left, const void *right)
     return (a->gpu > b->gpu) - (a->gpu < b->gpu);
 }
 
-static ktune_status take_revision(reader *r, const kt_space_row *row, const kt_series *series,
-                                  size_t series_count)
+/* The revisions of one name, and their trials. */
+typedef struct history {
+    const kt_space_row *rows;
+    size_t count;
+    kt_series *series;
+    size_t series_count;
+} history;
+
+static bool has_same_code(const history *h, const kt_space_row *row, int64_t other)
+{
+    for (size_t i = 0; i < h->count && row->timed_code != 0; i++)
+        if (h->rows[i].id == other)
+            return h->rows[i].timed_code == row->timed_code;
+    return other == row->id;
+}
+
+static ktune_status take_revision(reader *r, const history *h, const kt_space_row *row)
 {
     kt_space *space;
     KT_TRY(kt_db_load_space(r->db, &space, row->id, r->arena, r->err));
-    r->blank = (kt_subject){row, space, .is_space_stale = kt_space_is_stale(row)};
+    r->blank = (kt_subject){row, space, .is_space_stale = kt_space_is_stale(row, space)};
     KT_TRY(kt_db_each_winner(r->db, &(kt_winner_filter){.space = row->id}, take_winner, r, r->err));
-    for (size_t i = 0; i < series_count; i++)
-        if (series[i].space == row->id)
-            KT_TRY(take_series(r, &series[i]));
+    for (size_t i = 0; i < h->series_count; i++)
+        if (has_same_code(h, row, h->series[i].space))
+            KT_TRY(take_series(r, &h->series[i]));
     return KTUNE_OK;
 }
 
 static ktune_status take_name(reader *r, const kt_space_row *rows, size_t count)
 {
-    kt_series *series;
-    size_t series_count;
-    KT_TRY(kt_db_list_series(r->db, &series, &series_count, rows->name, r->arena, r->err));
+    history h = {.rows = rows, .count = count};
+    KT_TRY(kt_db_list_series(r->db, &h.series, &h.series_count, rows->name, r->arena, r->err));
     for (size_t i = 0; i < count; i++)
-        if (!rows[i].has_winners && series_count > 0 && series[0].space == rows[i].id)
-            KT_TRY(take_revision(r, &rows[i], series, series_count));
+        if (!rows[i].has_winners && h.series_count > 0 && h.series[0].space == rows[i].id)
+            KT_TRY(take_revision(r, &h, &rows[i]));
     for (size_t i = 0; i < count; i++)
         if (rows[i].has_winners)
-            KT_TRY(take_revision(r, &rows[i], series, series_count));
+            KT_TRY(take_revision(r, &h, &rows[i]));
     return KTUNE_OK;
 }
 

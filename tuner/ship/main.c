@@ -8,6 +8,7 @@
 
 #include "tuner/export/export_json.h"
 #include "tuner/space/load.h"
+#include "tuner/space/stale.h"
 
 typedef struct shipper {
     kt_db *db;
@@ -26,7 +27,8 @@ static ktune_status load_space(shipper *s, const char *path)
 static bool is_built_in(const shipper *s, const kt_space *space)
 {
     for (size_t i = 0; i < s->space_count; i++)
-        if (s->spaces[i]->revision == space->revision && kt_streq(s->spaces[i]->name, space->name))
+        if (kt_streq(s->spaces[i]->name, space->name) &&
+            kt_space_compare(space, s->spaces[i]) != KT_EDIT_TIMED_CODE)
             return true;
     return false;
 }
@@ -36,9 +38,12 @@ static ktune_status import_winners(const shipper *s, const char *path)
     kt_snapshot export;
     size_t kept = 0;
     KT_TRY(kt_export_json_read(&export, path, s->arena, s->err));
-    for (size_t i = 0; i < export.winner_count; i++)
-        if (is_built_in(s, export.winners[i].space))
-            export.winners[kept++] = export.winners[i];
+    for (size_t i = 0, at = 0; i < export.space_count; i++) {
+        const bool is_kept = is_built_in(s, export.spaces[i].space);
+        for (; at < export.winner_count && export.winners[at].space_index == i; at++)
+            if (is_kept)
+                export.winners[kept++] = export.winners[at];
+    }
     if (kept < export.winner_count)
         fprintf(stderr, "%s: warning: left out %zu winner(s) whose kernel has changed since\n",
                 path, export.winner_count - kept);
@@ -53,7 +58,7 @@ static ktune_status fill(shipper *s, char **paths)
         const bool is_export = extension && kt_streq(extension, ".json");
         KT_TRY(is_export ? import_winners(s, *paths) : load_space(s, *paths));
     }
-    /* Last, so that the files' constraints and defaults replace those that an export carried. */
+    /* Last, so that lookups prefer these revisions, with their constraints and defaults. */
     for (size_t i = 0; i < s->space_count; i++)
         KT_TRY(kt_db_put_space(s->db, &(int64_t){0}, s->spaces[i], NULL, s->err));
     return KTUNE_OK;

@@ -4,7 +4,19 @@
 #include "tuner/compile/choose.h"
 #include "tuner/space/load.h"
 
-bool kt_space_is_stale(const kt_space_row *row)
+kt_edit kt_space_compare(const kt_space *before, const kt_space *after)
+{
+    kt_fingerprint a;
+    kt_fingerprint b;
+    if (before->revision == after->revision)
+        return KT_EDIT_NONE;
+    if (kt_space_fingerprint(&a, before, NULL) != KTUNE_OK ||
+        kt_space_fingerprint(&b, after, NULL) != KTUNE_OK || a.timed_code != b.timed_code)
+        return KT_EDIT_TIMED_CODE;
+    return a.all_code == b.all_code ? KT_EDIT_NONE : KT_EDIT_REFERENCE;
+}
+
+bool kt_space_is_stale(const kt_space_row *row, const kt_space *stored)
 {
     if (!row->path || !kt_is_file(row->path))
         return false;
@@ -12,7 +24,8 @@ bool kt_space_is_stale(const kt_space_row *row)
     kt_space *now;
     const bool is_same = kt_space_load(&now, row->path, &arena, NULL) == KTUNE_OK &&
                          kt_revision_complete(now, &arena, NULL) == KTUNE_OK &&
-                         now->revision == row->revision && now->verify_hash == row->verify_hash;
+                         now->verify_hash == row->verify_hash &&
+                         kt_space_compare(stored, now) == KT_EDIT_NONE;
     kt_arena_free(&arena);
     return !is_same;
 }

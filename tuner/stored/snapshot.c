@@ -3,6 +3,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/util/hash.h"
+#include "base/util/map.h"
 #include "base/util/suggest.h"
 
 #define COMPARE(a, b) (((a) > (b)) - ((a) < (b)))
@@ -65,22 +67,33 @@ void kt_snapshot_drop_outranked(kt_snapshot *snapshot)
     snapshot->winner_count = kept;
 }
 
+ktune_status kt_snapshot_drop_inherited(kt_snapshot *snapshot, ktune_error *err)
+{
+    kt_map seen = {0};
+    size_t kept = 0;
+    ktune_status status = KTUNE_OK;
+    for (size_t i = 0; i < snapshot->winner_count && status == KTUNE_OK; i++) {
+        const kt_winner *w = &snapshot->winners[i];
+        const kt_space_row *space = snapshot->spaces[w->space_index].row;
+        const uint64_t numbers[] = {space->timed_code ? space->timed_code : space->revision,
+                                    (uintptr_t)w->gpu, w->row.origin};
+        const uint64_t names = kt_hash_string(kt_hash_string(0, space->name), w->row.problem);
+        const uint64_t key = kt_hash_bytes(names, numbers, sizeof numbers);
+        if (!kt_map_get(&seen, key))
+            snapshot->winners[kept++] = *w;
+        status = kt_map_put(&seen, key, snapshot, err);
+    }
+    snapshot->winner_count = kept;
+    kt_map_free(&seen);
+    return status;
+}
+
 bool kt_snapshot_has_gpu(const kt_snapshot *snapshot, const kt_gpu *gpu)
 {
     for (size_t i = 0; i < snapshot->winner_count; i++)
         if (snapshot->winners[i].gpu == gpu)
             return true;
     return false;
-}
-
-ktune_status kt_point_set_stored(kt_point *point, const kt_space *space, const char *problem,
-                                 const char *config, kt_arena *arena, ktune_error *err)
-{
-    kt_settings settings;
-    KT_TRY(kt_settings_parse(&settings, problem, arena, err));
-    KT_TRY(kt_point_set_problem(point, space, &settings, err));
-    KT_TRY(kt_settings_parse(&settings, config, arena, err));
-    return kt_point_set_config(point, space, &settings, err);
 }
 
 ktune_status kt_blame_database(ktune_status status, const kt_db *db, ktune_error *err)
@@ -125,18 +138,15 @@ static ktune_status take_winner(void *context, const kt_winner_row *row)
 {
     const reader *r = context;
     kt_snapshot *snapshot = r->snapshot;
-    const kt_gpu *gpu = NULL;
-    for (size_t i = 0; i < snapshot->gpu_count; i++)
-        if (snapshot->gpus[i].id == row->gpu)
-            gpu = &snapshot->gpus[i].gpu;
-    if (!gpu || (r->gpu_name && !kt_streq(gpu->name, r->gpu_name)))
+    const kt_gpu_row *gpu = kt_gpu_row_find(snapshot->gpus, snapshot->gpu_count, row->gpu);
+    if (!gpu || (r->gpu_name && !kt_streq(gpu->gpu.name, r->gpu_name)))
         return KTUNE_OK;
     const size_t last = snapshot->space_count - 1;
     kt_point point;
     const ktune_status status = kt_point_set_stored(&point, snapshot->spaces[last].space,
                                                     row->problem, row->config, r->arena, r->err);
     KT_TRY(kt_blame_database(status, r->db, r->err));
-    return kt_snapshot_add(snapshot, last, gpu, &point, row, r->arena, r->err);
+    return kt_snapshot_add(snapshot, last, &gpu->gpu, &point, row, r->arena, r->err);
 }
 
 static ktune_status take_space(reader *r, const kt_space_row *row)

@@ -35,11 +35,10 @@ void kt_snapshot_sort(kt_snapshot *snapshot);
 bool kt_snapshot_is_outranked(const kt_snapshot *snapshot, size_t winner);
 void kt_snapshot_drop_outranked(kt_snapshot *snapshot);
 
-bool kt_snapshot_has_gpu(const kt_snapshot *snapshot, const kt_gpu *gpu);
+/* Of a database's revisions with the same timed code, keep only the newest one's winner. */
+ktune_status kt_snapshot_drop_inherited(kt_snapshot *snapshot, ktune_error *err);
 
-/* Set a point's problem and config from their keys in a database. */
-ktune_status kt_point_set_stored(kt_point *point, const kt_space *space, const char *problem,
-                                 const char *config, kt_arena *arena, ktune_error *err);
+bool kt_snapshot_has_gpu(const kt_snapshot *snapshot, const kt_gpu *gpu);
 
 /* Pass on the status of reading something stored, where invalid text means a damaged file. */
 ktune_status kt_blame_database(ktune_status status, const kt_db *db, ktune_error *err);

@@ -17,10 +17,8 @@ typedef struct recorder {
 static const kt_gpu *find_gpu(const recorder *r, const kt_series *series)
 {
     static const kt_gpu unknown = {0};
-    for (size_t i = 0; i < r->gpu_count; i++)
-        if (r->gpus[i].id == series->gpu)
-            return &r->gpus[i].gpu;
-    return &unknown;
+    const kt_gpu_row *row = kt_gpu_row_find(r->gpus, r->gpu_count, series->gpu);
+    return row ? &row->gpu : &unknown;
 }
 
 static ktune_status is_asked_for(const recorder *r, bool *out, const kt_series *series)

@@ -20,6 +20,8 @@ ktune_status kt_read_map(kt_reader *r, const kt_node *node, const char *what,
         const kt_node *entry = &node->items[i];
         if (known[index_of(entry->key, known)])
             continue;
+        if (r->is_stored)
+            return kt_fail(r->err, KTUNE_ERROR_TOO_NEW, "unknown key '%s' in %s", entry->key, what);
         const ktune_status status =
             kt_fail_at(r->err, entry->key_place, "unknown key '%s' in %s", entry->key, what);
         kt_suggest(r->err, entry->key, known);

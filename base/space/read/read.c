@@ -66,12 +66,11 @@ ktune_status kt_space_check_keys(const kt_node *document, ktune_error *err)
     return kt_read_map(&(kt_reader){.err = err}, document, "a space", KT_KEYS(SPACE_KEYS));
 }
 
-ktune_status kt_space_read(kt_space **out, const kt_node *document, kt_sources sources,
-                           kt_arena *arena, ktune_error *err)
+static ktune_status read_space(kt_reader r, kt_space **out, const kt_node *document,
+                               kt_sources sources)
 {
-    kt_reader r = {.arena = arena, .err = err};
     KT_TRY(kt_read_map(&r, document, "a space", KT_KEYS(SPACE_KEYS, KT_DATA_SECTION)));
-    KT_TRY(KT_NEW(r.space, 1, arena, err));
+    KT_TRY(KT_NEW(r.space, 1, r.arena, r.err));
     r.space->document = document;
     r.space->sources = sources;
     KT_TRY(read_name(&r));
@@ -87,4 +86,17 @@ ktune_status kt_space_read(kt_space **out, const kt_node *document, kt_sources s
     kt_read_hashes(r.space);
     *out = r.space;
     return KTUNE_OK;
+}
+
+ktune_status kt_space_read(kt_space **out, const kt_node *document, kt_sources sources,
+                           kt_arena *arena, ktune_error *err)
+{
+    return read_space((kt_reader){.arena = arena, .err = err}, out, document, sources);
+}
+
+ktune_status kt_space_read_stored(kt_space **out, const kt_node *document, kt_sources sources,
+                                  kt_arena *arena, ktune_error *err)
+{
+    return read_space((kt_reader){.is_stored = true, .arena = arena, .err = err}, out, document,
+                      sources);
 }

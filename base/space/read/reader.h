@@ -22,6 +22,7 @@ typedef struct kt_reader {
     size_t symbol_count;
     size_t open_lets;  /* that are being parsed, each for the one before it */
     size_t part_count; /* of all expressions so far */
+    bool is_stored;    /* so an unknown key is a later ktune's, and no mistake */
     kt_arena *arena;
     ktune_error *err;
 } kt_reader;
@@ -92,7 +93,7 @@ ktune_status kt_read_sources(kt_reader *r);
 /* code.c: `options` and `macros`, and which keys reach the compiler. */
 ktune_status kt_read_code(kt_reader *r);
 
-/* oracle.c: `reference`, `expect` or `command`. */
+/* reference.c: `reference`, `expect` or `command`. */
 ktune_status kt_read_reference(kt_reader *r, const kt_node *verify);
 
 /* verify.c. The cases' problems come early, since they may name data files. */
@@ -104,6 +105,9 @@ ktune_status kt_read_rules(kt_reader *r);
 
 /* revision.c: the space's three hashes. */
 void kt_read_hashes(kt_space *space);
+
+/* The revision that the space would have if `sources` were the hash of its sources. */
+uint64_t kt_revision_hash(const kt_space *space, uint64_t sources);
 
 static inline const kt_node *kt_read_top(const kt_reader *r, const char *key)
 {

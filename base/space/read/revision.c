@@ -37,14 +37,18 @@ static uint64_t hash_data(uint64_t hash, const kt_space *space, bool of_inputs)
     return hash;
 }
 
+uint64_t kt_revision_hash(const kt_space *space, uint64_t sources)
+{
+    uint64_t hash = kt_hash_number(kt_hash_number(sources, hash_axes(space)), space->is_cache_warm);
+    hash =
+        hash_entries(hash, space->document, KT_KEYS("options", "macros", "let", "args", "launch"));
+    return hash_data(hash, space, true);
+}
+
 void kt_read_hashes(kt_space *space)
 {
     const kt_node *document = space->document;
-    const uint64_t code =
-        kt_hash_number(kt_hash_number(space->sources.hash, hash_axes(space)), space->is_cache_warm);
-    space->revision =
-        hash_entries(code, document, KT_KEYS("options", "macros", "let", "args", "launch"));
-    space->revision = hash_data(space->revision, space, true);
+    space->revision = kt_revision_hash(space, space->sources.hash);
     /* With no reference, the default config gives the expected outputs. */
     space->verify_hash =
         hash_entries(0, document,

@@ -1,0 +1,134 @@
+/*
+ * Revisions that differ only in comments, layout or reference code share their results. Trials are
+ * read across them. Winners and cubins are copied, because every released library looks for those
+ * under one revision.
+ */
+#include "base/space/recipe.h"
+#include "db/sql.h"
+
+typedef struct copier {
+    kt_db *db;
+    int64_t into;
+    const kt_space *space; /* of `into` */
+    kt_space *source;
+    kt_gpu_row *gpus;
+    size_t gpu_count;
+    ktune_error *err;
+} copier;
+
+/* The key of a cubin covers the sources' raw text, so it changes with the revision. */
+static ktune_status copy_cubin(const copier *c, const kt_point *point, kt_arena *arena)
+{
+    kt_recipe recipe;
+    KT_TRY(kt_recipe_prepare(&recipe, c->space, &c->space->launch, point, arena, c->err));
+    kt_program former = recipe.program;
+    former.sources = &c->source->sources;
+    kt_program_finish(&former);
+    const kt_sql copy =
+        SQL("INSERT OR IGNORE INTO cubins (space, program, " KT_SQL_CUBIN_COLUMNS ")"
+            " SELECT ?, ?, " KT_SQL_CUBIN_COLUMNS " FROM cubins WHERE program = ?",
+            SQL_INT(c->into), SQL_HASH(recipe.program.key), SQL_HASH(former.key));
+    return kt_sql_run(c->db, copy, c->err);
+}
+
+/* The default's cubin is stored beside a winner's, since lookups fall back to it. */
+static ktune_status copy_cubins(void *context, const kt_winner_row *winner)
+{
+    const copier *c = context;
+    const kt_gpu_row *gpu = kt_gpu_row_find(c->gpus, c->gpu_count, winner->gpu);
+    if (!gpu || winner->origin != KT_MEASURED)
+        return KTUNE_OK;
+    kt_arena arena = {0};
+    kt_point point = {0};
+    kt_point_set_gpu(&point, &gpu->gpu);
+    ktune_status status =
+        kt_point_set_stored(&point, c->space, winner->problem, winner->config, &arena, c->err);
+    if (status == KTUNE_OK)
+        status = copy_cubin(c, &point, &arena);
+    if (status == KTUNE_OK && kt_point_set_default(&point, c->space))
+        status = copy_cubin(c, &point, &arena);
+    kt_arena_free(&arena);
+    return status == KTUNE_ERROR_INVALID ? KTUNE_OK : status; /* no plan could launch it either */
+}
+
+#define KEPT_COLUMNS                                                                               \
+    "objective, words, gpu, problem, origin, config, first_origin, run, time_us, spread,"          \
+    " default_us, bytes, flops, trial_count, settled_hash, is_provisional, bits_vary"
+
+/* Other reference code has not checked the winner, so it then gets a `verify_hash` of no checks. */
+static ktune_status copy_winners(const copier *c, int64_t from)
+{
+    const kt_sql copy =
+        SQL("INSERT OR IGNORE INTO winners (space, verify_hash, " KEPT_COLUMNS ")"
+            " SELECT ?1, iif(space IN " KT_SQL_SAME_CODE(
+                "all_code",
+                "?1") " OR first_origin = ?3,"
+                      "  verify_hash, 'ffffffffffffffff'), " KEPT_COLUMNS " FROM winners AS w"
+                      " WHERE space = ?2 AND NOT EXISTS (" /* a later failure, for which it was
+                                                              dropped */
+                      "  SELECT 1 FROM runs CROSS JOIN trials ON trials.run = runs.id"
+                      "  WHERE runs.space IN " KT_SQL_SAME_CODE(
+                          "timed_code",
+                          "?1") "   AND (runs.gpu, runs.origin, problem, config) = (w.gpu, "
+                                "w.origin, w.problem, w.config)"
+                                "   AND started > (SELECT started FROM runs WHERE id = w.run)"
+                                "   AND (outcome IN ('bad-access', 'race') OR outcome <> 'ok'"
+                                "    AND runs.space IN " KT_SQL_SAME_CODE("all_code", "?1") "))",
+            SQL_INT(c->into), SQL_INT(from), SQL_INT(KT_REPLAYED));
+    return kt_sql_run(c->db, copy, c->err);
+}
+
+static ktune_status inherit_from(void *context, kt_row *row)
+{
+    copier *c = context;
+    const int64_t from = kt_row_int(row, 0);
+    KT_TRY(copy_winners(c, from));
+    if (sqlite3_changes(c->db->sqlite) == 0)
+        return KTUNE_OK;
+    kt_arena arena = {0};
+    ktune_status status = kt_db_load_space(c->db, &c->source, from, &arena, c->err);
+    if (status == KTUNE_OK)
+        status = kt_db_list_gpus(c->db, &c->gpus, &c->gpu_count, &arena, c->err);
+    if (status == KTUNE_OK)
+        status =
+            kt_db_each_winner(c->db, &(kt_winner_filter){.space = from}, copy_cubins, c, c->err);
+    kt_arena_free(&arena);
+    return status;
+}
+
+static ktune_status put_fingerprint(kt_db *db, int64_t id, const kt_space *space, ktune_error *err)
+{
+    kt_fingerprint print;
+    KT_TRY(kt_space_fingerprint(&print, space, err));
+    const kt_sql update = SQL("UPDATE spaces SET timed_code = ?, all_code = ? WHERE id = ?",
+                              SQL_HASH(print.timed_code), SQL_HASH(print.all_code), SQL_INT(id));
+    return kt_sql_run(db, update, err);
+}
+
+/* A revision that this ktune cannot read shares nothing, and does not hinder the others. */
+static ktune_status add_fingerprint(void *db, kt_row *row)
+{
+    kt_arena arena = {0};
+    kt_space *space;
+    const int64_t id = kt_row_int(row, 0);
+    ktune_status status = kt_db_load_space(db, &space, id, &arena, row->err);
+    if (status == KTUNE_OK)
+        status = put_fingerprint(db, id, space, row->err);
+    kt_arena_free(&arena);
+    return status == KTUNE_ERROR_TOO_NEW || status == KTUNE_ERROR_CORRUPT ? KTUNE_OK : status;
+}
+
+ktune_status kt_db_inherit(kt_db *db, int64_t id, const kt_space *space, ktune_error *err)
+{
+    const kt_sql unknown =
+        SQL("SELECT id FROM spaces WHERE name = ? AND timed_code IS NULL", SQL_TEXT(space->name));
+    const kt_sql others =
+        SQL("SELECT id FROM spaces WHERE id <> ?1 AND id IN " KT_SQL_SAME_CODE(
+                "timed_code",
+                "?1") " ORDER BY id IN " KT_SQL_SAME_CODE("all_code",
+                                                          "?1") " DESC, recency DESC, revision",
+            SQL_INT(id));
+    KT_TRY(put_fingerprint(db, id, space, err));
+    KT_TRY(kt_sql_each(db, unknown, add_fingerprint, db, err));
+    return kt_sql_each(db, others, inherit_from, &(copier){db, id, space, .err = err}, err);
+}
