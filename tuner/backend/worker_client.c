@@ -11,12 +11,12 @@
 #include "tuner/worker/worker.h"
 
 /* For starting, and for fills and the reference, which may be slow on purpose. */
-#define PATIENCE_S 300.0
-#define FAREWELL_S 30.0 /* for a wrapper to print its summary */
+#define SET_UP_LIMIT_S 300.0
+#define EXIT_LIMIT_S 30.0 /* for a wrapper to print its summary */
 
-static double patience_s(const kt_worker_client *client)
+static double set_up_limit_s(const kt_worker_client *client)
 {
-    return fmax(PATIENCE_S, client->limit_s) + client->space->command.limit_s;
+    return fmax(SET_UP_LIMIT_S, client->limit_s) + client->space->command.limit_s;
 }
 
 static void enter(kt_worker_client *client, kt_worker_client_state state)
@@ -24,16 +24,16 @@ static void enter(kt_worker_client *client, kt_worker_client_state state)
     client->state = state;
     client->deadline = state == KT_WORKER_IDLE      ? HUGE_VAL
                        : state == KT_WORKER_RUNNING ? kt_now() + client->limit_s
-                                                    : kt_now() + patience_s(client);
+                                                    : kt_now() + set_up_limit_s(client);
 }
 
 /* If the worker has died, the next wait finds that out. */
-static ktune_status tell(const kt_worker_client *client, int kind, kt_text *message,
-                         ktune_error *err)
+static ktune_status send_message(const kt_worker_client *client, int kind, kt_text *message,
+                                 ktune_error *err)
 {
-    const bool is_whole = !message->failed;
+    const bool is_complete = !message->failed;
     kt_send(client->child.socket, kind, message);
-    return is_whole ? KTUNE_OK : kt_no_memory(err);
+    return is_complete ? KTUNE_OK : kt_no_memory(err);
 }
 
 ktune_status kt_worker_client_start(kt_worker_client *client, ktune_error *err)
@@ -48,15 +48,15 @@ ktune_status kt_worker_client_start(kt_worker_client *client, ktune_error *err)
     kt_text message = {0};
     KT_PUT(&message, client->device);
     kt_put_space(&message, client->space);
-    return tell(client, KT_MESSAGE_SPACE, &message, err);
+    return send_message(client, KT_MESSAGE_SPACE, &message, err);
 }
 
 /* The driver may take long to let go of a GPU, and the others must not wait for that. */
-static int end_process(kt_worker_client *client, bool is_polite)
+static int end_process(kt_worker_client *client, bool awaits_exit)
 {
     kt_turn_leave();
-    if (is_polite)
-        kt_child_dismiss(&client->child, FAREWELL_S);
+    if (awaits_exit)
+        kt_child_await_exit(&client->child, EXIT_LIMIT_S);
     const int status = kt_child_stop(&client->child);
     kt_turn_resume();
     client->state = KT_WORKER_ABSENT;
@@ -76,7 +76,7 @@ ktune_status kt_worker_client_send(kt_worker_client *client, const kt_job *job, 
     kt_put_point(&message, &job->baseline);
     client->limit_s = job->limit_s;
     enter(client, KT_WORKER_SETTING_UP);
-    return tell(client, KT_MESSAGE_JOB, &message, err);
+    return send_message(client, KT_MESSAGE_JOB, &message, err);
 }
 
 static ktune_status supply_code(kt_worker_client *client, kt_message *request, ktune_error *err)
@@ -95,7 +95,8 @@ static ktune_status supply_code(kt_worker_client *client, kt_message *request, k
     else
         KT_PUT(&reply, cause);
     enter(client, client->state); /* the compiler's time is not the worker's */
-    return tell(client, status == KTUNE_OK ? KT_MESSAGE_CODE : KT_MESSAGE_NO_CODE, &reply, err);
+    return send_message(client, status == KTUNE_OK ? KT_MESSAGE_CODE : KT_MESSAGE_NO_CODE, &reply,
+                        err);
 }
 
 static ktune_status take_death(kt_worker_client *client, bool *is_done, kt_measurement *measurement,
@@ -154,7 +155,7 @@ static ktune_status take_timeout(kt_worker_client *client, bool *is_done,
     if (state != KT_WORKER_RUNNING)
         return kt_fail(err, KTUNE_ERROR_CUDA, "%s took over %.0f s",
                        state == KT_WORKER_STARTING ? "starting the GPU" : "a fill or the reference",
-                       patience_s(client));
+                       set_up_limit_s(client));
     *is_done = true;
     *measurement = (kt_measurement){0};
     kt_measurement_fail(measurement, KT_OUTCOME_TIMED_OUT, KT_TIMEOUT_DETAIL "%g s",

@@ -1,6 +1,6 @@
 /*
- * The tuner's end of a worker. A crash or a hang costs one job: it becomes that job's reading, and
- * the next job gets a new process.
+ * The tuner's end of a worker. A crash or a hang costs one job: it becomes that job's measurement,
+ * and the next job gets a new process.
  */
 #ifndef KT_TUNER_BACKEND_WORKER_CLIENT_H
 #define KT_TUNER_BACKEND_WORKER_CLIENT_H
@@ -38,8 +38,8 @@ void kt_worker_client_stop(kt_worker_client *client);
 ktune_status kt_worker_client_send(kt_worker_client *client, const kt_job *job, ktune_error *err);
 
 /*
- * Wait as kt_pool_wait() does, and attend to the worker. `*is_done` tells whether that ended a job
- * and filled in `reading`.
+ * Wait as kt_pool_wait() does, and handle the worker's messages. `*is_done` tells whether that
+ * ended a job and filled in `measurement`.
  */
 ktune_status kt_worker_client_wait(kt_worker_client *client, double seconds, bool *is_done,
                                    kt_measurement *measurement, ktune_error *err);

@@ -112,7 +112,7 @@ void kt_pool_drop_queue(kt_pool *pool)
         next = TAILQ_NEXT(task, link);
         if (task->client == pool && !task->is_shared) {
             kt_compile_queue_dequeue(pool->queue, task);
-            pool->tally.waiting--;
+            pool->stats.waiting--;
         }
     }
 }
@@ -150,12 +150,12 @@ static ktune_status fetch_or_enqueue(kt_pool *pool, kt_compile_task *task, ktune
         kt_code_is_current(&code, &task->program, pool->gpu)) {
         task->family->has_compiled = true;
         status = kt_compile_queue_finish(pool->queue, task, &code, err);
-        pool->tally.cached++;
+        pool->stats.cached++;
     } else {
         task->client = pool;
         task->is_shared = false;
         kt_compile_queue_enqueue(pool->queue, task, false);
-        pool->tally.waiting++;
+        pool->stats.waiting++;
     }
     kt_arena_free(&scratch);
     return status;
@@ -238,5 +238,5 @@ ktune_status kt_pool_obtain(kt_pool *pool, kt_code *out, const kt_program *progr
 
 kt_pool_stats kt_pool_get_stats(const kt_pool *pool)
 {
-    return pool->tally;
+    return pool->stats;
 }

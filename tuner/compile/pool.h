@@ -30,8 +30,8 @@ typedef struct kt_pool_stats {
 ktune_status kt_pool_open(kt_pool **out, size_t jobs, kt_target gpu, ktune_error *err);
 
 /*
- * A pool for another GPU, with the same processes and code but a tally of its own. The threads that
- * use the two must take turns (tuner/process/lock.h).
+ * A pool for another GPU, with the same processes and code but statistics of its own. The threads
+ * that use the two must take turns (tuner/process/lock.h).
  */
 ktune_status kt_pool_share(kt_pool **out, const kt_pool *other, kt_target gpu, ktune_error *err);
 void kt_pool_close(kt_pool *pool);

@@ -57,16 +57,16 @@ static ktune_status send_batch(kt_compiler *p, ktune_error *err)
     KT_PUT(&message, p->count);
     for (size_t i = 0; i < p->count; i++)
         kt_put_program(&message, &p->batch[i]->program);
-    const bool is_whole = !message.failed;
+    const bool is_complete = !message.failed;
     kt_send(p->child.socket, KT_MESSAGE_BATCH, &message);
     p->began = kt_now();
-    return is_whole ? KTUNE_OK : kt_no_memory(err);
+    return is_complete ? KTUNE_OK : kt_no_memory(err);
 }
 
 static void count_compiled(kt_compile_queue *queue, const kt_compile_task *task)
 {
-    task->client->tally.compiled++;
-    task->client->tally.waiting--;
+    task->client->stats.compiled++;
+    task->client->stats.waiting--;
     queue->has_compiled = true;
 }
 
@@ -103,7 +103,7 @@ static ktune_status dispatch(kt_compile_queue *queue, ktune_error *err)
     return KTUNE_OK;
 }
 
-/* One bad program fails its whole batch, so a larger batch is split and tried again. */
+/* One bad program fails its message batch, so a larger batch is split and tried again. */
 static ktune_status fail_batch(kt_compile_queue *queue, const kt_compiler *p, kt_outcome outcome,
                                const char *cause, const char *log, ktune_error *err)
 {
@@ -113,9 +113,9 @@ static ktune_status fail_batch(kt_compile_queue *queue, const kt_compiler *p, kt
     }
     if (p->count > 1)
         return KTUNE_OK;
-    const char *whole = kt_arena_printf(&queue->arena, "%s\n%s", cause, log);
-    fail_task(queue, p->batch[0], outcome, whole);
-    return KT_GOT(whole, err);
+    const char *message = kt_arena_printf(&queue->arena, "%s\n%s", cause, log);
+    fail_task(queue, p->batch[0], outcome, message);
+    return KT_GOT(message, err);
 }
 
 static ktune_status take_rejection(kt_compile_queue *queue, const kt_compiler *p, kt_message *reply,
@@ -172,8 +172,8 @@ static ktune_status take_stall(kt_compile_queue *queue, kt_compiler *p, ktune_er
     return fail_batch(queue, p, KT_OUTCOME_COMPILE_FAILED, cause, "", err);
 }
 
-static ktune_status attend(kt_compile_queue *queue, kt_compiler *p, bool is_readable,
-                           ktune_error *err)
+static ktune_status handle_process(kt_compile_queue *queue, kt_compiler *p, bool is_readable,
+                                   ktune_error *err)
 {
     const double seconds = kt_now() - p->began;
     if (p->count == 0 || (!is_readable && seconds < queue->limit_s))
@@ -182,7 +182,7 @@ static ktune_status attend(kt_compile_queue *queue, kt_compiler *p, bool is_read
     const ktune_status status =
         is_readable ? take_reply(queue, p, &scratch, err) : take_stall(queue, p, err);
     kt_arena_free(&scratch);
-    p->batch[0]->client->tally.core_seconds += seconds;
+    p->batch[0]->client->stats.core_seconds += seconds;
     p->count = 0;
     return status;
 }
@@ -192,9 +192,9 @@ ktune_status kt_pool_wait(kt_pool *pool, int socket, bool *is_readable, double s
 {
     kt_compile_queue *queue = pool->queue;
     int milliseconds = (int)ceil(1e3 * fmax(0, fmin(seconds, 1)));
-    const size_t waiting = pool->tally.waiting;
+    const size_t waiting = pool->stats.waiting;
     KT_TRY(dispatch(queue, err));
-    if (pool->tally.waiting < waiting) /* some have failed without a compile */
+    if (pool->stats.waiting < waiting) /* some have failed without a compile */
         milliseconds = 0;
     /* Among several GPUs, wait out of turn, and then only look: whoever looks next attends. */
     if (kt_turn_yield(socket, milliseconds))
@@ -208,6 +208,6 @@ ktune_status kt_pool_wait(kt_pool *pool, int socket, bool *is_readable, double s
         return kt_fail(err, KTUNE_ERROR_IO, "cannot wait for the compiler: %s", strerror(errno));
     *is_readable = queue->watched[queue->jobs].revents != 0;
     for (size_t i = 0; i < queue->jobs; i++)
-        KT_TRY(attend(queue, &queue->compilers[i], queue->watched[i].revents != 0, err));
+        KT_TRY(handle_process(queue, &queue->compilers[i], queue->watched[i].revents != 0, err));
     return dispatch(queue, err);
 }

@@ -24,7 +24,7 @@ typedef struct kt_compile_task {
     kt_family *family;
     kt_code code; /* without its image, which is found by its hash */
     enum { KT_COMPILE_IDLE, KT_COMPILE_QUEUED, KT_COMPILE_RUNNING } state;
-    kt_pool *client;      /* that last had it queued, and whose tally counts it */
+    kt_pool *client;      /* that last had it queued, and whose stats count it */
     bool is_shared;       /* another has asked for it since */
     size_t most_in_batch; /* cut by each failure, until the one at fault is alone */
     TAILQ_ENTRY(kt_compile_task) link;
@@ -62,13 +62,13 @@ typedef struct kt_compile_queue {
 struct kt_pool {
     kt_compile_queue *queue;
     kt_target gpu;
-    kt_pool_stats tally;
+    kt_pool_stats stats;
 };
 
 void kt_compile_queue_enqueue(kt_compile_queue *queue, kt_compile_task *task, bool is_urgent);
 void kt_compile_queue_dequeue(kt_compile_queue *queue, kt_compile_task *task);
 
-/* Keep an order's code. */
+/* Keep a task's code. */
 ktune_status kt_compile_queue_finish(kt_compile_queue *queue, kt_compile_task *task,
                                      const kt_code *code, ktune_error *err);
 

@@ -88,7 +88,7 @@ bool kt_child_has_role(int argc, char **argv, const char *role)
     return (argc == 1 || argc == 2) && kt_streq(argv[argc - 1], role);
 }
 
-void kt_child_dismiss(const kt_child *child, double seconds)
+void kt_child_await_exit(const kt_child *child, double seconds)
 {
     shutdown(child->socket, SHUT_WR);
     for (const double end = kt_now() + seconds; kt_now() < end && !kt_is_interrupted();) {

@@ -29,7 +29,7 @@ ktune_status kt_child_start_wrapped(kt_child *out, const char *role, const kt_wr
 bool kt_child_has_role(int argc, char **argv, const char *role);
 
 /* Tell an idle child that no more will come, and give it `seconds` to end by itself. */
-void kt_child_dismiss(const kt_child *child, double seconds);
+void kt_child_await_exit(const kt_child *child, double seconds);
 
 /* Kill the child, if it is running, and wait for it. Gives its status as waitpid() does. */
 int kt_child_stop(kt_child *child);

@@ -36,10 +36,10 @@ static _Noreturn void become_program(const kt_process *process)
 
 /*
  * A worker is ended by SIGKILL, and can clear nothing up. So this stands between it and the
- * program, hears of its end by SIGTERM, and then takes the program's whole group and its files
- * away.
+ * program, gets SIGTERM when the worker ends, and then kills the program's process group and
+ * removes its files.
  */
-static _Noreturn void become_keeper(const kt_process *process, int log, pid_t parent)
+static _Noreturn void become_supervisor(const kt_process *process, int log, pid_t parent)
 {
     sigset_t awaited;
     int status = 0;
@@ -68,13 +68,13 @@ static _Noreturn void become_keeper(const kt_process *process, int log, pid_t pa
 }
 
 /* False if its time was up. */
-static bool await(int *status, pid_t keeper, double limit_s)
+static bool await(int *status, pid_t supervisor, double limit_s)
 {
     for (const double deadline = kt_now() + limit_s; kt_now() < deadline; usleep(POLL_US))
-        if (waitpid(keeper, status, WNOHANG) == keeper)
+        if (waitpid(supervisor, status, WNOHANG) == supervisor)
             return true;
-    kill(keeper, SIGTERM);
-    waitpid(keeper, status, 0);
+    kill(supervisor, SIGTERM);
+    waitpid(supervisor, status, 0);
     return false;
 }
 
@@ -101,7 +101,7 @@ static ktune_status run_with_log(const kt_process *process, int log, ktune_error
     if (pid < 0)
         return kt_fail(err, KTUNE_ERROR_IO, "cannot start %s: %s", program, strerror(errno));
     if (pid == 0)
-        become_keeper(process, log, parent);
+        become_supervisor(process, log, parent);
     if (!await(&status, pid, process->limit_s))
         return kt_fail(err, KTUNE_ERROR_IO, "%s ran for over its 'timeout' of %g s", program,
                        process->limit_s);

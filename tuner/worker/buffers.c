@@ -127,9 +127,10 @@ static ktune_status plan_fill(kt_buffers *buffers, filling *out, const kt_operan
         return KTUNE_OK;
     }
     KT_TRY(kt_fill_job_make(&out->job, fill, operand, point, &buffers->arena, err));
-    const kt_bits wholes[] = {out->job.pattern, out->job.first, out->job.range};
-    const double reals[] = {out->job.low, out->job.high};
-    out->signature = kt_hash_bytes(kt_hash_bytes(0, wholes, sizeof wholes), reals, sizeof reals);
+    const kt_bits integers[] = {out->job.pattern, out->job.first, out->job.range};
+    const double floats[] = {out->job.low, out->job.high};
+    out->signature =
+        kt_hash_bytes(kt_hash_bytes(0, integers, sizeof integers), floats, sizeof floats);
     return KTUNE_OK;
 }
 
@@ -209,7 +210,7 @@ static kt_bits round_up(kt_bits size)
     return (size + KT_GUARD_BYTES - 1) / KT_GUARD_BYTES * KT_GUARD_BYTES;
 }
 
-/* The span, with the address relative to a round one. Neighbouring copies share a guard band. */
+/* The address is relative to an aligned one. Neighbouring copies share a guard band. */
 static kt_device_array lay_out(const kt_buffers *buffers, const kt_operand *operand)
 {
     const bool is_callers = kt_role_is_callers(operand->arg->role);

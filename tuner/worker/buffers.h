@@ -1,5 +1,5 @@
 /*
- * The stage: the buffers that one job's kernels run on. A buffer keeps its data from job to job for
+ * The buffers that one job's kernels run on. A buffer keeps its data from job to job for
  * as long as they ask for the same, so most trials fill nothing.
  */
 #ifndef KT_TUNER_WORKER_BUFFERS_H
@@ -43,15 +43,15 @@ ktune_status kt_buffers_open(kt_buffers *out, const kt_space *space, const kt_gp
                              kt_code_source source, ktune_error *err);
 void kt_buffers_close(kt_buffers *buffers);
 
-/* Make a recipe in the stage's arena, and load its code. */
+/* Make a recipe in the buffers' arena, and load its code. */
 ktune_status kt_buffers_prepare(kt_buffers *buffers, kt_runnable *out, const kt_steps *steps,
                                 const kt_point *point, ktune_error *err);
 
-/* Put the recipe's buffers and all the space's outputs in play, with inputs and symbols filled. */
+/* Allocate the recipe's buffers and all the space's outputs, and fill the inputs and symbols. */
 ktune_status kt_buffers_set(kt_buffers *buffers, const kt_recipe *recipe, const kt_point *point,
                             ktune_error *err);
 
-/* Put one more buffer in play, unless it is so already or its `when` is false. */
+/* The same for one more buffer, unless it is in use already or its `when` is false. */
 ktune_status kt_buffers_add(kt_buffers *buffers, const kt_arg *arg, const kt_point *point,
                             ktune_error *err);
 
@@ -69,7 +69,7 @@ ktune_status kt_buffers_keep_as_expected(kt_buffers *buffers, kt_buffer *buffer,
 ktune_status kt_buffers_set_expected(kt_buffers *buffers, kt_buffer *buffer, const void *elements,
                                      ktune_error *err);
 
-/* Rely on no buffer's contents, as after a stray write. */
+/* Have the next job fill every buffer again, as it must after a stray write. */
 void kt_buffers_forget(kt_buffers *buffers);
 
 /* The same, and give the buffers' memory back. */

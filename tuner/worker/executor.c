@@ -11,7 +11,8 @@
 #include "tuner/worker/timer.h"
 #include "tuner/worker/verify.h"
 
-/* How far a graph's calls may go: in number, in the data of all their copies, and in time. */
+/* The limits of a timed graph: its calls, the bytes of all their copies of the data, and its time.
+ */
 static const struct {
     double calls;
     double bytes;
@@ -26,7 +27,7 @@ struct kt_executor {
     kt_gpu gpu;
     kt_buffers buffers;
     kt_timer timer;
-    uint64_t expected_signature; /* of the scene that the expected outputs belong to */
+    uint64_t expected_signature; /* of the inputs that the expected outputs belong to */
     kt_runnable runnable;        /* of the job at hand */
 };
 
@@ -76,9 +77,10 @@ static void take_driver_failure(kt_executor *executor, kt_measurement *measureme
                             "%s", cause->message);
 }
 
-/* Turn a driver's failure into the reading's; and after any damage, trust no buffer. */
-static ktune_status settle(kt_executor *executor, ktune_status status, kt_measurement *measurement,
-                           const ktune_error *cause, ktune_error *err)
+/* Turn a driver's error into the config's failure. After a stray write, trust no buffer. */
+static ktune_status classify_failure(kt_executor *executor, ktune_status status,
+                                     kt_measurement *measurement, const ktune_error *cause,
+                                     ktune_error *err)
 {
     if (status == KTUNE_ERROR_CUDA) {
         take_driver_failure(executor, measurement, cause);
@@ -159,7 +161,7 @@ static ktune_status find_expected(kt_executor *executor, const kt_job *job,
         return KTUNE_OK;
     executor->expected_signature = 0;
     const ktune_status status = run_reference(&executor->buffers, job, measurement, &cause);
-    if (settle(executor, status, measurement, &cause, err) == KTUNE_ERROR_INVALID)
+    if (classify_failure(executor, status, measurement, &cause, err) == KTUNE_ERROR_INVALID)
         return KTUNE_ERROR_INVALID;
     if (measurement->outcome == KT_OUTCOME_NO_MEMORY)
         return KTUNE_OK;
@@ -175,7 +177,7 @@ static ktune_status find_expected(kt_executor *executor, const kt_job *job,
                    measurement->outcome != KT_OUTCOME_OK ? measurement->detail : cause.message);
 }
 
-static unsigned whole_calls(double calls, kt_job_kind kind)
+static unsigned clamp_calls(double calls, kt_job_kind kind)
 {
     return (unsigned)fmax(1, fmin(calls, graph_limits[kind].calls));
 }
@@ -186,7 +188,7 @@ static unsigned choose_copies(const kt_executor *executor, kt_job_kind kind)
         fmin(graph_limits[kind].bytes, (double)executor->gpu.traits[KT_GPU_MEMORY_BYTES] / 8);
     return executor->buffers.space->is_cache_warm
                ? 1
-               : whole_calls(room / (1 + kt_callers_bytes(&executor->runnable.recipe)), kind);
+               : clamp_calls(room / (1 + kt_callers_bytes(&executor->runnable.recipe)), kind);
 }
 
 static void note_resources(kt_measurement *measurement, const kt_runnable *runnable)
@@ -213,7 +215,7 @@ static ktune_status set_buffers(kt_executor *executor, const kt_job *job,
         KT_TRY(find_expected(executor, job, measurement, err));
     if (measurement->outcome != KT_OUTCOME_OK)
         return KTUNE_OK;
-    return settle(
+    return classify_failure(
         executor,
         kt_buffers_set(&executor->buffers, &executor->runnable.recipe, &job->point, &cause),
         measurement, &cause, err);
@@ -256,7 +258,7 @@ ktune_status kt_executor_set_up(kt_executor *executor, const kt_job *job,
         kt_measurement_fail(measurement, KT_OUTCOME_COMPILE_FAILED, "%s", cause.message);
         return KTUNE_OK;
     }
-    KT_TRY(settle(executor, status, measurement, &cause, err));
+    KT_TRY(classify_failure(executor, status, measurement, &cause, err));
     if (measurement->outcome != KT_OUTCOME_OK)
         return KTUNE_OK;
     KT_TRY(fit_buffers(executor, job, measurement, err));
@@ -296,7 +298,7 @@ static ktune_status check_again(kt_executor *executor, const kt_job *job, unsign
 static unsigned choose_calls(const kt_executor *executor, const kt_job *job, double plain_us)
 {
     const double span_us = graph_limits[job->kind].microseconds;
-    const unsigned calls = whole_calls(plain_us > 50 ? span_us / plain_us : HUGE_VAL, job->kind);
+    const unsigned calls = clamp_calls(plain_us > 50 ? span_us / plain_us : HUGE_VAL, job->kind);
     return executor->buffers.space->is_cache_warm || calls < executor->buffers.copies
                ? calls
                : executor->buffers.copies;
@@ -327,8 +329,8 @@ static ktune_status verify_and_time(kt_executor *executor, const kt_job *job,
 }
 
 /* Beyond faults and damage, this finds outputs that are NaN or were never written. */
-static ktune_status check_alone(kt_executor *executor, const kt_job *job,
-                                kt_measurement *measurement, ktune_error *err)
+static ktune_status check_against_itself(kt_executor *executor, const kt_job *job,
+                                         kt_measurement *measurement, ktune_error *err)
 {
     executor->expected_signature = 0;
     KT_TRY(run_reference(&executor->buffers, job, measurement, err));
@@ -347,7 +349,7 @@ static ktune_status do_job(kt_executor *executor, const kt_job *job, kt_measurem
     case KT_JOB_SANITIZE:
         return kt_probe_bare(&executor->buffers, &executor->runnable, err);
     case KT_JOB_SELF_CHECK:
-        return check_alone(executor, job, measurement, err);
+        return check_against_itself(executor, job, measurement, err);
     case KT_JOB_REPEAT:
         KT_TRY(kt_probe_bits(&measurement->bits_vary, &executor->buffers, &executor->runnable,
                              job->limit_s, err));
@@ -361,7 +363,8 @@ ktune_status kt_executor_run(kt_executor *executor, const kt_job *job, kt_measur
                              ktune_error *err)
 {
     ktune_error cause;
-    return settle(executor, do_job(executor, job, measurement, &cause), measurement, &cause, err);
+    return classify_failure(executor, do_job(executor, job, measurement, &cause), measurement,
+                            &cause, err);
 }
 
 static ktune_status fetch(kt_buffers *buffers, kt_array *array, CUdeviceptr address,

@@ -1,4 +1,4 @@
-/* The workbench: it verifies and times configs on the GPU, in this process. */
+/* The executor verifies and times configs on the GPU, in this process. */
 #ifndef KT_TUNER_WORKER_EXECUTOR_H
 #define KT_TUNER_WORKER_EXECUTOR_H
 
@@ -7,16 +7,17 @@
 
 typedef struct kt_executor kt_executor;
 
-/* It makes the device's primary context current. The space must outlive the bench. */
+/* It makes the device's primary context current. The space must outlive the executor. */
 ktune_status kt_executor_open(kt_executor **out, const kt_space *space, int device,
                               kt_code_source source, ktune_error *err);
 void kt_executor_close(kt_executor *executor);
 
 /*
- * A job is done in two stages, since only the second is the config's own time. Setting up loads the
- * code, fills the inputs and runs the reference; if the reading is still OK, the job can be run.
+ * A job is done in two steps, since only the second is the config's own time. Setting up loads the
+ * code, fills the inputs and runs the reference; if the measurement is still OK, the job can be
+ * run.
  *
- * A config's failure is in the reading. A failed status is the space's fault, or the machine's.
+ * A config's failure is in the measurement. A failed status is the space's fault, or the machine's.
  * After a crash the context is dead, and only a new process can go on.
  */
 ktune_status kt_executor_set_up(kt_executor *executor, const kt_job *job,

@@ -18,7 +18,7 @@ static ktune_status to_element(const filler *f, kt_bits *out, const kt_value *va
                       kt_value_format(value, &(kt_value_text){0}));
 }
 
-/* Reals from 0 up to 1, and integers from their whole range. */
+/* Floats from 0 up to 1, and integers from their whole range. */
 static void make_random(const filler *f)
 {
     f->job->pattern =

@@ -6,31 +6,31 @@
 #include "tuner/space/data.h"
 #include "tuner/worker/reference_cache.h"
 
-typedef struct asker {
+typedef struct host_reference {
     kt_buffers *buffers;
     const kt_space *space;
     const kt_point *point;
-    kt_buffer *wanted[KT_MAX_ARGS]; /* the outputs and their scales */
-    size_t wanted_count;
-    uint64_t question;  /* a hash of all that the command's answer depends on */
-    const char *folder; /* the command's */
-    kt_arena arena;     /* for one array at a time */
+    kt_buffer *outputs[KT_MAX_ARGS]; /* the outputs and their scales */
+    size_t output_count;
+    uint64_t input_hash; /* a hash of all that the command's answer depends on */
+    const char *folder;  /* the command's */
+    kt_arena arena;      /* for one array at a time */
     ktune_error *err;
-} asker;
+} host_reference;
 
-static ktune_status want(asker *a, const kt_arg *arg)
+static ktune_status add_output(host_reference *a, const kt_arg *arg)
 {
     kt_buffer *buffer = &a->buffers->items[arg - a->space->args];
-    for (size_t i = 0; i < a->wanted_count; i++)
-        if (a->wanted[i] == buffer)
+    for (size_t i = 0; i < a->output_count; i++)
+        if (a->outputs[i] == buffer)
             return KTUNE_OK;
     KT_TRY(kt_buffers_add(a->buffers, arg, a->point, a->err));
     if (buffer->is_used)
-        a->wanted[a->wanted_count++] = buffer;
-    return buffer->is_used && arg->tolerance.scale ? want(a, arg->tolerance.scale) : KTUNE_OK;
+        a->outputs[a->output_count++] = buffer;
+    return buffer->is_used && arg->tolerance.scale ? add_output(a, arg->tolerance.scale) : KTUNE_OK;
 }
 
-static ktune_status set_stage(asker *a)
+static ktune_status set_buffers(host_reference *a)
 {
     const kt_space *space = a->space;
     kt_recipe recipe;
@@ -38,11 +38,12 @@ static ktune_status set_stage(asker *a)
     KT_TRY(kt_buffers_set(a->buffers, &recipe, a->point, a->err));
     for (const kt_arg *arg = space->args; arg < space->args + space->arg_count; arg++)
         if (kt_arg_is_output(arg))
-            KT_TRY(want(a, arg));
+            KT_TRY(add_output(a, arg));
     return KTUNE_OK;
 }
 
-static ktune_status accept(asker *a, kt_buffer *buffer, const kt_npy *array, const char *file)
+static ktune_status set_expected(host_reference *a, kt_buffer *buffer, const kt_npy *array,
+                                 const char *file)
 {
     const kt_operand *operand = &buffer->operand;
     if (array->count != operand->count)
@@ -52,22 +53,22 @@ static ktune_status accept(asker *a, kt_buffer *buffer, const kt_npy *array, con
     return kt_buffers_set_expected(a->buffers, buffer, array->elements, a->err);
 }
 
-static ktune_status take_from_file(asker *a, kt_buffer *buffer)
+static ktune_status take_from_file(host_reference *a, kt_buffer *buffer)
 {
     const kt_arg *arg = buffer->operand.arg;
     const kt_data_file *file;
     kt_npy array;
     KT_TRY(kt_data_find(&file, a->space, arg, &arg->expect, a->point, &a->arena, a->err));
     KT_TRY(kt_data_load(&array, a->space, file, &a->arena, a->err));
-    return accept(a, buffer, &array, file->name);
+    return set_expected(a, buffer, &array, file->name);
 }
 
-static uint64_t memo_key(const asker *a, const kt_buffer *buffer)
+static uint64_t memo_key(const host_reference *a, const kt_buffer *buffer)
 {
-    return kt_hash_string(a->question, buffer->operand.arg->name);
+    return kt_hash_string(a->input_hash, buffer->operand.arg->name);
 }
 
-static ktune_status take_from_memo(asker *a, kt_buffer *buffer)
+static ktune_status take_from_memo(host_reference *a, kt_buffer *buffer)
 {
     char *elements;
     KT_TRY(KT_NEW(elements, buffer->operand.bytes + 1, &a->arena, a->err));
@@ -77,7 +78,7 @@ static ktune_status take_from_memo(asker *a, kt_buffer *buffer)
     return kt_buffers_set_expected(a->buffers, buffer, elements, a->err);
 }
 
-static ktune_status take_from_folder(asker *a, kt_buffer *buffer)
+static ktune_status take_from_folder(host_reference *a, kt_buffer *buffer)
 {
     const kt_operand *operand = &buffer->operand;
     const char *path =
@@ -89,22 +90,22 @@ static ktune_status take_from_folder(asker *a, kt_buffer *buffer)
                           "the command wrote no %s in the folder that is its last argument",
                           kt_path_name(path));
     KT_TRY(kt_npy_read(&array, path, operand->type, &a->arena, a->err));
-    KT_TRY(accept(a, buffer, &array, kt_path_name(path)));
+    KT_TRY(set_expected(a, buffer, &array, kt_path_name(path)));
     kt_reference_cache_put(array.elements, operand->bytes, memo_key(a, buffer));
     return KTUNE_OK;
 }
 
-static ktune_status take_all(asker *a, ktune_status (*take)(asker *, kt_buffer *))
+static ktune_status take_all(host_reference *a, ktune_status (*take)(host_reference *, kt_buffer *))
 {
-    for (size_t i = 0; i < a->wanted_count; i++) {
+    for (size_t i = 0; i < a->output_count; i++) {
         kt_arena_free(&a->arena);
-        KT_TRY(take(a, a->wanted[i]));
+        KT_TRY(take(a, a->outputs[i]));
     }
     return KTUNE_OK;
 }
 
 /* The command gets every scalar and input, even one that the default config does without. */
-static ktune_status write_input(asker *a, const kt_arg *arg)
+static ktune_status write_input(host_reference *a, const kt_arg *arg)
 {
     const char *path = kt_arena_printf(&a->arena, "%s/%s.npy", a->folder, arg->name);
     const kt_buffer *buffer = &a->buffers->items[arg - a->space->args];
@@ -128,7 +129,7 @@ static ktune_status write_input(asker *a, const kt_arg *arg)
     return kt_npy_write(path, operand.type, elements, operand.count, a->err);
 }
 
-static ktune_status run_command(asker *a)
+static ktune_status run_command(host_reference *a)
 {
     const kt_command_line *command = &a->space->command;
     const char **words;
@@ -142,7 +143,7 @@ static ktune_status run_command(asker *a)
     return kt_process_run(&process, a->err);
 }
 
-static ktune_status ask_command(asker *a)
+static ktune_status run_and_read(host_reference *a)
 {
     KT_TRY(kt_scratch_folder_make(&a->folder, &a->buffers->arena, a->err));
     for (size_t i = 0; i < a->space->arg_count; i++) {
@@ -153,27 +154,27 @@ static ktune_status ask_command(asker *a)
     return take_all(a, take_from_folder);
 }
 
-static ktune_status ask(asker *a)
+static ktune_status find_expected(host_reference *a)
 {
     const kt_space *space = a->space;
-    KT_TRY(set_stage(a));
+    KT_TRY(set_buffers(a));
     if (space->reference_kind == KT_REFERENCE_FILES)
         return take_all(a, take_from_file);
     const char *problem = kt_problem_key(a->point, space, &a->arena);
     KT_TRY(KT_GOT(problem, a->err));
-    a->question =
+    a->input_hash =
         kt_hash_bytes(kt_hash_string(a->buffers->inputs.test_case, problem),
                       (uint64_t[]){space->revision, space->verify_hash}, 2 * sizeof(uint64_t));
     for (size_t slot = KT_GPU_SLOTS; slot < KT_PARAM_SLOTS; slot++)
-        a->question = kt_hash_number(a->question, (uint64_t)a->point->slots[slot].integer);
+        a->input_hash = kt_hash_number(a->input_hash, (uint64_t)a->point->slots[slot].integer);
     const ktune_status status = take_all(a, take_from_memo);
-    return status == KTUNE_ERROR_NOT_FOUND ? ask_command(a) : status;
+    return status == KTUNE_ERROR_NOT_FOUND ? run_and_read(a) : status;
 }
 
 ktune_status kt_host_reference_run(kt_buffers *buffers, const kt_point *baseline, ktune_error *err)
 {
-    asker a = {.buffers = buffers, .space = buffers->space, .point = baseline, .err = err};
-    const ktune_status status = ask(&a);
+    host_reference a = {.buffers = buffers, .space = buffers->space, .point = baseline, .err = err};
+    const ktune_status status = find_expected(&a);
     if (a.folder)
         kt_scratch_folder_remove(a.folder);
     kt_arena_free(&a.arena);

@@ -4,7 +4,8 @@
 
 #include "tuner/worker/buffers.h"
 
-/* Set the `expected` of each output and scale, for the stage's scene at the default config. */
+/* Set the `expected` of each output and scale, for the buffers' current inputs at the default
+ * config. */
 ktune_status kt_host_reference_run(kt_buffers *buffers, const kt_point *baseline, ktune_error *err);
 
 #endif

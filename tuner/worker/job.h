@@ -1,5 +1,4 @@
-/* What a GPU is asked to do, and what it answers. Both are plain data, to pass between processes.
- */
+/* A job for a GPU, and its measurement. Both are plain data, to pass between processes. */
 #ifndef KT_TUNER_WORKER_JOB_H
 #define KT_TUNER_WORKER_JOB_H
 
@@ -19,9 +18,8 @@ typedef enum kt_job_kind {
 /* The data that a config is run on. */
 typedef struct kt_input_variant {
     size_t test_case; /* 0 for the space's own fills; else 1 + an index into its cases */
-    bool is_offset; /* the caller's buffers start one element, or one `align`, past a round address
-                     */
-    bool is_tiny;   /* a size is 0 or 1, where an output may rightly be left unwritten */
+    bool is_offset;   /* the caller's buffers are misaligned by one element, or by one `align` */
+    bool is_tiny;     /* a size is 0 or 1, where an output may rightly be left unwritten */
 } kt_input_variant;
 
 typedef struct kt_job {
@@ -61,7 +59,7 @@ double kt_bytes_needed(const kt_recipe *recipe);
 void kt_measurement_fail(kt_measurement *measurement, kt_outcome outcome, const char *format, ...)
     KT_PRINTF(3);
 
-/* The reading, summed up. Its detail is copied into `arena`. */
+/* The measurement, with its samples summarised. Its detail is copied into `arena`. */
 kt_result kt_measurement_result(const kt_measurement *measurement, kt_arena *arena);
 
 /* Set the result's time, spread and sample count. It sorts the samples; there must be some. */

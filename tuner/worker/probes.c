@@ -44,7 +44,7 @@ ktune_status kt_probe_bits(bool *do_vary, kt_buffers *buffers, const kt_runnable
     return KTUNE_OK;
 }
 
-/* `bare` gets an allocation for each buffer, and the buffer's span is pointed at it. */
+/* `bare` gets an allocation for each buffer, and the buffer's array is pointed at it. */
 static ktune_status call_on_copies(kt_buffers *buffers, const kt_runnable *runnable,
                                    CUdeviceptr *bare, ktune_error *err)
 {
@@ -70,7 +70,7 @@ ktune_status kt_probe_bare(kt_buffers *buffers, const kt_runnable *runnable, ktu
     for (size_t i = 0; i < buffers->space->arg_count; i++)
         if (bare[i])
             kt_cuda.cuMemFree_v2(bare[i]);
-    kt_buffers_forget(buffers); /* so that the next job lays the spans out again */
+    kt_buffers_forget(buffers); /* so that the next job lays the arrays out again */
     return status;
 }
 

@@ -1,4 +1,4 @@
-/* Calls that only a problem's leaders are put through. The stage must be set for the runnable. */
+/* Checks that only finalists get. The buffers must be set for the runnable. */
 #ifndef KT_TUNER_WORKER_PROBES_H
 #define KT_TUNER_WORKER_PROBES_H
 
@@ -12,9 +12,9 @@ ktune_status kt_probe_bits(bool *do_vary, kt_buffers *buffers, const kt_runnable
 ktune_status kt_probe_bare(kt_buffers *buffers, const kt_runnable *runnable, ktune_error *err);
 
 /*
- * A dependent launch that reads ahead of its wait is right only while its input is at rest. So call
- * it straight after a slow kernel that writes an input, for each input; a failure goes to
- * `reading`.
+ * Under programmatic dependent launch, a kernel that reads its input before the grid dependency
+ * wait races with the kernel before it. So for each input, call it straight after a slow kernel
+ * that writes that input. A failure goes to `measurement`.
  */
 ktune_status kt_probe_late_inputs(kt_buffers *buffers, const kt_runnable *runnable,
                                   const kt_point *point, kt_measurement *measurement,

@@ -31,9 +31,9 @@ KT_HOST_DEVICE void linger(void)
     for (kt_bits i = (kt_bits)blockIdx.x * blockDim.x + threadIdx.x; i < (count);                  \
          i += (kt_bits)gridDim.x * blockDim.x)
 
-KT_HOST_DEVICE kt_bits own_copy(kt_device_array span)
+KT_HOST_DEVICE kt_bits own_copy(kt_device_array array)
 {
-    return span.address + blockIdx.y * span.stride;
+    return array.address + blockIdx.y * array.stride;
 }
 
 KT_HOST_DEVICE kt_bits load(kt_bits address, kt_type type, kt_bits i)
@@ -102,50 +102,50 @@ KT_HOST_DEVICE kt_bits pattern_at(kt_fill_job job, kt_type type, kt_bits i)
     }
 }
 
-KERNEL ktune_fill(kt_device_array span, kt_fill_job job)
+KERNEL ktune_fill(kt_device_array array, kt_fill_job job)
 {
-    FOR_EACH (i, span.count)
-        store(own_copy(span), span.type, i, pattern_at(job, span.type, i));
+    FOR_EACH (i, array.count)
+        store(own_copy(array), array.type, i, pattern_at(job, array.type, i));
 }
 
-KERNEL ktune_invert_late(kt_device_array span)
+KERNEL ktune_invert_late(kt_device_array array)
 {
     linger();
-    FOR_EACH (i, span.count)
-        store(span.address, span.type, i, ~load(span.address, span.type, i));
+    FOR_EACH (i, array.count)
+        store(array.address, array.type, i, ~load(array.address, array.type, i));
 }
 
-KT_HOST_DEVICE kt_bits end_of_own_copy(kt_device_array span)
+KT_HOST_DEVICE kt_bits end_of_own_copy(kt_device_array array)
 {
-    return own_copy(span) + span.count * kt_type_size(span.type);
+    return own_copy(array) + array.count * kt_type_size(array.type);
 }
 
-KERNEL ktune_paint_guards(kt_device_array span)
+KERNEL ktune_paint_guards(kt_device_array array)
 {
     FOR_EACH (i, KT_GUARD_BYTES) {
-        store(own_copy(span) - KT_GUARD_BYTES, KT_U8, i, KT_GUARD_BYTE);
-        store(end_of_own_copy(span), KT_U8, i, KT_GUARD_BYTE);
+        store(own_copy(array) - KT_GUARD_BYTES, KT_U8, i, KT_GUARD_BYTE);
+        store(end_of_own_copy(array), KT_U8, i, KT_GUARD_BYTE);
     }
 }
 
-KERNEL ktune_check_guards(kt_device_array span, kt_findings *findings)
+KERNEL ktune_check_guards(kt_device_array array, kt_findings *findings)
 {
     kt_bits before = 0;
     kt_bits after = 0;
     FOR_EACH (i, KT_GUARD_BYTES) {
-        before += load(own_copy(span) - KT_GUARD_BYTES, KT_U8, i) != KT_GUARD_BYTE;
-        after += load(end_of_own_copy(span), KT_U8, i) != KT_GUARD_BYTE;
+        before += load(own_copy(array) - KT_GUARD_BYTES, KT_U8, i) != KT_GUARD_BYTE;
+        after += load(end_of_own_copy(array), KT_U8, i) != KT_GUARD_BYTE;
     }
     add_up(&findings->damage_before, before);
     add_up(&findings->damage_after, after);
 }
 
 /* It reads whole words, and so perhaps a few bytes of the guard bands. */
-KERNEL ktune_checksum(kt_device_array span, kt_findings *findings)
+KERNEL ktune_checksum(kt_device_array array, kt_findings *findings)
 {
-    const kt_bits start = own_copy(span) / 8 * 8;
+    const kt_bits start = own_copy(array) / 8 * 8;
     kt_bits sum = 0;
-    FOR_EACH (i, (end_of_own_copy(span) - start + 7) / 8) {
+    FOR_EACH (i, (end_of_own_copy(array) - start + 7) / 8) {
         const kt_bits word = ((const kt_bits *)start)[i];
         sum += (word ^ (word >> 32)) * (2 * i + 1);
     }
@@ -176,11 +176,12 @@ KT_HOST_DEVICE int is_close(kt_compare_job job, kt_type type, kt_bits found_bits
            (error - error == 0 && error <= job.atol + job.rtol * magnitude(scale));
 }
 
-KERNEL ktune_compare(kt_device_array span, kt_compare_job job, kt_findings *findings)
+KERNEL ktune_compare(kt_device_array array, kt_compare_job job, kt_findings *findings)
 {
     kt_bits mismatches = 0;
-    FOR_EACH (i, span.count)
-        if (!is_close(job, span.type, load(own_copy(span), span.type, i), i) && mismatches++ == 0)
+    FOR_EACH (i, array.count)
+        if (!is_close(job, array.type, load(own_copy(array), array.type, i), i) &&
+            mismatches++ == 0)
             atomicMax(&findings->first_mismatch, ~(i * 256 + blockIdx.y));
     add_up(&findings->mismatches, mismatches);
 }

@@ -6,7 +6,7 @@
 
 #define LONG_CALL_US 200.0 /* from here on, launch overhead hardly shows in a plain call's time */
 #define LOSER_RATIO 1.08
-#define HOPELESS_RATIO 5.0
+#define FAR_BEHIND_RATIO 5.0
 #define IDLE_S 0.25 /* after which a GPU may have lowered its clocks */
 #define WARM_UP_S 0.02
 
@@ -74,7 +74,7 @@ static ktune_status capture(CUgraphExec *out, const kt_buffers *buffers,
     return status;
 }
 
-/* What precedes the timed span also keeps the GPU busy until all of that span has been queued. */
+/* What precedes the timed work also keeps the GPU busy until all of that work has been queued. */
 static ktune_status take_sample(const kt_timer *timer, double *out_us, kt_buffers *buffers,
                                 CUgraphExec graph, unsigned calls, ktune_error *err)
 {
@@ -98,13 +98,13 @@ static bool has_time_for_sample(kt_timing_job timing)
 
 bool kt_timing_is_needless(kt_timing_job timing)
 {
-    const bool is_hopeless = timing.best_us > 0 && timing.plain_us > 10 * LONG_CALL_US &&
-                             timing.plain_us > HOPELESS_RATIO * timing.best_us;
-    return is_hopeless || !has_time_for_sample(timing);
+    const bool is_far_behind = timing.best_us > 0 && timing.plain_us > 10 * LONG_CALL_US &&
+                               timing.plain_us > FAR_BEHIND_RATIO * timing.best_us;
+    return is_far_behind || !has_time_for_sample(timing);
 }
 
 /* It takes two slow times to lose, since one may be a disturbance. */
-static bool is_lost(kt_timing_job timing, const kt_measurement *measurement)
+static bool has_lost(kt_timing_job timing, const kt_measurement *measurement)
 {
     const bool plain_counts = timing.plain_us > LONG_CALL_US;
     double fastest = plain_counts ? timing.plain_us : HUGE_VAL;
@@ -124,7 +124,7 @@ ktune_status kt_timer_sample(kt_timer *timer, kt_buffers *buffers, const kt_runn
     for (bool goes_on = true; goes_on && status == KTUNE_OK;) {
         double *sample = &measurement->samples_us[measurement->sample_count++];
         status = take_sample(timer, sample, buffers, graph, timing.calls, err);
-        goes_on = measurement->sample_count < KT_MAX_SAMPLES && !is_lost(timing, measurement) &&
+        goes_on = measurement->sample_count < KT_MAX_SAMPLES && !has_lost(timing, measurement) &&
                   has_time_for_sample(timing);
     }
     if (graph)

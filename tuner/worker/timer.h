@@ -30,11 +30,13 @@ typedef struct kt_timing_job {
     double deadline; /* no sample is begun that would end after it */
 } kt_timing_job;
 
-/* Fill in the reading's samples: few if the rival is clearly faster. The buffers keep the last. */
+/* Take the samples: fewer if `best_us` is clearly faster. The buffers keep the last one's outputs.
+ */
 ktune_status kt_timer_sample(kt_timer *timer, kt_buffers *buffers, const kt_runnable *runnable,
                              kt_timing_job timing, kt_measurement *measurement, ktune_error *err);
 
-/* Whether the plain call already tells all that is worth knowing, or all that there is time for. */
+/* Whether to take the plain call's time: it is far too slow to win, or there is no time for more.
+ */
 bool kt_timing_is_needless(kt_timing_job timing);
 
 #endif

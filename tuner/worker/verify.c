@@ -108,7 +108,8 @@ static ktune_status report_mismatch(const checker *c, const kt_buffer *buffer,
     return KTUNE_OK;
 }
 
-static void judge_damage(const checker *c, const kt_buffer *buffer, const kt_findings *findings)
+static void report_stray_writes(const checker *c, const kt_buffer *buffer,
+                                const kt_findings *findings)
 {
     const kt_arg *arg = buffer->operand.arg;
     const unsigned copies = kt_device_array_first(buffer->array, c->check.copies).copies;
@@ -123,14 +124,14 @@ static void judge_damage(const checker *c, const kt_buffer *buffer, const kt_fin
                             "it changed '%s', whose role is 'in'", arg->name);
 }
 
-/* Damage comes first, since it explains any mismatch. */
-static ktune_status judge(const checker *c)
+/* Stray writes come first, since they explain any mismatch. */
+static ktune_status report_findings(const checker *c)
 {
     const kt_buffer *buffers = c->buffers->items;
     const size_t count = c->buffers->space->arg_count;
     for (size_t i = 0; i < count && c->measurement->outcome == KT_OUTCOME_OK; i++)
         if (buffers[i].is_used)
-            judge_damage(c, &buffers[i], &c->findings[i]);
+            report_stray_writes(c, &buffers[i], &c->findings[i]);
     for (size_t i = 0; i < count && c->measurement->outcome == KT_OUTCOME_OK; i++)
         if (c->findings[i].mismatches > 0)
             KT_TRY(report_mismatch(c, &buffers[i], &c->findings[i]));
@@ -149,5 +150,5 @@ ktune_status kt_verify_buffers(kt_buffers *buffers, kt_verification check,
             KT_TRY(
                 queue_checks(&c, &buffers->items[i], buffers->findings + i * sizeof(kt_findings)));
     KT_TRY(kt_support_read(&buffers->support, c.findings, buffers->findings, bytes, err));
-    return judge(&c);
+    return report_findings(&c);
 }

@@ -11,8 +11,8 @@ typedef struct kt_verification {
 } kt_verification;
 
 /*
- * Wait for the GPU, and fail the reading unless the guard bands are whole, the inputs unchanged,
- * the state zero and the outputs as expected.
+ * Wait for the GPU, and fail the measurement unless the guard bands are intact, the inputs
+ * unchanged, the state zero and the outputs as expected.
  */
 ktune_status kt_verify_buffers(kt_buffers *buffers, kt_verification check,
                                kt_measurement *measurement, ktune_error *err);

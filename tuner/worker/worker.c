@@ -11,7 +11,8 @@ static ktune_status hung_up(ktune_error *err)
     return kt_fail(err, KTUNE_ERROR_IO, "the worker lost touch with the tuner");
 }
 
-static ktune_status tell(int socket, int kind, const void *bytes, size_t size, ktune_error *err)
+static ktune_status send_message(int socket, int kind, const void *bytes, size_t size,
+                                 ktune_error *err)
 {
     kt_text message = {0};
     if (size > 0)
@@ -49,10 +50,10 @@ static ktune_status do_job(kt_executor *executor, int socket, kt_arena *arena, k
     KT_TRY(kt_message_check(&request, err));
     KT_TRY(kt_executor_set_up(executor, &job, &measurement, err));
     if (measurement.outcome == KT_OUTCOME_OK) {
-        KT_TRY(tell(socket, KT_MESSAGE_RUNNING, NULL, 0, err));
+        KT_TRY(send_message(socket, KT_MESSAGE_RUNNING, NULL, 0, err));
         KT_TRY(kt_executor_run(executor, &job, &measurement, err));
     }
-    return tell(socket, KT_MESSAGE_MEASUREMENT, &measurement, sizeof measurement, err);
+    return send_message(socket, KT_MESSAGE_MEASUREMENT, &measurement, sizeof measurement, err);
 }
 
 static ktune_status open_executor(kt_executor **out, int *socket, kt_arena *arena, ktune_error *err)
@@ -65,7 +66,7 @@ static ktune_status open_executor(kt_executor **out, int *socket, kt_arena *aren
     KT_TAKE(&first, device);
     KT_TRY(kt_take_space(&first, &space, err));
     KT_TRY(kt_executor_open(out, space, device, (kt_code_source){ask_for_code, socket}, err));
-    return tell(*socket, KT_MESSAGE_READY, NULL, 0, err);
+    return send_message(*socket, KT_MESSAGE_READY, NULL, 0, err);
 }
 
 int kt_worker_main(void)
@@ -80,7 +81,7 @@ int kt_worker_main(void)
         status = do_job(executor, socket, &job_arena, &err);
         kt_arena_free(&job_arena);
     }
-    tell(socket, KT_MESSAGE_FAILURE, &err, sizeof err, NULL);
+    send_message(socket, KT_MESSAGE_FAILURE, &err, sizeof err, NULL);
     kt_executor_close(executor);
     kt_arena_free(&arena);
     return EXIT_SUCCESS; /* the tuner has been told, and a wrapper would only add to the noise */
