@@ -2,6 +2,7 @@
 include(CMakePackageConfigHelpers)
 
 install(TARGETS tune ktune ktune_static EXPORT ktune INCLUDES DESTINATION "${CMAKE_INSTALL_INCLUDEDIR}")
+install(TARGETS ktune-helper DESTINATION "${CMAKE_INSTALL_LIBEXECDIR}/ktune")
 install(FILES docs/tune.1 DESTINATION "${CMAKE_INSTALL_MANDIR}/man1")
 install(DIRECTORY include/ktune TYPE INCLUDE)
 install(DIRECTORY kernels spaces DESTINATION "${CMAKE_INSTALL_DATADIR}/ktune")

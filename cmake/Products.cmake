@@ -30,6 +30,11 @@ ktune_executable(tune tuner/cli/main.c ktune_everything)
 add_executable(ktune::tune ALIAS tune)
 set_target_properties(tune PROPERTIES RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/bin")
 
+# The child processes of sessions that other programs run. `tune` is its own helper.
+ktune_executable(ktune-helper tuner/worker/main.c ktune_everything)
+set_target_properties(ktune-helper PROPERTIES
+  RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/libexec/ktune")
+
 # `tune` finds the built-in spaces from where it stands, so an installation can be moved.
 file(RELATIVE_PATH data_from_bin "${CMAKE_INSTALL_FULL_BINDIR}" "${CMAKE_INSTALL_FULL_DATADIR}/ktune")
 target_compile_definitions(ktune_tuner PRIVATE "KT_SPACES_FROM_BIN=\"${data_from_bin}/spaces\"")

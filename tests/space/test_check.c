@@ -174,7 +174,7 @@ static void a_bad_flag_exits_with_2_and_its_cause(void **state)
         {"check --space s.yaml --seed 1", "does not take --seed"},
         {"check --space s.yaml --arch hopper", "such as sm_90"},
         {"check --space s.yaml --budget 3", "with --compile"},
-        {"check --space s.yaml --compile --jobs 0", "--jobs needs a whole number"},
+        {"check --space s.yaml --compile --jobs 0", "--jobs needs an integer"},
         {"check --space s.yaml --problem m=1", "did you mean 'n'?"},
         {"check --space s.yaml --problem n=big", "'n' is a size"},
         {"check --space s.yaml --against gone.json", "cannot read gone.json"},
@@ -182,7 +182,7 @@ static void a_bad_flag_exits_with_2_and_its_cause(void **state)
         {"--space s.yaml --budget 0", "--budget"},
         {"--space s.yaml --budget 3days", "--budget"},
         {"--space s.yaml --timeout -1", "--timeout needs a time"},
-        {"--space s.yaml --seed x", "--seed needs a whole number"},
+        {"--space s.yaml --seed x", "--seed needs an integer"},
         {"--space s.yaml --problems gone.txt", "cannot read gone.txt"},
     };
     (void)state;

@@ -1,22 +1,22 @@
 #include "tuner/backend/replay.h"
 
 #include <math.h>
-#include <string.h>
 
-#include "base/util/hash.h"
 #include "base/util/map.h"
 
 typedef struct replay {
-    kt_backend backend;
+    kt_backend base;
     kt_prior rows;
     kt_map times; /* by the hash of a config */
     bool is_pending;
     kt_choice pending[KT_MAX_PARAMS];
 } replay;
 
-static size_t config_bytes(const kt_backend *backend)
+static kt_result look_up(const replay *r, uint64_t config_hash)
 {
-    return backend->space->param_count * sizeof(kt_choice);
+    const double *time = kt_map_get(&r->times, config_hash);
+    return time && isfinite(*time) ? (kt_result){.time_us = *time, .samples = 1}
+                                   : (kt_result){.outcome = KT_OUTCOME_FAILED};
 }
 
 static ktune_status open_domain(kt_backend *backend, kt_domain **out, const kt_point *point,
@@ -26,14 +26,18 @@ static ktune_status open_domain(kt_backend *backend, kt_domain **out, const kt_p
     return kt_domain_open_listed(out, backend->space, point, rows->configs, rows->count, err);
 }
 
-static ktune_status begin(kt_backend *backend, const kt_point *baseline, double best_us,
-                          ktune_error *err)
+/* Each config has a recorded time of its own, whatever it launches. */
+static ktune_status hash_launch(kt_backend *backend, uint64_t *out, const kt_point *point,
+                                ktune_error *err)
 {
-    (void)backend, (void)baseline, (void)best_us, (void)err;
+    kt_choice config[KT_MAX_PARAMS] = {0};
+    (void)err;
+    kt_choices_from_point(config, backend->space, point);
+    *out = kt_choices_hash(config, backend->space->param_count);
     return KTUNE_OK;
 }
 
-static bool is_hungry(const kt_backend *backend, bool is_learning)
+static bool needs_work(const kt_backend *backend, bool is_learning)
 {
     (void)is_learning;
     return !((const replay *)backend)->is_pending;
@@ -43,7 +47,7 @@ static ktune_status submit(kt_backend *backend, const kt_choice *config, ktune_e
 {
     replay *r = (replay *)backend;
     (void)err;
-    memcpy(r->pending, config, config_bytes(backend));
+    kt_choices_copy(r->pending, config, backend->space->param_count);
     r->is_pending = true;
     return KTUNE_OK;
 }
@@ -53,19 +57,24 @@ static ktune_status collect(kt_backend *backend, kt_choice *config, kt_result *r
 {
     replay *r = (replay *)backend;
     (void)err;
-    const double *time = kt_map_get(&r->times, kt_hash_bytes(0, r->pending, config_bytes(backend)));
-    memcpy(config, r->pending, config_bytes(backend));
-    *result = time && isfinite(*time) ? (kt_result){.time_us = *time, .samples = 1}
-                                      : (kt_result){.outcome = KT_OUTCOME_FAILED};
+    kt_choices_copy(config, r->pending, backend->space->param_count);
+    *result = look_up(r, kt_choices_hash(config, backend->space->param_count));
     *found = r->is_pending;
     r->is_pending = false;
     return KTUNE_OK;
 }
 
-static ktune_status cancel(kt_backend *backend, ktune_error *err)
+/* Times are looked up. Checks pass, since a recording's failures are among its times. */
+static ktune_status run(kt_backend *backend, const kt_job *job, kt_measurement *measurement,
+                        ktune_error *err)
 {
-    (void)err;
-    ((replay *)backend)->is_pending = false;
+    uint64_t config_hash;
+    *measurement = (kt_measurement){0};
+    if (job->kind != KT_JOB_TIME)
+        return KTUNE_OK;
+    KT_TRY(hash_launch(backend, &config_hash, &job->point, err));
+    measurement->result = look_up((replay *)backend, config_hash);
+    measurement->samples_us[measurement->sample_count++] = measurement->result.time_us;
     return KTUNE_OK;
 }
 
@@ -74,23 +83,30 @@ static void close_replay(kt_backend *backend)
     kt_map_free(&((replay *)backend)->times);
 }
 
-ktune_status kt_replay_open(kt_backend **out, const kt_recording *recording, const kt_space *space,
+ktune_status kt_replay_open(kt_backends *out, const kt_recording *recording, const kt_space *space,
                             const char *gpu_name, kt_arena *arena, ktune_error *err)
 {
-    static const kt_backend_calls calls = {open_domain, begin,  is_hungry,   submit,
-                                           collect,     cancel, close_replay};
+    static const kt_backend_calls calls = {.open_domain = open_domain,
+                                           .hash_launch = hash_launch,
+                                           .needs_work = needs_work,
+                                           .submit = submit,
+                                           .collect = collect,
+                                           .run = run,
+                                           .close = close_replay};
     replay *r;
+    *out = (kt_backends){0};
+    KT_TRY(KT_NEW(out->items, 1, arena, err));
     KT_TRY(KT_NEW(r, 1, arena, err));
-    r->backend = (kt_backend){.calls = &calls,
-                              .space = space,
-                              .gpu = kt_gpu_named(gpu_name),
-                              .origin = KT_REPLAYED,
-                              .verify_hash = recording->hash};
-    *out = &r->backend;
+    r->base = (kt_backend){.calls = &calls,
+                           .space = space,
+                           .gpu = kt_gpu_named(gpu_name),
+                           .origin = KT_REPLAYED,
+                           .verify_hash = recording->hash};
+    out->items[out->count++] = &r->base;
     KT_TRY(kt_recording_configs(&r->rows, recording, space, arena, err));
     for (size_t row = 0; row < r->rows.count; row++) {
         const kt_choice *config = r->rows.configs + row * space->param_count;
-        KT_TRY(kt_map_put(&r->times, kt_hash_bytes(0, config, config_bytes(*out)),
+        KT_TRY(kt_map_put(&r->times, kt_choices_hash(config, space->param_count),
                           (void *)&r->rows.times[row], err));
     }
     return KTUNE_OK;

@@ -9,7 +9,7 @@
 #include "base/util/file.h"
 #include "gpu/toolchain.h"
 
-enum { LOG_BYTES = 1 << 16, REPORT_BYTES = 4096 };
+enum { LOG_BYTES = 1 << 16, REPORT_BYTES = 4096, SLOWDOWN = 30 };
 
 #define PREFIX "========= "
 
@@ -19,8 +19,7 @@ static const struct {
     const char *finding; /* words that only the report of a fault has */
     kt_outcome outcome;
 } tools[KT_TOOL_COUNT] = {
-    /* ktune counts a kernel's parameters by a call that fails. Padding parts neighbouring buffers.
-     */
+    /* ktune counts a kernel's parameters by a call that fails. Padding separates buffers. */
     [KT_MEMCHECK] = {"memcheck",
                      {"--report-api-errors", "no", "--padding", "4096"},
                      PREFIX "Invalid ",
@@ -92,19 +91,20 @@ static const char *log_of(int file, kt_arena *arena)
 }
 
 /* Silence is no pass: only the tool's own count of nothing is. */
-static ktune_status read_verdict(kt_result *out, kt_sanitizer_tool tool, const char *log,
-                                 const kt_measurement *last, kt_arena *arena, ktune_error *err)
+static ktune_status read_log(kt_result *out, kt_sanitizer_tool tool, const char *log,
+                             const kt_measurement *last, kt_arena *arena, ktune_error *err)
 {
     const char *finding = report_with(log, tools[tool].finding);
-    if (finding || (tool == KT_MEMCHECK && last->outcome == KT_OUTCOME_CRASHED)) {
+    if (finding || (tool == KT_MEMCHECK && last->result.outcome == KT_OUTCOME_CRASHED)) {
         out->outcome = tools[tool].outcome;
+        out->failure.stage = KT_STAGE_SANITIZER;
         out->detail = kt_arena_printf(arena, "%s: %.*s", tools[tool].name, REPORT_BYTES,
                                       finding ? finding : last->detail);
         return KT_GOT(out->detail, err);
     }
-    if (last->outcome != KT_OUTCOME_OK)
+    if (last->result.outcome != KT_OUTCOME_OK)
         return kt_fail(err, KTUNE_ERROR_CUDA, "%s%s", last->detail,
-                       last->outcome == KT_OUTCOME_TIMED_OUT && !last->is_context_lost
+                       last->result.outcome == KT_OUTCOME_TIMED_OUT && !last->is_context_lost
                            ? "; raise --timeout"
                            : "");
     if (!strstr(log, " SUMMARY: 0 ") || strstr(log, PREFIX "Error"))
@@ -115,12 +115,12 @@ static ktune_status read_verdict(kt_result *out, kt_sanitizer_tool tool, const c
 static ktune_status run_jobs(kt_worker_client *client, const kt_sanitizer_run *run,
                              kt_measurement *last, ktune_error *err)
 {
-    for (size_t i = 0; i < run->count && last->outcome == KT_OUTCOME_OK; i++)
+    for (size_t i = 0; i < run->count && last->result.outcome == KT_OUTCOME_OK; i++)
         KT_TRY(kt_worker_client_run(client, &run->jobs[i], last, err));
     return KTUNE_OK;
 }
 
-ktune_status kt_sanitizer_judge(kt_result *out, const kt_sanitizer_run *run,
+ktune_status kt_sanitizer_check(kt_result *out, const kt_sanitizer_run *run,
                                 const kt_worker_client *model, kt_arena *arena, ktune_error *err)
 {
     const char *name = tools[run->tool].name;
@@ -131,8 +131,12 @@ ktune_status kt_sanitizer_judge(kt_result *out, const kt_sanitizer_run *run,
                                 .output = memfd_create(name, MFD_CLOEXEC)};
     if (wrapper.output < 0)
         return kt_fail(err, KTUNE_ERROR_IO, "cannot keep the log of %s: %s", name, strerror(errno));
-    kt_worker_client client = {
-        .space = model->space, .device = model->device, .pool = model->pool, .wrapper = &wrapper};
+    kt_worker_client client = {.space = model->space,
+                               .device = model->device,
+                               .timeout_s = SLOWDOWN * model->timeout_s,
+                               .control = model->control,
+                               .pool = model->pool,
+                               .wrapper = &wrapper};
     kt_measurement last = {0};
     ktune_status status = run_jobs(&client, run, &last, err);
     kt_worker_client_stop(&client);
@@ -142,7 +146,7 @@ ktune_status kt_sanitizer_judge(kt_result *out, const kt_sanitizer_run *run,
 
     *out = (kt_result){0};
     if (status == KTUNE_OK)
-        status = read_verdict(out, run->tool, log, &last, arena, err);
+        status = read_log(out, run->tool, log, &last, arena, err);
     if (status != KTUNE_OK) {
         kt_error_prefix(err, "compute-sanitizer's %s failed: ", name);
         kt_error_append(err, "%s%s", log[0] != '\0' ? "\n" : "", log);

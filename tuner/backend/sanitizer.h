@@ -1,4 +1,4 @@
-/* Running jobs in a worker that compute-sanitizer watches, and reading its verdict. */
+/* Running jobs in a worker that compute-sanitizer watches, and reading its log. */
 #ifndef KT_TUNER_BACKEND_SANITIZER_H
 #define KT_TUNER_BACKEND_SANITIZER_H
 
@@ -20,7 +20,7 @@ typedef struct kt_sanitizer_run {
  * Do the jobs in one new worker, which is otherwise like `model`. The result fails, with the tool's
  * report as its detail, if any of them does. A tool that could not do its work fails the call.
  */
-ktune_status kt_sanitizer_judge(kt_result *out, const kt_sanitizer_run *run,
+ktune_status kt_sanitizer_check(kt_result *out, const kt_sanitizer_run *run,
                                 const kt_worker_client *model, kt_arena *arena, ktune_error *err);
 
 #endif

@@ -5,7 +5,6 @@
 #include <sys/wait.h>
 
 #include "base/util/clock.h"
-#include "tuner/process/lock.h"
 #include "tuner/process/wire.h"
 #include "tuner/worker/support.h"
 #include "tuner/worker/worker.h"
@@ -16,14 +15,14 @@
 
 static double set_up_limit_s(const kt_worker_client *client)
 {
-    return fmax(SET_UP_LIMIT_S, client->limit_s) + client->space->command.limit_s;
+    return fmax(SET_UP_LIMIT_S, client->timeout_s) + client->space->command.limit_s;
 }
 
 static void enter(kt_worker_client *client, kt_worker_client_state state)
 {
     client->state = state;
     client->deadline = state == KT_WORKER_IDLE      ? HUGE_VAL
-                       : state == KT_WORKER_RUNNING ? kt_now() + client->limit_s
+                       : state == KT_WORKER_RUNNING ? kt_now() + client->timeout_s
                                                     : kt_now() + set_up_limit_s(client);
 }
 
@@ -41,12 +40,11 @@ ktune_status kt_worker_client_start(kt_worker_client *client, ktune_error *err)
     if (client->state != KT_WORKER_ABSENT)
         return KTUNE_OK;
     KT_TRY(kt_pool_request(client->pool, &(const kt_build *){0}, kt_support_program(), err));
-    KT_TRY(client->wrapper
-               ? kt_child_start_wrapped(&client->child, KT_WORKER_ROLE, client->wrapper, err)
-               : kt_child_start(&client->child, KT_WORKER_ROLE, err));
+    KT_TRY(kt_child_start(&client->child, client->control, KT_WORKER_ROLE, client->wrapper, err));
     enter(client, KT_WORKER_STARTING);
     kt_text message = {0};
     KT_PUT(&message, client->device);
+    kt_put_string(&message, kt_pool_folder(client->pool));
     kt_put_space(&message, client->space);
     return send_message(client, KT_MESSAGE_SPACE, &message, err);
 }
@@ -54,11 +52,11 @@ ktune_status kt_worker_client_start(kt_worker_client *client, ktune_error *err)
 /* The driver may take long to let go of a GPU, and the others must not wait for that. */
 static int end_process(kt_worker_client *client, bool awaits_exit)
 {
-    kt_turn_leave();
+    kt_control_unlock(client->control);
     if (awaits_exit)
-        kt_child_await_exit(&client->child, EXIT_LIMIT_S);
+        kt_child_await_exit(&client->child, client->control, EXIT_LIMIT_S);
     const int status = kt_child_stop(&client->child);
-    kt_turn_resume();
+    kt_control_lock(client->control);
     client->state = KT_WORKER_ABSENT;
     return status;
 }
@@ -71,10 +69,11 @@ void kt_worker_client_stop(kt_worker_client *client)
 ktune_status kt_worker_client_send(kt_worker_client *client, const kt_job *job, ktune_error *err)
 {
     kt_text message = {0};
-    KT_PUT(&message, *job);
+    kt_job limited = *job;
+    limited.limit_s = client->timeout_s;
+    KT_PUT(&message, limited);
     kt_put_point(&message, &job->point);
     kt_put_point(&message, &job->baseline);
-    client->limit_s = job->limit_s;
     enter(client, KT_WORKER_SETTING_UP);
     return send_message(client, KT_MESSAGE_JOB, &message, err);
 }
@@ -89,7 +88,7 @@ static ktune_status supply_code(kt_worker_client *client, kt_message *request, k
     ktune_error cause = {0};
     const ktune_status status =
         kt_pool_obtain(client->pool, &code, asked.key == support->key ? support : &asked, &cause);
-    KT_TRY(kt_check_interrupt(err));
+    KT_TRY(kt_control_check(client->control, err));
     if (status == KTUNE_OK)
         kt_put_code(&reply, &code);
     else
@@ -158,8 +157,10 @@ static ktune_status take_timeout(kt_worker_client *client, bool *is_done,
                        set_up_limit_s(client));
     *is_done = true;
     *measurement = (kt_measurement){0};
-    kt_measurement_fail(measurement, KT_OUTCOME_TIMED_OUT, KT_TIMEOUT_DETAIL "%g s",
-                        client->limit_s);
+    kt_measurement_fail(measurement, KT_OUTCOME_TIMED_OUT, "it ran for over %g s",
+                        client->timeout_s);
+    measurement->result.failure =
+        (kt_failure){.cause = KT_CAUSE_RUN_LIMIT, .limit_s = client->timeout_s};
     return KTUNE_OK;
 }
 
@@ -184,7 +185,7 @@ ktune_status kt_worker_client_run(kt_worker_client *client, const kt_job *job,
                                   kt_measurement *measurement, ktune_error *err)
 {
     for (bool is_done = false; !is_done;) {
-        KT_TRY(kt_check_interrupt(err));
+        KT_TRY(kt_control_check(client->control, err));
         KT_TRY(kt_worker_client_start(client, err));
         if (client->state == KT_WORKER_IDLE)
             KT_TRY(kt_worker_client_send(client, job, err));

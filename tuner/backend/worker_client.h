@@ -1,6 +1,6 @@
 /*
- * The tuner's end of a worker. A crash or a hang costs one job: it becomes that job's measurement,
- * and the next job gets a new process.
+ * The session's side of a worker process. A crash or a hang costs one job: it becomes that job's
+ * measurement, and the next job gets a new process.
  */
 #ifndef KT_TUNER_BACKEND_WORKER_CLIENT_H
 #define KT_TUNER_BACKEND_WORKER_CLIENT_H
@@ -17,16 +17,17 @@ typedef enum kt_worker_client_state {
     KT_WORKER_RUNNING,
 } kt_worker_client_state;
 
-/* Set the first four, and leave the rest zero. */
+/* Set the first group, and leave the rest zero. */
 typedef struct kt_worker_client {
     const kt_space *space;
     int device;
+    double timeout_s; /* of each job */
+    const kt_control *control;
     kt_pool *pool;             /* which gives the worker its code */
     const kt_wrapper *wrapper; /* or NULL */
 
     kt_child child;
     kt_worker_client_state state;
-    double limit_s; /* of the job at hand */
     double deadline;
 } kt_worker_client;
 
@@ -34,7 +35,7 @@ typedef struct kt_worker_client {
 ktune_status kt_worker_client_start(kt_worker_client *client, ktune_error *err);
 void kt_worker_client_stop(kt_worker_client *client);
 
-/* Give an idle worker a job. */
+/* Give an idle worker a job, with the client's time limit. */
 ktune_status kt_worker_client_send(kt_worker_client *client, const kt_job *job, ktune_error *err);
 
 /*
@@ -44,7 +45,7 @@ ktune_status kt_worker_client_send(kt_worker_client *client, const kt_job *job, 
 ktune_status kt_worker_client_wait(kt_worker_client *client, double seconds, bool *is_done,
                                    kt_measurement *measurement, ktune_error *err);
 
-/* Start a worker that has no job, and see one job through. An interruption fails this. */
+/* Start a worker that has no job, and see one job through. A stop request fails this. */
 ktune_status kt_worker_client_run(kt_worker_client *client, const kt_job *job,
                                   kt_measurement *measurement, ktune_error *err);
 

@@ -196,20 +196,20 @@ static ktune_status check_problems(checker *c)
 
 static size_t heading_length(const compilation *failed)
 {
-    return strcspn(failed->build->log, "\n");
+    return strcspn(failed->build->result.detail, "\n");
 }
 
 static bool fail_alike(const compilation *a, const compilation *b)
 {
-    return a->build->outcome != KT_OUTCOME_OK && heading_length(a) == heading_length(b) &&
-           strncmp(a->build->log, b->build->log, heading_length(a)) == 0;
+    return a->build->result.outcome != KT_OUTCOME_OK && heading_length(a) == heading_length(b) &&
+           strncmp(a->build->result.detail, b->build->result.detail, heading_length(a)) == 0;
 }
 
 /* A log is headed by its first error, perhaps with advice, and then starts with that error again.
  */
 static void report_failure(const checker *c, const compilation *failed)
 {
-    const char *log = failed->build->log;
+    const char *log = failed->build->result.detail;
     const char *rest = log + heading_length(failed) + (log[heading_length(failed)] == '\n');
     const size_t repeated = strcspn(rest, "\n");
     size_t others = 0;
@@ -232,7 +232,7 @@ static void report_failures(checker *c)
     size_t count = 0;
     for (const compilation *each = c->compilations; each < c->compilations + c->compilation_count;
          each++) {
-        bool is_new = each->build->outcome != KT_OUTCOME_OK;
+        bool is_new = each->build->result.outcome != KT_OUTCOME_OK;
         c->failed += is_new;
         c->compiled += !is_new && each->is_config;
         for (size_t i = 0; i < count && is_new; i++)
@@ -270,7 +270,7 @@ static ktune_status compile_all(checker *c)
     ktune_status status = KTUNE_OK;
     for (size_t i = 0; i < c->compilation_count && status == KTUNE_OK; i++) {
         kt_arena scratch = {0};
-        if (c->compilations[i].build->outcome == KT_OUTCOME_OK)
+        if (c->compilations[i].build->result.outcome == KT_OUTCOME_OK)
             status = check_arguments(c, &c->compilations[i], &scratch);
         kt_arena_free(&scratch);
     }
@@ -282,7 +282,7 @@ static ktune_status open_pool(checker *c)
 {
     size_t jobs;
     KT_TRY(kt_flag_jobs(&jobs, c->flags, c->err));
-    KT_TRY(kt_pool_open(&c->pool, jobs, c->target, c->err));
+    KT_TRY(kt_pool_open(&c->pool, &kt_own_control, jobs, c->target, c->err));
     KT_TRY(kt_flag_choose_compiler(c->space, &c->gpu, c->pool, c->arena, c->err));
     KT_TRY(kt_compiler_find(&c->compiler, c->space->sources.compiler, c->err));
     return kt_target_for_gpu(&(kt_target){0}, c->compiler, c->target, c->err);

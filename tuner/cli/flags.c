@@ -12,6 +12,8 @@
 
 enum { MAX_JOBS = 512 };
 
+const kt_control kt_own_control = {.helper = KT_OWN_PROGRAM};
+
 ktune_status kt_flag_int(int64_t *out, const char *flag, const char *text, int64_t least,
                          int64_t most, ktune_error *err)
 {
@@ -22,12 +24,11 @@ ktune_status kt_flag_int(int64_t *out, const char *flag, const char *text, int64
         kt_value_to_int(out, &value) && *out >= least && *out <= most)
         return KTUNE_OK;
     if (most == INT64_MAX)
-        return kt_fail_at(err, KT_NOWHERE,
-                          "%s needs a whole number of at least %" PRId64 ", not '%s'", flag, least,
-                          text);
+        return kt_fail_at(err, KT_NOWHERE, "%s needs an integer of at least %" PRId64 ", not '%s'",
+                          flag, least, text);
     return kt_fail_at(err, KT_NOWHERE,
-                      "%s needs a whole number from %" PRId64 " to %" PRId64 ", not '%s'", flag,
-                      least, most, text);
+                      "%s needs an integer from %" PRId64 " to %" PRId64 ", not '%s'", flag, least,
+                      most, text);
 }
 
 ktune_status kt_flag_seconds(double *out, const char *flag, const char *text, ktune_error *err)
@@ -98,7 +99,7 @@ static ktune_status load_space(kt_space **out, const char **path, const kt_flags
         return KTUNE_OK;
     KT_TRY(kt_space_lint(&warnings, *out, arena, err));
     kt_notes_print(&warnings);
-    KT_TRY(kt_revision_complete(*out, arena, err));
+    KT_TRY(kt_revision_complete(*out, &kt_own_control, arena, err));
     if (!path)
         return KTUNE_OK;
     char *absolute = realpath(found, NULL);
@@ -122,9 +123,9 @@ ktune_status kt_flag_space_or_bare(kt_space **out, const char **path, const kt_f
 ktune_status kt_flag_choose_compiler(kt_space *space, const kt_gpu *gpu, kt_pool *pool,
                                      kt_arena *arena, ktune_error *err)
 {
-    const char *reason;
-    KT_TRY(kt_compiler_choose(&reason, space, gpu, pool, arena, err));
-    if (reason[0] != '\0')
-        fprintf(stderr, "tune: note: using nvcc, since %s\n", reason);
+    kt_strings notes = {0};
+    KT_TRY(kt_compiler_choose(&notes, space, gpu, pool, arena, err));
+    for (size_t i = 0; i < notes.count; i++)
+        fprintf(stderr, "tune: %s\n", notes.items[i]);
     return KTUNE_OK;
 }

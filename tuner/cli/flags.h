@@ -24,6 +24,7 @@ typedef struct kt_flags {
     const char *device;
     const char *shard;
     bool retune;
+    bool renew;
     bool sanitize;
     bool no_shipped;
     const char *replay;
@@ -38,6 +39,12 @@ typedef struct kt_flags {
     const char *format;
     const char *output;
 } kt_flags;
+
+/* `tune` is its own helper, so that it is one file and its children come from the same build. */
+#define KT_OWN_PROGRAM "/proc/self/exe"
+
+/* For the commands that compile, but have no session to stop. */
+extern const kt_control kt_own_control;
 
 /* These read a flag's text, and leave `*out` alone if that is NULL. The error names the flag. */
 ktune_status kt_flag_int(int64_t *out, const char *flag, const char *text, int64_t least,
@@ -58,7 +65,7 @@ ktune_status kt_flag_space(kt_space **out, const char **path, const kt_flags *fl
 ktune_status kt_flag_space_or_bare(kt_space **out, const char **path, const kt_flags *flags,
                                    kt_arena *arena, ktune_error *err);
 
-/* kt_compiler_choose() for that space, with a note to the user if `auto` comes to nvcc. */
+/* kt_compiler_choose() for that space, and print its note. */
 ktune_status kt_flag_choose_compiler(kt_space *space, const kt_gpu *gpu, kt_pool *pool,
                                      kt_arena *arena, ktune_error *err);
 

@@ -6,9 +6,7 @@
 
 #include "db/db.h"
 #include "tuner/cli/usage.h"
-#include "tuner/compile/compiler.h"
-#include "tuner/process/child.h"
-#include "tuner/worker/worker.h"
+#include "tuner/worker/helper.h"
 
 enum { EXIT_BAD_INPUT = 2 };
 
@@ -36,10 +34,9 @@ static ktune_status run(int argc, char **argv, kt_arena *arena, ktune_error *err
 
 int main(int argc, char **argv)
 {
-    if (kt_child_has_role(argc, argv, KT_WORKER_ROLE))
-        return kt_worker_main();
-    if (kt_child_has_role(argc, argv, KT_COMPILER_ROLE))
-        return kt_compiler_main();
+    const int helper_status = kt_helper_main(argc, argv);
+    if (helper_status >= 0)
+        return helper_status;
 
     signal(SIGXFSZ, SIG_IGN); /* a limit on a file's size is then an error, as a full disk is */
     kt_arena arena = {0};

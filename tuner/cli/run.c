@@ -1,4 +1,4 @@
-/* `tune run`: configs verified and timed in this very process, where a profiler can see them. */
+/* `tune run`: configs verified and timed in this process, where a profiler can see them. */
 #include "tuner/cli/commands.h"
 
 #include <math.h>
@@ -13,6 +13,7 @@
 #include "tuner/domain/problems.h"
 #include "tuner/engine/playoff.h"
 #include "tuner/io/npy.h"
+#include "tuner/process/child.h"
 #include "tuner/worker/executor.h"
 
 typedef struct runner {
@@ -41,6 +42,16 @@ static ktune_status choose_problem(runner *r)
     KT_TRY(kt_problems_list(&problems, r->space, &r->flags->problem, r->arena, r->err));
     r->baseline = problems.items[0];
     return KTUNE_OK;
+}
+
+static ktune_status choose_compiler(runner *r)
+{
+    const kt_target target = {.cc = (int)r->gpu.traits[KT_GPU_CC]};
+    kt_pool *pool;
+    KT_TRY(kt_pool_open(&pool, &kt_own_control, kt_usable_cores(), target, r->err));
+    const ktune_status status = kt_flag_choose_compiler(r->space, &r->gpu, pool, r->arena, r->err);
+    kt_pool_close(pool);
+    return status;
 }
 
 static ktune_status choose_baseline(runner *r)
@@ -141,14 +152,14 @@ static ktune_status run_here(void *context, const kt_job *job, kt_measurement *m
                              ktune_error *err)
 {
     runner *r = context;
-    kt_job unhurried = *job;
-    unhurried.limit_s = HUGE_VAL;
+    kt_job unlimited = *job;
+    unlimited.limit_s = HUGE_VAL;
     if (r->has_crashed)
         return kt_fail(err, KTUNE_ERROR_CUDA,
                        "a config crashed; run them one at a time to see which");
-    KT_TRY(kt_executor_set_up(r->executor, &unhurried, measurement, err));
-    if (measurement->outcome == KT_OUTCOME_OK)
-        KT_TRY(kt_executor_run(r->executor, &unhurried, measurement, err));
+    KT_TRY(kt_executor_set_up(r->executor, &unlimited, measurement, err));
+    if (measurement->result.outcome == KT_OUTCOME_OK)
+        KT_TRY(kt_executor_run(r->executor, &unlimited, measurement, err));
     r->has_crashed = measurement->is_context_lost;
     return KTUNE_OK;
 }
@@ -169,21 +180,21 @@ static ktune_status dump(runner *r)
     const kt_job job = {.point = r->finalists[0].point, .baseline = r->baseline};
     kt_measurement measurement;
     KT_TRY(run_here(r, &job, &measurement, r->err));
-    if (measurement.outcome == KT_OUTCOME_COMPILE_FAILED ||
-        measurement.outcome == KT_OUTCOME_NO_MEMORY || measurement.is_context_lost)
+    if (measurement.result.outcome == KT_OUTCOME_COMPILE_FAILED ||
+        measurement.result.outcome == KT_OUTCOME_NO_MEMORY || measurement.is_context_lost)
         return kt_fail(r->err, KTUNE_ERROR_CUDA, "there is nothing to dump: %s",
                        measurement.detail);
     return kt_executor_each_array(r->executor, dump_array, r, r->err);
 }
 
-/* As for a would-be winner, a failure here is the config's too. */
+/* As for a candidate winner, a failure here is the config's too. */
 static ktune_status repeat(runner *r, bool *bits_vary, kt_finalist *finalist)
 {
     const kt_job job = {.point = finalist->point, .baseline = r->baseline, .kind = KT_JOB_REPEAT};
     kt_measurement measurement = {0};
     if (finalist->result.outcome == KT_OUTCOME_OK && !r->has_crashed)
         KT_TRY(run_here(r, &job, &measurement, r->err));
-    if (measurement.outcome != KT_OUTCOME_OK)
+    if (measurement.result.outcome != KT_OUTCOME_OK)
         finalist->result = kt_measurement_result(&measurement, r->arena);
     *bits_vary = measurement.bits_vary;
     return KTUNE_OK;
@@ -234,7 +245,7 @@ static ktune_status report(runner *r)
 
 static ktune_status measure(runner *r)
 {
-    const kt_playoff playoff = {r->finalists, r->count, &r->baseline, run_here, r};
+    const kt_playoff playoff = {r->finalists, r->count, &r->baseline, 0, run_here, r};
     if (r->flags->dump)
         KT_TRY(dump(r));
     KT_TRY(kt_playoff_run(&playoff, r->arena, r->err));
@@ -250,11 +261,11 @@ ktune_status kt_command_run(const kt_flags *flags, kt_arena *arena, ktune_error 
     KT_TRY(kt_flag_space(&r.space, NULL, flags, arena, err));
     KT_TRY(choose_problem(&r));
     KT_TRY(kt_device_describe(&r.gpu, r.device, err));
-    KT_TRY(kt_flag_choose_compiler(r.space, &r.gpu, NULL, arena, err));
+    KT_TRY(choose_compiler(&r));
     KT_TRY(choose_baseline(&r));
     KT_TRY(choose_configs(&r));
-    KT_TRY(
-        kt_executor_open(&r.executor, r.space, r.device, (kt_code_source){compile_here, &r}, err));
+    KT_TRY(kt_executor_open(&r.executor, r.space, r.device, (kt_code_source){compile_here, &r},
+                            NULL, err));
     const ktune_status status = measure(&r);
     kt_executor_close(r.executor);
     return status;

@@ -1,11 +1,10 @@
 #include "tuner/cli/summary.h"
 
+#include <inttypes.h>
 #include <math.h>
 #include <string.h>
 
-#include "tuner/backend/gpu_backend.h"
 #include "tuner/cli/winners.h"
-#include "tuner/process/child.h"
 
 /* The trials that failed for one reason, and the first of them. */
 typedef struct failure {
@@ -16,24 +15,22 @@ typedef struct failure {
 } failure;
 
 typedef struct summary {
-    const kt_fleet *fleet;
+    const kt_session *session;
     double seconds;
     size_t tried;
     size_t reused;
     failure failures[KT_OUTCOME_COUNT];
     bool is_measured;
     unsigned marks;
-    double searching_s; /* all times are the mean of the GPUs, but for the pool's */
-    double crowning_s;
-    kt_lab_tally lab;
-    kt_pool_stats pool;
+    double searching_s; /* this, and the times in `stats`, are means over the GPUs */
+    kt_backend_stats stats;
     kt_arena *arena;
 } summary;
 
 static kt_point point_of_trial(const summary *s, const kt_task *task, size_t index)
 {
     kt_point point = task->baseline;
-    kt_choices_to_point(&point, s->fleet->space, kt_trials_config(&task->trials, index));
+    kt_choices_to_point(&point, s->session->space, kt_trials_config(&task->trials, index));
     return point;
 }
 
@@ -47,51 +44,66 @@ static void add_up(summary *s, const kt_task *task)
         if (result->outcome == KT_OUTCOME_OK)
             continue;
         const kt_point point = point_of_trial(s, task, i);
-        if (!kt_point_broken_rule(&point, s->fleet->space) && f->count++ == 0)
-            *f = (failure){1, point, result->detail, task->taker->backend->device};
+        if (!kt_point_broken_rule(&point, s->session->space) && f->count++ == 0)
+            *f = (failure){1, point, result->detail, task->backend->device};
     }
 }
 
-static void add_effort(summary *s, const kt_tuning *tuning)
+static void add_stats(summary *s, const kt_backend *backend)
 {
-    const double share = 1 / (double)s->fleet->tuning_count;
-    s->marks |= tuning->marks;
-    s->searching_s += share * tuning->searching_s;
-    s->crowning_s += share * tuning->crowning_s;
-    s->is_measured = tuning->backend->lab != NULL;
-    if (!s->is_measured)
-        return;
-    const kt_lab_tally lab = kt_lab_count(tuning->backend->lab);
-    const kt_pool_stats pool = kt_pool_get_stats(kt_lab_pool(tuning->backend->lab));
-    s->lab.starting_s += share * lab.starting_s;
-    s->lab.compiling_s += share * lab.compiling_s;
-    s->lab.measuring_s += share * lab.measuring_s;
-    s->lab.measured += lab.measured;
-    s->pool.compiled += pool.compiled;
-    s->pool.cached += pool.cached;
-    s->pool.core_seconds += pool.core_seconds;
+    const double share = 1 / (double)s->session->backends.count;
+    s->marks |= backend->marks;
+    s->stats.starting_s += share * backend->stats.starting_s;
+    s->stats.compiling_s += share * backend->stats.compiling_s;
+    s->stats.measuring_s += share * backend->stats.measuring_s;
+    s->stats.checking_s += share * backend->stats.checking_s;
+    s->stats.core_seconds += backend->stats.core_seconds;
+    s->stats.measured += backend->stats.measured;
+    s->stats.compiled += backend->stats.compiled;
+    s->stats.cached += backend->stats.cached;
 }
 
-static kt_winner winner_of(const kt_fleet *fleet, const kt_task *task)
+/* NULL if the task has a winner, was never begun, or is explained by the session's error. */
+static const char *why_unfinished(const summary *s, const kt_task *task)
 {
-    kt_winner winner = kt_winner_at(fleet->space, task->gpu, &task->winner_point);
-    winner.row = task->winner;
+    switch (task->state) {
+    case KT_TASK_NO_LEGAL_CONFIG:
+        return "no config is legal";
+    case KT_TASK_TOO_LARGE:
+        return kt_arena_printf(s->arena, "skipped, as it needs %.0f bytes and the GPU has %" PRId64,
+                               task->bytes_needed, task->gpu->traits[KT_GPU_MEMORY_BYTES]);
+    case KT_TASK_ALL_FAILED:
+        return s->session->options.shard.count > 0 ? "this shard has no config that passes"
+                                                   : "every config failed";
+    case KT_TASK_STOPPED:
+        return "interrupted";
+    default:
+        return NULL;
+    }
+}
+
+static kt_winner winner_of(const kt_session *session, const kt_task *task)
+{
+    kt_winner winner = kt_winner_at(session->space, task->gpu, &task->winner.point);
+    winner.row = task->winner.row;
     return winner;
 }
 
-static json_t *winners_to_json(const kt_fleet *fleet)
+static json_t *winners_to_json(const kt_session *session)
 {
     json_t *list = json_array();
-    for (const kt_task *task = fleet->tasks; task < fleet->tasks + fleet->task_count; task++) {
-        if (!task->is_done)
+    for (const kt_task *task = session->tasks; task < session->tasks + session->task_count;
+         task++) {
+        if (task->state != KT_TASK_DONE)
             continue;
-        const kt_winner winner = winner_of(fleet, task);
-        const kt_backend *backend = task->taker->backend;
+        const kt_winner winner = winner_of(session, task);
+        const kt_backend *backend = task->backend;
         json_t *object = kt_winner_to_json(&winner);
         json_object_set_new(object, "trials", json_integer((json_int_t)task->tried));
         json_object_set_new(object, "reused", json_integer((json_int_t)task->reused));
         json_object_set_new(object, "device",
-                            backend->lab ? json_integer(backend->device) : json_null());
+                            backend->origin == KT_MEASURED ? json_integer(backend->device)
+                                                           : json_null());
         json_array_append_new(list, object);
     }
     return list;
@@ -102,11 +114,11 @@ static const kt_result *best_so_far(const summary *s, const kt_task *task, kt_po
 {
     const kt_trials *trials = &task->trials;
     const kt_result *best = NULL;
-    for (size_t i = 0; i < trials->count && kt_is_interrupted(); i++) {
+    for (size_t i = 0; i < trials->count && s->session->control.is_stopped; i++) {
         if (trials->times_us[i] >= (best ? best->time_us : HUGE_VAL))
             continue;
         const kt_point candidate = point_of_trial(s, task, i);
-        if (!kt_point_broken_rule(&candidate, s->fleet->space)) {
+        if (!kt_point_broken_rule(&candidate, s->session->space)) {
             best = &trials->results[i];
             *point = candidate;
         }
@@ -114,22 +126,24 @@ static const kt_result *best_so_far(const summary *s, const kt_task *task, kt_po
     return best;
 }
 
-static json_t *losses_to_json(const summary *s)
+static json_t *unfinished_to_json(const summary *s)
 {
-    const kt_fleet *fleet = s->fleet;
+    const kt_session *session = s->session;
     json_t *list = json_array();
-    for (const kt_task *task = fleet->tasks; task < fleet->tasks + fleet->task_count; task++) {
+    for (const kt_task *task = session->tasks; task < session->tasks + session->task_count;
+         task++) {
         kt_point point;
-        if (!task->failure)
+        const char *reason = why_unfinished(s, task);
+        if (!reason)
             continue;
         const kt_result *best = best_so_far(s, task, &point);
         json_t *so_far =
-            best ? json_pack("{so sf}", "config", kt_config_to_json(&point, fleet->space),
+            best ? json_pack("{so sf}", "config", kt_config_to_json(&point, session->space),
                              "time_us", best->time_us)
                  : NULL;
         json_array_append_new(list, json_pack("{ss so ss so?}", "gpu", task->gpu->name, "problem",
-                                              kt_problem_to_json(&task->baseline, fleet->space),
-                                              "reason", task->failure, "best_so_far", so_far));
+                                              kt_problem_to_json(&task->baseline, session->space),
+                                              "reason", reason, "best_so_far", so_far));
     }
     return list;
 }
@@ -142,8 +156,9 @@ static json_t *failures_to_json(const summary *s)
         if (f->count > 0)
             json_object_set_new(object, kt_outcome_name(outcome),
                                 json_pack("{sI so so so?}", "count", (json_int_t)f->count,
-                                          "problem", kt_problem_to_json(&f->point, s->fleet->space),
-                                          "config", kt_config_to_json(&f->point, s->fleet->space),
+                                          "problem",
+                                          kt_problem_to_json(&f->point, s->session->space),
+                                          "config", kt_config_to_json(&f->point, s->session->space),
                                           "detail", f->detail ? json_string(f->detail) : NULL));
     }
     return object;
@@ -152,18 +167,18 @@ static json_t *failures_to_json(const summary *s)
 static ktune_status print_json(const summary *s, ktune_error *err)
 {
     json_t *seconds =
-        json_pack("{sf sf sf sf sf sf}", "total", s->seconds, "starting", s->lab.starting_s,
-                  "compiling", s->lab.compiling_s, "measuring", s->lab.measuring_s, "searching",
-                  s->searching_s, "playoffs", s->crowning_s);
-    const kt_backend *backend = s->fleet->tunings->backend;
+        json_pack("{sf sf sf sf sf sf}", "total", s->seconds, "starting", s->stats.starting_s,
+                  "compiling", s->stats.compiling_s, "measuring", s->stats.measuring_s, "searching",
+                  s->searching_s, "playoffs", s->stats.checking_s);
+    const kt_backend *backend = s->session->backends.items[0];
     const char *compiler =
-        s->is_measured ? kt_compiler_key(s->fleet->space->sources.compiler) : NULL;
+        s->is_measured ? kt_compiler_key(s->session->space->sources.compiler) : NULL;
     return kt_print_json(
-        json_pack("{so so so so sI sI so ss? so}", "winners", winners_to_json(s->fleet),
-                  "unfinished", losses_to_json(s), "run_marks", kt_marks_to_json(s->marks),
-                  "failures", failures_to_json(s), "compiled", (json_int_t)s->pool.compiled,
-                  "measured", (json_int_t)s->lab.measured, "seconds", seconds, "compiler", compiler,
-                  "compiler_version", kt_version_to_json(backend->compiler_version)),
+        json_pack("{so so so so sI sI so ss? so}", "winners", winners_to_json(s->session),
+                  "unfinished", unfinished_to_json(s), "run_marks", kt_marks_to_json(s->marks),
+                  "failures", failures_to_json(s), "compiled", (json_int_t)s->stats.compiled,
+                  "measured", (json_int_t)s->stats.measured, "seconds", seconds, "compiler",
+                  compiler, "compiler_version", kt_version_to_json(backend->compiler_version)),
         err);
 }
 
@@ -171,17 +186,17 @@ static ktune_status print_table(const summary *s, ktune_error *err)
 {
     kt_winner *winners;
     size_t count = 0;
-    KT_TRY(KT_NEW(winners, s->fleet->task_count + 1, s->arena, err));
-    for (size_t i = 0; i < s->fleet->task_count; i++)
-        if (s->fleet->tasks[i].is_done)
-            winners[count++] = winner_of(s->fleet, &s->fleet->tasks[i]);
+    KT_TRY(KT_NEW(winners, s->session->task_count + 1, s->arena, err));
+    for (size_t i = 0; i < s->session->task_count; i++)
+        if (s->session->tasks[i].state == KT_TASK_DONE)
+            winners[count++] = winner_of(s->session, &s->session->tasks[i]);
     return kt_winners_print(stdout, winners, count, err);
 }
 
 static void print_failure(const summary *s, kt_outcome outcome)
 {
     const failure *f = &s->failures[outcome];
-    const kt_space *space = s->fleet->space;
+    const kt_space *space = s->session->space;
     fprintf(stderr, "%zu %s", f->count, kt_outcome_name(outcome));
     if (f->detail)
         fprintf(stderr, "%s %s%s%s\n    %.*s", f->count > 1 ? ", such as" : ":",
@@ -191,14 +206,14 @@ static void print_failure(const summary *s, kt_outcome outcome)
     fputc('\n', stderr);
 }
 
-static void print_way_to_logs(const summary *s, const failure *f)
+static void print_rerun_command(const summary *s, const failure *f)
 {
     const kt_point *point = &f->point;
-    const kt_space *space = s->fleet->space;
+    const kt_space *space = s->session->space;
     fprintf(stderr,
             "With --json, \"failures\" has the whole log of each of these. To run one again:\n"
             "    tune run --space '%s'",
-            s->fleet->tunings->options.space_path);
+            s->session->options.space_path);
     if (space->key_count > 0)
         fprintf(stderr, " --problem '%s'", kt_problem_label(point, space, s->arena));
     if (space->param_count > 0)
@@ -211,11 +226,12 @@ static void print_way_to_logs(const summary *s, const failure *f)
 /* With no winner to offer, a lookup answers with the default, however that fared. */
 static void print_failed_default(const summary *s)
 {
-    const kt_fleet *fleet = s->fleet;
+    const kt_session *session = s->session;
     kt_choice config[KT_MAX_PARAMS];
-    for (const kt_task *task = fleet->tasks; task < fleet->tasks + fleet->task_count; task++) {
+    for (const kt_task *task = session->tasks; task < session->tasks + session->task_count;
+         task++) {
         if (task->tried + task->reused == 0 ||
-            !kt_choices_from_point(config, fleet->space, &task->baseline))
+            !kt_choices_from_point(config, session->space, &task->baseline))
             continue;
         const kt_result *result = kt_trials_find(&task->trials, config);
         if (!result || result->outcome == KT_OUTCOME_OK || result->outcome == KT_OUTCOME_NO_MEMORY)
@@ -230,10 +246,10 @@ static void print_failed_default(const summary *s)
 
 static void print_failures(const summary *s)
 {
-    const kt_space *space = s->fleet->space;
+    const kt_space *space = s->session->space;
     const failure *first = NULL;
     for (size_t i = 0; i < space->rule_count; i++)
-        if (space->rules[i].kind == KT_RULE_LIMIT && s->fleet->is_rule_excluding[i])
+        if (space->rules[i].kind == KT_RULE_LIMIT && s->session->is_rule_excluding[i])
             fprintf(stderr, "Some configs were skipped: %s.\n", space->rules[i].condition.text);
     for (kt_outcome outcome = 0; outcome < KT_OUTCOME_COUNT; outcome++) {
         if (s->failures[outcome].count == 0)
@@ -244,57 +260,61 @@ static void print_failures(const summary *s)
     if (!first || !s->is_measured)
         return;
     print_failed_default(s);
-    print_way_to_logs(s, first);
+    print_rerun_command(s, first);
 }
 
-static void print_loss(const summary *s, const kt_task *task)
+static void print_unfinished(const summary *s, const kt_task *task)
 {
     kt_point point;
     const kt_result *best = best_so_far(s, task, &point);
-    fprintf(stderr, "No winner for %s: %s%s.\n", task->label, task->failure,
-            task->has_winner ? "; the stored one stays" : "");
+    const char *reason = why_unfinished(s, task);
+    if (!reason)
+        return;
+    fprintf(stderr, "No winner for %s: %s%s.\n", task->label, reason,
+            task->winner.exists ? "; the stored one stays" : "");
     if (best)
         fprintf(stderr, "    The best so far, with no playoff: %s, %.2f µs\n",
-                kt_config_label(&point, s->fleet->space, s->arena), best->time_us);
+                kt_config_label(&point, s->session->space, s->arena), best->time_us);
 }
 
-static void print_effort(const summary *s)
+static void print_times(const summary *s)
 {
     fprintf(stderr, "%zu configs %s and %zu reused in %.1f s", s->tried,
             s->is_measured ? "tried" : "replayed", s->reused, s->seconds);
-    if (s->fleet->tuning_count > 1)
-        fprintf(stderr, " on %zu GPUs", s->fleet->tuning_count);
-    if (!s->is_measured || (s->tried == 0 && s->crowning_s < 0.05)) {
+    if (s->session->backends.count > 1)
+        fprintf(stderr, " on %zu GPUs", s->session->backends.count);
+    if (!s->is_measured || (s->tried == 0 && s->stats.checking_s < 0.05)) {
         fputs(".\n", stderr);
         return;
     }
-    const double accounted = s->lab.starting_s + s->lab.compiling_s + s->lab.measuring_s +
-                             s->searching_s + s->crowning_s;
+    const double accounted = s->stats.starting_s + s->stats.compiling_s + s->stats.measuring_s +
+                             s->searching_s + s->stats.checking_s;
     fprintf(stderr,
             ": %.1f starting the GPU, %.1f waiting for the compiler, %.1f measuring,\n"
             "%.1f searching, %.1f in audits and playoffs, %.1f other. %zu launches differed; %zu "
             "programs were compiled by %s %s in %.1f core-seconds, and %zu were cached.\n",
-            s->lab.starting_s, s->lab.compiling_s, s->lab.measuring_s, s->searching_s,
-            s->crowning_s, fmax(0, s->seconds - accounted), s->lab.measured, s->pool.compiled,
-            kt_compiler_name(s->fleet->space->sources.compiler),
-            kt_version_format(s->fleet->tunings->backend->compiler_version).text,
-            s->pool.core_seconds, s->pool.cached);
+            s->stats.starting_s, s->stats.compiling_s, s->stats.measuring_s, s->searching_s,
+            s->stats.checking_s, fmax(0, s->seconds - accounted), s->stats.measured,
+            s->stats.compiled, kt_compiler_name(s->session->space->sources.compiler),
+            kt_version_format(s->session->backends.items[0]->compiler_version).text,
+            s->stats.core_seconds, s->stats.cached);
 }
 
-ktune_status kt_summary_print(const kt_fleet *fleet, double seconds, bool as_json, kt_arena *arena,
-                              ktune_error *err)
+ktune_status kt_summary_print(const kt_session *session, double seconds, bool as_json,
+                              kt_arena *arena, ktune_error *err)
 {
-    summary s = {.fleet = fleet, .seconds = seconds, .arena = arena};
-    for (size_t i = 0; i < fleet->tuning_count; i++)
-        add_effort(&s, &fleet->tunings[i]);
-    for (size_t i = 0; i < fleet->task_count; i++)
-        add_up(&s, &fleet->tasks[i]);
+    summary s = {.session = session, .seconds = seconds, .arena = arena};
+    s.is_measured = session->backends.items[0]->origin == KT_MEASURED;
+    s.searching_s = session->searching_s / (double)session->backends.count;
+    for (size_t i = 0; i < session->backends.count; i++)
+        add_stats(&s, session->backends.items[i]);
+    for (size_t i = 0; i < session->task_count; i++)
+        add_up(&s, &session->tasks[i]);
     KT_TRY(as_json ? print_json(&s, err) : print_table(&s, err));
     fflush(stdout);
     print_failures(&s);
-    for (size_t i = 0; i < fleet->task_count; i++)
-        if (fleet->tasks[i].failure)
-            print_loss(&s, &fleet->tasks[i]);
-    print_effort(&s);
+    for (size_t i = 0; i < session->task_count; i++)
+        print_unfinished(&s, &session->tasks[i]);
+    print_times(&s);
     return KTUNE_OK;
 }

@@ -8,7 +8,8 @@
 
 static const kt_command commands[] = {
     {"", kt_command_tune, NULL,
-     " space problem problems strategy budget timeout seed jobs device retune no-shipped prior"
+     " space problem problems strategy budget timeout seed jobs device retune renew no-shipped "
+     "prior"
      " shard sanitize replay gpu ",
      true, "find the fastest correct config for each problem of a space, and store it"},
     {"check", kt_command_check, NULL, " space problem compile arch against budget jobs ", false,
@@ -57,9 +58,10 @@ static const flag flags[] = {
     {"device", TEXT, FIELD(device), "N",
      "the GPU, as CUDA numbers it; by default 0. Tuning takes `all` too"},
     {"shard", TEXT, FIELD(shard), "I/N", "do share I of N, from 0, for `tune merge` to join"},
-    {"retune", SWITCH, FIELD(retune), "", "measure afresh, and reuse no stored trial"},
-    {"sanitize", SWITCH, FIELD(sanitize), "", "drop leaders that fail under compute-sanitizer"},
-    {"no-shipped", SWITCH, FIELD(no_shipped), "", "take no advice from the shipped winners"},
+    {"retune", SWITCH, FIELD(retune), "", "measure again, and reuse no stored trial"},
+    {"renew", SWITCH, FIELD(renew), "", "after an edit, verify and time the stored winners again"},
+    {"sanitize", SWITCH, FIELD(sanitize), "", "reject finalists that fail under compute-sanitizer"},
+    {"no-shipped", SWITCH, FIELD(no_shipped), "", "do not use the shipped winners as priors"},
     {"prior", LIST, FIELD(prior), "FILE",
      "a recording, T4 file or cache to learn from; may repeat"},
     {"replay", TEXT, FIELD(replay), "FILE",

@@ -98,11 +98,11 @@ static ktune_status try_compiler(const chooser *c, attempt *out, const kt_sample
         kt_program_finish(&program);
         KT_TRY(kt_pool_request(c->pool, &builds[i], &program, c->err));
     }
-    while (kt_pool_get_stats(c->pool).waiting > 0)
-        KT_TRY(kt_pool_wait(c->pool, -1, &(bool){0}, 1, c->err));
+    KT_TRY(kt_pool_drain(c->pool, c->err));
     for (size_t i = 0; i < samples->count; i++) {
-        if (builds[i]->outcome == KT_OUTCOME_COMPILE_FAILED && kt_log_find_error(builds[i]->log)) {
-            out->logs[i] = builds[i]->log;
+        const kt_result *result = &builds[i]->result;
+        if (result->outcome == KT_OUTCOME_COMPILE_FAILED && kt_log_find_error(result->detail)) {
+            out->logs[i] = result->detail;
             out->failed++;
         }
     }
@@ -219,6 +219,14 @@ static ktune_status check_options(const chooser *c)
     return kt_fail_at(c->err, c->space->options->place, "%s", c->err ? c->err->message : "");
 }
 
+static ktune_status use_nvcc(const chooser *c)
+{
+    kt_sources sources;
+    KT_TRY(list_files(c));
+    KT_TRY(kt_sources_for_nvcc(&sources, c->space->sources, c->arena, c->err));
+    return kt_space_set_sources(c->space, sources, c->arena, c->err);
+}
+
 static ktune_status choose(chooser *c)
 {
     kt_source_tree *tree = c->tree;
@@ -229,38 +237,25 @@ static ktune_status choose(chooser *c)
         reason = "its headers are too large for NVRTC";
     else if (tree->request == KT_WANTS_AUTO)
         KT_TRY(find_reason_for_nvcc(c, &reason));
-    if (reason[0] != '\0' || tree->request == KT_WANTS_NVCC) {
-        kt_sources sources;
-        KT_TRY(list_files(c));
-        KT_TRY(kt_sources_for_nvcc(&sources, c->space->sources, c->arena, c->err));
-        KT_TRY(kt_space_set_sources(c->space, sources, c->arena, c->err));
-    }
+    if (reason[0] != '\0' || tree->request == KT_WANTS_NVCC)
+        KT_TRY(use_nvcc(c));
     tree->reason = reason;
     return KTUNE_OK;
 }
 
-/* Without a pool of the caller's, it has one of its own. */
-static ktune_status choose_in_pool(chooser *c)
-{
-    if (c->pool)
-        return choose(c);
-    KT_TRY(kt_pool_open(&c->pool, kt_usable_cores(), target_of(c), c->err));
-    const ktune_status status = choose(c);
-    kt_pool_close(c->pool);
-    return status;
-}
-
-ktune_status kt_compiler_choose(const char **reason, kt_space *space, const kt_gpu *gpu,
+ktune_status kt_compiler_choose(kt_strings *notes, kt_space *space, const kt_gpu *gpu,
                                 kt_pool *pool, kt_arena *arena, ktune_error *err)
 {
     chooser c = {space, space->sources.tree, *gpu, pool, .arena = arena, .err = err};
     if (!c.tree->reason)
-        KT_TRY(choose_in_pool(&c));
-    *reason = c.tree->reason;
-    return KTUNE_OK;
+        KT_TRY(choose(&c));
+    if (c.tree->reason[0] == '\0')
+        return KTUNE_OK;
+    return kt_strings_printf(notes, arena, err, "note: using nvcc, since %s", c.tree->reason);
 }
 
-ktune_status kt_revision_complete(kt_space *space, kt_arena *arena, ktune_error *err)
+ktune_status kt_revision_complete(kt_space *space, const kt_control *control, kt_arena *arena,
+                                  ktune_error *err)
 {
     chooser c = {space, space->sources.tree, kt_gpu_typical(KT_DEFAULT_CC), .arena = arena,
                  .err = err};
@@ -268,8 +263,15 @@ ktune_status kt_revision_complete(kt_space *space, kt_arena *arena, ktune_error 
         (!c.tree->computes_include && !c.tree->has_system_library) || !has_compiler(KT_NVCC))
         return KTUNE_OK;
     KT_TRY(kt_samples_typical(&c.samples, space, &c.gpu, arena, err));
-    const ktune_status status = list_files(&c);
+    ktune_status status = list_files(&c);
     if (status != KTUNE_OK)
         return status == KTUNE_ERROR_NO_COMPILER ? KTUNE_OK : status; /* as if there were no nvcc */
-    return first_unscanned_file(c.tree) ? choose_in_pool(&c) : KTUNE_OK;
+    if (!first_unscanned_file(c.tree))
+        return KTUNE_OK;
+    if (!control)
+        return use_nvcc(&c);
+    KT_TRY(kt_pool_open(&c.pool, control, kt_usable_cores(), target_of(&c), err));
+    status = choose(&c);
+    kt_pool_close(c.pool);
+    return status;
 }

@@ -5,17 +5,19 @@
 #include "tuner/compile/pool.h"
 
 /*
- * Settle the compiler of a space that was loaded from a file, by compiling a few of its programs
- * for `gpu`, in `pool` unless that is NULL. Call it before anything depends on the revision; a
- * second call does nothing. `*reason` says why `auto` came to nvcc, and is else empty.
+ * Choose the compiler of a space that was loaded from a file, by compiling a few of its programs
+ * for `gpu`. Call it before anything depends on the revision; a second call changes nothing. If
+ * `auto` chooses nvcc, `notes` gets the reason.
  */
-ktune_status kt_compiler_choose(const char **reason, kt_space *space, const kt_gpu *gpu,
+ktune_status kt_compiler_choose(kt_strings *notes, kt_space *space, const kt_gpu *gpu,
                                 kt_pool *pool, kt_arena *arena, ktune_error *err);
 
 /*
- * Do only as much of that as the revision depends on. That is nothing, unless the source includes
- * files that only nvcc can list.
+ * Do only as much of that as the revision depends on: nothing, unless the source includes files
+ * that only nvcc can list. With no `control` nothing is compiled, and such a source is given to
+ * nvcc.
  */
-ktune_status kt_revision_complete(kt_space *space, kt_arena *arena, ktune_error *err);
+ktune_status kt_revision_complete(kt_space *space, const kt_control *control, kt_arena *arena,
+                                  ktune_error *err);
 
 #endif

@@ -1,4 +1,4 @@
-/* A process of the compile pool, and the messages that it trades with the pool. */
+/* A process of the compile pool, and the messages that it exchanges with the pool. */
 #ifndef KT_TUNER_COMPILE_COMPILER_H
 #define KT_TUNER_COMPILE_COMPILER_H
 

@@ -60,11 +60,13 @@ static void close_queue(kt_compile_queue *queue)
     free(queue);
 }
 
-ktune_status kt_pool_open(kt_pool **out, size_t jobs, kt_target gpu, ktune_error *err)
+ktune_status kt_pool_open(kt_pool **out, const kt_control *control, size_t jobs, kt_target gpu,
+                          ktune_error *err)
 {
     kt_compile_queue *queue;
     *out = NULL;
     KT_TRY(KT_GOT(queue = calloc(1, sizeof *queue), err));
+    queue->control = control;
     queue->jobs = jobs;
     queue->limit_s = kt_compile_limit_s();
     TAILQ_INIT(&queue->waiting);
@@ -213,6 +215,15 @@ bool kt_pool_knows(const kt_pool *pool, const kt_program *program)
     return kt_map_get(&pool->queue->tasks, key_in_pool(pool, program, program->key)) != NULL;
 }
 
+ktune_status kt_pool_drain(kt_pool *pool, ktune_error *err)
+{
+    while (pool->stats.waiting > 0) {
+        KT_TRY(kt_control_check(pool->queue->control, err));
+        KT_TRY(kt_pool_wait(pool, -1, &(bool){0}, HUGE_VAL, err));
+    }
+    return KTUNE_OK;
+}
+
 ktune_status kt_pool_obtain(kt_pool *pool, kt_code *out, const kt_program *program,
                             ktune_error *err)
 {
@@ -222,18 +233,23 @@ ktune_status kt_pool_obtain(kt_pool *pool, kt_code *out, const kt_program *progr
         if (task->state == KT_COMPILE_QUEUED)
             kt_compile_queue_enqueue(pool->queue, task, true);
         while (!task->build.is_finished) {
-            KT_TRY(kt_check_interrupt(err));
+            KT_TRY(kt_control_check(pool->queue->control, err));
             KT_TRY(kt_pool_wait(pool, -1, &(bool){0}, HUGE_VAL, err));
         }
-        if (task->build.outcome != KT_OUTCOME_OK)
-            return kt_fail(err, KTUNE_ERROR_COMPILE, "%.*s", (int)strcspn(task->build.log, "\n"),
-                           task->build.log);
+        const char *log = task->build.result.detail;
+        if (task->build.result.outcome != KT_OUTCOME_OK)
+            return kt_fail(err, KTUNE_ERROR_COMPILE, "%.*s", (int)strcspn(log, "\n"), log);
         *out = task->code;
         out->image = kt_map_get(&pool->queue->images, out->hash);
         if (out->image)
             return KTUNE_OK;
         task->build.is_finished = false; /* its image was dropped */
     }
+}
+
+const char *kt_pool_folder(const kt_pool *pool)
+{
+    return pool->queue->folder;
 }
 
 kt_pool_stats kt_pool_get_stats(const kt_pool *pool)

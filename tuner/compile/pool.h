@@ -8,15 +8,14 @@
 #include "base/code/code.h"
 #include "base/space/program.h"
 #include "base/trial/trial.h"
+#include "tuner/process/control.h"
 
 typedef struct kt_pool kt_pool;
 
 /* What has become of one program. It lasts as long as the pool. */
 typedef struct kt_build {
     bool is_finished;
-    kt_outcome outcome;
-    const char
-        *log; /* of a failure: its first error on the first line, and then the first few in full */
+    kt_result result; /* a failure's detail is its first error, and then the first few in full */
 } kt_build;
 
 typedef struct kt_pool_stats {
@@ -27,11 +26,12 @@ typedef struct kt_pool_stats {
 } kt_pool_stats;
 
 /* Processes start when they are first needed. */
-ktune_status kt_pool_open(kt_pool **out, size_t jobs, kt_target gpu, ktune_error *err);
+ktune_status kt_pool_open(kt_pool **out, const kt_control *control, size_t jobs, kt_target gpu,
+                          ktune_error *err);
 
 /*
- * A pool for another GPU, with the same processes and code but statistics of its own. The threads
- * that use the two must take turns (tuner/process/lock.h).
+ * A pool for another GPU, with the same processes and code but statistics of its own. Threads must
+ * hold the control's lock to use either.
  */
 ktune_status kt_pool_share(kt_pool **out, const kt_pool *other, kt_target gpu, ktune_error *err);
 void kt_pool_close(kt_pool *pool);
@@ -44,11 +44,14 @@ ktune_status kt_pool_request(kt_pool *pool, const kt_build **out, const kt_progr
 bool kt_pool_knows(const kt_pool *pool, const kt_program *program);
 
 /*
- * Keep the processes busy until some batch finishes, `socket` can be read, a signal comes, or
- * `seconds` pass; or for less, where threads take turns. `socket` may be -1.
+ * Keep the processes busy until some batch finishes, `socket` can be read or `seconds` pass. It may
+ * return sooner, so that callers can look for a stop request. `socket` may be -1.
  */
 ktune_status kt_pool_wait(kt_pool *pool, int socket, bool *is_readable, double seconds,
                           ktune_error *err);
+
+/* Wait until every request is finished. */
+ktune_status kt_pool_drain(kt_pool *pool, ktune_error *err);
 
 /* Get a program's code ahead of all others. It is valid until the pool is next used. */
 ktune_status kt_pool_obtain(kt_pool *pool, kt_code *out, const kt_program *program,
@@ -56,6 +59,9 @@ ktune_status kt_pool_obtain(kt_pool *pool, kt_code *out, const kt_program *progr
 
 /* Forget the requests that no process has begun, unless another GPU has made them too. */
 void kt_pool_drop_queue(kt_pool *pool);
+
+/* A temporary folder that is removed with the pool; NULL if none could be made. */
+const char *kt_pool_folder(const kt_pool *pool);
 
 kt_pool_stats kt_pool_get_stats(const kt_pool *pool);
 

@@ -4,15 +4,15 @@
 #include <errno.h>
 #include <math.h>
 #include <signal.h>
-#include <stdio.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <sys/wait.h>
 
 #include "base/util/clock.h"
-#include "tuner/compile/time_limit.h"
-#include "tuner/process/lock.h"
+#include "gpu/log.h"
 #include "tuner/process/wire.h"
+
+#define LONGEST_WAIT_S 0.1
 
 static size_t least(size_t a, size_t b)
 {
@@ -38,7 +38,7 @@ static void gather_batch(kt_compile_queue *queue, kt_compiler *p, size_t share)
 
 static ktune_status start_process(kt_compile_queue *queue, kt_compiler *p, ktune_error *err)
 {
-    KT_TRY(kt_child_start(&p->child, KT_COMPILER_ROLE, err));
+    KT_TRY(kt_child_start(&p->child, queue->control, KT_COMPILER_ROLE, NULL, err));
     p->pch_folder =
         queue->folder ? kt_arena_printf(&queue->arena, "%s/%d", queue->folder, p->child.pid) : NULL;
     if (p->pch_folder && mkdir(p->pch_folder, S_IRWXU) != 0)
@@ -70,20 +70,20 @@ static void count_compiled(kt_compile_queue *queue, const kt_compile_task *task)
     queue->has_compiled = true;
 }
 
-static void fail_task(kt_compile_queue *queue, kt_compile_task *task, kt_outcome outcome,
-                      const char *log)
+static void fail_task(kt_compile_queue *queue, kt_compile_task *task, kt_result failure)
 {
     task->state = KT_COMPILE_IDLE;
-    task->build = (kt_build){.is_finished = true, .outcome = outcome, .log = log};
+    task->build = (kt_build){.is_finished = true, .result = failure};
     count_compiled(queue, task);
 }
 
 /* Whether the queue has work, once those at its head have failed whose families cannot compile. */
 static bool has_work(kt_compile_queue *queue)
 {
-    for (kt_compile_task *task; (task = TAILQ_FIRST(&queue->waiting)) && task->family->failure;) {
+    for (kt_compile_task *task;
+         (task = TAILQ_FIRST(&queue->waiting)) && task->family->failure.detail;) {
         kt_compile_queue_dequeue(queue, task);
-        fail_task(queue, task, KT_OUTCOME_COMPILE_FAILED, task->family->failure);
+        fail_task(queue, task, task->family->failure);
     }
     return !TAILQ_EMPTY(&queue->waiting);
 }
@@ -104,18 +104,17 @@ static ktune_status dispatch(kt_compile_queue *queue, ktune_error *err)
 }
 
 /* One bad program fails its message batch, so a larger batch is split and tried again. */
-static ktune_status fail_batch(kt_compile_queue *queue, const kt_compiler *p, kt_outcome outcome,
-                               const char *cause, const char *log, ktune_error *err)
+static ktune_status fail_batch(kt_compile_queue *queue, const kt_compiler *p, kt_result failure,
+                               ktune_error *err)
 {
+    KT_TRY(KT_GOT(failure.detail, err));
     for (size_t i = p->count; p->count > 1 && i-- > 0;) {
         p->batch[i]->most_in_batch = (p->count + 3) / 4;
         kt_compile_queue_enqueue(queue, p->batch[i], true);
     }
-    if (p->count > 1)
-        return KTUNE_OK;
-    const char *message = kt_arena_printf(&queue->arena, "%s\n%s", cause, log);
-    fail_task(queue, p->batch[0], outcome, message);
-    return KT_GOT(message, err);
+    if (p->count == 1)
+        fail_task(queue, p->batch[0], failure);
+    return KTUNE_OK;
 }
 
 static ktune_status take_rejection(kt_compile_queue *queue, const kt_compiler *p, kt_message *reply,
@@ -127,15 +126,16 @@ static ktune_status take_rejection(kt_compile_queue *queue, const kt_compiler *p
     const char *log = kt_take_string(reply);
     KT_TAKE(reply, is_familys_fault);
     KT_TRY(kt_message_check(reply, err));
+    if (cause.status != KTUNE_ERROR_NO_MEMORY && cause.status != KTUNE_ERROR_COMPILE)
+        return kt_fail(err, cause.status, "%s", cause.message);
+    const kt_result failure = {
+        .outcome =
+            cause.status == KTUNE_ERROR_COMPILE ? KT_OUTCOME_COMPILE_FAILED : KT_OUTCOME_NO_MEMORY,
+        .detail = kt_arena_printf(&queue->arena, "%s\n%s", cause.message, log),
+        .failure.cause = kt_log_misses_header(log) ? KT_CAUSE_MISSING_HEADER : KT_CAUSE_NONE};
     if (is_familys_fault)
-        KT_TRY(KT_GOT(p->batch[0]->family->failure =
-                          kt_arena_printf(&queue->arena, "%s\n%s", cause.message, log),
-                      err));
-    if (cause.status == KTUNE_ERROR_NO_MEMORY)
-        return fail_batch(queue, p, KT_OUTCOME_NO_MEMORY, cause.message, log, err);
-    if (cause.status == KTUNE_ERROR_COMPILE)
-        return fail_batch(queue, p, KT_OUTCOME_COMPILE_FAILED, cause.message, log, err);
-    return kt_fail(err, cause.status, "%s", cause.message);
+        p->batch[0]->family->failure = failure;
+    return fail_batch(queue, p, failure, err);
 }
 
 static ktune_status take_reply(kt_compile_queue *queue, kt_compiler *p, kt_arena *scratch,
@@ -143,12 +143,13 @@ static ktune_status take_reply(kt_compile_queue *queue, kt_compiler *p, kt_arena
 {
     kt_message reply;
     if (!kt_receive(&reply, p->child.socket, scratch)) {
+        static const kt_result killed = {.outcome = KT_OUTCOME_NO_MEMORY,
+                                         .detail = "the compiler was killed, perhaps for memory\n"};
+        static const kt_result crashed = {.outcome = KT_OUTCOME_COMPILE_FAILED,
+                                          .detail = "the compiler crashed\n"};
         const int status = kt_child_stop(&p->child);
-        const bool was_killed = WIFSIGNALED(status) && WTERMSIG(status) == SIGKILL;
-        return was_killed ? fail_batch(queue, p, KT_OUTCOME_NO_MEMORY,
-                                       "the compiler was killed, perhaps for memory", "", err)
-                          : fail_batch(queue, p, KT_OUTCOME_COMPILE_FAILED, "the compiler crashed",
-                                       "", err);
+        return fail_batch(
+            queue, p, WIFSIGNALED(status) && WTERMSIG(status) == SIGKILL ? killed : crashed, err);
     }
     if (reply.kind == KT_MESSAGE_REJECTED)
         return take_rejection(queue, p, &reply, err);
@@ -164,12 +165,15 @@ static ktune_status take_reply(kt_compile_queue *queue, kt_compiler *p, kt_arena
 
 static ktune_status take_stall(kt_compile_queue *queue, kt_compiler *p, ktune_error *err)
 {
-    char cause[64];
-    snprintf(cause, sizeof cause, KT_STALL_DETAIL "%g s", queue->limit_s);
+    const kt_result failure = {
+        .outcome = KT_OUTCOME_COMPILE_FAILED,
+        .detail =
+            kt_arena_printf(&queue->arena, "the compiler stalled for over %g s\n", queue->limit_s),
+        .failure = {.cause = KT_CAUSE_COMPILE_LIMIT, .limit_s = queue->limit_s}};
     kt_child_stop(&p->child);
     if (p->count > 1) /* its instances may each be slow, as CUTLASS's are */
         p->batch[0]->family->most_in_batch = (p->count + 3) / 4;
-    return fail_batch(queue, p, KT_OUTCOME_COMPILE_FAILED, cause, "", err);
+    return fail_batch(queue, p, failure, err);
 }
 
 static ktune_status handle_process(kt_compile_queue *queue, kt_compiler *p, bool is_readable,
@@ -191,13 +195,13 @@ ktune_status kt_pool_wait(kt_pool *pool, int socket, bool *is_readable, double s
                           ktune_error *err)
 {
     kt_compile_queue *queue = pool->queue;
-    int milliseconds = (int)ceil(1e3 * fmax(0, fmin(seconds, 1)));
+    int milliseconds = (int)ceil(1e3 * fmax(0, fmin(seconds, LONGEST_WAIT_S)));
     const size_t waiting = pool->stats.waiting;
     KT_TRY(dispatch(queue, err));
     if (pool->stats.waiting < waiting) /* some have failed without a compile */
         milliseconds = 0;
-    /* Among several GPUs, wait out of turn, and then only look: whoever looks next attends. */
-    if (kt_turn_yield(socket, milliseconds))
+    /* With several GPUs, wait unlocked and then only poll: any thread may handle the processes. */
+    if (kt_control_yield(queue->control, socket, milliseconds))
         milliseconds = 0;
     for (size_t i = 0; i < queue->jobs; i++) {
         const kt_compiler *p = &queue->compilers[i];

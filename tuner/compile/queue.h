@@ -13,7 +13,7 @@
 /* The programs that differ only in their kernels, for one compute capability. */
 typedef struct kt_family {
     bool has_compiled;    /* some program of it has */
-    const char *failure;  /* the log, once it is known that none can */
+    kt_result failure;    /* once it is known that none can */
     size_t most_in_batch; /* lowered when a batch runs out of time */
 } kt_family;
 
@@ -39,6 +39,7 @@ typedef struct kt_compiler {
 } kt_compiler;
 
 typedef struct kt_compile_queue {
+    const kt_control *control;
     size_t clients;
     size_t jobs;
     double limit_s;

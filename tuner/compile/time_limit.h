@@ -6,9 +6,6 @@
 
 #include "base/util/file.h"
 
-/* The log of a compiler that took longer is this, and then the limit. */
-#define KT_STALL_DETAIL "the compiler stalled for over "
-
 static inline double kt_compile_limit_s(void)
 {
     enum { USUAL_LIMIT_S = 120 };

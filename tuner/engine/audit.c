@@ -1,6 +1,5 @@
 #include "tuner/engine/audit.h"
 
-#include "base/space/recipe.h"
 #include "tuner/domain/problems.h"
 
 enum { SMALL_PRIME = 1009, FARTHEST_TILE = 1 << 16 };
@@ -9,19 +8,20 @@ typedef struct auditor {
     kt_backend *backend;
     const kt_space *space;
     const kt_point *baseline; /* at the tuned problem */
-    kt_measurement *measurement;
-    kt_arena arena;
+    kt_result *out;
+    kt_arena *arena;
     ktune_error *err;
 } auditor;
 
 static bool can_launch(auditor *a, kt_recipe *recipe, const kt_steps *steps, const kt_point *point)
 {
-    return kt_recipe_make(recipe, a->space, steps, point, &a->arena, NULL) == KTUNE_OK;
+    return kt_recipe_make(recipe, a->space, steps, point, a->arena, NULL) == KTUNE_OK;
 }
 
 /*
- * The default config at the job's problem, or the tuned problem's baseline, which comes first where
- * it gives the expected outputs, as it is known to run. Failing both, the config itself.
+ * Choose the config at which the expected outputs are computed. In a space with no reference, the
+ * tuned problem's is best, since it is known to run. Otherwise it is the default at the job's
+ * problem, or failing that any that is legal there.
  */
 static void choose_baseline(const auditor *a, kt_job *job)
 {
@@ -51,54 +51,62 @@ static bool is_ruled_out(auditor *a, const kt_job *job)
                        &job->baseline);
 }
 
-static void describe_failure(auditor *a, const kt_job *job)
+static ktune_status describe_failure(auditor *a, const kt_job *job, const kt_measurement *cause)
 {
-    const kt_measurement cause = *a->measurement;
+    const kt_space *space = a->space;
     const size_t test = job->inputs.test_case;
-    const char *data = test > 0 ? kt_arena_printf(&a->arena, ", in the case of line %d",
-                                                  a->space->cases[test - 1].place.line)
-                                : "";
-    kt_measurement_fail(a->measurement, cause.outcome, KT_AUDIT_DETAIL "%s%s%s: %s",
-                        a->space->key_count > 0 ? kt_problem_label(&job->point, a->space, &a->arena)
-                                                : "the one problem",
-                        data, job->inputs.is_offset ? ", with offset buffers" : "", cause.detail);
+    kt_text detail = {0};
+    kt_text_printf(&detail, "in the audit at %s",
+                   space->key_count > 0 ? kt_problem_label(&job->point, space, a->arena)
+                                        : "the one problem");
+    if (test > 0)
+        kt_text_printf(&detail, ", in the case of line %d", space->cases[test - 1].place.line);
+    kt_text_printf(&detail, "%s: %s", job->inputs.is_offset ? ", with offset buffers" : "",
+                   cause->detail);
+    *a->out = cause->result;
+    a->out->detail = kt_text_finish(&detail, a->arena);
+    a->out->failure.stage = KT_STAGE_AUDIT;
+    a->out->failure.problem = kt_problem_key(&job->point, space, a->arena);
+    return a->out->detail && a->out->failure.problem ? KTUNE_OK : kt_no_memory(a->err);
 }
 
-static ktune_status run_baseline_alone(auditor *a, kt_job job)
+static ktune_status run_baseline_alone(auditor *a, kt_job job, kt_measurement *measurement)
 {
     job.point = job.baseline;
     job.kind = KT_JOB_SELF_CHECK;
-    return kt_lab_run(a->backend->lab, &job, a->measurement, a->err);
+    return a->backend->calls->run(a->backend, &job, measurement, a->err);
 }
 
-/* A config that gives the expected outputs may fail at an awkward size, as any other may. */
-static ktune_status vet_baseline(auditor *a, kt_job *job)
+/* A config that gives the expected outputs may fail at an edge-case size, as any other may. */
+static ktune_status check_baseline(auditor *a, kt_job *job, kt_measurement *measurement)
 {
-    KT_TRY(run_baseline_alone(a, *job));
-    if (a->measurement->outcome == KT_OUTCOME_OK)
+    KT_TRY(run_baseline_alone(a, *job, measurement));
+    if (measurement->result.outcome == KT_OUTCOME_OK)
         return KTUNE_OK;
     job->baseline = job->point;
-    return run_baseline_alone(a, *job);
+    return run_baseline_alone(a, *job, measurement);
 }
 
 static ktune_status check(auditor *a, const kt_point *point, kt_input_variant inputs)
 {
     kt_job job = {.point = *point, .inputs = inputs, .kind = KT_JOB_VERIFY};
+    kt_measurement measurement = {0};
     choose_baseline(a, &job);
-    if (a->measurement->outcome != KT_OUTCOME_OK || is_ruled_out(a, &job))
+    if (a->out->outcome != KT_OUTCOME_OK || is_ruled_out(a, &job))
         return KTUNE_OK;
-    ktune_status status =
-        a->space->reference_kind == KT_REFERENCE_DEFAULT ? vet_baseline(a, &job) : KTUNE_OK;
-    if (status == KTUNE_OK && a->measurement->outcome == KT_OUTCOME_OK)
-        status = kt_lab_run(a->backend->lab, &job, a->measurement, a->err);
+    ktune_status status = a->space->reference_kind == KT_REFERENCE_DEFAULT
+                              ? check_baseline(a, &job, &measurement)
+                              : KTUNE_OK;
+    if (status == KTUNE_OK && measurement.result.outcome == KT_OUTCOME_OK)
+        status = a->backend->calls->run(a->backend, &job, &measurement, a->err);
     if (status == KTUNE_ERROR_CUDA)
         kt_error_append(a->err, "; if no caller will ask for that, rule it out with a constraint");
     KT_TRY(status);
-    if (a->measurement->outcome == KT_OUTCOME_NO_MEMORY)
-        a->measurement->outcome = KT_OUTCOME_OK; /* nobody can run this case on this GPU */
-    else if (a->measurement->outcome != KT_OUTCOME_OK)
-        describe_failure(a, &job);
-    return KTUNE_OK;
+    /* A case that this GPU has no memory for cannot be run by applications either. */
+    const kt_outcome outcome = measurement.result.outcome;
+    return outcome == KT_OUTCOME_OK || outcome == KT_OUTCOME_NO_MEMORY
+               ? KTUNE_OK
+               : describe_failure(a, &job, &measurement);
 }
 
 static bool is_prime(int64_t number)
@@ -152,7 +160,7 @@ static int64_t size_past_a_tile(auditor *a, const kt_point *point, size_t key)
 }
 
 /* The small sizes come first, since they are the quickest to fail. */
-static ktune_status check_awkward_sizes(auditor *a, const kt_point *tuned, size_t key, size_t test)
+static ktune_status check_edge_sizes(auditor *a, const kt_point *tuned, size_t key, size_t test)
 {
     const int64_t size = tuned->slots[KT_KEY_SLOTS + key].integer;
     const int64_t sizes[] = {0, 1, SMALL_PRIME, size_past_a_tile(a, tuned, key), prime_below(size)};
@@ -183,20 +191,18 @@ static ktune_status check_case(auditor *a, const kt_point *tuned, size_t test)
     for (size_t key = 0; !has_own_problem && key < space->key_count; key++) {
         const kt_key_match match = space->keys[key].match;
         if (match == KT_KEY_NEAREST || match == KT_KEY_AT_LEAST)
-            KT_TRY(check_awkward_sizes(a, tuned, key, test));
+            KT_TRY(check_edge_sizes(a, tuned, key, test));
     }
     KT_TRY(check(a, &point, (kt_input_variant){.test_case = test}));
     return check(a, &point, (kt_input_variant){.test_case = test, .is_offset = true});
 }
 
-ktune_status kt_audit(kt_backend *backend, const kt_point *point, const kt_point *baseline,
-                      kt_measurement *measurement, ktune_error *err)
+ktune_status kt_audit(kt_result *out, kt_backend *backend, const kt_point *point,
+                      const kt_point *baseline, kt_arena *arena, ktune_error *err)
 {
-    auditor a = {backend, backend->space, baseline, measurement, {0}, err};
-    ktune_status status = KTUNE_OK;
-    *measurement = (kt_measurement){0};
-    for (size_t test = 0; test <= a.space->case_count && status == KTUNE_OK; test++)
-        status = check_case(&a, point, test);
-    kt_arena_free(&a.arena);
-    return status;
+    auditor a = {backend, backend->space, baseline, out, arena, err};
+    *out = (kt_result){0};
+    for (size_t test = 0; test <= a.space->case_count; test++)
+        KT_TRY(check_case(&a, point, test));
+    return KTUNE_OK;
 }

@@ -6,7 +6,7 @@
 #include "base/util/clock.h"
 
 typedef struct entry {
-    enum { TRIAL, CODE, WINNER, FORMER_WINNER, MARK, FINISH } kind;
+    enum { TRIAL, CODE, WINNER, DROP_WINNER, MARK, FINISH } kind;
     union {
         kt_trial_row trial;
         kt_winner_row winner;
@@ -20,13 +20,13 @@ typedef struct entry {
 } entry;
 
 /* What one transaction writes. */
-typedef struct page {
+typedef struct batch {
     entry *entries;
     size_t count;
     size_t winner_count;
     bool ran_out_of_memory;
     kt_arena arena;
-} page;
+} batch;
 
 struct kt_db_writer {
     pthread_t thread;
@@ -40,7 +40,7 @@ struct kt_db_writer {
 
     pthread_mutex_t mutex; /* over the rest */
     pthread_cond_t wake;
-    page pending;
+    batch pending;
     bool is_urgent;
     bool is_closing;
     ktune_error failure;
@@ -68,42 +68,42 @@ static ktune_status write_entry(kt_db_writer *writer, entry *e, ktune_error *err
     }
 }
 
-static ktune_status write_page(kt_db_writer *writer, const page *p, ktune_error *err)
+static ktune_status write_batch(kt_db_writer *writer, const batch *b, ktune_error *err)
 {
-    if (p->count == 0)
+    if (b->count == 0)
         return KTUNE_OK;
     KT_TRY(kt_db_begin(writer->db, err));
     ktune_status status =
         writer->run_id ? KTUNE_OK : kt_db_put_run(writer->db, &writer->run_id, &writer->run, err);
-    for (size_t i = 0; i < p->count && status == KTUNE_OK; i++)
-        status = write_entry(writer, &p->entries[i], err);
+    for (size_t i = 0; i < b->count && status == KTUNE_OK; i++)
+        status = write_entry(writer, &b->entries[i], err);
     return kt_db_end(writer->db, status, err);
 }
 
-static page await_page(kt_db_writer *writer, bool *is_last)
+static batch await_batch(kt_db_writer *writer, bool *is_last)
 {
     const struct timespec due = kt_deadline(1);
     pthread_mutex_lock(&writer->mutex);
     for (int timed_out = 0; !timed_out && !writer->is_urgent && !writer->is_closing;)
         timed_out = pthread_cond_timedwait(&writer->wake, &writer->mutex, &due);
-    const page taken = writer->pending;
-    writer->pending = (page){0};
+    const batch taken = writer->pending;
+    writer->pending = (batch){0};
     writer->is_urgent = false;
     *is_last = writer->is_closing;
     pthread_mutex_unlock(&writer->mutex);
     return taken;
 }
 
-static void *keep_writing(void *context)
+static void *thread_main(void *context)
 {
     kt_db_writer *writer = context;
     ktune_error err = {0};
     ktune_status status = KTUNE_OK;
     for (bool is_last = false; !is_last && status == KTUNE_OK;) {
-        page p = await_page(writer, &is_last);
-        status = p.ran_out_of_memory ? kt_no_memory(&err) : write_page(writer, &p, &err);
-        writer->winners_stored += status == KTUNE_OK ? p.winner_count : 0;
-        kt_arena_free(&p.arena);
+        batch b = await_batch(writer, &is_last);
+        status = b.ran_out_of_memory ? kt_no_memory(&err) : write_batch(writer, &b, &err);
+        writer->winners_stored += status == KTUNE_OK ? b.winner_count : 0;
+        kt_arena_free(&b.arena);
     }
     pthread_mutex_lock(&writer->mutex);
     writer->failure = err;
@@ -118,7 +118,7 @@ ktune_status kt_db_writer_open(kt_db_writer **out, kt_db *db, const kt_run_row *
     KT_TRY(KT_GOT(*out = malloc(sizeof **out), err));
     **out = (kt_db_writer){.db = db, .run = *run, .mutex = PTHREAD_MUTEX_INITIALIZER};
     kt_cond_init_monotonic(&(*out)->wake);
-    if (pthread_create(&(*out)->thread, NULL, keep_writing, *out) == 0)
+    if (pthread_create(&(*out)->thread, NULL, thread_main, *out) == 0)
         return KTUNE_OK;
     pthread_cond_destroy(&(*out)->wake);
     free(*out);
@@ -150,41 +150,41 @@ ktune_status kt_db_writer_close(kt_db_writer *writer, size_t *winners_stored, kt
     return status;
 }
 
-static void own_string(page *p, const char **string)
+static void copy_string(batch *b, const char **string)
 {
     if (*string)
-        p->ran_out_of_memory |= !(*string = kt_arena_strdup(&p->arena, *string));
+        b->ran_out_of_memory |= !(*string = kt_arena_strdup(&b->arena, *string));
 }
 
-static void own_contents(page *p, entry *e)
+static void copy_contents(batch *b, entry *e)
 {
     if (e->kind == TRIAL) {
-        own_string(p, &e->trial.problem);
-        own_string(p, &e->trial.config);
-        own_string(p, &e->trial.result.detail);
-        own_string(p, &e->trial.result.failure.problem);
+        copy_string(b, &e->trial.problem);
+        copy_string(b, &e->trial.config);
+        copy_string(b, &e->trial.result.detail);
+        copy_string(b, &e->trial.result.failure.problem);
     } else if (e->kind == CODE) {
-        own_string(p, &e->code.symbols);
-        e->code.image = kt_arena_copy(&p->arena, e->code.image, e->code.size);
-        p->ran_out_of_memory |= !e->code.image;
-    } else if (e->kind == WINNER || e->kind == FORMER_WINNER) {
-        own_string(p, &e->winner.words);
-        own_string(p, &e->winner.problem);
-        own_string(p, &e->winner.config);
+        copy_string(b, &e->code.symbols);
+        e->code.image = kt_arena_copy(&b->arena, e->code.image, e->code.size);
+        b->ran_out_of_memory |= !e->code.image;
+    } else if (e->kind == WINNER || e->kind == DROP_WINNER) {
+        copy_string(b, &e->winner.words);
+        copy_string(b, &e->winner.problem);
+        copy_string(b, &e->winner.config);
     }
 }
 
 static ktune_status add(kt_db_writer *writer, entry e, ktune_error *err)
 {
-    page *p = &writer->pending;
+    batch *b = &writer->pending;
     pthread_mutex_lock(&writer->mutex);
-    own_contents(p, &e);
-    if (!p->ran_out_of_memory && KT_GROW(p->entries, p->count, &p->arena, NULL) == KTUNE_OK)
-        p->entries[p->count++] = e;
+    copy_contents(b, &e);
+    if (!b->ran_out_of_memory && KT_GROW(b->entries, b->count, &b->arena, NULL) == KTUNE_OK)
+        b->entries[b->count++] = e;
     else
-        p->ran_out_of_memory = true;
+        b->ran_out_of_memory = true;
     if (e.kind == WINNER) {
-        p->winner_count++;
+        b->winner_count++;
         writer->is_urgent = true;
         pthread_cond_signal(&writer->wake);
     }
@@ -214,7 +214,7 @@ ktune_status kt_db_writer_add_winner(kt_db_writer *writer, const kt_winner_row *
 ktune_status kt_db_writer_drop_winner(kt_db_writer *writer, const kt_winner_row *winner,
                                       ktune_error *err)
 {
-    return add(writer, (entry){.kind = FORMER_WINNER, .winner = *winner}, err);
+    return add(writer, (entry){.kind = DROP_WINNER, .winner = *winner}, err);
 }
 
 ktune_status kt_db_writer_add_mark(kt_db_writer *writer, kt_mark mark, ktune_error *err)

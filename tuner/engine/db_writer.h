@@ -1,6 +1,6 @@
 /*
- * The ledger writes a run's findings to the database from a thread of its own, so that neither a
- * slow disk nor another writer holds the GPU up. It commits about once a second, and at each
+ * The database writer stores a run's results from its own thread, so that neither a slow disk nor
+ * another process's lock stalls the GPU. It commits about once a second, and at each
  * winner.
  */
 #ifndef KT_TUNER_ENGINE_DB_WRITER_H
@@ -10,7 +10,7 @@
 
 typedef struct kt_db_writer kt_db_writer;
 
-/* The ledger has the use of `db` until it is closed. The run is stored with its first finding. */
+/* The writer has the use of `db` until it is closed. The run is stored with its first result. */
 ktune_status kt_db_writer_open(kt_db_writer **out, kt_db *db, const kt_run_row *run,
                                ktune_error *err);
 

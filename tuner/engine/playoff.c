@@ -4,19 +4,18 @@
 
 enum { ROUNDS_FOR_ALL = 2 };
 
-#define LEAST_NOISE 0.003 /* samples can agree by luck, and events have a coarse tick */
-
-bool kt_clearly_beats(const kt_result *a, const kt_result *b)
+bool kt_clearly_beats(const kt_result *a, const kt_result *b, double resolution)
 {
-    return a->time_us < b->time_us * (1 - fmax(LEAST_NOISE, a->spread + b->spread));
+    return a->time_us < b->time_us * (1 - fmax(resolution, a->spread + b->spread));
 }
 
 static bool is_clearly_behind(const kt_playoff *playoff, const kt_finalist *finalist)
 {
-    kt_result handicapped = finalist->result;
-    handicapped.time_us /= 1.01;
-    for (const kt_finalist *e = playoff->finalists; e < playoff->finalists + playoff->count; e++)
-        if (e->result.outcome == KT_OUTCOME_OK && kt_clearly_beats(&e->result, &handicapped))
+    kt_result with_margin = finalist->result;
+    with_margin.time_us /= 1.01;
+    for (const kt_finalist *f = playoff->finalists; f < playoff->finalists + playoff->count; f++)
+        if (f->result.outcome == KT_OUTCOME_OK &&
+            kt_clearly_beats(&f->result, &with_margin, playoff->resolution))
             return true;
     return false;
 }
@@ -30,7 +29,7 @@ static ktune_status run_round(const kt_playoff *playoff, kt_finalist *finalist, 
     kt_measurement measurement;
     KT_TRY(playoff->run(playoff->context, &job, &measurement, err));
     finalist->result = kt_measurement_result(&measurement, arena);
-    if (measurement.outcome != KT_OUTCOME_OK)
+    if (measurement.result.outcome != KT_OUTCOME_OK)
         return KTUNE_OK;
     for (size_t i = 0; i < measurement.sample_count; i++)
         finalist->samples_us[count++] = measurement.samples_us[i];
@@ -42,7 +41,7 @@ ktune_status kt_playoff_run(const kt_playoff *playoff, kt_arena *arena, ktune_er
 {
     for (size_t round = 0; round < KT_PLAYOFF_ROUNDS; round++) {
         for (size_t i = 0; i < playoff->count; i++) {
-            /* Back and forth, so that no entrant is always the early one. */
+            /* Back and forth, so that no finalist always runs first. */
             kt_finalist *finalist =
                 &playoff->finalists[round % 2 == 0 ? i : playoff->count - 1 - i];
             const bool is_out = finalist->result.outcome != KT_OUTCOME_OK ||

@@ -1,4 +1,4 @@
-/* A playoff times a few configs afresh and in turn, so that a drifting GPU favours none. */
+/* A playoff times a few configs again in interleaved rounds, so that clock drift favours none. */
 #ifndef KT_TUNER_ENGINE_PLAYOFF_H
 #define KT_TUNER_ENGINE_PLAYOFF_H
 
@@ -18,15 +18,16 @@ typedef struct kt_playoff {
     kt_finalist *finalists;
     size_t count;
     const kt_point *baseline;
+    double resolution; /* as for kt_clearly_beats() */
     ktune_status (*run)(void *context, const kt_job *job, kt_measurement *measurement,
                         ktune_error *err);
     void *context;
 } kt_playoff;
 
-/* Fill in each entrant's result. The details of failures live in `arena`. */
+/* Fill in each finalist's result. The details of failures live in `arena`. */
 ktune_status kt_playoff_run(const kt_playoff *playoff, kt_arena *arena, ktune_error *err);
 
-/* Whether `a` is faster than `b` by more than their noise. */
-bool kt_clearly_beats(const kt_result *a, const kt_result *b);
+/* Whether `a` is faster than `b` by more than their noise, and than `resolution`, a ratio. */
+bool kt_clearly_beats(const kt_result *a, const kt_result *b, double resolution);
 
 #endif

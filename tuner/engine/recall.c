@@ -1,15 +1,8 @@
-/* What earlier runs found for the same problems, on the same GPU, under the same revision. */
-#include "tuner/engine/task.h"
-
-#include <stdlib.h>
-#include <string.h>
-
-#include "gpu/log.h"
-#include "tuner/compile/time_limit.h"
-#include "tuner/engine/audit.h"
+#include "tuner/engine/recall.h"
 
 typedef struct recaller {
-    kt_tuning *tuning;
+    const kt_run *run;
+    const kt_space *space;
     kt_task *task;
     ktune_error *err;
 } recaller;
@@ -26,113 +19,149 @@ bool kt_config_parse(kt_choice *out, const kt_space *space, const char *config)
     return is_known;
 }
 
-bool kt_task_was_settled(const kt_tuning *tuning, const kt_task *task)
+static bool has_complete_search(const kt_task *task, const kt_run *run)
 {
-    return task->has_winner && !tuning->options.is_retune && !kt_tuning_is_shard(tuning) &&
-           task->winner.verify_hash == tuning->backend->verify_hash &&
-           task->winner.settled_hash == tuning->space->domain_hash;
+    return task->winner.exists && !run->session->options.retunes && !kt_run_is_shard(run) &&
+           task->winner.row.settled_hash == run->session->space->domain_hash;
 }
 
-static ktune_status take_winner(void *context, const kt_winner_row *winner)
+bool kt_task_was_settled(const kt_task *task, const kt_run *run)
+{
+    return has_complete_search(task, run) && task->winner.row.verify_hash == run->row.verify_hash;
+}
+
+/* For a winner that was not measured here, the hash covers the times themselves. */
+bool kt_task_has_new_checks(const kt_task *task, const kt_run *run)
+{
+    return has_complete_search(task, run) && task->winner.row.origin == KT_MEASURED &&
+           task->winner.row.verify_hash != run->row.verify_hash;
+}
+
+/* Where the old trials still count, a search costs little, and tries their failures again. */
+static bool may_renew(const kt_task *task, const kt_run *run)
+{
+    const kt_session_options *options = &run->session->options;
+    const bool asks_for_search =
+        options->has_strategy || options->budget_trials > 0 || options->budget_s > 0;
+    bool has_times = false;
+    for (size_t i = 0; i < task->trials.count; i++)
+        has_times |= task->trials.results[i].outcome == KT_OUTCOME_OK;
+    return task->former.exists && (options->renews || (!asks_for_search && !has_times &&
+                                                       kt_task_has_new_checks(task, run)));
+}
+
+/* Winners. */
+
+/* A provisional winner does not count: its trial competes as any other does. */
+static void set_once(kt_task_winner *out, const recaller *r, const kt_winner_row *row)
+{
+    kt_choice config[KT_MAX_PARAMS];
+    if (out->exists || row->is_provisional || !kt_config_parse(config, r->space, row->config))
+        return;
+    *out = (kt_task_winner){true, r->task->baseline, *row};
+    out->row.words = out->row.problem = out->row.config = NULL;
+    kt_choices_to_point(&out->point, r->space, config);
+}
+
+static ktune_status take_winner(void *context, const kt_winner_row *row)
 {
     const recaller *r = context;
-    kt_task *task = r->task;
-    kt_choice config[KT_MAX_PARAMS];
-    /* A provisional winner has no title to defend: its trial speaks for it, as any other's does. */
-    if (winner->origin != r->tuning->backend->origin || winner->is_provisional ||
-        !kt_config_parse(config, r->tuning->space, winner->config))
-        return KTUNE_OK;
-    task->has_winner = true;
-    task->winner = *winner;
-    task->winner.words = task->winner.problem = task->winner.config = NULL;
-    task->winner_point = task->baseline;
-    kt_choices_to_point(&task->winner_point, r->tuning->space, config);
+    if (row->space == r->run->row.space && row->origin == r->run->row.origin)
+        set_once(&r->task->winner, r, row);
+    set_once(&r->task->former, r, row);
     return KTUNE_OK;
 }
 
-static bool has_detail(const kt_result *result, const char *opening)
-{
-    return result->detail && kt_starts_with(result->detail, opening);
-}
+/* Trials. */
 
-/* The detail gives the limit that the trial was held to, after its opening. */
-static bool had_less_time(const kt_result *result, const char *opening, double limit_s)
+static bool had_other_toolchain(const kt_run_row *run, const kt_trial_row *trial)
 {
-    return has_detail(result, opening) &&
-           limit_s > 1.01 * strtod(result->detail + strlen(opening), NULL);
-}
-
-static bool was_ended_by_watchdog(const kt_result *result)
-{
-    return result->detail && strstr(result->detail, KT_WATCHDOG_ERROR);
-}
-
-static bool had_other_toolchain(const kt_tuning *tuning, const kt_trial_row *trial)
-{
-    return trial->driver_version != tuning->backend->driver_version ||
-           trial->compiler_version != tuning->backend->compiler_version ||
-           (strstr(trial->run_settings, KT_NVCC_SETTING) != NULL) != kt_tuning_uses_nvcc(tuning);
+    return trial->driver_version != run->driver_version || trial->compiler != run->compiler ||
+           trial->compiler_version != run->compiler_version;
 }
 
 /* Whether a stored failure says nothing of how the config would fare in this run. */
 static bool may_not_repeat(const recaller *r, const kt_trial_row *trial)
 {
-    const kt_result *result = &trial->result;
-    if (had_less_time(result, KT_TIMEOUT_DETAIL, r->tuning->options.timeout_s) ||
-        had_less_time(result, KT_STALL_DETAIL, kt_compile_limit_s()) ||
-        (result->outcome == KT_OUTCOME_TIMED_OUT && (trial->run_marks & KT_MARK_BUSY)))
+    const kt_backend *backend = r->run->backend;
+    const kt_outcome outcome = trial->result.outcome;
+    const kt_failure *failure = &trial->result.failure;
+    const double limit_s =
+        failure->cause == KT_CAUSE_RUN_LIMIT ? backend->timeout_s : backend->compile_timeout_s;
+    if (outcome == KT_OUTCOME_OK || kt_outcome_is_unsafe(outcome))
+        return false;
+    if (outcome == KT_OUTCOME_NO_MEMORY ||
+        (failure->limit_s > 0 && limit_s > 1.01 * failure->limit_s) ||
+        (outcome == KT_OUTCOME_TIMED_OUT && (trial->run_marks & KT_MARK_BUSY)))
         return true;
-    /* The display may have moved to another GPU since. */
-    if (was_ended_by_watchdog(result))
+    /* The display may have moved to another GPU since, and the toolkit's headers been installed. */
+    if (failure->cause == KT_CAUSE_WATCHDOG || failure->cause == KT_CAUSE_MISSING_HEADER)
         return true;
     /* New constraints may rule out the size that it failed at. If not, it will fail there again. */
-    if (has_detail(result, KT_AUDIT_DETAIL))
-        return !kt_task_was_settled(r->tuning, r->task);
+    if (failure->stage == KT_STAGE_AUDIT)
+        return !kt_task_was_settled(r->task, r->run);
     /* Another compiler or driver may not have the limit, or the bug, that the config met. */
-    if (result->outcome != KT_OUTCOME_OK && !kt_outcome_is_unsafe(result->outcome) &&
-        had_other_toolchain(r->tuning, trial))
-        return true;
-    /* The toolkit's headers are no part of a revision, and may have been installed since. */
-    if (result->outcome == KT_OUTCOME_COMPILE_FAILED)
-        return result->detail && kt_log_misses_header(result->detail);
-    return result->outcome == KT_OUTCOME_NO_MEMORY;
+    return had_other_toolchain(&r->run->row, trial);
 }
 
 static ktune_status take_trial(void *context, const kt_trial_row *trial)
 {
     const recaller *r = context;
     kt_choice config[KT_MAX_PARAMS];
-    if (!kt_config_parse(config, r->tuning->space, trial->config))
+    /* Even a retuning must remember what compute-sanitizer rejected, since that runs well. */
+    if ((r->run->session->options.retunes && !kt_outcome_is_unsafe(trial->result.outcome)) ||
+        !kt_config_parse(config, r->space, trial->config))
         return KTUNE_OK;
-    /* If that was in an audit or a playoff, its earlier time would keep it from being retried. */
-    if (was_ended_by_watchdog(&trial->result))
+    if (!may_not_repeat(r, trial))
+        return kt_trials_put(&r->task->trials, config, &trial->result, r->err);
+    /* If it failed in an audit or a playoff, its earlier time would keep it from being retried. */
+    if (trial->result.failure.cause != KT_CAUSE_NONE)
         kt_trials_remove(&r->task->trials, config);
-    return kt_trials_put(may_not_repeat(r, trial) ? &r->task->retries : &r->task->trials, config,
-                         &trial->result, r->err);
+    return kt_trials_put(&r->task->retries, config, &trial->result, r->err);
 }
 
-/* A retuning would crown again what compute-sanitizer has condemned, since that runs well. */
-static ktune_status take_if_unsafe(void *context, const kt_trial_row *trial)
+/* What failed under the old checks may pass the new ones. */
+static ktune_status take_old_failure(void *context, const kt_trial_row *trial)
 {
-    return kt_outcome_is_unsafe(trial->result.outcome) ? take_trial(context, trial) : KTUNE_OK;
+    const recaller *r = context;
+    kt_choice config[KT_MAX_PARAMS];
+    if (trial->result.outcome == KT_OUTCOME_OK || !kt_config_parse(config, r->space, trial->config))
+        return KTUNE_OK;
+    return kt_trials_put(kt_outcome_is_unsafe(trial->result.outcome) ? &r->task->trials
+                                                                     : &r->task->retries,
+                         config, &trial->result, r->err);
 }
 
-ktune_status kt_history_recall(kt_tuning *tuning, kt_db *db, const kt_run_row *run,
-                               ktune_error *err)
+static ktune_status recall_task(recaller *r, const kt_space_row *revisions, size_t revision_count)
 {
-    for (size_t i = 0; i < tuning->task_count; i++) {
-        kt_task *task = &tuning->tasks[i];
-        recaller r = {tuning, task, err};
-        const char *words = kt_problem_strings(&task->baseline, tuning->space, &tuning->arena);
-        KT_TRY(KT_GOT(words, err));
-        const kt_winner_filter filter = {
-            .space = run->space, .gpu = run->gpu, .words = words, .problem = task->key};
-        const kt_series series = {run->space,       run->gpu,  run->origin,
-                                  run->verify_hash, task->key, 0};
-        KT_TRY(kt_db_each_winner(db, &filter, take_winner, &r, err));
-        KT_TRY(kt_db_each_trial(db, &series,
-                                tuning->options.is_retune ? take_if_unsafe : take_trial, &r, err));
+    const kt_run *run = r->run;
+    kt_task *task = r->task;
+    kt_winner_filter filter = {.gpu = run->row.gpu, .problem = task->key};
+    KT_TRY(
+        KT_GOT(filter.words = kt_problem_strings(&task->baseline, r->space, &run->session->arena),
+               r->err));
+    for (size_t i = 0; i < revision_count; i++) {
+        filter.space = revisions[i].id;
+        if (!task->former.exists || filter.space == run->row.space)
+            KT_TRY(kt_db_each_winner(run->db, &filter, take_winner, r, r->err));
     }
-    const bool may_learn = tuning->options.is_auto || tuning->options.strategy == KT_STRATEGY_MODEL;
-    return may_learn ? kt_lessons_recall(tuning, db, run, err) : KTUNE_OK;
+    kt_series series = {
+        run->row.space, run->row.gpu, run->row.origin, task->winner.row.verify_hash, task->key, 0};
+    if (kt_task_has_new_checks(task, run))
+        KT_TRY(kt_db_each_trial(run->db, &series, take_old_failure, r, r->err));
+    series.verify_hash = run->row.verify_hash;
+    KT_TRY(kt_db_each_trial(run->db, &series, take_trial, r, r->err));
+    task->renews = may_renew(task, run);
+    return KTUNE_OK;
+}
+
+ktune_status kt_recall(const kt_run *run, ktune_error *err)
+{
+    const kt_space *space = run->session->space;
+    kt_space_row *revisions;
+    size_t count;
+    KT_TRY(kt_db_list_spaces(run->db, &revisions, &count, space->name, &run->session->arena, err));
+    for (size_t i = 0; i < run->task_count; i++)
+        KT_TRY(recall_task(&(recaller){run, space, &run->tasks[i], err}, revisions, count));
+    return KTUNE_OK;
 }

@@ -1,104 +1,79 @@
 /*
- * Without a reference, one config gives the expected outputs: the witness. That is the default, but
- * the default may crash or hang as any other config may, so it is tried alone first.
+ * In a space with no reference, one config gives the expected outputs. That is the default, but the
+ * default may crash or hang as any other config may, so it is run alone first.
  */
-#include "tuner/engine/task.h"
+#include "tuner/engine/tuning.h"
 
-#include <stdio.h>
+enum { MAX_SUBSTITUTES = 32 };
 
-#include "tuner/engine/audit.h"
+typedef struct finder {
+    kt_tuning *t;
+    bool has_any_compiled;
+    bool is_found;
+} finder;
 
-enum { MAX_STAND_INS = 32 };
-
-typedef struct hearing {
-    kt_tuning *tuning;
-    kt_task *task;
-    bool has_any_run; /* some config got past the compiler */
-    kt_arena arena;
-    ktune_error *err;
-} hearing;
-
-/* A failed audit was at another size. A shortage of memory is the search's to report. */
-static bool can_testify(const kt_result *result)
+static ktune_status try_config(finder *f, const kt_point *point)
 {
-    return result->outcome == KT_OUTCOME_OK || result->outcome == KT_OUTCOME_NO_MEMORY ||
-           (result->detail && kt_starts_with(result->detail, KT_AUDIT_DETAIL));
-}
-
-/* A config that does not compile is left to the search, which stores the compiler's whole log. */
-static ktune_status hear(hearing *h, bool *is_sound, const kt_point *point)
-{
-    kt_choice config[KT_MAX_PARAMS];
-    kt_measurement measurement;
-    const bool is_listed = kt_choices_from_point(config, h->tuning->space, point);
-    const kt_result *known = is_listed ? kt_trials_find(&h->task->trials, config) : NULL;
-    if (known) {
-        h->has_any_run |= known->outcome != KT_OUTCOME_COMPILE_FAILED;
-        *is_sound = can_testify(known);
-        return KTUNE_OK;
+    kt_tuning *t = f->t;
+    const kt_result *known = kt_tuning_find(t, point);
+    kt_measurement measurement = {0};
+    if (!known) {
+        const kt_job job = {.point = *point, .baseline = *point, .kind = KT_JOB_SELF_CHECK};
+        KT_TRY(KT_OPTIONAL(t->backend, prefetch, point, t->err));
+        KT_TRY(t->backend->calls->run(t->backend, &job, &measurement, t->err));
     }
-    KT_TRY(kt_lab_run_alone(h->tuning->backend->lab, point, &measurement, h->err));
-    const kt_result result = kt_measurement_result(&measurement, &h->arena);
-    h->has_any_run |= result.outcome != KT_OUTCOME_COMPILE_FAILED;
-    *is_sound = can_testify(&result);
-    if (*is_sound || !is_listed || result.outcome == KT_OUTCOME_COMPILE_FAILED)
+    const kt_result result = known ? *known : kt_measurement_result(&measurement, &t->arena);
+    f->has_any_compiled |= result.outcome != KT_OUTCOME_COMPILE_FAILED;
+    /* A failed audit was at another size. A shortage of memory is the search's to report. */
+    f->is_found = result.outcome == KT_OUTCOME_OK || result.outcome == KT_OUTCOME_NO_MEMORY ||
+                  result.failure.stage == KT_STAGE_AUDIT;
+    /* So is a config that does not compile, since the search stores the compiler's whole log. */
+    if (known || f->is_found || result.outcome == KT_OUTCOME_COMPILE_FAILED)
         return KTUNE_OK;
-    h->task->tried++;
-    return kt_task_record(h->tuning, h->task, config, &result, h->err);
+    return kt_tuning_record(t, point, &result);
 }
 
 /*
- * Neighbours tend to fail alike, so many configs are drawn from and not walked through. The draws
- * ignore --seed, so that every shard and every later run comes to the same one.
+ * Neighbours tend to fail alike, so a large domain is sampled. The samples ignore the seed, so that
+ * every shard and every later run finds the same config.
  */
-static ktune_status find_stand_in(hearing *h, bool *found, kt_point *point)
+static ktune_status find_substitute(finder *f, kt_point *point)
 {
-    const kt_domain *domain = h->task->domain;
-    const bool are_few = kt_domain_count(domain).configs <= MAX_STAND_INS;
+    const kt_tuning *t = f->t;
+    const bool are_few = kt_domain_count(t->domain).configs <= MAX_SUBSTITUTES;
     kt_choice config[KT_MAX_PARAMS];
     kt_random random = {0};
-    bool has_next = kt_domain_first(domain, config);
-    for (int i = 0; i < MAX_STAND_INS && has_next && !*found; i++) {
-        kt_choices_to_point(point, h->tuning->space, config);
-        KT_TRY(hear(h, found, point));
-        has_next =
-            are_few ? kt_domain_next(domain, config) : kt_domain_draw(domain, config, &random);
+    bool has_next = kt_domain_first(t->domain, config);
+    for (int i = 0; i < MAX_SUBSTITUTES && has_next && !f->is_found; i++) {
+        kt_choices_to_point(point, t->space, config);
+        KT_TRY(try_config(f, point));
+        has_next = are_few ? kt_domain_next(t->domain, config)
+                           : kt_domain_draw(t->domain, config, &random);
     }
-    if (*found || are_few || !h->has_any_run)
+    if (f->is_found || are_few || !f->has_any_compiled)
         return KTUNE_OK;
-    return kt_fail(h->err, KTUNE_ERROR_NO_CONFIG,
+    return kt_fail(t->err, KTUNE_ERROR_NO_CONFIG,
                    "nothing gives the expected outputs at %s: the default config fails, and so did "
                    "%d draws. `tune run` shows why; give a 'default' that works, or a 'verify'",
-                   h->task->label, MAX_STAND_INS);
+                   t->task->label, MAX_SUBSTITUTES);
 }
 
-static ktune_status find_witness(hearing *h)
+ktune_status kt_find_reference_config(kt_point *out, kt_tuning *t)
 {
-    kt_task *task = h->task;
-    kt_point point = task->baseline;
-    bool found;
-    KT_TRY(hear(h, &found, &point));
-    if (found)
+    finder f = {.t = t};
+    kt_point substitute = *out = t->task->baseline;
+    if (t->space->reference_kind != KT_REFERENCE_DEFAULT)
         return KTUNE_OK;
-    KT_TRY(find_stand_in(h, &found, &point));
-    if (!found)
+    KT_TRY(try_config(&f, out));
+    if (f.is_found)
         return KTUNE_OK;
-    task->witness = point;
-    kt_progress_clear(h->tuning->progress);
-    fprintf(stderr,
-            "tune: warning: %sthe default config fails at %s, so the expected outputs come from "
-            "%s, which nothing has checked. A 'verify' would.\n",
-            h->tuning->prefix, task->label, kt_config_label(&point, h->tuning->space, &h->arena));
+    KT_TRY(find_substitute(&f, &substitute));
+    if (!f.is_found)
+        return KTUNE_OK;
+    *out = substitute;
+    kt_run_warn(t->run,
+                "the default config fails at %s, so the expected outputs come from %s, which "
+                "nothing has checked. A 'verify' would.",
+                t->task->label, kt_config_label(out, t->space, &t->arena));
     return KTUNE_OK;
-}
-
-ktune_status kt_witness_find(kt_tuning *tuning, kt_task *task, ktune_error *err)
-{
-    hearing h = {.tuning = tuning, .task = task, .err = err};
-    task->witness = task->baseline;
-    if (!tuning->backend->lab || tuning->space->reference_kind != KT_REFERENCE_DEFAULT)
-        return KTUNE_OK;
-    const ktune_status status = find_witness(&h);
-    kt_arena_free(&h.arena);
-    return status;
 }

@@ -1,349 +1,274 @@
-/* From a problem's trials to its winner: an audit and a playoff, or for a recording the best row.
+/*
+ * From a problem's trials to its winner. The fastest configs meet in a playoff, and the first of
+ * them to pass the audit wins. A config that fails on the way is rejected, and the next moves up.
  */
-#include "tuner/engine/task.h"
+#include "tuner/engine/tuning.h"
 
-#include "base/space/recipe.h"
 #include "tuner/engine/audit.h"
 #include "tuner/engine/playoff.h"
-#include "tuner/engine/sanitize.h"
-#include "tuner/process/child.h"
+#include "tuner/engine/recall.h"
 
 enum { MAX_FINALISTS = 12 };
 
-#define LEADER_RATIO 1.08 /* a trial's time is never so far off that a slower one could be best */
+#define FINALIST_RATIO                                                                             \
+    1.08 /* a trial's time is never so far off that a slower one could be best                     \
+          */
 
-typedef struct final {
-    kt_tuning *tuning;
-    kt_task *task;
-    const kt_space *space;
-    size_t *ranking; /* of the task's trials */
+typedef struct selector {
+    kt_tuning *t;
+    kt_selection *out;
+    size_t *ranking; /* the indexes of the trials that passed, the fastest first */
     size_t ranked;
-    kt_trials audited; /* and passed */
-    kt_map sanitized;  /* the hashes of the recipes that passed */
+    kt_map audited;   /* the hashes of the launches that passed */
+    kt_map sanitized; /* likewise */
 
     kt_finalist finalists[MAX_FINALISTS];
-    uint64_t recipes[MAX_FINALISTS];
+    uint64_t launches[MAX_FINALISTS];
     size_t count;
-    kt_finalist *incumbent; /* each of these is one of the entrants, or NULL */
-    kt_finalist *fallback;
+    kt_finalist *incumbent; /* the stored winner, and the default: each a finalist, or NULL */
+    kt_finalist *baseline;
+} selector;
 
-    kt_arena arena;
-    ktune_error *err;
-} final;
-
-static kt_point point_at_rank(const final *f, size_t rank)
+static kt_point point_at_rank(const selector *s, size_t rank)
 {
-    kt_point point = f->task->baseline;
-    kt_choices_to_point(&point, f->space, kt_trials_config(&f->task->trials, f->ranking[rank]));
+    const kt_task *task = s->t->task;
+    kt_point point = task->baseline;
+    kt_choices_to_point(&point, s->t->space, kt_trials_config(&task->trials, s->ranking[rank]));
     return point;
 }
 
-static const kt_result *find_result(const final *f, const kt_trials *trials, const kt_point *point)
+static double time_at_rank(const selector *s, size_t rank)
 {
-    kt_choice config[KT_MAX_PARAMS];
-    return kt_choices_from_point(config, f->space, point) ? kt_trials_find(trials, config) : NULL;
+    return s->t->task->trials.times_us[s->ranking[rank]];
 }
 
-static bool is_eligible(const final *f, const kt_point *point)
+/* Whether the config is legal, and has not failed. It need not have been tried. */
+static bool is_eligible(const selector *s, const kt_point *point)
 {
     kt_choice config[KT_MAX_PARAMS];
-    const kt_result *result = find_result(f, &f->task->trials, point);
-    return kt_choices_from_point(config, f->space, point) &&
-           kt_domain_contains(f->task->domain, config) &&
+    const kt_result *result = kt_tuning_find(s->t, point);
+    return kt_choices_from_point(config, s->t->space, point) &&
+           kt_domain_contains(s->t->domain, config) &&
            (!result || result->outcome == KT_OUTCOME_OK);
 }
 
-static ktune_status disqualify(final *f, const kt_point *point, const kt_result *failure)
+static ktune_status hash_launch(const selector *s, uint64_t *out, const kt_point *point)
 {
+    return s->t->backend->calls->hash_launch(s->t->backend, out, point, s->t->err);
+}
+
+static void report_stage(const selector *s, kt_stage stage)
+{
+    kt_run_notify(
+        s->t->run,
+        (kt_event){.kind = KT_EVENT_PROGRESS, .task = s->t->task, .stage = stage, .share = 1});
+}
+
+/* A failure is recorded, which makes the config ineligible. */
+static ktune_status audit(selector *s, const kt_point *point)
+{
+    kt_tuning *t = s->t;
     kt_choice config[KT_MAX_PARAMS];
-    kt_choices_from_point(config, f->space, point);
-    return kt_task_record(f->tuning, f->task, config, failure, f->err);
+    kt_result result;
+    kt_choices_from_point(config, t->space, point);
+    const uint64_t key = kt_choices_hash(config, t->space->param_count);
+    if (kt_map_get(&s->audited, key))
+        return KTUNE_OK;
+    report_stage(s, KT_STAGE_AUDIT);
+    KT_TRY(kt_audit(&result, t->backend, point, &t->reference, &t->arena, t->err));
+    return result.outcome == KT_OUTCOME_OK ? kt_map_put(&s->audited, key, s, t->err)
+                                           : kt_tuning_record(t, point, &result);
 }
 
-static ktune_status audit(final *f, bool *passes, const kt_point *point)
-{
-    kt_measurement measurement = {0};
-    kt_choice config[KT_MAX_PARAMS];
-    if (!find_result(f, &f->audited, point))
-        KT_TRY(kt_audit(f->tuning->backend, point, &f->task->witness, &measurement, f->err));
-    const kt_result result = kt_measurement_result(&measurement, &f->arena);
-    *passes = result.outcome == KT_OUTCOME_OK;
-    kt_choices_from_point(config, f->space, point);
-    return *passes ? kt_trials_put(&f->audited, config, &result, f->err)
-                   : disqualify(f, point, &result);
-}
+/* The finalists. */
 
-static ktune_status hash_recipe(final *f, uint64_t *out, const kt_point *point)
-{
-    kt_arena scratch = {0};
-    kt_recipe recipe;
-    const ktune_status status =
-        kt_recipe_make(&recipe, f->space, &f->space->launch, point, &scratch, f->err);
-    *out = status == KTUNE_OK ? kt_recipe_hash(&recipe) : 0;
-    kt_arena_free(&scratch);
-    return status;
-}
-
-/* A config that launches just as an entrant does is that entrant. */
-static ktune_status enter(final *f, kt_finalist **out, const kt_point *point, bool runs_to_the_end)
+/* A config that launches just as a finalist does is that finalist. */
+static ktune_status add_finalist(selector *s, kt_finalist **out, const kt_point *point)
 {
     *out = NULL;
-    if (!is_eligible(f, point))
+    if (!is_eligible(s, point))
         return KTUNE_OK;
-    KT_TRY(hash_recipe(f, &f->recipes[f->count], point));
+    KT_TRY(hash_launch(s, &s->launches[s->count], point));
     size_t i = 0;
-    while (f->recipes[i] != f->recipes[f->count])
+    while (s->launches[i] != s->launches[s->count])
         i++;
-    if (i == f->count)
-        f->finalists[f->count++] =
-            (kt_finalist){.point = *point, .runs_to_the_end = runs_to_the_end};
-    *out = &f->finalists[i];
+    if (i == s->count)
+        s->finalists[s->count++] = (kt_finalist){.point = *point};
+    *out = &s->finalists[i];
     return KTUNE_OK;
 }
 
-static ktune_status choose_finalists(final *f, size_t first_rank)
+static ktune_status choose_finalists(selector *s, size_t first_rank)
 {
-    const double *times = f->task->trials.times_us;
-    const double slowest = LEADER_RATIO * times[f->ranking[first_rank]];
-    f->count = 0;
-    f->incumbent = NULL;
-    if (f->task->has_winner)
-        KT_TRY(enter(f, &f->incumbent, &f->task->winner_point, true));
-    KT_TRY(enter(f, &f->fallback, &f->task->baseline, false));
+    const kt_task *task = s->t->task;
+    const double slowest = FINALIST_RATIO * time_at_rank(s, first_rank);
+    s->count = 0;
+    s->incumbent = s->baseline = NULL;
+    if (task->winner.exists)
+        KT_TRY(add_finalist(s, &s->incumbent, &task->winner.point));
+    if (s->incumbent)
+        s->incumbent->runs_to_the_end = true;
+    if (!kt_space_is_bare(s->t->space))
+        KT_TRY(add_finalist(s, &s->baseline, &task->baseline));
     for (size_t rank = first_rank;
-         rank < f->ranked && f->count < MAX_FINALISTS && times[f->ranking[rank]] <= slowest;
-         rank++) {
-        const kt_point point = point_at_rank(f, rank);
-        KT_TRY(enter(f, &(kt_finalist *){0}, &point, false));
+         rank < s->ranked && s->count < MAX_FINALISTS && time_at_rank(s, rank) <= slowest; rank++) {
+        const kt_point point = point_at_rank(s, rank);
+        KT_TRY(add_finalist(s, &(kt_finalist *){0}, &point));
     }
     return KTUNE_OK;
 }
 
-static void show_stage(const final *f, const char *stage)
-{
-    if (f->tuning->progress->is_terminal)
-        kt_progress_draw(f->tuning->progress, 1, "%s: %s", f->task->label, stage);
-}
-
-/* The winner's row, as far as its key and its config. */
-static ktune_status name_winner(final *f, kt_winner_row *out, const kt_point *point)
-{
-    *out = (kt_winner_row){.words = kt_problem_strings(point, f->space, &f->tuning->arena),
-                           .problem = f->task->key,
-                           .config = kt_config_key(point, f->space, &f->tuning->arena),
-                           .origin = f->tuning->backend->origin};
-    return out->words && out->config ? KTUNE_OK : kt_no_memory(f->err);
-}
-
-/* An unsafe winner goes even if none takes its place, and so does each config that launches alike.
+/* Every config with the same launch is unsafe too. A stored winner goes, even if none replaces it.
  */
-static ktune_status condemn(final *f, size_t finalist, const kt_result *verdict)
+static ktune_status reject_unsafe(selector *s, size_t finalist, const kt_result *result)
 {
-    if (&f->finalists[finalist] == f->incumbent) {
-        kt_winner_row winner;
-        KT_TRY(name_winner(f, &winner, &f->task->winner_point));
-        KT_TRY(kt_db_writer_drop_winner(f->tuning->writer, &winner, f->err));
-        f->task->has_winner = false;
-    }
-    KT_TRY(disqualify(f, &f->finalists[finalist].point, verdict));
-    for (size_t rank = 0; rank < f->ranked; rank++) {
-        const kt_point point = point_at_rank(f, rank);
-        uint64_t recipe;
-        KT_TRY(hash_recipe(f, &recipe, &point));
-        if (recipe == f->recipes[finalist] && is_eligible(f, &point))
-            KT_TRY(disqualify(f, &point, verdict));
+    if (&s->finalists[finalist] == s->incumbent)
+        KT_TRY(kt_tuning_drop_winner(s->t));
+    KT_TRY(kt_tuning_record(s->t, &s->finalists[finalist].point, result));
+    for (size_t rank = 0; rank < s->ranked; rank++) {
+        const kt_point point = point_at_rank(s, rank);
+        uint64_t launch;
+        KT_TRY(hash_launch(s, &launch, &point));
+        if (launch == s->launches[finalist] && is_eligible(s, &point))
+            KT_TRY(kt_tuning_record(s->t, &point, result));
     }
     return KTUNE_OK;
 }
 
-static ktune_status sanitize_finalists(final *f, bool *all_pass)
+static ktune_status sanitize_finalists(selector *s, bool *are_safe)
 {
+    kt_tuning *t = s->t;
     kt_point points[MAX_FINALISTS];
-    kt_result verdicts[MAX_FINALISTS];
-    size_t finalists[MAX_FINALISTS];
+    kt_result results[MAX_FINALISTS];
+    size_t indexes[MAX_FINALISTS];
     size_t count = 0;
-    for (size_t i = 0; i < f->count; i++) {
-        finalists[count] = i;
-        points[count] = f->finalists[i].point;
-        count += !kt_map_get(&f->sanitized, f->recipes[i]);
+    for (size_t i = 0; i < s->count; i++) {
+        indexes[count] = i;
+        points[count] = s->finalists[i].point;
+        count += !kt_map_get(&s->sanitized, s->launches[i]);
     }
-    show_stage(f, "compute-sanitizer");
-    KT_TRY(kt_sanitize(verdicts, f->tuning->backend, points, count, &f->arena, f->err));
+    report_stage(s, KT_STAGE_SANITIZER);
+    KT_TRY(t->backend->calls->sanitize(t->backend, results, points, count, &t->arena, t->err));
     for (size_t i = 0; i < count; i++) {
-        const bool passes = verdicts[i].outcome == KT_OUTCOME_OK;
-        *all_pass &= passes;
-        KT_TRY(passes ? kt_map_put(&f->sanitized, f->recipes[finalists[i]], f, f->err)
-                      : condemn(f, finalists[i], &verdicts[i]));
+        const bool is_safe = results[i].outcome == KT_OUTCOME_OK;
+        *are_safe &= is_safe;
+        KT_TRY(is_safe ? kt_map_put(&s->sanitized, s->launches[indexes[i]], s, t->err)
+                       : reject_unsafe(s, indexes[i], &results[i]));
     }
     return KTUNE_OK;
 }
 
-static ktune_status run_in_lab(void *context, const kt_job *job, kt_measurement *measurement,
-                               ktune_error *err)
+/* The playoff. */
+
+static ktune_status run_job(void *context, const kt_job *job, kt_measurement *measurement,
+                            ktune_error *err)
 {
-    const final *f = context;
-    if (kt_progress_is_due(f->tuning->progress))
-        show_stage(f, "playoff");
-    return kt_lab_run(f->tuning->backend->lab, job, measurement, err);
+    const selector *s = context;
+    report_stage(s, KT_STAGE_PLAYOFF);
+    KT_TRY(s->t->backend->calls->run(s->t->backend, job, measurement, err));
+    if (measurement->result.outcome != KT_OUTCOME_OK)
+        measurement->result.failure.stage = KT_STAGE_PLAYOFF;
+    return KTUNE_OK;
 }
 
-static ktune_status hold_playoff(final *f)
+static ktune_status run_playoff(selector *s)
 {
-    const kt_playoff playoff = {f->finalists, f->count, &f->task->witness, run_in_lab, f};
-    KT_TRY(kt_playoff_run(&playoff, &f->arena, f->err));
-    for (const kt_finalist *e = f->finalists; e < f->finalists + f->count; e++)
-        if (e->result.outcome != KT_OUTCOME_OK)
-            KT_TRY(disqualify(f, &e->point, &e->result));
+    kt_tuning *t = s->t;
+    const kt_playoff playoff = {s->finalists,           s->count, &t->reference,
+                                t->backend->resolution, run_job,  s};
+    KT_TRY(kt_playoff_run(&playoff, &t->arena, t->err));
+    for (const kt_finalist *f = s->finalists; f < s->finalists + s->count; f++)
+        if (f->result.outcome != KT_OUTCOME_OK)
+            KT_TRY(kt_tuning_record(t, &f->point, &f->result));
     return KTUNE_OK;
 }
 
 /* The stored winner stays unless it is clearly beaten, so a short run never undoes a long one. */
-static kt_finalist *find_leader(final *f)
+static const kt_finalist *find_leader(const selector *s)
 {
-    kt_finalist *best = NULL;
-    for (kt_finalist *e = f->finalists; e < f->finalists + f->count; e++)
-        if (is_eligible(f, &e->point) && (!best || e->result.time_us < best->result.time_us))
-            best = e;
-    const bool is_defended = best && f->incumbent && is_eligible(f, &f->incumbent->point) &&
-                             !kt_clearly_beats(&best->result, &f->incumbent->result);
-    return is_defended ? f->incumbent : best;
+    const kt_finalist *best = NULL;
+    for (const kt_finalist *f = s->finalists; f < s->finalists + s->count; f++)
+        if (is_eligible(s, &f->point) && (!best || f->result.time_us < best->result.time_us))
+            best = f;
+    const bool stays =
+        best && s->incumbent && is_eligible(s, &s->incumbent->point) &&
+        !kt_clearly_beats(&best->result, &s->incumbent->result, s->t->backend->resolution);
+    return stays ? s->incumbent : best;
 }
 
-static ktune_status store_code(final *f, const kt_point *point)
+/* The leader wins if it passes the audit, and then many calls at the tuned problem. */
+static ktune_status confirm(selector *s, const kt_finalist *leader)
 {
-    kt_backend *backend = f->tuning->backend;
-    kt_recipe recipe;
-    kt_code code;
-    KT_TRY(kt_recipe_prepare(&recipe, f->space, &f->space->launch, point, &f->arena, f->err));
-    if (recipe.program.kernels.count == 0)
-        return KTUNE_OK;
-    KT_TRY(kt_pool_obtain(kt_lab_pool(backend->lab), &code, &recipe.program, f->err));
-    return kt_db_writer_add_code(f->tuning->writer, recipe.program.key,
-                                 (int)backend->gpu.traits[KT_GPU_CC], &code, f->err);
-}
-
-static ktune_status store_winner(final *f, const kt_point *point, const kt_result *result,
-                                 double default_us, bool bits_vary)
-{
-    kt_task *task = f->task;
-    const bool is_settled = task->is_settled || kt_task_was_settled(f->tuning, task);
-    kt_winner_row winner;
-    KT_TRY(kt_tuning_update_marks(f->tuning, f->err));
-    KT_TRY(name_winner(f, &winner, point));
-    winner.first_origin = winner.origin;
-    winner.time_us = result->time_us;
-    winner.spread = result->spread;
-    winner.default_us = default_us;
-    winner.verify_hash = f->tuning->backend->verify_hash;
-    winner.trial_count = (int64_t)(task->reused + task->tried);
-    winner.is_provisional = kt_tuning_is_shard(f->tuning);
-    winner.settled_hash = is_settled && !winner.is_provisional ? f->space->domain_hash : 0;
-    winner.bits_vary = bits_vary;
-    winner.run_marks = f->tuning->marks;
-    KT_TRY(kt_formula_float(&winner.bytes, &f->space->bytes, point->slots, 0, f->err));
-    KT_TRY(kt_formula_float(&winner.flops, &f->space->flops, point->slots, 0, f->err));
-    task->winner = winner;
-    task->winner_point = *point;
-    task->winner_number = ++f->tuning->winners_crowned;
-    task->has_winner = task->is_done = true;
-    return kt_db_writer_add_winner(f->tuning->writer, &winner, f->err);
-}
-
-/* The last check: many calls at the tuned problem. */
-static ktune_status repeat(final *f, bool *passes, bool *bits_vary, const kt_point *point)
-{
-    const kt_job job = {.point = *point, .baseline = f->task->witness, .kind = KT_JOB_REPEAT};
+    kt_tuning *t = s->t;
+    const kt_job job = {.point = leader->point, .baseline = t->reference, .kind = KT_JOB_REPEAT};
     kt_measurement measurement;
-    KT_TRY(kt_lab_run(f->tuning->backend->lab, &job, &measurement, f->err));
-    const kt_result result = kt_measurement_result(&measurement, &f->arena);
-    *passes = result.outcome == KT_OUTCOME_OK;
-    *bits_vary = measurement.bits_vary;
-    return *passes ? KTUNE_OK : disqualify(f, point, &result);
-}
-
-static ktune_status crown_first_to_pass(final *f)
-{
-    for (const kt_finalist *leader; (leader = find_leader(f));) {
-        bool passes;
-        bool bits_vary = false;
-        KT_TRY(audit(f, &passes, &leader->point));
-        if (passes)
-            KT_TRY(repeat(f, &passes, &bits_vary, &leader->point));
-        if (!passes)
-            continue;
-        /* Lookups fall back to the default, so an application should find its code too. */
-        const double default_us = f->fallback ? f->fallback->result.time_us : 0;
-        if (default_us > 0)
-            KT_TRY(store_code(f, &f->task->baseline));
-        KT_TRY(store_code(f, &leader->point));
-        return store_winner(f, &leader->point, &leader->result, default_us, bits_vary);
-    }
-    return KTUNE_OK;
-}
-
-/* The leader is audited before any playoff is spent on it: fast and wrong often go together. */
-static ktune_status crown_measured(final *f)
-{
-    for (size_t rank = 0; rank < f->ranked && !f->task->is_done && !kt_is_interrupted(); rank++) {
-        const kt_point point = point_at_rank(f, rank);
-        bool passes = is_eligible(f, &point);
-        if (passes)
-            KT_TRY(audit(f, &passes, &point));
-        /* A like-launching entrant may have stood in for this one, and failed in its place. */
-        while (passes && !f->task->is_done && is_eligible(f, &point)) {
-            bool are_safe = true;
-            KT_TRY(choose_finalists(f, rank));
-            if (f->tuning->options.sanitizes)
-                KT_TRY(sanitize_finalists(f, &are_safe));
-            if (!are_safe)
-                continue;
-            KT_TRY(hold_playoff(f));
-            KT_TRY(crown_first_to_pass(f));
-        }
-    }
-    return KTUNE_OK;
-}
-
-static ktune_status crown_replayed(final *f, bool has_incumbent)
-{
-    kt_task *task = f->task;
-    const kt_result *best = &task->trials.results[f->ranking[0]];
-    const kt_result *fallback =
-        kt_space_is_bare(f->space) ? NULL : find_result(f, &task->trials, &task->baseline);
-    const kt_point point = point_at_rank(f, 0);
-    task->is_done = has_incumbent && task->winner.time_us < best->time_us;
-    return task->is_done ? KTUNE_OK
-                         : store_winner(f, &point, best, fallback ? fallback->time_us : 0, false);
-}
-
-static ktune_status crown(final *f)
-{
-    kt_task *task = f->task;
-    const bool has_incumbent = task->has_winner && is_eligible(f, &task->winner_point) &&
-                               task->winner.verify_hash == f->tuning->backend->verify_hash;
-    const bool awaits_sanitizer =
-        f->tuning->options.sanitizes && !(task->winner.run_marks & KT_MARK_SANITIZED);
-    task->is_done = has_incumbent && !awaits_sanitizer && task->tried == 0 &&
-                    task->winner.trial_count >= (int64_t)task->reused &&
-                    (!task->is_settled || kt_task_was_settled(f->tuning, task));
-    /* A shard has seen too little to unseat a final winner: that is left to the playoff. */
-    task->is_done |= has_incumbent && kt_tuning_is_shard(f->tuning);
-    KT_TRY(kt_trials_rank(&f->ranking, &f->ranked, &task->trials, task->domain, &f->arena, f->err));
-    if (task->is_done || f->ranked == 0)
+    KT_TRY(audit(s, &leader->point));
+    if (!is_eligible(s, &leader->point))
         return KTUNE_OK;
-    return f->tuning->backend->lab ? crown_measured(f) : crown_replayed(f, has_incumbent);
+    KT_TRY(run_job(s, &job, &measurement, t->err));
+    const kt_result result = kt_measurement_result(&measurement, &t->arena);
+    if (result.outcome != KT_OUTCOME_OK)
+        return kt_tuning_record(t, &leader->point, &result);
+    *s->out = (kt_selection){KT_WINNER_MEASURED, leader->point, leader->result,
+                             s->baseline ? s->baseline->result.time_us : 0, measurement.bits_vary};
+    return KTUNE_OK;
 }
 
-ktune_status kt_crown(kt_tuning *tuning, kt_task *task, ktune_error *err)
+/* One attempt, with the config at `rank` as the fastest. It finds a winner, or rejects a config. */
+static ktune_status attempt(selector *s, size_t rank, const kt_point *fastest)
 {
-    final f = {.tuning = tuning,
-               .task = task,
-               .space = tuning->space,
-               .audited = {.width = tuning->space->param_count},
-               .err = err};
-    const ktune_status status = crown(&f);
-    kt_trials_free(&f.audited);
-    kt_map_free(&f.sanitized);
-    kt_arena_free(&f.arena);
+    bool are_safe = true;
+    /* This is audited before a playoff is spent on it, since fast and wrong often go together. */
+    KT_TRY(audit(s, fastest));
+    if (!is_eligible(s, fastest))
+        return KTUNE_OK;
+    KT_TRY(choose_finalists(s, rank));
+    if (s->t->backend->marks & KT_MARK_SANITIZED)
+        KT_TRY(sanitize_finalists(s, &are_safe));
+    if (!are_safe)
+        return KTUNE_OK;
+    KT_TRY(run_playoff(s));
+    for (const kt_finalist *leader; s->out->kind == KT_NONE_PASSED && (leader = find_leader(s));)
+        KT_TRY(confirm(s, leader));
+    return KTUNE_OK;
+}
+
+/* Whether the stored winner needs no new playoff. */
+static bool keeps_stored_winner(const selector *s, kt_exploration exploration)
+{
+    const kt_tuning *t = s->t;
+    const kt_task_winner *winner = &t->task->winner;
+    if (!winner->exists || !is_eligible(s, &winner->point) ||
+        winner->row.verify_hash != t->backend->verify_hash)
+        return false;
+    /* A shard has seen too little to replace a final winner. The run after the merge decides. */
+    if (kt_run_is_shard(t->run))
+        return true;
+    const bool has_new_rivals =
+        kt_tuning_tried(t) > 0 || (int64_t)exploration.reused > winner->row.trial_count;
+    const bool is_newly_settled = exploration.is_settled && !kt_task_was_settled(t->task, t->run);
+    const bool needs_sanitizer = t->backend->marks & ~winner->row.run_marks & KT_MARK_SANITIZED;
+    return !has_new_rivals && !is_newly_settled && !needs_sanitizer;
+}
+
+static ktune_status select_winner(selector *s)
+{
+    kt_tuning *t = s->t;
+    KT_TRY(kt_trials_rank(&s->ranking, &s->ranked, &t->task->trials, t->domain, &t->arena, t->err));
+    for (size_t rank = 0; rank < s->ranked && s->out->kind == KT_NONE_PASSED; rank++) {
+        const kt_point fastest = point_at_rank(s, rank);
+        while (s->out->kind == KT_NONE_PASSED && is_eligible(s, &fastest))
+            KT_TRY(attempt(s, rank, &fastest));
+    }
+    return KTUNE_OK;
+}
+
+ktune_status kt_select(kt_selection *out, kt_tuning *t, kt_exploration exploration)
+{
+    selector s = {.t = t, .out = out};
+    out->kind = keeps_stored_winner(&s, exploration) ? KT_WINNER_KEPT : KT_NONE_PASSED;
+    const ktune_status status = out->kind == KT_WINNER_KEPT ? KTUNE_OK : select_winner(&s);
+    kt_map_free(&s.audited);
+    kt_map_free(&s.sanitized);
     return status;
 }

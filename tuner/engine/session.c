@@ -1,155 +1,157 @@
+/* Sharing a session's tasks out: each GPU takes the next pending task of its model. */
 #include "tuner/engine/session.h"
 
+#include <assert.h>
 #include <limits.h>
-#include <stdio.h>
 
-#include "tuner/process/child.h"
-#include "tuner/process/lock.h"
+#include "tuner/engine/tuning.h"
 
-static const kt_tuning *first_of_model(const kt_fleet *fleet, const kt_gpu *gpu)
-{
-    const kt_tuning *t = fleet->tunings;
-    while (!kt_gpu_is_same_model(&t->backend->gpu, gpu))
-        t++;
-    return t;
-}
+typedef struct scheduler {
+    kt_session *session;
+    kt_run *runs; /* one for each back end */
+    size_t run_count;
+    bool has_bad_input; /* which no other GPU need meet again */
+} scheduler;
 
-static ktune_status add_task(kt_fleet *fleet, const kt_point *problem, const kt_gpu *gpu,
+static ktune_status add_task(kt_session *session, const kt_point *problem, const kt_gpu *gpu,
                              ktune_error *err)
 {
-    const kt_space *space = fleet->space;
-    kt_task *task = &fleet->tasks[fleet->task_count++];
+    const kt_space *space = session->space;
+    kt_arena *arena = &session->arena;
+    kt_task *task = &session->tasks[session->task_count++];
     task->gpu = gpu;
     task->baseline = *problem;
     task->trials.width = task->retries.width = space->param_count;
     kt_point_set_gpu(&task->baseline, gpu);
-    KT_TRY(KT_GOT(task->key = kt_problem_key(&task->baseline, space, &fleet->arena), err));
-    KT_TRY(KT_GOT(task->label = kt_problem_label(&task->baseline, space, &fleet->arena), err));
+    KT_TRY(KT_GOT(task->key = kt_problem_key(&task->baseline, space, arena), err));
+    KT_TRY(KT_GOT(task->label = kt_problem_label(&task->baseline, space, arena), err));
     task->label = task->label[0] != '\0' ? task->label : space->name;
-    if (fleet->tuning_count > 1)
-        task->label = kt_arena_printf(&fleet->arena, "%s on %s", task->label, gpu->name);
+    if (session->backends.count > 1)
+        task->label = kt_arena_printf(arena, "%s on %s", task->label, gpu->name);
     return KT_GOT(task->label, err);
 }
 
-static ktune_status enlist(kt_fleet *fleet, kt_tuning *t, const kt_problems *problems,
-                           ktune_error *err)
+/* A renewal has too few configs at a time to keep the compilers busy, so all are asked for now. */
+static ktune_status prefetch_renewals(const kt_run *run, ktune_error *err)
 {
-    const kt_tuning *first = first_of_model(fleet, &t->backend->gpu);
-    t->space = fleet->space;
-    t->is_rule_excluding = fleet->is_rule_excluding;
-    t->progress = &fleet->progress;
-    t->prefix = fleet->tuning_count > 1
-                    ? kt_arena_printf(&fleet->arena, "GPU %d: ", t->backend->device)
-                    : "";
-    t->tasks = first == t ? fleet->tasks + fleet->task_count : first->tasks;
-    t->task_count = problems->count;
-    KT_TRY(KT_GOT(t->prefix, err));
-    for (size_t i = 0; first == t && i < problems->count; i++)
-        KT_TRY(add_task(fleet, &problems->items[i], &t->backend->gpu, err));
-    return kt_tuning_begin(t, first == t, err);
+    for (const kt_task *task = run->tasks; task < run->tasks + run->task_count; task++) {
+        kt_point baseline = task->baseline;
+        const kt_point *former = &task->former.point;
+        if (!task->renews || kt_point_broken_rule(former, run->session->space))
+            continue;
+        if (kt_point_set_default(&baseline, run->session->space))
+            KT_TRY(KT_OPTIONAL(run->backend, prefetch, &baseline, err));
+        KT_TRY(KT_OPTIONAL(run->backend, prefetch, former, err));
+    }
+    return KTUNE_OK;
 }
 
-/* With none free, wait for the like GPUs: one of them may fail, and give its task back. */
-static kt_task *take_task(const kt_fleet *fleet, const kt_tuning *t)
+static ktune_status add_run(scheduler *s, kt_backend *backend, const kt_problems *problems,
+                            ktune_error *err)
 {
-    for (bool may_come = true; may_come && !kt_is_interrupted() && !fleet->has_bad_input;) {
+    kt_session *session = s->session;
+    kt_run *run = &s->runs[s->run_count++];
+    *run = (kt_run){.session = session, .backend = backend};
+    const kt_run *first = s->runs;
+    while (!kt_gpu_is_same_model(&first->backend->gpu, &backend->gpu))
+        first++;
+    run->tasks = first == run ? session->tasks + session->task_count : first->tasks;
+    for (size_t i = 0; first == run && i < problems->count; i++)
+        KT_TRY(add_task(session, &problems->items[i], &backend->gpu, err));
+    run->task_count = problems->count;
+    KT_TRY(kt_run_begin(run, first == run, err));
+    return first == run ? prefetch_renewals(run, err) : KTUNE_OK;
+}
+
+/* With none pending, wait for the identical GPUs: one of them may fail, and give its task back. */
+static kt_task *next_task(const scheduler *s, const kt_run *run)
+{
+    const kt_control *control = &s->session->control;
+    for (bool may_come = true; may_come && !control->is_stopped && !s->has_bad_input;) {
         may_come = false;
-        for (kt_task *task = t->tasks; task < t->tasks + t->task_count; task++) {
-            if (!task->taker) {
-                task->taker = t;
+        for (kt_task *task = run->tasks; task < run->tasks + run->task_count; task++) {
+            if (task->state == KT_TASK_PENDING)
                 return task;
-            }
-            may_come |= task->domain != NULL;
+            may_come |= task->state == KT_TASK_RUNNING;
         }
-        may_come = may_come && kt_turn_yield(-1, INT_MAX);
+        may_come = may_come && kt_control_yield(control, -1, INT_MAX);
     }
     return NULL;
 }
 
-static bool has_heir(const kt_fleet *fleet, const kt_tuning *failed)
-{
-    for (const kt_tuning *t = fleet->tunings; t < fleet->tunings + fleet->tuning_count; t++)
-        if (t->tasks == failed->tasks && t->status == KTUNE_OK)
-            return true;
-    return false;
-}
-
 /* The task keeps its trials, which the next GPU reuses. */
-static void retire(kt_fleet *fleet, kt_tuning *t, kt_task *task)
+static void hand_over(scheduler *s, kt_run *failed, kt_task *task)
 {
-    fleet->has_bad_input |= t->status == KTUNE_ERROR_INVALID;
-    t->is_relieved = !fleet->has_bad_input && has_heir(fleet, t);
-    if (!t->is_relieved)
+    s->has_bad_input |= failed->error.status == KTUNE_ERROR_INVALID;
+    for (const kt_run *run = s->runs; run < s->runs + s->run_count && !s->has_bad_input; run++)
+        failed->is_replaced |= run->tasks == failed->tasks && run->error.status == KTUNE_OK;
+    if (!failed->is_replaced)
         return;
-    task->taker = NULL;
-    task->tried = task->reused = 0;
-    task->is_done = false;
-    kt_progress_clear(&fleet->progress);
-    fprintf(stderr, "tune: warning: GPU %d has failed, so a like one takes its work over: %s\n",
-            t->backend->device, t->error.message);
+    task->state = KT_TASK_PENDING;
+    task->tried = task->reused = task->winner_number = 0;
+    kt_run_warn(failed, "it has failed, so an identical GPU takes its work over: %s",
+                failed->error.message);
 }
 
-static void keep_busy(void *context, size_t index)
+static void work(void *context, size_t index)
 {
-    kt_fleet *fleet = context;
-    kt_tuning *t = &fleet->tunings[index];
-    for (kt_task *task; t->status == KTUNE_OK && (task = take_task(fleet, t));) {
-        t->status = kt_tuning_do(t, task, &t->error);
-        if (t->status != KTUNE_OK)
-            retire(fleet, t, task);
+    scheduler *s = context;
+    kt_run *run = &s->runs[index];
+    ktune_error *err = &run->error;
+    for (kt_task *task; err->status == KTUNE_OK && (task = next_task(s, run));) {
+        err->status = kt_task_tune(task, run, err);
+        if (err->status != KTUNE_OK)
+            hand_over(s, run, task);
     }
-    if (t->status == KTUNE_OK && kt_tuning_is_shard(t) && !kt_is_interrupted() &&
-        !fleet->has_bad_input)
-        t->status = kt_db_writer_add_finish(t->writer, &t->error);
+    if (err->status == KTUNE_OK && kt_run_is_shard(run) && !s->session->control.is_stopped &&
+        !s->has_bad_input)
+        err->status = kt_db_writer_add_finish(run->writer, err);
 }
 
-/* The first failure is the call's, and any other is only shown. */
-static ktune_status dismiss(kt_tuning *t, ktune_status status, ktune_error *err)
+/* The first failure is the session's, and a later one is a warning. */
+static ktune_status end_run(const scheduler *s, kt_run *run, ktune_status status, ktune_error *err)
 {
-    const bool has_failed = t->status != KTUNE_OK && !t->is_relieved;
-    const ktune_status written = kt_tuning_end(t, has_failed ? NULL : &t->error);
-    const ktune_status own = has_failed ? t->status : written;
-    if (own == KTUNE_OK)
+    const bool has_failed = run->error.status != KTUNE_OK && !run->is_replaced;
+    const ktune_status written = kt_run_end(run, has_failed ? NULL : &run->error);
+    const ktune_status own = has_failed ? run->error.status : written;
+    const bool is_gpus_own = own != KTUNE_OK && own != KTUNE_ERROR_INVALID;
+    if (status != KTUNE_OK && is_gpus_own)
+        kt_run_warn(run, "%s", run->error.message);
+    if (status != KTUNE_OK || own == KTUNE_OK)
         return status;
-    if (status == KTUNE_OK)
-        return kt_fail(err, own, "%s%s", own == KTUNE_ERROR_INVALID ? "" : t->prefix,
-                       t->error.message);
-    if (own != KTUNE_ERROR_INVALID)
-        fprintf(stderr, "tune: %s%s\n", t->prefix, t->error.message);
-    return status;
+    kt_error_set(err, own, KT_NOWHERE, "%s", run->error.message);
+    if (is_gpus_own && s->session->backends.count > 1)
+        kt_error_prefix(err, "GPU %d: ", run->backend->device);
+    return own;
 }
 
-ktune_status kt_fleet_tune(kt_fleet *out, kt_backend *const *backends, size_t count,
-                           const kt_problems *problems, const kt_tuning_options *options,
-                           ktune_error *err)
+ktune_status kt_session_run(kt_session *session, const kt_problems *problems, ktune_error *err)
 {
-    *out = (kt_fleet){.space = backends[0]->space};
-    KT_TRY(KT_NEW(out->is_rule_excluding, out->space->rule_count + 1, &out->arena, err));
-    KT_TRY(KT_NEW(out->tasks, count * problems->count + 1, &out->arena, err));
-    KT_TRY(KT_NEW(out->tunings, count, &out->arena, err));
-    for (; out->tuning_count < count; out->tuning_count++)
-        out->tunings[out->tuning_count] =
-            (kt_tuning){.options = *options, .backend = backends[out->tuning_count]};
+    const size_t count = session->backends.count;
+    kt_arena *arena = &session->arena;
+    scheduler s = {.session = session};
+    assert(count > 0 && !session->tasks);
+    KT_TRY(KT_NEW(session->is_rule_excluding, session->space->rule_count + 1, arena, err));
+    KT_TRY(KT_NEW(session->tasks, count * problems->count + 1, arena, err));
+    KT_TRY(KT_NEW(s.runs, count, arena, err));
 
     ktune_status status = KTUNE_OK;
     for (size_t i = 0; i < count && status == KTUNE_OK; i++)
-        status = enlist(out, &out->tunings[i], problems, err);
-    out->progress = kt_progress_start(out->task_count);
+        status = add_run(&s, session->backends.items[i], problems, err);
     if (status == KTUNE_OK)
-        status = kt_take_turns(keep_busy, out, count, err);
-    kt_progress_clear(&out->progress);
-    for (size_t i = 0; i < count; i++)
-        status = dismiss(&out->tunings[i], status, err);
+        status = kt_control_run(&session->control, work, &s, count, err);
+    for (size_t i = 0; i < s.run_count; i++)
+        status = end_run(&s, &s.runs[i], status, err);
     return status;
 }
 
-void kt_fleet_free(kt_fleet *fleet)
+void kt_session_close(kt_session *session)
 {
-    for (size_t i = 0; i < fleet->task_count; i++) {
-        kt_trials_free(&fleet->tasks[i].trials);
-        kt_trials_free(&fleet->tasks[i].retries);
+    for (size_t i = 0; i < session->backends.count; i++)
+        session->backends.items[i]->calls->close(session->backends.items[i]);
+    for (size_t i = 0; i < session->task_count; i++) {
+        kt_trials_free(&session->tasks[i].trials);
+        kt_trials_free(&session->tasks[i].retries);
     }
-    for (size_t i = 0; i < fleet->tuning_count; i++)
-        kt_arena_free(&fleet->tunings[i].arena);
-    kt_arena_free(&fleet->arena);
+    kt_arena_free(&session->arena);
 }

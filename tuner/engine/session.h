@@ -1,32 +1,97 @@
 /*
- * The GPUs of one command; most often there is one. Each model has a task for each problem, and
- * each GPU takes the next one of its model that is free.
+ * A session tunes one space's problems on one or more back ends, and stores what it finds. It
+ * prints nothing and shares nothing with other sessions, so several may run in one process:
+ *
+ *     kt_session session = {.space = space, .options = options, .control.helper = helper};
+ *     status = kt_gpu_backends_open(&session.backends, space, gpu_options, &notes, arena, err);
+ *     if (status == KTUNE_OK)
+ *         status = kt_session_run(&session, &problems, err);
+ *     ... read session.tasks ...
+ *     kt_session_close(&session);
  */
 #ifndef KT_TUNER_ENGINE_SESSION_H
 #define KT_TUNER_ENGINE_SESSION_H
 
+#include "tuner/backend/backend.h"
+#include "tuner/domain/problems.h"
 #include "tuner/engine/task.h"
+#include "tuner/process/control.h"
 
-typedef struct kt_fleet {
+typedef enum kt_event_kind {
+    KT_EVENT_PROGRESS, /* at least ten times a second during a search */
+    KT_EVENT_TASK_END,
+    KT_EVENT_WARNING,
+} kt_event_kind;
+
+/* It is valid during the callback only. */
+typedef struct kt_event {
+    kt_event_kind kind;
+    int device;
+    const kt_task *task; /* NULL for a warning */
+    const char *message; /* of a warning */
+
+    /* Of progress: */
+    kt_stage stage;
+    double share;   /* of the task that is done, from 0 to 1: an estimate */
+    size_t tried;   /* configs, reused ones included */
+    double best_us; /* or 0 */
+} kt_event;
+
+typedef struct kt_session_options {
+    const char *db_path;
+    const char *space_path; /* absolute, to tell later whether winners are stale; or NULL */
+    bool has_strategy;      /* else each task gets the one that suits its domain */
+    kt_strategy strategy;
+    size_t budget_trials; /* for each problem; 0 for no such limit */
+    double budget_s;
+    uint64_t seed;
+    kt_shard shard;
+    bool retunes;      /* reuse no stored trial */
+    bool renews;       /* search only where an earlier revision's winner is missing or now fails */
+    bool uses_shipped; /* the shipped winners serve as priors */
+    const kt_prior *priors;
+    size_t prior_count;
+
+    /* May be NULL. With several GPUs it is called from their threads, but by one at a time. */
+    void (*on_event)(void *context, const kt_event *event);
+    void *event_context;
+} kt_session_options;
+
+/* Set the first group, and leave the rest zero. */
+typedef struct kt_session {
     const kt_space *space;
-    kt_tuning *tunings; /* one for each GPU */
-    size_t tuning_count;
-    kt_task *tasks; /* model by model */
+    kt_session_options options;
+    kt_control control;
+    kt_backends backends; /* opened with that control */
+
+    kt_task *tasks; /* one for each problem, GPU model by GPU model */
     size_t task_count;
-    bool *is_rule_excluding; /* for each of the space's rules */
-    bool has_bad_input;      /* which no other GPU need meet again */
-    kt_progress progress;
+    bool *is_rule_excluding; /* for each of the space's rules: whether it excluded some config */
+    double searching_s;      /* that the searches' own computing took, on all GPUs together */
     kt_arena arena;
-} kt_fleet;
+} kt_session;
+
+/* "exhaustive", "random" and "model", in the order of kt_strategy; then "auto" and NULL. */
+extern const char *const kt_strategy_names[];
 
 /*
- * Tune each problem on each model, and store what is found. A problem that is left without a winner
- * is no failure of this call; nor is a GPU's, if a like one takes its work over. `*out` needs
- * freeing either way.
+ * Tune each problem on each model of GPU; identical GPUs share the work. Call it once. A task that
+ * ends without a winner is no failure of this call, nor is a stop, nor a GPU's failure if an
+ * identical one takes its work over. The tasks can be read whatever the status.
  */
-ktune_status kt_fleet_tune(kt_fleet *out, kt_backend *const *backends, size_t count,
-                           const kt_problems *problems, const kt_tuning_options *options,
-                           ktune_error *err);
-void kt_fleet_free(kt_fleet *fleet);
+ktune_status kt_session_run(kt_session *session, const kt_problems *problems, ktune_error *err);
+
+/* Make a run store what it has and return. Any thread may call this, and so may a signal handler.
+ */
+static inline void kt_session_stop(kt_session *session)
+{
+    session->control.is_stopped = true;
+}
+
+/* Close the back ends, and free the tasks. */
+void kt_session_close(kt_session *session);
+
+/* The problems that have a winner, of any revision of the space, on one of the session's GPUs. */
+ktune_status kt_session_list_tuned(kt_session *session, kt_problems *out, ktune_error *err);
 
 #endif

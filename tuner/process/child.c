@@ -7,7 +7,6 @@
 #include <sched.h>
 #include <signal.h>
 #include <spawn.h>
-#include <stdatomic.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/prctl.h>
@@ -17,8 +16,6 @@
 
 #include "base/util/clock.h"
 #include "base/util/file.h"
-
-#define SELF "/proc/self/exe"
 
 static int spawn(pid_t *pid, const char *program, const char *const *arguments, int socket,
                  int output)
@@ -52,7 +49,7 @@ static ktune_status start(kt_child *out, const char *program, const char *const 
 {
     int ends[2];
     if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) != 0)
-        return kt_fail(err, KTUNE_ERROR_IO, "cannot start %s: %s", arguments[0], strerror(errno));
+        return kt_fail(err, KTUNE_ERROR_IO, "cannot start %s: %s", program, strerror(errno));
     const int failure = spawn(&out->pid, program, arguments, ends[1], output);
     close(ends[1]);
     out->socket = ends[0];
@@ -60,38 +57,31 @@ static ktune_status start(kt_child *out, const char *program, const char *const 
         return KTUNE_OK;
     close(ends[0]);
     *out = (kt_child){0};
-    return kt_fail(err, KTUNE_ERROR_IO, "cannot start %s: %s", arguments[0], strerror(failure));
+    return kt_fail(err, KTUNE_ERROR_IO, "cannot start %s: %s", program, strerror(failure));
 }
 
-ktune_status kt_child_start(kt_child *out, const char *role, ktune_error *err)
+ktune_status kt_child_start(kt_child *out, const kt_control *control, const char *role,
+                            const kt_wrapper *wrapper, ktune_error *err)
 {
-    return start(out, SELF, (const char *[]){role, NULL}, STDERR_FILENO, err);
-}
-
-ktune_status kt_child_start_wrapped(kt_child *out, const char *role, const kt_wrapper *wrapper,
-                                    ktune_error *err)
-{
-    char self[PATH_MAX];
-    const char *arguments[KT_MAX_WRAPPER_WORDS + 3] = {wrapper->command[0]};
+    if (!wrapper)
+        return start(out, control->helper, (const char *[]){role, NULL}, STDERR_FILENO, err);
+    /* Resolved here, since a path below /proc/self would name the wrapper. */
+    char helper[PATH_MAX];
+    const char *arguments[KT_MAX_WRAPPER_ARGUMENTS + 3] = {wrapper->command[0]};
     size_t count = 1;
-    if (!realpath(SELF, self))
-        return kt_fail(err, KTUNE_ERROR_IO, "cannot find tune's own file: %s", strerror(errno));
-    for (; count < KT_MAX_WRAPPER_WORDS && wrapper->command[count]; count++)
+    if (!realpath(control->helper, helper))
+        return kt_fail(err, KTUNE_ERROR_IO, "cannot find %s: %s", control->helper, strerror(errno));
+    for (; count < KT_MAX_WRAPPER_ARGUMENTS && wrapper->command[count]; count++)
         arguments[count] = wrapper->command[count];
-    arguments[count] = self;
+    arguments[count] = helper;
     arguments[count + 1] = role;
     return start(out, wrapper->command[0], arguments, wrapper->output, err);
 }
 
-bool kt_child_has_role(int argc, char **argv, const char *role)
-{
-    return (argc == 1 || argc == 2) && kt_streq(argv[argc - 1], role);
-}
-
-void kt_child_await_exit(const kt_child *child, double seconds)
+void kt_child_await_exit(const kt_child *child, const kt_control *control, double seconds)
 {
     shutdown(child->socket, SHUT_WR);
-    for (const double end = kt_now() + seconds; kt_now() < end && !kt_is_interrupted();) {
+    for (const double end = kt_now() + seconds; kt_now() < end && !control->is_stopped;) {
         siginfo_t ended = {0};
         if (waitid(P_PID, (id_t)child->pid, &ended, WEXITED | WNOHANG | WNOWAIT) != 0 ||
             ended.si_pid != 0)
@@ -113,7 +103,7 @@ int kt_child_stop(kt_child *child)
     return status;
 }
 
-static void *end_at_hang_up(void *unused)
+static void *exit_at_hang_up(void *unused)
 {
     (void)unused;
     for (struct pollfd socket = {.fd = STDIN_FILENO}; poll(&socket, 1, -1) <= 0;)
@@ -123,14 +113,10 @@ static void *end_at_hang_up(void *unused)
 
 int kt_child_init(const char *role)
 {
-    /*
-     * If the parent has died already, the first read from the socket says so. Under a wrapper the
-     * tuner is not the parent, and only the socket ever tells of its death.
+    /* PR_SET_PDEATHSIG would not do: it follows one thread of the parent, and not past a wrapper.
      */
     pthread_t watcher;
-    if (kt_streq(program_invocation_name, role))
-        prctl(PR_SET_PDEATHSIG, SIGKILL);
-    else if (pthread_create(&watcher, NULL, end_at_hang_up, NULL) == 0)
+    if (pthread_create(&watcher, NULL, exit_at_hang_up, NULL) == 0)
         pthread_detach(watcher);
     prctl(PR_SET_NAME, role);
     return STDIN_FILENO;
@@ -156,34 +142,4 @@ size_t kt_usable_cores(void)
                              : (size_t)sysconf(_SC_NPROCESSORS_ONLN);
     const size_t quota = core_quota();
     return quota < cores ? quota : cores;
-}
-
-static _Atomic double interrupted_at; /* 0 until then */
-
-/* timeout(1) and some schedulers send their one signal twice: to the process, and to its group. */
-static void note_interrupt(int number)
-{
-    if (interrupted_at == 0) {
-        interrupted_at = kt_now();
-    } else if (kt_now() - interrupted_at > 1) {
-        signal(number, SIG_DFL);
-        raise(number);
-    }
-}
-
-void kt_catch_interrupts(void)
-{
-    const struct sigaction action = {.sa_handler = note_interrupt, .sa_flags = SA_RESTART};
-    sigaction(SIGINT, &action, NULL);
-    sigaction(SIGTERM, &action, NULL);
-}
-
-bool kt_is_interrupted(void)
-{
-    return interrupted_at != 0;
-}
-
-ktune_status kt_check_interrupt(ktune_error *err)
-{
-    return kt_is_interrupted() ? kt_fail(err, KTUNE_ERROR_NO_CONFIG, "interrupted") : KTUNE_OK;
 }

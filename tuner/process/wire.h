@@ -1,6 +1,6 @@
 /*
- * Messages between `tune` and its child processes. Both ends are the same program, so plain data
- * travels as it lies in memory.
+ * Messages between a session and its child processes. Both ends come from the same build, so plain
+ * data travels as it lies in memory.
  */
 #ifndef KT_TUNER_PROCESS_WIRE_H
 #define KT_TUNER_PROCESS_WIRE_H

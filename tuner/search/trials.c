@@ -35,6 +35,9 @@ ktune_status kt_trials_put(kt_trials *trials, const kt_choice *config, const kt_
     kt_result *kept = &trials->results[*index];
     *kept = *result;
     trials->times_us[*index] = result->outcome == KT_OUTCOME_OK ? result->time_us : HUGE_VAL;
+    if (result->failure.problem)
+        KT_TRY(KT_GOT(
+            kept->failure.problem = kt_arena_strdup(&trials->arena, result->failure.problem), err));
     if (!result->detail)
         return KTUNE_OK;
     return KT_GOT(kept->detail = kt_arena_strdup(&trials->arena, result->detail), err);

@@ -27,7 +27,7 @@ typedef struct kt_trials {
     kt_arena arena;
 } kt_trials;
 
-/* Add a config's result, or replace it. The detail is copied. */
+/* Add a config's result, or replace it. Its strings are copied. */
 ktune_status kt_trials_put(kt_trials *trials, const kt_choice *config, const kt_result *result,
                            ktune_error *err);
 

@@ -22,10 +22,12 @@ bool kt_space_is_stale(const kt_space_row *row, const kt_space *stored)
         return false;
     kt_arena arena = {0};
     kt_space *now;
+    /* Either compiler's revision will do, which saves compiling to see which would be chosen. */
     const bool is_same = kt_space_load(&now, row->path, &arena, NULL) == KTUNE_OK &&
-                         kt_revision_complete(now, &arena, NULL) == KTUNE_OK &&
-                         now->verify_hash == row->verify_hash &&
-                         kt_space_compare(stored, now) == KT_EDIT_NONE;
+                         (kt_space_compare(stored, now) == KT_EDIT_NONE ||
+                          (kt_revision_complete(now, NULL, &arena, NULL) == KTUNE_OK &&
+                           kt_space_compare(stored, now) == KT_EDIT_NONE)) &&
+                         now->verify_hash == row->verify_hash;
     kt_arena_free(&arena);
     return !is_same;
 }

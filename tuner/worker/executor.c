@@ -25,6 +25,7 @@ static const struct {
 
 struct kt_executor {
     kt_gpu gpu;
+    const char *cache_folder;
     kt_buffers buffers;
     kt_timer timer;
     uint64_t expected_signature; /* of the inputs that the expected outputs belong to */
@@ -41,9 +42,10 @@ static ktune_status open_parts(kt_executor *executor, const kt_space *space, int
 }
 
 ktune_status kt_executor_open(kt_executor **out, const kt_space *space, int device,
-                              kt_code_source source, ktune_error *err)
+                              kt_code_source source, const char *cache_folder, ktune_error *err)
 {
     KT_TRY(KT_GOT(*out = calloc(1, sizeof **out), err));
+    (*out)->cache_folder = cache_folder;
     const ktune_status status = open_parts(*out, space, device, source, err);
     if (status != KTUNE_OK) {
         kt_executor_close(*out);
@@ -67,14 +69,16 @@ static void take_driver_failure(kt_executor *executor, kt_measurement *measureme
     /* A kernel's fault is sticky: every later call reports it. A refused launch is not. */
     const CUresult fault = kt_cuda.cuStreamSynchronize(executor->buffers.support.stream);
     measurement->is_context_lost = fault != CUDA_SUCCESS;
-    if (fault == CUDA_ERROR_LAUNCH_TIMEOUT)
+    if (fault == CUDA_ERROR_LAUNCH_TIMEOUT) {
         kt_measurement_fail(measurement, KT_OUTCOME_TIMED_OUT,
-                            "the display's watchdog ended it (" KT_WATCHDOG_ERROR ")");
-    else
+                            "the display's watchdog ended it (CUDA_ERROR_LAUNCH_TIMEOUT)");
+        measurement->result.failure.cause = KT_CAUSE_WATCHDOG;
+    } else {
         kt_measurement_fail(measurement,
                             measurement->is_context_lost ? KT_OUTCOME_CRASHED
                                                          : KT_OUTCOME_LAUNCH_FAILED,
                             "%s", cause->message);
+    }
 }
 
 /* Turn a driver's error into the config's failure. After a stray write, trust no buffer. */
@@ -90,7 +94,7 @@ static ktune_status classify_failure(kt_executor *executor, ktune_status status,
     } else if (status != KTUNE_OK) {
         return kt_fail(err, status, "%s", cause->message);
     }
-    const kt_outcome outcome = measurement->outcome;
+    const kt_outcome outcome = measurement->result.outcome;
     if (outcome == KT_OUTCOME_OUT_OF_BOUNDS || outcome == KT_OUTCOME_CHANGED_INPUT ||
         outcome == KT_OUTCOME_NO_MEMORY) {
         kt_buffers_forget(&executor->buffers);
@@ -132,14 +136,15 @@ static ktune_status keep_expected(kt_buffers *buffers, const kt_recipe *referenc
     return KTUNE_OK;
 }
 
-static ktune_status run_reference(kt_buffers *buffers, const kt_job *job,
+static ktune_status run_reference(kt_executor *executor, const kt_job *job,
                                   kt_measurement *measurement, ktune_error *err)
 {
+    kt_buffers *buffers = &executor->buffers;
     const kt_space *space = buffers->space;
     kt_runnable reference;
     if (space->reference_kind == KT_REFERENCE_FILES ||
         space->reference_kind == KT_REFERENCE_COMMAND)
-        return kt_host_reference_run(buffers, &job->baseline, err);
+        return kt_host_reference_run(buffers, &job->baseline, executor->cache_folder, err);
     KT_TRY(kt_buffers_prepare(buffers, &reference,
                               space->reference.count > 0 ? &space->reference : &space->launch,
                               &job->baseline, err));
@@ -160,12 +165,12 @@ static ktune_status find_expected(kt_executor *executor, const kt_job *job,
     if (signature != 0 && signature == executor->expected_signature)
         return KTUNE_OK;
     executor->expected_signature = 0;
-    const ktune_status status = run_reference(&executor->buffers, job, measurement, &cause);
+    const ktune_status status = run_reference(executor, job, measurement, &cause);
     if (classify_failure(executor, status, measurement, &cause, err) == KTUNE_ERROR_INVALID)
         return KTUNE_ERROR_INVALID;
-    if (measurement->outcome == KT_OUTCOME_NO_MEMORY)
+    if (measurement->result.outcome == KT_OUTCOME_NO_MEMORY)
         return KTUNE_OK;
-    if (status == KTUNE_OK && measurement->outcome == KT_OUTCOME_OK) {
+    if (status == KTUNE_OK && measurement->result.outcome == KT_OUTCOME_OK) {
         executor->expected_signature = signature;
         return KTUNE_OK;
     }
@@ -174,7 +179,8 @@ static ktune_status find_expected(kt_executor *executor, const kt_job *job,
                        ? "the reference, or a fill,"
                        : "the default config, which gives the expected outputs,",
                    kt_problem_label(&job->point, space, &executor->buffers.arena),
-                   measurement->outcome != KT_OUTCOME_OK ? measurement->detail : cause.message);
+                   measurement->result.outcome != KT_OUTCOME_OK ? measurement->detail
+                                                                : cause.message);
 }
 
 static unsigned clamp_calls(double calls, kt_job_kind kind)
@@ -199,10 +205,10 @@ static void note_resources(kt_measurement *measurement, const kt_runnable *runna
             continue;
         const kt_kernel *kernel = &runnable->kernels[launch->kernel];
         const int shared_bytes = kernel->static_shared_bytes + (int)launch->shared_bytes;
-        if (kernel->registers > measurement->registers)
-            measurement->registers = kernel->registers;
-        if (shared_bytes > measurement->shared_bytes)
-            measurement->shared_bytes = shared_bytes;
+        if (kernel->registers > measurement->result.registers)
+            measurement->result.registers = kernel->registers;
+        if (shared_bytes > measurement->result.shared_bytes)
+            measurement->result.shared_bytes = shared_bytes;
     }
 }
 
@@ -213,7 +219,7 @@ static ktune_status set_buffers(kt_executor *executor, const kt_job *job,
     /* Under the sanitizer, the reference's faults would count as the config's. */
     if (job->kind != KT_JOB_SANITIZE && job->kind != KT_JOB_SELF_CHECK)
         KT_TRY(find_expected(executor, job, measurement, err));
-    if (measurement->outcome != KT_OUTCOME_OK)
+    if (measurement->result.outcome != KT_OUTCOME_OK)
         return KTUNE_OK;
     return classify_failure(
         executor,
@@ -231,7 +237,7 @@ static ktune_status fit_buffers(kt_executor *executor, const kt_job *job,
     for (bool is_first = true;; is_first = false) {
         *measurement = (kt_measurement){0};
         KT_TRY(set_buffers(executor, job, measurement, err));
-        if (measurement->outcome != KT_OUTCOME_NO_MEMORY)
+        if (measurement->result.outcome != KT_OUTCOME_NO_MEMORY)
             return KTUNE_OK;
         if (!is_first && buffers->copies == 1)
             break;
@@ -259,7 +265,7 @@ ktune_status kt_executor_set_up(kt_executor *executor, const kt_job *job,
         return KTUNE_OK;
     }
     KT_TRY(classify_failure(executor, status, measurement, &cause, err));
-    if (measurement->outcome != KT_OUTCOME_OK)
+    if (measurement->result.outcome != KT_OUTCOME_OK)
         return KTUNE_OK;
     KT_TRY(fit_buffers(executor, job, measurement, err));
     note_resources(measurement, &executor->runnable);
@@ -290,8 +296,9 @@ static ktune_status check_again(kt_executor *executor, const kt_job *job, unsign
         return check_outputs(executor, job, calls, measurement, err);
     /* Warm calls all work on one copy, so an `inout` has had many calls' worth of changes. */
     KT_TRY(kt_verify_buffers(&executor->buffers, (kt_verification){.copies = 1}, measurement, err));
-    return measurement->outcome == KT_OUTCOME_OK ? call_and_check(executor, job, measurement, err)
-                                                 : KTUNE_OK;
+    return measurement->result.outcome == KT_OUTCOME_OK
+               ? call_and_check(executor, job, measurement, err)
+               : KTUNE_OK;
 }
 
 /* A short plain call's time is mostly launch overhead, and says nothing. */
@@ -309,7 +316,7 @@ static ktune_status verify_and_time(kt_executor *executor, const kt_job *job,
 {
     kt_timing_job timing = {.best_us = job->best_us, .deadline = kt_now() + job->limit_s / 2};
     KT_TRY(call_and_check(executor, job, measurement, err));
-    if (measurement->outcome != KT_OUTCOME_OK)
+    if (measurement->result.outcome != KT_OUTCOME_OK)
         return KTUNE_OK;
     KT_TRY(kt_timer_read(&executor->timer, &timing.plain_us, err));
     timing.calls = choose_calls(executor, job, timing.plain_us);
@@ -320,10 +327,10 @@ static ktune_status verify_and_time(kt_executor *executor, const kt_job *job,
     KT_TRY(kt_timer_sample(&executor->timer, &executor->buffers, &executor->runnable, timing,
                            measurement, err));
     KT_TRY(check_again(executor, job, timing.calls, measurement, err));
-    if (measurement->outcome != KT_OUTCOME_OK) {
+    if (measurement->result.outcome != KT_OUTCOME_OK) {
         const kt_measurement later = *measurement;
-        kt_measurement_fail(measurement, later.outcome, "right at first, but when called again: %s",
-                            later.detail);
+        kt_measurement_fail(measurement, later.result.outcome,
+                            "right at first, but when called again: %s", later.detail);
     }
     return KTUNE_OK;
 }
@@ -333,9 +340,10 @@ static ktune_status check_against_itself(kt_executor *executor, const kt_job *jo
                                          kt_measurement *measurement, ktune_error *err)
 {
     executor->expected_signature = 0;
-    KT_TRY(run_reference(&executor->buffers, job, measurement, err));
-    return measurement->outcome == KT_OUTCOME_OK ? check_outputs(executor, job, 1, measurement, err)
-                                                 : KTUNE_OK;
+    KT_TRY(run_reference(executor, job, measurement, err));
+    return measurement->result.outcome == KT_OUTCOME_OK
+               ? check_outputs(executor, job, 1, measurement, err)
+               : KTUNE_OK;
 }
 
 static ktune_status do_job(kt_executor *executor, const kt_job *job, kt_measurement *measurement,

@@ -7,9 +7,12 @@
 
 typedef struct kt_executor kt_executor;
 
-/* It makes the device's primary context current. The space must outlive the executor. */
+/*
+ * It makes the device's primary context current. A reference command's outputs are kept in
+ * `cache_folder`, unless that is NULL, for later executors. It and the space must outlive this one.
+ */
 ktune_status kt_executor_open(kt_executor **out, const kt_space *space, int device,
-                              kt_code_source source, ktune_error *err);
+                              kt_code_source source, const char *cache_folder, ktune_error *err);
 void kt_executor_close(kt_executor *executor);
 
 /*

@@ -1,10 +1,11 @@
 #include "tuner/worker/host_reference.h"
 
+#include <stdio.h>
+
 #include "base/util/file.h"
 #include "base/util/hash.h"
 #include "tuner/process/command.h"
 #include "tuner/space/data.h"
-#include "tuner/worker/reference_cache.h"
 
 typedef struct host_reference {
     kt_buffers *buffers;
@@ -13,8 +14,10 @@ typedef struct host_reference {
     kt_buffer *outputs[KT_MAX_ARGS]; /* the outputs and their scales */
     size_t output_count;
     uint64_t input_hash; /* a hash of all that the command's answer depends on */
-    const char *folder;  /* the command's */
-    kt_arena arena;      /* for one array at a time */
+    const char
+        *cache_folder;  /* workers die with their configs, and must not run the command again */
+    const char *folder; /* the command's */
+    kt_arena arena;     /* for one array at a time */
     ktune_error *err;
 } host_reference;
 
@@ -63,19 +66,21 @@ static ktune_status take_from_file(host_reference *a, kt_buffer *buffer)
     return set_expected(a, buffer, &array, file->name);
 }
 
-static uint64_t memo_key(const host_reference *a, const kt_buffer *buffer)
+static const char *cached_path(host_reference *a, const kt_buffer *buffer)
 {
-    return kt_hash_string(a->input_hash, buffer->operand.arg->name);
+    const uint64_t key = kt_hash_string(a->input_hash, buffer->operand.arg->name);
+    return a->cache_folder ? kt_arena_printf(&a->arena, "%s/%s.npy", a->cache_folder,
+                                             kt_hash_format(key).digits)
+                           : NULL;
 }
 
-static ktune_status take_from_memo(host_reference *a, kt_buffer *buffer)
+static ktune_status take_from_cache(host_reference *a, kt_buffer *buffer)
 {
-    char *elements;
-    KT_TRY(KT_NEW(elements, buffer->operand.bytes + 1, &a->arena, a->err));
-    if (buffer->operand.bytes > 0 &&
-        !kt_reference_cache_get(elements, buffer->operand.bytes, memo_key(a, buffer)))
+    const char *path = cached_path(a, buffer);
+    kt_npy array;
+    if (!path || kt_npy_read(&array, path, buffer->operand.type, &a->arena, NULL) != KTUNE_OK)
         return KTUNE_ERROR_NOT_FOUND;
-    return kt_buffers_set_expected(a->buffers, buffer, elements, a->err);
+    return set_expected(a, buffer, &array, path);
 }
 
 static ktune_status take_from_folder(host_reference *a, kt_buffer *buffer)
@@ -91,7 +96,9 @@ static ktune_status take_from_folder(host_reference *a, kt_buffer *buffer)
                           kt_path_name(path));
     KT_TRY(kt_npy_read(&array, path, operand->type, &a->arena, a->err));
     KT_TRY(set_expected(a, buffer, &array, kt_path_name(path)));
-    kt_reference_cache_put(array.elements, operand->bytes, memo_key(a, buffer));
+    const char *cached = cached_path(a, buffer);
+    if (cached)
+        rename(path, cached); /* a failure costs only time */
     return KTUNE_OK;
 }
 
@@ -167,13 +174,18 @@ static ktune_status find_expected(host_reference *a)
                       (uint64_t[]){space->revision, space->verify_hash}, 2 * sizeof(uint64_t));
     for (size_t slot = KT_GPU_SLOTS; slot < KT_PARAM_SLOTS; slot++)
         a->input_hash = kt_hash_number(a->input_hash, (uint64_t)a->point->slots[slot].integer);
-    const ktune_status status = take_all(a, take_from_memo);
+    const ktune_status status = take_all(a, take_from_cache);
     return status == KTUNE_ERROR_NOT_FOUND ? run_and_read(a) : status;
 }
 
-ktune_status kt_host_reference_run(kt_buffers *buffers, const kt_point *baseline, ktune_error *err)
+ktune_status kt_host_reference_run(kt_buffers *buffers, const kt_point *baseline,
+                                   const char *cache_folder, ktune_error *err)
 {
-    host_reference a = {.buffers = buffers, .space = buffers->space, .point = baseline, .err = err};
+    host_reference a = {.buffers = buffers,
+                        .space = buffers->space,
+                        .point = baseline,
+                        .cache_folder = cache_folder,
+                        .err = err};
     const ktune_status status = find_expected(&a);
     if (a.folder)
         kt_scratch_folder_remove(a.folder);

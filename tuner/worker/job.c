@@ -34,7 +34,7 @@ void kt_measurement_fail(kt_measurement *measurement, kt_outcome outcome, const 
     va_start(arguments, format);
     vsnprintf(measurement->detail, sizeof measurement->detail, format, arguments);
     va_end(arguments);
-    measurement->outcome = outcome;
+    measurement->result.outcome = outcome;
 }
 
 static double quantile(const double *sorted, size_t count, double share)
@@ -58,10 +58,9 @@ void kt_result_summarise(kt_result *result, double *samples_us, size_t count)
 kt_result kt_measurement_result(const kt_measurement *measurement, kt_arena *arena)
 {
     kt_measurement copy = *measurement;
-    kt_result result = {
-        .outcome = copy.outcome, .registers = copy.registers, .shared_bytes = copy.shared_bytes};
-    if (copy.outcome != KT_OUTCOME_OK)
-        result.detail = kt_arena_strdup(arena, copy.detail);
+    kt_result result = copy.result;
+    if (result.outcome != KT_OUTCOME_OK)
+        result.detail = copy.detail[0] != '\0' ? kt_arena_strdup(arena, copy.detail) : NULL;
     else if (copy.sample_count > 0)
         kt_result_summarise(&result, copy.samples_us, copy.sample_count);
     return result;

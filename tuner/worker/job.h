@@ -34,22 +34,13 @@ typedef struct kt_job {
 enum { KT_MAX_SAMPLES = 3, KT_DETAIL_SIZE = 1024 };
 
 typedef struct kt_measurement {
-    kt_outcome outcome;
+    kt_result result; /* without its time and detail, which kt_measurement_result() adds */
     double samples_us[KT_MAX_SAMPLES]; /* each is the time of one call */
     size_t sample_count;
-    int registers;
-    int shared_bytes;
     bool bits_vary;
     bool is_context_lost;        /* the process can make no more use of the GPU */
     char detail[KT_DETAIL_SIZE]; /* why it failed */
 } kt_measurement;
-
-/* A timed-out trial's detail is this and then its limit, so that a later run can compare its own.
- */
-#define KT_TIMEOUT_DETAIL "it ran for over "
-
-/* In the detail of a trial that a display's watchdog ended, whose limit is not known. */
-#define KT_WATCHDOG_ERROR "CUDA_ERROR_LAUNCH_TIMEOUT"
 
 /* What the buffers that a caller passes take; and the least that checking a call takes. */
 double kt_callers_bytes(const kt_recipe *recipe);

@@ -89,8 +89,8 @@ ktune_status kt_probe_late_inputs(kt_buffers *buffers, const kt_runnable *runnab
     const kt_verification check = {.copies = 1, .compares_outputs = true, .point = point};
     if (!starts_with_dependent_launch(&runnable->recipe))
         return KTUNE_OK;
-    for (size_t i = 0; i < buffers->space->arg_count && measurement->outcome == KT_OUTCOME_OK;
-         i++) {
+    for (size_t i = 0;
+         i < buffers->space->arg_count && measurement->result.outcome == KT_OUTCOME_OK; i++) {
         const kt_arg *arg = &buffers->space->args[i];
         if (!buffers->items[i].is_used || (arg->role != KT_ROLE_IN && arg->role != KT_ROLE_INOUT))
             continue;
@@ -100,8 +100,8 @@ ktune_status kt_probe_late_inputs(kt_buffers *buffers, const kt_runnable *runnab
         KT_TRY(kt_buffers_call(buffers, runnable, 0, err));
         KT_TRY(kt_verify_buffers(buffers, check, measurement, err));
         const kt_measurement found = *measurement;
-        if (found.outcome != KT_OUTCOME_OK)
-            kt_measurement_fail(measurement, found.outcome,
+        if (found.result.outcome != KT_OUTCOME_OK)
+            kt_measurement_fail(measurement, found.result.outcome,
                                 "wrong when the kernel before it writes '%s': %s", arg->name,
                                 found.detail);
     }

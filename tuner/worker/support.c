@@ -1,5 +1,7 @@
 #include "tuner/worker/support.h"
 
+#include <pthread.h>
+
 #include "base/util/hash.h"
 
 /* The build embeds these files. */
@@ -13,21 +15,26 @@ static const char *kernel_names[] = {"ktune_fill",       "ktune_paint_guards", "
                                      "ktune_checksum",   "ktune_compare",      "ktune_flush",
                                      "ktune_invert_late"};
 
+static kt_file files[] = {
+    {"support_kernels.cu", (const char *)kt_support_cu_image},
+    {"tuner/worker/support_jobs.h", (const char *)kt_support_jobs_h_image},
+    {"base/expr/element.h", (const char *)kt_element_h_image},
+};
+static kt_sources sources = {.files = files, .count = KT_COUNT(files)};
+static kt_program program = {.sources = &sources,
+                             .kernels = {kernel_names, KT_COUNT(kernel_names)}};
+
+static void hash_program(void)
+{
+    for (size_t i = 0; i < KT_COUNT(files); i++)
+        sources.hash = kt_hash_string(sources.hash, files[i].text);
+    kt_program_finish(&program);
+}
+
 const kt_program *kt_support_program(void)
 {
-    static kt_file files[] = {
-        {"support_kernels.cu", (const char *)kt_support_cu_image},
-        {"tuner/worker/support_jobs.h", (const char *)kt_support_jobs_h_image},
-        {"base/expr/element.h", (const char *)kt_element_h_image},
-    };
-    static kt_sources sources = {.files = files, .count = KT_COUNT(files)};
-    static kt_program program = {.sources = &sources,
-                                 .kernels = {kernel_names, KT_COUNT(kernel_names)}};
-    if (program.key == 0) {
-        for (size_t i = 0; i < KT_COUNT(files); i++)
-            sources.hash = kt_hash_string(sources.hash, files[i].text);
-        kt_program_finish(&program);
-    }
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    pthread_once(&once, hash_program);
     return &program;
 }
 

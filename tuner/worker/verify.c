@@ -129,10 +129,10 @@ static ktune_status report_findings(const checker *c)
 {
     const kt_buffer *buffers = c->buffers->items;
     const size_t count = c->buffers->space->arg_count;
-    for (size_t i = 0; i < count && c->measurement->outcome == KT_OUTCOME_OK; i++)
+    for (size_t i = 0; i < count && c->measurement->result.outcome == KT_OUTCOME_OK; i++)
         if (buffers[i].is_used)
             report_stray_writes(c, &buffers[i], &c->findings[i]);
-    for (size_t i = 0; i < count && c->measurement->outcome == KT_OUTCOME_OK; i++)
+    for (size_t i = 0; i < count && c->measurement->result.outcome == KT_OUTCOME_OK; i++)
         if (c->findings[i].mismatches > 0)
             KT_TRY(report_mismatch(c, &buffers[i], &c->findings[i]));
     return KTUNE_OK;

@@ -8,7 +8,7 @@
 
 static ktune_status hung_up(ktune_error *err)
 {
-    return kt_fail(err, KTUNE_ERROR_IO, "the worker lost touch with the tuner");
+    return kt_fail(err, KTUNE_ERROR_IO, "the worker lost its connection to the tuner");
 }
 
 static ktune_status send_message(int socket, int kind, const void *bytes, size_t size,
@@ -49,7 +49,7 @@ static ktune_status do_job(kt_executor *executor, int socket, kt_arena *arena, k
     kt_take_point(&request, &job.baseline);
     KT_TRY(kt_message_check(&request, err));
     KT_TRY(kt_executor_set_up(executor, &job, &measurement, err));
-    if (measurement.outcome == KT_OUTCOME_OK) {
+    if (measurement.result.outcome == KT_OUTCOME_OK) {
         KT_TRY(send_message(socket, KT_MESSAGE_RUNNING, NULL, 0, err));
         KT_TRY(kt_executor_run(executor, &job, &measurement, err));
     }
@@ -64,8 +64,10 @@ static ktune_status open_executor(kt_executor **out, int *socket, kt_arena *aren
     if (!kt_receive(&first, *socket, arena))
         return hung_up(err);
     KT_TAKE(&first, device);
+    const char *cache_folder = kt_take_string(&first);
     KT_TRY(kt_take_space(&first, &space, err));
-    KT_TRY(kt_executor_open(out, space, device, (kt_code_source){ask_for_code, socket}, err));
+    KT_TRY(kt_executor_open(out, space, device, (kt_code_source){ask_for_code, socket},
+                            cache_folder, err));
     return send_message(*socket, KT_MESSAGE_READY, NULL, 0, err);
 }
 

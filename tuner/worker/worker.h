@@ -1,4 +1,4 @@
-/* The process that runs kernels, and the messages that it trades with the tuner. */
+/* The process that runs kernels, and the messages that it exchanges with the tuner. */
 #ifndef KT_TUNER_WORKER_WORKER_H
 #define KT_TUNER_WORKER_WORKER_H
 
@@ -6,7 +6,7 @@
 
 enum {
     /* To the worker: */
-    KT_MESSAGE_SPACE,   /* a device and a space; the first message */
+    KT_MESSAGE_SPACE,   /* a device, a cache folder and a space; the first message */
     KT_MESSAGE_JOB,     /* a kt_job, and its two points */
     KT_MESSAGE_CODE,    /* what was asked for */
     KT_MESSAGE_NO_CODE, /* a ktune_error */

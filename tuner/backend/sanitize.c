@@ -1,17 +1,18 @@
-#include "tuner/engine/sanitize.h"
+#include "tuner/backend/sanitize.h"
 
 #include "base/space/recipe.h"
 
-enum { JOBS_A_CONFIG = 2 };
+enum { JOBS_PER_CONFIG = 2 };
 
 /* Racecheck slows a kernel by orders of magnitude, and a fault seldom needs more data to show. */
-#define MOST_BYTES 0x1p22
+#define MAX_BYTES 0x1p22
 
 typedef struct sanitizer {
-    kt_backend *backend;
+    const char *program;
+    const kt_worker_client *model;
     const kt_space *space;
     const kt_point *points;
-    kt_result *verdicts;
+    kt_result *results;
     kt_arena *arena;
     ktune_error *err;
 } sanitizer;
@@ -41,10 +42,11 @@ static bool resize(const sanitizer *s, kt_point *point, size_t key, int64_t divi
     return true;
 }
 
-/* One call at a size that is quick to check, and one just below it, where a tile is ragged. */
+/* One call at a size that is quick to check, and one just below it, where the last tile is partial.
+ */
 static void plan_jobs(const sanitizer *s, kt_job *jobs, kt_point point)
 {
-    for (bool has_shrunk = true; has_shrunk && bytes_at(s, &point) > MOST_BYTES;) {
+    for (bool has_shrunk = true; has_shrunk && bytes_at(s, &point) > MAX_BYTES;) {
         has_shrunk = false;
         for (size_t key = 0; key < s->space->key_count; key++)
             has_shrunk |= resize(s, &point, key, 2, 0);
@@ -56,47 +58,47 @@ static void plan_jobs(const sanitizer *s, kt_job *jobs, kt_point point)
 }
 
 /* One run of the tool, over those from `first` up to `end` that have not failed yet. */
-static ktune_status judge(const sanitizer *s, kt_result *out, kt_sanitizer_tool tool, size_t first,
-                          size_t end)
+static ktune_status check_some(const sanitizer *s, kt_result *out, kt_sanitizer_tool tool,
+                               size_t first, size_t end)
 {
     kt_job *jobs;
     size_t count = 0;
-    KT_TRY(KT_NEW(jobs, JOBS_A_CONFIG * (end - first) + 1, s->arena, s->err));
+    KT_TRY(KT_NEW(jobs, JOBS_PER_CONFIG * (end - first) + 1, s->arena, s->err));
     for (size_t i = first; i < end; i++) {
-        if (s->verdicts[i].outcome == KT_OUTCOME_OK) {
+        if (s->results[i].outcome == KT_OUTCOME_OK) {
             plan_jobs(s, jobs + count, s->points[i]);
-            count += JOBS_A_CONFIG;
+            count += JOBS_PER_CONFIG;
         }
     }
-    return count > 0 ? kt_lab_sanitize(s->backend->lab, out, tool, jobs, count, s->arena, s->err)
-                     : KTUNE_OK;
+    const kt_sanitizer_run run = {s->program, tool, jobs, count};
+    return count > 0 ? kt_sanitizer_check(out, &run, s->model, s->arena, s->err) : KTUNE_OK;
 }
 
-/* The tool takes seconds to start, so configs share a run, and are parted only if it fails. */
-static ktune_status judge_all(const sanitizer *s, kt_sanitizer_tool tool, size_t count)
+/* The tool takes seconds to start, so configs share a run, and run one by one only if it fails. */
+static ktune_status check_all(const sanitizer *s, kt_sanitizer_tool tool, size_t count)
 {
     kt_result together = {0};
-    bool has_culprit = false;
-    KT_TRY(judge(s, count == 1 ? s->verdicts : &together, tool, 0, count));
+    bool is_reproduced = false;
+    KT_TRY(check_some(s, count == 1 ? s->results : &together, tool, 0, count));
     if (together.outcome == KT_OUTCOME_OK)
         return KTUNE_OK;
     for (size_t i = 0; i < count; i++) {
-        KT_TRY(judge(s, &s->verdicts[i], tool, i, i + 1));
-        has_culprit |= s->verdicts[i].outcome == together.outcome;
+        KT_TRY(check_some(s, &s->results[i], tool, i, i + 1));
+        is_reproduced |= s->results[i].outcome == together.outcome;
     }
-    return has_culprit ? KTUNE_OK
-                       : kt_fail(s->err, KTUNE_ERROR_CUDA,
-                                 "one of the leaders has a fault that shows only at times: %s",
-                                 together.detail);
+    return is_reproduced
+               ? KTUNE_OK
+               : kt_fail(s->err, KTUNE_ERROR_CUDA,
+                         "one of the finalists has an intermittent fault: %s", together.detail);
 }
 
-ktune_status kt_sanitize(kt_result *verdicts, kt_backend *backend, const kt_point *points,
-                         size_t count, kt_arena *arena, ktune_error *err)
+ktune_status kt_sanitize(kt_result *results, const char *program, const kt_worker_client *model,
+                         const kt_point *points, size_t count, kt_arena *arena, ktune_error *err)
 {
-    const sanitizer s = {backend, backend->space, points, verdicts, arena, err};
+    const sanitizer s = {program, model, model->space, points, results, arena, err};
     for (size_t i = 0; i < count; i++)
-        verdicts[i] = (kt_result){0};
+        results[i] = (kt_result){0};
     for (kt_sanitizer_tool tool = 0; tool < KT_TOOL_COUNT; tool++)
-        KT_TRY(judge_all(&s, tool, count));
+        KT_TRY(check_all(&s, tool, count));
     return KTUNE_OK;
 }

@@ -1,0 +1,14 @@
+/* Choosing a search's priors: the times of the nearest other problems, GPUs and revisions. */
+#ifndef KT_TUNER_ENGINE_PRIORS_H
+#define KT_TUNER_ENGINE_PRIORS_H
+
+#include "tuner/engine/run.h"
+
+/* Fill in the `priors` of the run's tasks, from the database and from the shipped winners. */
+ktune_status kt_priors_recall(const kt_run *run, ktune_error *err);
+
+/* Set a search's priors: the user's, and then the nearest of those and of the run's other tasks. */
+ktune_status kt_priors_gather(kt_search_setup *setup, const kt_run *run, const kt_task *task,
+                              kt_arena *arena, ktune_error *err);
+
+#endif

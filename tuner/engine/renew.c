@@ -1,0 +1,68 @@
+/* The problems whose winners a session can renew. */
+#include "tuner/engine/session.h"
+
+typedef struct lister {
+    kt_session *session;
+    kt_problems *out;
+    kt_map seen; /* by the hash of a problem's key */
+    ktune_error *err;
+} lister;
+
+/* A problem that today's space cannot express is left out. */
+static ktune_status add_problem(void *context, const kt_winner_row *row)
+{
+    lister *l = context;
+    kt_arena *arena = &l->session->arena;
+    kt_settings settings;
+    kt_point point = {0};
+    KT_TRY(kt_settings_parse(&settings, row->problem, arena, l->err));
+    if (row->origin == KT_REPLAYED ||
+        kt_point_set_problem(&point, l->session->space, &settings, NULL) != KTUNE_OK)
+        return KTUNE_OK;
+    const char *key = kt_problem_key(&point, l->session->space, arena);
+    KT_TRY(KT_GOT(key, l->err));
+    if (kt_map_get(&l->seen, kt_hash_string(0, key)))
+        return KTUNE_OK;
+    KT_TRY(KT_GROW(l->out->items, l->out->count, arena, l->err));
+    l->out->items[l->out->count++] = point;
+    return kt_map_put(&l->seen, kt_hash_string(0, key), l, l->err);
+}
+
+static bool has_model(const kt_backends *backends, const kt_gpu *gpu)
+{
+    for (size_t i = 0; i < backends->count; i++)
+        if (kt_gpu_is_same_model(&backends->items[i]->gpu, gpu))
+            return true;
+    return false;
+}
+
+static ktune_status list(lister *l, kt_db *db)
+{
+    kt_session *session = l->session;
+    kt_space_row *revisions;
+    kt_gpu_row *gpus;
+    size_t revision_count;
+    size_t gpu_count;
+    KT_TRY(kt_db_list_spaces(db, &revisions, &revision_count, session->space->name, &session->arena,
+                             l->err));
+    KT_TRY(kt_db_list_gpus(db, &gpus, &gpu_count, &session->arena, l->err));
+    for (const kt_gpu_row *gpu = gpus; gpu < gpus + gpu_count; gpu++) {
+        for (size_t i = 0; i < revision_count && has_model(&session->backends, &gpu->gpu); i++) {
+            const kt_winner_filter filter = {.space = revisions[i].id, .gpu = gpu->id};
+            KT_TRY(kt_db_each_winner(db, &filter, add_problem, l, l->err));
+        }
+    }
+    return KTUNE_OK;
+}
+
+ktune_status kt_session_list_tuned(kt_session *session, kt_problems *out, ktune_error *err)
+{
+    lister l = {.session = session, .out = out, .err = err};
+    kt_db *db;
+    *out = (kt_problems){0};
+    KT_TRY(kt_db_open_to_read(&db, session->options.db_path, err));
+    const ktune_status status = list(&l, db);
+    kt_db_close(db);
+    kt_map_free(&l.seen);
+    return status;
+}

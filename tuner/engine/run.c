@@ -1,0 +1,119 @@
+#include "tuner/engine/run.h"
+
+#include <inttypes.h>
+#include <stdarg.h>
+#include <stdio.h>
+
+#include "tuner/engine/priors.h"
+#include "tuner/engine/recall.h"
+
+const char *const kt_strategy_names[] = {[KT_STRATEGY_EXHAUSTIVE] = "exhaustive",
+                                         [KT_STRATEGY_RANDOM] = "random",
+                                         [KT_STRATEGY_MODEL] = "model",
+                                         "auto",
+                                         NULL};
+
+void kt_run_notify(const kt_run *run, kt_event event)
+{
+    const kt_session_options *options = &run->session->options;
+    event.device = run->backend->device;
+    if (options->on_event)
+        options->on_event(options->event_context, &event);
+}
+
+void kt_run_warn(const kt_run *run, const char *format, ...)
+{
+    char message[2 * sizeof run->error.message];
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(message, sizeof message, format, arguments);
+    va_end(arguments);
+    kt_run_notify(run, (kt_event){.kind = KT_EVENT_WARNING, .message = message});
+}
+
+ktune_status kt_run_update_marks(kt_run *run, ktune_error *err)
+{
+    for (kt_mark mark = 1; mark < KT_MARK_END; mark *= 2) {
+        if (!(run->backend->marks & ~run->marks & mark))
+            continue;
+        run->marks |= mark;
+        KT_TRY(kt_db_writer_add_mark(run->writer, mark, err));
+        if (mark != KT_MARK_SANITIZED)
+            kt_run_warn(run,
+                        "%s, so times may be off. The run is marked '%s'; --retune measures again.",
+                        mark == KT_MARK_BUSY ? "another process is using the GPU"
+                                             : "power or heat is holding the GPU's clocks down",
+                        kt_mark_name(mark));
+    }
+    return KTUNE_OK;
+}
+
+/* What the shards of one command have in common, whatever their machines and seeds. */
+static uint64_t hash_sweep(const kt_run *run)
+{
+    const kt_backend *backend = run->backend;
+    const kt_space *space = backend->space;
+    uint64_t problems = 0;
+    for (size_t i = 0; i < run->task_count; i++)
+        problems += kt_hash_string(0, run->tasks[i].key);
+    const uint64_t numbers[] = {problems,
+                                space->revision,
+                                space->domain_hash,
+                                backend->verify_hash,
+                                backend->origin,
+                                run->session->options.shard.count,
+                                (uint64_t)backend->gpu.traits[KT_GPU_CC],
+                                (uint64_t)backend->gpu.traits[KT_GPU_SMS]};
+    const uint64_t names = kt_hash_string(kt_hash_string(0, space->name), backend->gpu.name);
+    return kt_hash_bytes(names, numbers, sizeof numbers);
+}
+
+static ktune_status make_row(kt_run *run, ktune_error *err)
+{
+    const kt_backend *backend = run->backend;
+    const kt_session_options *options = &run->session->options;
+    kt_run_row *row = &run->row;
+    *row = (kt_run_row){.origin = backend->origin,
+                        .verify_hash = backend->verify_hash,
+                        .driver_version = backend->driver_version,
+                        .compiler = backend->compiler,
+                        .compiler_version = backend->compiler_version,
+                        .is_exhaustive =
+                            options->has_strategy && options->strategy == KT_STRATEGY_EXHAUSTIVE,
+                        .shard = options->shard,
+                        .sweep_hash = hash_sweep(run)};
+    row->settings =
+        kt_arena_printf(&run->session->arena, "cache=%s seed=%" PRIu64 " strategy=%s",
+                        backend->space->is_cache_warm ? "warm" : "cold", options->seed,
+                        options->has_strategy ? kt_strategy_names[options->strategy] : "auto");
+    KT_TRY(KT_GOT(row->settings, err));
+    KT_TRY(kt_db_begin(run->db, err));
+    ktune_status status = kt_db_put_gpu(run->db, &row->gpu, &backend->gpu, err);
+    if (status == KTUNE_OK)
+        status = kt_db_put_space(run->db, &row->space, backend->space, options->space_path, err);
+    return kt_db_end(run->db, status, err);
+}
+
+/* All reading comes first, so that the writer has the connection to itself from then on. */
+ktune_status kt_run_begin(kt_run *run, bool recalls, ktune_error *err)
+{
+    KT_TRY(kt_db_open_to_write(&run->db, run->session->options.db_path, err));
+    KT_TRY(make_row(run, err));
+    if (recalls)
+        KT_TRY(kt_recall(run, err));
+    if (recalls && kt_run_may_learn(run))
+        KT_TRY(kt_priors_recall(run, err));
+    return kt_db_writer_open(&run->writer, run->db, &run->row, err);
+}
+
+ktune_status kt_run_end(kt_run *run, ktune_error *err)
+{
+    size_t stored;
+    const ktune_status status = kt_db_writer_close(run->writer, &stored, err);
+    kt_db_close(run->db);
+    /* Nothing may be shown as a winner unless it is surely in the database. */
+    for (kt_task *task = run->tasks; task < run->tasks + run->task_count; task++)
+        if (task->backend == run->backend && task->winner_number > stored)
+            task->state = KT_TASK_ERROR;
+    return status;
+}

@@ -1,0 +1,184 @@
+#include "tuner/engine/tuning.h"
+
+#include <assert.h>
+
+#include "tuner/engine/recall.h"
+
+/* The stages get a const task, so that every change to it is in this file. */
+static kt_task *task_of(const kt_tuning *t)
+{
+    return (kt_task *)t->task;
+}
+
+const kt_result *kt_tuning_find(const kt_tuning *t, const kt_point *point)
+{
+    kt_choice config[KT_MAX_PARAMS];
+    return kt_choices_from_point(config, t->space, point) ? kt_trials_find(&t->task->trials, config)
+                                                          : NULL;
+}
+
+ktune_status kt_tuning_record(kt_tuning *t, const kt_point *point, const kt_result *result)
+{
+    kt_choice config[KT_MAX_PARAMS];
+    if (!kt_choices_from_point(config, t->space, point))
+        return KTUNE_OK; /* a default may have values that its params do not list */
+    KT_TRY(kt_run_update_marks(t->run, t->err));
+    KT_TRY(kt_trials_put(&task_of(t)->trials, config, result, t->err));
+    kt_arena scratch = {0};
+    const kt_trial_row row = {.problem = t->task->key,
+                              .config = kt_config_key(point, t->space, &scratch),
+                              .result = *result};
+    const ktune_status status =
+        row.config ? kt_db_writer_add_trial(t->run->writer, &row, t->err) : kt_no_memory(t->err);
+    kt_arena_free(&scratch);
+    return status;
+}
+
+/* Fill in a winner's key and config. */
+static ktune_status name_winner(kt_tuning *t, kt_winner_row *row, const kt_point *point)
+{
+    row->words = kt_problem_strings(point, t->space, &t->arena);
+    row->problem = t->task->key;
+    row->config = kt_config_key(point, t->space, &t->arena);
+    return row->words && row->config ? KTUNE_OK : kt_no_memory(t->err);
+}
+
+ktune_status kt_tuning_drop_winner(kt_tuning *t)
+{
+    kt_task_winner *winner = &task_of(t)->winner;
+    kt_winner_row row = winner->row;
+    assert(winner->exists);
+    winner->exists = false;
+    KT_TRY(name_winner(t, &row, &winner->point));
+    return kt_db_writer_drop_winner(t->run->writer, &row, t->err);
+}
+
+static ktune_status store_code(const kt_tuning *t, const kt_point *point)
+{
+    kt_code code = {0};
+    uint64_t key = 0;
+    KT_TRY(KT_OPTIONAL(t->backend, get_code, &code, &key, point, t->err));
+    if (!code.image)
+        return KTUNE_OK;
+    return kt_db_writer_add_code(t->run->writer, key, (int)t->backend->gpu.traits[KT_GPU_CC], &code,
+                                 t->err);
+}
+
+static ktune_status store_winner(kt_tuning *t, const kt_selection *selection, size_t trial_count,
+                                 bool is_settled)
+{
+    kt_task *task = task_of(t);
+    const kt_point *point = &selection->point;
+    const bool is_provisional = kt_run_is_shard(t->run);
+    /* Lookups fall back to the default, so an application should find its code too. */
+    if (selection->default_us > 0)
+        KT_TRY(store_code(t, &task->baseline));
+    KT_TRY(store_code(t, point));
+    KT_TRY(kt_run_update_marks(t->run, t->err));
+    kt_winner_row row = {.origin = t->backend->origin,
+                         .first_origin = t->backend->origin,
+                         .time_us = selection->result.time_us,
+                         .spread = selection->result.spread,
+                         .default_us = selection->default_us,
+                         .verify_hash = t->backend->verify_hash,
+                         .trial_count = (int64_t)trial_count,
+                         .settled_hash = is_settled && !is_provisional ? t->space->domain_hash : 0,
+                         .bits_vary = selection->bits_vary,
+                         .is_provisional = is_provisional,
+                         .run_marks = t->run->marks};
+    KT_TRY(kt_formula_float(&row.bytes, &t->space->bytes, point->slots, 0, t->err));
+    KT_TRY(kt_formula_float(&row.flops, &t->space->flops, point->slots, 0, t->err));
+    task->winner = (kt_task_winner){true, *point, row};
+    task->winner_number = ++t->run->winner_count;
+    KT_TRY(name_winner(t, &row, point));
+    return kt_db_writer_add_winner(t->run->writer, &row, t->err);
+}
+
+static ktune_status explore_and_select(kt_tuning *t, kt_exploration *exploration,
+                                       kt_selection *selection, bool searches)
+{
+    const ktune_status status = kt_explore(exploration, t, searches);
+    task_of(t)->reused = exploration->reused;
+    KT_TRY(status);
+    KT_TRY(kt_control_check(&t->run->session->control, t->err));
+    return kt_select(selection, t, *exploration);
+}
+
+static ktune_status find_winner(kt_tuning *t, kt_task_state *state)
+{
+    const kt_task *task = t->task;
+    kt_exploration exploration;
+    kt_selection selection;
+    KT_TRY(kt_find_reference_config(&t->reference, t));
+    bool is_renewed = task->renews;
+    if (is_renewed) {
+        KT_TRY(explore_and_select(t, &exploration, &selection, false));
+        const kt_result *former = kt_tuning_find(t, &task->former.point);
+        is_renewed = former && former->outcome == KT_OUTCOME_OK;
+    }
+    if (!is_renewed)
+        KT_TRY(explore_and_select(t, &exploration, &selection, true));
+    *state = selection.kind == KT_NONE_PASSED ? KT_TASK_ALL_FAILED : KT_TASK_DONE;
+    if (selection.kind != KT_WINNER_MEASURED)
+        return KTUNE_OK;
+
+    /* A search's times do not depend on the checks, so a re-verified winner keeps its search. */
+    const bool keeps_search = is_renewed && kt_task_has_new_checks(task, t->run);
+    const size_t trial_count = keeps_search ? (size_t)task->winner.row.trial_count
+                                            : exploration.reused + kt_tuning_tried(t);
+    return store_winner(t, &selection, trial_count,
+                        keeps_search || exploration.is_settled ||
+                            kt_task_was_settled(task, t->run));
+}
+
+/* Whether the problem would fit on the GPU if that were empty. */
+static bool fits_in_memory(kt_tuning *t)
+{
+    const int64_t memory = t->backend->gpu.traits[KT_GPU_MEMORY_BYTES];
+    kt_recipe recipe;
+    if (kt_recipe_make(&recipe, t->space, &t->space->launch, &t->task->baseline, &t->arena, NULL) ==
+        KTUNE_OK)
+        task_of(t)->bytes_needed = kt_bytes_needed(&recipe);
+    return memory == 0 || t->task->bytes_needed <= (double)memory;
+}
+
+static ktune_status tune(kt_tuning *t, kt_task_state *state)
+{
+    kt_point *baseline = &task_of(t)->baseline;
+    KT_TRY(t->backend->calls->open_domain(t->backend, &t->domain, baseline, t->err));
+    for (size_t rule = 0; rule < t->space->rule_count; rule++)
+        t->run->session->is_rule_excluding[rule] |= kt_domain_rule_excludes(t->domain, rule);
+    if (!kt_point_set_baseline(baseline, t->space, t->domain))
+        *state = KT_TASK_NO_LEGAL_CONFIG;
+    else if (!fits_in_memory(t))
+        *state = KT_TASK_TOO_LARGE;
+    else
+        return find_winner(t, state);
+    return KTUNE_OK;
+}
+
+ktune_status kt_task_tune(kt_task *task, kt_run *run, ktune_error *err)
+{
+    kt_tuning t = {.run = run,
+                   .backend = run->backend,
+                   .space = run->session->space,
+                   .options = &run->session->options,
+                   .task = task,
+                   .recalled_count = task->trials.count,
+                   .err = err};
+    kt_task_state state = KT_TASK_ERROR;
+    assert(task->state == KT_TASK_PENDING);
+    task->state = KT_TASK_RUNNING;
+    task->backend = run->backend;
+    const ktune_status status = tune(&t, &state);
+    task->tried = kt_tuning_tried(&t);
+    task->state = status == KTUNE_OK                 ? state
+                  : run->session->control.is_stopped ? KT_TASK_STOPPED
+                                                     : KT_TASK_ERROR;
+    kt_domain_close(t.domain);
+    kt_arena_free(&t.arena);
+    if (task->state == KT_TASK_ERROR)
+        return status;
+    kt_run_notify(run, (kt_event){.kind = KT_EVENT_TASK_END, .task = task});
+    return KTUNE_OK;
+}

@@ -1,0 +1,66 @@
+/*
+ * Tuning one task on one GPU. tuning.c calls the stages in order, and it alone changes the task:
+ * find the reference config, explore the domain, select a winner, and store it.
+ */
+#ifndef KT_TUNER_ENGINE_TUNING_H
+#define KT_TUNER_ENGINE_TUNING_H
+
+#include "tuner/engine/run.h"
+
+/* Take a pending task to its final state. If it gets no winner, that is no failure of this call. */
+ktune_status kt_task_tune(kt_task *task, kt_run *run, ktune_error *err);
+
+/* What the stages share. */
+typedef struct kt_tuning {
+    kt_run *run;
+    kt_backend *backend;
+    const kt_space *space;
+    const kt_session_options *options;
+    const kt_task *task;
+    kt_domain *domain;
+    kt_point reference;    /* the config at which the expected outputs are computed */
+    size_t recalled_count; /* the task's first so many trials come from earlier runs */
+    kt_arena arena;
+    ktune_error *err;
+} kt_tuning;
+
+/* Keep a result, in the task and in the database. */
+ktune_status kt_tuning_record(kt_tuning *t, const kt_point *point, const kt_result *result);
+
+/* Remove the stored winner, from the task and from the database. */
+ktune_status kt_tuning_drop_winner(kt_tuning *t);
+
+/* The latest result of the point's config, or NULL. */
+const kt_result *kt_tuning_find(const kt_tuning *t, const kt_point *point);
+
+/* The configs that this run has tried. */
+static inline size_t kt_tuning_tried(const kt_tuning *t)
+{
+    return t->task->trials.count - t->recalled_count;
+}
+
+/* reference_config.c. Configs that fail on the way are recorded. */
+ktune_status kt_find_reference_config(kt_point *out, kt_tuning *t);
+
+typedef struct kt_exploration {
+    size_t reused;   /* the recalled trials that count for this search */
+    bool is_settled; /* the search ran to its own end, and not to a budget's */
+} kt_exploration;
+
+/* explore.c. Without `searches`, only the default, the former winner and the retries are tried. */
+ktune_status kt_explore(kt_exploration *out, kt_tuning *t, bool searches);
+
+typedef struct kt_selection {
+    enum { KT_NONE_PASSED, KT_WINNER_KEPT, KT_WINNER_MEASURED } kind;
+
+    /* Of a measured one: */
+    kt_point point;
+    kt_result result;
+    double default_us; /* or 0 */
+    bool bits_vary;
+} kt_selection;
+
+/* select.c */
+ktune_status kt_select(kt_selection *out, kt_tuning *t, kt_exploration exploration);
+
+#endif
