@@ -27,7 +27,7 @@ static void each_model_is_tuned_and_like_gpus_share_out_the_problems(void **stat
     assert_json(test_expect(0, "FAKE_CUDA_MODELS=90,80,90" TUNE), "measured", "0");
 }
 
-static void like_gpus_compile_no_more_than_one_does(void **state)
+static void identical_gpus_compile_no_more_than_one_does(void **state)
 {
     (void)state;
     test_scripted_space(SIZES "macros: [block]\n");
@@ -84,12 +84,12 @@ static void models_that_share_one_compiler_each_spend_their_whole_budget(void **
 
 #define FAILING "FAKE_CUDA_FAIL=cuStreamCreate:0:999 FAKE_CUDA_FAIL_DEVICE=0"
 
-static void a_like_gpu_takes_over_from_one_that_fails(void **state)
+static void an_identical_gpu_takes_over_from_one_that_fails(void **state)
 {
     (void)state;
     test_scripted_space(SIZES);
     const test_output run = test_expect(0, "FAKE_CUDA_MODELS=90,90 " FAILING TUNE);
-    assert_contains(run.err, "GPU 0 has failed, so a like one takes its work over");
+    assert_contains(run.err, "GPU 0: it has failed, so an identical GPU takes its work over");
     assert_json(run, "winners.0.device", "1");
     assert_string_equal(test_sql(WINNERS_BY_MODEL), "Fake sm_90|6");
 }
@@ -133,12 +133,12 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         TUNING_TEST(each_model_is_tuned_and_like_gpus_share_out_the_problems),
-        TUNING_TEST(like_gpus_compile_no_more_than_one_does),
+        TUNING_TEST(identical_gpus_compile_no_more_than_one_does),
         TUNING_TEST(only_visible_gpus_are_tuned),
         TUNING_TEST(a_gpu_that_is_stuck_holds_no_other_up),
         TUNING_TEST(a_budget_of_time_ends_no_other_gpus_compiles),
         TUNING_TEST(models_that_share_one_compiler_each_spend_their_whole_budget),
-        TUNING_TEST(a_like_gpu_takes_over_from_one_that_fails),
+        TUNING_TEST(an_identical_gpu_takes_over_from_one_that_fails),
         TUNING_TEST(a_model_that_fails_loses_no_work_of_the_others),
         TUNING_TEST(a_fault_of_the_space_is_told_once),
         TUNING_TEST(a_shard_may_use_every_gpu),
