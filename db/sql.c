@@ -99,7 +99,7 @@ static ktune_status walk(kt_db *db, kt_row *row, kt_sql sql, kt_row_visitor visi
     int code;
     while ((code = sqlite3_step(row->statement)) == SQLITE_ROW) {
         const ktune_status status = visit ? visit(context, row) : KTUNE_OK;
-        if (sqlite3_errcode(db->sqlite) == SQLITE_NOMEM) /* a column then reads as NULL */
+        if (row->is_out_of_memory)
             return kt_no_memory(row->err);
         if (row->is_damaged)
             return kt_db_damaged(db, row->err, "a row holds an impossible value");
@@ -140,10 +140,17 @@ ktune_status kt_sql_script(kt_db *db, const char *script, ktune_error *err)
     return kt_sql_check(db, sqlite3_exec(db->sqlite, script, NULL, NULL, NULL), err);
 }
 
+/* Straight after reading a column as NULL, whether that is because SQLite could not convert it. */
+static bool lacked_memory(const kt_row *row)
+{
+    return sqlite3_errcode(sqlite3_db_handle(row->statement)) == SQLITE_NOMEM;
+}
+
 const char *kt_row_text(kt_row *row, int column)
 {
     const char *text = kt_row_optional_text(row, column);
     row->is_damaged |= !text;
+    row->is_out_of_memory |= !text && lacked_memory(row);
     return text ? text : "";
 }
 
@@ -165,5 +172,7 @@ kt_origin kt_row_origin(kt_row *row, int column)
 ktune_status kt_row_keep(const kt_row *row, const char **out, int column, kt_arena *arena)
 {
     *out = kt_row_optional_text(row, column);
-    return *out ? KT_GOT(*out = kt_arena_strdup(arena, *out), row->err) : KTUNE_OK;
+    if (!*out)
+        return lacked_memory(row) ? kt_no_memory(row->err) : KTUNE_OK;
+    return KT_GOT(*out = kt_arena_strdup(arena, *out), row->err);
 }

@@ -69,6 +69,7 @@ ktune_status kt_db_inherit(kt_db *db, int64_t id, const kt_space *space, ktune_e
 typedef struct kt_row {
     sqlite3_stmt *statement;
     bool is_damaged;
+    bool is_out_of_memory;
     ktune_error *err;
 } kt_row;
 
