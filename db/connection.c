@@ -1,4 +1,4 @@
-/* Opening, vetting and closing a database, and transactions. */
+/* Opening, validating and closing a database, and transactions. */
 #include <endian.h>
 #include <errno.h>
 #include <limits.h>
@@ -28,9 +28,9 @@ static ktune_status create(kt_db **out, const char *name, bool is_writer, ktune_
 
 /*
  * A queue of writers leaves the file free only for moments, which SQLite's own handler would sleep
- * through. So a reader tries often, and its patience starts afresh whenever the queue has moved.
+ * through. So a reader tries often, and its timeout restarts whenever the queue has moved.
  */
-static int wait_for_a_gap(void *context, int tries)
+static int wait_for_lock(void *context, int tries)
 {
     kt_db *db = context;
     struct stat status = {0};
@@ -51,7 +51,7 @@ static void configure(kt_db *db)
     if (db->is_writer)
         sqlite3_busy_timeout(db->sqlite, WRITER_WAIT_MS);
     else
-        sqlite3_busy_handler(db->sqlite, wait_for_a_gap, db);
+        sqlite3_busy_handler(db->sqlite, wait_for_lock, db);
     sqlite3_db_config(db->sqlite, SQLITE_DBCONFIG_ENABLE_FKEY, db->is_writer, NULL);
     /* Databases are passed around, so nothing in one may run code of its own. */
     sqlite3_db_config(db->sqlite, SQLITE_DBCONFIG_ENABLE_TRIGGER, false, NULL);
@@ -214,7 +214,7 @@ const char *kt_db_name(const kt_db *db)
 
 ktune_status kt_db_begin(kt_db *db, ktune_error *err)
 {
-    /* A writer that took its lock only at its first write would not be let to wait for it. */
+    /* A writer that took its lock only at its first write could not wait for it. */
     KT_TRY(kt_sql_run(db, SQL_PLAIN(db->is_writer ? "BEGIN IMMEDIATE" : "BEGIN"), err));
     /* This takes a reader's lock, and notices a newer ktune that has migrated the file meanwhile.
      */

@@ -39,7 +39,7 @@ const char *kt_db_engine_version(void);
 /* For messages: the path as it was given. */
 const char *kt_db_name(const kt_db *db);
 
-/* A transaction: a steady view for a reader, and the write lock for a writer. */
+/* A transaction: a consistent snapshot for a reader, and the write lock for a writer. */
 ktune_status kt_db_begin(kt_db *db, ktune_error *err);
 
 /* Commit if `status` is KTUNE_OK, else roll back and pass it on. */
@@ -101,8 +101,9 @@ typedef struct kt_run_row {
     int64_t space;
     int64_t gpu;
     kt_origin origin;
-    uint64_t verify_hash; /* what vouches for the trials: the space's checks, or a recording */
-    int driver_version;   /* 0 where unknown */
+    uint64_t
+        verify_hash; /* what the trials were checked against: the space's checks, or a recording */
+    int driver_version; /* 0 where unknown */
     int compiler_version;
     kt_compiler_kind compiler;
     bool is_exhaustive;   /* its strategy was to try every config */
@@ -175,7 +176,7 @@ ktune_status kt_db_each_trial(kt_db *db, const kt_series *series, kt_trial_visit
 typedef struct kt_winner_row {
     int64_t space;
     int64_t gpu;
-    const char *words; /* kt_problem_strings() */
+    const char *strings; /* kt_problem_strings() */
     const char *problem;
     const char *config;
     kt_origin origin;
@@ -208,14 +209,14 @@ ktune_status kt_db_drop_winner(kt_db *db, const kt_winner_row *winner, ktune_err
 typedef struct kt_winner_filter {
     int64_t space;
     int64_t gpu;
-    const char *words;
+    const char *strings;
     const char *problem;
     bool is_brief; /* fill in only gpu, problem, config, origin and is_provisional: it is quicker */
 } kt_winner_filter;
 
 typedef ktune_status (*kt_winner_visitor)(void *context, const kt_winner_row *winner);
 
-/* In order of space, words, GPU and problem; and for each of those, the best origin first. */
+/* In order of space, strings, GPU and problem; and for each of those, the best origin first. */
 ktune_status kt_db_each_winner(kt_db *db, const kt_winner_filter *filter, kt_winner_visitor visit,
                                void *context, ktune_error *err);
 
@@ -236,7 +237,7 @@ ktune_status kt_db_get_code(kt_db *db, kt_code *out, uint64_t key, int cc, kt_ar
  */
 ktune_status kt_db_merge(kt_db *into, kt_db *from, size_t *new_trials, ktune_error *err);
 
-/* Remove winners that compute-sanitizer has condemned: an older file may bring one back. */
+/* Remove winners that compute-sanitizer has rejected: an older file may bring one back. */
 ktune_status kt_db_drop_unsafe_winners(kt_db *db, ktune_error *err);
 
 typedef enum kt_shard_state { KT_SHARD_MISSING, KT_SHARD_BEGUN, KT_SHARD_FINISHED } kt_shard_state;

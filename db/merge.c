@@ -3,7 +3,7 @@
  * it came from, so neither the order of merges nor their number matters.
  *
  * The source is read through a connection of its own: SQLite attaches only ten files to one
- * transaction, and would not vet them.
+ * transaction, and would not validate them.
  */
 #include "base/util/hash.h"
 #include "base/util/map.h"
@@ -22,21 +22,22 @@ typedef struct merger {
     ktune_error *err;
 } merger;
 
-enum { MAX_COLUMNS = 24, MAX_LINKS = 3 };
+enum { MAX_COLUMNS = 24, MAX_FOREIGN_KEYS = 3 };
 
-/* How the rows of one table travel. */
-typedef struct passage {
+/* How the rows of one table are copied. */
+typedef struct table_copy {
     merger *merger;
     const char *select;
-    const char *insert;       /* with a `?` for each column */
-    kt_map *links[MAX_LINKS]; /* of the first columns, which hold the ids of other tables */
-    size_t *written;          /* counts rows, if given */
+    const char *insert;                     /* with a `?` for each column */
+    kt_map *foreign_keys[MAX_FOREIGN_KEYS]; /* of the first columns, which hold the ids of other
+                                               tables */
+    size_t *written;                        /* counts rows, if given */
 
-    /* For a table that others point at. The row's own id is then selected last. */
+    /* For a table that others refer to. The row's own id is then selected last. */
     kt_map *ids;
     const char *find;   /* selects the row's id in the target */
     size_t key_columns; /* how many of the first columns `find` is given */
-} passage;
+} table_copy;
 
 static kt_sql_value column_value(const kt_row *row, int column)
 {
@@ -59,12 +60,13 @@ static uint64_t key_of(const kt_sql_value *id)
     return kt_hash_number(0, (uint64_t)id->integer);
 }
 
-static ktune_status follow_links(const passage *p, kt_sql_value *values)
+static ktune_status translate_ids(const table_copy *p, kt_sql_value *values)
 {
-    for (size_t i = 0; i < MAX_LINKS && p->links[i]; i++) {
-        const int64_t *id = kt_map_get(p->links[i], key_of(&values[i]));
+    for (size_t i = 0; i < MAX_FOREIGN_KEYS && p->foreign_keys[i]; i++) {
+        const int64_t *id = kt_map_get(p->foreign_keys[i], key_of(&values[i]));
         if (!id && (values[i].kind != KT_SQL_TEXT || values[i].bytes))
-            return kt_db_damaged(p->merger->from, p->merger->err, "a row points at no other");
+            return kt_db_damaged(p->merger->from, p->merger->err,
+                                 "a row refers to one that is missing");
         values[i].integer = id ? *id : 0;
     }
     return KTUNE_OK;
@@ -72,13 +74,13 @@ static ktune_status follow_links(const passage *p, kt_sql_value *values)
 
 static ktune_status copy_row(void *context, kt_row *row)
 {
-    const passage *p = context;
+    const table_copy *p = context;
     merger *m = p->merger;
     kt_sql_value values[MAX_COLUMNS] = {0};
     const size_t columns = (size_t)sqlite3_column_count(row->statement);
     for (size_t i = 0; i < columns; i++)
         values[i] = column_value(row, (int)i);
-    KT_TRY(follow_links(p, values));
+    KT_TRY(translate_ids(p, values));
 
     const kt_sql insert = {p->insert, values, columns - (p->ids != NULL)};
     const ktune_status status = kt_sql_run(m->into, insert, m->err);
@@ -94,7 +96,7 @@ static ktune_status copy_row(void *context, kt_row *row)
     return kt_map_put(p->ids, key_of(&values[columns - 1]), id, m->err);
 }
 
-static ktune_status copy(merger *m, passage p)
+static ktune_status copy(merger *m, table_copy p)
 {
     p.merger = m;
     return kt_sql_each(m->from, SQL_PLAIN(p.select), copy_row, &p, m->err);
@@ -102,13 +104,13 @@ static ktune_status copy(merger *m, passage p)
 
 static ktune_status copy_gpus(merger *m)
 {
-    return copy(m, (passage){.select = "SELECT name, cc, sms, traits, id FROM gpus",
-                             .insert = "INSERT INTO gpus (name, cc, sms, traits)"
-                                       " VALUES (?, ?, ?, ?) ON CONFLICT (name, cc, sms)"
-                                       " DO UPDATE SET traits = max(traits, excluded.traits)",
-                             .ids = &m->gpus,
-                             .find = KT_SQL_FIND_GPU,
-                             .key_columns = 3});
+    return copy(m, (table_copy){.select = "SELECT name, cc, sms, traits, id FROM gpus",
+                                .insert = "INSERT INTO gpus (name, cc, sms, traits)"
+                                          " VALUES (?, ?, ?, ?) ON CONFLICT (name, cc, sms)"
+                                          " DO UPDATE SET traits = max(traits, excluded.traits)",
+                                .ids = &m->gpus,
+                                .find = KT_SQL_FIND_GPU,
+                                .key_columns = 3});
 }
 
 /* Within a revision the checks, constraints and values may differ: the latest document stays. */
@@ -116,25 +118,26 @@ static ktune_status copy_gpus(merger *m)
 
 static ktune_status copy_spaces(merger *m)
 {
-    KT_TRY(copy(m, (passage){.select = "SELECT name, revision, " SPACE_COLUMNS ", id FROM spaces",
+    KT_TRY(
+        copy(m, (table_copy){.select = "SELECT name, revision, " SPACE_COLUMNS ", id FROM spaces",
                              .insert = "INSERT INTO spaces (name, revision, " SPACE_COLUMNS ")"
                                        " VALUES (?, ?, ?, ?, ?, ?, ?) ON CONFLICT DO NOTHING",
                              .ids = &m->spaces,
                              .find = KT_SQL_FIND_SPACE,
                              .key_columns = 2}));
-    KT_TRY(copy(m, (passage){.select = "SELECT id, " SPACE_COLUMNS " FROM spaces",
-                             .insert = "UPDATE spaces SET (" SPACE_COLUMNS ")"
-                                       " = (?2, ?3, ?4, ?5, ?6) WHERE id = ?1"
-                                       " AND (?2, ?3, ?4, ifnull(?6, ''))"
-                                       "  > (recency, document, verify_hash, ifnull(path, ''))",
-                             .links = {&m->spaces}}));
+    KT_TRY(copy(m, (table_copy){.select = "SELECT id, " SPACE_COLUMNS " FROM spaces",
+                                .insert = "UPDATE spaces SET (" SPACE_COLUMNS ")"
+                                          " = (?2, ?3, ?4, ?5, ?6) WHERE id = ?1"
+                                          " AND (?2, ?3, ?4, ifnull(?6, ''))"
+                                          "  > (recency, document, verify_hash, ifnull(path, ''))",
+                                .foreign_keys = {&m->spaces}}));
     /* A revision fixes the sources' texts, but not their names, which the document must match. */
-    return copy(m, (passage){.select = "SELECT space, position, sources.name, text, document"
-                                       " FROM sources JOIN spaces ON id = space",
-                             .insert = "REPLACE INTO sources (space, position, name, text)"
-                                       " SELECT ?1, ?2, ?3, ?4 FROM spaces"
-                                       " WHERE id = ?1 AND document = ?5",
-                             .links = {&m->spaces}});
+    return copy(m, (table_copy){.select = "SELECT space, position, sources.name, text, document"
+                                          " FROM sources JOIN spaces ON id = space",
+                                .insert = "REPLACE INTO sources (space, position, name, text)"
+                                          " SELECT ?1, ?2, ?3, ?4 FROM spaces"
+                                          " WHERE id = ?1 AND document = ?5",
+                                .foreign_keys = {&m->spaces}});
 }
 
 #define RUN_COLUMNS                                                                                \
@@ -154,32 +157,32 @@ static ktune_status copy_runs(merger *m)
 {
     int64_t level;
     KT_TRY(kt_schema_level(m->from, &level, m->err));
-    KT_TRY(copy(
-        m,
-        (passage){.select = level < 2 ? SELECT_RUNS("NULL, NULL") : SELECT_RUNS(LATER_RUN_COLUMNS),
-                  .insert = "INSERT INTO runs (" RUN_COLUMNS ", " LATER_RUN_COLUMNS ") VALUES"
-                            " (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)"
-                            " ON CONFLICT (uuid) DO UPDATE"
-                            " SET marks = max(marks, excluded.marks),"
-                            "  is_finished = max(is_finished, excluded.is_finished)",
-                  .links = {&m->spaces, &m->gpus},
-                  .ids = &m->runs,
-                  .find = "SELECT id FROM runs WHERE uuid = ?3",
-                  .key_columns = 3}));
-    return copy(m, (passage){.select = level < 2 ? SELECT_TRIALS("NULL, NULL, NULL, NULL")
-                                                 : SELECT_TRIALS(LATER_TRIAL_COLUMNS),
-                             .insert =
-                                 "INSERT INTO trials (" TRIAL_COLUMNS ", " LATER_TRIAL_COLUMNS ")"
-                                 " VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)"
-                                 " ON CONFLICT DO NOTHING",
-                             .links = {&m->runs},
-                             .written = &m->new_trials});
+    KT_TRY(copy(m, (table_copy){.select = level < 2 ? SELECT_RUNS("NULL, NULL")
+                                                    : SELECT_RUNS(LATER_RUN_COLUMNS),
+                                .insert = "INSERT INTO runs (" RUN_COLUMNS ", " LATER_RUN_COLUMNS
+                                          ") VALUES"
+                                          " (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)"
+                                          " ON CONFLICT (uuid) DO UPDATE"
+                                          " SET marks = max(marks, excluded.marks),"
+                                          "  is_finished = max(is_finished, excluded.is_finished)",
+                                .foreign_keys = {&m->spaces, &m->gpus},
+                                .ids = &m->runs,
+                                .find = "SELECT id FROM runs WHERE uuid = ?3",
+                                .key_columns = 3}));
+    return copy(m, (table_copy){.select = level < 2 ? SELECT_TRIALS("NULL, NULL, NULL, NULL")
+                                                    : SELECT_TRIALS(LATER_TRIAL_COLUMNS),
+                                .insert = "INSERT INTO trials (" TRIAL_COLUMNS
+                                          ", " LATER_TRIAL_COLUMNS ")"
+                                          " VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)"
+                                          " ON CONFLICT DO NOTHING",
+                                .foreign_keys = {&m->runs},
+                                .written = &m->new_trials});
 }
 
-#define WINNER_FINDINGS                                                                            \
+#define WINNER_VALUES                                                                              \
     "run, config, first_origin, time_us, spread, default_us, bytes, flops, verify_hash,"           \
     " trial_count, settled_hash, is_provisional, bits_vary"
-#define WINNER_COLUMNS "space, gpu, " WINNER_FINDINGS ", objective, words, problem, origin"
+#define WINNER_COLUMNS "space, gpu, " WINNER_VALUES ", objective, words, problem, origin"
 
 /*
  * The higher stays. Times from two playoffs differ by more than their winners may, so of two final
@@ -197,36 +200,37 @@ static ktune_status copy_runs(merger *m)
 
 static ktune_status copy_winners(merger *m)
 {
-    return copy(m,
-                (passage){.select = "SELECT " WINNER_COLUMNS " FROM winners",
-                          .insert = "INSERT INTO winners (" WINNER_COLUMNS ") VALUES"
+    return copy(m, (table_copy){.select = "SELECT " WINNER_COLUMNS " FROM winners",
+                                .insert =
+                                    "INSERT INTO winners (" WINNER_COLUMNS ") VALUES"
                                     " (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)"
                                     " ON CONFLICT (objective, space, words, gpu, problem, origin)"
-                                    " DO UPDATE SET (" WINNER_FINDINGS ") ="
+                                    " DO UPDATE SET (" WINNER_VALUES ") ="
                                     " (?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10, ?11, ?12, ?13, ?14, ?15)"
                                     " WHERE " WINNER_RANK("excluded") ">" WINNER_RANK("winners"),
-                          .links = {&m->spaces, &m->gpus, &m->runs}});
+                                .foreign_keys = {&m->spaces, &m->gpus, &m->runs}});
 }
 
 #define CODE_COLUMNS "space, program, " KT_SQL_CUBIN_COLUMNS
 
 static ktune_status copy_code(merger *m)
 {
-    return copy(m, (passage){.select = "SELECT " CODE_COLUMNS " FROM cubins",
+    return copy(m,
+                (table_copy){.select = "SELECT " CODE_COLUMNS " FROM cubins",
                              .insert = "REPLACE INTO cubins (" CODE_COLUMNS ")"
                                        " SELECT ?, ?, ?, ?, ?, ?, ?, ? WHERE NOT EXISTS"
                                        " (SELECT 1 FROM cubins WHERE program = ?2 AND gpu_cc = ?3"
                                        "  AND (nvrtc_version, hash) >= (?5, ?7))",
-                             .links = {&m->spaces}});
+                             .foreign_keys = {&m->spaces}});
 }
 
-static ktune_status pass_winner(void *context, const kt_winner_row *winner)
+static ktune_status ignore_winner(void *context, const kt_winner_row *winner)
 {
     (void)context, (void)winner;
     return KTUNE_OK;
 }
 
-static ktune_status vet_run(void *context, kt_row *row)
+static ktune_status validate_run(void *context, kt_row *row)
 {
     enum { VERIFY_HASH, SHARD_INDEX, SHARD_COUNT };
     (void)context;
@@ -237,8 +241,8 @@ static ktune_status vet_run(void *context, kt_row *row)
     return KTUNE_OK;
 }
 
-/* Rows are copied as they are, so first read those whose damage would spoil the target. */
-static ktune_status vet(merger *m)
+/* Rows are copied as they are, so first read those whose damage would corrupt the target. */
+static ktune_status validate(merger *m)
 {
     kt_space_row *spaces;
     size_t count;
@@ -247,8 +251,8 @@ static ktune_status vet(merger *m)
     for (size_t i = 0; i < count; i++)
         KT_TRY(kt_db_load_space(m->from, &(kt_space *){0}, spaces[i].id, &m->arena, m->err));
     KT_TRY(kt_sql_each(m->from, SQL_PLAIN("SELECT verify_hash, shard_index, shard_count FROM runs"),
-                       vet_run, NULL, m->err));
-    return kt_db_each_winner(m->from, &(kt_winner_filter){0}, pass_winner, NULL, m->err);
+                       validate_run, NULL, m->err));
+    return kt_db_each_winner(m->from, &(kt_winner_filter){0}, ignore_winner, NULL, m->err);
 }
 
 /* The revision that lookups prefer must answer for all that have its timed code. */
@@ -269,7 +273,7 @@ static ktune_status gather_winners(merger *m)
 
 static ktune_status copy_tables(merger *m)
 {
-    KT_TRY(vet(m));
+    KT_TRY(validate(m));
     KT_TRY(copy_gpus(m));
     KT_TRY(copy_spaces(m));
     KT_TRY(copy_runs(m));

@@ -123,7 +123,7 @@ static const char *const migrations[] = {level_1, level_2};
 static_assert(KT_COUNT(migrations) == KT_SCHEMA_LEVEL, "one migration for each level");
 
 /* The messages of the ktune that wrote level 1. Nothing else may parse a message. */
-#define AFTER(words) "substr(detail, instr(detail, '" words "') + length('" words "'))"
+#define AFTER(prefix) "substr(detail, instr(detail, '" prefix "') + length('" prefix "'))"
 #define UP_TO(text, end) "substr(" text ", 1, instr(" text " || " end ", " end ") - 1)"
 #define FIRST_LINE UP_TO("detail", "char(10)")
 #define AUDIT "in the audit at "

@@ -65,7 +65,7 @@ typedef struct space_list {
 
 static ktune_status add_space(void *context, kt_row *row)
 {
-    enum { ID, NAME, REVISION, VERIFY_HASH, PATH, STANDING, TIMED_CODE };
+    enum { ID, NAME, REVISION, VERIFY_HASH, PATH, PREFERENCE, TIMED_CODE };
     enum { NO_WINNERS, REPLAYED_ONLY };
     space_list *list = context;
     KT_TRY(KT_GROW(list->items, list->count, list->arena, row->err));
@@ -76,8 +76,8 @@ static ktune_status add_space(void *context, kt_row *row)
         .revision = kt_row_hash(row, REVISION),
         .verify_hash = kt_row_hash(row, VERIFY_HASH),
         .timed_code = kt_row_optional_text(row, TIMED_CODE) ? kt_row_hash(row, TIMED_CODE) : 0,
-        .has_winners = kt_row_int(row, STANDING) != NO_WINNERS,
-        .is_replayed_only = kt_row_int(row, STANDING) == REPLAYED_ONLY,
+        .has_winners = kt_row_int(row, PREFERENCE) != NO_WINNERS,
+        .is_replayed_only = kt_row_int(row, PREFERENCE) == REPLAYED_ONLY,
     };
     KT_TRY(KT_GOT(item->name, row->err));
     return kt_row_keep(row, &item->path, PATH, list->arena);
@@ -87,9 +87,9 @@ static ktune_status add_space(void *context, kt_row *row)
 #define LIST_SPACES(timed_code)                                                                    \
     "SELECT id, name, revision, verify_hash, path,"                                                \
     " EXISTS (" ITS_WINNERS ") + EXISTS (" ITS_WINNERS                                             \
-    " AND origin <> ?1) AS standing, " timed_code                                                  \
+    " AND origin <> ?1) AS preference, " timed_code                                                \
     " FROM spaces WHERE name BETWEEN ifnull(?2, '') AND ifnull(?2, x'')" /* blobs sort last */     \
-    " ORDER BY name, standing DESC, recency DESC, revision"
+    " ORDER BY name, preference DESC, recency DESC, revision"
 
 ktune_status kt_db_list_spaces(kt_db *db, kt_space_row **out, size_t *count, const char *name,
                                kt_arena *arena, ktune_error *err)
@@ -137,7 +137,7 @@ static ktune_status take_source(void *context, kt_row *row)
     return KT_GOT(file->text = kt_arena_strdup(stored->arena, kt_row_text(row, 1)), row->err);
 }
 
-/* The space was sound when it was stored, but a later ktune's may use what this one lacks. */
+/* The space was valid when it was stored, but a later ktune's may use what this one lacks. */
 static ktune_status read_stored(kt_space **out, const stored_space *stored, ktune_error *err)
 {
     ktune_error cause;

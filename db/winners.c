@@ -41,7 +41,7 @@ ktune_status kt_db_put_winner(kt_db *db, const kt_winner_row *winner, ktune_erro
         " ?, ?, nullif(?, 0), nullif(?, 0), nullif(?, 0), ?, ?, ?, ?)",
         SQL_INT(winner->gpu), SQL_TEXT(winner->problem), SQL_TEXT(winner->config),
         SQL_INT(winner->origin), SQL_INT(winner->is_provisional), SQL_INT(winner->space),
-        SQL_TEXT(winner->words), SQL_INT(winner->first_origin), SQL_INT(winner->run),
+        SQL_TEXT(winner->strings), SQL_INT(winner->first_origin), SQL_INT(winner->run),
         SQL_REAL(winner->time_us), SQL_REAL(winner->spread), SQL_REAL(winner->default_us),
         SQL_REAL(winner->bytes), SQL_REAL(winner->flops), SQL_HASH(winner->verify_hash),
         SQL_INT(winner->trial_count), SQL_HASH(winner->settled_hash), SQL_INT(winner->bits_vary));
@@ -53,7 +53,7 @@ ktune_status kt_db_drop_winner(kt_db *db, const kt_winner_row *winner, ktune_err
     const kt_sql removal =
         SQL("DELETE FROM winners WHERE objective = 'time' AND space = ? AND words = ? AND gpu = ?"
             " AND problem = ? AND origin = ? AND config = ?",
-            SQL_INT(winner->space), SQL_TEXT(winner->words), SQL_INT(winner->gpu),
+            SQL_INT(winner->space), SQL_TEXT(winner->strings), SQL_INT(winner->gpu),
             SQL_TEXT(winner->problem), SQL_INT(winner->origin), SQL_TEXT(winner->config));
     return kt_sql_run(db, removal, err);
 }
@@ -67,7 +67,7 @@ typedef struct winner_walk {
 static void read_details(kt_winner_row *winner, kt_row *row)
 {
     winner->space = kt_row_int(row, SPACE);
-    winner->words = kt_row_text(row, WORDS);
+    winner->strings = kt_row_text(row, WORDS);
     winner->first_origin = kt_row_origin(row, FIRST_ORIGIN);
     winner->run = kt_row_int(row, RUN);
     winner->time_us = kt_row_real(row, TIME);
@@ -108,9 +108,9 @@ ktune_status kt_db_each_winner(kt_db *db, const kt_winner_filter *filter, kt_win
              "SELECT %s FROM winners WHERE objective = ?5 %s %s %s %s"
              " ORDER BY space, words, gpu, problem, origin",
              filter->is_brief ? BRIEF_COLUMNS : ALL_COLUMNS RUN_COLUMNS,
-             filter->space ? "AND space = ?1" : "", filter->words ? "AND words = ?2" : "",
+             filter->space ? "AND space = ?1" : "", filter->strings ? "AND words = ?2" : "",
              filter->gpu ? "AND gpu = ?3" : "", filter->problem ? "AND problem = ?4" : "");
-    const kt_sql select = SQL(text, SQL_INT(filter->space), SQL_TEXT(filter->words),
+    const kt_sql select = SQL(text, SQL_INT(filter->space), SQL_TEXT(filter->strings),
                               SQL_INT(filter->gpu), SQL_TEXT(filter->problem), SQL_TEXT("time"));
     return kt_sql_each(db, select, visit_winner, &(winner_walk){filter->is_brief, visit, context},
                        err);

@@ -47,8 +47,8 @@ bool ktune_config_has(const ktune_config *config, const char *name)
 int64_t ktune_config_int(const ktune_config *config, const char *name, int64_t fallback)
 {
     const kt_value *value = find_param(config, name);
-    int64_t whole;
-    return value && kt_value_to_int(&whole, value) ? whole : fallback;
+    int64_t integer;
+    return value && kt_value_to_int(&integer, value) ? integer : fallback;
 }
 
 double ktune_config_real(const ktune_config *config, const char *name, double fallback)

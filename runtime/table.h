@@ -16,15 +16,15 @@ struct ktune_config {
 
 typedef struct kt_table_winner {
     const kt_gpu *gpu; /* that it was tuned on; one pointer for each model */
-    size_t gpu_rank;   /* 0 for the table's own, and then by likeness */
+    size_t gpu_rank;   /* 0 for the table's own, and then by similarity */
     kt_origin origin;
     bool is_shipped;
     bool is_provisional;
     int64_t gpu_id;       /* in its database */
-    const int64_t *sizes; /* one for each problem key; 0 for a word */
+    const int64_t *sizes; /* one for each problem key; 0 for a string */
     const kt_value *values;
     kt_match_row row;
-    const struct kt_table_winner *rival; /* the nearest better-ranked one of the same sizes */
+    const struct kt_table_winner *outranked_by; /* the next better one of the same sizes */
 } kt_table_winner;
 
 struct ktune_table {

@@ -54,7 +54,7 @@ static ktune_status ignore_row(void *context, const kt_winner_row *winner)
 
 static ktune_status select_rows(const char *path, ktune_error *err)
 {
-    const kt_winner_filter filter = {.space = 1, .words = "type=t0", .is_brief = true};
+    const kt_winner_filter filter = {.space = 1, .strings = "type=t0", .is_brief = true};
     kt_db *db;
     KT_TRY(kt_db_open_to_read(&db, path, err));
     const ktune_status status = kt_db_each_winner(db, &filter, ignore_row, NULL, err);

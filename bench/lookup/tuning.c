@@ -97,7 +97,7 @@ static ktune_status choose_config(const char **out, kt_point *point, writer *w, 
 static ktune_status write_row(writer *w, kt_point *point, size_t table, size_t row, kt_arena *arena)
 {
     KT_TRY(choose_problem(point, w, table, row, arena));
-    KT_TRY(KT_GOT(w->winner.words = kt_problem_strings(point, w->space, arena), w->err));
+    KT_TRY(KT_GOT(w->winner.strings = kt_problem_strings(point, w->space, arena), w->err));
     KT_TRY(KT_GOT(w->winner.problem = kt_problem_key(point, w->space, arena), w->err));
     KT_TRY(choose_config(&w->winner.config, point, w, arena));
     KT_TRY(kt_db_put_winner(w->db, &w->winner, w->err));

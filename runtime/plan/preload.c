@@ -69,7 +69,7 @@ static void add_workspace_size(preloader *p, kt_recipe *recipe, const kt_span *a
         const size_t element = kt_type_size(operand->type);
         const size_t align = max_of(&operand->align, ranges, &p->plan->point);
         operand->is_present =
-            !operand->when.tree || kt_judge(operand->when.tree, ranges) != KT_NEVER;
+            !operand->when.tree || kt_decide_rule(operand->when.tree, ranges) != KT_NEVER;
         operand->bytes = max_of(&operand->amount, ranges, &p->plan->point) * element;
         operand->alignment = align > element ? align : element;
     }

@@ -12,22 +12,22 @@ typedef struct revisions {
     size_t count;
 } revisions;
 
-static ktune_status read_shelf(revisions *out, kt_shelf *shelf, const char *space, kt_arena *arena,
-                               ktune_error *err)
+static ktune_status read_revisions(revisions *out, kt_catalog_db *source, const char *space,
+                                   kt_arena *arena, ktune_error *err)
 {
-    KT_TRY(kt_db_begin(shelf->db, err));
-    KT_TRY(kt_db_list_gpus(shelf->db, &shelf->gpus, &shelf->gpu_count, arena, err));
-    return kt_db_list_spaces(shelf->db, &out->rows, &out->count, space, arena, err);
+    KT_TRY(kt_db_begin(source->db, err));
+    KT_TRY(kt_db_list_gpus(source->db, &source->gpus, &source->gpu_count, arena, err));
+    return kt_db_list_spaces(source->db, &out->rows, &out->count, space, arena, err);
 }
 
 static ktune_status fail_unknown_space(kt_catalog *catalog, const char *path, const char *space,
                                        ktune_error *err)
 {
     kt_suggestion suggestion = {.typed = space};
-    for (kt_shelf_name name = 0; name < KT_SHELF_COUNT; name++) {
+    for (kt_catalog_index name = 0; name < KT_CATALOG_DB_COUNT; name++) {
         revisions all = {0};
-        if (catalog->shelves[name].db)
-            KT_TRY(kt_db_list_spaces(catalog->shelves[name].db, &all.rows, &all.count, NULL,
+        if (catalog->dbs[name].db)
+            KT_TRY(kt_db_list_spaces(catalog->dbs[name].db, &all.rows, &all.count, NULL,
                                      &catalog->arena, err));
         for (size_t i = 0; i < all.count; i++)
             if (i == 0 || !kt_streq(all.rows[i].name, all.rows[i - 1].name))
@@ -39,7 +39,7 @@ static ktune_status fail_unknown_space(kt_catalog *catalog, const char *path, co
     return KTUNE_ERROR_NOT_FOUND;
 }
 
-static int merit(const revisions *list)
+static int preference(const revisions *list)
 {
     if (list->count == 0)
         return 0;
@@ -57,7 +57,7 @@ static const kt_space_row *find_revision(const revisions *list, uint64_t revisio
 }
 
 /* The other database may have the same timed code under another revision. */
-static ktune_status find_same_code(kt_catalog *catalog, kt_shelf *other, ktune_error *err)
+static ktune_status find_same_code(kt_catalog *catalog, kt_catalog_db *other, ktune_error *err)
 {
     kt_space *space;
     KT_TRY(kt_catalog_load_space(&space, catalog, &catalog->arena, err));
@@ -68,18 +68,19 @@ ktune_status kt_catalog_open(kt_catalog *out, const char *path, const char *spac
                              const uint64_t *revision, ktune_error *err)
 {
     *out = (kt_catalog){0};
-    kt_shelf *user = &out->shelves[KT_SHELF_USER];
-    kt_shelf *shipped = &out->shelves[KT_SHELF_SHIPPED];
+    kt_catalog_db *user = &out->dbs[KT_USER_DB];
+    kt_catalog_db *shipped = &out->dbs[KT_SHIPPED_DB];
     revisions of_user = {0};
     revisions of_shipped = {0};
     KT_TRY(kt_db_open_image(&shipped->db, kt_shipped_image, kt_shipped_size, err));
-    KT_TRY(read_shelf(&of_shipped, shipped, space, &out->arena, err));
+    KT_TRY(read_revisions(&of_shipped, shipped, space, &out->arena, err));
     if (path) {
         KT_TRY(kt_db_open_to_read(&user->db, path, err));
-        KT_TRY(read_shelf(&of_user, user, space, &out->arena, err));
+        KT_TRY(read_revisions(&of_user, user, space, &out->arena, err));
     }
 
-    const revisions *preferred = merit(&of_user) >= merit(&of_shipped) ? &of_user : &of_shipped;
+    const revisions *preferred =
+        preference(&of_user) >= preference(&of_shipped) ? &of_user : &of_shipped;
     if (preferred->count == 0)
         return fail_unknown_space(out, path, space, err);
     const uint64_t chosen = revision ? *revision : preferred->rows[0].revision;
@@ -96,8 +97,8 @@ ktune_status kt_catalog_open(kt_catalog *out, const char *path, const char *spac
 
 void kt_catalog_close(kt_catalog *catalog)
 {
-    for (kt_shelf_name name = 0; name < KT_SHELF_COUNT; name++)
-        kt_db_close(catalog->shelves[name].db);
+    for (kt_catalog_index name = 0; name < KT_CATALOG_DB_COUNT; name++)
+        kt_db_close(catalog->dbs[name].db);
     kt_arena_free(&catalog->arena);
     *catalog = (kt_catalog){0};
 }
@@ -105,35 +106,35 @@ void kt_catalog_close(kt_catalog *catalog)
 ktune_status kt_catalog_load_space(kt_space **out, const kt_catalog *catalog, kt_arena *arena,
                                    ktune_error *err)
 {
-    const kt_shelf *shelf =
-        &catalog->shelves[catalog->shelves[KT_SHELF_USER].row ? KT_SHELF_USER : KT_SHELF_SHIPPED];
-    return kt_db_load_space(shelf->db, out, shelf->row->id, arena, err);
+    const kt_catalog_db *source =
+        &catalog->dbs[catalog->dbs[KT_USER_DB].row ? KT_USER_DB : KT_SHIPPED_DB];
+    return kt_db_load_space(source->db, out, source->row->id, arena, err);
 }
 
 const kt_gpu *kt_catalog_find_gpu(const kt_catalog *catalog, const char *name)
 {
-    for (const kt_shelf *shelf = catalog->shelves; shelf < catalog->shelves + KT_SHELF_COUNT;
-         shelf++) {
-        const kt_gpu *fullest = NULL;
-        for (size_t i = 0; i < shelf->gpu_count; i++) {
-            const kt_gpu *gpu = &shelf->gpus[i].gpu;
+    for (const kt_catalog_db *source = catalog->dbs; source < catalog->dbs + KT_CATALOG_DB_COUNT;
+         source++) {
+        const kt_gpu *largest = NULL;
+        for (size_t i = 0; i < source->gpu_count; i++) {
+            const kt_gpu *gpu = &source->gpus[i].gpu;
             if (kt_streq(gpu->name, name) && kt_gpu_has_traits(gpu) &&
-                (!fullest || gpu->traits[KT_GPU_SMS] > fullest->traits[KT_GPU_SMS]))
-                fullest = gpu;
+                (!largest || gpu->traits[KT_GPU_SMS] > largest->traits[KT_GPU_SMS]))
+                largest = gpu;
         }
-        if (fullest)
-            return fullest;
+        if (largest)
+            return largest;
     }
     return NULL;
 }
 
-ktune_status kt_shelf_each_winner(const kt_shelf *shelf, kt_winner_filter filter,
-                                  kt_winner_visitor visit, void *context, ktune_error *err)
+ktune_status kt_catalog_each_winner(const kt_catalog_db *source, kt_winner_filter filter,
+                                    kt_winner_visitor visit, void *context, ktune_error *err)
 {
-    if (!shelf->row)
+    if (!source->row)
         return KTUNE_OK;
-    filter.space = shelf->row->id;
-    return kt_db_each_winner(shelf->db, &filter, visit, context, err);
+    filter.space = source->row->id;
+    return kt_db_each_winner(source->db, &filter, visit, context, err);
 }
 
 static ktune_status note_any(void *has_winner, const kt_winner_row *winner)
@@ -143,20 +144,20 @@ static ktune_status note_any(void *has_winner, const kt_winner_row *winner)
     return KTUNE_OK;
 }
 
-ktune_status kt_shelf_note_winners(bool *has_any, const kt_shelf *shelf, const kt_gpu_row *gpu,
-                                   ktune_error *err)
+ktune_status kt_catalog_find_winners(bool *has_any, const kt_catalog_db *source,
+                                     const kt_gpu_row *gpu, ktune_error *err)
 {
     const kt_winner_filter filter = {.gpu = gpu->id, .is_brief = true};
-    return kt_shelf_each_winner(shelf, filter, note_any, has_any, err);
+    return kt_catalog_each_winner(source, filter, note_any, has_any, err);
 }
 
-ktune_status kt_shelf_name_gpus(kt_strings *names, const kt_shelf *shelf, kt_arena *arena,
-                                ktune_error *err)
+ktune_status kt_catalog_list_gpus(kt_strings *names, const kt_catalog_db *source, kt_arena *arena,
+                                  ktune_error *err)
 {
-    for (size_t i = 0; i < shelf->gpu_count; i++) {
-        const kt_gpu_row *row = &shelf->gpus[i];
+    for (size_t i = 0; i < source->gpu_count; i++) {
+        const kt_gpu_row *row = &source->gpus[i];
         bool has_winners = false;
-        KT_TRY(kt_shelf_note_winners(&has_winners, shelf, row, err));
+        KT_TRY(kt_catalog_find_winners(&has_winners, source, row, err));
         if (has_winners && !kt_strings_have(names, row->gpu.name))
             KT_TRY(kt_strings_add(names, kt_arena_strdup(arena, row->gpu.name), arena, err));
     }
@@ -168,7 +169,7 @@ ktune_status kt_shipped_revision(uint64_t *out, const char *space, ktune_error *
     kt_catalog catalog;
     const ktune_status status = kt_catalog_open(&catalog, NULL, space, NULL, err);
     if (status == KTUNE_OK)
-        *out = catalog.shelves[KT_SHELF_SHIPPED].row->revision;
+        *out = catalog.dbs[KT_SHIPPED_DB].row->revision;
     kt_catalog_close(&catalog);
     return status;
 }

@@ -5,23 +5,23 @@
 #include "base/space/program.h"
 #include "db/db.h"
 
-typedef enum kt_shelf_name { KT_SHELF_USER, KT_SHELF_SHIPPED, KT_SHELF_COUNT } kt_shelf_name;
+typedef enum kt_catalog_index { KT_USER_DB, KT_SHIPPED_DB, KT_CATALOG_DB_COUNT } kt_catalog_index;
 
 /* One of the two databases. */
-typedef struct kt_shelf {
+typedef struct kt_catalog_db {
     kt_db *db;               /* NULL if there is none */
     const kt_space_row *row; /* NULL if it lacks the revision, and any with the same timed code */
     kt_gpu_row *gpus;
     size_t gpu_count;
-} kt_shelf;
+} kt_catalog_db;
 
 typedef struct kt_catalog {
     kt_arena arena;
-    kt_shelf shelves[KT_SHELF_COUNT];
+    kt_catalog_db dbs[KT_CATALOG_DB_COUNT];
 } kt_catalog;
 
 /*
- * Open both databases, hold a steady view of them, and choose `*revision` of the space, or the one
+ * Open both databases for one read transaction, and choose `*revision` of the space, or the one
  * that lookups prefer if that is NULL. `path` may be NULL. Close the catalog even if this fails.
  */
 ktune_status kt_catalog_open(kt_catalog *out, const char *path, const char *space,
@@ -32,19 +32,19 @@ void kt_catalog_close(kt_catalog *catalog);
 ktune_status kt_catalog_load_space(kt_space **out, const kt_catalog *catalog, kt_arena *arena,
                                    ktune_error *err);
 
-/* The fullest model of this name whose traits either database knows, or NULL. */
+/* Of the models of this name, the one with the most SMs; NULL unless its traits are stored. */
 const kt_gpu *kt_catalog_find_gpu(const kt_catalog *catalog, const char *name);
 
 /* As kt_db_each_winner(), for the chosen revision. */
-ktune_status kt_shelf_each_winner(const kt_shelf *shelf, kt_winner_filter filter,
-                                  kt_winner_visitor visit, void *context, ktune_error *err);
+ktune_status kt_catalog_each_winner(const kt_catalog_db *source, kt_winner_filter filter,
+                                    kt_winner_visitor visit, void *context, ktune_error *err);
 
 /* Set `*has_any` if the GPU has a winner of that revision, and else leave it. */
-ktune_status kt_shelf_note_winners(bool *has_any, const kt_shelf *shelf, const kt_gpu_row *gpu,
-                                   ktune_error *err);
+ktune_status kt_catalog_find_winners(bool *has_any, const kt_catalog_db *source,
+                                     const kt_gpu_row *gpu, ktune_error *err);
 
 /* Append the names of the GPUs that have winners of that revision, unless they are in `names`. */
-ktune_status kt_shelf_name_gpus(kt_strings *names, const kt_shelf *shelf, kt_arena *arena,
-                                ktune_error *err);
+ktune_status kt_catalog_list_gpus(kt_strings *names, const kt_catalog_db *source, kt_arena *arena,
+                                  ktune_error *err);
 
 #endif

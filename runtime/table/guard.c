@@ -1,7 +1,7 @@
 #include "runtime/table/guard.h"
 
 #include "base/util/hash.h"
-#include "runtime/table/survey.h"
+#include "runtime/table/rule_range.h"
 
 static void narrow(kt_span *span, kt_span limit)
 {
@@ -9,9 +9,9 @@ static void narrow(kt_span *span, kt_span limit)
     span->most = span->most < limit.most ? span->most : limit.most;
 }
 
-int64_t kt_common_divisor(int64_t a, int64_t b)
+int64_t kt_gcd(int64_t a, int64_t b)
 {
-    return b == 0 || a == b ? a : kt_common_divisor(b, a % b);
+    return b == 0 || a == b ? a : kt_gcd(b, a % b);
 }
 
 static uint64_t hash_value(uint64_t hash, const kt_value *value)
@@ -43,7 +43,7 @@ typedef struct draft {
     bool is_never_legal;
 } draft;
 
-static bool is_whole(const kt_expr *expr, int64_t least, int64_t most)
+static bool is_int_within(const kt_expr *expr, int64_t least, int64_t most)
 {
     return expr->op == KT_OP_LITERAL && expr->literal.kind == KT_INT &&
            least <= expr->literal.integer && expr->literal.integer <= most;
@@ -53,10 +53,12 @@ static bool is_whole(const kt_expr *expr, int64_t least, int64_t most)
 static const kt_expr *zero_remainder(const kt_expr *rule)
 {
     const kt_expr *zero = NULL;
-    if (rule->op == KT_OP_NOT || (rule->op == KT_OP_EQUAL && is_whole(rule->operands[1], 0, 0)))
+    if (rule->op == KT_OP_NOT ||
+        (rule->op == KT_OP_EQUAL && is_int_within(rule->operands[1], 0, 0)))
         zero = rule->operands[0];
-    return zero && zero->op == KT_OP_MODULO && is_whole(zero->operands[1], 1, INT32_MAX) ? zero
-                                                                                         : NULL;
+    return zero && zero->op == KT_OP_MODULO && is_int_within(zero->operands[1], 1, INT32_MAX)
+               ? zero
+               : NULL;
 }
 
 /* Take `n % c == 0` or `n * k % c == 0` as a step. False if the remainder is of anything else. */
@@ -66,41 +68,41 @@ static bool take_step(draft *d, const kt_expr *remainder)
     int64_t step = remainder->operands[1]->literal.integer;
     if (size->op == KT_OP_MULTIPLY) {
         const size_t side = size->operands[0]->op == KT_OP_LITERAL ? 0 : 1;
-        if (!is_whole(size->operands[side], 1, INT64_MAX))
+        if (!is_int_within(size->operands[side], 1, INT64_MAX))
             return false;
-        step /= kt_common_divisor(step, size->operands[side]->literal.integer);
+        step /= kt_gcd(step, size->operands[side]->literal.integer);
         size = size->operands[1 - side];
     }
     if (size->op != KT_OP_SLOT || d->allowed[size->slot].step > INT32_MAX)
         return false;
-    d->allowed[size->slot].step *= step / kt_common_divisor(step, d->allowed[size->slot].step);
+    d->allowed[size->slot].step *= step / kt_gcd(step, d->allowed[size->slot].step);
     return true;
 }
 
-/* Many configs bind a rule to the same thing, so surveys are kept. */
-static ktune_status survey_once(const kt_survey **out, draft *d, const kt_expr *rule)
+/* Many configs bind a rule to the same thing, so its range is cached. */
+static ktune_status find_range_once(const kt_rule_range **out, draft *d, const kt_expr *rule)
 {
     const uint64_t key = hash_rule(0, rule);
-    kt_survey *survey = kt_map_get(&d->maker->surveys, key);
-    if (!survey) {
-        KT_TRY(KT_NEW(survey, 1, d->maker->scratch, d->err));
-        *survey = kt_survey_rule(rule);
-        KT_TRY(kt_map_put(&d->maker->surveys, key, survey, d->err));
+    kt_rule_range *range = kt_map_get(&d->maker->ranges, key);
+    if (!range) {
+        KT_TRY(KT_NEW(range, 1, d->maker->scratch, d->err));
+        *range = kt_rule_range_find(rule);
+        KT_TRY(kt_map_put(&d->maker->ranges, key, range, d->err));
     }
-    *out = survey;
+    *out = range;
     return KTUNE_OK;
 }
 
 static ktune_status take_range(draft *d, const kt_expr *rule)
 {
-    const kt_survey *survey;
-    KT_TRY(survey_once(&survey, d, rule));
-    kt_span *allowed = &d->allowed[survey->slot];
-    narrow(allowed, survey->allowed);
+    const kt_rule_range *range;
+    KT_TRY(find_range_once(&range, d, rule));
+    kt_span *allowed = &d->allowed[range->slot];
+    narrow(allowed, range->allowed);
     d->is_never_legal = allowed->least > allowed->most;
-    if (survey->proven.least <= allowed->least && allowed->most <= survey->proven.most)
+    if (range->proven.least <= allowed->least && allowed->most <= range->proven.most)
         return KTUNE_OK;
-    narrow(&d->proven[survey->slot], survey->proven);
+    narrow(&d->proven[range->slot], range->proven);
     d->rule = d->rule ? kt_expr_binary(d->arena, KT_OP_AND, d->rule, rule) : rule;
     return KT_GOT(d->rule, d->err);
 }
@@ -155,7 +157,7 @@ static ktune_status draft_guard(kt_guard *out, kt_guard_maker *maker, ktune_erro
 
 /* The maker. */
 
-static kt_rule_use study(kt_guard_maker *maker, const kt_expr *rule)
+static kt_rule_use analyse_rule(kt_guard_maker *maker, const kt_expr *rule)
 {
     kt_rule_use use = {.rule = rule};
     bool used[KT_SLOT_COUNT] = {0};
@@ -180,14 +182,14 @@ ktune_status kt_guard_maker_start(kt_guard_maker *maker, ktune_table *table, kt_
     KT_TRY(KT_NEW(maker->uses, space->rule_count, scratch, err));
     for (size_t i = 0; i < space->rule_count; i++)
         if (space->rules[i].kind != KT_RULE_REDUNDANCY)
-            maker->uses[maker->use_count++] = study(maker, space->rules[i].condition.tree);
+            maker->uses[maker->use_count++] = analyse_rule(maker, space->rules[i].condition.tree);
     return KTUNE_OK;
 }
 
 void kt_guard_maker_stop(kt_guard_maker *maker)
 {
     kt_map_free(&maker->made);
-    kt_map_free(&maker->surveys);
+    kt_map_free(&maker->ranges);
 }
 
 bool kt_rule_use_holds(const kt_guard_maker *maker, const kt_rule_use *use)

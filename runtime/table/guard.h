@@ -22,7 +22,7 @@ typedef struct kt_guard_maker {
     bool is_open[KT_SLOT_COUNT];
     bool shapes_guard[KT_SLOT_COUNT]; /* a rule reads it together with an axis */
     kt_map made;                      /* by the values of those params */
-    kt_map surveys;                   /* by the rule, once bound */
+    kt_map ranges;                    /* by the rule, once bound */
 } kt_guard_maker;
 
 /* The table needs its space, point and axes. Stop the maker even if this fails. */
@@ -34,7 +34,7 @@ void kt_guard_maker_stop(kt_guard_maker *maker);
 bool kt_rule_use_holds(const kt_guard_maker *maker, const kt_rule_use *use);
 
 /*
- * The guard of the config at the maker's point, whose words must last as long as the table.
+ * The guard of the config at the maker's point, whose strings must last as long as the table.
  * `*out` is NULL if the config is known to be legal at no size.
  */
 ktune_status kt_guard_make(const kt_guard **out, kt_guard_maker *maker, ktune_error *err);
@@ -46,6 +46,6 @@ bool kt_guard_covers(const kt_guard *a, const kt_guard *b, size_t axis_count,
 /* Whether the guard may admit any sizes up to `largest`, or any at all if that is NULL. */
 bool kt_guard_is_live(const kt_guard *guard, size_t axis_count, const int64_t *largest);
 
-int64_t kt_common_divisor(int64_t a, int64_t b);
+int64_t kt_gcd(int64_t a, int64_t b);
 
 #endif

@@ -170,7 +170,7 @@ static kt_extent join(kt_extent a, kt_extent b)
         .high = a.high > b.high ? a.high : b.high,
         .allowed.least = a.allowed.least < b.allowed.least ? a.allowed.least : b.allowed.least,
         .allowed.most = a.allowed.most > b.allowed.most ? a.allowed.most : b.allowed.most,
-        .allowed.step = kt_common_divisor(a.allowed.step, b.allowed.step),
+        .allowed.step = kt_gcd(a.allowed.step, b.allowed.step),
     };
 }
 

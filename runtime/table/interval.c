@@ -2,7 +2,7 @@
 
 typedef enum knowledge { NOTHING_KNOWN, IS_BOUNDED, ALWAYS_FAULTS } knowledge;
 
-/* A bounded expression never faults, and is a constant, always whole or always real. */
+/* A bounded expression never faults, and is a constant, always an integer or always a float. */
 typedef struct bounds {
     knowledge known;
     kt_value low;
@@ -17,17 +17,17 @@ static bounds between(kt_value low, kt_value high)
     return (bounds){IS_BOUNDED, low, high};
 }
 
-static bounds whole_range(int64_t low, int64_t high)
+static bounds int_range(int64_t low, int64_t high)
 {
     return between(kt_int(low), kt_int(high));
 }
 
-static bool is_word(const bounds *x)
+static bool is_string(const bounds *x)
 {
     return x->low.kind == KT_STRING;
 }
 
-static bool is_real(const bounds *x)
+static bool is_float(const bounds *x)
 {
     return x->low.kind == KT_FLOAT;
 }
@@ -59,8 +59,8 @@ static kt_verdict truth(const bounds *x)
 
 static bounds either(bounds a, bounds b)
 {
-    if (a.known != IS_BOUNDED || b.known != IS_BOUNDED || is_word(&a) || is_word(&b) ||
-        is_real(&a) != is_real(&b))
+    if (a.known != IS_BOUNDED || b.known != IS_BOUNDED || is_string(&a) || is_string(&b) ||
+        is_float(&a) != is_float(&b))
         return unknown;
     return between(is_less(&a.low, &b.low) ? a.low : b.low,
                    is_less(&a.high, &b.high) ? b.high : a.high);
@@ -74,7 +74,7 @@ static bounds exactly(kt_fault fault, const kt_value *value)
 /* Whether `op` only rises or only falls with each operand, wherever the other stands. */
 static bool is_monotonic(kt_op op, const bounds *a, const bounds *b)
 {
-    const bool is_whole = !is_real(a) && !is_real(b);
+    const bool is_int = !is_float(a) && !is_float(b);
     switch (op) {
     case KT_OP_LESS:
     case KT_OP_LESS_EQUAL:
@@ -86,14 +86,14 @@ static bool is_monotonic(kt_op op, const bounds *a, const bounds *b)
         return true;
     case KT_OP_MIN:
     case KT_OP_MAX:
-        return is_real(a) == is_real(b);
+        return is_float(a) == is_float(b);
     case KT_OP_DIVIDE:
         return is_positive(b);
     case KT_OP_FLOOR_DIVIDE:
     case KT_OP_CEIL_DIVIDE:
-        return is_whole && is_positive(b);
+        return is_int && is_positive(b);
     case KT_OP_POWER:
-        return is_whole && a->low.integer >= 0 && is_positive(b);
+        return is_int && a->low.integer >= 0 && is_positive(b);
     default:
         return false;
     }
@@ -128,14 +128,14 @@ static bounds bound_binary(kt_op op, const bounds *a, const bounds *b)
         return unknown;
     if (is_constant(a) && is_constant(b))
         return exactly(kt_binary(op, &a->low, &b->low, &value), &value);
-    if (is_word(a) || is_word(b))
+    if (is_string(a) || is_string(b))
         return unknown;
     if (op == KT_OP_EQUAL || op == KT_OP_UNEQUAL) {
         const bool are_apart = is_less(&a->high, &b->low) || is_less(&b->high, &a->low);
-        return are_apart ? whole_range(op != KT_OP_EQUAL, op != KT_OP_EQUAL) : whole_range(0, 1);
+        return are_apart ? int_range(op != KT_OP_EQUAL, op != KT_OP_EQUAL) : int_range(0, 1);
     }
-    if (op == KT_OP_MODULO && !is_real(a) && !is_real(b) && is_positive(b))
-        return whole_range(0, b->high.integer - 1);
+    if (op == KT_OP_MODULO && !is_float(a) && !is_float(b) && is_positive(b))
+        return int_range(0, b->high.integer - 1);
     return is_monotonic(op, a, b) ? over_corners(op, a, b) : unknown;
 }
 
@@ -145,7 +145,7 @@ static bounds bound_unary(kt_op op, const bounds *a)
     if (is_constant(a))
         return exactly(kt_unary(op, &a->low, &value), &value);
     if (op == KT_OP_NOT)
-        return whole_range(0, truth(a) != KT_ALWAYS);
+        return int_range(0, truth(a) != KT_ALWAYS);
     return op == KT_OP_ABS && kt_as_float(&a->low) >= 0 ? *a : unknown;
 }
 
@@ -163,12 +163,12 @@ static bounds bound_choice(const kt_expr *expr, bounds first, const kt_span *slo
         return either(second, bound(expr->operands[2], slots));
     if (verdict != KT_UNDECIDED)
         return second;
-    if (is_real(&first))
+    if (is_float(&first))
         return unknown;
     /* `and` gives its first operand only where that is 0, and `or` only where it is not. */
     if (expr->op == KT_OP_AND)
-        return either(whole_range(0, 0), second);
-    return either(first.low.integer == 0 ? whole_range(1, first.high.integer) : first, second);
+        return either(int_range(0, 0), second);
+    return either(first.low.integer == 0 ? int_range(1, first.high.integer) : first, second);
 }
 
 static bounds bound(const kt_expr *expr, const kt_span *slots)
@@ -176,7 +176,7 @@ static bounds bound(const kt_expr *expr, const kt_span *slots)
     if (expr->op == KT_OP_LITERAL)
         return between(expr->literal, expr->literal);
     if (expr->op == KT_OP_SLOT)
-        return whole_range(slots[expr->slot].least, slots[expr->slot].most);
+        return int_range(slots[expr->slot].least, slots[expr->slot].most);
     const bounds first = bound(expr->operands[0], slots);
     if (expr->op >= KT_OP_EQUAL) {
         const bounds second = bound(expr->operands[1], slots);
@@ -187,7 +187,7 @@ static bounds bound(const kt_expr *expr, const kt_span *slots)
     return expr->op >= KT_OP_NOT ? bound_unary(expr->op, &first) : bound_choice(expr, first, slots);
 }
 
-kt_verdict kt_judge(const kt_expr *rule, const kt_span slots[KT_MAX_AXES])
+kt_verdict kt_decide_rule(const kt_expr *rule, const kt_span slots[KT_MAX_AXES])
 {
     const bounds value = bound(rule, slots);
     return value.known == ALWAYS_FAULTS ? KT_NEVER : truth(&value);
@@ -196,9 +196,9 @@ kt_verdict kt_judge(const kt_expr *rule, const kt_span slots[KT_MAX_AXES])
 bool kt_upper_bound(int64_t *out, const kt_expr *expr, const kt_span slots[KT_MAX_AXES])
 {
     const bounds value = bound(expr, slots);
-    if (value.known != IS_BOUNDED || is_word(&value) || !(kt_as_float(&value.high) < 0x1p62) ||
+    if (value.known != IS_BOUNDED || is_string(&value) || !(kt_as_float(&value.high) < 0x1p62) ||
         kt_as_float(&value.high) < -0x1p62)
         return false;
-    *out = is_real(&value) ? (int64_t)value.high.real : value.high.integer;
+    *out = is_float(&value) ? (int64_t)value.high.real : value.high.integer;
     return true;
 }

@@ -55,9 +55,9 @@ static ktune_status take_revision(kt_query *query, char *text, kt_arena *arena, 
     return KTUNE_OK;
 }
 
-static bool is_word(const kt_value *value, const char *word)
+static bool is_string(const kt_value *value, const char *text)
 {
-    return value->kind == KT_STRING && kt_streq(value->string, word);
+    return value->kind == KT_STRING && kt_streq(value->string, text);
 }
 
 static ktune_status take_option(kt_query *query, const kt_setting *option, ktune_error *err)
@@ -68,8 +68,8 @@ static ktune_status take_option(kt_query *query, const kt_setting *option, ktune
         kt_suggest(err, option->name, (const char *const[]){MATCH_OPTION, REVISION_OPTION, NULL});
         return status;
     }
-    query->is_exact_only = is_word(&option->value, "exact");
-    if (!query->is_exact_only && !is_word(&option->value, "nearest"))
+    query->is_exact_only = is_string(&option->value, "exact");
+    if (!query->is_exact_only && !is_string(&option->value, "nearest"))
         return kt_fail_at(err, KT_NOWHERE, MATCH_OPTION " must be 'exact' or 'nearest', not '%s'",
                           kt_value_format(&option->value, &(kt_value_text){0}));
     return KTUNE_OK;
@@ -111,10 +111,10 @@ ktune_status kt_query_apply(const kt_query *query, ktune_table *table, ktune_err
         kt_setting *setting = &problem.items[i];
         *setting = query->problem.items[i];
         KT_TRY(kt_space_find_key(&key, space, setting->name, KT_NOWHERE, err));
-        if (!is_word(&setting->value, "?"))
+        if (!is_string(&setting->value, "?"))
             continue;
         if (space->keys[key].match == KT_KEY_STRING)
-            return kt_fail_at(err, KT_NOWHERE, "'%s' is a word, and only a size can be '?'",
+            return kt_fail_at(err, KT_NOWHERE, "'%s' is a string, and only a size can be '?'",
                               setting->name);
         setting->value = kt_int(0);
         axes[table->open_count] =

@@ -5,7 +5,7 @@
 #include "runtime/table.h"
 
 typedef struct kt_query {
-    kt_settings problem; /* in the query's order, with the word "?" for an open size */
+    kt_settings problem; /* in the query's order, with the string "?" for an open size */
     bool is_exact_only;
     const uint64_t *revision; /* NULL if none was asked for */
 } kt_query;

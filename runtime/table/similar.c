@@ -6,14 +6,14 @@
 #include "base/util/text.h"
 
 /* The closest first. */
-typedef enum kinship {
+typedef enum similarity {
     SAME_MODEL,
     SIMILAR_NAME,
     SAME_CAPABILITY,
     SAME_GENERATION,
     OTHER_GENERATION,
     NOTHING_KNOWN,
-} kinship;
+} similarity;
 
 bool kt_gpu_is_same(const kt_gpu *a, const kt_gpu *b)
 {
@@ -24,7 +24,7 @@ bool kt_gpu_is_same(const kt_gpu *a, const kt_gpu *b)
 }
 
 /* With only its letters and digits, in lower case: a recording's "rtx3090" is an "RTX 3090". */
-static kt_gpu plainly_named(const kt_gpu *gpu)
+static kt_gpu with_normalised_name(const kt_gpu *gpu)
 {
     kt_gpu plain = {0};
     char *end = plain.name;
@@ -36,8 +36,8 @@ static kt_gpu plainly_named(const kt_gpu *gpu)
 
 static bool is_one_name_in_other(const kt_gpu *a, const kt_gpu *b)
 {
-    const kt_gpu x = plainly_named(a);
-    const kt_gpu y = plainly_named(b);
+    const kt_gpu x = with_normalised_name(a);
+    const kt_gpu y = with_normalised_name(b);
     return x.name[0] != '\0' && y.name[0] != '\0' &&
            (strstr(x.name, y.name) || strstr(y.name, x.name));
 }
@@ -48,7 +48,7 @@ static kt_gpu with_traits(const kt_gpu *gpu)
     return kt_gpu_has_traits(gpu) ? *gpu : kt_gpu_typical(KT_DEFAULT_CC);
 }
 
-static kinship kinship_of(const kt_gpu *target, const kt_gpu *gpu)
+static similarity similarity_of(const kt_gpu *target, const kt_gpu *gpu)
 {
     if (kt_gpu_is_same(target, gpu))
         return SAME_MODEL;
@@ -76,11 +76,11 @@ static double distance(const kt_gpu *target, const kt_gpu *gpu)
     return kt_distance(ratio);
 }
 
-int kt_gpu_compare_likeness(const kt_gpu *target, const kt_gpu *a, const kt_gpu *b)
+int kt_gpu_compare_similarity(const kt_gpu *target, const kt_gpu *a, const kt_gpu *b)
 {
-    const int by_kinship = (int)kinship_of(target, a) - (int)kinship_of(target, b);
-    if (by_kinship != 0)
-        return by_kinship;
+    const int by_similarity = (int)similarity_of(target, a) - (int)similarity_of(target, b);
+    if (by_similarity != 0)
+        return by_similarity;
     if (distance(target, a) != distance(target, b))
         return distance(target, a) < distance(target, b) ? -1 : 1;
     const int by_name = strcmp(a->name, b->name);

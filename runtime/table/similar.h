@@ -8,6 +8,6 @@
 bool kt_gpu_is_same(const kt_gpu *a, const kt_gpu *b);
 
 /* Negative if `a` is more like `target` than `b` is, positive if less, and 0 only for one model. */
-int kt_gpu_compare_likeness(const kt_gpu *target, const kt_gpu *a, const kt_gpu *b);
+int kt_gpu_compare_similarity(const kt_gpu *target, const kt_gpu *a, const kt_gpu *b);
 
 #endif

@@ -6,8 +6,9 @@ bool kt_winner_is_unreachable(const ktune_table *table, const kt_table_winner *w
 {
     if (!kt_guard_is_live(winner->row.guard, table->open_count, largest))
         return true;
-    for (const kt_table_winner *rival = winner->rival; rival; rival = rival->rival)
-        if (kt_guard_covers(rival->row.guard, winner->row.guard, table->open_count, largest))
+    for (const kt_table_winner *better = winner->outranked_by; better;
+         better = better->outranked_by)
+        if (kt_guard_covers(better->row.guard, winner->row.guard, table->open_count, largest))
             return true;
     return false;
 }

@@ -5,29 +5,29 @@
 #include "runtime/table/loader.h"
 #include "runtime/table/similar.h"
 
-/* One spelling of a config, read once however many problems it won. */
-typedef struct spelt_config {
+/* A config, parsed once however many problems it won. */
+typedef struct parsed_config {
     const kt_value *values;
     const kt_guard *guard; /* NULL if it is legal at no size */
     uint32_t index;        /* among the table's configs, or UNLISTED */
-} spelt_config;
+} parsed_config;
 
 #define UNLISTED UINT32_MAX
 
 typedef struct draft {
     kt_table_winner winner;
-    spelt_config *config;
+    parsed_config *config;
     size_t key_count;
 } draft;
 
 typedef struct reader {
     kt_loader *loader;
-    kt_gpu *gpus; /* each model once, by likeness */
+    kt_gpu *gpus; /* each model once, by similarity */
     size_t gpu_count;
-    const kt_shelf *shelf;
+    const kt_catalog_db *source;
     bool is_shipped;
-    kt_map configs; /* by their spelling */
-    kt_map rivals;  /* by their sizes, the last winner so far */
+    kt_map configs;  /* by their text */
+    kt_map by_sizes; /* the last winner so far with those sizes */
     draft **drafts;
     size_t draft_count;
 } reader;
@@ -42,28 +42,28 @@ static size_t gpu_rank(const reader *r, const kt_gpu *gpu)
     return rank;
 }
 
-static int compare_likeness(const void *a, const void *b, void *target)
+static int compare_similarity(const void *a, const void *b, void *target)
 {
-    return kt_gpu_compare_likeness(target, a, b);
+    return kt_gpu_compare_similarity(target, a, b);
 }
 
 static ktune_status rank_gpus(reader *r, const kt_catalog *catalog)
 {
     ktune_table *table = r->loader->table;
-    const kt_shelf *shelves = catalog->shelves;
-    const size_t most = 1 + shelves[KT_SHELF_USER].gpu_count + shelves[KT_SHELF_SHIPPED].gpu_count;
+    const kt_catalog_db *dbs = catalog->dbs;
+    const size_t most = 1 + dbs[KT_USER_DB].gpu_count + dbs[KT_SHIPPED_DB].gpu_count;
     KT_TRY(KT_NEW(r->gpus, most, &table->arena, r->loader->err));
     r->gpus[r->gpu_count++] = table->gpu;
-    for (const kt_shelf *shelf = shelves; shelf < shelves + KT_SHELF_COUNT; shelf++) {
-        for (size_t i = 0; i < shelf->gpu_count; i++) {
-            const kt_gpu *gpu = &shelf->gpus[i].gpu;
+    for (const kt_catalog_db *source = dbs; source < dbs + KT_CATALOG_DB_COUNT; source++) {
+        for (size_t i = 0; i < source->gpu_count; i++) {
+            const kt_gpu *gpu = &source->gpus[i].gpu;
             const size_t rank = gpu_rank(r, gpu);
             if (rank == r->gpu_count || (rank > 0 && !kt_gpu_has_traits(&r->gpus[rank])))
                 r->gpus[rank] = *gpu;
             r->gpu_count += rank == r->gpu_count;
         }
     }
-    qsort_r(r->gpus + 1, r->gpu_count - 1, sizeof *r->gpus, compare_likeness, &table->gpu);
+    qsort_r(r->gpus + 1, r->gpu_count - 1, sizeof *r->gpus, compare_similarity, &table->gpu);
     return KTUNE_OK;
 }
 
@@ -77,16 +77,16 @@ static bool is_portable_from(const ktune_table *table, const kt_gpu *gpu)
 }
 
 /* The default is taken to need what the winners need, whichever problems those are of. */
-static ktune_status judge_instructions(kt_loader *loader, const kt_catalog *catalog)
+static ktune_status check_instructions(kt_loader *loader, const kt_catalog *catalog)
 {
     bool has_portable = false;
     bool has_other = false;
-    for (const kt_shelf *shelf = catalog->shelves; shelf < catalog->shelves + KT_SHELF_COUNT;
-         shelf++) {
-        for (const kt_gpu_row *row = shelf->gpus; row < shelf->gpus + shelf->gpu_count; row++)
-            KT_TRY(kt_shelf_note_winners(is_portable_from(loader->table, &row->gpu) ? &has_portable
-                                                                                    : &has_other,
-                                         shelf, row, loader->err));
+    for (const kt_catalog_db *source = catalog->dbs; source < catalog->dbs + KT_CATALOG_DB_COUNT;
+         source++) {
+        for (const kt_gpu_row *row = source->gpus; row < source->gpus + source->gpu_count; row++)
+            KT_TRY(kt_catalog_find_winners(
+                is_portable_from(loader->table, &row->gpu) ? &has_portable : &has_other, source,
+                row, loader->err));
     }
     loader->lacks_instructions = has_other && !has_portable;
     return KTUNE_OK;
@@ -109,7 +109,7 @@ static ktune_status keep_values(const kt_value **out, const kt_point *point, ktu
     return KTUNE_OK;
 }
 
-static ktune_status read_config(spelt_config **out, reader *r, const char *text, kt_arena *line)
+static ktune_status read_config(parsed_config **out, reader *r, const char *text, kt_arena *line)
 {
     kt_loader *loader = r->loader;
     const uint64_t key = kt_hash_string(0, text);
@@ -156,7 +156,7 @@ static ktune_status read_sizes(const int64_t **out, kt_loader *loader, const cha
 static ktune_status read_row(reader *r, const kt_winner_row *row, kt_arena *line)
 {
     kt_loader *loader = r->loader;
-    const kt_gpu_row *gpu = kt_gpu_row_find(r->shelf->gpus, r->shelf->gpu_count, row->gpu);
+    const kt_gpu_row *gpu = kt_gpu_row_find(r->source->gpus, r->source->gpu_count, row->gpu);
     if (!gpu)
         return kt_fail_at(loader->err, KT_NOWHERE, "its GPU is not listed");
     draft read = {.key_count = loader->table->space->key_count};
@@ -218,21 +218,21 @@ static int compare_ranks(const void *first, const void *second)
 }
 
 /* A GPU has one winner for a problem: the first by rank. */
-static ktune_status admit(reader *r, const draft *next)
+static ktune_status add_winner(reader *r, const draft *next)
 {
     ktune_table *table = r->loader->table;
     const uint64_t key = kt_hash_bytes(0, next->winner.sizes, next->key_count * sizeof(int64_t));
-    const kt_table_winner *rival = kt_map_get(&r->rivals, key);
-    if (rival && rival->gpu == next->winner.gpu)
+    const kt_table_winner *better = kt_map_get(&r->by_sizes, key);
+    if (better && better->gpu == next->winner.gpu)
         return KTUNE_OK;
     kt_table_winner *winner = &table->winners[table->winner_count];
     *winner = next->winner;
-    winner->rival = rival;
+    winner->outranked_by = better;
     winner->row.rank = (uint32_t)table->winner_count++;
     if (next->config->index == UNLISTED && !kt_winner_is_unreachable(table, winner, NULL))
         KT_TRY(kt_table_add_config(&next->config->index, table, winner->values, r->loader->err));
     winner->row.config = next->config->index;
-    return kt_map_put(&r->rivals, key, winner, r->loader->err);
+    return kt_map_put(&r->by_sizes, key, winner, r->loader->err);
 }
 
 static ktune_status read_winners(reader *r, const kt_catalog *catalog)
@@ -240,21 +240,22 @@ static ktune_status read_winners(reader *r, const kt_catalog *catalog)
     kt_loader *loader = r->loader;
     ktune_table *table = loader->table;
     kt_winner_filter filter = {.is_brief = true};
-    KT_TRY(KT_GOT(filter.words = kt_problem_strings(&table->point, table->space, &loader->scratch),
-                  loader->err));
+    KT_TRY(
+        KT_GOT(filter.strings = kt_problem_strings(&table->point, table->space, &loader->scratch),
+               loader->err));
     KT_TRY(rank_gpus(r, catalog));
     if (table->space->sources.is_arch_specific)
-        KT_TRY(judge_instructions(loader, catalog));
-    for (kt_shelf_name name = 0; name < KT_SHELF_COUNT; name++) {
-        r->shelf = &catalog->shelves[name];
-        r->is_shipped = name == KT_SHELF_SHIPPED;
-        KT_TRY(kt_shelf_each_winner(r->shelf, filter, visit_row, r, loader->err));
+        KT_TRY(check_instructions(loader, catalog));
+    for (kt_catalog_index name = 0; name < KT_CATALOG_DB_COUNT; name++) {
+        r->source = &catalog->dbs[name];
+        r->is_shipped = name == KT_SHIPPED_DB;
+        KT_TRY(kt_catalog_each_winner(r->source, filter, visit_row, r, loader->err));
     }
     if (r->draft_count > 1)
         qsort((void *)r->drafts, r->draft_count, sizeof(draft *), compare_ranks);
     KT_TRY(KT_NEW(table->winners, r->draft_count, &table->arena, loader->err));
     for (size_t i = 0; i < r->draft_count; i++)
-        KT_TRY(admit(r, r->drafts[i]));
+        KT_TRY(add_winner(r, r->drafts[i]));
     return KTUNE_OK;
 }
 
@@ -263,7 +264,7 @@ ktune_status kt_load_winners(kt_loader *loader, const kt_catalog *catalog)
     reader r = {.loader = loader};
     const ktune_status status = read_winners(&r, catalog);
     kt_map_free(&r.configs);
-    kt_map_free(&r.rivals);
+    kt_map_free(&r.by_sizes);
     return status;
 }
 

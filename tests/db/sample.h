@@ -46,7 +46,7 @@ static inline kt_winner_row sample_winner(const sample *s, const char *problem, 
     return (kt_winner_row){
         .space = s->space_id,
         .gpu = s->gpu_id,
-        .words = kt_problem_strings(&point, s->space, &test_arena),
+        .strings = kt_problem_strings(&point, s->space, &test_arena),
         .problem = kt_problem_key(&point, s->space, &test_arena),
         .config = kt_config_key(&point, s->space, &test_arena),
         .time_us = 2.5,

@@ -93,14 +93,14 @@ static void each_type_keeps_its_own_winner_and_the_best_origin_comes_first(void 
     sample_put(&s, "type=f32 n=1e6", "block=64 mode=fast", KT_MEASURED);
     sample_put(&s, "n=1000000 type=f32", "mode=fast block=256", KT_MEASURED);
     sample_put(&s, "type=f64 n=1e6", "block=128 mode=fast", KT_MEASURED);
-    assert_string_equal(sample_winners(s.db, (kt_winner_filter){s.space_id, .words = "type=f32"}),
+    assert_string_equal(sample_winners(s.db, (kt_winner_filter){s.space_id, .strings = "type=f32"}),
                         "n=1000000 type=f32: block=256 mode=fast (measured)\n"
                         "n=1000000 type=f32: block=64 mode=fast (imported)\n"
                         "n=1000000 type=f32: block=64 mode=plain (replayed)\n");
     assert_string_equal(
         sample_winners(s.db, (kt_winner_filter){.problem = "n=1000000 type=f64", .is_brief = true}),
         "n=1000000 type=f64: block=128 mode=fast (measured)\n");
-    assert_string_equal(sample_winners(s.db, (kt_winner_filter){.words = "type=f16"}), "");
+    assert_string_equal(sample_winners(s.db, (kt_winner_filter){.strings = "type=f16"}), "");
     assert_string_equal(sample_winners(s.db, (kt_winner_filter){.gpu = s.gpu_id + 1}), "");
     kt_db_close(s.db);
 }
@@ -122,7 +122,7 @@ static void a_winner_keeps_every_number_and_a_visitor_can_end_the_walk(void **st
     assert_ok(kt_db_put_winner(s.db, &put, &test_err));
     assert_int_equal(kt_db_each_winner(s.db, &(kt_winner_filter){0}, keep_winner, &got, NULL),
                      KTUNE_ERROR_UNSUPPORTED);
-    got.words = put.words, got.problem = put.problem, got.config = put.config;
+    got.strings = put.strings, got.problem = put.problem, got.config = put.config;
     assert_memory_equal(&got, &put, sizeof put);
     kt_db_close(s.db);
 }

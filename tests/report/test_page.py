@@ -95,12 +95,12 @@ class PageTest(unittest.TestCase):
     def test_the_charts_are_drawn_to_scale(self) -> None:
         self.browser.open(self.fleet, "ktune.gpu=Small+GPU&op=max&kind=f64&n=2^28")
         asked = ["fleet", "op=max", "kind=f64", "n=2^28", "--gpu", "Small GPU", "--json"]
-        [study] = json.loads(self.tune("fleet", "explain", *asked))["explanations"]
+        [analysis] = json.loads(self.tune("fleet", "explain", *asked))["explanations"]
         self.assertIn("limit 320 GB/s", self.each("#bandwidth .limit"))
         [zero] = self.each("#bandwidth .axis", "e.y1.baseVal.value")
         limit = self.each("#bandwidth .limit line", "e.y1.baseVal.value")[-1]
         [dot] = self.each("#bandwidth .dot[r='6.5']", "e.cy.baseVal.value")
-        self.assertAlmostEqual((zero - dot) / (zero - limit), study["gbps"] / 320, places=2)
+        self.assertAlmostEqual((zero - dot) / (zero - limit), analysis["gbps"] / 320, places=2)
         bars = self.each("#spread .bar", "parseInt(e.textContent)")
         self.assertEqual(sum(bars), fleet.TRIALS)
         marks = self.each("#spread .winner line, #spread .default line", "e.x1.baseVal.value")

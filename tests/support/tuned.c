@@ -15,7 +15,7 @@ static void store_winner(kt_db *db, int64_t space_id, const kt_space *space,
     const kt_point point = test_point(space, winner->problem, winner->config);
     kt_winner_row row = {
         .space = space_id,
-        .words = kt_problem_strings(&point, space, &test_arena),
+        .strings = kt_problem_strings(&point, space, &test_arena),
         .problem = kt_problem_key(&point, space, &test_arena),
         .config = kt_config_key(&point, space, &test_arena),
         .origin = winner->origin,

@@ -60,7 +60,7 @@ static ktune_status guess_gpu(request *r)
     kt_catalog catalog;
     ktune_status status = kt_catalog_open(&catalog, r->path, r->space, &revision, r->err);
     if (status == KTUNE_OK)
-        status = kt_shelf_name_gpus(&names, &catalog.shelves[KT_SHELF_USER], r->arena, r->err);
+        status = kt_catalog_list_gpus(&names, &catalog.dbs[KT_USER_DB], r->arena, r->err);
     kt_catalog_close(&catalog);
     KT_TRY(status);
     r->gpu = names.count == 1 ? names.items[0] : "";
@@ -88,17 +88,17 @@ static ktune_status take_details(void *context, const kt_winner_row *row)
 static ktune_status add_details(answer *a, const request *r, const kt_catalog *catalog,
                                 const kt_table_winner *winner)
 {
-    a->is_shipped = winner ? winner->is_shipped : !catalog->shelves[KT_SHELF_USER].row;
-    const kt_shelf *shelf = &catalog->shelves[a->is_shipped ? KT_SHELF_SHIPPED : KT_SHELF_USER];
+    a->is_shipped = winner ? winner->is_shipped : !catalog->dbs[KT_USER_DB].row;
+    const kt_catalog_db *source = &catalog->dbs[a->is_shipped ? KT_SHIPPED_DB : KT_USER_DB];
     a->winner.is_stale =
-        shelf->row && !a->is_shipped && kt_space_is_stale(shelf->row, a->winner.space);
-    if (!winner || !shelf->row)
+        source->row && !a->is_shipped && kt_space_is_stale(source->row, a->winner.space);
+    if (!winner || !source->row)
         return KTUNE_OK;
     kt_winner_filter filter = {.gpu = winner->gpu_id};
     filter.problem = kt_problem_key(&a->point, a->winner.space, r->arena);
     KT_TRY(KT_GOT(filter.problem, r->err));
-    a->verify_hash = shelf->row->verify_hash;
-    return kt_shelf_each_winner(shelf, filter, take_details, a, r->err);
+    a->verify_hash = source->row->verify_hash;
+    return kt_catalog_each_winner(source, filter, take_details, a, r->err);
 }
 
 static const char *gpu_name(const kt_gpu *gpu)

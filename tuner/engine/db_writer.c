@@ -168,7 +168,7 @@ static void copy_contents(batch *b, entry *e)
         e->code.image = kt_arena_copy(&b->arena, e->code.image, e->code.size);
         b->ran_out_of_memory |= !e->code.image;
     } else if (e->kind == WINNER || e->kind == DROP_WINNER) {
-        copy_string(b, &e->winner.words);
+        copy_string(b, &e->winner.strings);
         copy_string(b, &e->winner.problem);
         copy_string(b, &e->winner.config);
     }

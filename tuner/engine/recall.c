@@ -59,7 +59,7 @@ static void set_once(kt_task_winner *out, const recaller *r, const kt_winner_row
     if (out->exists || row->is_provisional || !kt_config_parse(config, r->space, row->config))
         return;
     *out = (kt_task_winner){true, r->task->baseline, *row};
-    out->row.words = out->row.problem = out->row.config = NULL;
+    out->row.strings = out->row.problem = out->row.config = NULL;
     kt_choices_to_point(&out->point, r->space, config);
 }
 
@@ -138,7 +138,7 @@ static ktune_status recall_task(recaller *r, const kt_space_row *revisions, size
     kt_task *task = r->task;
     kt_winner_filter filter = {.gpu = run->row.gpu, .problem = task->key};
     KT_TRY(
-        KT_GOT(filter.words = kt_problem_strings(&task->baseline, r->space, &run->session->arena),
+        KT_GOT(filter.strings = kt_problem_strings(&task->baseline, r->space, &run->session->arena),
                r->err));
     for (size_t i = 0; i < revision_count; i++) {
         filter.space = revisions[i].id;

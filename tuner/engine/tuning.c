@@ -37,10 +37,10 @@ ktune_status kt_tuning_record(kt_tuning *t, const kt_point *point, const kt_resu
 /* Fill in a winner's key and config. */
 static ktune_status name_winner(kt_tuning *t, kt_winner_row *row, const kt_point *point)
 {
-    row->words = kt_problem_strings(point, t->space, &t->arena);
+    row->strings = kt_problem_strings(point, t->space, &t->arena);
     row->problem = t->task->key;
     row->config = kt_config_key(point, t->space, &t->arena);
-    return row->words && row->config ? KTUNE_OK : kt_no_memory(t->err);
+    return row->strings && row->config ? KTUNE_OK : kt_no_memory(t->err);
 }
 
 ktune_status kt_tuning_drop_winner(kt_tuning *t)

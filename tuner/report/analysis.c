@@ -16,11 +16,11 @@ static ktune_status read_point(const reader *s, kt_point *out, const char *confi
     ktune_status status = kt_settings_parse(&settings, config, arena, s->err);
     if (status == KTUNE_OK)
         status = kt_point_set_config(out, &s->analysis->space, &settings, s->err);
-    return kt_blame_database(status, s->db, s->err);
+    return kt_invalid_as_damaged(status, s->db, s->err);
 }
 
 /* A space keeps only its last lists of values, and each recording brings its own. */
-static ktune_status admit_values(const reader *s, const kt_point *point)
+static ktune_status add_missing_values(const reader *s, const kt_point *point)
 {
     kt_analysis *analysis = s->analysis;
     for (size_t i = 0; i < analysis->space.param_count; i++) {
@@ -48,13 +48,13 @@ static ktune_status keep_trial(const reader *s, const kt_trial_row *trial, kt_ar
     analysis->trial_marks |= trial->run_marks;
     KT_TRY(read_point(s, &point, trial->config, scratch));
     if (kt_space_is_bare(&analysis->space))
-        KT_TRY(admit_values(s, &point));
+        KT_TRY(add_missing_values(s, &point));
     if (result.outcome == KT_OUTCOME_OK && !(result.time_us > 0 && result.time_us < 1e300))
         result.outcome = KT_OUTCOME_FAILED; /* every later step takes ratios and logarithms */
     if (kt_choices_from_point(config, &analysis->space, &point) &&
         !kt_point_broken_rule(&point, &analysis->space))
         return kt_trials_put(&analysis->trials, config, &result, s->err);
-    analysis->set_aside++;
+    analysis->excluded_count++;
     return KTUNE_OK;
 }
 
@@ -88,7 +88,7 @@ static ktune_status read_winner(const reader *s)
     analysis->winner.row = *row;
     analysis->winner.is_stale |= kt_winner_is_unchecked(row, subject->revision->verify_hash);
     KT_TRY(read_point(s, &analysis->point, row->config, &analysis->arena));
-    KT_TRY(admit_values(s, &analysis->point));
+    KT_TRY(add_missing_values(s, &analysis->point));
     return kt_db_get_run_notes(s->db, &analysis->run, row->run, &analysis->arena, s->err);
 }
 
@@ -109,7 +109,7 @@ static void find_leading(kt_analysis *analysis)
     }
 }
 
-static ktune_status survey_domain(const reader *s, const kt_domain *domain)
+static ktune_status count_legal_configs(const reader *s, const kt_domain *domain)
 {
     kt_analysis *analysis = s->analysis;
     const kt_space *space = analysis->subject->space;
@@ -134,23 +134,23 @@ static ktune_status find_coverage(const reader *s)
     }
     kt_domain *domain;
     KT_TRY(kt_domain_open(&domain, subject->space, &analysis->point, s->err));
-    const ktune_status status = survey_domain(s, domain);
+    const ktune_status status = count_legal_configs(s, domain);
     kt_domain_close(domain);
     return status;
 }
 
-static ktune_status find_rivals(const reader *s, const kt_subjects *all)
+static ktune_status find_other_winners(const reader *s, const kt_subjects *all)
 {
     kt_analysis *analysis = s->analysis;
     for (const kt_subject *other = all->items; other < all->items + all->count; other++) {
         if (other->gpu == analysis->subject->gpu || !other->winner ||
             !kt_subjects_share_problem(other, analysis->subject))
             continue;
-        KT_TRY(KT_GROW(analysis->rivals, analysis->rival_count, &analysis->arena, s->err));
-        kt_rival *rival = &analysis->rivals[analysis->rival_count++];
-        rival->subject = other;
-        KT_TRY(read_point(s, &rival->point, other->winner->config, &analysis->arena));
-        rival->here = find_trial(analysis, &rival->point);
+        KT_TRY(KT_GROW(analysis->others, analysis->other_count, &analysis->arena, s->err));
+        kt_other_winner *theirs = &analysis->others[analysis->other_count++];
+        theirs->subject = other;
+        KT_TRY(read_point(s, &theirs->point, other->winner->config, &analysis->arena));
+        theirs->here = find_trial(analysis, &theirs->point);
     }
     return KTUNE_OK;
 }
@@ -186,7 +186,7 @@ ktune_status kt_analysis_make(kt_analysis *out, kt_db *db, const kt_subject *sub
         KT_TRY(find_coverage(&s));
     }
     find_leading(out);
-    KT_TRY(find_rivals(&s, all));
+    KT_TRY(find_other_winners(&s, all));
     return analyse(out, err);
 }
 
@@ -232,9 +232,9 @@ ktune_status kt_analysis_cautions(kt_strings *out, const kt_analysis *analysis, 
         {marks & KT_MARK_BUSY, "Another process had the GPU open, so times may be too long."},
         {marks & KT_MARK_THROTTLED,
          "Power or heat throttled the GPU's clocks, so times may be too long."},
-        {analysis->set_aside > 0,
+        {analysis->excluded_count > 0,
          kt_arena_printf(arena, "Trials left out, since the space no longer allows them: %zu.",
-                         analysis->set_aside)},
+                         analysis->excluded_count)},
     };
     *out = (kt_strings){0};
     for (size_t i = 0; i < KT_COUNT(cautions); i++)

@@ -11,11 +11,11 @@
 #include "tuner/stored/winner.h"
 
 /* Another GPU's winner for the same problem. */
-typedef struct kt_rival {
+typedef struct kt_other_winner {
     const kt_subject *subject;
     kt_point point;
     const kt_result *here; /* its trial on this GPU; NULL if it had none */
-} kt_rival;
+} kt_other_winner;
 
 typedef struct kt_analysis {
     const kt_subject *subject;
@@ -26,7 +26,7 @@ typedef struct kt_analysis {
 
     kt_trials trials;         /* the latest of each config, in the order in which they were tried */
     unsigned trial_marks;     /* of any of their runs */
-    size_t set_aside;         /* trials of configs that the space no longer allows */
+    size_t excluded_count;    /* trials of configs that the space no longer allows */
     kt_domain_size legal;     /* 0 configs where unknown, as for a recording */
     bool is_complete;         /* every legal config was tried */
     kt_strings limits;        /* the GPU's launch limits that ruled configs out */
@@ -37,13 +37,13 @@ typedef struct kt_analysis {
     kt_spread spread;
     kt_effects effects;
     kt_failures failures;
-    kt_rival *rivals;
-    size_t rival_count;
+    kt_other_winner *others;
+    size_t other_count;
 
     kt_arena arena;
 } kt_analysis;
 
-/* Rivals are taken from `all`. Free the analysis even after a failure. */
+/* Other GPUs' winners are taken from `all`. Free `out` even after a failure. */
 ktune_status kt_analysis_make(kt_analysis *out, kt_db *db, const kt_subject *subject,
                               const kt_subjects *all, ktune_error *err);
 void kt_analysis_free(kt_analysis *analysis);
@@ -51,11 +51,12 @@ void kt_analysis_free(kt_analysis *analysis);
 /* The analysis's problem and GPU, with a trial's config. */
 kt_point kt_analysis_point(const kt_analysis *analysis, size_t trial);
 
-/* A rival's time here over that of the leading trial; 0 if it failed or was not tried. */
-static inline double kt_rival_ratio(const kt_rival *rival, const kt_analysis *analysis)
+/* Its time here over that of the leading trial; 0 if it failed or was not tried. */
+static inline double kt_other_winner_ratio(const kt_other_winner *theirs,
+                                           const kt_analysis *analysis)
 {
-    const bool has_time = rival->here && rival->here->outcome == KT_OUTCOME_OK;
-    return has_time && analysis->leading ? rival->here->time_us / analysis->leading->time_us : 0;
+    const bool has_time = theirs->here && theirs->here->outcome == KT_OUTCOME_OK;
+    return has_time && analysis->leading ? theirs->here->time_us / analysis->leading->time_us : 0;
 }
 
 /* Sentences on how far the figures can be trusted: where they came from, and what is marked. */

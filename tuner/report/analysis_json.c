@@ -158,17 +158,17 @@ static json_t *failures_to_json(const kt_analysis *analysis)
     return list;
 }
 
-static json_t *rivals_to_json(const kt_analysis *analysis)
+static json_t *other_winners_to_json(const kt_analysis *analysis)
 {
     json_t *list = json_array();
-    for (size_t i = 0; i < analysis->rival_count; i++) {
-        const kt_rival *r = &analysis->rivals[i];
+    for (size_t i = 0; i < analysis->other_count; i++) {
+        const kt_other_winner *r = &analysis->others[i];
         kt_json_append(&list, json_pack("{so sI so ss? so}", "gpu",
                                         kt_text_to_json(r->subject->gpu->gpu.name), "gpu_id",
                                         (json_int_t)r->subject->gpu->id, "config",
                                         kt_config_to_json(&r->point, &analysis->space), "outcome",
                                         r->here ? kt_outcome_name(r->here->outcome) : NULL, "ratio",
-                                        kt_json_if_known(kt_rival_ratio(r, analysis))));
+                                        kt_json_if_known(kt_other_winner_ratio(r, analysis))));
     }
     return list;
 }
@@ -208,7 +208,7 @@ json_t *kt_analysis_to_json(const kt_analysis *analysis)
         kt_text_to_json(analysis->run.started), "default", default_to_json(analysis), "hardware",
         hardware_to_json(&analysis->hardware), "search", search_to_json(analysis), "effects",
         effects_to_json(analysis), "failures", failures_to_json(analysis), "other_gpus",
-        rivals_to_json(analysis));
+        other_winners_to_json(analysis));
     if (json_object_update_new(object, more) == 0)
         return object;
     json_decref(object);

@@ -245,15 +245,15 @@ static void add_failure(writer *w, const kt_failure_group *failure)
     }
 }
 
-static void add_rival(writer *w, const kt_rival *rival)
+static void add_other_winner(writer *w, const kt_other_winner *theirs)
 {
-    const double ratio = kt_rival_ratio(rival, w->analysis);
-    kt_text_printf(w->out, "  %s's winner %s\n    %s\n", rival->subject->gpu->gpu.name,
+    const double ratio = kt_other_winner_ratio(theirs, w->analysis);
+    kt_text_printf(w->out, "  %s's winner %s\n    %s\n", theirs->subject->gpu->gpu.name,
                    ratio > 0 ? FORMAT(w, "takes %.2fx the time here", ratio)
-                   : rival->here
-                       ? FORMAT(w, "fails here (%s)", kt_outcome_name(rival->here->outcome))
+                   : theirs->here
+                       ? FORMAT(w, "fails here (%s)", kt_outcome_name(theirs->here->outcome))
                        : "was not tried here",
-                   config_label(w, &rival->point));
+                   config_label(w, &theirs->point));
 }
 
 static void add_sections(writer *w)
@@ -279,10 +279,10 @@ static void add_sections(writer *w)
         kt_text_puts(w->out, "\nWhy configs failed\n");
     for (size_t i = 0; i < analysis->failures.count; i++)
         add_failure(w, &analysis->failures.items[i]);
-    if (analysis->rival_count > 0)
+    if (analysis->other_count > 0)
         kt_text_puts(w->out, "\nOther GPUs' winners\n");
-    for (size_t i = 0; i < analysis->rival_count; i++)
-        add_rival(w, &analysis->rivals[i]);
+    for (size_t i = 0; i < analysis->other_count; i++)
+        add_other_winner(w, &analysis->others[i]);
 }
 
 /* Names and logs come from other people's files, and must not steer the terminal. */

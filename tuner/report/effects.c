@@ -6,7 +6,7 @@
 #include "tuner/stored/snapshot.h"
 
 enum {
-    LEAST_SUPPORT = 3,   /* trials of a level, for the model to speak of it */
+    LEAST_SUPPORT = 3,   /* trials of a level, for the model to estimate it */
     TRIALS_PER_TERM = 2, /* for there to be a model at all */
     MAX_SWEEPS = 300,
 };
@@ -32,14 +32,14 @@ static double ratio_at(const kt_sample *sample, size_t trial)
 
 /* Levels. */
 
-/* Numbers go by size, and words keep the file's order. */
+/* Numbers go by size, and strings keep the file's order. */
 static int compare_choices(const void *left, const void *right, void *context)
 {
     const kt_value *values = context;
     const kt_choice a = *(const kt_choice *)left;
     const kt_choice b = *(const kt_choice *)right;
-    const bool are_words = values[a].kind == KT_STRING && values[b].kind == KT_STRING;
-    return are_words ? a - b : kt_values_compare(&values[a], &values[b], 1);
+    const bool are_strings = values[a].kind == KT_STRING && values[b].kind == KT_STRING;
+    return are_strings ? a - b : kt_values_compare(&values[a], &values[b], 1);
 }
 
 static const char *label_run(const kt_value *first, const kt_value *last, kt_arena *arena)

@@ -1,9 +1,9 @@
 /*
  * What each param does to the time.
  *
- * A search tries good values together, so the mean time of a value mostly tells what company it
- * kept. No figure here is such a mean: two are single trials, and the third is from a model that
- * holds the other params equal.
+ * A search tries good values together, so the mean time of a value mostly reflects the values that
+ * it was tried with. No figure here is such a mean: two are single trials, and the third is from a
+ * model that holds the other params equal.
  */
 #ifndef KT_TUNER_REPORT_EFFECTS_H
 #define KT_TUNER_REPORT_EFFECTS_H

@@ -2,7 +2,7 @@
 
 #include <stdlib.h>
 
-static bool start_alike(const char *a, const char *b)
+static bool have_same_first_line(const char *a, const char *b)
 {
     if (!a || !b)
         return a == b;
@@ -13,8 +13,8 @@ static bool start_alike(const char *a, const char *b)
 static void offer_example(kt_failure_group *failure, const kt_trials *trials, size_t trial)
 {
     for (size_t i = 0; i < failure->example_count; i++)
-        if (start_alike(trials->results[failure->examples[i]].detail,
-                        trials->results[trial].detail))
+        if (have_same_first_line(trials->results[failure->examples[i]].detail,
+                                 trials->results[trial].detail))
             return;
     if (failure->example_count < KT_MAX_EXAMPLES)
         failure->examples[failure->example_count++] = trial;

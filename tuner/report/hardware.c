@@ -91,7 +91,7 @@ static double find_occupancy(kt_hardware *h, const kt_gpu *gpu)
     return resident * (double)h->threads;
 }
 
-static const char *judge(const kt_hardware *h, double bytes)
+static const char *find_bottleneck(const kt_hardware *h, double bytes)
 {
     if (h->gbps > h->limit_gbps)
         return "It beats the memory's limit, so caches serve some of the bytes, or the space "
@@ -118,7 +118,7 @@ static void find_flight(kt_hardware *h, double bytes, double resident_threads)
         h->flight.per_thread = h->flight.needed / resident_threads;
         h->flight.ceiling = resident_threads * fmin(moved, (double)h->registers * REGISTER_BYTES);
     }
-    h->verdict = judge(h, bytes);
+    h->verdict = find_bottleneck(h, bytes);
 }
 
 void kt_hardware_assess(kt_hardware *out, const kt_winner *winner, const kt_result *trial,

@@ -17,7 +17,8 @@ extern const unsigned char kt_page_html_image[], kt_page_css_image[], kt_page_ba
 typedef struct entry {
     const char *full;
     const char *brief;
-    size_t problem; /* which of them it is; like problems on several GPUs stay together */
+    size_t problem; /* which of them it is; the same problem's entries for several GPUs stay
+                       together */
 } entry;
 
 static int add_piece(const char *piece, size_t size, void *text)

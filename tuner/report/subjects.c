@@ -29,7 +29,7 @@ static ktune_status read_problem(reader *r, kt_subject *subject, const char *key
     ktune_status status = kt_settings_parse(&settings, key, r->arena, r->err);
     if (status == KTUNE_OK)
         status = kt_point_set_problem(&point, subject->space, &settings, r->err);
-    KT_TRY(kt_blame_database(status, r->db, r->err));
+    KT_TRY(kt_invalid_as_damaged(status, r->db, r->err));
     KT_TRY(KT_NEW(values, count + 1, r->arena, r->err));
     subject->problem = memcpy(values, &point.slots[KT_KEY_SLOTS], count * sizeof *values);
     return KT_GOT(subject->key = kt_arena_strdup(r->arena, key), r->err);
@@ -70,7 +70,7 @@ static ktune_status take_winner(void *context, const kt_winner_row *row)
         return KTUNE_OK;
     KT_TRY(KT_NEW(winner, 1, r->arena, r->err));
     *winner = *row;
-    winner->words = NULL;
+    winner->strings = NULL;
     winner->problem = subject->key;
     subject->winner = winner;
     return KT_GOT(winner->config = kt_arena_strdup(r->arena, row->config), r->err);
@@ -108,7 +108,7 @@ static size_t place_of(const kt_space *space, size_t key, const kt_value *value)
     return place;
 }
 
-/* Words keep the file's order, which tends to start with the usual ones. */
+/* Strings keep the file's order, which tends to start with the usual ones. */
 static int compare_subjects(const void *left, const void *right)
 {
     const kt_subject *a = left;

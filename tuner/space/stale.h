@@ -12,7 +12,7 @@ kt_edit kt_space_compare(const kt_space *before, const kt_space *after);
 
 /*
  * True if the file at the row's path now gives other code, launches or checks, or no longer loads.
- * With no file there, as on another machine, nothing speaks against the row. Reads the files.
+ * With no file there, as on another machine, the row is not stale. Reads the files.
  */
 bool kt_space_is_stale(const kt_space_row *row, const kt_space *stored);
 

@@ -96,7 +96,7 @@ bool kt_snapshot_has_gpu(const kt_snapshot *snapshot, const kt_gpu *gpu)
     return false;
 }
 
-ktune_status kt_blame_database(ktune_status status, const kt_db *db, ktune_error *err)
+ktune_status kt_invalid_as_damaged(ktune_status status, const kt_db *db, ktune_error *err)
 {
     if (status != KTUNE_ERROR_INVALID)
         return status;
@@ -117,7 +117,7 @@ ktune_status kt_snapshot_add(kt_snapshot *snapshot, size_t space_index, const kt
     memcpy(values + space->key_count, &point->slots[KT_PARAM_SLOTS],
            space->param_count * sizeof *values);
     winner.row.space = winner.row.gpu = winner.row.run = 0;
-    KT_TRY(KT_GOT(winner.row.words = kt_problem_strings(point, space, arena), err));
+    KT_TRY(KT_GOT(winner.row.strings = kt_problem_strings(point, space, arena), err));
     KT_TRY(KT_GOT(winner.row.problem = kt_problem_key(point, space, arena), err));
     KT_TRY(KT_GOT(winner.row.config = kt_config_key(point, space, arena), err));
     KT_TRY(KT_GROW(snapshot->winners, snapshot->winner_count, arena, err));
@@ -145,7 +145,7 @@ static ktune_status take_winner(void *context, const kt_winner_row *row)
     kt_point point;
     const ktune_status status = kt_point_set_stored(&point, snapshot->spaces[last].space,
                                                     row->problem, row->config, r->arena, r->err);
-    KT_TRY(kt_blame_database(status, r->db, r->err));
+    KT_TRY(kt_invalid_as_damaged(status, r->db, r->err));
     return kt_snapshot_add(snapshot, last, &gpu->gpu, &point, row, r->arena, r->err);
 }
 

@@ -25,7 +25,8 @@ ktune_status kt_snapshot_read(kt_snapshot *out, kt_db *db, const char *space, co
 /* Add it all as imported, and make its revisions the newest. What was replayed stays so. */
 ktune_status kt_snapshot_import(const kt_snapshot *snapshot, kt_db *db, ktune_error *err);
 
-/* Add a winner at `point`, which gives `row` its words, problem and config. Sort after the last. */
+/* Add a winner at `point`, which gives `row` its strings, problem and config. Sort after the last.
+ */
 ktune_status kt_snapshot_add(kt_snapshot *snapshot, size_t space_index, const kt_gpu *gpu,
                              const kt_point *point, const kt_winner_row *row, kt_arena *arena,
                              ktune_error *err);
@@ -41,9 +42,9 @@ ktune_status kt_snapshot_drop_inherited(kt_snapshot *snapshot, ktune_error *err)
 bool kt_snapshot_has_gpu(const kt_snapshot *snapshot, const kt_gpu *gpu);
 
 /* Pass on the status of reading something stored, where invalid text means a damaged file. */
-ktune_status kt_blame_database(ktune_status status, const kt_db *db, ktune_error *err);
+ktune_status kt_invalid_as_damaged(ktune_status status, const kt_db *db, ktune_error *err);
 
-/* An order for rows of values: numbers by size, then words by their bytes. */
+/* An order for rows of values: numbers by size, then strings by their bytes. */
 int kt_values_compare(const kt_value *a, const kt_value *b, size_t count);
 
 #endif

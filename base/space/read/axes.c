@@ -17,7 +17,7 @@ static ktune_status read_key_match(kt_reader *r, kt_key *key, const kt_node *ent
     if (key->match != KT_KEY_STRING)
         key->match = matches[choice];
     else if (node && matches[choice] != KT_KEY_EXACT)
-        return kt_fail_at(r->err, node->place, "'%s' is a word, and words match exactly",
+        return kt_fail_at(r->err, node->place, "'%s' is a string, and strings match exactly",
                           key->name);
     return KTUNE_OK;
 }

@@ -56,7 +56,7 @@ ktune_status kt_read_define_slot(kt_reader *r, const kt_node *entry, size_t slot
 static ktune_status fail_unknown_name(const kt_reader *r, const char *name, kt_place place)
 {
     const ktune_status status =
-        kt_fail_at(r->err, place, "unknown name '%s' (a word needs quotes)", name);
+        kt_fail_at(r->err, place, "unknown name '%s' (a string needs quotes)", name);
     kt_suggestion suggestion = {.typed = name};
     for (size_t i = 0; i < r->symbol_count; i++)
         kt_suggestion_add(&suggestion, r->symbols[i].name);

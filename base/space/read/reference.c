@@ -117,15 +117,15 @@ ktune_status kt_read_reference(kt_reader *r, const kt_node *verify)
     kt_space *space = r->space;
     const kt_node *timeout = kt_node_find(verify, "timeout");
     const kt_node *chosen = NULL;
-    for (kt_reference_kind oracle = KT_REFERENCE_STEPS; oracle < KT_COUNT(keys); oracle++) {
-        const kt_node *node = kt_node_find(verify, keys[oracle]);
+    for (kt_reference_kind kind = KT_REFERENCE_STEPS; kind < KT_COUNT(keys); kind++) {
+        const kt_node *node = kt_node_find(verify, keys[kind]);
         if (!node)
             continue;
         if (chosen)
             return kt_fail_at(r->err, node->key_place, "'verify' takes '%s' or '%s', not both",
                               chosen->key, node->key);
         chosen = node;
-        space->reference_kind = oracle;
+        space->reference_kind = kind;
         space->reference_place = node->key_place;
     }
     if (chosen && space->reference_kind == KT_REFERENCE_COMMAND)

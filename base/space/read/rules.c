@@ -28,9 +28,9 @@ static ktune_status read_constraints(kt_reader *r)
     return KTUNE_OK;
 }
 
-static const kt_expr *number(kt_reader *r, int64_t whole)
+static const kt_expr *number(kt_reader *r, int64_t integer)
 {
-    return kt_expr_literal(r->arena, kt_int(whole));
+    return kt_expr_literal(r->arena, kt_int(integer));
 }
 
 static const kt_expr *trait(kt_reader *r, kt_trait which)
@@ -67,8 +67,8 @@ static ktune_status add_limit(kt_reader *r, const kt_step *step, const kt_formul
     return add_rule(r, KT_RULE_LIMIT, (kt_formula){holds, text, subject->place});
 }
 
-static ktune_status add_ceiling(kt_reader *r, const kt_step *step, const kt_formula *subject,
-                                const kt_expr *most, const char *demand)
+static ktune_status add_upper_limit(kt_reader *r, const kt_step *step, const kt_formula *subject,
+                                    const kt_expr *most, const char *demand)
 {
     if (!subject->tree)
         return KTUNE_OK;
@@ -110,16 +110,16 @@ static ktune_status add_launch_limits(kt_reader *r, const kt_step *step)
 {
     kt_formula threads = step->block[0];
     KT_TRY(KT_GOT(threads.tree = volume(r, step->block), r->err));
-    KT_TRY(add_ceiling(r, step, &threads, trait(r, KT_GPU_MAX_THREADS),
-                       "a block has at most gpu.max_threads threads"));
-    KT_TRY(add_ceiling(r, step, &step->block[2], number(r, 64), "a block is at most 64 deep"));
-    KT_TRY(add_ceiling(r, step, &step->grid[0], number(r, INT32_MAX),
-                       "a grid is at most 2^31 - 1 blocks wide"));
+    KT_TRY(add_upper_limit(r, step, &threads, trait(r, KT_GPU_MAX_THREADS),
+                           "a block has at most gpu.max_threads threads"));
+    KT_TRY(add_upper_limit(r, step, &step->block[2], number(r, 64), "a block is at most 64 deep"));
+    KT_TRY(add_upper_limit(r, step, &step->grid[0], number(r, INT32_MAX),
+                           "a grid is at most 2^31 - 1 blocks wide"));
     for (size_t axis = 1; axis < 3; axis++)
-        KT_TRY(add_ceiling(r, step, &step->grid[axis], number(r, UINT16_MAX),
-                           "a grid is at most 65535 blocks high and deep"));
-    KT_TRY(add_ceiling(r, step, &step->shared_bytes, trait(r, KT_GPU_MAX_SHARED),
-                       "a block has at most gpu.max_shared bytes of shared memory"));
+        KT_TRY(add_upper_limit(r, step, &step->grid[axis], number(r, UINT16_MAX),
+                               "a grid is at most 65535 blocks high and deep"));
+    KT_TRY(add_upper_limit(r, step, &step->shared_bytes, trait(r, KT_GPU_MAX_SHARED),
+                           "a block has at most gpu.max_shared bytes of shared memory"));
     return add_hopper_limits(r, step);
 }
 

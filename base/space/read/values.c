@@ -17,9 +17,9 @@ static ktune_status append(kt_reader *r, kt_values *values, kt_value value, kt_p
 /* Equal values have equal hashes: 1, 1.0 and true do. */
 static uint64_t hash_value(const kt_value *value)
 {
-    int64_t whole;
-    if (kt_value_to_int(&whole, value))
-        return kt_hash_number(0, (uint64_t)whole);
+    int64_t integer;
+    if (kt_value_to_int(&integer, value))
+        return kt_hash_number(0, (uint64_t)integer);
     return kt_hash_string(1, kt_value_format(value, &(kt_value_text){0}));
 }
 
@@ -86,7 +86,7 @@ static ktune_status read_range(kt_reader *r, range *out, const kt_node *map)
     return KTUNE_OK;
 }
 
-static ktune_status expand_wholes(kt_reader *r, kt_values *out, const range *span)
+static ktune_status expand_ints(kt_reader *r, kt_values *out, const range *span)
 {
     const kt_op op = span->is_geometric ? KT_OP_MULTIPLY : KT_OP_ADD;
     kt_value value = span->from;
@@ -100,13 +100,13 @@ static ktune_status expand_wholes(kt_reader *r, kt_values *out, const range *spa
 }
 
 /* Rounded to 12 digits of the range's scale, so that 0.1 + 2 * 0.1 is the 0.3 that was meant. */
-static double tidy(double value, double scale)
+static double round_to_scale(double value, double scale)
 {
     const double unit = pow(10, 11 - floor(log10(scale)));
     return isfinite(unit) ? round(value * unit) / unit + 0.0 : value;
 }
 
-static ktune_status expand_reals(kt_reader *r, kt_values *out, const range *span)
+static ktune_status expand_floats(kt_reader *r, kt_values *out, const range *span)
 {
     const double from = kt_as_float(&span->from);
     const double to = kt_as_float(&span->to);
@@ -115,7 +115,7 @@ static ktune_status expand_reals(kt_reader *r, kt_values *out, const range *span
     for (int i = 0; i <= strides + 1e-9; i++) {
         const double value = span->is_geometric ? from * pow(stride, i) : from + i * stride;
         const double scale = span->is_geometric ? value : fmax(fabs(from), fabs(to));
-        const double real = tidy(value, scale);
+        const double real = round_to_scale(value, scale);
         if (!isfinite(real) || (i > 0 && real <= out->items[i - 1].real))
             return kt_fail_at(r->err, span->place, "the range is too wide for steps so small");
         KT_TRY(append(r, out, kt_float(real), span->place));
@@ -150,6 +150,6 @@ ktune_status kt_read_values(kt_reader *r, kt_values *out, const kt_node *node,
     range span;
     KT_TRY(check_keys(r, node, KT_KEYS("from", "to", "step", "times", "values"), extra_keys));
     KT_TRY(read_range(r, &span, node));
-    const bool is_whole = span.from.kind == KT_INT && span.stride.kind == KT_INT;
-    return is_whole ? expand_wholes(r, out, &span) : expand_reals(r, out, &span);
+    const bool is_int = span.from.kind == KT_INT && span.stride.kind == KT_INT;
+    return is_int ? expand_ints(r, out, &span) : expand_floats(r, out, &span);
 }

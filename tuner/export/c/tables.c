@@ -56,12 +56,12 @@ static void sort_from(kt_strings *list, size_t first)
 static ktune_status take_inventory(inventory *c, const kt_catalog *catalog)
 {
     KT_TRY(kt_catalog_load_space(&c->space, catalog, c->arena, c->err));
-    for (kt_shelf_name name = 0; name < KT_SHELF_COUNT; name++) {
+    for (kt_catalog_index name = 0; name < KT_CATALOG_DB_COUNT; name++) {
         const size_t known = c->gpus.count;
-        const kt_shelf *shelf = &catalog->shelves[name];
-        KT_TRY(kt_shelf_name_gpus(&c->gpus, shelf, c->arena, c->err));
-        KT_TRY(kt_shelf_each_winner(shelf, (kt_winner_filter){.is_brief = true}, count_winner, c,
-                                    c->err));
+        const kt_catalog_db *source = &catalog->dbs[name];
+        KT_TRY(kt_catalog_list_gpus(&c->gpus, source, c->arena, c->err));
+        KT_TRY(kt_catalog_each_winner(source, (kt_winner_filter){.is_brief = true}, count_winner, c,
+                                      c->err));
         sort_from(&c->gpus, known);
     }
     sort_from(&c->queries, 0);

@@ -70,7 +70,7 @@ static ktune_status store_winner(const importer *s)
     winner->origin = winner->first_origin = s->run.origin;
     winner->verify_hash = import->space->verify_hash; /* so it goes stale as any other does */
     winner->trial_count = (int64_t)import->trial_count;
-    KT_TRY(KT_GOT(winner->words = kt_problem_strings(&import->point, import->space, s->arena),
+    KT_TRY(KT_GOT(winner->strings = kt_problem_strings(&import->point, import->space, s->arena),
                   s->err));
     return kt_db_put_winner(s->db, winner, s->err);
 }

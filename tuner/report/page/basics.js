@@ -68,12 +68,12 @@ const wholePercent = (share) => `${Math.round(100 * share)}%`;
 const short = (number) =>
   Number(number.toPrecision(4)).toLocaleString("en-US", { maximumFractionDigits: 6 });
 
-function withUnit(number, units, spell = rounded) {
+function withUnit(number, units, format = rounded) {
   const step = Math.max(0, Math.min(units.length - 1, Math.floor(Math.log10(number) / 3)));
-  return `${spell(number / 1000 ** step)}\u00a0${units[step]}`;
+  return `${format(number / 1000 ** step)}\u00a0${units[step]}`;
 }
 
-const duration = (us, spell) => withUnit(us, ["µs", "ms", "s"], spell);
+const duration = (us, format) => withUnit(us, ["µs", "ms", "s"], format);
 const bytes = (number) => withUnit(number, ["B", "kB", "MB", "GB"]);
 
 // A problem's value as `tune` reads it: 2^20, 100Mi.
@@ -84,21 +84,21 @@ function size(value) {
   return 2 ** power === value ? `2^${power}` : `${value / 1024 ** unit}${"KMGT"[unit - 1]}i`;
 }
 
-const settings = (object, spell = String) =>
+const settings = (object, format = String) =>
   Object.entries(object)
-    .map(([name, value]) => `${name}=${spell(value)}`)
+    .map(([name, value]) => `${name}=${format(value)}`)
     .join(" ");
-const problemLabel = (study) => settings(study.problem, size);
-const speedUp = (study) => study.default_us && study.time_us && study.default_us / study.time_us;
-const shareOfLimit = (study) => study.hardware.limit_gbps && study.gbps / study.hardware.limit_gbps;
+const problemLabel = (entry) => settings(entry.problem, size);
+const speedUp = (entry) => entry.default_us && entry.time_us && entry.default_us / entry.time_us;
+const shareOfLimit = (entry) => entry.hardware.limit_gbps && entry.gbps / entry.hardware.limit_gbps;
 
-const marksOf = (study) => [
-  study.origin !== "measured" && tag(study.origin),
-  study.provisional && tag("provisional"),
-  study.stale && tag("stale"),
-  study.bits_vary && tag("bits vary"),
-  study.run_marks.map((mark) => (mark === "sanitized" ? tag(mark, "good") : tag(`${mark} GPU`))),
-  !study.config && tag("no winner", "bad"),
+const marksOf = (entry) => [
+  entry.origin !== "measured" && tag(entry.origin),
+  entry.provisional && tag("provisional"),
+  entry.stale && tag("stale"),
+  entry.bits_vary && tag("bits vary"),
+  entry.run_marks.map((mark) => (mark === "sanitized" ? tag(mark, "good") : tag(`${mark} GPU`))),
+  !entry.config && tag("no winner", "bad"),
 ];
 
 // The groups, in the order of their first items.
@@ -117,15 +117,15 @@ const least = (numbers) => numbers.reduce((a, b) => Math.min(a, b), Infinity);
 const most = (numbers) => numbers.reduce((a, b) => Math.max(a, b), -Infinity);
 const sum = (numbers) => numbers.reduce((a, b) => a + b, 0);
 
-// The address of a study: the page shows what its hash names.
-const linkTo = (study) =>
+// The address of an entry: the page shows what its hash names.
+const linkTo = (entry) =>
   `#${new URLSearchParams([
-    ["ktune.space", study.space],
-    ["ktune.gpu", study.gpuName],
-    ...(study.isOlder ? [["ktune.revision", study.revision]] : []),
-    ...Object.entries(study.problem).map(([key, value]) => [key, size(value)]),
+    ["ktune.space", entry.space],
+    ["ktune.gpu", entry.gpuName],
+    ...(entry.isOlder ? [["ktune.revision", entry.revision]] : []),
+    ...Object.entries(entry.problem).map(([key, value]) => [key, size(value)]),
   ])}`;
 
-const goTo = (study) => () => {
-  location.hash = linkTo(study);
+const goTo = (entry) => () => {
+  location.hash = linkTo(entry);
 };

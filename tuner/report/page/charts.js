@@ -1,12 +1,12 @@
-// Axes and plots, in SVG. An axis has a range, its ticks, and a way to spell them.
+// Axes and plots, in SVG. An axis has a range, its ticks, and a way to format them.
 
-function linearAxis(highest, spell = short) {
+function linearAxis(highest, format = short) {
   const rough = highest / 4;
   const unit = 10 ** Math.floor(Math.log10(rough));
   const step = unit * [1, 2, 5, 10].find((factor) => factor * unit >= rough * 0.7);
   const high = highest * 1.08;
   const ticks = Array.from({ length: Math.floor(high / step) + 1 }, (_, i) => i * step);
-  return { share: (value) => value / high, ticks, spell };
+  return { share: (value) => value / high, ticks, format };
 }
 
 // Round values: even steps over a narrow range, else a few in each decade.
@@ -21,14 +21,14 @@ function logTicks(low, high) {
   return decades.flatMap((decade) => digits.map((digit) => digit * decade));
 }
 
-function logAxis(values, spell = short, ticks = null) {
+function logAxis(values, format = short, ticks = null) {
   const margin = Math.max(1.002, (most(values) / least(values)) ** 0.04);
   const low = least(values) / margin;
   const high = most(values) * margin;
   return {
     share: (value) => Math.log(value / low) / Math.log(high / low),
     ticks: (ticks ?? logTicks(low, high)).filter((tick) => tick >= low && tick <= high),
-    spell,
+    format,
   };
 }
 
@@ -42,7 +42,7 @@ const widthOf = (text) => CHARACTER_WIDTH * text.length;
 function spacedTicks(axis, place) {
   let end = -Infinity;
   return axis.ticks.filter((tick) => {
-    const half = widthOf(axis.spell(tick)) / 2 + 5;
+    const half = widthOf(axis.format(tick)) / 2 + 5;
     const fits = place(tick) - half >= end;
     if (fits) end = place(tick) + half;
     return fits;
@@ -106,7 +106,7 @@ function pens(area, X, Y) {
 
 function drawPlot(width, { title, x, y, xName, draw }) {
   const height = 236;
-  const left = most(y.ticks.map((tick) => widthOf(y.spell(tick))).concat(16)) + 10;
+  const left = most(y.ticks.map((tick) => widthOf(y.format(tick))).concat(16)) + 10;
   const area = { left, right: width - 12, top: 10, bottom: height - 38 };
   const X = (value) => area.left + x.share(value) * (area.right - area.left);
   const Y = (value) => area.bottom - y.share(value) * (area.bottom - area.top);
@@ -119,10 +119,10 @@ function drawPlot(width, { title, x, y, xName, draw }) {
     { width, height, role: "img", "aria-label": title },
     y.ticks.map((tick) => [
       across("grid", Y(tick)),
-      svg("text", { x: left - 8, y: Y(tick) + 4, "text-anchor": "end" }, y.spell(tick)),
+      svg("text", { x: left - 8, y: Y(tick) + 4, "text-anchor": "end" }, y.format(tick)),
     ]),
     across("axis", area.bottom),
-    spacedTicks(x, X).map((tick) => below(X(tick), 17, x.spell(tick))),
+    spacedTicks(x, X).map((tick) => below(X(tick), 17, x.format(tick))),
     below((left + area.right) / 2, 35, xName),
     draw(pens(area, X, Y)),
   );

@@ -1,4 +1,4 @@
-// Reading the data, choosing a study, and laying out the page.
+// Reading the data, choosing an entry, and laying out the page.
 
 async function readStudies() {
   const packed = Uint8Array.from(atob(document.getElementById("data").textContent), (c) =>
@@ -10,57 +10,57 @@ async function readStudies() {
 }
 
 // Two models of GPU may share a name, and two revisions of a space do.
-function nameThings(studies) {
-  const gpus = groupBy(studies, (study) => study.gpu_id);
+function nameThings(entries) {
+  const gpus = groupBy(entries, (entry) => entry.gpu_id);
   gpus.forEach((group, gpuIndex) => {
     const { gpu } = group[0];
     const earlier = gpus.slice(0, gpuIndex).filter((other) => other[0].gpu === gpu).length;
-    for (const study of group)
-      Object.assign(study, { gpuIndex, gpuName: earlier ? `${gpu} (${earlier + 1})` : gpu });
+    for (const entry of group)
+      Object.assign(entry, { gpuIndex, gpuName: earlier ? `${gpu} (${earlier + 1})` : gpu });
   });
-  for (const group of groupBy(studies, (study) => study.space))
-    for (const study of group) study.isOlder = study.revision !== group[0].revision;
+  for (const group of groupBy(entries, (entry) => entry.space))
+    for (const entry of group) entry.isOlder = entry.revision !== group[0].revision;
 }
 
-const spaceLabel = (study) =>
-  study.space + (study.isOlder ? ` (revision ${study.revision.slice(0, 8)})` : "");
+const spaceLabel = (entry) =>
+  entry.space + (entry.isOlder ? ` (revision ${entry.revision.slice(0, 8)})` : "");
 
-// The study that best fits the hash. What that leaves open goes to a winner and the largest size.
-function chooseStudy(studies) {
-  let fitting = studies;
+// The entry that best fits the hash. What that leaves open goes to a winner and the largest size.
+function chooseEntry(entries) {
+  let fitting = entries;
   const prefer = (test) => {
     if (fitting.some(test)) fitting = fitting.filter(test);
   };
   const wanted = new URLSearchParams(location.hash.slice(1));
-  prefer((study) => study.space === wanted.get("ktune.space"));
-  prefer((study) => study.space === fitting[0].space);
-  prefer((study) => study.revision === (wanted.get("ktune.revision") ?? fitting[0].revision));
-  prefer((study) => study.gpuName === wanted.get("ktune.gpu"));
+  prefer((entry) => entry.space === wanted.get("ktune.space"));
+  prefer((entry) => entry.space === fitting[0].space);
+  prefer((entry) => entry.revision === (wanted.get("ktune.revision") ?? fitting[0].revision));
+  prefer((entry) => entry.gpuName === wanted.get("ktune.gpu"));
   for (const [key, value] of wanted)
-    prefer((study) => [size(study.problem[key]), String(study.problem[key])].includes(value));
-  prefer((study) => study.config);
-  prefer((study) => study.origin === "measured");
-  prefer((study) => study.failures);
+    prefer((entry) => [size(entry.problem[key]), String(entry.problem[key])].includes(value));
+  prefer((entry) => entry.config);
+  prefer((entry) => entry.origin === "measured");
+  prefer((entry) => entry.failures);
   const [first] = fitting;
   prefer(
-    (study) =>
-      study.gpu_id === first.gpu_id &&
-      Object.entries(study.problem).every(
+    (entry) =>
+      entry.gpu_id === first.gpu_id &&
+      Object.entries(entry.problem).every(
         ([key, value]) => typeof value === "number" || value === first.problem[key],
       ),
   );
   return fitting.at(-1);
 }
 
-// Choosing a value leads to the study with it that is most like the present one.
-function picker(name, study, studies, labelOf, order = () => 0) {
-  const groups = groupBy(studies, labelOf).sort((a, b) => order(a[0], b[0]));
-  const likeness = (other) =>
-    100 * (other.gpu_id === study.gpu_id) +
-    Object.keys(study.problem).filter((key) => other.problem[key] === study.problem[key]).length;
+// Choosing a value leads to the entry with it that is most like the present one.
+function picker(name, entry, entries, labelOf, order = () => 0) {
+  const groups = groupBy(entries, labelOf).sort((a, b) => order(a[0], b[0]));
+  const similarity = (other) =>
+    100 * (other.gpu_id === entry.gpu_id) +
+    Object.keys(entry.problem).filter((key) => other.problem[key] === entry.problem[key]).length;
   const change = (event) =>
     goTo(
-      groups[event.target.selectedIndex].reduce((a, b) => (likeness(b) > likeness(a) ? b : a)),
+      groups[event.target.selectedIndex].reduce((a, b) => (similarity(b) > similarity(a) ? b : a)),
     )();
   return html(
     "label",
@@ -72,7 +72,7 @@ function picker(name, study, studies, labelOf, order = () => 0) {
       groups.map(([other]) =>
         html(
           "option",
-          { selected: labelOf(other) === labelOf(study) && "selected" },
+          { selected: labelOf(other) === labelOf(entry) && "selected" },
           labelOf(other),
         ),
       ),
@@ -80,17 +80,17 @@ function picker(name, study, studies, labelOf, order = () => 0) {
   );
 }
 
-function showPickers(study, studies, kin) {
+function showPickers(entry, entries, related) {
   const nav = document.getElementById("pickers");
   const focused = [...nav.querySelectorAll("select")].indexOf(document.activeElement);
   nav.replaceChildren(
-    picker("space", study, studies, spaceLabel),
-    picker("GPU", study, kin, (other) => other.gpuName),
-    ...Object.keys(study.problem).map((key) =>
+    picker("space", entry, entries, spaceLabel),
+    picker("GPU", entry, related, (other) => other.gpuName),
+    ...Object.keys(entry.problem).map((key) =>
       picker(
         key,
-        study,
-        kin,
+        entry,
+        related,
         (other) => size(other.problem[key]),
         (a, b) => a.problem[key] - b.problem[key] || 0,
       ),
@@ -99,44 +99,44 @@ function showPickers(study, studies, kin) {
   nav.querySelectorAll("select")[focused]?.focus();
 }
 
-function show(studies) {
-  const study = chooseStudy(studies);
-  const kin = studies.filter(
-    (other) => other.space === study.space && other.revision === study.revision,
+function show(entries) {
+  const entry = chooseEntry(entries);
+  const related = entries.filter(
+    (other) => other.space === entry.space && other.revision === entry.revision,
   );
-  document.title = `${study.space} ${problemLabel(study)} · ktune report`;
-  showPickers(study, studies, kin);
+  document.title = `${entry.space} ${problemLabel(entry)} · ktune report`;
+  showPickers(entry, entries, related);
   document
     .getElementById("main")
     .replaceChildren(
       ...present([
-        heading(study),
-        cautions(study),
-        tiles(study),
-        box("row", sizeCards(study, kin)),
-        box("row", spreadCard(study), progressCard(study)),
-        effectsCard(study),
+        heading(entry),
+        cautions(entry),
+        tiles(entry),
+        box("row", sizeCards(entry, related)),
+        box("row", spreadCard(entry), progressCard(entry)),
+        effectsCard(entry),
         box(
-          study.effects?.pairs?.[0].length > 10 ? "stack" : "row",
-          heatCard(study),
-          failuresCard(study),
+          entry.effects?.pairs?.[0].length > 10 ? "stack" : "row",
+          heatCard(entry),
+          failuresCard(entry),
         ),
-        box("row", occupancyCard(study), flightCard(study)),
-        gpusCard(study, kin),
-        winnersCard(study, kin),
+        box("row", occupancyCard(entry), flightCard(entry)),
+        gpusCard(entry, related),
+        winnersCard(entry, related),
       ]),
     );
   redrawPlots();
 }
 
 async function start() {
-  const studies = await readStudies();
-  nameThings(studies);
-  show(studies);
+  const entries = await readStudies();
+  nameThings(entries);
+  show(entries);
   addEventListener("resize", redrawPlots);
   addEventListener("hashchange", () => {
     const isInTable = document.querySelector(".list:hover, .list:focus-within");
-    show(studies);
+    show(entries);
     if (isInTable) scrollTo(0, 0);
   });
 }

@@ -1,16 +1,16 @@
 // The cards that set a problem among others: other sizes, other GPUs, and all winners.
 
-const gpuColour = (study) => `var(--gpu-${study.gpuIndex % 8})`;
-const problemKey = (study) => JSON.stringify(study.problem);
-const allBut = (key) => (study) => JSON.stringify({ ...study.problem, [key]: null });
+const gpuColour = (entry) => `var(--gpu-${entry.gpuIndex % 8})`;
+const problemKey = (entry) => JSON.stringify(entry.problem);
+const allBut = (key) => (entry) => JSON.stringify({ ...entry.problem, [key]: null });
 
-// Of the keys that are sizes, the one with the most values among a study's neighbours.
-function sizeKey(study, kin) {
-  const choices = Object.keys(study.problem)
-    .filter((key) => typeof study.problem[key] === "number")
+// Of the keys that are sizes, the one with the most values among an entry's neighbours.
+function sizeKey(entry, related) {
+  const choices = Object.keys(entry.problem)
+    .filter((key) => typeof entry.problem[key] === "number")
     .map((key) => {
-      const line = kin.filter(
-        (other) => allBut(key)(other) === allBut(key)(study) && other.problem[key] > 0,
+      const line = related.filter(
+        (other) => allBut(key)(other) === allBut(key)(entry) && other.problem[key] > 0,
       );
       return { key, values: distinct(line, problemKey).length };
     });
@@ -19,13 +19,13 @@ function sizeKey(study, kin) {
 }
 
 // A line for each GPU, over faint ones for the other problems of this GPU.
-function bySize(study, kin, key, { id, title, subtitle, valueOf, spell, axisFor, guides }) {
-  const shown = kin.filter((other) => valueOf(other) && other.problem[key] > 0);
-  const isAlike = (other) => allBut(key)(other) === allBut(key)(study);
+function bySize(entry, related, key, { id, title, subtitle, valueOf, format, axisFor, guides }) {
+  const shown = related.filter((other) => valueOf(other) && other.problem[key] > 0);
+  const isAlike = (other) => allBut(key)(other) === allBut(key)(entry);
   const lines = groupBy(shown.filter(isAlike), (other) => other.gpu_id);
   if (lines.length === 0) return null;
   const ghosts = groupBy(
-    shown.filter((other) => !isAlike(other) && other.gpu_id === study.gpu_id),
+    shown.filter((other) => !isAlike(other) && other.gpu_id === entry.gpu_id),
     allBut(key),
   ).filter((line) => line.length > 1);
   const sizes = [...new Set([...lines, ...ghosts].flat().map((other) => other.problem[key]))].sort(
@@ -35,10 +35,10 @@ function bySize(study, kin, key, { id, title, subtitle, valueOf, spell, axisFor,
   const dot = (pen, other) =>
     pen.dot(
       at(other),
-      `${problemLabel(other)} on ${other.gpuName}: ${spell(valueOf(other))}, ${other.origin}`,
+      `${problemLabel(other)} on ${other.gpuName}: ${format(valueOf(other))}, ${other.origin}`,
       {
         class: `dot link ${other.origin === "measured" ? "" : "hollow"}`,
-        r: other === study ? 6.5 : 4,
+        r: other === entry ? 6.5 : 4,
         click: goTo(other),
       },
     );
@@ -61,7 +61,7 @@ function bySize(study, kin, key, { id, title, subtitle, valueOf, spell, axisFor,
         ),
         guides?.(pen, lines),
         lines
-          .toSorted((a, b) => a.includes(study) - b.includes(study))
+          .toSorted((a, b) => a.includes(entry) - b.includes(entry))
           .map((line) =>
             svg(
               "g",
@@ -90,27 +90,27 @@ function bySize(study, kin, key, { id, title, subtitle, valueOf, spell, axisFor,
   );
 }
 
-function sizeCards(study, kin) {
-  const key = sizeKey(study, kin);
+function sizeCards(entry, related) {
+  const key = sizeKey(entry, related);
   if (!key) return null;
   const limitOf = (line) => line[0].hardware.limit_gbps ?? 0;
-  const speedUps = bySize(study, kin, key, {
+  const speedUps = bySize(entry, related, key, {
     id: "speed-up",
     title: "Speed-up by size",
     subtitle: "The default config's time over the winner's.",
     valueOf: speedUp,
-    spell: times,
+    format: times,
     axisFor: (values) => linearAxis(Math.max(1, most(values)), (tick) => `${short(tick)}×`),
     guides: (pen) => pen.level(1, "default", { class: "par" }, 15),
   });
-  const bandwidths = bySize(study, kin, key, {
+  const bandwidths = bySize(entry, related, key, {
     id: "bandwidth",
     title: "Bandwidth by size",
-    subtitle: study.hardware.limit_gbps
+    subtitle: entry.hardware.limit_gbps
       ? "The winner's GB/s, against the peak DRAM bandwidth."
       : "The winner's GB/s. This GPU's limit is not known.",
     valueOf: (other) => other.gbps,
-    spell: (gbps) => `${rounded(gbps)} GB/s`,
+    format: (gbps) => `${rounded(gbps)} GB/s`,
     axisFor: (values, lines) => linearAxis(most(values.concat(lines.map(limitOf)))),
     guides: (pen, lines) =>
       lines
@@ -118,86 +118,86 @@ function sizeCards(study, kin) {
         .map((line) =>
           pen.level(
             limitOf(line),
-            line[0].gpu_id === study.gpu_id && `limit ${count(limitOf(line))} GB/s`,
+            line[0].gpu_id === entry.gpu_id && `limit ${count(limitOf(line))} GB/s`,
             { class: "limit", style: `color: ${gpuColour(line[0])}` },
           ),
         ),
   });
   const durations =
     !(speedUps && bandwidths) &&
-    bySize(study, kin, key, {
+    bySize(entry, related, key, {
       id: "time",
       title: "Time by size",
       subtitle: "The winner's time for one call.",
       valueOf: (other) => other.time_us,
-      spell: duration,
+      format: duration,
       axisFor: timeAxis,
     });
   return [speedUps, bandwidths, durations];
 }
 
-// `columns` are [heading, cell of a study, whether it is text]. One that is all empty is left out.
-function studyTable(studies, chosen, columns) {
+// `columns` are [heading, cell of an entry, whether it is text]. One that is all empty is left out.
+function studyTable(entries, chosen, columns) {
   const used = columns.filter(([, cellOf]) =>
-    studies.some((study) => present([cellOf(study)]).length > 0),
+    entries.some((entry) => present([cellOf(entry)]).length > 0),
   );
   return scrollingTable(
     "list",
     used.map(([name, , isText]) => html("th", { class: isText && "text" }, name)),
-    studies.map((study) =>
+    entries.map((entry) =>
       html(
         "tr",
-        { class: study === chosen ? "chosen" : "link", click: goTo(study) },
-        used.map(([, cellOf, isText]) => html("td", { class: isText && "text" }, cellOf(study))),
+        { class: entry === chosen ? "chosen" : "link", click: goTo(entry) },
+        used.map(([, cellOf, isText]) => html("td", { class: isText && "text" }, cellOf(entry))),
       ),
     ),
   );
 }
 
-const linked = (study, text) => text && html("a", { href: linkTo(study) }, text);
+const linked = (entry, text) => text && html("a", { href: linkTo(entry) }, text);
 
-const PROBLEM_COLUMN = ["problem", (study) => linked(study, problemLabel(study)), true];
-const GPU_COLUMN = ["GPU", (study) => linked(study, study.gpuName), true];
+const PROBLEM_COLUMN = ["problem", (entry) => linked(entry, problemLabel(entry)), true];
+const GPU_COLUMN = ["GPU", (entry) => linked(entry, entry.gpuName), true];
 const RESULT_COLUMNS = [
   ["", marksOf, true],
-  ["time", (study) => study.time_us && duration(study.time_us)],
-  ["speed-up", (study) => speedUp(study) && times(speedUp(study))],
-  ["GB/s", (study) => study.gbps && rounded(study.gbps)],
+  ["time", (entry) => entry.time_us && duration(entry.time_us)],
+  ["speed-up", (entry) => speedUp(entry) && times(speedUp(entry))],
+  ["GB/s", (entry) => entry.gbps && rounded(entry.gbps)],
   [
     "of limit",
-    (study) => study.gbps && (shareOfLimit(study) ? percent(shareOfLimit(study)) : "unknown"),
+    (entry) => entry.gbps && (shareOfLimit(entry) ? percent(shareOfLimit(entry)) : "unknown"),
   ],
-  ["tried", (study) => study.search && count(study.search.tried)],
+  ["tried", (entry) => entry.search && count(entry.search.tried)],
   [
     "failed",
-    (study) =>
-      study.search?.tried > study.search?.passed && count(study.search.tried - study.search.passed),
+    (entry) =>
+      entry.search?.tried > entry.search?.passed && count(entry.search.tried - entry.search.passed),
   ],
-  ["winner", (study) => study.config && html("code", {}, settings(study.config)), true],
+  ["winner", (entry) => entry.config && html("code", {}, settings(entry.config)), true],
 ];
 
 function costCell(owner, host) {
   if (owner === host) return { text: "its own", kind: "untried" };
-  const rival = host.other_gpus.find((other) => other.gpu_id === owner.gpu_id);
-  if (rival?.ratio)
+  const theirs = host.other_gpus.find((other) => other.gpu_id === owner.gpu_id);
+  if (theirs?.ratio)
     return {
-      text: times(rival.ratio),
-      colour: blend("--cost", Math.log(rival.ratio) / Math.log(4)),
+      text: times(theirs.ratio),
+      colour: blend("--cost", Math.log(theirs.ratio) / Math.log(4)),
     };
-  return rival?.outcome
-    ? { text: "fails", kind: "failed", title: rival.outcome }
+  return theirs?.outcome
+    ? { text: "fails", kind: "failed", title: theirs.outcome }
     : { text: "not tried", kind: "untried" };
 }
 
-function gpusCard(study, kin) {
-  const alike = kin.filter((other) => problemKey(other) === problemKey(study));
+function gpusCard(entry, related) {
+  const alike = related.filter((other) => problemKey(other) === problemKey(entry));
   if (alike.length < 2) return null;
   const owners = alike.filter((other) => other.config);
   return card(
     "gpus",
     "GPUs side by side",
     "This problem, on each GPU that has results for it.",
-    studyTable(alike, study, [GPU_COLUMN, ...RESULT_COLUMNS]),
+    studyTable(alike, entry, [GPU_COLUMN, ...RESULT_COLUMNS]),
     box(
       "",
       html("h3", {}, "What one GPU's winner costs on another"),
@@ -214,20 +214,20 @@ function gpusCard(study, kin) {
 const MAX_ROWS = 500;
 let winnersFilter = "";
 
-function winnersCard(study, kin) {
-  const problems = distinct(kin, problemKey).length;
+function winnersCard(entry, related) {
+  const problems = distinct(related, problemKey).length;
   if (problems < 2) return null;
-  const gpus = distinct(kin, (other) => other.gpu_id).length;
+  const gpus = distinct(related, (other) => other.gpu_id).length;
   const columns = [PROBLEM_COLUMN, ...(gpus > 1 ? [GPU_COLUMN] : []), ...RESULT_COLUMNS];
   const holder = box("stack");
   const wordsOf = (other) =>
     `${problemLabel(other)} ${other.gpuName} ${other.origin} ${settings(other.config ?? {})} `;
   const show = () => {
     const wanted = winnersFilter.split(/\s+/).filter(Boolean);
-    const rows = kin.filter((other) => wanted.every((word) => wordsOf(other).includes(word)));
+    const rows = related.filter((other) => wanted.every((word) => wordsOf(other).includes(word)));
     holder.replaceChildren(
       ...present([
-        studyTable(rows.slice(0, MAX_ROWS), study, columns),
+        studyTable(rows.slice(0, MAX_ROWS), entry, columns),
         rows.length === 0 && note("Nothing fits the filter."),
         rows.length > MAX_ROWS &&
           note(`These are the first ${MAX_ROWS} of ${count(rows.length)}: filter to see others.`),
@@ -235,11 +235,11 @@ function winnersCard(study, kin) {
     );
   };
   show();
-  const trials = sum(kin.map((other) => other.search?.tried ?? 0));
-  const lost = kin.filter((other) => !other.config).length;
+  const trials = sum(related.map((other) => other.search?.tried ?? 0));
+  const lost = related.filter((other) => !other.config).length;
   return card(
     "winners",
-    `All winners of ${study.space}`,
+    `All winners of ${entry.space}`,
     `${plural(problems, "problem")} on ${plural(gpus, "GPU")}, ` +
       `from ${plural(trials, "trial")}${lost > 0 ? `; ${count(lost)} with no winner` : ""}. Choose a row to see it above.`,
     html("input", {

@@ -1,7 +1,7 @@
 // The cards about one problem on one GPU. Each gives nothing if it has nothing to show.
 
-function heading(study) {
-  const chips = Object.entries(study.config ?? {}).map(([name, value]) =>
+function heading(entry) {
+  const chips = Object.entries(entry.config ?? {}).map(([name, value]) =>
     html("code", {}, `${name}=`, html("b", {}, String(value))),
   );
   return box(
@@ -9,19 +9,19 @@ function heading(study) {
     html(
       "h1",
       {},
-      `${study.space} ${problemLabel(study)} `,
-      html("span", {}, `on ${study.gpuName}`),
+      `${entry.space} ${problemLabel(entry)} `,
+      html("span", {}, `on ${entry.gpuName}`),
     ),
-    box("chips", study.config && html("span", { class: "muted" }, "Winner"), chips, marksOf(study)),
+    box("chips", entry.config && html("span", { class: "muted" }, "Winner"), chips, marksOf(entry)),
   );
 }
 
-function cautions(study) {
+function cautions(entry) {
   const lines = present([
-    study.cautions,
-    !study.failures &&
+    entry.cautions,
+    !entry.failures &&
       "To keep the page small, this problem has only its winner: " + "tune explain shows the rest.",
-    !study.search && "The database has none of this problem's trials.",
+    !entry.search && "The database has none of this problem's trials.",
   ]);
   return (
     lines.length > 0 &&
@@ -39,62 +39,62 @@ function coverage({ complete, legal, legal_is_exact: isExact }) {
     : "perhaps not all that are legal";
 }
 
-function tiles(study) {
+function tiles(entry) {
   const tile = (name, figure, detail) =>
     box("tile", note(name), html("b", {}, figure), note(detail));
-  const { hardware, search } = study;
+  const { hardware, search } = entry;
   const occupancy = hardware.model?.occupancy;
   return box(
     "tiles",
-    study.time_us &&
+    entry.time_us &&
       tile(
         "Time",
-        duration(study.time_us),
-        `${study.spread ? `± ${percent(study.spread)}, ` : ""}${study.origin}`,
+        duration(entry.time_us),
+        `${entry.spread ? `± ${percent(entry.spread)}, ` : ""}${entry.origin}`,
       ),
-    speedUp(study) &&
-      tile("Speed-up", times(speedUp(study)), `over the default's ${duration(study.default_us)}`),
-    study.gbps &&
+    speedUp(entry) &&
+      tile("Speed-up", times(speedUp(entry)), `over the default's ${duration(entry.default_us)}`),
+    entry.gbps &&
       tile(
         "Bandwidth",
-        `${rounded(study.gbps)} GB/s`,
+        `${rounded(entry.gbps)} GB/s`,
         hardware.limit_gbps
-          ? `${percent(shareOfLimit(study))} of the memory's limit`
+          ? `${percent(shareOfLimit(entry))} of the memory's limit`
           : "this GPU's limit is not known",
       ),
-    study.gflops && tile("Arithmetic", withUnit(study.gflops, ["GFLOP/s", "TFLOP/s"]), ""),
+    entry.gflops && tile("Arithmetic", withUnit(entry.gflops, ["GFLOP/s", "TFLOP/s"]), ""),
     occupancy &&
       tile(
         ["Occupancy", modelTag()],
         percent(occupancy.launched),
         `limited by ${occupancy.limited_by === "grid" ? "the grid" : occupancy.limited_by}`,
       ),
-    !speedUp(study) &&
+    !speedUp(entry) &&
       search?.times &&
-      study.time_us &&
+      entry.time_us &&
       tile(
         "Against the median trial",
-        times(search.times.median_us / study.time_us),
+        times(search.times.median_us / entry.time_us),
         `which took ${duration(search.times.median_us)}`,
       ),
     search && tile("Configs tried", count(search.tried), coverage(search)),
   );
 }
 
-function spreadCard(study) {
-  const spread = study.search?.times;
-  if (!spread || study.search.passed < 2) return null;
+function spreadCard(entry) {
+  const spread = entry.search?.times;
+  if (!spread || entry.search.passed < 2) return null;
   const { bins, fastest_us: fastest, slowest_us: slowest } = spread;
   const edge = (i) => fastest * (slowest / fastest) ** (i / bins.length);
   return card(
     "spread",
     "The spread of all trials",
-    `${plural(study.search.passed, "config")} passed, ${count(spread.near_best)} within 5% of the ` +
+    `${plural(entry.search.passed, "config")} passed, ${count(spread.near_best)} within 5% of the ` +
       `fastest. The median takes ${times(spread.median_us / fastest)} as long, and the slowest ` +
-      `${times(slowest / fastest)}.${study.search.complete ? "" : " A search may favour good configs."}`,
+      `${times(slowest / fastest)}.${entry.search.complete ? "" : " A search may favour good configs."}`,
     plot({
       title: "Configs by their time",
-      x: timeAxis(present([fastest, slowest, study.time_us, study.default_us])),
+      x: timeAxis(present([fastest, slowest, entry.time_us, entry.default_us])),
       y: wholeTicks(linearAxis(most(bins) * 1.12)),
       xName: "time",
       draw: (pen) => [
@@ -108,21 +108,21 @@ function spreadCard(study) {
               `${plural(configs, "config")}, ${duration(edge(i))} to ${duration(edge(i + 1))}`,
             ),
         ),
-        study.default_us &&
-          pen.mark(study.default_us, `default ${duration(study.default_us)}`, 1, {
+        entry.default_us &&
+          pen.mark(entry.default_us, `default ${duration(entry.default_us)}`, 1, {
             class: "default",
           }),
-        study.time_us &&
-          pen.mark(study.time_us, `winner ${duration(study.time_us)}`, 0, { class: "winner" }),
+        entry.time_us &&
+          pen.mark(entry.time_us, `winner ${duration(entry.time_us)}`, 0, { class: "winner" }),
       ],
     }),
   );
 }
 
-function progressCard(study) {
-  const records = study.search?.times?.best_so_far;
-  if (!records || study.search.tried < 2) return null;
-  const { tried } = study.search;
+function progressCard(entry) {
+  const records = entry.search?.times?.best_so_far;
+  if (!records || entry.search.tried < 2) return null;
+  const { tried } = entry.search;
   const steps = records.flatMap(([trial, us], i) => [
     [trial, us],
     [records[i + 1]?.[0] ?? tried, us],

@@ -1,6 +1,6 @@
 /* Finding the range of sizes on which a rule holds. */
-#ifndef KT_RUNTIME_TABLE_SURVEY_H
-#define KT_RUNTIME_TABLE_SURVEY_H
+#ifndef KT_RUNTIME_TABLE_RULE_RANGE_H
+#define KT_RUNTIME_TABLE_RULE_RANGE_H
 
 #include "base/match/match.h"
 
@@ -8,13 +8,13 @@
 #define KT_NO_SIZE ((kt_span){1, 0, 1})
 
 /* What is true along one slot, whatever the others are. Both spans have a step of 1. */
-typedef struct kt_survey {
+typedef struct kt_rule_range {
     size_t slot;
     kt_span allowed; /* the rule fails outside this, */
     kt_span proven;  /* and holds inside this */
-} kt_survey;
+} kt_rule_range;
 
 /* `rule` reads no slot but sizes. If it reads none, each span has every size or no size. */
-kt_survey kt_survey_rule(const kt_expr *rule);
+kt_rule_range kt_rule_range_find(const kt_expr *rule);
 
 #endif

@@ -1,5 +1,5 @@
 /* The sizes are halved, by ratio at first, until interval arithmetic decides each part. */
-#include "runtime/table/survey.h"
+#include "runtime/table/rule_range.h"
 
 #include "base/expr/expr.h"
 #include "runtime/table/interval.h"
@@ -10,13 +10,13 @@ enum { MAX_SPLITS = 128 };
 /* Launch limits end beyond this size, where so few lookups go that a rough end will do. */
 #define HUGE_SIZE ((int64_t)1 << 33)
 
-typedef struct surveyor {
+typedef struct range_finder {
     const kt_expr *rule;
     kt_span box[KT_MAX_AXES];
     int splits_left;
     kt_span run; /* the latest stretch on which the rule always holds */
-    kt_survey found;
-} surveyor;
+    kt_rule_range found;
+} range_finder;
 
 static bool is_empty(kt_span span)
 {
@@ -29,9 +29,9 @@ static int bit_length(int64_t size)
 }
 
 /* The parts come in order. */
-static void record(surveyor *s, int64_t least, int64_t most, kt_verdict verdict)
+static void record(range_finder *s, int64_t least, int64_t most, kt_verdict verdict)
 {
-    kt_survey *found = &s->found;
+    kt_rule_range *found = &s->found;
     if (verdict == KT_NEVER)
         return;
     found->allowed = (kt_span){is_empty(found->allowed) ? least : found->allowed.least, most, 1};
@@ -43,10 +43,10 @@ static void record(surveyor *s, int64_t least, int64_t most, kt_verdict verdict)
         found->proven = s->run;
 }
 
-static void explore(surveyor *s, int64_t least, int64_t most)
+static void explore(range_finder *s, int64_t least, int64_t most)
 {
     s->box[s->found.slot] = (kt_span){least, most, 1};
-    const kt_verdict verdict = kt_judge(s->rule, s->box);
+    const kt_verdict verdict = kt_decide_rule(s->rule, s->box);
     const int octaves = bit_length(most) - bit_length(least);
     if (verdict != KT_UNDECIDED || s->splits_left == 0 || (octaves == 0 && least >= HUGE_SIZE)) {
         record(s, least, most, verdict);
@@ -59,9 +59,9 @@ static void explore(surveyor *s, int64_t least, int64_t most)
     explore(s, middle, most);
 }
 
-kt_survey kt_survey_rule(const kt_expr *rule)
+kt_rule_range kt_rule_range_find(const kt_expr *rule)
 {
-    surveyor s = {.rule = rule, .run = KT_NO_SIZE, .found = {0, KT_NO_SIZE, KT_NO_SIZE}};
+    range_finder s = {.rule = rule, .run = KT_NO_SIZE, .found = {0, KT_NO_SIZE, KT_NO_SIZE}};
     bool used[KT_MAX_AXES] = {0};
     size_t used_count = 0;
     kt_expr_mark_slots(rule, used);
