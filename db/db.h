@@ -13,6 +13,7 @@
 #include "base/space/space.h"
 #include "base/trial/shard.h"
 #include "base/trial/trial.h"
+#include "base/util/suggest.h"
 
 typedef struct kt_db kt_db;
 
@@ -91,6 +92,13 @@ ktune_status kt_db_list_spaces(kt_db *db, kt_space_row **out, size_t *count, con
 ktune_status kt_db_load_space(kt_db *db, kt_space **out, int64_t id, kt_arena *arena,
                               ktune_error *err);
 
+/* Add the names of the spaces to a suggestion. */
+ktune_status kt_db_suggest_spaces(kt_db *db, kt_suggestion *names, kt_arena *arena,
+                                  ktune_error *err);
+
+/* NOT_FOUND, with a suggestion, unless `name` is NULL or that of a space. */
+ktune_status kt_db_require_space(kt_db *db, const char *name, kt_arena *arena, ktune_error *err);
+
 /* The first revision in that order that has winners and the timed code of `space`; or NULL. */
 ktune_status kt_db_find_same_code(kt_db *db, const kt_space_row **out, const kt_space *space,
                                   kt_arena *arena, ktune_error *err);
@@ -121,15 +129,6 @@ ktune_status kt_db_mark_run(kt_db *db, int64_t id, kt_mark mark, ktune_error *er
 /* Note that a shard has done all of its share. */
 ktune_status kt_db_finish_run(kt_db *db, int64_t id, ktune_error *err);
 
-typedef struct kt_run_notes {
-    const char *started; /* in UTC, as ISO 8601 has it */
-    bool is_exhaustive;
-} kt_run_notes;
-
-/* All zero if there is no such run. */
-ktune_status kt_db_get_run_notes(kt_db *db, kt_run_notes *out, int64_t id, kt_arena *arena,
-                                 ktune_error *err);
-
 typedef struct kt_trial_row {
     int64_t run;
     int64_t sequence; /* within the run */
@@ -142,7 +141,6 @@ typedef struct kt_trial_row {
     int driver_version;
     int compiler_version;
     kt_compiler_kind compiler;
-    const char *run_settings;
 } kt_trial_row;
 
 ktune_status kt_db_put_trial(kt_db *db, const kt_trial_row *trial, ktune_error *err);
@@ -197,6 +195,8 @@ typedef struct kt_winner_row {
     unsigned run_marks;
     int driver_version;
     int compiler_version;
+    bool is_exhaustive;
+    const char *started; /* in UTC, as ISO 8601 has it */
 } kt_winner_row;
 
 /* Add the winner, or replace the one with its key. */

@@ -22,17 +22,9 @@ ktune_status kt_db_put_gpu(kt_db *db, int64_t *id, const kt_gpu *gpu, ktune_erro
     return status;
 }
 
-typedef struct gpu_list {
-    kt_gpu_row *items;
-    size_t count;
-    kt_arena *arena;
-} gpu_list;
-
-static ktune_status add_gpu(void *context, kt_row *row)
+static ktune_status read_gpu(void *out, kt_row *row)
 {
-    gpu_list *list = context;
-    KT_TRY(KT_GROW(list->items, list->count, list->arena, row->err));
-    kt_gpu_row *item = &list->items[list->count++];
+    kt_gpu_row *item = out;
     *item = (kt_gpu_row){kt_row_int(row, 0), kt_gpu_named(kt_row_text(row, 1))};
     const ktune_status status = kt_gpu_parse_traits(&item->gpu, kt_row_text(row, 2), row->err);
     row->is_damaged |= status == KTUNE_ERROR_INVALID;
@@ -42,12 +34,8 @@ static ktune_status add_gpu(void *context, kt_row *row)
 ktune_status kt_db_list_gpus(kt_db *db, kt_gpu_row **out, size_t *count, kt_arena *arena,
                              ktune_error *err)
 {
-    gpu_list list = {.arena = arena};
-    KT_TRY(kt_sql_each(db, SQL_PLAIN("SELECT id, name, traits FROM gpus ORDER BY name, cc, sms"),
-                       add_gpu, &list, err));
-    *out = list.items;
-    *count = list.count;
-    return KTUNE_OK;
+    return KT_SQL_LIST(db, SQL_PLAIN("SELECT id, name, traits FROM gpus ORDER BY name, cc, sms"),
+                       read_gpu, out, count, arena, err);
 }
 
 const kt_gpu_row *kt_gpu_row_find(const kt_gpu_row *rows, size_t count, int64_t id)

@@ -3,6 +3,8 @@
  * read across them. Winners and cubins are copied, because every released library looks for those
  * under one revision.
  */
+#include <assert.h>
+
 #include "base/space/recipe.h"
 #include "db/sql.h"
 
@@ -120,6 +122,7 @@ static ktune_status add_fingerprint(void *db, kt_row *row)
 
 ktune_status kt_db_inherit(kt_db *db, int64_t id, const kt_space *space, ktune_error *err)
 {
+    assert(db->is_writer && !sqlite3_get_autocommit(db->sqlite));
     const kt_sql unknown =
         SQL("SELECT id FROM spaces WHERE name = ? AND timed_code IS NULL", SQL_TEXT(space->name));
     const kt_sql others =

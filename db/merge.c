@@ -5,6 +5,8 @@
  * The source is read through a connection of its own: SQLite attaches only ten files to one
  * transaction, and would not validate them.
  */
+#include <assert.h>
+
 #include "base/util/hash.h"
 #include "base/util/map.h"
 #include "base/util/text.h"
@@ -78,6 +80,7 @@ static ktune_status copy_row(void *context, kt_row *row)
     merger *m = p->merger;
     kt_sql_value values[MAX_COLUMNS] = {0};
     const size_t columns = (size_t)sqlite3_column_count(row->statement);
+    assert(columns <= MAX_COLUMNS);
     for (size_t i = 0; i < columns; i++)
         values[i] = column_value(row, (int)i);
     KT_TRY(translate_ids(p, values));
@@ -285,6 +288,7 @@ static ktune_status copy_tables(merger *m)
 
 ktune_status kt_db_merge(kt_db *into, kt_db *from, size_t *new_trials, ktune_error *err)
 {
+    assert(into != from && !sqlite3_get_autocommit(into->sqlite));
     merger m = {.into = into, .from = from, .err = err};
     KT_TRY(kt_db_begin(from, err));
     const ktune_status status = kt_db_end(from, copy_tables(&m), err);

@@ -57,22 +57,14 @@ ktune_status kt_db_put_space(kt_db *db, int64_t *id, const kt_space *space, cons
     return status;
 }
 
-typedef struct space_list {
-    kt_space_row *items;
-    size_t count;
-    kt_arena *arena;
-} space_list;
-
-static ktune_status add_space(void *context, kt_row *row)
+static ktune_status read_space_row(void *out, kt_row *row)
 {
     enum { ID, NAME, REVISION, VERIFY_HASH, PATH, PREFERENCE, TIMED_CODE };
     enum { NO_WINNERS, REPLAYED_ONLY };
-    space_list *list = context;
-    KT_TRY(KT_GROW(list->items, list->count, list->arena, row->err));
-    kt_space_row *item = &list->items[list->count++];
+    kt_space_row *item = out;
     *item = (kt_space_row){
         .id = kt_row_int(row, ID),
-        .name = kt_arena_strdup(list->arena, kt_row_text(row, NAME)),
+        .name = kt_arena_strdup(row->arena, kt_row_text(row, NAME)),
         .revision = kt_row_hash(row, REVISION),
         .verify_hash = kt_row_hash(row, VERIFY_HASH),
         .timed_code = kt_row_optional_text(row, TIMED_CODE) ? kt_row_hash(row, TIMED_CODE) : 0,
@@ -80,7 +72,7 @@ static ktune_status add_space(void *context, kt_row *row)
         .is_replayed_only = kt_row_int(row, PREFERENCE) == REPLAYED_ONLY,
     };
     KT_TRY(KT_GOT(item->name, row->err));
-    return kt_row_keep(row, &item->path, PATH, list->arena);
+    return kt_row_keep(row, &item->path, PATH, row->arena);
 }
 
 #define ITS_WINNERS "SELECT 1 FROM winners WHERE objective = 'time' AND space = spaces.id"
@@ -94,15 +86,11 @@ static ktune_status add_space(void *context, kt_row *row)
 ktune_status kt_db_list_spaces(kt_db *db, kt_space_row **out, size_t *count, const char *name,
                                kt_arena *arena, ktune_error *err)
 {
-    space_list list = {.arena = arena};
     int64_t level;
     KT_TRY(kt_schema_level(db, &level, err));
     const kt_sql select = SQL(level < 2 ? LIST_SPACES("NULL") : LIST_SPACES("timed_code"),
                               SQL_INT(KT_REPLAYED), SQL_TEXT(name));
-    KT_TRY(kt_sql_each(db, select, add_space, &list, err));
-    *out = list.items;
-    *count = list.count;
-    return KTUNE_OK;
+    return KT_SQL_LIST(db, select, read_space_row, out, count, arena, err);
 }
 
 typedef struct stored_space {
@@ -127,14 +115,11 @@ static ktune_status take_document(void *context, kt_row *row)
                             stored->arena, row->err);
 }
 
-static ktune_status take_source(void *context, kt_row *row)
+static ktune_status read_source(void *out, kt_row *row)
 {
-    stored_space *stored = context;
-    kt_sources *sources = &stored->sources;
-    KT_TRY(KT_GROW(sources->files, sources->count, stored->arena, row->err));
-    kt_file *file = &sources->files[sources->count++];
-    KT_TRY(KT_GOT(file->name = kt_arena_strdup(stored->arena, kt_row_text(row, 0)), row->err));
-    return KT_GOT(file->text = kt_arena_strdup(stored->arena, kt_row_text(row, 1)), row->err);
+    kt_file *file = out;
+    KT_TRY(KT_GOT(file->name = kt_arena_strdup(row->arena, kt_row_text(row, 0)), row->err));
+    return KT_GOT(file->text = kt_arena_strdup(row->arena, kt_row_text(row, 1)), row->err);
 }
 
 /* The space was valid when it was stored, but a later ktune's may use what this one lacks. */
@@ -166,9 +151,10 @@ ktune_status kt_db_load_space(kt_db *db, kt_space **out, int64_t id, kt_arena *a
     if (!stored.document)
         return kt_fail(err, KTUNE_ERROR_NOT_FOUND, "%s: the space is not in the database",
                        db->name);
-    KT_TRY(kt_sql_each(
-        db, SQL("SELECT name, text FROM sources WHERE space = ? ORDER BY position", SQL_INT(id)),
-        take_source, &stored, err));
+    const kt_sql sources =
+        SQL("SELECT name, text FROM sources WHERE space = ? ORDER BY position", SQL_INT(id));
+    KT_TRY(KT_SQL_LIST(db, sources, read_source, &stored.sources.files, &stored.sources.count,
+                       arena, err));
     return read_stored(out, &stored, err);
 }
 
@@ -192,4 +178,29 @@ ktune_status kt_db_find_same_code(kt_db *db, const kt_space_row **out, const kt_
         *out = found.timed_code == wanted.timed_code ? &rows[i] : NULL;
     }
     return KTUNE_OK;
+}
+
+ktune_status kt_db_suggest_spaces(kt_db *db, kt_suggestion *names, kt_arena *arena,
+                                  ktune_error *err)
+{
+    kt_space_row *rows;
+    size_t count;
+    KT_TRY(kt_db_list_spaces(db, &rows, &count, NULL, arena, err));
+    for (size_t i = 0; i < count; i++)
+        if (i == 0 || !kt_streq(rows[i].name, rows[i - 1].name))
+            kt_suggestion_add(names, rows[i].name);
+    return KTUNE_OK;
+}
+
+ktune_status kt_db_require_space(kt_db *db, const char *name, kt_arena *arena, ktune_error *err)
+{
+    kt_suggestion names = {.typed = name};
+    if (name)
+        KT_TRY(kt_db_suggest_spaces(db, &names, arena, err));
+    if (!name || (names.nearest && kt_streq(names.nearest, name)))
+        return KTUNE_OK;
+    kt_error_set(err, KTUNE_ERROR_NOT_FOUND, (kt_place){.file = db->name}, "there is no space '%s'",
+                 name);
+    kt_suggestion_append(&names, err);
+    return KTUNE_ERROR_NOT_FOUND;
 }

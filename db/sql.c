@@ -1,5 +1,6 @@
 #include "db/sql.h"
 
+#include <assert.h>
 #include <string.h>
 
 #include "base/util/hash.h"
@@ -94,6 +95,7 @@ static int bind(sqlite3_stmt *statement, int index, const kt_sql_value *value)
 
 static ktune_status walk(kt_db *db, kt_row *row, kt_sql sql, kt_row_visitor visit, void *context)
 {
+    assert((size_t)sqlite3_bind_parameter_count(row->statement) == sql.value_count);
     for (size_t i = 0; i < sql.value_count; i++)
         KT_TRY(kt_sql_check(db, bind(row->statement, (int)i + 1, &sql.values[i]), row->err));
     int code;
@@ -121,6 +123,32 @@ ktune_status kt_sql_each(kt_db *db, kt_sql sql, kt_row_visitor visit, void *cont
 ktune_status kt_sql_run(kt_db *db, kt_sql sql, ktune_error *err)
 {
     return kt_sql_each(db, sql, NULL, NULL, err);
+}
+
+typedef struct list {
+    char *items;
+    size_t item_size;
+    size_t count;
+    kt_row_visitor read;
+    kt_arena *arena;
+} list;
+
+static ktune_status add_item(void *context, kt_row *row)
+{
+    list *l = context;
+    row->arena = l->arena;
+    KT_TRY(kt_arena_grow(l->arena, (void *)&l->items, l->count, l->item_size, row->err));
+    return l->read(l->items + l->count++ * l->item_size, row);
+}
+
+ktune_status kt_sql_list(kt_db *db, kt_sql sql, kt_row_visitor read, void *items, size_t item_size,
+                         size_t *count, kt_arena *arena, ktune_error *err)
+{
+    list l = {.item_size = item_size, .read = read, .arena = arena};
+    KT_TRY(kt_sql_each(db, sql, add_item, &l, err));
+    memcpy(items, (void *)&l.items, sizeof l.items);
+    *count = l.count;
+    return KTUNE_OK;
 }
 
 static ktune_status keep_int(void *out, kt_row *row)

@@ -69,6 +69,7 @@ ktune_status kt_db_inherit(kt_db *db, int64_t id, const kt_space *space, ktune_e
 typedef struct kt_row {
     sqlite3_stmt *statement;
     bool is_damaged;
+    kt_arena *arena; /* of the list that is being read, if any */
     bool is_out_of_memory;
     ktune_error *err;
 } kt_row;
@@ -79,6 +80,12 @@ typedef ktune_status (*kt_row_visitor)(void *context, kt_row *row);
 ktune_status kt_sql_each(kt_db *db, kt_sql sql, kt_row_visitor visit, void *context,
                          ktune_error *err);
 ktune_status kt_sql_run(kt_db *db, kt_sql sql, ktune_error *err);
+
+/* Set `*items` to an array with an item for each row. `read` gets the item as its context. */
+#define KT_SQL_LIST(db, sql, read, items, count, arena, err)                                       \
+    kt_sql_list(db, sql, read, items, sizeof **(items), count, arena, err)
+ktune_status kt_sql_list(kt_db *db, kt_sql sql, kt_row_visitor read, void *items, size_t item_size,
+                         size_t *count, kt_arena *arena, ktune_error *err);
 
 /* The first column of the last row; 0 if there is no row. */
 ktune_status kt_sql_int(kt_db *db, int64_t *out, kt_sql sql, ktune_error *err);

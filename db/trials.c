@@ -1,4 +1,5 @@
 /* Runs and their trials. */
+#include <assert.h>
 #include <stdio.h>
 
 #include "db/schema.h"
@@ -22,6 +23,7 @@ static uuid_text fresh_uuid(void)
 
 ktune_status kt_db_put_run(kt_db *db, int64_t *id, const kt_run_row *run, ktune_error *err)
 {
+    assert(run->shard.count == 0 || run->shard.index < run->shard.count);
     const uuid_text uuid = fresh_uuid();
     /* Merged runs bring the clocks of other machines with them, which may be ahead. */
     const kt_sql insert =
@@ -69,24 +71,16 @@ ktune_status kt_db_put_trial(kt_db *db, const kt_trial_row *trial, ktune_error *
     return kt_sql_run(db, insert, err);
 }
 
-typedef struct series_list {
-    kt_series *items;
-    size_t count;
-    kt_arena *arena;
-} series_list;
-
-static ktune_status add_series(void *context, kt_row *row)
+static ktune_status read_series(void *out, kt_row *row)
 {
     enum { SPACE, GPU, ORIGIN, VERIFY_HASH, PROBLEM, TRIAL_COUNT };
-    series_list *list = context;
-    KT_TRY(KT_GROW(list->items, list->count, list->arena, row->err));
-    kt_series *item = &list->items[list->count++];
+    kt_series *item = out;
     *item = (kt_series){
         .space = kt_row_int(row, SPACE),
         .gpu = kt_row_int(row, GPU),
         .origin = kt_row_origin(row, ORIGIN),
         .verify_hash = kt_row_hash(row, VERIFY_HASH),
-        .problem = kt_arena_strdup(list->arena, kt_row_text(row, PROBLEM)),
+        .problem = kt_arena_strdup(row->arena, kt_row_text(row, PROBLEM)),
         .trial_count = (size_t)kt_row_int(row, TRIAL_COUNT),
     };
     return KT_GOT(item->problem, row->err);
@@ -106,11 +100,7 @@ ktune_status kt_db_list_series(kt_db *db, kt_series **out, size_t *count, const 
             " GROUP BY space, gpu, origin, verify_hash, problem"
             " ORDER BY max(printf('%s %20d %20d', started, run, last)) DESC",
             SQL_TEXT(space_name));
-    series_list list = {.arena = arena};
-    KT_TRY(kt_sql_each(db, select, add_series, &list, err));
-    *out = list.items;
-    *count = list.count;
-    return KTUNE_OK;
+    return KT_SQL_LIST(db, select, read_series, out, count, arena, err);
 }
 
 typedef struct trial_walk {
@@ -135,7 +125,6 @@ static ktune_status visit_trial(void *context, kt_row *row)
         MARKS,
         DRIVER_VERSION,
         COMPILER_VERSION,
-        SETTINGS,
         IS_NVCC,
         STAGE,
         CAUSE,
@@ -163,14 +152,13 @@ static ktune_status visit_trial(void *context, kt_row *row)
         .driver_version = (int)kt_row_int(row, DRIVER_VERSION),
         .compiler_version = (int)kt_row_int(row, COMPILER_VERSION),
         .compiler = kt_row_int(row, IS_NVCC) ? KT_NVCC : KT_NVRTC,
-        .run_settings = kt_row_text(row, SETTINGS),
     };
     return row->is_damaged ? KTUNE_ERROR_CORRUPT : walk->visit(walk->context, &trial);
 }
 
 #define SELECT_TRIALS(later_columns, of_space)                                                     \
     "SELECT run, sequence, config, outcome, time_us, spread, samples, registers, shared_bytes,"    \
-    "  detail, marks, driver_version, nvrtc_version, settings, " later_columns                     \
+    "  detail, marks, driver_version, nvrtc_version, " later_columns                               \
     " FROM runs CROSS JOIN trials INDEXED BY trials_by_problem ON run = runs.id"                   \
     " WHERE " of_space " AND objective = 'time' AND gpu = ?2 AND origin = ?3"                      \
     "  AND verify_hash = ?4 AND problem = ?5"                                                      \

@@ -1,5 +1,6 @@
 #include <stdio.h>
 
+#include "db/schema.h"
 #include "db/sql.h"
 
 /* A brief row is the first few columns. */
@@ -8,7 +9,8 @@
     BRIEF_COLUMNS ", space, words, first_origin, run, time_us, spread, default_us, bytes, flops,"  \
                   " verify_hash, trial_count, settled_hash, bits_vary"
 #define OF_RUN(column) ", (SELECT " column " FROM runs WHERE runs.id = run)"
-#define RUN_COLUMNS OF_RUN("marks") OF_RUN("driver_version") OF_RUN("nvrtc_version")
+#define RUN_COLUMNS                                                                                \
+    OF_RUN("marks") OF_RUN("driver_version") OF_RUN("nvrtc_version") OF_RUN("started")
 
 enum {
     GPU,
@@ -32,6 +34,8 @@ enum {
     RUN_MARKS,
     DRIVER_VERSION,
     NVRTC_VERSION,
+    STARTED,
+    IS_EXHAUSTIVE,
 };
 
 ktune_status kt_db_put_winner(kt_db *db, const kt_winner_row *winner, ktune_error *err)
@@ -82,6 +86,8 @@ static void read_details(kt_winner_row *winner, kt_row *row)
     winner->run_marks = kt_marks_find(kt_row_optional_text(row, RUN_MARKS));
     winner->driver_version = (int)kt_row_int(row, DRIVER_VERSION);
     winner->compiler_version = (int)kt_row_int(row, NVRTC_VERSION);
+    winner->started = kt_row_optional_text(row, STARTED);
+    winner->is_exhaustive = kt_row_int(row, IS_EXHAUSTIVE) != 0;
 }
 
 static ktune_status visit_winner(void *context, kt_row *row)
@@ -102,14 +108,22 @@ static ktune_status visit_winner(void *context, kt_row *row)
 ktune_status kt_db_each_winner(kt_db *db, const kt_winner_filter *filter, kt_winner_visitor visit,
                                void *context, ktune_error *err)
 {
+    int64_t level = 0;
+    if (!filter->is_brief)
+        KT_TRY(kt_schema_level(db, &level, err));
+    const char *columns =
+        filter->is_brief ? BRIEF_COLUMNS
+        : level < 2
+            ? ALL_COLUMNS RUN_COLUMNS OF_RUN(KT_LEVEL_1_IS_EXHAUSTIVE)
+            : ALL_COLUMNS RUN_COLUMNS OF_RUN("ifnull(is_exhaustive, " KT_LEVEL_1_IS_EXHAUSTIVE ")");
     /* A term that is left out, unlike one that is always true, lets SQLite seek by the others. */
-    char text[768];
+    char text[1024];
     snprintf(text, sizeof text,
              "SELECT %s FROM winners WHERE objective = ?5 %s %s %s %s"
              " ORDER BY space, words, gpu, problem, origin",
-             filter->is_brief ? BRIEF_COLUMNS : ALL_COLUMNS RUN_COLUMNS,
-             filter->space ? "AND space = ?1" : "", filter->strings ? "AND words = ?2" : "",
-             filter->gpu ? "AND gpu = ?3" : "", filter->problem ? "AND problem = ?4" : "");
+             columns, filter->space ? "AND space = ?1" : "",
+             filter->strings ? "AND words = ?2" : "", filter->gpu ? "AND gpu = ?3" : "",
+             filter->problem ? "AND problem = ?4" : "");
     const kt_sql select = SQL(text, SQL_INT(filter->space), SQL_TEXT(filter->strings),
                               SQL_INT(filter->gpu), SQL_TEXT(filter->problem), SQL_TEXT("time"));
     return kt_sql_each(db, select, visit_winner, &(winner_walk){filter->is_brief, visit, context},

@@ -96,8 +96,12 @@ ktune_status kt_point_set_stored(kt_point *point, const kt_space *space, const c
                                  const char *config, kt_arena *arena, ktune_error *err)
 {
     kt_settings settings;
-    KT_TRY(kt_settings_parse(&settings, problem, arena, err));
-    KT_TRY(kt_point_set_problem(point, space, &settings, err));
+    if (problem) {
+        KT_TRY(kt_settings_parse(&settings, problem, arena, err));
+        KT_TRY(kt_point_set_problem(point, space, &settings, err));
+    }
+    if (!config)
+        return KTUNE_OK;
     KT_TRY(kt_settings_parse(&settings, config, arena, err));
     return kt_point_set_config(point, space, &settings, err);
 }

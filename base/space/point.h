@@ -30,7 +30,7 @@ void kt_point_reset_inactive_params(kt_point *point, const kt_space *space);
 /* Set the first of the space's defaults that is legal at the point. False if there is none. */
 bool kt_point_set_default(kt_point *point, const kt_space *space);
 
-/* Set a point's problem and config from their keys in a database. */
+/* Set a point's problem and config from their keys in a database. Either may be NULL. */
 ktune_status kt_point_set_stored(kt_point *point, const kt_space *space, const char *problem,
                                  const char *config, kt_arena *arena, ktune_error *err);
 

@@ -1,5 +1,6 @@
 #include "base/trial/trial.h"
 
+#include <assert.h>
 #include <string.h>
 
 #include "base/util/text.h"
@@ -56,6 +57,7 @@ const char *kt_origin_name(kt_origin origin)
 
 const char *kt_outcome_name(kt_outcome outcome)
 {
+    assert(outcome < KT_OUTCOME_COUNT && outcome_names[outcome]);
     return outcome_names[outcome];
 }
 

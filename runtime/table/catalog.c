@@ -1,5 +1,7 @@
 #include "runtime/table/catalog.h"
 
+#include <assert.h>
+
 #include "base/util/hash.h"
 #include "base/util/suggest.h"
 #include "base/util/text.h"
@@ -24,15 +26,9 @@ static ktune_status fail_unknown_space(kt_catalog *catalog, const char *path, co
                                        ktune_error *err)
 {
     kt_suggestion suggestion = {.typed = space};
-    for (kt_catalog_index name = 0; name < KT_CATALOG_DB_COUNT; name++) {
-        revisions all = {0};
-        if (catalog->dbs[name].db)
-            KT_TRY(kt_db_list_spaces(catalog->dbs[name].db, &all.rows, &all.count, NULL,
-                                     &catalog->arena, err));
-        for (size_t i = 0; i < all.count; i++)
-            if (i == 0 || !kt_streq(all.rows[i].name, all.rows[i - 1].name))
-                kt_suggestion_add(&suggestion, all.rows[i].name);
-    }
+    for (kt_catalog_index i = 0; i < KT_CATALOG_DB_COUNT; i++)
+        if (catalog->dbs[i].db)
+            KT_TRY(kt_db_suggest_spaces(catalog->dbs[i].db, &suggestion, &catalog->arena, err));
     kt_error_set(err, KTUNE_ERROR_NOT_FOUND, (kt_place){.file = path}, "there is no space '%s'%s",
                  space, path ? "" : " among the built-in ones");
     kt_suggestion_append(&suggestion, err);
@@ -108,6 +104,7 @@ ktune_status kt_catalog_load_space(kt_space **out, const kt_catalog *catalog, kt
 {
     const kt_catalog_db *source =
         &catalog->dbs[catalog->dbs[KT_USER_DB].row ? KT_USER_DB : KT_SHIPPED_DB];
+    assert(source->row);
     return kt_db_load_space(source->db, out, source->row->id, arena, err);
 }
 

@@ -1,4 +1,5 @@
 /* Arranging winners for base/match/match.h: in groups, each as a line or as a tree. */
+#include <assert.h>
 #include <stdlib.h>
 
 #include "runtime/table/loader.h"
@@ -105,6 +106,7 @@ static ktune_status add_strides(kt_group *line, const indexer *x, const member *
 
 static ktune_status make_line(kt_group *line, indexer *x, member *members)
 {
+    assert(line->row_count > 0 && line->row_count <= KT_MAX_LINE_ROWS);
     int64_t edges[MAX_EDGES];
     kt_segment *segments;
     qsort_r((void *)members, line->row_count, sizeof(member), compare_members, x);

@@ -1,4 +1,5 @@
 /* From the rows of both databases to a table's winners, in order of rank. */
+#include <assert.h>
 #include <stdlib.h>
 
 #include "base/util/hash.h"
@@ -117,11 +118,9 @@ static ktune_status read_config(parsed_config **out, reader *r, const char *text
         return KTUNE_OK;
     const kt_space *space = loader->table->space;
     kt_point *point = &loader->guards.point;
-    kt_settings settings;
     KT_TRY(KT_NEW(*out, 1, &loader->scratch, loader->err));
     (*out)->index = UNLISTED;
-    KT_TRY(kt_settings_parse(&settings, text, line, loader->err));
-    KT_TRY(kt_point_set_config(point, space, &settings, loader->err));
+    KT_TRY(kt_point_set_stored(point, space, NULL, text, line, loader->err));
     KT_TRY(keep_values(&(*out)->values, point, loader->table, loader->err));
     kt_point_set_params(point, space, (*out)->values);
     KT_TRY(kt_guard_make(&(*out)->guard, &loader->guards, loader->err));
@@ -134,11 +133,9 @@ static ktune_status read_sizes(const int64_t **out, kt_loader *loader, const cha
 {
     ktune_table *table = loader->table;
     const kt_space *space = table->space;
-    kt_settings settings;
     kt_point tuned;
     int64_t *sizes;
-    KT_TRY(kt_settings_parse(&settings, text, line, loader->err));
-    KT_TRY(kt_point_set_problem(&tuned, space, &settings, loader->err));
+    KT_TRY(kt_point_set_stored(&tuned, space, text, NULL, line, loader->err));
     KT_TRY(KT_NEW(sizes, space->key_count, &table->arena, loader->err));
     *out = sizes;
     for (size_t key = 0, slot = KT_KEY_SLOTS; key < space->key_count; key++, slot++) {
@@ -162,6 +159,7 @@ static ktune_status read_row(reader *r, const kt_winner_row *row, kt_arena *line
     draft read = {.key_count = loader->table->space->key_count};
     kt_table_winner *winner = &read.winner;
     winner->gpu_rank = gpu_rank(r, &gpu->gpu);
+    assert(winner->gpu_rank < r->gpu_count);
     if (winner->gpu_rank > 0 &&
         (loader->query->is_exact_only || !is_portable_from(loader->table, &gpu->gpu)))
         return KTUNE_OK;

@@ -123,6 +123,8 @@ static void a_winner_keeps_every_number_and_a_visitor_can_end_the_walk(void **st
     assert_int_equal(kt_db_each_winner(s.db, &(kt_winner_filter){0}, keep_winner, &got, NULL),
                      KTUNE_ERROR_UNSUPPORTED);
     got.strings = put.strings, got.problem = put.problem, got.config = put.config;
+    assert_non_null(got.started);
+    got.started = NULL;
     assert_memory_equal(&got, &put, sizeof put);
     kt_db_close(s.db);
 }
@@ -191,6 +193,23 @@ static const char *read_failures(const char *path)
     return kt_text_finish(&text, &test_arena);
 }
 
+static ktune_status note_exhaustive(void *out, const kt_winner_row *winner)
+{
+    *(bool *)out = winner->is_exhaustive;
+    return KTUNE_OK;
+}
+
+static bool was_won_exhaustively(const char *path)
+{
+    kt_db *db;
+    bool is_exhaustive = false;
+    assert_ok(kt_db_open_to_read(&db, path, &test_err));
+    assert_ok(
+        kt_db_each_winner(db, &(kt_winner_filter){0}, note_exhaustive, &is_exhaustive, &test_err));
+    kt_db_close(db);
+    return is_exhaustive;
+}
+
 static const char *merge_into_new_file(const char *path, const char *name)
 {
     kt_db *from, *into;
@@ -212,11 +231,12 @@ static void the_facts_of_a_failure_are_stored_and_merged_whatever_its_text(void 
                           .config = "b=1",
                           .result = {KT_OUTCOME_TIMED_OUT, .detail = "it ran for over 9 s",
                                      .failure = {KT_STAGE_PLAYOFF, KT_CAUSE_WATCHDOG, 2.5, "n=7"}}};
-    kt_run_notes notes;
     assert_ok(kt_db_put_run(s.db, &trial.run, &run, &test_err));
     assert_ok(kt_db_put_trial(s.db, &trial, &test_err));
-    assert_ok(kt_db_get_run_notes(s.db, &notes, trial.run, &test_arena, &test_err));
-    assert_true(notes.is_exhaustive);
+    kt_winner_row winner = sample_winner(&s, "type=f32 n=1", "block=64 mode=fast");
+    winner.run = trial.run;
+    assert_ok(kt_db_put_winner(s.db, &winner, &test_err));
+    assert_true(was_won_exhaustively(s.path));
     kt_db_close(s.db);
     assert_string_equal(read_failures(s.path), "nvcc playoff watchdog 2.5 n=7\n");
     assert_string_equal(read_failures(merge_into_new_file(s.path, "facts-merged.db")),
@@ -262,12 +282,10 @@ static void the_facts_of_an_older_ktunes_rows_are_taken_from_their_text(void **s
             sqlite3_free(sql);
             expected = test_format("%snvcc %s\n", expected, cases[i].facts);
         }
-        kt_db *reader;
-        kt_run_notes notes;
-        assert_ok(kt_db_open_to_read(&reader, path, &test_err));
-        assert_ok(kt_db_get_run_notes(reader, &notes, 9, &test_arena, &test_err));
-        assert_true(notes.is_exhaustive);
-        kt_db_close(reader);
+        sample_query(path, "UPDATE winners SET run = NULL");
+        assert_false(was_won_exhaustively(path));
+        sample_query(path, "UPDATE winners SET run = 9");
+        assert_true(was_won_exhaustively(path));
 
         const char *merged = merge_into_new_file(path, test_format("older%d.db", is_migrated));
         assert_string_equal(sample_query(merged, "SELECT count(stage) FROM trials"), "9");

@@ -59,7 +59,7 @@ static void set_once(kt_task_winner *out, const recaller *r, const kt_winner_row
     if (out->exists || row->is_provisional || !kt_config_parse(config, r->space, row->config))
         return;
     *out = (kt_task_winner){true, r->task->baseline, *row};
-    out->row.strings = out->row.problem = out->row.config = NULL;
+    out->row.strings = out->row.problem = out->row.config = out->row.started = NULL;
     kt_choices_to_point(&out->point, r->space, config);
 }
 

@@ -11,11 +11,9 @@ typedef struct reader {
 
 static ktune_status read_point(const reader *s, kt_point *out, const char *config, kt_arena *arena)
 {
-    kt_settings settings;
     *out = kt_subject_point(s->analysis->subject);
-    ktune_status status = kt_settings_parse(&settings, config, arena, s->err);
-    if (status == KTUNE_OK)
-        status = kt_point_set_config(out, &s->analysis->space, &settings, s->err);
+    const ktune_status status =
+        kt_point_set_stored(out, &s->analysis->space, NULL, config, arena, s->err);
     return kt_invalid_as_damaged(status, s->db, s->err);
 }
 
@@ -88,8 +86,7 @@ static ktune_status read_winner(const reader *s)
     analysis->winner.row = *row;
     analysis->winner.is_stale |= kt_winner_is_unchecked(row, subject->revision->verify_hash);
     KT_TRY(read_point(s, &analysis->point, row->config, &analysis->arena));
-    KT_TRY(add_missing_values(s, &analysis->point));
-    return kt_db_get_run_notes(s->db, &analysis->run, row->run, &analysis->arena, s->err);
+    return add_missing_values(s, &analysis->point);
 }
 
 static void find_leading(kt_analysis *analysis)
@@ -129,7 +126,8 @@ static ktune_status find_coverage(const reader *s)
     kt_analysis *analysis = s->analysis;
     const kt_subject *subject = analysis->subject;
     if (subject->series->origin != KT_MEASURED) {
-        analysis->is_complete = analysis->run.is_exhaustive && subject->winner->settled_hash != 0;
+        analysis->is_complete =
+            analysis->winner.row.is_exhaustive && analysis->winner.row.settled_hash != 0;
         return KTUNE_OK;
     }
     kt_domain *domain;

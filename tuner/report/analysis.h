@@ -22,7 +22,6 @@ typedef struct kt_analysis {
     kt_space space;   /* the subject's, with any values that only the stored results still have */
     kt_winner winner; /* with no winner: the problem and GPU, and no time */
     kt_point point;   /* the winner's */
-    kt_run_notes run; /* that the winner came from */
 
     kt_trials trials;         /* the latest of each config, in the order in which they were tried */
     unsigned trial_marks;     /* of any of their runs */

@@ -205,9 +205,9 @@ json_t *kt_analysis_to_json(const kt_analysis *analysis)
     json_t *more = json_pack(
         "{sI sb so so so so so so so so}", "gpu_id", (json_int_t)analysis->subject->gpu->id,
         "stale", analysis->winner.is_stale, "cautions", cautions_to_json(analysis), "tuned",
-        kt_text_to_json(analysis->run.started), "default", default_to_json(analysis), "hardware",
-        hardware_to_json(&analysis->hardware), "search", search_to_json(analysis), "effects",
-        effects_to_json(analysis), "failures", failures_to_json(analysis), "other_gpus",
+        kt_text_to_json(analysis->winner.row.started), "default", default_to_json(analysis),
+        "hardware", hardware_to_json(&analysis->hardware), "search", search_to_json(analysis),
+        "effects", effects_to_json(analysis), "failures", failures_to_json(analysis), "other_gpus",
         other_winners_to_json(analysis));
     if (json_object_update_new(object, more) == 0)
         return object;

@@ -1,5 +1,6 @@
 #include "tuner/report/effects.h"
 
+#include <assert.h>
 #include <math.h>
 #include <stdlib.h>
 
@@ -247,6 +248,7 @@ static int compare_effects(const void *left, const void *right)
 ktune_status kt_effects_find(kt_effects *out, const kt_sample *sample, kt_arena *arena,
                              ktune_error *err)
 {
+    assert(isfinite(sample->trials->times_us[sample->leader]));
     *out = (kt_effects){0};
     KT_TRY(KT_NEW(out->items, sample->space->param_count + 1, arena, err));
     for (size_t param = 0; param < sample->space->param_count; param++) {

@@ -4,6 +4,7 @@
  */
 #include "tuner/report/page.h"
 
+#include <assert.h>
 #include <stdlib.h>
 #include <zlib.h>
 
@@ -150,6 +151,7 @@ static size_t add_data(kt_text *out, const entry *entries, size_t count, size_t 
 static void copy_until(kt_text *out, const char **html, const char *marker)
 {
     const char *end = strstr(*html, marker);
+    assert(end);
     kt_text_add(out, *html, (size_t)(end - *html));
     *html = end + strlen(marker);
 }

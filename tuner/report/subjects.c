@@ -5,7 +5,6 @@
 
 #include "base/util/hash.h"
 #include "base/util/map.h"
-#include "base/util/suggest.h"
 #include "tuner/space/stale.h"
 #include "tuner/stored/snapshot.h"
 
@@ -23,12 +22,10 @@ typedef struct reader {
 static ktune_status read_problem(reader *r, kt_subject *subject, const char *key)
 {
     const size_t count = subject->space->key_count;
-    kt_settings settings;
     kt_point point;
     kt_value *values;
-    ktune_status status = kt_settings_parse(&settings, key, r->arena, r->err);
-    if (status == KTUNE_OK)
-        status = kt_point_set_problem(&point, subject->space, &settings, r->err);
+    const ktune_status status =
+        kt_point_set_stored(&point, subject->space, key, NULL, r->arena, r->err);
     KT_TRY(kt_invalid_as_damaged(status, r->db, r->err));
     KT_TRY(KT_NEW(values, count + 1, r->arena, r->err));
     subject->problem = memcpy(values, &point.slots[KT_KEY_SLOTS], count * sizeof *values);
@@ -73,6 +70,8 @@ static ktune_status take_winner(void *context, const kt_winner_row *row)
     winner->strings = NULL;
     winner->problem = subject->key;
     subject->winner = winner;
+    if (row->started)
+        KT_TRY(KT_GOT(winner->started = kt_arena_strdup(r->arena, row->started), r->err));
     return KT_GOT(winner->config = kt_arena_strdup(r->arena, row->config), r->err);
 }
 
@@ -171,29 +170,18 @@ static ktune_status take_all(reader *r, const char *name)
 {
     kt_space_row *rows;
     size_t count;
-    kt_suggestion names = {.typed = name};
-    bool is_known = !name;
+    KT_TRY(kt_db_require_space(r->db, name, r->arena, r->err));
     KT_TRY(kt_db_list_gpus(r->db, &r->gpus, &r->gpu_count, r->arena, r->err));
-    KT_TRY(kt_db_list_spaces(r->db, &rows, &count, NULL, r->arena, r->err));
+    KT_TRY(kt_db_list_spaces(r->db, &rows, &count, name, r->arena, r->err));
     for (size_t first = 0, end = 0; first < count; first = end) {
         while (end < count && kt_streq(rows[end].name, rows[first].name))
             end++;
-        if (name && !kt_streq(name, rows[first].name)) {
-            kt_suggestion_add(&names, rows[first].name);
-            continue;
-        }
-        is_known = true;
         KT_TRY(take_name(r, &rows[first], end - first));
     }
     if (r->subjects->count > 0)
         return KTUNE_OK;
-    if (is_known)
-        return kt_fail(r->err, KTUNE_ERROR_NOT_FOUND, "%s: there are no results yet",
-                       kt_db_name(r->db));
-    const ktune_status status = kt_fail(r->err, KTUNE_ERROR_NOT_FOUND, "%s: there is no space '%s'",
-                                        kt_db_name(r->db), name);
-    kt_suggestion_append(&names, r->err);
-    return status;
+    return kt_fail(r->err, KTUNE_ERROR_NOT_FOUND, "%s: there are no results yet",
+                   kt_db_name(r->db));
 }
 
 static void sort_each_revision(kt_subjects *subjects)

@@ -117,6 +117,7 @@ ktune_status kt_snapshot_add(kt_snapshot *snapshot, size_t space_index, const kt
     memcpy(values + space->key_count, &point->slots[KT_PARAM_SLOTS],
            space->param_count * sizeof *values);
     winner.row.space = winner.row.gpu = winner.row.run = 0;
+    winner.row.started = NULL;
     KT_TRY(KT_GOT(winner.row.strings = kt_problem_strings(point, space, arena), err));
     KT_TRY(KT_GOT(winner.row.problem = kt_problem_key(point, space, arena), err));
     KT_TRY(KT_GOT(winner.row.config = kt_config_key(point, space, arena), err));
@@ -161,13 +162,17 @@ static ktune_status take_space(reader *r, const kt_space_row *row)
     return KTUNE_OK;
 }
 
-static ktune_status check_known(const reader *r, const char *kind, const kt_suggestion *names)
+static ktune_status require_gpu(const reader *r)
 {
-    if (!names->typed || (names->nearest && kt_streq(names->nearest, names->typed)))
-        return KTUNE_OK;
+    kt_suggestion names = {.typed = r->gpu_name};
+    for (size_t i = 0; i < r->snapshot->gpu_count; i++) {
+        if (kt_streq(r->snapshot->gpus[i].gpu.name, r->gpu_name))
+            return KTUNE_OK;
+        kt_suggestion_add(&names, r->snapshot->gpus[i].gpu.name);
+    }
     kt_error_set(r->err, KTUNE_ERROR_NOT_FOUND, (kt_place){.file = kt_db_name(r->db)},
-                 "there is no %s '%s'", kind, names->typed);
-    kt_suggestion_append(names, r->err);
+                 "there is no GPU '%s'", r->gpu_name);
+    kt_suggestion_append(&names, r->err);
     return KTUNE_ERROR_NOT_FOUND;
 }
 
@@ -176,23 +181,14 @@ static ktune_status take_all(reader *r, const char *space_name)
     kt_snapshot *snapshot = r->snapshot;
     kt_space_row *rows;
     size_t count;
+    KT_TRY(kt_db_require_space(r->db, space_name, r->arena, r->err));
     KT_TRY(kt_db_list_gpus(r->db, &snapshot->gpus, &snapshot->gpu_count, r->arena, r->err));
-    KT_TRY(kt_db_list_spaces(r->db, &rows, &count, NULL, r->arena, r->err));
+    KT_TRY(kt_db_list_spaces(r->db, &rows, &count, space_name, r->arena, r->err));
     KT_TRY(KT_NEW(snapshot->spaces, count, r->arena, r->err));
-    kt_suggestion spaces = {.typed = space_name};
-    kt_suggestion gpus = {.typed = r->gpu_name};
-    for (size_t i = 0; i < count; i++) {
-        if (space_name && (i == 0 || !kt_streq(rows[i].name, rows[i - 1].name)))
-            kt_suggestion_add(&spaces, rows[i].name);
-        if (rows[i].has_winners && (!space_name || kt_streq(rows[i].name, space_name)))
+    for (size_t i = 0; i < count; i++)
+        if (rows[i].has_winners)
             KT_TRY(take_space(r, &rows[i]));
-    }
-    if (snapshot->winner_count > 0)
-        return KTUNE_OK;
-    for (size_t i = 0; i < snapshot->gpu_count && r->gpu_name; i++)
-        kt_suggestion_add(&gpus, snapshot->gpus[i].gpu.name);
-    KT_TRY(check_known(r, "space", &spaces));
-    return check_known(r, "GPU", &gpus);
+    return r->gpu_name ? require_gpu(r) : KTUNE_OK;
 }
 
 ktune_status kt_snapshot_read(kt_snapshot *out, kt_db *db, const char *space, const char *gpu,

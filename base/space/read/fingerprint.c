@@ -4,6 +4,7 @@
  */
 #include "base/space/read/reader.h"
 
+#include <assert.h>
 #include <string.h>
 
 #include "base/code/tokens.h"
@@ -113,6 +114,7 @@ static size_t end_of_group(const scanner *s, size_t index, const char *open, con
 
 static void mark(const scanner *s, size_t first, size_t end, bool is_check_only)
 {
+    assert(end <= s->tokens.count);
     for (size_t i = first; i < end; i++)
         s->is_check_only[i] = is_check_only;
 }
