@@ -1,6 +1,5 @@
 #include "gpu/launch.h"
 
-#include <assert.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -207,7 +206,6 @@ static ktune_status explain_launch_failure(const kt_launch *launch, const kt_ker
 static size_t pack_struct(kt_bits *out, const kt_operand *operand, const kt_bits *values)
 {
     const kt_layout *layout = &operand->layout;
-    assert(layout->size <= operand->arg->member_count * sizeof *out);
     memset(out, 0, layout->size);
     for (size_t i = 0; i < operand->arg->member_count; i++)
         memcpy((char *)out + layout->members[i].offset, &values[operand->arg->members[i]],

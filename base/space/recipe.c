@@ -83,6 +83,7 @@ ktune_status kt_layout_make(kt_layout *out, const kt_space *space, const kt_arg 
         widest = size > widest ? size : widest;
     }
     out->size = round_up(end, widest);
+    assert(out->size <= arg->member_count * sizeof(kt_bits)); /* a launch reserves this much */
     return KTUNE_OK;
 }
 

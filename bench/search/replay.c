@@ -67,7 +67,7 @@ static double score_after(const run *r, size_t trials)
 
 static bool wants_trial(run *r)
 {
-    if (r->rules->until_settled && r->settled_at == 0 && kt_search_is_settled(r->search))
+    if (r->rules->until_settled && r->settled_at == 0 && kt_search_has_converged(r->search))
         r->settled_at = r->count;
     return r->count < r->table->rows.count &&
            (r->count < r->rules->trials || (r->rules->until_settled && r->settled_at == 0));

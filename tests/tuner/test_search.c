@@ -106,9 +106,9 @@ static void run(size_t batches, size_t size)
     }
 }
 
-static size_t run_until_settled(void)
+static size_t run_until_converged(void)
 {
-    while (!kt_search_is_settled(b.search))
+    while (!kt_search_has_converged(b.search))
         run(1, 1);
     return b.count;
 }
@@ -236,7 +236,7 @@ static void the_model_learns_from_trials_that_it_did_not_propose(void **state)
         kt_domain_draw(b.domain, config, &random);
         tell(config, time_at(b.bottom, config));
     }
-    assert_false(kt_search_is_settled(b.search));
+    assert_false(kt_search_has_converged(b.search));
     assert_true(b.best > 1.16);
     run(12, 1);
     assert_true(b.best < 1.11);
@@ -282,27 +282,27 @@ static void a_prior_that_misleads_is_overruled(void **state)
     assert_true(b.best == 1);
 }
 
-static void the_model_settles_at_the_bottom_and_sooner_if_it_was_foretold(void **state)
+static void the_model_converges_at_the_optimum_and_sooner_with_a_good_prior(void **state)
 {
     (void)state;
     make_bowl("27418", "");
     start();
-    const size_t without_prior = run_until_settled();
+    const size_t without_prior = run_until_converged();
     assert_true(b.best == 1);
     assert_in_range(without_prior, 150, 500);
 
     add_prior(b.bottom, KT_STRATEGY_MODEL, 150);
     start();
-    assert_in_range(run_until_settled(), 30, without_prior / 2);
+    assert_in_range(run_until_converged(), 30, without_prior / 2);
     assert_true(b.best == 1);
 
     add_prior("81762", KT_STRATEGY_MODEL, 150);
     start();
-    assert_in_range(run_until_settled(), 150, 600);
+    assert_in_range(run_until_converged(), 150, 600);
     assert_true(b.best == 1);
 }
 
-static void progress_puts_settling_off_but_noise_does_not(void **state)
+static void progress_delays_convergence_but_noise_does_not(void **state)
 {
     kt_random random = {7};
     (void)state;
@@ -311,10 +311,10 @@ static void progress_puts_settling_off_but_noise_does_not(void **state)
     while (b.count < 500) {
         const kt_choice *config = propose();
         tell(config, pow(0.999, (double)b.count));
-        assert_false(kt_search_is_settled(b.search));
+        assert_false(kt_search_has_converged(b.search));
     }
     start();
-    while (!kt_search_is_settled(b.search))
+    while (!kt_search_has_converged(b.search))
         tell(propose(), 1 + 0.015 * kt_random_unit(&random));
     assert_in_range(b.count, 100, 250);
 }
@@ -326,7 +326,7 @@ static void only_a_model_gives_up_where_all_fails(void **state)
     for (size_t i = 0; i < KT_COUNT(strategies); i++) {
         b.setup.strategy = strategies[i];
         start();
-        while (b.count < 1000 && !kt_search_is_settled(b.search))
+        while (b.count < 1000 && !kt_search_has_converged(b.search))
             tell(propose(), HUGE_VAL);
         assert_int_equal(b.count, strategies[i] == KT_STRATEGY_MODEL ? 500 : 1000);
     }
@@ -345,8 +345,8 @@ int main(void)
         cmocka_unit_test(winners_from_elsewhere_come_first_and_are_made_legal),
         cmocka_unit_test(a_prior_saves_trials),
         cmocka_unit_test(a_prior_that_misleads_is_overruled),
-        cmocka_unit_test(the_model_settles_at_the_bottom_and_sooner_if_it_was_foretold),
-        cmocka_unit_test(progress_puts_settling_off_but_noise_does_not),
+        cmocka_unit_test(the_model_converges_at_the_optimum_and_sooner_with_a_good_prior),
+        cmocka_unit_test(progress_delays_convergence_but_noise_does_not),
         cmocka_unit_test(only_a_model_gives_up_where_all_fails),
     };
     return cmocka_run_group_tests(tests, NULL, clear_bowl);

@@ -138,7 +138,7 @@ static bool has_settled(const explorer *e)
 {
     const bool is_too_soon =
         !e->t->options->has_strategy && kt_now() - e->began < e->t->backend->min_search_s;
-    return !e->has_budget && !is_too_soon && kt_search_is_settled(e->search);
+    return !e->has_budget && !is_too_soon && kt_search_has_converged(e->search);
 }
 
 static ktune_status submit_proposals(explorer *e)

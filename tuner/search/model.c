@@ -310,7 +310,7 @@ static size_t find_last_improvement(const kt_model *model)
     return at;
 }
 
-bool kt_model_is_settled(const kt_model *model)
+bool kt_model_has_converged(const kt_model *model)
 {
     const size_t improved_at = find_last_improvement(model);
     if (improved_at == model->observed_count)

@@ -17,6 +17,6 @@ ktune_status kt_model_record(kt_model *model, size_t trial, ktune_error *err);
 /* Pick an untried config. `*found` is false if a random one would do as well. */
 ktune_status kt_model_pick(kt_model *model, kt_choice *out, bool *found, ktune_error *err);
 
-bool kt_model_is_settled(const kt_model *model);
+bool kt_model_has_converged(const kt_model *model);
 
 #endif

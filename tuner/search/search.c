@@ -95,7 +95,7 @@ ktune_status kt_search_observe(kt_search *search, const kt_choice *config, doubl
     return record(search, config, time > 0 ? time : HUGE_VAL, err);
 }
 
-bool kt_search_is_settled(const kt_search *search)
+bool kt_search_has_converged(const kt_search *search)
 {
-    return search->model && kt_model_is_settled(search->model);
+    return search->model && kt_model_has_converged(search->model);
 }

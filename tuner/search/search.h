@@ -38,7 +38,7 @@ ktune_status kt_search_propose(kt_search *search, kt_choice *out, bool *found, k
 ktune_status kt_search_observe(kt_search *search, const kt_choice *config, double time,
                                ktune_error *err);
 
-/* Whether the search has converged. Only the model strategy ever does. */
-bool kt_search_is_settled(const kt_search *search);
+/* Whether more trials are unlikely to find anything faster. Only the model strategy says so. */
+bool kt_search_has_converged(const kt_search *search);
 
 #endif
