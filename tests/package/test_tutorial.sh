@@ -29,4 +29,6 @@ cat output
 grep -q '8 programs compiled, 0 failed' output || fail "the check compiled no sample"
 grep -q nearest output || fail "the untuned shape got no nearest winner"
 grep -q 'X(transpose<.*, 1, ' tutorial/transpose_tuned.h || fail "the header has no padded winner"
-KTUNE_DB=tutorial/tuned.db tune list --json | grep -q '"stale": true' || fail "the edit went unseen"
+grep -q stale output || fail "the edit went unseen"
+KTUNE_DB=tutorial/tuned.db tune best transpose rows=512 columns=512 --json | grep -q '"stale": false' ||
+    fail "the winner was not renewed"

@@ -1,4 +1,4 @@
-/* Input past a limit of docs/input.md or docs/spaces.md is refused by name, in little memory. */
+/* Input past a limit of docs/input.md is refused by name, in little memory. */
 #include "tests/support/small_space.h"
 
 #include <string.h>
