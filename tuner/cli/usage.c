@@ -13,14 +13,14 @@ static const kt_command commands[] = {
      " shard sanitize replay gpu ",
      true, "find the fastest correct config for each problem of a space, and store it"},
     {"check", kt_command_check, NULL, " space problem compile arch against budget jobs ", false,
-     "check a space and count its configs, with no GPU"},
+     "check a space and count its configs; needs no GPU"},
     {"run", kt_command_run, NULL, " space problem config dump device ", false,
      "verify and time one config in this process, for ncu or a debugger"},
     {"best", kt_command_best, "SPACE [KEY=VALUE]...", " gpu ", true,
-     "show what a lookup would answer"},
+     "show the config that a lookup returns"},
     {"list", kt_command_list, "[SPACE]", " gpu ", true, "show the stored winners"},
     {"explain", kt_command_explain, "SPACE [KEY=VALUE]...", " gpu ", true,
-     "show why a winner wins, and why configs failed"},
+     "show why a winner is fast, and why configs failed"},
     {"report", kt_command_report, "[SPACE]", " gpu output ", true,
      "write the results as one HTML page"},
     {"export", kt_command_export, "[SPACE]", " format gpu problem output ", true,
@@ -28,9 +28,9 @@ static const kt_command commands[] = {
     {"import", kt_command_import, "FILE...", " space problem gpu ", true,
      "read JSON exports, T4 results and Kernel Tuner caches into the database"},
     {"merge", kt_command_merge, "DB...", "", true,
-     "add other databases, such as those of shards, to the database"},
+     "merge other databases, such as those of shards, into the database"},
     {"doctor", kt_command_doctor, NULL, "", true,
-     "show the driver, GPUs, compilers, headers and database in use, and what clashes"},
+     "show the driver, GPUs, compilers, headers and database in use, and any conflicts"},
 };
 
 typedef struct flag {
@@ -47,36 +47,38 @@ static const flag flags[] = {
     {"space", TEXT, FIELD(space), "FILE",
      "a space's YAML or T1 file, or the name of an installed space"},
     {"problem", LIST, FIELD(problem), "KEY=V[,V...]",
-     "these values instead of the file's; may repeat"},
+     "use these values of a problem key; may be repeated"},
     {"problems", TEXT, FIELD(problems), "FILE",
-     "just the problems in this file, such as a KTUNE_LOG"},
+     "tune only the problems in this file, such as a KTUNE_LOG"},
     {"strategy", TEXT, FIELD(strategy), "NAME", "auto (the default), exhaustive, random or model"},
-    {"budget", TEXT, FIELD(budget), "N|TIME", "for each problem: configs (200) or time (30s)"},
-    {"timeout", TEXT, FIELD(timeout), "TIME", "the limit of one trial; by default 5s"},
-    {"seed", TEXT, FIELD(seed), "N", "of the search"},
-    {"jobs", TEXT, FIELD(jobs), "N", "compiler processes; by default one a usable core"},
+    {"budget", TEXT, FIELD(budget), "N|TIME",
+     "configs (as in 200) or time (as in 30s) per problem"},
+    {"timeout", TEXT, FIELD(timeout), "TIME", "the time limit of one trial; by default 5s"},
+    {"seed", TEXT, FIELD(seed), "N", "the search's random seed; by default 0"},
+    {"jobs", TEXT, FIELD(jobs), "N", "compiler processes; by default one per usable core"},
     {"device", TEXT, FIELD(device), "N",
-     "the GPU, as CUDA numbers it; by default 0. Tuning takes `all` too"},
-    {"shard", TEXT, FIELD(shard), "I/N", "do share I of N, from 0, for `tune merge` to join"},
-    {"retune", SWITCH, FIELD(retune), "", "measure again, and reuse no stored trial"},
+     "the CUDA device number (by default 0) or, for tuning, `all`"},
+    {"shard", TEXT, FIELD(shard), "I/N", "search only shard I of N, from 0; see `tune merge`"},
+    {"retune", SWITCH, FIELD(retune), "", "measure again instead of reusing stored trials"},
     {"renew", SWITCH, FIELD(renew), "", "after an edit, verify and time the stored winners again"},
     {"sanitize", SWITCH, FIELD(sanitize), "", "reject finalists that fail under compute-sanitizer"},
     {"no-shipped", SWITCH, FIELD(no_shipped), "", "do not use the shipped winners as priors"},
     {"prior", LIST, FIELD(prior), "FILE",
-     "a recording, T4 file or cache to learn from; may repeat"},
+     "use a recording, T4 file or cache as a prior; may be repeated"},
     {"replay", TEXT, FIELD(replay), "FILE",
-     "take times from a recording, T4 file or cache; use no GPU"},
+     "take times from a recording, T4 file or cache, not a GPU"},
     {"gpu", TEXT, FIELD(gpu), "NAME", "the GPU's name"},
     {"compile", SWITCH, FIELD(compile), "", "also compile every config"},
-    {"arch", TEXT, FIELD(arch), "sm_NN",
-     "the GPU to check for, as sm_90 (the default), sm_90a or sm_100f"},
-    {"against", TEXT, FIELD(against), "EXPORT.json", "fail if a winner there is stale or missing"},
+    {"arch", TEXT, FIELD(arch), "sm_NN", "the architecture, such as sm_90 (the default) or sm_90a"},
+    {"against", TEXT, FIELD(against), "EXPORT.json",
+     "fail if a winner in this file is stale or missing"},
     {"config", LIST, FIELD(config), "KEY=V,...",
-     "changes to the default; repeat it to compare configs"},
-    {"dump", TEXT, FIELD(dump), "DIR", "write the buffers there as .npy files"},
+     "`default`, `best` or changes to the default; repeat to compare"},
+    {"dump", TEXT, FIELD(dump), "DIR", "write the buffers to this folder as .npy files"},
     {"format", TEXT, FIELD(format), "NAME", "c, json, csv, recording, t4 or kernel-tuner"},
-    {"output", TEXT, FIELD(output), "FILE", "or -o: write there, and not to stdout"},
-    {"db", TEXT, FIELD(db), "FILE", "else $KTUNE_DB, else $XDG_DATA_HOME/ktune/tuned.db"},
+    {"output", TEXT, FIELD(output), "FILE", "write to this file instead of stdout; also -o"},
+    {"db", TEXT, FIELD(db), "FILE",
+     "the database; by default $KTUNE_DB or $XDG_DATA_HOME/ktune/tuned.db"},
     {"json", SWITCH, FIELD(json), "", "print one JSON object"},
 };
 
@@ -98,10 +100,10 @@ void kt_print_help(const kt_command *command)
             printf("  --%s %-*s %s\n", f->name, 21 - (int)strlen(f->name), f->value, f->meaning);
     if (!is_main)
         return;
-    printf("\nOther commands, each with a --help of its own:\n");
+    printf("\nOther commands, each with its own --help:\n");
     for (size_t i = 1; i < KT_COUNT(commands); i++)
         printf("  tune %-7s %s\n", commands[i].name, commands[i].purpose);
-    printf("\nExit status: 0 done; 1 the work failed; 2 bad usage or input.\n");
+    printf("\nExit status: 0 success; 1 failure; 2 bad usage or input.\n");
 }
 
 static ktune_status find_command(const kt_command **out, const char *word, ktune_error *err)
