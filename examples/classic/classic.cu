@@ -1,14 +1,14 @@
 /*
  * The classic ways for 256 threads to add up 256 doubles. All fold the upper half of the values
- * onto the lower until one is left; they differ in how the last warp keeps in step.
+ * onto the lower until one is left; they differ in how the last warp synchronises.
  *
  *   barriers       a block barrier at every level
- *   volatile_tail  the last warp goes on alone, through a volatile pointer
+ *   volatile_tail  the last warp continues alone, through a volatile pointer
  *   function_tail  the same, with the tail in a device function
  *   plain_tail     the same, without `volatile`: WRONG, and the tuner rejects it
  *
- * The volatile tails count on a warp's lanes running in step, which GPUs since Volta do not
- * promise. They are here to be studied; kernels/block_sum.cuh has the safe form.
+ * The volatile tails assume that a warp's lanes run in lockstep, which is not guaranteed since
+ * Volta. Do not copy them; kernels/block_reduce.cuh has the safe form.
  */
 constexpr int COUNT = 256;
 

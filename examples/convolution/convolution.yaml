@@ -1,7 +1,7 @@
 name: convolution
 source: convolution.cu
 
-# The radius is a template argument, so a winner serves its own radius alone.
+# The radius is a template argument, so a winner is valid only for its own radius.
 problem:
   - {height: 1080, width: 1920, radius: {values: 1, match: exact}}
   - {height: 720, width: 1280, radius: 2}

@@ -1,4 +1,4 @@
-"""The right result of convolution.cu, by NumPy: reference.py HEIGHT WIDTH RADIUS FOLDER."""
+"""The expected output of convolution.cu, from NumPy: reference.py HEIGHT WIDTH RADIUS FOLDER."""
 
 import sys
 from pathlib import Path

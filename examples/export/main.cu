@@ -38,7 +38,7 @@ static void check(cudaError_t status)
 
 static void verify(const Launch &launch, const Data &data, int64_t n)
 {
-    // Small whole numbers, so that every result is exact.
+    // Small integers, so that every result is exact.
     std::vector<float> host(n);
     for (int64_t i = 0; i < n; i++)
         host[i] = (float)(1 + i % 1000);
@@ -83,7 +83,7 @@ static float microseconds_a_call(cudaGraphExec_t graph, cudaStream_t stream)
     return milliseconds * 1000 / CALLS;
 }
 
-// The median time of each way. They take turns, so that a change of clocks favours neither.
+// The median time of each launch method. They are interleaved, so clock drift favours neither.
 static std::vector<float> race(const std::vector<Launch> &ways, const Data &data, int64_t n)
 {
     std::vector<cudaGraphExec_t> graphs;

@@ -1,9 +1,9 @@
-// Look the best config of saxpy up, and launch it with the CUDA runtime.
+// Look up the best config of saxpy, and launch it with the CUDA runtime.
 //
 //     tune --space examples/saxpy/saxpy.yaml
 //     nvcc -arch=native examples/lookup/main.cu $(pkg-config --cflags --libs ktune) && ./a.out
 //
-// Any config may have won, so all are compiled in. With no database it runs on values of its own.
+// Any config may have won, so all are compiled in. With no database it uses fallback values.
 #include <cstdio>
 #include <cstdlib>
 #include <vector>
@@ -27,7 +27,7 @@ static void check(cudaError_t status)
     require(status == cudaSuccess, cudaGetErrorString(status));
 }
 
-// From numbers at run time to a template's instance: both params are powers of two.
+// Map run-time values to a template instance. Both params are powers of two.
 template <int BLOCK = 64, int ITEMS = 1>
 static Kernel find_kernel(int64_t block, int64_t items)
 {
@@ -59,7 +59,7 @@ static void launch_saxpy(const ktune_table *table, int64_t n, float a, const flo
 
 static void run_and_verify(const ktune_table *table, int64_t n)
 {
-    // Small whole numbers, so that every result is exact.
+    // Small integers, so that every result is exact.
     std::vector<float> host(n);
     for (int64_t i = 0; i < n; i++)
         host[i] = (float)(1 + i % 1000);

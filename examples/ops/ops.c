@@ -1,5 +1,5 @@
 /*
- * Sum an array and count its bytes with ktune's ready-made operations. No tuning is needed, but
+ * Sum an array and histogram its bytes with ktune's built-in kernels. No tuning is needed, but
  * `tune --space reduce` and `tune --space histogram` make them faster.
  *
  *     cc ops.c $(pkg-config --cflags --libs ktune) -I$CUDA_HOME/include -L$CUDA_HOME/lib64 -lcudart
@@ -41,7 +41,7 @@ static void *allocate(size_t bytes)
 
 int main(void)
 {
-    /* Small whole numbers, so that their sum is exact in any order. */
+    /* Small integers, so that their sum is exact in any order. */
     static float values[N];
     float expected_sum = 0;
     uint64_t expected_counts[BINS] = {0};

@@ -1,5 +1,5 @@
 #!/bin/sh
-# Run the example untuned, tune just the problems that it met, and run it again.
+# Run the example untuned, tune the problems that it logged, and run it again.
 set -eu
 KTUNE_LOG=before.log ktune-example-ops
 cat before.log

@@ -1,4 +1,4 @@
-// Launch a tuned kernel of your own by a plan. The program needs neither the kernel's source nor
+// Launch your own tuned kernel through a plan. The program needs neither the kernel's source nor
 // its space: the database has both, and the winners' code.
 //
 //     tune --space ../saxpy/saxpy.yaml

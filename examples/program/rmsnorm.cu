@@ -1,5 +1,5 @@
 // A whole program, as kernels are usually written: with a main(), host headers and all of CUB.
-// NVRTC cannot take it, so ktune compiles it with nvcc. Nothing in it is there for ktune's sake.
+// NVRTC cannot compile it, so ktune uses nvcc. The file needs no changes for ktune.
 //
 //     nvcc rmsnorm.cu && ./a.out
 //     tune --space rmsnorm.yaml
@@ -51,7 +51,7 @@ __global__ void __launch_bounds__(BLOCK)
     }
 }
 
-// One thread a row, in double precision.
+// One thread per row, in double precision.
 static __global__ void rmsnorm_reference(uint columns, const float *x, const float *weight,
                                          float *y)
 {

@@ -1,4 +1,4 @@
-# Tunes a kernel of a whole program as it is. No line here says that it needs nvcc.
+# Tunes a kernel in an unmodified program. ktune detects that it needs nvcc.
 name: rmsnorm
 source: rmsnorm.cu
 

@@ -38,7 +38,7 @@ class Handle:
         self._error = Error()
         self._handle = c_void_p()
         db = c_void_p()
-        library.ktune_open(byref(db), None, None)  # with no database, the shipped tables serve
+        library.ktune_open(byref(db), None, None)  # with no database, shipped winners are used
         status = library.ktune_handle_open(byref(self._handle), db, self._error)
         library.ktune_close(db)
         self._check(status)
@@ -69,12 +69,12 @@ class Handle:
 
 
 def main() -> int:
-    # Small whole numbers, so that their sum is exact in any order.
+    # Small integers, so that their sum is exact in any order.
     values = torch.randint(-8, 9, (10_000_019,), device="cuda")
     handle = Handle(load(sys.argv[1] if len(sys.argv) > 1 else "libktune.so.0"))
     is_right = True
     for dtype in TYPES:
-        view = values.to(dtype)[1:]  # which starts on no 16-byte boundary
+        view = values.to(dtype)[1:]  # not aligned to 16 bytes
         found, expected = handle.sum(view).item(), values[1:].sum().item()
         print(f"{dtype}: ktune gives {found:.0f}, and PyTorch {expected}")
         is_right &= found == expected

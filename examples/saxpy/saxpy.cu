@@ -1,4 +1,4 @@
-// y = a * x + y, with ITEMS elements a thread.
+// y = a * x + y, with ITEMS elements per thread.
 template <int BLOCK, int ITEMS>
 __global__ void saxpy(long long n, float a, const float *x, float *y)
 {

@@ -1,4 +1,4 @@
-"""Write the matrices of spmv.yaml, their vectors and the right products into data/."""
+"""Write the matrices of spmv.yaml, their vectors and the expected products into data/."""
 
 from pathlib import Path
 

@@ -16,7 +16,7 @@ struct Ell {
     const float *values;
 };
 
-// A thread a row: no thread idles on short rows, but on long ones the reads are not coalesced.
+// One thread per row: no thread idles on short rows, but on long ones the reads are not coalesced.
 __global__ void csr_by_thread(Csr a, const float *__restrict__ x, float *__restrict__ y)
 {
     const int row = blockIdx.x * blockDim.x + threadIdx.x;
@@ -28,7 +28,7 @@ __global__ void csr_by_thread(Csr a, const float *__restrict__ x, float *__restr
     y[row] = sum;
 }
 
-// A warp, or LANES threads of one, a row.
+// LANES threads of a warp per row.
 template <int LANES>
 __global__ void csr_by_warp(Csr a, const float *__restrict__ x, float *__restrict__ y)
 {
@@ -45,7 +45,7 @@ __global__ void csr_by_warp(Csr a, const float *__restrict__ x, float *__restric
         y[row] = sum;
 }
 
-// A thread a row, with coalesced reads, at the price of reading the padding.
+// One thread per row, with coalesced reads, at the price of reading the padding.
 __global__ void ell(Ell a, const float *__restrict__ x, float *__restrict__ y)
 {
     const int row = blockIdx.x * blockDim.x + threadIdx.x;

@@ -48,7 +48,7 @@ launch:
     block: block
     args: [ell, x, y]
 
-# A row's terms may cancel, so its error is held against the sum of their magnitudes.
+# A row's terms may cancel, so its tolerance is relative to the sum of their magnitudes.
 verify:
   expect:
     y: data/{matrix}/y.npy

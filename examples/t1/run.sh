@@ -1,5 +1,5 @@
 #!/bin/sh
-# Tune a T1 file as it is, and hand the results on as a Kernel Tuner cache and as T4.
+# Tune an unmodified T1 file, and export the results as a Kernel Tuner cache and as T4.
 set -eu
 
 tune --space "$KTUNE_SOURCE_DIR/examples/t1/smooth.json" --strategy exhaustive

@@ -1,5 +1,5 @@
 #!/bin/sh
-# Tune the transpose, show what its padding is worth, and launch it from an application.
+# Tune the transpose, measure the effect of its padding, and launch it from an application.
 set -eu
 space=$KTUNE_SOURCE_DIR/examples/transpose/transpose.yaml
 tune --space "$space"

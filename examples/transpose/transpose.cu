@@ -2,7 +2,7 @@
 // writes are coalesced. A block has 32 x WARPS threads.
 //
 // A warp writes a row of the tile and reads a column. With PAD = 0 a column lies in one bank, and
-// the 32 reads take turns; with PAD = 1 it lies in all 32.
+// the reads have a 32-way bank conflict. With PAD = 1 it spans all 32 banks.
 //
 // Neighbouring blocks run at the same time. With DOWNWARDS their writes are adjacent in memory, and
 // otherwise their reads.
@@ -42,7 +42,7 @@ __global__ void transpose(int rows, int columns, const float *__restrict__ in,
         }
 }
 
-// Slow, and plainly right.
+// The reference: slow, but obviously correct.
 __global__ void transpose_reference(int rows, int columns, const float *in, float *out)
 {
     const size_t i = (size_t)blockIdx.x * blockDim.x + threadIdx.x;

@@ -15,7 +15,7 @@ params:
 
 constraints:
   - 4 * height * (width + pad) <= 48Ki # the limit of static shared memory
-  - height * width <= 32 * 32 * warps  # at most 32 elements a thread
+  - height * width <= 32 * 32 * warps  # at most 32 elements per thread
 
 default: {height: 32, width: 32, warps: 8, pad: 0, downwards: false}
 
