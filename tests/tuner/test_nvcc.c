@@ -78,6 +78,20 @@ static void a_config_that_fails_in_both_leaves_the_space_with_nvrtc(void **state
     assert_json(run, "compiled", "1");
 }
 
+static void a_wrong_kernel_name_is_no_reason_for_nvcc(void **state)
+{
+    static const char *const names[] = {"kk<1>", "k", "k<1, 2>"};
+    (void)state;
+    for (size_t i = 0; i < KT_COUNT(names); i++) {
+        const test_output run = compile(1, names[i], "", TEMPLATE);
+        assert_json(run, "compiler", "nvrtc");
+        assert_null(strstr(run.err, "using nvcc"));
+    }
+    assert_json(compile(1, "kk", "", HOST KERNEL), "compiler", "nvcc");
+    assert_json(compile(0, "k", "", "#ifndef __CUDACC_RTC__\n" KERNEL "#endif\n"), "compiler",
+                "nvcc");
+}
+
 static void a_header_that_only_some_configs_include_is_noticed(void **state)
 {
     (void)state;
@@ -300,6 +314,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         NVCC_TEST(auto_takes_nvrtc_where_it_can_and_else_says_why_not),
         NVCC_TEST(a_config_that_fails_in_both_leaves_the_space_with_nvrtc),
+        NVCC_TEST(a_wrong_kernel_name_is_no_reason_for_nvcc),
         NVCC_TEST(a_header_that_only_some_configs_include_is_noticed),
         NVCC_TEST(the_space_may_name_its_compiler),
         NVCC_TEST(without_a_usable_nvcc_the_first_line_says_what_to_do),

@@ -7,6 +7,7 @@
 #include "gpu/log.h"
 #include "tuner/compile/compile.h"
 #include "tuner/compile/nvcc.h"
+#include "tuner/compile/nvcc_files.h"
 #include "tuner/compile/samples.h"
 #include "tuner/process/child.h"
 #include "tuner/source/source_note.h"
@@ -131,13 +132,20 @@ static diagnostic read_diagnostic(const char *line)
     return d;
 }
 
+/* A kernel's name is in no file, and each compiler has its own word for where it is. */
+static bool is_in_kernel_name(const diagnostic *d)
+{
+    return kt_streq(d->file, "__nv_name_map") || kt_same(d->file, KT_NVCC_NAMES);
+}
+
 static bool log_has_error(const char *log, const char *error)
 {
     const diagnostic wanted = read_diagnostic(error);
     for (const char *line = log; (line = kt_log_find_error(line)); line = strchr(line, '\n')) {
         const diagnostic d = read_diagnostic(line);
         if (kt_streq(d.message, wanted.message) ||
-            (d.line == wanted.line && kt_streq(d.file, wanted.file)))
+            (d.line == wanted.line && kt_streq(d.file, wanted.file)) ||
+            (is_in_kernel_name(&d) && is_in_kernel_name(&wanted)))
             return true;
     }
     return false;

@@ -124,7 +124,7 @@ static void add_addresses(kt_text *out, const kt_batch *batch)
         const kt_strings *names = &batch->programs[i].kernels;
         for (size_t k = 0; k < names->count; k++)
             kt_text_printf(out,
-                           "#line 1 \"launch\"\n"
+                           "#line 1 \"" KT_NVCC_NAMES "\"\n"
                            "__device__ const void *" ADDRESS "%zu = (const void *)(%s);\n",
                            count++, names->items[k]);
     }

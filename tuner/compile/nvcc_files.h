@@ -10,6 +10,7 @@
 
 #define KT_NVCC_MAIN "main.cu"
 #define KT_NVCC_HOST_OPTIONS "host-options"
+#define KT_NVCC_NAMES "launch" /* no file: where errors in kernels' names are said to be */
 #define KT_NVCC_PTX "kernels.ptx"
 
 typedef struct kt_nvcc_folder {
