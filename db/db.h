@@ -33,6 +33,7 @@ ktune_status kt_db_open_image(kt_db **out, const void *bytes, size_t size, ktune
 
 /* Rolls back what was not committed. Accepts NULL. */
 void kt_db_close(kt_db *db);
+KT_DECLARE_SCOPED_HANDLE(kt_db)
 
 /* The version of the SQLite that is in use, such as "3.40.1". */
 const char *kt_db_engine_version(void);

@@ -4,13 +4,15 @@
 
 #include <ktune/ktune.h>
 
+#include "base/util/scope.h"
+
 #define KT_PRINTF(format_at) __attribute__((format(printf, format_at, (format_at) + 1)))
 #define KT_COUNT(array) (sizeof(array) / sizeof((array)[0]))
 
 /* An array of strings that ends with NULL. */
 #define KT_LIST(...) ((const char *const[]){__VA_ARGS__, NULL})
 
-/* Return the status if it is a failure. Only for functions that have nothing to release. */
+/* Return the status if it is a failure. For functions whose resources are all KT_SCOPED. */
 #define KT_TRY(call)                                                                               \
     do {                                                                                           \
         const ktune_status tried_ = (call);                                                        \

@@ -74,12 +74,11 @@ static ktune_status make_recipe(kt_recipe *out, const kt_space *space, const kt_
 static ktune_status hash_launch(kt_backend *backend, uint64_t *out, const kt_point *point,
                                 ktune_error *err)
 {
-    kt_arena scratch = {0};
+    KT_SCOPED(kt_arena) scratch = {0};
     kt_recipe recipe;
-    const ktune_status status = make_recipe(&recipe, backend->space, point, &scratch, err);
-    *out = status == KTUNE_OK ? kt_recipe_hash(&recipe) : 0;
-    kt_arena_free(&scratch);
-    return status;
+    KT_TRY(make_recipe(&recipe, backend->space, point, &scratch, err));
+    *out = kt_recipe_hash(&recipe);
+    return KTUNE_OK;
 }
 
 /* Compiling ahead. */
@@ -87,13 +86,10 @@ static ktune_status hash_launch(kt_backend *backend, uint64_t *out, const kt_poi
 static ktune_status request_steps(gpu_backend *g, const kt_steps *steps, const kt_point *point,
                                   ktune_error *err)
 {
-    kt_arena scratch = {0};
+    KT_SCOPED(kt_arena) scratch = {0};
     kt_recipe recipe;
-    ktune_status status = kt_recipe_prepare(&recipe, g->base.space, steps, point, &scratch, err);
-    if (status == KTUNE_OK)
-        status = kt_pool_request(g->pool, &(const kt_build *){0}, &recipe.program, err);
-    kt_arena_free(&scratch);
-    return status;
+    KT_TRY(kt_recipe_prepare(&recipe, g->base.space, steps, point, &scratch, err));
+    return kt_pool_request(g->pool, &(const kt_build *){0}, &recipe.program, err);
 }
 
 static ktune_status request_fill(gpu_backend *g, const kt_fill *fill, const kt_point *point,
@@ -172,14 +168,15 @@ static ktune_status send_next_job(gpu_backend *g, ktune_error *err)
 }
 
 static ktune_status find_trial(gpu_backend *g, shared_trial **out, const kt_choice *config,
-                               kt_arena *scratch, ktune_error *err)
+                               ktune_error *err)
 {
+    KT_SCOPED(kt_arena) scratch = {0};
     kt_point point = g->job.baseline;
     kt_recipe recipe;
     if (g->trials.count == 0)
         KT_TRY(prefetch(&g->base, &point, err));
     kt_choices_to_point(&point, g->base.space, config);
-    KT_TRY(make_recipe(&recipe, g->base.space, &point, scratch, err));
+    KT_TRY(make_recipe(&recipe, g->base.space, &point, &scratch, err));
     const uint64_t hash = kt_recipe_hash(&recipe);
     *out = kt_map_get(&g->trials, hash);
     if (!*out) {
@@ -192,13 +189,9 @@ static ktune_status find_trial(gpu_backend *g, shared_trial **out, const kt_choi
 static ktune_status submit(kt_backend *backend, const kt_choice *config, ktune_error *err)
 {
     gpu_backend *g = (gpu_backend *)backend;
-    kt_arena scratch = {0};
-    shared_trial *trial = NULL;
-    const ktune_status status = find_trial(g, &trial, config, &scratch, err);
-    kt_arena_free(&scratch);
-    KT_TRY(status);
-
+    shared_trial *trial;
     candidate *c;
+    KT_TRY(find_trial(g, &trial, config, err));
     KT_TRY(KT_GOT(c = calloc(1, sizeof *c), err));
     kt_choices_copy(c->config, config, backend->space->param_count);
     c->trial = trial;
@@ -292,29 +285,24 @@ static ktune_status can_exhaust(kt_backend *backend, bool *out, const kt_domain 
     const kt_pool_stats pool = kt_pool_get_stats(g->pool);
     const double program_s =
         pool.compiled > 0 ? pool.core_seconds / (double)(pool.compiled * g->jobs) : 0;
-    kt_map launches = {0};
-    kt_map new_programs = {0};
+    KT_SCOPED(kt_map) launches = {0};
+    KT_SCOPED(kt_map) new_programs = {0};
     kt_point point = g->job.baseline;
     kt_choice config[KT_MAX_PARAMS];
-    ktune_status status = KTUNE_OK;
     *out = true;
-    for (bool has_next = kt_domain_first(domain, config); has_next && *out && status == KTUNE_OK;
+    for (bool has_next = kt_domain_first(domain, config); has_next && *out;
          has_next = kt_domain_next(domain, config)) {
-        kt_arena scratch = {0};
+        KT_SCOPED(kt_arena) scratch = {0};
         kt_recipe recipe;
         kt_choices_to_point(&point, backend->space, config);
-        status = make_recipe(&recipe, backend->space, &point, &scratch, err);
-        if (status == KTUNE_OK && !kt_pool_knows(g->pool, &recipe.program))
-            status = kt_map_put(&new_programs, recipe.program.key, g, err);
-        if (status == KTUNE_OK)
-            status = kt_map_put(&launches, kt_recipe_hash(&recipe), g, err);
-        kt_arena_free(&scratch);
+        KT_TRY(make_recipe(&recipe, backend->space, &point, &scratch, err));
+        if (!kt_pool_knows(g->pool, &recipe.program))
+            KT_TRY(kt_map_put(&new_programs, recipe.program.key, g, err));
+        KT_TRY(kt_map_put(&launches, kt_recipe_hash(&recipe), g, err));
         *out = (double)launches.count * g->mean_trial_s <= seconds &&
                (double)new_programs.count * program_s <= seconds;
     }
-    kt_map_free(&launches);
-    kt_map_free(&new_programs);
-    return status;
+    return KTUNE_OK;
 }
 
 static void remove_candidates(gpu_backend *g)

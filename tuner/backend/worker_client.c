@@ -5,7 +5,6 @@
 #include <sys/wait.h>
 
 #include "base/util/clock.h"
-#include "tuner/process/wire.h"
 #include "tuner/worker/support.h"
 #include "tuner/worker/worker.h"
 
@@ -26,15 +25,6 @@ static void enter(kt_worker_client *client, kt_worker_client_state state)
                                                     : kt_now() + set_up_limit_s(client);
 }
 
-/* If the worker has died, the next wait finds that out. */
-static ktune_status send_message(const kt_worker_client *client, int kind, kt_text *message,
-                                 ktune_error *err)
-{
-    const bool is_complete = !message->failed;
-    kt_send(client->child.socket, kind, message);
-    return is_complete ? KTUNE_OK : kt_no_memory(err);
-}
-
 ktune_status kt_worker_client_start(kt_worker_client *client, ktune_error *err)
 {
     if (client->state != KT_WORKER_ABSENT)
@@ -42,11 +32,11 @@ ktune_status kt_worker_client_start(kt_worker_client *client, ktune_error *err)
     KT_TRY(kt_pool_request(client->pool, &(const kt_build *){0}, kt_support_program(), err));
     KT_TRY(kt_child_start(&client->child, client->control, KT_WORKER_ROLE, client->wrapper, err));
     enter(client, KT_WORKER_STARTING);
-    kt_text message = {0};
-    KT_PUT(&message, client->device);
-    kt_put_string(&message, kt_pool_folder(client->pool));
-    kt_put_space(&message, client->space);
-    return send_message(client, KT_MESSAGE_SPACE, &message, err);
+    kt_message message = {.kind = KT_MESSAGE_SETUP};
+    kt_worker_setup setup = {client->device, kt_pool_folder(client->pool), *client->space->document,
+                             client->space->sources};
+    kt_wire_worker_setup(&message, &setup);
+    return kt_send(client->child.socket, &message, err);
 }
 
 /* The driver may take long to let go of a GPU, and the others must not wait for that. */
@@ -68,34 +58,32 @@ void kt_worker_client_stop(kt_worker_client *client)
 
 ktune_status kt_worker_client_send(kt_worker_client *client, const kt_job *job, ktune_error *err)
 {
-    kt_text message = {0};
+    kt_message message = {.kind = KT_MESSAGE_JOB};
     kt_job limited = *job;
     limited.limit_s = client->timeout_s;
-    KT_PUT(&message, limited);
-    kt_put_point(&message, &job->point);
-    kt_put_point(&message, &job->baseline);
+    kt_wire_job(&message, &limited);
     enter(client, KT_WORKER_SETTING_UP);
-    return send_message(client, KT_MESSAGE_JOB, &message, err);
+    return kt_send(client->child.socket, &message, err);
 }
 
 static ktune_status supply_code(kt_worker_client *client, kt_message *request, ktune_error *err)
 {
-    const kt_program asked = kt_take_program(request, &client->space->sources);
     const kt_program *support = kt_support_program();
-    KT_TRY(kt_message_check(request, err));
+    kt_program asked = {.sources = &client->space->sources};
     kt_code code;
-    kt_text reply = {0};
     ktune_error cause = {0};
+    kt_wire_program(request, &asked);
+    KT_TRY(kt_message_check(request, err));
     const ktune_status status =
         kt_pool_obtain(client->pool, &code, asked.key == support->key ? support : &asked, &cause);
     KT_TRY(kt_control_check(client->control, err));
+    kt_message reply = {.kind = status == KTUNE_OK ? KT_MESSAGE_CODE : KT_MESSAGE_NO_CODE};
     if (status == KTUNE_OK)
-        kt_put_code(&reply, &code);
+        kt_wire_code(&reply, &code);
     else
-        KT_PUT(&reply, cause);
+        KT_WIRE(&reply, cause);
     enter(client, client->state); /* the compiler's time is not the worker's */
-    return send_message(client, status == KTUNE_OK ? KT_MESSAGE_CODE : KT_MESSAGE_NO_CODE, &reply,
-                        err);
+    return kt_send(client->child.socket, &reply, err);
 }
 
 static ktune_status take_death(kt_worker_client *client, bool *is_done, kt_measurement *measurement,
@@ -115,12 +103,13 @@ static ktune_status take_death(kt_worker_client *client, bool *is_done, kt_measu
     return KTUNE_OK;
 }
 
-static ktune_status take_message(kt_worker_client *client, kt_arena *scratch, bool *is_done,
+static ktune_status take_message(kt_worker_client *client, bool *is_done,
                                  kt_measurement *measurement, ktune_error *err)
 {
+    KT_SCOPED(kt_arena) scratch = {0};
     kt_message message;
     ktune_error cause;
-    if (!kt_receive(&message, client->child.socket, scratch))
+    if (!kt_receive(&message, client->child.socket, &scratch))
         return take_death(client, is_done, measurement, err);
     switch (message.kind) {
     case KT_MESSAGE_NEED_CODE:
@@ -132,14 +121,14 @@ static ktune_status take_message(kt_worker_client *client, kt_arena *scratch, bo
         enter(client, KT_WORKER_RUNNING);
         return KTUNE_OK;
     case KT_MESSAGE_MEASUREMENT:
-        KT_TAKE(&message, *measurement);
+        KT_WIRE(&message, *measurement);
         *is_done = true;
         enter(client, KT_WORKER_IDLE);
         if (measurement->is_context_lost)
             kt_worker_client_stop(client);
         return kt_message_check(&message, err);
     default:
-        KT_TAKE(&message, cause);
+        KT_WIRE(&message, cause);
         kt_worker_client_stop(client);
         KT_TRY(kt_message_check(&message, err));
         return kt_fail(err, cause.status, "%s", cause.message);
@@ -175,10 +164,7 @@ ktune_status kt_worker_client_wait(kt_worker_client *client, double seconds, boo
                         fmin(seconds, left), err));
     if (!is_readable)
         return left <= 0 ? take_timeout(client, is_done, measurement, err) : KTUNE_OK;
-    kt_arena scratch = {0};
-    const ktune_status status = take_message(client, &scratch, is_done, measurement, err);
-    kt_arena_free(&scratch);
-    return status;
+    return take_message(client, is_done, measurement, err);
 }
 
 ktune_status kt_worker_client_run(kt_worker_client *client, const kt_job *job,

@@ -73,14 +73,15 @@ static ktune_status read_arch(checker *c)
 }
 
 static ktune_status check_steps(checker *c, const kt_steps *steps, const kt_point *point,
-                                const char *subject, kt_arena *scratch)
+                                const char *subject)
 {
+    KT_SCOPED(kt_arena) scratch = {0};
     kt_recipe recipe;
-    const char *label = subject ? subject : kt_config_label(point, c->space, scratch);
+    const char *label = subject ? subject : kt_config_label(point, c->space, &scratch);
     KT_TRY(KT_GOT(label, c->err));
-    const ktune_status status = kt_recipe_make(&recipe, c->space, steps, point, scratch, c->err);
+    const ktune_status status = kt_recipe_make(&recipe, c->space, steps, point, &scratch, c->err);
     if (status == KTUNE_ERROR_INVALID)
-        kt_error_append(c->err, " (at %s%s%s)", kt_problem_label(point, c->space, scratch),
+        kt_error_append(c->err, " (at %s%s%s)", kt_problem_label(point, c->space, &scratch),
                         c->space->key_count > 0 && label[0] != '\0' ? " " : "", label);
     if (status != KTUNE_OK || !c->pool || recipe.program.kernels.count == 0 ||
         kt_map_get(&c->programs, recipe.program.key))
@@ -100,10 +101,10 @@ static ktune_status check_fill(checker *c, const kt_fill *fill, const kt_point *
 {
     if (!fill || fill->kind != KT_FILL_KERNEL)
         return KTUNE_OK;
-    return check_steps(c, &(kt_steps){(kt_step *)&fill->step, 1}, point, "a fill", c->arena);
+    return check_steps(c, &(kt_steps){(kt_step *)&fill->step, 1}, point, "a fill");
 }
 
-static ktune_status check_helpers(checker *c, const kt_point *point)
+static ktune_status check_fills_and_reference(checker *c, const kt_point *point)
 {
     const kt_space *space = c->space;
     for (size_t arg = 0; arg < space->arg_count; arg++) {
@@ -111,7 +112,7 @@ static ktune_status check_helpers(checker *c, const kt_point *point)
         for (size_t test = 0; test < space->case_count; test++)
             KT_TRY(check_fill(c, space->cases[test].fills[arg], point));
     }
-    return check_steps(c, &space->reference, point, "the reference", c->arena);
+    return check_steps(c, &space->reference, point, "the reference");
 }
 
 static ktune_status check_configs(checker *c, const kt_domain *domain, kt_point point)
@@ -126,22 +127,18 @@ static ktune_status check_configs(checker *c, const kt_domain *domain, kt_point 
                           size);
     const kt_search_setup setup = {
         size <= most ? KT_STRATEGY_EXHAUSTIVE : KT_STRATEGY_RANDOM, c->space, domain, 0, NULL, 0};
-    kt_search *search;
+    KT_SCOPED_HANDLE(kt_search) search = NULL;
     KT_TRY(kt_search_open(&search, &setup, c->err));
-    ktune_status status = KTUNE_OK;
-    bool found = true;
-    for (size_t i = 0; (double)i < most && found && status == KTUNE_OK; i++) {
+    for (size_t i = 0; (double)i < most; i++) {
         kt_choice config[KT_MAX_PARAMS];
-        kt_arena scratch = {0};
-        status = kt_search_propose(search, config, &found, c->err);
-        if (status == KTUNE_OK && found) {
-            kt_choices_to_point(&point, c->space, config);
-            status = check_steps(c, &c->space->launch, &point, NULL, &scratch);
-        }
-        kt_arena_free(&scratch);
+        bool found;
+        KT_TRY(kt_search_propose(search, config, &found, c->err));
+        if (!found)
+            break;
+        kt_choices_to_point(&point, c->space, config);
+        KT_TRY(check_steps(c, &c->space->launch, &point, NULL));
     }
-    kt_search_close(search);
-    return status;
+    return KTUNE_OK;
 }
 
 /* These are otherwise first worked out when a problem has been tuned. */
@@ -175,7 +172,7 @@ static ktune_status check_domain(checker *c, const kt_domain *domain, kt_point *
                 kt_problem_label(point, c->space, c->arena));
     KT_TRY(check_configs(c, domain, *point));
     KT_TRY(check_work(c, point));
-    return check_helpers(c, point);
+    return check_fills_and_reference(c, point);
 }
 
 static ktune_status check_problems(checker *c)
@@ -183,13 +180,11 @@ static ktune_status check_problems(checker *c)
     for (size_t i = 0; i < c->problems.count; i++) {
         c->problem = &c->problems.items[i];
         kt_point point = *c->problem;
-        kt_domain *domain;
+        KT_SCOPED_HANDLE(kt_domain) domain = NULL;
         kt_point_set_gpu(&point, &c->gpu);
         KT_TRY(kt_domain_open(&domain, c->space, &point, c->err));
         c->size = i == 0 ? kt_domain_count(domain) : c->size;
-        const ktune_status status = check_domain(c, domain, &point);
-        kt_domain_close(domain);
-        KT_TRY(status);
+        KT_TRY(check_domain(c, domain, &point));
     }
     return KTUNE_OK;
 }
@@ -242,15 +237,15 @@ static void report_failures(checker *c)
     }
 }
 
-static ktune_status check_arguments(const checker *c, const compilation *compiled,
-                                    kt_arena *scratch)
+static ktune_status check_arguments(const checker *c, const compilation *compiled)
 {
+    KT_SCOPED(kt_arena) scratch = {0};
     kt_point point = *compiled->problem;
     kt_recipe recipe;
     kt_code code;
     kt_point_set_gpu(&point, &c->gpu);
     kt_point_set_params(&point, c->space, compiled->config);
-    KT_TRY(kt_recipe_prepare(&recipe, c->space, &compiled->steps, &point, scratch, c->err));
+    KT_TRY(kt_recipe_prepare(&recipe, c->space, &compiled->steps, &point, &scratch, c->err));
     KT_TRY(kt_pool_obtain(c->pool, &code, &recipe.program, c->err));
     return kt_arguments_check(&recipe, &code, c->err);
 }
@@ -267,14 +262,10 @@ static ktune_status compile_all(checker *c)
     }
     kt_progress_clear(&progress);
     report_failures(c);
-    ktune_status status = KTUNE_OK;
-    for (size_t i = 0; i < c->compilation_count && status == KTUNE_OK; i++) {
-        kt_arena scratch = {0};
+    for (size_t i = 0; i < c->compilation_count; i++)
         if (c->compilations[i].build->result.outcome == KT_OUTCOME_OK)
-            status = check_arguments(c, &c->compilations[i], &scratch);
-        kt_arena_free(&scratch);
-    }
-    return status;
+            KT_TRY(check_arguments(c, &c->compilations[i]));
+    return KTUNE_OK;
 }
 
 /* The driver has no say here, since the GPU that is checked for may be another machine's. */

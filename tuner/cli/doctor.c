@@ -119,9 +119,8 @@ static ktune_status examine_choices(diagnosis *d)
 static ktune_status examine_database(diagnosis *d)
 {
     ktune_error cause;
-    kt_db *db;
+    KT_SCOPED_HANDLE(kt_db) db = NULL;
     const ktune_status status = kt_db_open_to_read(&db, d->db_path, &cause);
-    kt_db_close(db);
     d->db_state = status == KTUNE_OK                ? "ok"
                   : status == KTUNE_ERROR_NOT_FOUND ? "absent"
                                                     : "unusable";

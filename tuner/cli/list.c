@@ -10,15 +10,13 @@
 static ktune_status read_winners(kt_snapshot *out, const kt_flags *flags, kt_arena *arena,
                                  ktune_error *err)
 {
-    kt_db *db;
+    KT_SCOPED_HANDLE(kt_db) db = NULL;
     *out = (kt_snapshot){0};
-    ktune_status status = kt_db_open_to_read(&db, flags->db, err);
+    const ktune_status status = kt_db_open_to_read(&db, flags->db, err);
     if (status != KTUNE_OK)
         return status == KTUNE_ERROR_NOT_FOUND ? KTUNE_OK : status;
     const char *space = flags->operands.count > 0 ? flags->operands.items[0] : NULL;
-    status = kt_snapshot_read(out, db, space, flags->gpu, arena, err);
-    kt_db_close(db);
-    return status;
+    return kt_snapshot_read(out, db, space, flags->gpu, arena, err);
 }
 
 /* These give a stored version back if this machine has another, and else 0. */
@@ -55,7 +53,7 @@ static void add_marks(const kt_snapshot *snapshot)
 
 static ktune_status print_json(const kt_winner *winners, size_t count, ktune_error *err)
 {
-    json_t *list = json_array();
+    json_auto_t *list = json_array();
     for (size_t i = 0; i < count; i++) {
         const kt_winner *w = &winners[i];
         const bool is_nvccs = w->space->sources.compiler == KT_NVCC;
@@ -65,12 +63,10 @@ static ktune_status print_json(const kt_winner *winners, size_t count, ktune_err
                               kt_version_to_json(w->other_driver), "other_nvrtc",
                               kt_version_to_json(is_nvccs ? 0 : w->other_compiler), "other_nvcc",
                               kt_version_to_json(is_nvccs ? w->other_compiler : 0)));
-        if (json_array_append_new(list, object) != 0 || unset != 0) {
-            json_decref(list);
+        if (json_array_append_new(list, object) != 0 || unset != 0)
             return kt_no_memory(err);
-        }
     }
-    return kt_print_json(json_pack("{so}", "winners", list), err);
+    return kt_print_json(json_pack("{sO}", "winners", list), err);
 }
 
 ktune_status kt_command_list(const kt_flags *flags, kt_arena *arena, ktune_error *err)

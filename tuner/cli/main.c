@@ -39,14 +39,13 @@ int main(int argc, char **argv)
         return helper_status;
 
     signal(SIGXFSZ, SIG_IGN); /* a limit on a file's size is then an error, as a full disk is */
-    kt_arena arena = {0};
+    KT_SCOPED(kt_arena) arena = {0};
     ktune_error err = {0};
     ktune_status status = run(argc, argv, &arena, &err);
     if ((fflush(stdout) != 0 || ferror(stdout)) && status == KTUNE_OK)
         status = kt_fail(&err, KTUNE_ERROR_IO, "cannot write the results: %s", strerror(errno));
     if (status != KTUNE_OK)
         fprintf(stderr, "%s%s\n", names_a_place(err.message) ? "" : "tune: ", err.message);
-    kt_arena_free(&arena);
     return status == KTUNE_OK              ? EXIT_SUCCESS
            : status == KTUNE_ERROR_INVALID ? EXIT_BAD_INPUT
                                            : EXIT_FAILURE;

@@ -12,7 +12,7 @@ typedef struct merge {
     const kt_flags *flags;
     kt_db *db;
     size_t new_trials;
-    kt_map touched; /* the hashes of the sweeps that the inputs have a part of */
+    kt_map *touched; /* the hashes of the sweeps that the inputs have a part of */
     kt_sweep *sweeps;
     size_t sweep_count;
     size_t provisional;
@@ -35,32 +35,28 @@ static ktune_status check_operands(const kt_flags *flags, ktune_error *err)
 
 static ktune_status note_sweeps(merge *m, kt_db *db)
 {
-    kt_arena scratch = {0};
-    kt_sweep *sweeps = NULL;
-    size_t count = 0;
-    ktune_status status = kt_db_list_sweeps(db, &sweeps, &count, &scratch, m->err);
-    for (size_t i = 0; i < count && status == KTUNE_OK; i++)
-        status = kt_map_put(&m->touched, sweeps[i].hash, m, m->err);
-    kt_arena_free(&scratch);
-    return status;
+    KT_SCOPED(kt_arena) scratch = {0};
+    kt_sweep *sweeps;
+    size_t count;
+    KT_TRY(kt_db_list_sweeps(db, &sweeps, &count, &scratch, m->err));
+    for (size_t i = 0; i < count; i++)
+        KT_TRY(kt_map_put(m->touched, sweeps[i].hash, m, m->err));
+    return KTUNE_OK;
 }
 
 static ktune_status merge_file(merge *m, const char *path)
 {
-    kt_db *from;
+    KT_SCOPED_HANDLE(kt_db) from = NULL;
     if (kt_is_same_file(path, m->flags->db)) /* as `*.db` gives it the second time */
         return note_sweeps(m, m->db);
-    ktune_status status = kt_db_open_to_read(&from, path, m->err);
+    const ktune_status status = kt_db_open_to_read(&from, path, m->err);
     if (status == KTUNE_ERROR_NOT_FOUND) { /* a shard that was killed as it began */
         fprintf(stderr, "tune: warning: %s\n", m->err->message);
         return KTUNE_OK;
     }
-    if (status == KTUNE_OK)
-        status = kt_db_merge(m->db, from, &m->new_trials, m->err);
-    if (status == KTUNE_OK)
-        status = note_sweeps(m, from);
-    kt_db_close(from);
-    return status;
+    KT_TRY(status);
+    KT_TRY(kt_db_merge(m->db, from, &m->new_trials, m->err));
+    return note_sweeps(m, from);
 }
 
 static ktune_status count_if_provisional(void *context, const kt_winner_row *winner)
@@ -83,7 +79,7 @@ static ktune_status merge_files(merge *m)
 static json_t *name_shards(const kt_sweep *sweep, kt_shard_state state, const char *adjective)
 {
     json_t *list = json_array();
-    kt_text numbers = {0};
+    KT_SCOPED(kt_text) numbers = {0};
     for (size_t i = 0; i < sweep->shard_count; i++) {
         if (sweep->shards[i] != state)
             continue;
@@ -95,7 +91,6 @@ static json_t *name_shards(const kt_sweep *sweep, kt_shard_state state, const ch
         fprintf(stderr, "tune: warning: %s on %s: shard%s %s of %zu %s %s\n", sweep->space,
                 sweep->gpu, is_one ? "" : "s", kt_text_string(&numbers), sweep->shard_count,
                 is_one ? "is" : "are", adjective);
-    kt_text_free(&numbers);
     return list;
 }
 
@@ -103,7 +98,7 @@ static json_t *review_sweeps(const merge *m)
 {
     json_t *list = json_array();
     for (const kt_sweep *s = m->sweeps; s < m->sweeps + m->sweep_count; s++) {
-        if (!kt_map_get(&m->touched, s->hash))
+        if (!kt_map_get(m->touched, s->hash))
             continue;
         json_t *missing = name_shards(s, KT_SHARD_MISSING, "missing");
         json_t *unfinished = name_shards(s, KT_SHARD_BEGUN, "unfinished");
@@ -135,15 +130,12 @@ static ktune_status report(const merge *m)
 
 ktune_status kt_command_merge(const kt_flags *flags, kt_arena *arena, ktune_error *err)
 {
-    merge m = {.flags = flags, .arena = arena, .err = err};
+    KT_SCOPED_HANDLE(kt_db) db = NULL;
+    KT_SCOPED(kt_map) touched = {0};
     KT_TRY(check_operands(flags, err));
-    KT_TRY(kt_db_open_to_write(&m.db, flags->db, err));
-    ktune_status status = kt_db_begin(m.db, err);
-    if (status == KTUNE_OK)
-        status = kt_db_end(m.db, merge_files(&m), err);
-    kt_db_close(m.db);
-    if (status == KTUNE_OK)
-        status = report(&m);
-    kt_map_free(&m.touched);
-    return status;
+    KT_TRY(kt_db_open_to_write(&db, flags->db, err));
+    merge m = {.flags = flags, .db = db, .touched = &touched, .arena = arena, .err = err};
+    KT_TRY(kt_db_begin(db, err));
+    KT_TRY(kt_db_end(db, merge_files(&m), err));
+    return report(&m);
 }

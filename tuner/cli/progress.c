@@ -58,14 +58,13 @@ void kt_progress_draw(kt_progress *progress, double share, const char *format, .
     const double done = fmax(progress->shown, (double)progress->steps_done + fmin(1, share));
     progress->shown = done;
     const double whole = done / (double)progress->step_count;
-    kt_text line = {0};
+    KT_SCOPED(kt_text) line = {0};
     for (int i = 0; i < BAR_WIDTH; i++)
         kt_text_puts(&line, i < (int)(whole * BAR_WIDTH) ? "#" : ".");
     kt_text_printf(&line, "] %3.0f%%  ", floor(100 * whole));
     add_time_left(&line, progress, done);
     kt_text_printf(&line, "  %s", text);
     fprintf(stderr, "\r[%.*s\033[K", terminal_columns() - 2, kt_text_string(&line));
-    kt_text_free(&line);
     progress->drawn_at = kt_now();
 }
 

@@ -47,34 +47,30 @@ static ktune_status choose_problem(runner *r)
 static ktune_status choose_compiler(runner *r)
 {
     const kt_target target = {.cc = (int)r->gpu.traits[KT_GPU_CC]};
-    kt_pool *pool;
+    KT_SCOPED_HANDLE(kt_pool) pool = NULL;
     KT_TRY(kt_pool_open(&pool, &kt_own_control, kt_usable_cores(), target, r->err));
-    const ktune_status status = kt_flag_choose_compiler(r->space, &r->gpu, pool, r->arena, r->err);
-    kt_pool_close(pool);
-    return status;
+    return kt_flag_choose_compiler(r->space, &r->gpu, pool, r->arena, r->err);
 }
 
 static ktune_status choose_baseline(runner *r)
 {
-    kt_domain *domain;
+    KT_SCOPED_HANDLE(kt_domain) domain = NULL;
     kt_point_set_gpu(&r->baseline, &r->gpu);
     KT_TRY(kt_domain_open(&domain, r->space, &r->baseline, r->err));
-    const bool is_set = kt_point_set_baseline(&r->baseline, r->space, domain);
-    kt_domain_close(domain);
-    return is_set ? KTUNE_OK
-                  : kt_fail(r->err, KTUNE_ERROR_NO_CONFIG, "no config is legal for %s",
-                            kt_problem_label(&r->baseline, r->space, r->arena));
+    return kt_point_set_baseline(&r->baseline, r->space, domain)
+               ? KTUNE_OK
+               : kt_fail(r->err, KTUNE_ERROR_NO_CONFIG, "no config is legal for %s",
+                         kt_problem_label(&r->baseline, r->space, r->arena));
 }
 
 static uint64_t tuned_revision(const runner *r)
 {
-    kt_db *db = NULL;
+    KT_SCOPED_HANDLE(kt_db) db = NULL;
     const kt_space_row *row = NULL;
     const char *path = r->flags->db;
     if ((path || kt_db_default_path(&path, r->arena, NULL) == KTUNE_OK) &&
         kt_db_open_to_read(&db, path, NULL) == KTUNE_OK)
         kt_db_find_same_code(db, &row, r->space, r->arena, NULL);
-    kt_db_close(db);
     return row ? row->revision : r->space->revision;
 }
 

@@ -18,15 +18,15 @@ typedef struct row {
     const char *cells[COLUMNS];
 } row;
 
-static const char *number_if_known(kt_arena *arena, double real, int decimals, const char *unit)
+static const char *number_if_known(kt_arena *arena, double number, int decimals, const char *unit)
 {
-    return real > 0 ? kt_arena_printf(arena, "%.*f%s", decimals, real, unit) : "";
+    return number > 0 ? kt_arena_printf(arena, "%.*f%s", decimals, number, unit) : "";
 }
 
-static void add_mark(kt_text *marks, bool holds, const char *words, const char *more)
+static void add_mark(kt_text *marks, bool holds, const char *label, const char *more)
 {
     if (holds)
-        kt_text_printf(marks, "%s%s%s", marks->size > 0 ? ", " : "", words, more ? more : "");
+        kt_text_printf(marks, "%s%s%s", marks->size > 0 ? ", " : "", label, more ? more : "");
 }
 
 static const char *list_marks(const kt_winner *w, kt_arena *arena)
@@ -89,14 +89,14 @@ static void print_row(FILE *out, const row *r, const int widths[COLUMNS])
         if (widths[column] == 0)
             continue;
         const char *cell = r->cells[column];
-        const int slack = widths[column] - width_of(cell);
+        const int padding = widths[column] - width_of(cell);
         const bool is_number = column >= TIME && column < MARKS;
-        gap += 2 + (is_number ? slack : 0);
+        gap += 2 + (is_number ? padding : 0);
         if (cell[0] != '\0') {
             fprintf(out, "%*s%s", gap, "", cell);
             gap = 0;
         }
-        gap += is_number ? 0 : slack;
+        gap += is_number ? 0 : padding;
     }
     fputc('\n', out);
 }
@@ -162,15 +162,13 @@ static bool share_a_table(const kt_winner *a, const kt_winner *b)
 
 ktune_status kt_winners_print(FILE *out, const kt_winner *winners, size_t count, ktune_error *err)
 {
-    kt_arena arena = {0};
-    ktune_status status = KTUNE_OK;
-    for (size_t first = 0, end = 0; first < count && status == KTUNE_OK; first = end) {
+    KT_SCOPED(kt_arena) arena = {0};
+    for (size_t first = 0, end = 0; first < count; first = end) {
         while (end < count && share_a_table(&winners[first], &winners[end]))
             end++;
         if (first > 0)
             fputc('\n', out);
-        status = print_table(out, winners + first, end - first, &arena, err);
+        KT_TRY(print_table(out, winners + first, end - first, &arena, err));
     }
-    kt_arena_free(&arena);
-    return status;
+    return KTUNE_OK;
 }

@@ -40,11 +40,10 @@ static ktune_status add_listed(const chooser *c, const char *path)
 {
     kt_source_tree *tree = c->tree;
     kt_source_file file = {.name = "", .path = path};
-    kt_text bytes = {0};
+    KT_SCOPED(kt_text) bytes = {0};
     if (kt_source_tree_find(tree, path))
         return KTUNE_OK;
     const ktune_status status = kt_source_file_read(&bytes, &file, c->err);
-    kt_text_free(&bytes);
     KT_TRY(status);
     KT_TRY(KT_GROW(tree->files, tree->file_count, c->arena, c->err));
     tree->files[tree->file_count++] = file;
@@ -135,7 +134,7 @@ static diagnostic read_diagnostic(const char *line)
 /* A kernel's name is in no file, and each compiler has its own word for where it is. */
 static bool is_in_kernel_name(const diagnostic *d)
 {
-    return kt_streq(d->file, "__nv_name_map") || kt_same(d->file, KT_NVCC_NAMES);
+    return kt_streq(d->file, "__nv_name_map") || kt_streq(d->file, KT_NVCC_NAMES);
 }
 
 static bool log_has_error(const char *log, const char *error)
@@ -177,7 +176,7 @@ static ktune_status compare(const chooser *c, const char **error, const attempt 
     /* Both fail, and NVRTC in more places. But it may be just this config that it cannot take. */
     kt_samples others;
     attempt again;
-    KT_TRY(kt_samples_random(&others, c->space, &c->gpu, c->arena, c->err));
+    KT_TRY(kt_samples_make(&others, KT_SAMPLE_RANDOM, c->space, &c->gpu, c->arena, c->err));
     KT_TRY(try_compiler(c, &again, &others, &c->space->sources));
     if (again.failed == others.count)
         *error = own_error(by_nvrtc->logs[0], by_nvcc.logs[0]);
@@ -239,7 +238,7 @@ static ktune_status choose(chooser *c)
 {
     kt_source_tree *tree = c->tree;
     const char *reason = "";
-    KT_TRY(kt_samples_typical(&c->samples, c->space, &c->gpu, c->arena, c->err));
+    KT_TRY(kt_samples_make(&c->samples, KT_SAMPLE_TYPICAL, c->space, &c->gpu, c->arena, c->err));
     KT_TRY(check_options(c));
     if (tree->request == KT_WANTS_AUTO && tree->is_too_large)
         reason = "its headers are too large for NVRTC";
@@ -270,16 +269,16 @@ ktune_status kt_revision_complete(kt_space *space, const kt_control *control, kt
     if (!c.tree || c.tree->request == KT_WANTS_NVRTC ||
         (!c.tree->computes_include && !c.tree->has_system_library) || !has_compiler(KT_NVCC))
         return KTUNE_OK;
-    KT_TRY(kt_samples_typical(&c.samples, space, &c.gpu, arena, err));
-    ktune_status status = list_files(&c);
+    KT_TRY(kt_samples_make(&c.samples, KT_SAMPLE_TYPICAL, space, &c.gpu, arena, err));
+    const ktune_status status = list_files(&c);
     if (status != KTUNE_OK)
         return status == KTUNE_ERROR_NO_COMPILER ? KTUNE_OK : status; /* as if there were no nvcc */
     if (!first_unscanned_file(c.tree))
         return KTUNE_OK;
     if (!control)
         return use_nvcc(&c);
-    KT_TRY(kt_pool_open(&c.pool, control, kt_usable_cores(), target_of(&c), err));
-    status = choose(&c);
-    kt_pool_close(c.pool);
-    return status;
+    KT_SCOPED_HANDLE(kt_pool) pool = NULL;
+    KT_TRY(kt_pool_open(&pool, control, kt_usable_cores(), target_of(&c), err));
+    c.pool = pool;
+    return choose(&c);
 }

@@ -74,16 +74,13 @@ bool kt_code_is_current(const kt_code *code, const kt_program *program, kt_targe
     const kt_compiler_info *compiler;
     kt_options options;
     kt_target target;
-    kt_arena arena = {0};
-    const bool is_current =
-        code->compiler == kind && kt_compiler_find(&compiler, kind, NULL) == KTUNE_OK &&
-        code->compiler_version == compiler->version &&
-        kt_options_parse(&options, &program->options, kind, &arena, NULL) == KTUNE_OK &&
-        kt_target_for_program(&target, compiler, gpu, program->sources, &options, NULL) ==
-            KTUNE_OK &&
-        kt_streq(kt_target_format(target).text, kt_target_format(code->target).text);
-    kt_arena_free(&arena);
-    return is_current;
+    KT_SCOPED(kt_arena) arena = {0};
+    return code->compiler == kind && kt_compiler_find(&compiler, kind, NULL) == KTUNE_OK &&
+           code->compiler_version == compiler->version &&
+           kt_options_parse(&options, &program->options, kind, &arena, NULL) == KTUNE_OK &&
+           kt_target_for_program(&target, compiler, gpu, program->sources, &options, NULL) ==
+               KTUNE_OK &&
+           kt_streq(kt_target_format(target).text, kt_target_format(code->target).text);
 }
 
 void kt_make_printable(char *line, size_t length)

@@ -7,16 +7,27 @@
 #include "gpu/cache.h"
 #include "tuner/compile/compile.h"
 #include "tuner/process/child.h"
-#include "tuner/process/wire.h"
 
-static bool send_codes(int socket, kt_code *codes, size_t count)
+void kt_wire_compile_request(kt_message *message, kt_compile_request *request)
 {
-    kt_text reply = {0};
-    for (size_t i = 0; i < count; i++) {
-        codes[i].image = i == 0 ? codes[i].image : NULL;
-        kt_put_code(&reply, &codes[i]);
+    KT_WIRE(message, request->gpu);
+    KT_WIRE(message, request->has_family_compiled);
+    kt_wire_string(message, &request->pch_folder);
+    kt_wire_sources(message, &request->sources);
+    KT_WIRE(message, request->count);
+    for (size_t i = 0; i < request->count; i++) {
+        request->programs[i].sources = &request->sources;
+        kt_wire_program(message, &request->programs[i]);
     }
-    return kt_send(socket, KT_MESSAGE_COMPILED, &reply);
+}
+
+void kt_wire_compile_reply(kt_message *message, kt_compile_reply *reply, size_t count)
+{
+    KT_WIRE(message, reply->error);
+    KT_WIRE(message, reply->is_familys_fault);
+    kt_wire_string(message, &reply->log);
+    for (size_t i = 0; i < count && reply->error.status == KTUNE_OK; i++)
+        kt_wire_code(message, &reply->codes[i]);
 }
 
 /* If the source fails with no kernel asked for, no instance of it can compile. */
@@ -30,46 +41,38 @@ static bool fails_without_kernels(const kt_batch *batch, kt_arena *arena)
                       NULL) == KTUNE_ERROR_COMPILE;
 }
 
-static bool send_rejection(int socket, ktune_error *cause, const char *log, bool is_familys_fault,
-                           kt_arena *arena)
+static void compile(kt_compile_reply *out, const kt_compile_request *request, kt_arena *arena)
 {
-    kt_text reply = {0};
-    const char *abridged = kt_log_abridge(log, arena);
-    kt_make_printable(cause->message, strlen(cause->message));
-    KT_PUT(&reply, *cause);
-    kt_put_string(&reply, abridged ? abridged : "");
-    KT_PUT(&reply, is_familys_fault);
-    return kt_send(socket, KT_MESSAGE_REJECTED, &reply);
+    const kt_batch batch = {request->programs, request->count, request->gpu, request->pch_folder};
+    const char *log;
+    out->error.status = kt_compile(out->codes, &log, &batch, arena, &out->error);
+    if (out->error.status == KTUNE_OK) {
+        kt_cache_put(&batch, out->codes);
+        for (size_t i = 1; i < batch.count; i++)
+            out->codes[i].image = NULL;
+        return;
+    }
+    out->is_familys_fault = out->error.status == KTUNE_ERROR_COMPILE && batch.count > 1 &&
+                            !request->has_family_compiled && fails_without_kernels(&batch, arena);
+    out->log = kt_log_abridge(log, arena);
+    kt_make_printable(out->error.message, strlen(out->error.message));
 }
 
-static bool serve(int socket, kt_arena *arena)
+static bool serve(int socket)
 {
-    kt_message request;
-    kt_program programs[KT_MAX_BATCH];
-    kt_batch batch = {.programs = programs};
-    bool has_family_compiled;
-    if (!kt_receive(&request, socket, arena))
+    KT_SCOPED(kt_arena) arena = {0};
+    kt_message message;
+    kt_compile_request request;
+    kt_compile_reply reply = {0};
+    if (!kt_receive(&message, socket, &arena))
         return false;
-    KT_TAKE(&request, batch.gpu);
-    KT_TAKE(&request, has_family_compiled);
-    batch.pch_folder = kt_take_string(&request);
-    const kt_sources sources = kt_take_sources(&request);
-    KT_TAKE(&request, batch.count);
-    for (size_t i = 0; i < batch.count && i < KT_MAX_BATCH; i++)
-        programs[i] = kt_take_program(&request, &sources);
-    if (request.failed || batch.count == 0 || batch.count > KT_MAX_BATCH)
+    kt_wire_compile_request(&message, &request);
+    if (message.failed)
         return false;
-
-    kt_code codes[KT_MAX_BATCH];
-    const char *log;
-    ktune_error err = {0};
-    if (kt_compile(codes, &log, &batch, arena, &err) == KTUNE_OK) {
-        kt_cache_put(&batch, codes);
-        return send_codes(socket, codes, batch.count);
-    }
-    const bool is_familys_fault = err.status == KTUNE_ERROR_COMPILE && batch.count > 1 &&
-                                  !has_family_compiled && fails_without_kernels(&batch, arena);
-    return send_rejection(socket, &err, log, is_familys_fault, arena);
+    compile(&reply, &request, &arena);
+    message = (kt_message){0};
+    kt_wire_compile_reply(&message, &reply, request.count);
+    return kt_send(socket, &message, NULL) == KTUNE_OK;
 }
 
 int kt_compiler_main(void)
@@ -77,10 +80,7 @@ int kt_compiler_main(void)
     const int socket = kt_child_init(KT_COMPILER_ROLE);
     /* Every core compiles, yet the process that feeds the GPU must never wait for one. */
     setpriority(PRIO_PROCESS, 0, getpriority(PRIO_PROCESS, 0) + 10);
-    for (bool goes_on = true; goes_on;) {
-        kt_arena arena = {0};
-        goes_on = serve(socket, &arena);
-        kt_arena_free(&arena);
-    }
+    while (serve(socket))
+        continue;
     return EXIT_SUCCESS;
 }

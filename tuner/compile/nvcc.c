@@ -167,12 +167,9 @@ static ktune_status preprocess_nothing(job *j)
 ktune_status kt_nvcc_check_host(ktune_error *err)
 {
     const kt_compiler_info *info;
-    kt_arena arena = {0};
+    KT_SCOPED(kt_arena) arena = {0};
     KT_TRY(kt_nvcc_find(&info, err));
-    const ktune_status status =
-        in_scratch_folder(&(job){.folder = {.arena = &arena, .err = err}}, preprocess_nothing);
-    kt_arena_free(&arena);
-    return status;
+    return in_scratch_folder(&(job){.folder = {.arena = &arena, .err = err}}, preprocess_nothing);
 }
 
 /* Compiling. */

@@ -144,23 +144,20 @@ ktune_status kt_compile_queue_finish(kt_compile_queue *queue, kt_compile_task *t
 
 static ktune_status fetch_or_enqueue(kt_pool *pool, kt_compile_task *task, ktune_error *err)
 {
-    kt_arena scratch = {0};
+    KT_SCOPED(kt_arena) scratch = {0};
     kt_code code;
-    ktune_status status = KTUNE_OK;
     /* A run records the compiler that it used, so it must not time another's code. */
     if (kt_cache_read(&code, task->program.key, pool->gpu.cc, &scratch) == KTUNE_OK &&
         kt_code_is_current(&code, &task->program, pool->gpu)) {
         task->family->has_compiled = true;
-        status = kt_compile_queue_finish(pool->queue, task, &code, err);
         pool->stats.cached++;
-    } else {
-        task->client = pool;
-        task->is_shared = false;
-        kt_compile_queue_enqueue(pool->queue, task, false);
-        pool->stats.waiting++;
+        return kt_compile_queue_finish(pool->queue, task, &code, err);
     }
-    kt_arena_free(&scratch);
-    return status;
+    task->client = pool;
+    task->is_shared = false;
+    kt_compile_queue_enqueue(pool->queue, task, false);
+    pool->stats.waiting++;
+    return KTUNE_OK;
 }
 
 /* Of a program or a family. While the compiler is being chosen, the pool has both compilers' work.

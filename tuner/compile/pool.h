@@ -35,6 +35,7 @@ ktune_status kt_pool_open(kt_pool **out, const kt_control *control, size_t jobs,
  */
 ktune_status kt_pool_share(kt_pool **out, const kt_pool *other, kt_target gpu, ktune_error *err);
 void kt_pool_close(kt_pool *pool);
+KT_DECLARE_SCOPED_HANDLE(kt_pool)
 
 /* Ask for a program, which is copied, but for its sources. Work begins at the next wait. */
 ktune_status kt_pool_request(kt_pool *pool, const kt_build **out, const kt_program *program,

@@ -10,7 +10,6 @@
 
 #include "base/util/clock.h"
 #include "gpu/log.h"
-#include "tuner/process/wire.h"
 
 #define LONGEST_WAIT_S 0.1
 
@@ -46,21 +45,17 @@ static ktune_status start_process(kt_compile_queue *queue, kt_compiler *p, ktune
     return KTUNE_OK;
 }
 
-/* If the process has died, the next wait finds that out. */
 static ktune_status send_batch(kt_compiler *p, ktune_error *err)
 {
-    kt_text message = {0};
-    KT_PUT(&message, p->batch[0]->client->gpu);
-    KT_PUT(&message, p->batch[0]->family->has_compiled);
-    kt_put_string(&message, p->pch_folder);
-    kt_put_sources(&message, p->batch[0]->program.sources);
-    KT_PUT(&message, p->count);
+    const kt_compile_task *first = p->batch[0];
+    kt_compile_request request = {first->client->gpu, first->family->has_compiled, p->pch_folder,
+                                  *first->program.sources, .count = p->count};
+    kt_message message = {0};
     for (size_t i = 0; i < p->count; i++)
-        kt_put_program(&message, &p->batch[i]->program);
-    const bool is_complete = !message.failed;
-    kt_send(p->child.socket, KT_MESSAGE_BATCH, &message);
+        request.programs[i] = p->batch[i]->program;
+    kt_wire_compile_request(&message, &request);
     p->began = kt_now();
-    return is_complete ? KTUNE_OK : kt_no_memory(err);
+    return kt_send(p->child.socket, &message, err);
 }
 
 static void count_compiled(kt_compile_queue *queue, const kt_compile_task *task)
@@ -117,32 +112,29 @@ static ktune_status fail_batch(kt_compile_queue *queue, const kt_compiler *p, kt
     return KTUNE_OK;
 }
 
-static ktune_status take_rejection(kt_compile_queue *queue, const kt_compiler *p, kt_message *reply,
-                                   ktune_error *err)
+static ktune_status take_rejection(kt_compile_queue *queue, const kt_compiler *p,
+                                   const kt_compile_reply *reply, ktune_error *err)
 {
-    ktune_error cause;
-    bool is_familys_fault;
-    KT_TAKE(reply, cause);
-    const char *log = kt_take_string(reply);
-    KT_TAKE(reply, is_familys_fault);
-    KT_TRY(kt_message_check(reply, err));
-    if (cause.status != KTUNE_ERROR_NO_MEMORY && cause.status != KTUNE_ERROR_COMPILE)
-        return kt_fail(err, cause.status, "%s", cause.message);
+    const ktune_error *cause = &reply->error;
+    const char *log = reply->log ? reply->log : "";
+    if (cause->status != KTUNE_ERROR_NO_MEMORY && cause->status != KTUNE_ERROR_COMPILE)
+        return kt_fail(err, cause->status, "%s", cause->message);
     const kt_result failure = {
         .outcome =
-            cause.status == KTUNE_ERROR_COMPILE ? KT_OUTCOME_COMPILE_FAILED : KT_OUTCOME_NO_MEMORY,
-        .detail = kt_arena_printf(&queue->arena, "%s\n%s", cause.message, log),
+            cause->status == KTUNE_ERROR_COMPILE ? KT_OUTCOME_COMPILE_FAILED : KT_OUTCOME_NO_MEMORY,
+        .detail = kt_arena_printf(&queue->arena, "%s\n%s", cause->message, log),
         .failure.cause = kt_log_misses_header(log) ? KT_CAUSE_MISSING_HEADER : KT_CAUSE_NONE};
-    if (is_familys_fault)
+    if (reply->is_familys_fault)
         p->batch[0]->family->failure = failure;
     return fail_batch(queue, p, failure, err);
 }
 
-static ktune_status take_reply(kt_compile_queue *queue, kt_compiler *p, kt_arena *scratch,
-                               ktune_error *err)
+static ktune_status take_reply(kt_compile_queue *queue, kt_compiler *p, ktune_error *err)
 {
-    kt_message reply;
-    if (!kt_receive(&reply, p->child.socket, scratch)) {
+    KT_SCOPED(kt_arena) scratch = {0};
+    kt_message message;
+    kt_compile_reply reply;
+    if (!kt_receive(&message, p->child.socket, &scratch)) {
         static const kt_result killed = {.outcome = KT_OUTCOME_NO_MEMORY,
                                          .detail = "the compiler was killed, perhaps for memory\n"};
         static const kt_result crashed = {.outcome = KT_OUTCOME_COMPILE_FAILED,
@@ -151,13 +143,13 @@ static ktune_status take_reply(kt_compile_queue *queue, kt_compiler *p, kt_arena
         return fail_batch(
             queue, p, WIFSIGNALED(status) && WTERMSIG(status) == SIGKILL ? killed : crashed, err);
     }
-    if (reply.kind == KT_MESSAGE_REJECTED)
+    kt_wire_compile_reply(&message, &reply, p->count);
+    KT_TRY(kt_message_check(&message, err));
+    if (reply.error.status != KTUNE_OK)
         return take_rejection(queue, p, &reply, err);
     p->batch[0]->family->has_compiled = true;
     for (size_t i = 0; i < p->count; i++) {
-        const kt_code code = kt_take_code(&reply);
-        KT_TRY(kt_message_check(&reply, err));
-        KT_TRY(kt_compile_queue_finish(queue, p->batch[i], &code, err));
+        KT_TRY(kt_compile_queue_finish(queue, p->batch[i], &reply.codes[i], err));
         count_compiled(queue, p->batch[i]);
     }
     return KTUNE_OK;
@@ -182,10 +174,7 @@ static ktune_status handle_process(kt_compile_queue *queue, kt_compiler *p, bool
     const double seconds = kt_now() - p->began;
     if (p->count == 0 || (!is_readable && seconds < queue->limit_s))
         return KTUNE_OK;
-    kt_arena scratch = {0};
-    const ktune_status status =
-        is_readable ? take_reply(queue, p, &scratch, err) : take_stall(queue, p, err);
-    kt_arena_free(&scratch);
+    const ktune_status status = is_readable ? take_reply(queue, p, err) : take_stall(queue, p, err);
     p->batch[0]->client->stats.core_seconds += seconds;
     p->count = 0;
     return status;

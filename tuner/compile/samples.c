@@ -10,7 +10,6 @@ enum { MAX_SAMPLES = 32, DRAWS = 8 };
 typedef struct sampler {
     kt_samples *out;
     const kt_space *space;
-    kt_domain *domain;
     kt_point baseline;
     kt_arena *arena;
     ktune_error *err;
@@ -83,41 +82,29 @@ static ktune_status add_typical(const sampler *s)
     return KTUNE_OK;
 }
 
-static ktune_status add_random(const sampler *s)
+static ktune_status add_random(const sampler *s, const kt_domain *domain)
 {
     kt_point point = s->baseline;
     kt_choice config[KT_MAX_PARAMS];
     kt_random random = {0};
-    for (int i = 0; i < DRAWS && kt_domain_draw(s->domain, config, &random); i++) {
+    for (int i = 0; i < DRAWS && kt_domain_draw(domain, config, &random); i++) {
         kt_choices_to_point(&point, s->space, config);
         KT_TRY(add(s, &s->space->launch, &point));
     }
     return KTUNE_OK;
 }
 
-static ktune_status sample(sampler s, const kt_gpu *gpu, ktune_status (*add_all)(const sampler *))
+ktune_status kt_samples_make(kt_samples *out, kt_sample_kind kind, const kt_space *space,
+                             const kt_gpu *gpu, kt_arena *arena, ktune_error *err)
 {
-    *s.out = (kt_samples){0};
-    for (size_t i = 0; i < s.space->key_count; i++)
-        s.baseline.slots[KT_KEY_SLOTS + i] = s.space->shapes->values[i].items[0];
+    KT_SCOPED_HANDLE(kt_domain) domain = NULL;
+    sampler s = {.out = out, .space = space, .arena = arena, .err = err};
+    *out = (kt_samples){0};
+    for (size_t i = 0; i < space->key_count; i++)
+        s.baseline.slots[KT_KEY_SLOTS + i] = space->shapes->values[i].items[0];
     kt_point_set_gpu(&s.baseline, gpu);
-    KT_TRY(kt_domain_open(&s.domain, s.space, &s.baseline, s.err));
-    const ktune_status status =
-        kt_point_set_baseline(&s.baseline, s.space, s.domain) ? add_all(&s) : KTUNE_OK;
-    kt_domain_close(s.domain);
-    return status;
-}
-
-ktune_status kt_samples_typical(kt_samples *out, const kt_space *space, const kt_gpu *gpu,
-                                kt_arena *arena, ktune_error *err)
-{
-    return sample((sampler){.out = out, .space = space, .arena = arena, .err = err}, gpu,
-                  add_typical);
-}
-
-ktune_status kt_samples_random(kt_samples *out, const kt_space *space, const kt_gpu *gpu,
-                               kt_arena *arena, ktune_error *err)
-{
-    return sample((sampler){.out = out, .space = space, .arena = arena, .err = err}, gpu,
-                  add_random);
+    KT_TRY(kt_domain_open(&domain, space, &s.baseline, err));
+    if (!kt_point_set_baseline(&s.baseline, space, domain))
+        return KTUNE_OK;
+    return kind == KT_SAMPLE_TYPICAL ? add_typical(&s) : add_random(&s, domain);
 }

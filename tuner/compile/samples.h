@@ -9,15 +9,14 @@ typedef struct kt_samples {
     size_t count;
 } kt_samples;
 
-/*
- * The default config of the first problem, its reference, and that config with each other value of
- * the macros that may decide which headers are read. There are none if no config is legal.
- */
-ktune_status kt_samples_typical(kt_samples *out, const kt_space *space, const kt_gpu *gpu,
-                                kt_arena *arena, ktune_error *err);
+typedef enum kt_sample_kind {
+    /* The default config, the reference, and each other value of a macro that selects headers. */
+    KT_SAMPLE_TYPICAL,
+    KT_SAMPLE_RANDOM, /* the same in every run */
+} kt_sample_kind;
 
-/* Some configs of the first problem, drawn alike in every run. */
-ktune_status kt_samples_random(kt_samples *out, const kt_space *space, const kt_gpu *gpu,
-                               kt_arena *arena, ktune_error *err);
+/* For the space's first problem. There are none if no config is legal. */
+ktune_status kt_samples_make(kt_samples *out, kt_sample_kind kind, const kt_space *space,
+                             const kt_gpu *gpu, kt_arena *arena, ktune_error *err);
 
 #endif

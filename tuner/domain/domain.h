@@ -22,6 +22,7 @@ ktune_status kt_domain_open_listed(kt_domain **out, const kt_space *space, const
                                    const kt_choice *configs, size_t count, ktune_error *err);
 
 void kt_domain_close(kt_domain *domain);
+KT_DECLARE_SCOPED_HANDLE(kt_domain)
 
 /*
  * Restrict the domain to one shard's configs, which depend on the space alone and never on results

@@ -120,12 +120,14 @@ static ktune_status take_winner(void *context, const kt_winner_row *winner)
     return add_source(c, winner->problem, s);
 }
 
-static ktune_status list_winners(collector *c, kt_db *db)
+static ktune_status list_shipped(collector *c)
 {
+    KT_SCOPED_HANDLE(kt_db) db = NULL;
     kt_space_row *spaces;
     kt_gpu_row *gpus;
     size_t space_count;
     size_t gpu_count;
+    KT_TRY(kt_db_open_image(&db, kt_shipped_image, kt_shipped_size, c->err));
     KT_TRY(kt_db_list_spaces(db, &spaces, &space_count, c->space->name, c->arena, c->err));
     KT_TRY(kt_db_list_gpus(db, &gpus, &gpu_count, c->arena, c->err));
     for (size_t i = 0; space_count > 0 && i < gpu_count; i++) {
@@ -135,15 +137,6 @@ static ktune_status list_winners(collector *c, kt_db *db)
         KT_TRY(kt_db_each_winner(db, &filter, take_winner, c, c->err));
     }
     return KTUNE_OK;
-}
-
-static ktune_status list_shipped(collector *c)
-{
-    kt_db *shipped;
-    KT_TRY(kt_db_open_image(&shipped, kt_shipped_image, kt_shipped_size, c->err));
-    const ktune_status status = list_winners(c, shipped);
-    kt_db_close(shipped);
-    return status;
 }
 
 static ktune_status take_trial(void *context, const kt_trial_row *trial)

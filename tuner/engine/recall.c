@@ -9,14 +9,12 @@ typedef struct recaller {
 
 bool kt_config_parse(kt_choice *out, const kt_space *space, const char *config)
 {
-    kt_arena scratch = {0};
+    KT_SCOPED(kt_arena) scratch = {0};
     kt_settings settings;
     kt_point point;
-    const bool is_known = kt_settings_parse(&settings, config, &scratch, NULL) == KTUNE_OK &&
-                          kt_point_set_config(&point, space, &settings, NULL) == KTUNE_OK &&
-                          kt_choices_from_point(out, space, &point);
-    kt_arena_free(&scratch);
-    return is_known;
+    return kt_settings_parse(&settings, config, &scratch, NULL) == KTUNE_OK &&
+           kt_point_set_config(&point, space, &settings, NULL) == KTUNE_OK &&
+           kt_choices_from_point(out, space, &point);
 }
 
 static bool has_complete_search(const kt_task *task, const kt_run *run)

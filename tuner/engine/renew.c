@@ -4,7 +4,7 @@
 typedef struct lister {
     kt_session *session;
     kt_problems *out;
-    kt_map seen; /* by the hash of a problem's key */
+    kt_map *seen; /* by the hash of a problem's key */
     ktune_error *err;
 } lister;
 
@@ -21,11 +21,11 @@ static ktune_status add_problem(void *context, const kt_winner_row *row)
         return KTUNE_OK;
     const char *key = kt_problem_key(&point, l->session->space, arena);
     KT_TRY(KT_GOT(key, l->err));
-    if (kt_map_get(&l->seen, kt_hash_string(0, key)))
+    if (kt_map_get(l->seen, kt_hash_string(0, key)))
         return KTUNE_OK;
     KT_TRY(KT_GROW(l->out->items, l->out->count, arena, l->err));
     l->out->items[l->out->count++] = point;
-    return kt_map_put(&l->seen, kt_hash_string(0, key), l, l->err);
+    return kt_map_put(l->seen, kt_hash_string(0, key), l, l->err);
 }
 
 static bool has_model(const kt_backends *backends, const kt_gpu *gpu)
@@ -36,33 +36,25 @@ static bool has_model(const kt_backends *backends, const kt_gpu *gpu)
     return false;
 }
 
-static ktune_status list(lister *l, kt_db *db)
+ktune_status kt_session_list_tuned(kt_session *session, kt_problems *out, ktune_error *err)
 {
-    kt_session *session = l->session;
+    KT_SCOPED_HANDLE(kt_db) db = NULL;
+    KT_SCOPED(kt_map) seen = {0};
+    lister l = {session, out, &seen, err};
     kt_space_row *revisions;
     kt_gpu_row *gpus;
     size_t revision_count;
     size_t gpu_count;
+    *out = (kt_problems){0};
+    KT_TRY(kt_db_open_to_read(&db, session->options.db_path, err));
     KT_TRY(kt_db_list_spaces(db, &revisions, &revision_count, session->space->name, &session->arena,
-                             l->err));
-    KT_TRY(kt_db_list_gpus(db, &gpus, &gpu_count, &session->arena, l->err));
+                             err));
+    KT_TRY(kt_db_list_gpus(db, &gpus, &gpu_count, &session->arena, err));
     for (const kt_gpu_row *gpu = gpus; gpu < gpus + gpu_count; gpu++) {
         for (size_t i = 0; i < revision_count && has_model(&session->backends, &gpu->gpu); i++) {
             const kt_winner_filter filter = {.space = revisions[i].id, .gpu = gpu->id};
-            KT_TRY(kt_db_each_winner(db, &filter, add_problem, l, l->err));
+            KT_TRY(kt_db_each_winner(db, &filter, add_problem, &l, err));
         }
     }
     return KTUNE_OK;
-}
-
-ktune_status kt_session_list_tuned(kt_session *session, kt_problems *out, ktune_error *err)
-{
-    lister l = {.session = session, .out = out, .err = err};
-    kt_db *db;
-    *out = (kt_problems){0};
-    KT_TRY(kt_db_open_to_read(&db, session->options.db_path, err));
-    const ktune_status status = list(&l, db);
-    kt_db_close(db);
-    kt_map_free(&l.seen);
-    return status;
 }

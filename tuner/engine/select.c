@@ -19,8 +19,8 @@ typedef struct selector {
     kt_selection *out;
     size_t *ranking; /* the indexes of the trials that passed, the fastest first */
     size_t ranked;
-    kt_map audited;   /* the hashes of the launches that passed */
-    kt_map sanitized; /* likewise */
+    kt_map *audited;   /* the hashes of the configs that passed */
+    kt_map *sanitized; /* the hashes of the launches that passed */
 
     kt_finalist finalists[MAX_FINALISTS];
     uint64_t launches[MAX_FINALISTS];
@@ -72,11 +72,11 @@ static ktune_status audit(selector *s, const kt_point *point)
     kt_result result;
     kt_choices_from_point(config, t->space, point);
     const uint64_t key = kt_choices_hash(config, t->space->param_count);
-    if (kt_map_get(&s->audited, key))
+    if (kt_map_get(s->audited, key))
         return KTUNE_OK;
     report_stage(s, KT_STAGE_AUDIT);
     KT_TRY(kt_audit(&result, t->backend, point, &t->reference, &t->arena, t->err));
-    return result.outcome == KT_OUTCOME_OK ? kt_map_put(&s->audited, key, s, t->err)
+    return result.outcome == KT_OUTCOME_OK ? kt_map_put(s->audited, key, s, t->err)
                                            : kt_tuning_record(t, point, &result);
 }
 
@@ -145,14 +145,14 @@ static ktune_status sanitize_finalists(selector *s, bool *are_safe)
     for (size_t i = 0; i < s->count; i++) {
         indexes[count] = i;
         points[count] = s->finalists[i].point;
-        count += !kt_map_get(&s->sanitized, s->launches[i]);
+        count += !kt_map_get(s->sanitized, s->launches[i]);
     }
     report_stage(s, KT_STAGE_SANITIZER);
     KT_TRY(t->backend->calls->sanitize(t->backend, results, points, count, &t->arena, t->err));
     for (size_t i = 0; i < count; i++) {
         const bool is_safe = results[i].outcome == KT_OUTCOME_OK;
         *are_safe &= is_safe;
-        KT_TRY(is_safe ? kt_map_put(&s->sanitized, s->launches[indexes[i]], s, t->err)
+        KT_TRY(is_safe ? kt_map_put(s->sanitized, s->launches[indexes[i]], s, t->err)
                        : reject_unsafe(s, indexes[i], &results[i]));
     }
     return KTUNE_OK;
@@ -251,24 +251,17 @@ static bool keeps_stored_winner(const selector *s, kt_exploration exploration)
     return !has_new_rivals && !is_newly_settled && !needs_sanitizer;
 }
 
-static ktune_status select_winner(selector *s)
-{
-    kt_tuning *t = s->t;
-    KT_TRY(kt_trials_rank(&s->ranking, &s->ranked, &t->task->trials, t->domain, &t->arena, t->err));
-    for (size_t rank = 0; rank < s->ranked && s->out->kind == KT_NONE_PASSED; rank++) {
-        const kt_point fastest = point_at_rank(s, rank);
-        while (s->out->kind == KT_NONE_PASSED && is_eligible(s, &fastest))
-            KT_TRY(attempt(s, rank, &fastest));
-    }
-    return KTUNE_OK;
-}
-
 ktune_status kt_select(kt_selection *out, kt_tuning *t, kt_exploration exploration)
 {
-    selector s = {.t = t, .out = out};
+    KT_SCOPED(kt_map) audited = {0};
+    KT_SCOPED(kt_map) sanitized = {0};
+    selector s = {.t = t, .out = out, .audited = &audited, .sanitized = &sanitized};
     out->kind = keeps_stored_winner(&s, exploration) ? KT_WINNER_KEPT : KT_NONE_PASSED;
-    const ktune_status status = out->kind == KT_WINNER_KEPT ? KTUNE_OK : select_winner(&s);
-    kt_map_free(&s.audited);
-    kt_map_free(&s.sanitized);
-    return status;
+    KT_TRY(kt_trials_rank(&s.ranking, &s.ranked, &t->task->trials, t->domain, &t->arena, t->err));
+    for (size_t rank = 0; rank < s.ranked && out->kind == KT_NONE_PASSED; rank++) {
+        const kt_point fastest = point_at_rank(&s, rank);
+        while (out->kind == KT_NONE_PASSED && is_eligible(&s, &fastest))
+            KT_TRY(attempt(&s, rank, &fastest));
+    }
+    return KTUNE_OK;
 }

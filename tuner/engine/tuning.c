@@ -24,14 +24,11 @@ ktune_status kt_tuning_record(kt_tuning *t, const kt_point *point, const kt_resu
         return KTUNE_OK; /* a default may have values that its params do not list */
     KT_TRY(kt_run_update_marks(t->run, t->err));
     KT_TRY(kt_trials_put(&task_of(t)->trials, config, result, t->err));
-    kt_arena scratch = {0};
+    KT_SCOPED(kt_arena) scratch = {0};
     const kt_trial_row row = {.problem = t->task->key,
                               .config = kt_config_key(point, t->space, &scratch),
                               .result = *result};
-    const ktune_status status =
-        row.config ? kt_db_writer_add_trial(t->run->writer, &row, t->err) : kt_no_memory(t->err);
-    kt_arena_free(&scratch);
-    return status;
+    return row.config ? kt_db_writer_add_trial(t->run->writer, &row, t->err) : kt_no_memory(t->err);
 }
 
 /* Fill in a winner's key and config. */

@@ -125,12 +125,11 @@ int kt_child_init(const char *role)
 /* A container's quota, as cgroup v2 gives it: "max 100000", or "400000 100000" for four cores. */
 static size_t core_quota(void)
 {
-    kt_text text = {0};
+    KT_SCOPED(kt_text) text = {0};
     char *rest;
     kt_file_read(&text, "/sys/fs/cgroup/cpu.max", 256, NULL);
     const size_t allowed = strtoul(kt_text_string(&text), &rest, 10);
     const size_t period = strtoul(rest, NULL, 10);
-    kt_text_free(&text);
     return allowed > 0 && period > 0 ? (allowed + period - 1) / period : SIZE_MAX;
 }
 

@@ -35,13 +35,15 @@ static bool receive_all(int socket, void *bytes, size_t size)
     return true;
 }
 
-bool kt_send(int socket, int kind, kt_text *message)
+ktune_status kt_send(int socket, kt_message *message, ktune_error *err)
 {
-    const header head = {kind, message->size};
-    const bool is_sent = !message->failed && send_all(socket, &head, sizeof head) &&
-                         send_all(socket, message->data, message->size);
-    kt_text_free(message);
-    return is_sent;
+    KT_SCOPED(kt_text) body = message->written;
+    const header head = {message->kind, body.size};
+    if (body.failed)
+        return kt_no_memory(err);
+    if (send_all(socket, &head, sizeof head))
+        send_all(socket, body.data, body.size);
+    return KTUNE_OK;
 }
 
 bool kt_receive(kt_message *out, int socket, kt_arena *arena)
@@ -65,232 +67,127 @@ ktune_status kt_message_check(const kt_message *message, ktune_error *err)
     return KTUNE_OK;
 }
 
-static const char *skip(kt_message *message, size_t size)
+void kt_wire_bytes(kt_message *message, void *bytes, size_t size)
 {
+    if (!message->arena) {
+        kt_text_add(&message->written, bytes, size);
+        return;
+    }
     message->failed |= size > (size_t)(message->end - message->at);
-    if (message->failed)
-        return NULL;
+    if (message->failed) {
+        memset(bytes, 0, size);
+        return;
+    }
+    memcpy(bytes, message->at, size);
     message->at += size;
-    return message->at - size;
 }
 
-void kt_take(kt_message *message, void *out, size_t size)
+/*
+ * The items that a pointer leads to, once the pointer and `*count` have themselves been written or
+ * read. A NULL pointer has none. The pointers within the items are left to the caller.
+ */
+static void wire_items(kt_message *message, void *pointer, size_t *count, size_t size)
 {
-    const char *bytes = skip(message, size);
-    if (bytes)
-        memcpy(out, bytes, size);
-    else
-        memset(out, 0, size);
+    void *items;
+    memcpy(&items, pointer, sizeof items);
+    if (message->arena && items) {
+        items = kt_arena_alloc(message->arena, *count + 1, size);
+        message->failed |= !items;
+        memcpy(pointer, &items, sizeof items);
+    }
+    if (items)
+        kt_wire_bytes(message, items, *count * size);
+    else if (message->arena)
+        *count = 0;
 }
 
-/* Take a count, and make room for that many items. */
-static void *take_array(kt_message *message, size_t *count, size_t item_size)
+#define WIRE_ITEMS(message, items, count) wire_items(message, &(items), &(count), sizeof *(items))
+
+void kt_wire_string(kt_message *message, const char **string)
 {
-    KT_TAKE(message, *count);
-    void *items = kt_arena_alloc(message->arena, *count + 1, item_size);
-    message->failed |= !items;
-    *count = items ? *count : 0;
-    return items;
+    size_t length = !message->arena && *string ? strlen(*string) : 0;
+    KT_WIRE(message, length);
+    KT_WIRE(message, *string);
+    WIRE_ITEMS(message, *string, length);
 }
 
-void kt_put_string(kt_text *message, const char *string)
+static void wire_strings(kt_message *message, kt_strings *list)
 {
-    const size_t size = string ? strlen(string) + 1 : 0;
-    KT_PUT(message, size);
-    if (string)
-        kt_text_add(message, string, size);
-}
-
-const char *kt_take_string(kt_message *message)
-{
-    size_t size;
-    KT_TAKE(message, size);
-    return size > 0 ? skip(message, size) : NULL;
-}
-
-static void put_strings(kt_text *message, const kt_strings *list)
-{
-    KT_PUT(message, list->count);
+    WIRE_ITEMS(message, list->items, list->count);
     for (size_t i = 0; i < list->count; i++)
-        kt_put_string(message, list->items[i]);
+        kt_wire_string(message, &list->items[i]);
 }
 
-static kt_strings take_strings(kt_message *message)
+static void wire_tree(kt_message *message, kt_source_tree *tree)
 {
-    kt_strings list;
-    list.items = take_array(message, &list.count, sizeof *list.items);
-    for (size_t i = 0; i < list.count; i++)
-        list.items[i] = kt_take_string(message);
-    return list;
-}
-
-static void put_tree(kt_text *message, const kt_source_tree *tree)
-{
-    KT_PUT(message, tree->request);
-    kt_put_string(message, tree->main_path);
-    kt_put_string(message, tree->appendix);
-    put_strings(message, &tree->folders);
-    KT_PUT(message, tree->file_count);
+    kt_wire_string(message, &tree->main_path);
+    kt_wire_string(message, &tree->appendix);
+    kt_wire_string(message, &tree->reason);
+    wire_strings(message, &tree->folders);
+    WIRE_ITEMS(message, tree->files, tree->file_count);
     for (size_t i = 0; i < tree->file_count; i++) {
-        KT_PUT(message, tree->files[i].hash);
-        kt_put_string(message, tree->files[i].name);
-        kt_put_string(message, tree->files[i].path);
+        kt_wire_string(message, &tree->files[i].name);
+        kt_wire_string(message, &tree->files[i].path);
     }
-    KT_PUT(message, tree->toolchain_include_count);
+    WIRE_ITEMS(message, tree->toolchain_includes, tree->toolchain_include_count);
     for (size_t i = 0; i < tree->toolchain_include_count; i++) {
-        KT_PUT(message, tree->toolchain_includes[i].place.line);
-        kt_put_string(message, tree->toolchain_includes[i].place.file);
-        kt_put_string(message, tree->toolchain_includes[i].name);
+        kt_wire_string(message, &tree->toolchain_includes[i].place.file);
+        kt_wire_string(message, &tree->toolchain_includes[i].name);
     }
 }
 
-static kt_source_tree *take_tree(kt_message *message)
+void kt_wire_sources(kt_message *message, kt_sources *sources)
 {
-    kt_source_tree *tree = kt_arena_alloc(message->arena, 1, sizeof *tree);
-    message->failed |= !tree;
-    if (!tree)
-        return NULL;
-    KT_TAKE(message, tree->request);
-    tree->main_path = kt_take_string(message);
-    tree->appendix = kt_take_string(message);
-    tree->folders = take_strings(message);
-    tree->files = take_array(message, &tree->file_count, sizeof *tree->files);
-    for (size_t i = 0; i < tree->file_count; i++) {
-        KT_TAKE(message, tree->files[i].hash);
-        tree->files[i].name = kt_take_string(message);
-        tree->files[i].path = kt_take_string(message);
-    }
-    tree->toolchain_includes =
-        take_array(message, &tree->toolchain_include_count, sizeof *tree->toolchain_includes);
-    for (size_t i = 0; i < tree->toolchain_include_count; i++) {
-        KT_TAKE(message, tree->toolchain_includes[i].place.line);
-        tree->toolchain_includes[i].place.file = kt_take_string(message);
-        tree->toolchain_includes[i].name = kt_take_string(message);
-    }
-    return tree;
-}
-
-void kt_put_sources(kt_text *message, const kt_sources *sources)
-{
-    KT_PUT(message, *sources);
+    KT_WIRE(message, *sources);
+    WIRE_ITEMS(message, sources->tree, (size_t){1});
     if (sources->tree)
-        put_tree(message, sources->tree);
-    kt_put_string(message, sources->folders);
-    KT_PUT(message, sources->count);
+        wire_tree(message, sources->tree);
+    kt_wire_string(message, &sources->folders);
+    WIRE_ITEMS(message, sources->files, sources->count);
     for (size_t i = 0; i < sources->count; i++) {
-        kt_put_string(message, sources->files[i].name);
-        kt_put_string(message, sources->files[i].text);
+        kt_wire_string(message, &sources->files[i].name);
+        kt_wire_string(message, &sources->files[i].text);
     }
 }
 
-kt_sources kt_take_sources(kt_message *message)
+void kt_wire_program(kt_message *message, kt_program *program)
 {
-    kt_sources sources;
-    KT_TAKE(message, sources);
-    if (sources.tree)
-        sources.tree = take_tree(message);
-    sources.folders = kt_take_string(message);
-    sources.files = take_array(message, &sources.count, sizeof *sources.files);
-    for (size_t i = 0; i < sources.count; i++) {
-        sources.files[i].name = kt_take_string(message);
-        sources.files[i].text = kt_take_string(message);
-    }
-    return sources;
+    const kt_sources *sources = program->sources;
+    KT_WIRE(message, *program);
+    program->sources = sources;
+    wire_strings(message, &program->options);
+    wire_strings(message, &program->macros);
+    wire_strings(message, &program->kernels);
 }
 
-void kt_put_program(kt_text *message, const kt_program *program)
+void kt_wire_code(kt_message *message, kt_code *code)
 {
-    KT_PUT(message, program->family);
-    KT_PUT(message, program->key);
-    put_strings(message, &program->options);
-    put_strings(message, &program->macros);
-    put_strings(message, &program->kernels);
+    KT_WIRE(message, *code);
+    kt_wire_string(message, &code->symbols);
+    wire_items(message, &code->image, &(size_t){code->size}, 1);
 }
 
-kt_program kt_take_program(kt_message *message, const kt_sources *sources)
+static void wire_node_contents(kt_message *message, kt_node *node)
 {
-    kt_program program = {.sources = sources};
-    KT_TAKE(message, program.family);
-    KT_TAKE(message, program.key);
-    program.options = take_strings(message);
-    program.macros = take_strings(message);
-    program.kernels = take_strings(message);
-    return program;
-}
-
-void kt_put_code(kt_text *message, const kt_code *code)
-{
-    KT_PUT(message, *code);
-    kt_put_string(message, code->symbols);
-    if (code->image)
-        kt_text_add(message, code->image, code->size);
-}
-
-kt_code kt_take_code(kt_message *message)
-{
-    kt_code code;
-    KT_TAKE(message, code);
-    code.symbols = kt_take_string(message);
-    if (code.image) { /* copied, since the driver needs it aligned */
-        const char *image = skip(message, code.size);
-        code.image = image ? kt_arena_copy(message->arena, image, code.size) : NULL;
-        message->failed |= !code.image;
-    }
-    return code;
-}
-
-static void put_node(kt_text *message, const kt_node *node)
-{
-    KT_PUT(message, *node);
-    kt_put_string(message, node->place.file);
-    kt_put_string(message, node->key_place.file);
-    kt_put_string(message, node->key);
-    kt_put_string(message, node->text);
-    KT_PUT(message, node->count);
+    kt_wire_string(message, &node->place.file);
+    kt_wire_string(message, &node->key_place.file);
+    kt_wire_string(message, &node->key);
+    kt_wire_string(message, &node->text);
+    WIRE_ITEMS(message, node->items, node->count);
     for (size_t i = 0; i < node->count; i++)
-        put_node(message, &node->items[i]);
+        wire_node_contents(message, &node->items[i]);
 }
 
-static void take_node(kt_message *message, kt_node *node)
+void kt_wire_node(kt_message *message, kt_node *node)
 {
-    KT_TAKE(message, *node);
-    node->place.file = kt_take_string(message);
-    node->key_place.file = kt_take_string(message);
-    node->key = kt_take_string(message);
-    node->text = kt_take_string(message);
-    node->items = take_array(message, &node->count, sizeof *node->items);
-    for (size_t i = 0; i < node->count; i++)
-        take_node(message, &node->items[i]);
+    KT_WIRE(message, *node);
+    wire_node_contents(message, node);
 }
 
-void kt_put_space(kt_text *message, const kt_space *space)
+void kt_wire_point(kt_message *message, kt_point *point)
 {
-    put_node(message, space->document);
-    kt_put_sources(message, &space->sources);
-}
-
-ktune_status kt_take_space(kt_message *message, kt_space **out, ktune_error *err)
-{
-    kt_node *document;
-    KT_TRY(KT_NEW(document, 1, message->arena, err));
-    take_node(message, document);
-    const kt_sources sources = kt_take_sources(message);
-    KT_TRY(kt_message_check(message, err));
-    return kt_space_read(out, document, sources, message->arena, err);
-}
-
-void kt_put_point(kt_text *message, const kt_point *point)
-{
-    KT_PUT(message, *point);
+    KT_WIRE(message, *point);
     for (size_t slot = 0; slot < KT_SLOT_COUNT; slot++)
         if (point->slots[slot].kind == KT_STRING)
-            kt_put_string(message, point->slots[slot].string);
-}
-
-void kt_take_point(kt_message *message, kt_point *out)
-{
-    KT_TAKE(message, *out);
-    for (size_t slot = 0; slot < KT_SLOT_COUNT; slot++)
-        if (out->slots[slot].kind == KT_STRING)
-            out->slots[slot].string = kt_take_string(message);
+            kt_wire_string(message, &point->slots[slot].string);
 }

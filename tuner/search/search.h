@@ -24,6 +24,7 @@ typedef struct kt_search kt_search;
 
 ktune_status kt_search_open(kt_search **out, const kt_search_setup *setup, ktune_error *err);
 void kt_search_close(kt_search *search);
+KT_DECLARE_SCOPED_HANDLE(kt_search)
 
 /*
  * Propose a config of the domain that has been neither proposed nor observed. `*found` is false if

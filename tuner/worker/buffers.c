@@ -160,17 +160,14 @@ ktune_status kt_buffers_set_expected(kt_buffers *buffers, kt_buffer *buffer, con
 static ktune_status upload_file(kt_buffers *buffers, const kt_buffer *buffer,
                                 const kt_data_file *file, ktune_error *err)
 {
-    kt_arena arena = {0};
+    KT_SCOPED(kt_arena) arena = {0};
     kt_npy array;
     if (file->count != buffer->operand.count)
         return kt_fail_at(err, file->place, "%s has %zu elements, but '%s' needs %zu", file->name,
                           file->count, buffer->operand.arg->name, buffer->operand.count);
-    ktune_status status = kt_data_load(&array, buffers->space, file, &arena, err);
-    if (status == KTUNE_OK)
-        status = kt_support_write(&buffers->support, buffer->array.address, array.elements,
-                                  buffer->operand.bytes, err);
-    kt_arena_free(&arena);
-    return status;
+    KT_TRY(kt_data_load(&array, buffers->space, file, &arena, err));
+    return kt_support_write(&buffers->support, buffer->array.address, array.elements,
+                            buffer->operand.bytes, err);
 }
 
 static ktune_status take_checksum(kt_buffers *buffers, kt_buffer *buffer, ktune_error *err)

@@ -10,10 +10,11 @@ typedef struct placement {
 } placement;
 
 static ktune_status place(kt_modules *modules, placement **out, const kt_program *program,
-                          kt_arena *scratch, ktune_error *err)
+                          ktune_error *err)
 {
+    KT_SCOPED(kt_arena) scratch = {0};
     kt_code code;
-    KT_TRY(modules->source.obtain(modules->source.context, &code, program, scratch, err));
+    KT_TRY(modules->source.obtain(modules->source.context, &code, program, &scratch, err));
     KT_TRY(KT_NEW(*out, 1, &modules->arena, err));
     KT_TRY(kt_module_cache_get(&modules->by_image, &(*out)->module, &code, err));
     code.image = NULL;
@@ -26,12 +27,8 @@ ktune_status kt_modules_load(kt_modules *modules, CUmodule *module, kt_code *cod
                              const kt_program *program, ktune_error *err)
 {
     placement *found = kt_map_get(&modules->by_program, program->key);
-    if (!found) {
-        kt_arena scratch = {0};
-        const ktune_status status = place(modules, &found, program, &scratch, err);
-        kt_arena_free(&scratch);
-        KT_TRY(status);
-    }
+    if (!found)
+        KT_TRY(place(modules, &found, program, err));
     *module = found->module;
     *code = found->code;
     return KTUNE_OK;
