@@ -5,7 +5,7 @@
  *     bin i holds x if edge(i) <= x < edge(i + 1)
  *
  * Scaling a sample gives its bin in two operations, but may be wrong very near an edge. Only such
- * samples are held against the edges themselves.
+ * samples are compared with the edges themselves.
  */
 #pragma once
 
@@ -14,22 +14,22 @@ constexpr unsigned NO_BIN = ~0U;
 /* From this to twice this, a double's high word counts bins, and its low word a fraction. */
 constexpr double FIXED_POINT = 0x1p20;
 
-/* The doubt where the bins are too many or too fine to scale: every sample is searched for. */
+/* The margin where the bins are too many or too narrow to scale: each sample needs a search. */
 constexpr unsigned ALL_IN_DOUBT = ~0U;
 
-/* A sample's place is (x - low) * factor + origin, rounded down. */
+/* A sample's position is (x - low) * factor + origin, rounded down. */
 struct Scaling {
     double low, factor, origin;
-    unsigned doubt; /* a place whose fraction is below this may belong to the bin before */
+    unsigned doubt; /* a position whose fraction is below this may belong to the bin before */
 };
 
 /* One thread works this out for its block, since many GPUs are slow at doubles. */
 struct Bins {
     double low, high, count, scale;
     double slack;      /* in bins: more than all the rounding in an edge and in a scaled sample */
-    double reciprocal; /* of the count, where scaling leaves doubt */
+    double reciprocal; /* of the count, where scaling is not exact */
     Scaling scaling;
-    unsigned fraction_of_low; /* samples at `low` are common and on an edge, yet in no doubt */
+    unsigned fraction_of_low; /* samples at `low` are common, and on an edge but need no check */
 
     __device__ void set(double from, double to, unsigned bins, bool are_samples_whole)
     {
@@ -41,7 +41,7 @@ struct Bins {
             scaling = {low, 0, FIXED_POINT, ALL_IN_DOUBT};
             return;
         }
-        /* With the slack added, a place errs only upwards: only its low fractions can mislead. */
+        /* With the slack added, a position can only be too high, so only low fractions matter. */
         const bool is_exact = has_binary_edges();
         scaling = {low, scale, is_exact ? FIXED_POINT : FIXED_POINT + slack, 0};
         if (is_exact || (are_samples_whole && keeps_wholes_off_edges()))
@@ -69,7 +69,7 @@ struct Bins {
                last - first == count && (first == 0) == (low == 0) && (last == 0) == (high == 0);
     }
 
-    /* A whole number in a whole range is on an edge, or 1 / (high - low) bins or more from it. */
+    /* In an integer range, an integer is on an edge, or at least 1 / (high - low) bins from it. */
     __device__ bool keeps_wholes_off_edges() const
     {
         return is_whole(low) && is_whole(high) && 4 * slack * (high - low) < 1;
@@ -126,7 +126,7 @@ __device__ inline double widen(unsigned short sample)
     return widen(unsigned(sample));
 }
 
-/* A thread's way to the bins, with what every sample needs in registers. */
+/* Finds samples' bins. It keeps what every sample needs in registers. */
 struct BinFinder : Scaling {
     const Bins &bins;
 
@@ -158,7 +158,7 @@ struct BinFinder : Scaling {
             search_each(found, samples);
     }
 
-    /* Whether any sample is in doubt, other than those at `low`. */
+    /* Whether any sample is within the margin of an edge, other than those at `low`. */
     template <int SIZE>
     __device__ bool has_doubt_past_low(const unsigned (&found)[SIZE],
                                        const unsigned (&fractions)[SIZE]) const
@@ -180,7 +180,7 @@ struct BinFinder : Scaling {
             found[i] -= widen(samples[i]) < bins.edge(widen(found[i]));
     }
 
-    /* One call site, reached by selects: an index would put the arrays in memory. */
+    /* One call site, reached by selects: an index would need local memory. */
     template <typename T, int SIZE>
     __device__ void search_each(unsigned (&found)[SIZE], const T (&samples)[SIZE]) const
     {

@@ -11,7 +11,7 @@
 
 enum class Finish { shared, warp_tail, shuffle };
 
-/* A value as 32-bit words, which is how it travels between lanes and between blocks. */
+/* A value as 32-bit words, for warp shuffles and for stores that other blocks read. */
 template <typename Value>
 struct Words {
     static constexpr int COUNT = sizeof(Value) / sizeof(unsigned);
@@ -32,7 +32,7 @@ struct Words {
     }
 };
 
-/* One value for each thread, with PAD unused ones after every 32 to shift their banks. */
+/* One value for each thread, with PAD unused ones after every 32 against bank conflicts. */
 template <typename Op, int BLOCK, int PAD>
 struct Tree {
     typename Op::Value slots[BLOCK + BLOCK / WARP_SIZE * PAD];
@@ -42,7 +42,7 @@ struct Tree {
         return slots[i + i / WARP_SIZE * PAD];
     }
 
-    /* The lower `half` of the values absorb the upper. */
+    /* Combine each of the lower `half` values with its counterpart in the upper half. */
     __device__ void fold(unsigned half)
     {
         if (threadIdx.x < half)
@@ -51,7 +51,7 @@ struct Tree {
 };
 
 /*
- * The last 64 values, by the first warp alone. Its lanes need not run in step, so the classic
+ * The last 64 values, by the first warp alone. Its lanes need not run in lockstep, so the classic
  * `volatile` form of this is a race: __syncwarp() orders the levels.
  */
 template <typename SharedTree>

@@ -34,10 +34,10 @@ __global__ void clear_counts(unsigned *words, unsigned bins, unsigned width)
 }
 
 /*
- * Zeroing within the histogram's own launch. The first block clears the counts and issues a pass
- * for each other block. Those count meanwhile, and take a pass before they add to the result, which
- * leaves none for the next launch. Like a single-pass scan, this relies on GPUs starting a grid's
- * first block before they fill up with the others.
+ * A semaphore, for zeroing within the histogram's own launch. The first block clears the counts and
+ * releases one permit for each other block. Those count meanwhile, and acquire a permit before they
+ * add to the result, which leaves the semaphore at zero for the next launch. Like a single-pass
+ * scan, this relies on the GPU scheduling a grid's first block before it fills up with the others.
  */
 struct Gate {
     unsigned *passes;
@@ -47,7 +47,7 @@ struct Gate {
         return blockIdx.x == 0 && blockIdx.y == 0;
     }
 
-    /* A barrier must come between the clearing and this. */
+    /* __syncthreads() must come between the clearing and this. */
     __device__ void open() const
     {
         const unsigned others = gridDim.x * gridDim.y - 1;
@@ -55,7 +55,7 @@ struct Gate {
             asm volatile("st.release.gpu.u32 [%0], %1;" ::"l"(passes), "r"(others) : "memory");
     }
 
-    /* A barrier must come between this and the adding. */
+    /* __syncthreads() must come between this and the adds to the result. */
     __device__ void pass() const
     {
         if (is_keeper() || threadIdx.x != 0)

@@ -1,4 +1,4 @@
-/* The greatest, or else the least, of two numbers or of a pack. NaN outranks every number. */
+/* The maximum or minimum of two numbers, or of a vector of elements. NaN propagates. */
 #pragma once
 
 #include "numbers.cuh"
@@ -35,7 +35,7 @@ __device__ V farthest(const T (&items)[SIZE])
     return value;
 }
 
-/* Narrow elements come faster than they can be unpacked, so they are compared two to a word. */
+/* Narrow elements load faster than they can be unpacked, so packed x2 instructions compare them. */
 #if __CUDA_ARCH__ >= 800
 template <bool IS_MAX, typename V>
 __device__ V farthest(const Half (&items)[8])

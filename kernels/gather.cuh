@@ -1,8 +1,8 @@
 /*
  * Two ways to bring the blocks' partial results together in one block. Each has:
  *
- *   hand_in(value)   publishes thread 0's value; true in all threads of the block that collects
- *   collect()        there, a thread's share of the blocks' values, in an order that never varies
+ *   hand_in(value)   stores thread 0's partial result; true throughout the block that collects
+ *   collect()        there, combines a thread's share of the partial results, in a fixed order
  */
 #pragma once
 
@@ -17,7 +17,7 @@ struct Slot {
     unsigned long long cells[4];
 };
 
-/* The collector is the block that ends last, so nobody waits. It costs three trips to L2. */
+/* An atomic counter elects the last block to finish, so none waits. That is 3 round trips to L2. */
 template <typename Op, int BLOCK>
 struct ticket {
     using Value = typename Op::Value;
@@ -54,8 +54,9 @@ struct ticket {
 };
 
 /*
- * Each word travels with a flag in one 64-bit store, which needs no fence: one trip to L2. Only the
- * collector waits, so the others always get their turn; it is the last block, to wait the least.
+ * Each 32-bit word is stored with a ready flag in one 64-bit store, which needs no fence: one round
+ * trip to L2. Only the collector spins, so the other blocks always make progress. It is the grid's
+ * last block, which waits the least.
  */
 template <typename Op, int BLOCK>
 struct mailbox {
@@ -63,7 +64,7 @@ struct mailbox {
     static constexpr int WORDS = Words<Value>::COUNT;
     static constexpr unsigned long long FULL = 1ULL << 32;
     static_assert(WORDS * sizeof FULL <= sizeof(Slot), "a value fits in a slot");
-    /* Each round of letters is another trip, so a small block's threads read several at once. */
+    /* Each round of loads costs L2's latency, so a small block's threads read several at once. */
     static constexpr int AT_ONCE = BLOCK < 256 ? 256 / BLOCK : 1;
     volatile unsigned long long *const cells;
     Value own;
@@ -92,7 +93,7 @@ struct mailbox {
         return block < int(gridDim.x) - 1;
     }
 
-    /* Read a letter, and say whether it is whole. A block that sends none keeps nobody waiting. */
+    /* Read a block's partial result, and say whether it is ready. A block with none always is. */
     __device__ bool peek(Words<Value> &letter, int block) const
     {
         unsigned long long all = FULL;
@@ -114,7 +115,7 @@ struct mailbox {
             cells[block * WORDS + i] = 0;
     }
 
-    /* `value` with one round of this thread's letters, which lie BLOCK apart. */
+    /* Combine `value` with one round of this thread's partial results, which lie BLOCK apart. */
     __device__ Value receive(Value value, int first) const
     {
         Words<Value> letters[AT_ONCE];

@@ -1,8 +1,8 @@
 /*
- * How many samples fall into each of some even bins, in three stages:
+ * How many samples fall into each of equal-width bins, in three stages:
  *
  *   load    each thread finds the bins of its share of the samples   stream.cuh, bins.cuh
- *   count   each block counts them in a table of its own             tables.cuh
+ *   count   each block counts them in its private table              tables.cuh
  *   finish  each block adds its table to the result                  counts.cuh
  *
  * If the bins do not fit in one table, each row of the grid reads all samples for a part of them.
@@ -11,7 +11,8 @@
 #include "histogram_reference.cuh"
 #include "tables.cuh"
 
-/* With `runs`, a thread adds up its samples until the bin changes, which spares atomics. */
+/* With `runs`, a thread counts consecutive samples of one bin in a register, which saves atomics.
+ */
 enum class Merge { none, runs };
 
 /* The latest samples that fell into one bin. */
@@ -94,7 +95,7 @@ __global__ void __launch_bounds__(Input::BLOCK, 1024 / Input::BLOCK)
     const Gate gate = {passes};
     Table table = Counter<T, Table, MERGE>::table_for(counts);
     table.clear();
-    if (threadIdx.x == Input::BLOCK - 1) /* not the first, which prefetches and keeps the gate */
+    if (threadIdx.x == Input::BLOCK - 1) /* thread 0 prefetches and signals the other blocks */
         bins.set(low, high, bin_count, T(0.5) == 0);
     await_predecessor();
 

@@ -1,4 +1,4 @@
-/* What the tuner checks histograms against, and on. It shares no code with the kernel it checks. */
+/* The reference kernel and test data for histograms. They share no code with the timed kernel. */
 #pragma once
 
 #include "test_data.cuh"

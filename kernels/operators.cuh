@@ -2,9 +2,9 @@
  * What a reduction computes. Each operator has:
  *
  *   Value                     a partial result
- *   identity()                that of no elements
- *   absorb(v, items, index)   v with a pack more, whose first element is at `index`
- *   combine(a, b)             that of two partial results, in either order
+ *   identity()                the partial result of no elements
+ *   absorb(v, items, index)   v combined with a vector of elements, the first of them at `index`
+ *   combine(a, b)             two partial results combined; it is commutative
  *   result(v)                 what the caller gets
  */
 #pragma once
@@ -77,7 +77,7 @@ struct Number<long long> {
     }
 };
 
-/* A pack is added up on its own first: that rounds less, and shortens the chain of adds. */
+/* A vector is summed on its own first: that rounds less, and shortens the dependency chain. */
 template <typename Sum, typename T, int SIZE>
 __device__ Sum add_up(const T (&items)[SIZE])
 {
@@ -190,7 +190,7 @@ struct Place {
         return is_no_worse(a.key, b.key) & (!is_no_worse(b.key, a.key) | (a.index < b.index));
     }
 
-    /* Few packs hold a new extreme, so only those are searched for its place. */
+    /* Few vectors hold a new extreme, so only those are searched for its index. */
     template <int SIZE>
     __device__ static Value absorb(Value value, const T (&items)[SIZE], unsigned long long index)
     {

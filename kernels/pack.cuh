@@ -1,9 +1,9 @@
-/* One load, of 16 bytes or of one element. */
+/* One vectorized load of 16 bytes, or a load of one element. */
 #pragma once
 
 /*
- * A streaming load's line is the first to leave the caches. The read-only path is no choice here:
- * the compiler may move such a load ahead of a dependent launch's wait.
+ * A streaming load (ld.cs) marks its cache line to be evicted first. The read-only path (ld.nc)
+ * cannot be used: the compiler may move such a load ahead of the PDL wait.
  */
 enum class Cache { normal, streaming };
 

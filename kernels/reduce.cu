@@ -1,11 +1,11 @@
 /*
  * An array reduced to one value, in three stages:
  *
- *   load     each thread takes in its share of the array              stream.cuh, operators.cuh
+ *   load     each thread reduces its share of the array               stream.cuh, operators.cuh
  *   combine  each block combines its threads' values                  block_reduce.cuh
- *   finish   one block collects the blocks' values and combines them  gather.cuh
+ *   finish   one block combines the blocks' partial results           gather.cuh
  *
- * Nothing depends on the order in which blocks run, so one launch gives the same bits every time.
+ * Nothing depends on the order in which blocks run, so the result is deterministic for each config.
  */
 #include "gather.cuh"
 #include "operators.cuh"
@@ -22,7 +22,7 @@ struct Accumulator {
     }
 };
 
-/* Asking for 1,024 threads an SM leaves each 64 registers, with which all its loads overlap. */
+/* 1,024 threads per SM allow a thread 64 registers, so that all its loads overlap. */
 template <typename Op, typename Input, Finish FINISH, int PAD,
           template <typename, int> class Gather>
 __global__ void __launch_bounds__(Input::BLOCK, 1024 / Input::BLOCK)

@@ -1,5 +1,5 @@
 /*
- * What the tuner checks reductions against, and on. It shares no code with the kernel it checks.
+ * The reference kernels and test data for reductions. They share no code with the timed kernel.
  *
  * One launch of `survey` has each of its threads sum up a share of the array; `merge` and then
  * `conclude` bring those summaries down to one. The data hold no NaN, which no check would pass.
@@ -25,7 +25,7 @@ __device__ constexpr bool seeks_max(Op op)
 }
 
 struct Summary {
-    double high = 0; /* a sum of reals, with its rounding errors in `low`: about 100 bits in all */
+    double high = 0; /* a sum of floats, with its rounding errors in `low`: about 100 bits in all */
     double low = 0;
     double magnitude = 0;
     unsigned long long whole = 0; /* a sum of integers */
@@ -85,7 +85,7 @@ __global__ void merge(const T *input, Summary *summaries, long long count)
     summaries[blockIdx.x * blockDim.x + threadIdx.x] = own;
 }
 
-/* The value that no other exceeds; or else, that exceeds no other. */
+/* The highest or the lowest value of the type. */
 template <typename T>
 __device__ T limit(bool is_highest)
 {

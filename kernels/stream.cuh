@@ -1,6 +1,6 @@
 /*
- * Reading an array once, as fast as memory allows: wide loads, several in flight for each thread,
- * and tiles dealt to the blocks in turn. Any length and any element-aligned pointer will do.
+ * Reading an array once, at full bandwidth: vectorized loads, several in flight for each thread, in
+ * a grid-stride loop over tiles. Any length and any element-aligned pointer will do.
  */
 #pragma once
 
@@ -8,7 +8,7 @@
 
 constexpr int WARP_SIZE = 32;
 
-/* With `ahead`, the next tile is on its way into registers while this one is used. */
+/* With `ahead`, the next tile loads into registers while this one is used (double buffering). */
 enum class Fetch { direct, ahead };
 
 /* A tile is UNROLL loads of WIDTH bytes by each of BLOCK threads. */
@@ -19,7 +19,7 @@ class Stream
     using Element = T;
     static constexpr int BLOCK = BLOCK_;
 
-    /* A body of whole, aligned packs, between a head and a tail of loose elements. */
+    /* A body of full, aligned vectors, between a head and a tail of single elements. */
     __device__ Stream(const T *input, long long n)
         : input(input),
           head(min(n, (long long)(-reinterpret_cast<size_t>(input) % WIDTH / sizeof(T)))),
@@ -28,8 +28,8 @@ class Stream
     }
 
     /*
-     * Ask L2 for the block's first tile. This reads no value and L2 sees every write, so it may
-     * come before a dependent launch's wait: memory is then busy while the predecessor ends.
+     * Prefetch the block's first tile into L2. This reads no value and L2 is coherent, so it may
+     * come before the PDL wait, which keeps DRAM busy while the previous kernel ends.
      */
     __device__ void prefetch() const
     {
@@ -43,7 +43,7 @@ class Stream
 
     /*
      * Give each element to one thread's `sink.take(const T (&)[SIZE], long long index)`, mostly a
-     * pack at a time. Which thread gets which depends only on the launch, n, and the alignment.
+     * vector at a time. Which thread gets which depends only on the launch, n, and the alignment.
      */
     template <typename Sink>
     __device__ void feed(Sink &sink) const
@@ -103,7 +103,7 @@ class Stream
                 tile.packs[k].give(sink, at + offset(k));
     }
 
-    /* These two feed the block's whole tiles, and return where its next would start. */
+    /* These two feed the block's full tiles, and return where its next would start. */
     template <typename Sink>
     __device__ long long feed_directly(Sink &sink) const
     {
@@ -134,7 +134,7 @@ class Stream
         return at + stride();
     }
 
-    /* One block gets the last, partial tile and the loose elements, in one trip to memory. */
+    /* One block gets the last, partial tile and the single elements, in one round of loads. */
     template <typename Sink>
     __device__ void feed_rest(Sink &sink, long long at) const
     {

@@ -1,22 +1,22 @@
 /*
- * Where a block keeps its counts while it reads. A table covers `size` bins from `first`, and has:
+ * A block's private histogram. A table covers `size` bins from `first`, and has:
  *
  *   clear()        before the first add
  *   add(tallies)   ignores the bins that it does not cover
- *   total(i)       after the last add: what bin `first + i` has yet to pass on to the result
+ *   total(i)       after the last add: what bin `first + i` has yet to add to the result
  */
 #pragma once
 
 #include "counts.cuh"
 #include "stream.cuh"
 
-/* An amount to add to a bin. It may be 0, and is below 2^15 so that `narrow` can see a wrap. */
+/* An amount to add to a bin. It may be 0, and is below 2^15 so that `narrow` sees overflow. */
 struct Tally {
     unsigned bin;
     unsigned amount;
 };
 
-/* Left to itself, the compiler works such a value out again for every sample. */
+/* Keeps the compiler from recomputing the value for every sample. */
 __device__ inline unsigned in_register(unsigned value)
 {
     asm("" : "+r"(value));
@@ -54,7 +54,7 @@ struct Window {
 
 /*
  * Where a table of one copy keeps a word. In skewed or strided data the common bins differ only in
- * their upper bits, and would share a bank. A gap after every 32 and every 1,024 words parts them.
+ * their upper bits, and would share a bank. Padding after every 32 and 1,024 words avoids that.
  */
 template <int PAD>
 __device__ unsigned spread(unsigned word)
@@ -91,7 +91,7 @@ struct shared : Window {
                 atomicAdd(word_at(own_copy + 4 * row(min(bin - first, size))), amount);
     }
 
-    /* Neighbouring threads start at different copies, or they would all meet in one bank. */
+    /* Neighbouring threads start at different copies, to avoid bank conflicts. */
     __device__ unsigned total(unsigned i) const
     {
         const unsigned start = PAD == 0 ? i * COPIES / WARP_SIZE : 0;
@@ -103,7 +103,10 @@ struct shared : Window {
     }
 };
 
-/* Two 16-bit counters a word, so twice the bins fit. Whoever wraps one settles with the result. */
+/*
+ * Two 16-bit counters in each word, so twice the bins fit. The thread that overflows a counter adds
+ * the carry to global memory.
+ */
 template <int, int PAD>
 struct narrow : Window {
     static constexpr unsigned MOST = 0xFFFF;
@@ -118,7 +121,7 @@ struct narrow : Window {
 
     /*
      * Other bins go to spare counters after the last, mostly one for each lane, so that no add
-     * needs a branch. A counter has wrapped if its top bit fell, so one test serves them all.
+     * needs a branch. A counter has overflowed if its top bit cleared: one test covers all.
      */
     template <int SIZE>
     __device__ void add(const Tally (&tallies)[SIZE]) const
@@ -140,7 +143,7 @@ struct narrow : Window {
             settle(*this, tallies[k], before[k]);
     }
 
-    /* A lower counter carries into the upper: take that back, and make good any wrap from it. */
+    /* A lower counter carries into the upper: undo that, and any overflow that it caused. */
     __device__ __noinline__ static void settle(Window w, Tally tally, unsigned before)
     {
         const unsigned i = tally.bin - w.first;
@@ -162,7 +165,7 @@ template <int, int>
 struct global : Window {
     __device__ void clear()
     {
-        size = 0; /* so that nothing is handed in */
+        size = 0; /* so that nothing is added at the end */
     }
 
     template <int SIZE>

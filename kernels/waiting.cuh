@@ -1,10 +1,10 @@
-/* The ways in which a block waits for work outside itself. */
+/* Programmatic dependent launch (PDL), and a bounded spin wait for another block. */
 #pragma once
 
 /*
- * A dependent launch (Hopper and later) may start before the kernel ahead of it has ended. It must
- * read and write no value in global memory until await_predecessor() returns. In a plain launch
- * both of these do nothing.
+ * With PDL (Hopper and later), the trigger lets the next kernel in the stream start before this one
+ * has ended. That kernel must not read or write global memory until its wait returns. Without PDL
+ * both do nothing.
  */
 __device__ inline void admit_successor()
 {
@@ -22,7 +22,7 @@ __device__ inline void await_predecessor()
 
 /*
  * Spin until another block has made `is_done()` true. Two launches that overlap on one `state`
- * buffer could wait for ever, so after some tens of seconds this faults instead.
+ * buffer could wait for ever, so after some tens of seconds this traps instead.
  */
 template <typename Test>
 __device__ void spin_until(Test is_done)

@@ -1,4 +1,4 @@
-# Samples, counted into even bins over a range.
+# Samples, counted into equal-width bins over a range.
 name: histogram
 source: ../kernels/histogram.cu
 compiler: nvrtc
@@ -20,7 +20,7 @@ params:
   cache: [normal, streaming]
   table: [shared, narrow, global]
   copies: {values: [1, 4, 8, 16, 32], when: table == "shared"}  # of the table
-  pad: {values: [0, 1], when: 1 < copies < 32 or is_one_large_table}  # to shift the banks
+  pad: {values: [0, 1], when: 1 < copies < 32 or is_one_large_table}  # against bank conflicts
   merge: {values: [none, runs], when: table != "shared" or gpu.cc < 80}
   zero: {values: [inside, kernel], when: bins > 4096}
   items: [1, 2, 4, 8, 16]  # loads that a thread makes, unless blocks_per_sm leaves it more
@@ -29,7 +29,7 @@ params:
   prefetch: {values: [false, true], when: gpu.cc >= 90 and (pdl or not may_overlap)}
 
 let:
-  # In a long call an early start gains nothing, and may spread the blocks unevenly over the SMs.
+  # In a long call PDL gains nothing, and may spread the blocks unevenly over the SMs.
   may_overlap: gpu.cc >= 90 and n < 2^28 // sizeof(type)
   slots: 256 if type == "u8" else bins
   is_one_large_table: copies == 1 and table != "global" and slots > 1024
@@ -40,7 +40,7 @@ let:
   # 256 bytes are left for the spare slots and the kernel's own variables.
   parts: max(1, ceil_div(slots * slot_bytes * spread // 1024, gpu.max_shared - 256))
   wanted: min(ceil_div(n, width // sizeof(type) * block * items), gpu.sms * blocks_per_sm // parts)
-  grid: max(1, wanted, ceil_div(n, 2^31))  # so that no 32-bit counter wraps
+  grid: max(1, wanted, ceil_div(n, 2^31))  # so that no 32-bit counter overflows
 
 constraints:
   - type in ["u8", "u16", "i32", "f32", "f64"]
@@ -108,7 +108,7 @@ verify:
       args: [samples, count, low, high, counts, bin_count, counter_width]
   cases:
     - fill: {samples: {<<: *fill, kernel: "reference::fill<{type}, reference::Data::awkward>"}}
-    # So many in one bin wrap a narrow counter in every block.
+    # So many samples in one bin overflow a 16-bit counter in every block.
     - problem: {n: 2^27, count_bytes: 8}
       fill: {samples: {<<: *fill, kernel: "reference::fill<{type}, reference::Data::constant>"}}
     - when: table == "narrow"

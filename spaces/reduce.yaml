@@ -1,4 +1,4 @@
-# The sum, the least or the greatest of an array, or the place of that.
+# The sum, minimum, maximum, argmin or argmax of an array.
 name: reduce
 source: ../kernels/reduce.cu
 compiler: nvrtc
@@ -29,7 +29,7 @@ let:
   element: '"Half" if type == "f16" else "BrainFloat" if type == "bf16" else type'
   seeks_max: op in ["max", "argmax"]
   result_element: element if result_type == type else result_type
-  # In a long call an early start gains nothing, and may spread the blocks unevenly over the SMs.
+  # In a long call PDL gains nothing, and may spread the blocks unevenly over the SMs.
   may_overlap: gpu.cc >= 90 and n < 2^28 // sizeof(type)
   most_blocks: gpu.sms * blocks_per_sm
   grid: max(1, min(ceil_div(n, 16 // sizeof(type) * block * items), most_blocks))
