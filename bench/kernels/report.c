@@ -50,7 +50,7 @@ static double geometric_mean(const struct group *group, const cell *cells, size_
 }
 
 /* 0 for an integrated GPU: the clock that it reports is not its memory's. */
-static double pin_gbps(void)
+static double peak_gbps(void)
 {
     int is_integrated;
     int kilohertz;
@@ -63,9 +63,9 @@ static double pin_gbps(void)
     return 2e-6 * kilohertz * bus_bits / 8;
 }
 
-static double share_of_pins(const cell *c)
+static double share_of_peak(const cell *c)
 {
-    return 1e-3 * (double)bytes_of(c) / c->time_us[KTUNE] / pin_gbps();
+    return 1e-3 * (double)bytes_of(c) / c->time_us[KTUNE] / peak_gbps();
 }
 
 static const char *gpu_name(void)
@@ -77,12 +77,12 @@ static const char *gpu_name(void)
 
 void print_heading(void)
 {
-    if (pin_gbps() > 0)
-        printf("%s, %.0f GB/s at the pins. Times are in us.\n\n", gpu_name(), pin_gbps());
+    if (peak_gbps() > 0)
+        printf("%s, %.0f GB/s peak DRAM bandwidth. Times are in us.\n\n", gpu_name(), peak_gbps());
     else
-        printf("%s, whose bandwidth at the pins is unknown. Times are in us.\n\n", gpu_name());
+        printf("%s, whose peak DRAM bandwidth is unknown. Times are in us.\n\n", gpu_name());
     printf("%-18s %10s %8s %8s %8s %8s %8s %7s %5s\n", "", "bytes", "ktune", "no PDL", "CUB",
-           "textbook", "over CUB", "no PDL", "pins");
+           "textbook", "over CUB", "no PDL", "peak");
 }
 
 void print_cell(const cell *c)
@@ -95,8 +95,8 @@ void print_cell(const cell *c)
             printf(" %8s", "-");
     }
     printf(" %8.2f %7.2f", over_cub(c, KTUNE), over_cub(c, KTUNE_NO_PDL));
-    if (pin_gbps() > 0)
-        printf(" %4.1f%%\n", 100 * share_of_pins(c));
+    if (peak_gbps() > 0)
+        printf(" %4.1f%%\n", 100 * share_of_peak(c));
     else
         printf(" %5s\n", "-");
     fflush(stdout);
@@ -116,10 +116,10 @@ void print_summary(const cell *cells, size_t count)
 
 void write_json(FILE *file, const cell *cells, size_t count)
 {
-    char pins[32] = "null";
-    if (pin_gbps() > 0)
-        snprintf(pins, sizeof pins, "%.0f", pin_gbps());
-    fprintf(file, "{\"gpu\": \"%s\", \"pin_gbps\": %s, \"cells\": [", gpu_name(), pins);
+    char peak[32] = "null";
+    if (peak_gbps() > 0)
+        snprintf(peak, sizeof peak, "%.0f", peak_gbps());
+    fprintf(file, "{\"gpu\": \"%s\", \"pin_gbps\": %s, \"cells\": [", gpu_name(), peak);
     for (const cell *c = cells; c < cells + count; c++) {
         fprintf(file, "%s\n  {\"task\": \"%s\", \"n\": %d, \"bytes\": %zu", c > cells ? "," : "",
                 c->task->name, c->count, bytes_of(c));

@@ -1,7 +1,7 @@
 """How long a plain `tune --space` takes, and how good its winners are.
 
 Several runs, each from nothing and with its own seed, are held against one exhaustive run. All
-their winners are timed afresh, in turn, by `tune run`. Needs a GPU, and `tune` on the PATH.
+their winners are timed again, interleaved, by `tune run`. Needs a GPU, and `tune` on the PATH.
 """
 
 import argparse
@@ -23,7 +23,7 @@ def tune(folder: Path, space: str, label: str, *flags: str) -> list[Object]:
     return list(report["winners"])
 
 
-def time_afresh(folder: Path, space: str, winners: list[Object]) -> list[float]:
+def time_again(folder: Path, space: str, winners: list[Object]) -> list[float]:
     """The times of these winners of one problem. Those that are one config get one time."""
     configs = [settings(winner["config"]) for winner in winners]
     distinct = list(dict.fromkeys(configs))
@@ -36,7 +36,7 @@ def compare(folder: Path, space: str, exhaustive: list[Object], runs: list[list[
     losses: list[float] = []
     gaps: list[float] = []
     for winners in zip(exhaustive, *runs, strict=True):
-        best, *times = time_afresh(folder, space, list(winners))
+        best, *times = time_again(folder, space, list(winners))
         losses += [time / best - 1 for time in times]
         gaps.append(max(times) / min(times) - 1)
         row = " ".join(f"{time / best - 1:+6.1%}" for time in times)
