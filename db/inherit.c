@@ -57,27 +57,26 @@ static ktune_status copy_cubins(void *context, const kt_winner_row *winner)
     "objective, words, gpu, problem, origin, config, first_origin, run, time_us, spread,"          \
     " default_us, bytes, flops, trial_count, settled_hash, is_provisional, bits_vary"
 
-/* Other reference code has not checked the winner, so it then gets a `verify_hash` of no checks. */
+/*
+ * Other reference code has not checked a winner, so it then gets a `verify_hash` of no checks. One
+ * whose config has failed since was dropped for that, and must not come back.
+ */
 static ktune_status copy_winners(const copier *c, int64_t from)
 {
-    const kt_sql copy =
-        SQL("INSERT OR IGNORE INTO winners (space, verify_hash, " KEPT_COLUMNS ")"
-            " SELECT ?1, iif(space IN " KT_SQL_SAME_CODE(
-                "all_code",
-                "?1") " OR first_origin = ?3,"
-                      "  verify_hash, 'ffffffffffffffff'), " KEPT_COLUMNS " FROM winners AS w"
-                      " WHERE space = ?2 AND NOT EXISTS (" /* a later failure, for which it was
-                                                              dropped */
-                      "  SELECT 1 FROM runs CROSS JOIN trials ON trials.run = runs.id"
-                      "  WHERE runs.space IN " KT_SQL_SAME_CODE(
-                          "timed_code",
-                          "?1") "   AND (runs.gpu, runs.origin, problem, config) = (w.gpu, "
-                                "w.origin, w.problem, w.config)"
-                                "   AND started > (SELECT started FROM runs WHERE id = w.run)"
-                                "   AND (outcome IN ('bad-access', 'race') OR outcome <> 'ok'"
-                                "    AND runs.space IN " KT_SQL_SAME_CODE("all_code", "?1") "))",
-            SQL_INT(c->into), SQL_INT(from), SQL_INT(KT_REPLAYED));
-    return kt_sql_run(c->db, copy, c->err);
+    static const char copy[] =
+        "INSERT INTO winners (space, verify_hash, " KEPT_COLUMNS ")"
+        " SELECT ?1, iif(space IN" KT_SQL_SAME_CODE "OR first_origin = ?3,"
+        "  verify_hash, 'ffffffffffffffff'), " KEPT_COLUMNS " FROM winners AS w"
+        " WHERE objective = 'time' AND space = ?2"
+        " AND NOT EXISTS (SELECT 1 FROM winners WHERE objective = 'time' AND space = ?1"
+        "  AND (words, gpu, problem, origin) = (w.words, w.gpu, w.problem, w.origin))"
+        " AND NOT EXISTS (SELECT 1 FROM runs CROSS JOIN trials ON trials.run = runs.id"
+        "  WHERE runs.space IN" KT_SQL_SAME_TIMED_CODE
+        "  AND (gpu, origin, problem, config) = (w.gpu, w.origin, w.problem, w.config)"
+        "  AND started > (SELECT started FROM runs WHERE id = w.run) AND outcome <> 'ok'"
+        "  AND (outcome IN ('bad-access', 'race') OR runs.space IN" KT_SQL_SAME_CODE "))";
+    const kt_sql insert = SQL(copy, SQL_INT(c->into), SQL_INT(from), SQL_INT(KT_REPLAYED));
+    return kt_sql_run(c->db, insert, c->err);
 }
 
 static ktune_status inherit_from(void *context, kt_row *row)
@@ -126,10 +125,8 @@ ktune_status kt_db_inherit(kt_db *db, int64_t id, const kt_space *space, ktune_e
     const kt_sql unknown =
         SQL("SELECT id FROM spaces WHERE name = ? AND timed_code IS NULL", SQL_TEXT(space->name));
     const kt_sql others =
-        SQL("SELECT id FROM spaces WHERE id <> ?1 AND id IN " KT_SQL_SAME_CODE(
-                "timed_code",
-                "?1") " ORDER BY id IN " KT_SQL_SAME_CODE("all_code",
-                                                          "?1") " DESC, recency DESC, revision",
+        SQL("SELECT id FROM spaces WHERE id <> ?1 AND id IN" KT_SQL_SAME_TIMED_CODE
+            "ORDER BY id IN" KT_SQL_SAME_CODE "DESC, recency DESC, revision",
             SQL_INT(id));
     KT_TRY(put_fingerprint(db, id, space, err));
     KT_TRY(kt_sql_each(db, unknown, add_fingerprint, db, err));

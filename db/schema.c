@@ -116,6 +116,8 @@ static const char level_2[] = "CREATE TABLE migrations (level INTEGER PRIMARY KE
                               "ALTER TABLE trials ADD COLUMN cause TEXT;"
                               "ALTER TABLE trials ADD COLUMN limit_s REAL;"
                               "ALTER TABLE trials ADD COLUMN failed_problem TEXT;"
+                              "CREATE INDEX trials_to_complete ON trials (run)"
+                              " WHERE stage IS NULL AND outcome <> 'ok';"
                               "INSERT INTO migrations VALUES (1), (2);";
 
 /* migrations[n] takes a file from level n to n + 1. A released one never changes. */

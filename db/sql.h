@@ -55,10 +55,12 @@ typedef struct kt_sql {
 #define KT_SQL_FIND_GPU "SELECT id FROM gpus WHERE name = ?1 AND cc = ?2 AND sms = ?3"
 #define KT_SQL_FIND_SPACE "SELECT id FROM spaces WHERE name = ?1 AND revision = ?2"
 
-/* The ids of the revisions that share the space `id`'s name and that part of its fingerprint. */
-#define KT_SQL_SAME_CODE(part, id)                                                                 \
-    "(SELECT b.id FROM spaces AS a JOIN spaces AS b ON b.name = a.name"                            \
-    " AND (b.id = a.id OR b." part " = a." part ") WHERE a.id = " id ")"
+/* The ids of the revisions that share a part of their fingerprint with the space `?1`. */
+#define KT_SQL_SHARING(part)                                                                       \
+    " (SELECT b.id FROM spaces AS a JOIN spaces AS b ON b.name = a.name"                           \
+    "  AND (b.id = a.id OR b." part " = a." part ") WHERE a.id = ?1) "
+#define KT_SQL_SAME_TIMED_CODE KT_SQL_SHARING("timed_code")
+#define KT_SQL_SAME_CODE KT_SQL_SHARING("all_code")
 
 #define KT_SQL_CUBIN_COLUMNS "gpu_cc, target_cc, nvrtc_version, symbols, hash, image"
 

@@ -164,11 +164,9 @@ static ktune_status visit_trial(void *context, kt_row *row)
     "  AND verify_hash = ?4 AND problem = ?5"                                                      \
     " ORDER BY started, uuid, sequence"
 
-/* clang-format off */
 #define OF_SAME_CODE                                                                               \
-    "space IN " KT_SQL_SAME_CODE("timed_code", "?1")                                               \
-    " AND (outcome IN ('ok', 'bad-access', 'race') OR space IN " KT_SQL_SAME_CODE("all_code", "?1") ")"
-/* clang-format on */
+    "space IN" KT_SQL_SAME_TIMED_CODE                                                              \
+    "AND (outcome IN ('ok', 'bad-access', 'race') OR space IN" KT_SQL_SAME_CODE ")"
 
 ktune_status kt_db_each_trial(kt_db *db, const kt_series *series, kt_trial_visitor visit,
                               void *context, ktune_error *err)

@@ -102,6 +102,19 @@ static void a_failure_stands_after_a_comment_but_not_under_another_reference(voi
     assert_json(test_expect(0, EDIT_REFERENCE " && " TUNE), "winners.0.trials", "1");
 }
 
+static void a_winner_that_has_failed_since_is_not_inherited(void **state)
+{
+    (void)state;
+    write_space(NULL);
+    test_expect(0, TUNE " --problem n=1024,2048 && " ADD_COMMENT " && " TUNE " --retune");
+    test_sql(
+        "UPDATE trials SET outcome = 'race' WHERE config = 'block=128' AND run = (SELECT max(id) "
+        "FROM runs);"
+        "DELETE FROM winners WHERE problem = 'n=1024' AND space = (SELECT max(id) FROM spaces)");
+    test_expect(0, ADD_COMMENT " && " TUNE " --problem n=2048");
+    assert_string_equal(look_up("scripted", "Fake GPU", "n=1024"), "nearest 128");
+}
+
 static void an_edit_of_the_timed_code_inherits_nothing(void **state)
 {
     (void)state;
@@ -189,6 +202,7 @@ int main(void)
         TUNING_TEST(after_a_comment_nothing_is_stale_and_nothing_is_launched),
         TUNING_TEST(after_an_edit_of_the_reference_the_winner_is_verified_again_but_not_tuned),
         TUNING_TEST(a_failure_stands_after_a_comment_but_not_under_another_reference),
+        TUNING_TEST(a_winner_that_has_failed_since_is_not_inherited),
         TUNING_TEST(an_edit_of_the_timed_code_inherits_nothing),
         TUNING_TEST(a_merge_answers_for_gpus_that_were_tuned_before_and_after_a_comment),
         TUNING_TEST(the_winners_of_format_1_are_not_stale_and_answer_to_their_revision),

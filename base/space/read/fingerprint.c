@@ -100,7 +100,7 @@ static size_t end_of_group(const scanner *s, size_t index, const char *open, con
         return 0;
     for (int depth = 0; index < s->tokens.count; index++) {
         if (is(s, index, "#") && is(s, index + 1, "pragma") && is(s, index + 2, "unroll"))
-            while (!is(s, index, "\n"))
+            while (s->tokens.items[index].is_in_directive && !is(s, index, "\n"))
                 index++;
         else if (s->tokens.items[index].is_in_directive || is(s, index, "_Pragma") ||
                  is(s, index, "\"C\""))
