@@ -104,7 +104,7 @@ static ktune_status find_priors(kt_prior *priors, size_t *count, const bench *b,
         if (!other || other == first)
             break;
         first = first ? first : other;
-        KT_TRY(kt_recording_configs(prior, &other->recording, t->space, arena, err));
+        KT_TRY(kt_recording_configs(prior, NULL, &other->recording, t->space, arena, err));
         if (prior->count > 0 && s->prior_kind == SHORT_RUN)
             KT_TRY(keep_short_run(prior, t, seed, arena, err));
         if (prior->count > 0 && s->prior_kind == WINNER)

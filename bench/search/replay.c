@@ -24,7 +24,7 @@ ktune_status table_open(table *out, const char *path, kt_arena *arena, ktune_err
 {
     KT_TRY(kt_recording_read(&out->recording, path, arena, err));
     KT_TRY(kt_recording_space(&out->space, &out->recording, NULL, arena, err));
-    KT_TRY(kt_recording_configs(&out->rows, &out->recording, out->space, arena, err));
+    KT_TRY(kt_recording_configs(&out->rows, NULL, &out->recording, out->space, arena, err));
     KT_TRY(table_index(out, err));
     out->name = basename(out->recording.path);
     if (isinf(out->best))

@@ -120,7 +120,7 @@ static void a_bad_export_is_refused_with_its_place_and_cause(void **state)
     static const struct {
         const char *old, *new, *words;
     } cases[] = {
-        {"\"version\": 1,", "\"version\": 1", "bad.json:4:11: not valid JSON"},
+        {"\"version\": 1,", "\"version\": 1", "bad.json:4:3: not valid JSON"},
         {"\"version\": 1,", "\"version\": 1, \"version\": 1,", "duplicate"},
         {"\"version\": 1", "\"version\": 2", "a newer ktune"},
         {"ktune-export", "other", "not a file from `tune export --format json`"},

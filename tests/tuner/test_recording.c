@@ -146,7 +146,7 @@ static void a_recording_makes_a_bare_space_of_its_own(void **state)
     assert_true(kt_space_is_bare(space));
     assert_string_equal(space->name, "sum");
     assert_int_equal(space->shapes[0].values[1].items[0].integer, 1024);
-    assert_ok(kt_recording_configs(&rows, &recording, space, &test_arena, &test_err));
+    assert_ok(kt_recording_configs(&rows, NULL, &recording, space, &test_arena, &test_err));
     assert_int_equal(rows.count, 3);
     assert_memory_equal(rows.configs, ((kt_choice[]){1, 0, 1, 0, 1, 0, 0, 0, 1}),
                         9 * sizeof(kt_choice));
@@ -164,7 +164,7 @@ static ktune_status try_configs(kt_prior *out, const char *params)
                                "launch: {kernel: k, grid: 1, block: 32, args: [y]}\n",
                                params),
                    "");
-    return kt_recording_configs(out, &recording, space, &test_arena, &test_err);
+    return kt_recording_configs(out, NULL, &recording, space, &test_arena, &test_err);
 }
 
 static void rows_become_configs_of_a_given_space(void **state)

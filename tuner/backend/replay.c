@@ -103,7 +103,7 @@ ktune_status kt_replay_open(kt_backends *out, const kt_recording *recording, con
                            .origin = KT_REPLAYED,
                            .verify_hash = recording->hash};
     out->items[out->count++] = &r->base;
-    KT_TRY(kt_recording_configs(&r->rows, recording, space, arena, err));
+    KT_TRY(kt_recording_configs(&r->rows, NULL, recording, space, arena, err));
     for (size_t row = 0; row < r->rows.count; row++) {
         const kt_choice *config = r->rows.configs + row * space->param_count;
         KT_TRY(kt_map_put(&r->times, kt_choices_hash(config, space->param_count),

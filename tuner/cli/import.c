@@ -5,8 +5,6 @@
 #include "tuner/cli/recorded.h"
 #include "tuner/cli/winners.h"
 #include "tuner/export/export_json.h"
-#include "tuner/io/input_file.h"
-#include "tuner/recording/results/results.h"
 #include "tuner/space/stale.h"
 
 /* One of the two is filled in. */
@@ -30,8 +28,8 @@ static ktune_status read_results(const importer *im, kt_results_import *out, kt_
 {
     kt_recorded *recorded;
     KT_TRY(KT_NEW(recorded, 1, im->arena, im->err));
-    KT_TRY(kt_results_read(&recorded->recording, stream));
-    KT_TRY(kt_recorded_settle(recorded, im->flags, im->arena, im->err));
+    KT_TRY(kt_recording_parse(&recorded->recording, stream));
+    KT_TRY(kt_recorded_resolve(recorded, im->flags, im->arena, im->err));
     *out = (kt_results_import){.recording = &recorded->recording,
                                .space = recorded->space,
                                .space_path = recorded->space_path,
@@ -48,36 +46,23 @@ static bool is_database(const char *path)
     return opens;
 }
 
-static ktune_status parse_input(const importer *im, input *out, kt_text *text,
-                                kt_json_stream *stream, const char *path)
+static ktune_status read_input(const importer *im, input *out, kt_json_stream *stream,
+                               const char *path)
 {
     const kt_flags *flags = im->flags;
     const kt_place file = {.file = path};
     if (is_database(path))
         return kt_fail_at(im->err, file, "a database goes to `tune merge`");
-    KT_TRY(kt_input_read_text(text, &(bool){0}, path, KT_MAX_RESULTS_BYTES, im->err));
-    if (!kt_json_starts_object(text->data))
+    KT_TRY(kt_json_stream_open(stream, path, im->arena, im->err));
+    if (!stream->header.json)
         return kt_fail_at(im->err, file,
                           "not valid JSON: an export, a T4 file or a cache starts with '{'. A CSV "
                           "recording goes to --replay");
-    KT_TRY(kt_json_stream_open(stream, text, path, im->arena, im->err));
     if (!kt_is_export(stream->header))
         return read_results(im, &out->results, stream);
-    if (stream->is_truncated)
-        return kt_fail_at(im->err, file, "not valid JSON: the file is cut short");
     if (flags->space || flags->gpu || flags->problem.count > 0)
         return kt_fail_at(im->err, file, "ktune's own exports take no --space, --gpu or --problem");
-    return kt_export_from_json(&out->export, stream->header);
-}
-
-static ktune_status read_input(const importer *im, input *out, const char *path)
-{
-    kt_text text = {0};
-    kt_json_stream stream = {0};
-    const ktune_status status = parse_input(im, out, &text, &stream, path);
-    json_decref(stream.header.json);
-    kt_text_free(&text);
-    return status;
+    return kt_export_from_json(&out->export, stream);
 }
 
 static bool is_imported(const importer *im, const char *space_name)
@@ -121,25 +106,15 @@ static ktune_status store(importer *im)
     return KTUNE_OK;
 }
 
-static size_t count_winners(const input *in)
+static void print_input(const kt_results_import *results, size_t winners, size_t trials,
+                        const char *path, const char *db)
 {
-    return in->export.winner_count + (in->results.winner.config != NULL);
-}
-
-static size_t count_new_trials(const input *in)
-{
-    return in->results.was_stored_before ? 0 : in->results.trial_count;
-}
-
-static void print_input(const input *in, const char *path, const char *db)
-{
-    const kt_results_import *results = &in->results;
-    printf("Imported %zu winner%s", count_winners(in), count_winners(in) == 1 ? "" : "s");
+    printf("Imported %zu winner%s", winners, winners == 1 ? "" : "s");
     if (results->space)
-        printf(" and %zu %strial%s", count_new_trials(in), results->was_stored_before ? "new " : "",
-               count_new_trials(in) == 1 ? "" : "s");
+        printf(" and %zu %strial%s", trials, results->was_stored_before ? "new " : "",
+               trials == 1 ? "" : "s");
     printf(" from %s into %s\n", path, db);
-    if (results->winner.config)
+    if (results->space && results->winner.config)
         printf("  %s%s%s on %s: %s, %.6g us\n", results->space->name,
                results->space->key_count > 0 ? " " : "", results->winner.problem, results->gpu.name,
                results->winner.config, results->winner.time_us);
@@ -148,22 +123,24 @@ static void print_input(const input *in, const char *path, const char *db)
 static ktune_status report(const importer *im)
 {
     const kt_flags *flags = im->flags;
-    size_t winners = 0;
-    size_t trials = 0;
+    size_t all_winners = 0;
+    size_t all_trials = 0;
     for (size_t i = 0; i < im->input_count; i++) {
-        const input *in = &im->inputs[i];
-        winners += count_winners(in);
-        trials += count_new_trials(in);
-        if (in->results.illegal_count > 0)
+        const kt_results_import *results = &im->inputs[i].results;
+        const size_t winners = im->inputs[i].export.winner_count + (results->winner.config != NULL);
+        const size_t trials = results->was_stored_before ? 0 : results->trial_count;
+        all_winners += winners;
+        all_trials += trials;
+        if (results->illegal_count > 0)
             fprintf(stderr, "%s: note: the space's rules keep %zu of the configs from winning\n",
-                    flags->operands.items[i], in->results.illegal_count);
+                    flags->operands.items[i], results->illegal_count);
         if (!flags->json)
-            print_input(in, flags->operands.items[i], flags->db);
+            print_input(results, winners, trials, flags->operands.items[i], flags->db);
     }
     if (!flags->json)
         return KTUNE_OK;
     return kt_print_json(
-        json_pack("{sI sI}", "imported", (json_int_t)winners, "trials", (json_int_t)trials),
+        json_pack("{sI sI}", "imported", (json_int_t)all_winners, "trials", (json_int_t)all_trials),
         im->err);
 }
 
@@ -176,8 +153,13 @@ ktune_status kt_command_import(const kt_flags *flags, kt_arena *arena, ktune_err
                           "import needs a file: one from `tune export --format json`, T4 results "
                           "or a Kernel Tuner cache");
     KT_TRY(KT_NEW(im.inputs, im.input_count, arena, err));
-    for (size_t i = 0; i < im.input_count; i++)
-        KT_TRY(read_input(&im, &im.inputs[i], flags->operands.items[i]));
+    for (size_t i = 0; i < im.input_count; i++) {
+        kt_json_stream stream = {0};
+        const ktune_status status =
+            read_input(&im, &im.inputs[i], &stream, flags->operands.items[i]);
+        kt_json_stream_close(&stream);
+        KT_TRY(status);
+    }
 
     KT_TRY(kt_db_open_to_write(&im.db, flags->db, err));
     ktune_status status = kt_db_begin(im.db, err);

@@ -50,8 +50,8 @@ static ktune_status make_bare_space(kt_recorded *recorded, const kt_strings *giv
     return kt_recording_space(&recorded->space, &recorded->recording, &problem, arena, err);
 }
 
-ktune_status kt_recorded_settle(kt_recorded *recorded, const kt_flags *flags, kt_arena *arena,
-                                ktune_error *err)
+ktune_status kt_recorded_resolve(kt_recorded *recorded, const kt_flags *flags, kt_arena *arena,
+                                 ktune_error *err)
 {
     kt_strings given = flags->problem;
     kt_problems *problems = &recorded->problems;
@@ -76,7 +76,7 @@ ktune_status kt_recorded_settle(kt_recorded *recorded, const kt_flags *flags, kt
 ktune_status kt_recorded_configs(kt_prior *out, const kt_recording *recording,
                                  const kt_space *space, kt_arena *arena, ktune_error *err)
 {
-    KT_TRY(kt_recording_configs(out, recording, space, arena, err));
+    KT_TRY(kt_recording_configs(out, NULL, recording, space, arena, err));
     kt_notes_print(&recording->notes);
     if (out->count < recording->row_count)
         fprintf(

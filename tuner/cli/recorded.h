@@ -15,8 +15,8 @@ typedef struct kt_recorded {
 } kt_recorded;
 
 /* Fill in the rest from the flags, or else from `recording`, and print its notes. */
-ktune_status kt_recorded_settle(kt_recorded *recorded, const kt_flags *flags, kt_arena *arena,
-                                ktune_error *err);
+ktune_status kt_recorded_resolve(kt_recorded *recorded, const kt_flags *flags, kt_arena *arena,
+                                 ktune_error *err);
 
 /* As kt_recording_configs(), and print what cannot be carried over. */
 ktune_status kt_recorded_configs(kt_prior *out, const kt_recording *recording,

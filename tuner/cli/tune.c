@@ -159,7 +159,7 @@ static ktune_status read_replay(setup *s)
 {
     kt_recorded *recorded = &s->recorded;
     KT_TRY(kt_recording_read(&recorded->recording, s->flags->replay, s->arena, s->err));
-    KT_TRY(kt_recorded_settle(recorded, s->flags, s->arena, s->err));
+    KT_TRY(kt_recorded_resolve(recorded, s->flags, s->arena, s->err));
     s->space = recorded->space;
     s->session.options.space_path = recorded->space_path;
     s->problems = recorded->problems;

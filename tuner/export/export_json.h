@@ -2,7 +2,7 @@
 #ifndef KT_TUNER_EXPORT_EXPORT_JSON_H
 #define KT_TUNER_EXPORT_EXPORT_JSON_H
 
-#include "tuner/io/json_fields.h"
+#include "tuner/io/json_stream.h"
 #include "tuner/stored/snapshot.h"
 
 #define KT_EXPORT_FORMAT "ktune-export"
@@ -15,8 +15,8 @@ ktune_status kt_export_json(kt_text *out, const kt_snapshot *snapshot, ktune_err
 ktune_status kt_export_json_read(kt_snapshot *out, const char *path, kt_arena *arena,
                                  ktune_error *err);
 
-/* The same, for a file that has been parsed. */
+/* The same, for a file that is open. */
 bool kt_is_export(kt_field root);
-ktune_status kt_export_from_json(kt_snapshot *out, kt_field root);
+ktune_status kt_export_from_json(kt_snapshot *out, const kt_json_stream *stream);
 
 #endif

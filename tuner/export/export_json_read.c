@@ -5,17 +5,14 @@
 #include <string.h>
 
 #include "base/util/hash.h"
-#include "tuner/io/input_file.h"
 
 enum { MAX_GPUS = 4096, MAX_REVISIONS = 65536 };
 
 static const kt_gpu *find_gpu(const kt_snapshot *snapshot, const kt_gpu *model)
 {
-    for (size_t i = 0; i < snapshot->gpu_count; i++) {
-        const kt_gpu *gpu = &snapshot->gpus[i].gpu;
-        if (kt_gpu_is_same_model(gpu, model))
-            return gpu;
-    }
+    for (size_t i = 0; i < snapshot->gpu_count; i++)
+        if (kt_gpu_is_same_model(&snapshot->gpus[i].gpu, model))
+            return &snapshot->gpus[i].gpu;
     return NULL;
 }
 
@@ -27,6 +24,13 @@ static size_t find_space(const kt_snapshot *snapshot, const char *name, uint64_t
                                          !kt_streq(snapshot->spaces[i].space->name, name)))
         i++;
     return i;
+}
+
+static ktune_status check_list(kt_field list, size_t limit)
+{
+    if (json_array_size(list.json) > limit)
+        return kt_field_fail(list, "there are over %zu", limit);
+    return kt_field_expect(list, JSON_ARRAY);
 }
 
 static ktune_status read_model(kt_gpu *out, const kt_field *object, const char *name_member)
@@ -86,32 +90,24 @@ static ktune_status read_source(kt_file *out, kt_field field)
     return KT_GOT(out->text, field.err);
 }
 
-static ktune_status read_sources(kt_sources *out, kt_field field)
-{
-    KT_TRY(kt_field_expect(field, JSON_ARRAY));
-    *out = (kt_sources){.count = json_array_size(field.json)};
-    if (out->count > KT_MAX_FILES)
-        return kt_field_fail(field, "there are over %d files", KT_MAX_FILES);
-    KT_TRY(KT_NEW(out->files, out->count, field.arena, field.err));
-    for (size_t i = 0; i < out->count; i++)
-        KT_TRY(read_source(&out->files[i], kt_field_item(&field, i)));
-    return KTUNE_OK;
-}
-
 static ktune_status read_space(kt_snapshot *snapshot, kt_field field)
 {
     const kt_field document_field = kt_field_member(&field, "document");
     const char *name = "";
     uint64_t revision = 0;
     kt_node *document;
-    kt_sources sources;
+    const kt_field files = kt_field_member(&field, "sources");
+    kt_sources sources = {.count = json_array_size(files.json)};
     kt_space *space;
     KT_TRY(kt_field_text(&name, kt_field_member(&field, "name")));
     KT_TRY(kt_field_hash(&revision, kt_field_member(&field, "revision")));
     KT_TRY(kt_field_expect(document_field, JSON_OBJECT));
     KT_TRY(KT_NEW(document, 1, field.arena, field.err));
     KT_TRY(kt_field_node(document, document_field));
-    KT_TRY(read_sources(&sources, kt_field_member(&field, "sources")));
+    KT_TRY(check_list(files, KT_MAX_FILES));
+    KT_TRY(KT_NEW(sources.files, sources.count, field.arena, field.err));
+    for (size_t i = 0; i < sources.count; i++)
+        KT_TRY(read_source(&sources.files[i], kt_field_item(&files, i)));
     KT_TRY(kt_field_locate(document_field,
                            kt_space_read(&space, document, sources, field.arena, field.err)));
     if (!kt_streq(space->name, name))
@@ -228,9 +224,7 @@ static ktune_status read_winner(kt_snapshot *snapshot, kt_field field)
 static ktune_status read_list(kt_snapshot *snapshot, kt_field list, size_t limit,
                               ktune_status (*read_item)(kt_snapshot *, kt_field))
 {
-    KT_TRY(kt_field_expect(list, JSON_ARRAY));
-    if (json_array_size(list.json) > limit)
-        return kt_field_fail(list, "there are over %zu", limit);
+    KT_TRY(check_list(list, limit));
     for (size_t i = 0; i < json_array_size(list.json); i++) {
         KT_TRY(kt_field_expect(kt_field_item(&list, i), JSON_OBJECT));
         KT_TRY(read_item(snapshot, kt_field_item(&list, i)));
@@ -260,9 +254,12 @@ static ktune_status check_format(kt_field root)
     return version > 0 ? KTUNE_OK : kt_field_fail(version_field, "expected 1 or more");
 }
 
-ktune_status kt_export_from_json(kt_snapshot *out, kt_field root)
+ktune_status kt_export_from_json(kt_snapshot *out, const kt_json_stream *stream)
 {
+    const kt_field root = stream->header;
     *out = (kt_snapshot){0};
+    if (stream->is_truncated)
+        return kt_field_fail(root, "not valid JSON: the file is cut short");
     KT_TRY(check_format(root));
     KT_TRY(read_list(out, kt_field_member(&root, "gpus"), MAX_GPUS, read_gpu));
     KT_TRY(read_list(out, kt_field_member(&root, "spaces"), MAX_REVISIONS, read_space));
@@ -280,14 +277,10 @@ ktune_status kt_export_from_json(kt_snapshot *out, kt_field root)
 ktune_status kt_export_json_read(kt_snapshot *out, const char *path, kt_arena *arena,
                                  ktune_error *err)
 {
-    kt_text text = {0};
-    kt_field root = {0};
-    ktune_status status = kt_input_read_text(&text, NULL, path, KT_MAX_RESULTS_BYTES, err);
+    kt_json_stream stream;
+    ktune_status status = kt_json_stream_open(&stream, path, arena, err);
     if (status == KTUNE_OK)
-        status = kt_field_parse(&root, text.data, path, arena, err);
-    if (status == KTUNE_OK)
-        status = kt_export_from_json(out, root);
-    json_decref(root.json);
-    kt_text_free(&text);
+        status = kt_export_from_json(out, &stream);
+    kt_json_stream_close(&stream);
     return status;
 }

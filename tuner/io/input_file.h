@@ -6,9 +6,6 @@
 
 #define KT_SAVE_AS_UTF8 "save the file as UTF-8"
 
-/* For the results of a tuning, in any format. T4 takes some 2 KB for each config. */
-enum { KT_MAX_RESULTS_BYTES = 512 << 20 };
-
 /*
  * Read a file, which may be gzipped, of at most `limit` bytes once unpacked. Any failure to read it
  * is INVALID. Free `bytes` even after a failure.

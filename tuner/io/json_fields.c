@@ -14,18 +14,6 @@ ktune_status kt_json_fail(const json_error_t *fault, kt_place place, ktune_error
                       code == json_error_invalid_utf8 ? "; " KT_SAVE_AS_UTF8 : "");
 }
 
-ktune_status kt_field_parse(kt_field *out, const char *text, const char *path, kt_arena *arena,
-                            ktune_error *err)
-{
-    json_error_t fault;
-    *out = (kt_field){.name = path, .arena = arena, .err = err};
-    out->json = json_loads(text, JSON_REJECT_DUPLICATES, &fault);
-    if (out->json)
-        return KTUNE_OK;
-    return kt_json_fail(&fault, (kt_place){path, fault.line, fault.column > 0 ? fault.column : 1},
-                        err);
-}
-
 kt_field kt_field_member(const kt_field *parent, const char *name)
 {
     return (kt_field){
@@ -119,8 +107,7 @@ ktune_status kt_field_value(kt_value *out, kt_field field)
     return KTUNE_OK;
 }
 
-/* Jansson keeps no positions, but it keeps the order, so a cursor can follow it through the text.
- */
+/* Jansson keeps no positions, but it keeps the order, so a cursor can follow it in the text. */
 typedef struct cursor {
     const char *at; /* NULL if there is no text */
     kt_place place;
@@ -188,9 +175,13 @@ ktune_status kt_field_node(kt_node *out, kt_field field)
 ktune_status kt_json_parse(kt_node *out, const char *text, const char *path, kt_arena *arena,
                            ktune_error *err)
 {
-    kt_field root;
+    json_error_t fault;
+    const kt_field root = {json_loads(text, JSON_REJECT_DUPLICATES, &fault), .name = path,
+                           .arena = arena, .err = err};
     *out = (kt_node){0};
-    KT_TRY(kt_field_parse(&root, text, path, arena, err));
+    if (!root.json)
+        return kt_json_fail(&fault,
+                            (kt_place){path, fault.line, fault.column > 0 ? fault.column : 1}, err);
     const ktune_status status = read_node(out, root, &(cursor){text, {path, 1, 1}}, 0);
     json_decref(root.json);
     return status;

@@ -17,10 +17,6 @@ typedef struct kt_field {
     ktune_error *err;
 } kt_field;
 
-/* The root of a file's text. Release `out->json` with json_decref(). */
-ktune_status kt_field_parse(kt_field *out, const char *text, const char *path, kt_arena *arena,
-                            ktune_error *err);
-
 /* These are valid as long as `parent` is. */
 kt_field kt_field_member(const kt_field *parent, const char *name);
 kt_field kt_field_item(const kt_field *parent, size_t index);

@@ -5,6 +5,8 @@
 
 #include "tuner/io/input_file.h"
 
+enum { MAX_FILE_BYTES = 512 << 20 }; /* T4 takes some 2 KB for each config */
+
 static char *skip_string(char *at)
 {
     for (at++; *at != '\0' && *at != '"'; at++)
@@ -46,7 +48,7 @@ static char peek(kt_json_stream *s)
 static kt_place place_of(const kt_json_stream *s, const char *at)
 {
     const kt_place start = {s->header.name, 1, 1};
-    return kt_place_after(start, s->text->data, (size_t)(at - s->text->data));
+    return kt_place_after(start, s->text.data, (size_t)(at - s->text.data));
 }
 
 static ktune_status fail_syntax(const kt_json_stream *s, const char *cause)
@@ -58,7 +60,7 @@ static ktune_status fail_syntax(const kt_json_stream *s, const char *cause)
 static ktune_status read_value(kt_json_stream *s, json_t **out)
 {
     json_error_t fault;
-    *out = json_loadb(s->at, s->text->size - (size_t)(s->at - s->text->data),
+    *out = json_loadb(s->at, s->text.size - (size_t)(s->at - s->text.data),
                       JSON_DECODE_ANY | JSON_DISABLE_EOF_CHECK | JSON_REJECT_DUPLICATES, &fault);
     s->at += fault.position;
     if (*out)
@@ -130,22 +132,25 @@ static ktune_status read_header_member(kt_json_stream *s, const char *name, void
     return KTUNE_OK;
 }
 
-bool kt_json_starts_object(const char *text)
+ktune_status kt_json_stream_open(kt_json_stream *out, const char *path, kt_arena *arena,
+                                 ktune_error *err)
 {
-    return text[strspn(text, " \t\n")] == '{';
-}
-
-ktune_status kt_json_stream_open(kt_json_stream *out, kt_text *text, const char *path,
-                                 kt_arena *arena, ktune_error *err)
-{
-    *out = (kt_json_stream){
-        .header = {json_object(), NULL, path, 0, arena, err}, .text = text, .at = text->data};
-    KT_TRY(KT_GOT(out->header.json, err));
+    *out = (kt_json_stream){.header = {.name = path, .arena = arena, .err = err}};
+    KT_TRY(kt_input_read_text(&out->text, &out->is_truncated, path, MAX_FILE_BYTES, err));
+    out->at = out->text.data;
     if (peek(out) != '{')
-        return fail_syntax(out, "expected an object");
+        return KTUNE_OK;
+    out->is_truncated = false; /* the brackets show whether anything is missing */
+    KT_TRY(KT_GOT(out->header.json = json_object(), err));
     skip_brackets(out->at);
     KT_TRY(read_items(out, read_header_member, out->header.json));
     return peek(out) == '\0' ? KTUNE_OK : fail_syntax(out, "text follows the object");
+}
+
+void kt_json_stream_close(kt_json_stream *stream)
+{
+    json_decref(stream->header.json);
+    kt_text_free(&stream->text);
 }
 
 typedef struct visitor {

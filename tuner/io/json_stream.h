@@ -9,25 +9,23 @@
 #include "tuner/io/json_fields.h"
 
 typedef struct kt_json_stream {
-    kt_field header;       /* the object, without the list */
+    kt_field header;       /* the object, without the list; no `json` if the file is not one */
     const char *list_name; /* "results" as in T4, "cache" as in Kernel Tuner's, or NULL */
     bool is_truncated;
     bool has_partial_entry;
 
-    const kt_text *text;
+    kt_text text;
     char *at;
     char *list_start;
 } kt_json_stream;
 
-/* Whether a text starts as a JSON object does. */
-bool kt_json_starts_object(const char *text);
-
 /*
- * Parse all but the list. Python's NaN and Infinity become empty strings, in `text` itself, which
- * must outlive the stream. Release `header.json` with json_decref(), even after a failure.
+ * Read a file and, if it starts with `{`, parse all but the list. Python's NaN and Infinity become
+ * empty strings. Close the stream even after a failure.
  */
-ktune_status kt_json_stream_open(kt_json_stream *out, kt_text *text, const char *path,
-                                 kt_arena *arena, ktune_error *err);
+ktune_status kt_json_stream_open(kt_json_stream *out, const char *path, kt_arena *arena,
+                                 ktune_error *err);
+void kt_json_stream_close(kt_json_stream *stream);
 
 /* Visit each item or member of the list. */
 ktune_status kt_json_stream_each(kt_json_stream *stream,

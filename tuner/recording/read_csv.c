@@ -5,14 +5,12 @@
 #include <math.h>
 #include <strings.h>
 
-#include "base/util/map.h"
 #include "tuner/io/csv_reader.h"
 
 #define TIME_COLUMN "time_ms"
 
 typedef struct reader {
-    kt_recording *out;
-    kt_arena *arena;
+    kt_recording_reader *table;
     ktune_error *err;
     kt_csv csv;
     kt_csv_row header;
@@ -21,12 +19,12 @@ typedef struct reader {
     size_t time_cell;
     bool has_row_numbers; /* a first column with no name, as pandas and R write */
     char decimal_mark;    /* 0 if the file does not show which it uses */
-    kt_map rows_by_config;
-    int *lines; /* of each row */
+    int *lines;           /* where each config first appears */
 } reader;
 
 static ktune_status read_header(reader *r)
 {
+    const kt_strings *columns = &r->table->out->columns;
     kt_csv_cell *cells = r->header.cells;
     char *first = cells[0].text;
     const size_t comment = first[0] == '#' ? strspn(first, "# ") : 0; /* as NumPy writes it */
@@ -40,13 +38,12 @@ static ktune_status read_header(reader *r)
                                   "there are two columns called '" TIME_COLUMN "'");
             r->time_cell = i;
         } else if (cells[i].text[0] != '\0') {
-            KT_TRY(
-                kt_recording_add_column(r->out, cells[i].text, cells[i].place, r->arena, r->err));
-            r->param_cells[r->out->columns.count - 1] = i;
+            KT_TRY(kt_recording_add_column(r->table, cells[i].text, cells[i].place));
+            r->param_cells[columns->count - 1] = i;
         }
     }
     assert(r->time_cell < r->header.count);
-    if (r->out->columns.count == 0)
+    if (columns->count == 0)
         return kt_fail_at(r->err, cells[0].place,
                           "there must be a column for each param, and then " TIME_COLUMN);
     return KTUNE_OK;
@@ -62,9 +59,10 @@ static ktune_status next_row(reader *r)
 {
     do
         KT_TRY(kt_csv_next(&r->csv, &r->row, r->err));
-    while (strcasecmp(time_text(r), TIME_COLUMN) == 0 && r->param_cells[0] < r->row.count &&
-           kt_streq(r->row.cells[r->param_cells[0]].text, r->out->columns.items[0]) &&
-           r->row.count == r->header.count);
+    while (
+        strcasecmp(time_text(r), TIME_COLUMN) == 0 && r->param_cells[0] < r->row.count &&
+        kt_streq(r->row.cells[r->param_cells[0]].text, r->header.cells[r->param_cells[0]].text) &&
+        r->row.count == r->header.count);
     return KTUNE_OK;
 }
 
@@ -135,11 +133,6 @@ static ktune_status delocalise(const char **out, char room[KT_CSV_MAX_CELL + 1],
     return KTUNE_OK;
 }
 
-static bool starts_with_wide_digit(const char *text)
-{
-    return kt_starts_with(text, "\xEF\xBC") && (unsigned char)text[2] - 0x90U < 10;
-}
-
 static ktune_status read_value(const reader *r, kt_value *out, size_t index)
 {
     const kt_csv_cell *cell = &r->row.cells[index];
@@ -149,7 +142,7 @@ static ktune_status read_value(const reader *r, kt_value *out, size_t index)
         return kt_fail_at(r->err, cell->place, "'%s' has no value", r->header.cells[index].text);
     if (kt_csv_is_error(cell->text))
         return kt_fail_at(r->err, cell->place, "'%s' is a spreadsheet's error", cell->text);
-    if (starts_with_wide_digit(cell->text))
+    if (kt_starts_with(cell->text, "\xEF\xBC") && (unsigned char)cell->text[2] - 0x90U < 10)
         return kt_fail_at(r->err, cell->place, "'%s' has full-width digits; use 0 to 9",
                           cell->text);
     KT_TRY(delocalise(&text, room, r, cell, index == r->time_cell));
@@ -157,7 +150,8 @@ static ktune_status read_value(const reader *r, kt_value *out, size_t index)
     const bool is_escaped = cell->text[0] == '\'' && strspn(cell->text + 1, "=+-@") > 0;
     KT_TRY(kt_value_parse(out, text + is_escaped, cell->place, r->err));
     if (out->kind == KT_STRING)
-        KT_TRY(KT_GOT(out->string = kt_arena_strdup(r->arena, cell->text + is_escaped), r->err));
+        KT_TRY(KT_GOT(out->string = kt_arena_strdup(r->table->arena, cell->text + is_escaped),
+                      r->err));
     return KTUNE_OK;
 }
 
@@ -189,32 +183,26 @@ static ktune_status read_time(const reader *r, double *out_us)
     return KTUNE_OK;
 }
 
-/* Keep the row that was just read, unless it only repeats an earlier one. */
-static ktune_status keep_row(reader *r, uint64_t config_hash)
-{
-    kt_recording *out = r->out;
-    double *time = &out->times_us[out->row_count];
-    const double *earlier = kt_map_get(&r->rows_by_config, config_hash);
-    if (earlier && *earlier != *time)
-        return kt_fail_at(r->err, r->row.cells[0].place,
-                          "line %d has this config too, with another time",
-                          r->lines[earlier - out->times_us]);
-    if (earlier)
-        return KTUNE_OK;
-    r->lines[out->row_count++] = r->row.cells[0].place.line;
-    return kt_map_put(&r->rows_by_config, config_hash, time, r->err);
-}
-
+/* A row may repeat an earlier one, but not contradict it. */
 static ktune_status read_row(reader *r)
 {
-    kt_recording *out = r->out;
-    kt_value *cells = &out->cells[out->row_count * out->columns.count];
+    kt_recording *out = r->table->out;
+    kt_value cells[KT_MAX_PARAMS];
+    double time_us;
+    size_t row;
     KT_TRY(next_row(r));
     KT_TRY(check_width(r));
     for (size_t i = 0; i < out->columns.count; i++)
         KT_TRY(read_value(r, &cells[i], r->param_cells[i]));
-    KT_TRY(read_time(r, &out->times_us[out->row_count]));
-    return keep_row(r, kt_recording_hash_config(out, cells));
+    KT_TRY(read_time(r, &time_us));
+    KT_TRY(kt_recording_find_row(r->table, &row, cells));
+    if (r->lines[row] == 0)
+        r->lines[row] = r->row.cells[0].place.line;
+    else if (out->times_us[row] != time_us)
+        return kt_fail_at(r->err, r->row.cells[0].place,
+                          "line %d has this config too, with another time", r->lines[row]);
+    out->times_us[row] = time_us;
+    return KTUNE_OK;
 }
 
 /* pandas writes 16 as 16.0, and spreadsheets write 2.0 as 2. A column is of one kind again. */
@@ -235,36 +223,25 @@ static void unify_numbers(kt_recording *recording, size_t column)
     }
 }
 
-static ktune_status read_text(reader *r, const char *text)
+ktune_status kt_recording_read_csv(kt_recording_reader *table)
 {
-    kt_recording *out = r->out;
+    kt_recording *out = table->out;
+    reader *r;
     size_t count;
-    KT_TRY(kt_csv_open(&r->csv, &r->header, text, out->path, TIME_COLUMN, r->err));
+    /* Unlike JSON, CSV does not show whether its last number is complete. */
+    if (table->file->is_truncated)
+        return kt_fail_at(table->err, (kt_place){.file = out->path}, "the file is cut short");
+    KT_TRY(KT_NEW(r, 1, table->arena, table->err));
+    r->table = table;
+    r->err = table->err;
+    KT_TRY(
+        kt_csv_open(&r->csv, &r->header, table->file->text.data, out->path, TIME_COLUMN, r->err));
     KT_TRY(read_header(r));
     KT_TRY(scan_rows(r, &count));
-    KT_TRY(KT_NEW(out->cells, count * out->columns.count, r->arena, r->err));
-    KT_TRY(KT_NEW(out->times_us, count, r->arena, r->err));
-    KT_TRY(KT_NEW(r->lines, count, r->arena, r->err));
+    KT_TRY(KT_NEW(r->lines, count, table->arena, r->err));
     for (size_t i = 0; i < count; i++)
         KT_TRY(read_row(r));
-    kt_recording_finish(out);
     for (size_t i = 0; i < out->columns.count; i++)
         unify_numbers(out, i);
     return KTUNE_OK;
-}
-
-ktune_status kt_recording_read_csv(kt_recording *out, const char *text, const char *path,
-                                   kt_arena *arena, ktune_error *err)
-{
-    kt_arena scratch = {0};
-    reader *r;
-    KT_TRY(kt_recording_begin(out, path, arena, err));
-    KT_TRY(KT_NEW(r, 1, &scratch, err));
-    r->out = out;
-    r->arena = arena;
-    r->err = err;
-    const ktune_status status = read_text(r, text);
-    kt_map_free(&r->rows_by_config);
-    kt_arena_free(&scratch);
-    return status;
 }

@@ -1,24 +1,27 @@
-/* What the readers of all formats of recording share. */
+/* Building a recording, which the readers of all formats share. */
 #ifndef KT_TUNER_RECORDING_READER_H
 #define KT_TUNER_RECORDING_READER_H
 
+#include "base/util/map.h"
 #include "tuner/recording/recording.h"
 
-/* Start an empty recording, with the names that its path suggests. */
-ktune_status kt_recording_begin(kt_recording *out, const char *path, kt_arena *arena,
-                                ktune_error *err);
+enum { KT_RECORDING_MAX_ROWS = 1000000 };
+
+typedef struct kt_recording_reader {
+    kt_recording *out;
+    kt_json_stream *file;
+    kt_map rows_by_config;
+    kt_arena *arena;
+    ktune_error *err;
+} kt_recording_reader;
 
 /* Add a param. `place` is for errors. */
-ktune_status kt_recording_add_column(kt_recording *recording, const char *name, kt_place place,
-                                     kt_arena *arena, ktune_error *err);
+ktune_status kt_recording_add_column(kt_recording_reader *r, const char *name, kt_place place);
 
-/* The hash of a row's values. The order of the columns does not count. */
-uint64_t kt_recording_hash_config(const kt_recording *recording, const kt_value *cells);
+/* The row of the config `cells`. If there is none, one is added, and the caller sets its time. */
+ktune_status kt_recording_find_row(kt_recording_reader *r, size_t *row, const kt_value *cells);
 
-/* Set the recording's hash, once it has all its rows. */
-void kt_recording_finish(kt_recording *recording);
-
-ktune_status kt_recording_read_csv(kt_recording *out, const char *text, const char *path,
-                                   kt_arena *arena, ktune_error *err);
+ktune_status kt_recording_read_csv(kt_recording_reader *table);
+ktune_status kt_recording_read_results(kt_recording_reader *table);
 
 #endif

@@ -4,8 +4,7 @@
 #include <strings.h>
 
 #include "base/util/file.h"
-#include "tuner/io/input_file.h"
-#include "tuner/recording/results/results.h"
+#include "base/util/hash.h"
 
 static void drop_extension(char *name)
 {
@@ -17,8 +16,8 @@ static void drop_extension(char *name)
         drop_extension(name);
 }
 
-ktune_status kt_recording_begin(kt_recording *out, const char *path, kt_arena *arena,
-                                ktune_error *err)
+/* Start an empty recording, with the names that its path suggests. */
+static ktune_status begin(kt_recording *out, const char *path, kt_arena *arena, ktune_error *err)
 {
     char *name = kt_arena_strdup(arena, kt_path_name(path));
     *out = (kt_recording){.path = kt_arena_strdup(arena, path)};
@@ -33,20 +32,21 @@ ktune_status kt_recording_begin(kt_recording *out, const char *path, kt_arena *a
     return KTUNE_OK;
 }
 
-ktune_status kt_recording_add_column(kt_recording *recording, const char *name, kt_place place,
-                                     kt_arena *arena, ktune_error *err)
+ktune_status kt_recording_add_column(kt_recording_reader *r, const char *name, kt_place place)
 {
+    kt_strings *columns = &r->out->columns;
     if (name[0] == '\0' || name[kt_name_length(name)] != '\0')
-        return kt_fail_at(err, place,
+        return kt_fail_at(r->err, place,
                           "'%s' cannot name a param: use letters, digits and underscores", name);
-    if (kt_strings_have(&recording->columns, name))
-        return kt_fail_at(err, place, "there are two params called '%s'", name);
-    if (recording->columns.count == KT_MAX_PARAMS)
-        return kt_fail_at(err, place, "there are over %d params", KT_MAX_PARAMS);
-    return kt_strings_add(&recording->columns, kt_arena_strdup(arena, name), arena, err);
+    if (kt_strings_have(columns, name))
+        return kt_fail_at(r->err, place, "there are two params called '%s'", name);
+    if (columns->count == KT_MAX_PARAMS)
+        return kt_fail_at(r->err, place, "there are over %d params", KT_MAX_PARAMS);
+    return kt_strings_add(columns, kt_arena_strdup(r->arena, name), r->arena, r->err);
 }
 
-uint64_t kt_recording_hash_config(const kt_recording *recording, const kt_value *cells)
+/* A sum, so that the order of the columns does not count. */
+static uint64_t hash_config(const kt_recording *recording, const kt_value *cells)
 {
     uint64_t hash = 0;
     for (size_t i = 0; i < recording->columns.count; i++)
@@ -54,42 +54,51 @@ uint64_t kt_recording_hash_config(const kt_recording *recording, const kt_value 
     return hash;
 }
 
-/* A sum, so that the order of the rows does not count. */
-void kt_recording_finish(kt_recording *recording)
+ktune_status kt_recording_find_row(kt_recording_reader *r, size_t *row, const kt_value *cells)
 {
-    assert(recording->hash == 0 && recording->columns.count > 0 && recording->row_count > 0);
-    for (size_t row = 0; row < recording->row_count; row++) {
-        const kt_value *cells = &recording->cells[row * recording->columns.count];
-        const kt_value time = kt_float(recording->times_us[row]);
-        recording->hash +=
-            kt_recording_hash_value(kt_recording_hash_config(recording, cells), &time);
-    }
+    kt_recording *out = r->out;
+    const size_t row_bytes = out->columns.count * sizeof *cells;
+    const uint64_t hash = hash_config(out, cells);
+    size_t *index = kt_map_get(&r->rows_by_config, hash);
+    *row = index ? *index : out->row_count;
+    if (index)
+        return KTUNE_OK;
+    if (*row == KT_RECORDING_MAX_ROWS)
+        return kt_fail_at(r->err, (kt_place){.file = out->path}, "there are over %d configs",
+                          KT_RECORDING_MAX_ROWS);
+    KT_TRY(kt_arena_grow(r->arena, &out->cells, *row, row_bytes, r->err));
+    KT_TRY(KT_GROW(out->times_us, *row, r->arena, r->err));
+    KT_TRY(KT_NEW(index, 1, r->arena, r->err));
+    memcpy(&out->cells[*row * out->columns.count], cells, row_bytes);
+    *index = out->row_count++;
+    return kt_map_put(&r->rows_by_config, hash, index, r->err);
 }
 
-static ktune_status parse(kt_recording *out, kt_text *text, bool is_truncated, const char *path,
-                          kt_arena *arena, ktune_error *err)
+ktune_status kt_recording_parse(kt_recording *out, kt_json_stream *file)
 {
-    /* Unlike JSON, CSV does not show whether its last number is complete. */
-    if (!kt_json_starts_object(text->data))
-        return is_truncated ? kt_fail_at(err, (kt_place){.file = path}, "the file is cut short")
-                            : kt_recording_read_csv(out, text->data, path, arena, err);
-    kt_json_stream stream;
-    ktune_status status = kt_json_stream_open(&stream, text, path, arena, err);
-    if (status == KTUNE_OK)
-        status = kt_results_read(out, &stream);
-    json_decref(stream.header.json);
-    return status;
+    kt_recording_reader r = {out, file, .arena = file->header.arena, .err = file->header.err};
+    KT_TRY(begin(out, file->header.name, r.arena, r.err));
+    const ktune_status status =
+        file->header.json ? kt_recording_read_results(&r) : kt_recording_read_csv(&r);
+    kt_map_free(&r.rows_by_config);
+    KT_TRY(status);
+    assert(out->columns.count > 0 && out->row_count > 0);
+    for (size_t row = 0; row < out->row_count; row++) { /* in any order */
+        const kt_value time = kt_float(out->times_us[row]);
+        out->hash +=
+            kt_recording_hash_value(hash_config(out, &out->cells[row * out->columns.count]), &time);
+    }
+    return KTUNE_OK;
 }
 
 ktune_status kt_recording_read(kt_recording *out, const char *path, kt_arena *arena,
                                ktune_error *err)
 {
-    kt_text text = {0};
-    bool is_truncated = false;
-    ktune_status status = kt_input_read_text(&text, &is_truncated, path, KT_MAX_RESULTS_BYTES, err);
+    kt_json_stream file;
+    ktune_status status = kt_json_stream_open(&file, path, arena, err);
     if (status == KTUNE_OK)
-        status = parse(out, &text, is_truncated, path, arena, err);
-    kt_text_free(&text);
+        status = kt_recording_parse(out, &file);
+    kt_json_stream_close(&file);
     return status;
 }
 

@@ -7,9 +7,8 @@
 
 #include "base/space/program.h"
 #include "base/trial/trial.h"
+#include "tuner/io/json_stream.h"
 #include "tuner/search/search.h"
-
-enum { KT_RECORDING_MAX_ROWS = 1000000 };
 
 typedef struct kt_recording {
     const char *path;
@@ -31,6 +30,9 @@ typedef struct kt_recording {
 ktune_status kt_recording_read(kt_recording *out, const char *path, kt_arena *arena,
                                ktune_error *err);
 
+/* The same, for a file that is open. */
+ktune_status kt_recording_parse(kt_recording *out, kt_json_stream *file);
+
 /* Chain a cell's value onto `hash`. Equal values have equal hashes: 1, 1.0 and true do. */
 uint64_t kt_recording_hash_value(uint64_t hash, const kt_value *value);
 
@@ -41,12 +43,9 @@ ktune_status kt_recording_space(kt_space **out, const kt_recording *recording,
 /*
  * The rows as configs of `space`, with times in microseconds. A row with a value that the space
  * lacks is left out. Every column must be a param, and every param of several values a column.
+ * `rows` may be NULL; it gets the row that each config comes from.
  */
-ktune_status kt_recording_configs(kt_prior *out, const kt_recording *recording,
+ktune_status kt_recording_configs(kt_prior *out, const size_t **rows, const kt_recording *recording,
                                   const kt_space *space, kt_arena *arena, ktune_error *err);
-
-/* The same, with the row that each config comes from. */
-ktune_status kt_recording_match(kt_prior *out, const size_t **rows, const kt_recording *recording,
-                                const kt_space *space, kt_arena *arena, ktune_error *err);
 
 #endif

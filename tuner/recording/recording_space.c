@@ -18,30 +18,19 @@ static int compare_values(const void *a, const void *b)
     return kt_values_compare(a, b, 1);
 }
 
-/* A column's distinct values, sorted so that the order of the rows does not count. */
-static ktune_status add_distinct(kt_node *list, kt_value *values, size_t count, kt_arena *arena,
-                                 ktune_error *err)
-{
-    qsort(values, count, sizeof *values, compare_values);
-    for (size_t i = 0; i < count && list->count <= KT_MAX_VALUES; i++)
-        if (i == 0 || compare_values(&values[i - 1], &values[i]) != 0)
-            KT_TRY(add_value(list, NULL, &values[i], arena, err));
-    if (list->count > KT_MAX_VALUES)
-        return kt_fail_at(err, list->place, "'%s' has over %d values", list->key, KT_MAX_VALUES);
-    return KTUNE_OK;
-}
-
+/* A column's distinct values, sorted in `values` so that the order of the rows does not count. */
 static ktune_status add_param(kt_node *params, const kt_recording *recording, size_t column,
-                              kt_arena *arena, ktune_error *err)
+                              kt_value *values, kt_arena *arena, ktune_error *err)
 {
     kt_node list = kt_node_at(KT_NODE_LIST, recording->columns.items[column], params->place);
-    kt_value *values = calloc(recording->row_count, sizeof *values);
-    KT_TRY(KT_GOT(values, err));
     for (size_t row = 0; row < recording->row_count; row++)
         values[row] = recording->cells[row * recording->columns.count + column];
-    const ktune_status status = add_distinct(&list, values, recording->row_count, arena, err);
-    free(values);
-    KT_TRY(status);
+    qsort(values, recording->row_count, sizeof *values, compare_values);
+    for (size_t i = 0; i < recording->row_count && list.count <= KT_MAX_VALUES; i++)
+        if (i == 0 || compare_values(&values[i - 1], &values[i]) != 0)
+            KT_TRY(add_value(&list, NULL, &values[i], arena, err));
+    if (list.count > KT_MAX_VALUES)
+        return kt_fail_at(err, list.place, "'%s' has over %d values", list.key, KT_MAX_VALUES);
     return kt_node_append(params, list, arena, err);
 }
 
@@ -52,10 +41,12 @@ ktune_status kt_recording_space(kt_space **out, const kt_recording *recording,
     kt_node keys = kt_node_at(KT_NODE_MAP, "problem", file);
     kt_node params = kt_node_at(KT_NODE_MAP, "params", file);
     kt_node *document;
+    kt_value *scratch;
+    KT_TRY(KT_NEW(scratch, recording->row_count, arena, err));
     for (size_t i = 0; problem && i < problem->count; i++)
         KT_TRY(add_value(&keys, problem->items[i].name, &problem->items[i].value, arena, err));
     for (size_t i = 0; i < recording->columns.count; i++)
-        KT_TRY(add_param(&params, recording, i, arena, err));
+        KT_TRY(add_param(&params, recording, i, scratch, arena, err));
 
     KT_TRY(KT_NEW(document, 1, arena, err));
     *document = kt_node_at(KT_NODE_MAP, NULL, file);
@@ -100,8 +91,8 @@ static bool convert_row(kt_choice *config, const kt_recording *recording, size_t
     return true;
 }
 
-ktune_status kt_recording_match(kt_prior *out, const size_t **rows, const kt_recording *recording,
-                                const kt_space *space, kt_arena *arena, ktune_error *err)
+ktune_status kt_recording_configs(kt_prior *out, const size_t **rows, const kt_recording *recording,
+                                  const kt_space *space, kt_arena *arena, ktune_error *err)
 {
     size_t params[KT_MAX_PARAMS];
     kt_map values = {0};
@@ -112,7 +103,8 @@ ktune_status kt_recording_match(kt_prior *out, const size_t **rows, const kt_rec
     KT_TRY(KT_NEW(times, recording->row_count, arena, err));
     KT_TRY(KT_NEW(kept, recording->row_count, arena, err));
     *out = (kt_prior){.configs = configs, .times = times};
-    *rows = kept;
+    if (rows)
+        *rows = kept;
     const ktune_status status = match_columns(params, &values, recording, space, err);
     for (size_t row = 0; row < recording->row_count && status == KTUNE_OK; row++) {
         kept[out->count] = row;
@@ -122,10 +114,4 @@ ktune_status kt_recording_match(kt_prior *out, const size_t **rows, const kt_rec
     }
     kt_map_free(&values);
     return status;
-}
-
-ktune_status kt_recording_configs(kt_prior *out, const kt_recording *recording,
-                                  const kt_space *space, kt_arena *arena, ktune_error *err)
-{
-    return kt_recording_match(out, &(const size_t *){NULL}, recording, space, arena, err);
 }

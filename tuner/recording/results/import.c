@@ -87,7 +87,7 @@ ktune_status kt_results_store(kt_results_import *import, kt_db *db, kt_arena *ar
     KT_TRY(KT_GOT(s.problem = kt_problem_key(&import->point, space, arena), err));
     if (kt_point_set_default(&import->point, space))
         KT_TRY(KT_GOT(s.default_config = kt_config_key(&import->point, space, arena), err));
-    KT_TRY(kt_recording_match(&configs, &rows, import->recording, space, arena, err));
+    KT_TRY(kt_recording_configs(&configs, &rows, import->recording, space, arena, err));
     import->trial_count = configs.count;
     KT_TRY(begin_run(&s));
     for (size_t i = 0; i < configs.count; i++)

@@ -3,32 +3,22 @@
 
 #include <stdlib.h>
 
+#include "tuner/domain/domain.h"
 #include "tuner/io/json_write.h"
 #include "tuner/io/notes.h"
 
-/* Kernel Tuner has no name for a wrong result, and cannot write its own "ErrorConfig" as T4. */
-typedef struct failure_names {
-    const char *invalidity; /* T4's */
-    const char *error_config;
-} failure_names;
-
-static failure_names name_failure(const kt_result *result)
+/* Kernel Tuner cannot write its own "ErrorConfig" as T4, so an unknown failure is a runtime one. */
+static const kt_failure_names *name_failure(const kt_result *result)
 {
-    switch (result->outcome) {
-    case KT_OUTCOME_COMPILE_FAILED:
-        return (failure_names){"compile", "CompilationFailedConfig"};
-    case KT_OUTCOME_LAUNCH_FAILED:
-    case KT_OUTCOME_CRASHED:
-        return (failure_names){"runtime", "RuntimeFailedConfig"};
-    case KT_OUTCOME_TIMED_OUT:
-        return (failure_names){"timeout", "RuntimeFailedConfig"};
-    case KT_OUTCOME_FAILED:
-        return result->detail && kt_streq(result->detail, "InvalidConfig")
-                   ? (failure_names){"constraints", "InvalidConfig"}
-                   : (failure_names){"runtime", "RuntimeFailedConfig"};
-    default:
-        return (failure_names){"correctness", "RuntimeFailedConfig"};
-    }
+    kt_outcome outcome = result->outcome;
+    const bool is_invalid = result->detail && kt_streq(result->detail, "InvalidConfig");
+    if (outcome == KT_OUTCOME_CRASHED || outcome == KT_OUTCOME_NO_MEMORY ||
+        (outcome == KT_OUTCOME_FAILED && !is_invalid))
+        outcome = KT_OUTCOME_LAUNCH_FAILED;
+    const kt_failure_names *names = kt_failure_table;
+    while (names->outcome != outcome && names->outcome != KT_OUTCOME_WRONG_RESULT)
+        names++; /* the outcomes that have no row are all failed checks */
+    return names;
 }
 
 /* Neither format can say that times were replayed, or hold a problem with names. */
@@ -78,8 +68,8 @@ static json_t *t4_result(const kt_space *space, const kt_set_trial *trial)
               : json_array();
     return json_pack("{so s[s] ss si s{so} so}", "configuration",
                      kt_json_config(space, trial->values), "objectives", "time", "invalidity",
-                     is_ok ? "correct" : name_failure(&trial->result).invalidity, "correctness",
-                     is_ok, "times", "runtimes", runtimes, "measurements", measurements);
+                     is_ok ? "correct" : name_failure(&trial->result)->t4, "correctness", is_ok,
+                     "times", "runtimes", runtimes, "measurements", measurements);
 }
 
 ktune_status kt_t4_write(kt_text *out, kt_strings *notes, const kt_trial_set *set, kt_arena *arena,
@@ -118,7 +108,7 @@ static const char *const unmeasured_times[] = {"compile_time", "verification_tim
 /* An object whose one member is the entry, under its key. */
 static json_t *cache_entry(const kt_space *space, const kt_set_trial *trial)
 {
-    const char *failure = name_failure(&trial->result).error_config;
+    const char *failure = name_failure(&trial->result)->kernel_tuner;
     json_t *entry = kt_json_config(space, trial->values);
     if (trial->result.outcome == KT_OUTCOME_OK) {
         kt_json_set(&entry, "time", json_real(milliseconds(&trial->result)));
