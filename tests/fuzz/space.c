@@ -11,14 +11,16 @@ static ktune_status read_space(kt_space **out, const char *text, size_t size, co
                                kt_arena *arena, ktune_error *err)
 {
     static kt_file source = {"kernel.cu", "#if PAD\n#endif\n"};
-    kt_node root;
-    kt_t1 *read;
-    KT_TRY(KT_NEW(read, 1, arena, err));
-    const bool is_t1 = kt_json_parse(&root, text, path, arena, err) == KTUNE_OK && kt_is_t1(&root);
-    KT_TRY(is_t1 ? kt_t1_translate(read, &root, arena, err)
-                 : kt_yaml_parse(&read->document, text, size, path, arena, err));
-    const kt_sources sources = {.files = &source, .count = read->no_kernel ? 0 : 1};
-    KT_TRY(kt_space_read(out, &read->document, sources, arena, err));
+    kt_node *document;
+    KT_TRY(KT_NEW(document, 1, arena, err));
+    const bool is_t1 =
+        kt_json_parse(document, text, path, arena, err) == KTUNE_OK && kt_is_t1(document);
+    KT_TRY(
+        is_t1 ? kt_t1_translate(document, &(const char *){NULL}, &(kt_strings){0}, true, arena, err)
+              : kt_yaml_parse(document, text, size, path, arena, err));
+    const kt_sources sources = {.files = &source,
+                                .count = !is_t1 || kt_node_find(document, "source")};
+    KT_TRY(kt_space_read(out, document, sources, arena, err));
     return kt_space_lint(&(kt_strings){0}, *out, arena, err);
 }
 

@@ -10,8 +10,8 @@
 #include "tuner/compile/nvcc_files.h"
 #include "tuner/compile/samples.h"
 #include "tuner/process/child.h"
-#include "tuner/source/source_note.h"
 #include "tuner/source/source_tree.h"
+#include "tuner/source/sources.h"
 
 typedef struct chooser {
     kt_space *space;

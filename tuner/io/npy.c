@@ -1,13 +1,146 @@
+/* A .npy file is a magic string, a version, a Python dict about the array, and its data. */
 #include "tuner/io/npy.h"
 
 #include <errno.h>
+#include <fnmatch.h>
+#include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
 
 #include "base/expr/type.h"
 #include "base/util/file.h"
 
-enum { PREAMBLE_BYTES = 10, HEADER_BYTES = 128 };
+#define MAGIC "\x93NUMPY"
+
+enum { MAGIC_BYTES = 6, MAX_DIMENSIONS = 64, PREAMBLE_BYTES = 10, HEADER_BYTES = 128 };
+
+static const char *const dtypes[] = {
+    [KT_I8] = "i1",  [KT_I16] = "i2",  [KT_I32] = "i4", [KT_I64] = "i8",
+    [KT_U8] = "u1",  [KT_U16] = "u2",  [KT_U32] = "u4", [KT_U64] = "u8",
+    [KT_F16] = "f2", [KT_BF16] = "V2", [KT_F32] = "f4", [KT_F64] = "f8"};
+
+typedef struct header {
+    char descr[32];
+    bool is_fortran;
+    size_t shape[MAX_DIMENSIONS];
+    size_t rank;
+} header;
+
+/* Where the value under `key` starts, past any quote; "" if the dict has no such key. */
+static const char *find_value(const char *dict, const char *key)
+{
+    const char *at = strstr(dict, key);
+    return at ? at + strlen(key) + strspn(at + strlen(key), "'\": ") : "";
+}
+
+static bool parse_shape(header *h, const char *at)
+{
+    if (*at++ != '(')
+        return false;
+    errno = 0;
+    for (char *end; kt_is_digit(*(at += strspn(at, ", "))) && h->rank < MAX_DIMENSIONS;) {
+        h->shape[h->rank++] = strtoull(at, &end, 10);
+        at = end + (*end == 'L'); /* from Python 2 */
+    }
+    return *at == ')' && errno == 0;
+}
+
+static ktune_status parse_header(header *h, kt_type *type, const char *dict, kt_place place,
+                                 ktune_error *err)
+{
+    const char *descr = find_value(dict, "descr");
+    const char *order = find_value(dict, "fortran_order");
+    h->is_fortran = kt_starts_with(order, "True");
+    if (*descr == '[')
+        return kt_fail_at(err, place, "this is an array of records; save each field on its own");
+    if (sscanf(descr, "%31[][<>|=A-Za-z0-9]", h->descr) != 1 ||
+        !parse_shape(h, find_value(dict, "shape")) ||
+        !(h->is_fortran || kt_starts_with(order, "False")))
+        return kt_fail_at(err, place, "the .npy header is damaged");
+    const char *dtype = h->descr + (strspn(h->descr, "<>|=") > 0);
+    for (*type = KT_I8; *type <= KT_F64; ++*type)
+        if (kt_streq(dtypes[*type], kt_streq(dtype, "b1") ? "u1" : dtype))
+            return KTUNE_OK;
+    return kt_fail_at(err, place,
+                      "the dtype is '%s', but ktune reads booleans, integers, and floats of up "
+                      "to 64 bits%s",
+                      h->descr, *dtype == 'c' ? "; save complex numbers as pairs" : "");
+}
+
+static ktune_status count_elements(kt_npy *array, const header *h, size_t data_bytes,
+                                   kt_place place, ktune_error *err)
+{
+    size_t bytes = kt_type_size(array->type);
+    for (size_t axis = 0; axis < h->rank; axis++)
+        if (__builtin_mul_overflow(bytes, h->shape[axis], &bytes))
+            return kt_fail_at(err, place, "the array's shape is impossibly large");
+    if (bytes != data_bytes)
+        return kt_fail_at(err, place, "%s: its shape needs %zu bytes of data, and it has %zu",
+                          bytes > data_bytes ? "the file is cut short"
+                                             : "the file holds more than one array",
+                          bytes, data_bytes);
+    array->count = bytes / kt_type_size(array->type);
+    return KTUNE_OK;
+}
+
+/* Where the element that is `index`th in Fortran order stands in C order. */
+static size_t c_position(const header *h, size_t index)
+{
+    size_t position = 0;
+    for (size_t axis = 0; axis < h->rank; axis++) {
+        position = position * h->shape[axis] + index % h->shape[axis];
+        index /= h->shape[axis];
+    }
+    return position;
+}
+
+static ktune_status rearrange(kt_npy *array, const header *h, kt_arena *arena, ktune_error *err)
+{
+    const size_t size = kt_type_size(array->type);
+    const size_t flip = h->descr[0] == '>' ? size - 1 : 0;
+    const unsigned char *from = array->elements;
+    unsigned char *to;
+    if (flip == 0 && !h->is_fortran)
+        return KTUNE_OK;
+    KT_TRY(KT_NEW(to, array->count * size + 1, arena, err));
+    for (size_t i = 0; i < array->count; i++) {
+        const size_t position = h->is_fortran ? c_position(h, i) : i;
+        for (size_t byte = 0; byte < size; byte++)
+            to[position * size + (byte ^ flip)] = from[i * size + byte];
+    }
+    array->elements = to;
+    return KTUNE_OK;
+}
+
+ktune_status kt_npy_parse(kt_npy *out, const void *file, size_t size, const char *name,
+                          kt_arena *arena, ktune_error *err)
+{
+    const kt_place place = {.file = name};
+    const unsigned char *bytes = file;
+    if (size >= 4 && memcmp(bytes, "PK\3\4", 4) == 0)
+        return kt_fail_at(err, place, "this is an .npz archive; save each array with np.save()");
+    if (size < MAGIC_BYTES + 2 || memcmp(bytes, MAGIC, MAGIC_BYTES) != 0)
+        return kt_fail_at(err, place, size == 0 ? "the file is empty" : "this is not a .npy file");
+    const unsigned version = bytes[MAGIC_BYTES];
+    if (version < 1 || version > 3)
+        return kt_fail_at(err, place, "this is version %u of .npy, and ktune reads 1 to 3",
+                          version);
+    const size_t start = MAGIC_BYTES + 2 + (version == 1 ? 2 : 4);
+    uint32_t length = 0;
+    if (size >= start)
+        memcpy(&length, bytes + MAGIC_BYTES + 2, start - MAGIC_BYTES - 2);
+    if (size < start || length > size - start)
+        return kt_fail_at(err, place, "the file is cut short within its header");
+
+    header h = {0};
+    const char *dict = kt_arena_copy(arena, bytes + start, length);
+    KT_TRY(KT_GOT(dict, err));
+    KT_TRY(parse_header(&h, &out->type, dict, place, err));
+    KT_TRY(count_elements(out, &h, size - start - length, place, err));
+    out->elements = bytes + start + length;
+    return rearrange(out, &h, arena, err);
+}
 
 static bool convert_element(kt_bits *bits, kt_type from, kt_type to)
 {
@@ -49,8 +182,7 @@ ktune_status kt_npy_convert(kt_npy *array, kt_type type, const char *name, kt_ar
     return KTUNE_OK;
 }
 
-static ktune_status read_bytes(const char **bytes, size_t *size, const char *path, kt_arena *arena,
-                               ktune_error *err)
+ktune_status kt_raw_read(kt_npy *out, const char *path, kt_arena *arena, ktune_error *err)
 {
     struct stat facts;
     if (stat(path, &facts) != 0)
@@ -59,62 +191,38 @@ static ktune_status read_bytes(const char **bytes, size_t *size, const char *pat
         return kt_fail_at(err, KT_NOWHERE, "cannot read %s: it is not a plain file", path);
     kt_text contents = {0};
     const ktune_status status = kt_file_read(&contents, path, SIZE_MAX, err);
-    *size = contents.size;
-    *bytes = kt_text_finish(&contents, arena);
+    *out = (kt_npy){.type = KT_U8, .count = contents.size};
+    out->elements = kt_text_finish(&contents, arena);
     KT_TRY(status);
-    return KT_GOT(*bytes, err);
-}
-
-static bool is_npy_file(const char *path, const char *bytes)
-{
-    const char *extension = strrchr(path, '.');
-    return kt_starts_with(bytes, "\x93NUMPY") ||
-           (extension &&
-            (strcasecmp(extension, ".npy") == 0 || strcasecmp(extension, ".npz") == 0));
-}
-
-static ktune_status take_as_raw(kt_npy *out, const char *bytes, size_t size, const char *path,
-                                kt_type type, ktune_error *err)
-{
-    if (size % kt_type_size(type) != 0)
-        return kt_fail_at(err, (kt_place){.file = path},
-                          "%zu bytes are not a whole number of %s elements", size,
-                          kt_type_name(type));
-    *out = (kt_npy){type, size / kt_type_size(type), bytes};
-    return KTUNE_OK;
-}
-
-ktune_status kt_raw_read(kt_npy *out, const char *path, kt_type type, kt_arena *arena,
-                         ktune_error *err)
-{
-    const char *bytes;
-    size_t size;
-    KT_TRY(read_bytes(&bytes, &size, path, arena, err));
-    return take_as_raw(out, bytes, size, path, type, err);
+    return KT_GOT(out->elements, err);
 }
 
 ktune_status kt_npy_read(kt_npy *out, const char *path, kt_type type, kt_arena *arena,
                          ktune_error *err)
 {
-    const char *bytes;
-    size_t size;
-    KT_TRY(read_bytes(&bytes, &size, path, arena, err));
-    if (!is_npy_file(path, bytes))
-        return take_as_raw(out, bytes, size, path, type, err);
-    KT_TRY(kt_npy_parse(out, bytes, size, path, arena, err));
-    return kt_npy_convert(out, type, path, arena, err);
+    KT_TRY(kt_raw_read(out, path, arena, err));
+    const size_t size = out->count;
+    if (kt_starts_with(out->elements, MAGIC) || fnmatch("*.np[yz]", path, FNM_CASEFOLD) == 0) {
+        KT_TRY(kt_npy_parse(out, out->elements, size, path, arena, err));
+        return kt_npy_convert(out, type, path, arena, err);
+    }
+    if (size % kt_type_size(type) != 0)
+        return kt_fail_at(err, (kt_place){.file = path},
+                          "%zu bytes are not a whole number of %s elements", size,
+                          kt_type_name(type));
+    *out = (kt_npy){type, size / kt_type_size(type), out->elements};
+    return KTUNE_OK;
 }
 
 ktune_status kt_npy_write(const char *path, kt_type type, const void *elements, size_t count,
                           ktune_error *err)
 {
-    const char *kind = type <= KT_I64 ? "i" : type <= KT_U64 || type == KT_BF16 ? "u" : "f";
     const unsigned char version_and_length[] = {1, 0, HEADER_BYTES - PREAMBLE_BYTES, 0};
     kt_text file = {0};
-    kt_text_puts(&file, "\x93NUMPY");
+    kt_text_puts(&file, MAGIC);
     kt_text_add(&file, version_and_length, sizeof version_and_length);
-    kt_text_printf(&file, "{'descr': '<%s%u', 'fortran_order': False, 'shape': (%zu,)}", kind,
-                   kt_type_size(type), count);
+    kt_text_printf(&file, "{'descr': '<%s', 'fortran_order': False, 'shape': (%zu,)}",
+                   dtypes[type == KT_BF16 ? KT_U16 : type], count);
     kt_text_printf(&file, "%*s\n", HEADER_BYTES - 1 - (int)file.size, "");
     kt_text_add(&file, elements, count * kt_type_size(type));
     const ktune_status status =

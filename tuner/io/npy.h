@@ -12,8 +12,8 @@ typedef struct kt_npy {
     const void *elements; /* not always aligned */
 } kt_npy;
 
-/* Read versions 1 to 3 from memory. `*out` may point into `bytes`; `name` is for errors. */
-ktune_status kt_npy_parse(kt_npy *out, const void *bytes, size_t size, const char *name,
+/* Read versions 1 to 3 from memory. `*out` may point into `file`; `name` is for errors. */
+ktune_status kt_npy_parse(kt_npy *out, const void *file, size_t size, const char *name,
                           kt_arena *arena, ktune_error *err);
 
 /*
@@ -27,9 +27,8 @@ ktune_status kt_npy_convert(kt_npy *array, kt_type type, const char *name, kt_ar
 ktune_status kt_npy_read(kt_npy *out, const char *path, kt_type type, kt_arena *arena,
                          ktune_error *err);
 
-/* Read a file of bare little-endian elements, however it starts. */
-ktune_status kt_raw_read(kt_npy *out, const char *path, kt_type type, kt_arena *arena,
-                         ktune_error *err);
+/* Read a file as an array of bytes, however it starts. */
+ktune_status kt_raw_read(kt_npy *out, const char *path, kt_arena *arena, ktune_error *err);
 
 /* One dimension. NumPy has no bf16, so those elements are written as their 16 bits, unsigned. */
 ktune_status kt_npy_write(const char *path, kt_type type, const void *elements, size_t count,

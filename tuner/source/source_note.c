@@ -1,21 +1,11 @@
-#include "tuner/source/source_note.h"
+/* Recording in a space's document how its sources are compiled: see KT_SOURCE_NOTE. */
+#include "tuner/source/sources.h"
 
 #include "base/space/data.h"
 #include "base/util/file.h"
 #include "base/util/hash.h"
-#include "tuner/source/source_tree.h"
 
 enum { LARGE_LIBRARY_BYTES = 1 << 20 };
-
-/* Paths and the order of nvcc's list differ between machines, and do not count. */
-static uint64_t hash_for_nvcc(const kt_source_tree *tree)
-{
-    uint64_t hash =
-        tree->request == KT_WANTS_NVCC ? kt_hash_string(tree->hash, "nvcc") : tree->hash;
-    for (size_t i = tree->scanned_count; i < tree->file_count; i++)
-        hash += kt_hash_string(tree->files[i].hash, kt_path_name(tree->files[i].path));
-    return hash;
-}
 
 ktune_status kt_sources_for_nvcc(kt_sources *out, kt_sources sources, kt_arena *arena,
                                  ktune_error *err)
@@ -23,7 +13,10 @@ ktune_status kt_sources_for_nvcc(kt_sources *out, kt_sources sources, kt_arena *
     const kt_source_tree *tree = sources.tree;
     size_t *folder_bytes;
     *out = sources;
-    out->hash = hash_for_nvcc(tree);
+    /* Paths and the order of nvcc's list differ between machines, and do not count. */
+    out->hash = tree->request == KT_WANTS_NVCC ? kt_hash_string(tree->hash, "nvcc") : tree->hash;
+    for (size_t i = tree->scanned_count; i < tree->file_count; i++)
+        out->hash += kt_hash_string(tree->files[i].hash, kt_path_name(tree->files[i].path));
     if (sources.compiler == KT_NVCC)
         return KTUNE_OK;
     KT_TRY(KT_NEW(folder_bytes, tree->folders.count + 1, arena, err));

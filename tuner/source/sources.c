@@ -16,21 +16,15 @@
 /* Of all files together: those whose texts are kept, and those that are only hashed. */
 enum { MAX_KEPT_BYTES = 16 << 20, MAX_SCANNED_BYTES = 256 << 20, MAX_SCANNED_FILES = 32768 };
 
-/* A file of the tree, as the scan knows it. */
-typedef struct scanned {
-    size_t index;
-    const char *opened_as; /* with its links */
-} scanned;
-
 typedef struct gatherer {
     kt_sources sources;
     kt_source_tree *tree;
     kt_source_request *request;
     kt_strings system_folders;
-    scanned **queue;
-    kt_map by_path;
-    kt_map names;    /* that files have been given */
-    kt_map external; /* the names that have been found to be none of the user's */
+    kt_strings opened_as; /* the path of each of the tree's files, with its links */
+    kt_map by_path;       /* each file's name */
+    kt_map names;         /* that files have been given */
+    kt_map external;      /* the names that have been found to be none of the user's */
     size_t total_bytes;
     kt_arena scratch; /* of the file being read */
     kt_arena *arena;
@@ -45,17 +39,6 @@ typedef struct reference {
     size_t folder;         /* of the includer */
 } reference;
 
-static ktune_status choose_name(gatherer *g, const char **name, const char *spelling)
-{
-    const char *plain =
-        spelling[0] == '/' || spelling[0] == '.' ? kt_path_name(spelling) : spelling;
-    *name = kt_arena_strdup(g->arena, plain);
-    for (int number = 2; *name && kt_map_get(&g->names, kt_hash_string(0, *name)); number++)
-        *name = kt_arena_printf(g->arena, "%d/%s", number, plain);
-    KT_TRY(KT_GOT(*name, g->err));
-    return kt_map_put(&g->names, kt_hash_string(0, *name), g, g->err);
-}
-
 /* The name that the file at `path` goes by. A new file is listed, to be read in its turn. */
 static ktune_status add_file(gatherer *g, const char **name, const char *path, const char *spelling,
                              size_t folder)
@@ -64,32 +47,34 @@ static ktune_status add_file(gatherer *g, const char **name, const char *path, c
     char real[PATH_MAX];
     if (!realpath(path, real))
         snprintf(real, sizeof real, "%s", path); /* reading it will say what is wrong */
-    scanned *file = kt_map_get(&g->by_path, kt_hash_string(0, real));
-    if (file) {
-        *name = tree->files[file->index].name;
+    *name = kt_map_get(&g->by_path, kt_hash_string(0, real));
+    if (*name)
         return KTUNE_OK;
-    }
     if (tree->file_count == MAX_SCANNED_FILES)
         return kt_fail_at(g->err, KT_NOWHERE, "the source includes over %d files",
                           MAX_SCANNED_FILES);
 
-    KT_TRY(choose_name(g, name, spelling));
-    KT_TRY(KT_NEW(file, 1, g->arena, g->err));
-    *file = (scanned){tree->file_count, kt_arena_strdup(g->arena, path)};
-    KT_TRY(KT_GROW(g->queue, tree->file_count, g->arena, g->err));
-    KT_TRY(KT_GROW(tree->files, tree->file_count, g->arena, g->err));
-    g->queue[tree->file_count++] = file;
-    tree->files[file->index] =
-        (kt_source_file){.name = *name, .path = kt_arena_strdup(g->arena, real), .folder = folder};
-    if (!file->opened_as || !tree->files[file->index].path)
+    const char *plain =
+        spelling[0] == '/' || spelling[0] == '.' ? kt_path_name(spelling) : spelling;
+    char *unique = kt_arena_strdup(g->arena, plain);
+    for (int number = 2; unique && kt_map_get(&g->names, kt_hash_string(0, unique)); number++)
+        unique = kt_arena_printf(g->arena, "%d/%s", number, plain);
+    const kt_source_file file = {unique, kt_arena_strdup(g->arena, real), .folder = folder};
+    if (!file.name || !file.path)
         return kt_no_memory(g->err);
-    return kt_map_put(&g->by_path, kt_hash_string(0, real), file, g->err);
+    *name = unique;
+    KT_TRY(KT_GROW(tree->files, tree->file_count, g->arena, g->err));
+    tree->files[tree->file_count++] = file;
+    KT_TRY(kt_strings_add(&g->opened_as, kt_arena_strdup(g->arena, path), g->arena, g->err));
+    KT_TRY(kt_map_put(&g->names, kt_hash_string(0, unique), g, g->err));
+    return kt_map_put(&g->by_path, kt_hash_string(0, real), unique, g->err);
 }
 
-/* `*name` stays NULL for a header that is none of the user's. */
+/* `*name` is NULL for a header that is none of the user's. */
 static ktune_status find_header(gatherer *g, const char **name, reference to)
 {
     const kt_strings *folders = &g->request->folders;
+    *name = NULL;
     for (size_t i = 0; i < KT_COUNT(to.beside) && (to.is_quoted || to.spelling[0] == '/'); i++) {
         const char *path = kt_path_beside(&g->scratch, to.beside[i], to.spelling);
         KT_TRY(KT_GOT(path, g->err));
@@ -149,8 +134,7 @@ static ktune_status resolve(gatherer *g, const char **name, const char **spellin
     const kt_source_file *includer = &g->tree->files[w->index];
     KT_TRY(KT_GOT(*spelling = kt_arena_copy(&g->scratch, d->header, d->header_length), g->err));
     const reference to = {
-        *spelling, d->is_quoted, {g->queue[w->index]->opened_as, includer->path}, includer->folder};
-    *name = NULL;
+        *spelling, d->is_quoted, {g->opened_as.items[w->index], includer->path}, includer->folder};
     return find_header(g, name, to);
 }
 
@@ -277,7 +261,7 @@ static ktune_status add_pre_includes(gatherer *g)
     const char *space = g->request->space_path;
     for (size_t i = 0; i < g->request->pre_includes.count; i++) {
         const char **header = &g->request->pre_includes.items[i];
-        const char *name = NULL;
+        const char *name;
         KT_TRY(find_header(g, &name, (reference){*header, true, {space, g->tree->main_path}, 0}));
         if (name)
             *header = name;

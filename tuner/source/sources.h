@@ -22,4 +22,12 @@ typedef struct kt_source_request {
 ktune_status kt_sources_gather(kt_sources *out, kt_source_request *request, kt_arena *arena,
                                ktune_error *err);
 
+/* The same sources for nvcc: their hash covers its list too, and large libraries are left out. */
+ktune_status kt_sources_for_nvcc(kt_sources *out, kt_sources sources, kt_arena *arena,
+                                 ktune_error *err);
+
+/* Give the space these sources. That may change its revision. */
+ktune_status kt_space_set_sources(kt_space *space, kt_sources sources, kt_arena *arena,
+                                  ktune_error *err);
+
 #endif

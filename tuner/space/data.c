@@ -9,7 +9,7 @@ static ktune_status read_elements(kt_npy *out, const kt_space *space, const kt_d
     const char *path = kt_data_path(space, file->name, arena);
     KT_TRY(KT_GOT(path, err));
     const ktune_status status = file->use == KT_DATA_COMMAND
-                                    ? kt_raw_read(out, path, file->type, arena, err)
+                                    ? kt_raw_read(out, path, arena, err)
                                     : kt_npy_read(out, path, file->type, arena, err);
     if (status == KTUNE_OK || status == KTUNE_ERROR_NO_MEMORY)
         return status;

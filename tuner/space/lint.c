@@ -52,49 +52,37 @@ static ktune_status check_definitions(const kt_space *space, ktune_error *err)
     return KTUNE_OK;
 }
 
-typedef struct usage {
-    bool has_effect[KT_SLOT_COUNT];
-    bool is_constrained[KT_SLOT_COUNT];
-} usage;
-
-/* A mistake that is only probable goes to `warning`. */
-static ktune_status check_param(ktune_error *warning, const kt_space *space, size_t index,
-                                const usage *uses, ktune_error *err)
-{
-    const kt_param *param = &space->params[index];
-    const size_t slot = KT_PARAM_SLOTS + index;
-    const kt_place test = find_test(&space->sources, param->name);
-    if (test.file && !is_macro(space, param->name))
-        kt_error_set(warning, KTUNE_ERROR_INVALID, param->place,
-                     "warning: %s:%d tests '%s' with #if, but it is not in 'macros'", test.file,
-                     test.line, param->name);
-    else if (!uses->has_effect[slot] && uses->is_constrained[slot])
-        kt_error_set(warning, KTUNE_ERROR_INVALID, param->place,
-                     "warning: only constraints use '%s', so it does not reach the kernel",
-                     param->name);
-    else if (!uses->has_effect[slot])
-        return kt_fail_at(err, param->place,
-                          "the param '%s' is used nowhere; put {%s} in 'kernel', list it in "
-                          "'macros', or use it in the launch",
-                          param->name, param->name);
-    return KTUNE_OK;
-}
-
 ktune_status kt_space_lint(kt_strings *warnings, const kt_space *space, kt_arena *arena,
                            ktune_error *err)
 {
-    usage uses = {0};
+    bool has_effect[KT_SLOT_COUNT] = {0};
+    bool is_constrained[KT_SLOT_COUNT] = {0};
     *warnings = (kt_strings){0};
     KT_TRY(check_definitions(space, err));
-    mark_effective_slots(space, uses.has_effect);
+    mark_effective_slots(space, has_effect);
     for (size_t i = 0; i < space->rule_count; i++)
         if (space->rules[i].kind == KT_RULE_CONSTRAINT)
-            kt_expr_mark_slots(space->rules[i].condition.tree, uses.is_constrained);
+            kt_expr_mark_slots(space->rules[i].condition.tree, is_constrained);
     for (size_t i = 0; i < space->param_count; i++) {
-        ktune_error warning = {0};
-        KT_TRY(check_param(&warning, space, i, &uses, err));
-        if (warning.status != KTUNE_OK)
-            KT_TRY(kt_strings_add(warnings, kt_arena_strdup(arena, warning.message), arena, err));
+        const kt_param *param = &space->params[i];
+        const kt_place test = find_test(&space->sources, param->name);
+        ktune_error warning;
+        if (test.file && !is_macro(space, param->name))
+            kt_error_set(&warning, KTUNE_OK, param->place,
+                         "warning: %s:%d tests '%s' with #if, but it is not in 'macros'", test.file,
+                         test.line, param->name);
+        else if (has_effect[KT_PARAM_SLOTS + i])
+            continue;
+        else if (is_constrained[KT_PARAM_SLOTS + i])
+            kt_error_set(&warning, KTUNE_OK, param->place,
+                         "warning: only constraints use '%s', so it does not reach the kernel",
+                         param->name);
+        else
+            return kt_fail_at(err, param->place,
+                              "the param '%s' is used nowhere; put {%s} in 'kernel', list it in "
+                              "'macros', or use it in the launch",
+                              param->name, param->name);
+        KT_TRY(kt_strings_add(warnings, kt_arena_strdup(arena, warning.message), arena, err));
     }
     return KTUNE_OK;
 }

@@ -6,8 +6,6 @@
 #include "base/util/file.h"
 #include "tuner/io/input_file.h"
 #include "tuner/io/json_fields.h"
-#include "tuner/io/notes.h"
-#include "tuner/source/source_note.h"
 #include "tuner/source/sources.h"
 #include "tuner/space/data.h"
 #include "tuner/space/yaml_parse.h"
@@ -16,7 +14,6 @@
 enum { MAX_SPACE_BYTES = 1 << 20, MAX_OPTIONS = 256 };
 
 typedef struct loader {
-    const char *path;
     kt_source_request request;
     kt_strings last_folders;
     kt_arena *arena;
@@ -29,7 +26,7 @@ static ktune_status add_folder(loader *l, kt_strings *folders, const char *writt
     if (written[0] == '\0' || strchr(written, '{'))
         return kt_fail_at(l->err, place,
                           "-I needs a folder, which must be the same for all configs");
-    const char *folder = kt_path_beside(l->arena, l->path, written);
+    const char *folder = kt_path_beside(l->arena, l->request.space_path, written);
     KT_TRY(KT_GOT(folder, l->err));
     return kt_is_toolkit_folder(folder) ? KTUNE_OK
                                         : kt_strings_add(folders, folder, l->arena, l->err);
@@ -51,16 +48,6 @@ static ktune_status split_options(loader *l, kt_node *out, const kt_node *entry)
     return KTUNE_OK;
 }
 
-static ktune_status take_pre_include(loader *l, kt_node *options, const char *header,
-                                     kt_place place)
-{
-    if (strchr(header, '{'))
-        return kt_fail_at(l->err, place, "--pre-include needs the same header for all configs");
-    KT_TRY(kt_strings_add(&l->request.pre_includes, header, l->arena, l->err));
-    /* name_pre_includes() gives it its text, once the header has a name. */
-    return kt_node_append(options, (kt_node){.place = place}, l->arena, l->err);
-}
-
 static ktune_status take_option(loader *l, kt_node *options, const kt_node *node, kt_option option)
 {
     switch (option.kind) {
@@ -69,7 +56,12 @@ static ktune_status take_option(loader *l, kt_node *options, const kt_node *node
     case KT_OPTION_LAST_FOLDER:
         return add_folder(l, &l->last_folders, option.value, node->place);
     case KT_OPTION_PRE_INCLUDE:
-        return take_pre_include(l, options, option.value, node->place);
+        if (strchr(option.value, '{'))
+            return kt_fail_at(l->err, node->place,
+                              "--pre-include needs the same header for all configs");
+        KT_TRY(kt_strings_add(&l->request.pre_includes, option.value, l->arena, l->err));
+        /* name_pre_includes() gives it its text, once the header has a name. */
+        return kt_node_append(options, (kt_node){.place = node->place}, l->arena, l->err);
     default:
         KT_TRY(kt_node_append(options, node[0], l->arena, l->err));
         return option.takes_next ? kt_node_append(options, node[1], l->arena, l->err) : KTUNE_OK;
@@ -87,8 +79,7 @@ static ktune_status take_include_options(loader *l, kt_node *options)
         if (all.count > MAX_OPTIONS)
             return kt_fail_at(l->err, entries[i].place, "there are over %d options", MAX_OPTIONS);
     }
-    *options =
-        (kt_node){KT_NODE_LIST, options->place, options->key, options->key_place, NULL, NULL, 0};
+    *options = kt_node_at(KT_NODE_LIST, options->key, options->place);
     for (size_t i = 0; i < all.count; i++) {
         const kt_node *node = &all.items[i];
         const kt_option option =
@@ -126,8 +117,7 @@ static ktune_status read_compiler(loader *l, const kt_node *node)
                 : KTUNE_OK;
 }
 
-static ktune_status gather_sources(loader *l, kt_sources *out, kt_node *document,
-                                   const char *appendix)
+static ktune_status gather_sources(loader *l, kt_sources *out, kt_node *document)
 {
     kt_node *source = (kt_node *)kt_node_find(document, "source");
     kt_node *options = (kt_node *)kt_node_find(document, "options");
@@ -137,9 +127,8 @@ static ktune_status gather_sources(loader *l, kt_sources *out, kt_node *document
     KT_TRY(read_compiler(l, kt_node_find(document, "compiler")));
     if (options)
         KT_TRY(take_include_options(l, options));
-    l->request.space_path = l->path;
-    l->request.appendix = appendix;
-    KT_TRY(KT_GOT(l->request.path = kt_path_beside(l->arena, l->path, source->text), l->err));
+    KT_TRY(KT_GOT(l->request.path = kt_path_beside(l->arena, l->request.space_path, source->text),
+                  l->err));
     const ktune_status status = kt_sources_gather(out, &l->request, l->arena, l->err);
     if (status == KTUNE_ERROR_INVALID)
         return kt_fail_at(l->err, source->place, "%s", l->err ? l->err->message : "");
@@ -178,32 +167,13 @@ static ktune_status read_space(loader *l, kt_space **out, kt_node *document, kt_
     return kt_space_set_sources(*out, sources, l->arena, l->err);
 }
 
-static ktune_status load_t1(loader *l, kt_space **out, kt_strings *notes, const kt_node *root,
-                            bool may_be_bare)
-{
-    kt_t1 *t1;
-    kt_sources sources = {0};
-    KT_TRY(KT_NEW(t1, 1, l->arena, l->err));
-    KT_TRY(kt_t1_translate(t1, root, l->arena, l->err));
-    *notes = t1->notes;
-    if (t1->no_kernel && !may_be_bare)
-        return kt_fail_at(l->err, t1->no_kernel_place, "%s", t1->no_kernel);
-    if (t1->no_kernel) {
-        KT_TRY(kt_note(notes, t1->no_kernel_place, l->arena, l->err,
-                       "%s, so only the configs are read", t1->no_kernel));
-    } else {
-        KT_TRY(gather_sources(l, &sources, &t1->document, t1->appendix));
-    }
-    return read_space(l, out, &t1->document, sources);
-}
-
 static ktune_status parse_json(const loader *l, kt_node *out, const char *bytes, size_t size)
 {
     kt_text text = {0};
     kt_text_add(&text, bytes, size);
-    ktune_status status = kt_input_normalize(&text, l->path, l->err);
+    ktune_status status = kt_input_normalize(&text, l->request.space_path, l->err);
     if (status == KTUNE_OK)
-        status = kt_json_parse(out, text.data, l->path, l->arena, l->err);
+        status = kt_json_parse(out, text.data, l->request.space_path, l->arena, l->err);
     kt_text_free(&text);
     return status;
 }
@@ -212,21 +182,27 @@ ktune_status kt_space_load_text(kt_space **out, kt_strings *notes, const char *b
                                 const char *path, bool may_be_bare, kt_arena *arena,
                                 ktune_error *err)
 {
-    loader l = {.path = kt_arena_strdup(arena, path), .arena = arena, .err = err};
+    loader l = {.request = {.space_path = kt_arena_strdup(arena, path), .appendix = ""},
+                .arena = arena,
+                .err = err};
     const char *extension = strrchr(path, '.');
     kt_node *document;
-    kt_sources sources;
+    kt_sources sources = {0};
     *notes = (kt_strings){0};
-    KT_TRY(KT_GOT(l.path, err));
+    KT_TRY(KT_GOT(path = l.request.space_path, err));
     KT_TRY(KT_NEW(document, 1, arena, err));
     const ktune_status as_json = parse_json(&l, document, bytes, size);
-    if (as_json == KTUNE_OK && kt_is_t1(document))
-        return load_t1(&l, out, notes, document, may_be_bare);
-    if (extension && strcasecmp(extension, ".json") == 0)
-        KT_TRY(as_json);
-    KT_TRY(kt_yaml_parse(document, bytes, size, l.path, arena, err));
-    KT_TRY(kt_space_check_keys(document, err));
-    KT_TRY(gather_sources(&l, &sources, document, ""));
+    const bool is_t1 = as_json == KTUNE_OK && kt_is_t1(document);
+    if (is_t1) {
+        KT_TRY(kt_t1_translate(document, &l.request.appendix, notes, may_be_bare, arena, err));
+    } else {
+        if (extension && strcasecmp(extension, ".json") == 0)
+            KT_TRY(as_json);
+        KT_TRY(kt_yaml_parse(document, bytes, size, path, arena, err));
+        KT_TRY(kt_space_check_keys(document, err));
+    }
+    if (!is_t1 || kt_node_find(document, "source"))
+        KT_TRY(gather_sources(&l, &sources, document));
     return read_space(&l, out, document, sources);
 }
 

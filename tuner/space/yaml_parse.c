@@ -7,24 +7,11 @@
 #include "base/util/hash.h"
 #include "base/util/map.h"
 #include "tuner/io/input_file.h"
-#include "tuner/space/yaml_fixup.h"
 
 enum { MAX_NODES = 200000, MAX_BYTES = 4 << 20, MAX_SCALAR_BYTES = 16384 };
 
 #define COMMA_HINT "write numbers as 0.5 or 1_024, a list in [brackets], and a string in quotes"
 #define NO_BREAK_SPACE "\xC2\xA0"
-
-/* The size of a document, with each alias counted as what it stands for. */
-typedef struct expanded_size {
-    size_t nodes;
-    size_t bytes;
-} expanded_size;
-
-typedef struct anchor {
-    kt_node node;
-    expanded_size size;
-    int height;
-} anchor;
 
 typedef struct builder {
     yaml_parser_t parser;
@@ -33,9 +20,9 @@ typedef struct builder {
     size_t byte_count;
     const char *path;
     const kt_node *root;
-    kt_map anchors;
-    expanded_size size;
-    int deepest;
+    kt_map anchors;        /* a kt_node for each name */
+    size_t expanded_nodes; /* with each alias counted as what it stands for */
+    size_t expanded_bytes;
     int flow_depth; /* of open brackets and braces */
     kt_arena *arena;
     ktune_error *err;
@@ -103,30 +90,40 @@ static ktune_status advance(builder *b)
     return yaml_parser_parse(&b->parser, &b->event) ? KTUNE_OK : fail_to_parse(b);
 }
 
-static ktune_status check_limits(builder *b, expanded_size more, int depth, kt_place place)
+static ktune_status check_limits(builder *b, size_t nodes, size_t bytes, int depth, kt_place place)
 {
-    b->size.nodes += more.nodes;
-    b->size.bytes += more.bytes;
-    b->deepest = depth > b->deepest ? depth : b->deepest;
+    b->expanded_nodes += nodes;
+    b->expanded_bytes += bytes;
     if (depth > KT_MAX_NODE_DEPTH)
         return kt_fail_at(b->err, place, "lists and maps nest over %d deep", KT_MAX_NODE_DEPTH);
-    if (b->size.nodes > MAX_NODES)
+    if (b->expanded_nodes > MAX_NODES)
         return kt_fail_at(b->err, place,
                           "the file has over %d values, with its aliases written out", MAX_NODES);
-    if (b->size.bytes > MAX_BYTES)
+    if (b->expanded_bytes > MAX_BYTES)
         return kt_fail_at(b->err, place, "the file is over %d MiB, with its aliases written out",
                           MAX_BYTES >> 20);
+    return KTUNE_OK;
+}
+
+/* Count `node` once more, for the alias at `place`. The limits bound this walk too. */
+static ktune_status count_copy(builder *b, const kt_node *node, int depth, kt_place place)
+{
+    const size_t bytes =
+        (node->key ? strlen(node->key) : 0) + (node->text ? strlen(node->text) : 0);
+    KT_TRY(check_limits(b, node->key ? 2 : 1, bytes, depth, place));
+    for (size_t i = 0; i < node->count; i++)
+        KT_TRY(count_copy(b, &node->items[i], depth + 1, place));
     return KTUNE_OK;
 }
 
 static ktune_status read_alias(builder *b, kt_node *out, int depth)
 {
     const char *name = (const char *)b->event.data.alias.anchor;
-    const anchor *target = kt_map_get(&b->anchors, kt_hash_string(0, name));
+    const kt_node *target = kt_map_get(&b->anchors, kt_hash_string(0, name));
     if (!target)
         return kt_fail_at(b->err, out->place, "no anchor '&%s' is complete above this alias", name);
-    KT_TRY(check_limits(b, target->size, depth + target->height, out->place));
-    *out = target->node;
+    KT_TRY(count_copy(b, target, depth, out->place));
+    *out = *target;
     return KTUNE_OK;
 }
 
@@ -145,7 +142,7 @@ static ktune_status read_scalar(builder *b, kt_node *out)
     size_t length = event->data.scalar.length;
     if (length > MAX_SCALAR_BYTES)
         return kt_fail_at(b->err, out->place, "this value is over %d bytes long", MAX_SCALAR_BYTES);
-    KT_TRY(check_limits(b, (expanded_size){.bytes = length}, 0, out->place));
+    KT_TRY(check_limits(b, 0, length, 0, out->place));
     if (strlen(text) != length)
         return kt_fail_at(b->err, out->place, "the text holds a NUL character");
     if (is_plain && event->start_mark.line != event->end_mark.line && strstr(text, " - "))
@@ -180,12 +177,68 @@ static ktune_status read_item(builder *b, kt_node *parent, int depth)
     return kt_node_append(parent, item, b->arena, b->err);
 }
 
-static ktune_status fail_without_value(const builder *b, const kt_node *entry)
+/* A value that is left out, as in `{a}` or `key:`. */
+static bool is_missing(const kt_node *node)
 {
-    const char *fix = strchr(entry->key, ':')      ? "; put a space after the colon"
-                      : kt_is_digit(entry->key[0]) ? "; " COMMA_HINT
-                                                   : "";
-    return kt_fail_at(b->err, entry->key_place, "'%s' has no value%s", entry->key, fix);
+    return node->kind == KT_NODE_TEXT && !node->text;
+}
+
+/* How many more parentheses `text` opens than it closes. In a kernel's name, <> count too. */
+static int unclosed(const char *text, bool is_kernel)
+{
+    int depth = 0;
+    for (; *text != '\0'; text++)
+        depth += (*text == '(' || (is_kernel && *text == '<')) -
+                 (*text == ')' || (is_kernel && *text == '>'));
+    return depth;
+}
+
+/* The text of an item that may be the rest of the one before it, or NULL. */
+static const char *fragment(const kt_node *item)
+{
+    if (item->key)
+        return is_missing(item) ? item->key : NULL;
+    return item->kind == KT_NODE_TEXT ? item->text : NULL;
+}
+
+/* Join to `*item` the fragments from `*next` on that close its parentheses. */
+static ktune_status rejoin(builder *b, kt_node *item, const kt_node **next, const kt_node *end)
+{
+    const bool is_kernel = item->key && kt_streq(item->key, "kernel");
+    int depth = unclosed(item->text, is_kernel);
+    if (depth <= 0)
+        return KTUNE_OK;
+    kt_text joined = {0};
+    kt_text_puts(&joined, item->text);
+    for (; depth > 0 && *next < end && fragment(*next); ++*next) {
+        depth += unclosed(fragment(*next), is_kernel);
+        kt_text_printf(&joined, ", %s", fragment(*next));
+    }
+    return KT_GOT(item->text = kt_text_finish(&joined, b->arena), b->err);
+}
+
+/*
+ * In brackets, YAML gives commas and braces a meaning that a space's author does not. This makes
+ * `[min(a, b)]` one item again, `{n: min(a, b)}` one entry, and `{type}` that very text.
+ */
+static ktune_status restore_expressions(builder *b, kt_node *collection)
+{
+    if (collection->count == 0)
+        return KTUNE_OK;
+    const kt_node *next = collection->items;
+    const kt_node *end = next + collection->count;
+    if (collection->kind == KT_NODE_MAP && collection->count == 1 && is_missing(next) &&
+        !strchr(next->key, ':')) {
+        *collection = (kt_node){.kind = KT_NODE_TEXT, .place = collection->place};
+        return KT_GOT(collection->text = kt_arena_printf(b->arena, "{%s}", next->key), b->err);
+    }
+    for (collection->count = 0; next < end;) {
+        kt_node item = *next++;
+        if (item.kind == KT_NODE_TEXT && item.text)
+            KT_TRY(rejoin(b, &item, &next, end));
+        collection->items[collection->count++] = item;
+    }
+    return KTUNE_OK;
 }
 
 /* `seen` maps each key to its entry. A merged entry yields to any that is there already. */
@@ -199,10 +252,14 @@ static ktune_status add_entry(builder *b, kt_node *map, kt_map *seen, kt_node *e
     KT_TRY(kt_map_put(seen, kt_hash_string(0, entry->key), entry, b->err));
     if (earlier || kt_streq(entry->key, "<<"))
         return KTUNE_OK;
-    if (!kt_node_is_missing(entry))
+    if (!is_missing(entry))
         return kt_node_append(map, *entry, b->arena, b->err);
-    /* A section may be empty. Anywhere else, a key with no value is a mistake. */
-    return map == b->root ? KTUNE_OK : fail_without_value(b, entry);
+    if (map == b->root) /* a section may be empty */
+        return KTUNE_OK;
+    const char *fix = strchr(entry->key, ':')      ? "; put a space after the colon"
+                      : kt_is_digit(entry->key[0]) ? "; " COMMA_HINT
+                                                   : "";
+    return kt_fail_at(b->err, entry->key_place, "'%s' has no value%s", entry->key, fix);
 }
 
 static ktune_status merge_entries(builder *b, kt_node *map, kt_map *seen)
@@ -216,8 +273,7 @@ static ktune_status merge_entries(builder *b, kt_node *map, kt_map *seen)
     for (size_t m = 0; m < merge_count; m++) {
         if (merges[m].kind != KT_NODE_MAP)
             return kt_fail_at(b->err, merges[m].place, "'<<' merges only maps");
-        KT_TRY(check_limits(b, (expanded_size){.nodes = merges[m].count}, 0,
-                            merges[m].place)); /* the copies */
+        KT_TRY(check_limits(b, merges[m].count, 0, 0, merges[m].place)); /* the copies */
         for (size_t i = 0; i < merges[m].count; i++)
             KT_TRY(add_entry(b, map, seen, &merges[m].items[i], true));
     }
@@ -227,7 +283,7 @@ static ktune_status merge_entries(builder *b, kt_node *map, kt_map *seen)
 static ktune_status check_collection(builder *b, kt_node *node)
 {
     for (size_t i = 0; node->kind == KT_NODE_LIST && i < node->count; i++)
-        if (kt_node_is_missing(&node->items[i]))
+        if (is_missing(&node->items[i]))
             return kt_fail_at(b->err, node->items[i].place, "this item of the list is empty");
     if (node->kind != KT_NODE_MAP)
         return KTUNE_OK;
@@ -253,7 +309,7 @@ static ktune_status read_collection(builder *b, kt_node *out, int depth)
     }
     b->flow_depth -= is_in_brackets;
     if (is_in_brackets)
-        KT_TRY(kt_yaml_fix_up(out, b->arena, b->err));
+        KT_TRY(restore_expressions(b, out));
     return check_collection(b, out);
 }
 
@@ -279,38 +335,27 @@ static ktune_status read_node(builder *b, kt_node *out, int depth)
 
     const bool is_anchored = PROPERTY(b->event, anchor) != NULL;
     const uint64_t name = is_anchored ? kt_hash_string(0, PROPERTY(b->event, anchor)) : 0;
-    const expanded_size before = b->size;
-    const int deepest_before = b->deepest;
-    b->deepest = depth;
-    KT_TRY(check_limits(b, (expanded_size){.nodes = 1}, depth, out->place));
+    KT_TRY(check_limits(b, 1, 0, depth, out->place));
     KT_TRY(b->event.type == YAML_SCALAR_EVENT ? read_scalar(b, out)
                                               : read_collection(b, out, depth));
-    const anchor parsed = {
-        *out, {b->size.nodes - before.nodes, b->size.bytes - before.bytes}, b->deepest - depth};
-    b->deepest = deepest_before > b->deepest ? deepest_before : b->deepest;
     if (!is_anchored)
         return KTUNE_OK;
-    anchor *kept;
+    kt_node *kept;
     KT_TRY(KT_NEW(kept, 1, b->arena, b->err));
-    *kept = parsed;
+    *kept = *out;
     return kt_map_put(&b->anchors, name, kept, b->err);
-}
-
-static ktune_status skip_events(builder *b, int count)
-{
-    while (count-- > 0)
-        KT_TRY(advance(b));
-    return KTUNE_OK;
 }
 
 static ktune_status read_stream(builder *b, kt_node *out)
 {
-    KT_TRY(skip_events(b, 2));
+    KT_TRY(advance(b)); /* the start of the stream */
+    KT_TRY(advance(b));
     if (b->event.type != YAML_DOCUMENT_START_EVENT)
         return kt_fail_at(b->err, ((kt_place){b->path, 1, 1}), "the file is empty");
     KT_TRY(advance(b));
     KT_TRY(read_node(b, out, 0));
-    KT_TRY(skip_events(b, 2));
+    KT_TRY(advance(b)); /* the end of the document */
+    KT_TRY(advance(b));
     if (b->event.type != YAML_STREAM_END_EVENT)
         return kt_fail_at(b->err, place_of(b, b->event.start_mark),
                           "a second document starts here; a file holds one space");

@@ -99,7 +99,6 @@ static ktune_status add_fill(kt_translator *t, argument *a)
 {
     const kt_node *kind;
     const kt_node *source;
-    kt_node step;
     KT_TRY(kt_t1_optional(t, &kind, a->entry, "FillType", KT_NODE_TEXT));
     if (!kind || kt_t1_is(a->entry, "FillType", "Constant"))
         return add_fill_value(t, &a->out, "fill", a);
@@ -116,17 +115,7 @@ static ktune_status add_fill(kt_translator *t, argument *a)
         return kt_t1_add_text(t, &a->out, "file", source->text, source->place);
     if (kt_streq(source->text, "i"))
         return kt_t1_add_text(t, &a->out, "fill", "iota", source->place);
-    KT_TRY(kt_t1_generator(t, &step, &a->out, source));
-    step.key = "fill";
-    return kt_t1_add(t, &a->out, step);
-}
-
-/* Both tuners fill their outputs too, and a kernel may add to them or leave parts alone. */
-static const char *choose_role(const argument *a)
-{
-    const bool is_output =
-        kt_t1_is(a->entry, "Output", "1") || kt_t1_is(a->entry, "Output", "true");
-    return !is_output && kt_t1_is(a->entry, "AccessType", "ReadOnly") ? "in" : "inout";
+    return kt_t1_generator(t, &a->out, "fill", &a->out, source);
 }
 
 static ktune_status read_buffer(kt_translator *t, argument *a)
@@ -145,7 +134,11 @@ static ktune_status read_buffer(kt_translator *t, argument *a)
         KT_TRY(kt_t1_required(t, &name, a->entry, "Name", KT_NODE_TEXT));
         KT_TRY(kt_t1_add_text(t, &a->out, "symbol", name->text, name->place));
     }
-    KT_TRY(kt_t1_add_text(t, &a->out, "role", is_symbol ? "in" : choose_role(a), place));
+    /* Both tuners fill their outputs too, and a kernel may add to them or leave parts alone. */
+    const bool is_written = kt_t1_is(a->entry, "Output", "1") ||
+                            kt_t1_is(a->entry, "Output", "true") ||
+                            !kt_t1_is(a->entry, "AccessType", "ReadOnly");
+    KT_TRY(kt_t1_add_text(t, &a->out, "role", is_written && !is_symbol ? "inout" : "in", place));
     KT_TRY(kt_t1_add_text(t, &a->out, "align", BUFFER_ALIGNMENT, place));
     return add_fill(t, a);
 }
@@ -161,16 +154,6 @@ static ktune_status read_scalar(kt_translator *t, argument *a)
     if (kind && !kt_t1_is(a->entry, "FillType", "Constant"))
         KT_TRY(kt_t1_note(t, kind->place, "the scalar '%s' is just its FillValue", a->out.key));
     return add_fill_value(t, &a->out, "value", a);
-}
-
-/* In CUDA that is dynamic shared memory, which is no parameter of the kernel. */
-static ktune_status add_local(kt_translator *t, const argument *a)
-{
-    const char *count;
-    KT_TRY(read_count(t, &count, a));
-    t->shared_bytes = kt_arena_printf(t->arena, "(%s) + (%s) * %zu", t->shared_bytes, count,
-                                      (size_t)kt_type_size(a->type));
-    return KT_GOT(t->shared_bytes, t->err);
 }
 
 const char *kt_t1_argument_name(kt_translator *t, const char *name)
@@ -207,8 +190,12 @@ static ktune_status add_argument(kt_translator *t, kt_node *passed, const kt_nod
                                   "AccessType", "Output", "FillType", "FillValue", "DataSource")));
     if (kt_t1_find(entry, "MemType") && !kt_t1_is(entry, "MemType", "Constant"))
         KT_TRY(kt_leave_out(&t->left_out, "MemType", t->arena, t->err));
-    if (kt_t1_is(entry, "MemoryType", "Local"))
-        return add_local(t, &a);
+    if (kt_t1_is(entry, "MemoryType", "Local")) { /* dynamic shared memory, which is no parameter */
+        const char *count;
+        KT_TRY(read_count(t, &count, &a));
+        return kt_t1_format(t, &t->shared_bytes, "(%s) + (%s) * %u", t->shared_bytes, count,
+                            kt_type_size(a.type));
+    }
     const bool is_passed = !kt_t1_is(entry, "MemoryType", "Symbol");
     const bool is_scalar = kt_t1_is(entry, "MemoryType", "Scalar");
     if (is_passed && !is_scalar && !kt_t1_is(entry, "MemoryType", "Vector"))

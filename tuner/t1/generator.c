@@ -107,15 +107,7 @@ static ktune_status add_kernel(kt_translator *t, const char *name, const kt_node
     return KTUNE_OK;
 }
 
-static ktune_status add_count(kt_translator *t, const char *name, const kt_node *count)
-{
-    kt_node scalar = kt_node_at(KT_NODE_MAP, name, count->place);
-    KT_TRY(kt_t1_add_text(t, &scalar, "type", "i64", count->place));
-    KT_TRY(kt_t1_add_text(t, &scalar, "value", count->text, count->place));
-    return kt_t1_add(t, &t->args, scalar);
-}
-
-ktune_status kt_t1_generator(kt_translator *t, kt_node *out, const kt_node *arg,
+ktune_status kt_t1_generator(kt_translator *t, kt_node *parent, const char *key, const kt_node *arg,
                              const kt_node *formula)
 {
     const kt_place place = formula->place;
@@ -125,14 +117,18 @@ ktune_status kt_t1_generator(kt_translator *t, kt_node *out, const kt_node *arg,
     const char *kernel = kt_arena_printf(t->arena, "ktune_generate_%zu", t->args.count);
     const char *count_name = kt_arena_printf(t->arena, "ktune_count_%zu", t->args.count);
     kt_node args = kt_node_at(KT_NODE_LIST, "args", place);
-    *out = kt_node_at(KT_NODE_MAP, NULL, place);
-    KT_TRY(kt_t1_add_text(t, out, "kernel", kernel, place));
-    KT_TRY(kt_t1_add_text(t, out, "grid",
+    kt_node step = kt_node_at(KT_NODE_MAP, key, place);
+    KT_TRY(kt_t1_add_text(t, &step, "kernel", kernel, place));
+    KT_TRY(kt_t1_add_text(t, &step, "grid",
                           kt_arena_printf(t->arena, "ceil_div(%s, 256)", count->text), place));
-    KT_TRY(kt_t1_add_text(t, out, "block", "256", place));
+    KT_TRY(kt_t1_add_text(t, &step, "block", "256", place));
     KT_TRY(kt_t1_add_text(t, &args, NULL, arg->key, place));
     KT_TRY(kt_t1_add_text(t, &args, NULL, count_name, place));
-    KT_TRY(kt_t1_add(t, out, args));
+    KT_TRY(kt_t1_add(t, &step, args));
     KT_TRY(add_kernel(t, kernel, arg, formula));
-    return add_count(t, count_name, count);
+    kt_node scalar = kt_node_at(KT_NODE_MAP, count_name, count->place);
+    KT_TRY(kt_t1_add_text(t, &scalar, "type", "i64", count->place));
+    KT_TRY(kt_t1_add_text(t, &scalar, "value", count->text, count->place));
+    KT_TRY(kt_t1_add(t, &t->args, scalar));
+    return kt_t1_add(t, parent, step);
 }

@@ -50,9 +50,9 @@ ktune_status kt_t1_problem(kt_translator *t)
         if (value.kind != KT_STRING)
             KT_TRY(add_key(t, &keys, axis, &sizes[axis]));
         else
-            KT_TRY(KT_GOT(t->problem_size[axis] = kt_arena_printf(t->arena, "(%s)", text), t->err));
+            KT_TRY(kt_t1_format(t, &t->problem_size[axis], "(%s)", text));
     }
-    return keys.count > 0 ? kt_t1_add(t, &t->out->document, keys) : KTUNE_OK;
+    return keys.count > 0 ? kt_t1_add(t, t->document, keys) : KTUNE_OK;
 }
 
 /* Three sizes from an object with X, Y and Z. */
@@ -99,9 +99,8 @@ static ktune_status divide_problem(kt_translator *t, kt_node *grid, size_t axis)
     for (size_t i = 0; i < count; i++) {
         const char *text;
         KT_TRY(kt_t1_size(t, &text, &divisors[i]));
-        product = i == 0 ? kt_arena_printf(t->arena, "(%s)", text)
-                         : kt_arena_printf(t->arena, "%s * (%s)", product, text);
-        KT_TRY(KT_GOT(product, t->err));
+        KT_TRY(i == 0 ? kt_t1_format(t, &product, "(%s)", text)
+                      : kt_t1_format(t, &product, "%s * (%s)", product, text));
     }
     const char *size = t->problem_size[axis] ? t->problem_size[axis] : "1";
     return kt_t1_add_text(t, grid, NULL,
@@ -112,18 +111,16 @@ static ktune_status divide_problem(kt_translator *t, kt_node *grid, size_t axis)
 static ktune_status read_grid(kt_translator *t, kt_node *out, const kt_node *block)
 {
     *out = kt_node_at(KT_NODE_LIST, "grid", t->kernel->place);
-    if (!is_for_kernel_tuner(t))
-        KT_TRY(read_sizes(t, out, "GlobalSize"));
-    for (size_t axis = 0; axis < KT_COUNT(axes); axis++) {
-        if (is_for_kernel_tuner(t)) {
+    if (is_for_kernel_tuner(t)) {
+        for (size_t axis = 0; axis < KT_COUNT(axes); axis++)
             KT_TRY(divide_problem(t, out, axis));
-        } else if (kt_t1_is(t->kernel, "GlobalSizeType", "OpenCL")) { /* which counts threads */
-            kt_node *size = &out->items[axis];
-            size->text =
-                kt_arena_printf(t->arena, "(%s) // (%s)", size->text, block->items[axis].text);
-            KT_TRY(KT_GOT(size->text, t->err));
-        }
+        return KTUNE_OK;
     }
+    KT_TRY(read_sizes(t, out, "GlobalSize"));
+    const bool counts_threads = kt_t1_is(t->kernel, "GlobalSizeType", "OpenCL");
+    for (size_t axis = 0; counts_threads && axis < KT_COUNT(axes); axis++)
+        KT_TRY(kt_t1_format(t, &out->items[axis].text, "(%s) // (%s)", out->items[axis].text,
+                            block->items[axis].text));
     return KTUNE_OK;
 }
 
@@ -147,7 +144,7 @@ static ktune_status add_macros(kt_translator *t, const kt_node *grid, const kt_n
     }
     if (is_for_kernel_tuner(t))
         KT_TRY(define(t, &macros, "kernel_tuner", &(kt_node){.text = "1", .place = macros.place}));
-    return kt_t1_add(t, &t->out->document, macros);
+    return kt_t1_add(t, t->document, macros);
 }
 
 static bool is_for_host_compiler(const char *option)
@@ -169,7 +166,7 @@ static ktune_status add_options(kt_translator *t)
         else if (given[i].text[0] != '\0')
             KT_TRY(kt_t1_add_text(t, &options, NULL, given[i].text, given[i].place));
     }
-    return options.count > 0 ? kt_t1_add(t, &t->out->document, options) : KTUNE_OK;
+    return options.count > 0 ? kt_t1_add(t, t->document, options) : KTUNE_OK;
 }
 
 /* In `scale<real>`, a param stands for its value. */
@@ -211,17 +208,14 @@ static ktune_status list_unused(kt_translator *t)
                                                     : KT_LIST(COMMON_KEYS, "GlobalSize"));
 }
 
-ktune_status kt_t1_launch(kt_translator *t, const char *source)
+ktune_status kt_t1_launch(kt_translator *t)
 {
-    kt_node *document = &t->out->document;
     const kt_node *shared = kt_t1_find(t->kernel, "SharedMemory");
     kt_node block;
     kt_node grid;
     t->lets = kt_node_at(KT_NODE_MAP, "let", t->kernel->place);
     t->step = kt_node_at(KT_NODE_MAP, "launch", t->kernel->place);
     t->shared_bytes = "0";
-    KT_TRY(
-        kt_t1_add_text(t, document, "source", source, kt_t1_find(t->kernel, "KernelFile")->place));
     KT_TRY(add_options(t));
     KT_TRY(add_kernel_name(t));
     KT_TRY(kt_t1_block(t, &block));
@@ -235,8 +229,8 @@ ktune_status kt_t1_launch(kt_translator *t, const char *source)
     KT_TRY(kt_t1_add_text(t, &t->step, "shared_bytes", t->shared_bytes,
                           shared ? shared->place : t->step.place));
     KT_TRY(kt_t1_references(t));
-    KT_TRY(kt_t1_add(t, document, t->lets));
-    KT_TRY(kt_t1_add(t, document, t->args));
-    KT_TRY(kt_t1_add(t, document, t->step));
+    KT_TRY(kt_t1_add(t, t->document, t->lets));
+    KT_TRY(kt_t1_add(t, t->document, t->args));
+    KT_TRY(kt_t1_add(t, t->document, t->step));
     return list_unused(t);
 }

@@ -5,7 +5,6 @@ typedef struct verifier {
     kt_node tolerances;
     kt_node files;
     kt_node steps;
-    size_t output_count;
 } verifier;
 
 static bool is_output(const kt_node *arg)
@@ -42,7 +41,6 @@ static ktune_status add_contents(kt_translator *t, verifier *v, const kt_node *e
     const bool is_constant =
         !kt_t1_find(entry, "FillType") || kt_t1_is(entry, "FillType", "Constant");
     const kt_node *source;
-    kt_node step;
     if (!is_file && !is_constant && !kt_t1_is(entry, "FillType", "Generator"))
         return kt_t1_note(t, entry->place,
                           "only a Constant, Generator or BinaryRaw reference can be carried over");
@@ -50,8 +48,7 @@ static ktune_status add_contents(kt_translator *t, verifier *v, const kt_node *e
         kt_t1_required(t, &source, entry, is_constant ? "FillValue" : "DataSource", KT_NODE_TEXT));
     if (is_file)
         return kt_t1_add_text(t, &v->files, target.key, source->text, source->place);
-    KT_TRY(kt_t1_generator(t, &step, &target, source));
-    return kt_t1_add(t, &v->steps, step);
+    return kt_t1_generator(t, &v->steps, NULL, &target, source);
 }
 
 static ktune_status add_reference(kt_translator *t, verifier *v, const kt_node *entry)
@@ -77,9 +74,12 @@ static ktune_status add_reference(kt_translator *t, verifier *v, const kt_node *
 static ktune_status add_expected_outputs(kt_translator *t, kt_node *verify, const verifier *v)
 {
     kt_node steps = kt_node_at(KT_NODE_LIST, "reference", verify->place);
-    if (v->files.count == v->output_count)
+    size_t output_count = 0;
+    for (size_t i = 0; i < t->args.count; i++)
+        output_count += is_output(&t->args.items[i]);
+    if (v->files.count == output_count)
         return kt_t1_add(t, verify, v->files);
-    if (v->steps.count == v->output_count)
+    if (v->steps.count == output_count)
         return kt_t1_add(t, verify, v->steps);
     for (size_t i = 0; i < v->files.count; i++)
         KT_TRY(kt_t1_note(t, v->files.items[i].place,
@@ -108,11 +108,9 @@ ktune_status kt_t1_references(kt_translator *t)
     verifier v = {.tolerances = kt_node_at(KT_NODE_MAP, "outputs", list->place),
                   .files = kt_node_at(KT_NODE_MAP, "expect", list->place),
                   .steps = kt_node_at(KT_NODE_LIST, "reference", list->place)};
-    for (size_t i = 0; i < t->args.count; i++)
-        v.output_count += is_output(&t->args.items[i]);
     for (size_t i = 0; i < list->count; i++)
         KT_TRY(add_reference(t, &v, &list->items[i]));
     KT_TRY(kt_t1_add(t, &verify, v.tolerances));
     KT_TRY(add_expected_outputs(t, &verify, &v));
-    return kt_t1_add(t, &t->out->document, verify);
+    return kt_t1_add(t, t->document, verify);
 }

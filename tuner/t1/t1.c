@@ -3,9 +3,10 @@
 
 #include "base/util/file.h"
 
-bool kt_is_t1(const kt_node *root)
+bool kt_is_t1(const kt_node *document)
 {
-    return kt_t1_find(root, "ConfigurationSpace") || kt_t1_find(root, "KernelSpecification");
+    return kt_t1_find(document, "ConfigurationSpace") ||
+           kt_t1_find(document, "KernelSpecification");
 }
 
 static ktune_status add_default(kt_translator *t, kt_node *defaults, const kt_t1_param *param,
@@ -42,8 +43,7 @@ static ktune_status add_param(kt_translator *t, kt_node *params, kt_node *defaul
 
     kt_node list = kt_node_at(KT_NODE_LIST, name->text, name->place);
     for (size_t i = 0; i < param->values.count; i++) {
-        kt_value_text room;
-        const char *text = kt_value_format(&param->values.items[i], &room);
+        const char *text = kt_value_format(&param->values.items[i], &(kt_value_text){0});
         KT_TRY(kt_t1_add_text(t, &list, NULL, kt_arena_strdup(t->arena, text), values->place));
     }
     KT_TRY(kt_t1_add(t, params, list));
@@ -61,8 +61,8 @@ static ktune_status add_params(kt_translator *t, const kt_node *configuration)
     kt_node defaults = kt_node_at(KT_NODE_MAP, "default", list->place);
     for (size_t i = 0; i < list->count; i++)
         KT_TRY(add_param(t, &params, &defaults, &list->items[i]));
-    KT_TRY(kt_t1_add(t, &t->out->document, params));
-    return defaults.count > 0 ? kt_t1_add(t, &t->out->document, defaults) : KTUNE_OK;
+    KT_TRY(kt_t1_add(t, t->document, params));
+    return defaults.count > 0 ? kt_t1_add(t, t->document, defaults) : KTUNE_OK;
 }
 
 static ktune_status read_conditions(kt_translator *t, kt_node *out, const kt_node *configuration)
@@ -81,32 +81,38 @@ static ktune_status read_conditions(kt_translator *t, kt_node *out, const kt_nod
     return KTUNE_OK;
 }
 
-/* Where Kernel Tuner looks, but beside the T1 file first. `*out` is relative to that file. */
-static ktune_status find_source(kt_translator *t, const char **out)
+static ktune_status report_no_kernel(kt_translator *t, kt_place place, const char *cause)
+{
+    KT_TRY(KT_GOT(cause, t->err));
+    return t->may_be_bare ? kt_t1_note(t, place, "%s, so only the configs are read", cause)
+                          : kt_fail_at(t->err, place, "%s", cause);
+}
+
+/* Search where Kernel Tuner does, but beside the T1 file first. */
+static ktune_status add_source(kt_translator *t)
 {
     const kt_node *language;
     const kt_node *file;
     KT_TRY(kt_t1_optional(t, &language, t->kernel, "Language", KT_NODE_TEXT));
     KT_TRY(kt_t1_required(t, &file, t->kernel, "KernelFile", KT_NODE_TEXT));
-    *out = NULL;
-    if (language && !kt_t1_is(t->kernel, "Language", "CUDA")) {
-        t->out->no_kernel_place = language->place;
-        t->out->no_kernel = kt_arena_printf(t->arena, "the kernel is %s, not CUDA", language->text);
-        return KT_GOT(t->out->no_kernel, t->err);
-    }
+    if (language && !kt_t1_is(t->kernel, "Language", "CUDA"))
+        return report_no_kernel(
+            t, language->place,
+            kt_arena_printf(t->arena, "the kernel is %s, not CUDA", language->text));
     const char *candidates[] = {file->text, kt_arena_printf(t->arena, "../%s", file->text),
                                 kt_path_absolute(t->arena, file->text)};
-    for (size_t i = 0; i < KT_COUNT(candidates) && !*out; i++) {
-        const char *path = candidates[i] ? kt_path_beside(t->arena, t->path, candidates[i]) : NULL;
-        *out = path && kt_is_file(path) ? candidates[i] : NULL;
+    for (size_t i = 0; i < KT_COUNT(candidates); i++) {
+        const char *path =
+            candidates[i] ? kt_path_beside(t->arena, file->place.file, candidates[i]) : NULL;
+        KT_TRY(KT_GOT(path, t->err));
+        if (kt_is_file(path))
+            return kt_t1_add_text(t, t->document, "source", candidates[i], file->place);
     }
-    if (*out)
-        return KTUNE_OK;
-    t->out->no_kernel_place = file->place;
-    t->out->no_kernel = kt_arena_printf(
-        t->arena, "there is no '%s' beside this file, above it or in the working folder",
-        file->text);
-    return KT_GOT(t->out->no_kernel, t->err);
+    return report_no_kernel(
+        t, file->place,
+        kt_arena_printf(t->arena,
+                        "there is no '%s' beside this file, above it or in the working folder",
+                        file->text));
 }
 
 /* A bare space has no launch to take limits from, yet should count as it will with its kernel. */
@@ -140,33 +146,32 @@ static ktune_status note_budget(kt_translator *t, const kt_node *root)
 
 static ktune_status translate(kt_translator *t, const kt_node *root)
 {
-    kt_node *document = &t->out->document;
     const kt_node *configuration;
     const kt_node *name;
-    const char *source;
     kt_node constraints;
-    *document = kt_node_at(KT_NODE_MAP, NULL, root->place);
+    *t->document = kt_node_at(KT_NODE_MAP, NULL, root->place);
     KT_TRY(kt_t1_required(t, &configuration, root, "ConfigurationSpace", KT_NODE_MAP));
     KT_TRY(kt_t1_required(t, &t->kernel, root, "KernelSpecification", KT_NODE_MAP));
     KT_TRY(kt_t1_required(t, &name, t->kernel, "KernelName", KT_NODE_TEXT));
     KT_TRY(kt_t1_list_unused(t, root, KT_LIST("ConfigurationSpace", "KernelSpecification")));
     KT_TRY(kt_t1_list_unused(t, configuration, KT_LIST("TuningParameters", "Conditions")));
-    KT_TRY(kt_t1_add_text(t, document, "name", name->text, name->place));
+    KT_TRY(kt_t1_add_text(t, t->document, "name", name->text, name->place));
     KT_TRY(add_params(t, configuration));
     KT_TRY(kt_t1_problem(t));
     KT_TRY(read_conditions(t, &constraints, configuration));
-    KT_TRY(find_source(t, &source));
-    KT_TRY(source ? kt_t1_launch(t, source) : limit_threads(t, &constraints));
-    KT_TRY(kt_t1_add(t, document, constraints));
-    KT_TRY(kt_note_left_out(&t->out->notes, t->path, &t->left_out, t->arena, t->err));
+    KT_TRY(add_source(t));
+    KT_TRY(kt_node_find(t->document, "source") ? kt_t1_launch(t) : limit_threads(t, &constraints));
+    KT_TRY(kt_t1_add(t, t->document, constraints));
+    KT_TRY(kt_note_left_out(t->notes, root->place.file, &t->left_out, t->arena, t->err));
     return note_budget(t, root);
 }
 
-ktune_status kt_t1_translate(kt_t1 *out, const kt_node *root, kt_arena *arena, ktune_error *err)
+ktune_status kt_t1_translate(kt_node *document, const char **appendix, kt_strings *notes,
+                             bool may_be_bare, kt_arena *arena, ktune_error *err)
 {
-    kt_translator t = {.out = out, .path = root->place.file, .arena = arena, .err = err};
-    *out = (kt_t1){0};
-    const ktune_status status = translate(&t, root);
-    out->appendix = kt_text_finish(&t.appendix, arena);
-    return status != KTUNE_OK ? status : KT_GOT(out->appendix, err);
+    kt_translator t = {document, notes, may_be_bare, .arena = arena, .err = err};
+    const kt_node root = *document;
+    const ktune_status status = translate(&t, &root);
+    *appendix = kt_text_finish(&t.appendix, arena);
+    return status != KTUNE_OK ? status : KT_GOT(*appendix, err);
 }

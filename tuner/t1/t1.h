@@ -1,20 +1,18 @@
-/* T1, the tuning input of Kernel Tuner and KTT, as a space. docs/other-tuners.md has the mapping.
- */
+/* T1, the tuning input of Kernel Tuner and KTT, as a space: see docs/other-tuners.md. */
 #ifndef KT_TUNER_T1_T1_H
 #define KT_TUNER_T1_T1_H
 
 #include "base/space/program.h"
 
-typedef struct kt_t1 {
-    kt_node document;      /* a space's, with places in the T1 file */
-    const char *appendix;  /* kernels that fill buffers, for the end of the main source file */
-    const char *no_kernel; /* why the document is that of a bare space; else NULL */
-    kt_place no_kernel_place;
-    kt_strings notes;
-} kt_t1;
+/* `document` comes from kt_json_parse(). */
+bool kt_is_t1(const kt_node *document);
 
-/* `root` is the file's document, from kt_json_parse(). */
-bool kt_is_t1(const kt_node *root);
-ktune_status kt_t1_translate(kt_t1 *out, const kt_node *root, kt_arena *arena, ktune_error *err);
+/*
+ * Replace `document` by a space's, with places in the T1 file. `*appendix` gets kernels that fill
+ * buffers, for the end of the main source file. A kernel that is missing or is not CUDA is an
+ * error, unless `may_be_bare`: the space then has no `source`.
+ */
+ktune_status kt_t1_translate(kt_node *document, const char **appendix, kt_strings *notes,
+                             bool may_be_bare, kt_arena *arena, ktune_error *err);
 
 #endif

@@ -11,8 +11,9 @@ typedef struct kt_t1_param {
 } kt_t1_param;
 
 typedef struct kt_translator {
-    kt_t1 *out;
-    const char *path;
+    kt_node *document;
+    kt_strings *notes;
+    bool may_be_bare;
     const kt_node *kernel; /* KernelSpecification */
     kt_t1_param params[KT_MAX_PARAMS];
     size_t param_count;
@@ -27,8 +28,11 @@ typedef struct kt_translator {
     ktune_error *err;
 } kt_translator;
 
-#define kt_t1_note(t, place, ...)                                                                  \
-    kt_note(&(t)->out->notes, place, (t)->arena, (t)->err, __VA_ARGS__)
+#define kt_t1_note(t, place, ...) kt_note((t)->notes, place, (t)->arena, (t)->err, __VA_ARGS__)
+
+/* Point `*out` at what printf() would print. Yields a status. */
+#define kt_t1_format(t, out, ...)                                                                  \
+    KT_GOT(*(out) = kt_arena_printf((t)->arena, __VA_ARGS__), (t)->err)
 
 /* Reading the file (nodes.c). Keys and choices match in any case, as real files need. */
 
@@ -67,16 +71,15 @@ ktune_status kt_t1_values(kt_translator *t, kt_values *out, const kt_node *node)
 
 ktune_status kt_t1_problem(kt_translator *t);
 ktune_status kt_t1_block(kt_translator *t, kt_node *out);
-ktune_status kt_t1_launch(kt_translator *t, const char *source);
+ktune_status kt_t1_launch(kt_translator *t);
 ktune_status kt_t1_arguments(kt_translator *t);
 ktune_status kt_t1_references(kt_translator *t);
 
 /* The name in a space of the argument called `name`; NULL when memory runs out. */
 const char *kt_t1_argument_name(kt_translator *t, const char *name);
 
-/* A step that sets each element of the buffer `arg` to `formula`, an expression of its index `i`.
- */
-ktune_status kt_t1_generator(kt_translator *t, kt_node *out, const kt_node *arg,
+/* Add a step that sets each element of the buffer `arg` to `formula`, of its index `i`. */
+ktune_status kt_t1_generator(kt_translator *t, kt_node *parent, const char *key, const kt_node *arg,
                              const kt_node *formula);
 
 #endif

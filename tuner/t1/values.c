@@ -233,18 +233,6 @@ static ktune_status evaluate_list(evaluator *e, kt_values *out, span s)
     return KTUNE_OK;
 }
 
-static ktune_status read_array(evaluator *e, kt_values *out)
-{
-    for (const kt_node *item = e->node->items; item < e->node->items + e->node->count; item++) {
-        kt_value value;
-        if (!item->text)
-            return kt_fail_at(e->t->err, item->place, "a value must be a number or a string");
-        KT_TRY(kt_value_parse(&value, item->text, item->place, e->t->err));
-        KT_TRY(append(e, out, value));
-    }
-    return KTUNE_OK;
-}
-
 /* Joined lists often overlap, and a config that is listed twice is still one config. */
 static ktune_status drop_repeats(kt_values *values, ktune_error *err)
 {
@@ -266,11 +254,19 @@ ktune_status kt_t1_values(kt_translator *t, kt_values *out, const kt_node *node)
 {
     evaluator e = {.t = t, .node = node};
     *out = (kt_values){0};
-    const ktune_status status =
-        node->text ? evaluate_list(&e, out, (span){node->text, node->text + strlen(node->text)})
-                   : read_array(&e, out);
-    kt_arena_free(&e.scratch);
-    KT_TRY(status);
+    if (node->text) {
+        const ktune_status status =
+            evaluate_list(&e, out, (span){node->text, strchr(node->text, '\0')});
+        kt_arena_free(&e.scratch);
+        KT_TRY(status);
+    }
+    for (size_t i = 0; i < node->count; i++) {
+        kt_value value;
+        if (!node->items[i].text)
+            return kt_fail_at(t->err, node->items[i].place, "a value must be a number or a string");
+        KT_TRY(kt_value_parse(&value, node->items[i].text, node->items[i].place, t->err));
+        KT_TRY(append(&e, out, value));
+    }
     if (out->count == 0)
         return kt_fail_at(t->err, node->place, "the list of values is empty");
     return drop_repeats(out, t->err);
