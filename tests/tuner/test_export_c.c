@@ -15,7 +15,7 @@ static const char *const compilers[] = {"gcc -std=c11", "g++ -std=c++17 -x c++",
 static ktune_status try_export(const char *file, const char *db, const char *space, const char *gpu)
 {
     kt_text header = {0};
-    const ktune_status status = kt_export_c(&header, db, space, gpu, &test_err);
+    const ktune_status status = kt_export_c(&header, db, space, gpu, &test_arena, &test_err);
     test_write(file, kt_text_string(&header));
     kt_text_free(&header);
     return status;

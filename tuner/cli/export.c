@@ -11,18 +11,16 @@
 typedef struct exporter {
     const kt_flags *flags;
     const char *space; /* NULL for all */
-    kt_db *db;
-    kt_text text;
+    kt_text *text;
     kt_strings notes;
     kt_arena *arena;
     ktune_error *err;
 } exporter;
 
-typedef enum format { C_HEADER, JSON, CSV, RECORDING, T4, KERNEL_TUNER, FORMAT_COUNT } format;
+typedef enum format { C_HEADER, JSON, CSV, RECORDING, T4, KERNEL_TUNER } format;
 
-static const char *const format_names[FORMAT_COUNT] = {
-    [C_HEADER] = "c",          [JSON] = "json", [CSV] = "csv",
-    [RECORDING] = "recording", [T4] = "t4",     [KERNEL_TUNER] = "kernel-tuner"};
+static const char *const format_names[] = {"c",  "json",         "csv", "recording",
+                                           "t4", "kernel-tuner", NULL};
 
 /* Of one problem. The other formats hold winners. */
 static bool holds_trials(format chosen)
@@ -30,19 +28,19 @@ static bool holds_trials(format chosen)
     return chosen == RECORDING || chosen == T4 || chosen == KERNEL_TUNER;
 }
 
-static ktune_status export_winners(exporter *e, format chosen)
+static ktune_status export_winners(exporter *e, kt_db *db, format chosen)
 {
     kt_snapshot snapshot;
-    KT_TRY(kt_snapshot_read(&snapshot, e->db, e->space, e->flags->gpu, e->arena, e->err));
+    KT_TRY(kt_snapshot_read(&snapshot, db, e->space, e->flags->gpu, e->arena, e->err));
     kt_snapshot_drop_outranked(&snapshot);
     if (snapshot.winner_count == 0)
         return kt_fail(e->err, KTUNE_ERROR_NOT_FOUND, "%s: there is no winner to export",
                        e->flags->db);
-    return chosen == JSON ? kt_export_json(&e->text, &snapshot, e->err)
-                          : kt_export_csv(&e->text, &snapshot, e->arena, e->err);
+    return chosen == JSON ? kt_export_json(e->text, &snapshot, e->err)
+                          : kt_export_csv(e->text, &snapshot, e->arena, e->err);
 }
 
-static ktune_status export_trials(exporter *e, format chosen)
+static ktune_status export_trials(exporter *e, kt_db *db, format chosen)
 {
     kt_trial_set set;
     kt_text line = {0};
@@ -54,20 +52,21 @@ static ktune_status export_trials(exporter *e, format chosen)
     const char *text = kt_text_finish(&line, e->arena);
     KT_TRY(KT_GOT(text, e->err));
     KT_TRY(kt_settings_parse(&problem, text, e->arena, e->err));
-    KT_TRY(kt_trial_set_read(&set, e->db, e->space, e->flags->gpu, &problem, e->arena, e->err));
+    KT_TRY(kt_trial_set_read(&set, db, e->space, e->flags->gpu, &problem, e->arena, e->err));
     if (chosen == RECORDING)
-        return kt_export_recording(&e->text, &set, e->err);
-    return chosen == T4 ? kt_t4_write(&e->text, &e->notes, &set, e->arena, e->err)
-                        : kt_tuner_cache_write(&e->text, &e->notes, &set, e->arena, e->err);
+        return kt_export_recording(e->text, &set, e->err);
+    return chosen == T4 ? kt_t4_write(e->text, &e->notes, &set, e->arena, e->err)
+                        : kt_tuner_cache_write(e->text, &e->notes, &set, e->arena, e->err);
 }
 
 static ktune_status export(exporter *e, format chosen)
 {
     /* The C export opens the database itself, and can do with the shipped tables alone. */
     if (chosen == C_HEADER)
-        return kt_export_c(&e->text, e->flags->db, e->space, e->flags->gpu, e->err);
-    KT_TRY(kt_db_open_to_read(&e->db, e->flags->db, e->err));
-    return holds_trials(chosen) ? export_trials(e, chosen) : export_winners(e, chosen);
+        return kt_export_c(e->text, e->flags->db, e->space, e->flags->gpu, e->arena, e->err);
+    KT_SCOPED_HANDLE(kt_db) db = NULL;
+    KT_TRY(kt_db_open_to_read(&db, e->flags->db, e->err));
+    return holds_trials(chosen) ? export_trials(e, db, chosen) : export_winners(e, db, chosen);
 }
 
 static ktune_status find_format(format *out, const char *name, ktune_error *err)
@@ -75,14 +74,11 @@ static ktune_status find_format(format *out, const char *name, ktune_error *err)
     if (!name)
         return kt_fail_at(err, KT_NOWHERE,
                           "export needs --format c, json, csv, recording, t4 or kernel-tuner");
-    kt_suggestion suggestion = {.typed = name};
-    for (*out = 0; *out < FORMAT_COUNT; ++*out) {
+    for (*out = 0; format_names[*out]; ++*out)
         if (kt_streq(format_names[*out], name))
             return KTUNE_OK;
-        kt_suggestion_add(&suggestion, format_names[*out]);
-    }
     kt_error_set(err, KTUNE_ERROR_INVALID, KT_NOWHERE, "unknown --format '%s'", name);
-    kt_suggestion_append(&suggestion, err);
+    kt_suggest(err, name, format_names);
     return KTUNE_ERROR_INVALID;
 }
 
@@ -97,27 +93,19 @@ static ktune_status check_usage(const kt_flags *flags, format chosen, ktune_erro
     return kt_output_check(flags, err);
 }
 
-static ktune_status write_output(const kt_text *text, const kt_flags *flags, ktune_error *err)
-{
-    KT_TRY(kt_output_write(text, flags, err));
-    if (!flags->json || kt_output_is_stdout(flags))
-        return KTUNE_OK;
-    return kt_print_json(
-        json_pack("{sssI}", "format", flags->format, "bytes", (json_int_t)text->size), err);
-}
-
 ktune_status kt_command_export(const kt_flags *flags, kt_arena *arena, ktune_error *err)
 {
-    exporter e = {.flags = flags, .arena = arena, .err = err};
+    KT_SCOPED(kt_text) text = {0};
+    exporter e = {.flags = flags, .text = &text, .arena = arena, .err = err};
     format chosen;
     KT_TRY(find_format(&chosen, flags->format, err));
     KT_TRY(check_usage(flags, chosen, err));
     e.space = flags->operands.count > 0 ? flags->operands.items[0] : NULL;
-    ktune_status status = export(&e, chosen);
-    kt_db_close(e.db);
+    KT_TRY(export(&e, chosen));
     kt_notes_print(&e.notes);
-    if (status == KTUNE_OK)
-        status = write_output(&e.text, flags, err);
-    kt_text_free(&e.text);
-    return status;
+    KT_TRY(kt_output_write(&text, flags, err));
+    if (!flags->json || kt_output_is_stdout(flags))
+        return KTUNE_OK;
+    return kt_print_json(
+        json_pack("{sssI}", "format", flags->format, "bytes", (json_int_t)text.size), err);
 }

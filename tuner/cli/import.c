@@ -38,31 +38,24 @@ static ktune_status read_results(const importer *im, kt_results_import *out, kt_
     return KTUNE_OK;
 }
 
-static bool is_database(const char *path)
-{
-    kt_db *db;
-    const bool opens = kt_db_open_to_read(&db, path, NULL) == KTUNE_OK;
-    kt_db_close(db);
-    return opens;
-}
-
-static ktune_status read_input(const importer *im, input *out, kt_json_stream *stream,
-                               const char *path)
+static ktune_status read_input(const importer *im, input *out, const char *path)
 {
     const kt_flags *flags = im->flags;
     const kt_place file = {.file = path};
-    if (is_database(path))
+    KT_SCOPED(kt_json_stream) stream = {0};
+    KT_SCOPED_HANDLE(kt_db) db = NULL;
+    if (kt_db_open_to_read(&db, path, NULL) == KTUNE_OK)
         return kt_fail_at(im->err, file, "a database goes to `tune merge`");
-    KT_TRY(kt_json_stream_open(stream, path, im->arena, im->err));
-    if (!stream->header.json)
+    KT_TRY(kt_json_stream_open(&stream, path, im->arena, im->err));
+    if (!stream.header.json)
         return kt_fail_at(im->err, file,
                           "not valid JSON: an export, a T4 file or a cache starts with '{'. A CSV "
                           "recording goes to --replay");
-    if (!kt_is_export(stream->header))
-        return read_results(im, &out->results, stream);
+    if (!kt_is_export(stream.header))
+        return read_results(im, &out->results, &stream);
     if (flags->space || flags->gpu || flags->problem.count > 0)
         return kt_fail_at(im->err, file, "ktune's own exports take no --space, --gpu or --problem");
-    return kt_export_from_json(&out->export, stream);
+    return kt_export_from_json(&out->export, &stream);
 }
 
 static bool is_imported(const importer *im, const char *space_name)
@@ -153,19 +146,13 @@ ktune_status kt_command_import(const kt_flags *flags, kt_arena *arena, ktune_err
                           "import needs a file: one from `tune export --format json`, T4 results "
                           "or a Kernel Tuner cache");
     KT_TRY(KT_NEW(im.inputs, im.input_count, arena, err));
-    for (size_t i = 0; i < im.input_count; i++) {
-        kt_json_stream stream = {0};
-        const ktune_status status =
-            read_input(&im, &im.inputs[i], &stream, flags->operands.items[i]);
-        kt_json_stream_close(&stream);
-        KT_TRY(status);
-    }
+    for (size_t i = 0; i < im.input_count; i++)
+        KT_TRY(read_input(&im, &im.inputs[i], flags->operands.items[i]));
 
-    KT_TRY(kt_db_open_to_write(&im.db, flags->db, err));
-    ktune_status status = kt_db_begin(im.db, err);
-    if (status == KTUNE_OK)
-        status = kt_db_end(im.db, store(&im), err);
-    kt_db_close(im.db);
-    KT_TRY(status);
+    KT_SCOPED_HANDLE(kt_db) db = NULL;
+    KT_TRY(kt_db_open_to_write(&db, flags->db, err));
+    im.db = db;
+    KT_TRY(kt_db_begin(db, err));
+    KT_TRY(kt_db_end(db, store(&im), err));
     return report(&im);
 }

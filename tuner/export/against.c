@@ -8,7 +8,6 @@
 /* The space's winners on one GPU. Both maps are by the hash of a problem's key. */
 typedef struct checker {
     const kt_space *space;
-    const kt_problems *problems;
     const kt_gpu *gpu;
     kt_map present; /* of the space's timed code */
     kt_map outdated;
@@ -91,16 +90,10 @@ static ktune_status check_revisions(checker *c, const kt_snapshot *export, kt_ed
     return KTUNE_OK;
 }
 
-static ktune_status check_gpu(checker *c, const kt_snapshot *export, bool *has_winners)
+static void checker_free(checker *c)
 {
-    for (kt_edit edit = KT_EDIT_NONE; edit <= KT_EDIT_TIMED_CODE; edit++)
-        KT_TRY(check_revisions(c, export, edit));
-    if (c->present.count + c->outdated.count == 0)
-        return KTUNE_OK;
-    *has_winners = true;
-    for (size_t i = 0; i < c->problems->count; i++)
-        KT_TRY(check_problem(c, &c->problems->items[i]));
-    return KTUNE_OK;
+    kt_map_free(&c->present);
+    kt_map_free(&c->outdated);
 }
 
 ktune_status kt_against_check(kt_strings *findings, const kt_space *space,
@@ -111,12 +104,14 @@ ktune_status kt_against_check(kt_strings *findings, const kt_space *space,
     bool has_winners = false;
     KT_TRY(kt_export_json_read(&export, export_path, arena, err));
     for (size_t i = 0; i < export.gpu_count; i++) {
-        checker c = {space,          problems,  &export.gpus[i].gpu, .findings = findings,
-                     .arena = arena, .err = err};
-        const ktune_status status = check_gpu(&c, &export, &has_winners);
-        kt_map_free(&c.present);
-        kt_map_free(&c.outdated);
-        KT_TRY(status);
+        KT_SCOPED(checker)
+        c = {space, &export.gpus[i].gpu, .findings = findings, .arena = arena, .err = err};
+        for (kt_edit edit = KT_EDIT_NONE; edit <= KT_EDIT_TIMED_CODE; edit++)
+            KT_TRY(check_revisions(&c, &export, edit));
+        const bool is_tuned = c.present.count + c.outdated.count > 0;
+        has_winners |= is_tuned;
+        for (size_t j = 0; is_tuned && j < problems->count; j++)
+            KT_TRY(check_problem(&c, &problems->items[j]));
     }
     if (has_winners)
         return KTUNE_OK;

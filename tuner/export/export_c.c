@@ -1,11 +1,12 @@
 #include "tuner/export/export_c.h"
 
 #include <assert.h>
+#include <stdlib.h>
 #include <string.h>
 
 #include "base/util/file.h"
 #include "base/util/hash.h"
-#include "db/db.h"
+#include "runtime/table/catalog.h"
 #include "tuner/export/c/section.h"
 #include "tuner/export/c/syntax.h"
 
@@ -17,24 +18,26 @@ typedef struct exporter {
     const char *path; /* NULL for the shipped winners alone */
     const char *gpu;
     kt_strings prefixes;
-    kt_text summary;
-    kt_text sections;
-    kt_arena arena;
+
+    /* Of the space being exported: */
+    kt_space *space;
+    kt_strings gpus;
+    kt_strings queries; /* one for each choice of the keys that select a table */
+
+    kt_arena *arena;
     ktune_error *err;
 } exporter;
 
 static ktune_status list_spaces(kt_strings *names, exporter *x)
 {
-    kt_db *db;
+    KT_SCOPED_HANDLE(kt_db) db = NULL;
     kt_space_row *rows;
     size_t count;
     KT_TRY(kt_db_open_to_read(&db, x->path, x->err));
-    const ktune_status status = kt_db_list_spaces(db, &rows, &count, NULL, &x->arena, x->err);
-    kt_db_close(db);
-    KT_TRY(status);
+    KT_TRY(kt_db_list_spaces(db, &rows, &count, NULL, x->arena, x->err));
     for (size_t i = 0; i < count; i++)
         if (rows[i].has_winners && (i == 0 || !kt_streq(rows[i].name, rows[i - 1].name)))
-            KT_TRY(kt_strings_add(names, rows[i].name, &x->arena, x->err));
+            KT_TRY(kt_strings_add(names, rows[i].name, x->arena, x->err));
     if (names->count == 0)
         return kt_fail(x->err, KTUNE_ERROR_NOT_FOUND, "%s: there are no winners to export",
                        x->path);
@@ -52,24 +55,94 @@ static bool is_taken(const kt_strings *prefixes, const char *prefix)
 
 static ktune_status choose_prefix(const char **out, exporter *x, const char *space)
 {
-    const char *plain = kt_c_plain_name(space, &x->arena);
+    const char *plain = kt_c_plain_name(space, x->arena);
     KT_TRY(KT_GOT(plain, x->err));
-    *out = kt_arena_printf(&x->arena, "ktune_%s", plain);
+    *out = kt_arena_printf(x->arena, "ktune_%s", plain);
     for (int number = 2; *out && is_taken(&x->prefixes, *out); number++)
-        *out = kt_arena_printf(&x->arena, "ktune_%s_%d", plain, number);
-    return kt_strings_add(&x->prefixes, *out, &x->arena, x->err);
+        *out = kt_arena_printf(x->arena, "ktune_%s_%d", plain, number);
+    return kt_strings_add(&x->prefixes, *out, x->arena, x->err);
 }
 
-static ktune_status add_space(exporter *x, const char *space)
+static ktune_status add_query(void *context, const kt_winner_row *winner)
 {
-    const char *prefix;
-    kt_c_tables tables;
-    KT_TRY(choose_prefix(&prefix, x, space));
-    ktune_status status = kt_c_tables_open(&tables, x->path, space, x->gpu, &x->arena, x->err);
+    exporter *x = context;
+    const kt_space *space = x->space;
+    const kt_value open = kt_string("?");
+    kt_settings problem;
+    kt_point point;
+    KT_TRY(kt_settings_parse(&problem, winner->problem, x->arena, x->err));
+    KT_TRY(kt_point_set_problem(&point, space, &problem, x->err));
+    KT_SCOPED(kt_text) query = {0};
+    kt_text_printf(&query, "ktune.revision=%s", kt_hash_format(space->revision).digits);
+    for (size_t i = 0; i < space->key_count; i++)
+        kt_settings_add(&query, space->keys[i].name,
+                        kt_c_selects_table(&space->keys[i]) ? &point.slots[KT_KEY_SLOTS + i]
+                                                            : &open);
+    if (kt_strings_have(&x->queries, kt_text_string(&query)))
+        return KTUNE_OK;
+    return kt_strings_add(&x->queries, kt_text_finish(&query, x->arena), x->arena, x->err);
+}
+
+static int compare_strings(const void *a, const void *b)
+{
+    return strcmp(*(const char *const *)a, *(const char *const *)b);
+}
+
+static void sort_from(kt_strings *list, size_t first)
+{
+    if (list->count > first)
+        qsort((void *)(list->items + first), list->count - first, sizeof *list->items,
+              compare_strings);
+}
+
+/* The user's GPUs come before the shipped ones. Otherwise the order is by name. */
+static ktune_status list_tables(exporter *x, const kt_catalog *catalog)
+{
+    x->gpus = x->queries = (kt_strings){0};
+    KT_TRY(kt_catalog_load_space(&x->space, catalog, x->arena, x->err));
+    for (kt_catalog_index name = 0; name < KT_CATALOG_DB_COUNT; name++) {
+        const size_t known = x->gpus.count;
+        const kt_catalog_db *source = &catalog->dbs[name];
+        KT_TRY(kt_catalog_list_gpus(&x->gpus, source, x->arena, x->err));
+        KT_TRY(kt_catalog_each_winner(source, (kt_winner_filter){.is_brief = true}, add_query, x,
+                                      x->err));
+        sort_from(&x->gpus, known);
+    }
+    sort_from(&x->queries, 0);
+    if (x->queries.count == 0)
+        return kt_fail(x->err, KTUNE_ERROR_NOT_FOUND, "'%s' has no winners to export",
+                       x->space->name);
+    return KTUNE_OK;
+}
+
+static void kt_c_tables_free(kt_c_tables *tables)
+{
+    for (size_t i = 0; i < tables->count; i++)
+        ktune_table_close(tables->items[i]);
+}
+
+/* Open the tables as the library does: for one GPU, or each with winners and an unknown one. */
+static ktune_status add_space(kt_text *sections, kt_text *summary, exporter *x, const char *space)
+{
+    KT_SCOPED(kt_c_tables) tables = {0};
+    kt_catalog catalog;
+    ktune_status status = kt_catalog_open(&catalog, x->path, space, NULL, x->err);
     if (status == KTUNE_OK)
-        status = kt_c_add_section(&x->sections, &x->summary, &tables, prefix, &x->arena, x->err);
-    kt_c_tables_close(&tables);
-    return status;
+        status = list_tables(x, &catalog);
+    kt_catalog_close(&catalog);
+    KT_TRY(status);
+
+    if (x->gpu)
+        x->gpus = (kt_strings){0};
+    KT_TRY(kt_strings_add(&x->gpus, x->gpu ? x->gpu : "", x->arena, x->err));
+    KT_TRY(KT_NEW(tables.items, x->gpus.count * x->queries.count, x->arena, x->err));
+    for (size_t i = 0; i < x->gpus.count; i++)
+        for (size_t j = 0; j < x->queries.count; j++)
+            KT_TRY(kt_table_open(&tables.items[tables.count++], x->path, space, x->gpus.items[i],
+                                 x->queries.items[j], x->err));
+    const char *prefix;
+    KT_TRY(choose_prefix(&prefix, x, space));
+    return kt_c_add_section(sections, summary, &tables, prefix, x->arena, x->err);
 }
 
 /* Headers that sit in one file share the first one's copy. */
@@ -93,9 +166,8 @@ static void add_lookup_code(kt_text *out)
                    version.digits);
 }
 
-static void add_header(kt_text *out, const exporter *x)
+static void add_header(kt_text *out, const char *sections, const char *summary)
 {
-    const char *sections = kt_text_string(&x->sections);
     const kt_hash_text guard = kt_hash_format(kt_hash_string(0, sections));
     kt_text_printf(out,
                    "/*\n"
@@ -105,7 +177,7 @@ static void add_header(kt_text *out, const exporter *x)
                    " */\n"
                    "#ifndef KT_EXPORT_%s\n"
                    "#define KT_EXPORT_%s\n\n",
-                   kt_text_string(&x->summary), guard.digits, guard.digits);
+                   summary, guard.digits, guard.digits);
     add_lookup_code(out);
     kt_text_printf(out, "%s#endif\n", sections);
 }
@@ -114,32 +186,22 @@ static void add_header(kt_text *out, const exporter *x)
 static bool is_unused_default(exporter *x)
 {
     const char *usual;
-    return kt_db_default_path(&usual, &x->arena, NULL) == KTUNE_OK && kt_streq(usual, x->path) &&
+    return kt_db_default_path(&usual, x->arena, NULL) == KTUNE_OK && kt_streq(usual, x->path) &&
            !kt_is_file(usual);
 }
 
-static ktune_status export(kt_text *out, exporter *x, const char *space)
-{
-    kt_strings names = {&space, 1};
-    if (!space) {
-        names = (kt_strings){0};
-        KT_TRY(list_spaces(&names, x));
-    } else if (is_unused_default(x)) {
-        x->path = NULL;
-    }
-    for (size_t i = 0; i < names.count; i++)
-        KT_TRY(add_space(x, names.items[i]));
-    add_header(out, x);
-    return out->failed || x->summary.failed || x->sections.failed ? kt_no_memory(x->err) : KTUNE_OK;
-}
-
 ktune_status kt_export_c(kt_text *out, const char *db_path, const char *space, const char *gpu,
-                         ktune_error *err)
+                         kt_arena *arena, ktune_error *err)
 {
-    exporter x = {.path = db_path, .gpu = gpu, .err = err};
-    const ktune_status status = export(out, &x, space);
-    kt_text_free(&x.summary);
-    kt_text_free(&x.sections);
-    kt_arena_free(&x.arena);
-    return status;
+    exporter x = {.path = db_path, .gpu = gpu, .arena = arena, .err = err};
+    KT_SCOPED(kt_text) sections = {0};
+    KT_SCOPED(kt_text) summary = {0};
+    kt_strings names = {0};
+    KT_TRY(space ? kt_strings_add(&names, space, arena, err) : list_spaces(&names, &x));
+    if (space && is_unused_default(&x))
+        x.path = NULL;
+    for (size_t i = 0; i < names.count; i++)
+        KT_TRY(add_space(&sections, &summary, &x, names.items[i]));
+    add_header(out, kt_text_string(&sections), kt_text_string(&summary));
+    return out->failed || summary.failed || sections.failed ? kt_no_memory(err) : KTUNE_OK;
 }

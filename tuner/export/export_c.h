@@ -10,6 +10,6 @@
  * database, and a NULL `gpu` each GPU that has some. NOT_FOUND if there is no winner to export.
  */
 ktune_status kt_export_c(kt_text *out, const char *db_path, const char *space, const char *gpu,
-                         ktune_error *err);
+                         kt_arena *arena, ktune_error *err);
 
 #endif

@@ -33,22 +33,6 @@ typedef struct columns {
     kt_strings params;
 } columns;
 
-static ktune_status add_column(kt_strings *names, const char *name, kt_arena *arena,
-                               ktune_error *err)
-{
-    return kt_strings_have(names, name) ? KTUNE_OK : kt_strings_add(names, name, arena, err);
-}
-
-static ktune_status add_columns(columns *c, const kt_space *space, kt_arena *arena,
-                                ktune_error *err)
-{
-    for (size_t i = 0; i < space->key_count; i++)
-        KT_TRY(add_column(&c->keys, space->keys[i].name, arena, err));
-    for (size_t i = 0; i < space->param_count; i++)
-        KT_TRY(add_column(&c->params, space->params[i].name, arena, err));
-    return KTUNE_OK;
-}
-
 static void add_figure(kt_text *out, double figure)
 {
     kt_text_puts(out, ",");
@@ -60,9 +44,8 @@ static void add_winner(kt_text *out, const columns *c, const kt_winner *winner)
 {
     const kt_space *space = winner->space;
     const kt_winner_row *row = &winner->row;
-    const kt_hash_text revision = kt_hash_format(space->revision);
     add_cell(out, kt_string(space->name));
-    add_cell(out, kt_string(revision.digits));
+    add_cell(out, kt_string(kt_hash_format(space->revision).digits));
     add_cell(out, kt_string(winner->gpu->name));
     add_cell(out, kt_string(kt_origin_name(row->first_origin)));
     kt_text_puts(out, row->is_provisional ? " provisional" : "");
@@ -79,7 +62,7 @@ static void add_winner(kt_text *out, const columns *c, const kt_winner *winner)
     add_figure(out, row->time_us);
     add_figure(out, row->spread);
     add_figure(out, row->default_us);
-    add_figure(out, row->time_us > 0 ? row->bytes / row->time_us / 1e3 : 0);
+    add_figure(out, kt_giga_rate(row->bytes, row->time_us));
     kt_text_puts(out, "\n");
 }
 
@@ -87,8 +70,15 @@ ktune_status kt_export_csv(kt_text *out, const kt_snapshot *snapshot, kt_arena *
                            ktune_error *err)
 {
     columns c = {0};
-    for (size_t i = 0; i < snapshot->space_count; i++)
-        KT_TRY(add_columns(&c, snapshot->spaces[i].space, arena, err));
+    for (size_t i = 0; i < snapshot->space_count; i++) {
+        const kt_space *space = snapshot->spaces[i].space;
+        for (size_t j = 0; j < space->key_count; j++)
+            if (!kt_strings_have(&c.keys, space->keys[j].name))
+                KT_TRY(kt_strings_add(&c.keys, space->keys[j].name, arena, err));
+        for (size_t j = 0; j < space->param_count; j++)
+            if (!kt_strings_have(&c.params, space->params[j].name))
+                KT_TRY(kt_strings_add(&c.params, space->params[j].name, arena, err));
+    }
     kt_text_puts(out, "space,revision,gpu,origin");
     for (size_t i = 0; i < c.keys.count; i++) /* these are identifiers, which need no quotes */
         kt_text_printf(out, ",problem.%s", c.keys.items[i]);
@@ -100,22 +90,16 @@ ktune_status kt_export_csv(kt_text *out, const kt_snapshot *snapshot, kt_arena *
     return out->failed ? kt_no_memory(err) : KTUNE_OK;
 }
 
-static void add_trial(kt_text *out, const kt_set_trial *trial)
-{
-    for (size_t i = 0; i < trial->value_count; i++)
-        add_cell(out, trial->values[i]);
-    if (trial->result.outcome == KT_OUTCOME_OK)
-        kt_text_printf(out, ",%.6g\n", trial->result.time_us / 1e3);
-    else
-        kt_text_puts(out, ",\n");
-}
-
 ktune_status kt_export_recording(kt_text *out, const kt_trial_set *set, ktune_error *err)
 {
     for (size_t i = 0; i < set->space->param_count; i++)
         add_cell(out, kt_string(set->space->params[i].name));
     kt_text_puts(out, ",time_ms\n");
-    for (size_t i = 0; i < set->count; i++)
-        add_trial(out, &set->trials[i]);
+    for (const kt_set_trial *trial = set->trials; trial < set->trials + set->count; trial++) {
+        for (size_t i = 0; i < trial->value_count; i++)
+            add_cell(out, trial->values[i]);
+        add_figure(out, trial->result.outcome == KT_OUTCOME_OK ? trial->result.time_us / 1e3 : 0);
+        kt_text_puts(out, "\n");
+    }
     return out->failed ? kt_no_memory(err) : KTUNE_OK;
 }

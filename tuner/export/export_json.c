@@ -44,12 +44,10 @@ static json_t *gpu_to_json(const kt_gpu *gpu)
 /* JSON cannot hold bytes that are not UTF-8, but a source file may have them. */
 static json_t *hex_to_json(const char *bytes, size_t size)
 {
-    kt_text digits = {0};
+    KT_SCOPED(kt_text) digits = {0};
     for (size_t i = 0; i < size; i++)
         kt_text_printf(&digits, "%02x", (unsigned char)bytes[i]);
-    json_t *string = digits.failed ? NULL : json_string(kt_text_string(&digits));
-    kt_text_free(&digits);
-    return string;
+    return digits.failed ? NULL : json_string(kt_text_string(&digits));
 }
 
 static json_t *source_to_json(const kt_file *file)
@@ -68,10 +66,9 @@ static json_t *source_to_json(const kt_file *file)
 
 static json_t *space_to_json(const kt_space *space)
 {
-    kt_text stored = {0};
+    KT_SCOPED(kt_text) stored = {0};
     kt_json_add_node(&stored, space->document);
     json_t *document = json_loads(kt_text_string(&stored), 0, NULL);
-    kt_text_free(&stored);
     json_t *sources = json_array();
     for (size_t i = 0; i < space->sources.count; i++)
         kt_json_append(&sources, source_to_json(&space->sources.files[i]));

@@ -77,17 +77,14 @@ static ktune_status read_source(kt_file *out, kt_field field)
     const bool is_hex = json_is_string(kt_field_member(&field, "encoding").json);
     KT_TRY(kt_field_text(&out->name, kt_field_member(&field, "name")));
     KT_TRY(kt_field_expect(lines, JSON_ARRAY));
-    kt_text text = {0};
-    ktune_status status = KTUNE_OK;
-    for (size_t i = 0; i < json_array_size(lines.json) && status == KTUNE_OK; i++) {
+    KT_SCOPED(kt_text) text = {0};
+    for (size_t i = 0; i < json_array_size(lines.json); i++) {
         const char *line = "";
-        status = kt_field_text(&line, kt_field_item(&lines, i));
+        KT_TRY(kt_field_text(&line, kt_field_item(&lines, i)));
         kt_text_puts(&text, i > 0 ? "\n" : "");
         (is_hex ? add_from_hex : kt_text_puts)(&text, line);
     }
-    out->text = kt_text_finish(&text, field.arena);
-    KT_TRY(status);
-    return KT_GOT(out->text, field.err);
+    return KT_GOT(out->text = kt_text_finish(&text, field.arena), field.err);
 }
 
 static ktune_status read_space(kt_snapshot *snapshot, kt_field field)
@@ -277,10 +274,7 @@ ktune_status kt_export_from_json(kt_snapshot *out, const kt_json_stream *stream)
 ktune_status kt_export_json_read(kt_snapshot *out, const char *path, kt_arena *arena,
                                  ktune_error *err)
 {
-    kt_json_stream stream;
-    ktune_status status = kt_json_stream_open(&stream, path, arena, err);
-    if (status == KTUNE_OK)
-        status = kt_export_from_json(out, &stream);
-    kt_json_stream_close(&stream);
-    return status;
+    KT_SCOPED(kt_json_stream) stream = {0};
+    KT_TRY(kt_json_stream_open(&stream, path, arena, err));
+    return kt_export_from_json(out, &stream);
 }

@@ -176,13 +176,11 @@ ktune_status kt_json_parse(kt_node *out, const char *text, const char *path, kt_
                            ktune_error *err)
 {
     json_error_t fault;
-    const kt_field root = {json_loads(text, JSON_REJECT_DUPLICATES, &fault), .name = path,
-                           .arena = arena, .err = err};
-    *out = (kt_node){0};
-    if (!root.json)
+    json_auto_t *json = json_loads(text, JSON_REJECT_DUPLICATES, &fault);
+    if (!json)
         return kt_json_fail(&fault,
                             (kt_place){path, fault.line, fault.column > 0 ? fault.column : 1}, err);
-    const ktune_status status = read_node(out, root, &(cursor){text, {path, 1, 1}}, 0);
-    json_decref(root.json);
-    return status;
+    *out = (kt_node){0};
+    const kt_field root = {json, .name = path, .arena = arena, .err = err};
+    return read_node(out, root, &(cursor){text, {path, 1, 1}}, 0);
 }

@@ -83,15 +83,6 @@ static ktune_status skip_separator(kt_json_stream *s, char separator, char close
     return KTUNE_OK;
 }
 
-/* `"name":`. The caller releases `*out`, which is NULL if the text has ended. */
-static ktune_status read_name(kt_json_stream *s, json_t **out)
-{
-    if (peek(s) != '"')
-        return fail_syntax(s, "expected a name in double quotes");
-    KT_TRY(read_value(s, out));
-    return skip_separator(s, ':', '\0');
-}
-
 /* Call `read` at each value of the object or array that starts here. */
 static ktune_status read_items(kt_json_stream *s,
                                ktune_status (*read)(kt_json_stream *, const char *name, void *),
@@ -100,12 +91,14 @@ static ktune_status read_items(kt_json_stream *s,
     assert(*s->at == '{' || *s->at == '[');
     const char closer = *s->at++ == '{' ? '}' : ']';
     while (peek(s) != closer && peek(s) != '\0') {
-        json_t *name = NULL;
-        ktune_status status = closer == '}' ? read_name(s, &name) : KTUNE_OK;
-        if (status == KTUNE_OK)
-            status = read(s, json_string_value(name), context);
-        json_decref(name);
-        KT_TRY(status);
+        json_auto_t *name = NULL;
+        if (closer == '}') {
+            if (peek(s) != '"')
+                return fail_syntax(s, "expected a name in double quotes");
+            KT_TRY(read_value(s, &name));
+            KT_TRY(skip_separator(s, ':', '\0'));
+        }
+        KT_TRY(read(s, json_string_value(name), context));
         KT_TRY(skip_separator(s, ',', closer));
     }
     s->is_truncated |= peek(s) != closer;
@@ -147,7 +140,7 @@ ktune_status kt_json_stream_open(kt_json_stream *out, const char *path, kt_arena
     return peek(out) == '\0' ? KTUNE_OK : fail_syntax(out, "text follows the object");
 }
 
-void kt_json_stream_close(kt_json_stream *stream)
+void kt_json_stream_free(kt_json_stream *stream)
 {
     json_decref(stream->header.json);
     kt_text_free(&stream->text);
@@ -163,14 +156,14 @@ typedef struct visitor {
 static ktune_status read_entry(kt_json_stream *s, const char *name, void *context)
 {
     visitor *v = context;
-    kt_field entry = {NULL, &v->list, name, v->count++, s->header.arena, s->header.err};
-    KT_TRY(read_value(s, &entry.json));
-    s->has_partial_entry = !entry.json;
-    ktune_status status = entry.json ? kt_field_expect(entry, JSON_OBJECT) : KTUNE_OK;
-    if (entry.json && status == KTUNE_OK)
-        status = v->visit(v->context, entry);
-    json_decref(entry.json);
-    return status;
+    json_auto_t *json = NULL;
+    KT_TRY(read_value(s, &json));
+    s->has_partial_entry = !json;
+    if (!json)
+        return KTUNE_OK;
+    const kt_field entry = {json, &v->list, name, v->count++, s->header.arena, s->header.err};
+    KT_TRY(kt_field_expect(entry, JSON_OBJECT));
+    return v->visit(v->context, entry);
 }
 
 ktune_status kt_json_stream_each(kt_json_stream *stream,

@@ -21,11 +21,11 @@ typedef struct kt_json_stream {
 
 /*
  * Read a file and, if it starts with `{`, parse all but the list. Python's NaN and Infinity become
- * empty strings. Close the stream even after a failure.
+ * empty strings. Free the stream even after a failure.
  */
 ktune_status kt_json_stream_open(kt_json_stream *out, const char *path, kt_arena *arena,
                                  ktune_error *err);
-void kt_json_stream_close(kt_json_stream *stream);
+void kt_json_stream_free(kt_json_stream *stream);
 
 /* Visit each item or member of the list. */
 ktune_status kt_json_stream_each(kt_json_stream *stream,

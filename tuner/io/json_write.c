@@ -79,7 +79,8 @@ ktune_status kt_json_add_members(kt_text *out, const char *before, json_t *objec
         return kt_fail(err, KTUNE_ERROR_UNSUPPORTED, "JSON cannot hold a name that is not UTF-8");
     kt_text_puts(out, before);
     for (void *at = json_object_iter(object); at;) {
-        json_t *member = json_pack("{sO}", json_object_iter_key(at), json_object_iter_value(at));
+        json_auto_t *member =
+            json_pack("{sO}", json_object_iter_key(at), json_object_iter_value(at));
         const size_t digits = digits_needed(member, DBL_DIG);
         char *text =
             json_dumps(member, JSON_INDENT(indent) | JSON_EMBED | JSON_REAL_PRECISION(digits));
@@ -89,7 +90,6 @@ ktune_status kt_json_add_members(kt_text *out, const char *before, json_t *objec
             kt_text_add(out, text, strlen(text) - (indent > 0));
         kt_text_puts(out, at ? separator : "");
         free(text);
-        json_decref(member);
     }
     json_decref(object);
     return out->failed ? kt_no_memory(err) : KTUNE_OK;

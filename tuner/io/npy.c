@@ -189,12 +189,10 @@ ktune_status kt_raw_read(kt_npy *out, const char *path, kt_arena *arena, ktune_e
         return kt_fail_at(err, KT_NOWHERE, "cannot read %s: %s", path, strerror(errno));
     if (!S_ISREG(facts.st_mode))
         return kt_fail_at(err, KT_NOWHERE, "cannot read %s: it is not a plain file", path);
-    kt_text contents = {0};
-    const ktune_status status = kt_file_read(&contents, path, SIZE_MAX, err);
+    KT_SCOPED(kt_text) contents = {0};
+    KT_TRY(kt_file_read(&contents, path, SIZE_MAX, err));
     *out = (kt_npy){.type = KT_U8, .count = contents.size};
-    out->elements = kt_text_finish(&contents, arena);
-    KT_TRY(status);
-    return KT_GOT(out->elements, err);
+    return KT_GOT(out->elements = kt_text_finish(&contents, arena), err);
 }
 
 ktune_status kt_npy_read(kt_npy *out, const char *path, kt_type type, kt_arena *arena,
@@ -218,15 +216,12 @@ ktune_status kt_npy_write(const char *path, kt_type type, const void *elements, 
                           ktune_error *err)
 {
     const unsigned char version_and_length[] = {1, 0, HEADER_BYTES - PREAMBLE_BYTES, 0};
-    kt_text file = {0};
+    KT_SCOPED(kt_text) file = {0};
     kt_text_puts(&file, MAGIC);
     kt_text_add(&file, version_and_length, sizeof version_and_length);
     kt_text_printf(&file, "{'descr': '<%s', 'fortran_order': False, 'shape': (%zu,)}",
                    dtypes[type == KT_BF16 ? KT_U16 : type], count);
     kt_text_printf(&file, "%*s\n", HEADER_BYTES - 1 - (int)file.size, "");
     kt_text_add(&file, elements, count * kt_type_size(type));
-    const ktune_status status =
-        file.failed ? kt_no_memory(err) : kt_file_write(path, file.data, file.size, err);
-    kt_text_free(&file);
-    return status;
+    return file.failed ? kt_no_memory(err) : kt_file_write(path, file.data, file.size, err);
 }

@@ -15,7 +15,7 @@ typedef struct reader {
     const char *space_name;
     kt_settings *problems;
     size_t count;
-    kt_map seen;
+    kt_map *seen;
     kt_arena *arena;
     ktune_error *err;
 } reader;
@@ -44,16 +44,6 @@ static void strip_comment_and_blanks(char *line)
     *end = '\0';
 }
 
-/* What comes along with text pasted from a page or a terminal must not pass for a space's name. */
-static ktune_status clean_pasted_text(char *line, ktune_error *err)
-{
-    for (char *at = line; (at = strstr(at, NO_BREAK_SPACE));)
-        memset(at, ' ', strlen(NO_BREAK_SPACE));
-    if (strchr(line, ESCAPE))
-        return kt_fail_at(err, KT_NOWHERE, "the line has a terminal's colour codes in it");
-    return KTUNE_OK;
-}
-
 /* `*name` is NULL if the line names no space. Its colon may be left out if settings follow. */
 static ktune_status scan_space_name(reader *r, const char **name, const char **at)
 {
@@ -78,11 +68,11 @@ static ktune_status add_if_new(reader *r, kt_settings problem)
     char *key = kt_settings_canonical(&problem, r->arena);
     KT_TRY(KT_GOT(key, r->err));
     const uint64_t hash = kt_hash_string(0, key);
-    if (kt_map_get(&r->seen, hash))
+    if (kt_map_get(r->seen, hash))
         return KTUNE_OK;
     if (r->count == MAX_PROBLEMS)
         return kt_fail_at(r->err, KT_NOWHERE, "there are over %d problems", MAX_PROBLEMS);
-    KT_TRY(kt_map_put(&r->seen, hash, key, r->err));
+    KT_TRY(kt_map_put(r->seen, hash, key, r->err));
     KT_TRY(KT_GROW(r->problems, r->count, r->arena, r->err));
     r->problems[r->count++] = problem;
     return KTUNE_OK;
@@ -93,7 +83,11 @@ static ktune_status read_line(reader *r, char *line)
 {
     const char *name;
     kt_settings problem;
-    KT_TRY(clean_pasted_text(line, r->err));
+    /* What comes along with text pasted from a page or a terminal must not pass for a name. */
+    for (char *blank = line; (blank = strstr(blank, NO_BREAK_SPACE));)
+        memset(blank, ' ', strlen(NO_BREAK_SPACE));
+    if (strchr(line, ESCAPE))
+        return kt_fail_at(r->err, KT_NOWHERE, "the line has a terminal's colour codes in it");
     strip_comment_and_blanks(line);
     const char *at = line;
     if (*at == '\0')
@@ -109,8 +103,9 @@ static ktune_status read_line(reader *r, char *line)
 ktune_status kt_problem_log_read(kt_settings **out, size_t *count, const char *path,
                                  const char *space_name, kt_arena *arena, ktune_error *err)
 {
-    reader r = {.space_name = space_name, .arena = arena, .err = err};
-    kt_text text = {0};
+    KT_SCOPED(kt_map) seen = {0};
+    KT_SCOPED(kt_text) text = {0};
+    reader r = {.space_name = space_name, .seen = &seen, .arena = arena, .err = err};
     ktune_status status = kt_input_read_text(&text, NULL, path, MAX_FILE_BYTES, err);
     char *rest = text.data;
     for (int number = 1; rest && status == KTUNE_OK; number++) {
@@ -118,8 +113,6 @@ ktune_status kt_problem_log_read(kt_settings **out, size_t *count, const char *p
         if (status == KTUNE_ERROR_INVALID)
             kt_error_prefix(err, "%s:%d:1: ", path, number);
     }
-    kt_map_free(&r.seen);
-    kt_text_free(&text);
     *out = r.problems;
     *count = r.count;
     return status;

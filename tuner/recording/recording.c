@@ -94,12 +94,9 @@ ktune_status kt_recording_parse(kt_recording *out, kt_json_stream *file)
 ktune_status kt_recording_read(kt_recording *out, const char *path, kt_arena *arena,
                                ktune_error *err)
 {
-    kt_json_stream file;
-    ktune_status status = kt_json_stream_open(&file, path, arena, err);
-    if (status == KTUNE_OK)
-        status = kt_recording_parse(out, &file);
-    kt_json_stream_close(&file);
-    return status;
+    KT_SCOPED(kt_json_stream) file = {0};
+    KT_TRY(kt_json_stream_open(&file, path, arena, err));
+    return kt_recording_parse(out, &file);
 }
 
 uint64_t kt_recording_hash_value(uint64_t hash, const kt_value *value)

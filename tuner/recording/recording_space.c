@@ -95,7 +95,7 @@ ktune_status kt_recording_configs(kt_prior *out, const size_t **rows, const kt_r
                                   const kt_space *space, kt_arena *arena, ktune_error *err)
 {
     size_t params[KT_MAX_PARAMS];
-    kt_map values = {0};
+    KT_SCOPED(kt_map) values = {0};
     kt_choice *configs;
     double *times;
     size_t *kept;
@@ -105,13 +105,12 @@ ktune_status kt_recording_configs(kt_prior *out, const size_t **rows, const kt_r
     *out = (kt_prior){.configs = configs, .times = times};
     if (rows)
         *rows = kept;
-    const ktune_status status = match_columns(params, &values, recording, space, err);
-    for (size_t row = 0; row < recording->row_count && status == KTUNE_OK; row++) {
+    KT_TRY(match_columns(params, &values, recording, space, err));
+    for (size_t row = 0; row < recording->row_count; row++) {
         kept[out->count] = row;
         if (convert_row(&configs[out->count * space->param_count], recording, row, space, params,
                         &values))
             times[out->count++] = recording->times_us[row];
     }
-    kt_map_free(&values);
-    return status;
+    return KTUNE_OK;
 }

@@ -23,9 +23,8 @@ ktune_status kt_source_tree_check(const kt_source_tree *tree, ktune_error *err)
 {
     for (size_t i = 0; i < tree->file_count; i++) {
         kt_source_file now = tree->files[i];
-        kt_text bytes = {0};
+        KT_SCOPED(kt_text) bytes = {0};
         const ktune_status status = kt_source_file_read(&bytes, &now, NULL);
-        kt_text_free(&bytes);
         if (status == KTUNE_ERROR_NO_MEMORY)
             return kt_no_memory(err);
         if (status != KTUNE_OK || now.hash != tree->files[i].hash)
@@ -49,8 +48,8 @@ bool kt_is_standard_header(const char *path)
         "*/lib?(64)/@(gcc|gcc-cross|clang)/*",
         "*/usr/include/?(+([!/])-linux-gnu/)+([!/]).h",
         "*/usr/include/?(*-linux-gnu/)@(bits|sys|gnu|asm|asm-generic|linux|net|netinet|arpa)/*",
-        "*/usr/include/@(@(crt|nv|cuda|cub|thrust|cccl|cooperative_groups)/*|"
-        "@(cuda|device|sm|vector|math|common)_+([!/]).hpp)",
+        ("*/usr/include/@(@(crt|nv|cuda|cub|thrust|cccl|cooperative_groups)/*|"
+         "@(cuda|device|sm|vector|math|common)_+([!/]).hpp)"),
     };
     for (size_t i = 0; i < KT_COUNT(patterns); i++)
         if (fnmatch(patterns[i], path, FNM_EXTMATCH) == 0)

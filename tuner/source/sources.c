@@ -124,7 +124,7 @@ typedef struct rewriter {
     size_t index;
     const char *text;
     const char *rest;
-    kt_text out;
+    kt_text *out;
     int depth; /* of conditions */
 } rewriter;
 
@@ -144,8 +144,8 @@ static ktune_status rewrite_name(gatherer *g, rewriter *w, const kt_directive *d
     const char *spelling;
     KT_TRY(resolve(g, &name, &spelling, w, d));
     if (name) {
-        kt_text_add(&w->out, w->rest, (size_t)(d->header - w->rest));
-        kt_text_puts(&w->out, name);
+        kt_text_add(w->out, w->rest, (size_t)(d->header - w->rest));
+        kt_text_puts(w->out, name);
         w->rest = d->header + d->header_length;
         return KTUNE_OK;
     }
@@ -172,7 +172,7 @@ static ktune_status rewrite_names(gatherer *g, rewriter *w)
         for (kt_directive test = d; !d.header && kt_directive_next_test(&test);)
             KT_TRY(rewrite_name(g, w, &test));
     }
-    kt_text_puts(&w->out, w->rest);
+    kt_text_puts(w->out, w->rest);
     return KTUNE_OK;
 }
 
@@ -198,12 +198,10 @@ static bool has_specific_instruction(const char *text)
 
 static bool is_arch_specific(const char *text)
 {
-    kt_text code = {0};
+    KT_SCOPED(kt_text) code = {0};
     if (has_specific_instruction(text))
         kt_add_without_comments(&code, text);
-    const bool is_so = has_specific_instruction(kt_text_string(&code));
-    kt_text_free(&code);
-    return is_so;
+    return has_specific_instruction(kt_text_string(&code));
 }
 
 static ktune_status take_text(gatherer *g, size_t index, const char *text)
@@ -227,33 +225,24 @@ static ktune_status take_text(gatherer *g, size_t index, const char *text)
     return KTUNE_OK;
 }
 
-static ktune_status scan_file(gatherer *g, rewriter *w, kt_text *text)
-{
-    kt_source_file *file = &g->tree->files[w->index];
-    KT_TRY(kt_source_file_read(text, file, g->err));
-    KT_TRY(kt_input_normalize(text, file->path, g->err));
-    g->total_bytes += text->size;
-    if (g->total_bytes > MAX_SCANNED_BYTES)
-        return kt_fail_at(g->err, KT_NOWHERE, "the source and its headers are over %d MiB",
-                          MAX_SCANNED_BYTES >> 20);
-    w->text = w->rest = text->data;
-    KT_TRY(rewrite_names(g, w));
-    kt_text_puts(&w->out, w->index == 0 ? g->tree->appendix : "");
-    return w->out.failed ? kt_no_memory(g->err) : take_text(g, w->index, kt_text_string(&w->out));
-}
-
 static ktune_status read_queued(gatherer *g)
 {
-    ktune_status status = KTUNE_OK;
-    while (status == KTUNE_OK && g->tree->scanned_count < g->tree->file_count) {
-        rewriter w = {.index = g->tree->scanned_count++};
-        kt_text text = {0};
-        status = scan_file(g, &w, &text);
-        kt_text_free(&text);
-        kt_text_free(&w.out);
+    while (g->tree->scanned_count < g->tree->file_count) {
+        const size_t index = g->tree->scanned_count++;
+        KT_SCOPED(kt_text) text = {0};
+        KT_SCOPED(kt_text) out = {0};
+        KT_TRY(kt_source_file_read(&text, &g->tree->files[index], g->err));
+        KT_TRY(kt_input_normalize(&text, g->tree->files[index].path, g->err));
+        g->total_bytes += text.size;
+        if (g->total_bytes > MAX_SCANNED_BYTES)
+            return kt_fail_at(g->err, KT_NOWHERE, "the source and its headers are over %d MiB",
+                              MAX_SCANNED_BYTES >> 20);
+        KT_TRY(rewrite_names(g, &(rewriter){index, text.data, text.data, &out, 0}));
+        kt_text_puts(&out, index == 0 ? g->tree->appendix : "");
+        KT_TRY(out.failed ? kt_no_memory(g->err) : take_text(g, index, kt_text_string(&out)));
         kt_arena_free(&g->scratch);
     }
-    return status;
+    return KTUNE_OK;
 }
 
 static ktune_status add_pre_includes(gatherer *g)

@@ -35,12 +35,10 @@ static ktune_status add_note(kt_node *notes, const kt_space *space, const kt_dat
                              kt_arena *arena, ktune_error *err)
 {
     kt_node note = {.kind = KT_NODE_MAP, .key = file->key};
-    kt_arena scratch = {0};
+    KT_SCOPED(kt_arena) scratch = {0};
     kt_npy array;
-    const ktune_status status = read_elements(&array, space, file, &scratch, err);
-    const uint64_t hash = status == KTUNE_OK ? hash_elements(&array) : 0;
-    kt_arena_free(&scratch);
-    KT_TRY(status);
+    KT_TRY(read_elements(&array, space, file, &scratch, err));
+    const uint64_t hash = hash_elements(&array);
     KT_TRY(kt_node_append_text(&note, "count", kt_arena_printf(arena, "%zu", array.count), arena,
                                err));
     KT_TRY(kt_node_append_text(&note, "hash", kt_arena_strdup(arena, kt_hash_format(hash).digits),

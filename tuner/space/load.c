@@ -169,13 +169,10 @@ static ktune_status read_space(loader *l, kt_space **out, kt_node *document, kt_
 
 static ktune_status parse_json(const loader *l, kt_node *out, const char *bytes, size_t size)
 {
-    kt_text text = {0};
+    KT_SCOPED(kt_text) text = {0};
     kt_text_add(&text, bytes, size);
-    ktune_status status = kt_input_normalize(&text, l->request.space_path, l->err);
-    if (status == KTUNE_OK)
-        status = kt_json_parse(out, text.data, l->request.space_path, l->arena, l->err);
-    kt_text_free(&text);
-    return status;
+    KT_TRY(kt_input_normalize(&text, l->request.space_path, l->err));
+    return kt_json_parse(out, text.data, l->request.space_path, l->arena, l->err);
 }
 
 ktune_status kt_space_load_text(kt_space **out, kt_strings *notes, const char *bytes, size_t size,
@@ -209,13 +206,10 @@ ktune_status kt_space_load_text(kt_space **out, kt_strings *notes, const char *b
 ktune_status kt_space_load_file(kt_space **out, kt_strings *notes, const char *path,
                                 bool may_be_bare, kt_arena *arena, ktune_error *err)
 {
-    kt_text bytes = {0};
-    ktune_status status = kt_input_read(&bytes, NULL, path, MAX_SPACE_BYTES, err);
-    if (status == KTUNE_OK)
-        status = kt_space_load_text(out, notes, kt_text_string(&bytes), bytes.size, path,
-                                    may_be_bare, arena, err);
-    kt_text_free(&bytes);
-    return status;
+    KT_SCOPED(kt_text) bytes = {0};
+    KT_TRY(kt_input_read(&bytes, NULL, path, MAX_SPACE_BYTES, err));
+    return kt_space_load_text(out, notes, kt_text_string(&bytes), bytes.size, path, may_be_bare,
+                              arena, err);
 }
 
 ktune_status kt_space_load(kt_space **out, const char *path, kt_arena *arena, ktune_error *err)

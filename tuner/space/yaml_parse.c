@@ -262,35 +262,23 @@ static ktune_status add_entry(builder *b, kt_node *map, kt_map *seen, kt_node *e
     return kt_fail_at(b->err, entry->key_place, "'%s' has no value%s", entry->key, fix);
 }
 
-static ktune_status merge_entries(builder *b, kt_node *map, kt_map *seen)
+static ktune_status merge_entries(builder *b, kt_node *map)
 {
+    KT_SCOPED(kt_map) seen = {0};
     const kt_node written = *map;
     size_t merge_count;
     const kt_node *merges = kt_node_as_list(kt_node_find(&written, "<<"), &merge_count);
     *map = (kt_node){.kind = KT_NODE_MAP, .place = written.place};
     for (size_t i = 0; i < written.count; i++)
-        KT_TRY(add_entry(b, map, seen, &written.items[i], false));
+        KT_TRY(add_entry(b, map, &seen, &written.items[i], false));
     for (size_t m = 0; m < merge_count; m++) {
         if (merges[m].kind != KT_NODE_MAP)
             return kt_fail_at(b->err, merges[m].place, "'<<' merges only maps");
         KT_TRY(check_limits(b, merges[m].count, 0, 0, merges[m].place)); /* the copies */
         for (size_t i = 0; i < merges[m].count; i++)
-            KT_TRY(add_entry(b, map, seen, &merges[m].items[i], true));
+            KT_TRY(add_entry(b, map, &seen, &merges[m].items[i], true));
     }
     return KTUNE_OK;
-}
-
-static ktune_status check_collection(builder *b, kt_node *node)
-{
-    for (size_t i = 0; node->kind == KT_NODE_LIST && i < node->count; i++)
-        if (is_missing(&node->items[i]))
-            return kt_fail_at(b->err, node->items[i].place, "this item of the list is empty");
-    if (node->kind != KT_NODE_MAP)
-        return KTUNE_OK;
-    kt_map seen = {0};
-    const ktune_status status = merge_entries(b, node, &seen);
-    kt_map_free(&seen);
-    return status;
 }
 
 static ktune_status read_collection(builder *b, kt_node *out, int depth)
@@ -310,7 +298,10 @@ static ktune_status read_collection(builder *b, kt_node *out, int depth)
     b->flow_depth -= is_in_brackets;
     if (is_in_brackets)
         KT_TRY(restore_expressions(b, out));
-    return check_collection(b, out);
+    for (size_t i = 0; !is_map && i < out->count; i++)
+        if (is_missing(&out->items[i]))
+            return kt_fail_at(b->err, out->items[i].place, "this item of the list is empty");
+    return out->kind == KT_NODE_MAP ? merge_entries(b, out) : KTUNE_OK;
 }
 
 /* The `anchor` or the `tag` of the node that starts at `event`; NULL if it has none. */

@@ -7,7 +7,7 @@ typedef struct rewriter {
     kt_translator *t;
     const kt_node *node;
     const char *at;
-    kt_text out;
+    kt_text *out;
 } rewriter;
 
 const kt_t1_param *kt_t1_find_param(const kt_translator *t, const char *name, size_t length)
@@ -38,7 +38,7 @@ static ktune_status rewrite_problem_size(rewriter *r)
     if (axis == 3 || !r->t->problem_size[axis])
         return kt_fail_at(r->t->err, r->node->place, "ProblemSize has no such entry, in '%s'",
                           r->node->text);
-    kt_text_puts(&r->out, r->t->problem_size[axis]);
+    kt_text_puts(r->out, r->t->problem_size[axis]);
     return KTUNE_OK;
 }
 
@@ -60,7 +60,7 @@ static bool rewrite_min_or_max(rewriter *r)
         if (is_max ? kt_as_float(value) > kt_as_float(extreme)
                    : kt_as_float(value) < kt_as_float(extreme))
             extreme = value;
-    kt_text_printf(&r->out, "(%s)", kt_value_format(extreme, &(kt_value_text){0}));
+    kt_text_printf(r->out, "(%s)", kt_value_format(extreme, &(kt_value_text){0}));
     r->at = at;
     return true;
 }
@@ -75,9 +75,9 @@ static ktune_status rewrite_string(rewriter *r)
     KT_TRY(KT_GOT(inside, r->t->err));
     KT_TRY(kt_value_parse(&value, inside, r->node->place, r->t->err));
     if (value.kind == KT_STRING)
-        kt_text_add(&r->out, r->at, length);
+        kt_text_add(r->out, r->at, length);
     else
-        kt_text_printf(&r->out, "(%s)", inside);
+        kt_text_printf(r->out, "(%s)", inside);
     r->at += length;
     return KTUNE_OK;
 }
@@ -95,21 +95,19 @@ static ktune_status rewrite_token(rewriter *r)
     if (*r->at != ' ' && rewrite_min_or_max(r))
         return KTUNE_OK;
     const size_t length = kt_name_length(r->at) > 0 ? kt_name_length(r->at) : 1;
-    kt_text_add(&r->out, r->at, length);
+    kt_text_add(r->out, r->at, length);
     r->at += length;
     return KTUNE_OK;
 }
 
 ktune_status kt_t1_expression(kt_translator *t, const char **out, const kt_node *node)
 {
-    rewriter r = {t, node, node->text, {0}};
-    ktune_status status = KTUNE_OK;
+    KT_SCOPED(kt_text) text = {0};
     if (!node->text)
         return kt_fail_at(t->err, node->place, "expected an expression in a string");
-    while (*r.at != '\0' && status == KTUNE_OK)
-        status = rewrite_token(&r);
-    *out = kt_text_finish(&r.out, t->arena);
-    return status != KTUNE_OK ? status : KT_GOT(*out, t->err);
+    for (rewriter r = {t, node, node->text, &text}; *r.at != '\0';)
+        KT_TRY(rewrite_token(&r));
+    return KT_GOT(*out = kt_text_finish(&text, t->arena), t->err);
 }
 
 static bool may_be_fraction(const char *text)
@@ -123,7 +121,5 @@ static bool may_be_fraction(const char *text)
 ktune_status kt_t1_size(kt_translator *t, const char **out, const kt_node *node)
 {
     KT_TRY(kt_t1_expression(t, out, node));
-    if (may_be_fraction(*out))
-        *out = kt_arena_printf(t->arena, "(%s) // 1", *out);
-    return KT_GOT(*out, t->err);
+    return may_be_fraction(*out) ? kt_t1_format(t, out, "(%s) // 1", *out) : KTUNE_OK;
 }

@@ -26,7 +26,7 @@ typedef struct evaluator {
     int nesting;
     size_t steps;
     size_t text_read;
-    kt_arena scratch;
+    kt_arena *scratch;
 } evaluator;
 
 static span trim(span s)
@@ -107,7 +107,7 @@ static ktune_status find_variable(void *context, const char *name, kt_place plac
     for (size_t i = e->loop_count; i-- > 0;)
         if (length_of(e->variables[i]) == strlen(name) &&
             kt_starts_with(e->variables[i].start, name))
-            return KT_GOT(*out = kt_expr_literal(&e->scratch, e->slots[i]), e->t->err);
+            return KT_GOT(*out = kt_expr_literal(e->scratch, e->slots[i]), e->t->err);
     return kt_fail_at(e->t->err, place, "unknown name '%s' (a string needs quotes)", name);
 }
 
@@ -117,11 +117,11 @@ static ktune_status evaluate_value(evaluator *e, kt_value *out, span s)
     kt_node piece = kt_node_at(KT_NODE_TEXT, NULL, place_of(e, s));
     kt_formula formula;
     const char *text;
+    kt_arena_free(e->scratch);
     KT_TRY(count_step(e, s));
-    kt_arena_free(&e->scratch);
-    KT_TRY(KT_GOT(piece.text = kt_arena_copy(&e->scratch, s.start, length_of(s)), t->err));
+    KT_TRY(KT_GOT(piece.text = kt_arena_copy(e->scratch, s.start, length_of(s)), t->err));
     KT_TRY(kt_t1_expression(t, &text, &piece));
-    KT_TRY(kt_formula_parse(&formula, text, piece.place, &(kt_names){find_variable, e}, &e->scratch,
+    KT_TRY(kt_formula_parse(&formula, text, piece.place, &(kt_names){find_variable, e}, e->scratch,
                             t->err));
     KT_TRY(kt_formula_value(out, &formula, e->slots, t->err));
     return out->kind == KT_STRING
@@ -237,29 +237,24 @@ static ktune_status evaluate_list(evaluator *e, kt_values *out, span s)
 static ktune_status drop_repeats(kt_values *values, ktune_error *err)
 {
     const size_t count = values->count;
-    kt_map seen = {0};
-    ktune_status status = KTUNE_OK;
+    KT_SCOPED(kt_map) seen = {0};
     values->count = 0;
-    for (size_t i = 0; i < count && status == KTUNE_OK; i++) {
+    for (size_t i = 0; i < count; i++) {
         const uint64_t key = kt_recording_hash_value(0, &values->items[i]);
         if (!kt_map_get(&seen, key))
             values->items[values->count++] = values->items[i];
-        status = kt_map_put(&seen, key, values, err);
+        KT_TRY(kt_map_put(&seen, key, values, err));
     }
-    kt_map_free(&seen);
-    return status;
+    return KTUNE_OK;
 }
 
 ktune_status kt_t1_values(kt_translator *t, kt_values *out, const kt_node *node)
 {
-    evaluator e = {.t = t, .node = node};
+    KT_SCOPED(kt_arena) scratch = {0};
+    evaluator e = {.t = t, .node = node, .scratch = &scratch};
     *out = (kt_values){0};
-    if (node->text) {
-        const ktune_status status =
-            evaluate_list(&e, out, (span){node->text, strchr(node->text, '\0')});
-        kt_arena_free(&e.scratch);
-        KT_TRY(status);
-    }
+    if (node->text)
+        KT_TRY(evaluate_list(&e, out, (span){node->text, strchr(node->text, '\0')}));
     for (size_t i = 0; i < node->count; i++) {
         kt_value value;
         if (!node->items[i].text)

@@ -1,5 +1,4 @@
-/* C++17 has no designated initializers, so the fields here must keep the order of
- * base/match/match.h. */
+/* C++17 has no designated initializers, so fields keep the order of base/match/match.h. */
 #include "tuner/export/c/data.h"
 
 #include <inttypes.h>
@@ -8,6 +7,8 @@
 #include "tuner/export/c/syntax.h"
 
 #define ITEM "\n    "
+#define INT(integer) kt_c_constant(kt_int(integer)).text
+#define FLOAT(real) kt_c_constant(kt_float(real)).text
 
 typedef struct writer {
     kt_c_data *data;
@@ -22,7 +23,7 @@ static const char *define(const writer *w, const char *type, kt_text *items)
     const uint64_t key = kt_hash_string(kt_hash_string(0, type), kt_text_string(items));
     const char *name = items->size > 0 ? kt_map_get(&data->names, key) : "NULL";
     if (!name) {
-        char *fresh = kt_arena_printf(&data->arena, "%s_%zu", data->prefix, data->names.count);
+        char *fresh = kt_arena_printf(data->arena, "%s_data_%zu", data->prefix, data->names.count);
         items->failed |= !fresh || kt_map_put(&data->names, key, fresh, NULL) != KTUNE_OK;
         name = fresh ? fresh : "NULL";
         kt_text_printf(&data->definitions, "static const %s %s[] = {%s\n};\n", type, name,
@@ -31,29 +32,6 @@ static const char *define(const writer *w, const char *type, kt_text *items)
     data->definitions.failed |= items->failed;
     kt_text_free(items);
     return name;
-}
-
-static void add_int(kt_text *out, const char *before, int64_t integer)
-{
-    const kt_value value = kt_int(integer);
-    kt_text_puts(out, before);
-    kt_c_add_value(out, &value, KT_INT);
-}
-
-static void add_float(kt_text *out, const char *before, double number)
-{
-    const kt_value value = kt_float(number);
-    kt_text_puts(out, before);
-    kt_c_add_value(out, &value, KT_FLOAT);
-}
-
-static void add_span(kt_text *out, const char *before, const kt_span *span)
-{
-    kt_text_puts(out, before);
-    add_int(out, "{", span->least);
-    add_int(out, ", ", span->most);
-    add_int(out, ", ", span->step);
-    kt_text_puts(out, "}");
 }
 
 /* Rules. */
@@ -77,10 +55,8 @@ static const char *define_rule(const writer *w, const kt_expr *rule)
     kt_text_printf(&item, ITEM "{(kt_op)%d, %zu, {", rule->op, rule->slot);
     for (size_t i = 0; i < KT_COUNT(rule->operands); i++)
         kt_text_printf(&item, "%s%s", i > 0 ? ", " : "", define_rule(w, rule->operands[i]));
-    kt_text_printf(&item, "}, {(kt_kind)%d", rule->literal.kind);
-    add_int(&item, ", ", rule->literal.integer);
-    add_float(&item, ", ", rule->literal.real);
-    kt_text_puts(&item, ", ");
+    kt_text_printf(&item, "}, {(kt_kind)%d, %s, %s, ", rule->literal.kind,
+                   INT(rule->literal.integer), FLOAT(rule->literal.real));
     kt_c_add_string(&item, rule->literal.string);
     kt_text_puts(&item, "}},");
     return define(w, "kt_expr", &item);
@@ -89,10 +65,9 @@ static const char *define_rule(const writer *w, const kt_expr *rule)
 static const char *define_spans(const writer *w, const kt_span *spans)
 {
     kt_text items = {0};
-    for (size_t axis = 0; axis < w->axis_count; axis++) {
-        add_span(&items, ITEM, &spans[axis]);
-        kt_text_puts(&items, ",");
-    }
+    for (size_t i = 0; i < w->axis_count; i++)
+        kt_text_printf(&items, ITEM "{%s, %s, %s},", INT(spans[i].least), INT(spans[i].most),
+                       INT(spans[i].step));
     return define(w, "kt_span", &items);
 }
 
@@ -119,14 +94,9 @@ static const char *define_rows(const writer *w, const kt_match_row *rows, size_t
 static const char *define_sizes(const writer *w, const kt_group *group, bool as_points)
 {
     kt_text items = {0};
-    for (size_t i = 0; i < group->row_count * w->axis_count; i++) {
-        const char *before = i % w->axis_count == 0 ? ITEM : " ";
-        if (as_points)
-            add_float(&items, before, group->points[i]);
-        else
-            add_int(&items, before, group->sizes[i]);
-        kt_text_puts(&items, ",");
-    }
+    for (size_t i = 0; i < group->row_count * w->axis_count; i++)
+        kt_text_printf(&items, "%s%s,", i % w->axis_count == 0 ? ITEM : " ",
+                       as_points ? FLOAT(group->points[i]) : INT(group->sizes[i]));
     return define(w, as_points ? "double" : "int64_t", &items);
 }
 
@@ -135,9 +105,8 @@ static const char *define_segments(const writer *w, const kt_group *line)
     kt_text items = {0};
     for (size_t i = 0; i < line->segment_count; i++) {
         const kt_segment *segment = &line->segments[i];
-        add_int(&items, ITEM "{", segment->start);
-        kt_text_printf(&items, ", %#" PRIx64 ", %#" PRIx64 ", %#" PRIx64 "},", segment->allowed,
-                       segment->proven, segment->below);
+        kt_text_printf(&items, ITEM "{%s, %#" PRIx64 ", %#" PRIx64 ", %#" PRIx64 "},",
+                       INT(segment->start), segment->allowed, segment->proven, segment->below);
     }
     return define(w, "kt_segment", &items);
 }
@@ -155,10 +124,9 @@ static const char *define_extents(const writer *w, const kt_group *tree)
 {
     kt_text items = {0};
     for (size_t i = 0; i < tree->node_count * w->axis_count; i++) {
-        add_float(&items, ITEM "{", tree->extents[i].low);
-        add_float(&items, ", ", tree->extents[i].high);
-        add_span(&items, ", ", &tree->extents[i].allowed);
-        kt_text_puts(&items, "},");
+        const kt_extent *e = &tree->extents[i];
+        kt_text_printf(&items, ITEM "{%s, %s, {%s, %s, %s}},", FLOAT(e->low), FLOAT(e->high),
+                       INT(e->allowed.least), INT(e->allowed.most), INT(e->allowed.step));
     }
     return define(w, "kt_extent", &items);
 }
@@ -166,10 +134,9 @@ static const char *define_extents(const writer *w, const kt_group *tree)
 /* Each call defines at most one array, so that their order does not depend on our compiler. */
 static void add_group(kt_text *out, const writer *w, const kt_group *group)
 {
-    kt_text_printf(out, ITEM "{(kt_match)%d, %s", group->match, group->ends_gpu ? "true" : "false");
-    add_float(out, ", {", group->offset.larger);
-    add_float(out, ", ", group->offset.smaller);
-    kt_text_printf(out, "}, %zu, %s", group->row_count,
+    kt_text_printf(out, ITEM "{(kt_match)%d, %s, {%s, %s}, %zu, %s", group->match,
+                   group->ends_gpu ? "true" : "false", FLOAT(group->offset.larger),
+                   FLOAT(group->offset.smaller), group->row_count,
                    define_rows(w, group->rows, group->row_count));
     kt_text_printf(out, ", %s", define_sizes(w, group, false));
     kt_text_printf(out, ", %s", define_sizes(w, group, true));
@@ -192,11 +159,4 @@ void kt_c_add_matcher(kt_text *out, kt_c_data *data, const kt_matcher *matcher,
     kt_text_printf(out, "%s, %zu, ", define(&w, "kt_group", &items), matcher->group_count);
     kt_text_printf(out, "%s, %zu}", define_rows(&w, matcher->defaults, matcher->default_count),
                    matcher->default_count);
-}
-
-void kt_c_data_free(kt_c_data *data)
-{
-    kt_text_free(&data->definitions);
-    kt_map_free(&data->names);
-    kt_arena_free(&data->arena);
 }

@@ -8,10 +8,10 @@
 
 /* Arrays at file scope. Tables have much in common, so equal arrays are defined once. */
 typedef struct kt_c_data {
-    const char *prefix; /* of their names */
+    const char *prefix; /* of their names, as in ktune_saxpy_data_0 */
     kt_text definitions;
     kt_map names; /* by type and contents */
-    kt_arena arena;
+    kt_arena *arena;
     bool needs_libm; /* a rule takes a root or a `sizeof` at lookup, which a header cannot do */
 } kt_c_data;
 
@@ -21,7 +21,5 @@ typedef struct kt_c_data {
  */
 void kt_c_add_matcher(kt_text *out, kt_c_data *data, const kt_matcher *matcher,
                       const size_t *configs);
-
-void kt_c_data_free(kt_c_data *data);
 
 #endif

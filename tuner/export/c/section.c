@@ -12,12 +12,6 @@ typedef struct columns {
     kt_kind kinds[KT_MAX_PARAMS];
 } columns;
 
-/* Distinct strings, in the order in which they came. */
-typedef struct list {
-    kt_strings strings;
-    kt_map places; /* by hash: a size_t */
-} list;
-
 typedef struct section {
     const kt_c_tables *tables;
     const kt_space *space;
@@ -26,12 +20,13 @@ typedef struct section {
     columns keys;
     columns params;
 
-    list kernels;
+    kt_map indexes; /* of each string in `kernels`, `configs` and `winners` */
+    kt_strings kernels;
     kt_program program;     /* of the first config */
     const char *no_kernels; /* why they cannot be listed, or NULL */
-    list configs;           /* their initializers, less the index */
+    kt_strings configs;     /* their initializers, less the index */
     kt_strings values;      /* of each config's params */
-    list winners;           /* a line on each */
+    kt_strings winners;     /* a line on each */
     bool has_replayed;
 
     kt_c_data data;
@@ -40,25 +35,24 @@ typedef struct section {
     ktune_error *err;
 } section;
 
-static ktune_status find_or_add(size_t *index, section *s, list *in, const char *string)
+static ktune_status find_or_add(size_t *index, section *s, kt_strings *list, const char *string)
 {
     KT_TRY(KT_GOT(string, s->err));
-    const uint64_t key = kt_hash_string(0, string);
-    size_t *place = kt_map_get(&in->places, key);
-    if (!place) {
-        KT_TRY(KT_NEW(place, 1, s->arena, s->err));
-        *place = in->strings.count;
-        KT_TRY(kt_map_put(&in->places, key, place, s->err));
-        KT_TRY(kt_strings_add(&in->strings, string, s->arena, s->err));
+    const uint64_t key = kt_hash_string((uintptr_t)list, string);
+    size_t *known = kt_map_get(&s->indexes, key);
+    if (!known) {
+        KT_TRY(KT_NEW(known, 1, s->arena, s->err));
+        *known = list->count;
+        KT_TRY(kt_map_put(&s->indexes, key, known, s->err));
+        KT_TRY(kt_strings_add(list, string, s->arena, s->err));
     }
-    *index = *place;
+    *index = *known;
     return KTUNE_OK;
 }
 
 /* Gathering. */
 
-/* A param's type comes from all of its values, so that it stays the same when the winners change.
- */
+/* A param's type comes from all its values, so that it stays the same when the winners change. */
 static kt_kind param_kind(const section *s, size_t param)
 {
     const kt_values *values = &s->space->params[param].values;
@@ -207,9 +201,9 @@ static void write_summary(kt_text *out, const section *s)
     kt_text_printf(out, " *\n * %s_*: the space ", s->prefix);
     kt_c_add_string(out, s->space->name);
     kt_text_printf(out, ", revision %s.\n", kt_hash_format(s->space->revision).digits);
-    for (size_t i = 0; i < s->winners.strings.count; i++) {
+    for (size_t i = 0; i < s->winners.count; i++) {
         kt_text_puts(out, " *   ");
-        kt_c_add_comment_text(out, s->winners.strings.items[i]);
+        kt_c_add_comment_text(out, s->winners.items[i]);
         kt_text_puts(out, "\n");
     }
 }
@@ -270,8 +264,8 @@ static void write_lists(kt_text *out, const section *s)
     write_comments(out, "They were tuned with the option ", &s->program.options);
     write_comments(out, "They were tuned with #define ", &s->program.macros);
     kt_text_printf(out, "#define %s_KERNELS(X)", s->macro);
-    for (size_t i = 0; i < s->kernels.strings.count; i++)
-        kt_text_printf(out, " \\\n    X(%s)", s->kernels.strings.items[i]);
+    for (size_t i = 0; i < s->kernels.count; i++)
+        kt_text_printf(out, " \\\n    X(%s)", s->kernels.items[i]);
     kt_text_puts(out, "\n\n");
 }
 
@@ -279,8 +273,8 @@ static void write_data(kt_text *out, const section *s)
 {
     const char *p = s->prefix;
     kt_text_printf(out, "static const %s_config %s_configs[] = {\n", p, p);
-    for (size_t i = 0; i < s->configs.strings.count; i++)
-        kt_text_printf(out, "    {%zu%s},\n", i, s->configs.strings.items[i]);
+    for (size_t i = 0; i < s->configs.count; i++)
+        kt_text_printf(out, "    {%zu%s},\n", i, s->configs.items[i]);
     kt_text_printf(out, "};\n\n%s\nstatic const %s_table %s_tables[] = {\n%s};\n\n",
                    kt_text_string(&s->data.definitions), p, p, kt_text_string(&s->table_items));
     out->failed |= s->data.definitions.failed || s->table_items.failed;
@@ -339,7 +333,6 @@ static void write_lookup(kt_text *out, const section *s)
 
 static ktune_status gather(section *s)
 {
-    KT_TRY(KT_GOT(s->data.prefix = kt_arena_printf(s->arena, "%s_data", s->prefix), s->err));
     KT_TRY(KT_GOT(s->macro = kt_arena_strdup(s->arena, s->prefix), s->err));
     for (char *c = s->macro; *c != '\0'; c++)
         *c = (char)(*c >= 'a' && *c <= 'z' ? *c - 'a' + 'A' : *c);
@@ -348,7 +341,7 @@ static ktune_status gather(section *s)
     KT_TRY(name_columns(s));
     for (size_t i = 0; i < s->tables->count; i++)
         KT_TRY(add_table(s, s->tables->items[i]));
-    if (s->configs.strings.count == 0)
+    if (s->configs.count == 0)
         return kt_fail(s->err, KTUNE_ERROR_NO_CONFIG, "no config of '%s' is legal on that GPU",
                        s->space->name);
     if (s->data.needs_libm)
@@ -360,27 +353,27 @@ static ktune_status gather(section *s)
     return KTUNE_OK;
 }
 
+static void section_free(section *s)
+{
+    kt_map_free(&s->indexes);
+    kt_map_free(&s->data.names);
+    kt_text_free(&s->data.definitions);
+    kt_text_free(&s->table_items);
+}
+
 ktune_status kt_c_add_section(kt_text *out, kt_text *summary, const kt_c_tables *tables,
                               const char *prefix, kt_arena *arena, ktune_error *err)
 {
-    section s = {.tables = tables,
-                 .space = tables->items[0]->space,
-                 .prefix = prefix,
-                 .arena = arena,
-                 .err = err};
-    const ktune_status status = gather(&s);
-    if (status == KTUNE_OK) {
-        write_summary(summary, &s);
-        write_types(out, &s);
-        write_lists(out, &s);
-        write_data(out, &s);
-        write_find(out, &s);
-        write_lookup(out, &s);
-    }
-    kt_map_free(&s.kernels.places);
-    kt_map_free(&s.configs.places);
-    kt_map_free(&s.winners.places);
-    kt_c_data_free(&s.data);
-    kt_text_free(&s.table_items);
-    return status;
+    KT_SCOPED(section)
+    s = {tables,         tables->items[0]->space,
+         prefix,         .data = {prefix, .arena = arena},
+         .arena = arena, .err = err};
+    KT_TRY(gather(&s));
+    write_summary(summary, &s);
+    write_types(out, &s);
+    write_lists(out, &s);
+    write_data(out, &s);
+    write_find(out, &s);
+    write_lookup(out, &s);
+    return KTUNE_OK;
 }

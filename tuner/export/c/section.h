@@ -3,7 +3,19 @@
 #define KT_TUNER_EXPORT_C_SECTION_H
 
 #include "base/util/text.h"
-#include "tuner/export/c/tables.h"
+#include "runtime/table.h"
+
+/* One for each GPU and each choice of the keys that select a table. A GPU with no name is last. */
+typedef struct kt_c_tables {
+    ktune_table **items;
+    size_t count;
+} kt_c_tables;
+
+/* String keys select a table, as do sizes that shape the code. The other sizes are a lookup's. */
+static inline bool kt_c_selects_table(const kt_key *key)
+{
+    return key->match == KT_KEY_STRING || key->affects_code;
+}
 
 /* Append the part to `out`, and a comment's lines on its winners to `summary`. */
 ktune_status kt_c_add_section(kt_text *out, kt_text *summary, const kt_c_tables *tables,

@@ -1,5 +1,6 @@
 #include "tuner/export/c/syntax.h"
 
+#include <stdio.h>
 #include <string.h>
 
 /* Without `*` and `?` there is no end of a comment, and no trigraph. */
@@ -43,16 +44,22 @@ kt_kind kt_c_common_kind(kt_kind a, kt_kind b)
     return a == b ? a : KT_INT;
 }
 
+kt_value_text kt_c_constant(kt_value value)
+{
+    kt_value_text out;
+    if (value.kind == KT_INT && (value.integer == INT64_MIN || value.integer == INT64_MAX))
+        value = kt_string(value.integer < 0 ? "INT64_MIN" : "INT64_MAX");
+    snprintf(out.text, sizeof out.text, "%s", kt_value_format(&value, &(kt_value_text){0}));
+    return out;
+}
+
 void kt_c_add_value(kt_text *out, const kt_value *value, kt_kind kind)
 {
-    kt_value_text room;
-    const kt_value number = {kind, value->integer, kt_as_float(value), NULL};
     if (kind == KT_STRING)
-        kt_c_add_string(out, kt_value_format(value, &room));
-    else if (kind == KT_INT && (value->integer == INT64_MIN || value->integer == INT64_MAX))
-        kt_text_puts(out, value->integer < 0 ? "INT64_MIN" : "INT64_MAX");
+        kt_c_add_string(out, kt_value_format(value, &(kt_value_text){0}));
     else
-        kt_text_puts(out, kt_value_format(&number, &room));
+        kt_text_puts(
+            out, kt_c_constant((kt_value){kind, value->integer, kt_as_float(value), NULL}).text);
 }
 
 char *kt_c_plain_name(const char *name, kt_arena *arena)

@@ -16,6 +16,9 @@ const char *kt_c_type(kt_kind kind);
 /* The kind that can hold values of both. */
 kt_kind kt_c_common_kind(kt_kind a, kt_kind b);
 
+/* A number or a boolean as a constant. */
+kt_value_text kt_c_constant(kt_value value);
+
 /* `value` as a constant of kt_c_type(kind). */
 void kt_c_add_value(kt_text *out, const kt_value *value, kt_kind kind);
 

@@ -121,13 +121,11 @@ static json_t *cache_entry(const kt_space *space, const kt_set_trial *trial)
         if (!json_object_get(entry, unmeasured_times[i]))
             kt_json_set(&entry, unmeasured_times[i], json_integer(0));
 
-    kt_text key = {0};
+    KT_SCOPED(kt_text) key = {0};
     for (size_t i = 0; i < space->param_count; i++)
         kt_text_printf(&key, "%s%s", i > 0 ? "," : "",
                        format_for_python(&trial->values[i], &(kt_value_text){0}));
-    json_t *object = json_pack("{so}", key.failed ? NULL : kt_text_string(&key), entry);
-    kt_text_free(&key);
-    return object;
+    return json_pack("{so}", key.failed ? NULL : kt_text_string(&key), entry);
 }
 
 static json_t *cache_header(const kt_trial_set *set)
