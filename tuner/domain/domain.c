@@ -7,6 +7,8 @@
 
 enum { MAX_COUNTED = 1 << 20, DRAWS_PER_SHARD = 32, MIN_PROGRAMS_PER_SHARD = 32 };
 
+#define UNLISTED SIZE_MAX /* in place of the number of listed configs: any config may be legal */
+
 struct kt_domain {
     kt_arena arena;
     const kt_space *space;
@@ -23,11 +25,6 @@ struct kt_domain {
     kt_domain_size shard_size;
 };
 
-typedef struct config_list {
-    const kt_choice *configs;
-    size_t count;
-} config_list;
-
 /* The params that predicates connect to `param`, directly or indirectly. */
 static kt_param_set connected_params(const kt_predicates *predicates, size_t param)
 {
@@ -40,29 +37,27 @@ static kt_param_set connected_params(const kt_predicates *predicates, size_t par
     return connected;
 }
 
-static ktune_status add_group(kt_domain *domain, kt_param_set params, const config_list *list,
-                              ktune_error *err)
-{
-    kt_param_group *group = &domain->groups[domain->group_count++];
-    KT_TRY(kt_param_group_init(group, domain->space, params, &domain->predicates, &domain->arena,
-                               err));
-    for (size_t level = 0; level < group->width; level++) {
-        domain->owners[group->params[level]].group = group;
-        domain->owners[group->params[level]].level = level;
-    }
-    return list ? kt_param_group_list(group, list->configs, list->count, err)
-                : kt_param_group_enumerate(group, err);
-}
-
-static ktune_status add_groups(kt_domain *domain, const config_list *list, ktune_error *err)
+/* Listed configs make one group of all params. */
+static ktune_status add_groups(kt_domain *domain, const kt_choice *configs, size_t count,
+                               ktune_error *err)
 {
     const size_t width = domain->space->param_count;
     KT_TRY(KT_NEW(domain->groups, width, &domain->arena, err));
-    if (list && width > 0)
-        return add_group(domain, kt_first_params(width), list, err);
-    for (size_t i = 0; i < width; i++)
-        if (!domain->owners[i].group)
-            KT_TRY(add_group(domain, connected_params(&domain->predicates, i), NULL, err));
+    for (size_t i = 0; i < width; i++) {
+        if (domain->owners[i].group)
+            continue;
+        kt_param_group *group = &domain->groups[domain->group_count++];
+        const kt_param_set params =
+            count == UNLISTED ? connected_params(&domain->predicates, i) : kt_first_params(width);
+        KT_TRY(kt_param_group_init(group, domain->space, params, &domain->predicates,
+                                   &domain->arena, err));
+        for (size_t level = 0; level < group->width; level++) {
+            domain->owners[group->params[level]].group = group;
+            domain->owners[group->params[level]].level = level;
+        }
+        KT_TRY(count == UNLISTED ? kt_param_group_enumerate(group, err)
+                                 : kt_param_group_list(group, configs, count, err));
+    }
     return KTUNE_OK;
 }
 
@@ -108,37 +103,27 @@ static ktune_status compute_size(kt_domain *domain, const kt_point *point, ktune
     return fault ? report_fault(domain, fault, config, point, err) : KTUNE_OK;
 }
 
-static ktune_status open_domain(kt_domain **out, const kt_space *space, const kt_point *point,
-                                const config_list *list, ktune_error *err)
+ktune_status kt_domain_open_listed(kt_domain **out, const kt_space *space, const kt_point *point,
+                                   const kt_choice *configs, size_t count, ktune_error *err)
 {
-    kt_domain *domain = calloc(1, sizeof *domain);
+    KT_SCOPED_HANDLE(kt_domain) domain = calloc(1, sizeof *domain);
     *out = NULL;
     KT_TRY(KT_GOT(domain, err));
     domain->space = space;
     domain->size.is_exact = true;
-    ktune_status status =
-        kt_predicates_bind(&domain->predicates, space, point, &domain->arena, err);
-    if (status == KTUNE_OK)
-        status = add_groups(domain, list, err);
-    if (status == KTUNE_OK && (!list || list->count > 0))
-        status = compute_size(domain, point, err);
-    if (status == KTUNE_OK)
-        *out = domain;
-    else
-        kt_domain_close(domain);
-    return status;
+    KT_TRY(kt_predicates_bind(&domain->predicates, space, point, &domain->arena, err));
+    KT_TRY(add_groups(domain, configs, count, err));
+    if (count > 0)
+        KT_TRY(compute_size(domain, point, err));
+    *out = domain;
+    domain = NULL;
+    return KTUNE_OK;
 }
 
 ktune_status kt_domain_open(kt_domain **out, const kt_space *space, const kt_point *point,
                             ktune_error *err)
 {
-    return open_domain(out, space, point, NULL, err);
-}
-
-ktune_status kt_domain_open_listed(kt_domain **out, const kt_space *space, const kt_point *point,
-                                   const kt_choice *configs, size_t count, ktune_error *err)
-{
-    return open_domain(out, space, point, &(config_list){configs, count}, err);
+    return kt_domain_open_listed(out, space, point, NULL, UNLISTED, err);
 }
 
 void kt_domain_close(kt_domain *domain)
@@ -146,7 +131,7 @@ void kt_domain_close(kt_domain *domain)
     if (!domain)
         return;
     for (size_t i = 0; i < domain->group_count; i++)
-        kt_param_group_free(&domain->groups[i]);
+        kt_text_free(&domain->groups[i].rows);
     kt_arena_free(&domain->arena);
     free(domain);
 }

@@ -66,11 +66,6 @@ ktune_status kt_param_group_init(kt_param_group *group, const kt_space *space, k
     return KTUNE_OK;
 }
 
-void kt_param_group_free(kt_param_group *group)
-{
-    kt_text_free(&group->rows);
-}
-
 /* The first predicate of these levels that fails, or NULL. One that faults is put in `*fault`. */
 static kt_predicate *find_failure(const kt_param_group *group, const kt_choice *config, size_t from,
                                   size_t to, const kt_predicate **fault)

@@ -24,11 +24,10 @@ typedef struct kt_param_group {
     kt_choice faulty[KT_MAX_PARAMS];
 } kt_param_group;
 
-/* Take from `predicates` those that read `params`, which must not be empty. */
+/* Take the `predicates` that read `params`, which must not be empty. Free `rows` after use. */
 ktune_status kt_param_group_init(kt_param_group *group, const kt_space *space, kt_param_set params,
                                  const kt_predicates *predicates, kt_arena *arena,
                                  ktune_error *err);
-void kt_param_group_free(kt_param_group *group);
 
 /* Find the legal combinations: among all, or, for a group of every param, among `configs`. */
 ktune_status kt_param_group_enumerate(kt_param_group *group, ktune_error *err);

@@ -39,18 +39,7 @@ double kt_count_combinations(kt_param_set params, const kt_space *space)
     return count;
 }
 
-/* In the order of a table of results: the lowest param varies fastest. */
-static void next_combination(kt_choice *config, kt_param_set params, const kt_space *space)
-{
-    for (; params; params &= params - 1) {
-        const size_t param = kt_lowest_param(params);
-        if (++config[param] < space->params[param].values.count)
-            return;
-        config[param] = 0;
-    }
-}
-
-/* Returns whether the predicate holds for every combination. */
+/* The lowest param varies fastest. Returns whether the predicate holds for every combination. */
 static bool tabulate(kt_predicate *predicate, uint8_t *results, size_t count, const kt_space *space)
 {
     kt_choice config[KT_MAX_PARAMS] = {0};
@@ -59,7 +48,12 @@ static bool tabulate(kt_predicate *predicate, uint8_t *results, size_t count, co
         results[i] = (uint8_t)evaluate(predicate, space, config);
         always_holds &= results[i] == KT_HOLDS;
         predicate->has_failed |= results[i] == KT_FAILS;
-        next_combination(config, predicate->params, space);
+        for (kt_param_set rest = predicate->params; rest; rest &= rest - 1) {
+            const size_t param = kt_lowest_param(rest);
+            if (++config[param] < space->params[param].values.count)
+                break;
+            config[param] = 0;
+        }
     }
     predicate->results = results;
     return always_holds;

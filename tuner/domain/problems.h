@@ -26,7 +26,7 @@ ktune_status kt_problems_read(kt_problems *out, const kt_space *space, const cha
 ktune_status kt_problem_flags_parse(kt_settings *out, const kt_strings *choices, kt_arena *arena,
                                     ktune_error *err);
 
-/* The same, but fall back to the domain's first config. False if the domain is empty. */
+/* Set the space's default config, or else the domain's first. False if the domain is empty. */
 bool kt_point_set_baseline(kt_point *point, const kt_space *space, const kt_domain *domain);
 
 #endif

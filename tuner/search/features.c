@@ -8,33 +8,12 @@
 #define IDENTITY_WEIGHT 0.08F
 #define POWER_OF_TWO_WEIGHT 0.15F
 
-typedef struct encoder {
-    kt_features *features;
-    const kt_values *values;
-    size_t param;
-    kt_arena *arena;
-    ktune_error *err;
-} encoder;
-
-static ktune_status add_feature(const encoder *b, float **by_choice, float weight)
+static void add_feature(kt_features *features, size_t param, const float *by_choice, float weight)
 {
-    kt_features *features = b->features;
     const size_t index = features->defaults.features++;
-    KT_TRY(KT_NEW(*by_choice, b->values->count, b->arena, b->err));
-    features->items[index].param = b->param;
-    features->items[index].by_choice = *by_choice;
+    features->items[index].param = param;
+    features->items[index].by_choice = by_choice;
     features->defaults.weights[index] = weight;
-    return KTUNE_OK;
-}
-
-/* Differences are capped at 1, so this feature only says whether two choices are equal. */
-static ktune_status add_identity(const encoder *b, float weight)
-{
-    float *by_choice;
-    KT_TRY(add_feature(b, &by_choice, weight));
-    for (size_t i = 0; i < b->values->count; i++)
-        by_choice[i] = (float)i;
-    return KTUNE_OK;
 }
 
 static int compare_numbers(const void *a, const void *b)
@@ -44,53 +23,42 @@ static int compare_numbers(const void *a, const void *b)
     return (difference > 0) - (difference < 0);
 }
 
-/* The value's rank, from 0 to 1. Ranks keep the scale that the space's author chose. */
-static ktune_status add_position(const encoder *b)
+static ktune_status add_param(kt_features *features, size_t param, const kt_values *values,
+                              kt_arena *arena, ktune_error *err)
 {
-    const size_t count = b->values->count;
+    const size_t count = values->count;
+    float *identity; /* differences are capped at 1, so it only says whether choices are equal */
+    float *position; /* the rank from 0 to 1, which keeps the scale that the space's author chose */
+    float *is_power; /* of two: hardware treats those differently, for better or worse */
     const kt_value **sorted;
-    float *by_choice;
-    KT_TRY(add_feature(b, &by_choice, POSITION_WEIGHT));
-    KT_TRY(KT_NEW(sorted, count, b->arena, b->err));
-    for (size_t i = 0; i < count; i++)
-        sorted[i] = &b->values->items[i];
+    KT_TRY(KT_NEW(identity, count, arena, err));
+    KT_TRY(KT_NEW(position, count, arena, err));
+    KT_TRY(KT_NEW(is_power, count, arena, err));
+    KT_TRY(KT_NEW(sorted, count, arena, err));
+
+    bool is_ordered = count > 2;
+    size_t powers = 0;
+    for (size_t i = 0; i < count; i++) {
+        const kt_value *value = &values->items[i];
+        sorted[i] = value;
+        identity[i] = (float)i;
+        is_power[i] = value->kind == KT_INT && value->integer >= 0 &&
+                      (value->integer & (value->integer - 1)) == 0;
+        powers += is_power[i] > 0;
+        is_ordered &= value->kind != KT_STRING;
+    }
+    if (!is_ordered) {
+        add_feature(features, param, identity, UNORDERED_WEIGHT);
+        return KTUNE_OK;
+    }
     qsort((void *)sorted, count, sizeof(const kt_value *), compare_numbers);
     for (size_t i = 0; i < count; i++)
-        by_choice[sorted[i] - b->values->items] = (float)i / (float)(count - 1);
+        position[sorted[i] - values->items] = (float)i / (float)(count - 1);
+    add_feature(features, param, position, POSITION_WEIGHT);
+    add_feature(features, param, identity, IDENTITY_WEIGHT);
+    if (powers >= 2 && powers < count)
+        add_feature(features, param, is_power, POWER_OF_TWO_WEIGHT);
     return KTUNE_OK;
-}
-
-static bool is_power_of_two(const kt_value *value)
-{
-    return value->kind == KT_INT && value->integer >= 0 &&
-           (value->integer & (value->integer - 1)) == 0;
-}
-
-/* Hardware treats powers of two differently from their neighbours, for better or worse. */
-static ktune_status add_power_of_two(const encoder *b)
-{
-    size_t powers = 0;
-    float *by_choice;
-    for (size_t i = 0; i < b->values->count; i++)
-        powers += is_power_of_two(&b->values->items[i]);
-    if (powers < 2 || powers == b->values->count)
-        return KTUNE_OK;
-    KT_TRY(add_feature(b, &by_choice, POWER_OF_TWO_WEIGHT));
-    for (size_t i = 0; i < b->values->count; i++)
-        by_choice[i] = is_power_of_two(&b->values->items[i]);
-    return KTUNE_OK;
-}
-
-static ktune_status add_param(const encoder *b)
-{
-    bool is_ordered = b->values->count > 2;
-    for (size_t i = 0; i < b->values->count; i++)
-        is_ordered &= b->values->items[i].kind != KT_STRING;
-    if (!is_ordered)
-        return add_identity(b, UNORDERED_WEIGHT);
-    KT_TRY(add_position(b));
-    KT_TRY(add_identity(b, IDENTITY_WEIGHT));
-    return add_power_of_two(b);
 }
 
 ktune_status kt_features_init(kt_features *features, const kt_space *space, kt_arena *arena,
@@ -99,7 +67,7 @@ ktune_status kt_features_init(kt_features *features, const kt_space *space, kt_a
     features->defaults = (kt_covariance){.scale = 1, .noise = 0.01F};
     for (size_t i = 0; i < space->param_count; i++)
         if (space->params[i].values.count > 1)
-            KT_TRY(add_param(&(encoder){features, &space->params[i].values, i, arena, err}));
+            KT_TRY(add_param(features, i, &space->params[i].values, arena, err));
     return KTUNE_OK;
 }
 

@@ -8,7 +8,7 @@
 typedef struct kt_features {
     struct {
         size_t param;
-        float *by_choice;
+        const float *by_choice;
     } items[KT_MAX_FEATURES - KT_MAX_TRENDS];
     kt_covariance defaults; /* the hyperparameters before any fit; also counts the features */
 } kt_features;

@@ -6,7 +6,7 @@
 
 #include <math.h>
 
-enum { MAX_HYPERPARAMETERS = KT_MAX_FEATURES + KT_MAX_TRENDS + 2, STEPS = 15 };
+enum { STEPS = 15 };
 
 /* Below this, single precision could not factor the covariances. */
 static const float min_noise = 1e-3F;
@@ -19,21 +19,6 @@ typedef struct fit {
     kt_vector coefficients;
     kt_vector *inverse; /* the columns of L's inverse */
 } fit;
-
-static size_t count_hyperparameters(const kt_covariance *covariance)
-{
-    return covariance->features + covariance->trends + 2;
-}
-
-static float *hyperparameter_at(kt_covariance *covariance, size_t index)
-{
-    if (index < covariance->features)
-        return &covariance->weights[index];
-    index -= covariance->features;
-    if (index < covariance->trends)
-        return &covariance->slopes[index];
-    return index == covariance->trends ? &covariance->scale : &covariance->noise;
-}
 
 static void factorise(fit *f)
 {
@@ -97,41 +82,47 @@ static kt_covariance find_gradient(fit *f)
     return gradient;
 }
 
-static void run_adam(kt_covariance *covariance, kt_covariance defaults, fit *f)
+/* Adam's running averages of one hyperparameter's gradient, and of its square. */
+typedef struct moments {
+    float mean;
+    float square;
+} moments;
+
+/* Move `*value` up the gradient of the likelihood and of a prior that is centred on `usual`. */
+static void adam_step(float *value, moments *m, float gradient, float usual, size_t step)
 {
     const float rate = 0.15F;
     const float beta1 = 0.9F;
     const float beta2 = 0.999F;
-    float mean[MAX_HYPERPARAMETERS] = {0};
-    float square[MAX_HYPERPARAMETERS] = {0};
-    for (size_t step = 1; step <= STEPS; step++) {
-        kt_covariance gradient = find_gradient(f);
-        const float stride =
-            rate * sqrtf(1 - powf(beta2, (float)step)) / (1 - powf(beta1, (float)step));
-        for (size_t i = 0; i < count_hyperparameters(covariance); i++) {
-            float *number = hyperparameter_at(covariance, i);
-            const float slope =
-                *hyperparameter_at(&gradient, i) - logf(*number / *hyperparameter_at(&defaults, i));
-            mean[i] += (1 - beta1) * (slope - mean[i]);
-            square[i] += (1 - beta2) * (slope * slope - square[i]);
-            if (isnormal(square[i]))
-                *number *= expf(stride * mean[i] / sqrtf(square[i]));
-        }
-        covariance->noise = fmaxf(covariance->noise, min_noise);
-    }
+    const float stride =
+        rate * sqrtf(1 - powf(beta2, (float)step)) / (1 - powf(beta1, (float)step));
+    const float slope = gradient - logf(*value / usual);
+    m->mean += (1 - beta1) * (slope - m->mean);
+    m->square += (1 - beta2) * (slope * slope - m->square);
+    if (isnormal(m->square))
+        *value *= expf(stride * m->mean / sqrtf(m->square));
 }
 
 ktune_status kt_covariance_fit(kt_covariance *covariance, const kt_covariance *defaults,
                                const float *points, const kt_vector *values, size_t count,
                                ktune_error *err)
 {
-    kt_arena arena = {0};
+    KT_SCOPED(kt_arena) arena = {0};
     fit f = {.points = points, .values = values, .count = count};
-    ktune_status status = kt_gp_init(&f.gp, covariance, &arena, err);
-    if (status == KTUNE_OK)
-        status = KT_NEW(f.inverse, count, &arena, err);
-    if (status == KTUNE_OK)
-        run_adam(covariance, *defaults, &f);
-    kt_arena_free(&arena);
-    return status;
+    moments averages[KT_MAX_FEATURES + KT_MAX_TRENDS + 2] = {0};
+    KT_TRY(kt_gp_init(&f.gp, covariance, &arena, err));
+    KT_TRY(KT_NEW(f.inverse, count, &arena, err));
+    for (size_t step = 1; step <= STEPS; step++) {
+        const kt_covariance gradient = find_gradient(&f);
+        moments *m = averages;
+        for (size_t i = 0; i < covariance->features; i++)
+            adam_step(&covariance->weights[i], m++, gradient.weights[i], defaults->weights[i],
+                      step);
+        for (size_t i = 0; i < covariance->trends; i++)
+            adam_step(&covariance->slopes[i], m++, gradient.slopes[i], defaults->slopes[i], step);
+        adam_step(&covariance->scale, m++, gradient.scale, defaults->scale, step);
+        adam_step(&covariance->noise, m, gradient.noise, defaults->noise, step);
+        covariance->noise = fmaxf(covariance->noise, min_noise);
+    }
+    return KTUNE_OK;
 }

@@ -174,10 +174,11 @@ static ktune_status fit(kt_model *model, size_t *selected, ktune_error *err)
 }
 
 /* Rebuild both processes from a bounded number of trials, and refill the shortlist. */
-static ktune_status rebuild(kt_model *model, kt_arena *scratch, ktune_error *err)
+static ktune_status rebuild(kt_model *model, ktune_error *err)
 {
+    KT_SCOPED(kt_arena) scratch = {0};
     size_t *selected;
-    KT_TRY(KT_NEW(selected, model->observed_count, scratch, err));
+    KT_TRY(KT_NEW(selected, model->observed_count, &scratch, err));
     if (model->observed_count >= model->next_fit)
         KT_TRY(fit(model, selected, err));
     const size_t count = select_results(selected, model, MAX_TRAINING_POINTS);
@@ -284,10 +285,8 @@ ktune_status kt_model_pick(kt_model *model, kt_choice *out, bool *found, ktune_e
 {
     const kt_choice *picked = pick_initial(model);
     if (!picked && (model->observed_count >= RANDOM_START || model->warm.prior_count > 0)) {
-        kt_arena scratch = {0};
-        const ktune_status status = update(model) ? KTUNE_OK : rebuild(model, &scratch, err);
-        kt_arena_free(&scratch);
-        KT_TRY(status);
+        if (!update(model))
+            KT_TRY(rebuild(model, err));
         rate_shortlist(model);
         picked = pick_from_shortlist(model);
     }
@@ -321,8 +320,7 @@ bool kt_model_has_converged(const kt_model *model)
     for (size_t i = improved_at; i < model->observed_count; i++)
         attempts += model->results_before[model->observed[i]] > improved_at;
 
-    /* The more results the model needed to find the improvement, the less the priors are trusted.
-     */
+    /* The more results it took to find the improvement, the less the priors are trusted. */
     const size_t needed = model->results_before[model->observed[improved_at]];
     return attempts >= USUAL_PATIENCE ||
            (model->priors_correlate && attempts >= MIN_PATIENCE + 2 * needed);

@@ -21,8 +21,7 @@ struct kt_search {
 
 ktune_status kt_search_open(kt_search **out, const kt_search_setup *setup, ktune_error *err)
 {
-    kt_search *search = calloc(1, sizeof *search);
-    ktune_status status = KTUNE_OK;
+    KT_SCOPED_HANDLE(kt_search) search = calloc(1, sizeof *search);
     *out = NULL;
     KT_TRY(KT_GOT(search, err));
     search->setup = *setup;
@@ -30,13 +29,11 @@ ktune_status kt_search_open(kt_search **out, const kt_search_setup *setup, ktune
     search->trials.width = setup->space->param_count;
     search->is_exhausted = !kt_domain_first(setup->domain, search->cursor);
     if (setup->strategy == KT_STRATEGY_MODEL && kt_domain_count(setup->domain).configs > 1)
-        status = kt_model_open(&search->model, &search->setup, &search->trials, &search->random,
-                               &search->arena, err);
-    if (status == KTUNE_OK)
-        *out = search;
-    else
-        kt_search_close(search);
-    return status;
+        KT_TRY(kt_model_open(&search->model, &search->setup, &search->trials, &search->random,
+                             &search->arena, err));
+    *out = search;
+    search = NULL;
+    return KTUNE_OK;
 }
 
 void kt_search_close(kt_search *search)

@@ -103,14 +103,6 @@ static void keep_best(refill *s, size_t limit)
         remember(s, &list->items[i]);
 }
 
-static void add_all(refill *s)
-{
-    const kt_domain *domain = s->list->setup->domain;
-    kt_choice config[KT_MAX_PARAMS];
-    for (bool more = kt_domain_first(domain, config); more; more = kt_domain_next(domain, config))
-        add_candidate(s, config);
-}
-
 /* Change one param at a time: to every value if it has few, else to the nearest values. */
 static void add_neighbours(refill *s, const kt_choice *centre)
 {
@@ -182,10 +174,14 @@ ktune_status kt_shortlist_refill(kt_shortlist *list, const size_t *best, size_t 
                                  kt_random *random, ktune_error *err)
 {
     refill s = {.list = list, .random = random, .err = err};
-    const bool fits = kt_domain_count(list->setup->domain).configs <= (double)CAPACITY;
+    const kt_domain *domain = list->setup->domain;
+    kt_choice config[KT_MAX_PARAMS];
+    const bool fits = kt_domain_count(domain).configs <= (double)CAPACITY;
     keep_best(&s, fits ? CAPACITY : CAPACITY / 4);
     if (fits)
-        add_all(&s);
+        for (bool more = kt_domain_first(domain, config); more;
+             more = kt_domain_next(domain, config))
+            add_candidate(&s, config);
     else
         add_sample(&s, best, best_count);
     kt_map_free(&s.listed);
