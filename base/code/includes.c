@@ -35,24 +35,20 @@ static const char *end_of_line(const char *at)
     return at;
 }
 
-/* Past the blanks, comments and spliced lines within a directive. */
-static const char *skip_blanks(const char *at)
+const char *kt_skip_blanks(const char *at)
 {
-    for (;;) {
-        at += strspn(at, " \t");
-        if (kt_starts_with(at, "\\\n"))
-            at += 2;
-        else if (kt_starts_with(at, "/*"))
-            at = skip_comment(at);
-        else
-            return at;
+    for (const char *last = NULL; at != last;) {
+        last = at;
+        at += strspn(at, " \t\f\v\r");
+        at = kt_starts_with(at, "\\\n") ? at + 2 : skip_comment(at);
     }
+    return at;
 }
 
 /* Set `header` if a name in quotes or brackets comes next. */
 static bool read_header(kt_directive *directive, const char *at)
 {
-    const char *open = skip_blanks(at);
+    const char *open = kt_skip_blanks(at);
     if (*open != '"' && *open != '<')
         return false;
     directive->is_quoted = *open == '"';
@@ -64,18 +60,14 @@ static bool read_header(kt_directive *directive, const char *at)
 bool kt_directive_next(kt_directive *directive)
 {
     const char *at = directive->end;
-    while (*at != '#') {
+    while (*(at = kt_skip_blanks(at)) != '#') {
         if (*at == '\0')
             return false;
-        if (kt_is_space(*at) || skip_comment(at) > at) {
-            at = kt_is_space(*at) ? at + 1 : skip_comment(at);
-        } else {
-            directive->follows_code = true;
-            at = end_of_line(at);
-        }
+        directive->follows_code |= *at != '\n';
+        at = *at == '\n' ? at + 1 : end_of_line(at);
     }
     directive->start = at;
-    directive->keyword = skip_blanks(at + 1);
+    directive->keyword = kt_skip_blanks(at + 1);
     directive->end = end_of_line(at);
     directive->header = NULL;
     if (kt_directive_is(directive, "include"))
@@ -90,7 +82,7 @@ bool kt_directive_next_test(kt_directive *directive)
         directive->header ? directive->header + directive->header_length : directive->keyword;
     while (at < directive->end &&
            (at = memmem(at, (size_t)(directive->end - at), test, strlen(test)))) {
-        at = skip_blanks(at + strlen(test));
+        at = kt_skip_blanks(at + strlen(test));
         if (*at == '(' && read_header(directive, at + 1))
             return true;
     }

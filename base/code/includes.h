@@ -34,6 +34,9 @@ bool kt_directive_is(const kt_directive *directive, const char *keyword);
 /* Whether it is a #define of the name that `macro` starts with. */
 bool kt_directive_defines(const kt_directive *directive, const char *macro);
 
+/* Past blanks, comments and line continuations, up to a line feed that is in none of them. */
+const char *kt_skip_blanks(const char *at);
+
 /* Append `text` without its comments. */
 void kt_add_without_comments(kt_text *out, const char *text);
 

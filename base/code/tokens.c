@@ -2,12 +2,12 @@
 
 #include <string.h>
 
-#include "base/util/text.h"
+#include "base/code/includes.h"
 
 /* Each line that ends in a backslash is joined to the next, as a compiler does first of all. */
 static char *join_lines(kt_tokens *tokens, const char *at, kt_arena *arena)
 {
-    char *const joined = kt_arena_strdup(arena, at);
+    char *const joined = kt_arena_alloc(arena, strlen(at) + 2, 1);
     char *end = joined;
     for (; end && *at != '\0'; at++) {
         const char *next = at + 1 + (*at == '\\' ? strspn(at + 1, " \t\f\v\r") : 0);
@@ -21,7 +21,7 @@ static char *join_lines(kt_tokens *tokens, const char *at, kt_arena *arena)
         }
     }
     if (end)
-        *end = '\0';
+        *end = '\n'; /* so that only an open comment reaches the NUL */
     return joined;
 }
 
@@ -103,21 +103,6 @@ static const char *end_of_token(const char *at, bool has_joined_lines)
     return at + 1;
 }
 
-/* Past blanks and comments, up to the next line feed that is not in a comment. */
-static const char *end_of_space(const char *at)
-{
-    for (;;) {
-        at += strspn(at, " \t\f\v\r");
-        if (kt_starts_with(at, "//"))
-            return at + strcspn(at, "\n");
-        if (!kt_starts_with(at, "/*"))
-            return at;
-        if (!(at = strstr(at + 2, "*/")))
-            return NULL;
-        at += 2;
-    }
-}
-
 static ktune_status add(kt_tokens *tokens, kt_token token, kt_arena *arena, ktune_error *err)
 {
     KT_TRY(KT_GOT(token.text, err));
@@ -130,14 +115,15 @@ ktune_status kt_tokens_add(kt_tokens *tokens, const char *source, kt_arena *aren
 {
     const char *at = join_lines(tokens, source, arena);
     KT_TRY(KT_GOT(at, err));
-    const bool has_joined_lines = strlen(at) != strlen(source);
+    const bool has_joined_lines = strlen(at) <= strlen(source);
+    tokens->is_ambiguous |= strstr(at, "\\\n") != NULL;
     size_t in_line = 0; /* tokens so far */
     kt_token token = {0};
-    for (const char *start; at && (start = end_of_space(at));) {
-        if (*start == '\n' || *start == '\0') {
+    for (const char *start; at && *(start = kt_skip_blanks(at)) != '\0';) {
+        if (*start == '\n') {
             if (token.is_in_directive)
                 KT_TRY(add(tokens, (kt_token){"\n", .is_in_directive = true}, arena, err));
-            if (*start == '\0')
+            if (start[1] == '\0')
                 return KTUNE_OK;
             token.is_in_directive = false;
             in_line = 0;
