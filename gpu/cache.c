@@ -60,40 +60,31 @@ static const char *symbols_of(const char *index, uint64_t key, kt_arena *arena)
     return kt_text_finish(&symbols, arena);
 }
 
-static ktune_status unpack(kt_code *out, const kt_text *file, uint64_t key, kt_arena *arena)
-{
-    cache_header head;
-    if (file->size <= sizeof head)
-        return KTUNE_ERROR_CORRUPT;
-    memcpy(&head, file->data, sizeof head);
-    const char *index = file->data + sizeof head;
-    const size_t image_at = sizeof head + strlen(index) + 1;
-    if (head.checksum != checksum(file) || image_at >= file->size)
-        return KTUNE_ERROR_CORRUPT;
-    *out =
-        (kt_code){.size = file->size - image_at,
-                  .target = {head.cc, head.suffix, !kt_starts_with(file->data + image_at, ELFMAG)},
-                  .compiler = head.compiler,
-                  .compiler_version = head.compiler_version};
-    out->image = kt_arena_copy(arena, file->data + image_at, out->size);
-    out->hash = kt_hash_bytes(0, file->data + image_at, out->size);
-    out->symbols = symbols_of(index, key, arena);
-    return out->image && out->symbols ? KTUNE_OK : KTUNE_ERROR_NO_MEMORY;
-}
-
 ktune_status kt_cache_read(kt_code *out, uint64_t key, int cc, kt_arena *arena)
 {
     char path[PATH_MAX];
-    kt_text file = {0};
+    KT_SCOPED(kt_text) file = {0};
+    cache_header head;
     if (!find_path(path, key, cc))
         return KTUNE_ERROR_NOT_FOUND;
-    ktune_status status = kt_file_read(&file, path, MAX_FILE_BYTES, NULL);
-    if (status == KTUNE_OK)
-        status = unpack(out, &file, key, arena);
-    if (status == KTUNE_OK)
-        utimensat(AT_FDCWD, path, NULL, 0); /* for trimming */
-    kt_text_free(&file);
-    return status;
+    KT_TRY(kt_file_read(&file, path, MAX_FILE_BYTES, NULL));
+    if (file.size <= sizeof head)
+        return KTUNE_ERROR_CORRUPT;
+    memcpy(&head, file.data, sizeof head);
+    const char *index = file.data + sizeof head;
+    const size_t image_at = sizeof head + strlen(index) + 1;
+    if (head.checksum != checksum(&file) || image_at >= file.size)
+        return KTUNE_ERROR_CORRUPT;
+    *out =
+        (kt_code){.size = file.size - image_at,
+                  .target = {head.cc, head.suffix, !kt_starts_with(file.data + image_at, ELFMAG)},
+                  .compiler = head.compiler,
+                  .compiler_version = head.compiler_version};
+    out->image = kt_arena_copy(arena, file.data + image_at, out->size);
+    out->hash = kt_hash_bytes(0, file.data + image_at, out->size);
+    out->symbols = symbols_of(index, key, arena);
+    utimensat(AT_FDCWD, path, NULL, 0); /* for trimming */
+    return out->image && out->symbols ? KTUNE_OK : KTUNE_ERROR_NO_MEMORY;
 }
 
 static void pack(kt_text *file, const kt_batch *batch, const kt_code *codes)
@@ -119,7 +110,7 @@ void kt_cache_put(const kt_batch *batch, const kt_code *codes)
 {
     char first[PATH_MAX];
     char path[PATH_MAX];
-    kt_text file = {0};
+    KT_SCOPED(kt_text) file = {0};
     if (!find_path(first, batch->programs[0].key, batch->gpu.cc))
         return;
     pack(&file, batch, codes);
@@ -129,7 +120,6 @@ void kt_cache_put(const kt_batch *batch, const kt_code *codes)
         if (find_path(path, batch->programs[i].key, batch->gpu.cc) && link(first, path) != 0 &&
             (unlink(path) != 0 || link(first, path) != 0))
             kt_file_write(path, file.data, file.size, NULL); /* no hard links on this disk */
-    kt_text_free(&file);
 }
 
 typedef struct cache_file {
@@ -177,7 +167,7 @@ static int64_t size_limit(void)
 
 void kt_cache_trim(void)
 {
-    kt_arena arena = {0};
+    KT_SCOPED(kt_arena) arena = {0};
     char path[PATH_MAX];
     DIR *folder = find_folder(path) ? opendir(path) : NULL;
     cache_file *entries = NULL;
@@ -194,7 +184,6 @@ void kt_cache_trim(void)
     }
     if (folder)
         closedir(folder);
-    kt_arena_free(&arena);
 }
 
 ktune_status kt_cache_compile(kt_code *out, const kt_program *program, int cc, kt_arena *arena,

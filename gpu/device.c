@@ -25,30 +25,6 @@ static ktune_status find_device(CUdevice *out, int ordinal, ktune_error *err)
     return KT_CUDA(err, cuDeviceGet, out, ordinal);
 }
 
-static ktune_status read_direct_traits(kt_gpu *gpu, CUdevice device, ktune_error *err)
-{
-    static const struct {
-        kt_trait trait;
-        CUdevice_attribute attribute;
-    } sources[] = {
-        {KT_GPU_SMS, CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT},
-        {KT_GPU_WARP_SIZE, CU_DEVICE_ATTRIBUTE_WARP_SIZE},
-        {KT_GPU_MAX_THREADS, CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_BLOCK},
-        {KT_GPU_MAX_THREADS_PER_SM, CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_MULTIPROCESSOR},
-        {KT_GPU_MAX_BLOCKS_PER_SM, CU_DEVICE_ATTRIBUTE_MAX_BLOCKS_PER_MULTIPROCESSOR},
-        {KT_GPU_MAX_SHARED, CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN},
-        {KT_GPU_SHARED_PER_SM, CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_MULTIPROCESSOR},
-        {KT_GPU_REGISTERS_PER_SM, CU_DEVICE_ATTRIBUTE_MAX_REGISTERS_PER_MULTIPROCESSOR},
-        {KT_GPU_L2_BYTES, CU_DEVICE_ATTRIBUTE_L2_CACHE_SIZE},
-    };
-    for (size_t i = 0; i < KT_COUNT(sources); i++) {
-        int value;
-        KT_TRY(KT_CUDA(err, cuDeviceGetAttribute, &value, sources[i].attribute, device));
-        gpu->traits[sources[i].trait] = value;
-    }
-    return KTUNE_OK;
-}
-
 /* 0 where the driver will not say, as on some integrated GPUs. */
 static int64_t optional_attribute(CUdevice device, CUdevice_attribute attribute)
 {
@@ -68,20 +44,33 @@ static int64_t peak_bandwidth(CUdevice device)
 
 static ktune_status describe(kt_gpu *out, CUdevice device, ktune_error *err)
 {
-    int major;
-    int minor;
+    static const CUdevice_attribute attributes[] = {
+        [KT_GPU_CC] = CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR,
+        [KT_GPU_SMS] = CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT,
+        [KT_GPU_WARP_SIZE] = CU_DEVICE_ATTRIBUTE_WARP_SIZE,
+        [KT_GPU_MAX_THREADS] = CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_BLOCK,
+        [KT_GPU_MAX_THREADS_PER_SM] = CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_MULTIPROCESSOR,
+        [KT_GPU_MAX_BLOCKS_PER_SM] = CU_DEVICE_ATTRIBUTE_MAX_BLOCKS_PER_MULTIPROCESSOR,
+        [KT_GPU_MAX_SHARED] = CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN,
+        [KT_GPU_SHARED_PER_SM] = CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_MULTIPROCESSOR,
+        [KT_GPU_REGISTERS_PER_SM] = CU_DEVICE_ATTRIBUTE_MAX_REGISTERS_PER_MULTIPROCESSOR,
+        [KT_GPU_L2_BYTES] = CU_DEVICE_ATTRIBUTE_L2_CACHE_SIZE,
+    };
+    int value;
     size_t memory;
     *out = (kt_gpu){0};
     KT_TRY(KT_CUDA(err, cuDeviceGetName, out->name, (int)sizeof out->name - 1, device));
-    KT_TRY(KT_CUDA(err, cuDeviceGetAttribute, &major, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR,
-                   device));
-    KT_TRY(KT_CUDA(err, cuDeviceGetAttribute, &minor, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR,
+    for (size_t trait = 0; trait < KT_COUNT(attributes); trait++) {
+        KT_TRY(KT_CUDA(err, cuDeviceGetAttribute, &value, attributes[trait], device));
+        out->traits[trait] = value;
+    }
+    KT_TRY(KT_CUDA(err, cuDeviceGetAttribute, &value, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR,
                    device));
     KT_TRY(KT_CUDA(err, cuDeviceTotalMem_v2, &memory, device));
-    out->traits[KT_GPU_CC] = 10 * major + minor;
+    out->traits[KT_GPU_CC] = 10 * out->traits[KT_GPU_CC] + value;
     out->traits[KT_GPU_MEMORY_BYTES] = (int64_t)memory;
     out->traits[KT_GPU_BANDWIDTH] = peak_bandwidth(device);
-    return read_direct_traits(out, device, err);
+    return KTUNE_OK;
 }
 
 ktune_status kt_device_describe(kt_gpu *out, int ordinal, ktune_error *err)

@@ -1,30 +1,47 @@
 #include "gpu/launch.h"
 
-#include <stdlib.h>
 #include <string.h>
 
-#include "base/expr/type.h"
 #include "gpu/cubin.h"
 
-/* The mangled form of the program's name at `index`, for the caller to free. */
-static ktune_status copy_symbol(char **out, const kt_code *code, size_t index, ktune_error *err)
+ktune_status kt_module_cache_get(kt_map *loaded, CUmodule *out, const kt_code *code,
+                                 ktune_error *err)
+{
+    *out = kt_map_get(loaded, code->hash);
+    if (*out)
+        return KTUNE_OK;
+    KT_TRY(KT_CUDA(err, cuModuleLoadData, out, code->image));
+    const ktune_status status = kt_map_put(loaded, code->hash, *out, err);
+    if (status != KTUNE_OK)
+        kt_cuda.cuModuleUnload(*out);
+    return status;
+}
+
+void kt_module_cache_unload(const kt_map *loaded)
+{
+    for (size_t i = 0; i < loaded->capacity; i++)
+        if (loaded->entries[i].value)
+            kt_cuda.cuModuleUnload(loaded->entries[i].value);
+}
+
+/* The mangled form of the program's name at `index`. */
+static ktune_status copy_symbol(kt_text *out, const kt_code *code, size_t index, ktune_error *err)
 {
     const char *line = code->symbols;
     for (; index > 0 && strchr(line, '\n'); index--)
         line = strchr(line, '\n') + 1;
     if (!strchr(line, '\n'))
         return kt_fail(err, KTUNE_ERROR_CORRUPT, "the stored code lacks a kernel or a symbol");
-    return KT_GOT(*out = strndup(line, strcspn(line, "\n")), err);
+    kt_text_add(out, line, strcspn(line, "\n"));
+    return KT_GOT(out->data, err);
 }
 
 static ktune_status find_kernel(kt_kernel *out, CUmodule module, const kt_code *code, size_t index,
                                 const kt_gpu *gpu, ktune_error *err)
 {
-    char *symbol;
+    KT_SCOPED(kt_text) symbol = {0};
     KT_TRY(copy_symbol(&symbol, code, index, err));
-    const ktune_status status = KT_CUDA(err, cuModuleGetFunction, &out->function, module, symbol);
-    free(symbol);
-    KT_TRY(status);
+    KT_TRY(KT_CUDA(err, cuModuleGetFunction, &out->function, module, symbol.data));
     KT_TRY(KT_CUDA(err, cuFuncGetAttribute, &out->registers, CU_FUNC_ATTRIBUTE_NUM_REGS,
                    out->function));
     KT_TRY(KT_CUDA(err, cuFuncGetAttribute, &out->static_shared_bytes,
@@ -38,14 +55,12 @@ ktune_status kt_variables_find(kt_variable *variables, CUmodule module, const kt
                                const kt_recipe *recipe, ktune_error *err)
 {
     for (size_t i = 0; i < recipe->operand_count; i++) {
-        char *symbol;
+        KT_SCOPED(kt_text) symbol = {0};
         if (!recipe->operands[i].symbol)
             continue;
         KT_TRY(copy_symbol(&symbol, code, recipe->operands[i].symbol, err));
-        const ktune_status status = KT_CUDA(err, cuModuleGetGlobal_v2, &variables[i].address,
-                                            &variables[i].bytes, module, symbol);
-        free(symbol);
-        KT_TRY(status);
+        KT_TRY(KT_CUDA(err, cuModuleGetGlobal_v2, &variables[i].address, &variables[i].bytes,
+                       module, symbol.data));
     }
     return KTUNE_OK;
 }
@@ -116,13 +131,11 @@ ktune_status kt_arguments_check(const kt_recipe *recipe, const kt_code *code, kt
     for (size_t i = 0; i < recipe->launch_count; i++) {
         const kt_launch *launch = &recipe->launches[i];
         kt_kernel_parameters parameters;
-        char *symbol;
+        KT_SCOPED(kt_text) symbol = {0};
         if (launch->step.is_zero)
             continue;
         KT_TRY(copy_symbol(&symbol, code, launch->kernel, err));
-        const bool are_known = kt_cubin_parameters(&parameters, code, symbol);
-        free(symbol);
-        if (are_known)
+        if (kt_cubin_parameters(&parameters, code, symbol.data))
             KT_TRY(check_arguments(recipe, launch, &parameters, err));
     }
     return KTUNE_OK;

@@ -4,7 +4,15 @@
 
 #include "base/code/code.h"
 #include "base/space/recipe.h"
+#include "base/util/map.h"
 #include "gpu/driver.h"
+
+/* The module of this code, loaded unless the map has its image, which many programs may share. */
+ktune_status kt_module_cache_get(kt_map *loaded, CUmodule *out, const kt_code *code,
+                                 ktune_error *err);
+
+/* Unload every module. The caller still frees the map. */
+void kt_module_cache_unload(const kt_map *loaded);
 
 /* A loaded kernel. */
 typedef struct kt_kernel {

@@ -1,7 +1,6 @@
 #include "gpu/toolchain.h"
 
 #include <dlfcn.h>
-#include <glob.h>
 #include <limits.h>
 #include <link.h>
 #include <stdlib.h>
@@ -121,15 +120,14 @@ static ktune_status add_from_loader(finder *s, int mode, const char *found_throu
     return KTUNE_OK;
 }
 
-/* Add the installation around each folder of a variable such as $PATH that has such a file. */
-static ktune_status add_search_path(finder *s, const char *variable, const char *const *names,
-                                    size_t name_count)
+/* Add the installation around each folder of a variable such as $PATH that has either file. */
+static ktune_status add_search_path(finder *s, const char *variable, const char *const names[2])
 {
     kt_strings folders = {0};
     KT_TRY(kt_strings_split(&folders, kt_getenv(variable + 1), ":", &s->arena, s->err));
-    for (size_t i = 0; i < folders.count * name_count; i++) {
-        const char *folder = folders.items[i / name_count];
-        const char *path = kt_arena_printf(&s->arena, "%s/%s", folder, names[i % name_count]);
+    for (size_t i = 0; i < folders.count * 2; i++) {
+        const char *folder = folders.items[i / 2];
+        const char *path = kt_arena_printf(&s->arena, "%s/%s", folder, names[i % 2]);
         char real[PATH_MAX];
         KT_TRY(KT_GOT(path, s->err));
         if (folder[0] != '/' || !realpath(path, real))
@@ -147,28 +145,26 @@ static ktune_status add_search_path(finder *s, const char *variable, const char 
 static ktune_status add_environments(finder *s)
 {
     kt_strings folders = {0};
-    KT_TRY(add_search_path(s, "$LD_LIBRARY_PATH", nvrtc_names, KT_COUNT(nvrtc_names)));
+    KT_TRY(add_search_path(s, "$LD_LIBRARY_PATH", nvrtc_names));
     KT_TRY(add_place(s, kt_getenv("VIRTUAL_ENV"), "$VIRTUAL_ENV", KT_DISCOVERED));
     KT_TRY(add_place(s, kt_getenv("CONDA_PREFIX"), "$CONDA_PREFIX", KT_DISCOVERED));
     KT_TRY(kt_strings_split(&folders, kt_getenv("PYTHONPATH"), ":", &s->arena, s->err));
     for (size_t i = 0; i < folders.count; i++)
         KT_TRY(add_place(s, folders.items[i], "$PYTHONPATH", KT_DISCOVERED));
-    return add_search_path(s, "$PATH", (const char *[]){"nvcc", "python3"}, 2);
+    return add_search_path(s, "$PATH", KT_LIST("nvcc", "python3"));
 }
 
 static ktune_status add_usual_places(finder *s)
 {
     static const char usual[] = "the usual places";
     const char *home = kt_getenv("HOME");
-    glob_t found = {0};
-    ktune_status status = KTUNE_OK;
-    if (glob("{/usr/local/cuda,/opt/cuda,/usr/local/cuda-1[3-9]*,/usr/local/cuda-12*,/usr,"
-             "/usr/local}",
-             GLOB_BRACE, NULL, &found) == 0)
-        for (size_t i = 0; i < found.gl_pathc && status == KTUNE_OK; i++)
-            status = add_place(s, found.gl_pathv[i], usual, KT_DISCOVERED);
-    globfree(&found);
-    KT_TRY(status);
+    kt_strings places = {0};
+    KT_TRY(
+        kt_glob(&places, "",
+                "{usr/local/cuda,opt/cuda,usr/local/cuda-1[3-9]*,usr/local/cuda-12*,usr,usr/local}",
+                &s->arena, s->err));
+    for (size_t i = 0; i < places.count; i++)
+        KT_TRY(add_place(s, places.items[i], usual, KT_DISCOVERED));
     char local[PATH_MAX];
     snprintf(local, sizeof local, "%s/.local", home ? home : "");
     return add_place(s, home ? local : NULL, usual, KT_DISCOVERED);

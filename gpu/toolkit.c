@@ -18,11 +18,10 @@
 #define INCLUDE_FOLDERS "{.,targets/*,cuda_runtime,cuda_nvrtc,cuda_nvcc,cuda_cccl}/include{,/cccl}"
 #define ROOTS "{.,cu1[2-9],{.,lib/python3*/*-packages}/nvidia{/cu1[2-9],}}"
 
-/* Append what matches `pattern` below `folder`, whose own name is no pattern. */
-static ktune_status find(kt_strings *paths, const char *folder, const char *pattern,
-                         kt_arena *arena, ktune_error *err)
+ktune_status kt_glob(kt_strings *paths, const char *folder, const char *pattern, kt_arena *arena,
+                     ktune_error *err)
 {
-    kt_text whole = {0};
+    KT_SCOPED(kt_text) whole = {0};
     for (const char *c = folder; *c != '\0'; c++)
         kt_text_printf(&whole, "%s%c", strchr("*?[]{},\\", *c) ? "\\" : "", *c);
     kt_text_printf(&whole, "/%s", pattern);
@@ -32,7 +31,6 @@ static ktune_status find(kt_strings *paths, const char *folder, const char *patt
     for (size_t i = 0; result == 0 && i < found.gl_pathc && status == KTUNE_OK; i++)
         status = kt_strings_add(paths, kt_arena_strdup(arena, found.gl_pathv[i]), arena, err);
     globfree(&found);
-    kt_text_free(&whole);
     return status;
 }
 
@@ -40,7 +38,7 @@ static ktune_status find_folders(kt_strings *folders, const char *root, const ch
                                  kt_arena *arena, ktune_error *err)
 {
     kt_strings paths = {0};
-    KT_TRY(find(&paths, root, pattern, arena, err));
+    KT_TRY(kt_glob(&paths, root, pattern, arena, err));
     for (size_t i = 0; i < paths.count; i++) {
         char real[PATH_MAX];
         if (realpath(paths.items[i], real) && !kt_strings_have(folders, real))
@@ -81,7 +79,7 @@ static ktune_status read_nvrtc_version(kt_tool *nvrtc, kt_arena *arena, ktune_er
     const char *folder = kt_path_beside(arena, nvrtc->path, "");
     KT_TRY(KT_GOT(folder, err));
     snprintf(pattern, sizeof pattern, "libnvrtc-builtins.so.%ld.*", major);
-    KT_TRY(find(&builtins, folder, pattern, arena, err));
+    KT_TRY(kt_glob(&builtins, folder, pattern, arena, err));
     const char *minor =
         builtins.count > 0 ? kt_path_name(builtins.items[0]) + strlen(pattern) - 1 : "0";
     nvrtc->version = kt_cuda_version(major, strtol(minor, NULL, 10));
@@ -91,7 +89,7 @@ static ktune_status read_nvrtc_version(kt_tool *nvrtc, kt_arena *arena, ktune_er
 static ktune_status find_nvrtc(kt_toolkit *toolkit, kt_arena *arena, ktune_error *err)
 {
     kt_strings paths = {0};
-    KT_TRY(find(&paths, toolkit->root, LIBRARY_FOLDERS "/libnvrtc.so.1{3,2}", arena, err));
+    KT_TRY(kt_glob(&paths, toolkit->root, LIBRARY_FOLDERS "/libnvrtc.so.1{3,2}", arena, err));
     for (size_t i = 0; i < paths.count; i++) {
         if (kt_is_file(paths.items[i])) {
             toolkit->compilers[KT_NVRTC].path = paths.items[i];

@@ -31,4 +31,8 @@ ktune_status kt_toolkit_list_roots(kt_strings *roots, const char *place, kt_aren
 /* The root for a folder of programs or libraries. NULL when memory runs out. */
 const char *kt_toolkit_root_above(const char *folder, kt_arena *arena);
 
+/* Append what matches `pattern`, which may have braces, below `folder`, which is no pattern. */
+ktune_status kt_glob(kt_strings *paths, const char *folder, const char *pattern, kt_arena *arena,
+                     ktune_error *err);
+
 #endif

@@ -165,46 +165,37 @@ static ktune_status parse_len(parser *p, const kt_expr **out)
     return find_name(p, kt_arena_printf(p->arena, "len(%s)", name), place, out);
 }
 
-static ktune_status parse_min_max(parser *p, kt_op op, const kt_expr **out)
-{
-    KT_TRY(parse_conditional(p, out));
-    KT_TRY(expect(p, ",", "',' and a second number"));
-    do {
-        const kt_expr *next;
-        KT_TRY(parse_conditional(p, &next));
-        KT_TRY(join(p, op, out, next));
-    } while (accept(p, ","));
-    return KTUNE_OK;
-}
-
-static ktune_status parse_ceiling(parser *p, bool multiply_back, const kt_expr **out)
-{
-    const kt_expr *divisor;
-    KT_TRY(parse_conditional(p, out));
-    KT_TRY(expect(p, ",", "',' and a divisor"));
-    KT_TRY(parse_conditional(p, &divisor));
-    KT_TRY(join(p, KT_OP_CEIL_DIVIDE, out, divisor));
-    return multiply_back ? join(p, KT_OP_MULTIPLY, out, divisor) : KTUNE_OK;
-}
-
-static ktune_status parse_arguments(parser *p, const char *function, kt_place place,
+static ktune_status parse_arguments(parser *p, const char *name, kt_place place,
                                     const kt_expr **out)
 {
-    static const char *const functions[] = {"min",      "max",    "abs", "ceil_div",
-                                            "round_up", "sizeof", "len", NULL};
-    if (kt_streq(function, "len"))
+    static const struct function {
+        const char *name;
+        kt_op op;
+    } functions[] = {{"min", KT_OP_MIN},
+                     {"max", KT_OP_MAX},
+                     {"abs", KT_OP_ABS},
+                     {"ceil_div", KT_OP_CEIL_DIVIDE},
+                     {"round_up", KT_OP_CEIL_DIVIDE},
+                     {"sizeof", KT_OP_SIZEOF},
+                     {"len", KT_OP_SLOT}};
+    const struct function *f = functions;
+    while (!kt_streq(f->name, name))
+        if (++f == functions + KT_COUNT(functions))
+            return kt_fail_unknown(p->err, place, KT_NEAREST(name, functions, KT_COUNT(functions)),
+                                   "unknown function '%s'", name);
+    if (f->op == KT_OP_SLOT)
         return parse_len(p, out);
-    if (kt_streq(function, "min") || kt_streq(function, "max"))
-        return parse_min_max(p, kt_streq(function, "min") ? KT_OP_MIN : KT_OP_MAX, out);
-    if (kt_streq(function, "ceil_div") || kt_streq(function, "round_up"))
-        return parse_ceiling(p, kt_streq(function, "round_up"), out);
-    if (kt_streq(function, "abs") || kt_streq(function, "sizeof")) {
-        KT_TRY(parse_conditional(p, out));
-        return make_unary(p, kt_streq(function, "abs") ? KT_OP_ABS : KT_OP_SIZEOF, out);
-    }
-    const ktune_status status = kt_fail_at(p->err, place, "unknown function '%s'", function);
-    kt_suggest(p->err, function, functions);
-    return status;
+    KT_TRY(parse_conditional(p, out));
+    if (kt_op_arity(f->op) == 1)
+        return make_unary(p, f->op, out);
+    const bool divides = f->op == KT_OP_CEIL_DIVIDE;
+    const kt_expr *next;
+    KT_TRY(expect(p, ",", divides ? "',' and a divisor" : "',' and a second number"));
+    do {
+        KT_TRY(parse_conditional(p, &next));
+        KT_TRY(join(p, f->op, out, next));
+    } while (!divides && accept(p, ","));
+    return kt_streq(name, "round_up") ? join(p, KT_OP_MULTIPLY, out, next) : KTUNE_OK;
 }
 
 static ktune_status parse_named(parser *p, const kt_expr **out)
@@ -390,17 +381,14 @@ ktune_status kt_value_parse(kt_value *out, const char *text, kt_place place, ktu
     if (!kt_starts_number(first_digit))
         return KTUNE_OK;
 
-    kt_arena arena = {0};
+    KT_SCOPED(kt_arena) arena = {0};
     kt_formula formula;
-    ktune_status status = kt_formula_parse(&formula, text, place, NULL, &arena, NULL);
+    const ktune_status status = kt_formula_parse(&formula, text, place, NULL, &arena, NULL);
     if (status == KTUNE_OK && !strpbrk(text, "\"'"))
-        status = kt_formula_value(out, &formula, &(kt_value){0} /* it reads no slot */, err);
-    else if (status == KTUNE_ERROR_NO_MEMORY)
-        status = kt_no_memory(err);
-    else if (kt_number_overflows(first_digit))
-        status = kt_fail_at(err, place, "'%s' overflows", text);
-    else
-        status = KTUNE_OK; /* a string such as 4x4 */
-    kt_arena_free(&arena);
-    return status;
+        return kt_formula_value(out, &formula, &(kt_value){0} /* it reads no slot */, err);
+    if (status == KTUNE_ERROR_NO_MEMORY)
+        return kt_no_memory(err);
+    if (kt_number_overflows(first_digit))
+        return kt_fail_at(err, place, "'%s' overflows", text);
+    return KTUNE_OK; /* a string such as 4x4 */
 }

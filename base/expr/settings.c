@@ -92,13 +92,17 @@ static bool needs_quotes(kt_text *line, const char *string)
     return status != KTUNE_OK || parsed.kind != KT_STRING;
 }
 
-static void add_quoted(kt_text *line, const char *string)
+void kt_settings_add_value(kt_text *line, const kt_value *value)
 {
+    if (value->kind != KT_STRING || !needs_quotes(line, value->string)) {
+        kt_text_puts(line, kt_value_format(value, &(kt_value_text){0}));
+        return;
+    }
     kt_text_puts(line, "\"");
-    for (; *string != '\0'; string++) {
-        if (strchr("\"\\\n", *string))
+    for (const char *c = value->string; *c != '\0'; c++) {
+        if (strchr("\"\\\n", *c))
             kt_text_puts(line, "\\");
-        kt_text_add(line, *string == '\n' ? "n" : string, 1);
+        kt_text_add(line, *c == '\n' ? "n" : c, 1);
     }
     kt_text_puts(line, "\"");
 }
@@ -108,10 +112,7 @@ void kt_settings_add(kt_text *line, const char *name, const kt_value *value)
     kt_text_puts(line, line->size > 0 ? " " : "");
     kt_text_puts(line, name);
     kt_text_puts(line, "=");
-    if (value->kind == KT_STRING && needs_quotes(line, value->string))
-        add_quoted(line, value->string);
-    else
-        kt_text_puts(line, kt_value_format(value, &(kt_value_text){0}));
+    kt_settings_add_value(line, value);
 }
 
 static int compare_names(const void *a, const void *b)

@@ -33,7 +33,8 @@ ktune_status kt_settings_scan_value(kt_value *out, const char **at, kt_arena *ar
 /* The value of this name, or NULL. */
 const kt_value *kt_settings_find(const kt_settings *settings, const char *name);
 
-/* Append `name=value`, after a space unless `line` is empty. */
+/* Append a value, in quotes if it needs them; or `name=value`, after a space unless it is first. */
+void kt_settings_add_value(kt_text *line, const kt_value *value);
 void kt_settings_add(kt_text *line, const char *name, const kt_value *value);
 
 /* Sort by name and format, so that equal settings give equal text. NULL when memory runs out. */

@@ -6,7 +6,7 @@
 #include "base/util/suggest.h"
 #include "base/util/text.h"
 
-/* ktune's name, then the C name that reaches the compiler, then other type_names. */
+/* ktune's name, then the C name that reaches the compiler, then other spellings. */
 static const char *const type_names[][6] = {
     [KT_I8] = {"i8", "signed char", "int8_t", "char"},
     [KT_I16] = {"i16", "short", "int16_t"},
@@ -48,12 +48,8 @@ ktune_status kt_type_parse(kt_type *out, const char *name, kt_place place, ktune
 {
     if (kt_type_find(out, name))
         return KTUNE_OK;
-    const ktune_status status = kt_fail_at(err, place, "unknown type '%s'", name);
-    kt_suggestion suggestion = {.typed = name};
-    for (size_t type = 0; type < KT_COUNT(type_names); type++)
-        kt_suggestion_add(&suggestion, type_names[type][0]);
-    kt_suggestion_append(&suggestion, err);
-    return status;
+    return kt_fail_unknown(err, place, KT_NEAREST(name, type_names, KT_COUNT(type_names)),
+                           "unknown type '%s'", name);
 }
 
 const char *kt_type_name(kt_type type)

@@ -95,13 +95,12 @@ char *kt_gpu_format_traits(const kt_gpu *gpu, kt_arena *arena)
 
 ktune_status kt_gpu_parse_traits(kt_gpu *gpu, const char *line, ktune_error *err)
 {
-    kt_arena arena = {0};
+    KT_SCOPED(kt_arena) arena = {0};
     kt_settings settings;
-    const ktune_status status = kt_settings_parse(&settings, line, &arena, err);
-    for (kt_trait trait = 0; trait < KT_TRAIT_COUNT && status == KTUNE_OK; trait++) {
+    KT_TRY(kt_settings_parse(&settings, line, &arena, err));
+    for (kt_trait trait = 0; trait < KT_TRAIT_COUNT; trait++) {
         const kt_value *value = kt_settings_find(&settings, kt_trait_name(trait));
         gpu->traits[trait] = value ? value->integer : 0;
     }
-    kt_arena_free(&arena);
-    return status;
+    return KTUNE_OK;
 }

@@ -2,7 +2,6 @@
 
 #include <string.h>
 
-#include "base/expr/type.h"
 #include "base/util/hash.h"
 
 enum { MAX_EXPANSION = 16384 };
@@ -10,22 +9,19 @@ enum { MAX_EXPANSION = 16384 };
 ktune_status kt_template_expand(const char **out, const kt_template *template,
                                 const kt_point *point, kt_arena *arena, ktune_error *err)
 {
-    kt_text text = {0};
-    ktune_status status = KTUNE_OK;
-    for (size_t i = 0; i < template->count && status == KTUNE_OK; i++) {
+    KT_SCOPED(kt_text) text = {0};
+    for (size_t i = 0; i < template->count; i++) {
         const kt_piece *piece = &template->pieces[i];
         kt_value value = kt_string("");
         if (piece->value.tree)
-            status = kt_formula_value(&value, &piece->value, point->slots, err);
+            KT_TRY(kt_formula_value(&value, &piece->value, point->slots, err));
         kt_text_puts(&text, piece->text);
-        if (status == KTUNE_OK)
-            kt_text_puts(&text, kt_value_format(&value, &(kt_value_text){0}));
+        kt_text_puts(&text, kt_value_format(&value, &(kt_value_text){0}));
         if (text.size > MAX_EXPANSION)
-            status =
-                kt_fail_at(err, template->place, "this comes to over %d characters", MAX_EXPANSION);
+            return kt_fail_at(err, template->place, "this comes to over %d characters",
+                              MAX_EXPANSION);
     }
-    *out = kt_text_finish(&text, arena);
-    return status != KTUNE_OK ? status : KT_GOT(*out, err);
+    return KT_GOT(*out = kt_text_finish(&text, arena), err);
 }
 
 ktune_status kt_arg_type(kt_type *out, const kt_arg *arg, const kt_point *point, kt_arena *arena,
@@ -105,9 +101,9 @@ ktune_status kt_program_begin(kt_program *out, const kt_space *space, const kt_p
     return KTUNE_OK;
 }
 
-static ktune_status add_name(kt_program *program, size_t *index, const char *prefix,
-                             const kt_template *template, const kt_point *point, kt_arena *arena,
-                             ktune_error *err)
+ktune_status kt_program_add(kt_program *program, size_t *index, const char *prefix,
+                            const kt_template *template, const kt_point *point, kt_arena *arena,
+                            ktune_error *err)
 {
     const char *written;
     KT_TRY(kt_template_expand(&written, template, point, arena, err));
@@ -120,18 +116,6 @@ static ktune_status add_name(kt_program *program, size_t *index, const char *pre
         if (kt_streq(program->kernels.items[*index], name))
             return KTUNE_OK;
     return kt_strings_add(&program->kernels, name, arena, err);
-}
-
-ktune_status kt_program_add(kt_program *program, size_t *index, const kt_step *step,
-                            const kt_point *point, kt_arena *arena, ktune_error *err)
-{
-    return add_name(program, index, "", &step->kernel, point, arena, err);
-}
-
-ktune_status kt_program_add_symbol(kt_program *program, size_t *index, const kt_template *symbol,
-                                   const kt_point *point, kt_arena *arena, ktune_error *err)
-{
-    return add_name(program, index, "&", symbol, point, arena, err);
 }
 
 static uint64_t hash_strings(uint64_t hash, const kt_strings *list)

@@ -19,13 +19,10 @@ typedef struct kt_program {
 ktune_status kt_program_begin(kt_program *out, const kt_space *space, const kt_point *point,
                               kt_arena *arena, ktune_error *err);
 
-/* Add a step's kernel unless it is there, and give its index. */
-ktune_status kt_program_add(kt_program *program, size_t *index, const kt_step *step,
-                            const kt_point *point, kt_arena *arena, ktune_error *err);
-
-/* The same for a variable in device or constant memory. Symbols come after all kernels. */
-ktune_status kt_program_add_symbol(kt_program *program, size_t *index, const kt_template *symbol,
-                                   const kt_point *point, kt_arena *arena, ktune_error *err);
+/* Add a kernel, or after all those a symbol with the prefix "&", unless it is there. */
+ktune_status kt_program_add(kt_program *program, size_t *index, const char *prefix,
+                            const kt_template *template, const kt_point *point, kt_arena *arena,
+                            ktune_error *err);
 
 /* Compute `family` and `key`, after the last addition. */
 void kt_program_finish(kt_program *program);

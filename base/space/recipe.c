@@ -3,7 +3,6 @@
 #include <assert.h>
 #include <inttypes.h>
 
-#include "base/expr/type.h"
 #include "base/space/data.h"
 #include "base/util/hash.h"
 
@@ -60,11 +59,6 @@ static ktune_status prepare_operand(kt_operand *out, const kt_arg *arg, binder *
     return kt_arg_type(&out->type, arg, b->point, b->arena, err);
 }
 
-static size_t round_up(size_t size, size_t alignment)
-{
-    return (size + alignment - 1) / alignment * alignment;
-}
-
 ktune_status kt_layout_make(kt_layout *out, const kt_space *space, const kt_arg *arg,
                             const kt_point *point, kt_arena *arena, ktune_error *err)
 {
@@ -77,12 +71,12 @@ ktune_status kt_layout_make(kt_layout *out, const kt_space *space, const kt_arg 
         if (member->role == KT_ROLE_SCALAR)
             KT_TRY(kt_arg_type(&type, member, point, arena, err));
         const size_t size = kt_type_size(type);
-        out->members[i].offset = round_up(end, size);
+        out->members[i].offset = kt_round_up(end, size);
         out->members[i].size = size;
         end = out->members[i].offset + size;
         widest = size > widest ? size : widest;
     }
-    out->size = round_up(end, widest);
+    out->size = kt_round_up(end, widest);
     assert(out->size <= arg->member_count * sizeof(kt_bits)); /* a launch reserves this much */
     return KTUNE_OK;
 }
@@ -119,30 +113,18 @@ static ktune_status use_symbols(kt_recipe *recipe, const kt_space *space, binder
             continue;
         KT_TRY(use_arg(recipe, space, i, b, err));
         if (!is_never(&operand->when))
-            KT_TRY(kt_program_add_symbol(&recipe->program, &operand->symbol, &space->args[i].symbol,
-                                         b->point, b->arena, err));
+            KT_TRY(kt_program_add(&recipe->program, &operand->symbol, "&", &space->args[i].symbol,
+                                  b->point, b->arena, err));
     }
     return KTUNE_OK;
-}
-
-static kt_step bind_step(binder *b, kt_step step)
-{
-    step.when = bind(b, step.when);
-    step.shared_bytes = bind(b, step.shared_bytes);
-    step.pdl = bind(b, step.pdl);
-    step.cooperative = bind(b, step.cooperative);
-    for (size_t axis = 0; axis < 3; axis++) {
-        step.grid[axis] = bind(b, step.grid[axis]);
-        step.block[axis] = bind(b, step.block[axis]);
-        step.cluster[axis] = bind(b, step.cluster[axis]);
-    }
-    return step;
 }
 
 static ktune_status prepare_launch(kt_recipe *recipe, const kt_space *space, const kt_step *step,
                                    binder *b, ktune_error *err)
 {
-    const kt_step bound = bind_step(b, *step);
+    kt_step bound = *step;
+    for (size_t i = 0; i < KT_COUNT(step->formulas); i++)
+        bound.formulas[i] = bind(b, step->formulas[i]);
     if (b->ran_out_of_memory)
         return kt_no_memory(err);
     if (is_never(&bound.when))
@@ -151,7 +133,8 @@ static ktune_status prepare_launch(kt_recipe *recipe, const kt_space *space, con
     kt_launch *launch = &recipe->launches[recipe->launch_count++];
     launch->step = bound;
     if (!step->is_zero)
-        KT_TRY(kt_program_add(&recipe->program, &launch->kernel, step, b->point, b->arena, err));
+        KT_TRY(kt_program_add(&recipe->program, &launch->kernel, "", &step->kernel, b->point,
+                              b->arena, err));
     for (size_t i = 0; i < step->arg_count; i++)
         KT_TRY(use_arg(recipe, space, step->args[i], b, err));
     return KTUNE_OK;

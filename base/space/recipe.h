@@ -7,8 +7,15 @@
 #ifndef KT_BASE_SPACE_RECIPE_H
 #define KT_BASE_SPACE_RECIPE_H
 
-#include "base/expr/element.h"
+#include <assert.h>
+
 #include "base/space/program.h"
+
+static inline size_t kt_round_up(size_t number, size_t power_of_two)
+{
+    assert(power_of_two > 0 && (power_of_two & (power_of_two - 1)) == 0);
+    return (number + power_of_two - 1) & ~(power_of_two - 1);
+}
 
 /* The offsets and sizes of a struct's members, by C's rules. */
 typedef struct kt_layout {

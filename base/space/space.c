@@ -5,6 +5,8 @@
 #include "base/util/suggest.h"
 #include "base/util/text.h"
 
+_Static_assert(offsetof(kt_step, when) == offsetof(kt_step, formulas[12]), "`formulas` has all");
+
 uint64_t kt_file_hash(uint64_t hash, const kt_file *file, bool is_first)
 {
     return kt_hash_string(kt_hash_string(hash, is_first ? "" : file->name), file->text);
@@ -16,13 +18,8 @@ ktune_status kt_space_find_key(size_t *out, const kt_space *space, const char *n
     for (*out = 0; *out < space->key_count; ++*out)
         if (kt_streq(space->keys[*out].name, name))
             return KTUNE_OK;
-    const ktune_status status =
-        kt_fail_at(err, place, "the problem of '%s' has no key '%s'", space->name, name);
-    kt_suggestion suggestion = {.typed = name};
-    for (size_t i = 0; i < space->key_count; i++)
-        kt_suggestion_add(&suggestion, space->keys[i].name);
-    kt_suggestion_append(&suggestion, err);
-    return status;
+    return kt_fail_unknown(err, place, KT_NEAREST(name, space->keys, space->key_count),
+                           "the problem of '%s' has no key '%s'", space->name, name);
 }
 
 ktune_status kt_space_find_param(size_t *out, const kt_space *space, const char *name,
@@ -31,12 +28,8 @@ ktune_status kt_space_find_param(size_t *out, const kt_space *space, const char 
     for (*out = 0; *out < space->param_count; ++*out)
         if (kt_streq(space->params[*out].name, name))
             return KTUNE_OK;
-    const ktune_status status = kt_fail_at(err, place, "'%s' has no param '%s'", space->name, name);
-    kt_suggestion suggestion = {.typed = name};
-    for (size_t i = 0; i < space->param_count; i++)
-        kt_suggestion_add(&suggestion, space->params[i].name);
-    kt_suggestion_append(&suggestion, err);
-    return status;
+    return kt_fail_unknown(err, place, KT_NEAREST(name, space->params, space->param_count),
+                           "'%s' has no param '%s'", space->name, name);
 }
 
 ktune_status kt_key_accept(const kt_key *key, kt_value *value, kt_place place, ktune_error *err)
@@ -73,15 +66,8 @@ void kt_template_mark_slots(const kt_template *template, bool *used)
 void kt_step_mark_slots(const kt_step *step, bool *used)
 {
     kt_template_mark_slots(&step->kernel, used);
-    kt_expr_mark_slots(step->when.tree, used);
-    kt_expr_mark_slots(step->shared_bytes.tree, used);
-    kt_expr_mark_slots(step->pdl.tree, used);
-    kt_expr_mark_slots(step->cooperative.tree, used);
-    for (size_t axis = 0; axis < 3; axis++) {
-        kt_expr_mark_slots(step->grid[axis].tree, used);
-        kt_expr_mark_slots(step->block[axis].tree, used);
-        kt_expr_mark_slots(step->cluster[axis].tree, used);
-    }
+    for (size_t i = 0; i < KT_COUNT(step->formulas); i++)
+        kt_expr_mark_slots(step->formulas[i].tree, used);
 }
 
 void kt_arg_mark_slots(const kt_arg *arg, bool *used)

@@ -87,15 +87,20 @@ typedef struct kt_macro {
 
 typedef struct kt_step {
     kt_place place;
-    kt_formula when;
-    bool is_zero;       /* `zero: BUFFER`, which is then the one argument */
-    kt_template kernel; /* the rest is for a kernel */
-    kt_formula grid[3];
-    kt_formula block[3];
-    kt_formula cluster[3];
-    kt_formula shared_bytes;
-    kt_formula pdl;
-    kt_formula cooperative;
+    bool is_zero; /* `zero: BUFFER`, which is then the one argument; it has only `when` besides */
+    kt_template kernel;
+    union {
+        struct {
+            kt_formula grid[3];
+            kt_formula block[3];
+            kt_formula cluster[3];
+            kt_formula shared_bytes;
+            kt_formula pdl;
+            kt_formula cooperative;
+            kt_formula when;
+        };
+        kt_formula formulas[13]; /* all of those */
+    };
     size_t *args; /* indexes into the space's args */
     size_t arg_count;
     bool sees_symbols; /* false for a fill's step, which may be producing a symbol's data */

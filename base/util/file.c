@@ -17,33 +17,25 @@ static ktune_status fail_errno(ktune_error *err, const char *verb, const char *p
     return kt_fail(err, status, "cannot %s %s: %s", verb, path, strerror(errno));
 }
 
-static ktune_status read_all(kt_text *contents, FILE *file, const char *path, size_t limit,
-                             ktune_error *err)
-{
-    char block[16384];
-    struct stat status;
-    bool fits = fstat(fileno(file), &status) != 0 || (size_t)status.st_size <= limit;
-    for (size_t got, total = 0; fits && (got = fread(block, 1, sizeof block, file)) > 0;) {
-        total += got;
-        fits = total <= limit; /* a pipe has no size to ask for */
-        kt_text_add(contents, block, got);
-    }
-    if (!fits)
-        return kt_fail_at(err, (kt_place){.file = path}, "the file is over the limit of %zu MiB",
-                          limit >> 20);
-    if (ferror(file))
-        return fail_errno(err, "read", path);
-    return contents->failed ? kt_no_memory(err) : KTUNE_OK;
-}
-
 ktune_status kt_file_read(kt_text *contents, const char *path, size_t limit, ktune_error *err)
 {
     FILE *file = fopen(path, "rbe");
     if (!file)
         return fail_errno(err, "read", path);
-    const ktune_status status = read_all(contents, file, path, limit, err);
+    char block[16384];
+    struct stat info;
+    bool fits = fstat(fileno(file), &info) != 0 || (size_t)info.st_size <= limit;
+    for (size_t got, total = 0; fits && (got = fread(block, 1, sizeof block, file)) > 0;) {
+        total += got;
+        fits = total <= limit; /* a pipe has no size to ask for */
+        kt_text_add(contents, block, got);
+    }
+    const ktune_status status = ferror(file) ? fail_errno(err, "read", path) : KTUNE_OK;
     fclose(file);
-    return status;
+    if (!fits)
+        return kt_fail_at(err, (kt_place){.file = path}, "the file is over the limit of %zu MiB",
+                          limit >> 20);
+    return contents->failed ? kt_no_memory(err) : status;
 }
 
 static bool write_all(const char *path, const void *bytes, size_t size)

@@ -61,6 +61,14 @@ void kt_suggestion_append(const kt_suggestion *suggestion, ktune_error *err)
         kt_error_append(err, "; choose from: %s", suggestion->known);
 }
 
+kt_suggestion kt_suggestion_among(const char *typed, const void *items, size_t count, size_t size)
+{
+    kt_suggestion suggestion = {.typed = typed};
+    for (size_t i = 0; i < count; i++)
+        kt_suggestion_add(&suggestion, *(const char *const *)((const char *)items + i * size));
+    return suggestion;
+}
+
 void kt_suggest(ktune_error *err, const char *typed, const char *const *names)
 {
     kt_suggestion suggestion = {.typed = typed};

@@ -36,19 +36,15 @@ ktune_status ktune_handle_open(ktune_handle **out, const ktune_db *db, ktune_err
     return ktune_handle_open_with_flags(out, db, 0, err);
 }
 
-static void close_plans(ktune_plan *const *plans, size_t count)
-{
-    for (size_t i = 0; i < count; i++)
-        ktune_plan_close(plans[i]);
-}
-
 void ktune_handle_close(ktune_handle *handle)
 {
     if (!handle)
         return;
     for (ktune_type type = KTUNE_I8; type <= KTUNE_F64; type++) {
-        close_plans(handle->reductions[type], KT_COUNT(handle->reductions[type]));
-        close_plans(handle->histograms[type], KT_COUNT(handle->histograms[type]));
+        for (size_t i = 0; i < KT_COUNT(handle->reductions[type]); i++)
+            ktune_plan_close(handle->reductions[type][i]);
+        for (size_t i = 0; i < KT_COUNT(handle->histograms[type]); i++)
+            ktune_plan_close(handle->histograms[type][i]);
     }
     free(handle);
 }
@@ -72,16 +68,14 @@ ktune_status kt_handle_open_plan(const ktune_handle *handle, ktune_plan **out, c
                                  const char *query, const char *signature, ktune_error *err)
 {
     static const int64_t unlimited[] = {INT64_MAX, INT64_MAX};
-    kt_context_scope scope;
+    KT_SCOPED(kt_context_scope) scope = {0};
     ktune_table *table = NULL;
     KT_TRY(kt_context_enter(&scope, &handle->context, err));
-    ktune_status status = open_table(&table, handle, space, query, err);
-    assert(status != KTUNE_OK || table->open_count <= KT_COUNT(unlimited));
-    if (status == KTUNE_OK)
-        status = kt_plan_open(out, table, signature, unlimited, table->open_count, handle->flags,
-                              true, err);
+    KT_TRY(open_table(&table, handle, space, query, err));
+    assert(table->open_count <= KT_COUNT(unlimited));
+    const ktune_status status =
+        kt_plan_open(out, table, signature, unlimited, table->open_count, handle->flags, true, err);
     ktune_table_close(table);
-    kt_context_leave(&scope);
     return status;
 }
 

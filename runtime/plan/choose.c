@@ -24,30 +24,24 @@ static ktune_status accept_sizes(ktune_plan *plan, const int64_t *sizes, ktune_e
 static ktune_status load_lazily(ktune_plan *plan, const ktune_config *config, ktune_match match,
                                 ktune_error *err)
 {
-    kt_context_scope scope;
+    KT_SCOPED(kt_context_scope) scope = {0};
     if (!plan->is_lazy)
         return kt_fail(err, KTUNE_ERROR_NO_CONFIG, "no config in the plan is legal at these sizes");
     KT_TRY(kt_context_enter(&scope, &plan->context, err));
-    kt_db *db;
-    ktune_status status = kt_plan_open_db(&db, plan, err);
-    if (status == KTUNE_OK)
-        status = kt_plan_load(plan, config, match, db, err);
-    kt_db_close(db);
-    kt_context_leave(&scope);
-    return status;
+    KT_SCOPED_HANDLE(kt_db) db = NULL;
+    KT_TRY(kt_plan_open_db(&db, plan, err));
+    return kt_plan_load(plan, config, match, db, err);
 }
 
 static ktune_status reserve_lazily(ktune_plan *plan, kt_workspace_size needs, ktune_error *err)
 {
-    kt_context_scope scope;
+    KT_SCOPED(kt_context_scope) scope = {0};
     if (!plan->is_lazy)
         return kt_fail(err, KTUNE_ERROR_NO_CONFIG,
                        "these sizes need more working memory than the largest do; open the plan "
                        "with them as its largest");
     KT_TRY(kt_context_enter(&scope, &plan->context, err));
-    const ktune_status status = kt_workspace_reserve(&plan->workspace, needs, err);
-    kt_context_leave(&scope);
-    return status;
+    return kt_workspace_reserve(&plan->workspace, needs, err);
 }
 
 static ktune_status lay_out(ktune_plan *plan, const kt_recipe *recipe, ktune_error *err)

@@ -13,19 +13,14 @@ ktune_status kt_context_current(kt_context *out, ktune_error *err)
     return KT_CUDA(err, cuCtxGetId, out->handle, &out->id);
 }
 
-ktune_status kt_context_enter(kt_context_scope *out, const kt_context *context, ktune_error *err)
+ktune_status kt_context_enter(kt_context_scope *scope, const kt_context *context, ktune_error *err)
 {
     unsigned long long id;
     if (kt_cuda.cuCtxGetId(context->handle, &id) != CUDA_SUCCESS || id != context->id)
         return kt_fail(err, KTUNE_ERROR_CUDA, "the CUDA context has been destroyed or reset");
     KT_TRY(KT_CUDA(err, cuCtxPushCurrent_v2, context->handle));
-    out->outer_mode = CU_STREAM_CAPTURE_MODE_RELAXED;
-    kt_cuda.cuThreadExchangeStreamCaptureMode(&out->outer_mode);
-    return KTUNE_OK;
-}
-
-void kt_context_leave(kt_context_scope *scope)
-{
+    *scope = (kt_context_scope){
+        .is_pushed = true, .is_relaxed = true, .outer_mode = CU_STREAM_CAPTURE_MODE_RELAXED};
     kt_cuda.cuThreadExchangeStreamCaptureMode(&scope->outer_mode);
-    kt_cuda.cuCtxPopCurrent_v2(&(CUcontext){0});
+    return KTUNE_OK;
 }

@@ -65,6 +65,12 @@ static bool is_ready_for(const ktune_plan *plan, const int64_t *sizes)
     return plan->is_ready;
 }
 
+static ktune_status zero_state(const ktune_plan *plan, CUstream stream, ktune_error *err)
+{
+    const kt_region *state = &plan->workspace.state;
+    return KT_CUDA(err, cuMemsetD8Async, state->address, 0, state->bytes, stream);
+}
+
 /*
  * A graph would repeat the zeroing at every replay, so during a capture it runs on a temporary
  * stream. No stream is created otherwise: creating a few can permanently slow down the launches in
@@ -73,13 +79,17 @@ static bool is_ready_for(const ktune_plan *plan, const int64_t *sizes)
 static ktune_status zero_new_state(const ktune_plan *plan, CUstream stream, ktune_error *err)
 {
     CUstreamCaptureStatus capture;
-    kt_context_scope scope;
+    CUstream temporary;
+    KT_SCOPED(kt_context_scope) scope = {0};
     KT_TRY(KT_CUDA(err, cuStreamIsCapturing, stream, &capture));
     if (capture == CU_STREAM_CAPTURE_STATUS_NONE)
-        return kt_workspace_zero_state(&plan->workspace, stream, err);
+        return zero_state(plan, stream, err);
     KT_TRY(kt_context_enter(&scope, &plan->context, err));
-    const ktune_status status = kt_workspace_zero_state_now(&plan->workspace, err);
-    kt_context_leave(&scope);
+    KT_TRY(KT_CUDA(err, cuStreamCreate, &temporary, CU_STREAM_NON_BLOCKING));
+    ktune_status status = zero_state(plan, temporary, err);
+    if (status == KTUNE_OK)
+        status = KT_CUDA(err, cuStreamSynchronize, temporary);
+    kt_cuda.cuStreamDestroy_v2(temporary);
     return status;
 }
 
@@ -89,7 +99,7 @@ static ktune_status queue(ktune_plan *plan, CUstream stream, ktune_error *err)
     if (plan->workspace.is_state_new)
         KT_TRY(zero_new_state(plan, stream, err));
     else if (plan->is_state_dirty)
-        KT_TRY(kt_workspace_zero_state(&plan->workspace, stream, err));
+        KT_TRY(zero_state(plan, stream, err));
     plan->workspace.is_state_new = false;
     const ktune_status status =
         kt_recipe_launch(&plan->chosen->recipe, plan->chosen->kernels, plan->values, stream, err);
@@ -97,21 +107,11 @@ static ktune_status queue(ktune_plan *plan, CUstream stream, ktune_error *err)
     return status;
 }
 
-static ktune_status launch_in_context(ktune_plan *plan, const int64_t *sizes,
-                                      const void *const *args, CUstream stream, ktune_error *err)
-{
-    if (!is_ready_for(plan, sizes))
-        KT_TRY(kt_plan_choose(plan, sizes, err));
-    assert(plan->chosen && plan->chosen->resizer.is_up_to_date);
-    KT_TRY(read_args(plan, args, err));
-    return queue(plan, stream, err);
-}
-
 static ktune_status launch(ktune_plan *plan, const int64_t *sizes, size_t size_count,
                            const void *const *args, size_t arg_count, CUstream stream,
                            ktune_error *err)
 {
-    bool is_pushed;
+    KT_SCOPED(kt_context_scope) scope = {0};
     if (size_count != plan->table->open_count || (size_count > 0 && !sizes))
         return kt_fail(err, KTUNE_ERROR_INVALID, "the query has %zu '?', but %zu sizes are given",
                        plan->table->open_count, sizes ? size_count : 0);
@@ -119,11 +119,12 @@ static ktune_status launch(ktune_plan *plan, const int64_t *sizes, size_t size_c
         return kt_fail(err, KTUNE_ERROR_INVALID,
                        "the signature has %zu arguments, but %zu are given",
                        plan->signature.position_count, args ? arg_count : 0);
-    KT_TRY(kt_context_require(&is_pushed, &plan->context, err));
-    const ktune_status status = launch_in_context(plan, sizes, args, stream, err);
-    if (is_pushed)
-        kt_cuda.cuCtxPopCurrent_v2(&(CUcontext){0});
-    return status;
+    KT_TRY(kt_context_require(&scope, &plan->context, err));
+    if (!is_ready_for(plan, sizes))
+        KT_TRY(kt_plan_choose(plan, sizes, err));
+    assert(plan->chosen && plan->chosen->resizer.is_up_to_date);
+    KT_TRY(read_args(plan, args, err));
+    return queue(plan, stream, err);
 }
 
 ktune_status ktune_plan_launch(ktune_plan *plan, const int64_t *sizes, size_t size_count,

@@ -29,26 +29,6 @@ static size_t add_logged(uint64_t problem)
     return number;
 }
 
-static void format_line(kt_text *line, size_t *key_length, const kt_miss *miss, kt_arena *arena)
-{
-    const kt_value name = kt_string(miss->space->name);
-    kt_text setting = {0};
-    kt_settings_add(&setting, "", &name); /* for its quoting */
-    const char *quoted = kt_text_finish(&setting, arena);
-    const char *problem = kt_problem_label(miss->point, miss->space, arena);
-    const char *config = "nothing ran";
-    if (miss->config) {
-        kt_point point = *miss->point;
-        kt_point_set_params(&point, miss->space, miss->config->values);
-        config = kt_config_label(&point, miss->space, arena);
-    }
-    if (!quoted || !problem || !config)
-        return;
-    kt_text_printf(line, "%s: %s" COMMENT, quoted + strlen("="), problem);
-    *key_length = line->size;
-    kt_text_printf(line, "%s on %s: %s\n", ktune_match_name(miss->match), miss->gpu, config);
-}
-
 /* Appending on NFS is safe only under a lock, but an application must not wait long for it. */
 static void lock_briefly(int file)
 {
@@ -79,10 +59,15 @@ static void read_back(kt_text *contents, int file)
         contents->failed = true;
 }
 
-static void append_once(int file, const char *line, size_t key_length)
+/* Unless a line of the file starts with the same `key_length` characters. */
+static void append_once(const char *path, const char *line, size_t key_length)
 {
-    kt_text contents = {0};
-    kt_text addition = {0};
+    KT_SCOPED(kt_text) contents = {0};
+    KT_SCOPED(kt_text) addition = {0};
+    kt_make_parents(path, NULL);
+    const int file = open(path, O_RDWR | O_CREAT | O_APPEND | O_CLOEXEC | O_NONBLOCK, 0666);
+    if (file < 0)
+        return;
     lock_briefly(file);
     read_back(&contents, file);
     if (contents.size >= KT_LOG_MAX_BYTES) {
@@ -96,17 +81,6 @@ static void append_once(int file, const char *line, size_t key_length)
                      addition.size); /* a launch must not fail because of the log */
     }
     flock(file, LOCK_UN); /* closing is not enough if another thread has forked */
-    kt_text_free(&addition);
-    kt_text_free(&contents);
-}
-
-static void append_to(const char *path, const char *line, size_t key_length)
-{
-    kt_make_parents(path, NULL);
-    const int file = open(path, O_RDWR | O_CREAT | O_APPEND | O_CLOEXEC | O_NONBLOCK, 0666);
-    if (file < 0)
-        return;
-    append_once(file, line, key_length);
     close(file);
 }
 
@@ -115,15 +89,26 @@ void kt_miss_log_note(const char *path, const kt_miss *miss)
     const size_t number =
         add_logged(kt_hash_string(kt_problem_hash(miss->point, miss->space), path));
     if (number > KT_LOG_MAX_PROBLEMS)
-        append_to(path, LIMIT_NOTICE, strlen(LIMIT_NOTICE));
+        append_once(path, LIMIT_NOTICE, strlen(LIMIT_NOTICE));
     if (number == 0 || number > KT_LOG_MAX_PROBLEMS)
         return;
-    kt_arena arena = {0};
-    kt_text line = {0};
-    size_t key_length = 0;
-    format_line(&line, &key_length, miss, &arena);
-    if (line.size > 0 && !line.failed)
-        append_to(path, line.data, key_length);
-    kt_text_free(&line);
-    kt_arena_free(&arena);
+
+    KT_SCOPED(kt_arena) arena = {0};
+    KT_SCOPED(kt_text) line = {0};
+    const kt_value name = kt_string(miss->space->name);
+    const char *problem = kt_problem_label(miss->point, miss->space, &arena);
+    const char *config = "nothing ran";
+    if (miss->config) {
+        kt_point point = *miss->point;
+        kt_point_set_params(&point, miss->space, miss->config->values);
+        config = kt_config_label(&point, miss->space, &arena);
+    }
+    if (!problem || !config)
+        return;
+    kt_settings_add_value(&line, &name);
+    kt_text_printf(&line, ": %s" COMMENT, problem);
+    const size_t key_length = line.size;
+    kt_text_printf(&line, "%s on %s: %s\n", ktune_match_name(miss->match), miss->gpu, config);
+    if (!line.failed)
+        append_once(path, line.data, key_length);
 }

@@ -5,7 +5,6 @@
 
 #include "base/util/file.h"
 #include "gpu/device.h"
-#include "gpu/module_cache.h"
 
 static ktune_status check_table(const ktune_table *table, ktune_error *err)
 {
@@ -52,7 +51,7 @@ static ktune_status bind_to_gpu(ktune_plan *plan, ktune_error *err)
 static ktune_status set_up(ktune_plan *plan, const char *signature, const int64_t *largest,
                            size_t size_count, unsigned flags, ktune_error *err)
 {
-    kt_context_scope scope;
+    KT_SCOPED(kt_context_scope) scope = {0};
     KT_TRY(check_table(plan->table, err));
     KT_TRY(kt_signature_parse(&plan->signature, signature, plan->table->space, &plan->arena, err));
     if ((flags & ~(unsigned)(KTUNE_PLAN_CALLER_SCRATCH | KTUNE_PLAN_NO_PDL)) != 0)
@@ -68,9 +67,7 @@ static ktune_status set_up(ktune_plan *plan, const char *signature, const int64_
         return KTUNE_OK;
     KT_TRY(bind_to_gpu(plan, err));
     KT_TRY(kt_context_enter(&scope, &plan->context, err));
-    const ktune_status status = kt_plan_preload(plan, !(flags & KTUNE_PLAN_CALLER_SCRATCH), err);
-    kt_context_leave(&scope);
-    return status;
+    return kt_plan_preload(plan, !(flags & KTUNE_PLAN_CALLER_SCRATCH), err);
 }
 
 ktune_status kt_plan_open(ktune_plan **out, const ktune_table *table, const char *signature,
@@ -108,13 +105,12 @@ ktune_status ktune_plan_open(ktune_plan **out, const ktune_table *table, const c
 
 void ktune_plan_close(ktune_plan *plan)
 {
-    kt_context_scope scope;
+    KT_SCOPED(kt_context_scope) scope = {0};
     if (!plan)
         return;
     if (plan->context.handle && kt_context_enter(&scope, &plan->context, NULL) == KTUNE_OK) {
         kt_workspace_free(&plan->workspace);
         kt_module_cache_unload(&plan->modules);
-        kt_context_leave(&scope);
     }
     kt_map_free(&plan->modules);
     kt_arena_free(&plan->arena);

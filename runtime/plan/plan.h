@@ -1,13 +1,12 @@
 /*
- * A plan's internals. open.c creates one, preload.c decides which configs it needs, variants.c and
- * images.c load a config, choose.c picks one for new sizes, and launch.c queues it.
+ * A plan's internals. open.c creates one, preload.c decides which configs it needs, variants.c
+ * loads a config, choose.c picks one for new sizes, and launch.c queues it.
  */
 #ifndef KT_RUNTIME_PLAN_PLAN_H
 #define KT_RUNTIME_PLAN_PLAN_H
 
 #include <ktune/launch.h>
 
-#include "base/util/map.h"
 #include "db/db.h"
 #include "gpu/launch.h"
 #include "runtime/plan/context.h"
@@ -51,7 +50,7 @@ struct ktune_plan {
     size_t default_count;
     kt_variant **variants; /* by a config's index; NULL unless it is loaded */
     size_t variant_count;
-    kt_map modules; /* see gpu/module_cache.h */
+    kt_map modules; /* see kt_module_cache_get() */
     kt_workspace workspace;
     size_t scratch_bytes;
     size_t symbol_bytes[KT_MAX_ARGS]; /* how much of each symbol the caller has set */
@@ -77,10 +76,7 @@ ktune_status kt_plan_preload(ktune_plan *plan, bool owns_scratch, ktune_error *e
 ktune_status kt_plan_load(ktune_plan *plan, const ktune_config *config, ktune_match match,
                           kt_db *db, ktune_error *err);
 
-/* Its last step: load the code from `db`, else the cache, else NVRTC. Unusable code is skipped. */
-ktune_status kt_plan_load_code(ktune_plan *plan, kt_variant *variant, kt_db *db, ktune_error *err);
-
-/* Open the table's database for those two. `*out` is NULL if there is none or it is unreadable. */
+/* Open the table's database for that. `*out` is NULL if there is none or it is unreadable. */
 ktune_status kt_plan_open_db(kt_db **out, const ktune_plan *plan, ktune_error *err);
 
 /* Make the plan ready for these sizes. Its context must be current. */

@@ -94,7 +94,7 @@ static ktune_status include(preloader *p, const ktune_config *config)
     return KTUNE_OK;
 }
 
-static ktune_status include_all(preloader *p)
+static ktune_status preload(preloader *p, bool owns_scratch)
 {
     ktune_plan *plan = p->plan;
     bool *is_needed;
@@ -106,13 +106,9 @@ static ktune_status include_all(preloader *p)
 
     kt_plan_set_sizes(plan, plan->largest);
     const ktune_config *fallback = p->needs_fallback ? kt_plan_default(plan) : NULL;
-    return fallback && !is_needed[fallback->index] ? include(p, fallback) : KTUNE_OK;
-}
+    if (fallback && !is_needed[fallback->index])
+        KT_TRY(include(p, fallback));
 
-static ktune_status preload(preloader *p, bool owns_scratch)
-{
-    ktune_plan *plan = p->plan;
-    KT_TRY(include_all(p));
     if (!p->has_variant && p->failure.status != KTUNE_OK)
         return p->failure.status;
     if (!p->has_variant)

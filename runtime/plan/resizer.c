@@ -15,12 +15,6 @@ typedef struct kt_term {
     size_t use_count;
 } kt_term;
 
-typedef struct maker {
-    kt_resizer *resizer;
-    kt_arena *arena;
-    ktune_error *err;
-} maker;
-
 static bool is_same_tree(const kt_expr *a, const kt_expr *b)
 {
     if (a->op != b->op || a->slot != b->slot)
@@ -44,52 +38,41 @@ static int64_t max_for(use u)
     return INT64_MAX >> (64 - 8 * kt_type_size(u.operand->type));
 }
 
-static ktune_status add_use(const maker *m, const kt_formula *formula, use u)
+static ktune_status add_use(kt_resizer *r, const kt_formula *formula, use u, kt_arena *arena,
+                            ktune_error *err)
 {
-    kt_resizer *r = m->resizer;
     if (!formula->tree || formula->tree->op == KT_OP_LITERAL)
         return KTUNE_OK;
     size_t i = 0;
     while (i < r->term_count && !is_same_tree(r->terms[i].tree, formula->tree))
         i++;
     if (i == r->term_count) {
-        KT_TRY(KT_GROW(r->terms, r->term_count, m->arena, m->err));
+        KT_TRY(KT_GROW(r->terms, r->term_count, arena, err));
         r->terms[r->term_count++] = (kt_term){.tree = formula->tree, .max = INT64_MAX};
     }
     kt_term *term = &r->terms[i];
     term->max = max_for(u) < term->max ? max_for(u) : term->max;
-    KT_TRY(KT_GROW(term->uses, term->use_count, m->arena, m->err));
+    KT_TRY(KT_GROW(term->uses, term->use_count, arena, err));
     term->uses[term->use_count++] = u;
-    return KTUNE_OK;
-}
-
-static ktune_status add_launch_uses(const maker *m, kt_launch *launch)
-{
-    const kt_step *step = &launch->step;
-    const kt_formula *const others[] = {&step->when, &step->shared_bytes, &step->pdl,
-                                        &step->cooperative};
-    for (size_t axis = 0; axis < 3; axis++) {
-        KT_TRY(add_use(m, &step->grid[axis], (use){.blocks = &launch->grid[axis]}));
-        KT_TRY(add_use(m, &step->block[axis], (use){0}));
-        KT_TRY(add_use(m, &step->cluster[axis], (use){0}));
-    }
-    for (size_t i = 0; i < KT_COUNT(others); i++)
-        KT_TRY(add_use(m, others[i], (use){0}));
     return KTUNE_OK;
 }
 
 ktune_status kt_resizer_make(kt_resizer *out, kt_recipe *recipe, kt_arena *arena, ktune_error *err)
 {
-    const maker m = {out, arena, err};
     *out = (kt_resizer){.recipe = recipe};
     for (size_t i = 0; i < recipe->used_arg_count; i++) {
         kt_operand *operand = &recipe->operands[recipe->used_args[i]];
-        KT_TRY(add_use(&m, &operand->amount, (use){.operand = operand}));
-        KT_TRY(add_use(&m, &operand->when, (use){0}));
-        KT_TRY(add_use(&m, &operand->align, (use){0}));
+        KT_TRY(add_use(out, &operand->amount, (use){.operand = operand}, arena, err));
+        KT_TRY(add_use(out, &operand->when, (use){0}, arena, err));
+        KT_TRY(add_use(out, &operand->align, (use){0}, arena, err));
     }
-    for (size_t i = 0; i < recipe->launch_count; i++)
-        KT_TRY(add_launch_uses(&m, &recipe->launches[i]));
+    for (size_t i = 0; i < recipe->launch_count; i++) {
+        kt_launch *launch = &recipe->launches[i];
+        for (size_t j = 0; j < KT_COUNT(launch->step.formulas); j++) {
+            const use u = {.blocks = j < 3 ? &launch->grid[j] : NULL}; /* the grid comes first */
+            KT_TRY(add_use(out, &launch->step.formulas[j], u, arena, err));
+        }
+    }
     return KTUNE_OK;
 }
 

@@ -3,7 +3,6 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "base/expr/type.h"
 #include "base/util/suggest.h"
 
 /* One parameter, as it is written. */
@@ -71,9 +70,7 @@ static ktune_status find_arg(size_t *out, const kt_space *space, const char *nam
         if (is_passed_by_caller(&space->args[*out]))
             kt_suggestion_add(&suggestion, space->args[*out].name);
     }
-    const ktune_status status = fail(err, "there is no argument '%s'", name);
-    kt_suggestion_append(&suggestion, err);
-    return status;
+    return kt_fail_unknown(err, KT_NOWHERE, suggestion, "there is no argument '%s'", name);
 }
 
 static ktune_status check_use(const declaration *d, const kt_arg *arg, ktune_error *err)
@@ -113,18 +110,6 @@ static ktune_status add_item(kt_signature *signature, kt_signature_item item, co
     return KTUNE_OK;
 }
 
-static ktune_status add_members(kt_signature *signature, const kt_arg *parent,
-                                const kt_space *space, ktune_error *err)
-{
-    for (size_t i = 0; i < parent->member_count; i++) {
-        const kt_signature_item item = {
-            .arg = parent->members[i], .parent = parent, .member = i, .is_void = true};
-        if (is_passed_by_caller(&space->args[item.arg]))
-            KT_TRY(add_item(signature, item, space, err));
-    }
-    return KTUNE_OK;
-}
-
 static ktune_status add_parameter(kt_signature *signature, const char *text, const kt_space *space,
                                   kt_arena *arena, ktune_error *err)
 {
@@ -132,9 +117,16 @@ static ktune_status add_parameter(kt_signature *signature, const char *text, con
     KT_TRY(scan_declaration(&d, text, arena, err));
     kt_signature_item parameter = {.is_void = d.stars > 0 && kt_streq(d.type, "void")};
     KT_TRY(find_arg(&parameter.arg, space, d.name, err));
-    KT_TRY(check_use(&d, &space->args[parameter.arg], err));
-    if (space->args[parameter.arg].role == KT_ROLE_STRUCT)
-        return add_members(signature, &space->args[parameter.arg], space, err);
+    const kt_arg *arg = &space->args[parameter.arg];
+    KT_TRY(check_use(&d, arg, err));
+    for (size_t i = 0; i < arg->member_count; i++) {
+        const kt_signature_item member = {
+            .arg = arg->members[i], .parent = arg, .member = i, .is_void = true};
+        if (is_passed_by_caller(&space->args[member.arg]))
+            KT_TRY(add_item(signature, member, space, err));
+    }
+    if (arg->role == KT_ROLE_STRUCT)
+        return KTUNE_OK;
     if (!parameter.is_void)
         KT_TRY(kt_type_parse(&parameter.type, d.type, KT_NOWHERE, err));
     return add_item(signature, parameter, space, err);
@@ -177,32 +169,23 @@ ktune_status kt_signature_parse(kt_signature *out, const char *text, const kt_sp
     return status;
 }
 
-ktune_status kt_signature_lay_out(size_t **offsets, const kt_signature *signature,
-                                  const kt_space *space, const kt_point *point, kt_arena *arena,
-                                  ktune_error *err)
+ktune_status kt_signature_bind(size_t **offsets, const kt_signature *signature,
+                               const kt_recipe *recipe, const kt_space *space,
+                               const kt_point *point, kt_arena *arena, ktune_error *err)
 {
     KT_TRY(KT_NEW(*offsets, signature->count, arena, err));
     for (size_t i = 0; i < signature->count; i++) {
         const kt_signature_item *item = &signature->items[i];
-        kt_layout layout;
-        if (!item->parent)
-            continue;
-        KT_TRY(kt_layout_make(&layout, space, item->parent, point, arena, err));
-        (*offsets)[i] = layout.members[item->member].offset;
-    }
-    return KTUNE_OK;
-}
-
-ktune_status kt_signature_check_types(const kt_signature *signature, const kt_recipe *recipe,
-                                      ktune_error *err)
-{
-    for (size_t i = 0; i < signature->count; i++) {
-        const kt_signature_item *item = &signature->items[i];
         const kt_operand *operand = &recipe->operands[item->arg];
+        kt_layout layout;
         if (operand->arg && !item->is_void && operand->type != item->type)
             return fail(err, "in the signature, '%s' is %s (%u bytes), but the space has %s (%u)",
                         operand->arg->name, kt_type_name(item->type), kt_type_size(item->type),
                         kt_type_name(operand->type), kt_type_size(operand->type));
+        if (!item->parent)
+            continue;
+        KT_TRY(kt_layout_make(&layout, space, item->parent, point, arena, err));
+        (*offsets)[i] = layout.members[item->member].offset;
     }
     return KTUNE_OK;
 }

@@ -25,13 +25,12 @@ typedef struct kt_signature {
 ktune_status kt_signature_parse(kt_signature *out, const char *text, const kt_space *space,
                                 kt_arena *arena, ktune_error *err);
 
-/* Types are checked separately, since they may depend on the problem and the config. */
-ktune_status kt_signature_check_types(const kt_signature *signature, const kt_recipe *recipe,
-                                      ktune_error *err);
-
-/* For each item, its offset within the caller's argument. That too may depend on the point. */
-ktune_status kt_signature_lay_out(size_t **offsets, const kt_signature *signature,
-                                  const kt_space *space, const kt_point *point, kt_arena *arena,
-                                  ktune_error *err);
+/*
+ * What depends on the problem and the config: check the types against a recipe that was prepared at
+ * `point`, and give each item's offset within the caller's argument.
+ */
+ktune_status kt_signature_bind(size_t **offsets, const kt_signature *signature,
+                               const kt_recipe *recipe, const kt_space *space,
+                               const kt_point *point, kt_arena *arena, ktune_error *err);
 
 #endif

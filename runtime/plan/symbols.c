@@ -13,10 +13,7 @@ static ktune_status find_arg(size_t *out, const kt_space *space, const char *nam
             return KTUNE_OK;
         kt_suggestion_add(&suggestion, space->args[*out].name);
     }
-    const ktune_status status =
-        kt_fail(err, KTUNE_ERROR_INVALID, "no argument '%s' has a 'symbol'", name);
-    kt_suggestion_append(&suggestion, err);
-    return status;
+    return kt_fail_unknown(err, KT_NOWHERE, suggestion, "no argument '%s' has a 'symbol'", name);
 }
 
 /* Configs that were compiled together share their variables. */
@@ -29,34 +26,26 @@ static bool is_shared_with_earlier(const ktune_plan *plan, size_t variant, size_
     return false;
 }
 
-static ktune_status copy_to_all(ktune_plan *plan, size_t arg, const void *data, size_t bytes,
-                                CUstream stream, ktune_error *err)
-{
-    for (size_t i = 0; i < plan->variant_count; i++) {
-        const kt_variable *symbol = plan->variants[i] ? &plan->variants[i]->symbols[arg] : NULL;
-        if (symbol && symbol->address && !is_shared_with_earlier(plan, i, arg))
-            KT_TRY(KT_CUDA(err, cuMemcpyAsync, symbol->address, (uintptr_t)data, bytes, stream));
-    }
-    return KTUNE_OK;
-}
-
 static ktune_status set_symbol(ktune_plan *plan, const char *name, const void *data, size_t bytes,
                                CUstream stream, ktune_error *err)
 {
     size_t arg;
-    bool is_pushed;
+    KT_SCOPED(kt_context_scope) scope = {0};
     KT_TRY(find_arg(&arg, plan->table->space, name, err));
     for (size_t i = 0; i < plan->variant_count; i++)
         if (plan->variants[i] && plan->variants[i]->symbols[arg].address)
             KT_TRY(kt_variable_check_size(plan->variants[i]->symbols[arg],
                                           &plan->table->space->args[arg], bytes, err));
-    KT_TRY(kt_context_require(&is_pushed, &plan->context, err));
-    const ktune_status status = copy_to_all(plan, arg, data, bytes, stream, err);
-    if (is_pushed)
-        kt_cuda.cuCtxPopCurrent_v2(&(CUcontext){0});
-    plan->symbol_bytes[arg] = status == KTUNE_OK ? bytes : 0;
+    KT_TRY(kt_context_require(&scope, &plan->context, err));
     plan->is_ready = false;
-    return status;
+    plan->symbol_bytes[arg] = 0; /* if a copy fails */
+    for (size_t i = 0; i < plan->variant_count; i++) {
+        const kt_variable *symbol = plan->variants[i] ? &plan->variants[i]->symbols[arg] : NULL;
+        if (symbol && symbol->address && !is_shared_with_earlier(plan, i, arg))
+            KT_TRY(KT_CUDA(err, cuMemcpyAsync, symbol->address, (uintptr_t)data, bytes, stream));
+    }
+    plan->symbol_bytes[arg] = bytes;
+    return KTUNE_OK;
 }
 
 ktune_status ktune_plan_set_symbol(ktune_plan *plan, const char *name, const void *data,

@@ -3,6 +3,8 @@
 
 #include <assert.h>
 
+#include "gpu/cache.h"
+
 void kt_plan_set_sizes(ktune_plan *plan, const int64_t *sizes)
 {
     const ktune_table *table = plan->table;
@@ -75,6 +77,60 @@ const ktune_config *kt_plan_default(ktune_plan *plan)
     return NULL;
 }
 
+ktune_status kt_plan_open_db(kt_db **out, const ktune_plan *plan, ktune_error *err)
+{
+    *out = NULL;
+    if (plan->table->db_path &&
+        kt_db_open_to_read(out, plan->table->db_path, NULL) == KTUNE_ERROR_NO_MEMORY)
+        return kt_no_memory(err);
+    return KTUNE_OK;
+}
+
+static ktune_status load(ktune_plan *plan, kt_variant *variant, const kt_code *code,
+                         ktune_error *err)
+{
+    CUmodule module;
+    KT_TRY(kt_module_cache_get(&plan->modules, &module, code, err));
+    KT_TRY(kt_variables_find(variant->symbols, module, code, &variant->recipe, err));
+    return kt_kernels_find(variant->kernels, module, code, &variant->recipe, &plan->gpu, err);
+}
+
+/* Whether stored code was missing or unusable, so that the next source is worth trying. */
+static bool is_miss(ktune_status status)
+{
+    return status != KTUNE_OK && status != KTUNE_ERROR_NO_MEMORY;
+}
+
+/* From `db`, else the cache, else NVRTC. */
+static ktune_status load_first_usable(ktune_plan *plan, kt_variant *variant, kt_db *db,
+                                      ktune_error *err)
+{
+    KT_SCOPED(kt_arena) arena = {0};
+    const kt_program *program = &variant->recipe.program;
+    const int cc = (int)plan->gpu.traits[KT_GPU_CC];
+    kt_code code;
+    ktune_status status =
+        db ? kt_db_get_code(db, &code, program->key, cc, &arena, err) : KTUNE_ERROR_NOT_FOUND;
+    if (status == KTUNE_OK)
+        status = load(plan, variant, &code, err);
+    if (!is_miss(status))
+        return status;
+    status = kt_cache_read(&code, program->key, cc, &arena);
+    if (status == KTUNE_ERROR_NO_MEMORY)
+        return kt_no_memory(err);
+    if (status == KTUNE_OK && !is_miss(status = load(plan, variant, &code, err)))
+        return status;
+    if (program->sources->compiler == KT_NVCC)
+        return kt_fail(
+            err, KTUNE_ERROR_NO_COMPILER,
+            "its source needs nvcc, which the library does not run, and no code that this "
+            "GPU can load is stored. Run `tune --space FILE` with the space's file on an "
+            "sm_%d GPU (with --retune if it is tuned there), and use or merge that database",
+            cc);
+    KT_TRY(kt_cache_compile(&code, program, cc, &arena, err));
+    return load(plan, variant, &code, err);
+}
+
 ktune_status kt_plan_load(ktune_plan *plan, const ktune_config *config, ktune_match match,
                           kt_db *db, ktune_error *err)
 {
@@ -90,11 +146,11 @@ ktune_status kt_plan_load(ktune_plan *plan, const ktune_config *config, ktune_ma
     for (size_t i = 0; plan->forbids_pdl && i < variant->recipe.launch_count; i++)
         variant->recipe.launches[i].step.pdl = (kt_formula){0};
     KT_TRY(kt_resizer_make(&variant->resizer, &variant->recipe, &plan->arena, err));
-    KT_TRY(kt_signature_check_types(&plan->signature, &variant->recipe, err));
-    KT_TRY(kt_signature_lay_out(&variant->offsets, &plan->signature, space, &plan->point,
-                                &plan->arena, err));
+    KT_TRY(kt_signature_bind(&variant->offsets, &plan->signature, &variant->recipe, space,
+                             &plan->point, &plan->arena, err));
     KT_TRY(KT_NEW(variant->symbols, space->arg_count, &plan->arena, err));
-    KT_TRY(kt_plan_load_code(plan, variant, db, err));
+    if (variant->recipe.program.kernels.count > 0)
+        KT_TRY(load_first_usable(plan, variant, db, err));
     plan->variants[config->index] = variant;
     return KTUNE_OK;
 }

@@ -27,42 +27,19 @@ ktune_status kt_workspace_reserve(kt_workspace *workspace, kt_workspace_size nee
     return grow(workspace, &workspace->state, needs.state, err);
 }
 
-ktune_status kt_workspace_zero_state(const kt_workspace *workspace, CUstream stream,
-                                     ktune_error *err)
-{
-    const kt_region *state = &workspace->state;
-    return KT_CUDA(err, cuMemsetD8Async, state->address, 0, state->bytes, stream);
-}
-
-ktune_status kt_workspace_zero_state_now(const kt_workspace *workspace, ktune_error *err)
-{
-    CUstream stream;
-    KT_TRY(KT_CUDA(err, cuStreamCreate, &stream, CU_STREAM_NON_BLOCKING));
-    ktune_status status = kt_workspace_zero_state(workspace, stream, err);
-    if (status == KTUNE_OK)
-        status = KT_CUDA(err, cuStreamSynchronize, stream);
-    kt_cuda.cuStreamDestroy_v2(stream);
-    return status;
-}
-
 void kt_workspace_free(const kt_workspace *workspace)
 {
     for (size_t i = 0; i < workspace->block_count; i++)
         kt_cuda.cuMemFree_v2(workspace->blocks[i]);
 }
 
-static size_t round_up(size_t number, size_t power_of_two)
-{
-    assert(power_of_two > 0 && (power_of_two & (power_of_two - 1)) == 0);
-    return (number + power_of_two - 1) & ~(power_of_two - 1);
-}
-
 /* The space that a buffer takes does not depend on the address of its region. */
 static CUdeviceptr place(const kt_operand *buffer, CUdeviceptr region, size_t *used)
 {
-    const CUdeviceptr address = round_up(region + *used, buffer->alignment);
+    const CUdeviceptr address = kt_round_up(region + *used, buffer->alignment);
     const size_t slack = (buffer->alignment - 1) & ~(size_t)(KT_REGION_ALIGNMENT - 1);
-    if (__builtin_add_overflow(*used, slack + round_up(buffer->bytes, KT_REGION_ALIGNMENT), used))
+    if (__builtin_add_overflow(*used, slack + kt_round_up(buffer->bytes, KT_REGION_ALIGNMENT),
+                               used))
         *used = SIZE_MAX;
     return address;
 }

@@ -32,12 +32,6 @@ typedef struct kt_workspace {
 ktune_status kt_workspace_reserve(kt_workspace *workspace, kt_workspace_size needs,
                                   ktune_error *err);
 
-ktune_status kt_workspace_zero_state(const kt_workspace *workspace, CUstream stream,
-                                     ktune_error *err);
-
-/* The same on a temporary stream, and wait for it. */
-ktune_status kt_workspace_zero_state_now(const kt_workspace *workspace, ktune_error *err);
-
 void kt_workspace_free(const kt_workspace *workspace);
 
 /*

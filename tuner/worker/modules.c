@@ -1,7 +1,5 @@
 #include "tuner/worker/modules.h"
 
-#include "gpu/module_cache.h"
-
 enum { MAX_MODULES = 1024 };
 
 typedef struct placement {

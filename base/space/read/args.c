@@ -10,12 +10,8 @@ ktune_status kt_read_arg_name(kt_reader *r, size_t *out, const char *name, kt_pl
     for (*out = 0; *out < r->space->arg_count; ++*out)
         if (kt_streq(r->space->args[*out].name, name))
             return KTUNE_OK;
-    const ktune_status status = kt_fail_at(r->err, place, "'%s' is not in 'args'", name);
-    kt_suggestion suggestion = {.typed = name};
-    for (size_t i = 0; i < r->space->arg_count; i++)
-        kt_suggestion_add(&suggestion, r->space->args[i].name);
-    kt_suggestion_append(&suggestion, r->err);
-    return status;
+    return kt_fail_unknown(r->err, place, KT_NEAREST(name, r->space->args, r->space->arg_count),
+                           "'%s' is not in 'args'", name);
 }
 
 ktune_status kt_read_arg_names(kt_reader *r, size_t **out, size_t *count, const kt_node *node)
@@ -30,15 +26,6 @@ ktune_status kt_read_arg_names(kt_reader *r, size_t **out, size_t *count, const 
         KT_TRY(kt_read_arg_name(r, &(*out)[i], name, items[i].place));
     }
     return KTUNE_OK;
-}
-
-static ktune_status read_uniform_fill(kt_reader *r, kt_fill *out, const kt_node *ends)
-{
-    if (ends->kind != KT_NODE_LIST || ends->count != 2)
-        return kt_fail_at(r->err, ends->place, "'uniform' must be [low, high]");
-    out->kind = KT_FILL_UNIFORM;
-    KT_TRY(kt_read_formula(r, &out->low, &ends->items[0]));
-    return kt_read_formula(r, &out->high, &ends->items[1]);
 }
 
 /* Buffers are filled in the order of `args`, so a fill can read only those above its own. */
@@ -75,9 +62,13 @@ static ktune_status read_map_fill(kt_reader *r, kt_fill *out, const kt_node *map
     if (step) /* `{kernel: STEP}`, or the step itself */
         return read_kernel_fill(r, out, map->count == 1 ? step : map, arg);
     const kt_node *ends;
-    KT_TRY(kt_read_map(r, map, "a fill", KT_KEYS("uniform", "kernel")));
+    KT_TRY(kt_read_map(r, map, "a fill", KT_LIST("uniform", "kernel")));
     KT_TRY(kt_read_required(r, &ends, map, "uniform", "this fill"));
-    return read_uniform_fill(r, out, ends);
+    if (ends->kind != KT_NODE_LIST || ends->count != 2)
+        return kt_fail_at(r->err, ends->place, "'uniform' must be [low, high]");
+    out->kind = KT_FILL_UNIFORM;
+    KT_TRY(kt_read_formula(r, &out->low, &ends->items[0]));
+    return kt_read_formula(r, &out->high, &ends->items[1]);
 }
 
 ktune_status kt_read_fill(kt_reader *r, kt_fill *out, const kt_node *node, size_t arg)
@@ -103,7 +94,7 @@ ktune_status kt_read_fill(kt_reader *r, kt_fill *out, const kt_node *node, size_
     const ktune_status status = kt_read_formula(r, &out->low, node);
     if (status == KTUNE_ERROR_INVALID && text[kt_name_length(text)] == '\0') {
         kt_error_set(r->err, status, node->place, "unknown fill '%s'", text);
-        kt_suggest(r->err, text, KT_KEYS("random", "iota", "a number"));
+        kt_suggest(r->err, text, KT_LIST("random", "iota", "a number"));
     }
     return status;
 }
@@ -112,9 +103,9 @@ static ktune_status read_scalar(kt_reader *r, kt_arg *arg, const kt_node *map)
 {
     bool used[KT_SLOT_COUNT] = {0};
     const kt_node *role = kt_node_find(map, "role");
-    KT_TRY(kt_read_map(r, map, "a scalar", KT_KEYS("type", "value", "role")));
+    KT_TRY(kt_read_map(r, map, "a scalar", KT_LIST("type", "value", "role")));
     if (role)
-        KT_TRY(kt_read_choice(r, &(size_t){0}, role, KT_KEYS("in")));
+        KT_TRY(kt_read_choice(r, &(size_t){0}, role, KT_LIST("in")));
     KT_TRY(kt_read_formula(r, &arg->value, kt_node_find(map, "value")));
     kt_expr_mark_slots(arg->value.tree, used);
     arg->is_test_data = role || !memchr(used, true, sizeof used);
@@ -128,7 +119,7 @@ static ktune_status read_role(kt_reader *r, kt_arg *arg, const kt_node *map)
     size_t choice = 0;
     if (!symbol)
         KT_TRY(kt_read_required(r, &role, map, "role", "a buffer"));
-    KT_TRY(kt_read_choice(r, &choice, role, KT_KEYS("in", "out", "inout", "scratch", "state")));
+    KT_TRY(kt_read_choice(r, &choice, role, KT_LIST("in", "out", "inout", "scratch", "state")));
     arg->role = (kt_role)(KT_ROLE_IN + choice);
     if (symbol && arg->role != KT_ROLE_IN)
         return kt_fail_at(r->err, symbol->key_place, "only an 'in' buffer can fill a symbol");
@@ -158,7 +149,7 @@ static ktune_status read_buffer(kt_reader *r, kt_arg *arg, const kt_node *map)
     const kt_node *count = kt_node_find(map, "count");
     const kt_node *file = kt_node_find(map, "file");
     KT_TRY(kt_read_map(r, map, "an argument",
-                       KT_KEYS("type", "value", "count", "role", "fill", "file", "symbol", "align",
+                       KT_LIST("type", "value", "count", "role", "fill", "file", "symbol", "align",
                                "when", "struct")));
     if (!file)
         KT_TRY(kt_read_required(r, &count, map, "count", "an argument with no 'value' or 'file'"));
@@ -176,7 +167,7 @@ static ktune_status read_arg(kt_reader *r, kt_arg *arg, const kt_node *entry)
     KT_TRY(kt_read_check_name(r, entry));
     if (kt_node_find(entry, "struct")) {
         arg->role = KT_ROLE_STRUCT;
-        return kt_read_map(r, entry, "a struct", KT_KEYS("struct"));
+        return kt_read_map(r, entry, "a struct", KT_LIST("struct"));
     }
     KT_TRY(kt_node_find(entry, "value") ? read_scalar(r, arg, entry) : read_buffer(r, arg, entry));
     KT_TRY(kt_read_required(r, &type, entry, "type", "an argument"));

@@ -3,17 +3,12 @@
 
 enum { MAX_SHAPES = 4096, MAX_DEFAULTS = 256, MAX_TOTAL_VALUES = 4 * KT_MAX_VALUES };
 
-static ktune_status read_key_values(kt_reader *r, kt_values *out, const kt_node *entry)
-{
-    return kt_read_values(r, out, entry, KT_KEYS("match", "default"));
-}
-
 static ktune_status read_key_match(kt_reader *r, kt_key *key, const kt_node *entry)
 {
     static const kt_key_match matches[] = {KT_KEY_NEAREST, KT_KEY_AT_LEAST, KT_KEY_EXACT};
     const kt_node *node = kt_node_find(entry, "match");
     size_t choice = 0;
-    KT_TRY(kt_read_choice(r, &choice, node, KT_KEYS("nearest", "at_least", "exact")));
+    KT_TRY(kt_read_choice(r, &choice, node, KT_LIST("nearest", "at_least", "exact")));
     if (key->match != KT_KEY_STRING)
         key->match = matches[choice];
     else if (node && matches[choice] != KT_KEY_EXACT)
@@ -23,13 +18,11 @@ static ktune_status read_key_match(kt_reader *r, kt_key *key, const kt_node *ent
 }
 
 /* The first shape declares the keys. */
-static ktune_status declare_key(kt_reader *r, const kt_node *entry)
+static ktune_status declare_key(kt_reader *r, const kt_node *entry, const kt_value *first)
 {
     kt_key *key = &r->space->keys[r->space->key_count];
-    kt_values values;
     KT_TRY(kt_read_define_slot(r, entry, KT_KEY_SLOTS + r->space->key_count++));
-    KT_TRY(read_key_values(r, &values, entry));
-    const bool is_string = values.items[0].kind == KT_STRING || values.items[0].kind == KT_BOOL;
+    const bool is_string = first->kind == KT_STRING || first->kind == KT_BOOL;
     *key = (kt_key){.name = entry->key, .match = is_string ? KT_KEY_STRING : KT_KEY_NEAREST};
     KT_TRY(read_key_match(r, key, entry));
 
@@ -45,14 +38,16 @@ static ktune_status declare_key(kt_reader *r, const kt_node *entry)
 
 static ktune_status read_shape_entry(kt_reader *r, kt_shape *shape, const kt_node *entry)
 {
-    size_t key;
-    KT_TRY(kt_space_find_key(&key, r->space, entry->key, entry->key_place, r->err));
     const bool is_first = shape == r->space->shapes;
-    KT_TRY(kt_read_values(r, &shape->values[key], entry,
-                          is_first ? KT_KEYS("match", "default") : NULL));
-    for (size_t i = 0; i < shape->values[key].count; i++)
-        KT_TRY(kt_key_accept(&r->space->keys[key], &shape->values[key].items[i], entry->place,
-                             r->err));
+    size_t key = r->space->key_count;
+    if (!is_first)
+        KT_TRY(kt_space_find_key(&key, r->space, entry->key, entry->key_place, r->err));
+    kt_values *values = &shape->values[key];
+    KT_TRY(kt_read_values(r, values, entry, is_first ? KT_LIST("match", "default") : NULL));
+    if (is_first)
+        KT_TRY(declare_key(r, entry, values->items));
+    for (size_t i = 0; i < values->count; i++)
+        KT_TRY(kt_key_accept(&r->space->keys[key], &values->items[i], entry->place, r->err));
     return KTUNE_OK;
 }
 
@@ -62,11 +57,8 @@ static ktune_status read_shape(kt_reader *r, kt_shape *shape, const kt_node *map
         return kt_fail_at(r->err, map->place,
                           "a problem must be a map from at most %d keys to their values",
                           KT_MAX_KEYS);
-    for (size_t i = 0; i < map->count; i++) {
-        if (shape == r->space->shapes)
-            KT_TRY(declare_key(r, &map->items[i]));
+    for (size_t i = 0; i < map->count; i++)
         KT_TRY(read_shape_entry(r, shape, &map->items[i]));
-    }
     for (size_t i = 0; i < r->space->key_count; i++) {
         const kt_key *key = &r->space->keys[i];
         if (shape->values[i].count > 0)
@@ -118,7 +110,7 @@ ktune_status kt_read_params(kt_reader *r)
         kt_param *param = &r->space->params[i];
         *param = (kt_param){.name = entry->key, .place = entry->key_place};
         KT_TRY(kt_read_define_slot(r, entry, KT_PARAM_SLOTS + i));
-        KT_TRY(kt_read_values(r, &param->values, entry, KT_KEYS("when")));
+        KT_TRY(kt_read_values(r, &param->values, entry, KT_LIST("when")));
         KT_TRY(count_values(r, &total, &param->values, entry->place));
     }
     return KTUNE_OK;

@@ -1,15 +1,5 @@
 #include "base/space/read/reader.h"
 
-static ktune_status read_options(kt_reader *r)
-{
-    kt_space *space = r->space;
-    const kt_node *items = kt_node_as_list(kt_read_top(r, "options"), &space->option_count);
-    KT_TRY(KT_NEW(space->options, space->option_count, r->arena, r->err));
-    for (size_t i = 0; i < space->option_count; i++)
-        KT_TRY(kt_read_template(r, &space->options[i], &items[i]));
-    return KTUNE_OK;
-}
-
 static ktune_status add_macro(kt_reader *r, const kt_node *name)
 {
     kt_space *space = r->space;
@@ -67,11 +57,14 @@ static ktune_status note_template(kt_reader *r, const kt_template *template)
 
 ktune_status kt_read_code(kt_reader *r)
 {
-    const kt_space *space = r->space;
-    KT_TRY(read_options(r));
-    KT_TRY(read_macros(r));
-    for (size_t i = 0; i < space->option_count; i++)
+    kt_space *space = r->space;
+    const kt_node *options = kt_node_as_list(kt_read_top(r, "options"), &space->option_count);
+    KT_TRY(KT_NEW(space->options, space->option_count, r->arena, r->err));
+    for (size_t i = 0; i < space->option_count; i++) {
+        KT_TRY(kt_read_template(r, &space->options[i], &options[i]));
         KT_TRY(note_template(r, &space->options[i]));
+    }
+    KT_TRY(read_macros(r));
     for (size_t i = 0; i < space->macro_count; i++)
         KT_TRY(note_shaping_keys(r, &space->macros[i].value));
     for (size_t i = 0; i < space->launch.count; i++)

@@ -147,8 +147,6 @@ ktune_status kt_read_files(kt_reader *r, const kt_expr **length, const kt_node *
     KT_TRY(kt_read_template(r, &l.arg.type, type));
     KT_TRY(kt_read_template(r, &l.arg.fill.name, name));
     kt_arg_mark_slots(&l.arg, l.used);
-    if (r->space->shape_count == 0)
-        KT_TRY(cross(&l, &(kt_shape){0}, 0));
     for (size_t i = 0; i < r->space->shape_count; i++)
         KT_TRY(cross_with_cases(&l, &r->space->shapes[i]));
     if (length)

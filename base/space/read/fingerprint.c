@@ -67,7 +67,7 @@ static bool timed_code_names(const scanner *s, const char *word)
 /* These expand to numbers that depend on the layout, or on all code before them. */
 static bool depends_on_layout(const scanner *s)
 {
-    for (const char *const *word = KT_KEYS("__LINE__", "__COUNTER__", "assert", "__builtin_LINE",
+    for (const char *const *word = KT_LIST("__LINE__", "__COUNTER__", "assert", "__builtin_LINE",
                                            "__builtin_COLUMN", "source_location");
          *word; word++)
         if (timed_code_names(s, *word))
@@ -130,7 +130,7 @@ static size_t end_of_reference_namespace(const scanner *s, size_t first)
 /* Code outside a namespace can neither use nor be specialised by it without naming it. */
 static bool is_reference_namespace_named(const scanner *s)
 {
-    for (size_t i = 0, end; i<s->tokens.count; i = end> 0 ? end : i + 1)
+    for (size_t i = 0, end; i < s->tokens.count; i = end ? end : i + 1)
         if ((end = end_of_reference_namespace(s, i)) == 0 && !s->is_check_only[i] &&
             is(s, i, REFERENCE_NAMESPACE))
             return true;
@@ -188,38 +188,32 @@ static uint64_t hash_tokens(const scanner *s, bool counts_spaces)
     return hash;
 }
 
-static ktune_status scan(kt_fingerprint *out, scanner *s, kt_arena *arena, ktune_error *err)
-{
-    const kt_sources *sources = &s->space->sources;
-    uint64_t listed = 0;
-    for (size_t i = 0; i < sources->count; i++) {
-        const char *name =
-            kt_arena_printf(arena, "#file \"%s\"", i > 0 ? sources->files[i].name : "");
-        KT_TRY(KT_GOT(name, err));
-        KT_TRY(kt_tokens_add(&s->tokens, name, arena, err));
-        KT_TRY(kt_tokens_add(&s->tokens, sources->files[i].text, arena, err));
-        listed = kt_file_hash(listed, &sources->files[i], i == 0);
-    }
-    KT_TRY(KT_NEW(s->is_check_only, s->tokens.count + 1, arena, err));
-    const bool asks_for_nvcc = sources->hash == kt_hash_string(listed, "nvcc");
-    const bool has_unlisted_files = sources->hash != listed && !asks_for_nvcc;
-    if (has_unlisted_files || s->tokens.is_ambiguous || depends_on_layout(s))
-        return KTUNE_OK;
-
-    const bool is_opaque = has_opaque_macro(s);
-    out->all_code = hash_tokens(s, is_opaque);
-    if (!is_opaque)
-        mark_check_only_code(s);
-    const uint64_t target = 2U * asks_for_nvcc + sources->is_arch_specific;
-    out->timed_code = kt_revision_hash(s->space, kt_hash_number(hash_tokens(s, is_opaque), target));
-    return KTUNE_OK;
-}
-
 ktune_status kt_space_fingerprint(kt_fingerprint *out, const kt_space *space, ktune_error *err)
 {
-    kt_arena arena = {0};
-    *out = (kt_fingerprint){space->revision, space->sources.hash};
-    const ktune_status status = scan(out, &(scanner){.space = space}, &arena, err);
-    kt_arena_free(&arena);
-    return status;
+    const kt_sources *sources = &space->sources;
+    KT_SCOPED(kt_arena) arena = {0};
+    scanner s = {.space = space};
+    uint64_t listed = 0;
+    *out = (kt_fingerprint){space->revision, sources->hash};
+    for (size_t i = 0; i < sources->count; i++) {
+        const char *name =
+            kt_arena_printf(&arena, "#file \"%s\"", i > 0 ? sources->files[i].name : "");
+        KT_TRY(KT_GOT(name, err));
+        KT_TRY(kt_tokens_add(&s.tokens, name, &arena, err));
+        KT_TRY(kt_tokens_add(&s.tokens, sources->files[i].text, &arena, err));
+        listed = kt_file_hash(listed, &sources->files[i], i == 0);
+    }
+    KT_TRY(KT_NEW(s.is_check_only, s.tokens.count + 1, &arena, err));
+    const bool asks_for_nvcc = sources->hash == kt_hash_string(listed, "nvcc");
+    const bool has_unlisted_files = sources->hash != listed && !asks_for_nvcc;
+    if (has_unlisted_files || s.tokens.is_ambiguous || depends_on_layout(&s))
+        return KTUNE_OK;
+
+    const bool is_opaque = has_opaque_macro(&s);
+    out->all_code = hash_tokens(&s, is_opaque);
+    if (!is_opaque)
+        mark_check_only_code(&s);
+    const uint64_t target = 2U * asks_for_nvcc + sources->is_arch_specific;
+    out->timed_code = kt_revision_hash(space, kt_hash_number(hash_tokens(&s, is_opaque), target));
+    return KTUNE_OK;
 }

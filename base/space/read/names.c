@@ -53,17 +53,6 @@ ktune_status kt_read_define_slot(kt_reader *r, const kt_node *entry, size_t slot
     return add_slot(r, entry->key, slot);
 }
 
-static ktune_status fail_unknown_name(const kt_reader *r, const char *name, kt_place place)
-{
-    const ktune_status status =
-        kt_fail_at(r->err, place, "unknown name '%s' (a string needs quotes)", name);
-    kt_suggestion suggestion = {.typed = name};
-    for (size_t i = 0; i < r->symbol_count; i++)
-        kt_suggestion_add(&suggestion, r->symbols[i].name);
-    kt_suggestion_append(&suggestion, r->err);
-    return status;
-}
-
 static ktune_status resolve(void *reader, const char *name, kt_place place, const kt_expr **out)
 {
     kt_reader *r = reader;
@@ -72,7 +61,8 @@ static ktune_status resolve(void *reader, const char *name, kt_place place, cons
     if (!symbol && kt_type_find(&type, name)) /* as in sizeof(f32) */
         return KT_GOT(*out = kt_expr_literal(r->arena, kt_string(name)), r->err);
     if (!symbol)
-        return fail_unknown_name(r, name, place);
+        return kt_fail_unknown(r->err, place, KT_NEAREST(name, r->symbols, r->symbol_count),
+                               "unknown name '%s' (a string needs quotes)", name);
     if (symbol->is_being_parsed)
         return kt_fail_at(r->err, place, "'%s' is defined in terms of itself", name);
     if (!symbol->tree) {

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "base/space/data.h"
+#include "base/util/hash.h"
 
 #define SPACE_KEYS                                                                                 \
     "name", "source", "compiler", "options", "problem", "params", "let", "constraints", "default", \
@@ -15,6 +16,28 @@ static ktune_status read_name(kt_reader *r)
     KT_TRY(kt_read_text(r, &r->space->name, node));
     if (node->text[0] == '\0' || strlen(node->text) > 200)
         return kt_fail_at(r->err, node->place, "a space's name must have 1 to 200 characters");
+    return KTUNE_OK;
+}
+
+static bool notes(const kt_node *note, const char *key, const char *text)
+{
+    const kt_node *entry = kt_node_find(note, key);
+    return entry && entry->text && kt_streq(entry->text, text);
+}
+
+/* Their hash, and what the document notes of them. */
+static ktune_status read_sources(kt_reader *r)
+{
+    kt_sources *sources = &r->space->sources;
+    const kt_node *note = kt_node_find(kt_read_top(r, KT_DATA_SECTION), KT_SOURCE_NOTE);
+    const kt_node *hash = kt_node_find(note, "hash");
+    sources->compiler = notes(note, "compiler", "nvcc") ? KT_NVCC : KT_NVRTC;
+    sources->is_arch_specific = notes(note, "arch_specific", "true");
+    sources->hash = 0;
+    for (size_t i = 0; !hash && i < sources->count; i++)
+        sources->hash = kt_file_hash(sources->hash, &sources->files[i], i == 0);
+    if (hash && (!hash->text || !kt_hash_parse(&sources->hash, hash->text)))
+        return kt_fail_at(r->err, note->place, "the note on the source is damaged");
     return KTUNE_OK;
 }
 
@@ -56,25 +79,25 @@ static ktune_status read_kernel(kt_reader *r)
     KT_TRY(kt_read_verify(r));
     KT_TRY(kt_read_formula(r, &r->space->bytes, kt_read_top(r, "bytes")));
     KT_TRY(kt_read_formula(r, &r->space->flops, kt_read_top(r, "flops")));
-    KT_TRY(kt_read_choice(r, &cache, kt_read_top(r, "cache"), KT_KEYS("cold", "warm")));
+    KT_TRY(kt_read_choice(r, &cache, kt_read_top(r, "cache"), KT_LIST("cold", "warm")));
     r->space->is_cache_warm = cache == 1;
     return KTUNE_OK;
 }
 
 ktune_status kt_space_check_keys(const kt_node *document, ktune_error *err)
 {
-    return kt_read_map(&(kt_reader){.err = err}, document, "a space", KT_KEYS(SPACE_KEYS));
+    return kt_read_map(&(kt_reader){.err = err}, document, "a space", KT_LIST(SPACE_KEYS));
 }
 
 static ktune_status read_space(kt_reader r, kt_space **out, const kt_node *document,
                                kt_sources sources)
 {
-    KT_TRY(kt_read_map(&r, document, "a space", KT_KEYS(SPACE_KEYS, KT_DATA_SECTION)));
+    KT_TRY(kt_read_map(&r, document, "a space", KT_LIST(SPACE_KEYS, KT_DATA_SECTION)));
     KT_TRY(KT_NEW(r.space, 1, r.arena, r.err));
     r.space->document = document;
     r.space->sources = sources;
     KT_TRY(read_name(&r));
-    KT_TRY(kt_read_sources(&r));
+    KT_TRY(read_sources(&r));
     KT_TRY(kt_read_problem(&r));
     KT_TRY(kt_read_params(&r));
     KT_TRY(kt_read_case_problems(&r));

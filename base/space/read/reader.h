@@ -1,5 +1,4 @@
-/* What the parts of kt_space_read() share. Each part reads some of the document's top-level keys.
- */
+/* What the parts of kt_space_read() share. Each reads some of the document's top-level keys. */
 #ifndef KT_BASE_SPACE_READ_READER_H
 #define KT_BASE_SPACE_READ_READER_H
 
@@ -87,9 +86,6 @@ ktune_status kt_read_files(kt_reader *r, const kt_expr **length, const kt_node *
 ktune_status kt_read_step(kt_reader *r, kt_step *out, const kt_node *node);
 ktune_status kt_read_steps(kt_reader *r, kt_steps *out, const kt_node *node);
 
-/* sources.c: their hash, and what the document notes of them. */
-ktune_status kt_read_sources(kt_reader *r);
-
 /* code.c: `options` and `macros`, and which keys reach the compiler. */
 ktune_status kt_read_code(kt_reader *r);
 
@@ -113,7 +109,5 @@ static inline const kt_node *kt_read_top(const kt_reader *r, const char *key)
 {
     return kt_node_find(r->space->document, key);
 }
-
-#define KT_KEYS(...) ((const char *const[]){__VA_ARGS__, NULL})
 
 #endif

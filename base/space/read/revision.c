@@ -41,7 +41,7 @@ uint64_t kt_revision_hash(const kt_space *space, uint64_t sources)
 {
     uint64_t hash = kt_hash_number(kt_hash_number(sources, hash_axes(space)), space->is_cache_warm);
     hash =
-        hash_entries(hash, space->document, KT_KEYS("options", "macros", "let", "args", "launch"));
+        hash_entries(hash, space->document, KT_LIST("options", "macros", "let", "args", "launch"));
     return hash_data(hash, space, true);
 }
 
@@ -52,8 +52,8 @@ void kt_read_hashes(kt_space *space)
     /* With no reference, the default config gives the expected outputs. */
     space->verify_hash =
         hash_entries(0, document,
-                     space->reference_kind != KT_REFERENCE_DEFAULT ? KT_KEYS("verify")
-                                                                   : KT_KEYS("verify", "default"));
+                     space->reference_kind != KT_REFERENCE_DEFAULT ? KT_LIST("verify")
+                                                                   : KT_LIST("verify", "default"));
     space->verify_hash = hash_data(space->verify_hash, space, false);
-    space->domain_hash = hash_entries(0, document, KT_KEYS("params", "constraints", "default"));
+    space->domain_hash = hash_entries(0, document, KT_LIST("params", "constraints", "default"));
 }

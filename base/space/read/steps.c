@@ -28,7 +28,7 @@ static ktune_status read_zero_step(kt_reader *r, kt_step *step, const kt_node *m
 {
     const kt_node *buffer = kt_node_find(map, "zero");
     step->is_zero = true;
-    KT_TRY(kt_read_map(r, map, "a 'zero' step", KT_KEYS("zero", "when")));
+    KT_TRY(kt_read_map(r, map, "a 'zero' step", KT_LIST("zero", "when")));
     KT_TRY(read_step_args(r, step, buffer));
     const kt_role role = step->arg_count == 1 ? r->space->args[step->args[0]].role : KT_ROLE_SCALAR;
     if (role == KT_ROLE_SCALAR || role == KT_ROLE_STRUCT || role == KT_ROLE_IN)
@@ -42,7 +42,7 @@ static ktune_status read_kernel_step(kt_reader *r, kt_step *step, const kt_node 
     const kt_node *grid;
     const kt_node *block;
     KT_TRY(kt_read_map(r, map, "a step",
-                       KT_KEYS("kernel", "grid", "block", "shared_bytes", "args", "cluster", "pdl",
+                       KT_LIST("kernel", "grid", "block", "shared_bytes", "args", "cluster", "pdl",
                                "cooperative", "when", "zero")));
     KT_TRY(kt_read_required(r, &kernel, map, "kernel", "a step"));
     KT_TRY(kt_read_required(r, &grid, map, "grid", "a step"));

@@ -23,28 +23,22 @@ static uint64_t hash_value(const kt_value *value)
     return kt_hash_string(1, kt_value_format(value, &(kt_value_text){0}));
 }
 
-static ktune_status append_distinct(kt_reader *r, kt_values *out, kt_map *seen, const kt_node *node)
-{
-    kt_value value;
-    KT_TRY(kt_read_value(r, &value, node));
-    if (kt_map_get(seen, hash_value(&value)))
-        return kt_fail_at(r->err, node->place, "'%s' is in the list twice", node->text);
-    KT_TRY(kt_map_put(seen, hash_value(&value), out, r->err));
-    return append(r, out, value, node->place);
-}
-
 static ktune_status read_list(kt_reader *r, kt_values *out, const kt_node *node)
 {
     size_t count;
     const kt_node *items = kt_node_as_list(node, &count);
     if (count == 0)
         return kt_fail_at(r->err, node->place, "the list of values is empty");
-    kt_map seen = {0};
-    ktune_status status = KTUNE_OK;
-    for (size_t i = 0; i < count && status == KTUNE_OK; i++)
-        status = append_distinct(r, out, &seen, &items[i]);
-    kt_map_free(&seen);
-    return status;
+    KT_SCOPED(kt_map) seen = {0};
+    for (const kt_node *item = items; item < items + count; item++) {
+        kt_value value;
+        KT_TRY(kt_read_value(r, &value, item));
+        if (kt_map_get(&seen, hash_value(&value)))
+            return kt_fail_at(r->err, item->place, "'%s' is in the list twice", item->text);
+        KT_TRY(kt_map_put(&seen, hash_value(&value), out, r->err));
+        KT_TRY(append(r, out, value, item->place));
+    }
+    return KTUNE_OK;
 }
 
 typedef struct range {
@@ -144,11 +138,11 @@ ktune_status kt_read_values(kt_reader *r, kt_values *out, const kt_node *node,
         return read_list(r, out, node);
     const kt_node *inner = kt_node_find(node, "values");
     if (inner) {
-        KT_TRY(check_keys(r, node, KT_KEYS("values"), extra_keys));
+        KT_TRY(check_keys(r, node, KT_LIST("values"), extra_keys));
         return kt_read_values(r, out, inner, NULL);
     }
     range span;
-    KT_TRY(check_keys(r, node, KT_KEYS("from", "to", "step", "times", "values"), extra_keys));
+    KT_TRY(check_keys(r, node, KT_LIST("from", "to", "step", "times", "values"), extra_keys));
     KT_TRY(read_range(r, &span, node));
     const bool is_int = span.from.kind == KT_INT && span.stride.kind == KT_INT;
     return is_int ? expand_ints(r, out, &span) : expand_floats(r, out, &span);

@@ -32,7 +32,7 @@ static ktune_status read_outputs(kt_reader *r, const kt_node *outputs)
         if (!kt_arg_is_output(&r->space->args[index]))
             return kt_fail_at(r->err, entry->key_place, "'%s' is not an output of 'launch'",
                               entry->key);
-        KT_TRY(kt_read_map(r, entry, "a tolerance", KT_KEYS("rtol", "atol", "scale")));
+        KT_TRY(kt_read_map(r, entry, "a tolerance", KT_LIST("rtol", "atol", "scale")));
         KT_TRY(read_tolerance(r, &r->space->args[index].tolerance, entry));
     }
     return KTUNE_OK;
@@ -73,13 +73,6 @@ static ktune_status read_case_part(kt_reader *r, kt_case *test, const kt_node *m
     return KTUNE_OK;
 }
 
-static ktune_status read_case(kt_reader *r, kt_case *test, const kt_node *map)
-{
-    KT_TRY(read_case_part(r, test, kt_node_find(map, "fill"), read_case_fill));
-    KT_TRY(kt_read_formula(r, &test->when, kt_node_find(map, "when")));
-    return read_tolerance(r, &test->tolerance, map);
-}
-
 ktune_status kt_read_case_problems(kt_reader *r)
 {
     kt_space *space = r->space;
@@ -91,7 +84,7 @@ ktune_status kt_read_case_problems(kt_reader *r)
     for (size_t i = 0; i < space->case_count; i++) {
         const kt_node *map = &items[i];
         space->cases[i].place = map->place;
-        KT_TRY(kt_read_map(r, map, "a case", KT_KEYS("problem", "fill", "rtol", "atol", "when")));
+        KT_TRY(kt_read_map(r, map, "a case", KT_LIST("problem", "fill", "rtol", "atol", "when")));
         KT_TRY(read_case_part(r, &space->cases[i], kt_node_find(map, "problem"), read_case_key));
     }
     return KTUNE_OK;
@@ -101,8 +94,12 @@ static ktune_status read_cases(kt_reader *r, const kt_node *node)
 {
     size_t count;
     const kt_node *items = kt_node_as_list(node, &count);
-    for (size_t i = 0; i < count; i++)
-        KT_TRY(read_case(r, &r->space->cases[i], &items[i]));
+    for (size_t i = 0; i < count; i++) {
+        kt_case *test = &r->space->cases[i];
+        KT_TRY(read_case_part(r, test, kt_node_find(&items[i], "fill"), read_case_fill));
+        KT_TRY(kt_read_formula(r, &test->when, kt_node_find(&items[i], "when")));
+        KT_TRY(read_tolerance(r, &test->tolerance, &items[i]));
+    }
     return KTUNE_OK;
 }
 
@@ -142,7 +139,7 @@ ktune_status kt_read_verify(kt_reader *r)
     const kt_node *verify = kt_read_top(r, "verify");
     if (verify)
         KT_TRY(kt_read_map(r, verify, "'verify'",
-                           KT_KEYS("reference", "expect", "command", "timeout", "rtol", "atol",
+                           KT_LIST("reference", "expect", "command", "timeout", "rtol", "atol",
                                    "scale", "outputs", "cases")));
     KT_TRY(kt_read_reference(r, verify));
     kt_tolerance common = {0};

@@ -116,7 +116,8 @@ static ktune_status add_kernels(int *places, section *s, const ktune_table *tabl
         KT_TRY(may_run(&runs, s, &steps->items[i], table, &point));
         if (!runs)
             continue;
-        KT_TRY(kt_program_add(&program, &index, &steps->items[i], &point, s->arena, s->err));
+        KT_TRY(kt_program_add(&program, &index, "", &steps->items[i].kernel, &point, s->arena,
+                              s->err));
         if (!kt_c_is_plain_kernel(program.kernels.items[index]))
             s->no_kernels = "a kernel's name has characters that are not safe in a macro";
         KT_TRY(find_or_add(&index, s, &s->kernels, program.kernels.items[index]));
