@@ -37,12 +37,12 @@ static const char *end_of_line(const char *at)
 
 const char *kt_skip_blanks(const char *at)
 {
-    for (const char *last = NULL; at != last;) {
-        last = at;
+    for (const char *next;; at = next) {
         at += strspn(at, " \t\f\v\r");
-        at = kt_starts_with(at, "\\\n") ? at + 2 : skip_comment(at);
+        next = kt_starts_with(at, "\\\n") ? at + 2 : skip_comment(at);
+        if (next == at)
+            return at;
     }
-    return at;
 }
 
 /* Set `header` if a name in quotes or brackets comes next. */

@@ -42,8 +42,8 @@ static ktune_status add_param(kt_features *features, size_t param, const kt_valu
         const kt_value *value = &values->items[i];
         sorted[i] = value;
         identity[i] = (float)i;
-        is_power[i] = value->kind == KT_INT && value->integer >= 0 &&
-                      (value->integer & (value->integer - 1)) == 0;
+        is_power[i] = (float)(value->kind == KT_INT && value->integer >= 0 &&
+                              (value->integer & (value->integer - 1)) == 0);
         powers += is_power[i] > 0;
         is_ordered &= value->kind != KT_STRING;
     }
