@@ -1,6 +1,5 @@
 #include <string.h>
 
-#include "base/document/json.h"
 #include "base/util/file.h"
 #include "db/document.h"
 #include "db/schema.h"

@@ -4,7 +4,6 @@
 
 #include "base/expr/value.h"
 #include "base/util/hash.h"
-#include "base/util/text.h"
 
 ktune_status kt_node_append(kt_node *parent, kt_node item, kt_arena *arena, ktune_error *err)
 {
@@ -57,4 +56,37 @@ uint64_t kt_node_hash(uint64_t hash, const kt_node *node)
             content = kt_node_hash(content, item);
     }
     return kt_hash_number(hash, content);
+}
+
+static void add_json_string(kt_text *json, const char *string)
+{
+    kt_text_puts(json, "\"");
+    for (const char *at = string; *at != '\0'; at++) {
+        if (*at == '"' || *at == '\\')
+            kt_text_printf(json, "\\%c", *at);
+        else if ((unsigned char)*at < ' ')
+            kt_text_printf(json, "\\u%04x", (unsigned)*at);
+        else
+            kt_text_add(json, at, 1);
+    }
+    kt_text_puts(json, "\"");
+}
+
+void kt_json_add_node(kt_text *json, const kt_node *node)
+{
+    if (node->kind == KT_NODE_TEXT) {
+        add_json_string(json, node->text);
+        return;
+    }
+    const bool is_map = node->kind == KT_NODE_MAP;
+    kt_text_puts(json, is_map ? "{" : "[");
+    for (size_t i = 0; i < node->count; i++) {
+        kt_text_puts(json, i > 0 ? ", " : "");
+        if (is_map) {
+            add_json_string(json, node->items[i].key);
+            kt_text_puts(json, ": ");
+        }
+        kt_json_add_node(json, &node->items[i]);
+    }
+    kt_text_puts(json, is_map ? "}" : "]");
 }

@@ -2,7 +2,7 @@
 #ifndef KT_BASE_DOCUMENT_NODE_H
 #define KT_BASE_DOCUMENT_NODE_H
 
-#include "base/util/arena.h"
+#include "base/util/text.h"
 
 enum { KT_MAX_NODE_DEPTH = 32 };
 
@@ -39,5 +39,8 @@ const kt_node *kt_node_as_list(const kt_node *node, size_t *count);
 
 /* Chain the node's content onto `hash`. Places, and the order of a map's entries, do not count. */
 uint64_t kt_node_hash(uint64_t hash, const kt_node *node);
+
+/* The one line of JSON that a database stores. libktune must not depend on Jansson for it. */
+void kt_json_add_node(kt_text *json, const kt_node *node);
 
 #endif

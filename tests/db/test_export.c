@@ -3,8 +3,7 @@
 
 #include "tests/db/sample.h"
 #include "tuner/export/against.h"
-#include "tuner/export/export_csv.h"
-#include "tuner/export/export_json.h"
+#include "tuner/export/export.h"
 #include "tuner/recording/recording.h"
 
 static kt_snapshot snapshot_of(kt_db *db)

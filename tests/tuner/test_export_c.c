@@ -4,7 +4,7 @@
 
 #include "runtime/table.h"
 #include "tests/support/tuned.h"
-#include "tuner/export/export_c.h"
+#include "tuner/export/export.h"
 #include "tuner/space/load.h"
 
 #define STRICT "-Wall -Wextra -Wpedantic -Wconversion -Wshadow -Wundef -Werror"

@@ -1,11 +1,9 @@
 /* `tune export`: winners, or one problem's trials, in a format for other programs. */
+#include "tuner/export/export.h"
 #include "base/util/suggest.h"
 #include "tuner/cli/commands.h"
 #include "tuner/cli/output.h"
 #include "tuner/cli/winners.h"
-#include "tuner/export/export_c.h"
-#include "tuner/export/export_csv.h"
-#include "tuner/export/export_json.h"
 #include "tuner/recording/results/results.h"
 
 typedef struct exporter {

@@ -4,7 +4,7 @@
 #include "tuner/cli/commands.h"
 #include "tuner/cli/recorded.h"
 #include "tuner/cli/winners.h"
-#include "tuner/export/export_json.h"
+#include "tuner/export/export.h"
 #include "tuner/space/stale.h"
 
 /* One of the two is filled in. */

@@ -2,7 +2,7 @@
 
 #include "base/util/hash.h"
 #include "base/util/map.h"
-#include "tuner/export/export_json.h"
+#include "tuner/export/export.h"
 #include "tuner/space/stale.h"
 
 /* The space's winners on one GPU. Both maps are by the hash of a problem's key. */

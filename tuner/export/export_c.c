@@ -1,4 +1,4 @@
-#include "tuner/export/export_c.h"
+#include "tuner/export/export.h"
 
 #include <assert.h>
 #include <stdlib.h>

@@ -1,4 +1,4 @@
-#include "tuner/export/export_csv.h"
+#include "tuner/export/export.h"
 
 #include <string.h>
 

@@ -1,8 +1,7 @@
-#include "tuner/export/export_json.h"
+#include "tuner/export/export.h"
 
 #include <string.h>
 
-#include "base/document/json.h"
 #include "base/util/hash.h"
 #include "tuner/io/input_file.h"
 #include "tuner/io/json_write.h"

@@ -1,4 +1,4 @@
-#include "tuner/export/export_json.h"
+#include "tuner/export/export.h"
 
 #include <inttypes.h>
 #include <stdlib.h>

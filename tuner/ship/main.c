@@ -6,7 +6,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "tuner/export/export_json.h"
+#include "tuner/export/export.h"
 #include "tuner/space/load.h"
 #include "tuner/space/stale.h"
 

@@ -196,20 +196,18 @@ static bool has_specific_instruction(const char *text)
     return false;
 }
 
-static bool is_arch_specific(const char *text)
-{
-    KT_SCOPED(kt_text) code = {0};
-    if (has_specific_instruction(text))
-        kt_add_without_comments(&code, text);
-    return has_specific_instruction(kt_text_string(&code));
-}
-
 static ktune_status take_text(gatherer *g, size_t index, const char *text)
 {
     kt_source_tree *tree = g->tree;
     kt_file file = {tree->files[index].name, text};
     tree->hash = kt_file_hash(tree->hash, &file, index == 0);
-    g->sources.is_arch_specific = g->sources.is_arch_specific || is_arch_specific(text);
+    if (!g->sources.is_arch_specific && has_specific_instruction(text)) {
+        KT_SCOPED(kt_text) code = {0};
+        kt_add_without_comments(&code, text);
+        if (code.failed)
+            return kt_no_memory(g->err);
+        g->sources.is_arch_specific = has_specific_instruction(kt_text_string(&code));
+    }
     tree->is_too_large |= index > 0 && (g->total_bytes > MAX_KEPT_BYTES || index >= KT_MAX_FILES);
     if (tree->is_too_large && tree->request == KT_WANTS_NVRTC)
         return kt_fail_at(
@@ -280,31 +278,27 @@ static ktune_status list_folders(gatherer *g)
     return KTUNE_OK;
 }
 
-static ktune_status gather(gatherer *g)
+static void gatherer_free(gatherer *g)
 {
-    const kt_source_request *request = g->request;
-    KT_TRY(KT_NEW(g->tree, 1, g->arena, g->err));
-    *g->tree = (kt_source_tree){.main_path = kt_path_absolute(g->arena, request->path),
-                                .appendix = request->appendix,
-                                .request = request->compiler};
-    KT_TRY(KT_GOT(g->tree->main_path, g->err));
-    KT_TRY(list_folders(g));
-    KT_TRY(add_file(g, &(const char *){NULL}, request->path, kt_path_name(request->path), 0));
-    KT_TRY(read_queued(g));
-    KT_TRY(add_pre_includes(g));
-    return read_queued(g);
+    kt_map_free(&g->by_path);
+    kt_map_free(&g->names);
+    kt_map_free(&g->external);
+    kt_arena_free(&g->scratch);
 }
 
 ktune_status kt_sources_gather(kt_sources *out, kt_source_request *request, kt_arena *arena,
                                ktune_error *err)
 {
-    gatherer g = {.request = request, .arena = arena, .err = err};
-    const ktune_status status = gather(&g);
+    KT_SCOPED(gatherer) g = {.request = request, .arena = arena, .err = err};
+    KT_TRY(KT_NEW(g.tree, 1, arena, err));
+    *g.tree = (kt_source_tree){.appendix = request->appendix, .request = request->compiler};
+    KT_TRY(KT_GOT(g.tree->main_path = kt_path_absolute(arena, request->path), err));
+    KT_TRY(list_folders(&g));
+    KT_TRY(add_file(&g, &(const char *){NULL}, request->path, kt_path_name(request->path), 0));
+    KT_TRY(read_queued(&g));
+    KT_TRY(add_pre_includes(&g));
+    KT_TRY(read_queued(&g));
     *out = g.sources;
     out->tree = g.tree;
-    kt_map_free(&g.by_path);
-    kt_map_free(&g.names);
-    kt_map_free(&g.external);
-    kt_arena_free(&g.scratch);
-    return status;
+    return KTUNE_OK;
 }

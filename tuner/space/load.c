@@ -155,18 +155,6 @@ static void drop_needless_sections(kt_node *document)
     document->count = kept;
 }
 
-static ktune_status read_space(loader *l, kt_space **out, kt_node *document, kt_sources sources)
-{
-    const kt_source_tree *tree = sources.tree;
-    drop_needless_sections(document);
-    KT_TRY(kt_space_read_with_data(out, document, sources, l->arena, l->err));
-    if (tree && (tree->is_too_large || tree->request == KT_WANTS_NVCC))
-        KT_TRY(kt_sources_for_nvcc(&sources, sources, l->arena, l->err));
-    if (sources.compiler == KT_NVRTC && !sources.is_arch_specific)
-        return KTUNE_OK;
-    return kt_space_set_sources(*out, sources, l->arena, l->err);
-}
-
 static ktune_status parse_json(const loader *l, kt_node *out, const char *bytes, size_t size)
 {
     KT_SCOPED(kt_text) text = {0};
@@ -200,7 +188,13 @@ ktune_status kt_space_load_text(kt_space **out, kt_strings *notes, const char *b
     }
     if (!is_t1 || kt_node_find(document, "source"))
         KT_TRY(gather_sources(&l, &sources, document));
-    return read_space(&l, out, document, sources);
+    drop_needless_sections(document);
+    KT_TRY(kt_space_read_with_data(out, document, sources, arena, err));
+    if (sources.tree && (sources.tree->is_too_large || sources.tree->request == KT_WANTS_NVCC))
+        KT_TRY(kt_sources_for_nvcc(&sources, sources, arena, err));
+    if (sources.compiler == KT_NVRTC && !sources.is_arch_specific)
+        return KTUNE_OK;
+    return kt_space_set_sources(*out, sources, arena, err);
 }
 
 ktune_status kt_space_load_file(kt_space **out, kt_strings *notes, const char *path,

@@ -158,10 +158,9 @@ static json_t *cache_header(const kt_trial_set *set)
 static ktune_status note_missing_configs(kt_strings *notes, const kt_trial_set *set,
                                          kt_arena *arena, ktune_error *err)
 {
-    kt_domain *domain;
+    KT_SCOPED_HANDLE(kt_domain) domain = NULL;
     KT_TRY(kt_domain_open(&domain, set->space, &set->problem, err));
     const double configs = kt_domain_count(domain).configs;
-    kt_domain_close(domain);
     if (configs <= (double)set->count)
         return KTUNE_OK;
     return kt_note(notes, KT_NOWHERE, arena, err,
