@@ -238,6 +238,9 @@ ktune_status kt_recording_read_csv(kt_recording_reader *table)
         kt_csv_open(&r->csv, &r->header, table->file->text.data, out->path, TIME_COLUMN, r->err));
     KT_TRY(read_header(r));
     KT_TRY(scan_rows(r, &count));
+    KT_TRY(KT_NEW(out->cells, count * out->columns.count, table->arena, r->err));
+    KT_TRY(KT_NEW(out->times_us, count, table->arena, r->err));
+    table->is_preallocated = true;
     KT_TRY(KT_NEW(r->lines, count, table->arena, r->err));
     for (size_t i = 0; i < count; i++)
         KT_TRY(read_row(r));

@@ -5,12 +5,11 @@
 #include "base/util/map.h"
 #include "tuner/recording/recording.h"
 
-enum { KT_RECORDING_MAX_ROWS = 1000000 };
-
 typedef struct kt_recording_reader {
     kt_recording *out;
     kt_json_stream *file;
     kt_map rows_by_config;
+    bool is_preallocated; /* `cells` and `times_us` have room for every row, and need not grow */
     kt_arena *arena;
     ktune_error *err;
 } kt_recording_reader;

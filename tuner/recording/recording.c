@@ -66,8 +66,10 @@ ktune_status kt_recording_find_row(kt_recording_reader *r, size_t *row, const kt
     if (*row == KT_RECORDING_MAX_ROWS)
         return kt_fail_at(r->err, (kt_place){.file = out->path}, "there are over %d configs",
                           KT_RECORDING_MAX_ROWS);
-    KT_TRY(kt_arena_grow(r->arena, &out->cells, *row, row_bytes, r->err));
-    KT_TRY(KT_GROW(out->times_us, *row, r->arena, r->err));
+    if (!r->is_preallocated) {
+        KT_TRY(kt_arena_grow(r->arena, &out->cells, *row, row_bytes, r->err));
+        KT_TRY(KT_GROW(out->times_us, *row, r->arena, r->err));
+    }
     KT_TRY(KT_NEW(index, 1, r->arena, r->err));
     memcpy(&out->cells[*row * out->columns.count], cells, row_bytes);
     *index = out->row_count++;

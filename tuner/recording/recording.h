@@ -10,6 +10,8 @@
 #include "tuner/io/json_stream.h"
 #include "tuner/search/search.h"
 
+enum { KT_RECORDING_MAX_ROWS = 1000000 };
+
 typedef struct kt_recording {
     const char *path;
     const char *space_name; /* from a file named NAME.GPU.csv; NAME.csv leaves `gpu_name` NULL */

@@ -18,11 +18,14 @@ static int compare_values(const void *a, const void *b)
     return kt_values_compare(a, b, 1);
 }
 
-/* A column's distinct values, sorted in `values` so that the order of the rows does not count. */
+/* A column's distinct values, sorted so that the order of the rows does not count. */
 static ktune_status add_param(kt_node *params, const kt_recording *recording, size_t column,
-                              kt_value *values, kt_arena *arena, ktune_error *err)
+                              kt_arena *arena, ktune_error *err)
 {
     kt_node list = kt_node_at(KT_NODE_LIST, recording->columns.items[column], params->place);
+    KT_SCOPED(kt_arena) scratch = {0};
+    kt_value *values;
+    KT_TRY(KT_NEW(values, recording->row_count, &scratch, err));
     for (size_t row = 0; row < recording->row_count; row++)
         values[row] = recording->cells[row * recording->columns.count + column];
     qsort(values, recording->row_count, sizeof *values, compare_values);
@@ -41,12 +44,10 @@ ktune_status kt_recording_space(kt_space **out, const kt_recording *recording,
     kt_node keys = kt_node_at(KT_NODE_MAP, "problem", file);
     kt_node params = kt_node_at(KT_NODE_MAP, "params", file);
     kt_node *document;
-    kt_value *scratch;
-    KT_TRY(KT_NEW(scratch, recording->row_count, arena, err));
     for (size_t i = 0; problem && i < problem->count; i++)
         KT_TRY(add_value(&keys, problem->items[i].name, &problem->items[i].value, arena, err));
     for (size_t i = 0; i < recording->columns.count; i++)
-        KT_TRY(add_param(&params, recording, i, scratch, arena, err));
+        KT_TRY(add_param(&params, recording, i, arena, err));
 
     KT_TRY(KT_NEW(document, 1, arena, err));
     *document = kt_node_at(KT_NODE_MAP, NULL, file);
