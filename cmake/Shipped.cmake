@@ -6,15 +6,16 @@ target_link_libraries(ktune_ship_parts PUBLIC ktune_base ktune_db ktune_gpu ktun
 ktune_executable(ktune_ship tuner/ship/main.c ktune_ship_parts)
 
 file(GLOB spaces CONFIGURE_DEPENDS spaces/*.yaml)
+file(GLOB released CONFIGURE_DEPENDS spaces/winners/released/*.json)
 file(GLOB winners CONFIGURE_DEPENDS spaces/winners/*.json)
 file(GLOB_RECURSE kernels CONFIGURE_DEPENDS kernels/*)
 set(shipped "${PROJECT_BINARY_DIR}/embedded/shipped")
 add_custom_command(
   OUTPUT "${shipped}.db"
   COMMAND "${CMAKE_COMMAND}" -E rm -f "${shipped}.draft" "${shipped}.draft-journal"
-  COMMAND ktune_ship "${shipped}.draft" ${spaces} ${winners}
+  COMMAND ktune_ship "${shipped}.draft" ${released} ${winners} ${spaces}
   COMMAND "${CMAKE_COMMAND}" -E copy_if_different "${shipped}.draft" "${shipped}.db"
-  DEPENDS ktune_ship ${spaces} ${winners} ${kernels}
+  DEPENDS ktune_ship ${spaces} ${released} ${winners} ${kernels}
   COMMENT "Storing the built-in spaces and their winners"
   VERBATIM)
 

@@ -5,6 +5,8 @@
 /* `KT_SCOPED(kt_arena) scratch = {0};` ends with kt_arena_free(&scratch). Always initialise it. */
 #define KT_SCOPED(type) __attribute__((cleanup(type##_free))) type
 
+// NOLINTBEGIN(bugprone-macro-parentheses): a type cannot stand in parentheses
+
 /* `KT_SCOPED_HANDLE(kt_db) db = NULL;` ends with kt_db_close(db), which must accept NULL. */
 #define KT_SCOPED_HANDLE(type) __attribute__((cleanup(type##_close_scoped))) type *
 
@@ -14,5 +16,7 @@
     {                                                                                              \
         type##_close(*handle);                                                                     \
     }
+
+// NOLINTEND(bugprone-macro-parentheses)
 
 #endif

@@ -163,10 +163,17 @@ ktune_status kt_catalog_list_gpus(kt_strings *names, const kt_catalog_db *source
 
 ktune_status kt_shipped_revision(uint64_t *out, const char *space, ktune_error *err)
 {
-    kt_catalog catalog;
-    const ktune_status status = kt_catalog_open(&catalog, NULL, space, NULL, err);
-    if (status == KTUNE_OK)
-        *out = catalog.dbs[KT_SHIPPED_DB].row->revision;
-    kt_catalog_close(&catalog);
-    return status;
+    KT_SCOPED_HANDLE(kt_db) db = NULL;
+    KT_SCOPED(kt_arena) arena = {0};
+    revisions all;
+    const kt_space_row *last = NULL;
+    KT_TRY(kt_db_open_image(&db, kt_shipped_image, kt_shipped_size, err));
+    KT_TRY(kt_db_list_spaces(db, &all.rows, &all.count, space, &arena, err));
+    /* It was stored after the earlier releases' revisions, and counts even if it has no winners. */
+    for (const kt_space_row *row = all.rows; row < all.rows + all.count; row++)
+        last = !last || row->id > last->id ? row : last;
+    if (!last)
+        return kt_fail(err, KTUNE_ERROR_NOT_FOUND, "there is no built-in space '%s'", space);
+    *out = last->revision;
+    return KTUNE_OK;
 }

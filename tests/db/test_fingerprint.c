@@ -125,7 +125,7 @@ static const char *count_shipped(void)
 {
     test_fresh_database(NULL);
     const test_output run =
-        test_expect(0, BUILD_DIR "/ktune_ship \"$KTUNE_DB\" spaces/*.yaml spaces/winners/*.json");
+        test_expect(0, BUILD_DIR "/ktune_ship \"$KTUNE_DB\" spaces/winners/*.json spaces/*.yaml");
     assert_string_equal(run.err, "");
     return test_sql("SELECT count(*) FROM winners JOIN spaces AS s ON s.id = space"
                     " WHERE recency = (SELECT max(recency) FROM spaces WHERE name = s.name)");
@@ -153,6 +153,20 @@ static void an_edit_of_the_reference_keeps_the_shipped_winners_but_asks_for_new_
     assert_contains(run.out, "how results are checked has changed");
 }
 
+/* Programs pin these, and need no database of their own for it. */
+static void the_released_revisions_of_the_built_in_spaces_still_answer(void **state)
+{
+    static const char *const queries[] = {"reduce n=2^20 ktune.revision=9214a7dd4efe8809",
+                                          "histogram n=2^22 ktune.revision=ac799c5fecadc152"};
+    (void)state;
+    for (size_t i = 0; i < KT_COUNT(queries); i++) {
+        const test_output run =
+            test_expect(0, "tune best %s --gpu 'NVIDIA H200' --db none.db --json", queries[i]);
+        assert_json(run, "match", "exact");
+        assert_contains(queries[i], test_json(run, "revision"));
+    }
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -162,6 +176,7 @@ int main(void)
         cmocka_unit_test(the_shipped_winners_survive_a_comment_in_every_kernel_file),
         cmocka_unit_test(
             an_edit_of_the_reference_keeps_the_shipped_winners_but_asks_for_new_checks),
+        cmocka_unit_test(the_released_revisions_of_the_built_in_spaces_still_answer),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
