@@ -202,8 +202,7 @@ static ktune_status read_option(bench *b, int option, ktune_error *err)
     case 's':
         return read_count(&b->report.seeds, "seeds", 1, 10000, err);
     case 'n':
-        return read_count(&b->rules.trials, "trials", budgets[BUDGET_COUNT - 1],
-                          KT_RECORDING_MAX_ROWS, err);
+        return read_count(&b->rules.trials, "trials", budgets[BUDGET_COUNT - 1], 1000000, err);
     case 'p':
         return read_count(&b->rules.open, "open", 1, MAX_OPEN, err);
     case 'o':
