@@ -54,6 +54,12 @@ typedef struct collector {
     ktune_error *err;
 } collector;
 
+static void collector_free(collector *l)
+{
+    kt_map_free(&l->seen);
+    kt_arena_free(&l->scratch);
+}
+
 static ktune_status add(collector *l, const kt_point *point)
 {
     const kt_value *keys = &point->slots[KT_KEY_SLOTS];
@@ -72,18 +78,13 @@ static ktune_status add(collector *l, const kt_point *point)
     return kt_map_put(&l->seen, hash, l, l->err);
 }
 
-/* Unless `status` is a failure, turn the problems into points. Frees the collector. */
-static ktune_status finish(collector *l, kt_problems *out, ktune_status status)
+static ktune_status make_points(kt_problems *out, const collector *l)
 {
-    *out = (kt_problems){0};
-    if (status == KTUNE_OK)
-        status = KT_NEW(out->items, l->count, l->arena, l->err);
-    for (; status == KTUNE_OK && out->count < l->count; out->count++)
+    KT_TRY(KT_NEW(out->items, l->count, l->arena, l->err));
+    for (out->count = 0; out->count < l->count; out->count++)
         memcpy(&out->items[out->count].slots[KT_KEY_SLOTS], l->found[out->count],
                l->space->key_count * sizeof(kt_value));
-    kt_map_free(&l->seen);
-    kt_arena_free(&l->scratch);
-    return status;
+    return KTUNE_OK;
 }
 
 /* Add every combination of the keys from `key` on. Values in `chosen` replace those of `shape`. */
@@ -127,51 +128,42 @@ static size_t count_shared_keys(const kt_shape *shape, const kt_shape *chosen)
     return count;
 }
 
-static ktune_status list(collector *l, const kt_strings *choices)
+ktune_status kt_problems_list(kt_problems *out, const kt_space *space, const kt_strings *choices,
+                              kt_arena *arena, ktune_error *err)
 {
-    const kt_space *space = l->space;
+    KT_SCOPED(collector) l = {.space = space, .arena = arena, .err = err};
     kt_shape chosen = {0};
     size_t most = 0;
-    KT_TRY(read_chosen(l, &chosen, choices));
+    *out = (kt_problems){0};
+    KT_TRY(read_chosen(&l, &chosen, choices));
     for (size_t i = 0; i < space->shape_count; i++)
         if (count_shared_keys(&space->shapes[i], &chosen) > most)
             most = count_shared_keys(&space->shapes[i], &chosen);
     for (size_t i = 0; i < space->shape_count; i++)
         if (count_shared_keys(&space->shapes[i], &chosen) == most)
-            KT_TRY(add_product(l, &space->shapes[i], &chosen, &(kt_point){0}, 0));
-    return KTUNE_OK;
-}
-
-ktune_status kt_problems_list(kt_problems *out, const kt_space *space, const kt_strings *choices,
-                              kt_arena *arena, ktune_error *err)
-{
-    collector l = {.space = space, .arena = arena, .err = err};
-    return finish(&l, out, list(&l, choices));
-}
-
-static ktune_status read_all(collector *l, const char *path)
-{
-    kt_settings *lines;
-    size_t count;
-    KT_TRY(kt_problem_log_read(&lines, &count, path, l->space->name, l->arena, l->err));
-    for (size_t i = 0; i < count; i++) {
-        kt_point point = {0};
-        const ktune_status status = kt_point_set_problem(&point, l->space, &lines[i], l->err);
-        if (status != KTUNE_OK) {
-            const char *line = kt_settings_canonical(&lines[i], l->arena);
-            kt_error_prefix(l->err, "%s: %s: ", path, line ? line : "");
-            return status;
-        }
-        KT_TRY(add(l, &point));
-    }
-    return KTUNE_OK;
+            KT_TRY(add_product(&l, &space->shapes[i], &chosen, &(kt_point){0}, 0));
+    return make_points(out, &l);
 }
 
 ktune_status kt_problems_read(kt_problems *out, const kt_space *space, const char *path,
                               kt_arena *arena, ktune_error *err)
 {
-    collector l = {.space = space, .arena = arena, .err = err};
-    return finish(&l, out, read_all(&l, path));
+    KT_SCOPED(collector) l = {.space = space, .arena = arena, .err = err};
+    kt_settings *lines;
+    size_t count;
+    *out = (kt_problems){0};
+    KT_TRY(kt_problem_log_read(&lines, &count, path, space->name, arena, err));
+    for (size_t i = 0; i < count; i++) {
+        kt_point point = {0};
+        const ktune_status status = kt_point_set_problem(&point, space, &lines[i], err);
+        if (status != KTUNE_OK) {
+            const char *line = kt_settings_canonical(&lines[i], arena);
+            kt_error_prefix(err, "%s: %s: ", path, line ? line : "");
+            return status;
+        }
+        KT_TRY(add(&l, &point));
+    }
+    return make_points(out, &l);
 }
 
 bool kt_point_set_baseline(kt_point *point, const kt_space *space, const kt_domain *domain)

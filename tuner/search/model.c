@@ -40,7 +40,6 @@ struct kt_model {
     bool priors_correlate; /* with the results, as of the last pick */
     kt_shortlist *shortlist;
     kt_covariance covariance;
-    float *fit_points;
     trial_gp results;      /* gives the predicted mean */
     trial_gp with_pending; /* has the pending trials too, and gives the predicted variance */
 
@@ -61,7 +60,6 @@ ktune_status kt_model_open(kt_model **out, const kt_search_setup *setup, const k
     model->covariance = model->warm.defaults;
     KT_TRY(kt_gp_init(&model->results.gp, &model->covariance, arena, err));
     KT_TRY(kt_gp_init(&model->with_pending.gp, &model->covariance, arena, err));
-    KT_TRY(KT_NEW(model->fit_points, MAX_FIT_POINTS * model->covariance.features, arena, err));
     return kt_shortlist_open(&model->shortlist, setup, &model->warm, trials, arena, err);
 }
 
@@ -159,18 +157,20 @@ static size_t select_results(size_t *out, const kt_model *model, size_t limit)
     return count;
 }
 
-static ktune_status fit(kt_model *model, size_t *selected, ktune_error *err)
+static ktune_status fit(kt_model *model, size_t *selected, kt_arena *scratch, ktune_error *err)
 {
     const size_t count = select_results(selected, model, MAX_FIT_POINTS);
     kt_vector scores;
+    float *points;
+    KT_TRY(KT_NEW(points, count * model->covariance.features, scratch, err));
     for (size_t i = 0; i < count; i++)
-        kt_warm_start_encode(&model->fit_points[i * model->covariance.features], &model->warm,
+        kt_warm_start_encode(&points[i * model->covariance.features], &model->warm,
                              kt_trials_config(model->trials, selected[i]));
     score(&scores, model->trials->times_us, selected, count);
-    subtract_prior_mean(&scores, model, model->fit_points, count);
+    subtract_prior_mean(&scores, model, points, count);
     model->next_fit = model->observed_count + 2 * model->observed_count / 5;
-    return kt_covariance_fit(&model->covariance, &model->warm.defaults, model->fit_points, &scores,
-                             count, err);
+    return kt_covariance_fit(&model->covariance, &model->warm.defaults, points, &scores, count,
+                             err);
 }
 
 /* Rebuild both processes from a bounded number of trials, and refill the shortlist. */
@@ -180,7 +180,7 @@ static ktune_status rebuild(kt_model *model, ktune_error *err)
     size_t *selected;
     KT_TRY(KT_NEW(selected, model->observed_count, &scratch, err));
     if (model->observed_count >= model->next_fit)
-        KT_TRY(fit(model, selected, err));
+        KT_TRY(fit(model, selected, &scratch, err));
     const size_t count = select_results(selected, model, MAX_TRAINING_POINTS);
     trial_gp *with_pending = &model->with_pending;
     model->results.gp.count = with_pending->gp.count = 0;

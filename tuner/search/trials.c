@@ -12,35 +12,30 @@ static size_t *find_index(const kt_trials *trials, const kt_choice *config)
     return index && *index != REMOVED ? index : NULL;
 }
 
-static ktune_status append(kt_trials *trials, size_t **index, const kt_choice *config,
-                           ktune_error *err)
-{
-    kt_arena *arena = &trials->arena;
-    const size_t row = (trials->width > 0 ? trials->width : 1) * sizeof *config;
-    KT_TRY(kt_arena_grow(arena, &trials->configs, trials->count, row, err));
-    KT_TRY(KT_GROW(trials->times_us, trials->count, arena, err));
-    KT_TRY(KT_GROW(trials->results, trials->count, arena, err));
-    KT_TRY(KT_NEW(*index, 1, arena, err));
-    kt_choices_copy(trials->configs + trials->count * trials->width, config, trials->width);
-    **index = trials->count++;
-    return kt_map_put(&trials->indexes, kt_choices_hash(config, trials->width), *index, err);
-}
-
 ktune_status kt_trials_put(kt_trials *trials, const kt_choice *config, const kt_result *result,
                            ktune_error *err)
 {
+    kt_arena *arena = &trials->arena;
     size_t *index = find_index(trials, config);
-    if (!index)
-        KT_TRY(append(trials, &index, config, err));
+    if (!index) {
+        const size_t row = (trials->width > 0 ? trials->width : 1) * sizeof *config;
+        KT_TRY(kt_arena_grow(arena, &trials->configs, trials->count, row, err));
+        KT_TRY(KT_GROW(trials->times_us, trials->count, arena, err));
+        KT_TRY(KT_GROW(trials->results, trials->count, arena, err));
+        KT_TRY(KT_NEW(index, 1, arena, err));
+        KT_TRY(kt_map_put(&trials->indexes, kt_choices_hash(config, trials->width), index, err));
+        kt_choices_copy(trials->configs + trials->count * trials->width, config, trials->width);
+        *index = trials->count++;
+    }
     kt_result *kept = &trials->results[*index];
     *kept = *result;
     trials->times_us[*index] = result->outcome == KT_OUTCOME_OK ? result->time_us : HUGE_VAL;
     if (result->failure.problem)
-        KT_TRY(KT_GOT(
-            kept->failure.problem = kt_arena_strdup(&trials->arena, result->failure.problem), err));
+        KT_TRY(
+            KT_GOT(kept->failure.problem = kt_arena_strdup(arena, result->failure.problem), err));
     if (!result->detail)
         return KTUNE_OK;
-    return KT_GOT(kept->detail = kt_arena_strdup(&trials->arena, result->detail), err);
+    return KT_GOT(kept->detail = kt_arena_strdup(arena, result->detail), err);
 }
 
 void kt_trials_remove(kt_trials *trials, const kt_choice *config)
