@@ -4,7 +4,6 @@
  */
 #include "gpu/cache.h"
 
-#include <dirent.h>
 #include <elf.h>
 #include <fcntl.h>
 #include <stdlib.h>
@@ -123,7 +122,7 @@ void kt_cache_put(const kt_batch *batch, const kt_code *codes)
 }
 
 typedef struct cache_file {
-    const char *name;
+    const char *path;
     int64_t used_at; /* in nanoseconds */
     ino_t file;
     int64_t bytes;
@@ -139,22 +138,6 @@ static int compare_use(const void *left, const void *right)
     return (a->file > b->file) - (a->file < b->file);
 }
 
-/* Only ktune's own files are listed, since the user may have named a folder that has others. */
-static ktune_status list_entries(cache_file **out, size_t *count, DIR *folder, kt_arena *arena)
-{
-    for (const struct dirent *item; (item = readdir(folder));) {
-        struct stat status;
-        if (!strstr(item->d_name, SUFFIX) || fstatat(dirfd(folder), item->d_name, &status, 0) != 0)
-            continue;
-        const char *name = kt_arena_strdup(arena, item->d_name);
-        KT_TRY(KT_GOT(name, NULL));
-        KT_TRY(KT_GROW(*out, *count, arena, NULL));
-        const int64_t used_at = status.st_mtim.tv_sec * 1000000000LL + status.st_mtim.tv_nsec;
-        (*out)[(*count)++] = (cache_file){name, used_at, status.st_ino, status.st_size};
-    }
-    return KTUNE_OK;
-}
-
 static int64_t size_limit(void)
 {
     const char *text = kt_getenv("KTUNE_CACHE_SIZE");
@@ -168,22 +151,29 @@ static int64_t size_limit(void)
 void kt_cache_trim(void)
 {
     KT_SCOPED(kt_arena) arena = {0};
-    char path[PATH_MAX];
-    DIR *folder = find_folder(path) ? opendir(path) : NULL;
-    cache_file *entries = NULL;
+    char folder[PATH_MAX];
+    kt_strings paths = {0};
+    cache_file *entries;
     size_t count = 0;
-    if (folder && list_entries(&entries, &count, folder, &arena) == KTUNE_OK && count > 0) {
-        qsort(entries, count, sizeof *entries, compare_use);
-        int64_t room = size_limit();
-        for (size_t i = 0; i < count; i++) {
-            if (i == 0 || entries[i].file != entries[i - 1].file)
-                room -= entries[i].bytes;
-            if (room < 0)
-                unlinkat(dirfd(folder), entries[i].name, 0);
-        }
+    /* Only ktune's own files are listed, since the user may have named a folder that has others. */
+    if (!find_folder(folder) || kt_glob(&paths, folder, "*" SUFFIX "*", &arena, NULL) != KTUNE_OK ||
+        KT_NEW(entries, paths.count, &arena, NULL) != KTUNE_OK)
+        return;
+    for (size_t i = 0; i < paths.count; i++) {
+        struct stat status;
+        if (stat(paths.items[i], &status) != 0)
+            continue;
+        const int64_t used_at = status.st_mtim.tv_sec * 1000000000LL + status.st_mtim.tv_nsec;
+        entries[count++] = (cache_file){paths.items[i], used_at, status.st_ino, status.st_size};
     }
-    if (folder)
-        closedir(folder);
+    qsort(entries, count, sizeof *entries, compare_use);
+    int64_t room = size_limit();
+    for (size_t i = 0; i < count; i++) {
+        if (i == 0 || entries[i].file != entries[i - 1].file)
+            room -= entries[i].bytes;
+        if (room < 0)
+            unlink(entries[i].path);
+    }
 }
 
 ktune_status kt_cache_compile(kt_code *out, const kt_program *program, int cc, kt_arena *arena,

@@ -50,8 +50,7 @@ static ktune_status choose_options(nvrtc_job *j, const kt_options *own)
         KT_TRY(ADD_OPTION(j, "--pch"));
         KT_TRY(ADD_OPTION(j, "--pch-dir=%s", j->batch->pch_folder));
         KT_TRY(ADD_OPTION(j, "--pch-messages=false"));
-        /* These warn that ktune's own #line ends the header, or that another header does not fit.
-         */
+        /* These warn that ktune's #line ends the header, or that another header does not fit. */
         KT_TRY(ADD_OPTION(j, "--diag-suppress=20283,630"));
     }
     return KTUNE_OK;

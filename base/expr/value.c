@@ -25,14 +25,6 @@ static void leave_c_locale(locale_t previous)
     freelocale(uselocale(previous));
 }
 
-static double read_float(const char *text, char **end)
-{
-    const locale_t previous = enter_c_locale();
-    const double real = strtod(text, end);
-    leave_c_locale(previous);
-    return real;
-}
-
 kt_fault kt_eval_root(double base, double exponent, kt_value *out)
 {
     return base < 0 ? KT_FAULT_UNDEFINED : kt_float_result(pow(base, exponent), out);
@@ -107,10 +99,13 @@ static literal_status read_literal(kt_value *out, const char *digits)
     errno = 0;
     *out = kt_int(strtoll(digits, &end, is_hexadecimal(digits) ? 16 : 10));
     const bool overflowed = errno == ERANGE;
-    if (*end == '.' || (*end | 0x20) == 'e')
-        *out = kt_float(read_float(digits, &end));
-    else if (overflowed && unit_factor(end) != 0)
+    if (*end == '.' || (*end | 0x20) == 'e') {
+        const locale_t previous = enter_c_locale();
+        *out = kt_float(strtod(digits, &end));
+        leave_c_locale(previous);
+    } else if (overflowed && unit_factor(end) != 0) {
         return IS_TOO_LARGE;
+    }
 
     const kt_value factor = kt_int(unit_factor(end));
     const kt_value unscaled = *out;

@@ -8,11 +8,6 @@ char *kt_data_path(const kt_space *space, const char *name, kt_arena *arena)
     return kt_path_beside(arena, space->document->place.file, name);
 }
 
-char *kt_data_key(kt_type type, const char *name, kt_arena *arena)
-{
-    return kt_arena_printf(arena, "%s %s", kt_type_name(type), name);
-}
-
 static ktune_status find_listed(const kt_data_file **out, const kt_space *space, const kt_arg *arg,
                                 const kt_template *name, const kt_point *point, kt_arena *arena,
                                 ktune_error *err)
@@ -70,11 +65,14 @@ ktune_status kt_data_check_problem(const kt_space *space, const kt_point *proble
     const kt_data_file *file;
     kt_point point = *problem;
     /* A file of the right length may still be the answer to another problem. */
-    if (space->reference_kind == KT_REFERENCE_FILES && !is_listed_problem(space, problem))
+    if (space->reference_kind == KT_REFERENCE_FILES && !is_listed_problem(space, problem)) {
+        const char *label = kt_problem_label(problem, space, arena);
+        KT_TRY(KT_GOT(label, err));
         return kt_fail_at(err, space->reference_place,
                           "'expect' holds only for the problems that the space lists, and %s is "
                           "not one",
-                          kt_problem_label(problem, space, arena));
+                          label);
+    }
     for (size_t i = 0; i < space->param_count; i++)
         point.slots[KT_PARAM_SLOTS + i] = space->params[i].values.items[0];
     for (const kt_arg *arg = space->args; arg < space->args + space->arg_count; arg++)

@@ -22,7 +22,4 @@ ktune_status kt_data_check_problem(const kt_space *space, const kt_point *proble
 /* The file's path, if the space was loaded from a file. NULL when memory runs out. */
 char *kt_data_path(const kt_space *space, const char *name, kt_arena *arena);
 
-/* A file's key in that entry. NULL when memory runs out. */
-char *kt_data_key(kt_type type, const char *name, kt_arena *arena);
-
 #endif

@@ -279,26 +279,19 @@ static ktune_status check_file(const kt_operand *operand, const kt_template *nam
     return KTUNE_OK;
 }
 
-static ktune_status check_files(const kt_recipe *recipe, const kt_space *space,
-                                const kt_point *point, kt_arena *arena, ktune_error *err)
-{
-    KT_TRY(kt_data_check_problem(space, point, arena, err));
-    for (size_t i = 0; i < recipe->used_arg_count; i++) {
-        const kt_operand *operand = &recipe->operands[recipe->used_args[i]];
-        if (operand->arg->fill.kind == KT_FILL_FILE)
-            KT_TRY(check_file(operand, &operand->arg->fill.name, space, point, arena, err));
-        if (operand->arg->expect.pieces)
-            KT_TRY(check_file(operand, &operand->arg->expect, space, point, arena, err));
-    }
-    return KTUNE_OK;
-}
-
 ktune_status kt_recipe_make(kt_recipe *out, const kt_space *space, const kt_steps *steps,
                             const kt_point *point, kt_arena *arena, ktune_error *err)
 {
     KT_TRY(kt_recipe_prepare(out, space, steps, point, arena, err));
     if (space->data_file_count > 0)
-        KT_TRY(check_files(out, space, point, arena, err));
+        KT_TRY(kt_data_check_problem(space, point, arena, err));
+    for (size_t i = 0; i < out->used_arg_count; i++) {
+        const kt_operand *operand = &out->operands[out->used_args[i]];
+        if (operand->arg->fill.kind == KT_FILL_FILE)
+            KT_TRY(check_file(operand, &operand->arg->fill.name, space, point, arena, err));
+        if (operand->arg->expect.pieces)
+            KT_TRY(check_file(operand, &operand->arg->expect, space, point, arena, err));
+    }
     return kt_recipe_resize(out, point->slots, err);
 }
 

@@ -63,13 +63,6 @@ char *kt_text_finish(kt_text *text, kt_arena *arena)
     return copy;
 }
 
-void kt_text_clear(kt_text *text)
-{
-    text->size = 0;
-    if (text->data)
-        text->data[0] = '\0';
-}
-
 void kt_text_free(kt_text *text)
 {
     free(text->data);

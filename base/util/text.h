@@ -24,7 +24,6 @@ const char *kt_text_string(const kt_text *text);
 /* Move the contents into `arena` and free the buffer. NULL if memory ran out at any point. */
 char *kt_text_finish(kt_text *text, kt_arena *arena);
 
-void kt_text_clear(kt_text *text);
 void kt_text_free(kt_text *text);
 
 static inline bool kt_streq(const char *a, const char *b)

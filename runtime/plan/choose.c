@@ -33,17 +33,6 @@ static ktune_status load_lazily(ktune_plan *plan, const ktune_config *config, kt
     return kt_plan_load(plan, config, match, db, err);
 }
 
-static ktune_status reserve_lazily(ktune_plan *plan, kt_workspace_size needs, ktune_error *err)
-{
-    KT_SCOPED(kt_context_scope) scope = {0};
-    if (!plan->is_lazy)
-        return kt_fail(err, KTUNE_ERROR_NO_CONFIG,
-                       "these sizes need more working memory than the largest do; open the plan "
-                       "with them as its largest");
-    KT_TRY(kt_context_enter(&scope, &plan->context, err));
-    return kt_workspace_reserve(&plan->workspace, needs, err);
-}
-
 static ktune_status lay_out(ktune_plan *plan, const kt_recipe *recipe, ktune_error *err)
 {
     const kt_region *state = &plan->workspace.state;
@@ -53,7 +42,13 @@ static ktune_status lay_out(ktune_plan *plan, const kt_recipe *recipe, ktune_err
         kt_workspace_lay_out(plan->values, recipe, scratch->address, state->address);
     if (needs.scratch <= scratch->bytes && needs.state <= state->bytes)
         return KTUNE_OK;
-    KT_TRY(reserve_lazily(plan, needs, err));
+    if (!plan->is_lazy)
+        return kt_fail(err, KTUNE_ERROR_NO_CONFIG,
+                       "these sizes need more working memory than the largest do; open the plan "
+                       "with them as its largest");
+    KT_SCOPED(kt_context_scope) scope = {0};
+    KT_TRY(kt_context_enter(&scope, &plan->context, err));
+    KT_TRY(kt_workspace_reserve(&plan->workspace, needs, err));
     assert(needs.scratch <= scratch->bytes && needs.state <= state->bytes);
     kt_workspace_lay_out(plan->values, recipe, scratch->address, state->address);
     return KTUNE_OK;
@@ -152,10 +147,7 @@ ktune_status kt_plan_choose(ktune_plan *plan, const int64_t *sizes, ktune_error 
         status = kt_plan_check_symbols(plan, err);
     plan->is_ready = status == KTUNE_OK;
     if (plan->log_path && plan->match != KTUNE_MATCH_EXACT)
-        kt_miss_log_note(plan->log_path, &(kt_miss){.space = plan->table->space,
-                                                    .point = &plan->point,
-                                                    .gpu = plan->gpu.name,
-                                                    .config = ktune_plan_config(plan, NULL),
-                                                    .match = plan->match});
+        kt_miss_log_note(plan->log_path, plan->table->space, &plan->point, plan->gpu.name,
+                         ktune_plan_config(plan, NULL), plan->match);
     return status;
 }

@@ -84,10 +84,10 @@ static void append_once(const char *path, const char *line, size_t key_length)
     close(file);
 }
 
-void kt_miss_log_note(const char *path, const kt_miss *miss)
+void kt_miss_log_note(const char *path, const kt_space *space, const kt_point *point,
+                      const char *gpu, const ktune_config *ran, ktune_match match)
 {
-    const size_t number =
-        add_logged(kt_hash_string(kt_problem_hash(miss->point, miss->space), path));
+    const size_t number = add_logged(kt_hash_string(kt_problem_hash(point, space), path));
     if (number > KT_LOG_MAX_PROBLEMS)
         append_once(path, LIMIT_NOTICE, strlen(LIMIT_NOTICE));
     if (number == 0 || number > KT_LOG_MAX_PROBLEMS)
@@ -95,20 +95,20 @@ void kt_miss_log_note(const char *path, const kt_miss *miss)
 
     KT_SCOPED(kt_arena) arena = {0};
     KT_SCOPED(kt_text) line = {0};
-    const kt_value name = kt_string(miss->space->name);
-    const char *problem = kt_problem_label(miss->point, miss->space, &arena);
+    const kt_value name = kt_string(space->name);
+    const char *problem = kt_problem_label(point, space, &arena);
     const char *config = "nothing ran";
-    if (miss->config) {
-        kt_point point = *miss->point;
-        kt_point_set_params(&point, miss->space, miss->config->values);
-        config = kt_config_label(&point, miss->space, &arena);
+    if (ran) {
+        kt_point launched = *point;
+        kt_point_set_params(&launched, space, ran->values);
+        config = kt_config_label(&launched, space, &arena);
     }
     if (!problem || !config)
         return;
     kt_settings_add_value(&line, &name);
     kt_text_printf(&line, ": %s" COMMENT, problem);
     const size_t key_length = line.size;
-    kt_text_printf(&line, "%s on %s: %s\n", ktune_match_name(miss->match), miss->gpu, config);
+    kt_text_printf(&line, "%s on %s: %s\n", ktune_match_name(match), gpu, config);
     if (!line.failed)
         append_once(path, line.data, key_length);
 }

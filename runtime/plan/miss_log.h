@@ -12,15 +12,11 @@ enum {
     KT_LOG_MAX_BYTES = 1 << 20,
 };
 
-typedef struct kt_miss {
-    const kt_space *space;
-    const kt_point *point; /* its problem */
-    const char *gpu;
-    const ktune_config *config; /* what ran instead; NULL if nothing did */
-    ktune_match match;
-} kt_miss;
-
-/* Add the problem to the file at `path`, unless it is there. Threads may call this together. */
-void kt_miss_log_note(const char *path, const kt_miss *miss);
+/*
+ * Add the point's problem to the file at `path`, unless it is there. `ran` is the config that ran
+ * instead, or NULL. Threads may call this together.
+ */
+void kt_miss_log_note(const char *path, const kt_space *space, const kt_point *point,
+                      const char *gpu, const ktune_config *ran, ktune_match match);
 
 #endif

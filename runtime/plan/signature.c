@@ -146,8 +146,13 @@ static ktune_status parse(kt_signature *out, const char *text, const kt_space *s
     return KTUNE_OK;
 }
 
-static void list_expected_args(const kt_space *space, ktune_error *err)
+ktune_status kt_signature_parse(kt_signature *out, const char *text, const kt_space *space,
+                                kt_arena *arena, ktune_error *err)
 {
+    const ktune_status status = parse(out, text ? text : "", space, arena, err);
+    if (status != KTUNE_ERROR_INVALID)
+        return status;
+    kt_error_prefix(err, "in the signature, ");
     const char *separator = " (the arguments are ";
     for (size_t i = 0; i < space->arg_count; i++) {
         if (is_passed_by_caller(&space->args[i])) {
@@ -156,16 +161,6 @@ static void list_expected_args(const kt_space *space, ktune_error *err)
         }
     }
     kt_error_append(err, ")");
-}
-
-ktune_status kt_signature_parse(kt_signature *out, const char *text, const kt_space *space,
-                                kt_arena *arena, ktune_error *err)
-{
-    const ktune_status status = parse(out, text ? text : "", space, arena, err);
-    if (status == KTUNE_ERROR_INVALID) {
-        kt_error_prefix(err, "in the signature, ");
-        list_expected_args(space, err);
-    }
     return status;
 }
 

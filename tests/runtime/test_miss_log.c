@@ -85,7 +85,7 @@ static void note_in_processes(const char *path, const kt_space *space, int proce
             continue;
         for (int n = 0; n < count; n++) {
             point.slots[KT_KEY_SLOTS] = kt_int(n);
-            kt_miss_log_note(path, &(kt_miss){.space = space, .point = &point, .gpu = "GPU"});
+            kt_miss_log_note(path, space, &point, "GPU", NULL, KTUNE_MATCH_NONE);
         }
         _exit(0);
     }

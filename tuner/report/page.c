@@ -182,7 +182,7 @@ ktune_status kt_page_write(kt_text *out, size_t *brief_count, kt_db *db,
     entry *entries;
     const ktune_status status = make_entries(&entries, db, subjects, &arena, err);
     for (size_t stride = 1; status == KTUNE_OK; stride *= 2) {
-        kt_text_clear(out);
+        kt_text_free(out);
         *brief_count = fill_template(out, entries, subjects->count, stride);
         if (out->size < limit || out->failed || stride >= subjects->count)
             break;

@@ -22,7 +22,8 @@ typedef struct lister {
 
 static ktune_status describe(kt_reader *r, kt_data_file *file)
 {
-    KT_TRY(KT_GOT(file->key = kt_data_key(file->type, file->name, r->arena), r->err));
+    file->key = kt_arena_printf(r->arena, "%s %s", kt_type_name(file->type), file->name);
+    KT_TRY(KT_GOT(file->key, r->err));
     const kt_node *note = kt_node_find(kt_read_top(r, KT_DATA_SECTION), file->key);
     const kt_node *count = kt_node_find(note, "count");
     const kt_node *hash = kt_node_find(note, "hash");

@@ -15,19 +15,17 @@ static kt_symbol *find_symbol(const kt_reader *r, const char *name)
     return NULL;
 }
 
-static ktune_status add_symbol(kt_reader *r, kt_symbol symbol)
+/* A symbol with no name, or with neither a tree nor a definition, is memory that ran out. */
+static ktune_status define(kt_reader *r, kt_symbol symbol, kt_place place)
 {
-    KT_TRY(KT_GOT(symbol.name, r->err));
+    if (!symbol.name || (!symbol.tree && !symbol.definition))
+        return kt_no_memory(r->err);
+    if (find_symbol(r, symbol.name))
+        return kt_fail_at(r->err, place, "'%s' is already the name of a problem key or param",
+                          symbol.name);
     KT_TRY(KT_GROW(r->symbols, r->symbol_count, r->arena, r->err));
     r->symbols[r->symbol_count++] = symbol;
     return KTUNE_OK;
-}
-
-static ktune_status add_slot(kt_reader *r, const char *name, size_t slot)
-{
-    const kt_expr *tree = kt_expr_slot(r->arena, slot);
-    KT_TRY(KT_GOT(tree, r->err));
-    return add_symbol(r, (kt_symbol){.name = name, .tree = tree});
 }
 
 ktune_status kt_read_check_name(kt_reader *r, const kt_node *entry)
@@ -38,19 +36,11 @@ ktune_status kt_read_check_name(kt_reader *r, const kt_node *entry)
     return KTUNE_OK;
 }
 
-static ktune_status check_new_name(kt_reader *r, const kt_node *entry)
-{
-    KT_TRY(kt_read_check_name(r, entry));
-    if (find_symbol(r, entry->key))
-        return kt_fail_at(r->err, entry->key_place,
-                          "'%s' is already the name of a problem key or param", entry->key);
-    return KTUNE_OK;
-}
-
 ktune_status kt_read_define_slot(kt_reader *r, const kt_node *entry, size_t slot)
 {
-    KT_TRY(check_new_name(r, entry));
-    return add_slot(r, entry->key, slot);
+    KT_TRY(kt_read_check_name(r, entry));
+    return define(r, (kt_symbol){entry->key, .tree = kt_expr_slot(r->arena, slot)},
+                  entry->key_place);
 }
 
 static ktune_status resolve(void *reader, const char *name, kt_place place, const kt_expr **out)
@@ -93,9 +83,10 @@ static ktune_status define_lengths(kt_reader *r)
         if (!count && !kt_node_find(&args->items[i], "file"))
             continue;
         const char *name = kt_arena_printf(r->arena, "len(%s)", args->items[i].key);
-        KT_TRY(add_symbol(r, (kt_symbol){.name = name,
-                                         .definition = count ? count : &args->items[i],
-                                         .is_file_length = !count}));
+        KT_TRY(define(r,
+                      (kt_symbol){name, .definition = count ? count : &args->items[i],
+                                  .is_file_length = !count},
+                      args->items[i].key_place));
     }
     return KTUNE_OK;
 }
@@ -105,14 +96,16 @@ ktune_status kt_read_derived_names(kt_reader *r)
     const kt_node *lets;
     KT_TRY(kt_read_section(r, &lets, "let", KT_MAX_LETS));
     for (size_t i = 0; i < lets->count; i++) {
-        KT_TRY(check_new_name(r, &lets->items[i]));
-        KT_TRY(
-            add_symbol(r, (kt_symbol){.name = lets->items[i].key, .definition = &lets->items[i]}));
+        const kt_node *let = &lets->items[i];
+        KT_TRY(kt_read_check_name(r, let));
+        KT_TRY(define(r, (kt_symbol){let->key, .definition = let}, let->key_place));
     }
     KT_TRY(define_lengths(r));
-    for (kt_trait trait = 0; trait < KT_TRAIT_COUNT; trait++)
-        KT_TRY(add_slot(r, kt_arena_printf(r->arena, "gpu.%s", kt_trait_name(trait)),
-                        KT_GPU_SLOTS + (size_t)trait));
+    for (kt_trait trait = 0; trait < KT_TRAIT_COUNT; trait++) {
+        const char *name = kt_arena_printf(r->arena, "gpu.%s", kt_trait_name(trait));
+        const kt_expr *slot = kt_expr_slot(r->arena, KT_GPU_SLOTS + (size_t)trait);
+        KT_TRY(define(r, (kt_symbol){name, .tree = slot}, KT_NOWHERE));
+    }
     /* A mistake in a `let` is one even if nothing uses it. */
     for (size_t i = 0; i < lets->count; i++)
         KT_TRY(resolve(r, lets->items[i].key, lets->items[i].place, &(const kt_expr *){NULL}));
