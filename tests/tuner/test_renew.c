@@ -1,6 +1,8 @@
 /* What becomes of stored winners when the kernel, or its checks, are edited. */
 #include "tests/support/tuning.h"
 
+#include <string.h>
+
 #define SIZES "problem: {n: [1024, 4096]}\nparams: {block: [32, 64, 128, 256, 512]}\n"
 
 static void edit_source(const char *code)
@@ -85,6 +87,48 @@ static void new_checks_verify_the_winner_again_without_a_search(void **state)
     assert_json(test_expect(0, "tune --space scripted.yaml --json"), "winners.0.trials", "0");
 }
 
+/* The other problems' programs fill the compile queue, which must not pass for work in flight. */
+static void a_search_after_a_failed_renewal_starts_behind_a_long_queue(void **state)
+{
+    static const char space[] =
+        "problem: {n: {from: 1024, to: 1031}}\noptions: ['-DSIZE={n}']\n"
+        "params: {block: [32, 64, 128, 256], extra: {from: 1, to: 40}}\n"
+        "let: {fault: '%s', micros: 10 + abs(block - 100) / 8 + extra, shared: 0}";
+    (void)state;
+    test_scripted_space(test_format(space, "\"right\""));
+    test_expect(0, "tune --space scripted.yaml");
+    test_scripted_space(test_format(space, "\"writes_half\" if block == 128 else \"right\""));
+    edit_source("__device__ int edited;");
+    assert_json(test_expect(0, "tune --space scripted.yaml --renew --jobs 1 --json"),
+                "winners.0.config.block", "64");
+}
+
+static void a_replay_of_a_new_revision_tries_the_former_winner_and_ends(void **state)
+{
+    static const char replay[] =
+        "timeout 60 tune --space scripted.yaml --replay r.csv --gpu A100 --json";
+    (void)state;
+    test_write("r.csv", "block,time_ms\n64,3\n128,1\n256,2\n");
+    test_scripted_space("");
+    test_expect(0, replay);
+    edit_source("__device__ int edited;");
+    const test_output run = test_expect(0, replay);
+    assert_json(run, "winners.0.config.block", "128");
+    assert_json(run, "winners.0.trials", "3");
+
+    /* Another recording's winner gets no free look at this one. */
+    test_write("r.csv", "block,time_ms\n64,4\n128,1\n256,2\n");
+    assert_json(test_expect(0, "%s --budget 1", replay), "winners.0.config.block", "64");
+}
+
+static void a_replay_has_no_reference_config(void **state)
+{
+    (void)state;
+    test_write("r.A100.csv", "block,time_ms\n64,failed\n128,1\n");
+    test_expect(0, "tune --replay r.A100.csv");
+    assert_null(strstr(test_expect(0, "tune --replay r.A100.csv").err, "expected outputs"));
+}
+
 static void renewing_needs_a_winner(void **state)
 {
     (void)state;
@@ -105,6 +149,9 @@ int main(void)
         TUNING_TEST(imported_winners_can_be_renewed),
         TUNING_TEST(a_budget_is_spent_on_the_former_winner_first),
         TUNING_TEST(new_checks_verify_the_winner_again_without_a_search),
+        TUNING_TEST(a_search_after_a_failed_renewal_starts_behind_a_long_queue),
+        TUNING_TEST(a_replay_of_a_new_revision_tries_the_former_winner_and_ends),
+        TUNING_TEST(a_replay_has_no_reference_config),
         TUNING_TEST(renewing_needs_a_winner),
     };
     test_use_fake_gpu();

@@ -90,6 +90,7 @@ struct kt_backend {
     kt_gpu gpu; /* a trait is 0 where it is unknown */
     int device; /* as CUDA numbers it */
     kt_origin origin;
+    bool verifies;        /* it checks outputs, so it can be given any job at any problem */
     uint64_t verify_hash; /* of what its results were checked against */
     int driver_version;
     kt_compiler_kind compiler;

@@ -8,8 +8,7 @@ typedef struct replay {
     kt_backend base;
     kt_prior rows;
     kt_map times; /* by the hash of a config */
-    bool is_pending;
-    kt_choice pending[KT_MAX_PARAMS];
+    kt_trials pending;
 } replay;
 
 static kt_result look_up(const replay *r, uint64_t config_hash)
@@ -40,16 +39,14 @@ static ktune_status hash_launch(kt_backend *backend, uint64_t *out, const kt_poi
 static bool needs_work(const kt_backend *backend, bool is_learning)
 {
     (void)is_learning;
-    return !((const replay *)backend)->is_pending;
+    return ((const replay *)backend)->pending.count == 0;
 }
 
 static ktune_status submit(kt_backend *backend, const kt_choice *config, ktune_error *err)
 {
     replay *r = (replay *)backend;
-    (void)err;
-    kt_choices_copy(r->pending, config, backend->space->param_count);
-    r->is_pending = true;
-    return KTUNE_OK;
+    const kt_result result = look_up(r, kt_choices_hash(config, backend->space->param_count));
+    return kt_trials_put(&r->pending, config, &result, err);
 }
 
 static ktune_status collect(kt_backend *backend, kt_choice *config, kt_result *result, bool *found,
@@ -57,21 +54,21 @@ static ktune_status collect(kt_backend *backend, kt_choice *config, kt_result *r
 {
     replay *r = (replay *)backend;
     (void)err;
-    kt_choices_copy(config, r->pending, backend->space->param_count);
-    *result = look_up(r, kt_choices_hash(config, backend->space->param_count));
-    *found = r->is_pending;
-    r->is_pending = false;
+    *found = r->pending.count > 0;
+    if (!*found)
+        return KTUNE_OK;
+    kt_choices_copy(config, kt_trials_config(&r->pending, 0), backend->space->param_count);
+    *result = r->pending.results[0];
+    kt_trials_remove(&r->pending, config);
     return KTUNE_OK;
 }
 
-/* Times are looked up. Checks pass, since a recording's failures are among its times. */
+/* A repeated call gives the recorded time again. */
 static ktune_status run(kt_backend *backend, const kt_job *job, kt_measurement *measurement,
                         ktune_error *err)
 {
     uint64_t config_hash;
     *measurement = (kt_measurement){0};
-    if (job->kind != KT_JOB_TIME)
-        return KTUNE_OK;
     KT_TRY(hash_launch(backend, &config_hash, &job->point, err));
     measurement->result = look_up((replay *)backend, config_hash);
     measurement->samples_us[measurement->sample_count++] = measurement->result.time_us;
@@ -81,6 +78,7 @@ static ktune_status run(kt_backend *backend, const kt_job *job, kt_measurement *
 static void close_replay(kt_backend *backend)
 {
     kt_map_free(&((replay *)backend)->times);
+    kt_trials_free(&((replay *)backend)->pending);
 }
 
 ktune_status kt_replay_open(kt_backends *out, const kt_recording *recording, const kt_space *space,
@@ -102,6 +100,7 @@ ktune_status kt_replay_open(kt_backends *out, const kt_recording *recording, con
                            .gpu = kt_gpu_named(gpu_name),
                            .origin = KT_REPLAYED,
                            .verify_hash = recording->hash};
+    r->pending.width = space->param_count;
     out->items[out->count++] = &r->base;
     KT_TRY(kt_recording_configs(&r->rows, NULL, recording, space, arena, err));
     for (size_t row = 0; row < r->rows.count; row++) {

@@ -33,6 +33,10 @@ static ktune_status examine_gpus(diagnosis *d)
     int count = 0;
     if (kt_device_count(&count, &cause) != KTUNE_OK)
         return ADD(d, notes, "%s, so kernels can be compiled here but not tuned", cause.message);
+#if !KT_HAS_NVML
+    KT_TRY(ADD(d, notes,
+               "tune was built without nvml.h, so it cannot notice a busy or throttled GPU"));
+#endif
     for (int i = 0; i < count && i < MAX_GPUS; i++) {
         KT_TRY(kt_device_describe(&d->gpus[d->gpu_count++], i, d->err));
         if (kt_device_is_under_mps(i))

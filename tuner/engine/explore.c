@@ -130,7 +130,7 @@ static bool wants_proposal(const explorer *e)
     const bool is_far_ahead = e->in_flight > e->limit / 4 && e->in_flight >= MIN_IN_FLIGHT;
     return e->search && !e->is_exhausted && !e->out->is_settled &&
            tried_in_all(e) + e->in_flight < e->limit && !(is_learning && is_far_ahead) &&
-           e->t->backend->calls->needs_work(e->t->backend, is_learning);
+           (e->in_flight == 0 || e->t->backend->calls->needs_work(e->t->backend, is_learning));
 }
 
 /* While trials are cheap, even an unlikely gain pays for more of them. */

@@ -118,16 +118,15 @@ static ktune_status take_trial(void *context, const kt_trial_row *trial)
     return kt_trials_put(&r->task->retries, config, &trial->result, r->err);
 }
 
-/* What failed under the old checks may pass the new ones. */
-static ktune_status take_old_failure(void *context, const kt_trial_row *trial)
+/* A result that was wrong by the old checks may be right by the new ones. */
+static ktune_status take_wrong_result(void *context, const kt_trial_row *trial)
 {
     const recaller *r = context;
     kt_choice config[KT_MAX_PARAMS];
-    if (trial->result.outcome == KT_OUTCOME_OK || !kt_config_parse(config, r->space, trial->config))
+    if (trial->result.outcome != KT_OUTCOME_WRONG_RESULT ||
+        !kt_config_parse(config, r->space, trial->config))
         return KTUNE_OK;
-    return kt_trials_put(kt_outcome_is_unsafe(trial->result.outcome) ? &r->task->trials
-                                                                     : &r->task->retries,
-                         config, &trial->result, r->err);
+    return kt_trials_put(&r->task->retries, config, &trial->result, r->err);
 }
 
 static ktune_status recall_task(recaller *r, const kt_space_row *revisions, size_t revision_count)
@@ -146,7 +145,7 @@ static ktune_status recall_task(recaller *r, const kt_space_row *revisions, size
     kt_series series = {
         run->row.space, run->row.gpu, run->row.origin, task->winner.row.verify_hash, task->key, 0};
     if (kt_task_has_new_checks(task, run))
-        KT_TRY(kt_db_each_trial(run->db, &series, take_old_failure, r, r->err));
+        KT_TRY(kt_db_each_trial(run->db, &series, take_wrong_result, r, r->err));
     series.verify_hash = run->row.verify_hash;
     KT_TRY(kt_db_each_trial(run->db, &series, take_trial, r, r->err));
     task->renews = may_renew(task, run);

@@ -62,7 +62,7 @@ ktune_status kt_find_reference_config(kt_point *out, kt_tuning *t)
 {
     finder f = {.t = t};
     kt_point substitute = *out = t->task->baseline;
-    if (t->space->reference_kind != KT_REFERENCE_DEFAULT)
+    if (!t->backend->verifies || t->space->reference_kind != KT_REFERENCE_DEFAULT)
         return KTUNE_OK;
     KT_TRY(try_config(&f, out));
     if (f.is_found)

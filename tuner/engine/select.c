@@ -72,7 +72,7 @@ static ktune_status audit(selector *s, const kt_point *point)
     kt_result result;
     kt_choices_from_point(config, t->space, point);
     const uint64_t key = kt_choices_hash(config, t->space->param_count);
-    if (kt_map_get(s->audited, key))
+    if (!t->backend->verifies || kt_map_get(s->audited, key))
         return KTUNE_OK;
     report_stage(s, KT_STAGE_AUDIT);
     KT_TRY(kt_audit(&result, t->backend, point, &t->reference, &t->arena, t->err));
@@ -101,14 +101,18 @@ static ktune_status add_finalist(selector *s, kt_finalist **out, const kt_point 
 static ktune_status choose_finalists(selector *s, size_t first_rank)
 {
     const kt_task *task = s->t->task;
+    const kt_backend *backend = s->t->backend;
     const double slowest = FINALIST_RATIO * time_at_rank(s, first_rank);
     s->count = 0;
     s->incumbent = s->baseline = NULL;
-    if (task->winner.exists)
+    /* These two need no trial in this run, provided that the playoff can verify them. */
+    if (task->winner.exists &&
+        (backend->verifies || task->winner.row.verify_hash == backend->verify_hash))
         KT_TRY(add_finalist(s, &s->incumbent, &task->winner.point));
     if (s->incumbent)
         s->incumbent->runs_to_the_end = true;
-    if (!kt_space_is_bare(s->t->space))
+    if (!kt_space_is_bare(s->t->space) &&
+        (backend->verifies || kt_tuning_find(s->t, &task->baseline)))
         KT_TRY(add_finalist(s, &s->baseline, &task->baseline));
     for (size_t rank = first_rank;
          rank < s->ranked && s->count < MAX_FINALISTS && time_at_rank(s, rank) <= slowest; rank++) {
