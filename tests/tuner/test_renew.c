@@ -91,7 +91,7 @@ static void new_checks_verify_the_winner_again_without_a_search(void **state)
 static void a_search_after_a_failed_renewal_starts_behind_a_long_queue(void **state)
 {
     static const char space[] =
-        "problem: {n: {from: 1024, to: 1031}}\noptions: ['-DSIZE={n}']\n"
+        "problem: {n: {values: {from: 1024, to: 1031}, match: exact}}\noptions: ['-DSIZE={n}']\n"
         "params: {block: [32, 64, 128, 256], extra: {from: 1, to: 40}}\n"
         "let: {fault: '%s', micros: 10 + abs(block - 100) / 8 + extra, shared: 0}";
     (void)state;
