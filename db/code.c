@@ -13,40 +13,36 @@ ktune_status kt_db_put_code(kt_db *db, int64_t space, uint64_t key, int cc, cons
     return kt_sql_run(db, replace, err);
 }
 
-typedef struct code_reader {
-    kt_code code;
-    kt_arena *arena;
-} code_reader;
-
-static ktune_status take_code(void *context, kt_row *row)
+static ktune_status read_code(void *out, kt_row *row)
 {
     enum { TARGET_CC, NVRTC_VERSION, SYMBOLS, HASH, IMAGE };
-    code_reader *reader = context;
+    kt_code *code = out;
     const void *image = sqlite3_column_blob(row->statement, IMAGE);
     const size_t size = (size_t)sqlite3_column_bytes(row->statement, IMAGE);
-    reader->code = (kt_code){
-        .image = kt_arena_copy(reader->arena, image, size),
+    *code = (kt_code){
+        .image = kt_arena_copy(row->arena, image, size),
         .size = size,
         .hash = kt_row_hash(row, HASH),
-        .symbols = kt_arena_strdup(reader->arena, kt_row_text(row, SYMBOLS)),
+        .symbols = kt_row_text(row, SYMBOLS),
         .target.cc = (int)kt_row_int(row, TARGET_CC),
         .compiler_version = (int)kt_row_int(row, NVRTC_VERSION),
     };
-    return reader->code.image && reader->code.symbols ? KTUNE_OK : kt_no_memory(row->err);
+    return KT_GOT(code->image, row->err);
 }
 
 ktune_status kt_db_get_code(kt_db *db, kt_code *out, uint64_t key, int cc, kt_arena *arena,
                             ktune_error *err)
 {
-    code_reader reader = {.arena = arena};
+    kt_code *code;
+    size_t count;
     const kt_sql select = SQL("SELECT target_cc, nvrtc_version, symbols, hash, image FROM cubins"
                               " WHERE program = ? AND gpu_cc = ?",
                               SQL_HASH(key), SQL_INT(cc));
-    KT_TRY(kt_sql_each(db, select, take_code, &reader, err));
-    if (!reader.code.image)
+    KT_TRY(KT_SQL_LIST(db, select, read_code, &code, &count, arena, err));
+    if (count == 0)
         return kt_fail(err, KTUNE_ERROR_NOT_FOUND, "%s: no code is stored for sm_%d", db->name, cc);
-    if (kt_hash_bytes(0, reader.code.image, reader.code.size) != reader.code.hash)
+    if (kt_hash_bytes(0, code->image, code->size) != code->hash)
         return kt_db_damaged(db, err, "a compiled kernel does not match its hash");
-    *out = reader.code;
+    *out = *code;
     return KTUNE_OK;
 }

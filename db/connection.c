@@ -128,20 +128,16 @@ static ktune_status take_check_result(void *db, kt_row *row)
     return kt_db_damaged((const kt_db *)db, row->err, "it fails SQLite's integrity check");
 }
 
-/* Not pragma_quick_check(1), which from SQLite 3.46 on takes its argument for a table's name. */
-static ktune_status check_pages(kt_db *db, ktune_error *err)
-{
-    return kt_sql_each(db, SQL_PLAIN("PRAGMA quick_check(1)"), take_check_result, db, err);
-}
-
 /* A writer looks at every page first, since writing would spread any damage. */
 static ktune_status inspect(kt_db *db, int64_t *version, ktune_error *err)
 {
     KT_TRY(kt_sql_run(db, SQL_PLAIN("BEGIN"), err));
     KT_TRY(kt_schema_version(db, version, err));
     KT_TRY(check_length(db, err));
+    /* Not pragma_quick_check(1), which from SQLite 3.46 on takes its argument for a table's name.
+     */
     if (db->is_writer)
-        KT_TRY(check_pages(db, err));
+        KT_TRY(kt_sql_each(db, SQL_PLAIN("PRAGMA quick_check(1)"), take_check_result, db, err));
     return kt_db_end(db, KTUNE_OK, err);
 }
 

@@ -110,9 +110,8 @@ typedef struct kt_run_row {
     int64_t space;
     int64_t gpu;
     kt_origin origin;
-    uint64_t
-        verify_hash; /* what the trials were checked against: the space's checks, or a recording */
-    int driver_version; /* 0 where unknown */
+    uint64_t verify_hash; /* of what checked the trials: the space's checks, or a recording */
+    int driver_version;   /* 0 where unknown */
     int compiler_version;
     kt_compiler_kind compiler;
     bool is_exhaustive;   /* its strategy was to try every config */
@@ -220,6 +219,8 @@ typedef ktune_status (*kt_winner_visitor)(void *context, const kt_winner_row *wi
 /* In order of space, strings, GPU and problem; and for each of those, the best origin first. */
 ktune_status kt_db_each_winner(kt_db *db, const kt_winner_filter *filter, kt_winner_visitor visit,
                                void *context, ktune_error *err);
+ktune_status kt_db_list_winners(kt_db *db, kt_winner_row **out, size_t *count,
+                                const kt_winner_filter *filter, kt_arena *arena, ktune_error *err);
 
 /* Code, under its program's key and the capability of the GPU that it was compiled for. */
 

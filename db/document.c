@@ -1,6 +1,4 @@
-#include "db/document.h"
-
-#include "base/util/text.h"
+/* Reading a space's document back from its JSON. SQLite parses it, so libktune needs no other. */
 #include "db/sql.h"
 
 /* json_tree() gives each node before its items, so a node's parent is always on this stack. */
@@ -15,40 +13,33 @@ typedef struct builder {
     kt_arena *arena;
 } builder;
 
-enum { ID, PARENT, TYPE, KEY, ATOM };
-
-static ktune_status attach(builder *b, kt_node **out, kt_node node, kt_row *row)
-{
-    *out = b->root;
-    if (b->depth == 0) {
-        *b->root = node;
-        return KTUNE_OK;
-    }
-    while (b->depth > 1 && b->open[b->depth - 1].id != kt_row_int(row, PARENT))
-        b->depth--;
-    kt_node *parent = b->open[b->depth - 1].node;
-    if (parent->kind == KT_NODE_MAP)
-        KT_TRY(kt_row_keep(row, &node.key, KEY, b->arena));
-    KT_TRY(kt_node_append(parent, node, b->arena, row->err));
-    *out = &parent->items[parent->count - 1];
-    return KTUNE_OK;
-}
-
 static ktune_status add_node(void *context, kt_row *row)
 {
+    enum { ID, PARENT, IS_MAP, IS_LIST, KEY, ATOM };
     builder *b = context;
-    const char *type = kt_row_text(row, TYPE);
-    const kt_node_kind kind = kt_streq(type, "object")  ? KT_NODE_MAP
-                              : kt_streq(type, "array") ? KT_NODE_LIST
-                                                        : KT_NODE_TEXT;
-    kt_node *node;
-    KT_TRY(attach(b, &node, (kt_node){kind, .place = b->place, .key_place = b->place}, row));
-    if (kind == KT_NODE_TEXT)
-        return KT_GOT(node->text = kt_arena_strdup(b->arena, kt_row_text(row, ATOM)), row->err);
-    row->is_damaged |= b->depth == KT_COUNT(b->open);
-    if (!row->is_damaged) {
+    row->arena = b->arena;
+    kt_node node = {kt_row_int(row, IS_MAP)    ? KT_NODE_MAP
+                    : kt_row_int(row, IS_LIST) ? KT_NODE_LIST
+                                               : KT_NODE_TEXT,
+                    .place = b->place, .key_place = b->place};
+    if (node.kind == KT_NODE_TEXT)
+        node.text = kt_row_text(row, ATOM);
+    kt_node *added = b->root;
+    if (b->depth == 0) {
+        *added = node;
+    } else {
+        while (b->depth > 1 && b->open[b->depth - 1].id != kt_row_int(row, PARENT))
+            b->depth--;
+        kt_node *parent = b->open[b->depth - 1].node;
+        if (parent->kind == KT_NODE_MAP)
+            node.key = kt_row_text(row, KEY);
+        KT_TRY(kt_node_append(parent, node, b->arena, row->err));
+        added = &parent->items[parent->count - 1];
+    }
+    row->is_damaged |= node.kind != KT_NODE_TEXT && b->depth == KT_COUNT(b->open);
+    if (node.kind != KT_NODE_TEXT && !row->is_damaged) {
         b->open[b->depth].id = kt_row_int(row, ID);
-        b->open[b->depth++].node = node;
+        b->open[b->depth++].node = added;
     }
     return KTUNE_OK;
 }
@@ -58,9 +49,10 @@ ktune_status kt_document_read(kt_db *db, kt_node *out, const char *json, kt_plac
 {
     builder b = {.root = out, .place = place, .arena = arena};
     *out = (kt_node){.kind = KT_NODE_LIST, .place = place};
-    const ktune_status status =
-        kt_sql_each(db, SQL("SELECT id, parent, type, key, atom FROM json_tree(?)", SQL_TEXT(json)),
-                    add_node, &b, err);
+    const kt_sql select =
+        SQL("SELECT id, parent, type = 'object', type = 'array', key, atom FROM json_tree(?)",
+            SQL_TEXT(json));
+    const ktune_status status = kt_sql_each(db, select, add_node, &b, err);
     /* Not asked first, since json_valid() also answers no when memory runs out. */
     int64_t is_valid = true;
     if (status == KTUNE_ERROR_UNSUPPORTED)

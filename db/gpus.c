@@ -1,8 +1,10 @@
 #include "db/sql.h"
 
-static ktune_status put_row(kt_db *db, int64_t *id, const kt_gpu *gpu, const char *traits,
-                            ktune_error *err)
+ktune_status kt_db_put_gpu(kt_db *db, int64_t *id, const kt_gpu *gpu, ktune_error *err)
 {
+    KT_SCOPED(kt_arena) scratch = {0};
+    const char *traits = kt_gpu_format_traits(gpu, &scratch);
+    KT_TRY(KT_GOT(traits, err));
     const kt_sql_value row[] = {SQL_TEXT(gpu->name), SQL_INT(gpu->traits[KT_GPU_CC]),
                                 SQL_INT(gpu->traits[KT_GPU_SMS]), SQL_TEXT(traits)};
     const kt_sql upsert = {"INSERT INTO gpus (name, cc, sms, traits) VALUES (?, ?, ?, ?)"
@@ -10,16 +12,6 @@ static ktune_status put_row(kt_db *db, int64_t *id, const kt_gpu *gpu, const cha
                            row, KT_COUNT(row)};
     KT_TRY(kt_sql_run(db, upsert, err));
     return kt_sql_int(db, id, SQL(KT_SQL_FIND_GPU, row[0], row[1], row[2]), err);
-}
-
-ktune_status kt_db_put_gpu(kt_db *db, int64_t *id, const kt_gpu *gpu, ktune_error *err)
-{
-    kt_arena arena = {0};
-    const char *traits = kt_gpu_format_traits(gpu, &arena);
-    KT_TRY(KT_GOT(traits, err));
-    const ktune_status status = put_row(db, id, gpu, traits, err);
-    kt_arena_free(&arena);
-    return status;
 }
 
 static ktune_status read_gpu(void *out, kt_row *row)

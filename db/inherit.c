@@ -40,7 +40,7 @@ static ktune_status copy_cubins(void *context, const kt_winner_row *winner)
     const kt_gpu_row *gpu = kt_gpu_row_find(c->gpus, c->gpu_count, winner->gpu);
     if (!gpu || winner->origin != KT_MEASURED)
         return KTUNE_OK;
-    kt_arena arena = {0};
+    KT_SCOPED(kt_arena) arena = {0};
     kt_point point = {0};
     kt_point_set_gpu(&point, &gpu->gpu);
     ktune_status status =
@@ -49,7 +49,6 @@ static ktune_status copy_cubins(void *context, const kt_winner_row *winner)
         status = copy_cubin(c, &point, &arena);
     if (status == KTUNE_OK && kt_point_set_default(&point, c->space))
         status = copy_cubin(c, &point, &arena);
-    kt_arena_free(&arena);
     return status == KTUNE_ERROR_INVALID ? KTUNE_OK : status; /* no plan could launch it either */
 }
 
@@ -66,7 +65,7 @@ static ktune_status copy_winners(const copier *c, int64_t from)
     static const char copy[] =
         "INSERT INTO winners (space, verify_hash, " KEPT_COLUMNS ")"
         " SELECT ?1, iif(space IN" KT_SQL_SAME_CODE "OR first_origin = ?3,"
-        "  verify_hash, 'ffffffffffffffff'), " KEPT_COLUMNS " FROM winners AS w"
+        "  verify_hash, " KT_SQL_UNVERIFIED "), " KEPT_COLUMNS " FROM winners AS w"
         " WHERE objective = 'time' AND space = ?2"
         " AND NOT EXISTS (SELECT 1 FROM winners WHERE objective = 'time' AND space = ?1"
         "  AND (words, gpu, problem, origin) = (w.words, w.gpu, w.problem, w.origin))"
@@ -86,15 +85,12 @@ static ktune_status inherit_from(void *context, kt_row *row)
     KT_TRY(copy_winners(c, from));
     if (sqlite3_changes(c->db->sqlite) == 0)
         return KTUNE_OK;
-    kt_arena arena = {0};
-    ktune_status status = kt_db_load_space(c->db, &c->source, from, &arena, c->err);
-    if (status == KTUNE_OK)
-        status = kt_db_list_gpus(c->db, &c->gpus, &c->gpu_count, &arena, c->err);
-    if (status == KTUNE_OK)
-        status =
-            kt_db_each_winner(c->db, &(kt_winner_filter){.space = from}, copy_cubins, c, c->err);
-    kt_arena_free(&arena);
-    return status;
+    KT_SCOPED(kt_arena) arena = {0};
+    KT_TRY(kt_db_load_if_readable(c->db, &c->source, from, &arena, c->err));
+    if (!c->source)
+        return KTUNE_OK;
+    KT_TRY(kt_db_list_gpus(c->db, &c->gpus, &c->gpu_count, &arena, c->err));
+    return kt_db_each_winner(c->db, &(kt_winner_filter){.space = from}, copy_cubins, c, c->err);
 }
 
 static ktune_status put_fingerprint(kt_db *db, int64_t id, const kt_space *space, ktune_error *err)
@@ -106,17 +102,14 @@ static ktune_status put_fingerprint(kt_db *db, int64_t id, const kt_space *space
     return kt_sql_run(db, update, err);
 }
 
-/* A revision that this ktune cannot read shares nothing, and does not hinder the others. */
+/* A revision that this ktune cannot read gets none, and so shares nothing. */
 static ktune_status add_fingerprint(void *db, kt_row *row)
 {
-    kt_arena arena = {0};
+    KT_SCOPED(kt_arena) arena = {0};
     kt_space *space;
     const int64_t id = kt_row_int(row, 0);
-    ktune_status status = kt_db_load_space(db, &space, id, &arena, row->err);
-    if (status == KTUNE_OK)
-        status = put_fingerprint(db, id, space, row->err);
-    kt_arena_free(&arena);
-    return status == KTUNE_ERROR_TOO_NEW || status == KTUNE_ERROR_CORRUPT ? KTUNE_OK : status;
+    KT_TRY(kt_db_load_if_readable(db, &space, id, &arena, row->err));
+    return space ? put_fingerprint(db, id, space, row->err) : KTUNE_OK;
 }
 
 ktune_status kt_db_inherit(kt_db *db, int64_t id, const kt_space *space, ktune_error *err)

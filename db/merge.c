@@ -16,11 +16,7 @@
 typedef struct merger {
     kt_db *into;
     kt_db *from;
-    kt_map gpus; /* each of these has the target's ids, by the source's */
-    kt_map spaces;
-    kt_map runs;
-    size_t new_trials;
-    kt_arena arena;
+    kt_arena *arena;
     ktune_error *err;
 } merger;
 
@@ -28,20 +24,20 @@ enum { MAX_COLUMNS = 24, MAX_FOREIGN_KEYS = 3 };
 
 /* How the rows of one table are copied. */
 typedef struct table_copy {
-    merger *merger;
+    const merger *merger;
     const char *select;
-    const char *insert;                     /* with a `?` for each column */
-    kt_map *foreign_keys[MAX_FOREIGN_KEYS]; /* of the first columns, which hold the ids of other
-                                               tables */
-    size_t *written;                        /* counts rows, if given */
+    const char *insert; /* with a `?` for each column */
+    kt_map
+        *foreign_keys[MAX_FOREIGN_KEYS]; /* the `ids` of the tables that the first columns name */
+    size_t *written;                     /* counts rows, if given */
 
     /* For a table that others refer to. The row's own id is then selected last. */
-    kt_map *ids;
+    kt_map *ids;        /* the target's, by the source's */
     const char *find;   /* selects the row's id in the target */
     size_t key_columns; /* how many of the first columns `find` is given */
 } table_copy;
 
-static kt_sql_value column_value(const kt_row *row, int column)
+static kt_sql_value column_value(kt_row *row, int column)
 {
     switch (sqlite3_column_type(row->statement, column)) {
     case SQLITE_INTEGER:
@@ -77,7 +73,7 @@ static ktune_status translate_ids(const table_copy *p, kt_sql_value *values)
 static ktune_status copy_row(void *context, kt_row *row)
 {
     const table_copy *p = context;
-    merger *m = p->merger;
+    const merger *m = p->merger;
     kt_sql_value values[MAX_COLUMNS] = {0};
     const size_t columns = (size_t)sqlite3_column_count(row->statement);
     assert(columns <= MAX_COLUMNS);
@@ -94,55 +90,13 @@ static ktune_status copy_row(void *context, kt_row *row)
     if (!p->ids)
         return KTUNE_OK;
     int64_t *id;
-    KT_TRY(KT_NEW(id, 1, &m->arena, m->err));
+    KT_TRY(KT_NEW(id, 1, m->arena, m->err));
     KT_TRY(kt_sql_int(m->into, id, (kt_sql){p->find, values, p->key_columns}, m->err));
     return kt_map_put(p->ids, key_of(&values[columns - 1]), id, m->err);
 }
 
-static ktune_status copy(merger *m, table_copy p)
-{
-    p.merger = m;
-    return kt_sql_each(m->from, SQL_PLAIN(p.select), copy_row, &p, m->err);
-}
-
-static ktune_status copy_gpus(merger *m)
-{
-    return copy(m, (table_copy){.select = "SELECT name, cc, sms, traits, id FROM gpus",
-                                .insert = "INSERT INTO gpus (name, cc, sms, traits)"
-                                          " VALUES (?, ?, ?, ?) ON CONFLICT (name, cc, sms)"
-                                          " DO UPDATE SET traits = max(traits, excluded.traits)",
-                                .ids = &m->gpus,
-                                .find = KT_SQL_FIND_GPU,
-                                .key_columns = 3});
-}
-
-/* Within a revision the checks, constraints and values may differ: the latest document stays. */
+#define CODE_COLUMNS "space, program, " KT_SQL_CUBIN_COLUMNS
 #define SPACE_COLUMNS "recency, document, verify_hash, ktune_version, path"
-
-static ktune_status copy_spaces(merger *m)
-{
-    KT_TRY(
-        copy(m, (table_copy){.select = "SELECT name, revision, " SPACE_COLUMNS ", id FROM spaces",
-                             .insert = "INSERT INTO spaces (name, revision, " SPACE_COLUMNS ")"
-                                       " VALUES (?, ?, ?, ?, ?, ?, ?) ON CONFLICT DO NOTHING",
-                             .ids = &m->spaces,
-                             .find = KT_SQL_FIND_SPACE,
-                             .key_columns = 2}));
-    KT_TRY(copy(m, (table_copy){.select = "SELECT id, " SPACE_COLUMNS " FROM spaces",
-                                .insert = "UPDATE spaces SET (" SPACE_COLUMNS ")"
-                                          " = (?2, ?3, ?4, ?5, ?6) WHERE id = ?1"
-                                          " AND (?2, ?3, ?4, ifnull(?6, ''))"
-                                          "  > (recency, document, verify_hash, ifnull(path, ''))",
-                                .foreign_keys = {&m->spaces}}));
-    /* A revision fixes the sources' texts, but not their names, which the document must match. */
-    return copy(m, (table_copy){.select = "SELECT space, position, sources.name, text, document"
-                                          " FROM sources JOIN spaces ON id = space",
-                                .insert = "REPLACE INTO sources (space, position, name, text)"
-                                          " SELECT ?1, ?2, ?3, ?4 FROM spaces"
-                                          " WHERE id = ?1 AND document = ?5",
-                                .foreign_keys = {&m->spaces}});
-}
-
 #define RUN_COLUMNS                                                                                \
     "space, gpu, uuid, origin, objective, verify_hash, started, ktune_version, driver_version,"    \
     " nvrtc_version, settings, marks, shard_index, shard_count, sweep_hash, is_finished"
@@ -154,33 +108,6 @@ static ktune_status copy_spaces(merger *m)
 #define SELECT_TRIALS(later_columns) "SELECT " TRIAL_COLUMNS ", " later_columns " FROM trials"
 #define LATER_RUN_COLUMNS "compiler, is_exhaustive"
 #define LATER_TRIAL_COLUMNS "stage, cause, limit_s, failed_problem"
-
-/* Two copies of a run differ only in how far it had got, and its marks only grow at their end. */
-static ktune_status copy_runs(merger *m)
-{
-    int64_t level;
-    KT_TRY(kt_schema_level(m->from, &level, m->err));
-    KT_TRY(copy(m, (table_copy){.select = level < 2 ? SELECT_RUNS("NULL, NULL")
-                                                    : SELECT_RUNS(LATER_RUN_COLUMNS),
-                                .insert = "INSERT INTO runs (" RUN_COLUMNS ", " LATER_RUN_COLUMNS
-                                          ") VALUES"
-                                          " (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)"
-                                          " ON CONFLICT (uuid) DO UPDATE"
-                                          " SET marks = max(marks, excluded.marks),"
-                                          "  is_finished = max(is_finished, excluded.is_finished)",
-                                .foreign_keys = {&m->spaces, &m->gpus},
-                                .ids = &m->runs,
-                                .find = "SELECT id FROM runs WHERE uuid = ?3",
-                                .key_columns = 3}));
-    return copy(m, (table_copy){.select = level < 2 ? SELECT_TRIALS("NULL, NULL, NULL, NULL")
-                                                    : SELECT_TRIALS(LATER_TRIAL_COLUMNS),
-                                .insert = "INSERT INTO trials (" TRIAL_COLUMNS
-                                          ", " LATER_TRIAL_COLUMNS ")"
-                                          " VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)"
-                                          " ON CONFLICT DO NOTHING",
-                                .foreign_keys = {&m->runs},
-                                .written = &m->new_trials});
-}
 
 #define WINNER_VALUES                                                                              \
     "run, config, first_origin, time_us, spread, default_us, bytes, flops, verify_hash,"           \
@@ -201,35 +128,71 @@ static ktune_status copy_runs(merger *m)
     of ".verify_hash, " of ".spread, " of ".first_origin)"
 /* clang-format on */
 
-static ktune_status copy_winners(merger *m)
+static ktune_status copy_tables(const merger *m, size_t *new_trials)
 {
-    return copy(m, (table_copy){.select = "SELECT " WINNER_COLUMNS " FROM winners",
-                                .insert =
-                                    "INSERT INTO winners (" WINNER_COLUMNS ") VALUES"
-                                    " (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)"
-                                    " ON CONFLICT (objective, space, words, gpu, problem, origin)"
-                                    " DO UPDATE SET (" WINNER_VALUES ") ="
-                                    " (?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10, ?11, ?12, ?13, ?14, ?15)"
-                                    " WHERE " WINNER_RANK("excluded") ">" WINNER_RANK("winners"),
-                                .foreign_keys = {&m->spaces, &m->gpus, &m->runs}});
-}
+    KT_SCOPED(kt_map) gpus = {0};
+    KT_SCOPED(kt_map) spaces = {0};
+    KT_SCOPED(kt_map) runs = {0};
+    int64_t level;
+    KT_TRY(kt_schema_level(m->from, &level, m->err));
+    table_copy copies[] = {
+        {m, "SELECT name, cc, sms, traits, id FROM gpus",
+         "INSERT INTO gpus (name, cc, sms, traits) VALUES (?, ?, ?, ?)"
+         " ON CONFLICT (name, cc, sms) DO UPDATE SET traits = max(traits, excluded.traits)",
+         .ids = &gpus, .find = KT_SQL_FIND_GPU, .key_columns = 3},
 
-#define CODE_COLUMNS "space, program, " KT_SQL_CUBIN_COLUMNS
+        {m, "SELECT name, revision, " SPACE_COLUMNS ", id FROM spaces",
+         "INSERT INTO spaces (name, revision, " SPACE_COLUMNS ")"
+         " VALUES (?, ?, ?, ?, ?, ?, ?) ON CONFLICT DO NOTHING",
+         .ids = &spaces, .find = KT_SQL_FIND_SPACE, .key_columns = 2},
 
-static ktune_status copy_code(merger *m)
-{
-    return copy(m,
-                (table_copy){.select = "SELECT " CODE_COLUMNS " FROM cubins",
-                             .insert = "REPLACE INTO cubins (" CODE_COLUMNS ")"
-                                       " SELECT ?, ?, ?, ?, ?, ?, ?, ? WHERE NOT EXISTS"
-                                       " (SELECT 1 FROM cubins WHERE program = ?2 AND gpu_cc = ?3"
-                                       "  AND (nvrtc_version, hash) >= (?5, ?7))",
-                             .foreign_keys = {&m->spaces}});
-}
+        /* Within a revision the checks, constraints and values may differ: the latest stay. */
+        {m, "SELECT id, " SPACE_COLUMNS " FROM spaces",
+         "UPDATE spaces SET (" SPACE_COLUMNS ") = (?2, ?3, ?4, ?5, ?6) WHERE id = ?1"
+         " AND (?2, ?3, ?4, ifnull(?6, '')) > (recency, document, verify_hash, ifnull(path, ''))",
+         .foreign_keys = {&spaces}},
 
-static ktune_status ignore_winner(void *context, const kt_winner_row *winner)
-{
-    (void)context, (void)winner;
+        /* A revision fixes the sources' texts, but not their names, which the document must match.
+         */
+        {m,
+         "SELECT space, position, sources.name, text, document FROM sources JOIN spaces ON id = "
+         "space",
+         "REPLACE INTO sources (space, position, name, text)"
+         " SELECT ?1, ?2, ?3, ?4 FROM spaces WHERE id = ?1 AND document = ?5",
+         .foreign_keys = {&spaces}},
+
+        /* Copies of a run differ only in how far it had got, and its marks only grow at their end.
+         */
+        {m, level < 2 ? SELECT_RUNS("NULL, NULL") : SELECT_RUNS(LATER_RUN_COLUMNS),
+         "INSERT INTO runs (" RUN_COLUMNS ", " LATER_RUN_COLUMNS ")"
+         " VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)"
+         " ON CONFLICT (uuid) DO UPDATE SET marks = max(marks, excluded.marks),"
+         "  is_finished = max(is_finished, excluded.is_finished)",
+         .foreign_keys = {&spaces, &gpus}, .ids = &runs,
+         .find = "SELECT id FROM runs WHERE uuid = ?3", .key_columns = 3},
+
+        {m,
+         level < 2 ? SELECT_TRIALS("NULL, NULL, NULL, NULL") : SELECT_TRIALS(LATER_TRIAL_COLUMNS),
+         "INSERT INTO trials (" TRIAL_COLUMNS ", " LATER_TRIAL_COLUMNS ")"
+         " VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?) ON CONFLICT DO NOTHING",
+         .foreign_keys = {&runs}, .written = new_trials},
+
+        {m, "SELECT " WINNER_COLUMNS " FROM winners",
+         "INSERT INTO winners (" WINNER_COLUMNS ")"
+         " VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)"
+         " ON CONFLICT (objective, space, words, gpu, problem, origin) DO UPDATE"
+         " SET (" WINNER_VALUES ") = (?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10, ?11, ?12, ?13, ?14, ?15)"
+         " WHERE " WINNER_RANK("excluded") ">" WINNER_RANK("winners"),
+         .foreign_keys = {&spaces, &gpus, &runs}},
+
+        {m, "SELECT " CODE_COLUMNS " FROM cubins",
+         "REPLACE INTO cubins (" CODE_COLUMNS ") SELECT ?, ?, ?, ?, ?, ?, ?, ?"
+         " WHERE NOT EXISTS (SELECT 1 FROM cubins WHERE program = ?2 AND gpu_cc = ?3"
+         "  AND (nvrtc_version, hash) >= (?5, ?7))",
+         .foreign_keys = {&spaces}},
+    };
+    for (size_t i = 0; i < KT_COUNT(copies); i++)
+        KT_TRY(kt_sql_each(m->from, SQL_PLAIN(copies[i].select), copy_row, &copies[i], m->err));
     return KTUNE_OK;
 }
 
@@ -245,67 +208,63 @@ static ktune_status validate_run(void *context, kt_row *row)
 }
 
 /* Rows are copied as they are, so first read those whose damage would corrupt the target. */
-static ktune_status validate(merger *m)
+static ktune_status validate(const merger *m)
 {
     kt_space_row *spaces;
     size_t count;
-    KT_TRY(kt_db_list_gpus(m->from, &(kt_gpu_row *){0}, &count, &m->arena, m->err));
-    KT_TRY(kt_db_list_spaces(m->from, &spaces, &count, NULL, &m->arena, m->err));
+    KT_TRY(kt_db_list_gpus(m->from, &(kt_gpu_row *){0}, &count, m->arena, m->err));
+    KT_TRY(kt_db_list_spaces(m->from, &spaces, &count, NULL, m->arena, m->err));
     for (size_t i = 0; i < count; i++)
-        KT_TRY(kt_db_load_space(m->from, &(kt_space *){0}, spaces[i].id, &m->arena, m->err));
+        KT_TRY(kt_db_load_space(m->from, &(kt_space *){0}, spaces[i].id, m->arena, m->err));
     KT_TRY(kt_sql_each(m->from, SQL_PLAIN("SELECT verify_hash, shard_index, shard_count FROM runs"),
                        validate_run, NULL, m->err));
-    return kt_db_each_winner(m->from, &(kt_winner_filter){0}, ignore_winner, NULL, m->err);
+    return kt_db_list_winners(m->from, &(kt_winner_row *){0}, &count, &(kt_winner_filter){0},
+                              m->arena, m->err);
 }
 
 /* The revision that lookups prefer must answer for all that have its timed code. */
-static ktune_status gather_winners(merger *m)
+static ktune_status gather_winners(const merger *m)
 {
     kt_space_row *rows;
     size_t count;
-    KT_TRY(kt_db_list_spaces(m->into, &rows, &count, NULL, &m->arena, m->err));
+    KT_TRY(kt_db_list_spaces(m->into, &rows, &count, NULL, m->arena, m->err));
     for (size_t i = 0; i + 1 < count; i++) {
-        kt_space *space;
+        kt_space *space = NULL;
         const bool is_preferred = i == 0 || !kt_streq(rows[i].name, rows[i - 1].name);
-        if (is_preferred && kt_streq(rows[i].name, rows[i + 1].name) &&
-            kt_db_load_space(m->into, &space, rows[i].id, &m->arena, NULL) == KTUNE_OK)
+        if (is_preferred && kt_streq(rows[i].name, rows[i + 1].name))
+            KT_TRY(kt_db_load_if_readable(m->into, &space, rows[i].id, m->arena, m->err));
+        if (space)
             KT_TRY(kt_db_inherit(m->into, rows[i].id, space, m->err));
     }
     return KTUNE_OK;
 }
 
-static ktune_status copy_tables(merger *m)
+static ktune_status merge(kt_db *into, kt_db *from, size_t *new_trials, ktune_error *err)
 {
-    KT_TRY(validate(m));
-    KT_TRY(copy_gpus(m));
-    KT_TRY(copy_spaces(m));
-    KT_TRY(copy_runs(m));
-    KT_TRY(copy_winners(m));
-    KT_TRY(copy_code(m));
-    KT_TRY(gather_winners(m));
-    return kt_schema_migrate(m->into, m->err); /* for the rows of an older ktune */
+    KT_SCOPED(kt_arena) arena = {0};
+    const merger m = {into, from, &arena, err};
+    KT_TRY(validate(&m));
+    KT_TRY(copy_tables(&m, new_trials));
+    KT_TRY(gather_winners(&m));
+    return kt_schema_migrate(into, err); /* for the rows of an older ktune */
 }
 
 ktune_status kt_db_merge(kt_db *into, kt_db *from, size_t *new_trials, ktune_error *err)
 {
     assert(into != from && !sqlite3_get_autocommit(into->sqlite));
-    merger m = {.into = into, .from = from, .err = err};
     KT_TRY(kt_db_begin(from, err));
-    const ktune_status status = kt_db_end(from, copy_tables(&m), err);
-    *new_trials += m.new_trials;
-    kt_map_free(&m.gpus);
-    kt_map_free(&m.spaces);
-    kt_map_free(&m.runs);
-    kt_arena_free(&m.arena);
-    return status;
+    return kt_db_end(from, merge(into, from, new_trials, err), err);
 }
 
+/* A config is as unsafe in every revision with the same timed code, verified there or not. */
 ktune_status kt_db_drop_unsafe_winners(kt_db *db, ktune_error *err)
 {
     const kt_sql removal = SQL(
         "DELETE FROM winners WHERE (space, gpu, origin, verify_hash, problem, config) IN"
-        " (SELECT space, gpu, origin, verify_hash, problem, config"
-        "  FROM runs CROSS JOIN trials ON run = id"
+        " (SELECT b.id, gpu, origin, ifnull(checks, runs.verify_hash), problem, config"
+        "  FROM runs CROSS JOIN trials ON run = runs.id JOIN spaces AS a ON a.id = space"
+        "  JOIN spaces AS b ON b.name = a.name AND (b.id = a.id OR b.timed_code = a.timed_code)"
+        "  CROSS JOIN (SELECT NULL AS checks UNION SELECT " KT_SQL_UNVERIFIED ")"
         "  WHERE instr(marks, ?) AND outcome IN (?, ?))",
         SQL_TEXT(kt_mark_name(KT_MARK_SANITIZED)), SQL_TEXT(kt_outcome_name(KT_OUTCOME_BAD_ACCESS)),
         SQL_TEXT(kt_outcome_name(KT_OUTCOME_RACE)));

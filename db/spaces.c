@@ -1,7 +1,6 @@
 #include <string.h>
 
 #include "base/util/file.h"
-#include "db/document.h"
 #include "db/schema.h"
 #include "db/sql.h"
 
@@ -32,28 +31,20 @@ static ktune_status put_rows(kt_db *db, int64_t *id, const kt_space *space, cons
     return kt_db_inherit(db, *id, space, err);
 }
 
-static ktune_status put_space(kt_db *db, int64_t *id, const kt_space *space, const char *path,
-                              kt_arena *arena, ktune_error *err)
+ktune_status kt_db_put_space(kt_db *db, int64_t *id, const kt_space *space, const char *path,
+                             ktune_error *err)
 {
+    KT_SCOPED(kt_arena) scratch = {0};
     kt_text json = {0};
     kt_json_add_node(&json, space->document);
-    const char *document = kt_text_finish(&json, arena);
+    const char *document = kt_text_finish(&json, &scratch);
     KT_TRY(KT_GOT(document, err));
     if (path) /* with its links: a space's other files are found beside the path that was given */
-        KT_TRY(KT_GOT(path = kt_path_absolute(arena, path), err));
+        KT_TRY(KT_GOT(path = kt_path_absolute(&scratch, path), err));
     if (!sqlite3_get_autocommit(db->sqlite))
         return put_rows(db, id, space, document, path, err);
     KT_TRY(kt_db_begin(db, err)); /* a space must never be seen without its sources */
     return kt_db_end(db, put_rows(db, id, space, document, path, err), err);
-}
-
-ktune_status kt_db_put_space(kt_db *db, int64_t *id, const kt_space *space, const char *path,
-                             ktune_error *err)
-{
-    kt_arena arena = {0};
-    const ktune_status status = put_space(db, id, space, path, &arena, err);
-    kt_arena_free(&arena);
-    return status;
 }
 
 static ktune_status read_space_row(void *out, kt_row *row)
@@ -63,15 +54,15 @@ static ktune_status read_space_row(void *out, kt_row *row)
     kt_space_row *item = out;
     *item = (kt_space_row){
         .id = kt_row_int(row, ID),
-        .name = kt_arena_strdup(row->arena, kt_row_text(row, NAME)),
+        .name = kt_row_text(row, NAME),
         .revision = kt_row_hash(row, REVISION),
         .verify_hash = kt_row_hash(row, VERIFY_HASH),
         .timed_code = kt_row_optional_text(row, TIMED_CODE) ? kt_row_hash(row, TIMED_CODE) : 0,
+        .path = kt_row_optional_text(row, PATH),
         .has_winners = kt_row_int(row, PREFERENCE) != NO_WINNERS,
         .is_replayed_only = kt_row_int(row, PREFERENCE) == REPLAYED_ONLY,
     };
-    KT_TRY(KT_GOT(item->name, row->err));
-    return kt_row_keep(row, &item->path, PATH, row->arena);
+    return KTUNE_OK;
 }
 
 #define ITS_WINNERS "SELECT 1 FROM winners WHERE objective = 'time' AND space = spaces.id"
@@ -93,40 +84,51 @@ ktune_status kt_db_list_spaces(kt_db *db, kt_space_row **out, size_t *count, con
 }
 
 typedef struct stored_space {
-    kt_db *db;
-    kt_node *document;
-    kt_sources sources;
+    const char *name;
+    const char *json;
     uint64_t revision;
     bool is_from_newer_ktune;
-    kt_arena *arena;
 } stored_space;
 
-static ktune_status take_document(void *context, kt_row *row)
+static ktune_status read_stored_space(void *out, kt_row *row)
 {
-    enum { NAME, REVISION, VERSION, DOCUMENT };
-    stored_space *stored = context;
-    kt_place place = {0};
-    stored->revision = kt_row_hash(row, REVISION);
-    stored->is_from_newer_ktune = strverscmp(kt_row_text(row, VERSION), KTUNE_VERSION) > 0;
-    KT_TRY(kt_row_keep(row, &place.file, NAME, stored->arena));
-    KT_TRY(KT_NEW(stored->document, 1, stored->arena, row->err));
-    return kt_document_read(stored->db, stored->document, kt_row_text(row, DOCUMENT), place,
-                            stored->arena, row->err);
+    enum { NAME, DOCUMENT, REVISION, VERSION };
+    *(stored_space *)out = (stored_space){kt_row_text(row, NAME), kt_row_text(row, DOCUMENT),
+                                          kt_row_hash(row, REVISION),
+                                          strverscmp(kt_row_text(row, VERSION), KTUNE_VERSION) > 0};
+    return KTUNE_OK;
 }
 
 static ktune_status read_source(void *out, kt_row *row)
 {
-    kt_file *file = out;
-    KT_TRY(KT_GOT(file->name = kt_arena_strdup(row->arena, kt_row_text(row, 0)), row->err));
-    return KT_GOT(file->text = kt_arena_strdup(row->arena, kt_row_text(row, 1)), row->err);
+    *(kt_file *)out = (kt_file){.name = kt_row_text(row, 0), .text = kt_row_text(row, 1)};
+    return KTUNE_OK;
 }
 
-/* The space was valid when it was stored, but a later ktune's may use what this one lacks. */
-static ktune_status read_stored(kt_space **out, const stored_space *stored, ktune_error *err)
+ktune_status kt_db_load_space(kt_db *db, kt_space **out, int64_t id, kt_arena *arena,
+                              ktune_error *err)
 {
+    const kt_sql select =
+        SQL("SELECT name, document, revision, ktune_version FROM spaces WHERE id = ?", SQL_INT(id));
+    const kt_sql select_sources =
+        SQL("SELECT name, text FROM sources WHERE space = ? ORDER BY position", SQL_INT(id));
+    stored_space *stored;
+    size_t count;
+    kt_node *document;
+    kt_sources sources = {0};
+    KT_TRY(KT_SQL_LIST(db, select, read_stored_space, &stored, &count, arena, err));
+    if (count == 0)
+        return kt_fail(err, KTUNE_ERROR_NOT_FOUND, "%s: the space is not in the database",
+                       db->name);
+    KT_TRY(KT_NEW(document, 1, arena, err));
+    KT_TRY(
+        kt_document_read(db, document, stored->json, (kt_place){.file = stored->name}, arena, err));
+    KT_TRY(
+        KT_SQL_LIST(db, select_sources, read_source, &sources.files, &sources.count, arena, err));
+
+    /* The space was valid when it was stored, but a later ktune's may use what this one lacks. */
     ktune_error cause;
-    ktune_status status =
-        kt_space_read_stored(out, stored->document, stored->sources, stored->arena, &cause);
+    ktune_status status = kt_space_read_stored(out, document, sources, arena, &cause);
     if (status == KTUNE_OK && (*out)->revision != stored->revision)
         status = kt_fail_at(&cause, KT_NOWHERE, "a space does not match its revision");
     if (status == KTUNE_OK)
@@ -135,26 +137,18 @@ static ktune_status read_stored(kt_space **out, const stored_space *stored, ktun
         return kt_no_memory(err);
     if (status == KTUNE_ERROR_TOO_NEW || stored->is_from_newer_ktune)
         return kt_fail(err, KTUNE_ERROR_TOO_NEW, "%s: a newer ktune stored the space (%s)",
-                       stored->db->name, cause.message);
-    return kt_db_damaged(stored->db, err, cause.message);
+                       db->name, cause.message);
+    return kt_db_damaged(db, err, cause.message);
 }
 
-ktune_status kt_db_load_space(kt_db *db, kt_space **out, int64_t id, kt_arena *arena,
-                              ktune_error *err)
+ktune_status kt_db_load_if_readable(kt_db *db, kt_space **out, int64_t id, kt_arena *arena,
+                                    ktune_error *err)
 {
-    stored_space stored = {.db = db, .arena = arena};
-    KT_TRY(kt_sql_each(
-        db,
-        SQL("SELECT name, revision, ktune_version, document FROM spaces WHERE id = ?", SQL_INT(id)),
-        take_document, &stored, err));
-    if (!stored.document)
-        return kt_fail(err, KTUNE_ERROR_NOT_FOUND, "%s: the space is not in the database",
-                       db->name);
-    const kt_sql sources =
-        SQL("SELECT name, text FROM sources WHERE space = ? ORDER BY position", SQL_INT(id));
-    KT_TRY(KT_SQL_LIST(db, sources, read_source, &stored.sources.files, &stored.sources.count,
-                       arena, err));
-    return read_stored(out, &stored, err);
+    const ktune_status status = kt_db_load_space(db, out, id, arena, err);
+    if (status != KTUNE_ERROR_TOO_NEW && status != KTUNE_ERROR_CORRUPT)
+        return status;
+    *out = NULL;
+    return KTUNE_OK;
 }
 
 ktune_status kt_db_find_same_code(kt_db *db, const kt_space_row **out, const kt_space *space,
@@ -167,13 +161,12 @@ ktune_status kt_db_find_same_code(kt_db *db, const kt_space_row **out, const kt_
     KT_TRY(kt_db_list_spaces(db, &rows, &count, space->name, arena, err));
     KT_TRY(kt_space_fingerprint(&wanted, space, err));
     for (size_t i = 0; i < count && rows[i].has_winners && !*out; i++) {
-        kt_space *other;
+        kt_space *other = NULL;
         kt_fingerprint found = {.timed_code = rows[i].timed_code};
-        if (found.timed_code == 0) {
-            const ktune_status status = kt_db_load_space(db, &other, rows[i].id, arena, err);
-            if (status != KTUNE_ERROR_TOO_NEW && status != KTUNE_ERROR_CORRUPT)
-                KT_TRY(status == KTUNE_OK ? kt_space_fingerprint(&found, other, err) : status);
-        }
+        if (found.timed_code == 0)
+            KT_TRY(kt_db_load_if_readable(db, &other, rows[i].id, arena, err));
+        if (other)
+            KT_TRY(kt_space_fingerprint(&found, other, err));
         *out = found.timed_code == wanted.timed_code ? &rows[i] : NULL;
     }
     return KTUNE_OK;

@@ -168,17 +168,20 @@ ktune_status kt_sql_script(kt_db *db, const char *script, ktune_error *err)
     return kt_sql_check(db, sqlite3_exec(db->sqlite, script, NULL, NULL, NULL), err);
 }
 
-/* Straight after reading a column as NULL, whether that is because SQLite could not convert it. */
-static bool lacked_memory(const kt_row *row)
+const char *kt_row_optional_text(kt_row *row, int column)
 {
-    return sqlite3_errcode(sqlite3_db_handle(row->statement)) == SQLITE_NOMEM;
+    const char *text = (const char *)sqlite3_column_text(row->statement, column);
+    if (!text) /* which may also mean that SQLite could not convert the column */
+        row->is_out_of_memory |= sqlite3_errcode(sqlite3_db_handle(row->statement)) == SQLITE_NOMEM;
+    else if (row->arena)
+        row->is_out_of_memory |= !(text = kt_arena_strdup(row->arena, text));
+    return text;
 }
 
 const char *kt_row_text(kt_row *row, int column)
 {
     const char *text = kt_row_optional_text(row, column);
     row->is_damaged |= !text;
-    row->is_out_of_memory |= !text && lacked_memory(row);
     return text ? text : "";
 }
 
@@ -195,12 +198,4 @@ kt_origin kt_row_origin(kt_row *row, int column)
     const bool is_known = rank >= 0 && rank < KT_ORIGIN_COUNT;
     row->is_damaged |= !is_known;
     return is_known ? (kt_origin)rank : KT_REPLAYED;
-}
-
-ktune_status kt_row_keep(const kt_row *row, const char **out, int column, kt_arena *arena)
-{
-    *out = kt_row_optional_text(row, column);
-    if (!*out)
-        return lacked_memory(row) ? kt_no_memory(row->err) : KTUNE_OK;
-    return KT_GOT(*out = kt_arena_strdup(arena, *out), row->err);
 }

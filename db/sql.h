@@ -64,6 +64,17 @@ typedef struct kt_sql {
 
 #define KT_SQL_CUBIN_COLUMNS "gpu_cc, target_cc, nvrtc_version, symbols, hash, image"
 
+/* The `verify_hash` of a winner that was inherited from other reference code. */
+#define KT_SQL_UNVERIFIED "'ffffffffffffffff'"
+
+/* Parse a space's stored JSON. Every node gets `place`, whose file must outlive it. */
+ktune_status kt_document_read(kt_db *db, kt_node *out, const char *json, kt_place place,
+                              kt_arena *arena, ktune_error *err);
+
+/* As kt_db_load_space(), but a damaged or newer revision gives NULL, so as not to hinder others. */
+ktune_status kt_db_load_if_readable(kt_db *db, kt_space **out, int64_t id, kt_arena *arena,
+                                    ktune_error *err);
+
 /* Give a stored revision the winners that it lacks, from those with the same timed code. */
 ktune_status kt_db_inherit(kt_db *db, int64_t id, const kt_space *space, ktune_error *err);
 
@@ -112,17 +123,10 @@ static inline double kt_row_real(const kt_row *row, int column)
     return sqlite3_column_double(row->statement, column);
 }
 
-static inline const char *kt_row_optional_text(const kt_row *row, int column)
-{
-    return (const char *)sqlite3_column_text(row->statement, column);
-}
-
-/* Never NULL. It lives until the visitor returns. */
-const char *kt_row_text(kt_row *row, int column);
+/* Texts are copied into the row's arena. Without one, they live until the visitor returns. */
+const char *kt_row_optional_text(kt_row *row, int column);
+const char *kt_row_text(kt_row *row, int column); /* never NULL */
 uint64_t kt_row_hash(kt_row *row, int column);
 kt_origin kt_row_origin(kt_row *row, int column);
-
-/* Copy a column into `arena`. NULL stays NULL. */
-ktune_status kt_row_keep(const kt_row *row, const char **out, int column, kt_arena *arena);
 
 #endif

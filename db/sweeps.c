@@ -1,5 +1,4 @@
 /* Which shards of each sweep a database has. */
-#include "base/util/hash.h"
 #include "db/sql.h"
 
 ktune_status kt_db_finish_run(kt_db *db, int64_t id, ktune_error *err)
@@ -19,20 +18,19 @@ static ktune_status add_sweep(sweep_list *list, kt_row *row)
 {
     KT_TRY(KT_GROW(list->items, list->count, list->arena, row->err));
     kt_sweep *sweep = &list->items[list->count++];
-    sweep->hash = kt_row_hash(row, SWEEP_HASH);
-    sweep->shard_count = (size_t)kt_row_int(row, SHARD_COUNT);
+    *sweep = (kt_sweep){kt_row_hash(row, SWEEP_HASH), kt_row_text(row, SPACE),
+                        kt_row_text(row, GPU), .shard_count = (size_t)kt_row_int(row, SHARD_COUNT)};
     if (sweep->shard_count == 0 || sweep->shard_count > KT_MAX_SHARDS) {
         row->is_damaged = true;
         return KTUNE_ERROR_CORRUPT;
     }
-    KT_TRY(kt_row_keep(row, &sweep->space, SPACE, list->arena));
-    KT_TRY(kt_row_keep(row, &sweep->gpu, GPU, list->arena));
     return KT_NEW(sweep->shards, sweep->shard_count, list->arena, row->err);
 }
 
 static ktune_status add_shard(void *context, kt_row *row)
 {
     sweep_list *list = context;
+    row->arena = list->arena;
     if (list->count == 0 || list->items[list->count - 1].hash != kt_row_hash(row, SWEEP_HASH))
         KT_TRY(add_sweep(list, row));
     const kt_sweep *sweep = &list->items[list->count - 1];

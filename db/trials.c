@@ -80,10 +80,10 @@ static ktune_status read_series(void *out, kt_row *row)
         .gpu = kt_row_int(row, GPU),
         .origin = kt_row_origin(row, ORIGIN),
         .verify_hash = kt_row_hash(row, VERIFY_HASH),
-        .problem = kt_arena_strdup(row->arena, kt_row_text(row, PROBLEM)),
+        .problem = kt_row_text(row, PROBLEM),
         .trial_count = (size_t)kt_row_int(row, TRIAL_COUNT),
     };
-    return KT_GOT(item->problem, row->err);
+    return KTUNE_OK;
 }
 
 ktune_status kt_db_list_series(kt_db *db, kt_series **out, size_t *count, const char *space_name,

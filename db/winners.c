@@ -62,14 +62,16 @@ ktune_status kt_db_drop_winner(kt_db *db, const kt_winner_row *winner, ktune_err
     return kt_sql_run(db, removal, err);
 }
 
-typedef struct winner_walk {
-    bool is_brief;
-    kt_winner_visitor visit;
-    void *context;
-} winner_walk;
-
-static void read_details(kt_winner_row *winner, kt_row *row)
+static ktune_status read_winner(void *out, kt_row *row)
 {
+    kt_winner_row *winner = out;
+    winner->gpu = kt_row_int(row, GPU);
+    winner->problem = kt_row_text(row, PROBLEM);
+    winner->config = kt_row_text(row, CONFIG);
+    winner->origin = kt_row_origin(row, ORIGIN);
+    winner->is_provisional = kt_row_int(row, IS_PROVISIONAL) != 0;
+    if (sqlite3_column_count(row->statement) <= SPACE) /* it is brief */
+        return KTUNE_OK;
     winner->space = kt_row_int(row, SPACE);
     winner->strings = kt_row_text(row, WORDS);
     winner->first_origin = kt_row_origin(row, FIRST_ORIGIN);
@@ -88,25 +90,17 @@ static void read_details(kt_winner_row *winner, kt_row *row)
     winner->compiler_version = (int)kt_row_int(row, NVRTC_VERSION);
     winner->started = kt_row_optional_text(row, STARTED);
     winner->is_exhaustive = kt_row_int(row, IS_EXHAUSTIVE) != 0;
+    return KTUNE_OK;
 }
 
-static ktune_status visit_winner(void *context, kt_row *row)
-{
-    const winner_walk *walk = context;
-    kt_winner_row winner = {
-        .gpu = kt_row_int(row, GPU),
-        .problem = kt_row_text(row, PROBLEM),
-        .config = kt_row_text(row, CONFIG),
-        .origin = kt_row_origin(row, ORIGIN),
-        .is_provisional = kt_row_int(row, IS_PROVISIONAL) != 0,
-    };
-    if (!walk->is_brief)
-        read_details(&winner, row);
-    return row->is_damaged ? KTUNE_ERROR_CORRUPT : walk->visit(walk->context, &winner);
-}
+enum { SELECT_BYTES = 1024 };
 
-ktune_status kt_db_each_winner(kt_db *db, const kt_winner_filter *filter, kt_winner_visitor visit,
-                               void *context, ktune_error *err)
+#define SELECT_WINNERS(text, filter)                                                               \
+    SQL(text, SQL_INT((filter)->space), SQL_TEXT((filter)->strings), SQL_INT((filter)->gpu),       \
+        SQL_TEXT((filter)->problem), SQL_TEXT("time"))
+
+static ktune_status format_select(char text[SELECT_BYTES], kt_db *db,
+                                  const kt_winner_filter *filter, ktune_error *err)
 {
     int64_t level = 0;
     if (!filter->is_brief)
@@ -117,15 +111,41 @@ ktune_status kt_db_each_winner(kt_db *db, const kt_winner_filter *filter, kt_win
             ? ALL_COLUMNS RUN_COLUMNS OF_RUN(KT_LEVEL_1_IS_EXHAUSTIVE)
             : ALL_COLUMNS RUN_COLUMNS OF_RUN("ifnull(is_exhaustive, " KT_LEVEL_1_IS_EXHAUSTIVE ")");
     /* A term that is left out, unlike one that is always true, lets SQLite seek by the others. */
-    char text[1024];
-    snprintf(text, sizeof text,
+    snprintf(text, SELECT_BYTES,
              "SELECT %s FROM winners WHERE objective = ?5 %s %s %s %s"
              " ORDER BY space, words, gpu, problem, origin",
              columns, filter->space ? "AND space = ?1" : "",
              filter->strings ? "AND words = ?2" : "", filter->gpu ? "AND gpu = ?3" : "",
              filter->problem ? "AND problem = ?4" : "");
-    const kt_sql select = SQL(text, SQL_INT(filter->space), SQL_TEXT(filter->strings),
-                              SQL_INT(filter->gpu), SQL_TEXT(filter->problem), SQL_TEXT("time"));
-    return kt_sql_each(db, select, visit_winner, &(winner_walk){filter->is_brief, visit, context},
-                       err);
+    return KTUNE_OK;
+}
+
+ktune_status kt_db_list_winners(kt_db *db, kt_winner_row **out, size_t *count,
+                                const kt_winner_filter *filter, kt_arena *arena, ktune_error *err)
+{
+    char text[SELECT_BYTES];
+    KT_TRY(format_select(text, db, filter, err));
+    return KT_SQL_LIST(db, SELECT_WINNERS(text, filter), read_winner, out, count, arena, err);
+}
+
+typedef struct winner_walk {
+    kt_winner_visitor visit;
+    void *context;
+} winner_walk;
+
+static ktune_status visit_winner(void *context, kt_row *row)
+{
+    const winner_walk *walk = context;
+    kt_winner_row winner = {0};
+    read_winner(&winner, row);
+    return row->is_damaged ? KTUNE_ERROR_CORRUPT : walk->visit(walk->context, &winner);
+}
+
+ktune_status kt_db_each_winner(kt_db *db, const kt_winner_filter *filter, kt_winner_visitor visit,
+                               void *context, ktune_error *err)
+{
+    char text[SELECT_BYTES];
+    KT_TRY(format_select(text, db, filter, err));
+    return kt_sql_each(db, SELECT_WINNERS(text, filter), visit_winner,
+                       &(winner_walk){visit, context}, err);
 }

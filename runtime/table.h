@@ -44,6 +44,8 @@ struct ktune_table {
     _Atomic size_t share_count; /* of owners beyond the first */
 };
 
+KT_DECLARE_SCOPED_HANDLE(ktune_table)
+
 /* Become an owner too: the table lasts until each has called ktune_table_close(). */
 ktune_table *kt_table_retain(const ktune_table *table);
 

@@ -52,14 +52,6 @@ static const kt_space_row *find_revision(const revisions *list, uint64_t revisio
     return NULL;
 }
 
-/* The other database may have the same timed code under another revision. */
-static ktune_status find_same_code(kt_catalog *catalog, kt_catalog_db *other, ktune_error *err)
-{
-    kt_space *space;
-    KT_TRY(kt_catalog_load_space(&space, catalog, &catalog->arena, err));
-    return kt_db_find_same_code(other->db, &other->row, space, &catalog->arena, err);
-}
-
 ktune_status kt_catalog_open(kt_catalog *out, const char *path, const char *space,
                              const uint64_t *revision, ktune_error *err)
 {
@@ -86,17 +78,21 @@ ktune_status kt_catalog_open(kt_catalog *out, const char *path, const char *spac
         return kt_fail(err, KTUNE_ERROR_NOT_FOUND, "'%s' has no revision %s; lookups use %s", space,
                        kt_hash_format(chosen).digits,
                        kt_hash_format(preferred->rows[0].revision).digits);
-    if (of_user.count > 0 && of_shipped.count > 0 && !(user->row && shipped->row))
-        return find_same_code(out, user->row ? shipped : user, err);
-    return KTUNE_OK;
+    if (of_user.count == 0 || of_shipped.count == 0 || (user->row && shipped->row))
+        return KTUNE_OK;
+
+    /* The other database may have the same timed code under another revision. */
+    kt_catalog_db *other = user->row ? shipped : user;
+    kt_space *found;
+    KT_TRY(kt_catalog_load_space(&found, out, &out->arena, err));
+    return kt_db_find_same_code(other->db, &other->row, found, &out->arena, err);
 }
 
-void kt_catalog_close(kt_catalog *catalog)
+void kt_catalog_free(kt_catalog *catalog)
 {
     for (kt_catalog_index name = 0; name < KT_CATALOG_DB_COUNT; name++)
         kt_db_close(catalog->dbs[name].db);
     kt_arena_free(&catalog->arena);
-    *catalog = (kt_catalog){0};
 }
 
 ktune_status kt_catalog_load_space(kt_space **out, const kt_catalog *catalog, kt_arena *arena,

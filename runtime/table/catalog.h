@@ -22,11 +22,11 @@ typedef struct kt_catalog {
 
 /*
  * Open both databases for one read transaction, and choose `*revision` of the space, or the one
- * that lookups prefer if that is NULL. `path` may be NULL. Close the catalog even if this fails.
+ * that lookups prefer if that is NULL. `path` may be NULL. Free the catalog even if this fails.
  */
 ktune_status kt_catalog_open(kt_catalog *out, const char *path, const char *space,
                              const uint64_t *revision, ktune_error *err);
-void kt_catalog_close(kt_catalog *catalog);
+void kt_catalog_free(kt_catalog *catalog);
 
 /* The user's copy of the space if there is one, since its constraints may have been edited. */
 ktune_status kt_catalog_load_space(kt_space **out, const kt_catalog *catalog, kt_arena *arena,

@@ -80,7 +80,7 @@ static bool take_step(draft *d, const kt_expr *remainder)
 }
 
 /* Many configs bind a rule to the same thing, so its range is cached. */
-static ktune_status find_range_once(const kt_rule_range **out, draft *d, const kt_expr *rule)
+static ktune_status take_range(draft *d, const kt_expr *rule)
 {
     const uint64_t key = hash_rule(0, rule);
     kt_rule_range *range = kt_map_get(&d->maker->ranges, key);
@@ -89,14 +89,6 @@ static ktune_status find_range_once(const kt_rule_range **out, draft *d, const k
         *range = kt_rule_range_find(rule);
         KT_TRY(kt_map_put(&d->maker->ranges, key, range, d->err));
     }
-    *out = range;
-    return KTUNE_OK;
-}
-
-static ktune_status take_range(draft *d, const kt_expr *rule)
-{
-    const kt_rule_range *range;
-    KT_TRY(find_range_once(&range, d, rule));
     kt_span *allowed = &d->allowed[range->slot];
     narrow(allowed, range->allowed);
     d->is_never_legal = allowed->least > allowed->most;
@@ -130,18 +122,6 @@ static ktune_status take_rule(draft *d, const kt_expr *rule)
     return take_range(d, rule);
 }
 
-static ktune_status finish(kt_guard *out, const draft *d, const kt_matcher *matcher)
-{
-    kt_span *spans;
-    KT_TRY(KT_NEW(spans, 2 * matcher->axis_count, d->arena, d->err));
-    for (size_t axis = 0; axis < matcher->axis_count; axis++) {
-        spans[axis] = d->allowed[matcher->axes[axis].slot];
-        spans[matcher->axis_count + axis] = d->proven[matcher->axes[axis].slot];
-    }
-    *out = (kt_guard){spans, spans + matcher->axis_count, d->rule};
-    return KTUNE_OK;
-}
-
 /* Leaves `*out` zeroed if the config is legal at no size. */
 static ktune_status draft_guard(kt_guard *out, kt_guard_maker *maker, ktune_error *err)
 {
@@ -152,7 +132,18 @@ static ktune_status draft_guard(kt_guard *out, kt_guard_maker *maker, ktune_erro
         if (maker->uses[i].reads_axis)
             KT_TRY(take_rule(&d, kt_expr_bind(d.arena, maker->uses[i].rule, maker->point.slots,
                                               maker->is_open)));
-    return d.is_never_legal ? KTUNE_OK : finish(out, &d, &maker->table->matcher);
+    if (d.is_never_legal)
+        return KTUNE_OK;
+
+    const kt_matcher *matcher = &maker->table->matcher;
+    kt_span *spans;
+    KT_TRY(KT_NEW(spans, 2 * matcher->axis_count, d.arena, err));
+    for (size_t axis = 0; axis < matcher->axis_count; axis++) {
+        spans[axis] = d.allowed[matcher->axes[axis].slot];
+        spans[matcher->axis_count + axis] = d.proven[matcher->axes[axis].slot];
+    }
+    *out = (kt_guard){spans, spans + matcher->axis_count, d.rule};
+    return KTUNE_OK;
 }
 
 /* The maker. */
@@ -184,12 +175,6 @@ ktune_status kt_guard_maker_start(kt_guard_maker *maker, ktune_table *table, kt_
         if (space->rules[i].kind != KT_RULE_REDUNDANCY)
             maker->uses[maker->use_count++] = analyse_rule(maker, space->rules[i].condition.tree);
     return KTUNE_OK;
-}
-
-void kt_guard_maker_stop(kt_guard_maker *maker)
-{
-    kt_map_free(&maker->made);
-    kt_map_free(&maker->ranges);
 }
 
 bool kt_rule_use_holds(const kt_guard_maker *maker, const kt_rule_use *use)

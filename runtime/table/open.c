@@ -1,71 +1,36 @@
 /* Opening and closing databases and tables. */
-#include <errno.h>
+#include <stdio.h>
 #include <stdlib.h>
-#include <string.h>
-#include <unistd.h>
 
+#include "base/util/file.h"
 #include "gpu/device.h"
 #include "runtime/table/loader.h"
 
 /* No connection is kept: one could not be shared by threads, nor cross a fork. */
 struct ktune_db {
-    kt_arena arena;
-    const char *path; /* absolute */
+    char path[PATH_MAX]; /* absolute, so that the application may change its working folder */
 };
 
-/* Hand a failure to a caller who may not want it. */
-static ktune_status report(ktune_status status, const ktune_error *cause, ktune_error *err)
-{
-    if (status != KTUNE_OK && err)
-        *err = *cause;
-    return status;
-}
-
 /* Databases. */
-
-/* So that the application may change its working folder. */
-static ktune_status make_absolute(const char **out, const char *path, kt_arena *arena,
-                                  ktune_error *err)
-{
-    if (path[0] == '/')
-        return KT_GOT(*out = kt_arena_strdup(arena, path), err);
-    char *folder = getcwd(NULL, 0);
-    if (!folder)
-        return kt_fail(err, KTUNE_ERROR_IO, "%s: the working folder is unknown: %s", path,
-                       strerror(errno));
-    *out = kt_arena_printf(arena, "%s/%s", folder, path);
-    free(folder);
-    return KT_GOT(*out, err);
-}
-
-static ktune_status open_db(ktune_db *db, const char *path, ktune_error *err)
-{
-    kt_db *connection;
-    if (!path)
-        KT_TRY(kt_db_default_path(&path, &db->arena, err));
-    KT_TRY(kt_db_open_to_read(&connection, path, err));
-    kt_db_close(connection);
-    return make_absolute(&db->path, path, &db->arena, err);
-}
 
 ktune_status ktune_open(ktune_db **out, const char *path, ktune_error *err)
 {
     if (!out)
         return kt_fail_at(err, KT_NOWHERE, "ktune_open() needs somewhere to put the database");
-    KT_TRY(KT_GOT(*out = calloc(1, sizeof **out), err));
-    ktune_error cause;
-    const ktune_status status = open_db(*out, path, &cause);
-    if (status != KTUNE_OK) {
-        ktune_close(*out);
-        *out = NULL;
-    }
-    return report(status, &cause, err);
+    KT_SCOPED(kt_arena) scratch = {0};
+    KT_SCOPED_HANDLE(kt_db) connection = NULL;
+    *out = NULL;
+    if (!path)
+        KT_TRY(kt_db_default_path(&path, &scratch, err));
+    KT_TRY(kt_db_open_to_read(&connection, path, err));
+    KT_TRY(KT_GOT(path = kt_path_absolute(&scratch, path), err));
+    KT_TRY(KT_GOT(*out = malloc(sizeof **out), err));
+    snprintf((*out)->path, sizeof(*out)->path, "%s", path);
+    return KTUNE_OK;
 }
 
 void ktune_close(ktune_db *db)
 {
-    if (db)
-        kt_arena_free(&db->arena);
     free(db);
 }
 
@@ -119,20 +84,11 @@ ktune_status kt_table_add_config(uint32_t *index, ktune_table *table, const kt_v
     return KTUNE_OK;
 }
 
-static ktune_status fill(kt_loader *loader, const kt_catalog *catalog, const char *gpu)
+static void kt_loader_free(kt_loader *loader)
 {
-    ktune_table *table = loader->table;
-    kt_space *space;
-    KT_TRY(kt_catalog_load_space(&space, catalog, &table->arena, loader->err));
-    table->space = space;
-    KT_TRY(kt_query_apply(loader->query, table, loader->err));
-    if (gpu)
-        table->gpu = identify_gpu(catalog, gpu);
-    kt_point_set_gpu(&table->point, &table->gpu);
-    KT_TRY(kt_guard_maker_start(&loader->guards, table, &loader->scratch, loader->err));
-    KT_TRY(kt_load_winners(loader, catalog));
-    KT_TRY(kt_index_winners(loader));
-    return kt_load_defaults(loader);
+    kt_map_free(&loader->guards.made);
+    kt_map_free(&loader->guards.ranges);
+    kt_arena_free(&loader->scratch);
 }
 
 static ktune_status load(ktune_table *table, const char *path, const char *space, const char *gpu,
@@ -141,33 +97,40 @@ static ktune_status load(ktune_table *table, const char *path, const char *space
     kt_query query;
     KT_TRY(kt_query_parse(&query, query_text, &table->arena, err));
     if (path)
-        KT_TRY(make_absolute(&table->db_path, path, &table->arena, err));
+        KT_TRY(KT_GOT(table->db_path = kt_path_absolute(&table->arena, path), err));
     /* The driver may take seconds to start, and no writer should have to wait for that. */
     if (!gpu && kt_device_describe_current(&table->gpu, NULL) != KTUNE_OK)
         table->gpu = kt_gpu_named("");
 
-    kt_catalog catalog;
-    kt_loader loader = {.table = table, .query = &query, .err = err};
-    ktune_status status = kt_catalog_open(&catalog, path, space, query.revision, err);
-    if (status == KTUNE_OK)
-        status = fill(&loader, &catalog, gpu);
-    kt_guard_maker_stop(&loader.guards);
-    kt_arena_free(&loader.scratch);
-    kt_catalog_close(&catalog);
-    return status;
+    KT_SCOPED(kt_catalog) catalog = {0};
+    KT_SCOPED(kt_loader) loader = {.table = table, .query = &query, .err = err};
+    kt_space *loaded;
+    KT_TRY(kt_catalog_open(&catalog, path, space, query.revision, err));
+    KT_TRY(kt_catalog_load_space(&loaded, &catalog, &table->arena, err));
+    table->space = loaded;
+    KT_TRY(kt_query_apply(&query, table, err));
+    if (gpu)
+        table->gpu = identify_gpu(&catalog, gpu);
+    kt_point_set_gpu(&table->point, &table->gpu);
+    KT_TRY(kt_guard_maker_start(&loader.guards, table, &loader.scratch, err));
+    KT_TRY(kt_load_winners(&loader, &catalog));
+    KT_TRY(kt_index_winners(&loader));
+    return kt_load_defaults(&loader);
 }
 
 ktune_status kt_table_open(ktune_table **out, const char *path, const char *space, const char *gpu,
                            const char *query, ktune_error *err)
 {
     KT_TRY(KT_GOT(*out = calloc(1, sizeof **out), err));
-    ktune_error cause;
+    ktune_error cause; /* a failure that loading gets past must not reach `err` */
     const ktune_status status = load(*out, path, space, gpu, query, &cause);
-    if (status != KTUNE_OK) {
-        ktune_table_close(*out);
-        *out = NULL;
-    }
-    return report(status, &cause, err);
+    if (status == KTUNE_OK)
+        return KTUNE_OK;
+    ktune_table_close(*out);
+    *out = NULL;
+    if (err)
+        *err = cause;
+    return status;
 }
 
 ktune_status ktune_table_open(ktune_table **out, const ktune_db *db, const char *space,

@@ -27,8 +27,8 @@ typedef struct reader {
     size_t gpu_count;
     const kt_catalog_db *source;
     bool is_shipped;
-    kt_map configs;  /* by their text */
-    kt_map by_sizes; /* the last winner so far with those sizes */
+    kt_map *configs;  /* by their text */
+    kt_map *by_sizes; /* the last winner so far with those sizes */
     draft **drafts;
     size_t draft_count;
 } reader;
@@ -114,7 +114,7 @@ static ktune_status read_config(parsed_config **out, reader *r, const char *text
 {
     kt_loader *loader = r->loader;
     const uint64_t key = kt_hash_string(0, text);
-    if ((*out = kt_map_get(&r->configs, key)))
+    if ((*out = kt_map_get(r->configs, key)))
         return KTUNE_OK;
     const kt_space *space = loader->table->space;
     kt_point *point = &loader->guards.point;
@@ -124,7 +124,7 @@ static ktune_status read_config(parsed_config **out, reader *r, const char *text
     KT_TRY(keep_values(&(*out)->values, point, loader->table, loader->err));
     kt_point_set_params(point, space, (*out)->values);
     KT_TRY(kt_guard_make(&(*out)->guard, &loader->guards, loader->err));
-    return kt_map_put(&r->configs, key, *out, loader->err);
+    return kt_map_put(r->configs, key, *out, loader->err);
 }
 
 /* `*out` is NULL if the winner cannot serve the sizes that the query fixes. */
@@ -150,8 +150,9 @@ static ktune_status read_sizes(const int64_t **out, kt_loader *loader, const cha
     return KTUNE_OK;
 }
 
-static ktune_status read_row(reader *r, const kt_winner_row *row, kt_arena *line)
+static ktune_status read_row(reader *r, const kt_winner_row *row)
 {
+    KT_SCOPED(kt_arena) line = {0};
     kt_loader *loader = r->loader;
     const kt_gpu_row *gpu = kt_gpu_row_find(r->source->gpus, r->source->gpu_count, row->gpu);
     if (!gpu)
@@ -163,9 +164,9 @@ static ktune_status read_row(reader *r, const kt_winner_row *row, kt_arena *line
     if (winner->gpu_rank > 0 &&
         (loader->query->is_exact_only || !is_portable_from(loader->table, &gpu->gpu)))
         return KTUNE_OK;
-    KT_TRY(read_sizes(&winner->sizes, loader, row->problem, line));
+    KT_TRY(read_sizes(&winner->sizes, loader, row->problem, &line));
     if (winner->sizes)
-        KT_TRY(read_config(&read.config, r, row->config, line));
+        KT_TRY(read_config(&read.config, r, row->config, &line));
     if (!read.config || !read.config->guard)
         return KTUNE_OK;
 
@@ -185,9 +186,7 @@ static ktune_status read_row(reader *r, const kt_winner_row *row, kt_arena *line
 static ktune_status visit_row(void *context, const kt_winner_row *row)
 {
     reader *r = context;
-    kt_arena line = {0};
-    const ktune_status status = read_row(r, row, &line);
-    kt_arena_free(&line);
+    const ktune_status status = read_row(r, row);
     if (status != KTUNE_ERROR_INVALID)
         return status;
     ktune_error *err = r->loader->err;
@@ -220,7 +219,7 @@ static ktune_status add_winner(reader *r, const draft *next)
 {
     ktune_table *table = r->loader->table;
     const uint64_t key = kt_hash_bytes(0, next->winner.sizes, next->key_count * sizeof(int64_t));
-    const kt_table_winner *better = kt_map_get(&r->by_sizes, key);
+    const kt_table_winner *better = kt_map_get(r->by_sizes, key);
     if (better && better->gpu == next->winner.gpu)
         return KTUNE_OK;
     kt_table_winner *winner = &table->winners[table->winner_count];
@@ -230,12 +229,14 @@ static ktune_status add_winner(reader *r, const draft *next)
     if (next->config->index == UNLISTED && !kt_winner_is_unreachable(table, winner, NULL))
         KT_TRY(kt_table_add_config(&next->config->index, table, winner->values, r->loader->err));
     winner->row.config = next->config->index;
-    return kt_map_put(&r->by_sizes, key, winner, r->loader->err);
+    return kt_map_put(r->by_sizes, key, winner, r->loader->err);
 }
 
-static ktune_status read_winners(reader *r, const kt_catalog *catalog)
+ktune_status kt_load_winners(kt_loader *loader, const kt_catalog *catalog)
 {
-    kt_loader *loader = r->loader;
+    KT_SCOPED(kt_map) configs = {0};
+    KT_SCOPED(kt_map) by_sizes = {0};
+    reader *r = &(reader){.loader = loader, .configs = &configs, .by_sizes = &by_sizes};
     ktune_table *table = loader->table;
     kt_winner_filter filter = {.is_brief = true};
     KT_TRY(
@@ -255,15 +256,6 @@ static ktune_status read_winners(reader *r, const kt_catalog *catalog)
     for (size_t i = 0; i < r->draft_count; i++)
         KT_TRY(add_winner(r, r->drafts[i]));
     return KTUNE_OK;
-}
-
-ktune_status kt_load_winners(kt_loader *loader, const kt_catalog *catalog)
-{
-    reader r = {.loader = loader};
-    const ktune_status status = read_winners(&r, catalog);
-    kt_map_free(&r.configs);
-    kt_map_free(&r.by_sizes);
-    return status;
 }
 
 ktune_status kt_table_tuned_sizes(int64_t **out, size_t *winner_count, const ktune_table *table,

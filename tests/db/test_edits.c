@@ -137,6 +137,21 @@ static void a_merge_answers_for_gpus_that_were_tuned_before_and_after_a_comment(
     assert_true(has_cubin("block=128"));
 }
 
+static void a_merged_race_removes_the_inherited_copies_of_a_winner(void **state)
+{
+    (void)state;
+    write_space(NULL);
+    test_expect(0, TUNE " --problem n=1024,2048 && " EDIT_REFERENCE " && " TUNE
+                        " --problem n=2048 --db edited.db"
+                        " && tune merge \"$KTUNE_DB\" --db edited.db");
+    test_sql(
+        "UPDATE runs SET uuid = 'sanitized', marks = 'sanitized';"
+        "UPDATE trials SET outcome = 'race' WHERE problem = 'n=1024' AND config = 'block=128'");
+    test_expect(0, "tune merge edited.db");
+    assert_string_equal(test_sql("SELECT count(*) FROM winners WHERE problem = 'n=1024'"), "0");
+    assert_string_equal(look_up("scripted", "Fake GPU", "n=2048"), "exact 128");
+}
+
 static void the_winners_of_format_1_are_not_stale_and_answer_to_their_revision(void **state)
 {
     (void)state;
@@ -205,6 +220,7 @@ int main(void)
         TUNING_TEST(a_winner_that_has_failed_since_is_not_inherited),
         TUNING_TEST(an_edit_of_the_timed_code_inherits_nothing),
         TUNING_TEST(a_merge_answers_for_gpus_that_were_tuned_before_and_after_a_comment),
+        TUNING_TEST(a_merged_race_removes_the_inherited_copies_of_a_winner),
         TUNING_TEST(the_winners_of_format_1_are_not_stale_and_answer_to_their_revision),
         TUNING_TEST(a_space_with_a_later_key_is_too_new_and_hinders_no_other),
         TUNING_TEST(

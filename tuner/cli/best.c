@@ -1,6 +1,4 @@
 /* `tune best`: what a lookup would answer. The answer comes from the library's own table. */
-#include <string.h>
-
 #include "gpu/device.h"
 #include "runtime/table.h"
 #include "runtime/table/catalog.h"
@@ -23,7 +21,6 @@ typedef struct answer {
     kt_point point;
     ktune_match match;
     bool is_shipped;
-    uint64_t verify_hash; /* of the checks that the winner should have passed */
 } answer;
 
 /* The request. */
@@ -37,9 +34,8 @@ static ktune_status read_request(request *r, const kt_flags *flags)
     KT_TRY(kt_operands_query(&r->query, flags, r->arena, r->err));
 
     /* Like an application, do without a missing database if the space is a built-in one. */
-    kt_db *db;
+    KT_SCOPED_HANDLE(kt_db) db = NULL;
     const ktune_status status = kt_db_open_to_read(&db, flags->db, r->err);
-    kt_db_close(db);
     r->path = status == KTUNE_OK ? flags->db : NULL;
     if (status != KTUNE_ERROR_NOT_FOUND ||
         kt_shipped_revision(&(uint64_t){0}, r->space, NULL) != KTUNE_OK)
@@ -51,54 +47,45 @@ static ktune_status read_request(request *r, const kt_flags *flags)
 /* With no GPU at hand, the user means the one that the space was tuned on. */
 static ktune_status guess_gpu(request *r)
 {
-    ktune_table *table;
+    KT_SCOPED_HANDLE(ktune_table) table = NULL;
+    KT_SCOPED(kt_catalog) catalog = {0};
     kt_strings names = {0};
     KT_TRY(kt_table_open(&table, r->path, r->space, "", r->query, r->err));
-    const uint64_t revision = table->space->revision;
-    ktune_table_close(table);
-
-    kt_catalog catalog;
-    ktune_status status = kt_catalog_open(&catalog, r->path, r->space, &revision, r->err);
-    if (status == KTUNE_OK)
-        status = kt_catalog_list_gpus(&names, &catalog.dbs[KT_USER_DB], r->arena, r->err);
-    kt_catalog_close(&catalog);
-    KT_TRY(status);
+    KT_TRY(kt_catalog_open(&catalog, r->path, r->space, &table->space->revision, r->err));
+    KT_TRY(kt_catalog_list_gpus(&names, &catalog.dbs[KT_USER_DB], r->arena, r->err));
     r->gpu = names.count == 1 ? names.items[0] : "";
     if (names.count <= 1)
         return KTUNE_OK;
-    status = kt_fail_at(r->err, KT_NOWHERE, "this machine has no GPU, so choose one with --gpu:");
+    kt_error_set(r->err, KTUNE_ERROR_INVALID, KT_NOWHERE,
+                 "this machine has no GPU, so choose one with --gpu:");
     for (size_t i = 0; i < names.count; i++)
         kt_error_append(r->err, "%s '%s'", i > 0 ? "," : "", names.items[i]);
-    return status;
+    return KTUNE_ERROR_INVALID;
 }
 
 /* The answer. */
 
-static ktune_status take_details(void *context, const kt_winner_row *row)
-{
-    answer *a = context;
-    if (row->origin != a->winner.row.origin)
-        return KTUNE_OK;
-    a->winner.row = *row; /* for its figures; its strings are not used */
-    a->winner.is_stale |= kt_winner_is_unchecked(row, a->verify_hash);
-    return KTUNE_OK;
-}
-
 /* A table holds no times, so they are read again. `winner` is NULL for a default. */
-static ktune_status add_details(answer *a, const request *r, const kt_catalog *catalog,
-                                const kt_table_winner *winner)
+static ktune_status add_details(answer *a, const request *r, const kt_table_winner *winner)
 {
-    a->is_shipped = winner ? winner->is_shipped : !catalog->dbs[KT_USER_DB].row;
-    const kt_catalog_db *source = &catalog->dbs[a->is_shipped ? KT_SHIPPED_DB : KT_USER_DB];
+    KT_SCOPED(kt_catalog) catalog = {0};
+    KT_TRY(kt_catalog_open(&catalog, r->path, r->space, &a->winner.space->revision, r->err));
+    a->is_shipped = winner ? winner->is_shipped : !catalog.dbs[KT_USER_DB].row;
+    const kt_catalog_db *source = &catalog.dbs[a->is_shipped ? KT_SHIPPED_DB : KT_USER_DB];
     a->winner.is_stale =
         source->row && !a->is_shipped && kt_space_is_stale(source->row, a->winner.space);
     if (!winner || !source->row)
         return KTUNE_OK;
-    kt_winner_filter filter = {.gpu = winner->gpu_id};
-    filter.problem = kt_problem_key(&a->point, a->winner.space, r->arena);
-    KT_TRY(KT_GOT(filter.problem, r->err));
-    a->verify_hash = source->row->verify_hash;
-    return kt_catalog_each_winner(source, filter, take_details, a, r->err);
+    kt_winner_filter filter = {.space = source->row->id, .gpu = winner->gpu_id};
+    kt_winner_row *rows;
+    size_t count;
+    KT_TRY(KT_GOT(filter.problem = kt_problem_key(&a->point, a->winner.space, r->arena), r->err));
+    KT_TRY(kt_db_list_winners(source->db, &rows, &count, &filter, r->arena, r->err));
+    for (size_t i = 0; i < count; i++)
+        if (rows[i].origin == winner->origin)
+            a->winner.row = rows[i];
+    a->winner.is_stale |= kt_winner_is_unchecked(&a->winner.row, source->row->verify_hash);
+    return KTUNE_OK;
 }
 
 static const char *gpu_name(const kt_gpu *gpu)
@@ -143,14 +130,7 @@ static ktune_status find_answer(answer *a, const request *r, const ktune_table *
         a->point = kt_table_winner_point(table, winner);
         a->winner.row.origin = winner->origin;
     }
-
-    kt_catalog catalog;
-    ktune_status status =
-        kt_catalog_open(&catalog, r->path, r->space, &table->space->revision, r->err);
-    if (status == KTUNE_OK)
-        status = add_details(a, r, &catalog, winner);
-    kt_catalog_close(&catalog);
-    return status;
+    return add_details(a, r, winner);
 }
 
 /* Output. */
@@ -158,15 +138,14 @@ static ktune_status find_answer(answer *a, const request *r, const ktune_table *
 static ktune_status print_json(const answer *a, const ktune_table *table, ktune_error *err)
 {
     json_t *object = kt_winner_to_json(&a->winner);
-    json_t *more =
-        json_pack("{sssbsbs{ssso}}", "match", ktune_match_name(a->match), "stale",
-                  a->winner.is_stale, "shipped", a->is_shipped, "asked", "gpu", table->gpu.name,
-                  "problem", kt_problem_to_json(&table->point, table->space));
-    if (json_object_update_new(object, more) != 0 ||
-        (a->match == KTUNE_MATCH_DEFAULT && json_object_set(object, "origin", json_null()) != 0)) {
-        json_decref(object);
-        return kt_no_memory(err);
-    }
+    kt_json_set(&object, "match", json_string(ktune_match_name(a->match)));
+    kt_json_set(&object, "stale", json_boolean(a->winner.is_stale));
+    kt_json_set(&object, "shipped", json_boolean(a->is_shipped));
+    kt_json_set(&object, "asked",
+                json_pack("{ss so}", "gpu", table->gpu.name, "problem",
+                          kt_problem_to_json(&table->point, table->space)));
+    if (a->match == KTUNE_MATCH_DEFAULT)
+        kt_json_set(&object, "origin", json_null());
     return kt_print_json(object, err);
 }
 
@@ -196,12 +175,9 @@ ktune_status kt_command_best(const kt_flags *flags, kt_arena *arena, ktune_error
     if (!r.gpu && kt_device_describe_current(&(kt_gpu){0}, NULL) != KTUNE_OK)
         KT_TRY(guess_gpu(&r));
 
-    ktune_table *table;
+    KT_SCOPED_HANDLE(ktune_table) table = NULL;
     answer a;
     KT_TRY(kt_table_open(&table, r.path, r.space, r.gpu, r.query, err));
-    ktune_status status = find_answer(&a, &r, table);
-    if (status == KTUNE_OK)
-        status = flags->json ? print_json(&a, table, err) : print_text(&a, &r, table);
-    ktune_table_close(table);
-    return status;
+    KT_TRY(find_answer(&a, &r, table));
+    return flags->json ? print_json(&a, table, err) : print_text(&a, &r, table);
 }

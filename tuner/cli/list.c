@@ -53,20 +53,18 @@ static void add_marks(const kt_snapshot *snapshot)
 
 static ktune_status print_json(const kt_winner *winners, size_t count, ktune_error *err)
 {
-    json_auto_t *list = json_array();
+    json_t *list = json_array();
     for (size_t i = 0; i < count; i++) {
         const kt_winner *w = &winners[i];
         const bool is_nvccs = w->space->sources.compiler == KT_NVCC;
         json_t *object = kt_winner_to_json(w);
-        const int unset = json_object_update_new(
-            object, json_pack("{sb so so so}", "stale", w->is_stale, "other_driver",
-                              kt_version_to_json(w->other_driver), "other_nvrtc",
-                              kt_version_to_json(is_nvccs ? 0 : w->other_compiler), "other_nvcc",
-                              kt_version_to_json(is_nvccs ? w->other_compiler : 0)));
-        if (json_array_append_new(list, object) != 0 || unset != 0)
-            return kt_no_memory(err);
+        kt_json_set(&object, "stale", json_boolean(w->is_stale));
+        kt_json_set(&object, "other_driver", kt_version_to_json(w->other_driver));
+        kt_json_set(&object, "other_nvrtc", kt_version_to_json(is_nvccs ? 0 : w->other_compiler));
+        kt_json_set(&object, "other_nvcc", kt_version_to_json(is_nvccs ? w->other_compiler : 0));
+        kt_json_append(&list, object);
     }
-    return kt_print_json(json_pack("{sO}", "winners", list), err);
+    return kt_print_json(json_pack("{so}", "winners", list), err);
 }
 
 ktune_status kt_command_list(const kt_flags *flags, kt_arena *arena, ktune_error *err)

@@ -35,10 +35,9 @@ static ktune_status check_operands(const kt_flags *flags, ktune_error *err)
 
 static ktune_status note_sweeps(merge *m, kt_db *db)
 {
-    KT_SCOPED(kt_arena) scratch = {0};
     kt_sweep *sweeps;
     size_t count;
-    KT_TRY(kt_db_list_sweeps(db, &sweeps, &count, &scratch, m->err));
+    KT_TRY(kt_db_list_sweeps(db, &sweeps, &count, m->arena, m->err));
     for (size_t i = 0; i < count; i++)
         KT_TRY(kt_map_put(m->touched, sweeps[i].hash, m, m->err));
     return KTUNE_OK;
@@ -59,20 +58,18 @@ static ktune_status merge_file(merge *m, const char *path)
     return note_sweeps(m, from);
 }
 
-static ktune_status count_if_provisional(void *context, const kt_winner_row *winner)
-{
-    *(size_t *)context += winner->is_provisional;
-    return KTUNE_OK;
-}
-
 static ktune_status merge_files(merge *m)
 {
+    kt_winner_row *winners;
+    size_t count;
     for (size_t i = 0; i < m->flags->operands.count; i++)
         KT_TRY(merge_file(m, m->flags->operands.items[i]));
     KT_TRY(kt_db_drop_unsafe_winners(m->db, m->err));
     KT_TRY(kt_db_list_sweeps(m->db, &m->sweeps, &m->sweep_count, m->arena, m->err));
-    return kt_db_each_winner(m->db, &(kt_winner_filter){0}, count_if_provisional, &m->provisional,
-                             m->err);
+    KT_TRY(kt_db_list_winners(m->db, &winners, &count, &(kt_winner_filter){0}, m->arena, m->err));
+    for (size_t i = 0; i < count; i++)
+        m->provisional += winners[i].is_provisional;
+    return KTUNE_OK;
 }
 
 /* Warn of the sweep's shards that are in this state, and list them. */

@@ -96,13 +96,15 @@ static void sort_from(kt_strings *list, size_t first)
 }
 
 /* The user's GPUs come before the shipped ones. Otherwise the order is by name. */
-static ktune_status list_tables(exporter *x, const kt_catalog *catalog)
+static ktune_status list_tables(exporter *x, const char *space)
 {
+    KT_SCOPED(kt_catalog) catalog = {0};
+    KT_TRY(kt_catalog_open(&catalog, x->path, space, NULL, x->err));
     x->gpus = x->queries = (kt_strings){0};
-    KT_TRY(kt_catalog_load_space(&x->space, catalog, x->arena, x->err));
+    KT_TRY(kt_catalog_load_space(&x->space, &catalog, x->arena, x->err));
     for (kt_catalog_index name = 0; name < KT_CATALOG_DB_COUNT; name++) {
         const size_t known = x->gpus.count;
-        const kt_catalog_db *source = &catalog->dbs[name];
+        const kt_catalog_db *source = &catalog.dbs[name];
         KT_TRY(kt_catalog_list_gpus(&x->gpus, source, x->arena, x->err));
         KT_TRY(kt_catalog_each_winner(source, (kt_winner_filter){.is_brief = true}, add_query, x,
                                       x->err));
@@ -125,12 +127,7 @@ static void kt_c_tables_free(kt_c_tables *tables)
 static ktune_status add_space(kt_text *sections, kt_text *summary, exporter *x, const char *space)
 {
     KT_SCOPED(kt_c_tables) tables = {0};
-    kt_catalog catalog;
-    ktune_status status = kt_catalog_open(&catalog, x->path, space, NULL, x->err);
-    if (status == KTUNE_OK)
-        status = list_tables(x, &catalog);
-    kt_catalog_close(&catalog);
-    KT_TRY(status);
+    KT_TRY(list_tables(x, space));
 
     if (x->gpu)
         x->gpus = (kt_strings){0};

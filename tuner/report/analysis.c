@@ -37,14 +37,16 @@ static ktune_status add_missing_values(const reader *s, const kt_point *point)
     return KTUNE_OK;
 }
 
-static ktune_status keep_trial(const reader *s, const kt_trial_row *trial, kt_arena *scratch)
+static ktune_status take_trial(void *context, const kt_trial_row *trial)
 {
+    KT_SCOPED(kt_arena) scratch = {0};
+    const reader *s = context;
     kt_analysis *analysis = s->analysis;
     kt_choice config[KT_MAX_PARAMS];
     kt_point point;
     kt_result result = trial->result;
     analysis->trial_marks |= trial->run_marks;
-    KT_TRY(read_point(s, &point, trial->config, scratch));
+    KT_TRY(read_point(s, &point, trial->config, &scratch));
     if (kt_space_is_bare(&analysis->space))
         KT_TRY(add_missing_values(s, &point));
     if (result.outcome == KT_OUTCOME_OK && !(result.time_us > 0 && result.time_us < 1e300))
@@ -54,14 +56,6 @@ static ktune_status keep_trial(const reader *s, const kt_trial_row *trial, kt_ar
         return kt_trials_put(&analysis->trials, config, &result, s->err);
     analysis->excluded_count++;
     return KTUNE_OK;
-}
-
-static ktune_status take_trial(void *context, const kt_trial_row *trial)
-{
-    kt_arena scratch = {0};
-    const ktune_status status = keep_trial(context, trial, &scratch);
-    kt_arena_free(&scratch);
-    return status;
 }
 
 static const kt_result *find_trial(const kt_analysis *analysis, const kt_point *point)
@@ -106,20 +100,6 @@ static void find_leading(kt_analysis *analysis)
     }
 }
 
-static ktune_status count_legal_configs(const reader *s, const kt_domain *domain)
-{
-    kt_analysis *analysis = s->analysis;
-    const kt_space *space = analysis->subject->space;
-    analysis->legal = kt_domain_count(domain);
-    analysis->is_complete |=
-        analysis->legal.is_exact && (double)analysis->trials.count >= analysis->legal.configs;
-    for (size_t i = 0; i < space->rule_count; i++)
-        if (space->rules[i].kind == KT_RULE_LIMIT && kt_domain_rule_excludes(domain, i))
-            KT_TRY(kt_strings_add(&analysis->limits, space->rules[i].condition.text,
-                                  &analysis->arena, s->err));
-    return KTUNE_OK;
-}
-
 /* A recording's legal configs are its rows, which are not stored: only its run can tell. */
 static ktune_status find_coverage(const reader *s)
 {
@@ -130,11 +110,17 @@ static ktune_status find_coverage(const reader *s)
             analysis->winner.row.is_exhaustive && analysis->winner.row.settled_hash != 0;
         return KTUNE_OK;
     }
-    kt_domain *domain;
-    KT_TRY(kt_domain_open(&domain, subject->space, &analysis->point, s->err));
-    const ktune_status status = count_legal_configs(s, domain);
-    kt_domain_close(domain);
-    return status;
+    const kt_space *space = subject->space;
+    KT_SCOPED_HANDLE(kt_domain) domain = NULL;
+    KT_TRY(kt_domain_open(&domain, space, &analysis->point, s->err));
+    analysis->legal = kt_domain_count(domain);
+    analysis->is_complete |=
+        analysis->legal.is_exact && (double)analysis->trials.count >= analysis->legal.configs;
+    for (size_t i = 0; i < space->rule_count; i++)
+        if (space->rules[i].kind == KT_RULE_LIMIT && kt_domain_rule_excludes(domain, i))
+            KT_TRY(kt_strings_add(&analysis->limits, space->rules[i].condition.text,
+                                  &analysis->arena, s->err));
+    return KTUNE_OK;
 }
 
 static ktune_status find_other_winners(const reader *s, const kt_subjects *all)
@@ -153,57 +139,9 @@ static ktune_status find_other_winners(const reader *s, const kt_subjects *all)
     return KTUNE_OK;
 }
 
-static ktune_status analyse(kt_analysis *analysis, ktune_error *err)
+static ktune_status add_cautions(kt_analysis *analysis, ktune_error *err)
 {
-    const kt_trials *trials = &analysis->trials;
     kt_arena *arena = &analysis->arena;
-    if (analysis->subject->winner)
-        kt_hardware_assess(&analysis->hardware, &analysis->winner,
-                           find_trial(analysis, &analysis->point), arena);
-    analysis->failures = kt_failures_group(trials);
-    if (!analysis->leading)
-        return KTUNE_OK;
-    const kt_sample sample = {&analysis->space, trials,
-                              (size_t)(analysis->leading - trials->results), analysis->is_complete};
-    KT_TRY(kt_spread_make(&analysis->spread, trials, arena, err));
-    return kt_effects_find(&analysis->effects, &sample, arena, err);
-}
-
-ktune_status kt_analysis_make(kt_analysis *out, kt_db *db, const kt_subject *subject,
-                              const kt_subjects *all, ktune_error *err)
-{
-    const kt_space *space = subject->space;
-    reader s = {out, db, err};
-    *out = (kt_analysis){.subject = subject, .space = *space, .trials.width = space->param_count};
-    KT_TRY(KT_NEW(out->space.params, space->param_count + 1, &out->arena, err));
-    for (size_t i = 0; i < space->param_count; i++)
-        out->space.params[i] = space->params[i];
-    KT_TRY(read_winner(&s));
-    if (subject->series) {
-        KT_TRY(kt_db_each_trial(db, subject->series, take_trial, &s, err));
-        KT_TRY(find_coverage(&s));
-    }
-    find_leading(out);
-    KT_TRY(find_other_winners(&s, all));
-    return analyse(out, err);
-}
-
-void kt_analysis_free(kt_analysis *analysis)
-{
-    kt_trials_free(&analysis->trials);
-    kt_arena_free(&analysis->arena);
-}
-
-kt_point kt_analysis_point(const kt_analysis *analysis, size_t trial)
-{
-    kt_point point = analysis->point;
-    kt_choices_to_point(&point, &analysis->space, kt_trials_config(&analysis->trials, trial));
-    return point;
-}
-
-ktune_status kt_analysis_cautions(kt_strings *out, const kt_analysis *analysis, kt_arena *arena,
-                                  ktune_error *err)
-{
     const kt_subject *subject = analysis->subject;
     const kt_winner *winner = &analysis->winner;
     const kt_origin trials = subject->series ? subject->series->origin : winner->row.origin;
@@ -234,9 +172,49 @@ ktune_status kt_analysis_cautions(kt_strings *out, const kt_analysis *analysis, 
          kt_arena_printf(arena, "Trials left out, since the space no longer allows them: %zu.",
                          analysis->excluded_count)},
     };
-    *out = (kt_strings){0};
     for (size_t i = 0; i < KT_COUNT(cautions); i++)
         if (cautions[i].applies)
-            KT_TRY(kt_strings_add(out, cautions[i].text, arena, err));
+            KT_TRY(kt_strings_add(&analysis->cautions, cautions[i].text, arena, err));
     return KTUNE_OK;
+}
+
+ktune_status kt_analysis_make(kt_analysis *out, kt_db *db, const kt_subject *subject,
+                              const kt_subjects *all, ktune_error *err)
+{
+    const kt_space *space = subject->space;
+    reader s = {out, db, err};
+    *out = (kt_analysis){.subject = subject, .space = *space, .trials.width = space->param_count};
+    KT_TRY(KT_NEW(out->space.params, space->param_count + 1, &out->arena, err));
+    for (size_t i = 0; i < space->param_count; i++)
+        out->space.params[i] = space->params[i];
+    KT_TRY(read_winner(&s));
+    if (subject->series) {
+        KT_TRY(kt_db_each_trial(db, subject->series, take_trial, &s, err));
+        KT_TRY(find_coverage(&s));
+    }
+    find_leading(out);
+    KT_TRY(find_other_winners(&s, all));
+    KT_TRY(add_cautions(out, err));
+    if (subject->winner)
+        kt_hardware_assess(&out->hardware, &out->winner, find_trial(out, &out->point), &out->arena);
+    out->failures = kt_failures_group(&out->trials);
+    if (!out->leading)
+        return KTUNE_OK;
+    const kt_sample sample = {&out->space, &out->trials,
+                              (size_t)(out->leading - out->trials.results), out->is_complete};
+    KT_TRY(kt_spread_make(&out->spread, &out->trials, &out->arena, err));
+    return kt_effects_find(&out->effects, &sample, &out->arena, err);
+}
+
+void kt_analysis_free(kt_analysis *analysis)
+{
+    kt_trials_free(&analysis->trials);
+    kt_arena_free(&analysis->arena);
+}
+
+kt_point kt_analysis_point(const kt_analysis *analysis, size_t trial)
+{
+    kt_point point = analysis->point;
+    kt_choices_to_point(&point, &analysis->space, kt_trials_config(&analysis->trials, trial));
+    return point;
 }

@@ -32,6 +32,7 @@ typedef struct kt_analysis {
     const kt_result *leading; /* the winner's trial, else the fastest; NULL if none passed */
     bool is_led_by_winner;
 
+    kt_strings cautions; /* sentences on how far the figures can be trusted */
     kt_hardware hardware;
     kt_spread spread;
     kt_effects effects;
@@ -57,10 +58,6 @@ static inline double kt_other_winner_ratio(const kt_other_winner *theirs,
     const bool has_time = theirs->here && theirs->here->outcome == KT_OUTCOME_OK;
     return has_time && analysis->leading ? theirs->here->time_us / analysis->leading->time_us : 0;
 }
-
-/* Sentences on how far the figures can be trusted: where they came from, and what is marked. */
-ktune_status kt_analysis_cautions(kt_strings *out, const kt_analysis *analysis, kt_arena *arena,
-                                  ktune_error *err);
 
 /* docs/explain.md lists the fields. NULL without memory. */
 json_t *kt_analysis_to_json(const kt_analysis *analysis);

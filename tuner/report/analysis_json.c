@@ -181,36 +181,17 @@ static json_t *default_to_json(const kt_analysis *analysis)
                : json_null();
 }
 
-static json_t *winner_to_json(const kt_analysis *analysis)
-{
-    json_t *object = kt_winner_to_json(&analysis->winner);
-    if (!analysis->subject->winner)
-        json_object_set(object, "config", json_null());
-    return object;
-}
-
-static json_t *cautions_to_json(const kt_analysis *analysis)
-{
-    kt_arena arena = {0};
-    kt_strings cautions;
-    const ktune_status status = kt_analysis_cautions(&cautions, analysis, &arena, NULL);
-    json_t *list = status == KTUNE_OK ? kt_strings_to_json(&cautions) : NULL;
-    kt_arena_free(&arena);
-    return list;
-}
-
 json_t *kt_analysis_to_json(const kt_analysis *analysis)
 {
-    json_t *object = winner_to_json(analysis);
+    json_auto_t *object = kt_winner_to_json(&analysis->winner);
+    if (!analysis->subject->winner)
+        kt_json_set(&object, "config", json_null());
     json_t *more = json_pack(
         "{sI sb so so so so so so so so}", "gpu_id", (json_int_t)analysis->subject->gpu->id,
-        "stale", analysis->winner.is_stale, "cautions", cautions_to_json(analysis), "tuned",
-        kt_text_to_json(analysis->winner.row.started), "default", default_to_json(analysis),
-        "hardware", hardware_to_json(&analysis->hardware), "search", search_to_json(analysis),
-        "effects", effects_to_json(analysis), "failures", failures_to_json(analysis), "other_gpus",
-        other_winners_to_json(analysis));
-    if (json_object_update_new(object, more) == 0)
-        return object;
-    json_decref(object);
-    return NULL;
+        "stale", analysis->winner.is_stale, "cautions", kt_strings_to_json(&analysis->cautions),
+        "tuned", kt_text_to_json(analysis->winner.row.started), "default",
+        default_to_json(analysis), "hardware", hardware_to_json(&analysis->hardware), "search",
+        search_to_json(analysis), "effects", effects_to_json(analysis), "failures",
+        failures_to_json(analysis), "other_gpus", other_winners_to_json(analysis));
+    return json_object_update_new(object, more) == 0 ? json_incref(object) : NULL;
 }

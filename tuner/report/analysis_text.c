@@ -18,11 +18,10 @@ static const char *got(writer *w, const char *string)
 
 #define FORMAT(w, ...) got(w, kt_arena_printf(&(w)->arena, __VA_ARGS__))
 
-/* A label in the margin, and beside it text that is wrapped at spaces. */
+/* Text that is wrapped at spaces, beside a label in the margin unless that is NULL. */
 static void add_entry(writer *w, const char *label, const char *text)
 {
-    const bool has_margin = label != NULL;
-    const int margin = has_margin ? MARGIN : 2;
+    const int margin = label ? MARGIN : 2;
     do {
         size_t length = strlen(text);
         if (length > (size_t)(WIDTH - margin)) {
@@ -33,11 +32,6 @@ static void add_entry(writer *w, const char *label, const char *text)
         text += length + (text[length] == ' ');
         label = NULL;
     } while (*text != '\0');
-}
-
-static void add_paragraph(writer *w, const char *text)
-{
-    add_entry(w, NULL, text);
 }
 
 static const char *amount(writer *w, double bytes)
@@ -233,9 +227,10 @@ static void add_failure(writer *w, const kt_failure_group *failure)
             kt_settings_add(&common, analysis->space.params[i].name,
                             &first.slots[KT_PARAM_SLOTS + i]);
     const char *shared = got(w, kt_text_finish(&common, &w->arena));
-    add_paragraph(w, FORMAT(w, "%zu %s (%s)%s%s", failure->count,
-                            kt_outcome_meaning(failure->outcome), kt_outcome_name(failure->outcome),
-                            shared[0] != '\0' ? "; all have " : "", shared));
+    add_entry(w, NULL,
+              FORMAT(w, "%zu %s (%s)%s%s", failure->count, kt_outcome_meaning(failure->outcome),
+                     kt_outcome_name(failure->outcome), shared[0] != '\0' ? "; all have " : "",
+                     shared));
     for (size_t i = 0; i < failure->example_count; i++) {
         const kt_point point = kt_analysis_point(analysis, failure->examples[i]);
         kt_text_printf(w->out, "    %s%s\n",
@@ -300,12 +295,10 @@ ktune_status kt_analysis_to_text(kt_text *out, const kt_analysis *analysis, ktun
     writer w = {.out = out, .analysis = analysis};
     const size_t start = out->size;
     const char *problem = got(&w, kt_problem_label(&analysis->point, &analysis->space, &w.arena));
-    kt_strings cautions = {0};
-    out->failed |= kt_analysis_cautions(&cautions, analysis, &w.arena, NULL) != KTUNE_OK;
     kt_text_printf(out, "%s%s%s on %s\n", analysis->space.name, problem[0] != '\0' ? " " : "",
                    problem, analysis->winner.gpu->name);
-    for (size_t i = 0; i < cautions.count && !out->failed; i++)
-        add_paragraph(&w, cautions.items[i]);
+    for (size_t i = 0; i < analysis->cautions.count; i++)
+        add_entry(&w, NULL, analysis->cautions.items[i]);
     kt_text_puts(out, "\n");
     add_sections(&w);
     blank_controls(out, start);

@@ -18,22 +18,15 @@ extern const unsigned char kt_page_html_image[], kt_page_css_image[], kt_page_ba
 typedef struct entry {
     const char *full;
     const char *brief;
-    size_t problem; /* which of them it is; the same problem's entries for several GPUs stay
-                       together */
+    size_t problem; /* the same for one problem's entries on several GPUs, which stay together */
 } entry;
-
-static int add_piece(const char *piece, size_t size, void *text)
-{
-    kt_text_add(text, piece, size);
-    return 0;
-}
 
 static ktune_status dump(const char **out, const json_t *object, kt_arena *arena, ktune_error *err)
 {
-    kt_text text = {0};
-    text.failed |=
-        json_dump_callback(object, add_piece, &text, JSON_COMPACT | JSON_REAL_PRECISION(15)) != 0;
-    return KT_GOT(*out = kt_text_finish(&text, arena), err);
+    char *text = json_dumps(object, JSON_COMPACT | JSON_REAL_PRECISION(15));
+    *out = text ? kt_arena_strdup(arena, text) : NULL;
+    free(text);
+    return KT_GOT(*out, err);
 }
 
 /* Five digits are all that a chart can use. A user's own values stay as they are. */
@@ -70,21 +63,14 @@ static void strip_details(json_t *object)
 static ktune_status make_entry(entry *out, kt_db *db, const kt_subject *subject,
                                const kt_subjects *all, kt_arena *arena, ktune_error *err)
 {
-    kt_analysis analysis;
-    json_t *object = NULL;
-    ktune_status status = kt_analysis_make(&analysis, db, subject, all, err);
-    if (status == KTUNE_OK)
-        status = KT_GOT(object = kt_analysis_to_json(&analysis), err);
+    KT_SCOPED(kt_analysis) analysis = {0};
+    KT_TRY(kt_analysis_make(&analysis, db, subject, all, err));
+    json_auto_t *object = kt_analysis_to_json(&analysis);
+    KT_TRY(KT_GOT(object, err));
     round_figures(object);
-    if (status == KTUNE_OK)
-        status = dump(&out->full, object, arena, err);
-    if (status == KTUNE_OK) {
-        strip_details(object);
-        status = dump(&out->brief, object, arena, err);
-    }
-    json_decref(object);
-    kt_analysis_free(&analysis);
-    return status;
+    KT_TRY(dump(&out->full, object, arena, err));
+    strip_details(object);
+    return dump(&out->brief, object, arena, err);
 }
 
 static ktune_status make_entries(entry **out, kt_db *db, const kt_subjects *subjects,
@@ -133,7 +119,7 @@ static void add_packed(kt_text *out, const kt_text *json)
 /* Every `stride`th problem keeps its details. Gives the number of analyses that lost theirs. */
 static size_t add_data(kt_text *out, const entry *entries, size_t count, size_t stride)
 {
-    kt_text json = {0};
+    KT_SCOPED(kt_text) json = {0};
     size_t brief_count = 0;
     for (size_t i = 0; i < count; i++) {
         const bool is_full = entries[i].problem % stride == 0;
@@ -143,7 +129,6 @@ static size_t add_data(kt_text *out, const entry *entries, size_t count, size_t 
     }
     kt_text_puts(&json, "]");
     add_packed(out, &json);
-    kt_text_free(&json);
     return brief_count;
 }
 
@@ -178,15 +163,13 @@ static size_t fill_template(kt_text *out, const entry *entries, size_t count, si
 ktune_status kt_page_write(kt_text *out, size_t *brief_count, kt_db *db,
                            const kt_subjects *subjects, size_t limit, ktune_error *err)
 {
-    kt_arena arena = {0};
+    KT_SCOPED(kt_arena) arena = {0};
     entry *entries;
-    const ktune_status status = make_entries(&entries, db, subjects, &arena, err);
-    for (size_t stride = 1; status == KTUNE_OK; stride *= 2) {
+    KT_TRY(make_entries(&entries, db, subjects, &arena, err));
+    for (size_t stride = 1;; stride *= 2) {
         kt_text_free(out);
         *brief_count = fill_template(out, entries, subjects->count, stride);
         if (out->size < limit || out->failed || stride >= subjects->count)
-            break;
+            return out->failed ? kt_no_memory(err) : KTUNE_OK;
     }
-    kt_arena_free(&arena);
-    return status == KTUNE_OK && out->failed ? kt_no_memory(err) : status;
 }

@@ -14,23 +14,10 @@ typedef struct reader {
     kt_gpu_row *gpus;
     size_t gpu_count;
     kt_subject blank; /* with the revision that is being read */
-    kt_map latest;    /* from a name, GPU and problem to the index of its last subject */
+    kt_map *latest;   /* from a name, GPU and problem to the index of its last subject */
     kt_arena *arena;
     ktune_error *err;
 } reader;
-
-static ktune_status read_problem(reader *r, kt_subject *subject, const char *key)
-{
-    const size_t count = subject->space->key_count;
-    kt_point point;
-    kt_value *values;
-    const ktune_status status =
-        kt_point_set_stored(&point, subject->space, key, NULL, r->arena, r->err);
-    KT_TRY(kt_invalid_as_damaged(status, r->db, r->err));
-    KT_TRY(KT_NEW(values, count + 1, r->arena, r->err));
-    subject->problem = memcpy(values, &point.slots[KT_KEY_SLOTS], count * sizeof *values);
-    return KT_GOT(subject->key = kt_arena_strdup(r->arena, key), r->err);
-}
 
 /* Find or add the revision's subject. NULL where a revision that was read before has a winner. */
 static ktune_status obtain(reader *r, kt_subject **out, int64_t gpu, const char *key)
@@ -38,7 +25,7 @@ static ktune_status obtain(reader *r, kt_subject **out, int64_t gpu, const char 
     kt_subjects *subjects = r->subjects;
     const uint64_t name = kt_hash_string(0, r->blank.space->name);
     const uint64_t hash = kt_hash_string(kt_hash_number(name, (uint64_t)gpu), key);
-    size_t *index = kt_map_get(&r->latest, hash);
+    size_t *index = kt_map_get(r->latest, hash);
     *out =
         index && subjects->items[*index].space == r->blank.space ? &subjects->items[*index] : NULL;
     if (*out || (index && subjects->items[*index].winner))
@@ -48,31 +35,20 @@ static ktune_status obtain(reader *r, kt_subject **out, int64_t gpu, const char 
     subject.gpu = kt_gpu_row_find(r->gpus, r->gpu_count, gpu);
     if (!subject.gpu)
         return KTUNE_OK;
-    KT_TRY(read_problem(r, &subject, key));
+    kt_point point;
+    const ktune_status status =
+        kt_point_set_stored(&point, subject.space, key, NULL, r->arena, r->err);
+    KT_TRY(kt_invalid_as_damaged(status, r->db, r->err));
+    const void *values = kt_arena_copy(r->arena, &point.slots[KT_KEY_SLOTS],
+                                       subject.space->key_count * sizeof(kt_value));
+    KT_TRY(KT_GOT(subject.problem = values, r->err));
+    subject.key = key;
     KT_TRY(KT_NEW(index, 1, r->arena, r->err));
     KT_TRY(KT_GROW(subjects->items, subjects->count, r->arena, r->err));
     *index = subjects->count++;
     *out = &subjects->items[*index];
     **out = subject;
-    return kt_map_put(&r->latest, hash, index, r->err);
-}
-
-static ktune_status take_winner(void *context, const kt_winner_row *row)
-{
-    reader *r = context;
-    kt_subject *subject;
-    kt_winner_row *winner;
-    KT_TRY(obtain(r, &subject, row->gpu, row->problem));
-    if (!subject || subject->winner) /* the best origin came first */
-        return KTUNE_OK;
-    KT_TRY(KT_NEW(winner, 1, r->arena, r->err));
-    *winner = *row;
-    winner->strings = NULL;
-    winner->problem = subject->key;
-    subject->winner = winner;
-    if (row->started)
-        KT_TRY(KT_GOT(winner->started = kt_arena_strdup(r->arena, row->started), r->err));
-    return KT_GOT(winner->config = kt_arena_strdup(r->arena, row->config), r->err);
+    return kt_map_put(r->latest, hash, index, r->err);
 }
 
 /* Lower is better: the winner's own trials, then others of its origin, then the best origin. */
@@ -81,16 +57,6 @@ static int distance(const kt_series *series, const kt_winner_row *winner)
     if (!winner || series->origin != winner->origin)
         return 2 + (int)series->origin;
     return series->verify_hash != winner->verify_hash;
-}
-
-static ktune_status take_series(reader *r, const kt_series *series)
-{
-    kt_subject *subject;
-    KT_TRY(obtain(r, &subject, series->gpu, series->problem));
-    if (subject && (!subject->series ||
-                    distance(series, subject->winner) < distance(subject->series, subject->winner)))
-        subject->series = series;
-    return KTUNE_OK;
 }
 
 /* Where the file first lists a key's value; after all others if it does not. */
@@ -144,12 +110,27 @@ static bool has_same_code(const history *h, const kt_space_row *row, int64_t oth
 static ktune_status take_revision(reader *r, const history *h, const kt_space_row *row)
 {
     kt_space *space;
+    kt_subject *subject;
+    kt_winner_row *winners;
+    size_t count;
     KT_TRY(kt_db_load_space(r->db, &space, row->id, r->arena, r->err));
+    KT_TRY(kt_db_list_winners(r->db, &winners, &count, &(kt_winner_filter){.space = row->id},
+                              r->arena, r->err));
     r->blank = (kt_subject){row, space, .is_space_stale = kt_space_is_stale(row, space)};
-    KT_TRY(kt_db_each_winner(r->db, &(kt_winner_filter){.space = row->id}, take_winner, r, r->err));
-    for (size_t i = 0; i < h->series_count; i++)
-        if (has_same_code(h, row, h->series[i].space))
-            KT_TRY(take_series(r, &h->series[i]));
+    for (size_t i = 0; i < count; i++) {
+        KT_TRY(obtain(r, &subject, winners[i].gpu, winners[i].problem));
+        if (subject && !subject->winner) /* the best origin comes first */
+            subject->winner = &winners[i];
+    }
+    for (size_t i = 0; i < h->series_count; i++) {
+        const kt_series *series = &h->series[i];
+        if (!has_same_code(h, row, series->space))
+            continue;
+        KT_TRY(obtain(r, &subject, series->gpu, series->problem));
+        if (subject && (!subject->series || distance(series, subject->winner) <
+                                                distance(subject->series, subject->winner)))
+            subject->series = series;
+    }
     return KTUNE_OK;
 }
 
@@ -184,27 +165,20 @@ static ktune_status take_all(reader *r, const char *name)
                    kt_db_name(r->db));
 }
 
-static void sort_each_revision(kt_subjects *subjects)
-{
-    kt_subject *items = subjects->items;
-    for (size_t first = 0, end = 0; first < subjects->count; first = end) {
-        while (end < subjects->count && items[end].space == items[first].space)
-            end++;
-        qsort(items + first, end - first, sizeof *items, compare_subjects);
-    }
-}
-
 ktune_status kt_subjects_read(kt_subjects *out, kt_db *db, const char *space, kt_arena *arena,
                               ktune_error *err)
 {
-    reader r = {.subjects = out, .db = db, .arena = arena, .err = err};
+    KT_SCOPED(kt_map) latest = {0};
+    reader r = {.subjects = out, .db = db, .latest = &latest, .arena = arena, .err = err};
     *out = (kt_subjects){0};
     KT_TRY(kt_db_begin(db, err));
-    const ktune_status status = kt_db_end(db, take_all(&r, space), err);
-    kt_map_free(&r.latest);
-    if (status == KTUNE_OK)
-        sort_each_revision(out);
-    return status;
+    KT_TRY(kt_db_end(db, take_all(&r, space), err));
+    for (size_t first = 0, end = 0; first < out->count; first = end) {
+        while (end < out->count && out->items[end].space == out->items[first].space)
+            end++;
+        qsort(out->items + first, end - first, sizeof *out->items, compare_subjects);
+    }
+    return KTUNE_OK;
 }
 
 kt_point kt_subject_point(const kt_subject *subject)

@@ -20,14 +20,13 @@ bool kt_space_is_stale(const kt_space_row *row, const kt_space *stored)
 {
     if (!row->path || !kt_is_file(row->path))
         return false;
-    kt_arena arena = {0};
+    KT_SCOPED(kt_arena) arena = {0};
     kt_space *now;
+    if (kt_space_load(&now, row->path, &arena, NULL) != KTUNE_OK)
+        return true;
     /* Either compiler's revision will do, which saves compiling to see which would be chosen. */
-    const bool is_same = kt_space_load(&now, row->path, &arena, NULL) == KTUNE_OK &&
-                         (kt_space_compare(stored, now) == KT_EDIT_NONE ||
-                          (kt_revision_complete(now, NULL, &arena, NULL) == KTUNE_OK &&
-                           kt_space_compare(stored, now) == KT_EDIT_NONE)) &&
-                         now->verify_hash == row->verify_hash;
-    kt_arena_free(&arena);
-    return !is_same;
+    const bool is_same = kt_space_compare(stored, now) == KT_EDIT_NONE ||
+                         (kt_revision_complete(now, NULL, &arena, NULL) == KTUNE_OK &&
+                          kt_space_compare(stored, now) == KT_EDIT_NONE);
+    return !is_same || now->verify_hash != row->verify_hash;
 }

@@ -69,10 +69,9 @@ void kt_snapshot_drop_outranked(kt_snapshot *snapshot)
 
 ktune_status kt_snapshot_drop_inherited(kt_snapshot *snapshot, ktune_error *err)
 {
-    kt_map seen = {0};
+    KT_SCOPED(kt_map) seen = {0};
     size_t kept = 0;
-    ktune_status status = KTUNE_OK;
-    for (size_t i = 0; i < snapshot->winner_count && status == KTUNE_OK; i++) {
+    for (size_t i = 0; i < snapshot->winner_count; i++) {
         const kt_winner *w = &snapshot->winners[i];
         const kt_space_row *space = snapshot->spaces[w->space_index].row;
         const uint64_t numbers[] = {space->timed_code ? space->timed_code : space->revision,
@@ -81,11 +80,10 @@ ktune_status kt_snapshot_drop_inherited(kt_snapshot *snapshot, ktune_error *err)
         const uint64_t key = kt_hash_bytes(names, numbers, sizeof numbers);
         if (!kt_map_get(&seen, key))
             snapshot->winners[kept++] = *w;
-        status = kt_map_put(&seen, key, snapshot, err);
+        KT_TRY(kt_map_put(&seen, key, snapshot, err));
     }
     snapshot->winner_count = kept;
-    kt_map_free(&seen);
-    return status;
+    return KTUNE_OK;
 }
 
 bool kt_snapshot_has_gpu(const kt_snapshot *snapshot, const kt_gpu *gpu)
@@ -126,69 +124,60 @@ ktune_status kt_snapshot_add(kt_snapshot *snapshot, size_t space_index, const kt
     return KTUNE_OK;
 }
 
-typedef struct reader {
-    kt_snapshot *snapshot;
-    kt_db *db;
-    const char *gpu_name;
-    kt_arena *arena;
-    ktune_error *err;
-} reader;
-
-/* Into the snapshot's last space. */
-static ktune_status take_winner(void *context, const kt_winner_row *row)
+static ktune_status take_space(kt_snapshot *out, kt_db *db, const kt_space_row *revision,
+                               const char *gpu_name, kt_arena *arena, ktune_error *err)
 {
-    const reader *r = context;
-    kt_snapshot *snapshot = r->snapshot;
-    const kt_gpu_row *gpu = kt_gpu_row_find(snapshot->gpus, snapshot->gpu_count, row->gpu);
-    if (!gpu || (r->gpu_name && !kt_streq(gpu->gpu.name, r->gpu_name)))
-        return KTUNE_OK;
-    const size_t last = snapshot->space_count - 1;
-    kt_point point;
-    const ktune_status status = kt_point_set_stored(&point, snapshot->spaces[last].space,
-                                                    row->problem, row->config, r->arena, r->err);
-    KT_TRY(kt_invalid_as_damaged(status, r->db, r->err));
-    return kt_snapshot_add(snapshot, last, &gpu->gpu, &point, row, r->arena, r->err);
-}
-
-static ktune_status take_space(reader *r, const kt_space_row *row)
-{
-    kt_snapshot *snapshot = r->snapshot;
-    const size_t winners_before = snapshot->winner_count;
+    KT_SCOPED(kt_arena) scratch = {0};
+    const size_t winners_before = out->winner_count;
     kt_space *space;
-    KT_TRY(kt_db_load_space(r->db, &space, row->id, r->arena, r->err));
-    snapshot->spaces[snapshot->space_count++] = (kt_snapshot_space){space, row};
-    KT_TRY(kt_db_each_winner(r->db, &(kt_winner_filter){.space = row->id}, take_winner, r, r->err));
-    snapshot->space_count -= snapshot->winner_count == winners_before;
+    kt_winner_row *rows;
+    size_t count;
+    KT_TRY(kt_db_load_space(db, &space, revision->id, arena, err));
+    KT_TRY(kt_db_list_winners(db, &rows, &count, &(kt_winner_filter){.space = revision->id},
+                              &scratch, err));
+    out->spaces[out->space_count] = (kt_snapshot_space){space, revision};
+    for (size_t i = 0; i < count; i++) {
+        const kt_gpu_row *gpu = kt_gpu_row_find(out->gpus, out->gpu_count, rows[i].gpu);
+        if (!gpu || (gpu_name && !kt_streq(gpu->gpu.name, gpu_name)))
+            continue;
+        kt_point point;
+        const ktune_status status =
+            kt_point_set_stored(&point, space, rows[i].problem, rows[i].config, arena, err);
+        KT_TRY(kt_invalid_as_damaged(status, db, err));
+        KT_TRY(kt_snapshot_add(out, out->space_count, &gpu->gpu, &point, &rows[i], arena, err));
+    }
+    out->space_count += out->winner_count > winners_before;
     return KTUNE_OK;
 }
 
-static ktune_status require_gpu(const reader *r)
+static ktune_status take_all(kt_snapshot *out, kt_db *db, const char *space, const char *gpu,
+                             kt_arena *arena, ktune_error *err)
 {
-    kt_suggestion names = {.typed = r->gpu_name};
-    for (size_t i = 0; i < r->snapshot->gpu_count; i++) {
-        if (kt_streq(r->snapshot->gpus[i].gpu.name, r->gpu_name))
-            return KTUNE_OK;
-        kt_suggestion_add(&names, r->snapshot->gpus[i].gpu.name);
-    }
-    kt_error_set(r->err, KTUNE_ERROR_NOT_FOUND, (kt_place){.file = kt_db_name(r->db)},
-                 "there is no GPU '%s'", r->gpu_name);
-    kt_suggestion_append(&names, r->err);
-    return KTUNE_ERROR_NOT_FOUND;
-}
-
-static ktune_status take_all(reader *r, const char *space_name)
-{
-    kt_snapshot *snapshot = r->snapshot;
     kt_space_row *rows;
     size_t count;
-    KT_TRY(kt_db_require_space(r->db, space_name, r->arena, r->err));
-    KT_TRY(kt_db_list_gpus(r->db, &snapshot->gpus, &snapshot->gpu_count, r->arena, r->err));
-    KT_TRY(kt_db_list_spaces(r->db, &rows, &count, space_name, r->arena, r->err));
-    KT_TRY(KT_NEW(snapshot->spaces, count, r->arena, r->err));
+    KT_TRY(kt_db_require_space(db, space, arena, err));
+    KT_TRY(kt_db_list_gpus(db, &out->gpus, &out->gpu_count, arena, err));
+    KT_TRY(kt_db_list_spaces(db, &rows, &count, space, arena, err));
+    KT_TRY(KT_NEW(out->spaces, count, arena, err));
     for (size_t i = 0; i < count; i++)
         if (rows[i].has_winners)
-            KT_TRY(take_space(r, &rows[i]));
-    return r->gpu_name ? require_gpu(r) : KTUNE_OK;
+            KT_TRY(take_space(out, db, &rows[i], gpu, arena, err));
+    return KTUNE_OK;
+}
+
+static ktune_status require_gpu(const kt_snapshot *snapshot, const kt_db *db, const char *name,
+                                ktune_error *err)
+{
+    kt_suggestion names = {.typed = name};
+    for (size_t i = 0; i < snapshot->gpu_count; i++) {
+        if (kt_streq(snapshot->gpus[i].gpu.name, name))
+            return KTUNE_OK;
+        kt_suggestion_add(&names, snapshot->gpus[i].gpu.name);
+    }
+    kt_error_set(err, KTUNE_ERROR_NOT_FOUND, (kt_place){.file = kt_db_name(db)},
+                 "there is no GPU '%s'", name);
+    kt_suggestion_append(&names, err);
+    return KTUNE_ERROR_NOT_FOUND;
 }
 
 ktune_status kt_snapshot_read(kt_snapshot *out, kt_db *db, const char *space, const char *gpu,
@@ -196,9 +185,9 @@ ktune_status kt_snapshot_read(kt_snapshot *out, kt_db *db, const char *space, co
 {
     *out = (kt_snapshot){0};
     KT_TRY(kt_db_begin(db, err));
-    KT_TRY(kt_db_end(db, take_all(&(reader){out, db, gpu, arena, err}, space), err));
+    KT_TRY(kt_db_end(db, take_all(out, db, space, gpu, arena, err), err));
     kt_snapshot_sort(out);
-    return KTUNE_OK;
+    return gpu ? require_gpu(out, db, gpu, err) : KTUNE_OK;
 }
 
 ktune_status kt_snapshot_import(const kt_snapshot *snapshot, kt_db *db, ktune_error *err)

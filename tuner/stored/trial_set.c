@@ -38,23 +38,22 @@ static ktune_status choose_series(const recorder *r, const kt_series **out, cons
 {
     kt_series *all;
     size_t count;
+    size_t fitting = 0;
     *out = NULL;
     KT_TRY(kt_db_list_series(r->db, &all, &count, space_name, r->arena, r->err));
     for (size_t i = 0; i < count; i++) {
-        const kt_series *series = &all[i];
         bool fits;
-        KT_TRY(is_asked_for(r, &fits, series));
-        if (fits && (!*out || series->origin < (*out)->origin))
-            *out = series;
+        KT_TRY(is_asked_for(r, &fits, &all[i]));
+        all[fitting] = all[i];
+        if (fits && (!*out || all[i].origin < (*out)->origin))
+            *out = &all[fitting];
+        fitting += fits;
     }
     if (!*out)
         return kt_fail(r->err, KTUNE_ERROR_NOT_FOUND, "%s: there are no such trials of '%s'",
                        kt_db_name(r->db), space_name);
-    for (size_t i = 0; i < count; i++) {
-        const kt_series *other = &all[i];
-        bool fits;
-        KT_TRY(is_asked_for(r, &fits, other));
-        if (fits && other->space == (*out)->space && other->origin == (*out)->origin &&
+    for (const kt_series *other = all; other < all + fitting; other++) {
+        if (other->space == (*out)->space && other->origin == (*out)->origin &&
             (other->gpu != (*out)->gpu || !kt_streq(other->problem, (*out)->problem)))
             return kt_fail_at(
                 r->err, KT_NOWHERE,
@@ -88,14 +87,6 @@ static ktune_status take_trial(void *context, const kt_trial_row *row)
     return KTUNE_OK;
 }
 
-static ktune_status take_winner(void *context, const kt_winner_row *row)
-{
-    const recorder *r = context;
-    if (row->origin != r->set->series->origin)
-        return KTUNE_OK;
-    return KT_GOT(r->set->winner = kt_arena_strdup(r->arena, row->config), r->err);
-}
-
 static ktune_status find_only_space(const recorder *r, const char **out)
 {
     kt_space_row *rows;
@@ -122,7 +113,12 @@ static ktune_status take_trials(recorder *r, const char *space_name)
     const kt_winner_filter filter = {
         .space = set->series->space, .gpu = set->series->gpu, .problem = set->series->problem};
     KT_TRY(kt_db_load_space(r->db, &set->space, set->series->space, r->arena, r->err));
-    KT_TRY(kt_db_each_winner(r->db, &filter, take_winner, r, r->err));
+    kt_winner_row *winners;
+    size_t count;
+    KT_TRY(kt_db_list_winners(r->db, &winners, &count, &filter, r->arena, r->err));
+    for (size_t i = 0; i < count; i++)
+        if (winners[i].origin == set->series->origin)
+            set->winner = winners[i].config;
     return kt_db_each_trial(r->db, set->series, take_trial, r, r->err);
 }
 
