@@ -34,7 +34,7 @@ def ktune_rate(folder: Path, space: Path) -> tuple[float, list[Config]]:
         raise SystemExit("some configs share their code, so the loop would do needless work")
     failed = sum(failure["count"] for failure in report["failures"].values())
     rate = len(configs) / seconds
-    print(f"ktune: {len(configs)} configs ({failed} failed) in {seconds:.1f} s, {rate:.2f} a second")
+    print(f"ktune: {len(configs)} configs ({failed} failed) in {seconds:.1f} s, {rate:.2f}/s")
     print(f"  {breakdown(report)}", flush=True)
     return rate, configs
 

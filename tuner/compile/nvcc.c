@@ -187,7 +187,7 @@ static ktune_status run_front_end(job *j, const char *phase, const char *output)
     const kt_target_text ptx = kt_target_format((kt_target){j->target.cc, j->target.suffix, true});
     /* NVRTC has what the next two allow, and they change the meaning of nothing else. */
     return run(j, WORDS("--expt-relaxed-constexpr", "--extended-lambda", phase, "-arch", ptx.text,
-                        "-Wno-deprecated-gpu-targets", "-Xcompiler=@" KT_NVCC_HOST_OPTIONS,
+                        "-Wno-deprecated-gpu-targets", ("-Xcompiler=@" KT_NVCC_HOST_OPTIONS),
                         KT_NVCC_MAIN, "-o", output));
 }
 
@@ -214,7 +214,7 @@ static ktune_status assemble(job *j, const kt_strings *kernels)
     KT_TRY(kt_nvcc_write(&j->folder, ENTRIES, &entries));
     const kt_target_text target = kt_target_format(j->target);
     return run(j, WORDS("-cubin", "-arch", target.text, "-Wno-deprecated-gpu-targets",
-                        "-Xptxas=--options-file=" ENTRIES, KT_NVCC_PTX, "-o", CUBIN));
+                        ("-Xptxas=--options-file=" ENTRIES), KT_NVCC_PTX, "-o", CUBIN));
 }
 
 static ktune_status compile(job *j)
