@@ -59,6 +59,10 @@ ktune_status kt_db_put_gpu(kt_db *db, int64_t *id, const kt_gpu *gpu, ktune_erro
 ktune_status kt_db_list_gpus(kt_db *db, kt_gpu_row **out, size_t *count, kt_arena *arena,
                              ktune_error *err);
 
+/* Those that have a winner of the space revision. */
+ktune_status kt_db_list_tuned_gpus(kt_db *db, kt_gpu_row **out, size_t *count, int64_t space,
+                                   kt_arena *arena, ktune_error *err);
+
 /* NULL if the id is not among them, which only a damaged file can cause. */
 const kt_gpu_row *kt_gpu_row_find(const kt_gpu_row *rows, size_t count, int64_t id);
 

@@ -30,6 +30,16 @@ ktune_status kt_db_list_gpus(kt_db *db, kt_gpu_row **out, size_t *count, kt_aren
                        read_gpu, out, count, arena, err);
 }
 
+ktune_status kt_db_list_tuned_gpus(kt_db *db, kt_gpu_row **out, size_t *count, int64_t space,
+                                   kt_arena *arena, ktune_error *err)
+{
+    const kt_sql select = SQL(
+        "SELECT id, name, traits FROM gpus WHERE id IN"
+        " (SELECT gpu FROM winners WHERE objective = 'time' AND space = ?) ORDER BY name, cc, sms",
+        SQL_INT(space));
+    return KT_SQL_LIST(db, select, read_gpu, out, count, arena, err);
+}
+
 const kt_gpu_row *kt_gpu_row_find(const kt_gpu_row *rows, size_t count, int64_t id)
 {
     for (size_t i = 0; i < count; i++)

@@ -1,46 +1,32 @@
 /* Runs and their trials. */
 #include <assert.h>
-#include <stdio.h>
 
 #include "db/schema.h"
 #include "db/sql.h"
 
-typedef struct uuid_text {
-    char text[37];
-} uuid_text;
-
-/* Version 4: all random, but for six bits. */
-static uuid_text fresh_uuid(void)
-{
-    uint16_t parts[8];
-    uuid_text uuid;
-    sqlite3_randomness(sizeof parts, parts);
-    snprintf(uuid.text, sizeof uuid.text, "%04x%04x-%04x-4%03x-%04x-%04x%04x%04x", parts[0],
-             parts[1], parts[2], parts[3] & 0x0FFF, (parts[4] & 0x3FFF) | 0x8000, parts[5],
-             parts[6], parts[7]);
-    return uuid;
-}
+/* A UUID of version 4: all random, but for six bits. */
+#define FRESH_UUID                                                                                 \
+    "printf('%08x-%04x-4%03x-%04x-%012x', random() & 0xFFFFFFFF, random() & 0xFFFF,"               \
+    " random() & 0xFFF, random() & 0x3FFF | 0x8000, random() & 0xFFFFFFFFFFFF)"
 
 ktune_status kt_db_put_run(kt_db *db, int64_t *id, const kt_run_row *run, ktune_error *err)
 {
     assert(run->shard.count == 0 || run->shard.index < run->shard.count);
-    const uuid_text uuid = fresh_uuid();
     /* Merged runs bring the clocks of other machines with them, which may be ahead. */
-    const kt_sql insert =
-        SQL("INSERT INTO runs (uuid, space, gpu, origin, verify_hash, driver_version,"
-            "  nvrtc_version, settings, shard_index, shard_count, sweep_hash, ktune_version,"
-            "  started, compiler, is_exhaustive)"
-            " SELECT ?, ?, ?, ?, ?, nullif(?, 0), nullif(?, 0), ifnull(?, ''), ?, max(?, 1), ?,"
-            "  '" KTUNE_VERSION "', max(strftime(?12), ifnull(strftime(?12, max(started),"
-            "   '+0.001 seconds'), '')), ?, ?"
-            " FROM runs WHERE space = ?2 AND gpu = ?3",
-            SQL_TEXT(uuid.text), SQL_INT(run->space), SQL_INT(run->gpu), SQL_INT(run->origin),
-            SQL_HASH(run->verify_hash), SQL_INT(run->driver_version),
-            SQL_INT(run->compiler_version), SQL_TEXT(run->settings),
-            SQL_INT((int64_t)run->shard.index), SQL_INT((int64_t)run->shard.count),
-            run->shard.count > 0 ? SQL_HASH(run->sweep_hash) : SQL_TEXT(NULL),
-            SQL_TEXT("%Y-%m-%dT%H:%M:%fZ"), SQL_TEXT(kt_compiler_key(run->compiler)),
-            SQL_INT(run->is_exhaustive));
+    const kt_sql insert = SQL(
+        "INSERT INTO runs (uuid, space, gpu, origin, verify_hash, driver_version,"
+        "  nvrtc_version, settings, shard_index, shard_count, sweep_hash, ktune_version,"
+        "  started, compiler, is_exhaustive)"
+        " SELECT " FRESH_UUID ", ?, ?, ?, ?, nullif(?, 0), nullif(?, 0), ifnull(?, ''), ?,"
+        "  max(?, 1), ?, '" KTUNE_VERSION "', max(strftime(?11),"
+        "   ifnull(strftime(?11, max(started), '+0.001 seconds'), '')), ?, ?"
+        " FROM runs WHERE space = ?1 AND gpu = ?2",
+        SQL_INT(run->space), SQL_INT(run->gpu), SQL_INT(run->origin), SQL_HASH(run->verify_hash),
+        SQL_INT(run->driver_version), SQL_INT(run->compiler_version), SQL_TEXT(run->settings),
+        SQL_INT((int64_t)run->shard.index), SQL_INT((int64_t)run->shard.count),
+        run->shard.count > 0 ? SQL_HASH(run->sweep_hash) : SQL_TEXT(NULL),
+        SQL_TEXT("%Y-%m-%dT%H:%M:%fZ"), SQL_TEXT(kt_compiler_key(run->compiler)),
+        SQL_INT(run->is_exhaustive));
     KT_TRY(kt_sql_run(db, insert, err));
     *id = sqlite3_last_insert_rowid(db->sqlite);
     return KTUNE_OK;

@@ -130,30 +130,16 @@ ktune_status kt_catalog_each_winner(const kt_catalog_db *source, kt_winner_filte
     return kt_db_each_winner(source->db, &filter, visit, context, err);
 }
 
-static ktune_status note_any(void *has_winner, const kt_winner_row *winner)
-{
-    (void)winner;
-    *(bool *)has_winner = true;
-    return KTUNE_OK;
-}
-
-ktune_status kt_catalog_find_winners(bool *has_any, const kt_catalog_db *source,
-                                     const kt_gpu_row *gpu, ktune_error *err)
-{
-    const kt_winner_filter filter = {.gpu = gpu->id, .is_brief = true};
-    return kt_catalog_each_winner(source, filter, note_any, has_any, err);
-}
-
 ktune_status kt_catalog_list_gpus(kt_strings *names, const kt_catalog_db *source, kt_arena *arena,
                                   ktune_error *err)
 {
-    for (size_t i = 0; i < source->gpu_count; i++) {
-        const kt_gpu_row *row = &source->gpus[i];
-        bool has_winners = false;
-        KT_TRY(kt_catalog_find_winners(&has_winners, source, row, err));
-        if (has_winners && !kt_strings_have(names, row->gpu.name))
-            KT_TRY(kt_strings_add(names, kt_arena_strdup(arena, row->gpu.name), arena, err));
-    }
+    kt_gpu_row *rows;
+    size_t count = 0;
+    if (source->row)
+        KT_TRY(kt_db_list_tuned_gpus(source->db, &rows, &count, source->row->id, arena, err));
+    for (size_t i = 0; i < count; i++)
+        if (!kt_strings_have(names, rows[i].gpu.name))
+            KT_TRY(kt_strings_add(names, rows[i].gpu.name, arena, err));
     return KTUNE_OK;
 }
 

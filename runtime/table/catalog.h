@@ -39,10 +39,6 @@ const kt_gpu *kt_catalog_find_gpu(const kt_catalog *catalog, const char *name);
 ktune_status kt_catalog_each_winner(const kt_catalog_db *source, kt_winner_filter filter,
                                     kt_winner_visitor visit, void *context, ktune_error *err);
 
-/* Set `*has_any` if the GPU has a winner of that revision, and else leave it. */
-ktune_status kt_catalog_find_winners(bool *has_any, const kt_catalog_db *source,
-                                     const kt_gpu_row *gpu, ktune_error *err);
-
 /* Append the names of the GPUs that have winners of that revision, unless they are in `names`. */
 ktune_status kt_catalog_list_gpus(kt_strings *names, const kt_catalog_db *source, kt_arena *arena,
                                   ktune_error *err);

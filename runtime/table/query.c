@@ -1,9 +1,9 @@
-#include "runtime/table/query.h"
-
+/* Parsing a query, and applying it to a table. */
 #include <string.h>
 
 #include "base/util/hash.h"
 #include "base/util/suggest.h"
+#include "runtime/table/loader.h"
 
 #define SEPARATORS " ,\t\r\n"
 #define MATCH_OPTION "ktune.match"

@@ -1,9 +1,7 @@
-#include "runtime/table/similar.h"
-
+/* Which GPUs are alike. */
 #include <string.h>
 
-#include "base/match/match.h"
-#include "base/util/text.h"
+#include "runtime/table/loader.h"
 
 /* The closest first. */
 typedef enum similarity {

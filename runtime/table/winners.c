@@ -4,7 +4,6 @@
 
 #include "base/util/hash.h"
 #include "runtime/table/loader.h"
-#include "runtime/table/similar.h"
 
 /* A config, parsed once however many problems it won. */
 typedef struct parsed_config {
@@ -81,15 +80,19 @@ static bool is_portable_from(const ktune_table *table, const kt_gpu *gpu)
 static ktune_status check_instructions(kt_loader *loader, const kt_catalog *catalog)
 {
     bool has_portable = false;
-    bool has_other = false;
+    bool has_any = false;
     for (const kt_catalog_db *source = catalog->dbs; source < catalog->dbs + KT_CATALOG_DB_COUNT;
          source++) {
-        for (const kt_gpu_row *row = source->gpus; row < source->gpus + source->gpu_count; row++)
-            KT_TRY(kt_catalog_find_winners(
-                is_portable_from(loader->table, &row->gpu) ? &has_portable : &has_other, source,
-                row, loader->err));
+        kt_gpu_row *rows;
+        size_t count = 0;
+        if (source->row)
+            KT_TRY(kt_db_list_tuned_gpus(source->db, &rows, &count, source->row->id,
+                                         &loader->scratch, loader->err));
+        for (size_t i = 0; i < count; i++)
+            has_portable |= is_portable_from(loader->table, &rows[i].gpu);
+        has_any |= count > 0;
     }
-    loader->lacks_instructions = has_other && !has_portable;
+    loader->lacks_instructions = has_any && !has_portable;
     return KTUNE_OK;
 }
 

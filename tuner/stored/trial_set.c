@@ -21,18 +21,6 @@ static const kt_gpu *find_gpu(const recorder *r, const kt_series *series)
     return row ? &row->gpu : &unknown;
 }
 
-static ktune_status is_asked_for(const recorder *r, bool *out, const kt_series *series)
-{
-    kt_settings problem;
-    KT_TRY(kt_settings_parse(&problem, series->problem, r->arena, r->err));
-    *out = !r->gpu_name || kt_streq(find_gpu(r, series)->name, r->gpu_name);
-    for (size_t i = 0; i < r->problem->count; i++) {
-        const kt_value *value = kt_settings_find(&problem, r->problem->items[i].name);
-        *out &= value && kt_value_equal(value, &r->problem->items[i].value);
-    }
-    return KTUNE_OK;
-}
-
 /* The latest series of the best origin, which is that of the revision that was tuned last. */
 static ktune_status choose_series(const recorder *r, const kt_series **out, const char *space_name)
 {
@@ -42,8 +30,13 @@ static ktune_status choose_series(const recorder *r, const kt_series **out, cons
     *out = NULL;
     KT_TRY(kt_db_list_series(r->db, &all, &count, space_name, r->arena, r->err));
     for (size_t i = 0; i < count; i++) {
-        bool fits;
-        KT_TRY(is_asked_for(r, &fits, &all[i]));
+        kt_settings problem;
+        KT_TRY(kt_settings_parse(&problem, all[i].problem, r->arena, r->err));
+        bool fits = !r->gpu_name || kt_streq(find_gpu(r, &all[i])->name, r->gpu_name);
+        for (size_t j = 0; j < r->problem->count; j++) {
+            const kt_value *value = kt_settings_find(&problem, r->problem->items[j].name);
+            fits &= value && kt_value_equal(value, &r->problem->items[j].value);
+        }
         all[fitting] = all[i];
         if (fits && (!*out || all[i].origin < (*out)->origin))
             *out = &all[fitting];
@@ -79,6 +72,7 @@ static ktune_status take_trial(void *context, const kt_trial_row *row)
     kt_set_trial trial = {kt_arena_strdup(r->arena, row->config), values, count, set->count,
                           row->result};
     KT_TRY(KT_GOT(trial.config, r->err));
+    trial.result.failure.problem = NULL; /* it does not outlive the row */
     if (trial.result.detail)
         KT_TRY(
             KT_GOT(trial.result.detail = kt_arena_strdup(r->arena, trial.result.detail), r->err));
