@@ -56,10 +56,6 @@ const char *kt_path_of_db(const ktune_db *db);
 ktune_status kt_table_open(ktune_table **out, const char *path, const char *space, const char *gpu,
                            const char *query, ktune_error *err);
 
-/* The sizes of every winner of the table, `open_count` for each, in the order of the `?`. */
-ktune_status kt_table_tuned_sizes(int64_t **out, size_t *winner_count, const ktune_table *table,
-                                  kt_arena *arena, ktune_error *err);
-
 /* The table's point, with the problem and the config of one of its winners. */
 kt_point kt_table_winner_point(const ktune_table *table, const kt_table_winner *winner);
 

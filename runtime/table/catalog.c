@@ -8,18 +8,13 @@
 #include "runtime/shipped.h"
 #include "runtime/table.h"
 
-/* The revisions of one name in one database, in its order of preference. */
-typedef struct revisions {
-    kt_space_row *rows;
-    size_t count;
-} revisions;
-
-static ktune_status read_revisions(revisions *out, kt_catalog_db *source, const char *space,
-                                   kt_arena *arena, ktune_error *err)
+static ktune_status read_revisions(kt_catalog_db *source, const char *space, kt_arena *arena,
+                                   ktune_error *err)
 {
     KT_TRY(kt_db_begin(source->db, err));
     KT_TRY(kt_db_list_gpus(source->db, &source->gpus, &source->gpu_count, arena, err));
-    return kt_db_list_spaces(source->db, &out->rows, &out->count, space, arena, err);
+    return kt_db_list_spaces(source->db, &source->revisions, &source->revision_count, space, arena,
+                             err);
 }
 
 static ktune_status fail_unknown_space(kt_catalog *catalog, const char *path, const char *space,
@@ -35,20 +30,20 @@ static ktune_status fail_unknown_space(kt_catalog *catalog, const char *path, co
     return KTUNE_ERROR_NOT_FOUND;
 }
 
-static int preference(const revisions *list)
+static int preference(const kt_catalog_db *source)
 {
-    if (list->count == 0)
+    if (source->revision_count == 0)
         return 0;
-    if (!list->rows[0].has_winners)
+    if (!source->revisions[0].has_winners)
         return 1;
-    return list->rows[0].is_replayed_only ? 2 : 3;
+    return source->revisions[0].is_replayed_only ? 2 : 3;
 }
 
-static const kt_space_row *find_revision(const revisions *list, uint64_t revision)
+static const kt_space_row *find_revision(const kt_catalog_db *source, uint64_t revision)
 {
-    for (size_t i = 0; i < list->count; i++)
-        if (list->rows[i].revision == revision)
-            return &list->rows[i];
+    for (size_t i = 0; i < source->revision_count; i++)
+        if (source->revisions[i].revision == revision)
+            return &source->revisions[i];
     return NULL;
 }
 
@@ -58,27 +53,24 @@ ktune_status kt_catalog_open(kt_catalog *out, const char *path, const char *spac
     *out = (kt_catalog){0};
     kt_catalog_db *user = &out->dbs[KT_USER_DB];
     kt_catalog_db *shipped = &out->dbs[KT_SHIPPED_DB];
-    revisions of_user = {0};
-    revisions of_shipped = {0};
     KT_TRY(kt_db_open_image(&shipped->db, kt_shipped_image, kt_shipped_size, err));
-    KT_TRY(read_revisions(&of_shipped, shipped, space, &out->arena, err));
+    KT_TRY(read_revisions(shipped, space, &out->arena, err));
     if (path) {
         KT_TRY(kt_db_open_to_read(&user->db, path, err));
-        KT_TRY(read_revisions(&of_user, user, space, &out->arena, err));
+        KT_TRY(read_revisions(user, space, &out->arena, err));
     }
 
-    const revisions *preferred =
-        preference(&of_user) >= preference(&of_shipped) ? &of_user : &of_shipped;
-    if (preferred->count == 0)
+    const kt_catalog_db *preferred = preference(user) >= preference(shipped) ? user : shipped;
+    if (preferred->revision_count == 0)
         return fail_unknown_space(out, path, space, err);
-    const uint64_t chosen = revision ? *revision : preferred->rows[0].revision;
-    user->row = find_revision(&of_user, chosen);
-    shipped->row = find_revision(&of_shipped, chosen);
+    const uint64_t chosen = revision ? *revision : preferred->revisions[0].revision;
+    user->row = find_revision(user, chosen);
+    shipped->row = find_revision(shipped, chosen);
     if (!user->row && !shipped->row)
         return kt_fail(err, KTUNE_ERROR_NOT_FOUND, "'%s' has no revision %s; lookups use %s", space,
                        kt_hash_format(chosen).digits,
-                       kt_hash_format(preferred->rows[0].revision).digits);
-    if (of_user.count == 0 || of_shipped.count == 0 || (user->row && shipped->row))
+                       kt_hash_format(preferred->revisions[0].revision).digits);
+    if (user->revision_count == 0 || shipped->revision_count == 0 || (user->row && shipped->row))
         return KTUNE_OK;
 
     /* The other database may have the same timed code under another revision. */
@@ -147,12 +139,13 @@ ktune_status kt_shipped_revision(uint64_t *out, const char *space, ktune_error *
 {
     KT_SCOPED_HANDLE(kt_db) db = NULL;
     KT_SCOPED(kt_arena) arena = {0};
-    revisions all;
+    kt_space_row *rows;
+    size_t count;
     const kt_space_row *last = NULL;
     KT_TRY(kt_db_open_image(&db, kt_shipped_image, kt_shipped_size, err));
-    KT_TRY(kt_db_list_spaces(db, &all.rows, &all.count, space, &arena, err));
+    KT_TRY(kt_db_list_spaces(db, &rows, &count, space, &arena, err));
     /* It was stored after the earlier releases' revisions, and counts even if it has no winners. */
-    for (const kt_space_row *row = all.rows; row < all.rows + all.count; row++)
+    for (const kt_space_row *row = rows; row < rows + count; row++)
         last = !last || row->id > last->id ? row : last;
     if (!last)
         return kt_fail(err, KTUNE_ERROR_NOT_FOUND, "there is no built-in space '%s'", space);

@@ -11,6 +11,8 @@ typedef enum kt_catalog_index { KT_USER_DB, KT_SHIPPED_DB, KT_CATALOG_DB_COUNT }
 typedef struct kt_catalog_db {
     kt_db *db;               /* NULL if there is none */
     const kt_space_row *row; /* NULL if it lacks the revision, and any with the same timed code */
+    kt_space_row *revisions; /* of the name, in order of preference */
+    size_t revision_count;
     kt_gpu_row *gpus;
     size_t gpu_count;
 } kt_catalog_db;

@@ -1,7 +1,7 @@
 #include "runtime/table/guard.h"
 
 #include "base/util/hash.h"
-#include "runtime/table/rule_range.h"
+#include "runtime/table/interval.h"
 
 static void narrow(kt_span *span, kt_span limit)
 {

@@ -1,6 +1,4 @@
 /* The sizes are halved, by ratio at first, until interval arithmetic decides each part. */
-#include "runtime/table/rule_range.h"
-
 #include "base/expr/expr.h"
 #include "runtime/table/interval.h"
 

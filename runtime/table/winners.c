@@ -261,17 +261,6 @@ ktune_status kt_load_winners(kt_loader *loader, const kt_catalog *catalog)
     return KTUNE_OK;
 }
 
-ktune_status kt_table_tuned_sizes(int64_t **out, size_t *winner_count, const ktune_table *table,
-                                  kt_arena *arena, ktune_error *err)
-{
-    KT_TRY(KT_NEW(*out, table->winner_count * table->open_count, arena, err));
-    *winner_count = table->winner_count;
-    for (size_t i = 0; i < table->winner_count; i++)
-        for (size_t axis = 0; axis < table->open_count; axis++)
-            (*out)[i * table->open_count + axis] = table->winners[i].sizes[table->open_keys[axis]];
-    return KTUNE_OK;
-}
-
 kt_point kt_table_winner_point(const ktune_table *table, const kt_table_winner *winner)
 {
     kt_point point = table->point;

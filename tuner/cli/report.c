@@ -5,18 +5,6 @@
 #include "tuner/cli/winners.h"
 #include "tuner/report/page.h"
 
-static ktune_status check_usage(const kt_flags *flags, ktune_error *err)
-{
-    if (flags->operands.count > 1)
-        return kt_fail_at(err, KT_NOWHERE,
-                          "report takes at most one space, so '%s' is one too many",
-                          flags->operands.items[1]);
-    if (!flags->output || (flags->json && kt_output_is_stdout(flags)))
-        return kt_fail_at(err, KT_NOWHERE,
-                          "report needs a file, as in `tune report -o report.html`");
-    return kt_output_check(flags, err);
-}
-
 ktune_status kt_command_report(const kt_flags *flags, kt_arena *arena, ktune_error *err)
 {
     KT_SCOPED_HANDLE(kt_db) db = NULL;
@@ -24,7 +12,14 @@ ktune_status kt_command_report(const kt_flags *flags, kt_arena *arena, ktune_err
     const char *name = NULL;
     kt_subjects subjects;
     size_t brief_count;
-    KT_TRY(check_usage(flags, err));
+    if (flags->operands.count > 1)
+        return kt_fail_at(err, KT_NOWHERE,
+                          "report takes at most one space, so '%s' is one too many",
+                          flags->operands.items[1]);
+    if (!flags->output || (flags->json && kt_output_is_stdout(flags)))
+        return kt_fail_at(err, KT_NOWHERE,
+                          "report needs a file, as in `tune report -o report.html`");
+    KT_TRY(kt_output_check(flags, err));
     if (flags->operands.count > 0)
         KT_TRY(kt_operands_space(&name, flags, arena, err));
     KT_TRY(kt_db_open_to_read(&db, flags->db, err));
