@@ -73,23 +73,6 @@ static ktune_status make_entry(entry *out, kt_db *db, const kt_subject *subject,
     return dump(&out->brief, object, arena, err);
 }
 
-static ktune_status make_entries(entry **out, kt_db *db, const kt_subjects *subjects,
-                                 kt_arena *arena, ktune_error *err)
-{
-    kt_subject *items = subjects->items;
-    KT_TRY(KT_NEW(*out, subjects->count, arena, err));
-    for (size_t first = 0, end = 0, problem = 0; first < subjects->count; first = end, problem++) {
-        while (end < subjects->count && kt_subjects_share_problem(&items[first], &items[end]))
-            end++;
-        const kt_subjects alike = {items + first, end - first};
-        for (size_t i = first; i < end; i++) {
-            (*out)[i].problem = problem;
-            KT_TRY(make_entry(&(*out)[i], db, &items[i], &alike, arena, err));
-        }
-    }
-    return KTUNE_OK;
-}
-
 static void add_base64(kt_text *out, const unsigned char *bytes, size_t size)
 {
     static const char digits[] = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
@@ -165,7 +148,18 @@ ktune_status kt_page_write(kt_text *out, size_t *brief_count, kt_db *db,
 {
     KT_SCOPED(kt_arena) arena = {0};
     entry *entries;
-    KT_TRY(make_entries(&entries, db, subjects, &arena, err));
+    kt_subject *items = subjects->items;
+    KT_TRY(KT_NEW(entries, subjects->count, &arena, err));
+    for (size_t first = 0, end = 0, problem = 0; first < subjects->count; first = end, problem++) {
+        while (end < subjects->count && kt_subjects_share_problem(&items[first], &items[end]))
+            end++;
+        const kt_subjects alike = {items + first, end - first};
+        for (size_t i = first; i < end; i++) {
+            entries[i].problem = problem;
+            KT_TRY(make_entry(&entries[i], db, &items[i], &alike, &arena, err));
+        }
+    }
+
     for (size_t stride = 1;; stride *= 2) {
         kt_text_free(out);
         *brief_count = fill_template(out, entries, subjects->count, stride);
