@@ -15,12 +15,12 @@ constexpr unsigned NO_BIN = ~0U;
 constexpr double FIXED_POINT = 0x1p20;
 
 /* The margin where the bins are too many or too narrow to scale: each sample needs a search. */
-constexpr unsigned ALL_IN_DOUBT = ~0U;
+constexpr unsigned ALWAYS_SEARCH = ~0U;
 
 /* A sample's position is (x - low) * factor + origin, rounded down. */
 struct Scaling {
     double low, factor, origin;
-    unsigned doubt; /* a position whose fraction is below this may belong to the bin before */
+    unsigned margin; /* a position whose fraction is below this may belong to the bin before */
 };
 
 /* One thread works this out for its block, since many GPUs are slow at doubles. */
@@ -31,27 +31,27 @@ struct Bins {
     Scaling scaling;
     unsigned fraction_of_low; /* samples at `low` are common, and on an edge but need no check */
 
-    __device__ void set(double from, double to, unsigned bins, bool are_samples_whole)
+    __device__ void set(double from, double to, unsigned bins, bool are_samples_integers)
     {
         low = from, high = to, count = bins;
         scale = count / (high - low);
         slack = 0x1p-30 + 0x1p-48 * (fmax(fabs(low), fabs(high)) * scale);
         const bool may_underflow = !(scale < 0x1p900); /* in edge() */
         if (count > FIXED_POINT || !(slack < 0.25) || may_underflow) {
-            scaling = {low, 0, FIXED_POINT, ALL_IN_DOUBT};
+            scaling = {low, 0, FIXED_POINT, ALWAYS_SEARCH};
             return;
         }
         /* With the slack added, a position can only be too high, so only low fractions matter. */
         const bool is_exact = has_binary_edges();
         scaling = {low, scale, is_exact ? FIXED_POINT : FIXED_POINT + slack, 0};
-        if (is_exact || (are_samples_whole && keeps_wholes_off_edges()))
+        if (is_exact || (are_samples_integers && keeps_integers_off_edges()))
             return;
-        scaling.doubt = unsigned(0x1p33 * slack) + 2; /* twice the slack, in 2^-32 bins */
+        scaling.margin = unsigned(0x1p33 * slack) + 2; /* twice the slack, in 2^-32 bins */
         fraction_of_low = __double2loint(scaling.origin);
         reciprocal = 1 / count;
     }
 
-    __device__ static bool is_whole(double x)
+    __device__ static bool is_integer(double x)
     {
         return x == floor(x);
     }
@@ -65,14 +65,14 @@ struct Bins {
     __device__ bool has_binary_edges() const
     {
         const double first = low * scale, last = high * scale;
-        return is_power_of_two(scale) && is_whole(first) && is_whole(last) &&
+        return is_power_of_two(scale) && is_integer(first) && is_integer(last) &&
                last - first == count && (first == 0) == (low == 0) && (last == 0) == (high == 0);
     }
 
     /* In an integer range, an integer is on an edge, or at least 1 / (high - low) bins from it. */
-    __device__ bool keeps_wholes_off_edges() const
+    __device__ bool keeps_integers_off_edges() const
     {
-        return is_whole(low) && is_whole(high) && 4 * slack * (high - low) < 1;
+        return is_integer(low) && is_integer(high) && 4 * slack * (high - low) < 1;
     }
 
     /*
@@ -92,9 +92,9 @@ struct Bins {
     {
         if (!(x >= low && x < high))
             return NO_BIN;
-        const double place = (x - low) * scale;
-        unsigned first = fmin(fmax(place - slack, 0.0), count - 1); /* both pass over a NaN */
-        unsigned last = fmin(place + slack, count - 1);
+        const double position = (x - low) * scale;
+        unsigned first = fmin(fmax(position - slack, 0.0), count - 1); /* both pass over a NaN */
+        unsigned last = fmin(position + slack, count - 1);
         while (first < last) {
             const unsigned middle = last - (last - first) / 2;
             if (__dadd_rn(low, __ddiv_rn(middle * (high - low), count)) <= x)
@@ -116,9 +116,9 @@ __device__ double widen(T sample)
  * A load brings eight 16-bit samples, too many for the conversion instruction. So put the number in
  * the low word of 2^52, and subtract 2^52.
  */
-__device__ inline double widen(unsigned whole)
+__device__ inline double widen(unsigned integer)
 {
-    return __hiloint2double(__double2hiint(0x1p52), whole) - 0x1p52;
+    return __hiloint2double(__double2hiint(0x1p52), integer) - 0x1p52;
 }
 
 __device__ inline double widen(unsigned short sample)
@@ -142,38 +142,38 @@ struct BinFinder : Scaling {
         unsigned least_fraction = ~0U;
 #pragma unroll
         for (int i = 0; i < SIZE; i++) {
-            const double place = __fma_rd(__dsub_rd(widen(samples[i]), low), factor, origin);
-            found[i] = unsigned(__double2hiint(place)) - __double2hiint(FIXED_POINT);
-            fractions[i] = __double2loint(place);
+            const double position = __fma_rd(__dsub_rd(widen(samples[i]), low), factor, origin);
+            found[i] = unsigned(__double2hiint(position)) - __double2hiint(FIXED_POINT);
+            fractions[i] = __double2loint(position);
             least_fraction = min(least_fraction, fractions[i]);
         }
-        if (least_fraction >= doubt)
+        if (least_fraction >= margin)
             return;
-        const bool is_scaled = doubt != ALL_IN_DOUBT;
-        if (is_scaled && !has_doubt_past_low(found, fractions))
+        const bool is_scaled = margin != ALWAYS_SEARCH;
+        if (is_scaled && !is_any_near_edge(found, fractions))
             return;
         if (is_scaled && SIZE <= 4) /* more edges at once would not fit in registers */
-            hold_against_edges(found, samples);
+            compare_with_edges(found, samples);
         else
             search_each(found, samples);
     }
 
     /* Whether any sample is within the margin of an edge, other than those at `low`. */
     template <int SIZE>
-    __device__ bool has_doubt_past_low(const unsigned (&found)[SIZE],
-                                       const unsigned (&fractions)[SIZE]) const
+    __device__ bool is_any_near_edge(const unsigned (&found)[SIZE],
+                                     const unsigned (&fractions)[SIZE]) const
     {
-        bool has_doubt = false;
+        bool is_near = false;
 #pragma unroll
         for (int i = 0; i < SIZE; i++)
-            has_doubt |=
-                (fractions[i] < doubt) & ((found[i] != 0) | (fractions[i] != bins.fraction_of_low));
-        return has_doubt;
+            is_near |= (fractions[i] < margin) &
+                       ((found[i] != 0) | (fractions[i] != bins.fraction_of_low));
+        return is_near;
     }
 
     /* A scaled bin is right or one too high. Quantised data is often on edges: so no branch. */
     template <typename T, int SIZE>
-    __device__ void hold_against_edges(unsigned (&found)[SIZE], const T (&samples)[SIZE]) const
+    __device__ void compare_with_edges(unsigned (&found)[SIZE], const T (&samples)[SIZE]) const
     {
 #pragma unroll
         for (int i = 0; i < SIZE; i++)
@@ -185,15 +185,15 @@ struct BinFinder : Scaling {
     __device__ void search_each(unsigned (&found)[SIZE], const T (&samples)[SIZE]) const
     {
 #pragma unroll 1
-        for (int turn = 0; turn < SIZE; turn++) {
+        for (int current = 0; current < SIZE; current++) {
             T sample = samples[0];
 #pragma unroll
             for (int i = 1; i < SIZE; i++)
-                sample = turn == i ? samples[i] : sample;
+                sample = current == i ? samples[i] : sample;
             const unsigned bin = bins.search(sample);
 #pragma unroll
             for (int i = 0; i < SIZE; i++)
-                found[i] = turn == i ? bin : found[i];
+                found[i] = current == i ? bin : found[i];
         }
     }
 };

@@ -26,9 +26,9 @@ struct Words {
 
     __device__ Value value() const
     {
-        Value whole;
-        memcpy(&whole, words, sizeof whole);
-        return whole;
+        Value result;
+        memcpy(&result, words, sizeof result);
+        return result;
     }
 };
 

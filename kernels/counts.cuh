@@ -28,8 +28,8 @@ struct Counts {
 
 __global__ void clear_counts(unsigned *words, unsigned bins, unsigned width)
 {
-    admit_successor();
-    await_predecessor();
+    pdl_trigger();
+    pdl_wait();
     Counts{words, bins, width}.clear(blockIdx.x * blockDim.x + threadIdx.x, gridDim.x * blockDim.x);
 }
 
@@ -39,32 +39,32 @@ __global__ void clear_counts(unsigned *words, unsigned bins, unsigned width)
  * add to the result, which leaves the semaphore at zero for the next launch. Like a single-pass
  * scan, this relies on the GPU scheduling a grid's first block before it fills up with the others.
  */
-struct Gate {
-    unsigned *passes;
+struct Semaphore {
+    unsigned *permits;
 
-    __device__ static bool is_keeper()
+    __device__ static bool is_first_block()
     {
         return blockIdx.x == 0 && blockIdx.y == 0;
     }
 
     /* __syncthreads() must come between the clearing and this. */
-    __device__ void open() const
+    __device__ void release() const
     {
         const unsigned others = gridDim.x * gridDim.y - 1;
-        if (is_keeper() && threadIdx.x == 0 && others > 0)
-            asm volatile("st.release.gpu.u32 [%0], %1;" ::"l"(passes), "r"(others) : "memory");
+        if (is_first_block() && threadIdx.x == 0 && others > 0)
+            asm volatile("st.release.gpu.u32 [%0], %1;" ::"l"(permits), "r"(others) : "memory");
     }
 
     /* __syncthreads() must come between this and the adds to the result. */
-    __device__ void pass() const
+    __device__ void acquire() const
     {
-        if (is_keeper() || threadIdx.x != 0)
+        if (is_first_block() || threadIdx.x != 0)
             return;
         spin_until([&] {
             unsigned left;
-            asm volatile("ld.acquire.gpu.u32 %0, [%1];" : "=r"(left) : "l"(passes) : "memory");
+            asm volatile("ld.acquire.gpu.u32 %0, [%1];" : "=r"(left) : "l"(permits) : "memory");
             return left > 0;
         });
-        atomicSub(passes, 1);
+        atomicSub(permits, 1);
     }
 };

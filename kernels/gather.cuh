@@ -1,7 +1,7 @@
 /*
  * Two ways to bring the blocks' partial results together in one block. Each has:
  *
- *   hand_in(value)   stores thread 0's partial result; true throughout the block that collects
+ *   publish(value)   stores thread 0's partial result; true throughout the block that collects
  *   collect()        there, combines a thread's share of the partial results, in a fixed order
  */
 #pragma once
@@ -22,21 +22,22 @@ template <typename Op, int BLOCK>
 struct ticket {
     using Value = typename Op::Value;
     Value *const partials;
-    unsigned *const taken;
+    unsigned *const finished_count;
 
     __device__ ticket(Slot *scratch, Slot *state)
-        : partials(reinterpret_cast<Value *>(scratch)), taken(reinterpret_cast<unsigned *>(state))
+        : partials(reinterpret_cast<Value *>(scratch)),
+          finished_count(reinterpret_cast<unsigned *>(state))
     {
     }
 
-    __device__ bool hand_in(Value value)
+    __device__ bool publish(Value value)
     {
         bool is_last = false;
         if (threadIdx.x == 0) {
             partials[blockIdx.x] = value;
             __threadfence();
             /* atomicInc wraps, which leaves the ticket at zero for the next launch. */
-            is_last = atomicInc(taken, gridDim.x - 1) == gridDim.x - 1;
+            is_last = atomicInc(finished_count, gridDim.x - 1) == gridDim.x - 1;
             if (is_last)
                 __threadfence();
         }
@@ -62,8 +63,8 @@ template <typename Op, int BLOCK>
 struct mailbox {
     using Value = typename Op::Value;
     static constexpr int WORDS = Words<Value>::COUNT;
-    static constexpr unsigned long long FULL = 1ULL << 32;
-    static_assert(WORDS * sizeof FULL <= sizeof(Slot), "a value fits in a slot");
+    static constexpr unsigned long long READY = 1ULL << 32;
+    static_assert(WORDS * sizeof READY <= sizeof(Slot), "a value fits in a slot");
     /* Each round of loads costs L2's latency, so a small block's threads read several at once. */
     static constexpr int AT_ONCE = BLOCK < 256 ? 256 / BLOCK : 1;
     volatile unsigned long long *const cells;
@@ -73,18 +74,18 @@ struct mailbox {
     {
     }
 
-    __device__ bool hand_in(Value value)
+    __device__ bool publish(Value value)
     {
         own = value;
         if (blockIdx.x == gridDim.x - 1) {
             __syncthreads(); /* the block is about to use its shared memory again */
             return true;
         }
-        const Words<Value> letter(value);
+        const Words<Value> partial(value);
 #pragma unroll
         for (int i = 0; i < WORDS; i++)
             if (threadIdx.x == 0)
-                cells[blockIdx.x * WORDS + i] = FULL | letter.words[i];
+                cells[blockIdx.x * WORDS + i] = READY | partial.words[i];
         return false;
     }
 
@@ -94,15 +95,15 @@ struct mailbox {
     }
 
     /* Read a block's partial result, and say whether it is ready. A block with none always is. */
-    __device__ bool peek(Words<Value> &letter, int block) const
+    __device__ bool try_load(Words<Value> &partial, int block) const
     {
-        unsigned long long all = FULL;
+        unsigned long long all = READY;
 #pragma unroll
         for (int i = 0; i < WORDS; i++) {
-            unsigned long long cell = FULL;
+            unsigned long long cell = READY;
             if (sends(block))
                 cell = cells[block * WORDS + i];
-            letter.words[i] = unsigned(cell);
+            partial.words[i] = unsigned(cell);
             all &= cell;
         }
         return all != 0;
@@ -118,19 +119,19 @@ struct mailbox {
     /* Combine `value` with one round of this thread's partial results, which lie BLOCK apart. */
     __device__ Value receive(Value value, int first) const
     {
-        Words<Value> letters[AT_ONCE];
+        Words<Value> partials[AT_ONCE];
         spin_until([&] {
-            bool are_whole = true;
+            bool are_ready = true;
 #pragma unroll
             for (int k = 0; k < AT_ONCE; k++)
-                are_whole &= peek(letters[k], first + k * BLOCK);
-            return are_whole;
+                are_ready &= try_load(partials[k], first + k * BLOCK);
+            return are_ready;
         });
 #pragma unroll
         for (int k = 0; k < AT_ONCE; k++)
             if (sends(first + k * BLOCK)) {
                 clear(first + k * BLOCK);
-                value = Op::combine(value, letters[k].value());
+                value = Op::combine(value, partials[k].value());
             }
         return value;
     }

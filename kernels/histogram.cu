@@ -66,7 +66,7 @@ struct Counter {
             table.template add<1>({run});
     }
 
-    __device__ void hand_in() const
+    __device__ void add_to_result() const
     {
 #pragma unroll 1
         for (unsigned i = threadIdx.x; i < table.size; i += blockDim.x) {
@@ -79,36 +79,36 @@ struct Counter {
     }
 };
 
-/* With `passes`, the kernel zeroes the counts itself; without, they must be zero beforehand. */
+/* With `permits`, the kernel zeroes the counts itself; without, they must be zero beforehand. */
 template <typename Input, typename Table, Merge MERGE>
 __global__ void __launch_bounds__(Input::BLOCK, 1024 / Input::BLOCK)
     histogram(const typename Input::Element *samples, long long n, int prefetches, double low,
-              double high, unsigned *words, unsigned bin_count, unsigned width, unsigned *passes)
+              double high, unsigned *words, unsigned bin_count, unsigned width, unsigned *permits)
 {
     using T = typename Input::Element;
     __shared__ Bins bins;
-    admit_successor();
+    pdl_trigger();
     const Input input(samples, n);
     if (prefetches)
         input.prefetch();
     const Counts counts = {words, bin_count, width};
-    const Gate gate = {passes};
+    const Semaphore zeroed = {permits};
     Table table = Counter<T, Table, MERGE>::table_for(counts);
     table.clear();
     if (threadIdx.x == Input::BLOCK - 1) /* thread 0 prefetches and signals the other blocks */
         bins.set(low, high, bin_count, T(0.5) == 0);
-    await_predecessor();
+    pdl_wait();
 
-    if (passes && gate.is_keeper())
+    if (permits && zeroed.is_first_block())
         counts.clear(threadIdx.x, Input::BLOCK);
     __syncthreads();
-    if (passes)
-        gate.open();
+    if (permits)
+        zeroed.release();
     Counter<T, Table, MERGE> counter = {BinFinder(bins), table};
     input.feed(counter);
     counter.end_run();
-    if (passes)
-        gate.pass();
+    if (permits)
+        zeroed.acquire();
     __syncthreads();
-    counter.hand_in();
+    counter.add_to_result();
 }

@@ -16,8 +16,8 @@ __device__ inline double edge(unsigned i, double low, double high, unsigned bins
  * The counts have `width` bytes each, and must be zero beforehand.
  */
 template <typename T, int SPAN>
-__global__ void count(const T *samples, long long n, double low, double high, unsigned *counts,
-                      unsigned bins, unsigned width)
+__global__ void count_samples(const T *samples, long long n, double low, double high,
+                              unsigned *counts, unsigned bins, unsigned width)
 {
     __shared__ double edges[SPAN + 1];
     __shared__ unsigned own[SPAN + 1];
@@ -60,7 +60,7 @@ __device__ T awkward_sample(unsigned long long bits, double low, double high, un
 {
     const double on_edge = edge(unsigned(bits >> 32) % (bins + 1), low, high, bins);
     const int step = int(bits % 3) - 1;
-    if constexpr (IS_WHOLE<T>)
+    if constexpr (IS_INTEGER<T>)
         return T((long long)on_edge + step);
     else if (bits % 16 == 0)
         return step * T(infinity());

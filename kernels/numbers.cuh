@@ -26,13 +26,13 @@ struct Half {
 };
 
 /* The bits of a __nv_bfloat16: the upper half of a float. */
-struct BrainFloat {
+struct BFloat16 {
     unsigned short bits;
 
-    BrainFloat() = default;
+    BFloat16() = default;
 
     /* For a value that fits: this does not round. */
-    __device__ explicit BrainFloat(float x)
+    __device__ explicit BFloat16(float x)
     {
         bits = __float_as_uint(x) >> 16;
     }

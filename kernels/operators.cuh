@@ -3,7 +3,7 @@
  *
  *   Value                     a partial result
  *   identity()                the partial result of no elements
- *   absorb(v, items, index)   v combined with a vector of elements, the first of them at `index`
+ *   accumulate(v, items, i)   v combined with a vector of elements, the first of them at index i
  *   combine(a, b)             two partial results combined; it is commutative
  *   result(v)                 what the caller gets
  */
@@ -79,7 +79,7 @@ struct Number<long long> {
 
 /* A vector is summed on its own first: that rounds less, and shortens the dependency chain. */
 template <typename Sum, typename T, int SIZE>
-__device__ Sum add_up(const T (&items)[SIZE])
+__device__ Sum sum_of(const T (&items)[SIZE])
 {
     Sum sum = Sum(items[0]);
 #pragma unroll
@@ -90,7 +90,7 @@ __device__ Sum add_up(const T (&items)[SIZE])
 
 /* Bytes go four at a time, as a dot product with ones. */
 template <typename Sum>
-__device__ Sum add_up(const unsigned char (&items)[16])
+__device__ Sum sum_of(const unsigned char (&items)[16])
 {
     unsigned words[4];
     unsigned sum = 0;
@@ -120,9 +120,9 @@ struct sum {
     }
 
     template <int SIZE>
-    __device__ static Value absorb(Value value, const T (&items)[SIZE], long long)
+    __device__ static Value accumulate(Value value, const T (&items)[SIZE], long long)
     {
-        return value + add_up<Value>(items);
+        return value + sum_of<Value>(items);
     }
 };
 
@@ -137,7 +137,7 @@ struct Extreme {
     }
     __device__ static Value combine(Value a, Value b)
     {
-        return farther<IS_MAX>(a, b);
+        return extreme_of_two<IS_MAX>(a, b);
     }
     __device__ static Result result(Value value)
     {
@@ -145,15 +145,15 @@ struct Extreme {
     }
 
     template <int SIZE>
-    __device__ static Value absorb(Value value, const T (&items)[SIZE], long long)
+    __device__ static Value accumulate(Value value, const T (&items)[SIZE], long long)
     {
-        return combine(value, farthest<IS_MAX, Value>(items));
+        return combine(value, extreme_of<IS_MAX, Value>(items));
     }
 };
 
 /* The index of the extreme. The lowest wins a tie; no elements give -1, the highest of all. */
 template <typename T, bool IS_MAX>
-struct Place {
+struct ArgExtreme {
     using Plain = Extreme<T, IS_MAX>;
     using Key = typename Plain::Value;
     using Result = long long;
@@ -192,9 +192,10 @@ struct Place {
 
     /* Few vectors hold a new extreme, so only those are searched for its index. */
     template <int SIZE>
-    __device__ static Value absorb(Value value, const T (&items)[SIZE], unsigned long long index)
+    __device__ static Value accumulate(Value value, const T (&items)[SIZE],
+                                       unsigned long long index)
     {
-        const Key key = farthest<IS_MAX, Key>(items);
+        const Key key = extreme_of<IS_MAX, Key>(items);
         if (!precedes({index, key}, value))
             return value;
         unsigned first = SIZE - 1;
@@ -210,8 +211,8 @@ using min = Extreme<T, false>;
 template <typename T>
 using max = Extreme<T, true>;
 template <typename T>
-using argmin = Place<T, false>;
+using argmin = ArgExtreme<T, false>;
 template <typename T>
-using argmax = Place<T, true>;
+using argmax = ArgExtreme<T, true>;
 
 } // namespace op

@@ -18,7 +18,7 @@ struct Accumulator {
     template <typename T, int SIZE>
     __device__ void take(const T (&items)[SIZE], long long index)
     {
-        value = Op::absorb(value, items, index);
+        value = Op::accumulate(value, items, index);
     }
 };
 
@@ -30,18 +30,18 @@ __global__ void __launch_bounds__(Input::BLOCK, 1024 / Input::BLOCK)
            typename Op::Result *result, gather::Slot *scratch, gather::Slot *state)
 {
     constexpr int BLOCK = Input::BLOCK;
-    admit_successor();
+    pdl_trigger();
     const Input input(elements, n);
     if (prefetches)
         input.prefetch();
-    await_predecessor();
+    pdl_wait();
 
     Accumulator<Op> own;
     input.feed(own);
     auto value = reduce_block<Op, BLOCK, PAD, FINISH>(own.value);
     if (gridDim.x > 1) {
         Gather<Op, BLOCK> blocks(scratch, state);
-        if (!blocks.hand_in(value))
+        if (!blocks.publish(value))
             return;
         value = reduce_block<Op, BLOCK, PAD, FINISH>(blocks.collect());
     }

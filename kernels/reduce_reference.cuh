@@ -1,8 +1,8 @@
 /*
  * The reference kernels and test data for reductions. They share no code with the timed kernel.
  *
- * One launch of `survey` has each of its threads sum up a share of the array; `merge` and then
- * `conclude` bring those summaries down to one. The data hold no NaN, which no check would pass.
+ * One launch of `summarise` has each of its threads sum up a share of the array; `merge` and then
+ * `write_result` reduce those summaries to one. The data hold no NaN, which no check would pass.
  */
 #pragma once
 
@@ -28,8 +28,8 @@ struct Summary {
     double high = 0; /* a sum of floats, with its rounding errors in `low`: about 100 bits in all */
     double low = 0;
     double magnitude = 0;
-    unsigned long long whole = 0; /* a sum of integers */
-    long long place = -1;         /* of the extreme */
+    unsigned long long integer_sum = 0;
+    long long index = -1; /* of the extreme */
 
     /* Knuth's two-sum. */
     __device__ void add(double term)
@@ -43,25 +43,25 @@ struct Summary {
     template <Op OP, typename T>
     __device__ void consider(const T *input, long long other)
     {
-        if (other < 0 || place < 0) {
-            place = max(place, other);
+        if (other < 0 || index < 0) {
+            index = max(index, other);
             return;
         }
-        const bool is_tie = input[other] == input[place];
-        if (is_tie ? other < place : seeks_max(OP) == (input[other] > input[place]))
-            place = other;
+        const bool is_tie = input[other] == input[index];
+        if (is_tie ? other < index : seeks_max(OP) == (input[other] > input[index]))
+            index = other;
     }
 };
 
 template <typename T, Op OP>
-__global__ void survey(const T *input, long long n, Summary *summaries)
+__global__ void summarise(const T *input, long long n, Summary *summaries)
 {
     Summary own;
     FOR_EACH_INDEX (i, n) {
         if constexpr (OP != Op::sum) {
             own.consider<OP>(input, i);
-        } else if constexpr (IS_WHOLE<T>) {
-            own.whole += input[i];
+        } else if constexpr (IS_INTEGER<T>) {
+            own.integer_sum += input[i];
         } else {
             own.add(double(input[i]));
             own.magnitude += fabs(double(input[i]));
@@ -79,8 +79,8 @@ __global__ void merge(const T *input, Summary *summaries, long long count)
         own.add(summaries[i].high);
         own.low += summaries[i].low;
         own.magnitude += summaries[i].magnitude;
-        own.whole += summaries[i].whole;
-        own.consider<OP>(input, summaries[i].place);
+        own.integer_sum += summaries[i].integer_sum;
+        own.consider<OP>(input, summaries[i].index);
     }
     summaries[blockIdx.x * blockDim.x + threadIdx.x] = own;
 }
@@ -89,7 +89,7 @@ __global__ void merge(const T *input, Summary *summaries, long long count)
 template <typename T>
 __device__ T limit(bool is_highest)
 {
-    if constexpr (!IS_WHOLE<T>)
+    if constexpr (!IS_INTEGER<T>)
         return T(is_highest ? infinity() : -infinity());
     else if constexpr (T(-1) > 0)
         return is_highest ? T(-1) : 0;
@@ -98,15 +98,15 @@ __device__ T limit(bool is_highest)
 }
 
 template <typename T, Op OP, typename Result>
-__global__ void conclude(const T *input, const Summary *all, Result *result, double *magnitude)
+__global__ void write_result(const T *input, const Summary *all, Result *result, double *magnitude)
 {
     *magnitude = all->magnitude;
     if constexpr (OP == Op::argmin || OP == Op::argmax)
-        *result = all->place;
+        *result = all->index;
     else if constexpr (OP != Op::sum)
-        *result = all->place < 0 ? limit<T>(OP == Op::min) : input[all->place];
-    else if constexpr (IS_WHOLE<T>)
-        *result = all->whole;
+        *result = all->index < 0 ? limit<T>(OP == Op::min) : input[all->index];
+    else if constexpr (IS_INTEGER<T>)
+        *result = all->integer_sum;
     else /* after an infinity, `low` is NaN */
         *result = isfinite(all->high) ? all->high + all->low : all->high;
 }

@@ -56,7 +56,7 @@ class Stream
   private:
     static constexpr int PACK = Pack<T, WIDTH>::SIZE;
     static constexpr int TILE = BLOCK * UNROLL * PACK;
-    static_assert(BLOCK >= 2 * PACK, "one block takes all the loose elements at once");
+    static_assert(BLOCK >= 2 * PACK, "one block takes all the single elements at once");
 
     struct Tile {
         Pack<T, WIDTH> packs[UNROLL];
@@ -84,22 +84,22 @@ class Stream
     }
 
     /* All of a tile's loads are issued before the first is used, so their latencies overlap. */
-    template <bool IS_WHOLE>
+    template <bool IS_FULL>
     __device__ void load(Tile &tile, long long at) const
     {
         const T *const own = input + at + offset(0);
 #pragma unroll
         for (int k = 0; k < UNROLL; k++)
-            if (IS_WHOLE || offset(k) < unsigned(body_end - at))
+            if (IS_FULL || offset(k) < unsigned(body_end - at))
                 tile.packs[k].template load<CACHE>(own + k * BLOCK * PACK);
     }
 
-    template <bool IS_WHOLE, typename Sink>
+    template <bool IS_FULL, typename Sink>
     __device__ void give(Sink &sink, const Tile &tile, long long at) const
     {
 #pragma unroll
         for (int k = 0; k < UNROLL; k++)
-            if (IS_WHOLE || offset(k) < unsigned(body_end - at))
+            if (IS_FULL || offset(k) < unsigned(body_end - at))
                 tile.packs[k].give(sink, at + offset(k));
     }
 
@@ -138,15 +138,15 @@ class Stream
     template <typename Sink>
     __device__ void feed_rest(Sink &sink, long long at) const
     {
-        const bool has_loose = threadIdx.x < head + tail;
+        const bool has_single = threadIdx.x < head + tail;
         const long long index = threadIdx.x + (threadIdx.x < head ? 0 : body_end - head);
         Tile tile;
-        T loose[1];
+        T single[1];
         load<false>(tile, at);
-        if (has_loose)
-            loose[0] = input[index];
+        if (has_single)
+            single[0] = input[index];
         give<false>(sink, tile, at);
-        if (has_loose)
-            sink.take(loose, index);
+        if (has_single)
+            sink.take(single, index);
     }
 };

@@ -109,7 +109,7 @@ struct shared : Window {
  */
 template <int, int PAD>
 struct narrow : Window {
-    static constexpr unsigned MOST = 0xFFFF;
+    static constexpr unsigned MAX_COUNT = 0xFFFF;
     static constexpr unsigned TOP_BITS = 0x80008000;
     unsigned start = address_of(0);
     unsigned spare = in_register(size + 2 * (threadIdx.x % WARP_SIZE));
@@ -127,36 +127,36 @@ struct narrow : Window {
     __device__ void add(const Tally (&tallies)[SIZE]) const
     {
         unsigned before[SIZE];
-        unsigned fallen = 0;
+        unsigned cleared_bits = 0;
 #pragma unroll
         for (int k = 0; k < SIZE; k++) {
             const auto [bin, amount] = tallies[k];
             const unsigned i = min(bin - first, spare);
-            const unsigned step = amount * (i % 2 * MOST + 1); /* in the upper half if i is odd */
+            const unsigned step = amount * (i % 2 * MAX_COUNT + 1); /* odd i: the upper half */
             before[k] = atomicAdd(word_at(start + 4 * spread<PAD>(i / 2)), step);
-            fallen |= before[k] & ~(before[k] + step);
+            cleared_bits |= before[k] & ~(before[k] + step);
         }
-        if ((fallen & TOP_BITS) == 0)
+        if ((cleared_bits & TOP_BITS) == 0)
             return;
 #pragma unroll
         for (int k = 0; k < SIZE; k++)
-            settle(*this, tallies[k], before[k]);
+            carry_overflow(*this, tallies[k], before[k]);
     }
 
     /* A lower counter carries into the upper: undo that, and any overflow that it caused. */
-    __device__ __noinline__ static void settle(Window w, Tally tally, unsigned before)
+    __device__ __noinline__ static void carry_overflow(Window w, Tally tally, unsigned before)
     {
         const unsigned i = tally.bin - w.first;
-        if (i >= w.size || (before >> i % 2 * 16 & MOST) + tally.amount <= MOST)
+        if (i >= w.size || (before >> i % 2 * 16 & MAX_COUNT) + tally.amount <= MAX_COUNT)
             return;
-        w.counts.add(tally.bin, MOST + 1);
+        w.counts.add(tally.bin, MAX_COUNT + 1);
         if (i % 2 == 0 && i + 1 < w.size)
-            w.counts.add(tally.bin + 1, before >> 16 == MOST ? MOST : -1LL);
+            w.counts.add(tally.bin + 1, before >> 16 == MAX_COUNT ? MAX_COUNT : -1LL);
     }
 
     __device__ unsigned total(unsigned i) const
     {
-        return memory[spread<PAD>(i / 2)] >> i % 2 * 16 & MOST;
+        return memory[spread<PAD>(i / 2)] >> i % 2 * 16 & MAX_COUNT;
     }
 };
 

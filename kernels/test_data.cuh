@@ -19,14 +19,14 @@ __device__ inline unsigned long long random_bits(unsigned long long i)
 }
 
 template <typename T>
-constexpr bool IS_WHOLE = false;
+constexpr bool IS_INTEGER = false;
 template <>
-constexpr bool IS_WHOLE<unsigned char> = true;
+constexpr bool IS_INTEGER<unsigned char> = true;
 template <>
-constexpr bool IS_WHOLE<unsigned short> = true;
+constexpr bool IS_INTEGER<unsigned short> = true;
 template <>
-constexpr bool IS_WHOLE<int> = true;
+constexpr bool IS_INTEGER<int> = true;
 template <>
-constexpr bool IS_WHOLE<long long> = true;
+constexpr bool IS_INTEGER<long long> = true;
 
 } // namespace reference

@@ -6,14 +6,14 @@
  * has ended. That kernel must not read or write global memory until its wait returns. Without PDL
  * both do nothing.
  */
-__device__ inline void admit_successor()
+__device__ inline void pdl_trigger()
 {
 #if __CUDA_ARCH__ >= 900
     asm volatile("griddepcontrol.launch_dependents;");
 #endif
 }
 
-__device__ inline void await_predecessor()
+__device__ inline void pdl_wait()
 {
 #if __CUDA_ARCH__ >= 900
     asm volatile("griddepcontrol.wait;" ::: "memory");

@@ -25,12 +25,12 @@ params:
   zero: {values: [inside, kernel], when: bins > 4096}
   items: [1, 2, 4, 8, 16]  # loads that a thread makes, unless blocks_per_sm leaves it more
   blocks_per_sm: [1, 2, 4, 8]
-  pdl: {values: [false, true], when: may_overlap}  # programmatic dependent launch
-  prefetch: {values: [false, true], when: gpu.cc >= 90 and (pdl or not may_overlap)}
+  pdl: {values: [false, true], when: may_use_pdl}  # programmatic dependent launch
+  prefetch: {values: [false, true], when: gpu.cc >= 90 and (pdl or not may_use_pdl)}
 
 let:
   # In a long call PDL gains nothing, and may spread the blocks unevenly over the SMs.
-  may_overlap: gpu.cc >= 90 and n < 2^28 // sizeof(type)
+  may_use_pdl: gpu.cc >= 90 and n < 2^28 // sizeof(type)
   slots: 256 if type == "u8" else bins
   is_one_large_table: copies == 1 and table != "global" and slots > 1024
   row_words: copies + pad if copies > 1 else 1
@@ -88,7 +88,7 @@ launch:
     when: zero == "kernel"
     grid: min(ceil_div(bins, 1024), 4 * gpu.sms)
     block: 256
-    pdl: pdl and may_overlap
+    pdl: pdl and may_use_pdl
     args: [counts, bin_count, counter_width]
   - kernel: >-
       histogram<Stream<{type}, {block}, {width}, {unroll}, Cache::{cache}, Fetch::{fetch}>,
@@ -96,13 +96,13 @@ launch:
     grid: [grid, parts]
     block: block
     shared_bytes: round_up((ceil_div(slots, parts) + spare_slots) * slot_bytes * spread // 1024, 16)
-    pdl: pdl and may_overlap
+    pdl: pdl and may_use_pdl
     args: [samples, count, prefetches, low, high, counts, bin_count, counter_width, passes]
 
 verify:
   reference:
     - zero: counts
-    - kernel: reference::count<{type}, 4000>
+    - kernel: reference::count_samples<{type}, 4000>
       grid: [2 * gpu.sms, "ceil_div(bins, 4000)"]
       block: 1024
       args: [samples, count, low, high, counts, bin_count, counter_width]

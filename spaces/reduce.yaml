@@ -19,23 +19,23 @@ params:
   pad: {values: [0, 1], when: finish != "shuffle" and gather == "ticket"}
   items: [1, 2, 4, 8, 16]  # loads that a thread makes, unless blocks_per_sm leaves it more
   blocks_per_sm: [1, 2, 4, 8, 32]
-  pdl: {values: [false, true], when: may_overlap}  # programmatic dependent launch
+  pdl: {values: [false, true], when: may_use_pdl}  # programmatic dependent launch
   prefetch: {values: [false, true], when: pdl}
 
 let:
-  is_real: type in ["f16", "bf16", "f32", "f64"]
-  summed: '"f64" if type == "f64" else "f32" if is_real else "u64" if type == "u8" else "i64"'
+  is_float: type in ["f16", "bf16", "f32", "f64"]
+  summed: '"f64" if type == "f64" else "f32" if is_float else "u64" if type == "u8" else "i64"'
   result_type: summed if op == "sum" else type if op in ["min", "max"] else "i64"
-  element: '"Half" if type == "f16" else "BrainFloat" if type == "bf16" else type'
+  element: '"Half" if type == "f16" else "BFloat16" if type == "bf16" else type'
   seeks_max: op in ["max", "argmax"]
   result_element: element if result_type == type else result_type
   # In a long call PDL gains nothing, and may spread the blocks unevenly over the SMs.
-  may_overlap: gpu.cc >= 90 and n < 2^28 // sizeof(type)
+  may_use_pdl: gpu.cc >= 90 and n < 2^28 // sizeof(type)
   most_blocks: gpu.sms * blocks_per_sm
   grid: max(1, min(ceil_div(n, 16 // sizeof(type) * block * items), most_blocks))
 
 constraints:
-  - is_real or type in ["u8", "i32", "i64"]
+  - is_float or type in ["u8", "i32", "i64"]
   - op in ["sum", "min", "max", "argmin", "argmax"]
   - unroll <= items <= 4 * unroll
   # The classic one-pass kernel is here for comparison, and so comes without the other options.
@@ -64,12 +64,12 @@ launch:
     Finish::{finish}, {pad}, gather::{gather}>
   grid: grid
   block: block
-  pdl: pdl and may_overlap
+  pdl: pdl and may_use_pdl
   args: [input, count, prefetches, result, partials, state]
 
 verify:
   reference:
-    - kernel: reference::survey<{element}, reference::Op::{op}>
+    - kernel: reference::summarise<{element}, reference::Op::{op}>
       grid: 512
       block: 256
       args: [input, count, summaries]
@@ -78,7 +78,7 @@ verify:
       block: 256
       args: [input, summaries, many]
     - {kernel: *merge, grid: 1, block: 1, args: [input, summaries, few]}
-    - kernel: reference::conclude<{element}, reference::Op::{op}, {result_element}>
+    - kernel: reference::write_result<{element}, reference::Op::{op}, {result_element}>
       grid: 1
       block: 1
       args: [input, summaries, result, magnitude]
@@ -86,7 +86,7 @@ verify:
   scale: magnitude
   cases:
     # A tolerance hides a dropped tile; on these data the sum must be exact.
-    - when: op == "sum" and is_real
+    - when: op == "sum" and is_float
       fill:
         input: &fill
           kernel: reference::fill_summable<{element}>
@@ -94,9 +94,9 @@ verify:
           block: 256
           args: [input, count]
       rtol: 0
-    - when: is_real
+    - when: is_float
       fill: {input: {uniform: [-1, 1]}}
-    - when: op != "sum" or not is_real
+    - when: op != "sum" or not is_float
       fill: {input: {<<: *fill, kernel: "reference::fill_limit<{element}, {seeks_max}>"}}
     - when: op != "sum"
       fill: {input: {<<: *fill, kernel: "reference::plant<{element}, {seeks_max}, Spot::first>"}}

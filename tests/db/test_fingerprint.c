@@ -1,5 +1,6 @@
 /* Which edits of a source count as a change of the timed code, of the reference, or of neither. */
 #include "tests/support/tuning.h"
+#include "tuner/space/load.h"
 #include "tuner/space/stale.h"
 
 #define SPACE                                                                                      \
@@ -167,6 +168,21 @@ static void the_released_revisions_of_the_built_in_spaces_still_answer(void **st
     }
 }
 
+static void the_built_in_reference_kernels_are_no_part_of_the_timed_code(void **state)
+{
+    static const char *const names[] = {"spaces/reduce.yaml", "spaces/histogram.yaml"};
+    (void)state;
+    copy_built_in_spaces();
+    test_expect(0, "sed -i 's/own.add(double(input.i.));/& (void)0;/; s/atomicAdd(own + below, "
+                   "1);/& (void)0;/' kernels/*");
+    for (size_t i = 0; i < KT_COUNT(names); i++) {
+        kt_space *before, *after;
+        assert_ok(kt_space_load(&before, test_source_path(names[i]), &test_arena, &test_err));
+        assert_ok(kt_space_load(&after, test_path(names[i]), &test_arena, &test_err));
+        assert_int_equal(kt_space_compare(before, after), KT_EDIT_REFERENCE);
+    }
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -177,6 +193,7 @@ int main(void)
         cmocka_unit_test(
             an_edit_of_the_reference_keeps_the_shipped_winners_but_asks_for_new_checks),
         cmocka_unit_test(the_released_revisions_of_the_built_in_spaces_still_answer),
+        cmocka_unit_test(the_built_in_reference_kernels_are_no_part_of_the_timed_code),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

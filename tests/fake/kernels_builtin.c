@@ -78,7 +78,7 @@ static void reduce(fake_run *run)
 }
 
 /* The first summary gets it all, which leaves nothing to merge. */
-static void survey(fake_run *run)
+static void summarise_input(fake_run *run)
 {
     const void *input = FAKE_PARAMETER(run, 0, const void *);
     const long long n = FAKE_PARAMETER(run, 1, long long);
@@ -93,7 +93,7 @@ static void merge(fake_run *run)
     touch(run, FAKE_PARAMETER(run, 1, summary *), KT_U64, 5 * FAKE_PARAMETER(run, 2, long long));
 }
 
-static void conclude(fake_run *run)
+static void write_result(fake_run *run)
 {
     const summary *all = FAKE_PARAMETER(run, 1, const summary *);
     void *result = FAKE_PARAMETER(run, 2, void *);
@@ -164,13 +164,13 @@ static void count(fake_run *run)
 
 const fake_kernel fake_builtin_kernels[] = {
     {"reduce", reduce},
-    {"survey", survey},
+    {"summarise", summarise_input},
     {"merge", merge},
-    {"conclude", conclude},
+    {"write_result", write_result},
     {"fill_summable", fill_summable},
     {"clear_counts", clear_counts},
     {"histogram", histogram},
-    {"count", count},
+    {"count_samples", count},
     {"fill", fill_samples},
     {0},
 };

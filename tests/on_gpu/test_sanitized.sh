@@ -20,7 +20,7 @@ watch reduce n=100003,type=bf16,op=min "$few"
 watch reduce n=100003,type=f16,op=argmin "$few, finish: shared"
 watch reduce n=100003,type=f64,op=max "$few, gather: ticket, finish: warp_tail, pad: 1"
 watch reduce n=100003,type=i64,op=argmax "$few, gather: ticket"
-watch reduce n=131075,op=argmax "block: 64, blocks_per_sm: 4" # several rounds of letters
+watch reduce n=131075,op=argmax "block: 64, blocks_per_sm: 4" # several rounds of partial results
 
 few="block: 256, unroll: 2, items: 4"
 watch histogram n=100003 "$few, copies: 32, fetch: ahead, pdl: true, prefetch: true"
