@@ -68,7 +68,7 @@ case ${1-} in
 esac
 [ $# -ge 3 ] || refuse "too few arguments"
 case $1 in
-'' | 0* | *[!0-9]*) refuse "SHARDS must be a whole number of at least 1, not '$1'" ;;
+'' | 0* | *[!0-9]*) refuse "SHARDS must be an integer of at least 1, not '$1'" ;;
 esac
 shards=$1
 folder=$2

@@ -13,7 +13,7 @@ extern "C" {
 
 typedef enum data_kind { UNIFORM, SKEWED, CONSTANT } data_kind;
 
-/* A reduction, or else a histogram with u32 counts: of bytes over 0 to 256, of reals 0 to 1. */
+/* A reduction, or else a histogram with u32 counts: of bytes over 0 to 256, of floats 0 to 1. */
 typedef struct task {
     const char *name;
     ktune_type type;

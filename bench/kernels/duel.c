@@ -163,7 +163,7 @@ static double sample_us(const arena *a, const cell *c, contender who, cudaGraphE
     return 1e3 * milliseconds / (double)calls_of(c);
 }
 
-/* Sums of reals are taken in different orders; all else must be equal. */
+/* Sums of floats are taken in different orders; all else must be equal. */
 static bool agree(const task *t, const void *ours, const void *theirs)
 {
     if (t->reduction == KTUNE_SUM && t->type == KTUNE_F32)

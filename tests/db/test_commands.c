@@ -134,7 +134,7 @@ static void a_bad_export_command_says_what_is_wrong(void **state)
                      cases[i].arguments);
 }
 
-static void the_build_ships_only_winners_of_the_present_revision(void **state)
+static void a_shipped_winner_stays_with_the_code_that_it_was_tuned_on(void **state)
 {
     (void)state;
     static const char ship[] = BUILD_DIR "/ktune_ship";
@@ -142,12 +142,13 @@ static void the_build_ships_only_winners_of_the_present_revision(void **state)
     assert_exits(
         0, "scale,",
         "tune export --db tuned.db --format json -o w.json && sed -i 's/>= 64/>= 32/' space.yaml &&"
-        "'%s' fresh.db space.yaml w.json && tune export --db fresh.db --format csv",
+        "'%s' fresh.db w.json space.yaml && tune export --db fresh.db --format csv",
         ship);
     assert_contains(sample_query(test_path("fresh.db"), "SELECT document FROM spaces"), ">= 32");
-    assert_exits(0, "left out 1 winner",
-                 "echo 'int edited;' >>kernel.cu && '%s' old.db space.yaml w.json 2>&1", ship);
-    assert_string_equal(sample_query(test_path("old.db"), "SELECT count(*) FROM winners"), "0");
+    assert_exits(0, "", "echo 'int edited;' >>kernel.cu && '%s' old.db w.json space.yaml", ship);
+    assert_string_equal(sample_query(test_path("old.db"), "SELECT count(*) FROM spaces"), "2");
+    assert_string_equal(
+        sample_query(test_path("old.db"), "SELECT group_concat(space) FROM winners"), "1");
 }
 
 int main(void)
@@ -160,7 +161,7 @@ int main(void)
         cmocka_unit_test(an_import_displaces_only_a_space_whose_files_have_changed),
         cmocka_unit_test(a_damaged_database_is_named_and_left_as_it_is),
         cmocka_unit_test(a_bad_export_command_says_what_is_wrong),
-        cmocka_unit_test(the_build_ships_only_winners_of_the_present_revision),
+        cmocka_unit_test(a_shipped_winner_stays_with_the_code_that_it_was_tuned_on),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -6,7 +6,7 @@
 #define SUM "reduce.yaml --problem n=2^24"
 #define ARGMAX "reduce.yaml --problem n=2^20,op=argmax"
 #define BYTES "histogram.yaml --problem n=2^24"
-#define REALS "histogram.yaml --problem n=2^20,type=f32,bins=65536"
+#define FLOATS "histogram.yaml --problem n=2^20,type=f32,bins=65536"
 #define WITH_TICKETS "s/gather: \\[mailbox, /gather: [/; s/, pdl: true//"
 #define WITH_NARROW_COUNTERS "s/table: \\[shared, narrow, global/table: [narrow/; /^default:/,/^$/d"
 
@@ -36,12 +36,12 @@ static void mutants_are_rejected(void **state)
          "the kernel before it writes"},
         {"gives a tie to the last", ARGMAX, "s/a.index < b.index/a.index + 1 > b.index + 1/",
          "wrong-result"},
-        {"only scales", REALS, "s/least_fraction >= margin/true/", "wrong-result"},
-        {"gives an edge to the bin below", REALS, "s/) < bins.edge(/) <= bins.edge(/",
+        {"only scales", FLOATS, "s/least_fraction >= margin/true/", "wrong-result"},
+        {"gives an edge to the bin below", FLOATS, "s/) < bins.edge(/) <= bins.edge(/",
          "wrong-result"},
-        {"lets a counter wrap", REALS, WITH_NARROW_COUNTERS "; s/TOP_BITS = .*/TOP_BITS = 0;/",
+        {"lets a counter wrap", FLOATS, WITH_NARROW_COUNTERS "; s/TOP_BITS = .*/TOP_BITS = 0;/",
          "wrong-result"},
-        {"lets an upper counter wrap", REALS,
+        {"lets an upper counter wrap", FLOATS,
          WITH_NARROW_COUNTERS "; s/TOP_BITS = .*/TOP_BITS = 0x8000;/", "wrong-result"},
         {"skips the lowest bytes", "reduce.yaml --problem n=2^20,type=u8,op=argmax",
          "s/<< i % 2 [*] 8/<< 0/", "wrong-result"},

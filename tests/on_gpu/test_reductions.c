@@ -91,7 +91,7 @@ static void check_against_the_cpu(ktune_type type, const double *values, size_t 
           (double[]){sum, values[least], values[greatest], (double)least, (double)greatest});
 }
 
-/* Small whole numbers, whose sum is exact in any order. Each extreme comes twice. */
+/* Small integers, whose sum is exact in any order. Each extreme comes twice. */
 static void results_are_the_cpus(void **state)
 {
     static const size_t sizes[] = {1, 2, 33, 4097, 70001, MOST};

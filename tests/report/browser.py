@@ -74,7 +74,7 @@ class Browser:
             self.events.append(self.receive())
 
     def open(self, page: Path, where: str = "", width: int = 1280, scheme: str = "light") -> None:
-        """Load a report afresh, and wait until it has drawn itself."""
+        """Load a report again, and wait until it has drawn itself."""
         size = {"width": width, "height": 900, "deviceScaleFactor": 1, "mobile": False}
         self.call("Emulation.setDeviceMetricsOverride", **size)
         colours = {"name": "prefers-color-scheme", "value": scheme}

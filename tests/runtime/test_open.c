@@ -1,4 +1,4 @@
-/* Opening databases and tables: the current GPU, the shipped tables, and files that are amiss. */
+/* Opening databases and tables: the current GPU, the shipped tables, and bad files. */
 #include <sqlite3.h>
 #include <stdlib.h>
 #include <unistd.h>

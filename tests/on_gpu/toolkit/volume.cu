@@ -1,4 +1,4 @@
-// The root mean square of a cube of whole numbers, with as much of the toolkit as will fit in.
+// The root mean square of a cube of integers, with as much of the toolkit as will fit in.
 #include <block_total.cuh>
 #include <cuda_fp16.h>
 
