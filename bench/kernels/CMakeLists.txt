@@ -1,4 +1,4 @@
-ktune_program(ktune-bench-kernels main.c duel.c report.c peers.cu data.cu CUDART)
+ktune_program(ktune-bench-kernels main.c compare.c report.c peers.cu data.cu CUDART)
 ktune_gpu_script(bench_kernels run.sh ktune-bench-kernels)
 if(NOT TARGET ktune-bench-kernels)
   return()

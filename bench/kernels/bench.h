@@ -70,7 +70,7 @@ void call_textbook(const call *c);
 void fill(const task *t, void *memory, size_t bytes, cudaStream_t stream);
 void read_through_l2(void *zeros, size_t bytes, cudaStream_t stream);
 
-/* duel.c */
+/* compare.c */
 typedef struct arena arena;
 arena *arena_open(void);
 void arena_fill(const arena *a, const task *t);
