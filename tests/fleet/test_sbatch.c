@@ -32,8 +32,8 @@ static void bad_usage_is_refused(void **state)
 {
     static const char *const cases[][2] = {
         {"8 sweep", "too few arguments"},
-        {"0 sweep --space x", "SHARDS must be a whole number"},
-        {"sweep 8 --space x", "SHARDS must be a whole number"},
+        {"0 sweep --space x", "SHARDS must be an integer"},
+        {"sweep 8 --space x", "SHARDS must be an integer"},
         {"8 sweep --space x --db=mine.db", "sets --db itself"},
         {"8 sweep --space x --retune", "use a new FOLDER"},
     };
