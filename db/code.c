@@ -1,3 +1,4 @@
+#include "base/space/recipe.h"
 #include "base/util/hash.h"
 #include "db/sql.h"
 
@@ -45,4 +46,29 @@ ktune_status kt_db_get_code(kt_db *db, kt_code *out, uint64_t key, int cc, kt_ar
         return kt_db_damaged(db, err, "a compiled kernel does not match its hash");
     *out = *code;
     return KTUNE_OK;
+}
+
+static ktune_status visit_program(const kt_space *space, const kt_point *point,
+                                  kt_program_visitor visit, void *context, ktune_error *err)
+{
+    KT_SCOPED(kt_arena) arena = {0};
+    kt_recipe recipe;
+    KT_TRY(kt_recipe_prepare(&recipe, space, &space->launch, point, &arena, err));
+    return visit(context, &recipe.program);
+}
+
+ktune_status kt_winner_each_program(const kt_winner_row *winner, const kt_space *space,
+                                    const kt_gpu *gpu, kt_program_visitor visit, void *context,
+                                    ktune_error *err)
+{
+    KT_SCOPED(kt_arena) arena = {0};
+    kt_point point = {0};
+    kt_point_set_gpu(&point, gpu);
+    ktune_status status =
+        kt_point_set_stored(&point, space, winner->problem, winner->config, &arena, err);
+    if (status == KTUNE_OK)
+        status = visit_program(space, &point, visit, context, err);
+    if (status == KTUNE_OK && kt_point_set_default(&point, space))
+        status = visit_program(space, &point, visit, context, err);
+    return status == KTUNE_ERROR_INVALID ? KTUNE_OK : status; /* no plan could launch it either */
 }

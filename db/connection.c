@@ -146,6 +146,8 @@ static ktune_status open_file(kt_db *db, ktune_error *err)
     int64_t version;
     KT_TRY(connect_to_file(db, err));
     KT_TRY(inspect(db, &version, err));
+    /* Or a winner's cubin would need room in $TMPDIR, for the journal of its statement. */
+    KT_TRY(kt_sql_script(db, "PRAGMA temp_store = MEMORY", err));
     if (!db->is_writer && version == 0)
         return kt_fail(err, KTUNE_ERROR_NOT_FOUND, "%s: the database is empty", db->name);
     if (!db->is_writer)
@@ -159,6 +161,20 @@ static ktune_status open_image(kt_db *db, const void *bytes, size_t size, ktune_
     KT_TRY(kt_sql_check(db, kt_image_open(&db->sqlite, &db->image, bytes, size), err));
     configure(db);
     return kt_schema_version(db, &(int64_t){0}, err);
+}
+
+static ktune_status open_copy(kt_db *db, kt_db *from, ktune_error *err)
+{
+    db->is_copy = true;
+    KT_TRY(kt_sql_check(db, sqlite3_open("", &db->sqlite), err));
+    configure(db);
+    KT_TRY(kt_db_begin(from, err));
+    sqlite3_backup *backup = sqlite3_backup_init(db->sqlite, "main", from->sqlite, "main");
+    const int code = backup ? sqlite3_backup_step(backup, -1) : sqlite3_errcode(db->sqlite);
+    sqlite3_backup_finish(backup);
+    KT_TRY(kt_db_end(from, kt_sql_check(db, code, err), err));
+    KT_TRY(kt_db_begin(db, err));
+    return kt_db_end(db, kt_schema_migrate(db, err), err);
 }
 
 static ktune_status keep_if_open(kt_db **db, ktune_status status)
@@ -188,6 +204,12 @@ ktune_status kt_db_open_image(kt_db **out, const void *bytes, size_t size, ktune
     return keep_if_open(out, open_image(*out, bytes, size, err));
 }
 
+ktune_status kt_db_open_copy(kt_db **out, kt_db *from, ktune_error *err)
+{
+    KT_TRY(create(out, from->name, true, err));
+    return keep_if_open(out, open_copy(*out, from, err));
+}
+
 void kt_db_close(kt_db *db)
 {
     if (!db)
@@ -208,14 +230,24 @@ const char *kt_db_name(const kt_db *db)
     return db->name;
 }
 
-ktune_status kt_db_begin(kt_db *db, ktune_error *err)
+static ktune_status begin(kt_db *db, const char *statement, ktune_error *err)
 {
-    /* A writer that took its lock only at its first write could not wait for it. */
-    KT_TRY(kt_sql_run(db, SQL_PLAIN(db->is_writer ? "BEGIN IMMEDIATE" : "BEGIN"), err));
+    KT_TRY(kt_sql_run(db, SQL_PLAIN(statement), err));
     /* This takes a reader's lock, and notices a newer ktune that has migrated the file meanwhile.
      */
     const ktune_status status = kt_schema_version(db, &(int64_t){0}, err);
     return status == KTUNE_OK ? KTUNE_OK : kt_db_end(db, status, err);
+}
+
+ktune_status kt_db_begin(kt_db *db, ktune_error *err)
+{
+    /* A writer that took its lock only at its first write could not wait for it. */
+    return begin(db, db->is_writer ? "BEGIN IMMEDIATE" : "BEGIN", err);
+}
+
+ktune_status kt_db_begin_reading(kt_db *db, ktune_error *err)
+{
+    return begin(db, "BEGIN", err);
 }
 
 ktune_status kt_db_end(kt_db *db, ktune_status status, ktune_error *err)

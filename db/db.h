@@ -31,6 +31,9 @@ ktune_status kt_db_open_to_write(kt_db **out, const char *path, ktune_error *err
 /* Read a database that is in memory and outlives the connection. */
 ktune_status kt_db_open_image(kt_db **out, const void *bytes, size_t size, ktune_error *err);
 
+/* A writer on a copy of `from` in SQLite's temporary folder, which is gone once it is closed. */
+ktune_status kt_db_open_copy(kt_db **out, kt_db *from, ktune_error *err);
+
 /* Rolls back what was not committed. Accepts NULL. */
 void kt_db_close(kt_db *db);
 KT_DECLARE_SCOPED_HANDLE(kt_db)
@@ -43,6 +46,9 @@ const char *kt_db_name(const kt_db *db);
 
 /* A transaction: a consistent snapshot for a reader, and the write lock for a writer. */
 ktune_status kt_db_begin(kt_db *db, ktune_error *err);
+
+/* A consistent snapshot, for a writer that will only read. */
+ktune_status kt_db_begin_reading(kt_db *db, ktune_error *err);
 
 /* Commit if `status` is KTUNE_OK, else roll back and pass it on. */
 ktune_status kt_db_end(kt_db *db, ktune_status status, ktune_error *err);
@@ -58,6 +64,9 @@ typedef struct kt_gpu_row {
 ktune_status kt_db_put_gpu(kt_db *db, int64_t *id, const kt_gpu *gpu, ktune_error *err);
 ktune_status kt_db_list_gpus(kt_db *db, kt_gpu_row **out, size_t *count, kt_arena *arena,
                              ktune_error *err);
+
+/* NOT_FOUND, with a suggestion, unless `name` is NULL or that of a GPU. */
+ktune_status kt_db_require_gpu(kt_db *db, const char *name, kt_arena *arena, ktune_error *err);
 
 /* Those that have a winner of the space revision. */
 ktune_status kt_db_list_tuned_gpus(kt_db *db, kt_gpu_row **out, size_t *count, int64_t space,
@@ -132,6 +141,32 @@ ktune_status kt_db_mark_run(kt_db *db, int64_t id, kt_mark mark, ktune_error *er
 
 /* Note that a shard has done all of its share. */
 ktune_status kt_db_finish_run(kt_db *db, int64_t id, ktune_error *err);
+
+/*
+ * A run that spans transactions. Between two of them its rows may be pruned, and their ids given to
+ * others, so each transaction begins with one of the calls below, which bring the ids up to date.
+ */
+typedef struct kt_live_run {
+    kt_run_row row;
+    const kt_space *space;
+    const char *space_path; /* may be NULL */
+    const kt_gpu *gpu;
+    unsigned marks; /* those that have been stored */
+
+    /* Set by the calls: */
+    int64_t id;
+    int64_t recency;
+    char uuid[40];
+} kt_live_run;
+
+/* For the first transaction: store the GPU and the space. */
+ktune_status kt_db_announce_run(kt_db *db, kt_live_run *run, ktune_error *err);
+
+/* Before reading. A GPU or space that is gone gets an id that matches nothing. */
+ktune_status kt_db_find_run(kt_db *db, kt_live_run *run, ktune_error *err);
+
+/* Before writing. Adds whichever of the GPU, the space and the run is not there. */
+ktune_status kt_db_resume_run(kt_db *db, kt_live_run *run, ktune_error *err);
 
 typedef struct kt_trial_row {
     int64_t run;
@@ -259,5 +294,46 @@ typedef struct kt_sweep {
 
 ktune_status kt_db_list_sweeps(kt_db *db, kt_sweep **out, size_t *count, kt_arena *arena,
                                ktune_error *err);
+
+/* Pruning. */
+
+typedef struct kt_prune_request {
+    const char *space; /* only this space, and only this GPU, are touched; NULL stands for any */
+    const char *gpu;
+    bool takes_all; /* of the space or GPU, one of which must then be named */
+    bool takes_superseded_trials;
+
+    /* The ids of revisions to remove. Their trials stay if a revision with the same timed code
+     * does, and compute-sanitizer's rejections stay in any case. */
+    int64_t *revisions;
+    size_t revision_count;
+} kt_prune_request;
+
+/* What was removed of one revision. */
+typedef struct kt_pruned {
+    const char *space;
+    uint64_t revision;
+    bool is_whole;
+    int64_t winners;
+    int64_t trials;
+    int64_t runs;
+    int64_t cubins;
+} kt_pruned;
+
+/* Within a transaction that the caller has begun. `*out` lists the revisions that lost anything. */
+ktune_status kt_db_prune(kt_db *db, kt_pruned **out, size_t *count, const kt_prune_request *request,
+                         kt_arena *arena, ktune_error *err);
+
+/*
+ * Keep this writer's scratch data beside the database instead of in memory, for work that needs
+ * much of it. SQLite has one such folder for a process, so no other thread may be using SQLite.
+ */
+ktune_status kt_db_use_own_disk(kt_db *db, ktune_error *err);
+
+/* The size of the file, and how much of that is unused pages. */
+ktune_status kt_db_size(kt_db *db, int64_t *bytes, int64_t *free_bytes, ktune_error *err);
+
+/* Rewrite the file without its unused space, atomically. Not within a transaction. */
+ktune_status kt_db_compact(kt_db *db, ktune_error *err);
 
 #endif

@@ -30,6 +30,25 @@ ktune_status kt_db_list_gpus(kt_db *db, kt_gpu_row **out, size_t *count, kt_aren
                        read_gpu, out, count, arena, err);
 }
 
+ktune_status kt_db_require_gpu(kt_db *db, const char *name, kt_arena *arena, ktune_error *err)
+{
+    kt_suggestion names = {.typed = name};
+    kt_gpu_row *rows;
+    size_t count;
+    if (!name)
+        return KTUNE_OK;
+    KT_TRY(kt_db_list_gpus(db, &rows, &count, arena, err));
+    for (size_t i = 0; i < count; i++) {
+        if (kt_streq(rows[i].gpu.name, name))
+            return KTUNE_OK;
+        kt_suggestion_add(&names, rows[i].gpu.name);
+    }
+    kt_error_set(err, KTUNE_ERROR_NOT_FOUND, (kt_place){.file = db->name}, "there is no GPU '%s'",
+                 name);
+    kt_suggestion_append(&names, err);
+    return KTUNE_ERROR_NOT_FOUND;
+}
+
 ktune_status kt_db_list_tuned_gpus(kt_db *db, kt_gpu_row **out, size_t *count, int64_t space,
                                    kt_arena *arena, ktune_error *err)
 {

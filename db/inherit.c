@@ -5,7 +5,6 @@
  */
 #include <assert.h>
 
-#include "base/space/recipe.h"
 #include "db/sql.h"
 
 typedef struct copier {
@@ -19,37 +18,26 @@ typedef struct copier {
 } copier;
 
 /* The key of a cubin covers the sources' raw text, so it changes with the revision. */
-static ktune_status copy_cubin(const copier *c, const kt_point *point, kt_arena *arena)
+static ktune_status copy_cubin(void *context, const kt_program *program)
 {
-    kt_recipe recipe;
-    KT_TRY(kt_recipe_prepare(&recipe, c->space, &c->space->launch, point, arena, c->err));
-    kt_program former = recipe.program;
+    const copier *c = context;
+    kt_program former = *program;
     former.sources = &c->source->sources;
     kt_program_finish(&former);
     const kt_sql copy =
         SQL("INSERT OR IGNORE INTO cubins (space, program, " KT_SQL_CUBIN_COLUMNS ")"
             " SELECT ?, ?, " KT_SQL_CUBIN_COLUMNS " FROM cubins WHERE program = ?",
-            SQL_INT(c->into), SQL_HASH(recipe.program.key), SQL_HASH(former.key));
+            SQL_INT(c->into), SQL_HASH(program->key), SQL_HASH(former.key));
     return kt_sql_run(c->db, copy, c->err);
 }
 
-/* The default's cubin is stored beside a winner's, since lookups fall back to it. */
 static ktune_status copy_cubins(void *context, const kt_winner_row *winner)
 {
     const copier *c = context;
     const kt_gpu_row *gpu = kt_gpu_row_find(c->gpus, c->gpu_count, winner->gpu);
     if (!gpu || winner->origin != KT_MEASURED)
         return KTUNE_OK;
-    KT_SCOPED(kt_arena) arena = {0};
-    kt_point point = {0};
-    kt_point_set_gpu(&point, &gpu->gpu);
-    ktune_status status =
-        kt_point_set_stored(&point, c->space, winner->problem, winner->config, &arena, c->err);
-    if (status == KTUNE_OK)
-        status = copy_cubin(c, &point, &arena);
-    if (status == KTUNE_OK && kt_point_set_default(&point, c->space))
-        status = copy_cubin(c, &point, &arena);
-    return status == KTUNE_ERROR_INVALID ? KTUNE_OK : status; /* no plan could launch it either */
+    return kt_winner_each_program(winner, c->space, &gpu->gpu, copy_cubin, context, c->err);
 }
 
 #define KEPT_COLUMNS                                                                               \

@@ -1,19 +1,48 @@
 #include "db/sql.h"
 
 #include <assert.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <stdio.h>
 #include <string.h>
+#include <unistd.h>
 
+#include "base/util/file.h"
 #include "base/util/hash.h"
 #include "base/util/text.h"
 #include "db/schema.h"
 
+/* Why the file, or else its folder, may not be written; 0 if it may. */
+static int write_denial(const char *path, bool *is_folders)
+{
+    char folder[PATH_MAX];
+    if (faccessat(AT_FDCWD, path, W_OK, AT_EACCESS) == 0)
+        return 0;
+    *is_folders = errno == ENOENT;
+    if (!*is_folders)
+        return errno;
+    snprintf(folder, sizeof folder, "%.*s.", (int)(kt_path_name(path) - path), path);
+    return faccessat(AT_FDCWD, folder, W_OK, AT_EACCESS) == 0 ? 0 : errno;
+}
+
 static ktune_status fail_io(const kt_db *db, int code, ktune_error *err)
 {
-    const int cause = sqlite3_system_errno(db->sqlite);
-    const bool has_cause = cause != 0 && (code == SQLITE_IOERR || code == SQLITE_CANTOPEN);
-    return kt_fail(err, KTUNE_ERROR_IO, "%s: cannot %s the database: %s", db->name,
-                   db->is_writer ? "write" : "read",
-                   has_cause ? strerror(cause) : sqlite3_errmsg(db->sqlite));
+    int cause =
+        code == SQLITE_IOERR || code == SQLITE_CANTOPEN ? sqlite3_system_errno(db->sqlite) : 0;
+    bool is_folders = false;
+    /* Where it may not write, SQLite opens the file to read, and tells only how that went. */
+    if (db->is_writer && !db->is_copy && (code == SQLITE_CANTOPEN || code == SQLITE_READONLY)) {
+        const int denial = write_denial(db->name, &is_folders);
+        cause = denial != 0 ? denial : cause;
+        is_folders &= denial == EACCES;
+    }
+    return kt_fail(err, KTUNE_ERROR_IO, "%s: cannot %s: %s", db->name,
+                   db->is_copy     ? "work on a copy of the database in the temporary folder"
+                   : db->is_writer ? "write the database"
+                                   : "read the database",
+                   is_folders   ? "its folder is read-only"
+                   : cause != 0 ? strerror(cause)
+                                : sqlite3_errmsg(db->sqlite));
 }
 
 /* A statement fails if the file has lost a table or column, or else if SQLite cannot run it. */

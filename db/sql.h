@@ -5,6 +5,7 @@
 #include <sqlite3.h>
 #include <time.h>
 
+#include "base/space/program.h"
 #include "db/db.h"
 #include "db/image.h"
 
@@ -15,11 +16,12 @@
 struct kt_db {
     sqlite3 *sqlite;
     bool is_writer;
+    bool is_copy;
     kt_image_vfs image; /* of a database in memory */
 
     /* Of a reader that waits for a lock: */
     double waiting_since;
-    double unchanged_since;
+    double unchanged_since; /* also of a writer that compacts */
     struct timespec modified;
 
     char name[]; /* for messages: the path as it was given */
@@ -77,6 +79,13 @@ ktune_status kt_db_load_if_readable(kt_db *db, kt_space **out, int64_t id, kt_ar
 
 /* Give a stored revision the winners that it lacks, from those with the same timed code. */
 ktune_status kt_db_inherit(kt_db *db, int64_t id, const kt_space *space, ktune_error *err);
+
+typedef ktune_status (*kt_program_visitor)(void *context, const kt_program *program);
+
+/* The programs whose cubins are stored with a winner: its own, and the default's. */
+ktune_status kt_winner_each_program(const kt_winner_row *winner, const kt_space *space,
+                                    const kt_gpu *gpu, kt_program_visitor visit, void *context,
+                                    ktune_error *err);
 
 /* One row of a result. A column that makes no sense sets `is_damaged`, which fails the walk. */
 typedef struct kt_row {

@@ -90,6 +90,8 @@ ktune_status kt_db_list_series(kt_db *db, kt_series **out, size_t *count, const 
 }
 
 typedef struct trial_walk {
+    kt_db *db;
+    const char *select; /* the trials of one run */
     const char *problem;
     kt_trial_visitor visit;
     void *context;
@@ -142,29 +144,42 @@ static ktune_status visit_trial(void *context, kt_row *row)
     return row->is_damaged ? KTUNE_ERROR_CORRUPT : walk->visit(walk->context, &trial);
 }
 
-#define SELECT_TRIALS(later_columns, of_space)                                                     \
+#define SELECT_RUNS(is_same_code, of_space)                                                        \
+    "SELECT id, " is_same_code " FROM runs WHERE " of_space " AND objective = 'time' AND gpu = ?2" \
+    " AND origin = ?3 AND verify_hash = ?4"                                                        \
+    " AND EXISTS (SELECT 1 FROM trials WHERE run = id AND problem = ?5) ORDER BY started, uuid"
+
+#define SELECT_TRIALS(later_columns)                                                               \
     "SELECT run, sequence, config, outcome, time_us, spread, samples, registers, shared_bytes,"    \
     "  detail, marks, driver_version, nvrtc_version, " later_columns                               \
     " FROM runs CROSS JOIN trials INDEXED BY trials_by_problem ON run = runs.id"                   \
-    " WHERE " of_space " AND objective = 'time' AND gpu = ?2 AND origin = ?3"                      \
-    "  AND verify_hash = ?4 AND problem = ?5"                                                      \
-    " ORDER BY started, uuid, sequence"
+    " WHERE run = ? AND problem = ? AND (? OR outcome IN ('ok', 'bad-access', 'race'))"            \
+    " ORDER BY sequence"
 
-#define OF_SAME_CODE                                                                               \
-    "space IN" KT_SQL_SAME_TIMED_CODE                                                              \
-    "AND (outcome IN ('ok', 'bad-access', 'race') OR space IN" KT_SQL_SAME_CODE ")"
+static ktune_status visit_run(void *context, kt_row *row)
+{
+    enum { ID, IS_SAME_CODE };
+    const trial_walk *walk = context;
+    const kt_sql select = SQL(walk->select, SQL_INT(kt_row_int(row, ID)), SQL_TEXT(walk->problem),
+                              SQL_INT(kt_row_int(row, IS_SAME_CODE)));
+    return kt_sql_each(walk->db, select, visit_trial, context, row->err);
+}
 
+/* Only the runs are sorted: sorting their trials would take scratch space in proportion. */
 ktune_status kt_db_each_trial(kt_db *db, const kt_series *series, kt_trial_visitor visit,
                               void *context, ktune_error *err)
 {
     int64_t level;
     KT_TRY(kt_schema_level(db, &level, err));
-    const kt_sql select =
-        SQL(level < 2 ? SELECT_TRIALS("NULL, NULL, NULL, NULL, NULL", "space = ?1")
-                      : SELECT_TRIALS("compiler = 'nvcc', stage, cause, limit_s, failed_problem",
-                                      OF_SAME_CODE),
+    trial_walk walk = {
+        db,
+        level < 2 ? SELECT_TRIALS("NULL, NULL, NULL, NULL, NULL")
+                  : SELECT_TRIALS("compiler = 'nvcc', stage, cause, limit_s, failed_problem"),
+        series->problem, visit, context};
+    const kt_sql runs =
+        SQL(level < 2 ? SELECT_RUNS("1", "space = ?1")
+                      : SELECT_RUNS("space IN" KT_SQL_SAME_CODE, "space IN" KT_SQL_SAME_TIMED_CODE),
             SQL_INT(series->space), SQL_INT(series->gpu), SQL_INT(series->origin),
             SQL_HASH(series->verify_hash), SQL_TEXT(series->problem));
-    return kt_sql_each(db, select, visit_trial, &(trial_walk){series->problem, visit, context},
-                       err);
+    return kt_sql_each(db, runs, visit_run, &walk, err);
 }

@@ -1,4 +1,6 @@
 /* `tune list`, `export` and `import`, as a user runs them. */
+#include <sys/inotify.h>
+#include <unistd.h>
 
 #include "base/util/file.h"
 #include "tests/db/sample.h"
@@ -151,6 +153,47 @@ static void a_shipped_winner_stays_with_the_code_that_it_was_tuned_on(void **sta
         sample_query(test_path("old.db"), "SELECT group_concat(space) FROM winners"), "1");
 }
 
+static void revisions_have_headings_of_their_own_and_their_file_is_read_once(void **state)
+{
+    struct inotify_event events[16];
+    sample s = sample_open("revisions.db");
+    (void)state;
+    for (int i = 0; i < 3; i++) {
+        s.space = test_space(SAMPLE_YAML, test_format(SAMPLE_SOURCE "int edit%d;\n", i));
+        assert_ok(kt_db_put_space(s.db, &s.space_id, s.space, test_path("space.yaml"), &test_err));
+        sample_put(&s, "type=f32 n=1000", "block=64 mode=fast", KT_MEASURED);
+    }
+    kt_db_close(s.db);
+    const int watcher = inotify_init1(IN_NONBLOCK);
+    assert_true(inotify_add_watch(watcher, test_path("space.yaml"), IN_OPEN | IN_CLOSE) >= 0);
+    assert_exits(0, "3\n", "tune list --db revisions.db | grep '^scale on' | sort -u | wc -l");
+    assert_int_equal(read(watcher, events, sizeof events), 2 * sizeof *events);
+    close(watcher);
+}
+
+static void the_table_of_winners_fits_any_width_and_loses_no_text(void **state)
+{
+    static const char *const parts[] = {"n=1000000", "block=64", "mode=fast", "2.50",
+                                        "provisional"};
+    const sample s = sample_open("wide.db");
+    kt_winner_row winner = sample_winner(&s, "type=f32 n=1000000", "block=64 mode=fast");
+    (void)state;
+    winner.bytes = winner.flops = winner.default_us = winner.spread = 1e4;
+    winner.is_provisional = winner.bits_vary = true;
+    assert_ok(kt_db_put_winner(s.db, &winner, &test_err));
+    kt_db_close(s.db);
+    assert_exits(0, "provisional", "tune list --db wide.db | grep 'n=1000000.*block=64'");
+    for (size_t columns = 20; columns <= 140; columns += 10) {
+        const char *table = test_shell("COLUMNS=%zu tune list --db wide.db", columns).out;
+        for (size_t i = 0; i < KT_COUNT(parts); i++)
+            assert_contains(table, parts[i]);
+        for (size_t width = 0; *table != '\0'; table++) {
+            width = *table == '\n' ? 0 : width + ((*table & 0xC0) != 0x80);
+            assert_in_range(width, 0, columns);
+        }
+    }
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -162,6 +205,8 @@ int main(void)
         cmocka_unit_test(a_damaged_database_is_named_and_left_as_it_is),
         cmocka_unit_test(a_bad_export_command_says_what_is_wrong),
         cmocka_unit_test(a_shipped_winner_stays_with_the_code_that_it_was_tuned_on),
+        cmocka_unit_test(revisions_have_headings_of_their_own_and_their_file_is_read_once),
+        cmocka_unit_test(the_table_of_winners_fits_any_width_and_loses_no_text),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

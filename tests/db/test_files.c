@@ -4,8 +4,10 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/resource.h>
+#include <sys/stat.h>
 #include <sys/wait.h>
 #include <unistd.h>
+#include <utime.h>
 
 #include "base/util/file.h"
 #include "db/sql.h"
@@ -320,6 +322,66 @@ static void a_statement_that_sqlite_cannot_run_is_not_called_damage(void **state
     kt_db_close(db);
 }
 
+/* A file that SQLite makes and unlinks at once still changes its folder's time. */
+static void storing_and_reading_results_need_no_temporary_files(void **state)
+{
+    enum { TRIALS = 4000 };
+    static const char image[1 << 20];
+    static char detail[1000];
+    const kt_code code = {.image = image, .size = sizeof image, .symbols = ""};
+    const sample s = sample_open("no-room.db");
+    kt_trial_row trial = {.problem = "n=1", .config = "block=64", .result.detail = detail};
+    struct stat status;
+    int count = 0;
+    (void)state;
+    memset(detail, 'x', sizeof detail - 1);
+    sqlite3_temp_directory = sqlite3_mprintf("%s", test_path("full"));
+    assert_int_equal(mkdir(sqlite3_temp_directory, 0700), 0);
+    assert_int_equal(utime(sqlite3_temp_directory, &(struct utimbuf){0}), 0);
+    assert_ok(kt_db_begin(s.db, &test_err));
+    assert_ok(
+        kt_db_put_run(s.db, &trial.run, &(kt_run_row){s.space_id, .gpu = s.gpu_id}, &test_err));
+    for (; trial.sequence < TRIALS; trial.sequence++)
+        assert_ok(kt_db_put_trial(s.db, &trial, &test_err));
+    for (int i = 0; i < 3; i++)
+        assert_ok(kt_db_put_code(s.db, s.space_id, 1, 90, &code, &test_err));
+    assert_ok(kt_db_end(s.db, KTUNE_OK, &test_err));
+    assert_ok(kt_db_each_trial(s.db, &(kt_series){s.space_id, s.gpu_id, .problem = "n=1"},
+                               count_trial, &count, &test_err));
+    kt_db_close(s.db);
+    assert_int_equal(stat(sqlite3_temp_directory, &status), 0);
+    sqlite3_free(sqlite3_temp_directory);
+    sqlite3_temp_directory = NULL;
+    assert_int_equal(count, TRIALS);
+    assert_int_equal(status.st_mtime, 0);
+}
+
+static void a_read_only_file_or_folder_is_named_as_the_cause(void **state)
+{
+    static const struct {
+        const char *name, *words;
+    } cases[] = {
+        {"locked/new.db", "its folder is read-only"},
+        {"locked/below/new.db", "Permission denied"},
+        {"locked/read-only.db", "Permission denied"},
+    };
+    enum { NOBODY = 65534 };
+    const uid_t user = geteuid();
+    (void)state;
+    assert_int_equal(chmod(make_sound("locked/read-only.db"), 0444), 0);
+    assert_int_equal(chmod(test_path("locked"), 0555), 0);
+    assert_int_equal(chmod(test_path(""), 0755), 0);
+    for (size_t i = 0; i < KT_COUNT(cases); i++) {
+        kt_db *db;
+        if (user == 0 && seteuid(NOBODY) != 0) /* root may write anywhere */
+            skip();
+        const ktune_status status = kt_db_open_to_write(&db, test_path(cases[i].name), &test_err);
+        assert_int_equal(seteuid(user), 0);
+        assert_fails(status, KTUNE_ERROR_IO, cases[i].words);
+    }
+    assert_int_equal(chmod(test_path("locked"), 0755), 0);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -336,6 +398,8 @@ int main(void)
         cmocka_unit_test(a_write_that_does_not_fit_leaves_earlier_results_whole),
         cmocka_unit_test(a_statement_that_sqlite_cannot_run_is_not_called_damage),
         cmocka_unit_test(a_file_of_version_1_can_be_read_and_written),
+        cmocka_unit_test(storing_and_reading_results_need_no_temporary_files),
+        cmocka_unit_test(a_read_only_file_or_folder_is_named_as_the_cause),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -32,7 +32,8 @@ static void remove_scratch(void)
 __attribute__((constructor)) static void make_scratch(void)
 {
     static const char *const inherited[] = {"KTUNE_DB",  "KTUNE_CACHE",    "KTUNE_CACHE_SIZE",
-                                            "KTUNE_LOG", "XDG_CACHE_HOME", "XDG_DATA_HOME"};
+                                            "KTUNE_LOG", "XDG_CACHE_HOME", "XDG_DATA_HOME",
+                                            "COLUMNS"};
     snprintf(scratch, sizeof scratch, "%s/ktune-test-XXXXXX",
              kt_getenv("TMPDIR") ? kt_getenv("TMPDIR") : "/tmp");
     if (!mkdtemp(scratch))

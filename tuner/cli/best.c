@@ -73,7 +73,7 @@ static ktune_status add_details(answer *a, const request *r, const kt_table_winn
     a->is_shipped = winner ? winner->is_shipped : !catalog.dbs[KT_USER_DB].row;
     const kt_catalog_db *source = &catalog.dbs[a->is_shipped ? KT_SHIPPED_DB : KT_USER_DB];
     a->winner.is_stale =
-        source->row && !a->is_shipped && kt_space_is_stale(source->row, a->winner.space);
+        source->row && !a->is_shipped && kt_space_is_stale(NULL, source->row, a->winner.space);
     if (!winner || !source->row)
         return KTUNE_OK;
     kt_winner_filter filter = {.space = source->row->id, .gpu = winner->gpu_id};

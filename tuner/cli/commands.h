@@ -17,6 +17,7 @@ ktune_status kt_command_report(const kt_flags *flags, kt_arena *arena, ktune_err
 ktune_status kt_command_export(const kt_flags *flags, kt_arena *arena, ktune_error *err);
 ktune_status kt_command_import(const kt_flags *flags, kt_arena *arena, ktune_error *err);
 ktune_status kt_command_merge(const kt_flags *flags, kt_arena *arena, ktune_error *err);
+ktune_status kt_command_prune(const kt_flags *flags, kt_arena *arena, ktune_error *err);
 ktune_status kt_command_doctor(const kt_flags *flags, kt_arena *arena, ktune_error *err);
 
 #endif

@@ -38,6 +38,9 @@ typedef struct kt_flags {
     const char *dump;
     const char *format;
     const char *output;
+    bool stale;
+    bool trials;
+    bool dry_run;
 } kt_flags;
 
 /* `tune` is its own helper, so that it is one file and its children come from the same build. */

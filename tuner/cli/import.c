@@ -73,6 +73,7 @@ static bool is_imported(const importer *im, const char *space_name)
 /* The revisions that were tuned here, from files that have not changed since. */
 static ktune_status find_own_spaces(importer *im)
 {
+    KT_SCOPED(kt_space_files) files = {0};
     kt_space_row *rows;
     size_t count;
     KT_TRY(kt_db_list_spaces(im->db, &rows, &count, NULL, im->arena, im->err));
@@ -82,7 +83,7 @@ static ktune_status find_own_spaces(importer *im)
         if (!row->path || !is_imported(im, row->name) || !kt_is_file(row->path))
             continue;
         KT_TRY(kt_db_load_space(im->db, &im->own[im->own_count], row->id, im->arena, im->err));
-        im->own_count += !kt_space_is_stale(row, im->own[im->own_count]);
+        im->own_count += !kt_space_is_stale(&files, row, im->own[im->own_count]);
     }
     return KTUNE_OK;
 }

@@ -37,12 +37,13 @@ static int unless_present_compiler(kt_compiler_kind kind, int version)
 
 static void add_marks(const kt_snapshot *snapshot)
 {
+    KT_SCOPED(kt_space_files) files = {0};
     bool is_space_stale = false;
     for (size_t i = 0; i < snapshot->winner_count; i++) {
         kt_winner *winner = &snapshot->winners[i];
         const kt_space_row *space = snapshot->spaces[winner->space_index].row;
         if (i == 0 || winner[-1].space != winner->space)
-            is_space_stale = kt_space_is_stale(space, winner->space);
+            is_space_stale = kt_space_is_stale(&files, space, winner->space);
         winner->is_stale =
             is_space_stale || kt_winner_is_unchecked(&winner->row, space->verify_hash);
         winner->other_driver = unless_present_driver(winner->row.driver_version);

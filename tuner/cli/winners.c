@@ -1,7 +1,11 @@
 #include "tuner/cli/winners.h"
 
+#include <stdlib.h>
 #include <string.h>
 #include <sys/ioctl.h>
+
+#include "base/util/file.h"
+#include "base/util/hash.h"
 
 ktune_status kt_print_json(json_t *object, ktune_error *err)
 {
@@ -101,23 +105,96 @@ static void print_row(FILE *out, const row *r, const int widths[COLUMNS])
     fputc('\n', out);
 }
 
-static void print_title(FILE *out, const kt_winner *w)
-{
-    const char *check = kt_winner_checked_against(w);
-    fprintf(out, "%s on %s%s%s%s\n", w->space->name, w->gpu->name,
-            w->row.origin == KT_REPLAYED ? " (REPLAYED from a recording, not measured here)" : "",
-            w->space->is_cache_warm ? " (warm cache)" : "",
-            check && kt_streq(check, "default") ? " (checked against the default config only)"
-                                                : "");
-}
-
-static bool overflows_terminal(FILE *out, const int widths[COLUMNS])
+/* $COLUMNS, else the terminal's. A pipe has no limit, so that grep finds a winner on one line. */
+static int line_width(FILE *out)
 {
     struct winsize size;
+    const char *columns = kt_getenv("COLUMNS");
+    const long wanted = columns ? strtol(columns, NULL, 10) : 0;
+    if (wanted > 0 && wanted < INT_MAX)
+        return (int)wanted;
+    if (ioctl(fileno(out), TIOCGWINSZ, &size) != 0)
+        return INT_MAX;
+    return size.ws_col > 0 ? size.ws_col : 80;
+}
+
+/* Break at spaces, and go on with a deeper indent. */
+static void print_wrapped(FILE *out, const char *text, int indent, int limit)
+{
+    int used = 0;
+    for (const char *word = text; *word != '\0'; word += strspn(word, " ")) {
+        const int bytes = (int)strcspn(word, " ");
+        const int width = width_of(word) - width_of(word + bytes);
+        int gap = used == 0 ? indent : 1;
+        if (used > 0 && used + gap + width > limit) {
+            fputc('\n', out);
+            used = 0;
+            gap = indent + 2;
+        }
+        fprintf(out, "%*s%.*s", gap, "", bytes, word);
+        used += gap + width;
+        word += bytes;
+    }
+    if (used > 0)
+        fputc('\n', out);
+}
+
+static bool is_same_gpu(const kt_gpu *a, const kt_gpu *b)
+{
+    return kt_streq(a->name, b->name) && memcmp(a->traits, b->traits, sizeof a->traits) == 0;
+}
+
+/* It names the revision, or the GPU's model, if another of `all` would have the same title. */
+static const char *make_title(const kt_winner *w, const kt_winner *all, size_t count,
+                              kt_arena *arena)
+{
+    const char *check = kt_winner_checked_against(w);
+    bool has_other_revision = false;
+    bool has_other_model = false;
+    for (const kt_winner *other = all; other < all + count; other++) {
+        if (!kt_streq(other->space->name, w->space->name))
+            continue;
+        has_other_revision |= other->space->revision != w->space->revision;
+        has_other_model |=
+            kt_streq(other->gpu->name, w->gpu->name) && !is_same_gpu(other->gpu, w->gpu);
+    }
+    kt_text title = {0};
+    kt_text_printf(&title, "%s on %s", w->space->name, w->gpu->name);
+    if (has_other_model && kt_gpu_has_traits(w->gpu))
+        kt_text_printf(&title, " (sm_%d, %d SMs)", (int)w->gpu->traits[KT_GPU_CC],
+                       (int)w->gpu->traits[KT_GPU_SMS]);
+    kt_text_printf(
+        &title, "%s%s%s",
+        w->row.origin == KT_REPLAYED ? " (REPLAYED from a recording, not measured here)" : "",
+        w->space->is_cache_warm ? " (warm cache)" : "",
+        check && kt_streq(check, "default") ? " (checked against the default config only)" : "");
+    if (has_other_revision)
+        kt_text_printf(&title, ", revision %s", kt_hash_format(w->space->revision).digits);
+    return kt_text_finish(&title, arena);
+}
+
+/* Take columns out until the rest fits. Those of text then get lines of their own. */
+static void fit_columns(int widths[COLUMNS], int limit)
+{
+    static const int order[] = {CONFIG, MARKS, PROBLEM, GFLOPS, SHARE, SPREAD, GBPS, SPEEDUP};
     int total = 0;
     for (int column = 0; column < COLUMNS; column++)
         total += widths[column] > 0 ? 2 + widths[column] : 0;
-    return ioctl(fileno(out), TIOCGWINSZ, &size) == 0 && size.ws_col > 0 && total > size.ws_col;
+    for (size_t i = 0; i < KT_COUNT(order) && total > limit; i++) {
+        total -= widths[order[i]] > 0 ? 2 + widths[order[i]] : 0;
+        widths[order[i]] = 0;
+    }
+}
+
+static void print_winner(FILE *out, const row *r, const int widths[COLUMNS], int limit)
+{
+    if (widths[PROBLEM] == 0)
+        print_wrapped(out, r->cells[PROBLEM], 2, limit);
+    print_row(out, r, widths);
+    if (widths[CONFIG] == 0)
+        print_wrapped(out, r->cells[CONFIG], 6, limit);
+    if (widths[MARKS] == 0)
+        print_wrapped(out, r->cells[MARKS], 6, limit);
 }
 
 /* A column that is empty in every row is left out. */
@@ -139,24 +216,17 @@ static ktune_status print_table(FILE *out, const kt_winner *winners, size_t coun
                 widths[column] = own > least ? own : least;
         }
     }
-    const bool has_configs_below = overflows_terminal(out, widths);
-    if (has_configs_below)
-        widths[CONFIG] = 0;
-    print_title(out, winners);
+    const int limit = line_width(out);
+    fit_columns(widths, limit);
     print_row(out, &heading, widths);
-    for (size_t i = 0; i < count; i++) {
-        print_row(out, &rows[i], widths);
-        if (has_configs_below)
-            fprintf(out, "      %s\n", rows[i].cells[CONFIG]);
-    }
+    for (size_t i = 0; i < count; i++)
+        print_winner(out, &rows[i], widths, limit);
     return KTUNE_OK;
 }
 
 static bool share_a_table(const kt_winner *a, const kt_winner *b)
 {
-    return a->space == b->space &&
-           memcmp(a->gpu->traits, b->gpu->traits, sizeof a->gpu->traits) == 0 &&
-           kt_streq(a->gpu->name, b->gpu->name) &&
+    return a->space == b->space && is_same_gpu(a->gpu, b->gpu) &&
            (a->row.origin == KT_REPLAYED) == (b->row.origin == KT_REPLAYED);
 }
 
@@ -168,6 +238,9 @@ ktune_status kt_winners_print(FILE *out, const kt_winner *winners, size_t count,
             end++;
         if (first > 0)
             fputc('\n', out);
+        const char *title = make_title(&winners[first], winners, count, &arena);
+        KT_TRY(KT_GOT(title, err));
+        print_wrapped(out, title, 0, line_width(out));
         KT_TRY(print_table(out, winners + first, end - first, &arena, err));
     }
     return KTUNE_OK;

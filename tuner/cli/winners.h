@@ -7,7 +7,7 @@
 #include "tuner/stored/winner.h"
 
 /* Problem, winner, µs, GB/s, share of the memory's limit and speed-up, under a line for each space
- * and GPU. A last column has their marks. */
+ * and GPU. A last column has their marks. What does not fit the terminal goes on further lines. */
 ktune_status kt_winners_print(FILE *out, const kt_winner *winners, size_t count, ktune_error *err);
 
 /* Print `object` as the one value of stdout, and release it. NULL counts as memory that ran out. */

@@ -33,8 +33,7 @@ struct kt_db_writer {
 
     /* The thread's own: */
     kt_db *db;
-    kt_run_row run;
-    int64_t run_id;
+    kt_live_run run;
     int64_t sequence;
     size_t winners_stored;
 
@@ -50,19 +49,20 @@ static ktune_status write_entry(kt_db_writer *writer, entry *e, ktune_error *err
 {
     switch (e->kind) {
     case TRIAL:
-        e->trial.run = writer->run_id;
+        e->trial.run = writer->run.id;
         e->trial.sequence = writer->sequence++;
         return kt_db_put_trial(writer->db, &e->trial, err);
     case CODE:
-        return kt_db_put_code(writer->db, writer->run.space, e->key, e->cc, &e->code, err);
+        return kt_db_put_code(writer->db, writer->run.row.space, e->key, e->cc, &e->code, err);
     case MARK:
-        return kt_db_mark_run(writer->db, writer->run_id, e->mark, err);
+        writer->run.marks |= e->mark;
+        return kt_db_mark_run(writer->db, writer->run.id, e->mark, err);
     case FINISH:
-        return kt_db_finish_run(writer->db, writer->run_id, err);
+        return kt_db_finish_run(writer->db, writer->run.id, err);
     default:
-        e->winner.space = writer->run.space;
-        e->winner.gpu = writer->run.gpu;
-        e->winner.run = writer->run_id;
+        e->winner.space = writer->run.row.space;
+        e->winner.gpu = writer->run.row.gpu;
+        e->winner.run = writer->run.id;
         return e->kind == WINNER ? kt_db_put_winner(writer->db, &e->winner, err)
                                  : kt_db_drop_winner(writer->db, &e->winner, err);
     }
@@ -73,8 +73,7 @@ static ktune_status write_batch(kt_db_writer *writer, const batch *b, ktune_erro
     if (b->count == 0)
         return KTUNE_OK;
     KT_TRY(kt_db_begin(writer->db, err));
-    ktune_status status =
-        writer->run_id ? KTUNE_OK : kt_db_put_run(writer->db, &writer->run_id, &writer->run, err);
+    ktune_status status = kt_db_resume_run(writer->db, &writer->run, err);
     for (size_t i = 0; i < b->count && status == KTUNE_OK; i++)
         status = write_entry(writer, &b->entries[i], err);
     return kt_db_end(writer->db, status, err);
@@ -112,7 +111,7 @@ static void *thread_main(void *context)
     return NULL;
 }
 
-ktune_status kt_db_writer_open(kt_db_writer **out, kt_db *db, const kt_run_row *run,
+ktune_status kt_db_writer_open(kt_db_writer **out, kt_db *db, const kt_live_run *run,
                                ktune_error *err)
 {
     KT_TRY(KT_GOT(*out = malloc(sizeof **out), err));

@@ -11,7 +11,7 @@
 typedef struct kt_db_writer kt_db_writer;
 
 /* The writer has the use of `db` until it is closed. The run is stored with its first result. */
-ktune_status kt_db_writer_open(kt_db_writer **out, kt_db *db, const kt_run_row *run,
+ktune_status kt_db_writer_open(kt_db_writer **out, kt_db *db, const kt_live_run *run,
                                ktune_error *err);
 
 /* Commit the rest, and tell how many winners were stored: the first so many. Accepts NULL. */

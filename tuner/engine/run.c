@@ -86,24 +86,33 @@ static ktune_status make_row(kt_run *run, ktune_error *err)
         kt_arena_printf(&run->session->arena, "cache=%s seed=%" PRIu64 " strategy=%s",
                         backend->space->is_cache_warm ? "warm" : "cold", options->seed,
                         options->has_strategy ? kt_strategy_names[options->strategy] : "auto");
-    KT_TRY(KT_GOT(row->settings, err));
-    KT_TRY(kt_db_begin(run->db, err));
-    ktune_status status = kt_db_put_gpu(run->db, &row->gpu, &backend->gpu, err);
-    if (status == KTUNE_OK)
-        status = kt_db_put_space(run->db, &row->space, backend->space, options->space_path, err);
-    return kt_db_end(run->db, status, err);
+    return KT_GOT(row->settings, err);
+}
+
+static ktune_status recall(kt_run *run, kt_live_run *live, ktune_error *err)
+{
+    KT_TRY(kt_db_find_run(run->db, live, err));
+    run->row = live->row;
+    KT_TRY(kt_recall(run, err));
+    return kt_run_may_learn(run) ? kt_priors_recall(run, err) : KTUNE_OK;
 }
 
 /* All reading comes first, so that the writer has the connection to itself from then on. */
 ktune_status kt_run_begin(kt_run *run, bool recalls, ktune_error *err)
 {
-    KT_TRY(kt_db_open_to_write(&run->db, run->session->options.db_path, err));
+    const kt_session_options *options = &run->session->options;
+    KT_TRY(kt_db_open_to_write(&run->db, options->db_path, err));
     KT_TRY(make_row(run, err));
-    if (recalls)
-        KT_TRY(kt_recall(run, err));
-    if (recalls && kt_run_may_learn(run))
-        KT_TRY(kt_priors_recall(run, err));
-    return kt_db_writer_open(&run->writer, run->db, &run->row, err);
+    kt_live_run live = {run->row, run->backend->space, options->space_path,
+                        .gpu = &run->backend->gpu};
+    KT_TRY(kt_db_begin(run->db, err));
+    KT_TRY(kt_db_end(run->db, kt_db_announce_run(run->db, &live, err), err));
+    run->row = live.row;
+    if (recalls) {
+        KT_TRY(kt_db_begin_reading(run->db, err));
+        KT_TRY(kt_db_end(run->db, recall(run, &live, err), err));
+    }
+    return kt_db_writer_open(&run->writer, run->db, &live, err);
 }
 
 ktune_status kt_run_end(kt_run *run, ktune_error *err)

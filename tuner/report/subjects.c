@@ -15,6 +15,7 @@ typedef struct reader {
     size_t gpu_count;
     kt_subject blank; /* with the revision that is being read */
     kt_map *latest;   /* from a name, GPU and problem to the index of its last subject */
+    kt_space_files *files;
     kt_arena *arena;
     ktune_error *err;
 } reader;
@@ -116,7 +117,7 @@ static ktune_status take_revision(reader *r, const history *h, const kt_space_ro
     KT_TRY(kt_db_load_space(r->db, &space, row->id, r->arena, r->err));
     KT_TRY(kt_db_list_winners(r->db, &winners, &count, &(kt_winner_filter){.space = row->id},
                               r->arena, r->err));
-    r->blank = (kt_subject){row, space, .is_space_stale = kt_space_is_stale(row, space)};
+    r->blank = (kt_subject){row, space, .is_space_stale = kt_space_is_stale(r->files, row, space)};
     for (size_t i = 0; i < count; i++) {
         KT_TRY(obtain(r, &subject, winners[i].gpu, winners[i].problem));
         if (subject && !subject->winner) /* the best origin comes first */
@@ -169,7 +170,9 @@ ktune_status kt_subjects_read(kt_subjects *out, kt_db *db, const char *space, kt
                               ktune_error *err)
 {
     KT_SCOPED(kt_map) latest = {0};
-    reader r = {.subjects = out, .db = db, .latest = &latest, .arena = arena, .err = err};
+    KT_SCOPED(kt_space_files) files = {0};
+    reader r = {
+        .subjects = out, .db = db, .latest = &latest, .files = &files, .arena = arena, .err = err};
     *out = (kt_subjects){0};
     KT_TRY(kt_db_begin(db, err));
     KT_TRY(kt_db_end(db, take_all(&r, space), err));

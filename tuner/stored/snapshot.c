@@ -5,7 +5,6 @@
 
 #include "base/util/hash.h"
 #include "base/util/map.h"
-#include "base/util/suggest.h"
 
 #define COMPARE(a, b) (((a) > (b)) - ((a) < (b)))
 
@@ -165,21 +164,6 @@ static ktune_status take_all(kt_snapshot *out, kt_db *db, const char *space, con
     return KTUNE_OK;
 }
 
-static ktune_status require_gpu(const kt_snapshot *snapshot, const kt_db *db, const char *name,
-                                ktune_error *err)
-{
-    kt_suggestion names = {.typed = name};
-    for (size_t i = 0; i < snapshot->gpu_count; i++) {
-        if (kt_streq(snapshot->gpus[i].gpu.name, name))
-            return KTUNE_OK;
-        kt_suggestion_add(&names, snapshot->gpus[i].gpu.name);
-    }
-    kt_error_set(err, KTUNE_ERROR_NOT_FOUND, (kt_place){.file = kt_db_name(db)},
-                 "there is no GPU '%s'", name);
-    kt_suggestion_append(&names, err);
-    return KTUNE_ERROR_NOT_FOUND;
-}
-
 ktune_status kt_snapshot_read(kt_snapshot *out, kt_db *db, const char *space, const char *gpu,
                               kt_arena *arena, ktune_error *err)
 {
@@ -187,7 +171,7 @@ ktune_status kt_snapshot_read(kt_snapshot *out, kt_db *db, const char *space, co
     KT_TRY(kt_db_begin(db, err));
     KT_TRY(kt_db_end(db, take_all(out, db, space, gpu, arena, err), err));
     kt_snapshot_sort(out);
-    return gpu ? require_gpu(out, db, gpu, err) : KTUNE_OK;
+    return kt_db_require_gpu(db, gpu, arena, err);
 }
 
 ktune_status kt_snapshot_import(const kt_snapshot *snapshot, kt_db *db, ktune_error *err)
