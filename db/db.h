@@ -139,6 +139,9 @@ ktune_status kt_db_put_run(kt_db *db, int64_t *id, const kt_run_row *run, ktune_
 /* Add a mark that the run does not have yet. */
 ktune_status kt_db_mark_run(kt_db *db, int64_t id, kt_mark mark, ktune_error *err);
 
+/* Note that a run of one problem has tried every config. */
+ktune_status kt_db_set_run_exhaustive(kt_db *db, int64_t id, ktune_error *err);
+
 /* Note that a shard has done all of its share. */
 ktune_status kt_db_finish_run(kt_db *db, int64_t id, ktune_error *err);
 
@@ -192,6 +195,7 @@ typedef struct kt_series {
     uint64_t verify_hash;
     const char *problem;
     size_t trial_count; /* set by listing; reading ignores it */
+    const char *runs;   /* ids, with commas between. Reading looks only in these; in all if NULL. */
 } kt_series;
 
 /* Every series of every revision of a space's name, the latest first. */

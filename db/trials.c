@@ -1,6 +1,8 @@
 /* Runs and their trials. */
 #include <assert.h>
 
+#include "base/util/hash.h"
+#include "base/util/map.h"
 #include "db/schema.h"
 #include "db/sql.h"
 
@@ -39,6 +41,11 @@ ktune_status kt_db_mark_run(kt_db *db, int64_t id, kt_mark mark, ktune_error *er
     return kt_sql_run(db, update, err);
 }
 
+ktune_status kt_db_set_run_exhaustive(kt_db *db, int64_t id, ktune_error *err)
+{
+    return kt_sql_run(db, SQL("UPDATE runs SET is_exhaustive = 1 WHERE id = ?", SQL_INT(id)), err);
+}
+
 ktune_status kt_db_put_trial(kt_db *db, const kt_trial_row *trial, ktune_error *err)
 {
     const kt_result *result = &trial->result;
@@ -59,7 +66,7 @@ ktune_status kt_db_put_trial(kt_db *db, const kt_trial_row *trial, ktune_error *
 
 static ktune_status read_series(void *out, kt_row *row)
 {
-    enum { SPACE, GPU, ORIGIN, VERIFY_HASH, PROBLEM, TRIAL_COUNT };
+    enum { SPACE, GPU, ORIGIN, VERIFY_HASH, PROBLEM, TRIAL_COUNT, RUNS };
     kt_series *item = out;
     *item = (kt_series){
         .space = kt_row_int(row, SPACE),
@@ -68,7 +75,31 @@ static ktune_status read_series(void *out, kt_row *row)
         .verify_hash = kt_row_hash(row, VERIFY_HASH),
         .problem = kt_row_text(row, PROBLEM),
         .trial_count = (size_t)kt_row_int(row, TRIAL_COUNT),
+        .runs = kt_row_text(row, RUNS),
     };
+    return KTUNE_OK;
+}
+
+static uint64_t hash_without_revision(const kt_series *series)
+{
+    const uint64_t numbers[] = {(uint64_t)series->gpu, series->origin, series->verify_hash};
+    return kt_hash_bytes(kt_hash_string(0, series->problem), numbers, sizeof numbers);
+}
+
+/* A series includes trials of other revisions, so those that differ only so share their runs. */
+static ktune_status share_runs(kt_series *all, size_t count, kt_arena *arena, ktune_error *err)
+{
+    KT_SCOPED(kt_map) lists = {0};
+    for (size_t i = 0; i < count; i++) {
+        const uint64_t key = hash_without_revision(&all[i]);
+        const char *before = kt_map_get(&lists, key);
+        char *runs =
+            kt_arena_printf(arena, "%s%s%s", before ? before : "", before ? "," : "", all[i].runs);
+        KT_TRY(KT_GOT(runs, err));
+        KT_TRY(kt_map_put(&lists, key, runs, err));
+    }
+    for (size_t i = 0; i < count; i++)
+        all[i].runs = kt_map_get(&lists, hash_without_revision(&all[i]));
     return KTUNE_OK;
 }
 
@@ -78,7 +109,8 @@ ktune_status kt_db_list_series(kt_db *db, kt_series **out, size_t *count, const 
     /* The inner query only counts its way along an index, so just one row a run and problem is
      * left to sort. */
     const kt_sql select =
-        SQL("SELECT space, gpu, origin, verify_hash, problem, sum(trial_count) FROM ("
+        SQL("SELECT space, gpu, origin, verify_hash, problem, sum(trial_count),"
+            " group_concat(run) FROM ("
             "  SELECT run, problem, count(*) AS trial_count, max(sequence) AS last FROM trials"
             "  WHERE run IN (SELECT id FROM runs WHERE objective = 'time'"
             "   AND space IN (SELECT id FROM spaces WHERE name = ?))"
@@ -86,7 +118,8 @@ ktune_status kt_db_list_series(kt_db *db, kt_series **out, size_t *count, const 
             " GROUP BY space, gpu, origin, verify_hash, problem"
             " ORDER BY max(printf('%s %20d %20d', started, run, last)) DESC",
             SQL_TEXT(space_name));
-    return KT_SQL_LIST(db, select, read_series, out, count, arena, err);
+    KT_TRY(KT_SQL_LIST(db, select, read_series, out, count, arena, err));
+    return share_runs(*out, *count, arena, err);
 }
 
 typedef struct trial_walk {
@@ -144,10 +177,21 @@ static ktune_status visit_trial(void *context, kt_row *row)
     return row->is_damaged ? KTUNE_ERROR_CORRUPT : walk->visit(walk->context, &trial);
 }
 
-#define SELECT_RUNS(is_same_code, of_space)                                                        \
-    "SELECT id, " is_same_code " FROM runs WHERE " of_space " AND objective = 'time' AND gpu = ?2" \
-    " AND origin = ?3 AND verify_hash = ?4"                                                        \
+/* Splits the list in ?6, since json_each() is optional before SQLite 3.38. */
+#define LISTED_RUNS                                                                                \
+    "(WITH RECURSIVE split (listed, rest) AS (SELECT NULL, ?6 || ',' UNION ALL"                    \
+    "  SELECT CAST(rest AS INTEGER), substr(rest, instr(rest, ',') + 1) FROM split"                \
+    "  WHERE rest <> '') SELECT listed FROM split) CROSS JOIN runs NOT INDEXED ON id = listed"
+
+#define SELECT_RUNS_FROM(runs, is_same_code, of_space)                                             \
+    "SELECT id, " is_same_code " FROM " runs " WHERE " of_space                                    \
+    " AND objective = 'time' AND gpu = ?2 AND origin = ?3 AND verify_hash = ?4"                    \
     " AND EXISTS (SELECT 1 FROM trials WHERE run = id AND problem = ?5) ORDER BY started, uuid"
+
+/* Probing every run for each of its problems would be quadratic, so a listing names the runs. */
+#define SELECT_RUNS(is_same_code, of_space)                                                        \
+    (series->runs ? SELECT_RUNS_FROM(LISTED_RUNS, is_same_code, of_space)                          \
+                  : SELECT_RUNS_FROM("runs", is_same_code, "?6 IS NULL AND " of_space))
 
 #define SELECT_TRIALS(later_columns)                                                               \
     "SELECT run, sequence, config, outcome, time_us, spread, samples, registers, shared_bytes,"    \
@@ -180,6 +224,6 @@ ktune_status kt_db_each_trial(kt_db *db, const kt_series *series, kt_trial_visit
         SQL(level < 2 ? SELECT_RUNS("1", "space = ?1")
                       : SELECT_RUNS("space IN" KT_SQL_SAME_CODE, "space IN" KT_SQL_SAME_TIMED_CODE),
             SQL_INT(series->space), SQL_INT(series->gpu), SQL_INT(series->origin),
-            SQL_HASH(series->verify_hash), SQL_TEXT(series->problem));
+            SQL_HASH(series->verify_hash), SQL_TEXT(series->problem), SQL_TEXT(series->runs));
     return kt_sql_each(db, runs, visit_run, &walk, err);
 }

@@ -247,9 +247,13 @@ static ktune_status record(kt_text *out, kt_db *db, const char *problem)
 {
     kt_settings settings;
     assert_ok(kt_settings_parse(&settings, problem, &test_arena, &test_err));
-    kt_trial_set set;
+    KT_SCOPED(kt_trial_set) set = {0};
+    kt_output_stream stream = {0};
     KT_TRY(kt_trial_set_read(&set, db, "scale", NULL, &settings, &test_arena, &test_err));
-    return kt_export_recording(out, &set, &test_err);
+    const ktune_status status = kt_export_recording(&stream, &set, &test_err);
+    kt_text_puts(out, kt_text_string(&stream.text));
+    kt_output_stream_free(&stream);
+    return status;
 }
 
 static void a_recording_has_the_latest_trial_of_each_config_and_reads_back(void **state)
@@ -280,7 +284,7 @@ static void a_recording_has_the_latest_trial_of_each_config_and_reads_back(void 
     kt_recording recording;
     assert_ok(
         kt_recording_read(&recording, test_write("scale.g.csv", csv), &test_arena, &test_err));
-    assert_string_equal(recording.cells[1].string, "-x");
+    assert_string_equal(kt_recording_cell(&recording, 0, 1)->string, "-x");
     assert_float_equal(recording.times_us[0], 2.5, 1e-6);
     kt_db_close(s.db);
 }

@@ -40,11 +40,11 @@ static void assert_space_refused(const char *changes, const char *cause)
 static void large_files_are_refused(void **state)
 {
     (void)state;
-    assert_int_equal(test_shell("truncate -s 1G huge.txt").status, 0);
+    assert_int_equal(test_shell("truncate -s 9G huge.txt").status, 0);
     assert_refused("tune check --space huge.txt", "huge.txt: the file is over the limit of 1 MiB");
     assert_refused("yes | tune check --space /dev/stdin", "over the limit of 1 MiB");
-    assert_refused("tune --replay huge.txt", "over the limit of 512 MiB");
-    assert_refused("tune import huge.txt", "over the limit of 512 MiB");
+    assert_refused("tune --replay huge.txt", "over the limit of 8 GiB");
+    assert_refused("tune import huge.txt", "over the limit of 8 GiB");
     assert_refused("yes | head -c 200M | gzip -1 >s.gz; tune check --space s.gz",
                    "over the limit of 1 MiB");
     assert_space_refused("source: huge.txt", "over the limit of 16 MiB");
@@ -149,7 +149,13 @@ static void recordings_and_lists_of_problems_are_bounded(void **state)
     (void)state;
     assert_refused(
         "{ echo a,time_ms; yes 1,1 | head -c 33000000; } >r.g.csv; tune --replay r.g.csv",
-        "over 1000000 rows");
+        "over 4000000 rows");
+    assert_refused("{ echo a,time_ms; yes ''; } | tune --replay /dev/stdin", "over 16000000 lines");
+    assert_refused("{ echo '{\"results\": ['; yes {},; } | tune import /dev/stdin",
+                   "over 4000000 results");
+    assert_refused("{ echo '{\"results\": [{'; yes; } | tune import /dev/stdin",
+                   ":1:14: this value is over the limit of 16 MiB");
+    assert_refused("{ echo {; yes ''; } | tune import /dev/stdin", "over 16 MiB with no result");
     assert_refused("{ echo a,time_ms; seq -f %.0f,1 65536; } >r.g.csv; tune --replay r.g.csv",
                    "'a' has over 65535 values");
     test_write("r.g.csv", test_format("a,time_ms\n%s", repeat(",", 100000)));

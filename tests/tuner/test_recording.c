@@ -28,9 +28,11 @@ static void a_recording_gives_its_values_and_times(void **state)
     assert_int_equal(recording.columns.count, 3);
     assert_int_equal(recording.row_count, 3);
     assert_string_equal(recording.columns.items[2], "finish");
-    assert_true(recording.cells[0].kind == KT_INT && recording.cells[0].integer == 1024);
-    assert_true(recording.cells[4].kind == KT_FLOAT && recording.cells[4].real == 2);
-    assert_string_equal(recording.cells[5].string, "atomic");
+    assert_true(kt_recording_cell(&recording, 0, 0)->kind == KT_INT &&
+                kt_recording_cell(&recording, 0, 0)->integer == 1024);
+    assert_true(kt_recording_cell(&recording, 1, 1)->kind == KT_FLOAT &&
+                kt_recording_cell(&recording, 1, 1)->real == 2);
+    assert_string_equal(kt_recording_cell(&recording, 1, 2)->string, "atomic");
     assert_true(recording.times_us[0] == 1250 && isinf(recording.times_us[1]));
     assert_int_not_equal(read_text("a,time_ms\n1,2\n").hash, read_text("a,time_ms\n1,3\n").hash);
     assert_int_not_equal(read_text("a,b,time_ms\n1,2,3\n").hash,

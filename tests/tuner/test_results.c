@@ -45,7 +45,7 @@ static void a_cache_gives_its_subject_and_names_what_is_left_out(void **state)
     assert_string_equal(r.gpu_name, "Some GPU");
     assert_string_equal(r.problem, "problem_size_x=64 problem_size_y=8");
     assert_int_equal(r.row_count, 3);
-    assert_string_equal(r.cells[1].string, "a,}");
+    assert_string_equal(kt_recording_cell(&r, 0, 1)->string, "a,}");
     assert_float_equal(r.times_us[0], 2000, 0);
     assert_int_equal(r.results[0].samples, 4);
     assert_float_equal(r.results[0].spread, 0.25, 0);
@@ -195,8 +195,9 @@ static void t4_times_are_in_the_unit_that_the_file_names(void **state)
     kt_recording r;
     for (size_t i = 0; i < KT_COUNT(cases); i++) {
         assert_ok(try_read(&r, cases[i].text));
-        if (r.results[0].outcome != cases[i].outcome || r.results[0].time_us != cases[i].time_us)
-            fail_msg("%s: %g us", cases[i].text, r.results[0].time_us);
+        if (r.results[0].outcome != cases[i].outcome ||
+            r.times_us[0] != (cases[i].outcome == KT_OUTCOME_OK ? cases[i].time_us : INFINITY))
+            fail_msg("%s: %g us", cases[i].text, r.times_us[0]);
     }
     assert_ok(try_read(&r, T4("\"correct\"" TIME("time", "2", ""), "")));
     assert_contains(notes_of(&r), "milliseconds are assumed");

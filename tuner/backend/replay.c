@@ -2,20 +2,20 @@
 
 #include <math.h>
 
-#include "base/util/map.h"
-
 typedef struct replay {
     kt_backend base;
     kt_prior rows;
-    kt_map times; /* by the hash of a config */
+    kt_config_index index; /* of the rows */
     kt_trials pending;
 } replay;
 
-static kt_result look_up(const replay *r, uint64_t config_hash)
+static kt_result look_up(const replay *r, const kt_choice *config)
 {
-    const double *time = kt_map_get(&r->times, config_hash);
-    return time && isfinite(*time) ? (kt_result){.time_us = *time, .samples = 1}
-                                   : (kt_result){.outcome = KT_OUTCOME_FAILED};
+    const size_t row =
+        kt_config_index_find(&r->index, r->rows.configs, r->base.space->param_count, config);
+    return row != KT_NO_ROW && isfinite(r->rows.times[row])
+               ? (kt_result){.time_us = r->rows.times[row], .samples = 1}
+               : (kt_result){.outcome = KT_OUTCOME_FAILED};
 }
 
 static ktune_status open_domain(kt_backend *backend, kt_domain **out, const kt_point *point,
@@ -45,7 +45,7 @@ static bool needs_work(const kt_backend *backend, bool is_learning)
 static ktune_status submit(kt_backend *backend, const kt_choice *config, ktune_error *err)
 {
     replay *r = (replay *)backend;
-    const kt_result result = look_up(r, kt_choices_hash(config, backend->space->param_count));
+    const kt_result result = look_up(r, config);
     return kt_trials_put(&r->pending, config, &result, err);
 }
 
@@ -67,17 +67,18 @@ static ktune_status collect(kt_backend *backend, kt_choice *config, kt_result *r
 static ktune_status run(kt_backend *backend, const kt_job *job, kt_measurement *measurement,
                         ktune_error *err)
 {
-    uint64_t config_hash;
+    kt_choice config[KT_MAX_PARAMS] = {0};
+    (void)err;
     *measurement = (kt_measurement){0};
-    KT_TRY(hash_launch(backend, &config_hash, &job->point, err));
-    measurement->result = look_up((replay *)backend, config_hash);
+    kt_choices_from_point(config, backend->space, &job->point);
+    measurement->result = look_up((replay *)backend, config);
     measurement->samples_us[measurement->sample_count++] = measurement->result.time_us;
     return KTUNE_OK;
 }
 
 static void close_replay(kt_backend *backend)
 {
-    kt_map_free(&((replay *)backend)->times);
+    kt_config_index_free(&((replay *)backend)->index);
     kt_trials_free(&((replay *)backend)->pending);
 }
 
@@ -103,10 +104,7 @@ ktune_status kt_replay_open(kt_backends *out, const kt_recording *recording, con
     r->pending.width = space->param_count;
     out->items[out->count++] = &r->base;
     KT_TRY(kt_recording_configs(&r->rows, NULL, recording, space, arena, err));
-    for (size_t row = 0; row < r->rows.count; row++) {
-        const kt_choice *config = r->rows.configs + row * space->param_count;
-        KT_TRY(kt_map_put(&r->times, kt_choices_hash(config, space->param_count),
-                          (void *)&r->rows.times[row], err));
-    }
+    while (r->index.count < r->rows.count)
+        KT_TRY(kt_config_index_add(&r->index, r->rows.configs, space->param_count, err));
     return KTUNE_OK;
 }

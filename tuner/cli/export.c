@@ -9,7 +9,7 @@
 typedef struct exporter {
     const kt_flags *flags;
     const char *space; /* NULL for all */
-    kt_text *text;
+    kt_output_stream *out;
     kt_strings notes;
     kt_arena *arena;
     ktune_error *err;
@@ -34,13 +34,13 @@ static ktune_status export_winners(exporter *e, kt_db *db, format chosen)
     if (snapshot.winner_count == 0)
         return kt_fail(e->err, KTUNE_ERROR_NOT_FOUND, "%s: there is no winner to export",
                        e->flags->db);
-    return chosen == JSON ? kt_export_json(e->text, &snapshot, e->err)
-                          : kt_export_csv(e->text, &snapshot, e->arena, e->err);
+    return chosen == JSON ? kt_export_json(&e->out->text, &snapshot, e->err)
+                          : kt_export_csv(&e->out->text, &snapshot, e->arena, e->err);
 }
 
 static ktune_status export_trials(exporter *e, kt_db *db, format chosen)
 {
-    kt_trial_set set;
+    KT_SCOPED(kt_trial_set) set = {0};
     kt_text line = {0};
     kt_settings problem;
     for (size_t i = 1; i < e->flags->operands.count; i++)
@@ -52,16 +52,16 @@ static ktune_status export_trials(exporter *e, kt_db *db, format chosen)
     KT_TRY(kt_settings_parse(&problem, text, e->arena, e->err));
     KT_TRY(kt_trial_set_read(&set, db, e->space, e->flags->gpu, &problem, e->arena, e->err));
     if (chosen == RECORDING)
-        return kt_export_recording(e->text, &set, e->err);
-    return chosen == T4 ? kt_t4_write(e->text, &e->notes, &set, e->arena, e->err)
-                        : kt_tuner_cache_write(e->text, &e->notes, &set, e->arena, e->err);
+        return kt_export_recording(e->out, &set, e->err);
+    return chosen == T4 ? kt_t4_write(e->out, &e->notes, &set, e->arena, e->err)
+                        : kt_tuner_cache_write(e->out, &e->notes, &set, e->arena, e->err);
 }
 
 static ktune_status export(exporter *e, format chosen)
 {
     /* The C export opens the database itself, and can do with the shipped tables alone. */
     if (chosen == C_HEADER)
-        return kt_export_c(e->text, e->flags->db, e->space, e->flags->gpu, e->arena, e->err);
+        return kt_export_c(&e->out->text, e->flags->db, e->space, e->flags->gpu, e->arena, e->err);
     KT_SCOPED_HANDLE(kt_db) db = NULL;
     KT_TRY(kt_db_open_to_read(&db, e->flags->db, e->err));
     return holds_trials(chosen) ? export_trials(e, db, chosen) : export_winners(e, db, chosen);
@@ -93,17 +93,19 @@ static ktune_status check_usage(const kt_flags *flags, format chosen, ktune_erro
 
 ktune_status kt_command_export(const kt_flags *flags, kt_arena *arena, ktune_error *err)
 {
-    KT_SCOPED(kt_text) text = {0};
-    exporter e = {.flags = flags, .text = &text, .arena = arena, .err = err};
+    const bool is_stdout = kt_output_is_stdout(flags);
+    KT_SCOPED(kt_output_stream)
+    out = {.path = is_stdout ? NULL : flags->output, .file = is_stdout ? stdout : NULL};
+    exporter e = {.flags = flags, .out = &out, .arena = arena, .err = err};
     format chosen;
     KT_TRY(find_format(&chosen, flags->format, err));
     KT_TRY(check_usage(flags, chosen, err));
     e.space = flags->operands.count > 0 ? flags->operands.items[0] : NULL;
     KT_TRY(export(&e, chosen));
     kt_notes_print(&e.notes);
-    KT_TRY(kt_output_write(&text, flags, err));
-    if (!flags->json || kt_output_is_stdout(flags))
+    KT_TRY(kt_output_stream_finish(&out, err));
+    if (!flags->json || is_stdout)
         return KTUNE_OK;
     return kt_print_json(
-        json_pack("{sssI}", "format", flags->format, "bytes", (json_int_t)text.size), err);
+        json_pack("{sssI}", "format", flags->format, "bytes", (json_int_t)out.bytes_written), err);
 }

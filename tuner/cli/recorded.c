@@ -70,7 +70,9 @@ ktune_status kt_recorded_resolve(kt_recorded *recorded, const kt_flags *flags, k
         return kt_fail_at(err, KT_NOWHERE,
                           "which GPU is %s of? Give --gpu NAME, or name the file SPACE.GPU.%s",
                           recorded->recording.path, recorded->recording.results ? "json" : "csv");
-    return kt_recorded_configs(&(kt_prior){0}, &recorded->recording, recorded->space, arena, err);
+    KT_SCOPED(kt_arena) scratch = {0};
+    return kt_recorded_configs(&(kt_prior){0}, &recorded->recording, recorded->space, &scratch,
+                               err);
 }
 
 ktune_status kt_recorded_configs(kt_prior *out, const kt_recording *recording,

@@ -5,8 +5,11 @@
 
 #include "base/util/clock.h"
 
+/* A replay makes trials faster than they can be stored, so the queue has a bound. */
+enum { MAX_PENDING = 16384 };
+
 typedef struct entry {
-    enum { TRIAL, CODE, WINNER, DROP_WINNER, MARK, FINISH } kind;
+    enum { TRIAL, CODE, WINNER, DROP_WINNER, MARK, FINISH, EXHAUSTIVE } kind;
     union {
         kt_trial_row trial;
         kt_winner_row winner;
@@ -39,6 +42,7 @@ struct kt_db_writer {
 
     pthread_mutex_t mutex; /* over the rest */
     pthread_cond_t wake;
+    pthread_cond_t has_room;
     batch pending;
     bool is_urgent;
     bool is_closing;
@@ -59,6 +63,9 @@ static ktune_status write_entry(kt_db_writer *writer, entry *e, ktune_error *err
         return kt_db_mark_run(writer->db, writer->run.id, e->mark, err);
     case FINISH:
         return kt_db_finish_run(writer->db, writer->run.id, err);
+    case EXHAUSTIVE:
+        writer->run.row.is_exhaustive = true;
+        return kt_db_set_run_exhaustive(writer->db, writer->run.id, err);
     default:
         e->winner.space = writer->run.row.space;
         e->winner.gpu = writer->run.row.gpu;
@@ -89,6 +96,7 @@ static batch await_batch(kt_db_writer *writer, bool *is_last)
     writer->pending = (batch){0};
     writer->is_urgent = false;
     *is_last = writer->is_closing;
+    pthread_cond_broadcast(&writer->has_room);
     pthread_mutex_unlock(&writer->mutex);
     return taken;
 }
@@ -107,6 +115,7 @@ static void *thread_main(void *context)
     pthread_mutex_lock(&writer->mutex);
     writer->failure = err;
     writer->failure.status = status;
+    pthread_cond_broadcast(&writer->has_room);
     pthread_mutex_unlock(&writer->mutex);
     return NULL;
 }
@@ -115,7 +124,10 @@ ktune_status kt_db_writer_open(kt_db_writer **out, kt_db *db, const kt_live_run 
                                ktune_error *err)
 {
     KT_TRY(KT_GOT(*out = malloc(sizeof **out), err));
-    **out = (kt_db_writer){.db = db, .run = *run, .mutex = PTHREAD_MUTEX_INITIALIZER};
+    **out = (kt_db_writer){.db = db,
+                           .run = *run,
+                           .mutex = PTHREAD_MUTEX_INITIALIZER,
+                           .has_room = PTHREAD_COND_INITIALIZER};
     kt_cond_init_monotonic(&(*out)->wake);
     if (pthread_create(&(*out)->thread, NULL, thread_main, *out) == 0)
         return KTUNE_OK;
@@ -145,6 +157,7 @@ ktune_status kt_db_writer_close(kt_db_writer *writer, size_t *winners_stored, kt
     const ktune_status status = report(writer, err);
     kt_arena_free(&writer->pending.arena);
     pthread_cond_destroy(&writer->wake);
+    pthread_cond_destroy(&writer->has_room);
     free(writer);
     return status;
 }
@@ -177,13 +190,15 @@ static ktune_status add(kt_db_writer *writer, entry e, ktune_error *err)
 {
     batch *b = &writer->pending;
     pthread_mutex_lock(&writer->mutex);
+    while (b->count >= MAX_PENDING && writer->failure.status == KTUNE_OK)
+        pthread_cond_wait(&writer->has_room, &writer->mutex);
     copy_contents(b, &e);
     if (!b->ran_out_of_memory && KT_GROW(b->entries, b->count, &b->arena, NULL) == KTUNE_OK)
         b->entries[b->count++] = e;
     else
         b->ran_out_of_memory = true;
-    if (e.kind == WINNER) {
-        b->winner_count++;
+    b->winner_count += e.kind == WINNER;
+    if (e.kind == WINNER || b->count >= MAX_PENDING) {
         writer->is_urgent = true;
         pthread_cond_signal(&writer->wake);
     }
@@ -224,4 +239,9 @@ ktune_status kt_db_writer_add_mark(kt_db_writer *writer, kt_mark mark, ktune_err
 ktune_status kt_db_writer_add_finish(kt_db_writer *writer, ktune_error *err)
 {
     return add(writer, (entry){.kind = FINISH}, err);
+}
+
+ktune_status kt_db_writer_set_exhaustive(kt_db_writer *writer, ktune_error *err)
+{
+    return add(writer, (entry){.kind = EXHAUSTIVE}, err);
 }

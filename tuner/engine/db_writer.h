@@ -1,7 +1,7 @@
 /*
  * The database writer stores a run's results from its own thread, so that neither a slow disk nor
  * another process's lock stalls the GPU. It commits about once a second, and at each
- * winner.
+ * winner. Its caller waits only when many thousands of results are pending.
  */
 #ifndef KT_TUNER_ENGINE_DB_WRITER_H
 #define KT_TUNER_ENGINE_DB_WRITER_H
@@ -27,6 +27,9 @@ ktune_status kt_db_writer_add_winner(kt_db_writer *writer, const kt_winner_row *
 ktune_status kt_db_writer_drop_winner(kt_db_writer *writer, const kt_winner_row *winner,
                                       ktune_error *err);
 ktune_status kt_db_writer_add_mark(kt_db_writer *writer, kt_mark mark, ktune_error *err);
+
+/* The run has tried every config, whatever its strategy. */
+ktune_status kt_db_writer_set_exhaustive(kt_db_writer *writer, ktune_error *err);
 
 /* The run is a shard, and has done its share. */
 ktune_status kt_db_writer_add_finish(kt_db_writer *writer, ktune_error *err);

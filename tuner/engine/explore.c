@@ -30,7 +30,7 @@ typedef struct explorer {
     bool has_budget;     /* else the search ends itself */
     size_t in_flight;    /* submitted and not collected */
     bool is_exhausted;   /* the search has no more to propose */
-    kt_trials submitted; /* by this run */
+    kt_trials submitted; /* and not yet among the task's trials */
     double began;
     double best_us;
 } explorer;
@@ -203,6 +203,7 @@ static ktune_status collect_result(explorer *e)
     note_time(e, time_us);
     kt_choices_to_point(&point, t->space, config);
     KT_TRY(kt_tuning_record(t, &point, &result));
+    kt_trials_remove(&e->submitted, config);
     if (!e->search)
         return KTUNE_OK;
     const double entered = enter_search(e);

@@ -152,7 +152,7 @@ static ktune_status take_trial(void *context, const kt_trial_row *trial)
 
 static ktune_status read_series(collector *c, source *s)
 {
-    c->trials = (kt_trials){.width = c->space->param_count};
+    c->trials = (kt_trials){.width = c->space->param_count, .keeps_times_only = true};
     ktune_status status = kt_db_each_trial(c->run->db, s->series, take_trial, c, c->err);
     if (status == KTUNE_OK)
         status = copy_prior(&s->prior, kt_trials_prior(&c->trials), c->space, c->arena, c->err);

@@ -142,8 +142,8 @@ static ktune_status recall_task(recaller *r, const kt_space_row *revisions, size
         if (!task->former.exists || filter.space == run->row.space)
             KT_TRY(kt_db_each_winner(run->db, &filter, take_winner, r, r->err));
     }
-    kt_series series = {
-        run->row.space, run->row.gpu, run->row.origin, task->winner.row.verify_hash, task->key, 0};
+    kt_series series = {run->row.space, run->row.gpu, run->row.origin, task->winner.row.verify_hash,
+                        .problem = task->key};
     if (kt_task_has_new_checks(task, run))
         KT_TRY(kt_db_each_trial(run->db, &series, take_wrong_result, r, r->err));
     series.verify_hash = run->row.verify_hash;

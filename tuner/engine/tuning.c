@@ -71,6 +71,10 @@ static ktune_status store_winner(kt_tuning *t, const kt_selection *selection, si
     if (selection->default_us > 0)
         KT_TRY(store_code(t, &task->baseline));
     KT_TRY(store_code(t, point));
+    /* A recording's rows are not stored, so only its run can tell that all were tried. */
+    if (t->backend->origin == KT_REPLAYED &&
+        (double)trial_count >= kt_domain_count(t->domain).configs)
+        KT_TRY(kt_db_writer_set_exhaustive(t->run->writer, t->err));
     KT_TRY(kt_run_update_marks(t->run, t->err));
     kt_winner_row row = {.origin = t->backend->origin,
                          .first_origin = t->backend->origin,

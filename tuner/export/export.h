@@ -3,6 +3,7 @@
 #define KT_TUNER_EXPORT_EXPORT_H
 
 #include "tuner/io/json_stream.h"
+#include "tuner/io/output_stream.h"
 #include "tuner/stored/trial_set.h"
 
 #define KT_EXPORT_FORMAT "ktune-export"
@@ -30,7 +31,8 @@ ktune_status kt_export_csv(kt_text *out, const kt_snapshot *snapshot, kt_arena *
                            ktune_error *err);
 
 /* A recording, which `tune --replay` reads. */
-ktune_status kt_export_recording(kt_text *out, const kt_trial_set *set, ktune_error *err);
+ktune_status kt_export_recording(kt_output_stream *stream, const kt_trial_set *set,
+                                 ktune_error *err);
 
 /*
  * The C header of docs/export-c.md. Its lookups answer as the library does with the database at

@@ -90,15 +90,20 @@ ktune_status kt_export_csv(kt_text *out, const kt_snapshot *snapshot, kt_arena *
     return out->failed ? kt_no_memory(err) : KTUNE_OK;
 }
 
-ktune_status kt_export_recording(kt_text *out, const kt_trial_set *set, ktune_error *err)
+ktune_status kt_export_recording(kt_output_stream *stream, const kt_trial_set *set,
+                                 ktune_error *err)
 {
+    kt_text *out = &stream->text;
     for (size_t i = 0; i < set->space->param_count; i++)
         add_cell(out, kt_string(set->space->params[i].name));
     kt_text_puts(out, ",time_ms\n");
-    for (const kt_set_trial *trial = set->trials; trial < set->trials + set->count; trial++) {
-        for (size_t i = 0; i < trial->value_count; i++)
-            add_cell(out, trial->values[i]);
-        add_figure(out, trial->result.outcome == KT_OUTCOME_OK ? trial->result.time_us / 1e3 : 0);
+    for (size_t number = 0; number < set->count; number++) {
+        kt_set_trial trial;
+        kt_trial_set_get(&trial, set, number);
+        KT_TRY(kt_output_stream_drain(stream, err));
+        for (size_t i = 0; i < set->space->param_count; i++)
+            add_cell(out, trial.values[i]);
+        add_figure(out, trial.result->outcome == KT_OUTCOME_OK ? trial.result->time_us / 1e3 : 0);
         kt_text_puts(out, "\n");
     }
     return out->failed ? kt_no_memory(err) : KTUNE_OK;

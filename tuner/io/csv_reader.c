@@ -7,7 +7,7 @@
 
 #include "tuner/io/input_file.h"
 
-enum { MAX_TITLE_LINES = 100 };
+enum { MAX_TITLE_LINES = 100, MAX_LINE_BYTES = 1 << 20, MAX_LINES = 16000000 };
 
 #define DIGITS "0123456789"
 #define NO_BREAK_SPACE "\xC2\xA0"
@@ -15,9 +15,11 @@ enum { MAX_TITLE_LINES = 100 };
 
 static void advance(kt_csv *csv, size_t length)
 {
-    length = strnlen(csv->at, length);
-    csv->place = kt_place_after(csv->place, csv->at, length);
-    csv->at += length;
+    for (; length > 0 && *csv->at != '\0'; length--, csv->at++) {
+        const bool ends_line = *csv->at == '\n';
+        csv->place.line += ends_line;
+        csv->place.column = ends_line ? 1 : csv->place.column + ((*csv->at & 0xC0) != 0x80);
+    }
 }
 
 static void skip_line(kt_csv *csv)
@@ -58,6 +60,8 @@ static void copy_trimmed(char *out, const char *text)
 typedef struct row_reader {
     kt_csv_row *row;
     kt_place cell_place; /* of the cell that libcsv is in; nowhere between cells */
+    const char *column;  /* a name to look out for, or NULL */
+    bool has_column;
     bool is_done;
     ktune_status status;
     ktune_error *err;
@@ -66,7 +70,14 @@ typedef struct row_reader {
 static void on_cell(void *text, size_t size, void *context)
 {
     row_reader *r = context;
-    if (r->row->count == KT_CSV_MAX_COLUMNS) {
+    char trimmed[KT_CSV_MAX_CELL + 1];
+    if (r->column && size <= KT_CSV_MAX_CELL) {
+        copy_trimmed(trimmed, text);
+        r->has_column |= strcasecmp(trimmed, r->column) == 0;
+    }
+    if (r->status != KTUNE_OK) {
+        /* The first fault stands. The rest of the row only shows whether it is the header. */
+    } else if (r->row->count == KT_CSV_MAX_COLUMNS) {
         r->status =
             kt_fail_at(r->err, r->cell_place, "this row has over %d cells", KT_CSV_MAX_COLUMNS);
     } else if (size > KT_CSV_MAX_CELL) {
@@ -90,7 +101,7 @@ static void on_row_end(int terminator, void *context)
 /* libcsv reports no positions, so it gets the text a byte at a time. */
 static ktune_status parse_row(kt_csv *csv, struct csv_parser *parser, row_reader *r)
 {
-    for (; !r->is_done && r->status == KTUNE_OK; advance(csv, 1)) {
+    for (; !r->is_done && (r->status == KTUNE_OK || r->column); advance(csv, 1)) {
         r->row->end = csv->place;
         if (!r->cell_place.file && *csv->at != ' ')
             r->cell_place = csv->place;
@@ -108,7 +119,7 @@ static ktune_status parse_row(kt_csv *csv, struct csv_parser *parser, row_reader
     return r->status;
 }
 
-static ktune_status read_row(kt_csv *csv, kt_csv_row *row, ktune_error *err)
+static ktune_status read_row(kt_csv *csv, row_reader *r)
 {
     struct csv_parser parser;
     assert(csv->place.file);
@@ -116,12 +127,12 @@ static ktune_status read_row(kt_csv *csv, kt_csv_row *row, ktune_error *err)
     csv_set_delim(&parser, (unsigned char)csv->delimiter);
     advance(csv, match_any(csv->at, KT_LIST(BYTE_ORDER_MARK)));
     const kt_csv start = *csv;
-    row->count = 0;
-    const ktune_status status = parse_row(csv, &parser, &(row_reader){.row = row, .err = err});
+    r->row->count = 0;
+    const ktune_status status = parse_row(csv, &parser, r);
     csv_free(&parser);
     KT_TRY(status);
     if (!kt_is_utf8(start.at, (size_t)(csv->at - start.at)))
-        return kt_fail_at(err, start.place, "this row is not UTF-8; " KT_SAVE_AS_UTF8);
+        return kt_fail_at(r->err, start.place, "this row is not UTF-8; " KT_SAVE_AS_UTF8);
     return KTUNE_OK;
 }
 
@@ -139,15 +150,35 @@ bool kt_csv_is_error(const char *text)
                                                    "#VALUE!", "#REF!"));
 }
 
+/* Bring the next line into the window. Gives false at the end of the text. */
+static bool load_line(kt_csv *csv)
+{
+    csv->input->at = csv->at;
+    kt_input_stream_fill(csv->input, MAX_LINE_BYTES);
+    csv->at = csv->input->at;
+    return *csv->at != '\0' && *csv->at != '\x1A'; /* old Windows tools end a file with Ctrl-Z */
+}
+
+static ktune_status check_line(const kt_csv *csv, kt_place start, ktune_error *err)
+{
+    if (csv->at - csv->input->at >= MAX_LINE_BYTES)
+        return kt_fail_at(err, start, "this line is over the limit of %d MiB",
+                          MAX_LINE_BYTES >> 20);
+    if (start.line > MAX_LINES)
+        return kt_fail_at(err, start, "there are over %d lines", MAX_LINES);
+    return KTUNE_OK;
+}
+
 ktune_status kt_csv_next(kt_csv *csv, kt_csv_row *row, ktune_error *err)
 {
-    /* Old Windows tools end a file with Ctrl-Z. */
-    while (*csv->at != '\0' && *csv->at != '\x1A') {
-        if (*csv->at == '#' && !kt_csv_is_error(csv->at)) {
+    while (load_line(csv)) {
+        const kt_place start = csv->place;
+        row->count = 0;
+        if (*csv->at == '\n' || (*csv->at == '#' && !kt_csv_is_error(csv->at)))
             skip_line(csv);
-            continue;
-        }
-        KT_TRY(read_row(csv, row, err));
+        else
+            KT_TRY(read_row(csv, &(row_reader){.row = row, .err = err}));
+        KT_TRY(check_line(csv, start, err));
         if (!is_blank(row))
             return KTUNE_OK;
     }
@@ -155,30 +186,24 @@ ktune_status kt_csv_next(kt_csv *csv, kt_csv_row *row, ktune_error *err)
     return KTUNE_OK;
 }
 
-static bool has_cell(const kt_csv_row *row, const char *text)
-{
-    for (size_t i = 0; i < row->count; i++)
-        if (strcasecmp(row->cells[i].text, text) == 0)
-            return true;
-    return false;
-}
-
-ktune_status kt_csv_open(kt_csv *csv, kt_csv_row *header, const char *text, const char *path,
+ktune_status kt_csv_open(kt_csv *csv, kt_csv_row *header, kt_input_stream *input,
                          const char *column, ktune_error *err)
 {
-    const kt_place start = {path, 1, 1};
-    kt_csv line = {.at = text, .place = start};
+    const kt_place start = input->place;
+    const char *text = input->at;
+    kt_csv line = {.input = input, .at = input->at, .place = start};
     for (; *line.at != '\0' && line.place.line <= MAX_TITLE_LINES; skip_line(&line)) {
         for (const char *delimiter = ",;\t|"; *delimiter; delimiter++) {
+            row_reader r = {.row = header, .column = column, .err = err};
             *csv = line;
             csv->delimiter = *delimiter;
-            const ktune_status status = read_row(csv, header, err);
-            if (has_cell(header, column))
+            const ktune_status status = read_row(csv, &r);
+            if (r.has_column || status == KTUNE_ERROR_NO_MEMORY)
                 return status;
         }
     }
-    if (text[strspn(text, " \t\n")] == '\0')
-        return kt_fail_at(err, (kt_place){.file = path}, "the file is empty");
+    if (text[strspn(text, " \t\n")] == '\0' && input->is_at_end)
+        return kt_fail_at(err, (kt_place){.file = start.file}, "the file is empty");
     return kt_fail_at(err, start, "there is no header row with a column '%s'", column);
 }
 

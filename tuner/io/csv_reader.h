@@ -2,14 +2,13 @@
 #ifndef KT_TUNER_IO_CSV_READER_H
 #define KT_TUNER_IO_CSV_READER_H
 
-#include "base/util/error.h"
-#include "base/util/text.h"
+#include "tuner/io/input_stream.h"
 
 enum { KT_CSV_MAX_COLUMNS = 256, KT_CSV_MAX_CELL = 255 /* bytes */ };
 
-/* A place in a file's text. Copy it to come back there. */
 typedef struct kt_csv {
-    const char *at;
+    kt_input_stream *input;
+    char *at; /* in its window */
     kt_place place;
     char delimiter;
 } kt_csv;
@@ -30,7 +29,7 @@ typedef struct kt_csv_row {
  * Read the first row that has a cell called `column`, in any case, and learn the delimiter from it:
  * a comma, semicolon, tab or bar. Lines above it, such as a title, are skipped.
  */
-ktune_status kt_csv_open(kt_csv *csv, kt_csv_row *header, const char *text, const char *path,
+ktune_status kt_csv_open(kt_csv *csv, kt_csv_row *header, kt_input_stream *input,
                          const char *column, ktune_error *err);
 
 /* Whether `text` starts with what a spreadsheet shows for a formula that failed, such as #REF!. */

@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <jansson.h>
+#include <limits.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <zlib.h>
@@ -12,8 +13,8 @@ static ktune_status fail_to_read(const char *path, ktune_error *err)
 }
 
 /* zlib passes a file that is not gzipped through as it is. */
-static ktune_status read_all(kt_text *bytes, bool *is_truncated, gzFile file, const char *path,
-                             size_t limit, ktune_error *err)
+static ktune_status read_all(kt_text *bytes, gzFile file, const char *path, size_t limit,
+                             ktune_error *err)
 {
     const kt_place place = {.file = path};
     char block[65536];
@@ -31,22 +32,17 @@ static ktune_status read_all(kt_text *bytes, bool *is_truncated, gzFile file, co
         return kt_no_memory(err);
     if (code == Z_ERRNO)
         return fail_to_read(path, err);
-    if (code != Z_OK && !(code == Z_BUF_ERROR && is_truncated))
+    if (code != Z_OK)
         return kt_fail_at(err, place, "the gzip data is damaged");
-    if (is_truncated)
-        *is_truncated = code == Z_BUF_ERROR;
-    for (; is_truncated && bytes->size > 0 && bytes->data[bytes->size - 1] == '\0'; bytes->size--)
-        *is_truncated = true;
     return KTUNE_OK;
 }
 
-ktune_status kt_input_read(kt_text *bytes, bool *is_truncated, const char *path, size_t limit,
-                           ktune_error *err)
+ktune_status kt_input_read(kt_text *bytes, const char *path, size_t limit, ktune_error *err)
 {
     gzFile file = gzopen(path, "rbe");
     if (!file)
         return fail_to_read(path, err);
-    const ktune_status status = read_all(bytes, is_truncated, file, path, limit, err);
+    const ktune_status status = read_all(bytes, file, path, limit, err);
     gzclose(file);
     return status;
 }
@@ -56,8 +52,7 @@ ktune_status kt_input_normalize(kt_text *text, const char *path, ktune_error *er
     static const char byte_order_mark[] = "\xEF\xBB\xBF";
     KT_TRY(KT_GOT(kt_text_extend(text, 0), err)); /* so that even an empty text has `data` */
     if (strlen(text->data) < text->size)
-        return kt_fail_at(err, (kt_place){.file = path},
-                          "there are NUL bytes, as in UTF-16 or a binary file; " KT_SAVE_AS_UTF8);
+        return kt_fail_at(err, (kt_place){.file = path}, KT_HAS_NUL_BYTES);
     const char *at = text->data;
     at += kt_starts_with(at, byte_order_mark) ? strlen(byte_order_mark) : 0;
     for (text->size = 0; *at != '\0'; at++)
@@ -67,24 +62,33 @@ ktune_status kt_input_normalize(kt_text *text, const char *path, ktune_error *er
     return KTUNE_OK;
 }
 
-ktune_status kt_input_read_text(kt_text *text, bool *is_truncated, const char *path, size_t limit,
-                                ktune_error *err)
+ktune_status kt_input_read_text(kt_text *text, const char *path, size_t limit, ktune_error *err)
 {
-    KT_TRY(kt_input_read(text, is_truncated, path, limit, err));
+    KT_TRY(kt_input_read(text, path, limit, err));
     return kt_input_normalize(text, path, err);
 }
 
 kt_place kt_place_after(kt_place place, const char *text, size_t length)
 {
-    for (const char *at = text; at < text + length; at++) {
-        place.line += *at == '\n';
-        place.column = *at == '\n' ? 1 : place.column + ((*at & 0xC0) != 0x80);
+    const char *const end = text + length;
+    for (const char *next; (next = memchr(text, '\n', (size_t)(end - text))); text = next + 1) {
+        place.line += place.line < INT_MAX;
+        place.column = 1;
     }
+    size_t column = (size_t)place.column;
+    for (; text < end; text++)
+        column += (*text & 0xC0) != 0x80;
+    place.column = column < INT_MAX ? (int)column : INT_MAX;
     return place;
 }
 
 bool kt_is_utf8(const char *bytes, size_t size)
 {
+    size_t ascii = 0;
+    while (ascii < size && (bytes[ascii] & 0x80) == 0)
+        ascii++;
+    if (ascii == size)
+        return true;
     json_t *string = json_stringn(bytes, size);
     json_decref(string);
     return string != NULL;

@@ -5,23 +5,19 @@
 #include "base/util/text.h"
 
 #define KT_SAVE_AS_UTF8 "save the file as UTF-8"
+#define KT_HAS_NUL_BYTES "there are NUL bytes, as in UTF-16 or a binary file; " KT_SAVE_AS_UTF8
 
 /*
  * Read a file, which may be gzipped, of at most `limit` bytes once unpacked. Any failure to read it
  * is INVALID. Free `bytes` even after a failure.
- *
- * A crash may leave a file with a broken gzip stream or a tail of zeros. With `is_truncated`, such
- * a file gives the bytes before the damage; if that is NULL, a broken stream is an error.
  */
-ktune_status kt_input_read(kt_text *bytes, bool *is_truncated, const char *path, size_t limit,
-                           ktune_error *err);
+ktune_status kt_input_read(kt_text *bytes, const char *path, size_t limit, ktune_error *err);
 
 /* Make a file's bytes a C string with `\n` line ends and no byte-order mark. NULs are INVALID. */
 ktune_status kt_input_normalize(kt_text *text, const char *path, ktune_error *err);
 
 /* Both of the above. */
-ktune_status kt_input_read_text(kt_text *text, bool *is_truncated, const char *path, size_t limit,
-                                ktune_error *err);
+ktune_status kt_input_read_text(kt_text *text, const char *path, size_t limit, ktune_error *err);
 
 /* The place that follows `length` bytes of UTF-8 text that start at `place`. */
 kt_place kt_place_after(kt_place place, const char *text, size_t length);

@@ -1,14 +1,22 @@
 #include "tuner/io/json_fields.h"
 
+#include <errno.h>
 #include <string.h>
 
 #include "base/util/hash.h"
 #include "tuner/io/input_file.h"
 
+/* Jansson reports most failed allocations with no text, or as an invalid token. */
+bool kt_json_ran_out_of_memory(const json_error_t *fault)
+{
+    return errno == ENOMEM || fault->text[0] == '\0' ||
+           json_error_code(fault) == json_error_out_of_memory;
+}
+
 ktune_status kt_json_fail(const json_error_t *fault, kt_place place, ktune_error *err)
 {
     const enum json_error_code code = json_error_code(fault);
-    if (code == json_error_out_of_memory)
+    if (kt_json_ran_out_of_memory(fault))
         return kt_no_memory(err);
     return kt_fail_at(err, place, "not valid JSON: %s%s", fault->text,
                       code == json_error_invalid_utf8 ? "; " KT_SAVE_AS_UTF8 : "");
@@ -176,6 +184,7 @@ ktune_status kt_json_parse(kt_node *out, const char *text, const char *path, kt_
                            ktune_error *err)
 {
     json_error_t fault;
+    errno = 0;
     json_auto_t *json = json_loads(text, JSON_REJECT_DUPLICATES, &fault);
     if (!json)
         return kt_json_fail(&fault,

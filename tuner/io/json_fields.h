@@ -28,7 +28,8 @@ ktune_status kt_field_locate(kt_field field, ktune_status status);
     (kt_field_locate(field, kt_fail_at((field).err, KT_NOWHERE, __VA_ARGS__)),                     \
      (ktune_status)KTUNE_ERROR_INVALID)
 
-/* Report an error of Jansson's. */
+/* Classify or report an error of Jansson's parser. Clear `errno` before parsing. */
+bool kt_json_ran_out_of_memory(const json_error_t *fault);
 ktune_status kt_json_fail(const json_error_t *fault, kt_place place, ktune_error *err);
 
 ktune_status kt_field_expect(kt_field field, json_type object_or_array);

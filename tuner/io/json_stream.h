@@ -1,12 +1,15 @@
 /*
  * A JSON object with one long list of results, which Jansson parses an entry at a time. That takes
- * little memory, and keeps every complete entry of a file that was cut short.
+ * little memory, and keeps every complete entry of a file that was cut short. The file is read
+ * twice, since members that follow the list may say how to read it.
  */
 #ifndef KT_TUNER_IO_JSON_STREAM_H
 #define KT_TUNER_IO_JSON_STREAM_H
 
-#include "base/util/text.h"
+#include "tuner/io/input_stream.h"
 #include "tuner/io/json_fields.h"
+
+enum { KT_MAX_RESULTS = 4000000 };
 
 typedef struct kt_json_stream {
     kt_field header;       /* the object, without the list; no `json` if the file is not one */
@@ -14,9 +17,7 @@ typedef struct kt_json_stream {
     bool is_truncated;
     bool has_partial_entry;
 
-    kt_text text;
-    char *at;
-    char *list_start;
+    kt_input_stream input;
 } kt_json_stream;
 
 /*
@@ -27,7 +28,7 @@ ktune_status kt_json_stream_open(kt_json_stream *out, const char *path, kt_arena
                                  ktune_error *err);
 void kt_json_stream_free(kt_json_stream *stream);
 
-/* Visit each item or member of the list. */
+/* Visit each item or member of the list. An entry's arena lasts for its visit. */
 ktune_status kt_json_stream_each(kt_json_stream *stream,
                                  ktune_status (*visit)(void *context, kt_field entry),
                                  void *context);

@@ -1,5 +1,6 @@
 #include "tuner/io/json_write.h"
 
+#include <errno.h>
 #include <float.h>
 #include <math.h>
 #include <stdlib.h>
@@ -74,6 +75,8 @@ static size_t digits_needed(json_t *json, size_t digits)
 ktune_status kt_json_add_members(kt_text *out, const char *before, json_t *object,
                                  const char *separator, size_t indent, ktune_error *err)
 {
+    if (!object && errno == ENOMEM)
+        return kt_no_memory(err);
     /* A name from a flag, or from a file's name, may be in any encoding. */
     if (!object)
         return kt_fail(err, KTUNE_ERROR_UNSUPPORTED, "JSON cannot hold a name that is not UTF-8");

@@ -106,7 +106,7 @@ ktune_status kt_problem_log_read(kt_settings **out, size_t *count, const char *p
     KT_SCOPED(kt_map) seen = {0};
     KT_SCOPED(kt_text) text = {0};
     reader r = {.space_name = space_name, .seen = &seen, .arena = arena, .err = err};
-    ktune_status status = kt_input_read_text(&text, NULL, path, MAX_FILE_BYTES, err);
+    ktune_status status = kt_input_read_text(&text, path, MAX_FILE_BYTES, err);
     char *rest = text.data;
     for (int number = 1; rest && status == KTUNE_OK; number++) {
         status = read_line(&r, strsep(&rest, "\n"));

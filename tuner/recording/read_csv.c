@@ -19,7 +19,6 @@ typedef struct reader {
     size_t time_cell;
     bool has_row_numbers; /* a first column with no name, as pandas and R write */
     char decimal_mark;    /* 0 if the file does not show which it uses */
-    int *lines;           /* where each config first appears */
 } reader;
 
 static ktune_status read_header(reader *r)
@@ -69,7 +68,6 @@ static ktune_status next_row(reader *r)
 /* Count the rows, and let their times show whether 1,024 is about one or about a thousand. */
 static ktune_status scan_rows(reader *r, size_t *count)
 {
-    const kt_csv start = r->csv;
     bool has_points = false;
     bool has_commas = false;
     bool may_have_points = false;
@@ -78,16 +76,15 @@ static ktune_status scan_rows(reader *r, size_t *count)
         KT_TRY(next_row(r));
         if (r->row.count == 0)
             break;
-        if (*count == KT_RECORDING_MAX_ROWS)
+        if (*count == KT_MAX_RESULTS)
             return kt_fail_at(r->err, r->row.cells[0].place, "there are over %d rows",
-                              KT_RECORDING_MAX_ROWS);
+                              KT_MAX_RESULTS);
         const bool fits_point = kt_csv_number(number, time_text(r), '.');
         const bool fits_comma = kt_csv_number(number, time_text(r), ',');
         has_points |= fits_point && !fits_comma;
         has_commas |= fits_comma && !fits_point;
         may_have_points |= strchr(time_text(r), '.') != NULL;
     }
-    r->csv = start;
     if (has_points != has_commas)
         r->decimal_mark = has_points ? '.' : ',';
     else if (!has_points && !may_have_points && r->csv.delimiter == ';')
@@ -150,8 +147,7 @@ static ktune_status read_value(const reader *r, kt_value *out, size_t index)
     const bool is_escaped = cell->text[0] == '\'' && strspn(cell->text + 1, "=+-@") > 0;
     KT_TRY(kt_value_parse(out, text + is_escaped, cell->place, r->err));
     if (out->kind == KT_STRING)
-        KT_TRY(KT_GOT(out->string = kt_arena_strdup(r->table->arena, cell->text + is_escaped),
-                      r->err));
+        out->string = cell->text + is_escaped;
     return KTUNE_OK;
 }
 
@@ -191,31 +187,35 @@ static ktune_status read_row(reader *r)
     double time_us;
     size_t row;
     KT_TRY(next_row(r));
+    if (r->row.count == 0)
+        return kt_fail_at(r->err, r->csv.place, "the file changed while it was read");
     KT_TRY(check_width(r));
     for (size_t i = 0; i < out->columns.count; i++)
         KT_TRY(read_value(r, &cells[i], r->param_cells[i]));
     KT_TRY(read_time(r, &time_us));
     KT_TRY(kt_recording_find_row(r->table, &row, cells));
-    if (r->lines[row] == 0)
-        r->lines[row] = r->row.cells[0].place.line;
-    else if (out->times_us[row] != time_us)
+    kt_text *extras = &r->table->extras; /* the line where each config first appears */
+    double *kept_us = &r->table->rows.times_us[row];
+    if (row == extras->size / sizeof(int))
+        kt_text_add(extras, &r->row.cells[0].place.line, sizeof(int));
+    else if (*kept_us != time_us)
         return kt_fail_at(r->err, r->row.cells[0].place,
-                          "line %d has this config too, with another time", r->lines[row]);
-    out->times_us[row] = time_us;
-    return KTUNE_OK;
+                          "line %d has this config too, with another time",
+                          ((const int *)(void *)extras->data)[row]);
+    *kept_us = time_us;
+    return extras->failed ? kt_no_memory(r->err) : KTUNE_OK;
 }
 
 /* pandas writes 16 as 16.0, and spreadsheets write 2.0 as 2. A column is of one kind again. */
-static void unify_numbers(kt_recording *recording, size_t column)
+static void unify_numbers(const kt_values *column)
 {
-    const size_t end = recording->row_count * recording->columns.count;
     int64_t integer = 0;
     bool are_integers = true;
-    for (size_t i = column; i < end; i += recording->columns.count)
-        if (recording->cells[i].kind == KT_FLOAT)
-            are_integers &= kt_value_to_int(&integer, &recording->cells[i]);
-    for (size_t i = column; i < end; i += recording->columns.count) {
-        kt_value *cell = &recording->cells[i];
+    for (size_t i = 0; i < column->count; i++)
+        if (column->items[i].kind == KT_FLOAT)
+            are_integers &= kt_value_to_int(&integer, &column->items[i]);
+    for (size_t i = 0; i < column->count; i++) {
+        kt_value *cell = &column->items[i];
         if (are_integers && cell->kind == KT_FLOAT && kt_value_to_int(&integer, cell))
             *cell = kt_int(integer);
         else if (!are_integers && cell->kind == KT_INT)
@@ -223,28 +223,34 @@ static void unify_numbers(kt_recording *recording, size_t column)
     }
 }
 
+/* Unlike JSON, CSV does not show whether its last number is complete. */
+static ktune_status check_complete(const kt_input_stream *input, ktune_status status,
+                                   ktune_error *err)
+{
+    if (input->is_truncated)
+        return kt_fail_at(err, (kt_place){.file = input->place.file}, "the file is cut short");
+    return status;
+}
+
 ktune_status kt_recording_read_csv(kt_recording_reader *table)
 {
-    kt_recording *out = table->out;
+    KT_SCOPED(kt_arena) scratch = {0};
+    kt_input_stream *input = &table->file->input;
     reader *r;
     size_t count;
-    /* Unlike JSON, CSV does not show whether its last number is complete. */
-    if (table->file->is_truncated)
-        return kt_fail_at(table->err, (kt_place){.file = out->path}, "the file is cut short");
-    KT_TRY(KT_NEW(r, 1, table->arena, table->err));
+    KT_TRY(check_complete(input, KTUNE_OK, table->err));
+    KT_TRY(KT_NEW(r, 1, &scratch, table->err));
     r->table = table;
     r->err = table->err;
-    KT_TRY(
-        kt_csv_open(&r->csv, &r->header, table->file->text.data, out->path, TIME_COLUMN, r->err));
+    KT_TRY(kt_csv_open(&r->csv, &r->header, input, TIME_COLUMN, r->err));
     KT_TRY(read_header(r));
-    KT_TRY(scan_rows(r, &count));
-    KT_TRY(KT_NEW(out->cells, count * out->columns.count, table->arena, r->err));
-    KT_TRY(KT_NEW(out->times_us, count, table->arena, r->err));
-    table->is_preallocated = true;
-    KT_TRY(KT_NEW(r->lines, count, table->arena, r->err));
+    KT_TRY(check_complete(input, scan_rows(r, &count), r->err));
+
+    kt_input_stream_rewind(input);
+    KT_TRY(kt_csv_open(&r->csv, &r->row, input, TIME_COLUMN, r->err));
     for (size_t i = 0; i < count; i++)
         KT_TRY(read_row(r));
-    for (size_t i = 0; i < out->columns.count; i++)
-        unify_numbers(out, i);
+    for (size_t i = 0; i < table->out->columns.count; i++)
+        unify_numbers(&table->dictionaries.items[i].values);
     return KTUNE_OK;
 }

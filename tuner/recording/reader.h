@@ -2,14 +2,14 @@
 #ifndef KT_TUNER_RECORDING_READER_H
 #define KT_TUNER_RECORDING_READER_H
 
-#include "base/util/map.h"
 #include "tuner/recording/recording.h"
 
 typedef struct kt_recording_reader {
     kt_recording *out;
     kt_json_stream *file;
-    kt_map rows_by_config;
-    bool is_preallocated; /* `cells` and `times_us` have room for every row, and need not grow */
+    kt_dictionaries dictionaries;
+    kt_trials rows; /* in the dictionaries' codes */
+    kt_text extras; /* an array, with what the format's reader keeps for each row */
     kt_arena *arena;
     ktune_error *err;
 } kt_recording_reader;

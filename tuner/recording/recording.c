@@ -46,51 +46,74 @@ ktune_status kt_recording_add_column(kt_recording_reader *r, const char *name, k
 }
 
 /* A sum, so that the order of the columns does not count. */
-static uint64_t hash_config(const kt_recording *recording, const kt_value *cells)
+static uint64_t hash_row(const kt_recording *recording, size_t row, const uint64_t *name_hashes)
 {
+    const kt_value time = kt_float(recording->times_us[row]);
     uint64_t hash = 0;
     for (size_t i = 0; i < recording->columns.count; i++)
-        hash += kt_recording_hash_value(kt_hash_string(0, recording->columns.items[i]), &cells[i]);
-    return hash;
+        hash += kt_hash_value(name_hashes[i], kt_recording_cell(recording, row, i));
+    return kt_hash_value(hash, &time);
 }
 
 ktune_status kt_recording_find_row(kt_recording_reader *r, size_t *row, const kt_value *cells)
 {
     kt_recording *out = r->out;
-    const size_t row_bytes = out->columns.count * sizeof *cells;
-    const uint64_t hash = hash_config(out, cells);
-    size_t *index = kt_map_get(&r->rows_by_config, hash);
-    *row = index ? *index : out->row_count;
-    if (index)
-        return KTUNE_OK;
-    if (*row == KT_RECORDING_MAX_ROWS)
-        return kt_fail_at(r->err, (kt_place){.file = out->path}, "there are over %d configs",
-                          KT_RECORDING_MAX_ROWS);
-    if (!r->is_preallocated) {
-        KT_TRY(kt_arena_grow(r->arena, &out->cells, *row, row_bytes, r->err));
-        KT_TRY(KT_GROW(out->times_us, *row, r->arena, r->err));
+    kt_choice config[KT_MAX_PARAMS];
+    r->rows.width = out->columns.count;
+    for (size_t i = 0; i < out->columns.count; i++) {
+        const ktune_status status = kt_dictionary_encode(&config[i], &r->dictionaries.items[i],
+                                                         &cells[i], r->arena, r->err);
+        if (status == KTUNE_ERROR_INVALID)
+            return kt_fail_at(r->err, (kt_place){.file = out->path}, "'%s' has over %d values",
+                              out->columns.items[i], KT_MAX_VALUES);
+        KT_TRY(status);
     }
-    KT_TRY(KT_NEW(index, 1, r->arena, r->err));
-    memcpy(&out->cells[*row * out->columns.count], cells, row_bytes);
-    *index = out->row_count++;
-    return kt_map_put(&r->rows_by_config, hash, index, r->err);
+    *row = kt_trials_index(&r->rows, config);
+    if (*row == r->rows.count)
+        KT_TRY(kt_trials_put(&r->rows, config, &(kt_result){0}, r->err));
+    out->row_count = r->rows.count;
+    return KTUNE_OK;
+}
+
+/* Move the rows into the arena, now that their number is known. */
+static ktune_status finish(const kt_recording_reader *r)
+{
+    kt_recording *out = r->out;
+    const size_t width = out->columns.count;
+    uint64_t name_hashes[KT_MAX_PARAMS];
+    assert(width > 0 && out->row_count > 0);
+    KT_TRY(KT_NEW(out->values, width, r->arena, r->err));
+    KT_TRY(KT_NEW(out->cells, out->row_count * width, r->arena, r->err));
+    KT_TRY(KT_NEW(out->times_us, out->row_count, r->arena, r->err));
+    memcpy(out->cells, r->rows.configs, out->row_count * width * sizeof *out->cells);
+    memcpy(out->times_us, r->rows.times_us, out->row_count * sizeof *out->times_us);
+    for (size_t i = 0; i < width; i++) {
+        name_hashes[i] = kt_hash_string(0, out->columns.items[i]);
+        out->values[i] = r->dictionaries.items[i].values;
+        KT_TRY(kt_dictionary_sort(&out->values[i], out->cells + i, out->row_count, width, r->err));
+    }
+    for (size_t row = 0; row < out->row_count; row++) /* in any order */
+        out->hash += hash_row(out, row, name_hashes);
+    return KTUNE_OK;
+}
+
+static void kt_recording_reader_free(kt_recording_reader *r)
+{
+    kt_dictionaries_free(&r->dictionaries);
+    kt_trials_free(&r->rows);
+    kt_text_free(&r->extras);
 }
 
 ktune_status kt_recording_parse(kt_recording *out, kt_json_stream *file)
 {
-    kt_recording_reader r = {out, file, .arena = file->header.arena, .err = file->header.err};
+    KT_SCOPED(kt_recording_reader)
+    r = {out, file, .rows.keeps_times_only = true, .arena = file->header.arena,
+         .err = file->header.err};
     KT_TRY(begin(out, file->header.name, r.arena, r.err));
     const ktune_status status =
         file->header.json ? kt_recording_read_results(&r) : kt_recording_read_csv(&r);
-    kt_map_free(&r.rows_by_config);
-    KT_TRY(status);
-    assert(out->columns.count > 0 && out->row_count > 0);
-    for (size_t row = 0; row < out->row_count; row++) { /* in any order */
-        const kt_value time = kt_float(out->times_us[row]);
-        out->hash +=
-            kt_recording_hash_value(hash_config(out, &out->cells[row * out->columns.count]), &time);
-    }
-    return KTUNE_OK;
+    KT_TRY(kt_input_stream_check(&file->input, status, r.err));
+    return finish(&r);
 }
 
 ktune_status kt_recording_read(kt_recording *out, const char *path, kt_arena *arena,
@@ -99,16 +122,4 @@ ktune_status kt_recording_read(kt_recording *out, const char *path, kt_arena *ar
     KT_SCOPED(kt_json_stream) file = {0};
     KT_TRY(kt_json_stream_open(&file, path, arena, err));
     return kt_recording_parse(out, &file);
-}
-
-uint64_t kt_recording_hash_value(uint64_t hash, const kt_value *value)
-{
-    int64_t integer;
-    uint64_t bits;
-    if (value->kind == KT_STRING)
-        return kt_hash_string(hash + 1, value->string);
-    if (kt_value_to_int(&integer, value))
-        return kt_hash_number(hash, (uint64_t)integer);
-    memcpy(&bits, &value->real, sizeof bits);
-    return kt_hash_number(hash + 2, bits);
 }

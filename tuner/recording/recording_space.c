@@ -1,8 +1,6 @@
 /* A recording as a space of its own, or as configs of a given one. */
 #include "tuner/recording/recording.h"
 
-#include <stdlib.h>
-
 #include "base/util/map.h"
 #include "tuner/stored/snapshot.h"
 
@@ -13,27 +11,15 @@ static ktune_status add_value(kt_node *parent, const char *key, const kt_value *
     return kt_node_append_text(parent, key, text, arena, err);
 }
 
-static int compare_values(const void *a, const void *b)
-{
-    return kt_values_compare(a, b, 1);
-}
-
-/* A column's distinct values, sorted so that the order of the rows does not count. */
+/* A column's distinct values, which are sorted so that the order of the rows does not count. */
 static ktune_status add_param(kt_node *params, const kt_recording *recording, size_t column,
                               kt_arena *arena, ktune_error *err)
 {
     kt_node list = kt_node_at(KT_NODE_LIST, recording->columns.items[column], params->place);
-    KT_SCOPED(kt_arena) scratch = {0};
-    kt_value *values;
-    KT_TRY(KT_NEW(values, recording->row_count, &scratch, err));
-    for (size_t row = 0; row < recording->row_count; row++)
-        values[row] = recording->cells[row * recording->columns.count + column];
-    qsort(values, recording->row_count, sizeof *values, compare_values);
-    for (size_t i = 0; i < recording->row_count && list.count <= KT_MAX_VALUES; i++)
-        if (i == 0 || compare_values(&values[i - 1], &values[i]) != 0)
-            KT_TRY(add_value(&list, NULL, &values[i], arena, err));
-    if (list.count > KT_MAX_VALUES)
-        return kt_fail_at(err, list.place, "'%s' has over %d values", list.key, KT_MAX_VALUES);
+    const kt_values *values = &recording->values[column];
+    for (size_t i = 0; i < values->count; i++)
+        if (i == 0 || kt_values_compare(&values->items[i - 1], &values->items[i], 1) != 0)
+            KT_TRY(add_value(&list, NULL, &values->items[i], arena, err));
     return kt_node_append(params, list, arena, err);
 }
 
@@ -70,7 +56,7 @@ static ktune_status match_columns(size_t *params, kt_map *values, const kt_recor
         const kt_values *list = &space->params[params[column]].values;
         has_column[params[column]] = true;
         for (kt_value *value = list->items; value < list->items + list->count; value++)
-            KT_TRY(kt_map_put(values, kt_recording_hash_value(column, value), value, err));
+            KT_TRY(kt_map_put(values, kt_hash_value(column, value), value, err));
     }
     for (size_t i = 0; i < space->param_count; i++)
         if (!has_column[i] && space->params[i].values.count > 1)
@@ -83,13 +69,27 @@ static bool convert_row(kt_choice *config, const kt_recording *recording, size_t
                         const kt_space *space, const size_t *params, const kt_map *values)
 {
     for (size_t column = 0; column < recording->columns.count; column++) {
-        const kt_value *cell = &recording->cells[row * recording->columns.count + column];
-        const kt_value *value = kt_map_get(values, kt_recording_hash_value(column, cell));
+        const kt_value *cell = kt_recording_cell(recording, row, column);
+        const kt_value *value = kt_map_get(values, kt_hash_value(column, cell));
         if (!value)
             return false;
         config[params[column]] = (kt_choice)(value - space->params[params[column]].values.items);
     }
     return true;
+}
+
+/* Whether the rows are configs of the space as they stand, as in the recording's own space. */
+static bool needs_no_conversion(const kt_recording *recording, const kt_space *space,
+                                const size_t *params)
+{
+    for (size_t i = 0; i < recording->columns.count; i++) {
+        const kt_values *own = &recording->values[i];
+        const kt_values *listed = &space->params[i].values;
+        if (params[i] != i || own->count > listed->count ||
+            kt_values_compare(own->items, listed->items, own->count) != 0)
+            return false;
+    }
+    return recording->columns.count == space->param_count;
 }
 
 ktune_status kt_recording_configs(kt_prior *out, const size_t **rows, const kt_recording *recording,
@@ -99,16 +99,21 @@ ktune_status kt_recording_configs(kt_prior *out, const size_t **rows, const kt_r
     KT_SCOPED(kt_map) values = {0};
     kt_choice *configs;
     double *times;
-    size_t *kept;
+    size_t *kept = NULL;
+    KT_TRY(match_columns(params, &values, recording, space, err));
+    *out = (kt_prior){recording->cells, recording->times_us, recording->row_count};
+    if (!rows && needs_no_conversion(recording, space, params))
+        return KTUNE_OK;
     KT_TRY(KT_NEW(configs, recording->row_count * space->param_count, arena, err));
     KT_TRY(KT_NEW(times, recording->row_count, arena, err));
-    KT_TRY(KT_NEW(kept, recording->row_count, arena, err));
-    *out = (kt_prior){.configs = configs, .times = times};
-    if (rows)
+    if (rows) {
+        KT_TRY(KT_NEW(kept, recording->row_count, arena, err));
         *rows = kept;
-    KT_TRY(match_columns(params, &values, recording, space, err));
+    }
+    *out = (kt_prior){.configs = configs, .times = times};
     for (size_t row = 0; row < recording->row_count; row++) {
-        kept[out->count] = row;
+        if (kept)
+            kept[out->count] = row;
         if (convert_row(&configs[out->count * space->param_count], recording, row, space, params,
                         &values))
             times[out->count++] = recording->times_us[row];

@@ -1,11 +1,13 @@
 #include "tuner/report/analysis.h"
 
 #include "tuner/space/stale.h"
+#include "tuner/stored/dictionary.h"
 #include "tuner/stored/snapshot.h"
 
 typedef struct reader {
     kt_analysis *analysis;
     kt_db *db;
+    kt_dictionaries *values; /* those of the analysis's space */
     ktune_error *err;
 } reader;
 
@@ -17,24 +19,31 @@ static ktune_status read_point(const reader *s, kt_point *out, const char *confi
     return kt_invalid_as_damaged(status, s->db, s->err);
 }
 
+static ktune_status add_value(const reader *s, size_t param, const kt_value *value)
+{
+    kt_dictionary *dictionary = &s->values->items[param];
+    if (dictionary->values.count < KT_MAX_VALUES)
+        KT_TRY(
+            kt_dictionary_encode(&(kt_choice){0}, dictionary, value, &s->analysis->arena, s->err));
+    s->analysis->space.params[param].values = dictionary->values;
+    return KTUNE_OK;
+}
+
 /* A space keeps only its last lists of values, and each recording brings its own. */
 static ktune_status add_missing_values(const reader *s, const kt_point *point)
 {
-    kt_analysis *analysis = s->analysis;
-    for (size_t i = 0; i < analysis->space.param_count; i++) {
-        kt_values *values = &analysis->space.params[i].values;
-        kt_value value = point->slots[KT_PARAM_SLOTS + i];
-        kt_value *items;
-        if (kt_values_find(values, &value) < values->count || values->count == KT_MAX_VALUES)
-            continue;
-        if (value.kind == KT_STRING)
-            KT_TRY(KT_GOT(value.string = kt_arena_strdup(&analysis->arena, value.string), s->err));
-        KT_TRY(KT_NEW(items, values->count + 1, &analysis->arena, s->err));
-        memcpy(items, values->items, values->count * sizeof *items);
-        items[values->count] = value;
-        *values = (kt_values){items, values->count + 1};
-    }
+    for (size_t i = 0; i < s->analysis->space.param_count; i++)
+        KT_TRY(add_value(s, i, &point->slots[KT_PARAM_SLOTS + i]));
     return KTUNE_OK;
+}
+
+/* As kt_choices_from_point(), in a time that does not grow with the number of values. */
+static bool find_choices(kt_choice *out, const reader *s, const kt_point *point)
+{
+    for (size_t i = 0; i < s->analysis->space.param_count; i++)
+        if (!kt_dictionary_find(&out[i], &s->values->items[i], &point->slots[KT_PARAM_SLOTS + i]))
+            return false;
+    return true;
 }
 
 static ktune_status take_trial(void *context, const kt_trial_row *trial)
@@ -51,8 +60,7 @@ static ktune_status take_trial(void *context, const kt_trial_row *trial)
         KT_TRY(add_missing_values(s, &point));
     if (result.outcome == KT_OUTCOME_OK && !(result.time_us > 0 && result.time_us < 1e300))
         result.outcome = KT_OUTCOME_FAILED; /* every later step takes ratios and logarithms */
-    if (kt_choices_from_point(config, &analysis->space, &point) &&
-        !kt_point_broken_rule(&point, &analysis->space))
+    if (find_choices(config, s, &point) && !kt_point_broken_rule(&point, &analysis->space))
         return kt_trials_put(&analysis->trials, config, &result, s->err);
     analysis->excluded_count++;
     return KTUNE_OK;
@@ -182,11 +190,15 @@ ktune_status kt_analysis_make(kt_analysis *out, kt_db *db, const kt_subject *sub
                               const kt_subjects *all, ktune_error *err)
 {
     const kt_space *space = subject->space;
-    reader s = {out, db, err};
+    KT_SCOPED(kt_dictionaries) values = {0};
+    reader s = {out, db, &values, err};
     *out = (kt_analysis){.subject = subject, .space = *space, .trials.width = space->param_count};
     KT_TRY(KT_NEW(out->space.params, space->param_count + 1, &out->arena, err));
-    for (size_t i = 0; i < space->param_count; i++)
+    for (size_t i = 0; i < space->param_count; i++) {
         out->space.params[i] = space->params[i];
+        for (size_t j = 0; j < space->params[i].values.count; j++)
+            KT_TRY(add_value(&s, i, &space->params[i].values.items[j]));
+    }
     KT_TRY(read_winner(&s));
     if (subject->series) {
         KT_TRY(kt_db_each_trial(db, subject->series, take_trial, &s, err));

@@ -26,7 +26,7 @@ ktune_status kt_search_open(kt_search **out, const kt_search_setup *setup, ktune
     KT_TRY(KT_GOT(search, err));
     search->setup = *setup;
     search->random.state = kt_hash_number(0, setup->seed);
-    search->trials.width = setup->space->param_count;
+    search->trials = (kt_trials){.width = setup->space->param_count, .keeps_times_only = true};
     search->is_exhausted = !kt_domain_first(setup->domain, search->cursor);
     if (setup->strategy == KT_STRATEGY_MODEL && kt_domain_count(setup->domain).configs > 1)
         KT_TRY(kt_model_open(&search->model, &search->setup, &search->trials, &search->random,

@@ -1,76 +1,104 @@
 #include "tuner/search/trials.h"
 
-#include <assert.h>
 #include <math.h>
 #include <stdlib.h>
 
-#define REMOVED SIZE_MAX /* stored as the index, since a kt_map cannot remove a key */
+#include "base/util/hash.h"
 
-static size_t *find_index(const kt_trials *trials, const kt_choice *config)
+/* Unlike an arena, realloc() keeps no smaller copies, and room that is unused is not resident. */
+static ktune_status make_room(kt_trials *trials, ktune_error *err)
 {
-    size_t *index = kt_map_get(&trials->indexes, kt_choices_hash(config, trials->width));
-    return index && *index != REMOVED ? index : NULL;
+    if (trials->count < trials->capacity)
+        return KTUNE_OK;
+    const size_t capacity = trials->capacity > 0 ? 2 * trials->capacity : 8;
+    kt_choice *configs = realloc(trials->configs, (capacity * trials->width + 1) * sizeof *configs);
+    KT_TRY(KT_GOT(configs, err));
+    trials->configs = configs;
+    double *times_us = realloc(trials->times_us, capacity * sizeof *times_us);
+    KT_TRY(KT_GOT(times_us, err));
+    trials->times_us = times_us;
+    if (!trials->keeps_times_only) {
+        kt_result *results = realloc(trials->results, capacity * sizeof *results);
+        KT_TRY(KT_GOT(results, err));
+        trials->results = results;
+    }
+    trials->capacity = capacity;
+    return KTUNE_OK;
+}
+
+static ktune_status intern(kt_trials *trials, const char **string, ktune_error *err)
+{
+    if (!*string)
+        return KTUNE_OK;
+    const uint64_t hash = kt_hash_string(0, *string);
+    char *copy = kt_map_get(&trials->strings, hash);
+    if (!copy)
+        KT_TRY(KT_GOT(copy = kt_arena_strdup(&trials->arena, *string), err));
+    *string = copy;
+    return kt_map_put(&trials->strings, hash, copy, err);
 }
 
 ktune_status kt_trials_put(kt_trials *trials, const kt_choice *config, const kt_result *result,
                            ktune_error *err)
 {
-    kt_arena *arena = &trials->arena;
-    size_t *index = find_index(trials, config);
-    if (!index) {
-        const size_t row = (trials->width > 0 ? trials->width : 1) * sizeof *config;
-        KT_TRY(kt_arena_grow(arena, &trials->configs, trials->count, row, err));
-        KT_TRY(KT_GROW(trials->times_us, trials->count, arena, err));
-        KT_TRY(KT_GROW(trials->results, trials->count, arena, err));
-        KT_TRY(KT_NEW(index, 1, arena, err));
-        KT_TRY(kt_map_put(&trials->indexes, kt_choices_hash(config, trials->width), index, err));
-        kt_choices_copy(trials->configs + trials->count * trials->width, config, trials->width);
-        *index = trials->count++;
+    kt_result kept = *result;
+    const size_t index = kt_trials_index(trials, config);
+    if (!trials->keeps_times_only) {
+        KT_TRY(intern(trials, &kept.failure.problem, err));
+        KT_TRY(intern(trials, &kept.detail, err));
     }
-    kt_result *kept = &trials->results[*index];
-    *kept = *result;
-    trials->times_us[*index] = result->outcome == KT_OUTCOME_OK ? result->time_us : HUGE_VAL;
-    if (result->failure.problem)
-        KT_TRY(
-            KT_GOT(kept->failure.problem = kt_arena_strdup(arena, result->failure.problem), err));
-    if (!result->detail)
-        return KTUNE_OK;
-    return KT_GOT(kept->detail = kt_arena_strdup(arena, result->detail), err);
+    if (index == trials->count) {
+        KT_TRY(make_room(trials, err));
+        kt_choices_copy(trials->configs + index * trials->width, config, trials->width);
+        KT_TRY(kt_config_index_add(&trials->index, trials->configs, trials->width, err));
+        trials->count++;
+    }
+    trials->times_us[index] = kept.outcome == KT_OUTCOME_OK ? kept.time_us : HUGE_VAL;
+    if (!trials->keeps_times_only)
+        trials->results[index] = kept;
+    return KTUNE_OK;
 }
 
 void kt_trials_remove(kt_trials *trials, const kt_choice *config)
 {
-    size_t *index = find_index(trials, config);
-    if (!index)
+    const size_t index = kt_trials_index(trials, config);
+    if (index == trials->count)
         return;
+    kt_config_index_remove(&trials->index, trials->configs, trials->width, index);
     const size_t last = --trials->count;
-    assert(*index <= last);
-    if (*index != last) {
-        const kt_choice *moved = kt_trials_config(trials, last);
-        *find_index(trials, moved) = *index;
-        kt_choices_copy(trials->configs + *index * trials->width, moved, trials->width);
-        trials->times_us[*index] = trials->times_us[last];
-        trials->results[*index] = trials->results[last];
-    }
-    *index = REMOVED;
+    if (index == last)
+        return;
+    kt_choices_copy(trials->configs + index * trials->width, kt_trials_config(trials, last),
+                    trials->width);
+    trials->times_us[index] = trials->times_us[last];
+    if (!trials->keeps_times_only)
+        trials->results[index] = trials->results[last];
 }
 
 size_t kt_trials_index(const kt_trials *trials, const kt_choice *config)
 {
-    const size_t *index = find_index(trials, config);
-    return index ? *index : trials->count;
+    const size_t row = kt_config_index_find(&trials->index, trials->configs, trials->width, config);
+    return row == KT_NO_ROW ? trials->count : row;
 }
 
 const kt_result *kt_trials_find(const kt_trials *trials, const kt_choice *config)
 {
-    const size_t *index = find_index(trials, config);
-    return index ? &trials->results[*index] : NULL;
+    static const kt_result blank = {0};
+    const size_t index = kt_trials_index(trials, config);
+    if (index == trials->count)
+        return NULL;
+    return trials->keeps_times_only ? &blank : &trials->results[index];
 }
 
 void kt_trials_free(kt_trials *trials)
 {
-    kt_map_free(&trials->indexes);
+    free(trials->configs);
+    free(trials->times_us);
+    free(trials->results);
+    kt_config_index_free(&trials->index);
+    kt_map_free(&trials->strings);
     kt_arena_free(&trials->arena);
+    *trials = (kt_trials){.width = trials->width, .keeps_times_only = trials->keeps_times_only};
 }
 
 static int compare_time_then_index(const void *a, const void *b, void *times_us)

@@ -4,7 +4,7 @@
 
 #include "base/trial/trial.h"
 #include "base/util/map.h"
-#include "tuner/domain/domain.h"
+#include "tuner/search/config_index.h"
 
 /*
  * A prior: times that were measured for another size, GPU or revision, or read from a recording. It
@@ -16,14 +16,20 @@ typedef struct kt_prior {
     size_t count;
 } kt_prior;
 
-/* Set `width` and zero the rest. The three arrays have one entry for each trial. */
+/*
+ * Set `width`, and perhaps `keeps_times_only`, and zero the rest. The three arrays have one entry
+ * for each trial. They may move when a config is added, so a pointer into them lasts until then.
+ */
 typedef struct kt_trials {
-    size_t width; /* params in a config */
+    size_t width;          /* params in a config */
+    bool keeps_times_only; /* `results` stays NULL, and kt_trials_find() gives a blank result */
     size_t count;
+    size_t capacity;
     kt_choice *configs;
     double *times_us; /* INFINITY for a failure */
     kt_result *results;
-    kt_map indexes; /* from a config's hash to a pointer to its index */
+    kt_config_index index;
+    kt_map strings; /* by hash: many configs fail with the same words */
     kt_arena arena;
 } kt_trials;
 

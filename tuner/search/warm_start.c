@@ -110,7 +110,7 @@ static void sample_ratings(kt_prior_model *prior, const kt_features *features,
 static ktune_status read_prior(kt_prior_model *out, const kt_prior *prior, const kt_space *space,
                                kt_arena *arena, ktune_error *err)
 {
-    out->trials.width = space->param_count;
+    out->trials = (kt_trials){.width = space->param_count, .keeps_times_only = true};
     KT_TRY(KT_NEW(out->ranking, prior->count, arena, err));
     for (size_t i = 0; i < prior->count; i++) {
         const kt_choice *config = &prior->configs[i * space->param_count];

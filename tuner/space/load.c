@@ -201,7 +201,7 @@ ktune_status kt_space_load_file(kt_space **out, kt_strings *notes, const char *p
                                 bool may_be_bare, kt_arena *arena, ktune_error *err)
 {
     KT_SCOPED(kt_text) bytes = {0};
-    KT_TRY(kt_input_read(&bytes, NULL, path, MAX_SPACE_BYTES, err));
+    KT_TRY(kt_input_read(&bytes, path, MAX_SPACE_BYTES, err));
     return kt_space_load_text(out, notes, kt_text_string(&bytes), bytes.size, path, may_be_bare,
                               arena, err);
 }

@@ -1,7 +1,8 @@
 #include "tuner/stored/trial_set.h"
 
 #include <stdlib.h>
-#include <string.h>
+
+#include "tuner/stored/dictionary.h"
 
 typedef struct recorder {
     kt_db *db;
@@ -10,6 +11,7 @@ typedef struct recorder {
     kt_gpu_row *gpus;
     size_t gpu_count;
     kt_trial_set *set;
+    kt_dictionaries *dictionaries;
     kt_arena *arena;
     ktune_error *err;
 } recorder;
@@ -61,24 +63,21 @@ static ktune_status take_trial(void *context, const kt_trial_row *row)
 {
     const recorder *r = context;
     kt_trial_set *set = r->set;
-    const size_t count = set->space->param_count;
-    kt_value *values;
+    KT_SCOPED(kt_arena) scratch = {0};
+    kt_point point;
+    kt_choice config[KT_MAX_PARAMS];
     if (row->result.outcome == KT_OUTCOME_NO_MEMORY) /* which says nothing about the config */
         return KTUNE_OK;
-    KT_TRY(kt_point_set_stored(&set->problem, set->space, row->problem, row->config, r->arena,
-                               r->err));
-    KT_TRY(KT_NEW(values, count, r->arena, r->err));
-    memcpy(values, &set->problem.slots[KT_PARAM_SLOTS], count * sizeof *values);
-    kt_set_trial trial = {kt_arena_strdup(r->arena, row->config), values, count, set->count,
-                          row->result};
-    KT_TRY(KT_GOT(trial.config, r->err));
-    trial.result.failure.problem = NULL; /* it does not outlive the row */
-    if (trial.result.detail)
-        KT_TRY(
-            KT_GOT(trial.result.detail = kt_arena_strdup(r->arena, trial.result.detail), r->err));
-    KT_TRY(KT_GROW(set->trials, set->count, r->arena, r->err));
-    set->trials[set->count++] = trial;
-    return KTUNE_OK;
+    KT_TRY(kt_point_set_stored(&point, set->space, NULL, row->config, &scratch, r->err));
+    for (size_t i = 0; i < set->space->param_count; i++)
+        KT_TRY(kt_dictionary_encode(&config[i], &r->dictionaries->items[i],
+                                    &point.slots[KT_PARAM_SLOTS + i], r->arena, r->err));
+    /* No format holds a log. Another tuner's name for a failure does go back to it. */
+    const kt_result result = {
+        .outcome = row->result.outcome,
+        .time_us = row->result.time_us,
+        .detail = row->result.outcome == KT_OUTCOME_FAILED ? row->result.detail : NULL};
+    return kt_trials_put(&set->trials, config, &result, r->err);
 }
 
 static ktune_status find_only_space(const recorder *r, const char **out)
@@ -107,6 +106,9 @@ static ktune_status take_trials(recorder *r, const char *space_name)
     const kt_winner_filter filter = {
         .space = set->series->space, .gpu = set->series->gpu, .problem = set->series->problem};
     KT_TRY(kt_db_load_space(r->db, &set->space, set->series->space, r->arena, r->err));
+    KT_TRY(kt_point_set_stored(&set->problem, set->space, set->series->problem, NULL, r->arena,
+                               r->err));
+    set->trials.width = set->space->param_count;
     kt_winner_row *winners;
     size_t count;
     KT_TRY(kt_db_list_winners(r->db, &winners, &count, &filter, r->arena, r->err));
@@ -116,36 +118,61 @@ static ktune_status take_trials(recorder *r, const char *space_name)
     return kt_db_each_trial(r->db, set->series, take_trial, r, r->err);
 }
 
-/* By config, and the latest first. */
-static int compare_trials(const void *left, const void *right)
+static int compare_configs(const void *a, const void *b, void *context)
 {
-    const kt_set_trial *a = left;
-    const kt_set_trial *b = right;
-    const int order = kt_values_compare(a->values, b->values, a->value_count);
-    return order != 0 ? order : (a->age_order < b->age_order) - (a->age_order > b->age_order);
+    const kt_trials *trials = context;
+    return kt_choices_compare(kt_trials_config(trials, *(const size_t *)a),
+                              kt_trials_config(trials, *(const size_t *)b), trials->width);
 }
 
-static void keep_latest(kt_trial_set *set)
+static ktune_status sort_by_values(const recorder *r)
 {
-    size_t kept = 1;
-    qsort(set->trials, set->count, sizeof *set->trials, compare_trials);
-    for (const kt_set_trial *trial = set->trials; trial < set->trials + set->count; trial++)
-        if (kt_values_compare(set->trials[kept - 1].values, trial->values, trial->value_count) != 0)
-            set->trials[kept++] = *trial;
-    set->count = kept;
+    kt_trial_set *set = r->set;
+    kt_trials *trials = &set->trials;
+    kt_config_index_free(&trials->index); /* the configs are renumbered under it */
+    KT_TRY(KT_NEW(set->values, trials->width, r->arena, r->err));
+    for (size_t i = 0; i < trials->width; i++) {
+        set->values[i] = r->dictionaries->items[i].values;
+        KT_TRY(kt_dictionary_sort(&set->values[i], trials->configs + i, set->count, trials->width,
+                                  r->err));
+    }
+    KT_TRY(KT_NEW(set->order, set->count, r->arena, r->err));
+    for (size_t i = 0; i < set->count; i++)
+        set->order[i] = i;
+    qsort_r(set->order, set->count, sizeof *set->order, compare_configs, trials);
+    return KTUNE_OK;
 }
 
 ktune_status kt_trial_set_read(kt_trial_set *out, kt_db *db, const char *space, const char *gpu,
                                const kt_settings *problem, kt_arena *arena, ktune_error *err)
 {
-    recorder r = {
-        .db = db, .gpu_name = gpu, .problem = problem, .set = out, .arena = arena, .err = err};
+    KT_SCOPED(kt_dictionaries) dictionaries = {0};
+    recorder r = {.db = db,
+                  .gpu_name = gpu,
+                  .problem = problem,
+                  .set = out,
+                  .dictionaries = &dictionaries,
+                  .arena = arena,
+                  .err = err};
     *out = (kt_trial_set){0};
     KT_TRY(kt_db_begin(db, err));
     KT_TRY(kt_db_end(db, take_trials(&r, space), err));
+    out->count = out->trials.count;
     if (out->count == 0)
         return kt_fail(err, KTUNE_ERROR_NOT_FOUND,
                        "no trial of the problem had memory enough to run");
-    keep_latest(out);
-    return KTUNE_OK;
+    return sort_by_values(&r);
+}
+
+void kt_trial_set_free(kt_trial_set *set)
+{
+    kt_trials_free(&set->trials);
+}
+
+void kt_trial_set_get(kt_set_trial *out, const kt_trial_set *set, size_t number)
+{
+    const kt_choice *config = kt_trials_config(&set->trials, set->order[number]);
+    for (size_t i = 0; i < set->trials.width; i++)
+        out->values[i] = set->values[i].items[config[i]];
+    out->result = &set->trials.results[set->order[number]];
 }

@@ -240,7 +240,7 @@ static ktune_status drop_repeats(kt_values *values, ktune_error *err)
     KT_SCOPED(kt_map) seen = {0};
     values->count = 0;
     for (size_t i = 0; i < count; i++) {
-        const uint64_t key = kt_recording_hash_value(0, &values->items[i]);
+        const uint64_t key = kt_hash_value(0, &values->items[i]);
         if (!kt_map_get(&seen, key))
             values->items[values->count++] = values->items[i];
         KT_TRY(kt_map_put(&seen, key, values, err));

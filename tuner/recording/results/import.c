@@ -28,19 +28,30 @@ static ktune_status begin_run(kt_results_import *import, kt_db *db, kt_arena *ar
     return import->was_stored_before ? KTUNE_OK : kt_db_put_run(db, &winner->run, &run, err);
 }
 
-/* Make the trial, whose config is set in the point, the winner if it is the fastest legal one. */
-static void update_winner(kt_results_import *import, const kt_trial_row *trial)
+static kt_result result_of(const kt_recording *recording, size_t row)
+{
+    const kt_recorded_result *kept = &recording->results[row];
+    if (kept->outcome != KT_OUTCOME_OK)
+        return (kt_result){.outcome = kept->outcome, .detail = kept->detail};
+    return (kt_result){
+        .time_us = recording->times_us[row], .spread = kept->spread, .samples = kept->samples};
+}
+
+/* Whether the trial, whose config is set in the point, is the fastest legal one so far. */
+static bool update_winner(kt_results_import *import, const kt_result *result)
 {
     kt_winner_row *winner = &import->winner;
-    if (trial->result.outcome != KT_OUTCOME_OK)
-        return;
+    if (result->outcome != KT_OUTCOME_OK)
+        return false;
     if (kt_point_broken_rule(&import->point, import->space)) {
         import->illegal_count++;
-    } else if (!winner->config || trial->result.time_us < winner->time_us) {
-        winner->config = trial->config;
-        winner->time_us = trial->result.time_us;
-        winner->spread = trial->result.spread;
+        return false;
     }
+    if (winner->time_us > 0 && result->time_us >= winner->time_us)
+        return false;
+    winner->time_us = result->time_us;
+    winner->spread = result->spread;
+    return true;
 }
 
 ktune_status kt_results_store(kt_results_import *import, kt_db *db, kt_arena *arena,
@@ -50,13 +61,15 @@ ktune_status kt_results_store(kt_results_import *import, kt_db *db, kt_arena *ar
     kt_point *point = &import->point;
     kt_winner_row *winner = &import->winner;
     const char *default_config = NULL; /* if the space has a legal one */
+    KT_SCOPED(kt_arena) scratch = {0};
+    const kt_choice *fastest = NULL;
     kt_prior configs;
     const size_t *rows;
     assert(import->recording->results);
     kt_point_set_gpu(point, &import->gpu);
     if (kt_point_set_default(point, space))
         KT_TRY(KT_GOT(default_config = kt_config_key(point, space, arena), err));
-    KT_TRY(kt_recording_configs(&configs, &rows, import->recording, space, arena, err));
+    KT_TRY(kt_recording_configs(&configs, &rows, import->recording, space, &scratch, err));
     import->trial_count = configs.count;
     winner->trial_count = (int64_t)configs.count;
     winner->origin = winner->first_origin =
@@ -67,18 +80,25 @@ ktune_status kt_results_store(kt_results_import *import, kt_db *db, kt_arena *ar
     KT_TRY(begin_run(import, db, arena, err));
 
     for (size_t i = 0; i < configs.count; i++) {
-        kt_choices_to_point(point, space, &configs.configs[i * space->param_count]);
+        KT_SCOPED(kt_arena) key = {0};
+        const kt_choice *config = &configs.configs[i * space->param_count];
+        kt_choices_to_point(point, space, config);
         const kt_trial_row trial = {.run = winner->run,
                                     .sequence = (int64_t)i,
                                     .problem = winner->problem,
-                                    .config = kt_config_key(point, space, arena),
-                                    .result = import->recording->results[rows[i]]};
+                                    .config = kt_config_key(point, space, &key),
+                                    .result = result_of(import->recording, rows[i])};
         KT_TRY(KT_GOT(trial.config, err));
-        update_winner(import, &trial);
+        if (update_winner(import, &trial.result))
+            fastest = config;
         if (default_config && kt_streq(trial.config, default_config))
             winner->default_us = trial.result.time_us;
         if (!import->was_stored_before)
             KT_TRY(kt_db_put_trial(db, &trial, err));
     }
-    return winner->config ? kt_db_put_winner(db, winner, err) : KTUNE_OK;
+    if (!fastest)
+        return KTUNE_OK;
+    kt_choices_to_point(point, space, fastest);
+    KT_TRY(KT_GOT(winner->config = kt_config_key(point, space, arena), err));
+    return kt_db_put_winner(db, winner, err);
 }

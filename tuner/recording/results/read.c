@@ -47,7 +47,8 @@ static ktune_status read_value(kt_value *out, kt_field field)
 static ktune_status add_result(reader *r, const kt_field *values, kt_result result)
 {
     kt_recording *out = r->out;
-    const size_t known_rows = out->row_count;
+    kt_text *extras = &r->table->extras;
+    kt_recorded_result kept = {result.outcome, result.samples, {result.spread}};
     kt_value cells[KT_MAX_PARAMS];
     size_t row;
     if (out->columns.count == 0)
@@ -55,10 +56,13 @@ static ktune_status add_result(reader *r, const kt_field *values, kt_result resu
     for (size_t i = 0; i < out->columns.count; i++)
         KT_TRY(read_value(&cells[i], kt_field_member(values, out->columns.items[i])));
     KT_TRY(kt_recording_find_row(r->table, &row, cells));
-    if (row == known_rows)
-        KT_TRY(KT_GROW(out->results, row, r->arena, r->err));
-    out->results[row] = result;
-    out->times_us[row] = result.outcome == KT_OUTCOME_OK ? result.time_us : (double)INFINITY;
+    if (result.outcome != KT_OUTCOME_OK)
+        kept.detail = result.detail;
+    if (row == extras->size / sizeof kept)
+        KT_TRY(KT_GOT(kt_text_extend(extras, sizeof kept), r->err));
+    memcpy(extras->data + row * sizeof kept, &kept, sizeof kept);
+    r->table->rows.times_us[row] =
+        result.outcome == KT_OUTCOME_OK ? result.time_us : (double)INFINITY;
     r->result_count++;
     return KTUNE_OK;
 }
@@ -341,7 +345,7 @@ static ktune_status read_t4_entry(void *context, kt_field entry)
         json_string_value(json_array_get(json_object_get(entry.json, "objectives"), 0));
     kt_result result;
     if (objective && !is_time_measurement(objective) && !r->other_objective)
-        KT_TRY(KT_GOT(r->other_objective = kt_arena_strdup(entry.arena, objective), entry.err));
+        KT_TRY(KT_GOT(r->other_objective = kt_arena_strdup(r->arena, objective), entry.err));
     KT_TRY(check_columns(r, config));
     KT_TRY(list_unused(r, entry.json,
                        KT_LIST("configuration", "times", "invalidity", "correctness",
@@ -406,5 +410,6 @@ ktune_status kt_recording_read_results(kt_recording_reader *table)
     KT_TRY(kt_streq(file->list_name, "cache") ? read_cache(&r, file) : read_t4(&r, file));
     if (r.result_count == 0)
         return kt_field_fail(file->header, "the file holds no complete result");
+    KT_TRY(KT_GOT(r.out->results = (void *)kt_text_finish(&table->extras, r.arena), r.err));
     return add_notes(&r, file);
 }

@@ -37,52 +37,72 @@ static double milliseconds(const kt_result *result)
     return strtod(text, NULL);
 }
 
+/* NULL if no trial passed. */
+static ktune_status name_fastest(const char **out, const kt_trial_set *set, kt_arena *arena,
+                                 ktune_error *err)
+{
+    const double *times_us = set->trials.times_us;
+    size_t fastest = 0;
+    kt_set_trial trial;
+    kt_point point = set->problem;
+    for (size_t i = 1; i < set->count; i++)
+        if (times_us[set->order[i]] < times_us[set->order[fastest]])
+            fastest = i;
+    kt_trial_set_get(&trial, set, fastest);
+    kt_point_set_params(&point, set->space, trial.values);
+    *out = NULL;
+    return trial.result->outcome == KT_OUTCOME_OK
+               ? KT_GOT(*out = kt_config_key(&point, set->space, arena), err)
+               : KTUNE_OK;
+}
+
 static ktune_status add_common_notes(kt_strings *notes, const kt_trial_set *set, kt_arena *arena,
                                      ktune_error *err)
 {
-    const kt_set_trial *fastest = NULL;
-    for (const kt_set_trial *t = set->trials; t < set->trials + set->count; t++)
-        if (t->result.outcome == KT_OUTCOME_OK &&
-            (!fastest || t->result.time_us < fastest->result.time_us))
-            fastest = t;
+    const char *fastest;
+    KT_TRY(name_fastest(&fastest, set, arena, err));
     KT_TRY(kt_note(notes, KT_NOWHERE, arena, err,
                    "not carried over: each time's spread and count of samples, registers, shared "
                    "memory, and the details of failures"));
     if (set->series->origin == KT_REPLAYED)
         KT_TRY(kt_note(notes, KT_NOWHERE, arena, err,
                        "these times were replayed from a recording; other tuners will not say so"));
-    if (!fastest || !set->winner || kt_streq(set->winner, fastest->config))
+    if (!fastest || !set->winner || kt_streq(set->winner, fastest))
         return KTUNE_OK;
     return kt_note(notes, KT_NOWHERE, arena, err,
                    "the playoff is not carried over: %s won it, but %s has the fastest trial",
-                   set->winner, fastest->config);
+                   set->winner, fastest);
 }
 
 static json_t *t4_result(const kt_space *space, const kt_set_trial *trial)
 {
-    const bool is_ok = trial->result.outcome == KT_OUTCOME_OK;
-    const double time = milliseconds(&trial->result);
+    const bool is_ok = trial->result->outcome == KT_OUTCOME_OK;
+    const double time = milliseconds(trial->result);
     json_t *runtimes = is_ok ? json_pack("[f]", time) : json_array();
     json_t *measurements =
         is_ok ? json_pack("[{ss sf ss}]", "name", "time", "value", time, "unit", "ms")
               : json_array();
     return json_pack("{so s[s] ss si s{so} so}", "configuration",
                      kt_json_config(space, trial->values), "objectives", "time", "invalidity",
-                     is_ok ? "correct" : name_failure(&trial->result)->t4, "correctness", is_ok,
+                     is_ok ? "correct" : name_failure(trial->result)->t4, "correctness", is_ok,
                      "times", "runtimes", runtimes, "measurements", measurements);
 }
 
-ktune_status kt_t4_write(kt_text *out, kt_strings *notes, const kt_trial_set *set, kt_arena *arena,
-                         ktune_error *err)
+ktune_status kt_t4_write(kt_output_stream *stream, kt_strings *notes, const kt_trial_set *set,
+                         kt_arena *arena, ktune_error *err)
 {
+    kt_text *out = &stream->text;
+    kt_set_trial trial;
     json_t *metadata = metadata_to_json(set);
     kt_json_set(&metadata, "timeunit", json_string("milliseconds"));
     json_t *header = json_pack("{ss so}", "schema_version", "1.0.0", "metadata", metadata);
     KT_TRY(kt_json_add_members(out, "{\n", header, ",\n", 0, err));
     kt_text_puts(out, ",\n\"results\": [");
     for (size_t i = 0; i < set->count; i++) {
-        KT_TRY(kt_json_add_members(out, i == 0 ? "\n{" : ",\n{",
-                                   t4_result(set->space, &set->trials[i]), ", ", 0, err));
+        kt_trial_set_get(&trial, set, i);
+        KT_TRY(kt_output_stream_drain(stream, err));
+        KT_TRY(kt_json_add_members(out, i == 0 ? "\n{" : ",\n{", t4_result(set->space, &trial),
+                                   ", ", 0, err));
         kt_text_puts(out, "}");
     }
     kt_text_puts(out, "\n]\n}\n");
@@ -108,11 +128,11 @@ static const char *const unmeasured_times[] = {"compile_time", "verification_tim
 /* An object whose one member is the entry, under its key. */
 static json_t *cache_entry(const kt_space *space, const kt_set_trial *trial)
 {
-    const char *failure = name_failure(&trial->result)->kernel_tuner;
+    const char *failure = name_failure(trial->result)->kernel_tuner;
     json_t *entry = kt_json_config(space, trial->values);
-    if (trial->result.outcome == KT_OUTCOME_OK) {
-        kt_json_set(&entry, "time", json_real(milliseconds(&trial->result)));
-        kt_json_set(&entry, "times", json_pack("[f]", milliseconds(&trial->result)));
+    if (trial->result->outcome == KT_OUTCOME_OK) {
+        kt_json_set(&entry, "time", json_real(milliseconds(trial->result)));
+        kt_json_set(&entry, "times", json_pack("[f]", milliseconds(trial->result)));
     } else { /* where versions before 1.4 look for it, and where the later ones do */
         kt_json_set(&entry, "time", json_string(failure));
         kt_json_set(&entry, "__error__", json_string(failure));
@@ -169,9 +189,11 @@ static ktune_status note_missing_configs(kt_strings *notes, const kt_trial_set *
                    set->count, configs);
 }
 
-ktune_status kt_tuner_cache_write(kt_text *out, kt_strings *notes, const kt_trial_set *set,
-                                  kt_arena *arena, ktune_error *err)
+ktune_status kt_tuner_cache_write(kt_output_stream *stream, kt_strings *notes,
+                                  const kt_trial_set *set, kt_arena *arena, ktune_error *err)
 {
+    kt_text *out = &stream->text;
+    kt_set_trial trial;
     for (size_t i = 0; i < set->space->param_count; i++) {
         const char *name = set->space->params[i].name;
         if (kt_streq(name, "time") || kt_streq(name, "times"))
@@ -180,9 +202,12 @@ ktune_status kt_tuner_cache_write(kt_text *out, kt_strings *notes, const kt_tria
     }
     KT_TRY(kt_json_add_members(out, "{\n", cache_header(set), ",\n", 0, err));
     kt_text_puts(out, ",\n\"cache\": {");
-    for (size_t i = 0; i < set->count; i++)
-        KT_TRY(kt_json_add_members(out, i == 0 ? "\n" : ",\n",
-                                   cache_entry(set->space, &set->trials[i]), "", 0, err));
+    for (size_t i = 0; i < set->count; i++) {
+        kt_trial_set_get(&trial, set, i);
+        KT_TRY(kt_output_stream_drain(stream, err));
+        KT_TRY(kt_json_add_members(out, i == 0 ? "\n" : ",\n", cache_entry(set->space, &trial), "",
+                                   0, err));
+    }
     /* Kernel Tuner knows a closed file by just these three characters. */
     kt_text_puts(out, "}\n}\n");
     if (out->failed)
