@@ -16,6 +16,7 @@ enum {
     KT_MAX_AXES = 16,      /* sizes in a lookup */
     KT_MAX_LINE_ROWS = 64, /* one bit each */
     KT_MAX_LEAF_ROWS = 8,
+    KT_MAX_FILTER_WORDS = 4,  /* of a set of filters, which has a bit for each number */
     KT_MAX_NEAR_DISTANCE = 16 /* beyond this, the next GPU's winners are searched too */
 };
 
@@ -44,11 +45,17 @@ typedef struct kt_span {
     int64_t step;
 } kt_span;
 
-/* Where a config is legal. Both arrays have a span for each axis. */
+/*
+ * Where a config is legal. Both arrays have a span for each axis. The filter has the rules that
+ * spans say little about, such as one that relates two sizes. Many winners share a filter, so a
+ * tree search that sees it fail skips them all.
+ */
 typedef struct kt_guard {
     const kt_span *allowed; /* it is illegal outside these, */
     const kt_span *proven;  /* legal inside these, */
-    const kt_expr *rule;    /* and elsewhere legal if this holds */
+    const kt_expr *filter;  /* and elsewhere legal if these two hold; either may be NULL */
+    const kt_expr *rule;
+    size_t filter_number; /* the same for equal filters; 0 for none, or if the numbers ran out */
 } kt_guard;
 
 /* A winner, or a default. */
@@ -104,6 +111,8 @@ typedef struct kt_group {
     /* A tree has an extent for each node and axis. Nodes 2i + 1 and 2i + 2 halve node i's rows. */
     const kt_extent *extents;
     size_t node_count;
+    const uint64_t *filter_sets; /* for each node, the filter numbers of the rows under it */
+    size_t filter_words;         /* of each set; 0 if no filter has a number */
 } kt_group;
 
 typedef struct kt_matcher {
@@ -151,16 +160,38 @@ KT_OUT_OF_LINE bool kt_rule_holds(const kt_matcher *matcher, const kt_expr *rule
     return kt_eval(rule, slots, &holds) == KT_FAULT_NONE && kt_is_true(&holds);
 }
 
-static inline bool kt_guard_allows(const kt_matcher *matcher, const kt_guard *guard,
+static inline bool kt_holds_if_any(const kt_matcher *matcher, const kt_expr *rule,
                                    const int64_t *sizes)
+{
+    return !rule || kt_rule_holds(matcher, rule, sizes);
+}
+
+typedef enum kt_legality { KT_LEGAL, KT_ILLEGAL, KT_FILTERED_OUT } kt_legality;
+
+static inline kt_legality kt_rules_check(const kt_matcher *matcher, const kt_guard *guard,
+                                         const int64_t *sizes)
+{
+    if (!kt_holds_if_any(matcher, guard->filter, sizes))
+        return KT_FILTERED_OUT;
+    return kt_holds_if_any(matcher, guard->rule, sizes) ? KT_LEGAL : KT_ILLEGAL;
+}
+
+static inline kt_legality kt_guard_check(const kt_matcher *matcher, const kt_guard *guard,
+                                         const int64_t *sizes)
 {
     bool is_proven = true;
     for (size_t axis = 0; axis < matcher->axis_count; axis++) {
         if (!kt_span_has(&guard->allowed[axis], sizes[axis]))
-            return false;
+            return KT_ILLEGAL;
         is_proven = is_proven && kt_span_has(&guard->proven[axis], sizes[axis]);
     }
-    return is_proven || kt_rule_holds(matcher, guard->rule, sizes);
+    return is_proven ? KT_LEGAL : kt_rules_check(matcher, guard, sizes);
+}
+
+static inline bool kt_guard_allows(const kt_matcher *matcher, const kt_guard *guard,
+                                   const int64_t *sizes)
+{
+    return kt_guard_check(matcher, guard, sizes) == KT_LEGAL;
 }
 
 /* Distance. */
@@ -245,7 +276,7 @@ static inline kt_candidate kt_line_search(const kt_matcher *matcher, const kt_gr
         if (!kt_is_nearer(&line->rows[row], distance, &best))
             break;
         if (__builtin_expect((segment->proven >> row & 1) != 0, true) ||
-            kt_rule_holds(matcher, line->rows[row].guard->rule, size))
+            kt_rules_check(matcher, line->rows[row].guard, size) == KT_LEGAL)
             return kt_candidate_of(line, row, distance, line->sizes[row] == *size);
         rows &= ~((uint64_t)1 << row);
     }
@@ -260,6 +291,8 @@ typedef struct kt_tree_walk {
     const int64_t *sizes;
     double points[KT_MAX_AXES];
     kt_candidate best;
+    bool has_failed_filter;
+    uint64_t failed_filters[KT_MAX_FILTER_WORDS];
 } kt_tree_walk;
 
 /* Make the row the best so far, if it may serve. */
@@ -273,8 +306,29 @@ static inline void kt_tree_consider(kt_tree_walk *walk, size_t row, double dista
             return;
         has_own_sizes = has_own_sizes && tuned[axis] == walk->sizes[axis];
     }
-    if (kt_guard_allows(matcher, walk->tree->rows[row].guard, walk->sizes))
+    const kt_guard *guard = walk->tree->rows[row].guard;
+    const kt_legality legality = kt_guard_check(matcher, guard, walk->sizes);
+    if (legality == KT_LEGAL) {
         walk->best = kt_candidate_of(walk->tree, row, distance, has_own_sizes);
+    } else if (legality == KT_FILTERED_OUT && guard->filter_number != 0) {
+        walk->has_failed_filter = true;
+        walk->failed_filters[guard->filter_number / 64] |= (uint64_t)1 << guard->filter_number % 64;
+    }
+}
+
+static inline bool kt_row_is_filtered_out(const kt_tree_walk *walk, size_t row)
+{
+    const size_t number = walk->tree->rows[row].guard->filter_number;
+    return (walk->failed_filters[number / 64] >> number % 64 & 1) != 0;
+}
+
+static inline bool kt_node_is_filtered_out(const kt_tree_walk *walk, size_t node)
+{
+    const size_t words = walk->tree->filter_words;
+    uint64_t left = 0;
+    for (size_t i = 0; i < words; i++)
+        left |= walk->tree->filter_sets[node * words + i] & ~walk->failed_filters[i];
+    return left == 0;
 }
 
 static inline void kt_leaf_search(kt_tree_walk *walk, size_t first, size_t count)
@@ -282,6 +336,8 @@ static inline void kt_leaf_search(kt_tree_walk *walk, size_t first, size_t count
     const kt_group *tree = walk->tree;
     const size_t axis_count = walk->matcher->axis_count;
     for (size_t row = first; row < first + count; row++) {
+        if (walk->has_failed_filter && kt_row_is_filtered_out(walk, row))
+            continue;
         kt_ratio ratio = tree->offset;
         for (size_t axis = 0; axis < axis_count; axis++)
             ratio =
@@ -316,7 +372,8 @@ static inline bool kt_node_may_serve(const kt_tree_walk *walk, size_t node)
 
 KT_OUT_OF_LINE void kt_node_search(kt_tree_walk *walk, size_t node, size_t first, size_t count)
 {
-    if (!kt_node_may_serve(walk, node))
+    if ((walk->has_failed_filter && kt_node_is_filtered_out(walk, node)) ||
+        !kt_node_may_serve(walk, node))
         return;
     if (count <= KT_MAX_LEAF_ROWS) {
         kt_leaf_search(walk, first, count);
@@ -341,6 +398,9 @@ KT_OUT_OF_LINE kt_candidate kt_tree_search(const kt_matcher *matcher, const kt_g
     walk.tree = tree;
     walk.sizes = sizes;
     walk.best = best;
+    walk.has_failed_filter = false;
+    for (size_t i = 0; i < KT_MAX_FILTER_WORDS; i++)
+        walk.failed_filters[i] = 0;
     for (size_t axis = 0; axis < matcher->axis_count; axis++)
         walk.points[axis] = kt_size_point(sizes[axis]);
     if (kt_node_distance(&walk, 0) <= best.distance)

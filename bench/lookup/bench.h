@@ -37,7 +37,7 @@ typedef struct bench_lookups {
 } bench_lookups;
 
 ktune_status bench_time_lookups(bench_lookups *out, const char *path, size_t size_count,
-                                size_t thread_count, ktune_error *err);
+                                bool asks_small_sizes, size_t thread_count, ktune_error *err);
 
 /* The cost to a new process, with the file in the system's cache: medians of some processes. */
 typedef struct bench_cost {

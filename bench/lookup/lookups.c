@@ -8,6 +8,8 @@
 /* Far more problems than a branch predictor can learn. */
 enum { PROBLEMS = 1 << 18, SCANNED_PROBLEMS = 1 << 12, ROUNDS = 11 };
 
+enum { SMALL_BITS = 8 };
+
 typedef const ktune_config *(*finder)(const ktune_table *table, const int64_t *sizes, size_t count,
                                       ktune_match *match);
 
@@ -98,14 +100,15 @@ static ktune_status run_together(double *slowest, const job *alone, size_t count
     return agree ? KTUNE_OK : kt_fail(err, KTUNE_ERROR_NO_CONFIG, "the threads disagree");
 }
 
-static ktune_status time_table(bench_lookups *out, ktune_table *table, size_t thread_count,
-                               ktune_error *err)
+static ktune_status time_table(bench_lookups *out, ktune_table *table, bool asks_small_sizes,
+                               size_t thread_count, ktune_error *err)
 {
     int64_t *problems;
     kt_random random = {1};
     KT_TRY(KT_NEW(problems, PROBLEMS * table->open_count, &table->arena, err));
     for (size_t i = 0; i < PROBLEMS * table->open_count; i++)
-        problems[i] = bench_random_size(table->open_count, &random);
+        problems[i] = asks_small_sizes ? (int64_t)exp2(SMALL_BITS * kt_random_unit(&random))
+                                       : bench_random_size(table->open_count, &random);
 
     job alone = {table, problems, PROBLEMS, ktune_lookup, 0, 0};
     job peer = {table, problems, table->open_count > 1 ? SCANNED_PROBLEMS : PROBLEMS, scan, 0, 0};
@@ -118,11 +121,11 @@ static ktune_status time_table(bench_lookups *out, ktune_table *table, size_t th
 }
 
 ktune_status bench_time_lookups(bench_lookups *out, const char *path, size_t size_count,
-                                size_t thread_count, ktune_error *err)
+                                bool asks_small_sizes, size_t thread_count, ktune_error *err)
 {
     ktune_table *table;
     KT_TRY(kt_table_open(&table, path, BENCH_SPACE, BENCH_GPU, bench_query(size_count), err));
-    const ktune_status status = time_table(out, table, thread_count, err);
+    const ktune_status status = time_table(out, table, asks_small_sizes, thread_count, err);
     ktune_table_close(table);
     return status;
 }

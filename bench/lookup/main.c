@@ -12,20 +12,23 @@
 typedef struct bench_case {
     const char *name;
     bench_tuning tuning;
+    bool asks_small_sizes; /* far below the tuned ones too, where few winners or none are legal */
 } bench_case;
 
 static const bench_case lookup_cases[] = {
-    {"1 size, 16 rows", {1, "block * items <= n", 1, 16, 0}},
-    {"1 size, 16 rows", {1, "n % items == 0", 1, 16, 0}},
-    {"1 size, 16 rows", {1, "n % block < 31 * block // 32", 1, 16, 0}},
-    {"3 sizes, 1,000 rows", {3, "block * items <= n", 1, 1000, 0}},
-    {"3 sizes, 1,000 rows", {3, "k % items == 0", 1, 1000, 0}},
+    {"1 size, 16 rows", {1, "block * items <= n", 1, 16, 0}, false},
+    {"1 size, 16 rows", {1, "n % items == 0", 1, 16, 0}, false},
+    {"1 size, 16 rows", {1, "n % block < 31 * block // 32", 1, 16, 0}, false},
+    {"3 sizes, 1,000 rows", {3, "block * items <= n", 1, 1000, 0}, false},
+    {"3 sizes, 1,000 rows", {3, "k % items == 0", 1, 1000, 0}, false},
+    {"3 sizes, 10,000 rows", {3, "block * items <= m * n", 1, 10000, 0}, false},
+    {"the same, from size 1", {3, "block * items <= m * n", 1, 10000, 0}, true},
 };
 
 static const bench_case opening_cases[] = {
-    {"a table of 100", {3, "block * items <= n", 100, 100, 100}},
-    {"a table of 1,000", {3, "block * items <= n", 10, 1000, 100}},
-    {"a table of all 10,000", {3, "block * items <= n", 1, 10000, 100}},
+    {"a table of 100", {3, "block * items <= n", 100, 100, 100}, false},
+    {"a table of 1,000", {3, "block * items <= n", 10, 1000, 100}, false},
+    {"a table of all 10,000", {3, "block * items <= n", 1, 10000, 100}, false},
 };
 
 double bench_thread_seconds(void)
@@ -54,7 +57,8 @@ static ktune_status run_lookups(json_t *list, const char *path, ktune_error *err
         bench_lookups found;
         remove(path);
         KT_TRY(bench_write_tuning(path, &c->tuning, err));
-        KT_TRY(bench_time_lookups(&found, path, c->tuning.size_count, threads, err));
+        KT_TRY(bench_time_lookups(&found, path, c->tuning.size_count, c->asks_small_sizes, threads,
+                                  err));
         if (list)
             json_array_append_new(list, json_pack("{s:s, s:s, s:f, s:i, s:f, s:f}", "case", c->name,
                                                   "constraint", c->tuning.constraint, "ns",

@@ -22,6 +22,10 @@
  * A failed open gives NULL and every call accepts NULL, so the lines above work with no database
  * and no CUDA. The library never exits, forks or prints. Later versions may add values to enums.
  * In these comments, INVALID is short for KTUNE_ERROR_INVALID, and so on.
+ *
+ * Do not fork() while another thread is in a call that opens, closes or launches, unless the child
+ * only calls exec: it inherits that thread's locks, and may hang in its own next such call.
+ * ktune_lookup() and ktune_config_*() take no lock, so a child may always use an open table.
  */
 #ifndef KTUNE_KTUNE_H
 #define KTUNE_KTUNE_H

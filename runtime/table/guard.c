@@ -39,6 +39,7 @@ typedef struct draft {
     ktune_error *err;
     kt_span allowed[KT_MAX_AXES];
     kt_span proven[KT_MAX_AXES];
+    const kt_expr *filter;
     const kt_expr *rule;
     bool is_never_legal;
 } draft;
@@ -95,8 +96,12 @@ static ktune_status take_range(draft *d, const kt_expr *rule)
     if (range->proven.least <= allowed->least && allowed->most <= range->proven.most)
         return KTUNE_OK;
     narrow(&d->proven[range->slot], range->proven);
-    d->rule = d->rule ? kt_expr_binary(d->arena, KT_OP_AND, d->rule, rule) : rule;
-    return KT_GOT(d->rule, d->err);
+    /* Launch limits are left open only at huge sizes, and would make equal filters differ. */
+    const bool is_mostly_proven =
+        range->proven.least <= allowed->least && range->proven.most >= INT32_MAX;
+    const kt_expr **all = is_mostly_proven ? &d->rule : &d->filter;
+    *all = *all ? kt_expr_binary(d->arena, KT_OP_AND, *all, rule) : rule;
+    return KT_GOT(*all, d->err);
 }
 
 static ktune_status take_rule(draft *d, const kt_expr *rule)
@@ -122,6 +127,22 @@ static ktune_status take_rule(draft *d, const kt_expr *rule)
     return take_range(d, rule);
 }
 
+static ktune_status number_filter(kt_guard *guard, kt_guard_maker *maker, ktune_error *err)
+{
+    if (!guard->filter)
+        return KTUNE_OK;
+    const uint64_t key = hash_rule(0, guard->filter);
+    const kt_guard *first = kt_map_get(&maker->filters, key);
+    if (first) {
+        guard->filter_number = first->filter_number;
+        return KTUNE_OK;
+    }
+    if (maker->filters.count + 1 == (size_t)64 * KT_MAX_FILTER_WORDS)
+        return KTUNE_OK;
+    guard->filter_number = maker->filters.count + 1;
+    return kt_map_put(&maker->filters, key, guard, err);
+}
+
 /* Leaves `*out` zeroed if the config is legal at no size. */
 static ktune_status draft_guard(kt_guard *out, kt_guard_maker *maker, ktune_error *err)
 {
@@ -142,8 +163,8 @@ static ktune_status draft_guard(kt_guard *out, kt_guard_maker *maker, ktune_erro
         spans[axis] = d.allowed[matcher->axes[axis].slot];
         spans[matcher->axis_count + axis] = d.proven[matcher->axes[axis].slot];
     }
-    *out = (kt_guard){spans, spans + matcher->axis_count, d.rule};
-    return KTUNE_OK;
+    *out = (kt_guard){spans, spans + matcher->axis_count, d.filter, d.rule, 0};
+    return number_filter(out, maker, err);
 }
 
 /* The maker. */
@@ -236,7 +257,7 @@ bool kt_guard_covers(const kt_guard *a, const kt_guard *b, size_t axis_count,
 {
     return spans_cover(a->allowed, b->allowed, axis_count, largest) &&
            (spans_cover(a->proven, b->allowed, axis_count, largest) ||
-            is_same_rule(a->rule, b->rule));
+            (is_same_rule(a->filter, b->filter) && is_same_rule(a->rule, b->rule)));
 }
 
 bool kt_guard_is_live(const kt_guard *guard, size_t axis_count, const int64_t *largest)

@@ -23,9 +23,10 @@ typedef struct kt_guard_maker {
     bool shapes_guard[KT_SLOT_COUNT]; /* a rule reads it together with an axis */
     kt_map made;                      /* by the values of those params */
     kt_map ranges;                    /* by the rule, once bound */
+    kt_map filters;                   /* the first guard with each filter that has a number */
 } kt_guard_maker;
 
-/* The table needs its space, point and axes. The caller frees the two maps. */
+/* The table needs its space, point and axes. The caller frees the maps. */
 ktune_status kt_guard_maker_start(kt_guard_maker *maker, ktune_table *table, kt_arena *scratch,
                                   ktune_error *err);
 

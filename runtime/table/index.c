@@ -200,6 +200,40 @@ static void make_node(kt_extent *extents, size_t node, const indexer *x, member 
                                                            extents[(left + 1) * axis_count + axis]);
 }
 
+static void collect_filters(uint64_t *sets, size_t words, size_t node, const member *members,
+                            size_t count)
+{
+    uint64_t *set = &sets[node * words];
+    if (count <= KT_MAX_LEAF_ROWS) {
+        for (size_t i = 0; i < count; i++) {
+            const size_t number = members[i]->row.guard->filter_number;
+            set[number / 64] |= (uint64_t)1 << number % 64;
+        }
+        return;
+    }
+    const size_t left = 2 * node + 1;
+    collect_filters(sets, words, left, members, count / 2);
+    collect_filters(sets, words, left + 1, members + count / 2, count - count / 2);
+    for (size_t i = 0; i < words; i++)
+        set[i] = sets[left * words + i] | sets[(left + 1) * words + i];
+}
+
+static ktune_status add_filter_sets(kt_group *tree, const indexer *x, const member *members)
+{
+    size_t highest = 0;
+    uint64_t *sets;
+    for (size_t i = 0; i < tree->row_count; i++)
+        if (members[i]->row.guard->filter_number > highest)
+            highest = members[i]->row.guard->filter_number;
+    if (highest == 0)
+        return KTUNE_OK;
+    tree->filter_words = highest / 64 + 1;
+    KT_TRY(KT_NEW(sets, tree->node_count * tree->filter_words, &x->table->arena, x->err));
+    collect_filters(sets, tree->filter_words, 0, members, tree->row_count);
+    tree->filter_sets = sets;
+    return KTUNE_OK;
+}
+
 static ktune_status make_tree(kt_group *tree, const indexer *x, member *members)
 {
     kt_extent *extents;
@@ -209,7 +243,7 @@ static ktune_status make_tree(kt_group *tree, const indexer *x, member *members)
     KT_TRY(KT_NEW(extents, tree->node_count * x->table->open_count, &x->table->arena, x->err));
     make_node(extents, 0, x, members, tree->row_count);
     tree->extents = extents;
-    return KTUNE_OK;
+    return add_filter_sets(tree, x, members);
 }
 
 /* Groups. */

@@ -88,6 +88,7 @@ static void kt_loader_free(kt_loader *loader)
 {
     kt_map_free(&loader->guards.made);
     kt_map_free(&loader->guards.ranges);
+    kt_map_free(&loader->guards.filters);
     kt_arena_free(&loader->scratch);
 }
 

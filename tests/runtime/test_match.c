@@ -202,8 +202,36 @@ static void lookups_agree_with_a_plain_scan(void **state)
         assert_true(seen[match] > TABLES);
 }
 
+static void more_filters_than_have_numbers_give_the_same_answers(void **state)
+{
+    enum { WINNERS = 400 };
+    test_winner winners[WINNERS];
+    kt_random random = {1};
+    (void)state;
+    const kt_space *space =
+        test_lookup_space("name: tied\nproblem: {m: [1], n: [1]}\n"
+                          "params: {block: {from: 1, to: 400}}\nconstraints: [block ** 3 <= m * n]",
+                          "1");
+    for (size_t i = 0; i < WINNERS; i++)
+        winners[i] =
+            (test_winner){test_gpus[0], test_format("m=%zu n=%zu", 7 * (i + 1), 1 + i * 37 % 1000),
+                          test_format("block=%zu", 1 + i * 171 % WINNERS), KT_MEASURED};
+    const test_tuning tuning = {.space = space, .winners = winners, .winner_count = WINNERS};
+    scan s = start_scan(&tuning, &test_arena);
+    ktune_table *table;
+    assert_ok(kt_table_open(&table, test_store_winners("tied", space, winners, WINNERS), "tied",
+                            test_gpus[0], "m=? n=?", &test_err));
+    assert_int_equal(table->matcher.groups[0].filter_words, KT_MAX_FILTER_WORDS);
+    for (int i = 0; i < 10 * LOOKUPS; i++)
+        check_lookup(&s, table, &random);
+    ktune_table_close(table);
+}
+
 int main(void)
 {
-    const struct CMUnitTest tests[] = {cmocka_unit_test(lookups_agree_with_a_plain_scan)};
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(lookups_agree_with_a_plain_scan),
+        cmocka_unit_test(more_filters_than_have_numbers_give_the_same_answers),
+    };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -76,7 +76,8 @@ static const char *define_guard(const writer *w, const kt_guard *guard)
     kt_text item = {0};
     kt_text_printf(&item, ITEM "{%s, ", define_spans(w, guard->allowed));
     kt_text_printf(&item, "%s, ", define_spans(w, guard->proven));
-    kt_text_printf(&item, "%s},", define_rule(w, guard->rule));
+    kt_text_printf(&item, "%s, ", define_rule(w, guard->filter));
+    kt_text_printf(&item, "%s, %zu},", define_rule(w, guard->rule), guard->filter_number);
     return define(w, "kt_guard", &item);
 }
 
@@ -131,6 +132,15 @@ static const char *define_extents(const writer *w, const kt_group *tree)
     return define(w, "kt_extent", &items);
 }
 
+static const char *define_filter_sets(const writer *w, const kt_group *tree)
+{
+    kt_text items = {0};
+    for (size_t i = 0; i < tree->node_count * tree->filter_words; i++)
+        kt_text_printf(&items, "%s%#" PRIx64 ",", i % tree->filter_words == 0 ? ITEM : " ",
+                       tree->filter_sets[i]);
+    return define(w, "uint64_t", &items);
+}
+
 /* Each call defines at most one array, so that their order does not depend on our compiler. */
 static void add_group(kt_text *out, const writer *w, const kt_group *group)
 {
@@ -142,7 +152,8 @@ static void add_group(kt_text *out, const writer *w, const kt_group *group)
     kt_text_printf(out, ", %s", define_sizes(w, group, true));
     kt_text_printf(out, "," ITEM " %s, %zu", define_segments(w, group), group->segment_count);
     kt_text_printf(out, ", %s, %zu", define_strides(w, group), group->stride_count);
-    kt_text_printf(out, ", %s, %zu},", define_extents(w, group), group->node_count);
+    kt_text_printf(out, ", %s, %zu", define_extents(w, group), group->node_count);
+    kt_text_printf(out, ", %s, %zu},", define_filter_sets(w, group), group->filter_words);
 }
 
 void kt_c_add_matcher(kt_text *out, kt_c_data *data, const kt_matcher *matcher,
