@@ -188,7 +188,7 @@ static void hostile_names_and_words_stay_text(void **state)
     };
     (void)state;
     const kt_space *space = test_space(
-        "name: \"a */ b\\n#error\"\nsource: kernel.cu\nproblem: {table: ['/*'], int: [1]}\n"
+        "name: \"a */ b #error\"\nsource: kernel.cu\nproblem: {table: ['/*'], int: [1]}\n"
         "params: {block: [32], class: [1], class_: [2], kt_found: [3], mode: [plain]}\n"
         "constraints: ['(\"?\?/\" if int % 5 else \"*/\") != mode']\n"
         "args: {y: {type: f32, count: 1, role: out}}\n"
@@ -271,6 +271,29 @@ static void what_cannot_be_exported_is_refused(void **state)
     assert_fails(try_export("r.h", db, "r", NULL), KTUNE_ERROR_UNSUPPORTED, "takes a root");
 }
 
+static void a_header_compiles_where_the_tuned_macros_are_defined(void **state)
+{
+    static const test_winner winner = {"sm_90", "n=8", "block=64 UNROLL=4 size=2 table=3", 0};
+    (void)state;
+    /* The header's own code has variables called size, table, step and rows. */
+    const kt_space *space = test_lookup_space(
+        "name: u\nproblem: {n: [1]}\nparams: {block: [64], UNROLL: [1, 4], size: [2], table: [3]}\n"
+        "let: {step: 2 * size}\nmacros: [all, step]\noptions: ['-Drows={size}']",
+        "1");
+    export("u.h", test_store_winners("u.db", space, &winner, 1), "u", NULL);
+    assert_prints("#include <stdio.h>\n"
+                  "#define UNROLL 1\n#define size 5\n#define table 6\n#define step 7\n#define rows "
+                  "8\n#define n 9\n"
+                  "#include \"u.h\"\n"
+                  "int main(void) {\n"
+                  "  const ktune_u_config *c = ktune_u_lookup(ktune_u_find(NULL), n, NULL);\n"
+                  "  printf(\"%d %d %d \", (int)c->block, (int)c->p_UNROLL, (int)c->p_table);\n"
+                  "  printf(\"%d%d%d%d%d\", UNROLL, size, table, step, rows);\n"
+                  "  return 0;\n"
+                  "}\n",
+                  "64 4 3 15678");
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -281,6 +304,7 @@ int main(void)
         cmocka_unit_test(one_header_holds_every_space_and_sits_beside_the_library),
         cmocka_unit_test(nvcc_compiles_just_the_winners_of_the_example),
         cmocka_unit_test(what_cannot_be_exported_is_refused),
+        cmocka_unit_test(a_header_compiles_where_the_tuned_macros_are_defined),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

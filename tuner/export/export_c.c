@@ -18,6 +18,7 @@ typedef struct exporter {
     const char *path; /* NULL for the shipped winners alone */
     const char *gpu;
     kt_strings prefixes;
+    kt_strings hidden_macros; /* what the kernels' own files may have defined */
 
     /* Of the space being exported: */
     kt_space *space;
@@ -139,7 +140,8 @@ static ktune_status add_space(kt_text *sections, kt_text *summary, exporter *x, 
                                  x->queries.items[j], x->err));
     const char *prefix;
     KT_TRY(choose_prefix(&prefix, x, space));
-    return kt_c_add_section(sections, summary, &tables, prefix, x->arena, x->err);
+    return kt_c_add_section(sections, summary, &x->hidden_macros, &tables, prefix, x->arena,
+                            x->err);
 }
 
 /* Headers that sit in one file share the first one's copy. */
@@ -163,7 +165,8 @@ static void add_lookup_code(kt_text *out)
                    version.digits);
 }
 
-static void add_header(kt_text *out, const char *sections, const char *summary)
+static void add_header(kt_text *out, const char *sections, const char *summary,
+                       const kt_strings *hidden_macros)
 {
     const kt_hash_text guard = kt_hash_format(kt_hash_string(0, sections));
     kt_text_printf(out,
@@ -175,8 +178,16 @@ static void add_header(kt_text *out, const char *sections, const char *summary)
                    "#ifndef KT_EXPORT_%s\n"
                    "#define KT_EXPORT_%s\n\n",
                    summary, guard.digits, guard.digits);
+    kt_text_puts(out, "/* Tuned macros are undefined here, and restored at the end. */\n");
+    for (size_t i = 0; i < hidden_macros->count; i++)
+        kt_text_printf(out, "#pragma push_macro(\"%s\")\n#undef %s\n", hidden_macros->items[i],
+                       hidden_macros->items[i]);
+    kt_text_puts(out, "\n");
     add_lookup_code(out);
-    kt_text_printf(out, "%s#endif\n", sections);
+    kt_text_puts(out, sections);
+    for (size_t i = 0; i < hidden_macros->count; i++)
+        kt_text_printf(out, "#pragma pop_macro(\"%s\")\n", hidden_macros->items[i]);
+    kt_text_puts(out, "#endif\n");
 }
 
 /* Someone who has tuned nothing has no database, and can still export the shipped winners. */
@@ -199,6 +210,6 @@ ktune_status kt_export_c(kt_text *out, const char *db_path, const char *space, c
         x.path = NULL;
     for (size_t i = 0; i < names.count; i++)
         KT_TRY(add_space(&sections, &summary, &x, names.items[i]));
-    add_header(out, kt_text_string(&sections), kt_text_string(&summary));
+    add_header(out, kt_text_string(&sections), kt_text_string(&summary), &x.hidden_macros);
     return out->failed || summary.failed || sections.failed ? kt_no_memory(err) : KTUNE_OK;
 }

@@ -1,5 +1,6 @@
 #include "tuner/export/c/section.h"
 
+#include "base/code/options.h"
 #include "base/util/hash.h"
 #include "tuner/export/c/data.h"
 #include "tuner/export/c/syntax.h"
@@ -18,7 +19,8 @@ typedef struct section {
     const char *prefix; /* ktune_saxpy */
     char *macro;        /* KTUNE_SAXPY */
     columns keys;
-    columns params;
+    columns params; /* their names, and then a second name for each */
+    kt_strings *hidden_macros;
 
     kt_map indexes; /* of each string in `kernels`, `configs` and `winners` */
     kt_strings kernels;
@@ -83,6 +85,32 @@ static ktune_status name_columns(section *s)
         s->params.kinds[i] = param_kind(s, i);
         KT_TRY(kt_c_add_identifier(&s->params.names, s->space->params[i].name, s->arena, s->err));
     }
+    for (size_t i = 0; i < s->space->param_count; i++) {
+        const char *alias = kt_arena_printf(s->arena, "p_%s", s->space->params[i].name);
+        KT_TRY(KT_GOT(alias, s->err));
+        KT_TRY(kt_c_add_identifier(&s->params.names, alias, s->arena, s->err));
+    }
+    return KTUNE_OK;
+}
+
+/* Any key or param may be a macro: a recording's space does not say which are. */
+static ktune_status list_macros(section *s)
+{
+    const kt_space *space = s->space;
+    const kt_strings *options = &s->program.options;
+    for (size_t i = 0; i < space->key_count; i++)
+        KT_TRY(kt_c_add_hidden_macro(s->hidden_macros, space->keys[i].name, s->arena, s->err));
+    for (size_t i = 0; i < space->param_count; i++)
+        KT_TRY(kt_c_add_hidden_macro(s->hidden_macros, space->params[i].name, s->arena, s->err));
+    for (size_t i = 0; i < space->macro_count; i++)
+        KT_TRY(kt_c_add_hidden_macro(s->hidden_macros, space->macros[i].name, s->arena, s->err));
+    for (size_t i = 0; i < options->count; i++) {
+        const kt_option option = kt_option_read(
+            options->items[i], i + 1 < options->count ? options->items[i + 1] : NULL);
+        if (option.kind == KT_OPTION_MACRO)
+            KT_TRY(kt_c_add_hidden_macro(s->hidden_macros, option.value, s->arena, s->err));
+        i += option.takes_next;
+    }
     return KTUNE_OK;
 }
 
@@ -131,17 +159,23 @@ static ktune_status add_kernels(int *places, section *s, const ktune_table *tabl
     return KTUNE_OK;
 }
 
+static void add_values(kt_text *out, const section *s, const ktune_config *config,
+                       const char *before, const char *after)
+{
+    for (size_t i = 0; i < s->space->param_count; i++) {
+        kt_text_puts(out, before);
+        kt_c_add_value(out, &config->values[i], s->params.kinds[i]);
+        kt_text_puts(out, after);
+    }
+}
+
 static ktune_status add_config(size_t *index, section *s, const ktune_table *table,
                                const ktune_config *config)
 {
     int kernels[KT_MAX_STEPS] = {0};
     KT_TRY(add_kernels(kernels, s, table, config));
     kt_text text = {0};
-    for (size_t i = 0; i < s->space->param_count; i++) {
-        kt_text_puts(&text, ", ");
-        kt_c_add_value(&text, &config->values[i], s->params.kinds[i]);
-    }
-    const size_t values_size = text.size;
+    add_values(&text, s, config, ", {", "}");
     for (size_t i = 0; i < s->space->launch.count; i++)
         kt_text_printf(&text, "%s%d%s", i == 0 ? ", {" : ", ", kernels[i],
                        i + 1 == s->space->launch.count ? "}" : "");
@@ -149,8 +183,9 @@ static ktune_status add_config(size_t *index, section *s, const ktune_table *tab
     KT_TRY(find_or_add(index, s, &s->configs, initializer));
     if (*index < s->values.count)
         return KTUNE_OK;
-    return kt_strings_add(&s->values, kt_arena_copy(s->arena, initializer, values_size), s->arena,
-                          s->err);
+    kt_text values = {0};
+    add_values(&values, s, config, ", ", "");
+    return kt_strings_add(&s->values, kt_text_finish(&values, s->arena), s->arena, s->err);
 }
 
 static ktune_status note_winner(section *s, const ktune_table *table, const kt_table_winner *winner)
@@ -223,8 +258,13 @@ static void write_types(kt_text *out, const section *s)
 {
     kt_text_printf(out, "typedef struct %s_config {\n    int index; /* in %s_CONFIGS */\n",
                    s->prefix, s->macro);
-    for (size_t i = 0; i < s->space->param_count; i++)
-        kt_text_printf(out, "    %s%s;\n", kt_c_type(s->params.kinds[i]), s->params.names.items[i]);
+    if (s->space->param_count > 0)
+        kt_text_puts(out, "    /* Use a param's second name where its first is a macro. */\n");
+    for (size_t i = 0; i < s->space->param_count; i++) {
+        const char *type = kt_c_type(s->params.kinds[i]);
+        kt_text_printf(out, "    union { %s%s; %s%s; };\n", type, s->params.names.items[i], type,
+                       s->params.names.items[s->space->param_count + i]);
+    }
     if (s->space->launch.count > 0)
         kt_text_printf(
             out, "    int kernels[%zu]; /* for each step, its place in %s_KERNELS, or -1 */\n",
@@ -251,7 +291,7 @@ static void write_lists(kt_text *out, const section *s)
     kt_text_printf(out, "#define %s_REVISION \"%s\"\n#define %s_HAS_REPLAYED %d\n\n", s->macro,
                    kt_hash_format(s->space->revision).digits, s->macro, s->has_replayed);
     kt_text_puts(out, "/* Each config that a lookup can give: X(index");
-    for (size_t i = 0; i < s->params.names.count; i++)
+    for (size_t i = 0; i < s->space->param_count; i++)
         kt_text_printf(out, ", %s", s->params.names.items[i]);
     kt_text_printf(out, "). */\n#define %s_CONFIGS(X)", s->macro);
     for (size_t i = 0; i < s->values.count; i++)
@@ -351,7 +391,7 @@ static ktune_status gather(section *s)
             "a rule of '%s' takes a root or a sizeof that depends on a size, which a "
             "header with no dependencies cannot do: write `b * b <= n` for `b <= n ** 0.5`",
             s->space->name);
-    return KTUNE_OK;
+    return list_macros(s);
 }
 
 static void section_free(section *s)
@@ -362,13 +402,18 @@ static void section_free(section *s)
     kt_text_free(&s->table_items);
 }
 
-ktune_status kt_c_add_section(kt_text *out, kt_text *summary, const kt_c_tables *tables,
-                              const char *prefix, kt_arena *arena, ktune_error *err)
+ktune_status kt_c_add_section(kt_text *out, kt_text *summary, kt_strings *hidden_macros,
+                              const kt_c_tables *tables, const char *prefix, kt_arena *arena,
+                              ktune_error *err)
 {
     KT_SCOPED(section)
-    s = {tables,         tables->items[0]->space,
-         prefix,         .data = {prefix, .arena = arena},
-         .arena = arena, .err = err};
+    s = {tables,
+         tables->items[0]->space,
+         prefix,
+         .data = {prefix, .arena = arena},
+         .hidden_macros = hidden_macros,
+         .arena = arena,
+         .err = err};
     KT_TRY(gather(&s));
     write_summary(summary, &s);
     write_types(out, &s);

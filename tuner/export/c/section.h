@@ -2,6 +2,7 @@
 #ifndef KT_TUNER_EXPORT_C_SECTION_H
 #define KT_TUNER_EXPORT_C_SECTION_H
 
+#include "base/util/strings.h"
 #include "base/util/text.h"
 #include "runtime/table.h"
 
@@ -17,8 +18,9 @@ static inline bool kt_c_selects_table(const kt_key *key)
     return key->match == KT_KEY_STRING || key->affects_code;
 }
 
-/* Append the part to `out`, and a comment's lines on its winners to `summary`. */
-ktune_status kt_c_add_section(kt_text *out, kt_text *summary, const kt_c_tables *tables,
-                              const char *prefix, kt_arena *arena, ktune_error *err);
+/* Append the part to `out`, a comment on its winners to `summary`, and its macros to the list. */
+ktune_status kt_c_add_section(kt_text *out, kt_text *summary, kt_strings *hidden_macros,
+                              const kt_c_tables *tables, const char *prefix, kt_arena *arena,
+                              ktune_error *err);
 
 #endif

@@ -84,12 +84,17 @@ static const char reserved[] =
     " typename typeof typeof_unqual union unix unsigned using virtual void volatile wchar_t while"
     " xor xor_eq EOF INT32_MAX INT64_MAX INT64_MIN INT_MAX NULL SIZE_MAX UINT32_MAX ";
 
-static bool is_taken(const kt_strings *names, const char *name)
+static bool is_listed(const char *words, const char *name)
 {
-    for (const char *at = reserved; (at = strstr(at, name)); at++)
+    for (const char *at = words; (at = strstr(at, name)); at++)
         if (at[-1] == ' ' && at[strlen(name)] == ' ')
             return true;
-    return kt_strings_have(names, name);
+    return false;
+}
+
+static bool is_taken(const kt_strings *names, const char *name)
+{
+    return is_listed(reserved, name) || kt_strings_have(names, name);
 }
 
 ktune_status kt_c_add_identifier(kt_strings *names, const char *name, kt_arena *arena,
@@ -103,6 +108,21 @@ ktune_status kt_c_add_identifier(kt_strings *names, const char *name, kt_arena *
     while (identifier && is_taken(names, identifier))
         identifier = kt_arena_printf(arena, "%s_", identifier);
     return kt_strings_add(names, identifier, arena, err);
+}
+
+ktune_status kt_c_add_hidden_macro(kt_strings *macros, const char *name, kt_arena *arena,
+                                   ktune_error *err)
+{
+    /* The header needs these or includes their definitions, or else no macro can have the name. */
+    static const char kept[] =
+        " and and_eq bitand bitor bool compl defined false not not_eq offsetof or or_eq true xor"
+        " xor_eq INT32_MAX INT64_MAX INT64_MIN NULL SIZE_MAX UINT32_MAX ";
+    const char *macro = kt_arena_copy(arena, name, kt_name_length(name));
+    KT_TRY(KT_GOT(macro, err));
+    if (macro[0] == '\0' || kt_starts_with(macro, "__") || kt_starts_with(macro, "KT_") ||
+        is_listed(kept, macro) || kt_strings_have(macros, macro))
+        return KTUNE_OK;
+    return kt_strings_add(macros, macro, arena, err);
 }
 
 bool kt_c_is_plain_kernel(const char *name)

@@ -32,4 +32,8 @@ ktune_status kt_c_add_identifier(kt_strings *names, const char *name, kt_arena *
 /* Whether a kernel's C++ name is only a name with template arguments, and so safe in a macro. */
 bool kt_c_is_plain_kernel(const char *name);
 
+/* List the identifier that `name` starts with, if a header may undefine it for its own length. */
+ktune_status kt_c_add_hidden_macro(kt_strings *macros, const char *name, kt_arena *arena,
+                                   ktune_error *err);
+
 #endif
