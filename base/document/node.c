@@ -2,7 +2,7 @@
 
 #include <assert.h>
 
-#include "base/expr/value.h"
+#include "base/expr/literal.h"
 #include "base/util/hash.h"
 
 ktune_status kt_node_append(kt_node *parent, kt_node item, kt_arena *arena, ktune_error *err)
@@ -19,6 +19,17 @@ ktune_status kt_node_append_text(kt_node *parent, const char *key, const char *t
 {
     kt_node item = kt_node_at(KT_NODE_TEXT, key, parent->place);
     KT_TRY(KT_GOT(item.text = text, err));
+    return kt_node_append(parent, item, arena, err);
+}
+
+ktune_status kt_node_append_value(kt_node *parent, const char *key, const kt_value *value,
+                                  kt_place place, kt_arena *arena, ktune_error *err)
+{
+    const bool is_wrapped = value->kind == KT_STRING && kt_string_is_ambiguous(value->string);
+    kt_node item = kt_node_at(is_wrapped ? KT_NODE_MAP : KT_NODE_TEXT, key, place);
+    const char *text = kt_arena_strdup(arena, kt_value_format(value, &(kt_value_text){0}));
+    KT_TRY(is_wrapped ? kt_node_append_text(&item, "string", text, arena, err)
+                      : KT_GOT(item.text = text, err));
     return kt_node_append(parent, item, arena, err);
 }
 

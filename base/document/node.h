@@ -2,6 +2,7 @@
 #ifndef KT_BASE_DOCUMENT_NODE_H
 #define KT_BASE_DOCUMENT_NODE_H
 
+#include "base/expr/value.h"
 #include "base/util/text.h"
 
 enum { KT_MAX_NODE_DEPTH = 32 };
@@ -30,6 +31,10 @@ ktune_status kt_node_append(kt_node *parent, kt_node item, kt_arena *arena, ktun
 /* Append a text, at its parent's place. A NULL `text` counts as memory that ran out. */
 ktune_status kt_node_append_text(kt_node *parent, const char *key, const char *text,
                                  kt_arena *arena, ktune_error *err);
+
+/* Append a param's value. A string that looks like a number becomes `{string: TEXT}`. */
+ktune_status kt_node_append_value(kt_node *parent, const char *key, const kt_value *value,
+                                  kt_place place, kt_arena *arena, ktune_error *err);
 
 /* A map's entry. NULL if there is none, or if `map` is NULL or not a map. */
 const kt_node *kt_node_find(const kt_node *map, const char *key);

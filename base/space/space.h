@@ -229,6 +229,14 @@ typedef struct kt_command_line {
     double limit_s;
 } kt_command_line;
 
+/* How a T1 file asks to be searched. Each part is zero if the file leaves it open. */
+typedef struct kt_search_request {
+    const char *strategy; /* as `--strategy` names it */
+    size_t configs;
+    double fraction; /* of the legal configs */
+    double seconds;
+} kt_search_request;
+
 typedef struct kt_space {
     const char *name;
     const kt_node *document; /* with `sources`, all that is needed to read the space again */
@@ -266,6 +274,7 @@ typedef struct kt_space {
     kt_formula bytes;
     kt_formula flops;
     bool is_cache_warm;
+    kt_search_request search; /* no part of the document, so neither stored nor hashed */
 } kt_space;
 
 /*

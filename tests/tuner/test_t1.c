@@ -18,6 +18,7 @@ typedef struct t1_file {
     const char *launch;
     const char *arguments;
     const char *source;
+    const char *search; /* members of the top level, each with its comma */
 } t1_file;
 
 static kt_strings notes;
@@ -25,11 +26,12 @@ static kt_strings notes;
 static const char *write_t1(t1_file file)
 {
     char *text = (char *)test_format(
-        "{`ConfigurationSpace`: {\n`TuningParameters`: [%s],\n`Conditions`: [%s]},\n"
+        "{%s`ConfigurationSpace`: {\n`TuningParameters`: [%s],\n`Conditions`: [%s]},\n"
         "`KernelSpecification`: {`Language`: `CUDA`, `KernelName`: `k`, `KernelFile`: `k.cu`,\n"
         "%s,\n`Arguments`: [%s]}}",
-        file.params ? file.params : PARAM("p", "[4]"), file.conditions ? file.conditions : "",
-        file.launch ? file.launch : ONE_BLOCK, file.arguments ? file.arguments : OUTPUT);
+        file.search ? file.search : "", file.params ? file.params : PARAM("p", "[4]"),
+        file.conditions ? file.conditions : "", file.launch ? file.launch : ONE_BLOCK,
+        file.arguments ? file.arguments : OUTPUT);
     for (char *quote = text; (quote = strchr(quote, '`'));)
         *quote = '"';
     test_write("k.cu", file.source ? file.source : "");
@@ -115,6 +117,12 @@ static void launches_follow_the_tuner_that_the_file_is_for(void **state)
         {sizes, "`ProblemSize`: [100], `GridDivX`: [`block_size_x / tile`]", "20 1 1, 16 1 1"},
         {sizes, "`ProblemSize`: [`tile + 29`, 2]", "2 2 1, 16 1 1"},
         {NULL, "`ProblemSize`: 9", "9 1 1, 256 1 1"},
+        {NULL, "`ProblemSize`: 9, `LocalSize`: {`X`: 256}", "9 1 1, 256 1 1"},
+        {NULL, "`ProblemSize`: [1001], `LocalSize`: {`X`: `p`}", "251 1 1, 4 1 1"},
+        {NULL, "`ProblemSize`: [64, 7], `LocalSize`: {`X`: `p + 4`, `Y`: 2}", "8 4 1, 8 2 1"},
+        {NULL, "`ProblemSize`: 64, `LocalSize`: {`X`: `p`}, `GridDivX`: [`2`]", "32 1 1, 4 1 1"},
+        {sizes, "`ProblemSize`: [32, 9], `LocalSize`: {`X`: 1, `Y`: `tile`}", "2 3 1, 16 3 1"},
+        {PARAM("p", "['2*4', 3]"), "`ProblemSize`: 64, `GridDivX`: [`p`]", "8 1 1, 256 1 1"},
         {NULL, "`GlobalSize`: {`X`: `64 // p`, `Z`: 2}, `LocalSize`: {`X`: `p`}", "16 1 2, 4 1 1"},
         {NULL,
          "`GlobalSizeType`: `OpenCL`, `GlobalSize`: {`X`: `15`, `Y`: `6`},"
@@ -299,8 +307,9 @@ static void a_file_that_strays_from_the_schema_is_read_and_the_rest_named(void *
     assert_ok(kt_space_load_file(&space, &notes, test_path("kernels/t1/loose.json"), false,
                                  &test_arena, &test_err));
     assert_float_equal(space->defaults[0].items[0].real, 2.5, 0);
-    assert_contains(join(&notes), "not carried over: Budget, Search, RandomSeed, Profiling;");
-    assert_contains(join(&notes), "--budget 30s");
+    assert_contains(join(&notes), "not carried over: RandomSeed, Profiling;");
+    assert_contains(join(&notes), "no strategy 'MCMC'");
+    assert_float_equal(space->search.seconds, 30, 0);
     assert_contains(join(&notes), "the Default of 'q'");
 }
 
@@ -335,6 +344,104 @@ static void the_example_compiles(void **state)
     assert_contains(output.out, "2 programs compiled, 0 failed");
 }
 
+static void options_are_read_as_a_command_line(void **state)
+{
+    static const char *const cases[][2] = {
+        {"`-Xcompiler`, `-Wall`, `-DX`", "-DX;"},
+        {"`-O3 --use_fast_math`", "--use_fast_math;"},
+        {"`-Xcompiler -Wall -DX`", "-DX;"},
+        {"`-Xcompiler=-Wall -DX`", "-DX;"},
+        {"`--compiler-options '-Wall -fPIC' -DX`", "-DX;"},
+        {"`-Xptxas`, `-O3`", "-Xptxas;-O3;"},
+        {"`-Xptxas -O1 -O2`", "-Xptxas;-O1;"},
+    };
+    (void)state;
+    for (size_t i = 0; i < KT_COUNT(cases); i++) {
+        const char *launch = test_format(ONE_BLOCK ", `CompilerOptions`: [%s]", cases[i][0]);
+        const kt_program program = first_recipe(load((t1_file){.launch = launch})).program;
+        assert_string_equal(join(&program.options), cases[i][1]);
+    }
+}
+
+static void strings_are_pasted_and_not_evaluated(void **state)
+{
+    static const char *const pasted[] = {"1/2",   "2^4", "1e3",  "010", "1/0", "1<<4",
+                                         "(1+2)", "1Ki", "1.0f", "",    "16",  "-0.5"};
+    (void)state;
+    for (size_t i = 0; i < KT_COUNT(pasted); i++) {
+        const char *params = test_format(PARAM("p", "['%s']"), pasted[i]);
+        const kt_program program = first_recipe(load((t1_file){.params = params})).program;
+        assert_string_equal(join(&program.macros), test_format("p %s;", pasted[i]));
+    }
+    const kt_space *space =
+        load((t1_file){.params = "{`Name`: `p`, `Values`: [`1/2`, `2/4`], `Default`: `2/4`}"});
+    assert_string_equal(space->defaults[0].items[0].string, "2/4");
+    write_t1((t1_file){.params = PARAM("p", "['1/2', '2/4', '3/2']"),
+                       .conditions = "{`Expression`: `p != '1/2'`}"});
+    assert_contains(test_shell("tune check --space t1.json").out, " 2 legal configs");
+}
+
+static void pasted_strings_survive_import_and_export(void **state)
+{
+    (void)state;
+    write_t1((t1_file){.params = PARAM("p", "['', '1/2', '-3/2']")});
+    test_write("c.json", "{\"device_name\": \"G\", \"kernel_name\": \"k\", \"tune_params_keys\": "
+                         "[\"p\"], \"cache\": {"
+                         "\"\": {\"p\": \"\", \"time\": 2}, \"1/2\": {\"p\": \"1/2\", \"time\": "
+                         "1}, \"-3/2\": {\"p\": \"-3/2\", \"time\": 3}}}");
+    static const char *const scripts[] = {
+        "tune import c.json",
+        "tune import c.json --space t1.json",
+        "tune import c.json --db a.db && tune export --format json -o e.json --db a.db && tune "
+        "import e.json",
+        "tune export k --format kernel-tuner -o e.json --db a.db && tune import e.json",
+        "tune export k --format recording -o k.G.csv --db a.db && tune --replay k.G.csv --space "
+        "t1.json",
+    };
+    for (size_t i = 0; i < KT_COUNT(scripts); i++) {
+        const test_output run = test_shell(
+            "export KTUNE_DB=pasted%zu.db; { %s; } >&2 && tune best k --gpu G", i, scripts[i]);
+        assert_contains(run.out, "p=\"1/2\"\n");
+        assert_null(strstr(run.err, "left out"));
+    }
+}
+
+static void search_and_budget_hold_unless_flags_replace_them(void **state)
+{
+#define SEARCH(name, attributes) "`Search`: {`Name`: `" name "`, `Attributes`: [" attributes "]},"
+#define COUNT(value) "{`Type`: `ConfigurationCount`, `BudgetValue`: " #value "}"
+    static const struct {
+        const char *search, *launch, *flags;
+        int tried;
+    } cases[] = {
+        {SEARCH("brute_force", ""), NULL, "", 40},
+        {SEARCH("random_sample", ""), NULL, "", 4},
+        {SEARCH("random_sample", "{`Name`: `fraction`, `Value`: 0.26}"), NULL, "", 11},
+        {SEARCH("pso", "{`Name`: `max_fevals`, `Value`: `6`}"), NULL, "", 6},
+        {SEARCH("random_sample", "") "`Budget`: [" COUNT(9) "],", NULL, "", 9},
+        {"`Budget`: [" COUNT(9) "," COUNT(5) "],", NULL, "", 5},
+        {"`Budget`: [" COUNT(9) "," COUNT(5) "],", "`ProblemSize`: 1", "", 9},
+        {"`Budget`: {`Type`: `ConfigurationFraction`, `BudgetValue`: 0.5},", NULL, "", 20},
+        {"`Budget`: [" COUNT(9) "],", NULL, "--budget 3", 3},
+        {"`Budget`: [" COUNT(9) "],", NULL, "--strategy exhaustive", 40},
+        {"`Budget`: [" COUNT(-1) "],", NULL, "", 40},
+    };
+    (void)state;
+    test_shell("{ echo p,time_ms; seq 40 | sed 's/.*/&,&/'; } >all.G.csv");
+    for (size_t i = 0; i < KT_COUNT(cases); i++) {
+        write_t1((t1_file){.params = PARAM("p", "range(1, 41)"),
+                           .launch = cases[i].launch,
+                           .search = cases[i].search});
+        assert_contains(
+            test_shell("tune --replay all.G.csv --space t1.json --db search%zu.db --json %s", i,
+                       cases[i].flags)
+                .out,
+            test_format("\"trials\": %d,", cases[i].tried));
+    }
+    assert_int_equal(load((t1_file){.search = cases[0].search})->revision,
+                     load((t1_file){0})->revision);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -349,6 +456,10 @@ int main(void)
         cmocka_unit_test(a_file_that_strays_from_the_schema_is_read_and_the_rest_named),
         cmocka_unit_test(a_t1_file_is_tuned_and_looked_up),
         cmocka_unit_test(the_example_compiles),
+        cmocka_unit_test(options_are_read_as_a_command_line),
+        cmocka_unit_test(strings_are_pasted_and_not_evaluated),
+        cmocka_unit_test(pasted_strings_survive_import_and_export),
+        cmocka_unit_test(search_and_budget_hold_unless_flags_replace_them),
     };
     test_use_fake_gpu();
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -168,7 +168,8 @@ static ktune_status check_domain(checker *c, const kt_domain *domain, kt_point *
         return KTUNE_OK;
     }
     if (c->space->default_count > 0 && !kt_point_set_default(point, c->space))
-        fprintf(stderr, "warning: no default is legal for %s\n",
+        fprintf(stderr, "warning: no default is legal%s%s\n",
+                c->space->key_count > 0 ? " for " : "",
                 kt_problem_label(point, c->space, c->arena));
     KT_TRY(check_configs(c, domain, *point));
     KT_TRY(check_work(c, point));

@@ -59,7 +59,8 @@ static ktune_status choose_baseline(runner *r)
     KT_TRY(kt_domain_open(&domain, r->space, &r->baseline, r->err));
     return kt_point_set_baseline(&r->baseline, r->space, domain)
                ? KTUNE_OK
-               : kt_fail(r->err, KTUNE_ERROR_NO_CONFIG, "no config is legal for %s",
+               : kt_fail(r->err, KTUNE_ERROR_NO_CONFIG, "no config is legal%s%s",
+                         r->space->key_count > 0 ? " for " : "",
                          kt_problem_label(&r->baseline, r->space, r->arena));
 }
 

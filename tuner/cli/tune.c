@@ -9,6 +9,7 @@
 #include "base/util/suggest.h"
 #include "tuner/backend/gpu_backend.h"
 #include "tuner/backend/replay.h"
+#include "tuner/cli/file_search.h"
 #include "tuner/cli/progress.h"
 #include "tuner/cli/recorded.h"
 #include "tuner/cli/summary.h"
@@ -181,6 +182,7 @@ static ktune_status read_inputs(setup *s)
     KT_TRY(flags->replay ? read_replay(s) : read_space(s));
     if (flags->problems && s->problems.count == 0)
         fprintf(stderr, "%s lists no problem of '%s'.\n", flags->problems, s->space->name);
+    kt_file_search_apply(&s->session.options, s->space, flags);
     return read_priors(s);
 }
 

@@ -45,19 +45,30 @@ static size_t tried_in_all(const explorer *e)
     return e->out->reused + kt_tuning_tried(e->t);
 }
 
+/* 0 for no such limit. */
+static size_t trial_budget(const explorer *e)
+{
+    const kt_session_options *options = e->t->options;
+    const size_t part = (size_t)fmin(ceil(options->budget_fraction * config_count(e)), 0x1p53);
+    return part > 0 && (options->budget_trials == 0 || part < options->budget_trials)
+               ? part
+               : options->budget_trials;
+}
+
 /* The strategy is chosen for the whole domain, so that all shards agree on it. */
 static void choose_strategy(explorer *e)
 {
     const kt_session_options *options = e->t->options;
+    const size_t budget = trial_budget(e);
     const bool is_untimed_shard = options->shard.count > 0 && options->budget_s == 0;
-    const size_t affordable = options->budget_trials > 0 ? options->budget_trials
-                              : is_untimed_shard         ? SHARD_DOMAIN * options->shard.count
-                                                         : SMALL_DOMAIN;
+    const size_t affordable = budget > 0         ? budget
+                              : is_untimed_shard ? SHARD_DOMAIN * options->shard.count
+                                                 : SMALL_DOMAIN;
     e->setup.strategy = options->has_strategy                   ? options->strategy
                         : config_count(e) <= (double)affordable ? KT_STRATEGY_EXHAUSTIVE
                                                                 : KT_STRATEGY_MODEL;
-    e->has_budget = options->budget_trials > 0 || options->budget_s > 0;
-    e->limit = options->budget_trials > 0                                  ? options->budget_trials
+    e->has_budget = budget > 0 || options->budget_s > 0;
+    e->limit = budget > 0                                                  ? budget
                : !e->has_budget && e->setup.strategy == KT_STRATEGY_RANDOM ? RANDOM_BUDGET
                                                                            : SIZE_MAX;
     if ((double)e->limit < config_count(e))

@@ -39,8 +39,8 @@ bool kt_task_has_new_checks(const kt_task *task, const kt_run *run)
 static bool may_renew(const kt_task *task, const kt_run *run)
 {
     const kt_session_options *options = &run->session->options;
-    const bool asks_for_search =
-        options->has_strategy || options->budget_trials > 0 || options->budget_s > 0;
+    const bool asks_for_search = options->has_strategy || options->budget_trials > 0 ||
+                                 options->budget_fraction > 0 || options->budget_s > 0;
     bool has_times = false;
     for (size_t i = 0; i < task->trials.count; i++)
         has_times |= task->trials.results[i].outcome == KT_OUTCOME_OK;

@@ -42,7 +42,8 @@ typedef struct kt_session_options {
     const char *space_path; /* absolute, to tell later whether winners are stale; or NULL */
     bool has_strategy;      /* else each task gets the one that suits its domain */
     kt_strategy strategy;
-    size_t budget_trials; /* for each problem; 0 for no such limit */
+    size_t budget_trials;   /* for each problem; 0 for no such limit */
+    double budget_fraction; /* of a problem's legal configs; likewise */
     double budget_s;
     uint64_t seed;
     kt_shard shard;

@@ -2,13 +2,16 @@
 
 #include <string.h>
 
+#include "base/expr/literal.h"
 #include "base/space/program.h"
 #include "base/util/hash.h"
 
 static void add_string(kt_text *out, const char *string)
 {
     const char first = string[strspn(string, " \t\r\n")];
-    const bool is_formula = first != '\0' && strchr("=+-@", first);
+    const bool is_formula =
+        (first != '\0' && strchr("=+-@", first)) ||
+        (kt_string_is_ambiguous(string) && kt_value_of_literal(string).kind == KT_STRING);
     const bool needs_quotes = strpbrk(string, ",;\"#\t\r\n") != NULL;
     kt_text_puts(out, needs_quotes ? "\"" : "");
     kt_text_puts(out, is_formula ? "'" : "");
@@ -45,7 +48,7 @@ static void add_winner(kt_text *out, const columns *c, const kt_winner *winner)
     const kt_space *space = winner->space;
     const kt_winner_row *row = &winner->row;
     add_cell(out, kt_string(space->name));
-    add_cell(out, kt_string(kt_hash_format(space->revision).digits));
+    kt_text_printf(out, ",%s", kt_hash_format(space->revision).digits);
     add_cell(out, kt_string(winner->gpu->name));
     add_cell(out, kt_string(kt_origin_name(row->first_origin)));
     kt_text_puts(out, row->is_provisional ? " provisional" : "");
@@ -93,6 +96,7 @@ ktune_status kt_export_csv(kt_text *out, const kt_snapshot *snapshot, kt_arena *
 ktune_status kt_export_recording(kt_output_stream *stream, const kt_trial_set *set,
                                  ktune_error *err)
 {
+    const kt_value empty = kt_string(""); /* written as a lone apostrophe */
     kt_text *out = &stream->text;
     for (size_t i = 0; i < set->space->param_count; i++)
         add_cell(out, kt_string(set->space->params[i].name));
@@ -102,7 +106,8 @@ ktune_status kt_export_recording(kt_output_stream *stream, const kt_trial_set *s
         kt_trial_set_get(&trial, set, number);
         KT_TRY(kt_output_stream_drain(stream, err));
         for (size_t i = 0; i < set->space->param_count; i++)
-            add_cell(out, trial.values[i]);
+            add_cell(out,
+                     kt_value_equal(&trial.values[i], &empty) ? kt_string("'") : trial.values[i]);
         add_figure(out, trial.result->outcome == KT_OUTCOME_OK ? trial.result->time_us / 1e3 : 0);
         kt_text_puts(out, "\n");
     }

@@ -1,4 +1,5 @@
 /* A recording in CSV, as scripts and spreadsheets write it. */
+#include "base/expr/literal.h"
 #include "tuner/recording/reader.h"
 
 #include <assert.h>
@@ -143,9 +144,14 @@ static ktune_status read_value(const reader *r, kt_value *out, size_t index)
         return kt_fail_at(r->err, cell->place, "'%s' has full-width digits; use 0 to 9",
                           cell->text);
     KT_TRY(delocalise(&text, room, r, cell, index == r->time_cell));
-    /* An apostrophe keeps a spreadsheet from taking a string such as -O3 for a formula. */
-    const bool is_escaped = cell->text[0] == '\'' && strspn(cell->text + 1, "=+-@") > 0;
-    KT_TRY(kt_value_parse(out, text + is_escaped, cell->place, r->err));
+    /* An apostrophe keeps a spreadsheet from taking a string such as -O3 or 1/2 for a formula. */
+    const char *rest = cell->text + 1;
+    const bool is_escaped = cell->text[0] == '\'' && (*rest == '\0' || strchr("=+-@", *rest) ||
+                                                      kt_string_is_ambiguous(rest));
+    if (is_escaped)
+        *out = kt_value_of_literal(text + 1);
+    else
+        KT_TRY(kt_value_parse(out, text, cell->place, r->err));
     if (out->kind == KT_STRING)
         out->string = cell->text + is_escaped;
     return KTUNE_OK;

@@ -19,7 +19,7 @@ static ktune_status add_param(kt_node *params, const kt_recording *recording, si
     const kt_values *values = &recording->values[column];
     for (size_t i = 0; i < values->count; i++)
         if (i == 0 || kt_values_compare(&values->items[i - 1], &values->items[i], 1) != 0)
-            KT_TRY(add_value(&list, NULL, &values->items[i], arena, err));
+            KT_TRY(kt_node_append_value(&list, NULL, &values->items[i], list.place, arena, err));
     return kt_node_append(params, list, arena, err);
 }
 

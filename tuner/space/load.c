@@ -173,13 +173,15 @@ ktune_status kt_space_load_text(kt_space **out, kt_strings *notes, const char *b
     const char *extension = strrchr(path, '.');
     kt_node *document;
     kt_sources sources = {0};
+    kt_search_request search = {0};
     *notes = (kt_strings){0};
     KT_TRY(KT_GOT(path = l.request.space_path, err));
     KT_TRY(KT_NEW(document, 1, arena, err));
     const ktune_status as_json = parse_json(&l, document, bytes, size);
     const bool is_t1 = as_json == KTUNE_OK && kt_is_t1(document);
     if (is_t1) {
-        KT_TRY(kt_t1_translate(document, &l.request.appendix, notes, may_be_bare, arena, err));
+        KT_TRY(kt_t1_translate(document, &l.request.appendix, &search, notes, may_be_bare, arena,
+                               err));
     } else {
         if (extension && strcasecmp(extension, ".json") == 0)
             KT_TRY(as_json);
@@ -190,6 +192,7 @@ ktune_status kt_space_load_text(kt_space **out, kt_strings *notes, const char *b
         KT_TRY(gather_sources(&l, &sources, document));
     drop_needless_sections(document);
     KT_TRY(kt_space_read_with_data(out, document, sources, arena, err));
+    (*out)->search = search;
     if (sources.tree && (sources.tree->is_too_large || sources.tree->request == KT_WANTS_NVCC))
         KT_TRY(kt_sources_for_nvcc(&sources, sources, arena, err));
     if (sources.compiler == KT_NVRTC && !sources.is_arch_specific)

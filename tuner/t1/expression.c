@@ -3,11 +3,14 @@
 
 #include <string.h>
 
+#include "base/expr/literal.h"
+
 typedef struct rewriter {
     kt_translator *t;
     const kt_node *node;
     const char *at;
     kt_text *out;
+    bool is_size;
 } rewriter;
 
 const kt_t1_param *kt_t1_find_param(const kt_translator *t, const char *name, size_t length)
@@ -71,15 +74,36 @@ static ktune_status rewrite_string(rewriter *r)
     const char *close = strchr(r->at + 1, *r->at);
     const size_t length = close ? (size_t)(close + 1 - r->at) : strlen(r->at);
     const char *inside = close ? kt_arena_copy(r->t->arena, r->at + 1, length - 2) : "";
-    kt_value value;
     KT_TRY(KT_GOT(inside, r->t->err));
-    KT_TRY(kt_value_parse(&value, inside, r->node->place, r->t->err));
-    if (value.kind == KT_STRING)
+    if (kt_value_of_literal(inside).kind == KT_STRING)
         kt_text_add(r->out, r->at, length);
     else
         kt_text_printf(r->out, "(%s)", inside);
     r->at += length;
     return KTUNE_OK;
+}
+
+static bool is_arithmetic(const kt_value *value)
+{
+    return value->kind == KT_STRING && kt_string_is_ambiguous(value->string);
+}
+
+/* Kernel Tuner pastes a value such as '2*16' into a size too, and Python then evaluates it. */
+static bool rewrite_pasted_param(rewriter *r)
+{
+    const kt_t1_param *param = kt_t1_find_param(r->t, r->at, kt_name_length(r->at));
+    size_t count = 0;
+    for (size_t i = 0; param && i < param->values.count; i++) {
+        const kt_value *value = &param->values.items[i];
+        if (is_arithmetic(value))
+            kt_text_printf(r->out, "%s(%s) if %s == '%s' else ", count++ == 0 ? "(" : "",
+                           value->string, param->name, value->string);
+    }
+    if (count == 0)
+        return false;
+    kt_text_printf(r->out, "%s)", param->name);
+    r->at += strlen(param->name);
+    return true;
 }
 
 static ktune_status rewrite_token(rewriter *r)
@@ -94,20 +118,27 @@ static ktune_status rewrite_token(rewriter *r)
         return rewrite_problem_size(r);
     if (*r->at != ' ' && rewrite_min_or_max(r))
         return KTUNE_OK;
+    if (r->is_size && rewrite_pasted_param(r))
+        return KTUNE_OK;
     const size_t length = kt_name_length(r->at) > 0 ? kt_name_length(r->at) : 1;
     kt_text_add(r->out, r->at, length);
     r->at += length;
     return KTUNE_OK;
 }
 
-ktune_status kt_t1_expression(kt_translator *t, const char **out, const kt_node *node)
+static ktune_status rewrite(kt_translator *t, const char **out, const kt_node *node, bool is_size)
 {
     KT_SCOPED(kt_text) text = {0};
     if (!node->text)
         return kt_fail_at(t->err, node->place, "expected an expression in a string");
-    for (rewriter r = {t, node, node->text, &text}; *r.at != '\0';)
+    for (rewriter r = {t, node, node->text, &text, is_size}; *r.at != '\0';)
         KT_TRY(rewrite_token(&r));
     return KT_GOT(*out = kt_text_finish(&text, t->arena), t->err);
+}
+
+ktune_status kt_t1_expression(kt_translator *t, const char **out, const kt_node *node)
+{
+    return rewrite(t, out, node, false);
 }
 
 static bool may_be_fraction(const char *text)
@@ -120,6 +151,6 @@ static bool may_be_fraction(const char *text)
 
 ktune_status kt_t1_size(kt_translator *t, const char **out, const kt_node *node)
 {
-    KT_TRY(kt_t1_expression(t, out, node));
+    KT_TRY(rewrite(t, out, node, true));
     return may_be_fraction(*out) ? kt_t1_format(t, out, "(%s) // 1", *out) : KTUNE_OK;
 }

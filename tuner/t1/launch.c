@@ -19,11 +19,6 @@ static bool is_param(const kt_translator *t, const char *name)
     return kt_t1_find_param(t, name, strlen(name)) != NULL;
 }
 
-static bool is_for_kernel_tuner(const kt_translator *t)
-{
-    return t->problem_size[0] != NULL;
-}
-
 /* The file's buffers and scalars fit one size, so a winner serves no other. */
 static ktune_status add_key(kt_translator *t, kt_node *keys, size_t axis, const kt_node *size)
 {
@@ -72,17 +67,30 @@ static ktune_status read_sizes(kt_translator *t, kt_node *out, const char *key)
     return kt_t1_list_unused(t, sizes, KT_LIST("X", "Y", "Z"));
 }
 
+/* Kernel Tuner's size of a block along an axis that has no param. */
+static const char *const default_block[] = {"256", "1", "1"};
+
+/* What sets the block's size along an axis, when some axis has one of Kernel Tuner's params. */
+static const char *block_size_on(const kt_translator *t, const kt_node *local, size_t axis)
+{
+    const kt_node *given = kt_t1_find(local, axes[axis]);
+    if (is_param(t, block_names[axis]))
+        return block_names[axis];
+    const bool is_own_param = given && given->text && is_param(t, given->text) &&
+                              !kt_starts_with(given->text, "block_size_");
+    return is_own_param ? given->text : default_block[axis];
+}
+
 ktune_status kt_t1_block(kt_translator *t, kt_node *out)
 {
     const kt_node *local = kt_t1_find(t->kernel, "LocalSize");
     const bool has_params =
         is_param(t, block_names[0]) || is_param(t, block_names[1]) || is_param(t, block_names[2]);
     *out = kt_node_at(KT_NODE_LIST, "block", t->kernel->place);
-    if (!is_for_kernel_tuner(t) || (local && !has_params))
+    if (!kt_t1_is_for_kernel_tuner(t) || (local && !has_params))
         return read_sizes(t, out, "LocalSize");
     for (size_t axis = 0; axis < KT_COUNT(axes); axis++) {
-        const char *fallback = axis == 0 ? "256" : "1";
-        const char *text = is_param(t, block_names[axis]) ? block_names[axis] : fallback;
+        const char *text = block_size_on(t, local, axis);
         KT_TRY(kt_t1_add_text(t, out, NULL, text, out->place));
         if (kt_t1_find(local, axes[axis]) && !kt_t1_is(local, axes[axis], text))
             KT_TRY(kt_leave_out(&t->left_out, "LocalSize", t->arena, t->err));
@@ -90,18 +98,38 @@ ktune_status kt_t1_block(kt_translator *t, kt_node *out)
     return KTUNE_OK;
 }
 
+/* The block's size, unless that is the default: Kernel Tuner then gives each element a block. */
+static ktune_status default_divisor(kt_translator *t, const char **out, const kt_node *size,
+                                    size_t axis)
+{
+    const bool is_default = kt_streq(size->text, default_block[axis]);
+    *out = is_default ? "1" : size->text;
+    if (!is_default || axis > 0)
+        return KTUNE_OK;
+    return kt_t1_note(
+        t, size->place,
+        "as in Kernel Tuner, the grid has ProblemSize blocks of 256 threads; for a thread "
+        "for each element, give \"GridDivX\": [\"256\"]");
+}
+
 /* A list of divisors replaces the block's size as the divisor. */
-static ktune_status divide_problem(kt_translator *t, kt_node *grid, size_t axis)
+static ktune_status divide_problem(kt_translator *t, kt_node *grid, const kt_node *block,
+                                   size_t axis)
 {
     size_t count;
     const kt_node *divisors = kt_node_as_list(kt_t1_find(t->kernel, grid_divs[axis]), &count);
-    const char *product = is_param(t, block_names[axis]) ? block_names[axis] : "1";
+    const char *product = "1";
+    if (count == 0)
+        KT_TRY(default_divisor(t, &product, &block->items[axis], axis));
     for (size_t i = 0; i < count; i++) {
         const char *text;
         KT_TRY(kt_t1_size(t, &text, &divisors[i]));
         KT_TRY(i == 0 ? kt_t1_format(t, &product, "(%s)", text)
                       : kt_t1_format(t, &product, "%s * (%s)", product, text));
     }
+    /* With no size to divide, a divisor from LocalSize would change only the revision. */
+    if (count == 0 && !t->problem_size[axis] && !is_param(t, block_names[axis]))
+        product = "1";
     const char *size = t->problem_size[axis] ? t->problem_size[axis] : "1";
     return kt_t1_add_text(t, grid, NULL,
                           kt_arena_printf(t->arena, "ceil_div(%s, %s)", size, product),
@@ -111,9 +139,9 @@ static ktune_status divide_problem(kt_translator *t, kt_node *grid, size_t axis)
 static ktune_status read_grid(kt_translator *t, kt_node *out, const kt_node *block)
 {
     *out = kt_node_at(KT_NODE_LIST, "grid", t->kernel->place);
-    if (is_for_kernel_tuner(t)) {
+    if (kt_t1_is_for_kernel_tuner(t)) {
         for (size_t axis = 0; axis < KT_COUNT(axes); axis++)
-            KT_TRY(divide_problem(t, out, axis));
+            KT_TRY(divide_problem(t, out, block, axis));
         return KTUNE_OK;
     }
     KT_TRY(read_sizes(t, out, "GlobalSize"));
@@ -138,35 +166,13 @@ static ktune_status add_macros(kt_translator *t, const kt_node *grid, const kt_n
 {
     kt_node macros = kt_node_at(KT_NODE_LIST, "macros", t->kernel->place);
     KT_TRY(kt_t1_add_text(t, &macros, NULL, "all", macros.place));
-    for (size_t axis = 0; axis < KT_COUNT(axes) && is_for_kernel_tuner(t); axis++) {
+    for (size_t axis = 0; axis < KT_COUNT(axes) && kt_t1_is_for_kernel_tuner(t); axis++) {
         KT_TRY(define(t, &macros, block_names[axis], &block->items[axis]));
         KT_TRY(define(t, &macros, grid_names[axis], &grid->items[axis]));
     }
-    if (is_for_kernel_tuner(t))
+    if (kt_t1_is_for_kernel_tuner(t))
         KT_TRY(define(t, &macros, "kernel_tuner", &(kt_node){.text = "1", .place = macros.place}));
     return kt_t1_add(t, t->document, macros);
-}
-
-static bool is_for_host_compiler(const char *option)
-{
-    return (option[0] == '-' && option[1] == 'O' && kt_is_digit(option[2]) && !option[3]) ||
-           kt_starts_with(option, "-Xcompiler=") || kt_starts_with(option, "-Xcompiler ");
-}
-
-static ktune_status add_options(kt_translator *t)
-{
-    size_t count;
-    const kt_node *given = kt_node_as_list(kt_t1_find(t->kernel, "CompilerOptions"), &count);
-    kt_node options = kt_node_at(KT_NODE_LIST, "options", t->kernel->place);
-    for (size_t i = 0; i < count; i++) {
-        if (!given[i].text)
-            return kt_fail_at(t->err, given[i].place, "a compiler option must be a string");
-        if (is_for_host_compiler(given[i].text))
-            KT_TRY(kt_t1_note(t, given[i].place, "NVRTC has no option %s", given[i].text));
-        else if (given[i].text[0] != '\0')
-            KT_TRY(kt_t1_add_text(t, &options, NULL, given[i].text, given[i].place));
-    }
-    return options.count > 0 ? kt_t1_add(t, t->document, options) : KTUNE_OK;
 }
 
 /* In `scale<real>`, a param stands for its value. */
@@ -202,10 +208,11 @@ static ktune_status list_unused(kt_translator *t)
 #define COMMON_KEYS                                                                                \
     "Language", "KernelName", "KernelFile", "KernelTypeNames", "CompilerOptions", "SharedMemory",  \
         "Arguments", "ReferenceArguments", "LocalSize", "GlobalSizeType"
-    return kt_t1_list_unused(t, t->kernel,
-                             is_for_kernel_tuner(t) ? KT_LIST(COMMON_KEYS, "ProblemSize",
-                                                              "GridDivX", "GridDivY", "GridDivZ")
-                                                    : KT_LIST(COMMON_KEYS, "GlobalSize"));
+    return kt_t1_list_unused(
+        t, t->kernel,
+        kt_t1_is_for_kernel_tuner(t)
+            ? KT_LIST(COMMON_KEYS, "ProblemSize", "GridDivX", "GridDivY", "GridDivZ")
+            : KT_LIST(COMMON_KEYS, "GlobalSize"));
 }
 
 ktune_status kt_t1_launch(kt_translator *t)
@@ -216,7 +223,7 @@ ktune_status kt_t1_launch(kt_translator *t)
     t->lets = kt_node_at(KT_NODE_MAP, "let", t->kernel->place);
     t->step = kt_node_at(KT_NODE_MAP, "launch", t->kernel->place);
     t->shared_bytes = "0";
-    KT_TRY(add_options(t));
+    KT_TRY(kt_t1_options(t));
     KT_TRY(add_kernel_name(t));
     KT_TRY(kt_t1_block(t, &block));
     KT_TRY(read_grid(t, &grid, &block));

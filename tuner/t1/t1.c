@@ -1,6 +1,7 @@
 /* The top of a T1 file, and its ConfigurationSpace. */
 #include "tuner/t1/translator.h"
 
+#include "base/expr/literal.h"
 #include "base/util/file.h"
 
 bool kt_is_t1(const kt_node *document)
@@ -14,13 +15,17 @@ static ktune_status add_default(kt_translator *t, kt_node *defaults, const kt_t1
 {
     size_t count;
     const kt_node *node = kt_node_as_list(given, &count); /* some files wrap it in an array */
-    kt_value value;
     if (count == 0)
         return KTUNE_OK;
     if (count == 1 && node->text) {
-        KT_TRY(kt_value_parse(&value, node->text, node->place, t->err));
+        kt_value value = kt_value_of_literal(node->text);
+        if (kt_values_find(&param->values, &value) == param->values.count)
+            KT_TRY(kt_value_parse(&value, node->text, node->place, t->err));
         if (kt_values_find(&param->values, &value) < param->values.count)
-            return kt_t1_add_text(t, defaults, param->name, node->text, node->place);
+            return value.kind == KT_STRING
+                       ? kt_node_append_value(defaults, param->name, &value, node->place, t->arena,
+                                              t->err)
+                       : kt_t1_add_text(t, defaults, param->name, node->text, node->place);
     }
     return kt_t1_note(t, given->place,
                       "the Default of '%s' is not one of its values; the first is used",
@@ -42,10 +47,9 @@ static ktune_status add_param(kt_translator *t, kt_node *params, kt_node *defaul
     t->param_count++;
 
     kt_node list = kt_node_at(KT_NODE_LIST, name->text, name->place);
-    for (size_t i = 0; i < param->values.count; i++) {
-        const char *text = kt_value_format(&param->values.items[i], &(kt_value_text){0});
-        KT_TRY(kt_t1_add_text(t, &list, NULL, kt_arena_strdup(t->arena, text), values->place));
-    }
+    for (size_t i = 0; i < param->values.count; i++)
+        KT_TRY(kt_node_append_value(&list, NULL, &param->values.items[i], values->place, t->arena,
+                                    t->err));
     KT_TRY(kt_t1_add(t, params, list));
     KT_TRY(add_default(t, defaults, param, kt_t1_find(entry, "Default")));
     return kt_t1_list_unused(t, entry, KT_LIST("Name", "Type", "Values", "Default"));
@@ -128,22 +132,6 @@ static ktune_status limit_threads(kt_translator *t, kt_node *constraints)
     return kt_t1_add_text(t, constraints, NULL, text, block.place);
 }
 
-/* How to search is for the command line to say. */
-static ktune_status note_budget(kt_translator *t, const kt_node *root)
-{
-    size_t count;
-    const kt_node *entries = kt_node_as_list(kt_t1_find(root, "Budget"), &count);
-    for (size_t i = 0; i < count; i++) {
-        const kt_node *amount = kt_t1_find(&entries[i], "BudgetValue");
-        const bool is_time = kt_t1_is(&entries[i], "Type", "TuningDuration");
-        if (amount && amount->text &&
-            (is_time || kt_t1_is(&entries[i], "Type", "ConfigurationCount")))
-            KT_TRY(kt_t1_note(t, entries[i].place, "for this Budget, give --budget %s%s",
-                              amount->text, is_time ? "s" : ""));
-    }
-    return KTUNE_OK;
-}
-
 static ktune_status translate(kt_translator *t, const kt_node *root)
 {
     const kt_node *configuration;
@@ -153,7 +141,8 @@ static ktune_status translate(kt_translator *t, const kt_node *root)
     KT_TRY(kt_t1_required(t, &configuration, root, "ConfigurationSpace", KT_NODE_MAP));
     KT_TRY(kt_t1_required(t, &t->kernel, root, "KernelSpecification", KT_NODE_MAP));
     KT_TRY(kt_t1_required(t, &name, t->kernel, "KernelName", KT_NODE_TEXT));
-    KT_TRY(kt_t1_list_unused(t, root, KT_LIST("ConfigurationSpace", "KernelSpecification")));
+    KT_TRY(kt_t1_list_unused(
+        t, root, KT_LIST("ConfigurationSpace", "KernelSpecification", "Search", "Budget")));
     KT_TRY(kt_t1_list_unused(t, configuration, KT_LIST("TuningParameters", "Conditions")));
     KT_TRY(kt_t1_add_text(t, t->document, "name", name->text, name->place));
     KT_TRY(add_params(t, configuration));
@@ -162,16 +151,17 @@ static ktune_status translate(kt_translator *t, const kt_node *root)
     KT_TRY(add_source(t));
     KT_TRY(kt_node_find(t->document, "source") ? kt_t1_launch(t) : limit_threads(t, &constraints));
     KT_TRY(kt_t1_add(t, t->document, constraints));
-    KT_TRY(kt_note_left_out(t->notes, root->place.file, &t->left_out, t->arena, t->err));
-    return note_budget(t, root);
+    KT_TRY(kt_t1_search(t, root));
+    return kt_note_left_out(t->notes, root->place.file, &t->left_out, t->arena, t->err);
 }
 
-ktune_status kt_t1_translate(kt_node *document, const char **appendix, kt_strings *notes,
-                             bool may_be_bare, kt_arena *arena, ktune_error *err)
+ktune_status kt_t1_translate(kt_node *document, const char **appendix, kt_search_request *search,
+                             kt_strings *notes, bool may_be_bare, kt_arena *arena, ktune_error *err)
 {
     kt_translator t = {document, notes, may_be_bare, .arena = arena, .err = err};
     const kt_node root = *document;
     const ktune_status status = translate(&t, &root);
     *appendix = kt_text_finish(&t.appendix, arena);
+    *search = t.search;
     return status != KTUNE_OK ? status : KT_GOT(*appendix, err);
 }

@@ -12,7 +12,8 @@ bool kt_is_t1(const kt_node *document);
  * buffers, for the end of the main source file. A kernel that is missing or is not CUDA is an
  * error, unless `may_be_bare`: the space then has no `source`.
  */
-ktune_status kt_t1_translate(kt_node *document, const char **appendix, kt_strings *notes,
-                             bool may_be_bare, kt_arena *arena, ktune_error *err);
+ktune_status kt_t1_translate(kt_node *document, const char **appendix, kt_search_request *search,
+                             kt_strings *notes, bool may_be_bare, kt_arena *arena,
+                             ktune_error *err);
 
 #endif

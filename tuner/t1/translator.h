@@ -23,10 +23,17 @@ typedef struct kt_translator {
     kt_node step;
     const char *shared_bytes; /* with each `Local` argument's */
     kt_text appendix;
+    kt_search_request search;
     kt_strings left_out;
     kt_arena *arena;
     ktune_error *err;
 } kt_translator;
+
+/* KTT has no ProblemSize. */
+static inline bool kt_t1_is_for_kernel_tuner(const kt_translator *t)
+{
+    return t->problem_size[0] != NULL;
+}
 
 #define kt_t1_note(t, place, ...) kt_note((t)->notes, place, (t)->arena, (t)->err, __VA_ARGS__)
 
@@ -67,11 +74,16 @@ ktune_status kt_t1_size(kt_translator *t, const char **out, const kt_node *node)
 /* A parameter's `Values`: an expression that gives a list, or an array. No value repeats. */
 ktune_status kt_t1_values(kt_translator *t, kt_values *out, const kt_node *node);
 
-/* The kernel (launch.c, arguments.c, references.c, generator.c). */
+/* `Search` and `Budget` (search.c). */
+
+ktune_status kt_t1_search(kt_translator *t, const kt_node *root);
+
+/* The kernel (launch.c, options.c, arguments.c, references.c, generator.c). */
 
 ktune_status kt_t1_problem(kt_translator *t);
 ktune_status kt_t1_block(kt_translator *t, kt_node *out);
 ktune_status kt_t1_launch(kt_translator *t);
+ktune_status kt_t1_options(kt_translator *t);
 ktune_status kt_t1_arguments(kt_translator *t);
 ktune_status kt_t1_references(kt_translator *t);
 

@@ -7,6 +7,7 @@
 
 #include <string.h>
 
+#include "base/expr/literal.h"
 #include "base/util/map.h"
 #include "tuner/recording/recording.h"
 
@@ -256,11 +257,9 @@ ktune_status kt_t1_values(kt_translator *t, kt_values *out, const kt_node *node)
     if (node->text)
         KT_TRY(evaluate_list(&e, out, (span){node->text, strchr(node->text, '\0')}));
     for (size_t i = 0; i < node->count; i++) {
-        kt_value value;
         if (!node->items[i].text)
             return kt_fail_at(t->err, node->items[i].place, "a value must be a number or a string");
-        KT_TRY(kt_value_parse(&value, node->items[i].text, node->items[i].place, t->err));
-        KT_TRY(append(&e, out, value));
+        KT_TRY(append(&e, out, kt_value_of_literal(node->items[i].text)));
     }
     if (out->count == 0)
         return kt_fail_at(t->err, node->place, "the list of values is empty");

@@ -121,12 +121,12 @@ static ktune_status read_default_entry(kt_reader *r, kt_values *config, const kt
     size_t param;
     kt_value value;
     KT_TRY(kt_space_find_param(&param, r->space, entry->key, entry->key_place, r->err));
-    KT_TRY(kt_read_value(r, &value, entry));
+    KT_TRY(kt_read_listed_value(r, &value, entry));
     const kt_values *values = &r->space->params[param].values;
     const size_t index = kt_values_find(values, &value);
     if (index == values->count)
         return kt_fail_at(r->err, entry->place, "'%s' is not one of the values of '%s'",
-                          entry->text, entry->key);
+                          entry->text ? entry->text : value.string, entry->key);
     config->items[param] = values->items[index];
     return KTUNE_OK;
 }

@@ -70,6 +70,15 @@ ktune_status kt_read_value(kt_reader *r, kt_value *out, const kt_node *node)
     return KTUNE_OK;
 }
 
+ktune_status kt_read_listed_value(kt_reader *r, kt_value *out, const kt_node *node)
+{
+    const kt_node *string = node->count == 1 ? kt_node_find(node, "string") : NULL;
+    if (!string)
+        return kt_read_value(r, out, node);
+    *out = kt_string("");
+    return kt_read_text(r, &out->string, string);
+}
+
 ktune_status kt_read_choice(kt_reader *r, size_t *out, const kt_node *node,
                             const char *const *choices)
 {

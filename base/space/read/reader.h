@@ -42,6 +42,9 @@ ktune_status kt_read_section(kt_reader *r, const kt_node **out, const char *key,
 ktune_status kt_read_text(kt_reader *r, const char **out, const kt_node *node);
 ktune_status kt_read_value(kt_reader *r, kt_value *out, const kt_node *node);
 
+/* The same, but `{string: TEXT}` gives that string, whatever it looks like. */
+ktune_status kt_read_listed_value(kt_reader *r, kt_value *out, const kt_node *node);
+
 /* The index of the node's text among `choices`. A NULL node leaves `*out` as it is. */
 ktune_status kt_read_choice(kt_reader *r, size_t *out, const kt_node *node,
                             const char *const *choices);

@@ -32,9 +32,10 @@ static ktune_status read_list(kt_reader *r, kt_values *out, const kt_node *node)
     KT_SCOPED(kt_map) seen = {0};
     for (const kt_node *item = items; item < items + count; item++) {
         kt_value value;
-        KT_TRY(kt_read_value(r, &value, item));
+        KT_TRY(kt_read_listed_value(r, &value, item));
         if (kt_map_get(&seen, hash_value(&value)))
-            return kt_fail_at(r->err, item->place, "'%s' is in the list twice", item->text);
+            return kt_fail_at(r->err, item->place, "'%s' is in the list twice",
+                              item->text ? item->text : value.string);
         KT_TRY(kt_map_put(&seen, hash_value(&value), out, r->err));
         KT_TRY(append(r, out, value, item->place));
     }

@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <strings.h>
 
+#include "base/expr/literal.h"
 #include "tuner/io/notes.h"
 #include "tuner/recording/reader.h"
 
@@ -32,15 +33,13 @@ typedef struct reader {
     ktune_error *err;
 } reader;
 
-/* A string is read as a space would read it: "16" is a number. */
+/* A string is read as in a T1 file: "16" is a number, but "1/2" and "" are pasted as they are. */
 static ktune_status read_value(kt_value *out, kt_field field)
 {
     KT_TRY(kt_field_value(out, field));
-    if (out->kind != KT_STRING)
-        return KTUNE_OK;
-    if (out->string[0] == '\0')
-        return kt_field_fail(field, "a value cannot be empty or NaN");
-    return kt_field_locate(field, kt_value_parse(out, out->string, KT_NOWHERE, field.err));
+    if (out->kind == KT_STRING)
+        *out = kt_value_of_literal(out->string);
+    return KTUNE_OK;
 }
 
 /* `values` has a member for each column. Of a config's results, the last one counts. */
@@ -195,7 +194,10 @@ static ktune_status read_problem_size(reader *r, kt_field size)
     for (size_t i = 0; i < count && i < KT_COUNT(sizes); i++) {
         kt_value value;
         int64_t integer;
-        KT_TRY(read_value(&value, is_list ? kt_field_item(&size, i) : size));
+        const kt_field item = is_list ? kt_field_item(&size, i) : size;
+        KT_TRY(kt_field_value(&value, item));
+        if (value.kind == KT_STRING)
+            KT_TRY(kt_field_locate(item, kt_value_parse(&value, value.string, KT_NOWHERE, r->err)));
         if (kt_value_to_int(&integer, &value))
             sizes[problem.count++] = (kt_setting){kt_problem_size_keys[i], kt_int(integer)};
     }
