@@ -54,12 +54,17 @@ submit() {
         esac
     done
     command -v "$tune" >/dev/null || refuse "cannot find '$tune'; set KTUNE_TUNE to the program"
-    mkdir -p "$folder"
+    # sbatch expands % in the name of a log, and after a backslash it expands nothing, not even %a.
+    case $folder in
+    *\\*) refuse "sbatch cannot write logs to a FOLDER with a backslash in its name" ;;
+    esac
+    logs=$(printf '%s/' "$folder" | sed 's/%/%%/g')
+    mkdir -p -- "$folder"
     array=$(queue --job-name=ktune-shard --array="0-$((shards - 1))" \
-        --output="$folder/shard-%a.log" "$0" --as-shard "$shards" "$folder" "$@")
+        --output="${logs}shard-%a.log" "$0" --as-shard "$shards" "$folder" "$@")
     echo "The shards are job $array. Logs and databases are in $folder." >&2
     queue --job-name=ktune-playoff --dependency="afterany:$array" \
-        --output="$folder/playoff.log" "$0" --as-playoff "$shards" "$folder" "$@"
+        --output="${logs}playoff.log" "$0" --as-playoff "$shards" "$folder" "$@"
 }
 
 role=submit

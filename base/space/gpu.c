@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "base/expr/settings.h"
+#include "base/util/printable.h"
 
 #define KIB(n) ((int64_t)(n) << 10)
 #define MIB(n) ((int64_t)(n) << 20)
@@ -38,8 +39,13 @@ bool kt_gpu_is_same_model(const kt_gpu *a, const kt_gpu *b)
 kt_gpu kt_gpu_named(const char *name)
 {
     kt_gpu gpu = {0};
-    snprintf(gpu.name, sizeof gpu.name, "%s", name);
+    kt_printable_copy(gpu.name, sizeof gpu.name, name);
     return gpu;
+}
+
+ktune_status kt_gpu_check_name(const char *name, kt_place place, ktune_error *err)
+{
+    return kt_name_check("the GPU's name", name, sizeof(kt_gpu){0}.name - 1, place, err);
 }
 
 kt_gpu kt_gpu_typical(int cc)

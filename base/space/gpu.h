@@ -35,8 +35,11 @@ static inline bool kt_gpu_has_traits(const kt_gpu *gpu)
 
 bool kt_gpu_is_same_model(const kt_gpu *a, const kt_gpu *b);
 
-/* A GPU of which only the name is known. */
+/* A GPU of which only the name is known. Bytes that are not printable become `\xNN`. */
 kt_gpu kt_gpu_named(const char *name);
+
+/* For a name that comes from a flag or a file, and may be stored. */
+ktune_status kt_gpu_check_name(const char *name, kt_place place, ktune_error *err);
 
 enum { KT_DEFAULT_CC = 90 };
 

@@ -1,6 +1,7 @@
 #include "base/space/point.h"
 
 #include "base/util/hash.h"
+#include "base/util/printable.h"
 
 void kt_point_set_gpu(kt_point *point, const kt_gpu *gpu)
 {
@@ -146,6 +147,12 @@ uint64_t kt_problem_hash(const kt_point *point, const kt_space *space)
     return hash;
 }
 
+/* A database may hold strings from before they were checked. */
+static char *finish_label(kt_text *line, kt_arena *arena)
+{
+    return (char *)kt_printable(kt_text_finish(line, arena), arena);
+}
+
 char *kt_problem_label(const kt_point *point, const kt_space *space, kt_arena *arena)
 {
     kt_text line = {0};
@@ -157,7 +164,7 @@ char *kt_problem_label(const kt_point *point, const kt_space *space, kt_arena *a
         else
             kt_settings_add(&line, space->keys[i].name, value);
     }
-    return kt_text_finish(&line, arena);
+    return finish_label(&line, arena);
 }
 
 char *kt_config_label(const kt_point *point, const kt_space *space, kt_arena *arena)
@@ -165,5 +172,5 @@ char *kt_config_label(const kt_point *point, const kt_space *space, kt_arena *ar
     kt_text line = {0};
     for (size_t i = 0; i < space->param_count; i++)
         kt_settings_add(&line, space->params[i].name, &point->slots[KT_PARAM_SLOTS + i]);
-    return kt_text_finish(&line, arena);
+    return finish_label(&line, arena);
 }

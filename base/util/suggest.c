@@ -51,11 +51,16 @@ void kt_suggestion_add(kt_suggestion *suggestion, const char *name)
     snprintf(suggestion->known + used, room, "%s%s", used > 0 ? ", " : "", fits ? name : "...");
 }
 
+bool kt_suggestion_is_close(const kt_suggestion *suggestion)
+{
+    return suggestion->nearest && suggestion->distance <= (strlen(suggestion->typed) + 2) / 3;
+}
+
 void kt_suggestion_append(const kt_suggestion *suggestion, ktune_error *err)
 {
     if (!suggestion->nearest)
         return;
-    if (suggestion->distance <= (strlen(suggestion->typed) + 2) / 3)
+    if (kt_suggestion_is_close(suggestion))
         kt_error_append(err, "; did you mean '%s'?", suggestion->nearest);
     else
         kt_error_append(err, "; choose from: %s", suggestion->known);

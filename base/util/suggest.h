@@ -13,6 +13,7 @@ typedef struct kt_suggestion {
 } kt_suggestion;
 
 void kt_suggestion_add(kt_suggestion *suggestion, const char *name);
+bool kt_suggestion_is_close(const kt_suggestion *suggestion); /* enough for a typing mistake */
 void kt_suggestion_append(const kt_suggestion *suggestion, ktune_error *err);
 
 /* The first two steps, for an array of strings or of structs that start with their names. */

@@ -35,6 +35,7 @@ static void bad_usage_is_refused(void **state)
         {"0 sweep --space x", "SHARDS must be an integer"},
         {"sweep 8 --space x", "SHARDS must be an integer"},
         {"8 sweep --space x --db=mine.db", "sets --db itself"},
+        {"8 'a\\b' --space x", "with a backslash"},
         {"8 sweep --space x --retune", "use a new FOLDER"},
     };
     (void)state;
@@ -42,11 +43,22 @@ static void bad_usage_is_refused(void **state)
         assert_contains(test_expect(2, SUBMIT "%s", cases[i][0]).err, cases[i][1]);
 }
 
+static void a_percent_sign_in_the_folder_is_no_pattern(void **state)
+{
+    (void)state;
+    test_expect(0, SUBMIT "1 %s --replay bowl.gpu.csv --problem n=1 --budget 2", "50%j");
+    const char *submitted = test_read(test_path("submitted"), NULL);
+    assert_contains(submitted, " --output=50%%j/shard-%a.log ");
+    assert_contains(submitted, " --output=50%%j/playoff.log ");
+    test_expect(0, "test -f %s/tuned.db", "50%j");
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         TUNING_TEST(the_playoff_follows_the_array_even_if_a_task_is_lost),
         TUNING_TEST(bad_usage_is_refused),
+        TUNING_TEST(a_percent_sign_in_the_folder_is_no_pattern),
     };
     fleet_write_recording();
     test_write("sbatch", sbatch);

@@ -152,9 +152,21 @@ static void a_list_with_no_problem_of_the_space_says_so(void **state)
     (void)state;
     check("", "");
     test_write("r.csv", "block,time_ms\n32,1\n");
-    test_write("p.txt", "smal: n=1\n");
-    assert_contains(test_shell("tune --space s.yaml --replay r.csv --gpu g --problems p.txt").err,
-                    "p.txt lists no problem of 'small'");
+    static const struct {
+        const char *list, *words;
+        int status;
+    } cases[] = {
+        {"smal: n=1\n", "no problem of 'small', but some of 'smal'", 2},
+        {"transpose: n=1\n", "p.txt lists no problem of 'small'", 0},
+        {"", "p.txt lists no problem of 'small'", 0},
+    };
+    for (size_t i = 0; i < KT_COUNT(cases); i++) {
+        test_write("p.txt", cases[i].list);
+        const test_output run =
+            test_shell("tune --space s.yaml --replay r.csv --gpu g --problems p.txt");
+        assert_contains(run.err, cases[i].words);
+        assert_int_equal(run.status, cases[i].status);
+    }
 }
 
 static void a_bad_flag_exits_with_2_and_its_cause(void **state)

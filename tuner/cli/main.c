@@ -1,10 +1,10 @@
-#include <errno.h>
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "db/db.h"
+#include "tuner/cli/output.h"
 #include "tuner/cli/usage.h"
 #include "tuner/worker/helper.h"
 
@@ -42,10 +42,10 @@ int main(int argc, char **argv)
     KT_SCOPED(kt_arena) arena = {0};
     ktune_error err = {0};
     ktune_status status = run(argc, argv, &arena, &err);
-    if ((fflush(stdout) != 0 || ferror(stdout)) && status == KTUNE_OK)
-        status = kt_fail(&err, KTUNE_ERROR_IO, "cannot write the results: %s", strerror(errno));
+    const ktune_status flushed = kt_output_flush(status == KTUNE_OK ? &err : NULL);
+    status = status == KTUNE_OK ? flushed : status;
     if (status != KTUNE_OK)
-        fprintf(stderr, "%s%s\n", names_a_place(err.message) ? "" : "tune: ", err.message);
+        kt_message_print(names_a_place(err.message) ? "" : "tune: ", err.message);
     return status == KTUNE_OK              ? EXIT_SUCCESS
            : status == KTUNE_ERROR_INVALID ? EXIT_BAD_INPUT
                                            : EXIT_FAILURE;

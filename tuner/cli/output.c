@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "base/util/file.h"
+#include "base/util/printable.h"
 
 bool kt_output_is_stdout(const kt_flags *flags)
 {
@@ -27,8 +28,26 @@ ktune_status kt_output_write(const kt_text *text, const kt_flags *flags, ktune_e
     return kt_fail(err, KTUNE_ERROR_IO, "cannot write the results: %s", strerror(errno));
 }
 
+ktune_status kt_output_flush(ktune_error *err)
+{
+    const bool has_failed = ferror(stdout) != 0;
+    /* The errno of an earlier write is long gone, so write once more to learn the cause. */
+    if ((has_failed && putchar('\n') == EOF) || fflush(stdout) != 0)
+        return kt_fail(err, KTUNE_ERROR_IO, "cannot write the results: %s", strerror(errno));
+    return has_failed
+               ? kt_fail(err, KTUNE_ERROR_IO, "cannot write the results: part of them was lost")
+               : KTUNE_OK;
+}
+
+void kt_message_print(const char *prefix, const char *message)
+{
+    KT_SCOPED(kt_arena) scratch = {0};
+    const char *shown = kt_printable(message, &scratch);
+    fprintf(stderr, "%s%s\n", prefix, shown ? shown : "out of memory");
+}
+
 void kt_notes_print(const kt_strings *notes)
 {
     for (size_t i = 0; i < notes->count; i++)
-        fprintf(stderr, "%s\n", notes->items[i]);
+        kt_message_print("", notes->items[i]);
 }

@@ -2,6 +2,7 @@
 
 #include <stdio.h>
 
+#include "base/util/printable.h"
 #include "tuner/cli/output.h"
 
 static ktune_status refuse_several_problems(ktune_error *err)
@@ -28,6 +29,8 @@ static ktune_status take_file_problem(kt_strings *given, const kt_recorded *reco
     kt_settings problem;
     if (given->count > 0 || !recording->problem || recording->problem[0] == '\0')
         return KTUNE_OK;
+    KT_TRY(kt_printable_check("the problem", recording->problem,
+                              (kt_place){.file = recording->path}, err));
     KT_TRY(kt_settings_parse(&problem, recording->problem, arena, err));
     if (!recorded->space || has_keys(recorded->space, &problem))
         return kt_strings_add(given, recording->problem, arena, err);
@@ -70,6 +73,8 @@ ktune_status kt_recorded_resolve(kt_recorded *recorded, const kt_flags *flags, k
         return kt_fail_at(err, KT_NOWHERE,
                           "which GPU is %s of? Give --gpu NAME, or name the file SPACE.GPU.%s",
                           recorded->recording.path, recorded->recording.results ? "json" : "csv");
+    KT_TRY(kt_gpu_check_name(
+        recorded->gpu_name, (kt_place){.file = flags->gpu ? NULL : recorded->recording.path}, err));
     KT_SCOPED(kt_arena) scratch = {0};
     return kt_recorded_configs(&(kt_prior){0}, &recorded->recording, recorded->space, &scratch,
                                err);

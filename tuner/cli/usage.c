@@ -3,6 +3,7 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "base/util/printable.h"
 #include "base/util/suggest.h"
 #include "tuner/cli/commands.h"
 
@@ -121,7 +122,7 @@ static ktune_status find_command(const kt_command **out, const char *word, ktune
             return KTUNE_OK;
         kt_suggestion_add(&suggestion, commands[i].name);
     }
-    if (strstr(word, ".y"))
+    if (strstr(word, ".y") || strstr(word, ".json"))
         return kt_fail_at(err, KT_NOWHERE, "to tune a space, say: tune --space %s", word);
     const ktune_status status = kt_fail_at(err, KT_NOWHERE, "unknown command '%s'", word);
     kt_suggestion_append(&suggestion, err);
@@ -170,6 +171,8 @@ static ktune_status parse_flag(parser *p, const char *word)
     const char *value = equals ? equals + 1 : has_next ? *p->next++ : "";
     if (value[0] == '\0')
         return kt_fail_at(p->err, KT_NOWHERE, "%s needs a value: %s", typed, f->value);
+    if (f->offset == FIELD(problem) || f->offset == FIELD(config))
+        KT_TRY(kt_printable_check(typed, value, KT_NOWHERE, p->err));
     if (f->kind == LIST)
         return kt_strings_add(field, value, p->arena, p->err);
     *(const char **)field = value;

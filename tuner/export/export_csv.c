@@ -5,9 +5,15 @@
 #include "base/expr/literal.h"
 #include "base/space/program.h"
 #include "base/util/hash.h"
+#include "base/util/printable.h"
 
-static void add_string(kt_text *out, const char *string)
+static void add_string(kt_text *out, const char *stored)
 {
+    KT_SCOPED(kt_arena) scratch = {0};
+    const char *string = kt_printable(stored, &scratch);
+    out->failed |= !string;
+    if (!string)
+        return;
     const char first = string[strspn(string, " \t\r\n")];
     const bool is_formula =
         (first != '\0' && strchr("=+-@", first)) ||

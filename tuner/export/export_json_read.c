@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "base/util/hash.h"
+#include "base/util/printable.h"
 
 enum { MAX_GPUS = 4096, MAX_REVISIONS = 65536 };
 
@@ -40,6 +41,7 @@ static ktune_status read_model(kt_gpu *out, const kt_field *object, const char *
     KT_TRY(kt_field_text(&name, name_field));
     if (name[0] == '\0' || strlen(name) >= sizeof out->name)
         return kt_field_fail(name_field, "a GPU's name has 1 to %zu bytes", sizeof out->name - 1);
+    KT_TRY(kt_field_locate(name_field, kt_gpu_check_name(name, KT_NOWHERE, name_field.err)));
     *out = kt_gpu_named(name);
     KT_TRY(kt_field_count(&out->traits[KT_GPU_CC], kt_field_member(object, "cc")));
     return kt_field_count(&out->traits[KT_GPU_SMS], kt_field_member(object, "sms"));
@@ -131,6 +133,9 @@ static ktune_status read_settings(kt_settings *out, kt_field field)
         kt_setting *setting = &out->items[out->count++];
         setting->name = json_object_iter_key(at);
         KT_TRY(kt_field_value(&setting->value, kt_field_member(&field, setting->name)));
+        if (setting->value.kind == KT_STRING)
+            KT_TRY(kt_field_locate(field, kt_printable_check("the value", setting->value.string,
+                                                             KT_NOWHERE, field.err)));
     }
     return KTUNE_OK;
 }

@@ -6,6 +6,16 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/util/printable.h"
+
+/* A database may hold strings from before they were checked. */
+static json_t *string_to_json(const char *text)
+{
+    KT_SCOPED(kt_arena) scratch = {0};
+    json_t *string = json_string(text);
+    return string ? string : json_string(kt_printable(text, &scratch));
+}
+
 json_t *kt_json_value(const kt_value *value)
 {
     switch (value->kind) {
@@ -16,7 +26,7 @@ json_t *kt_json_value(const kt_value *value)
     case KT_BOOL:
         return json_boolean(value->integer);
     default:
-        return json_string(value->string);
+        return string_to_json(value->string);
     }
 }
 

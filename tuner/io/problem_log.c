@@ -4,6 +4,8 @@
 
 #include "base/util/hash.h"
 #include "base/util/map.h"
+#include "base/util/printable.h"
+#include "base/util/suggest.h"
 #include "tuner/io/input_file.h"
 
 #define BLANKS " \t"
@@ -16,6 +18,7 @@ typedef struct reader {
     kt_settings *problems;
     size_t count;
     kt_map *seen;
+    kt_suggestion others; /* the other spaces that lines name */
     kt_arena *arena;
     ktune_error *err;
 } reader;
@@ -94,9 +97,12 @@ static ktune_status read_line(reader *r, char *line)
         return KTUNE_OK;
     if (!kt_is_utf8(line, strlen(line)))
         return kt_fail_at(r->err, KT_NOWHERE, "this line is not UTF-8; " KT_SAVE_AS_UTF8);
+    KT_TRY(kt_printable_check("the line", line, KT_NOWHERE, r->err));
     KT_TRY(scan_space_name(r, &name, &at));
     KT_TRY(kt_settings_parse(&problem, at, r->arena, r->err));
     const bool is_wanted = name ? kt_streq(name, r->space_name) : problem.count > 0;
+    if (name && !is_wanted)
+        kt_suggestion_add(&r->others, name);
     return is_wanted ? add_if_new(r, problem) : KTUNE_OK;
 }
 
@@ -105,7 +111,11 @@ ktune_status kt_problem_log_read(kt_settings **out, size_t *count, const char *p
 {
     KT_SCOPED(kt_map) seen = {0};
     KT_SCOPED(kt_text) text = {0};
-    reader r = {.space_name = space_name, .seen = &seen, .arena = arena, .err = err};
+    reader r = {.space_name = space_name,
+                .seen = &seen,
+                .others.typed = space_name,
+                .arena = arena,
+                .err = err};
     ktune_status status = kt_input_read_text(&text, path, MAX_FILE_BYTES, err);
     char *rest = text.data;
     for (int number = 1; rest && status == KTUNE_OK; number++) {
@@ -113,6 +123,11 @@ ktune_status kt_problem_log_read(kt_settings **out, size_t *count, const char *p
         if (status == KTUNE_ERROR_INVALID)
             kt_error_prefix(err, "%s:%d:1: ", path, number);
     }
+    /* A log that is empty, or of quite other spaces, just leaves nothing to tune. */
+    if (status == KTUNE_OK && r.count == 0 && kt_suggestion_is_close(&r.others))
+        status = kt_fail_at(err, (kt_place){.file = path},
+                            "it lists no problem of '%s', but some of '%s'; is that misspelt?",
+                            space_name, r.others.nearest);
     *out = r.problems;
     *count = r.count;
     return status;

@@ -8,6 +8,7 @@
 #include "tuner/io/json_fields.h"
 #include "tuner/source/sources.h"
 #include "tuner/space/data.h"
+#include "tuner/space/mistaken.h"
 #include "tuner/space/yaml_parse.h"
 #include "tuner/t1/t1.h"
 
@@ -163,6 +164,12 @@ static ktune_status parse_json(const loader *l, kt_node *out, const char *bytes,
     return kt_json_parse(out, text.data, l->request.space_path, l->arena, l->err);
 }
 
+static ktune_status parse_yaml(const loader *l, kt_node *out, const char *bytes, size_t size)
+{
+    KT_TRY(kt_yaml_parse(out, bytes, size, l->request.space_path, l->arena, l->err));
+    return kt_space_check_keys(out, l->err);
+}
+
 ktune_status kt_space_load_text(kt_space **out, kt_strings *notes, const char *bytes, size_t size,
                                 const char *path, bool may_be_bare, kt_arena *arena,
                                 ktune_error *err)
@@ -183,10 +190,12 @@ ktune_status kt_space_load_text(kt_space **out, kt_strings *notes, const char *b
         KT_TRY(kt_t1_translate(document, &l.request.appendix, &search, notes, may_be_bare, arena,
                                err));
     } else {
-        if (extension && strcasecmp(extension, ".json") == 0)
-            KT_TRY(as_json);
-        KT_TRY(kt_yaml_parse(document, bytes, size, path, arena, err));
-        KT_TRY(kt_space_check_keys(document, err));
+        const bool is_json = extension && strcasecmp(extension, ".json") == 0;
+        const ktune_status status =
+            is_json && as_json != KTUNE_OK ? as_json : parse_yaml(&l, document, bytes, size);
+        if (status == KTUNE_ERROR_INVALID)
+            kt_space_explain_mistaken(bytes, size, path, err);
+        KT_TRY(status);
     }
     if (!is_t1 || kt_node_find(document, "source"))
         KT_TRY(gather_sources(&l, &sources, document));

@@ -4,6 +4,7 @@
 
 #include "base/space/data.h"
 #include "base/util/hash.h"
+#include "base/util/printable.h"
 
 #define SPACE_KEYS                                                                                 \
     "name", "source", "compiler", "options", "problem", "params", "let", "constraints", "default", \
@@ -16,6 +17,22 @@ static ktune_status read_name(kt_reader *r)
     KT_TRY(kt_read_text(r, &r->space->name, node));
     if (node->text[0] == '\0' || strlen(node->text) > 200)
         return kt_fail_at(r->err, node->place, "a space's name must have 1 to 200 characters");
+    if (r->is_stored) /* perhaps by a version that did not check it */
+        return KT_GOT(r->space->name = kt_printable(node->text, r->arena), r->err);
+    return kt_name_check("the space's name", node->text, SIZE_MAX, node->place, r->err);
+}
+
+/* Any of a document's text may be printed or exported. The data section has names of files. */
+static ktune_status check_text(const kt_node *node, ktune_error *err)
+{
+    if (node->key && kt_streq(node->key, KT_DATA_SECTION))
+        return KTUNE_OK;
+    if (node->key)
+        KT_TRY(kt_printable_check("the key", node->key, node->key_place, err));
+    if (node->text)
+        KT_TRY(kt_printable_check("the value", node->text, node->place, err));
+    for (size_t i = 0; i < node->count; i++)
+        KT_TRY(check_text(&node->items[i], err));
     return KTUNE_OK;
 }
 
@@ -97,6 +114,8 @@ static ktune_status read_space(kt_reader r, kt_space **out, const kt_node *docum
     r.space->document = document;
     r.space->sources = sources;
     KT_TRY(read_name(&r));
+    if (!r.is_stored)
+        KT_TRY(check_text(document, r.err));
     KT_TRY(read_sources(&r));
     KT_TRY(kt_read_problem(&r));
     KT_TRY(kt_read_params(&r));
