@@ -117,7 +117,7 @@ def run(tune: str, arguments: str, folder: Path, expected: str) -> Cost:
     return Cost(usage.ru_utime + usage.ru_stime, usage.ru_maxrss * 1024 / 1e6)
 
 
-def measure(tune: str, folder: Path, count: int) -> Iterator[tuple[str, Cost]]:
+def measure_database(tune: str, folder: Path, count: int) -> Iterator[tuple[str, Cost]]:
     write_recording(folder / "kernel.gpu.csv", count)
     replay = "--replay kernel.gpu.csv --db replay.db --strategy exhaustive"
     yield "replay a CSV, every config", run(tune, replay, folder, f"{count}")
@@ -129,13 +129,17 @@ def measure(tune: str, folder: Path, count: int) -> Iterator[tuple[str, Cost]]:
     yield "replay it again with --retune", run(tune, f"{replay} --retune", folder, f"{count}")
     yield "prune --trials", run(tune, "prune --trials --db replay.db", folder, f"{count}")
 
-    results = folder / "kernel.gpu.json"
-    for name, write in [("a Kernel Tuner cache", write_cache), ("T4", write_t4)]:
-        write(results, count)
-        print(f"{name} of {count} trials: {results.stat().st_size / 1e6:.0f} MB", file=sys.stderr)
-        command = f"import {results.name} --db {write.__name__}.db"
-        yield f"import {name}", run(tune, command, folder, f"{count} trials")
-    replay = f"--replay {results.name} --db t4.db --strategy exhaustive"
+
+def measure_cache(tune: str, folder: Path, count: int) -> Iterator[tuple[str, Cost]]:
+    write_cache(folder / "cache.json", count)
+    command = "import cache.json --db cache.db"
+    yield "import kernel-tuner", run(tune, command, folder, f"{count} trials")
+
+
+def measure_t4(tune: str, folder: Path, count: int) -> Iterator[tuple[str, Cost]]:
+    write_t4(folder / "kernel.gpu.json", count)
+    yield "import t4", run(tune, "import kernel.gpu.json --db t4.db", folder, f"{count} trials")
+    replay = "--replay kernel.gpu.json --db t4-replay.db --strategy exhaustive"
     yield "replay T4, every config", run(tune, replay, folder, f"{count}")
 
 
@@ -145,7 +149,7 @@ def main() -> None:
     if not tune or sizes[-1] > 10**6:
         sys.exit("usage: scale.py [TUNE [TRIALS...]], with at most 1000000 trials")
     costs: dict[str, list[Cost]] = {}
-    for size in sizes:
+    for size, measure in itertools.product(sizes, [measure_database, measure_cache, measure_t4]):
         with tempfile.TemporaryDirectory() as folder:
             for name, cost in measure(os.path.abspath(tune), Path(folder), size):
                 print(f"{size:8} {name:30} {cost.seconds:6.1f} s {cost.megabytes:5.0f} MB")

@@ -6,7 +6,7 @@
 #include "base/util/clock.h"
 
 /* A replay makes trials faster than they can be stored, so the queue has a bound. */
-enum { MAX_PENDING = 16384 };
+enum { MAX_PENDING = 8192 };
 
 typedef struct entry {
     enum { TRIAL, CODE, WINNER, DROP_WINNER, MARK, FINISH, EXHAUSTIVE } kind;

@@ -263,7 +263,8 @@ static ktune_status explore(explorer *e, bool searches)
     KT_TRY(KT_OPTIONAL(t->backend, begin, &job, t->err));
     KT_TRY(submit_known_configs(e, searches));
     if (searches && !e->out->is_settled) {
-        KT_TRY(kt_priors_gather(&e->setup, t->run, t->task, &t->arena, t->err));
+        if (e->setup.strategy == KT_STRATEGY_MODEL)
+            KT_TRY(kt_priors_gather(&e->setup, t->run, t->task, &t->arena, t->err));
         KT_TRY(open_search(e));
     }
     KT_TRY(submit_proposals(e));

@@ -48,8 +48,12 @@ void kt_search_close(kt_search *search)
 
 static bool pick_in_order(kt_search *search, kt_choice *out)
 {
-    while (!search->is_exhausted && kt_trials_find(&search->trials, search->cursor))
+    while (!search->is_exhausted && kt_trials_find(&search->trials, search->cursor)) {
+        /* An exhaustive search never looks back, so it need not remember what it has passed. */
+        if (search->setup.strategy == KT_STRATEGY_EXHAUSTIVE)
+            kt_trials_remove(&search->trials, search->cursor);
         search->is_exhausted = !kt_domain_next(search->setup.domain, search->cursor);
+    }
     kt_choices_copy(out, search->cursor, search->trials.width);
     return !search->is_exhausted;
 }
