@@ -23,9 +23,10 @@ static double invent_time(const kt_choice *config, size_t width)
     return time;
 }
 
-static ktune_status time_proposals(kt_search *search, size_t width, ktune_error *err)
+static ktune_status time_proposals(kt_search *search, const char *strategy, size_t width,
+                                   ktune_error *err)
 {
-    static const size_t marks[] = {200, 1000, 10000};
+    static const size_t marks[] = {30, 200, 1000, 10000};
     const double start = cpu_ms();
     double slowest = 0;
     for (size_t trials = 1, mark = 0; mark < KT_COUNT(marks); trials++) {
@@ -40,9 +41,8 @@ static ktune_status time_proposals(kt_search *search, size_t width, ktune_error 
         if (trials == marks[mark]) {
             struct rusage usage;
             getrusage(RUSAGE_SELF, &usage);
-            printf("%5zu trials of the model: %.2f ms a proposal, %.0f ms at most, %ld MiB\n",
-                   marks[mark++], (cpu_ms() - start) / (double)trials, slowest,
-                   usage.ru_maxrss / 1024);
+            printf("%5zu trials, %s: %.3f ms a proposal, %.0f ms at most, %ld MiB\n", marks[mark++],
+                   strategy, (cpu_ms() - start) / (double)trials, slowest, usage.ru_maxrss / 1024);
         }
     }
     return KTUNE_OK;
@@ -57,12 +57,17 @@ static ktune_status time_search(const kt_space *space, const kt_domain *domain, 
         kt_domain_draw(domain, config, &random);
     printf("a random config: %.2f us\n", 1000 * (cpu_ms() - start) / DRAWS);
 
-    const kt_search_setup setup = {.strategy = KT_STRATEGY_MODEL, .space = space, .domain = domain};
-    kt_search *search;
-    KT_TRY(kt_search_open(&search, &setup, err));
-    const ktune_status status = time_proposals(search, space->param_count, err);
-    kt_search_close(search);
-    return status;
+    static const char *const names[] = {[KT_STRATEGY_EXHAUSTIVE] = "exhaustive",
+                                        [KT_STRATEGY_RANDOM] = "random",
+                                        [KT_STRATEGY_MODEL] = "model"};
+    for (size_t i = 0; i < KT_COUNT(names); i++) {
+        const kt_search_setup setup = {
+            .strategy = (kt_strategy)i, .space = space, .domain = domain};
+        KT_SCOPED_HANDLE(kt_search) search = NULL;
+        KT_TRY(kt_search_open(&search, &setup, err));
+        KT_TRY(time_proposals(search, names[i], space->param_count, err));
+    }
+    return KTUNE_OK;
 }
 
 static ktune_status time_space(const char *path, kt_arena *arena, ktune_error *err)
@@ -78,8 +83,8 @@ static ktune_status time_space(const char *path, kt_arena *arena, ktune_error *e
     const double start = cpu_ms();
     KT_TRY(kt_domain_open(&domain, space, &point, err));
     const kt_domain_size size = kt_domain_count(domain);
-    printf("%.0f configs, %s in %.0f ms\n", size.configs, size.is_exact ? "counted" : "estimated",
-           cpu_ms() - start);
+    printf("%s%.0f configs, %s in %.0f ms\n", size.is_unknown ? "at most " : "", size.configs,
+           size.is_exact ? "counted" : "sampled", cpu_ms() - start);
     const ktune_status status = time_search(space, domain, err);
     kt_domain_close(domain);
     return status;

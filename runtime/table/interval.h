@@ -1,10 +1,9 @@
-/* Interval arithmetic: what can be proved of a rule over whole ranges of sizes at once. */
+/* What can be proved of a rule over whole ranges of sizes at once. */
 #ifndef KT_RUNTIME_TABLE_INTERVAL_H
 #define KT_RUNTIME_TABLE_INTERVAL_H
 
+#include "base/expr/interval.h"
 #include "base/match/match.h"
-
-typedef enum kt_verdict { KT_UNDECIDED, KT_ALWAYS, KT_NEVER } kt_verdict;
 
 /*
  * Whether `rule` holds as each slot ranges from `least` to `most` of its span; steps do not count.

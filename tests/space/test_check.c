@@ -49,6 +49,19 @@ static void a_problem_with_no_legal_config_names_a_rule(void **state)
     assert_contains(run.err, "1 of 2 problems have no legal config");
 }
 
+static void a_count_that_is_unknown_is_not_given(void **state)
+{
+    const test_output run =
+        check("params: {block: 32, a: &r {from: 0, to: 255}, b: *r, c: *r, d: *r, e: *r}\nproblem: "
+              "{n: [256]}\nmacros: all\n"
+              "constraints: ((((a*257 + b)*257 + c)*257 + d)*257 + e) * 7919 % 1000000007 == 0",
+              "--json");
+    (void)state;
+    assert_int_equal(run.status, 0);
+    assert_contains(run.out, "\"configs\": null");
+    assert_contains(run.err, "warning: the constraint solver gave up for n=256");
+}
+
 static void a_warning_leaves_the_status_and_the_json_alone(void **state)
 {
     const test_output run = check("constraints: block > 32\ndefault: {block: 32}", "--json");
@@ -211,6 +224,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(it_counts_the_legal_configs_of_the_first_problem),
         cmocka_unit_test(a_problem_with_no_legal_config_names_a_rule),
+        cmocka_unit_test(a_count_that_is_unknown_is_not_given),
         cmocka_unit_test(a_warning_leaves_the_status_and_the_json_alone),
         cmocka_unit_test(one_bad_instance_in_a_batch_fails_only_itself),
         cmocka_unit_test(code_that_another_nvrtc_cached_is_compiled_again),

@@ -319,6 +319,25 @@ static void progress_delays_convergence_but_noise_does_not(void **state)
     assert_in_range(b.count, 100, 250);
 }
 
+static void resumed_trials_count_towards_convergence(void **state)
+{
+    static kt_choice configs[150][KT_MAX_PARAMS];
+    (void)state;
+    make_bowl("27418", "");
+    start();
+    for (size_t i = 0; i < KT_COUNT(configs); i++) {
+        kt_choices_copy(configs[i], propose(), b.width);
+        tell(configs[i], 1);
+    }
+    start();
+    for (size_t i = 0; i < KT_COUNT(configs); i++)
+        assert_ok(kt_search_observe(b.search, configs[i], 1, &test_err));
+    size_t more = 0;
+    for (; !kt_search_has_converged(b.search); more++)
+        tell(propose(), 1);
+    assert_int_equal(KT_COUNT(configs) + more, 1 + 200); /* the improvement, and the patience */
+}
+
 static void only_a_model_gives_up_where_all_fails(void **state)
 {
     (void)state;
@@ -347,6 +366,7 @@ int main(void)
         cmocka_unit_test(a_prior_that_misleads_is_overruled),
         cmocka_unit_test(the_model_converges_at_the_optimum_and_sooner_with_a_good_prior),
         cmocka_unit_test(progress_delays_convergence_but_noise_does_not),
+        cmocka_unit_test(resumed_trials_count_towards_convergence),
         cmocka_unit_test(only_a_model_gives_up_where_all_fails),
     };
     return cmocka_run_group_tests(tests, NULL, clear_bowl);

@@ -121,6 +121,10 @@ static ktune_status check_configs(checker *c, const kt_domain *domain, kt_point 
     const double most = c->budget > 0 ? (double)c->budget
                         : c->pool     ? HUGE_VAL
                                       : ceil((double)SAMPLE_IN_ALL / (double)c->problems.count);
+    if (most > MOST_TO_COMPILE && kt_domain_count(domain).is_unknown)
+        return kt_fail_at(
+            c->err, KT_NOWHERE,
+            "there may be too many configs to compile; take a sample with --budget N");
     if (fmin(size, most) > MOST_TO_COMPILE)
         return kt_fail_at(c->err, KT_NOWHERE,
                           "%.3g configs are too many to compile; take a sample with --budget N",
@@ -167,6 +171,8 @@ static ktune_status check_domain(checker *c, const kt_domain *domain, kt_point *
         report_empty_domain(c, *point);
         return KTUNE_OK;
     }
+    if (kt_domain_warning(domain))
+        fprintf(stderr, "warning: %s\n", kt_domain_warning(domain));
     if (c->space->default_count > 0 && !kt_point_set_default(point, c->space))
         fprintf(stderr, "warning: no default is legal%s%s\n",
                 c->space->key_count > 0 ? " for " : "",
@@ -285,7 +291,9 @@ static ktune_status print_json(const checker *c)
     const double configs = c->size.configs;
     return kt_print_json(
         json_pack("{so sb sI sI sI ss so ss? so}", "configs",
-                  configs < 0x1p63 ? json_integer(llround(configs)) : json_real(configs),
+                  c->size.is_unknown ? json_null()
+                  : configs < 0x1p63 ? json_integer(llround(configs))
+                                     : json_real(configs),
                   "is_exact", c->size.is_exact, "problems", (json_int_t)c->problems.count,
                   "compiled", (json_int_t)c->compiled, "compile_failed", (json_int_t)c->failed,
                   "revision", kt_hash_format(c->space->revision).digits, "faults",
@@ -298,10 +306,15 @@ static ktune_status print_json(const checker *c)
 static void print_text(const checker *c)
 {
     const char *problem = kt_problem_label(&c->problems.items[0], c->space, c->arena);
-    printf("%s, revision %s: %zu problem%s; %s%.*g legal config%s on %s", c->space->name,
+    printf("%s, revision %s: %zu problem%s; ", c->space->name,
            kt_hash_format(c->space->revision).digits, c->problems.count,
-           plural((double)c->problems.count), c->size.is_exact ? "" : "about ",
-           c->size.is_exact ? 16 : 3, c->size.configs, plural(c->size.configs), c->gpu.name);
+           plural((double)c->problems.count));
+    if (c->size.is_unknown)
+        printf("an unknown number of");
+    else
+        printf("%s%.*g", c->size.is_exact ? "" : "about ", c->size.is_exact ? 16 : 3,
+               c->size.configs);
+    printf(" legal config%s on %s", plural(c->size.configs), c->gpu.name);
     printf("%s%s\n", problem && problem[0] != '\0' ? " for " : "", problem ? problem : "");
     if (c->flags->compile)
         printf("compiler: %s %s\n%zu program%s compiled, %zu failed\n",

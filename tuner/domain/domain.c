@@ -3,9 +3,9 @@
 #include <assert.h>
 #include <stdlib.h>
 
-#include "tuner/domain/group.h"
+#include "tuner/domain/populate.h"
 
-enum { MAX_COUNTED = 1 << 20, DRAWS_PER_SHARD = 32, MIN_PROGRAMS_PER_SHARD = 32 };
+enum { DRAWS_PER_SHARD = 32, MIN_PROGRAMS_PER_SHARD = 32 };
 
 #define UNLISTED SIZE_MAX /* in place of the number of listed configs: any config may be legal */
 
@@ -23,6 +23,7 @@ struct kt_domain {
     kt_shard shard;
     kt_param_set shard_params; /* configs that agree in these belong to the same shard */
     kt_domain_size shard_size;
+    const char *warning;
 };
 
 /* The params that predicates connect to `param`, directly or indirectly. */
@@ -38,8 +39,8 @@ static kt_param_set connected_params(const kt_predicates *predicates, size_t par
 }
 
 /* Listed configs make one group of all params. */
-static ktune_status add_groups(kt_domain *domain, const kt_choice *configs, size_t count,
-                               ktune_error *err)
+static ktune_status add_groups(kt_domain *domain, const kt_point *point, const kt_choice *configs,
+                               size_t count, ktune_error *err)
 {
     const size_t width = domain->space->param_count;
     KT_TRY(KT_NEW(domain->groups, width, &domain->arena, err));
@@ -55,7 +56,7 @@ static ktune_status add_groups(kt_domain *domain, const kt_choice *configs, size
             domain->owners[group->params[level]].group = group;
             domain->owners[group->params[level]].level = level;
         }
-        KT_TRY(count == UNLISTED ? kt_param_group_enumerate(group, err)
+        KT_TRY(count == UNLISTED ? kt_param_group_populate(group, point, &domain->arena, err)
                                  : kt_param_group_list(group, configs, count, err));
     }
     return KTUNE_OK;
@@ -77,7 +78,29 @@ static ktune_status report_fault(const kt_domain *domain, const kt_predicate *pr
     return KTUNE_ERROR_INVALID;
 }
 
-/* Multiply the groups' sizes. A fault counts only if nothing leaves the domain empty anyway. */
+/* A warning if some legal combination of the group was found, and else an error. */
+static ktune_status report_giving_up(kt_domain *domain, const kt_param_group *group,
+                                     const kt_point *point, ktune_error *err)
+{
+    const kt_space *space = domain->space;
+    const char *problem = kt_problem_label(point, space, &domain->arena);
+    kt_text text = {0};
+    KT_TRY(KT_GOT(problem, err));
+    kt_text_printf(&text, "the constraint solver gave up%s%s", *problem ? " for " : "", problem);
+    kt_text_puts(&text, group->has_first ? ", so the search may miss legal configs. To help it,"
+                                         : " before it found a legal config, though there may be "
+                                           "some. Give a legal 'default', or");
+    kt_text_printf(
+        &text, " list fewer values of the params that the constraints connect (%.3g combinations):",
+        group->combinations);
+    for (size_t level = 0; level < group->width; level++)
+        kt_text_printf(&text, "%s %s", level > 0 ? "," : "",
+                       space->params[group->params[level]].name);
+    KT_TRY(KT_GOT(domain->warning = kt_text_finish(&text, &domain->arena), err));
+    return group->has_first ? KTUNE_OK : kt_fail_at(err, KT_NOWHERE, "%s", domain->warning);
+}
+
+/* Multiply the groups' sizes. Faults and giving up count only if the domain is not proved empty. */
 static ktune_status compute_size(kt_domain *domain, const kt_point *point, ktune_error *err)
 {
     kt_choice config[KT_MAX_PARAMS] = {0};
@@ -88,19 +111,24 @@ static ktune_status compute_size(kt_domain *domain, const kt_point *point, ktune
             return KTUNE_OK;
         fault = predicate->params == 0 && !fault ? predicate : fault;
     }
+    const kt_param_group *unknown = NULL;
     kt_domain_size size = {.configs = 1, .is_exact = true};
     for (const kt_param_group *g = domain->groups; g < domain->groups + domain->group_count; g++) {
-        if (g->size == 0 && !g->fault) {
-            domain->size.is_exact = g->is_exact;
+        if (g->is_exact && g->size == 0 && !g->fault)
             return KTUNE_OK;
-        }
-        size = (kt_domain_size){size.configs * g->size, size.is_exact && g->is_exact};
+        if (g->size == 0 && (!unknown || !g->has_first))
+            unknown = g;
+        size.configs *= g->size > 0 ? g->size : g->combinations;
+        size.is_exact &= g->is_exact;
         fault = fault ? fault : g->fault;
         for (size_t level = 0; level < g->width; level++)
             config[g->params[level]] = (g->fault ? g->faulty : g->first)[g->params[level]];
     }
+    size.is_unknown = unknown != NULL;
     domain->size = size;
-    return fault ? report_fault(domain, fault, config, point, err) : KTUNE_OK;
+    if (fault)
+        return report_fault(domain, fault, config, point, err);
+    return unknown ? report_giving_up(domain, unknown, point, err) : KTUNE_OK;
 }
 
 ktune_status kt_domain_open_listed(kt_domain **out, const kt_space *space, const kt_point *point,
@@ -112,7 +140,7 @@ ktune_status kt_domain_open_listed(kt_domain **out, const kt_space *space, const
     domain->space = space;
     domain->size.is_exact = true;
     KT_TRY(kt_predicates_bind(&domain->predicates, space, point, &domain->arena, err));
-    KT_TRY(add_groups(domain, configs, count, err));
+    KT_TRY(add_groups(domain, point, configs, count, err));
     if (count > 0)
         KT_TRY(compute_size(domain, point, err));
     *out = domain;
@@ -169,9 +197,10 @@ void kt_domain_set_shard(kt_domain *domain, kt_shard shard)
     domain->shard_params = kt_first_params(domain->space->param_count);
     if (shard.count == 0)
         return;
-    domain->shard_size = (kt_domain_size){domain->size.configs / (double)shard.count, false};
+    domain->shard_size = (kt_domain_size){domain->size.configs / (double)shard.count, false,
+                                          domain->size.is_unknown};
     /* In a larger domain, a walk might never get past the configs of another shard's program. */
-    if (!domain->size.is_exact || domain->size.configs > MAX_COUNTED)
+    if (!domain->size.is_exact || domain->size.configs > KT_MAX_LISTED)
         return;
     /* Configs with the same code stay together, if there are enough programs to divide evenly. */
     const kt_param_set compiled = compiled_params(domain->space);
@@ -186,6 +215,11 @@ void kt_domain_set_shard(kt_domain *domain, kt_shard shard)
 kt_domain_size kt_domain_count(const kt_domain *domain)
 {
     return domain->shard.count > 0 ? domain->shard_size : domain->size;
+}
+
+const char *kt_domain_warning(const kt_domain *domain)
+{
+    return domain->warning;
 }
 
 bool kt_domain_contains(const kt_domain *domain, const kt_choice *config)

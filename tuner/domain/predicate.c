@@ -1,9 +1,9 @@
 #include "tuner/domain/predicate.h"
 
-enum { MAX_TABULATED = 4096 };
+enum { MAX_SURVEYED = 4096 };
 
-static kt_predicate_result evaluate(const kt_predicate *predicate, const kt_space *space,
-                                    const kt_choice *config)
+kt_predicate_result kt_predicate_test(const kt_predicate *predicate, const kt_space *space,
+                                      const kt_choice *config)
 {
     kt_value slots[KT_SLOT_COUNT]; /* the bound tree reads only those set here */
     kt_value truth;
@@ -16,21 +16,6 @@ static kt_predicate_result evaluate(const kt_predicate *predicate, const kt_spac
     return kt_is_true(&truth) ? KT_HOLDS : KT_FAILS;
 }
 
-kt_predicate_result kt_predicate_test(const kt_predicate *predicate, const kt_space *space,
-                                      const kt_choice *config)
-{
-    if (!predicate->results)
-        return evaluate(predicate, space, config);
-    size_t index = 0;
-    size_t stride = 1;
-    for (kt_param_set rest = predicate->params; rest; rest &= rest - 1) {
-        const size_t param = kt_lowest_param(rest);
-        index += stride * config[param];
-        stride *= space->params[param].values.count;
-    }
-    return (kt_predicate_result)predicate->results[index];
-}
-
 double kt_count_combinations(kt_param_set params, const kt_space *space)
 {
     double count = 1;
@@ -39,15 +24,15 @@ double kt_count_combinations(kt_param_set params, const kt_space *space)
     return count;
 }
 
-/* The lowest param varies fastest. Returns whether the predicate holds for every combination. */
-static bool tabulate(kt_predicate *predicate, uint8_t *results, size_t count, const kt_space *space)
+/* Test all `count` combinations of the predicate's params. Returns whether it holds for each. */
+static bool survey(kt_predicate *predicate, size_t count, const kt_space *space)
 {
     kt_choice config[KT_MAX_PARAMS] = {0};
     bool always_holds = true;
-    for (size_t i = 0; i < count; i++) {
-        results[i] = (uint8_t)evaluate(predicate, space, config);
-        always_holds &= results[i] == KT_HOLDS;
-        predicate->has_failed |= results[i] == KT_FAILS;
+    for (size_t i = 0; i < count && !predicate->has_failed; i++) {
+        const kt_predicate_result result = kt_predicate_test(predicate, space, config);
+        always_holds &= result == KT_HOLDS;
+        predicate->has_failed = result == KT_FAILS;
         for (kt_param_set rest = predicate->params; rest; rest &= rest - 1) {
             const size_t param = kt_lowest_param(rest);
             if (++config[param] < space->params[param].values.count)
@@ -55,7 +40,6 @@ static bool tabulate(kt_predicate *predicate, uint8_t *results, size_t count, co
             config[param] = 0;
         }
     }
-    predicate->results = results;
     return always_holds;
 }
 
@@ -77,14 +61,13 @@ static ktune_status add_predicates(kt_predicates *out, const kt_expr *tree, size
     }
     bool used[KT_SLOT_COUNT] = {0};
     kt_expr_mark_slots(tree, used);
-    kt_predicate predicate = {.tree = tree, .rule = rule, .params = kt_params_of_slots(used)};
+    kt_predicate predicate = {.tree = tree,
+                              .rule = rule,
+                              .params = kt_params_of_slots(used),
+                              .size = kt_expr_size(tree, KT_MAX_EXPR_NODES)};
     const double combinations = kt_count_combinations(predicate.params, space);
-    if (combinations <= MAX_TABULATED) {
-        uint8_t *results;
-        KT_TRY(KT_NEW(results, (size_t)combinations, arena, err));
-        if (tabulate(&predicate, results, (size_t)combinations, space))
-            return KTUNE_OK;
-    }
+    if (combinations <= MAX_SURVEYED && survey(&predicate, (size_t)combinations, space))
+        return KTUNE_OK;
     KT_TRY(KT_GROW(out->items, out->count, arena, err));
     out->items[out->count++] = predicate;
     return KTUNE_OK;

@@ -1,4 +1,4 @@
-/* Predicates: a space's rules, bound to one problem and GPU, and made quick to test on choices. */
+/* Predicates: a space's rules, bound to one problem and GPU. */
 #ifndef KT_TUNER_DOMAIN_PREDICATE_H
 #define KT_TUNER_DOMAIN_PREDICATE_H
 
@@ -36,9 +36,9 @@ typedef enum kt_predicate_result { KT_HOLDS, KT_FAILS, KT_FAULTS } kt_predicate_
 typedef struct kt_predicate {
     const kt_expr *tree;
     size_t rule;
-    kt_param_set params;    /* that it reads */
-    const uint8_t *results; /* for each combination of those, if there are few; else NULL */
-    bool has_failed;        /* for some config that was looked at */
+    kt_param_set params; /* that it reads */
+    size_t size;         /* of the tree, in nodes: the cost of testing it */
+    bool has_failed;     /* for some config that was looked at */
 } kt_predicate;
 
 typedef struct kt_predicates {

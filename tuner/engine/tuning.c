@@ -147,6 +147,8 @@ static ktune_status tune(kt_tuning *t, kt_task_state *state)
 {
     kt_point *baseline = &task_of(t)->baseline;
     KT_TRY(t->backend->calls->open_domain(t->backend, &t->domain, baseline, t->err));
+    if (kt_domain_warning(t->domain))
+        kt_run_warn(t->run, "%s", kt_domain_warning(t->domain));
     for (size_t rule = 0; rule < t->space->rule_count; rule++)
         t->run->session->is_rule_excluding[rule] |= kt_domain_rule_excludes(t->domain, rule);
     if (!kt_point_set_baseline(baseline, t->space, t->domain))

@@ -121,7 +121,8 @@ static ktune_status find_coverage(const reader *s)
     const kt_space *space = subject->space;
     KT_SCOPED_HANDLE(kt_domain) domain = NULL;
     KT_TRY(kt_domain_open(&domain, space, &analysis->point, s->err));
-    analysis->legal = kt_domain_count(domain);
+    if (!kt_domain_count(domain).is_unknown)
+        analysis->legal = kt_domain_count(domain);
     analysis->is_complete |=
         analysis->legal.is_exact && (double)analysis->trials.count >= analysis->legal.configs;
     for (size_t i = 0; i < space->rule_count; i++)

@@ -15,7 +15,8 @@ enum {
     RANDOM_START = 8,          /* without priors, proposals are random until this many results */
 };
 
-/* Early stopping, in trials. */
+/* Early stopping, in trials. Resumed ones may be another strategy's, so the model adds a few. */
+enum { MIN_PROPOSALS = 16 };
 enum { MIN_PATIENCE = 60, USUAL_PATIENCE = 200, PATIENCE_IF_ALL_FAIL = 500 };
 
 #define MIN_IMPROVEMENT 1.02 /* a smaller one may be timing noise */
@@ -32,8 +33,9 @@ struct kt_model {
     const kt_trials *trials;
     size_t *observed; /* the trials that have results, in the order of those */
     size_t observed_count;
-    size_t *results_before; /* for each trial, `observed_count` when it was proposed */
+    size_t *results_before; /* for each trial, `observed_count` when it was proposed or resumed */
     size_t trial_count;
+    size_t proposal_count;
 
     kt_warm_start warm;
     size_t initial_used;
@@ -78,8 +80,8 @@ ktune_status kt_model_record(kt_model *model, size_t trial, ktune_error *err)
 {
     if (trial == model->trial_count) {
         KT_TRY(KT_GROW(model->results_before, model->trial_count, model->arena, err));
-        model->results_before[model->trial_count++] =
-            is_pending(model, trial) ? model->observed_count : 0;
+        model->results_before[model->trial_count++] = model->observed_count;
+        model->proposal_count += is_pending(model, trial);
     }
     assert(model->trial_count == model->trials->count);
     if (is_pending(model, trial))
@@ -314,6 +316,8 @@ bool kt_model_has_converged(const kt_model *model)
     const size_t improved_at = find_last_improvement(model);
     if (improved_at == model->observed_count)
         return model->observed_count >= PATIENCE_IF_ALL_FAIL;
+    if (model->proposal_count < MIN_PROPOSALS)
+        return false;
 
     /* Count only the configs that were proposed once that improvement was known. */
     size_t attempts = 0;

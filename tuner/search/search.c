@@ -80,11 +80,12 @@ static ktune_status record(kt_search *search, const kt_choice *config, double ti
 ktune_status kt_search_propose(kt_search *search, kt_choice *out, bool *found, ktune_error *err)
 {
     *found = false;
-    if (search->model && !search->is_exhausted)
+    if (search->model && !(search->is_exhausted && kt_domain_count(search->setup.domain).is_exact))
         KT_TRY(kt_model_pick(search->model, out, found, err));
+    /* Draws can reach configs that the order lacks, if the solver gave up. */
     if (!*found)
-        *found = search->setup.strategy == KT_STRATEGY_EXHAUSTIVE ? pick_in_order(search, out)
-                                                                  : pick_at_random(search, out);
+        *found = (search->setup.strategy == KT_STRATEGY_EXHAUSTIVE && pick_in_order(search, out)) ||
+                 pick_at_random(search, out);
     assert(!*found || (kt_domain_contains(search->setup.domain, out) &&
                        !kt_trials_find(&search->trials, out)));
     return *found ? record(search, out, 0, err) : KTUNE_OK;

@@ -181,7 +181,7 @@ static ktune_status note_missing_configs(kt_strings *notes, const kt_trial_set *
     KT_SCOPED_HANDLE(kt_domain) domain = NULL;
     KT_TRY(kt_domain_open(&domain, set->space, &set->problem, err));
     const double configs = kt_domain_count(domain).configs;
-    if (configs <= (double)set->count)
+    if (configs <= (double)set->count || kt_domain_count(domain).is_unknown)
         return KTUNE_OK;
     return kt_note(notes, KT_NOWHERE, arena, err,
                    "the cache has %zu of %.0f configs; Kernel Tuner's simulation mode stops at one "
