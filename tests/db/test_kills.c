@@ -1,5 +1,5 @@
 /*
- * No command that writes the database loses a winner when it is killed. CI makes a few kills:
+ * Tuning, merging, migrating and pruning lose no winner when killed. CI makes a few kills:
  *
  *     build/tests/db.kills [KILLS [SEED]]
  */
