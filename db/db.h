@@ -62,6 +62,10 @@ typedef struct kt_gpu_row {
 
 /* Add the model, or bring its traits up to date. */
 ktune_status kt_db_put_gpu(kt_db *db, int64_t *id, const kt_gpu *gpu, ktune_error *err);
+
+/* Turn a GPU's listed name into its stored one. They differ if that is not printable. */
+ktune_status kt_db_stored_gpu_name(kt_db *db, const char **name, kt_arena *arena, ktune_error *err);
+
 ktune_status kt_db_list_gpus(kt_db *db, kt_gpu_row **out, size_t *count, kt_arena *arena,
                              ktune_error *err);
 

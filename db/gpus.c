@@ -1,5 +1,7 @@
 #include "db/sql.h"
 
+#include "base/util/strings.h"
+
 ktune_status kt_db_put_gpu(kt_db *db, int64_t *id, const kt_gpu *gpu, ktune_error *err)
 {
     KT_SCOPED(kt_arena) scratch = {0};
@@ -47,6 +49,23 @@ ktune_status kt_db_require_gpu(kt_db *db, const char *name, kt_arena *arena, ktu
                  name);
     kt_suggestion_append(&names, err);
     return KTUNE_ERROR_NOT_FOUND;
+}
+
+static ktune_status read_name(void *out, kt_row *row)
+{
+    *(const char **)out = kt_row_text(row, 0);
+    return KTUNE_OK;
+}
+
+ktune_status kt_db_stored_gpu_name(kt_db *db, const char **name, kt_arena *arena, ktune_error *err)
+{
+    kt_strings stored;
+    KT_TRY(KT_SQL_LIST(db, SQL_PLAIN("SELECT name FROM gpus"), read_name, &stored.items,
+                       &stored.count, arena, err));
+    for (size_t i = 0; i < stored.count && !kt_strings_have(&stored, *name); i++)
+        if (kt_streq(kt_gpu_named(stored.items[i]).name, *name))
+            *name = stored.items[i];
+    return KTUNE_OK;
 }
 
 ktune_status kt_db_list_tuned_gpus(kt_db *db, kt_gpu_row **out, size_t *count, int64_t space,

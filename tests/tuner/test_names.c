@@ -84,14 +84,16 @@ static void a_database_that_has_such_names_still_lists(void **state)
         assert_contains(run.out, "xE9");
     }
     assert_json(test_expect(0, "tune list --json"), "winners.0.gpu", "caf\\xE9\\x1Bc");
+    assert_json(test_expect(0, "tune prune --gpu 'caf\\xE9\\x1Bc' --json"), "removed.0.space",
+                "o\\xE9");
 }
 
 static void a_file_of_another_kind_is_not_called_a_bad_space(void **state)
 {
     static const char *const cases[][2] = {
-        {"k.cu", "this is source code"},           {"r.csv", "give it to --replay"},
-        {"cache.json", "another tuner's results"}, {"winners.json", "this is an export"},
-        {"other.db", "give it to --db"},
+        {"k.cu", "this is not a space, but source code"}, {"r.csv", "give it to --replay"},
+        {"cache.json", "another tuner's results"},        {"winners.json", "but an export"},
+        {"large.json", "another tuner's results"},        {"other.db", "give it to --db"},
     };
     (void)state;
     test_write("k.cu", "template <int N>\n__global__ void k(float *y) { *y = N ? 1 : 2; }\n");
@@ -99,8 +101,12 @@ static void a_file_of_another_kind_is_not_called_a_bad_space(void **state)
     test_write("cache.json", CACHE("G", "k", "a"));
     test_expect(0, "tune import cache.json --db other.db && tune export --format json -o "
                    "winners.json --db other.db");
+    test_expect(0, "{ cat cache.json; yes '' | head -c 2000000; } >large.json");
     for (size_t i = 0; i < KT_COUNT(cases); i++)
         assert_contains(test_expect(2, "tune check --space %s", cases[i][0]).err, cases[i][1]);
+    test_write("s.yaml", "name: s\nsource: k.cu\n");
+    assert_contains(test_expect(2, "tune --replay s.yaml").err, "not a recording, but a space");
+    assert_contains(test_expect(2, "tune --replay other.db").err, "but a database");
 }
 
 static void a_full_stdout_is_reported_as_full(void **state)
@@ -115,6 +121,12 @@ static void a_full_stdout_is_reported_as_full(void **state)
                         "No space left on device");
 }
 
+static void a_path_that_is_not_utf_8_does_not_break_json(void **state)
+{
+    (void)state;
+    assert_json(test_shell("tune doctor --json --db 'caf\xE9.db'"), "database.path", "caf?.db");
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -123,6 +135,7 @@ int main(void)
         TUNING_TEST(a_database_that_has_such_names_still_lists),
         TUNING_TEST(a_file_of_another_kind_is_not_called_a_bad_space),
         TUNING_TEST(a_full_stdout_is_reported_as_full),
+        cmocka_unit_test(a_path_that_is_not_utf_8_does_not_break_json),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -233,14 +233,14 @@ static ktune_status print_json(const diagnosis *d)
         json_array_append_new(gpus, json_pack("{ss sI}", "name", d->gpus[i].name, "cc",
                                               (json_int_t)d->gpus[i].traits[KT_GPU_CC]));
     return kt_print_json(
-        json_pack("{ss so so so so so so s{ss ss ss} so so}", "ktune", ktune_version(), "driver",
+        json_pack("{ss so so so so so so s{so so ss} so so}", "ktune", ktune_version(), "driver",
                   kt_version_to_json(d->toolchain->driver_version), "gpus", gpus, "nvrtc",
                   chosen_to_json(d, KT_NVRTC), "headers",
                   kt_strings_to_json(nvrtc ? &nvrtc->include_folders : &(kt_strings){0}), "nvcc",
                   chosen_to_json(d, KT_NVCC), "unused", unused_to_json(d->toolchain), "database",
-                  "path", d->db_path, "state", d->db_state, "sqlite", kt_db_engine_version(),
-                  "notes", kt_strings_to_json(&d->notes), "clashes",
-                  kt_strings_to_json(&d->clashes)),
+                  "path", kt_text_to_json(d->db_path), "state", kt_text_to_json(d->db_state),
+                  "sqlite", kt_db_engine_version(), "notes", kt_strings_to_json(&d->notes),
+                  "clashes", kt_strings_to_json(&d->clashes)),
         d->err);
 }
 

@@ -2,6 +2,7 @@
 #include <inttypes.h>
 
 #include "base/util/hash.h"
+#include "base/util/printable.h"
 #include "tuner/cli/commands.h"
 #include "tuner/cli/operands.h"
 #include "tuner/cli/winners.h"
@@ -93,6 +94,8 @@ static ktune_status choose_and_remove(prune *p)
 {
     KT_TRY(kt_db_require_space(p->db, p->request.space, p->arena, p->err));
     KT_TRY(kt_db_require_gpu(p->db, p->request.gpu, p->arena, p->err));
+    if (p->request.gpu)
+        KT_TRY(kt_db_stored_gpu_name(p->db, &p->request.gpu, p->arena, p->err));
     KT_TRY(kt_db_size(p->db, &p->bytes_before, &(int64_t){0}, p->err));
     if (p->takes_stale)
         KT_TRY(choose_stale(p));
@@ -129,7 +132,9 @@ static void print_removed(const prune *p)
     for (size_t i = 0; i < p->removed_count; i++) {
         const kt_pruned *item = &p->removed[i];
         const char *separator = item->is_whole ? ", with " : " ";
-        printf("  %s, revision %s:%s", item->space, kt_hash_format(item->revision).digits,
+        char name[1024];
+        kt_printable_copy(name, sizeof name, item->space);
+        printf("  %s, revision %s:%s", name, kt_hash_format(item->revision).digits,
                item->is_whole ? " all of it" : "");
         print_count(item->winners, "winner", &separator);
         print_count(item->trials, "trial", &separator);
@@ -156,12 +161,12 @@ static ktune_status print_json(const prune *p)
     json_t *list = json_array();
     for (size_t i = 0; i < p->removed_count; i++) {
         const kt_pruned *item = &p->removed[i];
-        kt_json_append(&list,
-                       json_pack("{ss ss sb sI sI sI sI}", "space", item->space, "revision",
-                                 kt_hash_format(item->revision).digits, "whole", item->is_whole,
-                                 "winners", (json_int_t)item->winners, "trials",
-                                 (json_int_t)item->trials, "runs", (json_int_t)item->runs, "cubins",
-                                 (json_int_t)item->cubins));
+        kt_json_append(
+            &list,
+            json_pack("{ss ss sb sI sI sI sI}", "space", kt_printable(item->space, p->arena),
+                      "revision", kt_hash_format(item->revision).digits, "whole", item->is_whole,
+                      "winners", (json_int_t)item->winners, "trials", (json_int_t)item->trials,
+                      "runs", (json_int_t)item->runs, "cubins", (json_int_t)item->cubins));
     }
     return kt_print_json(json_pack("{sb so so sI sI}", "dry_run", p->is_dry_run, "removed", list,
                                    "notes", kt_strings_to_json(&p->notes), "bytes_before",

@@ -5,6 +5,7 @@
 
 #include "base/util/file.h"
 #include "base/util/hash.h"
+#include "tuner/io/file_kind.h"
 
 static void drop_extension(char *name)
 {
@@ -120,6 +121,8 @@ ktune_status kt_recording_read(kt_recording *out, const char *path, kt_arena *ar
                                ktune_error *err)
 {
     KT_SCOPED(kt_json_stream) file = {0};
-    KT_TRY(kt_json_stream_open(&file, path, arena, err));
-    return kt_recording_parse(out, &file);
+    ktune_status status = kt_json_stream_open(&file, path, arena, err);
+    if (status == KTUNE_OK)
+        status = kt_recording_parse(out, &file);
+    return kt_file_kind_explain(status, path, KT_USE_AS_RECORDING, err);
 }

@@ -4,11 +4,11 @@
 
 #include "base/code/options.h"
 #include "base/util/file.h"
+#include "tuner/io/file_kind.h"
 #include "tuner/io/input_file.h"
 #include "tuner/io/json_fields.h"
 #include "tuner/source/sources.h"
 #include "tuner/space/data.h"
-#include "tuner/space/mistaken.h"
 #include "tuner/space/yaml_parse.h"
 #include "tuner/t1/t1.h"
 
@@ -164,12 +164,6 @@ static ktune_status parse_json(const loader *l, kt_node *out, const char *bytes,
     return kt_json_parse(out, text.data, l->request.space_path, l->arena, l->err);
 }
 
-static ktune_status parse_yaml(const loader *l, kt_node *out, const char *bytes, size_t size)
-{
-    KT_TRY(kt_yaml_parse(out, bytes, size, l->request.space_path, l->arena, l->err));
-    return kt_space_check_keys(out, l->err);
-}
-
 ktune_status kt_space_load_text(kt_space **out, kt_strings *notes, const char *bytes, size_t size,
                                 const char *path, bool may_be_bare, kt_arena *arena,
                                 ktune_error *err)
@@ -190,12 +184,10 @@ ktune_status kt_space_load_text(kt_space **out, kt_strings *notes, const char *b
         KT_TRY(kt_t1_translate(document, &l.request.appendix, &search, notes, may_be_bare, arena,
                                err));
     } else {
-        const bool is_json = extension && strcasecmp(extension, ".json") == 0;
-        const ktune_status status =
-            is_json && as_json != KTUNE_OK ? as_json : parse_yaml(&l, document, bytes, size);
-        if (status == KTUNE_ERROR_INVALID)
-            kt_space_explain_mistaken(bytes, size, path, err);
-        KT_TRY(status);
+        if (extension && strcasecmp(extension, ".json") == 0)
+            KT_TRY(as_json);
+        KT_TRY(kt_yaml_parse(document, bytes, size, path, arena, err));
+        KT_TRY(kt_space_check_keys(document, err));
     }
     if (!is_t1 || kt_node_find(document, "source"))
         KT_TRY(gather_sources(&l, &sources, document));
@@ -213,9 +205,11 @@ ktune_status kt_space_load_file(kt_space **out, kt_strings *notes, const char *p
                                 bool may_be_bare, kt_arena *arena, ktune_error *err)
 {
     KT_SCOPED(kt_text) bytes = {0};
-    KT_TRY(kt_input_read(&bytes, path, MAX_SPACE_BYTES, err));
-    return kt_space_load_text(out, notes, kt_text_string(&bytes), bytes.size, path, may_be_bare,
-                              arena, err);
+    ktune_status status = kt_input_read(&bytes, path, MAX_SPACE_BYTES, err);
+    if (status == KTUNE_OK)
+        status = kt_space_load_text(out, notes, kt_text_string(&bytes), bytes.size, path,
+                                    may_be_bare, arena, err);
+    return kt_file_kind_explain(status, path, KT_USE_AS_SPACE, err);
 }
 
 ktune_status kt_space_load(kt_space **out, const char *path, kt_arena *arena, ktune_error *err)
