@@ -49,6 +49,7 @@ typedef struct kt_failure {
     kt_cause cause;
     double limit_s;      /* the limit that was exceeded, if that is the cause */
     const char *problem; /* the key of the problem that failed, if it is not the tuned one */
+    double passed_us; /* its time, if it passed before it failed. Only kt_trials works this out. */
 } kt_failure;
 
 typedef struct kt_result {

@@ -37,6 +37,7 @@ static const struct {
     ERROR(STREAM_CAPTURE_UNSUPPORTED, "operation not permitted when stream is capturing"),
     ERROR(STREAM_CAPTURE_INVALIDATED, "an earlier error spoilt the capture"),
     ERROR(STREAM_CAPTURE_IMPLICIT, "the legacy stream would depend on a capturing stream"),
+    ERROR(COOPERATIVE_LAUNCH_TOO_LARGE, "too many blocks in cooperative launch"),
     ERROR(INVALID_CLUSTER_SIZE, "invalid cluster size"),
     ERROR(UNKNOWN, "unknown error"),
 #undef ERROR

@@ -86,6 +86,8 @@ typedef struct fake_run {
     unsigned grid[3];
     unsigned block[3];
     unsigned shared_bytes;
+    unsigned cluster_blocks; /* 0 without that attribute */
+    bool is_cooperative;
     const unsigned char *parameters;
     double micros;       /* what it has taken so far */
     double hang_seconds; /* of real time */

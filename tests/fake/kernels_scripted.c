@@ -58,7 +58,7 @@ static void scripted(fake_run *run)
     if (!fake_touch(run, state, state != NULL, sizeof *state) || (state && *state))
         return;
     run->micros += FAKE_PARAMETER(run, 1, float);
-    run->hang_seconds = fault == hangs ? HANG_SECONDS : 0;
+    run->hang_seconds = fault == hangs ? HANG_SECONDS : fault == hangs_if_small && n == 1;
     if (fake_touch(run, x, n, sizeof *x) && fake_touch(run, y, n, sizeof *y) &&
         fake_touch(run, scratch, scratch ? n : 0, sizeof *scratch))
         act(fault, run->function->calls, n, x, y, state, scratch);

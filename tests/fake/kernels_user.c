@@ -134,7 +134,33 @@ static void ell(fake_run *run)
             y[row] = (k > 0 ? y[row] : 0) + a.values[at] * x[a.columns[at]];
 }
 
+/* Those of groups.cu, which do nothing without their launch attributes. */
+
+static void double_if(fake_run *run, bool has_attribute)
+{
+    const long long n = FAKE_PARAMETER(run, 0, long long);
+    const float *x = FAKE_PARAMETER(run, 1, const float *);
+    float *y = FAKE_PARAMETER(run, 2, float *);
+    if (!has_attribute || !fake_touch(run, x, n, sizeof *x) || !fake_touch(run, y, n, sizeof *y))
+        return;
+    for (long long i = 0; i < n; i++)
+        y[i] = 2 * x[i];
+}
+
+static void by_cluster(fake_run *run)
+{
+    double_if(run, (run->cluster_blocks > 0 ? run->cluster_blocks : 1) ==
+                       FAKE_PARAMETER(run, 3, unsigned));
+}
+
+static void by_grid(fake_run *run)
+{
+    double_if(run, run->is_cooperative);
+}
+
 const fake_kernel fake_user_kernels[] = {
+    {"by_cluster", by_cluster},
+    {"by_grid", by_grid},
     {"weigh", weigh},
     {"transpose", transpose},
     {"transpose_reference", transpose_reference},

@@ -19,10 +19,13 @@ static CUresult check_limits(const fake_run *run)
     return CUDA_SUCCESS;
 }
 
-static CUresult check_attribute(const CUlaunchAttribute *attribute, const fake_run *run)
+static CUresult check_attribute(const CUlaunchAttribute *attribute, fake_run *run)
 {
-    if (attribute->id == CU_LAUNCH_ATTRIBUTE_COOPERATIVE)
-        return CUDA_SUCCESS;
+    run->is_cooperative |= attribute->id == CU_LAUNCH_ATTRIBUTE_COOPERATIVE;
+    if (attribute->id == CU_LAUNCH_ATTRIBUTE_COOPERATIVE) /* all blocks must be resident at once */
+        return run->grid[0] * run->grid[1] * run->grid[2] <= 32U * (unsigned)fake_gpu.sms
+                   ? CUDA_SUCCESS
+                   : CUDA_ERROR_COOPERATIVE_LAUNCH_TOO_LARGE;
     FAKE_REQUIRE(fake_gpu.cc >= 90, CUDA_ERROR_NOT_SUPPORTED);
     if (attribute->id != CU_LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION)
         return CUDA_SUCCESS;
@@ -32,8 +35,8 @@ static CUresult check_attribute(const CUlaunchAttribute *attribute, const fake_r
         FAKE_REQUIRE(cluster[axis] > 0 && run->grid[axis] % cluster[axis] == 0,
                      CUDA_ERROR_INVALID_CLUSTER_SIZE);
     const unsigned most = run->function->allows_large_clusters ? 16 : 8;
-    return cluster[0] * cluster[1] * cluster[2] <= most ? CUDA_SUCCESS
-                                                        : CUDA_ERROR_INVALID_CLUSTER_SIZE;
+    run->cluster_blocks = cluster[0] * cluster[1] * cluster[2];
+    return run->cluster_blocks <= most ? CUDA_SUCCESS : CUDA_ERROR_INVALID_CLUSTER_SIZE;
 }
 
 static CUresult launch(const CUlaunchConfig *config, CUfunction function, void **parameters)

@@ -26,6 +26,8 @@ enum Fault {
     does_not_compile,
     crashes_compiler, /* these two need the fake NVRTC */
     stalls_compiler,
+    needs_vectors,  /* it drops the last n % 8 elements, and is like needs_alignment too */
+    hangs_if_small, /* for a second, at n = 1 */
 };
 
 enum { HANG_SECONDS = 20 };
@@ -42,9 +44,11 @@ ANYWHERE void act(enum Fault fault, unsigned earlier_calls, long long n, float *
 {
     if (fault == writes_nothing || (fault == right_once && earlier_calls > 0) || (state && *state))
         return;
-    const long long first = fault == needs_alignment && (unsigned long long)x % 16 != 0;
+    const long long first =
+        (fault == needs_alignment || fault == needs_vectors) && (unsigned long long)x % 16 != 0;
     const long long end = fault == writes_half         ? n / 2
                           : fault == needs_whole_tiles ? n - n % 256
+                          : fault == needs_vectors     ? n - n % 8
                                                        : n;
     for (long long i = first; i < end; i++) {
         y[i] = 2 * x[i] + (fault == needs_zero_scratch && scratch ? scratch[i] : 0);
@@ -68,13 +72,14 @@ ANYWHERE void act(enum Fault fault, unsigned earlier_calls, long long n, float *
         scratch[0] = x[n];
 }
 
-/* The sum of x in floats, through `lanes` running sums; or, with no lanes, in a double. */
+/* The sum of x in floats, through `lanes` running sums; with no lanes, in a double; with -1, the
+ * mean. */
 ANYWHERE void add(int lanes, long long n, const float *x, float *sum, float *magnitude)
 {
     double exact = 0;
     double size = 0;
     float rounded = 0;
-    for (long long i = 0; i < n && lanes == 0; i++) {
+    for (long long i = 0; i < n && lanes <= 0; i++) {
         exact += x[i];
         size += x[i] < 0 ? -x[i] : x[i];
     }
@@ -84,7 +89,7 @@ ANYWHERE void add(int lanes, long long n, const float *x, float *sum, float *mag
             part += x[i];
         rounded += part;
     }
-    *sum = lanes == 0 ? (float)exact : rounded;
+    *sum = lanes == 0 ? (float)exact : lanes < 0 ? (float)exact / (float)n : rounded;
     if (lanes == 0)
         *magnitude = (float)size;
 }
@@ -120,7 +125,9 @@ __global__ void scripted(long long n, float micros, float *x, float *y, unsigned
     if (FAULT == traps || FAULT == kills_host)
         __trap();
     if (!state || !*state)
-        spin(FAULT == hangs ? 1e6 * HANG_SECONDS : micros);
+        spin(FAULT == hangs_if_small && n == 1 ? 1e6
+             : FAULT == hangs                  ? 1e6 * HANG_SECONDS
+                                               : micros);
     act(FAULT, calls++, n, x, y, state, scratch);
 }
 #endif

@@ -7,6 +7,8 @@
 
 enum { KT_ALL_DEVICES = -1 };
 
+#define KT_DEFAULT_TIMEOUT_S 5.0
+
 typedef struct kt_gpu_options {
     int device;  /* as CUDA numbers it, or KT_ALL_DEVICES */
     size_t jobs; /* compiler processes, which the GPUs share */

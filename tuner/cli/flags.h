@@ -35,6 +35,8 @@ typedef struct kt_flags {
     const char *arch;
     const char *against;
     kt_strings config;
+    const char *reference;
+    bool audit;
     const char *dump;
     const char *format;
     const char *output;

@@ -1,4 +1,4 @@
-/* `tune run`: configs verified and timed in this process, where a profiler can see them. */
+/* `tune run`: configs verified and timed, by default in this process for a profiler. */
 #include "tuner/cli/commands.h"
 
 #include <math.h>
@@ -7,10 +7,12 @@
 #include "base/util/hash.h"
 #include "gpu/device.h"
 #include "runtime/table.h"
+#include "tuner/backend/gpu_backend.h"
 #include "tuner/cli/winners.h"
 #include "tuner/compile/compile.h"
 #include "tuner/domain/domain.h"
 #include "tuner/domain/problems.h"
+#include "tuner/engine/audit.h"
 #include "tuner/engine/playoff.h"
 #include "tuner/io/npy.h"
 #include "tuner/process/child.h"
@@ -25,6 +27,7 @@ typedef struct runner {
     kt_finalist *finalists;
     size_t count;
     kt_executor *executor;
+    kt_backend *backend; /* instead of the executor, where a worker process is needed */
     bool has_crashed;
     kt_arena *arena;
     ktune_error *err;
@@ -145,12 +148,14 @@ static ktune_status compile_here(void *context, kt_code *out, const kt_program *
     return status;
 }
 
-static ktune_status run_here(void *context, const kt_job *job, kt_measurement *measurement,
-                             ktune_error *err)
+static ktune_status run_job(void *context, const kt_job *job, kt_measurement *measurement,
+                            ktune_error *err)
 {
     runner *r = context;
     kt_job unlimited = *job;
     unlimited.limit_s = HUGE_VAL;
+    if (r->backend)
+        return r->backend->calls->run(r->backend, job, measurement, err);
     if (r->has_crashed)
         return kt_fail(err, KTUNE_ERROR_CUDA,
                        "a config crashed; run them one at a time to see which");
@@ -176,7 +181,7 @@ static ktune_status dump(runner *r)
 {
     const kt_job job = {.point = r->finalists[0].point, .baseline = r->baseline};
     kt_measurement measurement;
-    KT_TRY(run_here(r, &job, &measurement, r->err));
+    KT_TRY(run_job(r, &job, &measurement, r->err));
     if (measurement.result.outcome == KT_OUTCOME_COMPILE_FAILED ||
         measurement.result.outcome == KT_OUTCOME_NO_MEMORY || measurement.is_context_lost)
         return kt_fail(r->err, KTUNE_ERROR_CUDA, "there is nothing to dump: %s",
@@ -190,7 +195,7 @@ static ktune_status repeat(runner *r, bool *bits_vary, kt_finalist *finalist)
     const kt_job job = {.point = finalist->point, .baseline = r->baseline, .kind = KT_JOB_REPEAT};
     kt_measurement measurement = {0};
     if (finalist->result.outcome == KT_OUTCOME_OK && !r->has_crashed)
-        KT_TRY(run_here(r, &job, &measurement, r->err));
+        KT_TRY(run_job(r, &job, &measurement, r->err));
     if (measurement.result.outcome != KT_OUTCOME_OK)
         finalist->result = kt_measurement_result(&measurement, r->arena);
     *bits_vary = measurement.bits_vary;
@@ -240,20 +245,64 @@ static ktune_status report(runner *r)
     return KTUNE_OK;
 }
 
+/* The checks that tuning gives only to a candidate winner. */
+static ktune_status check_further(runner *r, kt_finalist *finalist)
+{
+    const kt_audit audit = {
+        r->space, &finalist->point, &r->baseline, {run_job, r}, .arena = r->arena};
+    kt_result result = finalist->result;
+    if (r->flags->audit && result.outcome == KT_OUTCOME_OK)
+        KT_TRY(kt_audit_run(&result, &(kt_job){0}, &audit, r->err));
+    if (r->flags->sanitize && result.outcome == KT_OUTCOME_OK)
+        KT_TRY(r->backend->calls->sanitize(r->backend, &result, &finalist->point, 1, r->arena,
+                                           r->err));
+    if (result.outcome != KT_OUTCOME_OK)
+        finalist->result = result;
+    return KTUNE_OK;
+}
+
 static ktune_status measure(runner *r)
 {
-    const kt_playoff playoff = {r->finalists, r->count, &r->baseline, 0, run_here, r};
+    const kt_playoff playoff = {r->finalists, r->count, &r->baseline, 0, {run_job, r}};
     if (r->flags->dump)
         KT_TRY(dump(r));
     KT_TRY(kt_playoff_run(&playoff, r->arena, r->err));
+    for (size_t i = 0; i < r->count; i++)
+        KT_TRY(check_further(r, &r->finalists[i]));
     return report(r);
+}
+
+static ktune_status measure_here(runner *r)
+{
+    KT_TRY(kt_executor_open(&r->executor, r->space, r->device, (kt_code_source){compile_here, r},
+                            NULL, r->err));
+    const ktune_status status = measure(r);
+    kt_executor_close(r->executor);
+    return status;
+}
+
+/* Only another process can be stopped at a time limit, or be started under compute-sanitizer. */
+static ktune_status measure_in_worker(runner *r)
+{
+    kt_gpu_options options = {.device = r->device,
+                              .jobs = 1,
+                              .timeout_s = KT_DEFAULT_TIMEOUT_S,
+                              .sanitizes = r->flags->sanitize,
+                              .control = &kt_own_control};
+    KT_TRY(kt_flag_seconds(&options.timeout_s, "--timeout", r->flags->timeout, r->err));
+    KT_TRY(kt_gpu_backend_open(&r->backend, &(kt_pool *){0}, r->space, options, r->err));
+    const ktune_status status = measure(r);
+    r->backend->calls->close(r->backend);
+    return status;
 }
 
 ktune_status kt_command_run(const kt_flags *flags, kt_arena *arena, ktune_error *err)
 {
     runner r = {.flags = flags, .arena = arena, .err = err};
-    if (flags->dump && flags->config.count > 1)
-        return kt_fail_at(err, KT_NOWHERE, "--dump takes one --config");
+    const bool needs_worker = flags->timeout || flags->sanitize;
+    if (flags->dump && (flags->config.count > 1 || needs_worker))
+        return kt_fail_at(err, KT_NOWHERE,
+                          "--dump takes one --config, and neither --timeout nor --sanitize");
     KT_TRY(kt_flag_device(&r.device, flags, err));
     KT_TRY(kt_flag_space(&r.space, NULL, flags, arena, err));
     KT_TRY(choose_problem(&r));
@@ -261,9 +310,7 @@ ktune_status kt_command_run(const kt_flags *flags, kt_arena *arena, ktune_error 
     KT_TRY(choose_compiler(&r));
     KT_TRY(choose_baseline(&r));
     KT_TRY(choose_configs(&r));
-    KT_TRY(kt_executor_open(&r.executor, r.space, r.device, (kt_code_source){compile_here, &r},
-                            NULL, err));
-    const ktune_status status = measure(&r);
-    kt_executor_close(r.executor);
-    return status;
+    if (flags->reference)
+        KT_TRY(change_config(&r, &r.baseline, flags->reference));
+    return needs_worker ? measure_in_worker(&r) : measure_here(&r);
 }

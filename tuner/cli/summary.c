@@ -2,52 +2,21 @@
 
 #include <inttypes.h>
 #include <math.h>
-#include <string.h>
 
+#include "tuner/cli/failures.h"
 #include "tuner/cli/winners.h"
-
-/* The trials that failed for one reason, and the first of them. */
-typedef struct failure {
-    size_t count;
-    kt_point point;
-    const char *detail;
-    int device;
-} failure;
 
 typedef struct summary {
     const kt_session *session;
     double seconds;
     size_t tried;
     size_t reused;
-    failure failures[KT_OUTCOME_COUNT];
     bool is_measured;
     unsigned marks;
     double searching_s; /* this, and the times in `stats`, are means over the GPUs */
     kt_backend_stats stats;
     kt_arena *arena;
 } summary;
-
-static kt_point point_of_trial(const summary *s, const kt_task *task, size_t index)
-{
-    kt_point point = task->baseline;
-    kt_choices_to_point(&point, s->session->space, kt_trials_config(&task->trials, index));
-    return point;
-}
-
-static void add_up(summary *s, const kt_task *task)
-{
-    s->tried += task->tried;
-    s->reused += task->reused;
-    for (size_t i = 0; i < task->trials.count && task->tried + task->reused > 0; i++) {
-        const kt_result *result = &task->trials.results[i];
-        failure *f = &s->failures[result->outcome];
-        if (result->outcome == KT_OUTCOME_OK)
-            continue;
-        const kt_point point = point_of_trial(s, task, i);
-        if (!kt_point_broken_rule(&point, s->session->space) && f->count++ == 0)
-            *f = (failure){1, point, result->detail, task->backend->device};
-    }
-}
 
 static void add_stats(summary *s, const kt_backend *backend)
 {
@@ -89,7 +58,7 @@ static kt_winner winner_of(const kt_session *session, const kt_task *task)
     return winner;
 }
 
-static json_t *winners_to_json(const kt_session *session)
+static json_t *winners_to_json(const kt_session *session, kt_arena *arena)
 {
     json_t *list = json_array();
     for (const kt_task *task = session->tasks; task < session->tasks + session->task_count;
@@ -104,6 +73,7 @@ static json_t *winners_to_json(const kt_session *session)
         json_object_set_new(object, "device",
                             backend->origin == KT_MEASURED ? json_integer(backend->device)
                                                            : json_null());
+        json_object_set_new(object, "rejected", kt_rejected_to_json(session, task, arena));
         json_array_append_new(list, object);
     }
     return list;
@@ -117,7 +87,7 @@ static const kt_result *best_so_far(const summary *s, const kt_task *task, kt_po
     for (size_t i = 0; i < trials->count && s->session->control.is_stopped; i++) {
         if (trials->times_us[i] >= (best ? best->time_us : HUGE_VAL))
             continue;
-        const kt_point candidate = point_of_trial(s, task, i);
+        const kt_point candidate = kt_trial_point(s->session, task, i);
         if (!kt_point_broken_rule(&candidate, s->session->space)) {
             best = &trials->results[i];
             *point = candidate;
@@ -148,22 +118,6 @@ static json_t *unfinished_to_json(const summary *s)
     return list;
 }
 
-static json_t *failures_to_json(const summary *s)
-{
-    json_t *object = json_object();
-    for (kt_outcome outcome = 0; outcome < KT_OUTCOME_COUNT; outcome++) {
-        const failure *f = &s->failures[outcome];
-        if (f->count > 0)
-            json_object_set_new(object, kt_outcome_name(outcome),
-                                json_pack("{sI so so so?}", "count", (json_int_t)f->count,
-                                          "problem",
-                                          kt_problem_to_json(&f->point, s->session->space),
-                                          "config", kt_config_to_json(&f->point, s->session->space),
-                                          "detail", f->detail ? json_string(f->detail) : NULL));
-    }
-    return object;
-}
-
 static ktune_status print_json(const summary *s, ktune_error *err)
 {
     json_t *seconds =
@@ -174,11 +128,12 @@ static ktune_status print_json(const summary *s, ktune_error *err)
     const char *compiler =
         s->is_measured ? kt_compiler_key(s->session->space->sources.compiler) : NULL;
     return kt_print_json(
-        json_pack("{so so so so sI sI so ss? so}", "winners", winners_to_json(s->session),
+        json_pack("{so so so so sI sI so ss? so}", "winners", winners_to_json(s->session, s->arena),
                   "unfinished", unfinished_to_json(s), "run_marks", kt_marks_to_json(s->marks),
-                  "failures", failures_to_json(s), "compiled", (json_int_t)s->stats.compiled,
-                  "measured", (json_int_t)s->stats.measured, "seconds", seconds, "compiler",
-                  compiler, "compiler_version", kt_version_to_json(backend->compiler_version)),
+                  "failures", kt_failures_to_json(s->session, s->arena), "compiled",
+                  (json_int_t)s->stats.compiled, "measured", (json_int_t)s->stats.measured,
+                  "seconds", seconds, "compiler", compiler, "compiler_version",
+                  kt_version_to_json(backend->compiler_version)),
         err);
 }
 
@@ -191,76 +146,6 @@ static ktune_status print_table(const summary *s, ktune_error *err)
         if (s->session->tasks[i].state == KT_TASK_DONE)
             winners[count++] = winner_of(s->session, &s->session->tasks[i]);
     return kt_winners_print(stdout, winners, count, err);
-}
-
-static void print_failure(const summary *s, kt_outcome outcome)
-{
-    const failure *f = &s->failures[outcome];
-    const kt_space *space = s->session->space;
-    fprintf(stderr, "%zu %s", f->count, kt_outcome_name(outcome));
-    if (f->detail)
-        fprintf(stderr, "%s %s%s%s\n    %.*s", f->count > 1 ? ", such as" : ":",
-                kt_config_label(&f->point, space, s->arena), space->key_count > 0 ? " at " : "",
-                kt_problem_label(&f->point, space, s->arena), (int)strcspn(f->detail, "\n"),
-                f->detail);
-    fputc('\n', stderr);
-}
-
-static void print_rerun_command(const summary *s, const failure *f)
-{
-    const kt_point *point = &f->point;
-    const kt_space *space = s->session->space;
-    fprintf(stderr,
-            "With --json, \"failures\" has the whole log of each of these. To run one again:\n"
-            "    tune run --space '%s'",
-            s->session->options.space_path);
-    if (space->key_count > 0)
-        fprintf(stderr, " --problem '%s'", kt_problem_label(point, space, s->arena));
-    if (space->param_count > 0)
-        fprintf(stderr, " --config '%s'", kt_config_label(point, space, s->arena));
-    if (f->device > 0)
-        fprintf(stderr, " --device %d", f->device);
-    fputc('\n', stderr);
-}
-
-/* With no winner to offer, a lookup answers with the default, however that fared. */
-static void print_failed_default(const summary *s)
-{
-    const kt_session *session = s->session;
-    kt_choice config[KT_MAX_PARAMS];
-    for (const kt_task *task = session->tasks; task < session->tasks + session->task_count;
-         task++) {
-        if (task->tried + task->reused == 0 ||
-            !kt_choices_from_point(config, session->space, &task->baseline))
-            continue;
-        const kt_result *result = kt_trials_find(&task->trials, config);
-        if (!result || result->outcome == KT_OUTCOME_OK || result->outcome == KT_OUTCOME_NO_MEMORY)
-            continue;
-        fprintf(stderr,
-                "The default config failed at %s (%s), and lookups fall back to it where they "
-                "have no winner.\n",
-                task->label, kt_outcome_name(result->outcome));
-        return;
-    }
-}
-
-static void print_failures(const summary *s)
-{
-    const kt_space *space = s->session->space;
-    const failure *first = NULL;
-    for (size_t i = 0; i < space->rule_count; i++)
-        if (space->rules[i].kind == KT_RULE_LIMIT && s->session->is_rule_excluding[i])
-            fprintf(stderr, "Some configs were skipped: %s.\n", space->rules[i].condition.text);
-    for (kt_outcome outcome = 0; outcome < KT_OUTCOME_COUNT; outcome++) {
-        if (s->failures[outcome].count == 0)
-            continue;
-        first = first ? first : &s->failures[outcome];
-        print_failure(s, outcome);
-    }
-    if (!first || !s->is_measured)
-        return;
-    print_failed_default(s);
-    print_rerun_command(s, first);
 }
 
 static void print_unfinished(const summary *s, const kt_task *task)
@@ -308,11 +193,13 @@ ktune_status kt_summary_print(const kt_session *session, double seconds, bool as
     s.searching_s = session->searching_s / (double)session->backends.count;
     for (size_t i = 0; i < session->backends.count; i++)
         add_stats(&s, session->backends.items[i]);
-    for (size_t i = 0; i < session->task_count; i++)
-        add_up(&s, &session->tasks[i]);
+    for (size_t i = 0; i < session->task_count; i++) {
+        s.tried += session->tasks[i].tried;
+        s.reused += session->tasks[i].reused;
+    }
     KT_TRY(as_json ? print_json(&s, err) : print_table(&s, err));
     fflush(stdout);
-    print_failures(&s);
+    kt_failures_print(session, arena);
     for (size_t i = 0; i < session->task_count; i++)
         print_unfinished(&s, &session->tasks[i]);
     print_times(&s);

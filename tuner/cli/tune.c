@@ -14,8 +14,6 @@
 #include "tuner/cli/recorded.h"
 #include "tuner/cli/summary.h"
 
-#define DEFAULT_TIMEOUT_S 5.0
-
 typedef struct setup {
     const kt_flags *flags;
     kt_session session;
@@ -126,7 +124,7 @@ static ktune_status read_options(setup *s)
                                               .on_event = show_event,
                                               .event_context = s};
     s->gpu = (kt_gpu_options){.device = KT_ALL_DEVICES,
-                              .timeout_s = DEFAULT_TIMEOUT_S,
+                              .timeout_s = KT_DEFAULT_TIMEOUT_S,
                               .sanitizes = flags->sanitize,
                               .control = &s->session.control};
     KT_TRY(read_strategy(s));
@@ -270,6 +268,9 @@ static ktune_status tune(setup *s, double began)
     running = session;
     sigaction(SIGINT, &action, NULL);
     sigaction(SIGTERM, &action, NULL);
+    if (signal(SIGHUP, SIG_IGN) != SIG_IGN) /* nohup has it ignored */
+        sigaction(SIGHUP, &action, NULL);
+    signal(SIGPIPE, SIG_IGN); /* a reader that has gone must not cost the results */
     s->progress = kt_progress_start(0);
     const ktune_status status = kt_session_run(session, &s->problems, s->err);
     kt_progress_clear(&s->progress);

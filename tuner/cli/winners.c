@@ -144,11 +144,18 @@ static bool is_same_gpu(const kt_gpu *a, const kt_gpu *b)
     return kt_streq(a->name, b->name) && memcmp(a->traits, b->traits, sizeof a->traits) == 0;
 }
 
+static const char *check_note(const kt_winner *w)
+{
+    const char *check = kt_winner_checked_against(w);
+    return !check || kt_streq(check, "reference") ? ""
+           : kt_streq(check, "default")           ? " (checked against the default config only)"
+                                                  : " (checked against another config only)";
+}
+
 /* It names the revision, or the GPU's model, if another of `all` would have the same title. */
 static const char *make_title(const kt_winner *w, const kt_winner *all, size_t count,
                               kt_arena *arena)
 {
-    const char *check = kt_winner_checked_against(w);
     bool has_other_revision = false;
     bool has_other_model = false;
     for (const kt_winner *other = all; other < all + count; other++) {
@@ -163,11 +170,10 @@ static const char *make_title(const kt_winner *w, const kt_winner *all, size_t c
     if (has_other_model && kt_gpu_has_traits(w->gpu))
         kt_text_printf(&title, " (sm_%d, %d SMs)", (int)w->gpu->traits[KT_GPU_CC],
                        (int)w->gpu->traits[KT_GPU_SMS]);
-    kt_text_printf(
-        &title, "%s%s%s",
-        w->row.origin == KT_REPLAYED ? " (REPLAYED from a recording, not measured here)" : "",
-        w->space->is_cache_warm ? " (warm cache)" : "",
-        check && kt_streq(check, "default") ? " (checked against the default config only)" : "");
+    kt_text_printf(&title, "%s%s%s",
+                   w->row.origin == KT_REPLAYED ? " (REPLAYED from a recording, not measured here)"
+                                                : "",
+                   w->space->is_cache_warm ? " (warm cache)" : "", check_note(w));
     if (has_other_revision)
         kt_text_printf(&title, ", revision %s", kt_hash_format(w->space->revision).digits);
     return kt_text_finish(&title, arena);
@@ -226,7 +232,8 @@ static ktune_status print_table(FILE *out, const kt_winner *winners, size_t coun
 
 static bool share_a_table(const kt_winner *a, const kt_winner *b)
 {
-    return a->space == b->space && is_same_gpu(a->gpu, b->gpu) &&
+    return a->space == b->space && kt_streq(check_note(a), check_note(b)) &&
+           is_same_gpu(a->gpu, b->gpu) &&
            (a->row.origin == KT_REPLAYED) == (b->row.origin == KT_REPLAYED);
 }
 

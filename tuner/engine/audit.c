@@ -1,14 +1,12 @@
 #include "tuner/engine/audit.h"
 
-#include "tuner/domain/problems.h"
-
 enum { SMALL_PRIME = 1009, FARTHEST_TILE = 1 << 16 };
 
 typedef struct auditor {
-    kt_backend *backend;
+    const kt_audit *audit;
     const kt_space *space;
-    const kt_point *baseline; /* at the tuned problem */
     kt_result *out;
+    kt_job *failed;
     kt_arena *arena;
     ktune_error *err;
 } auditor;
@@ -27,7 +25,7 @@ static void choose_baseline(const auditor *a, kt_job *job)
 {
     kt_point usual = job->point;
     job->baseline = job->point;
-    kt_point_set_params(&job->baseline, a->space, &a->baseline->slots[KT_PARAM_SLOTS]);
+    kt_point_set_params(&job->baseline, a->space, &a->audit->baseline->slots[KT_PARAM_SLOTS]);
     const bool is_legal = !kt_point_broken_rule(&job->baseline, a->space);
     if (is_legal && a->space->reference_kind == KT_REFERENCE_DEFAULT)
         return;
@@ -35,6 +33,18 @@ static void choose_baseline(const auditor *a, kt_job *job)
         job->baseline = usual;
     else if (!is_legal)
         job->baseline = job->point;
+}
+
+static bool breaks_preconditions(const auditor *a, const kt_point *point)
+{
+    const kt_preconditions *assumed = &a->audit->assumed;
+    for (size_t key = 0; key < a->space->key_count; key++) {
+        const int64_t size = point->slots[KT_KEY_SLOTS + key].integer;
+        if ((assumed->is_positive[key] && size == 0) ||
+            (assumed->multiples[key] > 0 && size % assumed->multiples[key] != 0))
+            return true;
+    }
+    return false;
 }
 
 static bool is_ruled_out(auditor *a, const kt_job *job)
@@ -45,7 +55,8 @@ static bool is_ruled_out(auditor *a, const kt_job *job)
     if (!applies)
         kt_formula_truth(&applies, &space->cases[job->inputs.test_case - 1].when, job->point.slots,
                          true, NULL);
-    return !applies || kt_point_broken_rule(&job->point, space) ||
+    return !applies || breaks_preconditions(a, &job->point) ||
+           kt_point_broken_rule(&job->point, space) ||
            !can_launch(a, &recipe, &space->launch, &job->point) ||
            !can_launch(a, &recipe, space->reference.count > 0 ? &space->reference : &space->launch,
                        &job->baseline);
@@ -63,6 +74,7 @@ static ktune_status describe_failure(auditor *a, const kt_job *job, const kt_mea
         kt_text_printf(&detail, ", in the case of line %d", space->cases[test - 1].place.line);
     kt_text_printf(&detail, "%s: %s", job->inputs.is_offset ? ", with offset buffers" : "",
                    cause->detail);
+    *a->failed = *job;
     *a->out = cause->result;
     a->out->detail = kt_text_finish(&detail, a->arena);
     a->out->failure.stage = KT_STAGE_AUDIT;
@@ -74,7 +86,7 @@ static ktune_status run_baseline_alone(auditor *a, kt_job job, kt_measurement *m
 {
     job.point = job.baseline;
     job.kind = KT_JOB_SELF_CHECK;
-    return a->backend->calls->run(a->backend, &job, measurement, a->err);
+    return a->audit->runner.run(a->audit->runner.context, &job, measurement, a->err);
 }
 
 /* A config that gives the expected outputs may fail at an edge-case size, as any other may. */
@@ -91,6 +103,7 @@ static ktune_status check(auditor *a, const kt_point *point, kt_input_variant in
 {
     kt_job job = {.point = *point, .inputs = inputs, .kind = KT_JOB_VERIFY};
     kt_measurement measurement = {0};
+    job.inputs.alignment = a->audit->assumed.alignment;
     choose_baseline(a, &job);
     if (a->out->outcome != KT_OUTCOME_OK || is_ruled_out(a, &job))
         return KTUNE_OK;
@@ -98,7 +111,7 @@ static ktune_status check(auditor *a, const kt_point *point, kt_input_variant in
                               ? check_baseline(a, &job, &measurement)
                               : KTUNE_OK;
     if (status == KTUNE_OK && measurement.result.outcome == KT_OUTCOME_OK)
-        status = a->backend->calls->run(a->backend, &job, &measurement, a->err);
+        status = a->audit->runner.run(a->audit->runner.context, &job, &measurement, a->err);
     if (status == KTUNE_ERROR_CUDA)
         kt_error_append(a->err, "; if no caller will ask for that, rule it out with a constraint");
     KT_TRY(status);
@@ -164,16 +177,19 @@ static ktune_status check_edge_sizes(auditor *a, const kt_point *tuned, size_t k
 {
     const int64_t size = tuned->slots[KT_KEY_SLOTS + key].integer;
     const int64_t sizes[] = {0, 1, SMALL_PRIME, size_past_a_tile(a, tuned, key), prime_below(size)};
+    const kt_preconditions *assumed = &a->audit->assumed;
+    const int64_t multiple = assumed->multiples[key] > 0 ? assumed->multiples[key] : 1;
     for (size_t i = 0; i < KT_COUNT(sizes); i++) {
+        const int64_t edge = (sizes[i] + multiple - 1) / multiple * multiple;
+        kt_input_variant inputs = {.test_case = test, .is_tiny = edge <= 1};
         kt_point point = *tuned;
-        point.slots[KT_KEY_SLOTS + key] = kt_int(sizes[i]);
-        if (a->space->keys[key].match == KT_KEY_AT_LEAST && sizes[i] > size)
+        point.slots[KT_KEY_SLOTS + key] = kt_int(edge);
+        if (a->space->keys[key].match == KT_KEY_AT_LEAST && edge > size)
             continue;
-        KT_TRY(check(a, &point, (kt_input_variant){.test_case = test, .is_tiny = sizes[i] <= 1}));
-        if (sizes[i] > 0)
-            KT_TRY(check(a, &point,
-                         (kt_input_variant){
-                             .test_case = test, .is_tiny = sizes[i] <= 1, .is_offset = true}));
+        KT_TRY(check(a, &point, inputs));
+        inputs.is_offset = true;
+        if (edge > 0)
+            KT_TRY(check(a, &point, inputs));
     }
     return KTUNE_OK;
 }
@@ -197,12 +213,11 @@ static ktune_status check_case(auditor *a, const kt_point *tuned, size_t test)
     return check(a, &point, (kt_input_variant){.test_case = test, .is_offset = true});
 }
 
-ktune_status kt_audit(kt_result *out, kt_backend *backend, const kt_point *point,
-                      const kt_point *baseline, kt_arena *arena, ktune_error *err)
+ktune_status kt_audit_run(kt_result *out, kt_job *failed, const kt_audit *audit, ktune_error *err)
 {
-    auditor a = {backend, backend->space, baseline, out, arena, err};
+    auditor a = {audit, audit->space, out, failed, audit->arena, err};
     *out = (kt_result){0};
     for (size_t test = 0; test <= a.space->case_count; test++)
-        KT_TRY(check_case(&a, point, test));
+        KT_TRY(check_case(&a, audit->point, test));
     return KTUNE_OK;
 }

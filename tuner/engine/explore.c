@@ -19,7 +19,6 @@ enum {
 };
 
 #define EXHAUSTIVE_S 1.0 /* what `auto` will spend on a problem to be sure of its best config */
-#define GRACE_S 30.0
 
 typedef struct explorer {
     kt_tuning *t;
@@ -222,11 +221,10 @@ static ktune_status collect_result(explorer *e)
     return reconsider_strategy(e);
 }
 
-/* If no config has passed yet, the search goes on for up to twice the budget plus GRACE_S. */
 static bool must_stop(const explorer *e)
 {
     const double budget_s = e->t->options->budget_s;
-    const double limit_s = e->best_us > 0 ? budget_s : 2 * budget_s + GRACE_S;
+    const double limit_s = e->best_us > 0 ? budget_s : kt_longest_search_s(e->t->options);
     return e->t->run->session->control.is_stopped ||
            (budget_s > 0 && kt_now() - e->began > limit_s);
 }
@@ -238,7 +236,7 @@ static ktune_status submit_known_configs(explorer *e, bool searches)
     const kt_task *task = t->task;
     const bool tries_former =
         task->former.exists && (!searches || (kt_run_may_learn(t->run) && !task->winner.exists));
-    const kt_point *const points[] = {&task->baseline, &t->reference, &task->former.point};
+    const kt_point *const points[] = {&task->baseline, &t->task->reference, &task->former.point};
     kt_choice config[KT_MAX_PARAMS];
     for (size_t i = 0; i < (tries_former ? 3U : 2U) && !kt_space_is_bare(t->space); i++)
         if (kt_choices_from_point(config, t->space, points[i]))
@@ -256,8 +254,8 @@ static ktune_status explore(explorer *e, bool searches)
     count_known_trials(e);
     e->out->is_settled =
         !e->has_budget && kt_run_may_learn(t->run) && kt_task_was_settled(t->task, t->run);
-    const kt_job job = {.point = t->reference,
-                        .baseline = t->reference,
+    const kt_job job = {.point = t->task->reference,
+                        .baseline = t->task->reference,
                         .kind = KT_JOB_SCREEN,
                         .best_us = e->best_us};
     KT_TRY(KT_OPTIONAL(t->backend, begin, &job, t->err));

@@ -27,7 +27,7 @@ static ktune_status run_round(const kt_playoff *playoff, kt_finalist *finalist, 
         .point = finalist->point, .baseline = *playoff->baseline, .kind = KT_JOB_TIME};
     size_t count = (size_t)finalist->result.samples;
     kt_measurement measurement;
-    KT_TRY(playoff->run(playoff->context, &job, &measurement, err));
+    KT_TRY(playoff->runner.run(playoff->runner.context, &job, &measurement, err));
     finalist->result = kt_measurement_result(&measurement, arena);
     if (measurement.result.outcome != KT_OUTCOME_OK)
         return KTUNE_OK;

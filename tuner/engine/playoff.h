@@ -19,9 +19,7 @@ typedef struct kt_playoff {
     size_t count;
     const kt_point *baseline;
     double resolution; /* as for kt_clearly_beats() */
-    ktune_status (*run)(void *context, const kt_job *job, kt_measurement *measurement,
-                        ktune_error *err);
-    void *context;
+    kt_job_runner runner;
 } kt_playoff;
 
 /* Fill in each finalist's result. The details of failures live in `arena`. */

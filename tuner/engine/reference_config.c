@@ -4,13 +4,23 @@
  */
 #include "tuner/engine/tuning.h"
 
+#include "base/util/clock.h"
+
 enum { MAX_SUBSTITUTES = 32 };
 
 typedef struct finder {
     kt_tuning *t;
     bool has_any_compiled;
     bool is_found;
+    double began;
 } finder;
+
+static bool has_budget_left(const finder *f)
+{
+    const kt_session_options *options = f->t->options;
+    return (options->budget_trials == 0 || f->t->task->trials.count < options->budget_trials) &&
+           (options->budget_s == 0 || kt_now() - f->began < kt_longest_search_s(options));
+}
 
 static ktune_status try_config(finder *f, const kt_point *point)
 {
@@ -46,6 +56,13 @@ static ktune_status find_substitute(finder *f, kt_point *point)
     bool has_next = kt_domain_first(t->domain, config);
     for (int i = 0; i < MAX_SUBSTITUTES && has_next && !f->is_found; i++) {
         kt_choices_to_point(point, t->space, config);
+        if (!kt_tuning_find(t, point) && !has_budget_left(f))
+            return kt_fail(
+                t->err, KTUNE_ERROR_NO_CONFIG,
+                "nothing gives the expected outputs at %s: the default config fails, and "
+                "the budget ended before another passed. Give a larger --budget, a "
+                "'default' that works, or a 'verify'",
+                t->task->label);
         KT_TRY(try_config(f, point));
         has_next = are_few ? kt_domain_next(t->domain, config)
                            : kt_domain_draw(t->domain, config, &random);
@@ -58,9 +75,10 @@ static ktune_status find_substitute(finder *f, kt_point *point)
                    t->task->label, MAX_SUBSTITUTES);
 }
 
-ktune_status kt_find_reference_config(kt_point *out, kt_tuning *t)
+ktune_status kt_find_reference_config(kt_point *out, bool *is_substitute, kt_tuning *t)
 {
-    finder f = {.t = t};
+    finder f = {.t = t, .began = kt_now()};
+    *is_substitute = false;
     kt_point substitute = *out = t->task->baseline;
     if (!t->backend->verifies || t->space->reference_kind != KT_REFERENCE_DEFAULT)
         return KTUNE_OK;
@@ -71,6 +89,7 @@ ktune_status kt_find_reference_config(kt_point *out, kt_tuning *t)
     if (!f.is_found)
         return KTUNE_OK;
     *out = substitute;
+    *is_substitute = true;
     kt_run_warn(t->run,
                 "the default config fails at %s, so the expected outputs come from %s, which "
                 "nothing has checked. A 'verify' would.",

@@ -4,9 +4,11 @@
  */
 #include "tuner/engine/tuning.h"
 
-#include "tuner/engine/audit.h"
+#include <math.h>
+
 #include "tuner/engine/playoff.h"
 #include "tuner/engine/recall.h"
+#include "tuner/engine/remedy.h"
 
 enum { MAX_FINALISTS = 12 };
 
@@ -42,6 +44,15 @@ static double time_at_rank(const selector *s, size_t rank)
     return s->t->task->trials.times_us[s->ranking[rank]];
 }
 
+/* Whether the trial had passed when the selection began. */
+static bool was_ranked(const selector *s, size_t trial)
+{
+    for (size_t rank = 0; rank < s->ranked; rank++)
+        if (s->ranking[rank] == trial)
+            return true;
+    return false;
+}
+
 /* Whether the config is legal, and has not failed. It need not have been tried. */
 static bool is_eligible(const selector *s, const kt_point *point)
 {
@@ -64,6 +75,29 @@ static void report_stage(const selector *s, kt_stage stage)
         (kt_event){.kind = KT_EVENT_PROGRESS, .task = s->t->task, .stage = stage, .share = 1});
 }
 
+static ktune_status run_job(void *context, const kt_job *job, kt_measurement *measurement,
+                            ktune_error *err)
+{
+    const selector *s = context;
+    kt_session *session = s->t->run->session;
+    const bool is_audit = job->kind == KT_JOB_VERIFY || job->kind == KT_JOB_SELF_CHECK;
+    report_stage(s, is_audit ? KT_STAGE_AUDIT : KT_STAGE_PLAYOFF);
+    KT_TRY(s->t->backend->calls->run(s->t->backend, job, measurement, err));
+    if (measurement->result.outcome != KT_OUTCOME_OK) {
+        measurement->result.failure.stage = is_audit ? KT_STAGE_AUDIT : KT_STAGE_PLAYOFF;
+    } else if (measurement->has_nan_reference && !session->has_warned_of_nan) {
+        session->has_warned_of_nan = true;
+        kt_run_warn(s->t->run, "%s", measurement->detail);
+    }
+    return KTUNE_OK;
+}
+
+static kt_audit audit_of(selector *s, const kt_point *point)
+{
+    return (kt_audit){
+        s->t->space, point, &s->t->task->reference, {run_job, s}, .arena = &s->t->arena};
+}
+
 /* A failure is recorded, which makes the config ineligible. */
 static ktune_status audit(selector *s, const kt_point *point)
 {
@@ -74,8 +108,8 @@ static ktune_status audit(selector *s, const kt_point *point)
     const uint64_t key = kt_choices_hash(config, t->space->param_count);
     if (!t->backend->verifies || kt_map_get(s->audited, key))
         return KTUNE_OK;
-    report_stage(s, KT_STAGE_AUDIT);
-    KT_TRY(kt_audit(&result, t->backend, point, &t->reference, &t->arena, t->err));
+    const kt_audit plan = audit_of(s, point);
+    KT_TRY(kt_audit_run(&result, &(kt_job){0}, &plan, t->err));
     return result.outcome == KT_OUTCOME_OK ? kt_map_put(s->audited, key, s, t->err)
                                            : kt_tuning_record(t, point, &result);
 }
@@ -164,22 +198,11 @@ static ktune_status sanitize_finalists(selector *s, bool *are_safe)
 
 /* The playoff. */
 
-static ktune_status run_job(void *context, const kt_job *job, kt_measurement *measurement,
-                            ktune_error *err)
-{
-    const selector *s = context;
-    report_stage(s, KT_STAGE_PLAYOFF);
-    KT_TRY(s->t->backend->calls->run(s->t->backend, job, measurement, err));
-    if (measurement->result.outcome != KT_OUTCOME_OK)
-        measurement->result.failure.stage = KT_STAGE_PLAYOFF;
-    return KTUNE_OK;
-}
-
 static ktune_status run_playoff(selector *s)
 {
     kt_tuning *t = s->t;
-    const kt_playoff playoff = {s->finalists,           s->count, &t->reference,
-                                t->backend->resolution, run_job,  s};
+    const kt_playoff playoff = {
+        s->finalists, s->count, &t->task->reference, t->backend->resolution, {run_job, s}};
     KT_TRY(kt_playoff_run(&playoff, &t->arena, t->err));
     for (const kt_finalist *f = s->finalists; f < s->finalists + s->count; f++)
         if (f->result.outcome != KT_OUTCOME_OK)
@@ -204,7 +227,8 @@ static const kt_finalist *find_leader(const selector *s)
 static ktune_status confirm(selector *s, const kt_finalist *leader)
 {
     kt_tuning *t = s->t;
-    const kt_job job = {.point = leader->point, .baseline = t->reference, .kind = KT_JOB_REPEAT};
+    const kt_job job = {
+        .point = leader->point, .baseline = t->task->reference, .kind = KT_JOB_REPEAT};
     kt_measurement measurement;
     KT_TRY(audit(s, &leader->point));
     if (!is_eligible(s, &leader->point))
@@ -255,6 +279,29 @@ static bool keeps_stored_winner(const selector *s, kt_exploration exploration)
     return !has_new_rivals && !is_newly_settled && !needs_sanitizer;
 }
 
+/* If the audit cost a faster config, or every config, find out what would admit the fastest. */
+static ktune_status add_remedy(selector *s)
+{
+    kt_tuning *t = s->t;
+    const kt_trials *trials = &t->task->trials;
+    const bool has_winner = s->out->kind == KT_WINNER_MEASURED;
+    const size_t trial =
+        kt_trials_fastest_rejected(trials, has_winner ? s->out->result.time_us : HUGE_VAL);
+    kt_point point = t->task->baseline;
+    const char *remedy;
+    if (trial == trials->count || !was_ranked(s, trial))
+        return KTUNE_OK;
+    kt_result result = trials->results[trial];
+    kt_choices_to_point(&point, t->space, kt_trials_config(trials, trial));
+    /* This is only advice, so no failure of it may cost the winner. */
+    if (result.failure.stage != KT_STAGE_AUDIT || result.outcome == KT_OUTCOME_TIMED_OUT ||
+        kt_remedy_find(&remedy, audit_of(s, &point), &(ktune_error){0}) != KTUNE_OK || !remedy)
+        return KTUNE_OK;
+    KT_TRY(KT_GOT(result.detail = kt_arena_printf(&t->arena, "%s\n%s", result.detail, remedy),
+                  t->err));
+    return kt_tuning_record(t, &point, &result);
+}
+
 ktune_status kt_select(kt_selection *out, kt_tuning *t, kt_exploration exploration)
 {
     KT_SCOPED(kt_map) audited = {0};
@@ -267,5 +314,5 @@ ktune_status kt_select(kt_selection *out, kt_tuning *t, kt_exploration explorati
         while (out->kind == KT_NONE_PASSED && is_eligible(&s, &fastest))
             KT_TRY(attempt(&s, rank, &fastest));
     }
-    return KTUNE_OK;
+    return out->kind == KT_WINNER_KEPT ? KTUNE_OK : add_remedy(&s);
 }

@@ -69,6 +69,7 @@ typedef struct kt_session {
     size_t task_count;
     bool *is_rule_excluding; /* for each of the space's rules: whether it excluded some config */
     double searching_s;      /* that the searches' own computing took, on all GPUs together */
+    bool has_warned_of_nan;
     kt_arena arena;
 } kt_session;
 

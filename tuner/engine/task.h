@@ -48,6 +48,8 @@ typedef struct kt_task {
     /* How it went: */
     kt_task_state state;
     const struct kt_backend *backend; /* that took it */
+    kt_point reference;               /* the config at which the expected outputs are computed */
+    bool has_substitute;              /* that is not the default, which failed */
     size_t tried;
     size_t reused;
     double bytes_needed;  /* by the default config */

@@ -110,7 +110,7 @@ static ktune_status find_winner(kt_tuning *t, kt_task_state *state)
     const kt_task *task = t->task;
     kt_exploration exploration;
     kt_selection selection;
-    KT_TRY(kt_find_reference_config(&t->reference, t));
+    KT_TRY(kt_find_reference_config(&task_of(t)->reference, &task_of(t)->has_substitute, t));
     bool is_renewed = task->renews;
     if (is_renewed) {
         KT_TRY(explore_and_select(t, &exploration, &selection, false));

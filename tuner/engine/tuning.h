@@ -18,7 +18,6 @@ typedef struct kt_tuning {
     const kt_session_options *options;
     const kt_task *task;
     kt_domain *domain;
-    kt_point reference;    /* the config at which the expected outputs are computed */
     size_t recalled_count; /* the task's first so many trials come from earlier runs */
     kt_arena arena;
     ktune_error *err;
@@ -39,8 +38,14 @@ static inline size_t kt_tuning_tried(const kt_tuning *t)
     return t->task->trials.count - t->recalled_count;
 }
 
+/* If no config has passed when a budget of time ends, the search goes on until this. */
+static inline double kt_longest_search_s(const kt_session_options *options)
+{
+    return 2 * options->budget_s + 30;
+}
+
 /* reference_config.c. Configs that fail on the way are recorded. */
-ktune_status kt_find_reference_config(kt_point *out, kt_tuning *t);
+ktune_status kt_find_reference_config(kt_point *out, bool *is_substitute, kt_tuning *t);
 
 typedef struct kt_exploration {
     size_t reused;   /* the recalled trials that count for this search */

@@ -27,11 +27,12 @@ static int spawn(pid_t *pid, const char *program, const char *const *arguments, 
     posix_spawn_file_actions_adddup2(&actions, output, STDOUT_FILENO);
     posix_spawn_file_actions_adddup2(&actions, output, STDERR_FILENO);
 
-    /* Ctrl-C goes to the whole process group, but only the parent may act on it. */
+    /* Ctrl-C or a hang-up goes to the whole process group, but only the parent may act on it. */
     sigset_t blocked;
     sigemptyset(&blocked);
     sigaddset(&blocked, SIGINT);
     sigaddset(&blocked, SIGTERM);
+    sigaddset(&blocked, SIGHUP);
     posix_spawnattr_t attributes;
     posix_spawnattr_init(&attributes);
     posix_spawnattr_setsigmask(&attributes, &blocked);

@@ -27,6 +27,7 @@ static _Noreturn void become_program(const kt_process *process)
     sigset_t none;
     sigemptyset(&none);
     sigprocmask(SIG_SETMASK, &none, NULL);
+    signal(SIGPIPE, SIG_DFL);
     setpgid(0, 0);
     if (chdir(process->folder) == 0)
         execvp(process->words[0], (char *const *)process->words);

@@ -148,6 +148,21 @@ static ktune_status find_other_winners(const reader *s, const kt_subjects *all)
     return KTUNE_OK;
 }
 
+static ktune_status add_rejected(kt_analysis *analysis, ktune_error *err)
+{
+    const double winner_us = analysis->winner.row.time_us;
+    const size_t trial = kt_trials_fastest_rejected(&analysis->trials, winner_us);
+    if (trial == analysis->trials.count)
+        return KTUNE_OK;
+    const kt_result *result = &analysis->trials.results[trial];
+    const kt_point point = kt_analysis_point(analysis, trial);
+    return kt_strings_printf(&analysis->cautions, &analysis->arena, err,
+                             "%s took %.2f µs, %.2f times as fast as the winner, but then %s.",
+                             kt_config_label(&point, &analysis->space, &analysis->arena),
+                             result->failure.passed_us, winner_us / result->failure.passed_us,
+                             kt_outcome_meaning(result->outcome));
+}
+
 static ktune_status add_cautions(kt_analysis *analysis, ktune_error *err)
 {
     kt_arena *arena = &analysis->arena;
@@ -171,7 +186,8 @@ static ktune_status add_cautions(kt_analysis *analysis, ktune_error *err)
         {winner->is_stale, "STALE: the space's files have changed since this was stored."},
         {subject->winner && winner->row.origin == KT_MEASURED &&
              analysis->space.reference_kind == KT_REFERENCE_DEFAULT,
-         "Its results were checked against the default config only."},
+         winner->row.default_us > 0 ? "Its results were checked against the default config only."
+                                    : "Its results were checked against another config only."},
         {analysis->space.is_cache_warm, "It was timed with a warm cache."},
         {winner->row.bits_vary, "Its outputs vary from call to call, within the tolerance."},
         {marks & KT_MARK_BUSY, "Another process had the GPU open, so times may be too long."},
@@ -184,7 +200,7 @@ static ktune_status add_cautions(kt_analysis *analysis, ktune_error *err)
     for (size_t i = 0; i < KT_COUNT(cautions); i++)
         if (cautions[i].applies)
             KT_TRY(kt_strings_add(&analysis->cautions, cautions[i].text, arena, err));
-    return KTUNE_OK;
+    return add_rejected(analysis, err);
 }
 
 ktune_status kt_analysis_make(kt_analysis *out, kt_db *db, const kt_subject *subject,

@@ -1,5 +1,6 @@
 #include "tuner/report/failures.h"
 
+#include <math.h>
 #include <stdlib.h>
 
 static bool have_same_first_line(const char *a, const char *b)
@@ -45,8 +46,12 @@ static int compare_failures(const void *left, const void *right)
 kt_failures kt_failures_group(const kt_trials *trials)
 {
     kt_failures failures = {0};
+    /* This is the example that matters most, and the one whose detail may have a remedy. */
+    const size_t rejected = kt_trials_fastest_rejected(trials, HUGE_VAL);
     for (kt_outcome outcome = KT_OUTCOME_OK + 1; outcome < KT_OUTCOME_COUNT; outcome++) {
         kt_failure_group failure = {.outcome = outcome};
+        if (rejected < trials->count && trials->results[rejected].outcome == outcome)
+            offer_example(&failure, trials, rejected);
         for (size_t i = 0; i < trials->count; i++) {
             if (trials->results[i].outcome != outcome)
                 continue;

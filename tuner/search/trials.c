@@ -47,6 +47,11 @@ ktune_status kt_trials_put(kt_trials *trials, const kt_choice *config, const kt_
         KT_TRY(intern(trials, &kept.failure.problem, err));
         KT_TRY(intern(trials, &kept.detail, err));
     }
+    kept.failure.passed_us = 0;
+    if (index < trials->count && !trials->keeps_times_only && kept.outcome != KT_OUTCOME_OK) {
+        const kt_result *old = &trials->results[index];
+        kept.failure.passed_us = fmax(old->time_us, old->failure.passed_us);
+    }
     if (index == trials->count) {
         KT_TRY(make_room(trials, err));
         kt_choices_copy(trials->configs + index * trials->width, config, trials->width);
@@ -138,4 +143,18 @@ ktune_status kt_trials_rank(size_t **out, size_t *count, const kt_trials *trials
             (*out)[(*count)++] = i;
     qsort_r(*out, *count, sizeof **out, compare_time_then_config, (void *)trials);
     return KTUNE_OK;
+}
+
+size_t kt_trials_fastest_rejected(const kt_trials *trials, double winner_us)
+{
+    size_t fastest = trials->count;
+    double limit_us = winner_us / 1.05; /* a single trial's time may be off by a few percent */
+    for (size_t i = 0; i < trials->count; i++) {
+        const double passed_us = trials->results[i].failure.passed_us;
+        if (passed_us > 0 && passed_us < limit_us) {
+            fastest = i;
+            limit_us = passed_us;
+        }
+    }
+    return fastest;
 }

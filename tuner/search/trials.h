@@ -57,6 +57,12 @@ static inline kt_prior kt_trials_prior(const kt_trials *trials)
     return (kt_prior){trials->configs, trials->times_us, trials->count};
 }
 
+/*
+ * The fastest trial that passed and later failed, if it was clearly faster than `winner_us`.
+ * Otherwise `count`.
+ */
+size_t kt_trials_fastest_rejected(const kt_trials *trials, double winner_us);
+
 /* Sort trial indexes by time, the fastest first. Of equal times, the lower index comes first. */
 void kt_trials_sort(const kt_trials *trials, size_t *indexes, size_t count);
 

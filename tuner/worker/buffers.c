@@ -211,9 +211,11 @@ static kt_bits round_up(kt_bits size)
 static kt_device_array lay_out(const kt_buffers *buffers, const kt_operand *operand)
 {
     const bool is_callers = kt_role_is_callers(operand->arg->role);
+    const kt_input_variant *inputs = &buffers->inputs;
+    const size_t offset =
+        inputs->alignment > operand->alignment ? inputs->alignment : operand->alignment;
     return (kt_device_array){
-        .address =
-            KT_GUARD_BYTES + (is_callers && buffers->inputs.is_offset ? operand->alignment : 0),
+        .address = KT_GUARD_BYTES + (is_callers && inputs->is_offset ? offset : 0),
         .stride = round_up(operand->bytes) + KT_GUARD_BYTES,
         .count = operand->count,
         .type = operand->type,

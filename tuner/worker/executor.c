@@ -275,8 +275,11 @@ ktune_status kt_executor_set_up(kt_executor *executor, const kt_job *job,
 static ktune_status check_outputs(kt_executor *executor, const kt_job *job, unsigned copies,
                                   kt_measurement *measurement, ktune_error *err)
 {
-    const kt_verification check = {
-        .copies = copies, .compares_outputs = true, .point = &job->point};
+    const kt_verification check = {.copies = copies,
+                                   .compares_outputs = true,
+                                   .point = &job->point,
+                                   .needs_numbers =
+                                       job->kind == KT_JOB_SCREEN || job->kind == KT_JOB_TIME};
     return kt_verify_buffers(&executor->buffers, check, measurement, err);
 }
 

@@ -20,6 +20,7 @@ typedef struct kt_input_variant {
     size_t test_case; /* 0 for the space's own fills; else 1 + an index into its cases */
     bool is_offset;   /* the caller's buffers are misaligned by one element, or by one `align` */
     bool is_tiny;     /* a size is 0 or 1, where an output may rightly be left unwritten */
+    size_t alignment; /* the least that offset buffers keep, whatever their `align`; or 0 */
 } kt_input_variant;
 
 typedef struct kt_job {
@@ -38,9 +39,17 @@ typedef struct kt_measurement {
     double samples_us[KT_MAX_SAMPLES]; /* each is the time of one call */
     size_t sample_count;
     bool bits_vary;
-    bool is_context_lost;        /* the process can make no more use of the GPU */
+    bool has_nan_reference; /* some outputs went unchecked for that reason; `detail` says which */
+    bool is_context_lost;   /* the process can make no more use of the GPU */
     char detail[KT_DETAIL_SIZE]; /* why it failed */
 } kt_measurement;
+
+/* Something that does a job and waits for it: a back end, or an executor in this process. */
+typedef struct kt_job_runner {
+    ktune_status (*run)(void *context, const kt_job *job, kt_measurement *measurement,
+                        ktune_error *err);
+    void *context;
+} kt_job_runner;
 
 /* What the buffers that a caller passes take; and the least that checking a call takes. */
 double kt_callers_bytes(const kt_recipe *recipe);

@@ -6,7 +6,7 @@
 
 enum {
     KT_GUARD_BYTES = 4096,
-    KT_GUARD_BYTE = 0xFF, /* NaN in every real type, so that a stray read spoils the result too */
+    KT_GUARD_BYTE = 0xFF, /* NaN in every float type, so that a stray read spoils the result too */
 };
 
 /* Copies of one buffer, each with a guard band on both sides. A launch has a row of blocks each. */
@@ -41,7 +41,9 @@ typedef struct kt_compare_job {
     kt_bits scale;    /* an address; 0 stands for the expected values themselves */
     kt_bits scale_count;
     kt_type scale_type;
-    int excuses_unwritten; /* an element passes if it is still poison, and the expected one too */
+    kt_bits poison;        /* what an element holds until it is written */
+    int excuses_unwritten; /* any value passes where the expected one is still poison */
+    int excuses_nan;       /* likewise where it is another NaN */
     double rtol;
     double atol;
 } kt_compare_job;
@@ -51,6 +53,7 @@ typedef struct kt_findings {
     kt_bits damage_before; /* the number of changed bytes in the guard bands */
     kt_bits damage_after;
     kt_bits mismatches;
+    kt_bits excused_nans;
     kt_bits first_mismatch; /* ~(index * 256 + copy), so that the lowest index is the maximum */
     kt_bits checksum;       /* summed over the copies */
 } kt_findings;

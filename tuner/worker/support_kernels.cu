@@ -161,9 +161,6 @@ KT_HOST_DEVICE int is_close(kt_compare_job job, kt_type type, kt_bits found_bits
 {
     if (!job.expected || !kt_type_is_float(type))
         return found_bits == (job.expected ? load(job.expected, type, i) : 0);
-    const kt_bits poison = ~0ULL >> (64 - 8 * kt_type_size(type));
-    if (job.excuses_unwritten && found_bits == poison && load(job.expected, type, i) == poison)
-        return 1;
     const double found = kt_element_to_double(type, found_bits);
     const double expected = kt_element_to_double(type, load(job.expected, type, i));
     const double error = magnitude(found - expected);
@@ -176,14 +173,28 @@ KT_HOST_DEVICE int is_close(kt_compare_job job, kt_type type, kt_bits found_bits
            (error - error == 0 && error <= job.atol + job.rtol * magnitude(scale));
 }
 
+KT_HOST_DEVICE int is_nan(kt_type type, kt_bits bits)
+{
+    const double value = kt_type_is_float(type) ? kt_element_to_double(type, bits) : 0;
+    return value != value;
+}
+
 KERNEL ktune_compare(kt_device_array array, kt_compare_job job, kt_findings *findings)
 {
     kt_bits mismatches = 0;
-    FOR_EACH (i, array.count)
-        if (!is_close(job, array.type, load(own_copy(array), array.type, i), i) &&
-            mismatches++ == 0)
+    kt_bits nans = 0;
+    FOR_EACH (i, array.count) {
+        const kt_bits expected = job.expected ? load(job.expected, array.type, i) : 0;
+        if (expected == job.poison && job.excuses_unwritten)
+            continue;
+        if (job.excuses_nan && expected != job.poison && is_nan(array.type, expected))
+            nans++;
+        else if (!is_close(job, array.type, load(own_copy(array), array.type, i), i) &&
+                 mismatches++ == 0)
             atomicMax(&findings->first_mismatch, ~(i * 256 + blockIdx.y));
+    }
     add_up(&findings->mismatches, mismatches);
+    add_up(&findings->excused_nans, nans);
 }
 
 /* Reading, unlike writing, leaves no dirty lines for the timed kernel to pay for. */

@@ -1,5 +1,7 @@
 #include "tuner/worker/verify.h"
 
+#include <stdio.h>
+
 #include "base/expr/type.h"
 #include "tuner/worker/fill.h"
 
@@ -36,6 +38,18 @@ static ktune_status set_scale(const checker *c, kt_compare_job *job, const kt_bu
     return KTUNE_OK;
 }
 
+static kt_bits poison_of(kt_type type)
+{
+    return kt_fill_job_poison(type).first >> (64 - 8 * kt_type_size(type));
+}
+
+static bool has_reference(const checker *c)
+{
+    return c->buffers->space->reference_kind != KT_REFERENCE_DEFAULT;
+}
+
+/* A config that stands in for a reference may owe its NaN to a stray read, unless it had no data.
+ */
 static ktune_status make_comparison(const checker *c, kt_compare_job *out, const kt_buffer *output)
 {
     const kt_case *test = kt_buffers_case(c->buffers);
@@ -43,7 +57,9 @@ static ktune_status make_comparison(const checker *c, kt_compare_job *out, const
     const kt_tolerance *tolerance = test && is_given(&test->tolerance) ? &test->tolerance : own;
     const double rtol = is_given(tolerance) ? 0 : usual_rtol(output->array.type);
     *out = (kt_compare_job){.expected = output->expected.address,
-                            .excuses_unwritten = c->buffers->inputs.is_tiny};
+                            .poison = poison_of(output->array.type),
+                            .excuses_unwritten = c->buffers->inputs.is_tiny,
+                            .excuses_nan = c->buffers->inputs.is_tiny || has_reference(c)};
     KT_TRY(kt_formula_float(&out->rtol, &tolerance->rtol, c->check.point->slots, rtol, c->err));
     KT_TRY(kt_formula_float(&out->atol, &tolerance->atol, c->check.point->slots,
                             own->scale ? 0 : rtol / 10, c->err));
@@ -74,9 +90,32 @@ static ktune_status read_element(const checker *c, kt_bits *out, CUdeviceptr arr
                            kt_type_size(type), c->err);
 }
 
-static bool is_poison(kt_type type, kt_bits bits)
+static const char *problem_label(const checker *c)
 {
-    return bits == kt_fill_job_poison(type).first >> (64 - 8 * kt_type_size(type));
+    const kt_space *space = c->buffers->space;
+    const char *label = kt_problem_label(c->check.point, space, &c->buffers->arena);
+    return label && space->key_count > 0 ? label : "the one problem";
+}
+
+static ktune_status report_nans(const checker *c, const kt_buffer *buffer,
+                                const kt_findings *findings)
+{
+    const kt_arg *arg = buffer->operand.arg;
+    const kt_bits nans =
+        findings->excused_nans / kt_device_array_first(buffer->array, c->check.copies).copies;
+    if (nans == buffer->array.count && c->check.needs_numbers)
+        return kt_fail_at(c->err, arg->place,
+                          "the reference gives NaN for all of '%s' at %s, so no config can be "
+                          "checked. Give the inputs a 'fill' for which the result is a number",
+                          arg->name, problem_label(c));
+    c->measurement->has_nan_reference = true;
+    snprintf(
+        c->measurement->detail, sizeof c->measurement->detail,
+        "the reference itself gives NaN for %llu of the %llu elements of '%s' at %s, so those "
+        "are not checked. If callers never ask for that, rule it out with a constraint, such as "
+        "`n > 0`, or change the inputs' 'fill'.",
+        nans, buffer->array.count, arg->name, problem_label(c));
+    return KTUNE_OK;
 }
 
 static ktune_status report_mismatch(const checker *c, const kt_buffer *buffer,
@@ -96,10 +135,18 @@ static ktune_status report_mismatch(const checker *c, const kt_buffer *buffer,
         return KTUNE_OK;
     }
     KT_TRY(read_element(c, &expected, buffer->expected.address, array->type, index));
-    const char *hint = is_poison(array->type, expected)
+    const bool is_unwritten = expected == poison_of(array->type);
+    if (is_unwritten && has_reference(c))
+        return kt_fail_at(
+            c->err, arg->place,
+            "the reference never wrote %s[%llu] at %s. If the kernel leaves elements "
+            "alone, make the buffer 'inout'; if no caller asks for that size, rule it "
+            "out with a constraint",
+            arg->name, index, problem_label(c));
+    const char *hint = is_unwritten
                            ? " (the reference never wrote it either: make the buffer 'inout')"
-                       : is_poison(array->type, found) ? " (it was never written)"
-                                                       : "";
+                       : found == poison_of(array->type) ? " (it was never written)"
+                                                         : "";
     kt_measurement_fail(c->measurement, KT_OUTCOME_WRONG_RESULT,
                         "%s[%llu]: expected %s, found %s%s; %llu of %llu wrong", arg->name, index,
                         kt_element_format(array->type, expected, &(kt_value_text){0}), found_text,
@@ -135,6 +182,9 @@ static ktune_status report_findings(const checker *c)
     for (size_t i = 0; i < count && c->measurement->result.outcome == KT_OUTCOME_OK; i++)
         if (c->findings[i].mismatches > 0)
             KT_TRY(report_mismatch(c, &buffers[i], &c->findings[i]));
+    for (size_t i = 0; i < count && c->measurement->result.outcome == KT_OUTCOME_OK; i++)
+        if (c->findings[i].excused_nans > 0)
+            KT_TRY(report_nans(c, &buffers[i], &c->findings[i]));
     return KTUNE_OK;
 }
 

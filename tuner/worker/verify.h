@@ -8,6 +8,7 @@ typedef struct kt_verification {
     unsigned copies;       /* how many were used */
     bool compares_outputs; /* false where they are about to become the expected ones */
     const kt_point *point; /* for the tolerances */
+    bool needs_numbers;    /* an output whose expected values are all NaN is the space's error */
 } kt_verification;
 
 /*
