@@ -8,7 +8,7 @@
 /* Far more problems than a branch predictor can learn. */
 enum { PROBLEMS = 1 << 18, SCANNED_PROBLEMS = 1 << 12, ROUNDS = 11 };
 
-enum { SMALL_BITS = 8 };
+enum { MOST_BITS = 16 };
 
 typedef const ktune_config *(*finder)(const ktune_table *table, const int64_t *sizes, size_t count,
                                       ktune_match *match);
@@ -107,7 +107,7 @@ static ktune_status time_table(bench_lookups *out, ktune_table *table, bool asks
     kt_random random = {1};
     KT_TRY(KT_NEW(problems, PROBLEMS * table->open_count, &table->arena, err));
     for (size_t i = 0; i < PROBLEMS * table->open_count; i++)
-        problems[i] = asks_small_sizes ? (int64_t)exp2(SMALL_BITS * kt_random_unit(&random))
+        problems[i] = asks_small_sizes ? (int64_t)exp2(MOST_BITS * kt_random_unit(&random))
                                        : bench_random_size(table->open_count, &random);
 
     job alone = {table, problems, PROBLEMS, ktune_lookup, 0, 0};
