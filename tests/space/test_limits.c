@@ -44,6 +44,7 @@ static void large_files_are_refused(void **state)
     assert_refused("tune check --space huge.txt", "huge.txt: the file is over the limit of 1 MiB");
     assert_refused("yes | tune check --space /dev/stdin", "over the limit of 1 MiB");
     assert_refused("tune --replay huge.txt", "over the limit of 8 GiB");
+    assert_refused("tune import /dev/stdin </dev/zero", "there are NUL bytes");
     assert_refused("tune import huge.txt", "over the limit of 8 GiB");
     assert_refused("yes | head -c 200M | gzip -1 >s.gz; tune check --space s.gz",
                    "over the limit of 1 MiB");

@@ -158,6 +158,21 @@ static void a_report_is_linear_in_the_runs(void **state)
     assert_in_range(steps_of_report(200), 2 * few, 5 * few);
 }
 
+static void many_files_are_imported_in_little_memory_and_once(void **state)
+{
+    (void)state;
+    for (int n = 1; n <= 600; n++)
+        test_write(
+            test_format("many/%d.json", n),
+            test_format(
+                "{\"kernel_name\": \"k\", \"problem_size\": %d, \"tune_params_keys\": [\"a\"], "
+                "\"cache\": {\"1\": {\"a\": 1, \"time\": 1}}}",
+                n));
+    assert_contains(succeed("tune import many/* many/1.json --gpu g --db m.db --json"),
+                    "\"trials\": 600");
+    assert_contains(succeed("tune import many/* --gpu g --db m.db --json"), "\"trials\": 0");
+}
+
 static size_t allocations_left;
 
 static void *allocate_until_full(size_t size)
@@ -224,6 +239,7 @@ int main(void)
         cmocka_unit_test(a_param_of_many_values_is_explained_in_little_memory),
         cmocka_unit_test(a_replay_is_complete_if_it_tried_every_row),
         cmocka_unit_test(a_report_is_linear_in_the_runs),
+        cmocka_unit_test(many_files_are_imported_in_little_memory_and_once),
         cmocka_unit_test(running_out_of_memory_is_not_bad_input),
         cmocka_unit_test(a_header_past_a_limit_is_refused_for_that),
         cmocka_unit_test(removing_trials_keeps_the_others_findable),

@@ -91,10 +91,12 @@ static ktune_status find_own_spaces(importer *im)
 /* The user's own spaces are stored again last, so that an old export cannot displace them. */
 static ktune_status store(importer *im)
 {
+    KT_SCOPED(kt_map) stored = {0};
     KT_TRY(find_own_spaces(im));
     for (input *in = im->inputs; in < im->inputs + im->input_count; in++)
-        KT_TRY(in->results.space ? kt_results_store(&in->results, im->db, im->arena, im->err)
-                                 : kt_snapshot_import(&in->export, im->db, im->err));
+        KT_TRY(in->results.space
+                   ? kt_results_store(&in->results, im->db, &stored, im->arena, im->err)
+                   : kt_snapshot_import(&in->export, im->db, im->err));
     for (size_t i = 0; i < im->own_count; i++)
         KT_TRY(kt_db_put_space(im->db, &(int64_t){0}, im->own[i], NULL, im->err));
     return KTUNE_OK;

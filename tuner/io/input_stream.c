@@ -11,7 +11,7 @@
 #include "base/util/file.h"
 #include "tuner/io/input_file.h"
 
-enum { BLOCK_BYTES = 1 << 16, READ_AHEAD_BYTES = 2 << 20, MAX_GIB = 8 };
+enum { BLOCK_BYTES = 1 << 16, READ_AHEAD_BYTES = 2 << 20, MAX_ZEROS = 512 << 20, MAX_GIB = 8 };
 
 #define MAX_BYTES ((size_t)MAX_GIB << 30) /* T4 takes some 2 KB for each config */
 
@@ -115,10 +115,11 @@ static ktune_status read_block(kt_input_stream *s)
         s->bytes_read == 0 && size >= 3 && memcmp(block, "\xEF\xBB\xBF", 3) == 0 ? 3 : 0;
     const size_t length = s->is_truncated ? 0 : strnlen(block, size);
     s->bytes_read += size;
+    s->zeros_read += size - length;
     s->is_truncated |= length < size;
     if (s->bytes_read > MAX_BYTES)
         return fail_too_large(s);
-    if (memcmp(block + length, zeros, size - length) != 0)
+    if (s->zeros_read > MAX_ZEROS || memcmp(block + length, zeros, size - length) != 0)
         return kt_fail_at(&s->error, (kt_place){.file = s->place.file}, KT_HAS_NUL_BYTES);
     if (length > mark)
         kt_text_add(&s->window, block + mark, unify_line_ends(s, block + mark, length - mark));
@@ -181,7 +182,7 @@ static ktune_status restart(kt_input_stream *s)
     else if (gzrewind(s->file) != 0)
         return fail_to_read(s);
     s->place = (kt_place){s->place.file, 1, 1};
-    s->window.size = s->bytes_read = 0;
+    s->window.size = s->bytes_read = s->zeros_read = 0;
     s->window.data[0] = '\0';
     s->is_at_end = s->is_truncated = s->has_slid = s->follows_return = false;
     return KTUNE_OK;

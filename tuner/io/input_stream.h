@@ -19,6 +19,7 @@ typedef struct kt_input_stream {
 
     struct gzFile_s *file;
     size_t bytes_read;
+    size_t zeros_read;
     bool is_pipe;
     bool has_slid;
     bool follows_return; /* the last byte read was a carriage return */

@@ -2,30 +2,55 @@
 
 #include <assert.h>
 
+#include "base/util/hash.h"
 #include "tuner/domain/problems.h"
+
+static uint64_t hash_series(const kt_series *series)
+{
+    const uint64_t numbers[] = {(uint64_t)series->space, (uint64_t)series->gpu, series->origin,
+                                series->verify_hash};
+    return kt_hash_bytes(kt_hash_string(0, series->problem), numbers, sizeof numbers);
+}
+
+/* Key the series of a space's name by their hashes. The name's own hash marks that as done. */
+static ktune_status list_stored(kt_map *stored, kt_db *db, const char *name, kt_arena *arena,
+                                ktune_error *err)
+{
+    kt_series *all;
+    size_t count;
+    if (kt_map_get(stored, kt_hash_string(0, name)))
+        return KTUNE_OK;
+    KT_TRY(kt_db_list_series(db, &all, &count, name, arena, err));
+    for (size_t i = 0; i < count; i++)
+        KT_TRY(kt_map_put(stored, hash_series(&all[i]), &all[i], err));
+    return kt_map_put(stored, kt_hash_string(0, name), stored, err);
+}
 
 /*
  * Set the winner's space, GPU and run. The run stays 0 if its trials are there already, which the
  * recording's hash shows: it stands where a measured run has the hash of its checks.
  */
-static ktune_status begin_run(kt_results_import *import, kt_db *db, kt_arena *arena,
+static ktune_status begin_run(kt_results_import *import, kt_db *db, kt_map *stored, kt_arena *arena,
                               ktune_error *err)
 {
     kt_winner_row *winner = &import->winner;
     kt_run_row run = {.origin = winner->origin, .verify_hash = import->recording->hash};
-    kt_series *all;
-    size_t count;
+    kt_series *own;
     KT_TRY(kt_db_put_space(db, &run.space, import->space, import->space_path, err));
     KT_TRY(kt_db_put_gpu(db, &run.gpu, &import->gpu, err));
     winner->space = run.space;
     winner->gpu = run.gpu;
-    KT_TRY(kt_db_list_series(db, &all, &count, import->space->name, arena, err));
-    for (const kt_series *series = all; series < all + count; series++)
-        import->was_stored_before |=
-            series->space == run.space && series->gpu == run.gpu && series->origin == run.origin &&
-            series->verify_hash == run.verify_hash && kt_streq(series->problem, winner->problem) &&
-            series->trial_count >= import->trial_count;
-    return import->was_stored_before ? KTUNE_OK : kt_db_put_run(db, &winner->run, &run, err);
+    KT_TRY(list_stored(stored, db, import->space->name, arena, err));
+    KT_TRY(KT_NEW(own, 1, arena, err));
+    *own = (kt_series){run.space,       run.gpu,         run.origin,
+                       run.verify_hash, winner->problem, .trial_count = import->trial_count};
+    const kt_series *before = kt_map_get(stored, hash_series(own));
+    import->was_stored_before = before && before->trial_count >= own->trial_count;
+    if (import->was_stored_before)
+        return KTUNE_OK;
+    if (own->trial_count > 0)
+        KT_TRY(kt_map_put(stored, hash_series(own), own, err));
+    return kt_db_put_run(db, &winner->run, &run, err);
 }
 
 static kt_result result_of(const kt_recording *recording, size_t row)
@@ -54,7 +79,7 @@ static bool update_winner(kt_results_import *import, const kt_result *result)
     return true;
 }
 
-ktune_status kt_results_store(kt_results_import *import, kt_db *db, kt_arena *arena,
+ktune_status kt_results_store(kt_results_import *import, kt_db *db, kt_map *stored, kt_arena *arena,
                               ktune_error *err)
 {
     const kt_space *space = import->space;
@@ -77,7 +102,7 @@ ktune_status kt_results_store(kt_results_import *import, kt_db *db, kt_arena *ar
     winner->verify_hash = space->verify_hash; /* so it goes stale as any other does */
     KT_TRY(KT_GOT(winner->problem = kt_problem_key(point, space, arena), err));
     KT_TRY(KT_GOT(winner->strings = kt_problem_strings(point, space, arena), err));
-    KT_TRY(begin_run(import, db, arena, err));
+    KT_TRY(begin_run(import, db, stored, arena, err));
 
     for (size_t i = 0; i < configs.count; i++) {
         KT_SCOPED(kt_arena) key = {0};

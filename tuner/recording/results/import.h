@@ -19,8 +19,11 @@ typedef struct kt_results_import {
     kt_winner_row winner; /* its config is NULL if no legal config passed */
 } kt_results_import;
 
-/* Within the caller's transaction. Importing a file again adds no trial. */
-ktune_status kt_results_store(kt_results_import *import, kt_db *db, kt_arena *arena,
+/*
+ * Within the caller's transaction. Importing a file again adds no trial. `stored` starts empty, and
+ * is shared by a transaction's calls so that they list the database's trials only once.
+ */
+ktune_status kt_results_store(kt_results_import *import, kt_db *db, kt_map *stored, kt_arena *arena,
                               ktune_error *err);
 
 #endif
