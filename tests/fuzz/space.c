@@ -15,9 +15,9 @@ static ktune_status read_space(kt_space **out, const char *text, size_t size, co
     KT_TRY(KT_NEW(document, 1, arena, err));
     const bool is_t1 =
         kt_json_parse(document, text, path, arena, err) == KTUNE_OK && kt_is_t1(document);
-    KT_TRY(
-        is_t1 ? kt_t1_translate(document, &(const char *){NULL}, &(kt_strings){0}, true, arena, err)
-              : kt_yaml_parse(document, text, size, path, arena, err));
+    KT_TRY(is_t1 ? kt_t1_translate(document, &(const char *){NULL}, &(kt_search_request){0},
+                                   &(kt_strings){0}, true, arena, err)
+                 : kt_yaml_parse(document, text, size, path, arena, err));
     const kt_sources sources = {.files = &source,
                                 .count = !is_t1 || kt_node_find(document, "source")};
     KT_TRY(kt_space_read(out, document, sources, arena, err));
