@@ -46,11 +46,17 @@ void kt_search_close(kt_search *search)
     free(search);
 }
 
+/* Such a search never looks back, so it need not remember the configs that it has passed. */
+static bool walks_whole_domain(const kt_search *search)
+{
+    return search->setup.strategy == KT_STRATEGY_EXHAUSTIVE &&
+           kt_domain_count(search->setup.domain).is_exact;
+}
+
 static bool pick_in_order(kt_search *search, kt_choice *out)
 {
     while (!search->is_exhausted && kt_trials_find(&search->trials, search->cursor)) {
-        /* An exhaustive search never looks back, so it need not remember what it has passed. */
-        if (search->setup.strategy == KT_STRATEGY_EXHAUSTIVE)
+        if (walks_whole_domain(search))
             kt_trials_remove(&search->trials, search->cursor);
         search->is_exhausted = !kt_domain_next(search->setup.domain, search->cursor);
     }
@@ -85,7 +91,7 @@ ktune_status kt_search_propose(kt_search *search, kt_choice *out, bool *found, k
     /* Draws can reach configs that the order lacks, if the solver gave up. */
     if (!*found)
         *found = (search->setup.strategy == KT_STRATEGY_EXHAUSTIVE && pick_in_order(search, out)) ||
-                 pick_at_random(search, out);
+                 (!walks_whole_domain(search) && pick_at_random(search, out));
     assert(!*found || (kt_domain_contains(search->setup.domain, out) &&
                        !kt_trials_find(&search->trials, out)));
     return *found ? record(search, out, 0, err) : KTUNE_OK;
