@@ -17,7 +17,9 @@ static const char cache[] = HEADER                                            /*
 
 static ktune_status try_read(kt_recording *out, const char *text)
 {
-    return kt_recording_read(out, test_write("r.json", text), &test_arena, &test_err);
+    KT_SCOPED(kt_json_stream) file = {0};
+    KT_TRY(kt_json_stream_open(&file, test_write("r.json", text), &test_arena, &test_err));
+    return kt_recording_parse(out, &file);
 }
 
 static const char *notes_of(const kt_recording *recording)

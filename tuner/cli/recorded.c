@@ -72,7 +72,7 @@ ktune_status kt_recorded_resolve(kt_recorded *recorded, const kt_flags *flags, k
     if (!recorded->gpu_name)
         return kt_fail_at(err, KT_NOWHERE,
                           "which GPU is %s of? Give --gpu NAME, or name the file SPACE.GPU.%s",
-                          recorded->recording.path, recorded->recording.results ? "json" : "csv");
+                          recorded->recording.path, recorded->recording.is_json ? "json" : "csv");
     KT_TRY(kt_gpu_check_name(
         recorded->gpu_name, (kt_place){.file = flags->gpu ? NULL : recorded->recording.path}, err));
     KT_SCOPED(kt_arena) scratch = {0};

@@ -7,6 +7,7 @@
 typedef struct kt_recording_reader {
     kt_recording *out;
     kt_json_stream *file;
+    bool keeps_results;
     kt_dictionaries dictionaries;
     kt_trials rows; /* in the dictionaries' codes */
     kt_text extras; /* an array, with what the format's reader keeps for each row */

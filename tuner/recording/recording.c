@@ -105,16 +105,26 @@ static void kt_recording_reader_free(kt_recording_reader *r)
     kt_text_free(&r->extras);
 }
 
-ktune_status kt_recording_parse(kt_recording *out, kt_json_stream *file)
+static ktune_status parse(kt_recording *out, kt_json_stream *file, bool keeps_results)
 {
     KT_SCOPED(kt_recording_reader)
-    r = {out, file, .rows.keeps_times_only = true, .arena = file->header.arena,
+    r = {out,
+         file,
+         keeps_results,
+         .rows.keeps_times_only = true,
+         .arena = file->header.arena,
          .err = file->header.err};
     KT_TRY(begin(out, file->header.name, r.arena, r.err));
+    out->is_json = file->header.json != NULL;
     const ktune_status status =
-        file->header.json ? kt_recording_read_results(&r) : kt_recording_read_csv(&r);
+        out->is_json ? kt_recording_read_results(&r) : kt_recording_read_csv(&r);
     KT_TRY(kt_input_stream_check(&file->input, status, r.err));
     return finish(&r);
+}
+
+ktune_status kt_recording_parse(kt_recording *out, kt_json_stream *file)
+{
+    return parse(out, file, true);
 }
 
 ktune_status kt_recording_read(kt_recording *out, const char *path, kt_arena *arena,
@@ -123,6 +133,6 @@ ktune_status kt_recording_read(kt_recording *out, const char *path, kt_arena *ar
     KT_SCOPED(kt_json_stream) file = {0};
     ktune_status status = kt_json_stream_open(&file, path, arena, err);
     if (status == KTUNE_OK)
-        status = kt_recording_parse(out, &file);
+        status = parse(out, &file, false);
     return kt_file_kind_explain(status, path, KT_USE_AS_RECORDING, err);
 }

@@ -33,16 +33,17 @@ typedef struct kt_recording {
     uint64_t hash; /* of the values, however the file spelt them */
 
     /* Only other tuners' files give these: */
-    kt_recorded_result *results; /* one for each row */
+    kt_recorded_result *results; /* one for each row; see kt_recording_parse() */
     const char *problem;         /* a line of settings; may be NULL or empty */
-    bool is_replayed;            /* ktune exported it, from times that it had not measured */
+    bool is_json;
+    bool is_replayed; /* ktune exported it, from times that it had not measured */
     kt_strings notes;
 } kt_recording;
 
 ktune_status kt_recording_read(kt_recording *out, const char *path, kt_arena *arena,
                                ktune_error *err);
 
-/* The same, for a file that is open. */
+/* The same, for a file that is open. Only this gives `results`, which a replay has no use for. */
 ktune_status kt_recording_parse(kt_recording *out, kt_json_stream *file);
 
 static inline const kt_value *kt_recording_cell(const kt_recording *recording, size_t row,

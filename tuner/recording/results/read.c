@@ -412,6 +412,7 @@ ktune_status kt_recording_read_results(kt_recording_reader *table)
     KT_TRY(kt_streq(file->list_name, "cache") ? read_cache(&r, file) : read_t4(&r, file));
     if (r.result_count == 0)
         return kt_field_fail(file->header, "the file holds no complete result");
-    KT_TRY(KT_GOT(r.out->results = (void *)kt_text_finish(&table->extras, r.arena), r.err));
+    if (table->keeps_results)
+        KT_TRY(KT_GOT(r.out->results = (void *)kt_text_finish(&table->extras, r.arena), r.err));
     return add_notes(&r, file);
 }
