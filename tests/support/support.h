@@ -18,7 +18,7 @@ extern kt_arena test_arena;
 extern ktune_error test_err;
 
 /* `call` must succeed, or fail with this status and these words. Give it `&test_err`. */
-#define assert_ok(call) test_check_status(call, KTUNE_OK, "", #call, __FILE__, __LINE__)
+#define assert_ok(call) test_check_ok(call, #call, __FILE__, __LINE__)
 #define assert_fails(call, status, words)                                                          \
     test_check_status(call, status, words, #call, __FILE__, __LINE__)
 #define assert_contains(text, part) test_check_contains(text, part, __FILE__, __LINE__)
@@ -26,6 +26,13 @@ extern ktune_error test_err;
 void test_check_status(ktune_status found, ktune_status expected, const char *words,
                        const char *call, const char *file, int line);
 void test_check_contains(const char *text, const char *part, const char *file, int line);
+
+static inline void test_check_ok(ktune_status found, const char *call, const char *file, int line)
+{
+    test_check_status(found, KTUNE_OK, "", call, file, line);
+    if (found != KTUNE_OK)
+        __builtin_unreachable(); /* the analyser cannot see that cmocka has left the test */
+}
 
 const char *test_format(const char *format, ...) KT_PRINTF(1);
 
