@@ -96,7 +96,7 @@ static void an_nvrtc_that_the_process_has_loaded_is_kept(void **state)
 {
     (void)state;
     const test_output run =
-        doctor(13000, "ASAN_OPTIONS=verify_asan_link_order=0 VIRTUAL_ENV=pip "
+        doctor(13000, "ASAN_OPTIONS=verify_asan_link_order=0:$ASAN_OPTIONS VIRTUAL_ENV=pip "
                       "LD_PRELOAD=$PWD/conda/targets/x86_64-linux/lib/libnvrtc.so.12");
     assert_json(run, "nvrtc.version", "12.7");
     assert_json(run, "nvrtc.found_through", "the process, which has loaded it");
