@@ -172,8 +172,5 @@ const fake_kernel fake_builtin_kernels[] = {
     {"histogram", histogram},
     {"count_samples", count},
     {"fill", fill_samples},
-    /* As the first release names them, for scripts/test-release. */
-    {"survey", summarise_input},
-    {"conclude", write_result},
     {0},
 };
