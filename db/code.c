@@ -1,3 +1,4 @@
+#include "base/space/range.h"
 #include "base/space/recipe.h"
 #include "base/util/hash.h"
 #include "db/sql.h"
@@ -48,27 +49,75 @@ ktune_status kt_db_get_code(kt_db *db, kt_code *out, uint64_t key, int cc, kt_ar
     return KTUNE_OK;
 }
 
-static ktune_status visit_program(const kt_space *space, const kt_point *point,
-                                  kt_program_visitor visit, void *context, ktune_error *err)
+typedef struct program_walk {
+    const kt_space *space;
+    kt_gpu_row *gpus;
+    size_t gpu_count;
+    kt_program_visitor visit;
+    void *context;
+    ktune_error *err;
+} program_walk;
+
+static ktune_status visit_program(const program_walk *w, const kt_point *point, const kt_gpu *gpu)
 {
     KT_SCOPED(kt_arena) arena = {0};
     kt_recipe recipe;
-    KT_TRY(kt_recipe_prepare(&recipe, space, &space->launch, point, &arena, err));
-    return visit(context, &recipe.program);
+    KT_TRY(kt_recipe_prepare(&recipe, w->space, &w->space->launch, point, &arena, w->err));
+    return w->visit(w->context, &recipe.program, gpu);
 }
 
-ktune_status kt_winner_each_program(const kt_winner_row *winner, const kt_space *space,
-                                    const kt_gpu *gpu, kt_program_visitor visit, void *context,
-                                    ktune_error *err)
+/* No plan could launch what is invalid, so it needs no code. */
+static ktune_status unless_invalid(ktune_status status)
+{
+    return status == KTUNE_ERROR_INVALID ? KTUNE_OK : status;
+}
+
+/* The programs of a config and of the default. `problem` is NULL if the point has it already. */
+static ktune_status visit_config(const program_walk *w, kt_point point, int64_t gpu_id,
+                                 const char *problem, const char *config)
 {
     KT_SCOPED(kt_arena) arena = {0};
-    kt_point point = {0};
-    kt_point_set_gpu(&point, gpu);
-    ktune_status status =
-        kt_point_set_stored(&point, space, winner->problem, winner->config, &arena, err);
-    if (status == KTUNE_OK)
-        status = visit_program(space, &point, visit, context, err);
-    if (status == KTUNE_OK && kt_point_set_default(&point, space))
-        status = visit_program(space, &point, visit, context, err);
-    return status == KTUNE_ERROR_INVALID ? KTUNE_OK : status; /* no plan could launch it either */
+    const kt_gpu_row *gpu = kt_gpu_row_find(w->gpus, w->gpu_count, gpu_id);
+    if (!gpu)
+        return KTUNE_OK;
+    kt_point_set_gpu(&point, &gpu->gpu);
+    KT_TRY(kt_point_set_stored(&point, w->space, problem, config, &arena, w->err));
+    KT_TRY(visit_program(w, &point, &gpu->gpu));
+    return kt_point_set_default(&point, w->space) ? visit_program(w, &point, &gpu->gpu) : KTUNE_OK;
+}
+
+static ktune_status visit_winner(void *walk, const kt_winner_row *winner)
+{
+    return unless_invalid(
+        visit_config(walk, (kt_point){0}, winner->gpu, winner->problem, winner->config));
+}
+
+static ktune_status visit_range_table(const program_walk *w, const kt_range_table_row *table)
+{
+    KT_SCOPED(kt_arena) arena = {0};
+    kt_range range;
+    kt_regions regions;
+    KT_TRY(kt_range_parse(&range, w->space, table->problem, &arena, w->err));
+    KT_TRY(kt_regions_parse(&regions, table->regions, &range, w->space, &arena, w->err));
+    for (const kt_region *r = regions.items; r < regions.items + regions.count; r++) {
+        range.box = r->box;
+        KT_TRY(unless_invalid(
+            visit_config(w, kt_range_first(&range, w->space), table->gpu, NULL, r->config)));
+    }
+    return KTUNE_OK;
+}
+
+ktune_status kt_db_each_program(kt_db *db, int64_t id, const kt_space *space,
+                                kt_program_visitor visit, void *context, ktune_error *err)
+{
+    KT_SCOPED(kt_arena) arena = {0};
+    const kt_winner_filter filter = {.space = id, .is_brief = true};
+    program_walk walk = {space, .visit = visit, .context = context, .err = err};
+    kt_range_table_row *tables;
+    size_t count;
+    KT_TRY(kt_db_list_gpus(db, &walk.gpus, &walk.gpu_count, &arena, err));
+    KT_TRY(kt_db_list_range_tables(db, &tables, &count, &filter, &arena, err));
+    for (size_t i = 0; i < count; i++)
+        KT_TRY(unless_invalid(visit_range_table(&walk, &tables[i])));
+    return kt_db_each_winner(db, &filter, visit_winner, &walk, err);
 }

@@ -72,7 +72,7 @@ ktune_status kt_db_list_gpus(kt_db *db, kt_gpu_row **out, size_t *count, kt_aren
 /* NOT_FOUND, with a suggestion, unless `name` is NULL or that of a GPU. */
 ktune_status kt_db_require_gpu(kt_db *db, const char *name, kt_arena *arena, ktune_error *err);
 
-/* Those that have a winner of the space revision. */
+/* Those that have a winner or a range table of the space revision. */
 ktune_status kt_db_list_tuned_gpus(kt_db *db, kt_gpu_row **out, size_t *count, int64_t space,
                                    kt_arena *arena, ktune_error *err);
 
@@ -88,7 +88,7 @@ typedef struct kt_space_row {
     uint64_t verify_hash;
     uint64_t timed_code;   /* of its fingerprint; 0 until a writer has worked that out */
     const char *path;      /* of the file that it was last tuned from, or NULL */
-    bool has_winners;      /* of any origin */
+    bool has_winners;      /* or range tables, of any origin */
     bool is_replayed_only; /* it has winners, and all are replayed */
 } kt_space_row;
 
@@ -135,6 +135,7 @@ typedef struct kt_run_row {
     const char *settings; /* for people, and never parsed: such as "seed=0 strategy=model" */
     kt_shard shard;
     uint64_t sweep_hash; /* of the work that the shards share out; 0 unless it is a shard */
+    bool has_samples;    /* its trials are at sizes that the tuner chose, for range tables */
 } kt_run_row;
 
 /* Add a run, with a fresh UUID. It starts now, but after all runs whose trials it may overrule. */
@@ -200,11 +201,16 @@ typedef struct kt_series {
     const char *problem;
     size_t trial_count; /* set by listing; reading ignores it */
     const char *runs;   /* ids, with commas between. Reading looks only in these; in all if NULL. */
+    bool is_sample;     /* it is of the runs that have samples, and not of the others */
 } kt_series;
 
 /* Every series of every revision of a space's name, the latest first. */
 ktune_status kt_db_list_series(kt_db *db, kt_series **out, size_t *count, const char *space_name,
                                kt_arena *arena, ktune_error *err);
+
+/* The same for samples, which that call leaves out. */
+ktune_status kt_db_list_samples(kt_db *db, kt_series **out, size_t *count, const char *space_name,
+                                kt_arena *arena, ktune_error *err);
 
 typedef ktune_status (*kt_trial_visitor)(void *context, const kt_trial_row *trial);
 
@@ -269,6 +275,41 @@ ktune_status kt_db_each_winner(kt_db *db, const kt_winner_filter *filter, kt_win
 ktune_status kt_db_list_winners(kt_db *db, kt_winner_row **out, size_t *count,
                                 const kt_winner_filter *filter, kt_arena *arena, ktune_error *err);
 
+/* Range tables: at most one of each kind for each space revision, GPU, range and origin. */
+
+/* How much slower a table's configs are than the fastest known, as fractions. */
+typedef struct kt_loss {
+    int64_t sizes; /* the held-out ones that it was measured at; 0 if it is unknown */
+    double mean;
+    double worst;
+} kt_loss;
+
+typedef struct kt_range_table_row {
+    int64_t space;
+    int64_t gpu;
+    const char *strings; /* kt_problem_strings() */
+    const char *problem; /* kt_range_key() */
+    bool fills_gaps;     /* it shares out the sizes between winners, and no range was tuned */
+    kt_origin origin;
+    const char *regions; /* kt_regions_format(); empty if the gaps needed none */
+    int64_t run;         /* 0 for none */
+    uint64_t verify_hash;
+    int64_t trial_count;   /* that it rests on, at all sizes together */
+    uint64_t settled_hash; /* of the domain and the winners that it was made for; or 0 */
+    bool is_provisional;
+    kt_loss loss;
+    unsigned run_marks; /* set by reading; writing ignores it */
+} kt_range_table_row;
+
+/* Add the table, or replace the one with its key; or remove that one. */
+ktune_status kt_db_put_range_table(kt_db *db, const kt_range_table_row *table, ktune_error *err);
+ktune_status kt_db_drop_range_table(kt_db *db, const kt_range_table_row *table, ktune_error *err);
+
+/* In the order of kt_db_each_winner(). The filter's `problem` and `is_brief` do not count. */
+ktune_status kt_db_list_range_tables(kt_db *db, kt_range_table_row **out, size_t *count,
+                                     const kt_winner_filter *filter, kt_arena *arena,
+                                     ktune_error *err);
+
 /* Code, under its program's key and the capability of the GPU that it was compiled for. */
 
 ktune_status kt_db_put_code(kt_db *db, int64_t space, uint64_t key, int cc, const kt_code *code,
@@ -286,7 +327,7 @@ ktune_status kt_db_get_code(kt_db *db, kt_code *out, uint64_t key, int cc, kt_ar
  */
 ktune_status kt_db_merge(kt_db *into, kt_db *from, size_t *new_trials, ktune_error *err);
 
-/* Remove winners that compute-sanitizer has rejected: an older file may bring one back. */
+/* Remove winners and range tables that compute-sanitizer has rejected: a merge may restore one. */
 ktune_status kt_db_drop_unsafe_winners(kt_db *db, ktune_error *err);
 
 typedef enum kt_shard_state { KT_SHARD_MISSING, KT_SHARD_BEGUN, KT_SHARD_FINISHED } kt_shard_state;
@@ -322,7 +363,7 @@ typedef struct kt_pruned {
     const char *space;
     uint64_t revision;
     bool is_whole;
-    int64_t winners;
+    int64_t winners; /* with the range tables */
     int64_t trials;
     int64_t runs;
     int64_t cubins;

@@ -1,3 +1,4 @@
+#include "db/schema.h"
 #include "db/sql.h"
 
 #include "base/util/strings.h"
@@ -68,13 +69,18 @@ ktune_status kt_db_stored_gpu_name(kt_db *db, const char **name, kt_arena *arena
     return KTUNE_OK;
 }
 
+#define LIST_TUNED(answers)                                                                        \
+    "SELECT id, name, traits FROM gpus WHERE id IN"                                                \
+    " (SELECT gpu FROM" answers "WHERE objective = 'time' AND space = ?) ORDER BY name, cc, sms"
+
 ktune_status kt_db_list_tuned_gpus(kt_db *db, kt_gpu_row **out, size_t *count, int64_t space,
                                    kt_arena *arena, ktune_error *err)
 {
-    const kt_sql select = SQL(
-        "SELECT id, name, traits FROM gpus WHERE id IN"
-        " (SELECT gpu FROM winners WHERE objective = 'time' AND space = ?) ORDER BY name, cc, sms",
-        SQL_INT(space));
+    int64_t level;
+    KT_TRY(kt_schema_level(db, &level, err));
+    const kt_sql select =
+        SQL(level < 3 ? LIST_TUNED(KT_SQL_LEVEL_2_ANSWERS) : LIST_TUNED(KT_SQL_ANSWERS),
+            SQL_INT(space));
     return KT_SQL_LIST(db, select, read_gpu, out, count, arena, err);
 }
 

@@ -1,7 +1,7 @@
 /*
  * Revisions that differ only in comments, layout or reference code share their results. Trials are
- * read across them. Winners and cubins are copied, because every released library looks for those
- * under one revision.
+ * read across them. Winners, range tables and cubins are copied, because every released library
+ * looks for those under one revision.
  */
 #include <assert.h>
 
@@ -12,14 +12,13 @@ typedef struct copier {
     int64_t into;
     const kt_space *space; /* of `into` */
     kt_space *source;
-    kt_gpu_row *gpus;
-    size_t gpu_count;
     ktune_error *err;
 } copier;
 
 /* The key of a cubin covers the sources' raw text, so it changes with the revision. */
-static ktune_status copy_cubin(void *context, const kt_program *program)
+static ktune_status copy_cubin(void *context, const kt_program *program, const kt_gpu *gpu)
 {
+    (void)gpu;
     const copier *c = context;
     kt_program former = *program;
     former.sources = &c->source->sources;
@@ -29,15 +28,6 @@ static ktune_status copy_cubin(void *context, const kt_program *program)
             " SELECT ?, ?, " KT_SQL_CUBIN_COLUMNS " FROM cubins WHERE program = ?",
             SQL_INT(c->into), SQL_HASH(program->key), SQL_HASH(former.key));
     return kt_sql_run(c->db, copy, c->err);
-}
-
-static ktune_status copy_cubins(void *context, const kt_winner_row *winner)
-{
-    const copier *c = context;
-    const kt_gpu_row *gpu = kt_gpu_row_find(c->gpus, c->gpu_count, winner->gpu);
-    if (!gpu || winner->origin != KT_MEASURED)
-        return KTUNE_OK;
-    return kt_winner_each_program(winner, c->space, &gpu->gpu, copy_cubin, context, c->err);
 }
 
 #define KEPT_COLUMNS                                                                               \
@@ -66,19 +56,38 @@ static ktune_status copy_winners(const copier *c, int64_t from)
     return kt_sql_run(c->db, insert, c->err);
 }
 
+#define KEPT_TABLE_COLUMNS                                                                         \
+    "objective, words, gpu, problem, fills_gaps, origin, regions, run, trial_count, settled_hash," \
+    " is_provisional, held_out_sizes, mean_loss, worst_loss"
+
+/* As with winners, a table stays behind if one of its configs has since been found unsafe. */
+static ktune_status copy_range_tables(const copier *c, int64_t from)
+{
+    static const char copy[] =
+        "INSERT OR IGNORE INTO range_tables (space, verify_hash, " KEPT_TABLE_COLUMNS ")"
+        " SELECT ?1, iif(space IN" KT_SQL_SAME_CODE ", verify_hash, " KT_SQL_UNVERIFIED
+        "), " KEPT_TABLE_COLUMNS " FROM range_tables AS t WHERE space = ?2"
+        " AND NOT EXISTS (SELECT 1 FROM runs CROSS JOIN trials ON trials.run = runs.id"
+        "  WHERE runs.space IN" KT_SQL_SAME_TIMED_CODE
+        "AND gpu = t.gpu AND instr(marks, 'sanitized')"
+        "  AND outcome IN ('bad-access', 'race') AND" KT_SQL_TABLE_USES("trials") ")";
+    return kt_sql_run(c->db, SQL(copy, SQL_INT(c->into), SQL_INT(from)), c->err);
+}
+
 static ktune_status inherit_from(void *context, kt_row *row)
 {
     copier *c = context;
     const int64_t from = kt_row_int(row, 0);
     KT_TRY(copy_winners(c, from));
-    if (sqlite3_changes(c->db->sqlite) == 0)
+    const bool has_new_winners = sqlite3_changes(c->db->sqlite) > 0;
+    KT_TRY(copy_range_tables(c, from));
+    if (!has_new_winners && sqlite3_changes(c->db->sqlite) == 0)
         return KTUNE_OK;
     KT_SCOPED(kt_arena) arena = {0};
     KT_TRY(kt_db_load_if_readable(c->db, &c->source, from, &arena, c->err));
     if (!c->source)
         return KTUNE_OK;
-    KT_TRY(kt_db_list_gpus(c->db, &c->gpus, &c->gpu_count, &arena, c->err));
-    return kt_db_each_winner(c->db, &(kt_winner_filter){.space = from}, copy_cubins, c, c->err);
+    return kt_db_each_program(c->db, from, c->space, copy_cubin, c, c->err);
 }
 
 static ktune_status put_fingerprint(kt_db *db, int64_t id, const kt_space *space, ktune_error *err)

@@ -128,6 +128,20 @@ static ktune_status copy_row(void *context, kt_row *row)
     of ".verify_hash, " of ".spread, " of ".first_origin)"
 /* clang-format on */
 
+#define RANGE_TABLE_VALUES                                                                         \
+    "run, regions, verify_hash, trial_count, settled_hash, is_provisional, held_out_sizes,"        \
+    " mean_loss, worst_loss"
+#define RANGE_TABLE_COLUMNS                                                                        \
+    "space, gpu, " RANGE_TABLE_VALUES ", objective, words, problem, fills_gaps, origin"
+
+/* A table is kept or replaced whole, since its loss was measured for all of its regions together.
+ */
+/* clang-format off */
+#define RANGE_TABLE_RANK(of)                                                                       \
+    "(NOT " of ".is_provisional, " of ".trial_count, " OF_RUN(of, "started") ", "                  \
+    of ".regions, " OF_RUN(of, "uuid") ", " of ".verify_hash, " of ".mean_loss)"
+/* clang-format on */
+
 static ktune_status copy_tables(const merger *m, size_t *new_trials)
 {
     KT_SCOPED(kt_map) gpus = {0};
@@ -185,6 +199,14 @@ static ktune_status copy_tables(const merger *m, size_t *new_trials)
          " WHERE " WINNER_RANK("excluded") ">" WINNER_RANK("winners"),
          .foreign_keys = {&spaces, &gpus, &runs}},
 
+        {m, level < 3 ? "SELECT 1 WHERE 0" : "SELECT " RANGE_TABLE_COLUMNS " FROM range_tables",
+         "INSERT INTO range_tables (" RANGE_TABLE_COLUMNS ")"
+         " VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)"
+         " ON CONFLICT (" KT_SQL_RANGE_TABLE_KEY ") DO UPDATE"
+         " SET (" RANGE_TABLE_VALUES ") = (?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10, ?11)"
+         " WHERE " RANGE_TABLE_RANK("excluded") ">" RANGE_TABLE_RANK("range_tables"),
+         .foreign_keys = {&spaces, &gpus, &runs}},
+
         {m, "SELECT " CODE_COLUMNS " FROM cubins",
          "REPLACE INTO cubins (" CODE_COLUMNS ") SELECT ?, ?, ?, ?, ?, ?, ?, ?"
          " WHERE NOT EXISTS (SELECT 1 FROM cubins WHERE program = ?2 AND gpu_cc = ?3"
@@ -218,6 +240,8 @@ static ktune_status validate(const merger *m)
         KT_TRY(kt_db_load_space(m->from, &(kt_space *){0}, spaces[i].id, m->arena, m->err));
     KT_TRY(kt_sql_each(m->from, SQL_PLAIN("SELECT verify_hash, shard_index, shard_count FROM runs"),
                        validate_run, NULL, m->err));
+    KT_TRY(kt_db_list_range_tables(m->from, &(kt_range_table_row *){0}, &count,
+                                   &(kt_winner_filter){0}, m->arena, m->err));
     return kt_db_list_winners(m->from, &(kt_winner_row *){0}, &count, &(kt_winner_filter){0},
                               m->arena, m->err);
 }
@@ -257,16 +281,24 @@ ktune_status kt_db_merge(kt_db *into, kt_db *from, size_t *new_trials, ktune_err
 }
 
 /* A config is as unsafe in every revision with the same timed code, verified there or not. */
+#define UNSAFE_TRIALS                                                                              \
+    " (SELECT b.id AS space, gpu, origin, ifnull(checks, runs.verify_hash) AS verify_hash, "       \
+    "problem,"                                                                                     \
+    "  config FROM runs CROSS JOIN trials ON run = runs.id JOIN spaces AS a ON a.id = runs.space"  \
+    "  JOIN spaces AS b ON b.name = a.name AND (b.id = a.id OR b.timed_code = a.timed_code)"       \
+    "  CROSS JOIN (SELECT NULL AS checks UNION SELECT " KT_SQL_UNVERIFIED ")"                      \
+    "  WHERE instr(marks, ?) AND outcome IN (?, ?)) "
+
 ktune_status kt_db_drop_unsafe_winners(kt_db *db, ktune_error *err)
 {
-    const kt_sql removal = SQL(
-        "DELETE FROM winners WHERE (space, gpu, origin, verify_hash, problem, config) IN"
-        " (SELECT b.id, gpu, origin, ifnull(checks, runs.verify_hash), problem, config"
-        "  FROM runs CROSS JOIN trials ON run = runs.id JOIN spaces AS a ON a.id = space"
-        "  JOIN spaces AS b ON b.name = a.name AND (b.id = a.id OR b.timed_code = a.timed_code)"
-        "  CROSS JOIN (SELECT NULL AS checks UNION SELECT " KT_SQL_UNVERIFIED ")"
-        "  WHERE instr(marks, ?) AND outcome IN (?, ?))",
-        SQL_TEXT(kt_mark_name(KT_MARK_SANITIZED)), SQL_TEXT(kt_outcome_name(KT_OUTCOME_BAD_ACCESS)),
-        SQL_TEXT(kt_outcome_name(KT_OUTCOME_RACE)));
+    kt_sql removal = SQL("DELETE FROM winners WHERE (space, gpu, origin, verify_hash, problem, "
+                         "config) IN" UNSAFE_TRIALS,
+                         SQL_TEXT(kt_mark_name(KT_MARK_SANITIZED)),
+                         SQL_TEXT(kt_outcome_name(KT_OUTCOME_BAD_ACCESS)),
+                         SQL_TEXT(kt_outcome_name(KT_OUTCOME_RACE)));
+    KT_TRY(kt_sql_run(db, removal, err));
+    removal.text = "DELETE FROM range_tables WHERE rowid IN (SELECT t.rowid FROM" UNSAFE_TRIALS
+                   "AS unsafe JOIN range_tables AS t USING (space, gpu, origin, verify_hash)"
+                   " WHERE" KT_SQL_TABLE_USES("unsafe") ")";
     return kt_sql_run(db, removal, err);
 }

@@ -47,6 +47,7 @@ static ktune_status count_rows(const pruner *p, kt_pruned **out, size_t *count)
     const kt_sql select =
         SQL("SELECT name, revision, sum(w), sum(t), sum(r), sum(c) FROM spaces LEFT JOIN ("
             "  SELECT space, count(*) AS w, 0 AS t, 0 AS r, 0 AS c FROM winners GROUP BY space"
+            "  UNION ALL SELECT space, 1, 0, 0, 0 FROM range_tables WHERE regions <> ''"
             "  UNION ALL SELECT space, 0, (SELECT count(*) FROM trials WHERE run = id), 1, 0"
             "   FROM runs"
             "  UNION ALL SELECT space, 0, 0, 0, 1 FROM cubins) ON space = id"
@@ -94,7 +95,7 @@ static ktune_status choose_revisions(const pruner *p)
     if (request->takes_all)
         return run(p, "INSERT INTO chosen SELECT id FROM spaces WHERE id IN" NAMED_SPACES
                       "AND (?2 IS NULL OR id IN (SELECT space FROM runs WHERE gpu IN" NAMED_GPUS
-                      " UNION SELECT space FROM winners WHERE gpu IN" NAMED_GPUS "))");
+                      " UNION SELECT space FROM" KT_SQL_ANSWERS "WHERE gpu IN" NAMED_GPUS "))");
     for (size_t i = 0; i < request->revision_count; i++)
         KT_TRY(kt_sql_run(
             p->db, SQL("INSERT INTO chosen VALUES (?)", SQL_INT(request->revisions[i])), p->err));
@@ -102,7 +103,7 @@ static ktune_status choose_revisions(const pruner *p)
      * where the revisions that an earlier ktune stored get their fingerprints. */
     const kt_sql heirs = SQL_PLAIN(
         "SELECT id, max(recency) FROM spaces WHERE id NOT IN chosen"
-        " AND id IN (SELECT space FROM winners)"
+        " AND id IN (SELECT space FROM" KT_SQL_ANSWERS ")"
         " AND name IN (SELECT name FROM spaces WHERE id IN chosen) GROUP BY name, timed_code");
     return kt_sql_each(p->db, heirs, bequeath_to, p->db, p->err);
 }
@@ -113,6 +114,7 @@ static ktune_status choose_revisions(const pruner *p)
 static ktune_status remove_results(const pruner *p)
 {
     KT_TRY(run(p, "DELETE FROM winners WHERE space IN chosen AND gpu IN" NAMED_GPUS));
+    KT_TRY(run(p, "DELETE FROM range_tables WHERE space IN chosen AND gpu IN" NAMED_GPUS));
     KT_TRY(kt_sql_script(p->db, "CREATE TEMP TABLE unread (id INTEGER PRIMARY KEY)", p->err));
     const kt_sql unread =
         SQL("INSERT INTO unread SELECT id FROM runs WHERE gpu IN" NAMED_GPUS "AND space IN"
@@ -164,31 +166,17 @@ static ktune_status remove_superseded_trials(const pruner *p)
 typedef struct claimer {
     kt_db *db;
     int64_t id;
-    kt_space *space;
-    kt_gpu_row *gpus;
-    size_t gpu_count;
-    int64_t cc; /* of the present winner's GPU */
     ktune_error *err;
 } claimer;
 
-static ktune_status claim_cubin(void *context, const kt_program *program)
+static ktune_status claim_cubin(void *context, const kt_program *program, const kt_gpu *gpu)
 {
     const claimer *c = context;
     return kt_sql_run(c->db,
                       SQL("UPDATE unclaimed SET heir = ? WHERE program = ? AND gpu_cc = ?"
                           " AND heir IS NOT space",
-                          SQL_INT(c->id), SQL_HASH(program->key), SQL_INT(c->cc)),
+                          SQL_INT(c->id), SQL_HASH(program->key), SQL_INT(gpu->traits[KT_GPU_CC])),
                       c->err);
-}
-
-static ktune_status claim_for_winner(void *context, const kt_winner_row *winner)
-{
-    claimer *c = context;
-    const kt_gpu_row *gpu = kt_gpu_row_find(c->gpus, c->gpu_count, winner->gpu);
-    if (!gpu)
-        return KTUNE_OK;
-    c->cc = gpu->gpu.traits[KT_GPU_CC];
-    return kt_winner_each_program(winner, c->space, &gpu->gpu, claim_cubin, c, c->err);
 }
 
 static ktune_status claim_for_revision(void *context, kt_row *row)
@@ -196,13 +184,13 @@ static ktune_status claim_for_revision(void *context, kt_row *row)
     KT_SCOPED(kt_arena) arena = {0};
     claimer *c = context;
     c->id = kt_row_int(row, 0);
-    KT_TRY(kt_db_load_if_readable(c->db, &c->space, c->id, &arena, c->err));
-    if (!c->space) /* there is no telling which of its cubins it needs */
+    kt_space *space;
+    KT_TRY(kt_db_load_if_readable(c->db, &space, c->id, &arena, c->err));
+    if (!space) /* there is no telling which of its cubins it needs */
         return kt_sql_run(c->db,
                           SQL("UPDATE unclaimed SET heir = space WHERE space = ?", SQL_INT(c->id)),
                           c->err);
-    const kt_winner_filter filter = {.space = c->id, .is_brief = true};
-    return kt_db_each_winner(c->db, &filter, claim_for_winner, c, c->err);
+    return kt_db_each_program(c->db, c->id, space, claim_cubin, c, c->err);
 }
 
 /* A cubin's key covers neither the launch nor the space's name, so any winner may need it. */
@@ -216,11 +204,9 @@ static ktune_status remove_cubins(const pruner *p)
     KT_TRY(run(p, "INSERT INTO unclaimed SELECT program, gpu_cc, space, NULL FROM cubins"
                   " WHERE space IN chosen"
                   " AND (?2 IS NULL OR gpu_cc IN (SELECT cc FROM gpus WHERE name = ?2))"));
-    if (sqlite3_changes(p->db->sqlite) > 0) {
-        KT_TRY(kt_db_list_gpus(p->db, &c.gpus, &c.gpu_count, p->arena, p->err));
-        KT_TRY(kt_sql_each(p->db, SQL_PLAIN("SELECT DISTINCT space FROM winners"),
+    if (sqlite3_changes(p->db->sqlite) > 0)
+        KT_TRY(kt_sql_each(p->db, SQL_PLAIN("SELECT DISTINCT space FROM" KT_SQL_ANSWERS),
                            claim_for_revision, &c, p->err));
-    }
     return kt_sql_script(
         p->db,
         "DELETE FROM cubins WHERE (program, gpu_cc) IN"
@@ -236,9 +222,10 @@ static ktune_status remove_unused_rows(const pruner *p)
     KT_TRY(kt_sql_script(
         p->db,
         "DELETE FROM runs WHERE id IN unread AND NOT EXISTS (SELECT 1 FROM trials WHERE run = id)"
-        " AND id NOT IN (SELECT run FROM winners WHERE run IS NOT NULL);"
+        " AND id NOT IN (SELECT run FROM winners WHERE run IS NOT NULL"
+        "  UNION SELECT run FROM range_tables WHERE run IS NOT NULL);"
         "DELETE FROM chosen WHERE id IN (SELECT space FROM runs UNION SELECT space FROM winners"
-        " UNION SELECT space FROM cubins);"
+        " UNION SELECT space FROM range_tables UNION SELECT space FROM cubins);"
         "DELETE FROM sources WHERE space IN chosen;"
         "DELETE FROM spaces WHERE id IN chosen;"
         "DROP TABLE chosen; DROP TABLE unread",
@@ -246,7 +233,7 @@ static ktune_status remove_unused_rows(const pruner *p)
     if (!p->request->takes_all)
         return KTUNE_OK;
     return run(p, "DELETE FROM gpus WHERE id IN" NAMED_GPUS
-                  "AND id NOT IN (SELECT gpu FROM runs UNION SELECT gpu FROM winners)");
+                  "AND id NOT IN (SELECT gpu FROM runs UNION SELECT gpu FROM" KT_SQL_ANSWERS ")");
 }
 
 static ktune_status prune(const pruner *p, kt_pruned **out, size_t *count)

@@ -2,6 +2,7 @@
 
 #include <assert.h>
 #include <inttypes.h>
+#include <stdlib.h>
 
 #include "db/sql.h"
 
@@ -120,8 +121,29 @@ static const char level_2[] = "CREATE TABLE migrations (level INTEGER PRIMARY KE
                               " WHERE stage IS NULL AND outcome <> 'ok';"
                               "INSERT INTO migrations VALUES (1), (2);";
 
+static const char level_3[] =
+    "CREATE TABLE range_tables (\n"
+    "  objective TEXT NOT NULL DEFAULT 'time',\n"
+    "  space INTEGER NOT NULL REFERENCES spaces,\n"
+    "  words TEXT NOT NULL,\n"
+    "  gpu INTEGER NOT NULL REFERENCES gpus,\n"
+    "  problem TEXT NOT NULL,\n"
+    "  fills_gaps INTEGER NOT NULL,\n"
+    "  origin INTEGER NOT NULL REFERENCES origins,\n"
+    "  regions TEXT NOT NULL,\n"
+    "  run INTEGER REFERENCES runs,\n"
+    "  verify_hash TEXT NOT NULL,\n"
+    "  trial_count INTEGER NOT NULL,\n"
+    "  settled_hash TEXT NOT NULL,\n"
+    "  is_provisional INTEGER NOT NULL,\n"
+    "  held_out_sizes INTEGER NOT NULL,\n"
+    "  mean_loss REAL NOT NULL,\n"
+    "  worst_loss REAL NOT NULL,\n"
+    "  PRIMARY KEY (objective, space, words, gpu, problem, fills_gaps, origin));"
+    "INSERT INTO migrations VALUES (3);";
+
 /* migrations[n] takes a file from level n to n + 1. A released one never changes. */
-static const char *const migrations[] = {level_1, level_2};
+static const char *const migrations[] = {level_1, level_2, level_3};
 static_assert(KT_COUNT(migrations) == KT_SCHEMA_LEVEL, "one migration for each level");
 
 /* The messages of the ktune that wrote level 1. Nothing else may parse a message. */
@@ -201,18 +223,25 @@ static int select_column(void *file, int count, char **values, char **names)
     return sqlite3_exec(file, values[0], NULL, NULL, NULL) == SQLITE_ERROR;
 }
 
+static int read_level(void *level, int count, char **values, char **names)
+{
+    (void)count, (void)names;
+    *(size_t *)level = values[0] ? strtoul(values[0], NULL, 10) : KT_SCHEMA_LEVEL;
+    return 0;
+}
+
 bool kt_schema_lacks_columns(const kt_db *db)
 {
     /* A statement for each column of a new database, to be tried on this one. */
     static const char probes[] =
         "SELECT printf('SELECT %s FROM %s LIMIT 0', c.name, t.name)"
         " FROM sqlite_master AS t, pragma_table_info(t.name) AS c WHERE t.type = 'table'";
-    const bool is_level_1 =
-        sqlite3_exec(db->sqlite, "SELECT 1 FROM migrations", NULL, NULL, NULL) != SQLITE_OK;
+    size_t level = 1;
+    sqlite3_exec(db->sqlite, "SELECT max(level) FROM migrations", read_level, &level, NULL);
     sqlite3 *model;
     bool lacks = false;
     if (sqlite3_open(":memory:", &model) == SQLITE_OK) {
-        for (size_t i = 0; i < (is_level_1 ? 1 : KT_SCHEMA_LEVEL); i++)
+        for (size_t i = 0; i < level && i < KT_SCHEMA_LEVEL; i++)
             sqlite3_exec(model, migrations[i], NULL, NULL, NULL);
         lacks = sqlite3_exec(model, probes, select_column, db->sqlite, NULL) == SQLITE_ABORT;
     }

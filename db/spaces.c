@@ -36,7 +36,9 @@ ktune_status kt_db_put_space(kt_db *db, int64_t *id, const kt_space *space, cons
 {
     KT_SCOPED(kt_arena) scratch = {0};
     kt_text json = {0};
-    kt_json_add_node(&json, space->document);
+    kt_node stored;
+    KT_TRY(kt_space_stored_document(&stored, space, &scratch, err));
+    kt_json_add_node(&json, &stored);
     const char *document = kt_text_finish(&json, &scratch);
     KT_TRY(KT_GOT(document, err));
     if (path) /* with its links: a space's other files are found beside the path that was given */
@@ -65,20 +67,24 @@ static ktune_status read_space_row(void *out, kt_row *row)
     return KTUNE_OK;
 }
 
-#define ITS_WINNERS "SELECT 1 FROM winners WHERE objective = 'time' AND space = spaces.id"
-#define LIST_SPACES(timed_code)                                                                    \
+#define ITS(answers) "SELECT 1 FROM" answers "WHERE objective = 'time' AND space = spaces.id"
+#define LIST_SPACES(timed_code, answers)                                                           \
     "SELECT id, name, revision, verify_hash, path,"                                                \
-    " EXISTS (" ITS_WINNERS ") + EXISTS (" ITS_WINNERS                                             \
-    " AND origin <> ?1) AS preference, " timed_code                                                \
-    " FROM spaces WHERE name BETWEEN ifnull(?2, '') AND ifnull(?2, x'')" /* blobs sort last */     \
-    " ORDER BY name, preference DESC, recency DESC, revision"
+    " EXISTS (" ITS(answers) ") + EXISTS (" ITS(                                                   \
+        answers) " AND origin <> ?1) AS preference, " timed_code                                   \
+                 " FROM spaces WHERE name BETWEEN ifnull(?2, '') AND ifnull(?2, x'')" /* blobs     \
+                                                                                         sort last \
+                                                                                       */          \
+                 " ORDER BY name, preference DESC, recency DESC, revision"
 
 ktune_status kt_db_list_spaces(kt_db *db, kt_space_row **out, size_t *count, const char *name,
                                kt_arena *arena, ktune_error *err)
 {
     int64_t level;
     KT_TRY(kt_schema_level(db, &level, err));
-    const kt_sql select = SQL(level < 2 ? LIST_SPACES("NULL") : LIST_SPACES("timed_code"),
+    const kt_sql select = SQL(level < 2   ? LIST_SPACES("NULL", KT_SQL_LEVEL_2_ANSWERS)
+                              : level < 3 ? LIST_SPACES("timed_code", KT_SQL_LEVEL_2_ANSWERS)
+                                          : LIST_SPACES("timed_code", KT_SQL_ANSWERS),
                               SQL_INT(KT_REPLAYED), SQL_TEXT(name));
     return KT_SQL_LIST(db, select, read_space_row, out, count, arena, err);
 }

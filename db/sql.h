@@ -66,6 +66,21 @@ typedef struct kt_sql {
 
 #define KT_SQL_CUBIN_COLUMNS "gpu_cc, target_cc, nvrtc_version, symbols, hash, image"
 
+/* The rows that answer lookups, in a file of level 3 and in an earlier one. */
+#define KT_SQL_ANSWERS                                                                             \
+    " (SELECT objective, space, gpu, origin FROM winners UNION ALL"                                \
+    "  SELECT objective, space, gpu, origin FROM range_tables WHERE regions <> '') "
+#define KT_SQL_LEVEL_2_ANSWERS " winners "
+
+#define KT_SQL_RANGE_TABLE_KEY "objective, space, words, gpu, problem, fills_gaps, origin"
+
+/* Whether a range table has the config of the trial `of`, for the same strings. */
+#define KT_SQL_TABLE_USES(of)                                                                      \
+    " (instr(regions, ': ' || " of ".config || char(10)) AND ' ' || " of                           \
+    ".problem || ' ' GLOB '* ' ||"                                                                 \
+    "  replace(replace(replace(replace(words, '[', '[[]'), '*', '[*]'), '?', '[?]'), ' ', ' *')"   \
+    "  || iif(words = '', '*', ' *')) "
+
 /* The `verify_hash` of a winner that was inherited from other reference code. */
 #define KT_SQL_UNVERIFIED "'ffffffffffffffff'"
 
@@ -80,12 +95,12 @@ ktune_status kt_db_load_if_readable(kt_db *db, kt_space **out, int64_t id, kt_ar
 /* Give a stored revision the winners that it lacks, from those with the same timed code. */
 ktune_status kt_db_inherit(kt_db *db, int64_t id, const kt_space *space, ktune_error *err);
 
-typedef ktune_status (*kt_program_visitor)(void *context, const kt_program *program);
+typedef ktune_status (*kt_program_visitor)(void *context, const kt_program *program,
+                                           const kt_gpu *gpu);
 
-/* The programs whose cubins are stored with a winner: its own, and the default's. */
-ktune_status kt_winner_each_program(const kt_winner_row *winner, const kt_space *space,
-                                    const kt_gpu *gpu, kt_program_visitor visit, void *context,
-                                    ktune_error *err);
+/* The programs whose cubins a revision needs: those of its winners, its regions and the default. */
+ktune_status kt_db_each_program(kt_db *db, int64_t id, const kt_space *space,
+                                kt_program_visitor visit, void *context, ktune_error *err);
 
 /* One row of a result. A column that makes no sense sets `is_damaged`, which fails the walk. */
 typedef struct kt_row {

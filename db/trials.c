@@ -11,6 +11,12 @@
     "printf('%08x-%04x-4%03x-%04x-%012x', random() & 0xFFFFFFFF, random() & 0xFFFF,"               \
     " random() & 0xFFF, random() & 0x3FFF | 0x8000, random() & 0xFFFFFFFFFFFF)"
 
+/* Samples have their own objective, so that an earlier ktune does not take them for problems. */
+static kt_sql_value objective(bool of_samples)
+{
+    return SQL_TEXT(of_samples ? "time-samples" : "time");
+}
+
 ktune_status kt_db_put_run(kt_db *db, int64_t *id, const kt_run_row *run, ktune_error *err)
 {
     assert(run->shard.count == 0 || run->shard.index < run->shard.count);
@@ -18,17 +24,17 @@ ktune_status kt_db_put_run(kt_db *db, int64_t *id, const kt_run_row *run, ktune_
     const kt_sql insert = SQL(
         "INSERT INTO runs (uuid, space, gpu, origin, verify_hash, driver_version,"
         "  nvrtc_version, settings, shard_index, shard_count, sweep_hash, ktune_version,"
-        "  started, compiler, is_exhaustive)"
+        "  started, compiler, is_exhaustive, objective)"
         " SELECT " FRESH_UUID ", ?, ?, ?, ?, nullif(?, 0), nullif(?, 0), ifnull(?, ''), ?,"
         "  max(?, 1), ?, '" KTUNE_VERSION "', max(strftime(?11),"
-        "   ifnull(strftime(?11, max(started), '+0.001 seconds'), '')), ?, ?"
+        "   ifnull(strftime(?11, max(started), '+0.001 seconds'), '')), ?, ?, ?"
         " FROM runs WHERE space = ?1 AND gpu = ?2",
         SQL_INT(run->space), SQL_INT(run->gpu), SQL_INT(run->origin), SQL_HASH(run->verify_hash),
         SQL_INT(run->driver_version), SQL_INT(run->compiler_version), SQL_TEXT(run->settings),
         SQL_INT((int64_t)run->shard.index), SQL_INT((int64_t)run->shard.count),
         run->shard.count > 0 ? SQL_HASH(run->sweep_hash) : SQL_TEXT(NULL),
         SQL_TEXT("%Y-%m-%dT%H:%M:%fZ"), SQL_TEXT(kt_compiler_key(run->compiler)),
-        SQL_INT(run->is_exhaustive));
+        SQL_INT(run->is_exhaustive), objective(run->has_samples));
     KT_TRY(kt_sql_run(db, insert, err));
     *id = sqlite3_last_insert_rowid(db->sqlite);
     return KTUNE_OK;
@@ -103,8 +109,8 @@ static ktune_status share_runs(kt_series *all, size_t count, kt_arena *arena, kt
     return KTUNE_OK;
 }
 
-ktune_status kt_db_list_series(kt_db *db, kt_series **out, size_t *count, const char *space_name,
-                               kt_arena *arena, ktune_error *err)
+static ktune_status list_series(kt_db *db, kt_series **out, size_t *count, const char *space_name,
+                                bool of_samples, kt_arena *arena, ktune_error *err)
 {
     /* The inner query only counts its way along an index, so just one row a run and problem is
      * left to sort. */
@@ -112,14 +118,28 @@ ktune_status kt_db_list_series(kt_db *db, kt_series **out, size_t *count, const 
         SQL("SELECT space, gpu, origin, verify_hash, problem, sum(trial_count),"
             " group_concat(run) FROM ("
             "  SELECT run, problem, count(*) AS trial_count, max(sequence) AS last FROM trials"
-            "  WHERE run IN (SELECT id FROM runs WHERE objective = 'time'"
+            "  WHERE run IN (SELECT id FROM runs WHERE objective = ?"
             "   AND space IN (SELECT id FROM spaces WHERE name = ?))"
             "  GROUP BY run, problem) JOIN runs ON runs.id = run"
             " GROUP BY space, gpu, origin, verify_hash, problem"
             " ORDER BY max(printf('%s %20d %20d', started, run, last)) DESC",
-            SQL_TEXT(space_name));
+            objective(of_samples), SQL_TEXT(space_name));
     KT_TRY(KT_SQL_LIST(db, select, read_series, out, count, arena, err));
+    for (size_t i = 0; i < *count; i++)
+        (*out)[i].is_sample = of_samples;
     return share_runs(*out, *count, arena, err);
+}
+
+ktune_status kt_db_list_series(kt_db *db, kt_series **out, size_t *count, const char *space_name,
+                               kt_arena *arena, ktune_error *err)
+{
+    return list_series(db, out, count, space_name, false, arena, err);
+}
+
+ktune_status kt_db_list_samples(kt_db *db, kt_series **out, size_t *count, const char *space_name,
+                                kt_arena *arena, ktune_error *err)
+{
+    return list_series(db, out, count, space_name, true, arena, err);
 }
 
 typedef struct trial_walk {
@@ -185,7 +205,7 @@ static ktune_status visit_trial(void *context, kt_row *row)
 
 #define SELECT_RUNS_FROM(runs, is_same_code, of_space)                                             \
     "SELECT id, " is_same_code " FROM " runs " WHERE " of_space                                    \
-    " AND objective = 'time' AND gpu = ?2 AND origin = ?3 AND verify_hash = ?4"                    \
+    " AND objective = ?7 AND gpu = ?2 AND origin = ?3 AND verify_hash = ?4"                        \
     " AND EXISTS (SELECT 1 FROM trials WHERE run = id AND problem = ?5) ORDER BY started, uuid"
 
 /* Probing every run for each of its problems would be quadratic, so a listing names the runs. */
@@ -224,6 +244,7 @@ ktune_status kt_db_each_trial(kt_db *db, const kt_series *series, kt_trial_visit
         SQL(level < 2 ? SELECT_RUNS("1", "space = ?1")
                       : SELECT_RUNS("space IN" KT_SQL_SAME_CODE, "space IN" KT_SQL_SAME_TIMED_CODE),
             SQL_INT(series->space), SQL_INT(series->gpu), SQL_INT(series->origin),
-            SQL_HASH(series->verify_hash), SQL_TEXT(series->problem), SQL_TEXT(series->runs));
+            SQL_HASH(series->verify_hash), SQL_TEXT(series->problem), SQL_TEXT(series->runs),
+            objective(series->is_sample));
     return kt_sql_each(db, runs, visit_run, &walk, err);
 }

@@ -5,7 +5,7 @@
 #include <ktune/ktune.h>
 
 #include "base/match/match.h"
-#include "base/space/point.h"
+#include "base/space/range.h"
 #include "base/trial/trial.h"
 
 struct ktune_config {
@@ -14,18 +14,43 @@ struct ktune_config {
     size_t index;           /* among the table's configs */
 };
 
+/* A range table whose regions are among a table's winners. */
+typedef struct kt_table_range {
+    kt_range range;
+    bool fills_gaps;
+    uint64_t verify_hash;
+    size_t number; /* in the order of reading */
+
+    /* Its regions but for the fallbacks, which follow each other by rank: */
+    const struct kt_table_winner *regions;
+    size_t region_count;
+    bool has_holes; /* it has lost one whose config is no longer legal */
+} kt_table_range;
+
+/* A winner, or a region of a range table. */
 typedef struct kt_table_winner {
     const kt_gpu *gpu; /* that it was tuned on; one pointer for each model */
     size_t gpu_rank;   /* 0 for the table's own, and then by similarity */
     kt_origin origin;
     bool is_shipped;
     bool is_provisional;
-    int64_t gpu_id;       /* in its database */
-    const int64_t *sizes; /* one for each problem key; 0 for a string */
+    int64_t gpu_id; /* in its database */
+
+    /* One for each key; 0 for a string. Of a fixed key, a region has only its nearest size. */
+    const int64_t *least;
+    const int64_t *sizes;
+
     const kt_value *values;
     kt_match_row row;
-    const struct kt_table_winner *outranked_by; /* the next better one of the same sizes */
+    const struct kt_table_winner *outranked_by; /* the next better winner of the same sizes */
+    kt_table_range *range;                      /* these two are NULL for a winner */
+    const kt_region *region;
 } kt_table_winner;
+
+static inline bool kt_is_fallback(const kt_table_winner *winner)
+{
+    return winner->region && winner->region->is_fallback;
+}
 
 struct ktune_table {
     kt_matcher matcher;
@@ -41,6 +66,9 @@ struct ktune_table {
     size_t open_count;
     kt_table_winner *winners; /* a row's rank is its place here */
     size_t winner_count;
+    size_t fallback_rank;          /* the number of winners that are no fallbacks */
+    const kt_table_range **ranges; /* in order of rank */
+    size_t range_count;
     _Atomic size_t share_count; /* of owners beyond the first */
 };
 

@@ -1,9 +1,10 @@
 /*
  * Matching: finding the nearest legal winner for a lookup's sizes.
  *
- * The winners are divided into groups, the most similar GPU's first. A group with one size axis and
- * few winners is a "line": it is sorted by size and searched with bit masks, almost without
- * branches. Any other group is a k-d tree. All of this is constant data.
+ * A row is a winner, which lies at one size, or a region of a range table, which covers a box of
+ * sizes. The rows are divided into groups, the most similar GPU's first. A group with one size axis
+ * and a few rows that do not overlap is a "line": it is sorted by size and searched with bit masks,
+ * almost without branches. Any other group is a k-d tree. All of this is constant data.
  *
  * Exported C headers paste this file, so it is freestanding, and valid as C11 and as C++17.
  */
@@ -58,7 +59,7 @@ typedef struct kt_guard {
     size_t filter_number; /* the same for equal filters; 0 for none, or if the numbers ran out */
 } kt_guard;
 
-/* A winner, or a default. */
+/* A winner, a region or a default. */
 typedef struct kt_match_row {
     const kt_guard *guard;
     uint32_t config;
@@ -70,7 +71,7 @@ typedef struct kt_segment {
     int64_t start;
     uint64_t allowed; /* the rows whose allowed span covers it, ignoring their steps */
     uint64_t proven;
-    uint64_t below; /* the rows tuned at `start` or under it */
+    uint64_t below; /* the rows that begin at `start` or under it */
 } kt_segment;
 
 /* The rows of a line that serve only multiples of `step`. */
@@ -79,7 +80,7 @@ typedef struct kt_stride {
     uint64_t rows;
 } kt_stride;
 
-/* Along one axis: where the rows under a tree's node were tuned, and what any of them may serve. */
+/* Along one axis: where the rows under a tree's node lie, and what any of them may serve. */
 typedef struct kt_extent {
     double low; /* points, as kt_size_point() gives them */
     double high;
@@ -92,15 +93,16 @@ typedef struct kt_ratio {
     double smaller;
 } kt_ratio;
 
-/* The winners of one GPU that agree in every size that the table fixes. */
+/* One GPU's winners, or one range table's regions, that agree in every size that is fixed. */
 typedef struct kt_group {
-    kt_match match;  /* the best kind of match that it can give */
-    bool ends_gpu;   /* the next group is another GPU's */
-    kt_ratio offset; /* the distance in the fixed sizes */
+    kt_match match;     /* the best kind of match that it can give */
+    double near_enough; /* no later group is searched if the answer so far is this near */
+    kt_ratio offset;    /* the distance in the fixed sizes */
     size_t row_count;
     const kt_match_row *rows;
-    const int64_t *sizes; /* for each row, one for each axis */
-    const double *points; /* the same, from kt_size_point() */
+    const int64_t *sizes; /* for each row, one for each axis: a region's largest */
+    const double *lows;   /* likewise, where it begins and ends, from kt_size_point() */
+    const double *highs;
 
     /* A line has its rows in order of size. */
     const kt_segment *segments;
@@ -202,11 +204,11 @@ static inline double kt_size_point(int64_t size)
     return size > 0 ? (double)size : 0.5;
 }
 
-/* `ratio` times that of two points. */
-static inline kt_ratio kt_ratio_times(kt_ratio ratio, double a, double b)
+/* `ratio` times that between a point and the nearest from `low` to `high`. */
+static inline kt_ratio kt_ratio_times(kt_ratio ratio, double low, double high, double point)
 {
-    ratio.larger *= a > b ? a : b;
-    ratio.smaller *= a < b ? a : b;
+    ratio.larger *= low > point ? low : point;
+    ratio.smaller *= high < point ? high : point;
     return ratio;
 }
 
@@ -254,7 +256,7 @@ static inline size_t kt_line_nearest(const kt_group *line, uint64_t rows, uint64
     const size_t left = (size_t)(63 ^ __builtin_clzll(rows & (below | (0 - rows))));
     const uint64_t above = rows & ~below;
     const size_t right = (size_t)__builtin_ctzll(above | (uint64_t)(above == 0) << left);
-    const double middle_squared = line->points[left] * line->points[right];
+    const double middle_squared = line->highs[left] * line->lows[right];
     if (point * point == middle_squared)
         return line->rows[left].rank < line->rows[right].rank ? left : right;
     return left + (right - left) * (point * point > middle_squared);
@@ -272,7 +274,8 @@ static inline kt_candidate kt_line_search(const kt_matcher *matcher, const kt_gr
     }
     while (rows != 0) {
         const size_t row = kt_line_nearest(line, rows, segment->below, point);
-        const double distance = kt_distance(kt_ratio_times(line->offset, line->points[row], point));
+        const double distance =
+            kt_distance(kt_ratio_times(line->offset, line->lows[row], line->highs[row], point));
         if (!kt_is_nearer(&line->rows[row], distance, &best))
             break;
         if (__builtin_expect((segment->proven >> row & 1) != 0, true) ||
@@ -340,8 +343,8 @@ static inline void kt_leaf_search(kt_tree_walk *walk, size_t first, size_t count
             continue;
         kt_ratio ratio = tree->offset;
         for (size_t axis = 0; axis < axis_count; axis++)
-            ratio =
-                kt_ratio_times(ratio, tree->points[row * axis_count + axis], walk->points[axis]);
+            ratio = kt_ratio_times(ratio, tree->lows[row * axis_count + axis],
+                                   tree->highs[row * axis_count + axis], walk->points[axis]);
         if (kt_is_nearer(&tree->rows[row], kt_distance(ratio), &walk->best))
             kt_tree_consider(walk, row, kt_distance(ratio));
     }
@@ -354,9 +357,7 @@ static inline double kt_node_distance(const kt_tree_walk *walk, size_t node)
     kt_ratio ratio = walk->tree->offset;
     for (size_t axis = 0; axis < axis_count; axis++) {
         const kt_extent *extent = &walk->tree->extents[node * axis_count + axis];
-        const double point = walk->points[axis];
-        ratio.larger *= extent->low > point ? extent->low : point;
-        ratio.smaller *= extent->high < point ? extent->high : point;
+        ratio = kt_ratio_times(ratio, extent->low, extent->high, walk->points[axis]);
     }
     return kt_distance(ratio) * (1 - 0x1p-40);
 }
@@ -434,7 +435,7 @@ static inline kt_answer kt_match_sizes(const kt_matcher *matcher, const int64_t 
         const bool is_line = matcher->axis_count == 1 && group->segments;
         best = is_line ? kt_line_search(matcher, group, sizes, best)
                        : kt_tree_search(matcher, group, sizes, best);
-        if (group->ends_gpu && best.distance <= (double)KT_MAX_NEAR_DISTANCE)
+        if (best.distance <= group->near_enough)
             break;
     }
     return best.answer.row ? best.answer : kt_default_answer(matcher, sizes);

@@ -57,9 +57,18 @@ typedef struct kt_key {
     bool affects_code;        /* it reaches the compiler, or a type */
 } kt_key;
 
-/* A set of problems: the Cartesian product of each key's values. */
+/* A key's `range`. Its ends may read the keys before it that have none. */
+typedef struct kt_key_range {
+    kt_formula least;
+    kt_formula most;
+    int64_t step;
+    bool is_alone; /* the file lists no values beside it, so the key's values are its ends */
+} kt_key_range;
+
+/* A set of problems: the Cartesian product of each key's values, and that with its ranges. */
 typedef struct kt_shape {
     kt_values values[KT_MAX_KEYS];
+    const kt_key_range *ranges[KT_MAX_KEYS]; /* NULL for a key that has none */
 } kt_shape;
 
 typedef struct kt_param {
@@ -288,6 +297,13 @@ ktune_status kt_space_read(kt_space **out, const kt_node *document, kt_sources s
 /* The same for a document that some ktune has accepted: an unknown key gives TOO_NEW. */
 ktune_status kt_space_read_stored(kt_space **out, const kt_node *document, kt_sources sources,
                                   kt_arena *arena, ktune_error *err);
+
+/*
+ * The document as a database keeps it. Lookups need no ranges, and an earlier library would refuse
+ * the whole space for one, so each becomes a list. `*out` shares nodes with the space's document.
+ */
+ktune_status kt_space_stored_document(kt_node *out, const kt_space *space, kt_arena *arena,
+                                      ktune_error *err);
 
 /* Hashes that, unlike the revision, ignore the comments and the layout of the sources. */
 typedef struct kt_fingerprint {

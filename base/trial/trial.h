@@ -68,6 +68,13 @@ static inline bool kt_outcome_is_unsafe(kt_outcome outcome)
     return outcome == KT_OUTCOME_BAD_ACCESS || outcome == KT_OUTCOME_RACE;
 }
 
+/* Whether it says that the config is faulty, and not just that the problem was too large for it. */
+static inline bool kt_outcome_is_defect(kt_outcome outcome)
+{
+    return outcome != KT_OUTCOME_OK && outcome != KT_OUTCOME_TIMED_OUT &&
+           outcome != KT_OUTCOME_NO_MEMORY;
+}
+
 /* The conditions of a run. A set of them is their sum. */
 typedef enum kt_mark {
     KT_MARK_BUSY = 1,      /* another process used the GPU */

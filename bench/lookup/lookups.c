@@ -32,7 +32,8 @@ static const ktune_config *scan(const ktune_table *table, const int64_t *sizes, 
         const kt_table_winner *winner = &table->winners[i];
         kt_ratio ratio = {1, 1};
         for (size_t axis = 0; axis < count; axis++)
-            ratio = kt_ratio_times(ratio, kt_size_point(winner->sizes[table->open_keys[axis]]),
+            ratio = kt_ratio_times(ratio, kt_size_point(winner->least[table->open_keys[axis]]),
+                                   kt_size_point(winner->sizes[table->open_keys[axis]]),
                                    kt_size_point(sizes[axis]));
         if (kt_distance(ratio) < least &&
             kt_guard_allows(&table->matcher, winner->row.guard, sizes)) {

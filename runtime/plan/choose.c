@@ -35,8 +35,8 @@ static ktune_status load_lazily(ktune_plan *plan, const ktune_config *config, kt
 
 static ktune_status lay_out(ktune_plan *plan, const kt_recipe *recipe, ktune_error *err)
 {
-    const kt_region *state = &plan->workspace.state;
-    const kt_region *scratch =
+    const kt_device_memory *state = &plan->workspace.state;
+    const kt_device_memory *scratch =
         plan->caller_scratch.address ? &plan->caller_scratch : &plan->workspace.scratch;
     const kt_workspace_size needs =
         kt_workspace_lay_out(plan->values, recipe, scratch->address, state->address);

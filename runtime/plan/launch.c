@@ -67,7 +67,7 @@ static bool is_ready_for(const ktune_plan *plan, const int64_t *sizes)
 
 static ktune_status zero_state(const ktune_plan *plan, CUstream stream, ktune_error *err)
 {
-    const kt_region *state = &plan->workspace.state;
+    const kt_device_memory *state = &plan->workspace.state;
     return KT_CUDA(err, cuMemsetD8Async, state->address, 0, state->bytes, stream);
 }
 
@@ -162,11 +162,11 @@ ktune_status ktune_plan_set_scratch(ktune_plan *plan, void *memory, size_t bytes
         return kt_fail(err, KTUNE_ERROR_INVALID,
                        "%s: the scratch memory has %zu bytes, but needs %zu",
                        plan->table->space->name, bytes, plan->scratch_bytes);
-    if (address % KT_REGION_ALIGNMENT != 0)
+    if (address % KT_WORKSPACE_ALIGNMENT != 0)
         return kt_fail(err, KTUNE_ERROR_INVALID,
                        "%s: the scratch memory is at %p, but must be on a multiple of %d bytes",
-                       plan->table->space->name, memory, KT_REGION_ALIGNMENT);
+                       plan->table->space->name, memory, KT_WORKSPACE_ALIGNMENT);
     plan->is_ready &= address == plan->caller_scratch.address;
-    plan->caller_scratch = (kt_region){.address = address, .bytes = plan->scratch_bytes};
+    plan->caller_scratch = (kt_device_memory){.address = address, .bytes = plan->scratch_bytes};
     return KTUNE_OK;
 }

@@ -54,7 +54,7 @@ struct ktune_plan {
     kt_workspace workspace;
     size_t scratch_bytes;
     size_t symbol_bytes[KT_MAX_ARGS]; /* how much of each symbol the caller has set */
-    kt_region caller_scratch;         /* the caller's; empty if there is none */
+    kt_device_memory caller_scratch;  /* the caller's; empty if there is none */
     kt_arena arena;
 };
 

@@ -3,11 +3,12 @@
 #include <assert.h>
 
 /* It at least doubles, so that the outgrown blocks together are smaller than the last. */
-static ktune_status grow(kt_workspace *workspace, kt_region *region, size_t bytes, ktune_error *err)
+static ktune_status grow(kt_workspace *workspace, kt_device_memory *memory, size_t bytes,
+                         ktune_error *err)
 {
-    if (bytes <= region->bytes)
+    if (bytes <= memory->bytes)
         return KTUNE_OK;
-    kt_region larger = {.bytes = bytes > 2 * region->bytes ? bytes : 2 * region->bytes};
+    kt_device_memory larger = {.bytes = bytes > 2 * memory->bytes ? bytes : 2 * memory->bytes};
     assert(workspace->block_count < KT_COUNT(workspace->blocks));
     const ktune_status status = KT_CUDA(err, cuMemAlloc_v2, &larger.address, larger.bytes);
     if (status != KTUNE_OK) {
@@ -15,8 +16,8 @@ static ktune_status grow(kt_workspace *workspace, kt_region *region, size_t byte
         return status;
     }
     workspace->blocks[workspace->block_count++] = larger.address;
-    workspace->is_state_new |= region == &workspace->state;
-    *region = larger;
+    workspace->is_state_new |= memory == &workspace->state;
+    *memory = larger;
     return KTUNE_OK;
 }
 
@@ -33,12 +34,12 @@ void kt_workspace_free(const kt_workspace *workspace)
         kt_cuda.cuMemFree_v2(workspace->blocks[i]);
 }
 
-/* The space that a buffer takes does not depend on the address of its region. */
-static CUdeviceptr place(const kt_operand *buffer, CUdeviceptr region, size_t *used)
+/* The space that a buffer takes does not depend on the address of its memory. */
+static CUdeviceptr place(const kt_operand *buffer, CUdeviceptr memory, size_t *used)
 {
-    const CUdeviceptr address = kt_round_up(region + *used, buffer->alignment);
-    const size_t slack = (buffer->alignment - 1) & ~(size_t)(KT_REGION_ALIGNMENT - 1);
-    if (__builtin_add_overflow(*used, slack + kt_round_up(buffer->bytes, KT_REGION_ALIGNMENT),
+    const CUdeviceptr address = kt_round_up(memory + *used, buffer->alignment);
+    const size_t slack = (buffer->alignment - 1) & ~(size_t)(KT_WORKSPACE_ALIGNMENT - 1);
+    if (__builtin_add_overflow(*used, slack + kt_round_up(buffer->bytes, KT_WORKSPACE_ALIGNMENT),
                                used))
         *used = SIZE_MAX;
     return address;

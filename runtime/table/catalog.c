@@ -122,6 +122,17 @@ ktune_status kt_catalog_each_winner(const kt_catalog_db *source, kt_winner_filte
     return kt_db_each_winner(source->db, &filter, visit, context, err);
 }
 
+ktune_status kt_catalog_list_range_tables(const kt_catalog_db *source, kt_range_table_row **out,
+                                          size_t *count, kt_winner_filter filter, kt_arena *arena,
+                                          ktune_error *err)
+{
+    *count = 0;
+    if (!source->row)
+        return KTUNE_OK;
+    filter.space = source->row->id;
+    return kt_db_list_range_tables(source->db, out, count, &filter, arena, err);
+}
+
 ktune_status kt_catalog_list_gpus(kt_strings *names, const kt_catalog_db *source, kt_arena *arena,
                                   ktune_error *err)
 {

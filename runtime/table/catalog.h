@@ -41,6 +41,11 @@ const kt_gpu *kt_catalog_find_gpu(const kt_catalog *catalog, const char *name);
 ktune_status kt_catalog_each_winner(const kt_catalog_db *source, kt_winner_filter filter,
                                     kt_winner_visitor visit, void *context, ktune_error *err);
 
+/* As kt_db_list_range_tables(), likewise. */
+ktune_status kt_catalog_list_range_tables(const kt_catalog_db *source, kt_range_table_row **out,
+                                          size_t *count, kt_winner_filter filter, kt_arena *arena,
+                                          ktune_error *err);
+
 /* Append the names of the GPUs that have winners of that revision, unless they are in `names`. */
 ktune_status kt_catalog_list_gpus(kt_strings *names, const kt_catalog_db *source, kt_arena *arena,
                                   ktune_error *err);

@@ -198,6 +198,13 @@ ktune_status kt_guard_maker_start(kt_guard_maker *maker, ktune_table *table, kt_
     return KTUNE_OK;
 }
 
+void kt_guard_maker_free(kt_guard_maker *maker)
+{
+    kt_map_free(&maker->made);
+    kt_map_free(&maker->ranges);
+    kt_map_free(&maker->filters);
+}
+
 bool kt_rule_use_holds(const kt_guard_maker *maker, const kt_rule_use *use)
 {
     kt_value value;

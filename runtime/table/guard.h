@@ -26,9 +26,10 @@ typedef struct kt_guard_maker {
     kt_map filters;                   /* the first guard with each filter that has a number */
 } kt_guard_maker;
 
-/* The table needs its space, point and axes. The caller frees the maps. */
+/* The table needs its space, point and axes. */
 ktune_status kt_guard_maker_start(kt_guard_maker *maker, ktune_table *table, kt_arena *scratch,
                                   ktune_error *err);
+void kt_guard_maker_free(kt_guard_maker *maker);
 
 /* Whether a rule that reads no axis holds at the maker's point. */
 bool kt_rule_use_holds(const kt_guard_maker *maker, const kt_rule_use *use);

@@ -1,5 +1,6 @@
 /* Arranging winners for base/match/match.h: in groups, each as a line or as a tree. */
 #include <assert.h>
+#include <float.h>
 #include <stdlib.h>
 
 #include "runtime/table/loader.h"
@@ -20,6 +21,11 @@ static int order(int64_t a, int64_t b)
 static int64_t size_on(const indexer *x, member winner, size_t axis)
 {
     return winner->sizes[x->table->open_keys[axis]];
+}
+
+static int64_t least_on(const indexer *x, member winner, size_t axis)
+{
+    return winner->least[x->table->open_keys[axis]];
 }
 
 /* The sizes that the winner may serve: those that it reaches, and that its config allows. */
@@ -56,7 +62,7 @@ static size_t find_edges(int64_t *edges, const indexer *x, const member *members
     edges[found++] = 0;
     for (size_t i = 0; i < count; i++) {
         const kt_span spans[] = {served_on(x, members[i], 0), members[i]->row.guard->proven[0]};
-        edges[found++] = size_on(x, members[i], 0);
+        edges[found++] = least_on(x, members[i], 0);
         for (size_t j = 0; j < KT_COUNT(spans); j++) {
             edges[found++] = spans[j].least;
             edges[found++] = spans[j].most < INT64_MAX ? spans[j].most + 1 : 0;
@@ -81,7 +87,7 @@ static kt_segment segment_from(int64_t start, const indexer *x, const member *me
     for (size_t i = 0; i < count; i++) {
         segment.allowed |= (uint64_t)is_within(served_on(x, members[i], 0), start) << i;
         segment.proven |= (uint64_t)is_within(members[i]->row.guard->proven[0], start) << i;
-        segment.below |= (uint64_t)(size_on(x, members[i], 0) <= start) << i;
+        segment.below |= (uint64_t)(least_on(x, members[i], 0) <= start) << i;
     }
     return segment;
 }
@@ -104,12 +110,23 @@ static ktune_status add_strides(kt_group *line, const indexer *x, const member *
     return KTUNE_OK;
 }
 
-static ktune_status make_line(kt_group *line, indexer *x, member *members)
+/* Sort the members by size, and tell whether they can be a line. */
+static bool sort_as_line(indexer *x, member *members, size_t count)
+{
+    if (x->table->open_count != 1 || count > KT_MAX_LINE_ROWS)
+        return false;
+    qsort_r((void *)members, count, sizeof(member), compare_members, x);
+    for (size_t i = 1; i < count; i++)
+        if (least_on(x, members[i], 0) <= size_on(x, members[i - 1], 0))
+            return false;
+    return true;
+}
+
+static ktune_status make_line(kt_group *line, const indexer *x, const member *members)
 {
     assert(line->row_count > 0 && line->row_count <= KT_MAX_LINE_ROWS);
     int64_t edges[MAX_EDGES];
     kt_segment *segments;
-    qsort_r((void *)members, line->row_count, sizeof(member), compare_members, x);
     line->segment_count = find_edges(edges, x, members, line->row_count);
     KT_TRY(KT_NEW(segments, line->segment_count, &x->table->arena, x->err));
     for (size_t i = 0; i < line->segment_count; i++)
@@ -178,8 +195,9 @@ static kt_extent join(kt_extent a, kt_extent b)
 
 static kt_extent extent_on(const indexer *x, const member *members, size_t count, size_t axis)
 {
-    const double point = kt_size_point(size_on(x, members[0], axis));
-    const kt_extent first = {point, point, served_on(x, members[0], axis)};
+    const kt_extent first = {kt_size_point(least_on(x, members[0], axis)),
+                             kt_size_point(size_on(x, members[0], axis)),
+                             served_on(x, members[0], axis)};
     return count == 1 ? first : join(first, extent_on(x, members + 1, count - 1, axis));
 }
 
@@ -256,11 +274,12 @@ static bool is_fixed_size(const indexer *x, size_t key)
 static kt_ratio offset_of(const indexer *x, member winner)
 {
     kt_ratio offset = {1, 1};
-    for (size_t key = 0; key < x->table->space->key_count; key++)
+    for (size_t key = 0; key < x->table->space->key_count; key++) {
+        const double tuned = kt_size_point(winner->sizes[key]);
+        const double asked = kt_size_point(x->table->point.slots[KT_KEY_SLOTS + key].integer);
         if (is_fixed_size(x, key))
-            offset =
-                kt_ratio_times(offset, kt_size_point(winner->sizes[key]),
-                               kt_size_point(x->table->point.slots[KT_KEY_SLOTS + key].integer));
+            offset = kt_ratio_times(offset, tuned, tuned, asked);
+    }
     return offset;
 }
 
@@ -279,8 +298,9 @@ static int compare_groups(const void *first, const void *second, void *context)
     const indexer *x = context;
     const member a = *(const member *)first;
     const member b = *(const member *)second;
-    if (a->gpu_rank != b->gpu_rank)
-        return a->gpu_rank < b->gpu_rank ? -1 : 1;
+    if (a->gpu_rank != b->gpu_rank || a->range != b->range ||
+        kt_is_fallback(a) != kt_is_fallback(b))
+        return order(a->row.rank, b->row.rank);
     for (size_t key = 0; key < x->table->space->key_count; key++) {
         if (!is_fixed_size(x, key) || a->sizes[key] == b->sizes[key])
             continue;
@@ -295,30 +315,45 @@ static ktune_status add_rows(kt_group *group, const indexer *x, const member *me
     const size_t axis_count = x->table->open_count;
     kt_match_row *rows;
     int64_t *sizes;
-    double *points;
+    double *lows;
+    double *highs;
     KT_TRY(KT_NEW(rows, group->row_count, &x->table->arena, x->err));
     KT_TRY(KT_NEW(sizes, group->row_count * axis_count, &x->table->arena, x->err));
-    KT_TRY(KT_NEW(points, group->row_count * axis_count, &x->table->arena, x->err));
+    KT_TRY(KT_NEW(highs, group->row_count * axis_count, &x->table->arena, x->err));
+    lows = highs;
+    if (members[0]->region)
+        KT_TRY(KT_NEW(lows, group->row_count * axis_count, &x->table->arena, x->err));
     group->rows = rows;
     group->sizes = sizes;
-    group->points = points;
+    group->lows = lows;
+    group->highs = highs;
     for (size_t i = 0; i < group->row_count; i++) {
         rows[i] = members[i]->row;
         for (size_t axis = 0; axis < axis_count; axis++) {
             *sizes = size_on(x, members[i], axis);
-            *points++ = kt_size_point(*sizes++);
+            *lows++ = kt_size_point(least_on(x, members[i], axis));
+            *highs++ = kt_size_point(*sizes++);
         }
     }
     return KTUNE_OK;
 }
 
+/* How near an answer must be to spare the groups from `next` on, after the one of `last`. */
+static double near_enough(member last, member next)
+{
+    if (kt_is_fallback(next) && !kt_is_fallback(last))
+        return DBL_MAX;
+    return next->gpu != last->gpu ? KT_MAX_NEAR_DISTANCE : 1;
+}
+
 static ktune_status make_group(kt_group *group, indexer *x, member *members)
 {
     group->offset = offset_of(x, members[0]);
-    group->match = has_fixed_sizes(x, members[0]) ? KT_MATCH_EXACT : KT_MATCH_NEAREST;
+    group->match =
+        !members[0]->region && has_fixed_sizes(x, members[0]) ? KT_MATCH_EXACT : KT_MATCH_NEAREST;
     if (members[0]->gpu_rank > 0)
         group->match = KT_MATCH_SIMILAR_GPU;
-    const bool is_line = x->table->open_count == 1 && group->row_count <= KT_MAX_LINE_ROWS;
+    const bool is_line = sort_as_line(x, members, group->row_count);
     KT_TRY(is_line ? make_line(group, x, members) : make_tree(group, x, members));
     return add_rows(group, x, members);
 }
@@ -341,7 +376,7 @@ ktune_status kt_index_winners(kt_loader *loader)
             end++;
         KT_TRY(KT_GROW(groups, table->matcher.group_count, &table->arena, x.err));
         kt_group *group = &groups[table->matcher.group_count++];
-        group->ends_gpu = end < count && members[end]->gpu != members[first]->gpu;
+        group->near_enough = end < count ? near_enough(members[first], members[end]) : 1;
         group->row_count = end - first;
         KT_TRY(make_group(group, &x, members + first));
     }

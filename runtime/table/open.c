@@ -86,9 +86,7 @@ ktune_status kt_table_add_config(uint32_t *index, ktune_table *table, const kt_v
 
 static void kt_loader_free(kt_loader *loader)
 {
-    kt_map_free(&loader->guards.made);
-    kt_map_free(&loader->guards.ranges);
-    kt_map_free(&loader->guards.filters);
+    kt_guard_maker_free(&loader->guards);
     kt_arena_free(&loader->scratch);
 }
 

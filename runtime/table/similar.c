@@ -111,7 +111,7 @@ static double distance(const kt_gpu *target, const kt_gpu *gpu)
     for (size_t i = 0; i < KT_COUNT(traits); i++)
         if (known.traits[traits[i]] > 0 && gpu->traits[traits[i]] > 0)
             ratio = kt_ratio_times(ratio, (double)known.traits[traits[i]],
-                                   (double)gpu->traits[traits[i]]);
+                                   (double)known.traits[traits[i]], (double)gpu->traits[traits[i]]);
     return kt_distance(ratio);
 }
 

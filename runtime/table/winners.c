@@ -1,4 +1,4 @@
-/* From the rows of both databases to a table's winners, in order of rank. */
+/* From the winners and range tables of both databases to a table's winners, in order of rank. */
 #include <assert.h>
 #include <stdlib.h>
 
@@ -18,6 +18,7 @@ typedef struct draft {
     kt_table_winner winner;
     parsed_config *config;
     size_t key_count;
+    double extent; /* of a region's range: its product of ratios */
 } draft;
 
 typedef struct reader {
@@ -28,8 +29,10 @@ typedef struct reader {
     bool is_shipped;
     kt_map *configs;  /* by their text */
     kt_map *by_sizes; /* the last winner so far with those sizes */
+    kt_map *problems; /* those that have had their winner, by sizes and GPU */
     draft **drafts;
     size_t draft_count;
+    size_t range_count;
 } reader;
 
 /* GPUs. */
@@ -130,83 +133,185 @@ static ktune_status read_config(parsed_config **out, reader *r, const char *text
     return kt_map_put(r->configs, key, *out, loader->err);
 }
 
-/* `*out` is NULL if the winner cannot serve the sizes that the query fixes. */
-static ktune_status read_sizes(const int64_t **out, kt_loader *loader, const char *text,
-                               kt_arena *line)
+/* Whether the winner can serve the sizes that the query fixes. */
+static bool reaches_fixed_sizes(const kt_loader *loader, const kt_table_winner *winner)
 {
-    ktune_table *table = loader->table;
-    const kt_space *space = table->space;
-    kt_point tuned;
-    int64_t *sizes;
-    KT_TRY(kt_point_set_stored(&tuned, space, text, NULL, line, loader->err));
-    KT_TRY(KT_NEW(sizes, space->key_count, &table->arena, loader->err));
-    *out = sizes;
-    for (size_t key = 0, slot = KT_KEY_SLOTS; key < space->key_count; key++, slot++) {
-        if (space->keys[key].match == KT_KEY_STRING)
-            continue;
-        sizes[key] = tuned.slots[slot].integer;
-        if (!loader->guards.is_open[slot] &&
-            !kt_reaches(kt_query_reach(loader->query, &space->keys[key]), sizes[key],
-                        table->point.slots[slot].integer))
-            *out = NULL;
-    }
+    const kt_space *space = loader->table->space;
+    for (size_t key = 0, slot = KT_KEY_SLOTS; key < space->key_count; key++, slot++)
+        if (space->keys[key].match != KT_KEY_STRING && !loader->guards.is_open[slot] &&
+            !kt_reaches(kt_query_reach(loader->query, &space->keys[key]), winner->sizes[key],
+                        loader->table->point.slots[slot].integer))
+            return false;
+    return true;
+}
+
+/* Start a draft of a row from this GPU. Its `gpu` stays NULL if no such row may serve. */
+static ktune_status start_draft(draft *out, const reader *r, int64_t gpu_id, kt_origin origin,
+                                bool is_provisional)
+{
+    const kt_loader *loader = r->loader;
+    const kt_gpu_row *gpu = kt_gpu_row_find(r->source->gpus, r->source->gpu_count, gpu_id);
+    if (!gpu)
+        return kt_fail_at(loader->err, KT_NOWHERE, "its GPU is not listed");
+    const size_t rank = gpu_rank(r, &gpu->gpu);
+    assert(rank < r->gpu_count);
+    const bool may_serve =
+        rank == 0 || (!loader->query->is_exact_only && is_portable_from(loader->table, &gpu->gpu));
+    *out = (draft){{may_serve ? &r->gpus[rank] : NULL, rank, origin, r->is_shipped, is_provisional,
+                    .gpu_id = gpu_id},
+                   .key_count = loader->table->space->key_count};
     return KTUNE_OK;
 }
 
-static ktune_status read_row(reader *r, const kt_winner_row *row)
+/* Give a draft that has its sizes its config, and keep it if it may serve. */
+static ktune_status finish_draft(reader *r, draft read, const char *config, kt_arena *line)
 {
-    KT_SCOPED(kt_arena) line = {0};
     kt_loader *loader = r->loader;
-    const kt_gpu_row *gpu = kt_gpu_row_find(r->source->gpus, r->source->gpu_count, row->gpu);
-    if (!gpu)
-        return kt_fail_at(loader->err, KT_NOWHERE, "its GPU is not listed");
-    draft read = {.key_count = loader->table->space->key_count};
-    kt_table_winner *winner = &read.winner;
-    winner->gpu_rank = gpu_rank(r, &gpu->gpu);
-    assert(winner->gpu_rank < r->gpu_count);
-    if (winner->gpu_rank > 0 &&
-        (loader->query->is_exact_only || !is_portable_from(loader->table, &gpu->gpu)))
+    if (!reaches_fixed_sizes(loader, &read.winner))
         return KTUNE_OK;
-    KT_TRY(read_sizes(&winner->sizes, loader, row->problem, &line));
-    if (winner->sizes)
-        KT_TRY(read_config(&read.config, r, row->config, &line));
-    if (!read.config || !read.config->guard)
-        return KTUNE_OK;
-
-    winner->gpu = &r->gpus[winner->gpu_rank];
-    winner->origin = row->origin;
-    winner->is_provisional = row->is_provisional;
-    winner->is_shipped = r->is_shipped;
-    winner->gpu_id = row->gpu;
-    winner->values = read.config->values;
-    winner->row.guard = read.config->guard;
+    KT_TRY(read_config(&read.config, r, config, line));
+    if (!read.config->guard && read.winner.region && !read.winner.region->is_fallback)
+        read.winner.range->has_holes = true;
+    read.winner.values = read.config->values;
+    read.winner.row.guard = read.config->guard;
     KT_TRY(KT_GROW(r->drafts, r->draft_count, &loader->scratch, loader->err));
     KT_TRY(KT_NEW(r->drafts[r->draft_count], 1, &loader->scratch, loader->err));
     *r->drafts[r->draft_count++] = read;
     return KTUNE_OK;
 }
 
-static ktune_status visit_row(void *context, const kt_winner_row *row)
+static ktune_status read_winner(reader *r, const kt_winner_row *row)
 {
-    reader *r = context;
-    const ktune_status status = read_row(r, row);
+    KT_SCOPED(kt_arena) line = {0};
+    ktune_table *table = r->loader->table;
+    ktune_error *err = r->loader->err;
+    draft read;
+    kt_point tuned;
+    int64_t *sizes;
+    KT_TRY(start_draft(&read, r, row->gpu, row->origin, row->is_provisional));
+    if (!read.winner.gpu)
+        return KTUNE_OK;
+    KT_TRY(kt_point_set_stored(&tuned, table->space, row->problem, NULL, &line, err));
+    KT_TRY(KT_NEW(sizes, read.key_count, &table->arena, err));
+    for (size_t key = 0; key < read.key_count; key++)
+        if (table->space->keys[key].match != KT_KEY_STRING)
+            sizes[key] = tuned.slots[KT_KEY_SLOTS + key].integer;
+    read.winner.least = read.winner.sizes = sizes;
+    return finish_draft(r, read, row->config, &line);
+}
+
+static ktune_status read_region(reader *r, draft read, const kt_region *region)
+{
+    KT_SCOPED(kt_arena) line = {0};
+    kt_loader *loader = r->loader;
+    int64_t *least;
+    KT_TRY(KT_NEW(least, 2 * read.key_count, &loader->table->arena, loader->err));
+    int64_t *most = least + read.key_count;
+    for (size_t key = 0, slot = KT_KEY_SLOTS; key < read.key_count; key++, slot++) {
+        const kt_span span = region->box.spans[key];
+        const int64_t asked = loader->table->point.slots[slot].integer;
+        const int64_t nearest = asked < span.least  ? span.least
+                                : asked > span.most ? span.most
+                                                    : asked;
+        least[key] = loader->guards.is_open[slot] ? span.least : nearest;
+        most[key] = loader->guards.is_open[slot] ? span.most : nearest;
+    }
+    read.winner.least = least;
+    read.winner.sizes = most;
+    read.winner.region = region;
+    return finish_draft(r, read, region->config, &line);
+}
+
+static ktune_status read_range_table(reader *r, const kt_range_table_row *row)
+{
+    ktune_table *table = r->loader->table;
+    ktune_error *err = r->loader->err;
+    draft read;
+    kt_table_range *range;
+    kt_regions regions;
+    KT_TRY(start_draft(&read, r, row->gpu, row->origin, row->is_provisional));
+    if (!read.winner.gpu)
+        return KTUNE_OK;
+    KT_TRY(KT_NEW(range, 1, &table->arena, err));
+    *range = (kt_table_range){
+        .fills_gaps = row->fills_gaps, .verify_hash = row->verify_hash, .number = r->range_count++};
+    KT_TRY(kt_range_parse(&range->range, table->space, row->problem, &table->arena, err));
+    KT_TRY(
+        kt_regions_parse(&regions, row->regions, &range->range, table->space, &table->arena, err));
+    read.winner.range = range;
+    read.extent = 1;
+    for (const kt_span *s = range->range.box.spans; s < range->range.box.spans + read.key_count;
+         s++)
+        read.extent *= kt_size_point(s->most) / kt_size_point(s->least);
+    for (size_t i = 0; i < regions.count; i++)
+        KT_TRY(read_region(r, read, &regions.items[i]));
+    return KTUNE_OK;
+}
+
+/* What was stored was valid, so invalid text means damage. */
+static ktune_status blame_database(const reader *r, ktune_status status, const char *what,
+                                   const char *problem)
+{
     if (status != KTUNE_ERROR_INVALID)
         return status;
     ktune_error *err = r->loader->err;
-    kt_error_prefix(err, "%s: the database is damaged: the winner of '%s': ",
-                    r->is_shipped ? "the shipped tables" : r->loader->table->db_path, row->problem);
+    kt_error_prefix(err, "%s: the database is damaged: the %s of '%s': ",
+                    r->is_shipped ? "the shipped tables" : r->loader->table->db_path, what,
+                    problem);
     return err->status = KTUNE_ERROR_CORRUPT;
+}
+
+static ktune_status visit_winner(void *r, const kt_winner_row *row)
+{
+    return blame_database(r, read_winner(r, row), "winner", row->problem);
+}
+
+static ktune_status read_source(reader *r, kt_winner_filter filter)
+{
+    kt_loader *loader = r->loader;
+    kt_range_table_row *tables;
+    size_t count = 0;
+    if (!loader->query->is_exact_only)
+        KT_TRY(kt_catalog_list_range_tables(r->source, &tables, &count, filter, &loader->scratch,
+                                            loader->err));
+    for (size_t i = 0; i < count; i++)
+        KT_TRY(
+            blame_database(r, read_range_table(r, &tables[i]), "range table", tables[i].problem));
+    return kt_catalog_each_winner(r->source, filter, visit_winner, r, loader->err);
 }
 
 /* Ranking. */
 
+/* A tuned range was searched, so it comes before gaps; and a narrow one is the more specific. */
+static int compare_regions(const draft *x, const draft *y)
+{
+    const kt_table_winner *a = &x->winner;
+    const kt_table_winner *b = &y->winner;
+    if (a->range->fills_gaps != b->range->fills_gaps)
+        return a->range->fills_gaps - b->range->fills_gaps;
+    if (a->origin != b->origin)
+        return a->origin < b->origin ? -1 : 1;
+    if (a->is_shipped != b->is_shipped)
+        return a->is_shipped - b->is_shipped;
+    if (x->extent != y->extent)
+        return x->extent < y->extent ? -1 : 1;
+    if (a->range != b->range)
+        return a->range->number < b->range->number ? -1 : 1;
+    return (a->region > b->region) - (a->region < b->region);
+}
+
 static int compare_ranks(const void *first, const void *second)
 {
     const draft *x = *(draft *const *)first;
+    const draft *y = *(draft *const *)second;
     const kt_table_winner *a = &x->winner;
-    const kt_table_winner *b = &(*(draft *const *)second)->winner;
+    const kt_table_winner *b = &y->winner;
+    if (kt_is_fallback(a) != kt_is_fallback(b))
+        return kt_is_fallback(a) - kt_is_fallback(b);
     if (a->gpu_rank != b->gpu_rank)
         return a->gpu_rank < b->gpu_rank ? -1 : 1;
+    if (a->region || b->region)
+        return a->region && b->region ? compare_regions(x, y) : a->region ? 1 : -1;
     if (a->origin != b->origin)
         return a->origin < b->origin ? -1 : 1;
     for (size_t key = 0; key < x->key_count; key++)
@@ -217,29 +322,49 @@ static int compare_ranks(const void *first, const void *second)
     return (a->gpu_id > b->gpu_id) - (a->gpu_id < b->gpu_id);
 }
 
-/* A GPU has one winner for a problem: the first by rank. */
+static ktune_status add_to_range(ktune_table *table, kt_table_winner *region, ktune_error *err)
+{
+    if (region->range->region_count++ > 0)
+        return KTUNE_OK;
+    region->range->regions = region;
+    KT_TRY(KT_GROW(table->ranges, table->range_count, &table->arena, err));
+    table->ranges[table->range_count++] = region->range;
+    return KTUNE_OK;
+}
+
+/* A GPU has one winner for a problem: the first by rank, even if that is legal at no size. */
 static ktune_status add_winner(reader *r, const draft *next)
 {
     ktune_table *table = r->loader->table;
     const uint64_t key = kt_hash_bytes(0, next->winner.sizes, next->key_count * sizeof(int64_t));
-    const kt_table_winner *better = kt_map_get(r->by_sizes, key);
-    if (better && better->gpu == next->winner.gpu)
+    const kt_table_winner *better = next->winner.region ? NULL : kt_map_get(r->by_sizes, key);
+    const uint64_t problem = kt_hash_number(key, next->winner.gpu_rank);
+    if (!next->winner.region && kt_map_get(r->problems, problem))
+        return KTUNE_OK;
+    if (!next->winner.region)
+        KT_TRY(kt_map_put(r->problems, problem, r, r->loader->err));
+    if (!next->config->guard)
         return KTUNE_OK;
     kt_table_winner *winner = &table->winners[table->winner_count];
     *winner = next->winner;
     winner->outranked_by = better;
     winner->row.rank = (uint32_t)table->winner_count++;
+    table->fallback_rank += !kt_is_fallback(winner);
     if (next->config->index == UNLISTED && !kt_winner_is_unreachable(table, winner, NULL))
         KT_TRY(kt_table_add_config(&next->config->index, table, winner->values, r->loader->err));
     winner->row.config = next->config->index;
-    return kt_map_put(r->by_sizes, key, winner, r->loader->err);
+    if (!winner->region)
+        return kt_map_put(r->by_sizes, key, winner, r->loader->err);
+    return kt_is_fallback(winner) ? KTUNE_OK : add_to_range(table, winner, r->loader->err);
 }
 
 ktune_status kt_load_winners(kt_loader *loader, const kt_catalog *catalog)
 {
     KT_SCOPED(kt_map) configs = {0};
     KT_SCOPED(kt_map) by_sizes = {0};
-    reader *r = &(reader){.loader = loader, .configs = &configs, .by_sizes = &by_sizes};
+    KT_SCOPED(kt_map) problems = {0};
+    reader *r = &(reader){
+        .loader = loader, .configs = &configs, .by_sizes = &by_sizes, .problems = &problems};
     ktune_table *table = loader->table;
     kt_winner_filter filter = {.is_brief = true};
     KT_TRY(
@@ -251,7 +376,7 @@ ktune_status kt_load_winners(kt_loader *loader, const kt_catalog *catalog)
     for (kt_catalog_index name = 0; name < KT_CATALOG_DB_COUNT; name++) {
         r->source = &catalog->dbs[name];
         r->is_shipped = name == KT_SHIPPED_DB;
-        KT_TRY(kt_catalog_each_winner(r->source, filter, visit_row, r, loader->err));
+        KT_TRY(read_source(r, filter));
     }
     if (r->draft_count > 1)
         qsort((void *)r->drafts, r->draft_count, sizeof(draft *), compare_ranks);

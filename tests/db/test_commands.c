@@ -25,7 +25,8 @@ static void a_database_that_does_not_exist_lists_nothing_and_is_not_made(void **
 {
     (void)state;
     assert_exits(0, "No winners in none.db", "tune list --db none.db");
-    assert_exits(0, "{\"winners\":[]}", "tune list --db none.db --json | tr -d ' \\n'");
+    assert_exits(0, "{\"winners\":[],\"range_tables\":[]}",
+                 "tune list --db none.db --json | tr -d ' \\n'");
     assert_exits(1, "none.db", "tune export --db none.db --format json -o none.json");
     assert_false(kt_is_file(test_path("none.db")) || kt_is_file(test_path("none.json")));
 }

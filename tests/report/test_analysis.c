@@ -106,8 +106,8 @@ static kt_effects effects_of(kt_trials *trials)
     const kt_space *space = test_lookup_space(
         "name: s\nparams: {block: [32, 64], b: [0, 1], c: {from: 1, to: 160}}\n", "1 + b + c");
     kt_effects effects;
-    assert_ok(
-        kt_effects_find(&effects, &(kt_sample){space, trials, 0, false}, &test_arena, &test_err));
+    assert_ok(kt_effects_find(&effects, &(kt_observations){space, trials, 0, false}, &test_arena,
+                              &test_err));
     kt_trials_free(trials);
     return effects;
 }

@@ -210,11 +210,12 @@ static void a_page_over_its_limit_gives_up_details(void **state)
     (void)state;
     assert_ok(kt_db_open_to_read(&db, test_path("s.db"), &test_err));
     assert_ok(kt_subjects_read(&subjects, db, NULL, &test_arena, &test_err));
-    assert_ok(kt_page_write(&page, &brief_count, db, &subjects, KT_PAGE_LIMIT, &test_err));
+    assert_ok(kt_page_write(&page, &brief_count, db, &subjects, &(kt_snapshot){0}, KT_PAGE_LIMIT,
+                            &test_err));
     assert_int_equal(brief_count, 0);
     assert_string_equal(tune("report --db s.db -o -"), page.data);
     const size_t full_size = page.size;
-    assert_ok(kt_page_write(&page, &brief_count, db, &subjects, 1, &test_err));
+    assert_ok(kt_page_write(&page, &brief_count, db, &subjects, &(kt_snapshot){0}, 1, &test_err));
     assert_int_equal(brief_count, 3);
     assert_true(page.size < full_size);
     kt_text_free(&page);

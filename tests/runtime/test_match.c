@@ -6,13 +6,14 @@
 #include "runtime/table.h"
 #include "tests/support/tuned.h"
 
-enum { TABLES = 250, LOOKUPS = 200 };
+enum { TABLES = 400, LOOKUPS = 200 };
 
 typedef struct scanned {
     size_t gpu;
     kt_origin origin;
     kt_point point;
     bool is_outranked;
+    const kt_region *region; /* NULL for a winner. Of a region, `point` has the largest sizes. */
 } scanned;
 
 typedef struct scan {
@@ -54,7 +55,8 @@ static double distance(const scan *s, const scanned *row)
         if ((match == KT_KEY_EXACT && asked != tuned) ||
             (match == KT_KEY_AT_LEAST && asked > tuned))
             return INFINITY;
-        larger *= fmax(0.5, fmax((double)tuned, (double)asked));
+        const int64_t least = row->region ? row->region->box.spans[key].least : tuned;
+        larger *= fmax(0.5, fmax((double)least, (double)asked));
         smaller *= fmax(0.5, fmin((double)tuned, (double)asked));
     }
     return larger / smaller;
@@ -64,17 +66,22 @@ static bool wins_tie(const scan *s, const scanned *a, const scanned *b)
 {
     if (a->gpu != b->gpu)
         return a->gpu < b->gpu;
+    if (a->region || b->region)
+        return a < b;
     return a->origin != b->origin ? a->origin < b->origin
                                   : compare_sizes(s, &a->point, &b->point) > 0;
 }
 
-static const scanned *nearest_winner(scan *s)
+static const scanned *nearest_row(scan *s, bool of_fallbacks)
 {
     const scanned *best = NULL;
     double least = INFINITY;
     for (size_t gpu = 0; gpu < (s->is_exact_only ? 1 : TEST_GPU_COUNT) && least > 16; gpu++) {
         for (const scanned *row = s->rows; row < s->rows + s->count; row++) {
-            const double far = row->gpu == gpu && !row->is_outranked ? distance(s, row) : INFINITY;
+            const bool counts = row->region
+                                    ? !s->is_exact_only && row->region->is_fallback == of_fallbacks
+                                    : !of_fallbacks && !row->is_outranked;
+            const double far = row->gpu == gpu && counts ? distance(s, row) : INFINITY;
             if ((far < least || (best && far == least && wins_tie(s, row, best))) &&
                 is_legal(s, &row->point.slots[KT_PARAM_SLOTS])) {
                 best = row;
@@ -107,13 +114,30 @@ static bool find_default(scan *s)
 /* Leaves the config in `s->asked`. */
 static ktune_match expected_answer(scan *s)
 {
-    const scanned *best = nearest_winner(s);
+    const scanned *best = nearest_row(s, false);
+    best = best ? best : nearest_row(s, true);
     if (!best)
         return !s->is_exact_only && find_default(s) ? KTUNE_MATCH_DEFAULT : KTUNE_MATCH_NONE;
     kt_point_set_params(&s->asked, s->space, &best->point.slots[KT_PARAM_SLOTS]);
     if (best->gpu > 0)
         return KTUNE_MATCH_SIMILAR_GPU;
-    return compare_sizes(s, &best->point, &s->asked) == 0 ? KTUNE_MATCH_EXACT : KTUNE_MATCH_NEAREST;
+    return !best->region && compare_sizes(s, &best->point, &s->asked) == 0 ? KTUNE_MATCH_EXACT
+                                                                           : KTUNE_MATCH_NEAREST;
+}
+
+static void add_regions(scan *s, const test_range_table *table)
+{
+    for (const kt_region *r = table->regions.items; r < table->regions.items + table->regions.count;
+         r++) {
+        scanned *row = &s->rows[s->count++];
+        row->region = r;
+        assert_ok(
+            kt_point_set_stored(&row->point, s->space, NULL, r->config, &test_arena, &test_err));
+        for (size_t key = 0; key < s->space->key_count; key++)
+            row->point.slots[KT_KEY_SLOTS + key] = kt_int(r->box.spans[key].most);
+        while (table->gpu != test_gpus[row->gpu])
+            row->gpu++;
+    }
 }
 
 static scan start_scan(const test_tuning *tuning, kt_arena *arena)
@@ -121,7 +145,10 @@ static scan start_scan(const test_tuning *tuning, kt_arena *arena)
     scan s = {.space = tuning->space, .count = tuning->winner_count};
     const kt_gpu gpu = kt_gpu_typical(80);
     kt_point_set_gpu(&s.asked, &gpu);
-    assert_ok(KT_NEW(s.rows, s.count, arena, &test_err));
+    size_t row_count = s.count;
+    for (size_t i = 0; i < tuning->table_count; i++)
+        row_count += tuning->tables[i].regions.count;
+    assert_ok(KT_NEW(s.rows, row_count, arena, &test_err));
     for (size_t i = 0; i < s.count; i++) {
         const test_winner *winner = &tuning->winners[i];
         s.rows[i].origin = winner->origin;
@@ -132,6 +159,8 @@ static scan start_scan(const test_tuning *tuning, kt_arena *arena)
             s.rows[i].is_outranked |= w->gpu == winner->gpu && w->origin < winner->origin &&
                                       kt_streq(w->problem, winner->problem);
     }
+    for (size_t i = 0; i < tuning->table_count; i++)
+        add_regions(&s, &tuning->tables[i]);
     return s;
 }
 
@@ -187,8 +216,7 @@ static void lookups_agree_with_a_plain_scan(void **state)
         kt_arena arena = {0};
         const char *name = test_format("seed%" PRIu64, seed);
         const test_tuning tuning = test_random_tuning(name, &random);
-        const char *path =
-            test_store_winners(name, tuning.space, tuning.winners, tuning.winner_count);
+        const char *path = test_store_tuning(name, &tuning);
         scan s = start_scan(&tuning, &arena);
         ktune_table *table;
         assert_ok(

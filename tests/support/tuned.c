@@ -6,12 +6,29 @@
 
 const char *const test_gpus[TEST_GPU_COUNT] = {"sm_80", "sm_86", "sm_100"};
 
+static kt_gpu gpu_named(const char *name)
+{
+    return kt_starts_with(name, "sm_") ? kt_gpu_typical((int)strtol(name + 3, NULL, 10))
+                                       : kt_gpu_named(name);
+}
+
+static void store_table(kt_db *db, int64_t space_id, const kt_space *space,
+                        const test_range_table *table)
+{
+    const kt_gpu gpu = gpu_named(table->gpu);
+    kt_range_table_row row = {.space = space_id,
+                              .strings = "",
+                              .problem = kt_range_key(&table->range, space, &test_arena),
+                              .fills_gaps = table->fills_gaps,
+                              .regions = kt_regions_format(&table->regions, space, &test_arena)};
+    assert_ok(kt_db_put_gpu(db, &row.gpu, &gpu, &test_err));
+    assert_ok(kt_db_put_range_table(db, &row, &test_err));
+}
+
 static void store_winner(kt_db *db, int64_t space_id, const kt_space *space,
                          const test_winner *winner)
 {
-    const kt_gpu gpu = kt_starts_with(winner->gpu, "sm_")
-                           ? kt_gpu_typical((int)strtol(winner->gpu + 3, NULL, 10))
-                           : kt_gpu_named(winner->gpu);
+    const kt_gpu gpu = gpu_named(winner->gpu);
     const kt_point point = test_point(space, winner->problem, winner->config);
     kt_winner_row row = {
         .space = space_id,
@@ -30,14 +47,23 @@ static void store_winner(kt_db *db, int64_t space_id, const kt_space *space,
 const char *test_store_winners(const char *db_name, const kt_space *space,
                                const test_winner *winners, size_t count)
 {
+    return test_store_tuning(db_name,
+                             &(test_tuning){space, (test_winner *)winners, .winner_count = count});
+}
+
+const char *test_store_tuning(const char *db_name, const test_tuning *tuning)
+{
+    const kt_space *space = tuning->space;
     const char *path = test_path(db_name);
     kt_db *db;
     int64_t id;
     assert_ok(kt_db_open_to_write(&db, path, &test_err));
     assert_ok(kt_db_begin(db, &test_err));
     assert_ok(kt_db_put_space(db, &id, space, test_path("space.yaml"), &test_err));
-    for (size_t i = 0; i < count; i++)
-        store_winner(db, id, space, &winners[i]);
+    for (size_t i = 0; i < tuning->winner_count; i++)
+        store_winner(db, id, space, &tuning->winners[i]);
+    for (size_t i = 0; i < tuning->table_count; i++)
+        store_table(db, id, space, &tuning->tables[i]);
     assert_ok(kt_db_end(db, KTUNE_OK, &test_err));
     kt_db_close(db);
     return path;
@@ -162,6 +188,51 @@ static bool has_winner(const test_tuning *tuning, const test_winner *winner)
     return false;
 }
 
+static void add_region(test_range_table *table, const kt_space *space, kt_box box, bool is_fallback,
+                       kt_random *random)
+{
+    kt_regions *regions = &table->regions;
+    const kt_point point = test_point(space, random_winner(space, random).problem,
+                                      random_winner(space, random).config);
+    assert_ok(KT_GROW(regions->items, regions->count, &test_arena, &test_err));
+    regions->items[regions->count++] =
+        (kt_region){box, kt_config_key(&point, space, &test_arena), is_fallback};
+}
+
+static void divide(test_range_table *table, const kt_space *space, kt_box box, size_t tries,
+                   kt_random *random)
+{
+    for (; tries > 0; tries--) {
+        kt_box upper = box;
+        const size_t key = kt_random_below(random, space->key_count);
+        const int64_t cut = random_tuned_size(random);
+        if (cut < box.spans[key].least || cut >= box.spans[key].most)
+            continue;
+        upper.spans[key].least = cut + 1;
+        box.spans[key].most = cut;
+        divide(table, space, upper, tries / 2, random);
+    }
+    add_region(table, space, box, false, random);
+    if (kt_random_below(random, 30) == 0)
+        add_region(table, space, box, false, random);
+}
+
+static test_range_table random_table(const kt_space *space, const char *gpu, bool fills_gaps,
+                                     kt_random *random)
+{
+    const kt_point corner = test_point(space, random_winner(space, random).problem, NULL);
+    test_range_table table = {gpu, fills_gaps, .range = kt_range_at(&corner, space)};
+    for (size_t key = 0; key < space->key_count; key++) {
+        kt_span *span = &table.range.box.spans[key];
+        if (space->keys[key].match == KT_KEY_NEAREST)
+            *span = (kt_span){span->least >> 12, 4 * span->most + 1, 1};
+    }
+    divide(&table, space, table.range.box, kt_random_below(random, 24), random);
+    for (size_t count = kt_random_below(random, 3); count > 0; count--)
+        add_region(&table, space, table.range.box, true, random);
+    return table;
+}
+
 test_tuning test_random_tuning(const char *name, kt_random *random)
 {
     static const size_t counts[] = {1, 4, 12, 40, 150, 600};
@@ -173,5 +244,9 @@ test_tuning test_random_tuning(const char *name, kt_random *random)
         if (!has_winner(&tuning, &winner))
             tuning.winners[tuning.winner_count++] = winner;
     }
+    for (size_t i = 0, most = kt_random_below(random, 2) * KT_COUNT(tuning.tables); i < most; i++)
+        if (kt_random_below(random, 2))
+            tuning.tables[tuning.table_count++] =
+                random_table(tuning.space, test_gpus[i / 2], i % 2, random);
     return tuning;
 }

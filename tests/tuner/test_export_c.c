@@ -107,8 +107,7 @@ static void random_headers_in_one_file_answer_as_the_library_does(void **state)
         kt_random random = {seed};
         const char *name = test_format("seed%" PRIu64, seed);
         const test_tuning tuning = test_random_tuning(name, &random);
-        const char *db =
-            test_store_winners(name, tuning.space, tuning.winners, tuning.winner_count);
+        const char *db = test_store_tuning(name, &tuning);
         const char *only_gpu = seed % 2 ? "sm_89" : NULL;
         export(test_format("%s.h", name), db, name, only_gpu);
         add_lookups(&program, &expected, db, tuning.space,

@@ -147,7 +147,8 @@ static size_t steps_of_report(int count)
     sqlite3_progress_handler(db->sqlite, 1, count_step, &steps);
     assert_ok(kt_subjects_read(&subjects, db, NULL, &test_arena, &test_err));
     assert_int_equal(subjects.count, count);
-    assert_ok(kt_page_write(&page, &(size_t){0}, db, &subjects, KT_PAGE_LIMIT, &test_err));
+    assert_ok(kt_page_write(&page, &(size_t){0}, db, &subjects, &(kt_snapshot){0}, KT_PAGE_LIMIT,
+                            &test_err));
     return steps;
 }
 

@@ -335,7 +335,9 @@ static ktune_status run(kt_backend *backend, const kt_job *job, kt_measurement *
     while (g->worker.state == KT_WORKER_STARTING && !g->worker.control->is_stopped)
         KT_TRY(wait_once(g, WAIT_S, err));
     const double began = kt_now();
-    return account(g, &backend->stats.checking_s, began,
+    const bool is_trial = job->kind == KT_JOB_SCREEN;
+    backend->stats.measured += is_trial;
+    return account(g, is_trial ? &backend->stats.measuring_s : &backend->stats.checking_s, began,
                    kt_worker_client_run(&g->worker, job, measurement, err));
 }
 

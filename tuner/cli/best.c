@@ -6,6 +6,7 @@
 #include "tuner/cli/operands.h"
 #include "tuner/cli/winners.h"
 #include "tuner/space/stale.h"
+#include "tuner/stored/range_table.h"
 
 typedef struct request {
     const char *path; /* NULL if there is no database yet */
@@ -21,6 +22,7 @@ typedef struct answer {
     kt_point point;
     ktune_match match;
     bool is_shipped;
+    const kt_table_winner *region; /* if a range table answers: the asked problem, and no time */
 } answer;
 
 /* The request. */
@@ -76,6 +78,11 @@ static ktune_status add_details(answer *a, const request *r, const kt_table_winn
         source->row && !a->is_shipped && kt_space_is_stale(NULL, source->row, a->winner.space);
     if (!winner || !source->row)
         return KTUNE_OK;
+    if (winner->region) {
+        a->winner.row.is_provisional = winner->is_provisional;
+        a->winner.is_stale |= winner->range->verify_hash != source->row->verify_hash;
+        return KTUNE_OK;
+    }
     kt_winner_filter filter = {.space = source->row->id, .gpu = winner->gpu_id};
     kt_winner_row *rows;
     size_t count;
@@ -127,7 +134,8 @@ static ktune_status find_answer(answer *a, const request *r, const ktune_table *
         found.match == KT_MATCH_DEFAULT ? NULL : &table->winners[found.row->rank];
     if (winner) {
         a->winner.gpu = winner->gpu;
-        a->point = kt_table_winner_point(table, winner);
+        a->point = winner->region ? a->point : kt_table_winner_point(table, winner);
+        a->region = winner->region ? winner : NULL;
         a->winner.row.origin = winner->origin;
     }
     return add_details(a, r, winner);
@@ -135,12 +143,54 @@ static ktune_status find_answer(answer *a, const request *r, const ktune_table *
 
 /* Output. */
 
+/* Whether the problem is in a range that was tuned on this GPU. */
+static bool is_covered(const answer *a, const ktune_table *table)
+{
+    bool is_inside = false;
+    for (size_t i = 0; i < table->range_count; i++) {
+        const kt_table_range *range = table->ranges[i];
+        is_inside |= !range->fills_gaps && range->regions->gpu_rank == 0 &&
+                     kt_range_has(&range->range, &table->point, table->space);
+    }
+    return is_inside && (a->match == KTUNE_MATCH_EXACT || a->match == KTUNE_MATCH_NEAREST);
+}
+
+static json_t *region_to_json(const kt_table_winner *region, const kt_space *space)
+{
+    if (!region)
+        return json_null();
+    return json_pack("{so so sb sb}", "sizes", kt_box_to_json(&region->region->box, space), "of",
+                     kt_range_to_json(&region->range->range, space), "fills_gaps",
+                     region->range->fills_gaps, "fallback", region->region->is_fallback);
+}
+
+static ktune_status print_region(const answer *a, const request *r)
+{
+    const kt_table_winner *found = a->region;
+    const char *box = kt_box_label(&found->region->box, a->winner.space, r->arena);
+    const char *range = kt_range_label(&found->range->range, a->winner.space, r->arena);
+    if (!box || !range)
+        return kt_no_memory(r->err);
+    if (found->region->is_fallback)
+        printf("No winner is legal there, so it is a verified trial of %s", range);
+    else
+        printf("It serves %s %s %s", box,
+               found->range->fills_gaps ? "between the winners in" : "in the range table of",
+               range);
+    printf(" on %s (%s%s%s).\n", found->gpu->name,
+           a->is_shipped ? "shipped" : kt_origin_name(found->origin),
+           found->is_provisional ? ", provisional" : "", a->winner.is_stale ? ", stale" : "");
+    return KTUNE_OK;
+}
+
 static ktune_status print_json(const answer *a, const ktune_table *table, ktune_error *err)
 {
     json_t *object = kt_winner_to_json(&a->winner);
     kt_json_set(&object, "match", json_string(ktune_match_name(a->match)));
     kt_json_set(&object, "stale", json_boolean(a->winner.is_stale));
     kt_json_set(&object, "shipped", json_boolean(a->is_shipped));
+    kt_json_set(&object, "covered", json_boolean(is_covered(a, table)));
+    kt_json_set(&object, "region", region_to_json(a->region, table->space));
     kt_json_set(&object, "asked",
                 json_pack("{ss so}", "gpu", table->gpu.name, "problem",
                           kt_problem_to_json(&table->point, table->space)));
@@ -159,6 +209,8 @@ static ktune_status print_text(const answer *a, const request *r, const ktune_ta
     if (problem[0] != '\0')
         printf(" for %s", problem);
     printf(" on %s\n", gpu_name(&table->gpu));
+    if (a->region)
+        return print_region(a, r);
     if (a->match != KTUNE_MATCH_DEFAULT) {
         printf("It is this %swinner:\n\n", a->is_shipped ? "shipped " : "");
         return kt_winners_print(stdout, &a->winner, 1, r->err);

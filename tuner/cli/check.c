@@ -14,6 +14,7 @@
 #include "tuner/compile/pool.h"
 #include "tuner/domain/problems.h"
 #include "tuner/export/against.h"
+#include "tuner/range/sizes.h"
 #include "tuner/search/search.h"
 
 enum {
@@ -35,6 +36,7 @@ typedef struct checker {
     const kt_flags *flags;
     kt_space *space;
     kt_problems problems;
+    kt_problems checked;     /* those problems, and then an example of each range */
     const kt_point *problem; /* the one at hand */
     kt_target target;
     kt_gpu gpu;
@@ -120,7 +122,7 @@ static ktune_status check_configs(checker *c, const kt_domain *domain, kt_point 
     const double size = kt_domain_count(domain).configs;
     const double most = c->budget > 0 ? (double)c->budget
                         : c->pool     ? HUGE_VAL
-                                      : ceil((double)SAMPLE_IN_ALL / (double)c->problems.count);
+                                      : ceil((double)SAMPLE_IN_ALL / (double)c->checked.count);
     if (most > MOST_TO_COMPILE && kt_domain_count(domain).is_unknown)
         return kt_fail_at(
             c->err, KT_NOWHERE,
@@ -184,8 +186,14 @@ static ktune_status check_domain(checker *c, const kt_domain *domain, kt_point *
 
 static ktune_status check_problems(checker *c)
 {
-    for (size_t i = 0; i < c->problems.count; i++) {
-        c->problem = &c->problems.items[i];
+    kt_problems *checked = &c->checked;
+    KT_TRY(KT_NEW(checked->items, c->problems.count + c->problems.range_count, c->arena, c->err));
+    for (size_t i = 0; i < c->problems.count; i++)
+        checked->items[checked->count++] = c->problems.items[i];
+    for (size_t i = 0; i < c->problems.range_count; i++)
+        checked->items[checked->count++] = kt_range_example(&c->problems.ranges[i], c->space);
+    for (size_t i = 0; i < checked->count; i++) {
+        c->problem = &checked->items[i];
         kt_point point = *c->problem;
         KT_SCOPED_HANDLE(kt_domain) domain = NULL;
         kt_point_set_gpu(&point, &c->gpu);
@@ -290,13 +298,14 @@ static ktune_status print_json(const checker *c)
 {
     const double configs = c->size.configs;
     return kt_print_json(
-        json_pack("{so sb sI sI sI ss so ss? so}", "configs",
+        json_pack("{so sb sI sI sI sI ss so ss? so}", "configs",
                   c->size.is_unknown ? json_null()
                   : configs < 0x1p63 ? json_integer(llround(configs))
                                      : json_real(configs),
-                  "is_exact", c->size.is_exact, "problems", (json_int_t)c->problems.count,
-                  "compiled", (json_int_t)c->compiled, "compile_failed", (json_int_t)c->failed,
-                  "revision", kt_hash_format(c->space->revision).digits, "faults",
+                  "is_exact", c->size.is_exact, "problems", (json_int_t)c->problems.count, "ranges",
+                  (json_int_t)c->problems.range_count, "compiled", (json_int_t)c->compiled,
+                  "compile_failed", (json_int_t)c->failed, "revision",
+                  kt_hash_format(c->space->revision).digits, "faults",
                   kt_strings_to_json(&c->faults), "compiler",
                   c->compiler ? kt_compiler_key(c->compiler->kind) : NULL, "compiler_version",
                   kt_version_to_json(c->compiler ? c->compiler->version : 0)),
@@ -305,10 +314,14 @@ static ktune_status print_json(const checker *c)
 
 static void print_text(const checker *c)
 {
-    const char *problem = kt_problem_label(&c->problems.items[0], c->space, c->arena);
-    printf("%s, revision %s: %zu problem%s; ", c->space->name,
-           kt_hash_format(c->space->revision).digits, c->problems.count,
-           plural((double)c->problems.count));
+    const char *problem = kt_problem_label(&c->checked.items[0], c->space, c->arena);
+    const size_t ranges = c->problems.range_count;
+    printf("%s, revision %s: ", c->space->name, kt_hash_format(c->space->revision).digits);
+    if (c->problems.count > 0)
+        printf("%zu problem%s%s", c->problems.count, plural((double)c->problems.count),
+               ranges > 0 ? " and " : "; ");
+    if (ranges > 0)
+        printf("%zu range%s; ", ranges, plural((double)ranges));
     if (c->size.is_unknown)
         printf("an unknown number of");
     else
@@ -354,7 +367,7 @@ static ktune_status check(checker *c)
                        plural((double)c->failed));
     if (c->empty_problems > 0)
         return kt_fail(c->err, KTUNE_ERROR_NO_CONFIG, "%zu of %zu problems have no legal config",
-                       c->empty_problems, c->problems.count);
+                       c->empty_problems, c->checked.count);
     if (c->faults.count > 0)
         return kt_fail(c->err, KTUNE_ERROR_NO_CONFIG, "%s is out of date", flags->against);
     return KTUNE_OK;

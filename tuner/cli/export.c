@@ -31,7 +31,7 @@ static ktune_status export_winners(exporter *e, kt_db *db, format chosen)
     kt_snapshot snapshot;
     KT_TRY(kt_snapshot_read(&snapshot, db, e->space, e->flags->gpu, e->arena, e->err));
     kt_snapshot_drop_outranked(&snapshot);
-    if (snapshot.winner_count == 0)
+    if (snapshot.winner_count + snapshot.table_count == 0)
         return kt_fail(e->err, KTUNE_ERROR_NOT_FOUND, "%s: there is no winner to export",
                        e->flags->db);
     return chosen == JSON ? kt_export_json(&e->out->text, &snapshot, e->err)

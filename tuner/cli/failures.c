@@ -11,6 +11,7 @@ typedef struct example {
     const kt_task *task;
     const kt_result *result;
     kt_point point;
+    const kt_choice *reference; /* at a range's sample, the config that stood in for the default */
 } example;
 
 kt_point kt_trial_point(const kt_session *session, const kt_task *task, size_t trial)
@@ -23,8 +24,29 @@ kt_point kt_trial_point(const kt_session *session, const kt_task *task, size_t t
 /* False if the space no longer allows the trial's config. */
 static bool take_example(example *out, const kt_session *session, const kt_task *task, size_t trial)
 {
-    *out = (example){task, &task->trials.results[trial], kt_trial_point(session, task, trial)};
+    *out =
+        (example){task, &task->trials.results[trial], kt_trial_point(session, task, trial), NULL};
     return !kt_point_broken_rule(&out->point, session->space);
+}
+
+static size_t count_in_range(example *first, bool has_first, const kt_space *space,
+                             const kt_range_task *range, kt_outcome outcome)
+{
+    size_t count = 0;
+    for (size_t i = 0; i < range->trials_count && range->task.tried > 0 && !range->fills_gaps;
+         i++) {
+        const kt_sized_trials *sized = range->trials[i];
+        for (size_t j = 0; j < sized->trials.count; j++) {
+            if (sized->trials.results[j].outcome != outcome)
+                continue;
+            example e = {&range->task, &sized->trials.results[j],
+                         kt_range_task_point(range, space, &sized->sizes), sized->reference};
+            kt_choices_to_point(&e.point, space, kt_trials_config(&sized->trials, j));
+            if (!kt_point_broken_rule(&e.point, space) && count++ == 0 && !has_first)
+                *first = e;
+        }
+    }
+    return count;
 }
 
 /* Count the trials with this outcome, and give the first. */
@@ -36,6 +58,8 @@ static size_t count_outcome(example *first, const kt_session *session, kt_outcom
         for (size_t i = 0; i < task->trials.count && task->tried + task->reused > 0; i++)
             if (task->trials.results[i].outcome == outcome)
                 count += take_example(count == 0 ? first : &later, session, task, i);
+    for (size_t i = 0; i < session->range_count; i++)
+        count += count_in_range(first, count > 0, session->space, session->ranges[i], outcome);
     return count;
 }
 
@@ -71,8 +95,11 @@ static const char *repeat_command(const kt_session *session, const example *e, k
         add_argument(&command, "--problem", kt_problem_label(&e->point, space, arena));
     if (space->param_count > 0)
         add_argument(&command, "--config", kt_config_label(&e->point, space, arena));
-    if (e->task->has_substitute)
-        add_argument(&command, "--reference", kt_config_label(&e->task->reference, space, arena));
+    kt_point reference = e->task->reference;
+    if (e->reference)
+        kt_choices_to_point(&reference, space, e->reference);
+    if (e->task->has_substitute || e->reference)
+        add_argument(&command, "--reference", kt_config_label(&reference, space, arena));
     if (backend->device > 0)
         kt_text_printf(&command, " --device %d", backend->device);
     if (failure->cause == KT_CAUSE_RUN_LIMIT || failure->cause == KT_CAUSE_COMPILE_LIMIT)

@@ -27,6 +27,7 @@ typedef struct kt_flags {
     bool renew;
     bool sanitize;
     bool no_shipped;
+    bool no_gaps;
     const char *replay;
     kt_strings prior;
     const char *gpu;

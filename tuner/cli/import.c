@@ -102,10 +102,14 @@ static ktune_status store(importer *im)
     return KTUNE_OK;
 }
 
-static void print_input(const kt_results_import *results, size_t winners, size_t trials,
-                        const char *path, const char *db)
+static void print_input(const input *in, size_t winners, size_t trials, const char *path,
+                        const char *db)
 {
+    const kt_results_import *results = &in->results;
+    const size_t tables = in->export.table_count;
     printf("Imported %zu winner%s", winners, winners == 1 ? "" : "s");
+    if (tables > 0)
+        printf(" and %zu range table%s", tables, tables == 1 ? "" : "s");
     if (results->space)
         printf(" and %zu %strial%s", trials, results->was_stored_before ? "new " : "",
                trials == 1 ? "" : "s");
@@ -121,23 +125,26 @@ static ktune_status report(const importer *im)
     const kt_flags *flags = im->flags;
     size_t all_winners = 0;
     size_t all_trials = 0;
+    size_t all_tables = 0;
     for (size_t i = 0; i < im->input_count; i++) {
         const kt_results_import *results = &im->inputs[i].results;
         const size_t winners = im->inputs[i].export.winner_count + (results->winner.config != NULL);
         const size_t trials = results->was_stored_before ? 0 : results->trial_count;
         all_winners += winners;
         all_trials += trials;
+        all_tables += im->inputs[i].export.table_count;
         if (results->illegal_count > 0)
             fprintf(stderr, "%s: note: the space's rules keep %zu of the configs from winning\n",
                     flags->operands.items[i], results->illegal_count);
         if (!flags->json)
-            print_input(results, winners, trials, flags->operands.items[i], flags->db);
+            print_input(&im->inputs[i], winners, trials, flags->operands.items[i], flags->db);
     }
     if (!flags->json)
         return KTUNE_OK;
-    return kt_print_json(
-        json_pack("{sI sI}", "imported", (json_int_t)all_winners, "trials", (json_int_t)all_trials),
-        im->err);
+    return kt_print_json(json_pack("{sI sI sI}", "imported", (json_int_t)all_winners,
+                                   "range_tables", (json_int_t)all_tables, "trials",
+                                   (json_int_t)all_trials),
+                         im->err);
 }
 
 ktune_status kt_command_import(const kt_flags *flags, kt_arena *arena, ktune_error *err)

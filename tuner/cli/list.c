@@ -1,6 +1,7 @@
 /* `tune list`: every winner in the database. */
 #include "gpu/driver.h"
 #include "tuner/cli/commands.h"
+#include "tuner/cli/range_tables.h"
 #include "tuner/cli/winners.h"
 #include "tuner/compile/compile.h"
 #include "tuner/space/stale.h"
@@ -50,13 +51,24 @@ static void add_marks(const kt_snapshot *snapshot)
         winner->other_compiler =
             unless_present_compiler(winner->space->sources.compiler, winner->row.compiler_version);
     }
+    for (kt_range_table *t = snapshot->tables; t < snapshot->tables + snapshot->table_count; t++) {
+        const kt_space_row *space = snapshot->spaces[t->space_index].row;
+        t->is_stale =
+            kt_space_is_stale(&files, space, t->space) || t->row.verify_hash != space->verify_hash;
+    }
 }
 
-static ktune_status print_json(const kt_winner *winners, size_t count, ktune_error *err)
+static ktune_status print_json(const kt_snapshot *snapshot, ktune_error *err)
 {
     json_t *list = json_array();
-    for (size_t i = 0; i < count; i++) {
-        const kt_winner *w = &winners[i];
+    json_t *tables = json_array();
+    for (size_t i = 0; i < snapshot->table_count; i++) {
+        json_t *object = kt_range_table_to_json(&snapshot->tables[i]);
+        kt_json_set(&object, "stale", json_boolean(snapshot->tables[i].is_stale));
+        kt_json_append(&tables, object);
+    }
+    for (size_t i = 0; i < snapshot->winner_count; i++) {
+        const kt_winner *w = &snapshot->winners[i];
         const bool is_nvccs = w->space->sources.compiler == KT_NVCC;
         json_t *object = kt_winner_to_json(w);
         kt_json_set(&object, "stale", json_boolean(w->is_stale));
@@ -65,7 +77,21 @@ static ktune_status print_json(const kt_winner *winners, size_t count, ktune_err
         kt_json_set(&object, "other_nvcc", kt_version_to_json(is_nvccs ? w->other_compiler : 0));
         kt_json_append(&list, object);
     }
-    return kt_print_json(json_pack("{so}", "winners", list), err);
+    return kt_print_json(json_pack("{so so}", "winners", list, "range_tables", tables), err);
+}
+
+/* What fills the gaps between winners is left to `--json` and `tune explain`. */
+static ktune_status print_text(const kt_snapshot *snapshot, ktune_error *err)
+{
+    size_t printed = snapshot->winner_count;
+    KT_TRY(kt_winners_print(stdout, snapshot->winners, snapshot->winner_count, err));
+    for (size_t i = 0; i < snapshot->table_count; i++) {
+        if (snapshot->tables[i].row.fills_gaps)
+            continue;
+        fputs(printed++ > 0 ? "\n" : "", stdout);
+        KT_TRY(kt_range_table_print(stdout, &snapshot->tables[i], err));
+    }
+    return KTUNE_OK;
 }
 
 ktune_status kt_command_list(const kt_flags *flags, kt_arena *arena, ktune_error *err)
@@ -78,9 +104,9 @@ ktune_status kt_command_list(const kt_flags *flags, kt_arena *arena, ktune_error
     KT_TRY(kt_snapshot_drop_inherited(&snapshot, err));
     add_marks(&snapshot);
     if (flags->json)
-        return print_json(snapshot.winners, snapshot.winner_count, err);
-    if (snapshot.winner_count > 0)
-        return kt_winners_print(stdout, snapshot.winners, snapshot.winner_count, err);
+        return print_json(&snapshot, err);
+    if (snapshot.winner_count + snapshot.table_count > 0)
+        return print_text(&snapshot, err);
     printf("No winners in %s yet: `tune --space FILE` finds some.\n", flags->db);
     return KTUNE_OK;
 }

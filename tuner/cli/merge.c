@@ -61,6 +61,7 @@ static ktune_status merge_file(merge *m, const char *path)
 static ktune_status merge_files(merge *m)
 {
     kt_winner_row *winners;
+    kt_range_table_row *tables;
     size_t count;
     for (size_t i = 0; i < m->flags->operands.count; i++)
         KT_TRY(merge_file(m, m->flags->operands.items[i]));
@@ -69,6 +70,10 @@ static ktune_status merge_files(merge *m)
     KT_TRY(kt_db_list_winners(m->db, &winners, &count, &(kt_winner_filter){0}, m->arena, m->err));
     for (size_t i = 0; i < count; i++)
         m->provisional += winners[i].is_provisional;
+    KT_TRY(
+        kt_db_list_range_tables(m->db, &tables, &count, &(kt_winner_filter){0}, m->arena, m->err));
+    for (size_t i = 0; i < count; i++)
+        m->provisional += tables[i].is_provisional;
     return KTUNE_OK;
 }
 

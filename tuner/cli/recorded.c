@@ -66,6 +66,10 @@ ktune_status kt_recorded_resolve(kt_recorded *recorded, const kt_flags *flags, k
     KT_TRY(flags->problems
                ? kt_problems_read(problems, recorded->space, flags->problems, arena, err)
                : kt_problems_list(problems, recorded->space, &given, arena, err));
+    if (problems->count != 1 && problems->range_count > 0)
+        return kt_fail_at(err, KT_NOWHERE,
+                          "a recording is of one size, not of a range; say which with --problem");
+    problems->range_count = 0;
     if (problems->count > 1)
         return refuse_several_problems(err);
     recorded->gpu_name = flags->gpu ? flags->gpu : recorded->recording.gpu_name;

@@ -16,6 +16,7 @@
 #include "tuner/engine/playoff.h"
 #include "tuner/io/npy.h"
 #include "tuner/process/child.h"
+#include "tuner/range/sizes.h"
 #include "tuner/worker/executor.h"
 
 typedef struct runner {
@@ -43,7 +44,12 @@ static ktune_status choose_problem(runner *r)
             return kt_fail_at(r->err, KT_NOWHERE, "tune run takes one value for '%s'",
                               given.items[i].name);
     KT_TRY(kt_problems_list(&problems, r->space, &r->flags->problem, r->arena, r->err));
-    r->baseline = problems.items[0];
+    for (size_t i = 0; i < given.count && problems.range_count > 0; i++)
+        if (kt_value_is_span(&given.items[i].value))
+            return kt_fail_at(r->err, KT_NOWHERE, "tune run takes one size for '%s', not a range",
+                              given.items[i].name);
+    r->baseline =
+        problems.count > 0 ? problems.items[0] : kt_range_example(problems.ranges, r->space);
     return KTUNE_OK;
 }
 

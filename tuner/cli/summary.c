@@ -4,6 +4,7 @@
 #include <math.h>
 
 #include "tuner/cli/failures.h"
+#include "tuner/cli/range_tables.h"
 #include "tuner/cli/winners.h"
 
 typedef struct summary {
@@ -35,9 +36,13 @@ static void add_stats(summary *s, const kt_backend *backend)
 /* NULL if the task has a winner, was never begun, or is explained by the session's error. */
 static const char *why_unfinished(const summary *s, const kt_task *task)
 {
+    if (task->range && task->range->fills_gaps)
+        return NULL;
     switch (task->state) {
     case KT_TASK_NO_LEGAL_CONFIG:
-        return "no config is legal";
+        return task->range ? "no config is legal at any size that was drawn; if the sizes must be "
+                             "multiples of something, give the range a 'multiple_of'"
+                           : "no config is legal";
     case KT_TASK_TOO_LARGE:
         return kt_arena_printf(s->arena, "skipped, as it needs %.0f bytes and the GPU has %" PRId64,
                                task->bytes_needed, task->gpu->traits[KT_GPU_MEMORY_BYTES]);
@@ -79,6 +84,29 @@ static json_t *winners_to_json(const kt_session *session, kt_arena *arena)
     return list;
 }
 
+static bool has_table(const kt_range_task *range)
+{
+    return range->task.state == KT_TASK_DONE && range->table.regions.count > 0;
+}
+
+static json_t *tables_to_json(const kt_session *session)
+{
+    json_t *list = json_array();
+    for (size_t i = 0; i < session->range_count; i++) {
+        const kt_range_task *range = session->ranges[i];
+        if (!has_table(range))
+            continue;
+        json_t *object = kt_range_table_to_json(&range->table);
+        kt_json_set(&object, "trials", json_integer((json_int_t)range->task.tried));
+        kt_json_set(&object, "reused", json_integer((json_int_t)range->task.reused));
+        kt_json_set(&object, "sampled_sizes", json_integer((json_int_t)range->sample_count));
+        kt_json_set(&object, "searched_sizes", json_integer((json_int_t)range->search_count));
+        kt_json_set(&object, "device", json_integer(range->task.backend->device));
+        kt_json_append(&list, object);
+    }
+    return list;
+}
+
 /* After an interruption, the quickest config that passed. */
 static const kt_result *best_so_far(const summary *s, const kt_task *task, kt_point *point)
 {
@@ -100,8 +128,8 @@ static json_t *unfinished_to_json(const summary *s)
 {
     const kt_session *session = s->session;
     json_t *list = json_array();
-    for (const kt_task *task = session->tasks; task < session->tasks + session->task_count;
-         task++) {
+    for (size_t i = 0; i < session->task_count + session->range_count; i++) {
+        const kt_task *task = kt_session_task(session, i);
         kt_point point;
         const char *reason = why_unfinished(s, task);
         if (!reason)
@@ -111,9 +139,11 @@ static json_t *unfinished_to_json(const summary *s)
             best ? json_pack("{so sf}", "config", kt_config_to_json(&point, session->space),
                              "time_us", best->time_us)
                  : NULL;
-        json_array_append_new(list, json_pack("{ss so ss so?}", "gpu", task->gpu->name, "problem",
-                                              kt_problem_to_json(&task->baseline, session->space),
-                                              "reason", reason, "best_so_far", so_far));
+        json_array_append_new(
+            list, json_pack("{ss so ss so?}", "gpu", task->gpu->name, "problem",
+                            task->range ? kt_range_to_json(&task->range->range, session->space)
+                                        : kt_problem_to_json(&task->baseline, session->space),
+                            "reason", reason, "best_so_far", so_far));
     }
     return list;
 }
@@ -128,7 +158,8 @@ static ktune_status print_json(const summary *s, ktune_error *err)
     const char *compiler =
         s->is_measured ? kt_compiler_key(s->session->space->sources.compiler) : NULL;
     return kt_print_json(
-        json_pack("{so so so so sI sI so ss? so}", "winners", winners_to_json(s->session, s->arena),
+        json_pack("{so so so so so sI sI so ss? so}", "winners",
+                  winners_to_json(s->session, s->arena), "range_tables", tables_to_json(s->session),
                   "unfinished", unfinished_to_json(s), "run_marks", kt_marks_to_json(s->marks),
                   "failures", kt_failures_to_json(s->session, s->arena), "compiled",
                   (json_int_t)s->stats.compiled, "measured", (json_int_t)s->stats.measured,
@@ -145,7 +176,15 @@ static ktune_status print_table(const summary *s, ktune_error *err)
     for (size_t i = 0; i < s->session->task_count; i++)
         if (s->session->tasks[i].state == KT_TASK_DONE)
             winners[count++] = winner_of(s->session, &s->session->tasks[i]);
-    return kt_winners_print(stdout, winners, count, err);
+    KT_TRY(kt_winners_print(stdout, winners, count, err));
+    for (size_t i = 0; i < s->session->range_count; i++) {
+        const kt_range_task *range = s->session->ranges[i];
+        if (!has_table(range) || range->fills_gaps)
+            continue;
+        fputs(count++ > 0 ? "\n" : "", stdout);
+        KT_TRY(kt_range_table_print(stdout, &range->table, err));
+    }
+    return KTUNE_OK;
 }
 
 static void print_unfinished(const summary *s, const kt_task *task)
@@ -155,8 +194,8 @@ static void print_unfinished(const summary *s, const kt_task *task)
     const char *reason = why_unfinished(s, task);
     if (!reason)
         return;
-    fprintf(stderr, "No winner for %s: %s%s.\n", task->label, reason,
-            task->winner.exists ? "; the stored one stays" : "");
+    fprintf(stderr, "No %s for %s: %s%s.\n", task->range ? "range table" : "winner", task->label,
+            reason, task->winner.exists ? "; the stored one stays" : "");
     if (best)
         fprintf(stderr, "    The best so far, with no playoff: %s, %.2f µs\n",
                 kt_config_label(&point, s->session->space, s->arena), best->time_us);
@@ -193,15 +232,22 @@ ktune_status kt_summary_print(const kt_session *session, double seconds, bool as
     s.searching_s = session->searching_s / (double)session->backends.count;
     for (size_t i = 0; i < session->backends.count; i++)
         add_stats(&s, session->backends.items[i]);
-    for (size_t i = 0; i < session->task_count; i++) {
-        s.tried += session->tasks[i].tried;
-        s.reused += session->tasks[i].reused;
+    for (size_t i = 0; i < session->task_count + session->range_count; i++) {
+        const kt_task *task = kt_session_task(session, i);
+        if (task->range && task->range->fills_gaps)
+            continue;
+        s.tried += task->tried;
+        s.reused += task->reused;
     }
     KT_TRY(as_json ? print_json(&s, err) : print_table(&s, err));
     fflush(stdout);
     kt_failures_print(session, arena);
-    for (size_t i = 0; i < session->task_count; i++)
-        print_unfinished(&s, &session->tasks[i]);
+    for (size_t i = 0; i < session->task_count + session->range_count; i++)
+        print_unfinished(&s, kt_session_task(session, i));
+    for (size_t i = 0; i < session->range_count; i++)
+        if (session->ranges[i]->fills_gaps && session->ranges[i]->task.winner_number > 0 &&
+            has_table(session->ranges[i]))
+            KT_TRY(kt_gap_table_print(stderr, &session->ranges[i]->table, err));
     print_times(&s);
     return KTUNE_OK;
 }

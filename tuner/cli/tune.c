@@ -32,13 +32,25 @@ static void show_progress(kt_progress *progress, const kt_event *event)
                                          [KT_STAGE_PLAYOFF] = "playoff",
                                          [KT_STAGE_SANITIZER] = "compute-sanitizer"};
     const char *label = event->task->label;
-    if (event->stage != KT_STAGE_SEARCH)
-        kt_progress_draw(progress, 1, "%s: %s", label, stages[event->stage]);
+    const kt_range_task *range = event->task->range;
+    if (range && range->fills_gaps)
+        kt_progress_draw(progress, 0, "%s: timing the gaps", label);
+    else if (event->stage != KT_STAGE_SEARCH)
+        kt_progress_draw(progress, event->share, "%s: %s", label, stages[event->stage]);
     else if (event->best_us > 0)
         kt_progress_draw(progress, event->share, "%s: %zu tried, best %.2f us", label, event->tried,
                          event->best_us);
     else
         kt_progress_draw(progress, event->share, "%s: %zu tried", label, event->tried);
+}
+
+/* The gaps are part of tuning the listed problems, so they are no steps of their own. */
+static size_t count_steps(const kt_session *session)
+{
+    size_t count = session->task_count;
+    for (size_t i = 0; i < session->range_count; i++)
+        count += !session->ranges[i]->fills_gaps;
+    return count;
 }
 
 static void show_event(void *context, const kt_event *event)
@@ -48,7 +60,8 @@ static void show_event(void *context, const kt_event *event)
     char gpu[32] = "";
     if (s->session.backends.count > 1)
         snprintf(gpu, sizeof gpu, "GPU %d: ", event->device);
-    s->progress.step_count = s->session.task_count;
+    if (s->progress.step_count == 0)
+        s->progress.step_count = count_steps(&s->session);
     if (event->kind == KT_EVENT_WARNING) {
         kt_progress_clear(&s->progress);
         fprintf(stderr, "tune: warning: %s%s\n", gpu, event->message);
@@ -121,6 +134,7 @@ static ktune_status read_options(setup *s)
                                               .retunes = flags->retune,
                                               .renews = flags->renew,
                                               .uses_shipped = !flags->no_shipped,
+                                              .leaves_gaps = flags->no_gaps,
                                               .on_event = show_event,
                                               .event_context = s};
     s->gpu = (kt_gpu_options){.device = KT_ALL_DEVICES,
@@ -206,7 +220,7 @@ static ktune_status list_renewals(setup *s)
     if (!s->flags->renew || s->flags->problems || s->flags->problem.count > 0)
         return KTUNE_OK;
     KT_TRY(kt_session_list_tuned(&s->session, &s->problems, s->err));
-    return s->problems.count > 0
+    return s->problems.count + s->problems.range_count > 0
                ? KTUNE_OK
                : kt_fail(s->err, KTUNE_ERROR_NOT_FOUND, "%s has no winner of '%s' on %s to renew",
                          s->flags->db, s->space->name, s->session.backends.items[0]->gpu.name);
@@ -217,14 +231,17 @@ static ktune_status check_tasks(const kt_session *session, ktune_error *err)
 {
     const kt_backends *backends = &session->backends;
     size_t left = 0;
-    for (const kt_task *task = session->tasks; task < session->tasks + session->task_count; task++)
+    for (size_t i = 0; i < session->task_count + session->range_count; i++) {
+        const kt_task *task = kt_session_task(session, i);
         left += task->state != KT_TASK_DONE &&
-                (task->state != KT_TASK_ALL_FAILED || session->options.shard.count == 0);
+                (task->state != KT_TASK_ALL_FAILED || session->options.shard.count == 0) &&
+                (!task->range || !task->range->fills_gaps || session->control.is_stopped);
+    }
     if (left > 0 && session->control.is_stopped)
         return kt_fail(err, KTUNE_ERROR_NO_CONFIG, "interrupted; the same command resumes");
     if (left > 0)
         return kt_fail(err, KTUNE_ERROR_NO_CONFIG, "%zu of %zu problems were left without a winner",
-                       left, session->task_count);
+                       left, count_steps(session));
     if (backends->unusable_count > 0)
         return kt_fail(err, KTUNE_ERROR_NO_GPU, "%zu of %zu GPUs could not be tuned",
                        backends->unusable_count, backends->unusable_count + backends->count);
@@ -233,8 +250,8 @@ static ktune_status check_tasks(const kt_session *session, ktune_error *err)
 
 static bool has_results(const kt_session *session)
 {
-    for (size_t i = 0; i < session->task_count; i++)
-        if (session->tasks[i].tried + session->tasks[i].reused > 0)
+    for (size_t i = 0; i < session->task_count + session->range_count; i++)
+        if (kt_session_task(session, i)->tried + kt_session_task(session, i)->reused > 0)
             return true;
     return false;
 }

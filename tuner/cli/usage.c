@@ -10,7 +10,7 @@
 static const kt_command commands[] = {
     {"", kt_command_tune, NULL,
      " space problem problems strategy budget timeout seed jobs device retune renew no-shipped "
-     "prior"
+     "no-gaps prior"
      " shard sanitize replay gpu ",
      true, "find the fastest correct config for each problem of a space, and store it"},
     {"check", kt_command_check, NULL, " space problem compile arch against budget jobs ", false,
@@ -67,6 +67,7 @@ static const flag flags[] = {
     {"renew", SWITCH, FIELD(renew), "", "after an edit, verify and time the stored winners again"},
     {"sanitize", SWITCH, FIELD(sanitize), "", "reject finalists that fail under compute-sanitizer"},
     {"no-shipped", SWITCH, FIELD(no_shipped), "", "do not use the shipped winners as priors"},
+    {"no-gaps", SWITCH, FIELD(no_gaps), "", "do not time the winners between the listed sizes"},
     {"prior", LIST, FIELD(prior), "FILE",
      "use a recording, T4 file or cache as a prior; may be repeated"},
     {"replay", TEXT, FIELD(replay), "FILE",

@@ -8,7 +8,7 @@
 #include "tuner/compile/compile.h"
 #include "tuner/compile/nvcc.h"
 #include "tuner/compile/nvcc_files.h"
-#include "tuner/compile/samples.h"
+#include "tuner/compile/representatives.h"
 #include "tuner/process/child.h"
 #include "tuner/source/source_tree.h"
 #include "tuner/source/sources.h"
@@ -18,7 +18,7 @@ typedef struct chooser {
     kt_source_tree *tree;
     kt_gpu gpu;
     kt_pool *pool;
-    kt_samples samples;
+    kt_representatives samples;
     kt_arena *arena;
     ktune_error *err;
 } chooser;
@@ -85,7 +85,7 @@ typedef struct attempt {
 } attempt;
 
 /* A compiler that crashes or stalls has not refused the source, so that counts as a pass. */
-static ktune_status try_compiler(const chooser *c, attempt *out, const kt_samples *samples,
+static ktune_status try_compiler(const chooser *c, attempt *out, const kt_representatives *samples,
                                  const kt_sources *sources)
 {
     const kt_build **builds;
@@ -174,9 +174,10 @@ static ktune_status compare(const chooser *c, const char **error, const attempt 
         return KTUNE_OK;
 
     /* Both fail, and NVRTC in more places. But it may be just this config that it cannot take. */
-    kt_samples others;
+    kt_representatives others;
     attempt again;
-    KT_TRY(kt_samples_make(&others, KT_SAMPLE_RANDOM, c->space, &c->gpu, c->arena, c->err));
+    KT_TRY(
+        kt_representatives_make(&others, KT_REPRESENT_RANDOM, c->space, &c->gpu, c->arena, c->err));
     KT_TRY(try_compiler(c, &again, &others, &c->space->sources));
     if (again.failed == others.count)
         *error = own_error(by_nvrtc->logs[0], by_nvcc.logs[0]);
@@ -238,7 +239,8 @@ static ktune_status choose(chooser *c)
 {
     kt_source_tree *tree = c->tree;
     const char *reason = "";
-    KT_TRY(kt_samples_make(&c->samples, KT_SAMPLE_TYPICAL, c->space, &c->gpu, c->arena, c->err));
+    KT_TRY(kt_representatives_make(&c->samples, KT_REPRESENT_TYPICAL, c->space, &c->gpu, c->arena,
+                                   c->err));
     KT_TRY(check_options(c));
     if (tree->request == KT_WANTS_AUTO && tree->is_too_large)
         reason = "its headers are too large for NVRTC";
@@ -269,7 +271,7 @@ ktune_status kt_revision_complete(kt_space *space, const kt_control *control, kt
     if (!c.tree || c.tree->request == KT_WANTS_NVRTC ||
         (!c.tree->computes_include && !c.tree->has_system_library) || !has_compiler(KT_NVCC))
         return KTUNE_OK;
-    KT_TRY(kt_samples_make(&c.samples, KT_SAMPLE_TYPICAL, space, &c.gpu, arena, err));
+    KT_TRY(kt_representatives_make(&c.samples, KT_REPRESENT_TYPICAL, space, &c.gpu, arena, err));
     const ktune_status status = list_files(&c);
     if (status != KTUNE_OK)
         return status == KTUNE_ERROR_NO_COMPILER ? KTUNE_OK : status; /* as if there were no nvcc */

@@ -6,7 +6,8 @@
 #include "base/util/map.h"
 #include "tuner/io/problem_log.h"
 
-enum { MAX_PROBLEMS = 16384, MAX_REPEATS = 1000000 /* of problems that several shapes have */ };
+enum { MAX_PROBLEMS = 16384, MAX_RANGES = 1024 };
+enum { MAX_REPEATS = 1000000 /* of problems that several shapes have */ };
 
 static ktune_status parse_choice(kt_settings *out, const char *choice, kt_arena *arena,
                                  ktune_error *err)
@@ -34,12 +35,12 @@ static ktune_status parse_choice(kt_settings *out, const char *choice, kt_arena 
     return KTUNE_OK;
 }
 
-ktune_status kt_problem_flags_parse(kt_settings *out, const kt_strings *choices, kt_arena *arena,
+ktune_status kt_problem_flags_parse(kt_settings *out, const kt_strings *flags, kt_arena *arena,
                                     ktune_error *err)
 {
     *out = (kt_settings){0};
-    for (size_t i = 0; i < choices->count; i++)
-        KT_TRY(parse_choice(out, choices->items[i], arena, err));
+    for (size_t i = 0; i < flags->count; i++)
+        KT_TRY(parse_choice(out, flags->items[i], arena, err));
     return KTUNE_OK;
 }
 
@@ -48,6 +49,8 @@ typedef struct collector {
     kt_value **found; /* the keys of each problem: points are large, and there may be too many */
     size_t count;
     size_t repeats;
+    kt_range *ranges;
+    size_t range_count;
     kt_map seen;
     kt_arena scratch;
     kt_arena *arena;
@@ -78,8 +81,28 @@ static ktune_status add(collector *l, const kt_point *point)
     return kt_map_put(&l->seen, hash, l, l->err);
 }
 
+static ktune_status add_range(collector *l, const kt_range *range, const kt_point *first)
+{
+    const uint64_t hash =
+        kt_hash_bytes(kt_problem_hash(first, l->space), &range->box, sizeof range->box);
+    if (kt_map_get(&l->seen, hash) && l->repeats++ < MAX_REPEATS)
+        return KTUNE_OK;
+    if (l->range_count == MAX_RANGES || l->repeats > MAX_REPEATS)
+        return kt_fail_at(l->err, KT_NOWHERE, "'%s' has over %d ranges; choose some with --problem",
+                          l->space->name, MAX_RANGES);
+    if (l->space->reference_kind == KT_REFERENCE_FILES)
+        return kt_fail_at(l->err, l->space->reference_place,
+                          "'expect' holds only for the problems that the space lists, so a range "
+                          "needs a 'reference' or a 'command'");
+    KT_TRY(KT_GROW(l->ranges, l->range_count, l->arena, l->err));
+    l->ranges[l->range_count++] = *range;
+    return kt_map_put(&l->seen, hash, l, l->err);
+}
+
 static ktune_status make_points(kt_problems *out, const collector *l)
 {
+    out->ranges = l->ranges;
+    out->range_count = l->range_count;
     KT_TRY(KT_NEW(out->items, l->count, l->arena, l->err));
     for (out->count = 0; out->count < l->count; out->count++)
         memcpy(&out->items[out->count].slots[KT_KEY_SLOTS], l->found[out->count],
@@ -87,35 +110,105 @@ static ktune_status make_points(kt_problems *out, const collector *l)
     return KTUNE_OK;
 }
 
-/* Add every combination of the keys from `key` on. Values in `chosen` replace those of `shape`. */
-static ktune_status add_product(collector *l, const kt_shape *shape, const kt_shape *chosen,
-                                kt_point *point, size_t key)
+/* What `--problem` gives for each key. Its ranges are still text, since a shape may add a step. */
+typedef struct choices {
+    kt_values values[KT_MAX_KEYS];
+    kt_values ranges[KT_MAX_KEYS];
+} choices;
+
+/* A walk over the combinations of one shape's keys, of which those that are chosen are replaced. */
+typedef struct product {
+    const kt_shape *shape;
+    const choices *chosen;
+    bool takes_ranges; /* of each key that has any, instead of its values */
+    kt_point point;
+    kt_span spans[KT_MAX_KEYS]; /* with a step of 0 for a key that is at one of its values */
+} product;
+
+static ktune_status add_combination(collector *l, const product *p)
+{
+    kt_range range = kt_range_at(&p->point, l->space);
+    bool is_range = false;
+    for (size_t key = 0; key < l->space->key_count; key++) {
+        range.box.spans[key] = p->spans[key].step > 0 ? p->spans[key] : range.box.spans[key];
+        is_range |= p->spans[key].least < p->spans[key].most;
+    }
+    return is_range ? add_range(l, &range, &p->point) : add(l, &p->point);
+}
+
+static ktune_status add_product(collector *l, product *p, size_t key);
+
+static ktune_status add_with_span(collector *l, product *p, size_t key, kt_span span)
+{
+    p->spans[key] = span;
+    p->point.slots[KT_KEY_SLOTS + key] = kt_int(span.least);
+    return add_product(l, p, key + 1);
+}
+
+/* Add every combination of the keys from `key` on. */
+static ktune_status add_product(collector *l, product *p, size_t key)
 {
     if (key == l->space->key_count)
-        return add(l, point);
-    const kt_values *values = &(chosen->values[key].count > 0 ? chosen : shape)->values[key];
+        return add_combination(l, p);
+    const kt_key_range *own_range = p->shape->ranges[key];
+    const kt_values *ranges = &p->chosen->ranges[key];
+    const bool is_chosen = p->chosen->values[key].count + ranges->count > 0;
+    kt_span span;
+    if (p->takes_ranges && ranges->count > 0) {
+        for (size_t i = 0; i < ranges->count; i++) {
+            KT_TRY(kt_span_parse(&span, &ranges->items[i], own_range ? own_range->step : 1,
+                                 &l->space->keys[key], l->err));
+            KT_TRY(add_with_span(l, p, key, span));
+        }
+        return KTUNE_OK;
+    }
+    if (p->takes_ranges && own_range && !is_chosen) {
+        KT_TRY(kt_span_evaluate(&span, own_range, &l->space->keys[key], &p->point, l->err));
+        return add_with_span(l, p, key, span);
+    }
+    const kt_values *values = is_chosen ? &p->chosen->values[key] : &p->shape->values[key];
     for (size_t i = 0; i < values->count; i++) {
-        point->slots[KT_KEY_SLOTS + key] = values->items[i];
-        KT_TRY(add_product(l, shape, chosen, point, key + 1));
+        p->point.slots[KT_KEY_SLOTS + key] = values->items[i];
+        KT_TRY(add_product(l, p, key + 1));
     }
     return KTUNE_OK;
 }
 
-static ktune_status read_chosen(collector *l, kt_shape *out, const kt_strings *choices)
+static ktune_status add_shape(collector *l, const kt_shape *shape, const choices *chosen)
+{
+    bool has_ranges = false;
+    bool has_values = true;
+    for (size_t key = 0; key < l->space->key_count; key++) {
+        const bool is_alone = shape->ranges[key] && shape->ranges[key]->is_alone;
+        has_ranges |= shape->ranges[key] || chosen->ranges[key].count > 0;
+        has_values &=
+            chosen->values[key].count > 0 || (!is_alone && chosen->ranges[key].count == 0);
+    }
+    if (has_values)
+        KT_TRY(add_product(l, &(product){shape, chosen, .takes_ranges = false}, 0));
+    return has_ranges ? add_product(l, &(product){shape, chosen, .takes_ranges = true}, 0)
+                      : KTUNE_OK;
+}
+
+static ktune_status read_chosen(collector *l, choices *out, const kt_strings *flags)
 {
     kt_settings given;
-    KT_TRY(kt_problem_flags_parse(&given, choices, l->arena, l->err));
-    for (size_t i = 0, key; i < given.count; i++) {
-        KT_TRY(kt_space_find_key(&key, l->space, given.items[i].name, KT_NOWHERE, l->err));
-        KT_TRY(kt_key_accept(&l->space->keys[key], &given.items[i].value, KT_NOWHERE, l->err));
-        kt_values *values = &out->values[key];
+    KT_TRY(kt_problem_flags_parse(&given, flags, l->arena, l->err));
+    for (size_t i = 0, index; i < given.count; i++) {
+        kt_value *value = &given.items[i].value;
+        KT_TRY(kt_space_find_key(&index, l->space, given.items[i].name, KT_NOWHERE, l->err));
+        const kt_key *key = &l->space->keys[index];
+        const bool is_range = key->match != KT_KEY_STRING && kt_value_is_span(value);
+        kt_values *values = is_range ? &out->ranges[index] : &out->values[index];
+        if (!is_range)
+            KT_TRY(kt_key_accept(key, value, KT_NOWHERE, l->err));
         KT_TRY(KT_GROW(values->items, values->count, l->arena, l->err));
-        values->items[values->count++] = given.items[i].value;
+        values->items[values->count++] = *value;
     }
     return KTUNE_OK;
 }
 
-static size_t count_shared_keys(const kt_shape *shape, const kt_shape *chosen)
+static size_t count_shared_keys(const kt_shape *shape, const choices *chosen)
 {
     size_t count = 0;
     for (size_t key = 0; key < KT_MAX_KEYS; key++) {
@@ -128,20 +221,20 @@ static size_t count_shared_keys(const kt_shape *shape, const kt_shape *chosen)
     return count;
 }
 
-ktune_status kt_problems_list(kt_problems *out, const kt_space *space, const kt_strings *choices,
+ktune_status kt_problems_list(kt_problems *out, const kt_space *space, const kt_strings *flags,
                               kt_arena *arena, ktune_error *err)
 {
     KT_SCOPED(collector) l = {.space = space, .arena = arena, .err = err};
-    kt_shape chosen = {0};
+    choices chosen = {0};
     size_t most = 0;
     *out = (kt_problems){0};
-    KT_TRY(read_chosen(&l, &chosen, choices));
+    KT_TRY(read_chosen(&l, &chosen, flags));
     for (size_t i = 0; i < space->shape_count; i++)
         if (count_shared_keys(&space->shapes[i], &chosen) > most)
             most = count_shared_keys(&space->shapes[i], &chosen);
     for (size_t i = 0; i < space->shape_count; i++)
         if (count_shared_keys(&space->shapes[i], &chosen) == most)
-            KT_TRY(add_product(&l, &space->shapes[i], &chosen, &(kt_point){0}, 0));
+            KT_TRY(add_shape(&l, &space->shapes[i], &chosen));
     return make_points(out, &l);
 }
 

@@ -221,3 +221,17 @@ ktune_status kt_audit_run(kt_result *out, kt_job *failed, const kt_audit *audit,
         KT_TRY(check_case(&a, audit->point, test));
     return KTUNE_OK;
 }
+
+ktune_status kt_audit_one_size(kt_result *out, const kt_audit *audit, ktune_error *err)
+{
+    kt_job failed;
+    auditor a = {audit, audit->space, out, &failed, audit->arena, err};
+    kt_input_variant inputs = {0};
+    *out = (kt_result){0};
+    for (size_t key = 0; key < a.space->key_count; key++)
+        inputs.is_tiny |= a.space->keys[key].match == KT_KEY_NEAREST &&
+                          audit->point->slots[KT_KEY_SLOTS + key].integer <= 1;
+    KT_TRY(check(&a, audit->point, inputs));
+    inputs.is_offset = true;
+    return check(&a, audit->point, inputs);
+}

@@ -26,4 +26,7 @@ typedef struct kt_audit {
 /* `*out` is the first failure, and `*failed` its job. Illegal problems are skipped. */
 ktune_status kt_audit_run(kt_result *out, kt_job *failed, const kt_audit *audit, ktune_error *err);
 
+/* Only the point's own problem, with aligned buffers and without. */
+ktune_status kt_audit_one_size(kt_result *out, const kt_audit *audit, ktune_error *err);
+
 #endif

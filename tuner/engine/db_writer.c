@@ -9,10 +9,22 @@
 enum { MAX_PENDING = 8192 };
 
 typedef struct entry {
-    enum { TRIAL, CODE, WINNER, DROP_WINNER, MARK, FINISH, EXHAUSTIVE } kind;
+    enum {
+        TRIAL,
+        SAMPLE,
+        CODE,
+        WINNER,
+        DROP_WINNER,
+        TABLE,
+        DROP_TABLE,
+        MARK,
+        FINISH,
+        EXHAUSTIVE
+    } kind;
     union {
         kt_trial_row trial;
         kt_winner_row winner;
+        kt_range_table_row table;
         kt_mark mark;
         struct {
             uint64_t key;
@@ -27,6 +39,7 @@ typedef struct batch {
     entry *entries;
     size_t count;
     size_t winner_count;
+    bool has_samples;
     bool ran_out_of_memory;
     kt_arena arena;
 } batch;
@@ -37,6 +50,8 @@ struct kt_db_writer {
     /* The thread's own: */
     kt_db *db;
     kt_live_run run;
+    kt_live_run sample_run; /* which is stored only once there is a sample */
+    bool has_samples;
     int64_t sequence;
     size_t winners_stored;
 
@@ -53,19 +68,30 @@ static ktune_status write_entry(kt_db_writer *writer, entry *e, ktune_error *err
 {
     switch (e->kind) {
     case TRIAL:
-        e->trial.run = writer->run.id;
+    case SAMPLE:
+        e->trial.run = e->kind == TRIAL ? writer->run.id : writer->sample_run.id;
         e->trial.sequence = writer->sequence++;
         return kt_db_put_trial(writer->db, &e->trial, err);
     case CODE:
         return kt_db_put_code(writer->db, writer->run.row.space, e->key, e->cc, &e->code, err);
     case MARK:
         writer->run.marks |= e->mark;
+        writer->sample_run.marks |= e->mark;
+        if (writer->has_samples)
+            KT_TRY(kt_db_mark_run(writer->db, writer->sample_run.id, e->mark, err));
         return kt_db_mark_run(writer->db, writer->run.id, e->mark, err);
     case FINISH:
         return kt_db_finish_run(writer->db, writer->run.id, err);
     case EXHAUSTIVE:
         writer->run.row.is_exhaustive = true;
         return kt_db_set_run_exhaustive(writer->db, writer->run.id, err);
+    case TABLE:
+    case DROP_TABLE:
+        e->table.space = writer->run.row.space;
+        e->table.gpu = writer->run.row.gpu;
+        e->table.run = writer->run.id;
+        return e->kind == TABLE ? kt_db_put_range_table(writer->db, &e->table, err)
+                                : kt_db_drop_range_table(writer->db, &e->table, err);
     default:
         e->winner.space = writer->run.row.space;
         e->winner.gpu = writer->run.row.gpu;
@@ -81,6 +107,9 @@ static ktune_status write_batch(kt_db_writer *writer, const batch *b, ktune_erro
         return KTUNE_OK;
     KT_TRY(kt_db_begin(writer->db, err));
     ktune_status status = kt_db_resume_run(writer->db, &writer->run, err);
+    writer->has_samples |= b->has_samples;
+    if (status == KTUNE_OK && writer->has_samples)
+        status = kt_db_resume_run(writer->db, &writer->sample_run, err);
     for (size_t i = 0; i < b->count && status == KTUNE_OK; i++)
         status = write_entry(writer, &b->entries[i], err);
     return kt_db_end(writer->db, status, err);
@@ -126,8 +155,11 @@ ktune_status kt_db_writer_open(kt_db_writer **out, kt_db *db, const kt_live_run 
     KT_TRY(KT_GOT(*out = malloc(sizeof **out), err));
     **out = (kt_db_writer){.db = db,
                            .run = *run,
+                           .sample_run = *run,
                            .mutex = PTHREAD_MUTEX_INITIALIZER,
                            .has_room = PTHREAD_COND_INITIALIZER};
+    (*out)->sample_run.row.has_samples = true;
+    (*out)->sample_run.row.shard = (kt_shard){0};
     kt_cond_init_monotonic(&(*out)->wake);
     if (pthread_create(&(*out)->thread, NULL, thread_main, *out) == 0)
         return KTUNE_OK;
@@ -170,7 +202,7 @@ static void copy_string(batch *b, const char **string)
 
 static void copy_contents(batch *b, entry *e)
 {
-    if (e->kind == TRIAL) {
+    if (e->kind == TRIAL || e->kind == SAMPLE) {
         copy_string(b, &e->trial.problem);
         copy_string(b, &e->trial.config);
         copy_string(b, &e->trial.result.detail);
@@ -183,6 +215,10 @@ static void copy_contents(batch *b, entry *e)
         copy_string(b, &e->winner.strings);
         copy_string(b, &e->winner.problem);
         copy_string(b, &e->winner.config);
+    } else if (e->kind == TABLE || e->kind == DROP_TABLE) {
+        copy_string(b, &e->table.strings);
+        copy_string(b, &e->table.problem);
+        copy_string(b, &e->table.regions);
     }
 }
 
@@ -197,8 +233,10 @@ static ktune_status add(kt_db_writer *writer, entry e, ktune_error *err)
         b->entries[b->count++] = e;
     else
         b->ran_out_of_memory = true;
-    b->winner_count += e.kind == WINNER;
-    if (e.kind == WINNER || b->count >= MAX_PENDING) {
+    const bool is_winner = e.kind == WINNER || e.kind == TABLE;
+    b->winner_count += is_winner;
+    b->has_samples |= e.kind == SAMPLE;
+    if (is_winner || b->count >= MAX_PENDING) {
         writer->is_urgent = true;
         pthread_cond_signal(&writer->wake);
     }
@@ -207,10 +245,10 @@ static ktune_status add(kt_db_writer *writer, entry e, ktune_error *err)
     return status;
 }
 
-ktune_status kt_db_writer_add_trial(kt_db_writer *writer, const kt_trial_row *trial,
+ktune_status kt_db_writer_add_trial(kt_db_writer *writer, const kt_trial_row *trial, bool is_sample,
                                     ktune_error *err)
 {
-    return add(writer, (entry){.kind = TRIAL, .trial = *trial}, err);
+    return add(writer, (entry){.kind = is_sample ? SAMPLE : TRIAL, .trial = *trial}, err);
 }
 
 ktune_status kt_db_writer_add_code(kt_db_writer *writer, uint64_t key, int cc, const kt_code *code,
@@ -229,6 +267,18 @@ ktune_status kt_db_writer_drop_winner(kt_db_writer *writer, const kt_winner_row 
                                       ktune_error *err)
 {
     return add(writer, (entry){.kind = DROP_WINNER, .winner = *winner}, err);
+}
+
+ktune_status kt_db_writer_add_table(kt_db_writer *writer, const kt_range_table_row *table,
+                                    ktune_error *err)
+{
+    return add(writer, (entry){.kind = TABLE, .table = *table}, err);
+}
+
+ktune_status kt_db_writer_drop_table(kt_db_writer *writer, const kt_range_table_row *table,
+                                     ktune_error *err)
+{
+    return add(writer, (entry){.kind = DROP_TABLE, .table = *table}, err);
 }
 
 ktune_status kt_db_writer_add_mark(kt_db_writer *writer, kt_mark mark, ktune_error *err)

@@ -46,7 +46,7 @@ static size_t rank_of(const kt_near_priors *near, double distance)
     return rank;
 }
 
-static void insert(kt_near_priors *near, kt_prior prior, double distance)
+void kt_priors_offer(kt_near_priors *near, kt_prior prior, double distance)
 {
     const size_t rank = rank_of(near, distance);
     if (prior.count == 0 || rank == KT_MAX_NEAR_PRIORS)
@@ -170,7 +170,7 @@ static ktune_status choose_nearest(collector *c, kt_task *task)
                                        kt_settings_find(&s->problem, c->space->keys[key].name));
         if (s->series && rank_of(&task->priors, distance) < KT_MAX_NEAR_PRIORS)
             KT_TRY(read_series(c, s));
-        insert(&task->priors, s->prior, distance);
+        kt_priors_offer(&task->priors, s->prior, distance);
     }
     return KTUNE_OK;
 }
@@ -197,8 +197,8 @@ ktune_status kt_priors_gather(kt_search_setup *setup, const kt_run *run, const k
         double distance = 0;
         for (size_t slot = KT_KEY_SLOTS; slot < KT_KEY_SLOTS + space->key_count; slot++)
             distance += value_distance(&task->baseline.slots[slot], &other->baseline.slots[slot]);
-        if (other != task)
-            insert(&near, kt_trials_prior(&other->trials), distance);
+        if (other != task && !task->range) /* a sample has its range's already */
+            kt_priors_offer(&near, kt_trials_prior(&other->trials), distance);
     }
     kt_prior *priors;
     KT_TRY(KT_NEW(priors, options->prior_count + near.count + 1, arena, err));

@@ -152,6 +152,17 @@ static ktune_status recall_task(recaller *r, const kt_space_row *revisions, size
     return KTUNE_OK;
 }
 
+ktune_status kt_recall_trials(kt_trials *trials, const kt_run *run, const kt_series *series,
+                              ktune_error *err)
+{
+    kt_task task = {.trials = *trials, .retries.width = trials->width};
+    const ktune_status status = kt_db_each_trial(
+        run->db, series, take_trial, &(recaller){run, run->session->space, &task, err}, err);
+    *trials = task.trials;
+    kt_trials_free(&task.retries);
+    return status;
+}
+
 ktune_status kt_recall(const kt_run *run, ktune_error *err)
 {
     const kt_space *space = run->session->space;

@@ -7,6 +7,10 @@
 /* Fill in the trials, winner, former winner and retries of each of the run's tasks. */
 ktune_status kt_recall(const kt_run *run, ktune_error *err);
 
+/* Add those trials of a series that still hold. */
+ktune_status kt_recall_trials(kt_trials *trials, const kt_run *run, const kt_series *series,
+                              ktune_error *err);
+
 /* Whether the stored winner came from a complete search of this domain, under today's checks. */
 bool kt_task_was_settled(const kt_task *task, const kt_run *run);
 

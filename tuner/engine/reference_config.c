@@ -90,9 +90,10 @@ ktune_status kt_find_reference_config(kt_point *out, bool *is_substitute, kt_tun
         return KTUNE_OK;
     *out = substitute;
     *is_substitute = true;
-    kt_run_warn(t->run,
-                "the default config fails at %s, so the expected outputs come from %s, which "
-                "nothing has checked. A 'verify' would.",
-                t->task->label, kt_config_label(out, t->space, &t->arena));
+    if (kt_task_may_warn(t->task))
+        kt_run_warn(t->run,
+                    "the default config fails at %s, so the expected outputs come from %s, which "
+                    "nothing has checked. A 'verify' would.",
+                    t->task->label, kt_config_label(out, t->space, &t->arena));
     return KTUNE_OK;
 }

@@ -1,4 +1,4 @@
-/* The problems whose winners a session can renew. */
+/* The problems and ranges that a session can renew. */
 #include "tuner/engine/session.h"
 
 typedef struct lister {
@@ -28,6 +28,25 @@ static ktune_status add_problem(void *context, const kt_winner_row *row)
     return kt_map_put(l->seen, kt_hash_string(0, key), l, l->err);
 }
 
+static ktune_status add_ranges(lister *l, kt_db *db, const kt_winner_filter *filter)
+{
+    const kt_space *space = l->session->space;
+    kt_arena *arena = &l->session->arena;
+    kt_range_table_row *rows;
+    size_t count;
+    KT_TRY(kt_db_list_range_tables(db, &rows, &count, filter, arena, l->err));
+    for (const kt_range_table_row *row = rows; row < rows + count; row++) {
+        kt_range range;
+        if (row->fills_gaps || kt_map_get(l->seen, kt_hash_string(0, row->problem)) ||
+            kt_range_parse(&range, space, row->problem, arena, NULL) != KTUNE_OK)
+            continue;
+        KT_TRY(KT_GROW(l->out->ranges, l->out->range_count, arena, l->err));
+        l->out->ranges[l->out->range_count++] = range;
+        KT_TRY(kt_map_put(l->seen, kt_hash_string(0, row->problem), l, l->err));
+    }
+    return KTUNE_OK;
+}
+
 static bool has_model(const kt_backends *backends, const kt_gpu *gpu)
 {
     for (size_t i = 0; i < backends->count; i++)
@@ -54,6 +73,7 @@ ktune_status kt_session_list_tuned(kt_session *session, kt_problems *out, ktune_
         for (size_t i = 0; i < revision_count && has_model(&session->backends, &gpu->gpu); i++) {
             const kt_winner_filter filter = {.space = revisions[i].id, .gpu = gpu->id};
             KT_TRY(kt_db_each_winner(db, &filter, add_problem, &l, err));
+            KT_TRY(add_ranges(&l, db, &filter));
         }
     }
     return KTUNE_OK;

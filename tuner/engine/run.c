@@ -4,7 +4,9 @@
 #include <stdarg.h>
 #include <stdio.h>
 
+#include "base/util/clock.h"
 #include "tuner/engine/priors.h"
+#include "tuner/engine/range_setup.h"
 #include "tuner/engine/recall.h"
 
 const char *const kt_strategy_names[] = {[KT_STRATEGY_EXHAUSTIVE] = "exhaustive",
@@ -16,7 +18,15 @@ const char *const kt_strategy_names[] = {[KT_STRATEGY_EXHAUSTIVE] = "exhaustive"
 void kt_run_notify(const kt_run *run, kt_event event)
 {
     const kt_session_options *options = &run->session->options;
+    const kt_range_task *range = event.task ? event.task->range : NULL;
     event.device = run->backend->device;
+    if (range) {
+        event.tried = range->task.tried + (event.task == &range->task ? 0 : event.tried);
+        event.task = &range->task;
+        event.share =
+            options->budget_s > 0 ? (kt_now() - range->began) / options->budget_s : range->share;
+        event.best_us = 0;
+    }
     if (options->on_event)
         options->on_event(options->event_context, &event);
 }
@@ -48,6 +58,17 @@ ktune_status kt_run_update_marks(kt_run *run, ktune_error *err)
     return KTUNE_OK;
 }
 
+ktune_status kt_run_store_code(const kt_run *run, const kt_point *point, ktune_error *err)
+{
+    kt_code code = {0};
+    uint64_t key = 0;
+    KT_TRY(KT_OPTIONAL(run->backend, get_code, &code, &key, point, err));
+    if (!code.image)
+        return KTUNE_OK;
+    return kt_db_writer_add_code(run->writer, key, (int)run->backend->gpu.traits[KT_GPU_CC], &code,
+                                 err);
+}
+
 /* What the shards of one command have in common, whatever their machines and seeds. */
 static uint64_t hash_sweep(const kt_run *run)
 {
@@ -56,6 +77,8 @@ static uint64_t hash_sweep(const kt_run *run)
     uint64_t problems = 0;
     for (size_t i = 0; i < run->task_count; i++)
         problems += kt_hash_string(0, run->tasks[i].key);
+    for (size_t i = 0; i < run->range_count; i++)
+        problems += kt_hash_string(0, run->ranges[i]->task.key);
     const uint64_t numbers[] = {problems,
                                 space->revision,
                                 space->domain_hash,
@@ -94,6 +117,7 @@ static ktune_status recall(kt_run *run, kt_live_run *live, ktune_error *err)
     KT_TRY(kt_db_find_run(run->db, live, err));
     run->row = live->row;
     KT_TRY(kt_recall(run, err));
+    KT_TRY(kt_range_tasks_recall(run, err));
     return kt_run_may_learn(run) ? kt_priors_recall(run, err) : KTUNE_OK;
 }
 
@@ -120,9 +144,12 @@ ktune_status kt_run_end(kt_run *run, ktune_error *err)
     size_t stored;
     const ktune_status status = kt_db_writer_close(run->writer, &stored, err);
     kt_db_close(run->db);
+    kt_map_free(&run->families);
     /* Nothing may be shown as a winner unless it is surely in the database. */
-    for (kt_task *task = run->tasks; task < run->tasks + run->task_count; task++)
+    for (size_t i = 0; i < run->task_count + run->range_count; i++) {
+        kt_task *task = kt_run_task(run, i);
         if (task->backend == run->backend && task->winner_number > stored)
             task->state = KT_TASK_ERROR;
+    }
     return status;
 }

@@ -11,7 +11,10 @@ typedef struct kt_run {
     kt_backend *backend;
     kt_task *tasks; /* identical GPUs share these */
     size_t task_count;
+    kt_range_task **ranges; /* and these */
+    size_t range_count;
 
+    kt_map families; /* by kt_problem_family(), the last of the range tasks that were added */
     kt_run_row row;
     kt_db *db;
     kt_db_writer *writer;
@@ -30,8 +33,18 @@ ktune_status kt_run_end(kt_run *run, ktune_error *err);
 /* Store the marks that the back end has gained since the last call, and warn of them. */
 ktune_status kt_run_update_marks(kt_run *run, ktune_error *err);
 
+/* Store the cubin of the point's config, so that applications need no compiler. */
+ktune_status kt_run_store_code(const kt_run *run, const kt_point *point, ktune_error *err);
+
 void kt_run_notify(const kt_run *run, kt_event event);
 void kt_run_warn(const kt_run *run, const char *format, ...) KT_PRINTF(2);
+
+/* The problems' tasks come first, and then those of the ranges. */
+static inline kt_task *kt_run_task(const kt_run *run, size_t index)
+{
+    return index < run->task_count ? &run->tasks[index]
+                                   : &run->ranges[index - run->task_count]->task;
+}
 
 static inline bool kt_run_is_shard(const kt_run *run)
 {

@@ -4,7 +4,8 @@
 #include <assert.h>
 #include <limits.h>
 
-#include "tuner/engine/tuning.h"
+#include "tuner/engine/range_setup.h"
+#include "tuner/engine/range_tuning.h"
 
 typedef struct scheduler {
     kt_session *session;
@@ -59,6 +60,10 @@ static ktune_status add_run(scheduler *s, kt_backend *backend, const kt_problems
     for (size_t i = 0; first == run && i < problems->count; i++)
         KT_TRY(add_task(session, &problems->items[i], &backend->gpu, err));
     run->task_count = problems->count;
+    if (first == run)
+        KT_TRY(kt_range_tasks_add(run, problems, err));
+    run->ranges = first->ranges;
+    run->range_count = first->range_count;
     KT_TRY(kt_run_begin(run, first == run, err));
     return first == run ? prefetch_renewals(run, err) : KTUNE_OK;
 }
@@ -69,7 +74,10 @@ static kt_task *next_task(const scheduler *s, const kt_run *run)
     const kt_control *control = &s->session->control;
     for (bool may_come = true; may_come && !control->is_stopped && !s->has_bad_input;) {
         may_come = false;
-        for (kt_task *task = run->tasks; task < run->tasks + run->task_count; task++) {
+        for (size_t i = 0; i < run->task_count + run->range_count; i++) {
+            kt_task *task = kt_run_task(run, i);
+            if (i == run->task_count && may_come) /* a range starts from the problems' winners */
+                break;
             if (task->state == KT_TASK_PENDING)
                 return task;
             may_come |= task->state == KT_TASK_RUNNING;
@@ -84,7 +92,8 @@ static void hand_over(scheduler *s, kt_run *failed, kt_task *task)
 {
     s->has_bad_input |= failed->error.status == KTUNE_ERROR_INVALID;
     for (const kt_run *run = s->runs; run < s->runs + s->run_count && !s->has_bad_input; run++)
-        failed->is_replaced |= run->tasks == failed->tasks && run->error.status == KTUNE_OK;
+        failed->is_replaced |= kt_gpu_is_same_model(&run->backend->gpu, &failed->backend->gpu) &&
+                               run->error.status == KTUNE_OK;
     if (!failed->is_replaced)
         return;
     task->state = KT_TASK_PENDING;
@@ -99,7 +108,8 @@ static void work(void *context, size_t index)
     kt_run *run = &s->runs[index];
     ktune_error *err = &run->error;
     for (kt_task *task; err->status == KTUNE_OK && (task = next_task(s, run));) {
-        err->status = kt_task_tune(task, run, err);
+        err->status =
+            task->range ? kt_range_tune(task->range, run, err) : kt_task_tune(task, run, err);
         if (err->status != KTUNE_OK)
             hand_over(s, run, task);
     }
@@ -153,5 +163,7 @@ void kt_session_close(kt_session *session)
         kt_trials_free(&session->tasks[i].trials);
         kt_trials_free(&session->tasks[i].retries);
     }
+    for (size_t i = 0; i < session->range_count; i++)
+        kt_range_task_free(session->ranges[i]);
     kt_arena_free(&session->arena);
 }

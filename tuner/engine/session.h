@@ -14,7 +14,7 @@
 
 #include "tuner/backend/backend.h"
 #include "tuner/domain/problems.h"
-#include "tuner/engine/task.h"
+#include "tuner/engine/range_task.h"
 #include "tuner/process/control.h"
 
 typedef enum kt_event_kind {
@@ -27,7 +27,7 @@ typedef enum kt_event_kind {
 typedef struct kt_event {
     kt_event_kind kind;
     int device;
-    const kt_task *task; /* NULL for a warning */
+    const kt_task *task; /* NULL for a warning. For a range, it is the range's own. */
     const char *message; /* of a warning */
 
     /* Of progress: */
@@ -50,6 +50,7 @@ typedef struct kt_session_options {
     bool retunes;      /* reuse no stored trial */
     bool renews;       /* search only where an earlier revision's winner is missing or now fails */
     bool uses_shipped; /* the shipped winners serve as priors */
+    bool leaves_gaps;  /* make no range tables for the sizes between listed ones */
     const kt_prior *priors;
     size_t prior_count;
 
@@ -67,6 +68,8 @@ typedef struct kt_session {
 
     kt_task *tasks; /* one for each problem, GPU model by GPU model */
     size_t task_count;
+    kt_range_task **ranges; /* likewise for each range, and for the gaps between the problems */
+    size_t range_count;
     bool *is_rule_excluding; /* for each of the space's rules: whether it excluded some config */
     double searching_s;      /* that the searches' own computing took, on all GPUs together */
     bool has_warned_of_nan;
@@ -90,10 +93,18 @@ static inline void kt_session_stop(kt_session *session)
     session->control.is_stopped = true;
 }
 
+/* The problems' tasks come first, and then those of the ranges. */
+static inline const kt_task *kt_session_task(const kt_session *session, size_t index)
+{
+    return index < session->task_count ? &session->tasks[index]
+                                       : &session->ranges[index - session->task_count]->task;
+}
+
 /* Close the back ends, and free the tasks. */
 void kt_session_close(kt_session *session);
 
-/* The problems that have a winner, of any revision of the space, on one of the session's GPUs. */
+/* The problems and ranges that were tuned, in any revision of the space, on one of the session's
+ * GPUs. */
 ktune_status kt_session_list_tuned(kt_session *session, kt_problems *out, ktune_error *err);
 
 #endif

@@ -33,9 +33,10 @@ typedef struct kt_near_priors {
 
 typedef struct kt_task {
     const kt_gpu *gpu;
-    const char *key;   /* of its problem */
-    const char *label; /* for people */
-    kt_point baseline; /* its params are the default config, once the task has begun */
+    const char *key;             /* of its problem */
+    const char *label;           /* for people */
+    struct kt_range_task *range; /* that it stands for, or is a sample of; else NULL */
+    kt_point baseline;           /* its params are the default config, once the task has begun */
 
     /* What the database had. The first two change as the task goes on. */
     kt_trials trials;

@@ -28,7 +28,8 @@ ktune_status kt_tuning_record(kt_tuning *t, const kt_point *point, const kt_resu
     const kt_trial_row row = {.problem = t->task->key,
                               .config = kt_config_key(point, t->space, &scratch),
                               .result = *result};
-    return row.config ? kt_db_writer_add_trial(t->run->writer, &row, t->err) : kt_no_memory(t->err);
+    return row.config ? kt_db_writer_add_trial(t->run->writer, &row, t->task->range, t->err)
+                      : kt_no_memory(t->err);
 }
 
 /* Fill in a winner's key and config. */
@@ -50,17 +51,6 @@ ktune_status kt_tuning_drop_winner(kt_tuning *t)
     return kt_db_writer_drop_winner(t->run->writer, &row, t->err);
 }
 
-static ktune_status store_code(const kt_tuning *t, const kt_point *point)
-{
-    kt_code code = {0};
-    uint64_t key = 0;
-    KT_TRY(KT_OPTIONAL(t->backend, get_code, &code, &key, point, t->err));
-    if (!code.image)
-        return KTUNE_OK;
-    return kt_db_writer_add_code(t->run->writer, key, (int)t->backend->gpu.traits[KT_GPU_CC], &code,
-                                 t->err);
-}
-
 static ktune_status store_winner(kt_tuning *t, const kt_selection *selection, size_t trial_count,
                                  bool is_settled)
 {
@@ -69,8 +59,8 @@ static ktune_status store_winner(kt_tuning *t, const kt_selection *selection, si
     const bool is_provisional = kt_run_is_shard(t->run);
     /* Lookups fall back to the default, so an application should find its code too. */
     if (selection->default_us > 0)
-        KT_TRY(store_code(t, &task->baseline));
-    KT_TRY(store_code(t, point));
+        KT_TRY(kt_run_store_code(t->run, &task->baseline, t->err));
+    KT_TRY(kt_run_store_code(t->run, point, t->err));
     /* A recording's rows are not stored, so only its run can tell that all were tried. */
     if (t->backend->origin == KT_REPLAYED &&
         (double)trial_count >= kt_domain_count(t->domain).configs)
@@ -110,7 +100,6 @@ static ktune_status find_winner(kt_tuning *t, kt_task_state *state)
     const kt_task *task = t->task;
     kt_exploration exploration;
     kt_selection selection;
-    KT_TRY(kt_find_reference_config(&task_of(t)->reference, &task_of(t)->has_substitute, t));
     bool is_renewed = task->renews;
     if (is_renewed) {
         KT_TRY(explore_and_select(t, &exploration, &selection, false));
@@ -143,11 +132,12 @@ static bool fits_in_memory(kt_tuning *t)
     return memory == 0 || t->task->bytes_needed <= (double)memory;
 }
 
-static ktune_status tune(kt_tuning *t, kt_task_state *state)
+/* `*state` stays KT_TASK_RUNNING if the problem can be tuned. */
+static ktune_status prepare(kt_tuning *t, kt_task_state *state)
 {
     kt_point *baseline = &task_of(t)->baseline;
     KT_TRY(t->backend->calls->open_domain(t->backend, &t->domain, baseline, t->err));
-    if (kt_domain_warning(t->domain))
+    if (kt_domain_warning(t->domain) && kt_task_may_warn(t->task))
         kt_run_warn(t->run, "%s", kt_domain_warning(t->domain));
     for (size_t rule = 0; rule < t->space->rule_count; rule++)
         t->run->session->is_rule_excluding[rule] |= kt_domain_rule_excludes(t->domain, rule);
@@ -156,32 +146,63 @@ static ktune_status tune(kt_tuning *t, kt_task_state *state)
     else if (!fits_in_memory(t))
         *state = KT_TASK_TOO_LARGE;
     else
-        return find_winner(t, state);
+        return kt_find_reference_config(&task_of(t)->reference, &task_of(t)->has_substitute, t);
+    return KTUNE_OK;
+}
+
+kt_tuning kt_tuning_of(kt_task *task, kt_run *run, ktune_error *err)
+{
+    return (kt_tuning){.run = run,
+                       .backend = run->backend,
+                       .space = run->session->space,
+                       .options = &run->session->options,
+                       .task = task,
+                       .recalled_count = task->trials.count,
+                       .err = err};
+}
+
+void kt_tuning_free(kt_tuning *t)
+{
+    kt_domain_close(t->domain);
+    kt_arena_free(&t->arena);
+}
+
+ktune_status kt_tuning_search(kt_tuning *t)
+{
+    kt_task_state state = KT_TASK_RUNNING;
+    KT_TRY(prepare(t, &state));
+    if (state == KT_TASK_RUNNING)
+        KT_TRY(kt_explore(&(kt_exploration){0}, t, true));
+    return kt_control_check(&t->run->session->control, t->err);
+}
+
+void kt_task_begin(kt_task *task, const kt_run *run)
+{
+    assert(task->state == KT_TASK_PENDING);
+    task->state = KT_TASK_RUNNING;
+    task->backend = run->backend;
+}
+
+ktune_status kt_task_end(kt_task *task, const kt_run *run, kt_task_state state, ktune_status status)
+{
+    task->state = status == KTUNE_OK                 ? state
+                  : run->session->control.is_stopped ? KT_TASK_STOPPED
+                                                     : KT_TASK_ERROR;
+    if (task->state == KT_TASK_ERROR)
+        return status;
+    if (!task->range || !task->range->fills_gaps)
+        kt_run_notify(run, (kt_event){.kind = KT_EVENT_TASK_END, .task = task});
     return KTUNE_OK;
 }
 
 ktune_status kt_task_tune(kt_task *task, kt_run *run, ktune_error *err)
 {
-    kt_tuning t = {.run = run,
-                   .backend = run->backend,
-                   .space = run->session->space,
-                   .options = &run->session->options,
-                   .task = task,
-                   .recalled_count = task->trials.count,
-                   .err = err};
-    kt_task_state state = KT_TASK_ERROR;
-    assert(task->state == KT_TASK_PENDING);
-    task->state = KT_TASK_RUNNING;
-    task->backend = run->backend;
-    const ktune_status status = tune(&t, &state);
+    KT_SCOPED(kt_tuning) t = kt_tuning_of(task, run, err);
+    kt_task_state state = KT_TASK_RUNNING;
+    kt_task_begin(task, run);
+    ktune_status status = prepare(&t, &state);
+    if (status == KTUNE_OK && state == KT_TASK_RUNNING)
+        status = find_winner(&t, &state);
     task->tried = kt_tuning_tried(&t);
-    task->state = status == KTUNE_OK                 ? state
-                  : run->session->control.is_stopped ? KT_TASK_STOPPED
-                                                     : KT_TASK_ERROR;
-    kt_domain_close(t.domain);
-    kt_arena_free(&t.arena);
-    if (task->state == KT_TASK_ERROR)
-        return status;
-    kt_run_notify(run, (kt_event){.kind = KT_EVENT_TASK_END, .task = task});
-    return KTUNE_OK;
+    return kt_task_end(task, run, state, status);
 }

@@ -10,6 +10,11 @@
 /* Take a pending task to its final state. If it gets no winner, that is no failure of this call. */
 ktune_status kt_task_tune(kt_task *task, kt_run *run, ktune_error *err);
 
+/* Mark a task as running; and give it its final state, by the `status` of its tuning. */
+void kt_task_begin(kt_task *task, const kt_run *run);
+ktune_status kt_task_end(kt_task *task, const kt_run *run, kt_task_state state,
+                         ktune_status status);
+
 /* What the stages share. */
 typedef struct kt_tuning {
     kt_run *run;
@@ -22,6 +27,12 @@ typedef struct kt_tuning {
     kt_arena arena;
     ktune_error *err;
 } kt_tuning;
+
+kt_tuning kt_tuning_of(kt_task *task, kt_run *run, ktune_error *err);
+void kt_tuning_free(kt_tuning *t);
+
+/* Only the search, which gives the task trials but no winner. */
+ktune_status kt_tuning_search(kt_tuning *t);
 
 /* Keep a result, in the task and in the database. */
 ktune_status kt_tuning_record(kt_tuning *t, const kt_point *point, const kt_result *result);

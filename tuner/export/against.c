@@ -3,6 +3,7 @@
 #include "base/util/hash.h"
 #include "base/util/map.h"
 #include "tuner/export/export.h"
+#include "tuner/range/sizes.h"
 #include "tuner/space/stale.h"
 
 /* The space's winners on one GPU. Both maps are by the hash of a problem's key. */
@@ -17,15 +18,22 @@ typedef struct checker {
 } checker;
 
 /* A `reason` of NULL counts as memory that ran out. */
-static ktune_status report(const checker *c, const char *kind, const kt_point *point,
-                           const char *reason)
+static ktune_status report_range(const checker *c, const char *kind, const kt_range *range,
+                                 const char *reason)
 {
-    const char *problem = kt_problem_label(point, c->space, c->arena);
+    const char *problem = kt_range_label(range, c->space, c->arena);
     KT_TRY(KT_GOT(problem, c->err));
     KT_TRY(KT_GOT(reason, c->err));
     const char *line = kt_arena_printf(c->arena, "%s: %s%s%s on %s: %s", kind, c->space->name,
                                        problem[0] ? " " : "", problem, c->gpu->name, reason);
     return kt_strings_add(c->findings, line, c->arena, c->err);
+}
+
+static ktune_status report(const checker *c, const char *kind, const kt_point *point,
+                           const char *reason)
+{
+    const kt_range range = kt_range_at(point, c->space);
+    return report_range(c, kind, &range, reason);
 }
 
 /* A revision covers neither the constraints nor the params' values, so look at both again. */
@@ -90,6 +98,79 @@ static ktune_status check_revisions(checker *c, const kt_snapshot *export, kt_ed
     return KTUNE_OK;
 }
 
+/* Whether today's space still lists the config's values, and allows it somewhere in its region. */
+static bool is_still_legal(const checker *c, const kt_range_table *table, const kt_region *region)
+{
+    enum { TRIES = 256 };
+    KT_SCOPED(kt_arena) scratch = {0};
+    kt_range range;
+    kt_regions regions;
+    kt_point point;
+    if (kt_range_parse(&range, c->space, table->row.problem, &scratch, NULL) != KTUNE_OK ||
+        kt_regions_parse(&regions, table->row.regions, &range, c->space, &scratch, NULL) !=
+            KTUNE_OK ||
+        kt_point_set_stored(&point, c->space, NULL, region->config, &scratch, NULL) != KTUNE_OK ||
+        !kt_choices_from_point((kt_choice[KT_MAX_PARAMS]){0}, c->space, &point))
+        return false;
+    kt_point_set_gpu(&point, c->gpu);
+    const kt_box *box = &regions.items[region - table->regions.items].box;
+    for (size_t i = 0; i < TRIES; i++) {
+        const kt_sizes sizes = kt_box_try(box, &range.box, i);
+        kt_range_to_point(&point, &range, c->space, sizes.at);
+        if (!kt_point_broken_rule(&point, c->space))
+            return true;
+    }
+    return false;
+}
+
+static ktune_status check_table(const checker *c, const kt_range *range,
+                                const kt_range_table *table, kt_edit edit)
+{
+    if (edit == KT_EDIT_TIMED_CODE)
+        return report_range(c, "stale", range,
+                            "the kernel or its launch has changed since it was tuned");
+    for (const kt_region *r = table->regions.items; r < table->regions.items + table->regions.count;
+         r++)
+        if (!r->is_fallback && !is_still_legal(c, table, r))
+            return report_range(
+                c, "illegal", range,
+                kt_arena_printf(c->arena, "%s is no longer legal in its region", r->config));
+    if (edit == KT_EDIT_REFERENCE || table->row.verify_hash != c->space->verify_hash)
+        return report_range(c, "stale", range,
+                            "how results are checked has changed since it was tuned");
+    return table->row.is_provisional
+               ? report_range(c, "provisional", range, "it rests on one shard's configs")
+               : KTUNE_OK;
+}
+
+/* Any tuned table that contains the range will do, and that of the nearest revision counts. */
+static ktune_status check_range(const checker *c, const kt_snapshot *export, const kt_range *range)
+{
+    const kt_range_table *nearest = NULL;
+    kt_edit least = KT_EDIT_TIMED_CODE;
+    const kt_point first = kt_range_first(range, c->space);
+    for (const kt_range_table *t = export->tables; t < export->tables + export->table_count; t++) {
+        kt_range own;
+        if (t->gpu != c->gpu || t->row.fills_gaps || !kt_streq(t->space->name, c->space->name) ||
+            kt_range_parse(&own, c->space, t->row.problem, c->arena, NULL) != KTUNE_OK ||
+            !kt_range_has(&own, &first, c->space) || !kt_box_contains(&own.box, &range->box))
+            continue;
+        const kt_edit edit = kt_space_compare(t->space, c->space);
+        nearest = !nearest || edit < least ? t : nearest;
+        least = edit < least ? edit : least;
+    }
+    return nearest ? check_table(c, range, nearest, least)
+                   : report_range(c, "missing", range, "the export has no range table for it");
+}
+
+static bool has_table(const checker *c, const kt_snapshot *export)
+{
+    for (const kt_range_table *t = export->tables; t < export->tables + export->table_count; t++)
+        if (t->gpu == c->gpu && kt_streq(t->space->name, c->space->name))
+            return true;
+    return false;
+}
+
 static void checker_free(checker *c)
 {
     kt_map_free(&c->present);
@@ -108,10 +189,12 @@ ktune_status kt_against_check(kt_strings *findings, const kt_space *space,
         c = {space, &export.gpus[i].gpu, .findings = findings, .arena = arena, .err = err};
         for (kt_edit edit = KT_EDIT_NONE; edit <= KT_EDIT_TIMED_CODE; edit++)
             KT_TRY(check_revisions(&c, &export, edit));
-        const bool is_tuned = c.present.count + c.outdated.count > 0;
+        const bool is_tuned = c.present.count + c.outdated.count > 0 || has_table(&c, &export);
         has_winners |= is_tuned;
         for (size_t j = 0; is_tuned && j < problems->count; j++)
             KT_TRY(check_problem(&c, &problems->items[j]));
+        for (size_t j = 0; is_tuned && j < problems->range_count; j++)
+            KT_TRY(check_range(&c, &export, &problems->ranges[j]));
     }
     if (has_winners)
         return KTUNE_OK;

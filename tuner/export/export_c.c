@@ -64,15 +64,15 @@ static ktune_status choose_prefix(const char **out, exporter *x, const char *spa
     return kt_strings_add(&x->prefixes, *out, x->arena, x->err);
 }
 
-static ktune_status add_query(void *context, const kt_winner_row *winner)
+/* `problem` is that of a winner, or of a range table. */
+static ktune_status add_query(exporter *x, const char *problem)
 {
-    exporter *x = context;
+    KT_SCOPED(kt_arena) scratch = {0};
     const kt_space *space = x->space;
     const kt_value open = kt_string("?");
-    kt_settings problem;
-    kt_point point;
-    KT_TRY(kt_settings_parse(&problem, winner->problem, x->arena, x->err));
-    KT_TRY(kt_point_set_problem(&point, space, &problem, x->err));
+    kt_range range;
+    KT_TRY(kt_range_parse(&range, space, problem, &scratch, x->err));
+    const kt_point point = kt_range_first(&range, space);
     KT_SCOPED(kt_text) query = {0};
     kt_text_printf(&query, "ktune.revision=%s", kt_hash_format(space->revision).digits);
     for (size_t i = 0; i < space->key_count; i++)
@@ -82,6 +82,22 @@ static ktune_status add_query(void *context, const kt_winner_row *winner)
     if (kt_strings_have(&x->queries, kt_text_string(&query)))
         return KTUNE_OK;
     return kt_strings_add(&x->queries, kt_text_finish(&query, x->arena), x->arena, x->err);
+}
+
+static ktune_status add_winners_query(void *x, const kt_winner_row *winner)
+{
+    return add_query(x, winner->problem);
+}
+
+static ktune_status add_queries(exporter *x, const kt_catalog_db *source)
+{
+    const kt_winner_filter all = {.is_brief = true};
+    kt_range_table_row *tables;
+    size_t count;
+    KT_TRY(kt_catalog_list_range_tables(source, &tables, &count, all, x->arena, x->err));
+    for (size_t i = 0; i < count; i++)
+        KT_TRY(add_query(x, tables[i].problem));
+    return kt_catalog_each_winner(source, all, add_winners_query, x, x->err);
 }
 
 static int compare_strings(const void *a, const void *b)
@@ -107,8 +123,7 @@ static ktune_status list_tables(exporter *x, const char *space)
         const size_t known = x->gpus.count;
         const kt_catalog_db *source = &catalog.dbs[name];
         KT_TRY(kt_catalog_list_gpus(&x->gpus, source, x->arena, x->err));
-        KT_TRY(kt_catalog_each_winner(source, (kt_winner_filter){.is_brief = true}, add_query, x,
-                                      x->err));
+        KT_TRY(add_queries(x, source));
         sort_from(&x->gpus, known);
     }
     sort_from(&x->queries, 0);

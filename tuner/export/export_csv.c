@@ -1,5 +1,6 @@
 #include "tuner/export/export.h"
 
+#include <inttypes.h>
 #include <string.h>
 
 #include "base/expr/literal.h"
@@ -75,6 +76,32 @@ static void add_winner(kt_text *out, const columns *c, const kt_winner *winner)
     kt_text_puts(out, "\n");
 }
 
+/* A region is written as a winner that has no time, with `least..most` for its sizes. */
+static ktune_status add_regions(kt_text *out, const columns *c, const kt_range_table *table,
+                                ktune_error *err)
+{
+    const kt_space *space = table->space;
+    for (size_t i = 0; i < table->regions.count && !table->row.fills_gaps; i++) {
+        KT_SCOPED(kt_arena) scratch = {0};
+        const kt_region *region = &table->regions.items[i];
+        kt_point point;
+        KT_TRY(kt_region_point(&point, table, region, &scratch, err));
+        for (size_t key = 0; key < space->key_count; key++) {
+            const kt_span span = region->box.spans[key];
+            const char *text =
+                kt_arena_printf(&scratch, "%" PRId64 "..%" PRId64, span.least, span.most);
+            KT_TRY(KT_GOT(text, err));
+            if (span.least < span.most)
+                point.slots[KT_KEY_SLOTS + key] = kt_string(text);
+        }
+        kt_winner row = kt_winner_at(space, table->gpu, &point);
+        row.row.is_provisional = table->row.is_provisional;
+        if (!region->is_fallback)
+            add_winner(out, c, &row);
+    }
+    return KTUNE_OK;
+}
+
 ktune_status kt_export_csv(kt_text *out, const kt_snapshot *snapshot, kt_arena *arena,
                            ktune_error *err)
 {
@@ -96,6 +123,8 @@ ktune_status kt_export_csv(kt_text *out, const kt_snapshot *snapshot, kt_arena *
     kt_text_puts(out, ",time_us,spread,default_us,gbps\n");
     for (size_t i = 0; i < snapshot->winner_count; i++)
         add_winner(out, &c, &snapshot->winners[i]);
+    for (size_t i = 0; i < snapshot->table_count; i++)
+        KT_TRY(add_regions(out, &c, &snapshot->tables[i], err));
     return out->failed ? kt_no_memory(err) : KTUNE_OK;
 }
 

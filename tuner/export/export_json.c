@@ -32,6 +32,39 @@ static json_t *winner_to_json(const kt_winner *winner)
     return object;
 }
 
+/* A list's items each get a line, as winners do. */
+static ktune_status add_lines(kt_text *out, const char *name, json_t *list, ktune_error *err)
+{
+    kt_text_printf(out, ",\n     \"%s\": [", name);
+    for (size_t i = 0; i < json_array_size(list); i++) {
+        KT_TRY(kt_json_add_members(out, i == 0 ? "\n      {" : ",\n      {",
+                                   json_incref(json_array_get(list, i)), ", ", 0, err));
+        kt_text_puts(out, "}");
+    }
+    kt_text_puts(out, "]");
+    return KTUNE_OK;
+}
+
+static ktune_status add_range_table(kt_text *out, const char *before, const kt_range_table *table,
+                                    ktune_error *err)
+{
+    json_auto_t *object = kt_range_table_to_json(table);
+    json_auto_t *regions = json_incref(json_object_get(object, "regions"));
+    json_auto_t *fallbacks = json_incref(json_object_get(object, "fallbacks"));
+    for (const char *const *name =
+             KT_LIST("origin", "run_marks", "configs", "regions", "fallbacks");
+         *name; name++)
+        json_object_del(object, *name);
+    kt_json_set(&object, "cc", json_integer(table->gpu->traits[KT_GPU_CC]));
+    kt_json_set(&object, "sms", json_integer(table->gpu->traits[KT_GPU_SMS]));
+    kt_json_set(&object, "verify_hash", json_string(kt_hash_format(table->row.verify_hash).digits));
+    KT_TRY(kt_json_add_members(out, before, json_incref(object), ", ", 0, err));
+    KT_TRY(add_lines(out, "regions", regions, err));
+    KT_TRY(add_lines(out, "fallbacks", fallbacks, err));
+    kt_text_puts(out, "}");
+    return KTUNE_OK;
+}
+
 static json_t *gpu_to_json(const kt_gpu *gpu)
 {
     json_t *object = json_pack("{ss}", "name", gpu->name);
@@ -85,6 +118,9 @@ ktune_status kt_export_json(kt_text *out, const kt_snapshot *snapshot, ktune_err
                                    winner_to_json(&snapshot->winners[i]), ", ", 0, err));
         kt_text_puts(out, "}");
     }
+    for (size_t i = 0; i < snapshot->table_count; i++)
+        KT_TRY(add_range_table(out, i == 0 ? "\n  ],\n  \"range_tables\": [\n    {" : ",\n    {",
+                               &snapshot->tables[i], err));
     json_t *gpus = json_array();
     json_t *spaces = json_array();
     for (size_t i = 0; i < snapshot->gpu_count; i++)

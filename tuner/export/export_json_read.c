@@ -7,7 +7,7 @@
 #include "base/util/hash.h"
 #include "base/util/printable.h"
 
-enum { MAX_GPUS = 4096, MAX_REVISIONS = 65536 };
+enum { MAX_GPUS = 4096, MAX_REVISIONS = 65536, MAX_REGIONS = 8192 };
 
 static const kt_gpu *find_gpu(const kt_snapshot *snapshot, const kt_gpu *model)
 {
@@ -156,19 +156,22 @@ static ktune_status accept_param(kt_value *value, const kt_param *param, kt_fiel
                                           : "expected a string");
 }
 
-static ktune_status read_point(kt_point *out, const kt_space *space, const kt_field *winner)
+static ktune_status read_config(kt_point *out, const kt_space *space, kt_field config)
 {
-    const kt_field problem = kt_field_member(winner, "problem");
-    const kt_field config = kt_field_member(winner, "config");
     kt_settings settings;
-    KT_TRY(read_settings(&settings, problem));
-    KT_TRY(kt_field_locate(problem, kt_point_set_problem(out, space, &settings, winner->err)));
     KT_TRY(read_settings(&settings, config));
-    KT_TRY(kt_field_locate(config, kt_point_set_config(out, space, &settings, winner->err)));
+    KT_TRY(kt_field_locate(config, kt_point_set_config(out, space, &settings, config.err)));
     for (size_t i = 0; i < space->param_count; i++)
         KT_TRY(accept_param(&out->slots[KT_PARAM_SLOTS + i], &space->params[i],
                             kt_field_member(&config, space->params[i].name)));
     return KTUNE_OK;
+}
+
+static ktune_status read_problem(kt_point *out, const kt_space *space, kt_field problem)
+{
+    kt_settings settings;
+    KT_TRY(read_settings(&settings, problem));
+    return kt_field_locate(problem, kt_point_set_problem(out, space, &settings, problem.err));
 }
 
 static ktune_status read_flag(bool *out, kt_field field)
@@ -201,27 +204,149 @@ static ktune_status read_result(kt_winner_row *out, const kt_field *winner)
     return kt_field_hash(&out->verify_hash, kt_field_member(winner, "verify_hash"));
 }
 
-static ktune_status read_winner(kt_snapshot *snapshot, kt_field field)
+/* The space and the GPU that a winner or a range table names. */
+static ktune_status read_owners(size_t *space, const kt_gpu **gpu, const kt_snapshot *snapshot,
+                                kt_field field)
 {
     const char *name = "";
     uint64_t revision = 0;
     KT_TRY(kt_field_text(&name, kt_field_member(&field, "space")));
     KT_TRY(kt_field_hash(&revision, kt_field_member(&field, "revision")));
-    const size_t space = find_space(snapshot, name, revision);
-    if (space == snapshot->space_count)
+    *space = find_space(snapshot, name, revision);
+    if (*space == snapshot->space_count)
         return kt_field_fail(field, "\"spaces\" has no revision %s of '%s'",
                              kt_hash_format(revision).digits, name);
     kt_gpu model;
     KT_TRY(read_model(&model, &field, "gpu"));
-    const kt_gpu *gpu = find_gpu(snapshot, &model);
-    if (!gpu)
+    if (!(*gpu = find_gpu(snapshot, &model)))
         return kt_field_fail(field, "\"gpus\" has no '%s' with this 'cc' and 'sms'", model.name);
+    return KTUNE_OK;
+}
+
+static ktune_status read_winner(kt_snapshot *snapshot, kt_field field)
+{
+    size_t space;
+    const kt_gpu *gpu;
     kt_point point;
     kt_winner_row row = {0};
-    KT_TRY(read_point(&point, snapshot->spaces[space].space, &field));
+    KT_TRY(read_owners(&space, &gpu, snapshot, field));
+    KT_TRY(read_problem(&point, snapshot->spaces[space].space, kt_field_member(&field, "problem")));
+    KT_TRY(read_config(&point, snapshot->spaces[space].space, kt_field_member(&field, "config")));
     KT_TRY(read_result(&row, &field));
     return kt_snapshot_add(snapshot, space, gpu, &point, &row, field.arena, field.err);
 }
+
+/* Range tables. */
+
+static ktune_status read_ends(kt_span *out, kt_field ends)
+{
+    if (json_array_size(ends.json) != 2 || !json_is_number(json_array_get(ends.json, 0)) ||
+        !json_is_number(json_array_get(ends.json, 1)))
+        return kt_field_fail(ends, "expected the least and the greatest size, as in [1, 1024]");
+    KT_TRY(kt_field_count(&out->least, kt_field_item(&ends, 0)));
+    KT_TRY(kt_field_count(&out->most, kt_field_item(&ends, 1)));
+    return out->least <= out->most ? KTUNE_OK
+                                   : kt_field_fail(ends, "the least size is above the greatest");
+}
+
+/* Each range is read as a span, and then stands in the problem as its least size. */
+static ktune_status read_range(kt_range *out, const kt_space *space, kt_field problem)
+{
+    kt_box given = {0};
+    kt_point first;
+    KT_TRY(kt_field_expect(problem, JSON_OBJECT));
+    for (size_t key = 0; key < space->key_count; key++) {
+        const kt_field entry = kt_field_member(&problem, space->keys[key].name);
+        kt_span *span = &given.spans[key];
+        if (!json_is_object(entry.json))
+            continue;
+        KT_TRY(read_ends(span, kt_field_member(&entry, "range")));
+        KT_TRY(kt_field_count(&span->step, kt_field_member(&entry, "multiple_of")));
+        span->step += span->step == 0;
+        KT_TRY(
+            kt_field_locate(entry, kt_span_accept(span, &space->keys[key], KT_NOWHERE, entry.err)));
+        if (json_object_set_new(problem.json, entry.name, json_integer(span->least)) != 0)
+            return kt_no_memory(entry.err);
+    }
+    KT_TRY(read_problem(&first, space, problem));
+    *out = kt_range_at(&first, space);
+    for (size_t key = 0; key < space->key_count; key++)
+        out->box.spans[key] = given.spans[key].step > 0 ? given.spans[key] : out->box.spans[key];
+    return KTUNE_OK;
+}
+
+static ktune_status read_box(kt_box *out, const kt_range *range, const kt_space *space,
+                             kt_field sizes)
+{
+    KT_TRY(kt_field_expect(sizes, JSON_OBJECT));
+    for (size_t key = 0; key < space->key_count; key++) {
+        out->spans[key].step = 1;
+        if (space->keys[key].match != KT_KEY_STRING)
+            KT_TRY(read_ends(&out->spans[key], kt_field_member(&sizes, space->keys[key].name)));
+    }
+    return kt_box_contains(&range->box, out)
+               ? KTUNE_OK
+               : kt_field_fail(sizes, "it lies outside the table's range");
+}
+
+/* A fallback is just a config. */
+static ktune_status read_regions(kt_regions *out, const kt_range *range, const kt_space *space,
+                                 kt_field list, bool are_fallbacks)
+{
+    KT_TRY(check_list(list, MAX_REGIONS));
+    for (size_t i = 0; i < json_array_size(list.json); i++) {
+        const kt_field item = kt_field_item(&list, i);
+        kt_region region = {range->box, .is_fallback = are_fallbacks};
+        kt_point point;
+        KT_TRY(kt_field_expect(item, JSON_OBJECT));
+        if (!are_fallbacks)
+            KT_TRY(read_box(&region.box, range, space, kt_field_member(&item, "sizes")));
+        KT_TRY(read_config(&point, space, are_fallbacks ? item : kt_field_member(&item, "config")));
+        KT_TRY(KT_GOT(region.config = kt_config_key(&point, space, list.arena), list.err));
+        KT_TRY(KT_GROW(out->items, out->count, list.arena, list.err));
+        out->items[out->count++] = region;
+    }
+    return KTUNE_OK;
+}
+
+static ktune_status read_loss(kt_loss *out, kt_field loss)
+{
+    if (!loss.json || json_is_null(loss.json))
+        return KTUNE_OK;
+    KT_TRY(kt_field_expect(loss, JSON_OBJECT));
+    KT_TRY(kt_field_amount(&out->mean, kt_field_member(&loss, "mean")));
+    KT_TRY(kt_field_amount(&out->worst, kt_field_member(&loss, "worst")));
+    return kt_field_count(&out->sizes, kt_field_member(&loss, "held_out_sizes"));
+}
+
+static ktune_status read_range_table(kt_snapshot *snapshot, kt_field field)
+{
+    size_t index;
+    const kt_gpu *gpu;
+    kt_range range;
+    kt_regions regions = {0};
+    kt_range_table_row row = {.origin = KT_IMPORTED};
+    KT_TRY(read_owners(&index, &gpu, snapshot, field));
+    const kt_space *space = snapshot->spaces[index].space;
+    KT_TRY(read_range(&range, space, kt_field_member(&field, "problem")));
+    KT_TRY(read_regions(&regions, &range, space, kt_field_member(&field, "regions"), false));
+    KT_TRY(read_regions(&regions, &range, space, kt_field_member(&field, "fallbacks"), true));
+    if (regions.count == 0)
+        return kt_field_fail(field, "it has neither regions nor fallbacks");
+    KT_TRY(read_flag(&row.fills_gaps, kt_field_member(&field, "fills_gaps")));
+    KT_TRY(read_flag(&row.is_provisional, kt_field_member(&field, "provisional")));
+    KT_TRY(kt_field_count(&row.trial_count, kt_field_member(&field, "trials")));
+    KT_TRY(kt_field_hash(&row.verify_hash, kt_field_member(&field, "verify_hash")));
+    KT_TRY(read_loss(&row.loss, kt_field_member(&field, "loss")));
+    const kt_point first = kt_range_first(&range, space);
+    KT_TRY(KT_GOT(row.strings = kt_problem_strings(&first, space, field.arena), field.err));
+    KT_TRY(KT_GOT(row.problem = kt_range_key(&range, space, field.arena), field.err));
+    KT_TRY(KT_GOT(row.regions = kt_regions_format(&regions, space, field.arena), field.err));
+    return kt_field_locate(
+        field, kt_snapshot_add_table(snapshot, index, gpu, &row, field.arena, field.err));
+}
+
+/* The file. */
 
 static ktune_status read_list(kt_snapshot *snapshot, kt_field list, size_t limit,
                               ktune_status (*read_item)(kt_snapshot *, kt_field))
@@ -266,7 +391,15 @@ ktune_status kt_export_from_json(kt_snapshot *out, const kt_json_stream *stream)
     KT_TRY(read_list(out, kt_field_member(&root, "gpus"), MAX_GPUS, read_gpu));
     KT_TRY(read_list(out, kt_field_member(&root, "spaces"), MAX_REVISIONS, read_space));
     KT_TRY(read_list(out, kt_field_member(&root, "winners"), SIZE_MAX, read_winner));
+    if (json_object_get(root.json, "range_tables"))
+        KT_TRY(read_list(out, kt_field_member(&root, "range_tables"), SIZE_MAX, read_range_table));
     kt_snapshot_sort(out);
+    for (size_t i = 0; i < out->table_count; i++) {
+        const kt_range_table *table = &out->tables[i];
+        if (kt_snapshot_is_table_outranked(out, i))
+            return kt_field_fail(root, "'%s' has two range tables for %s on %s: remove one",
+                                 table->space->name, table->row.problem, table->gpu->name);
+    }
     for (size_t i = 0; i < out->winner_count; i++) {
         const kt_winner *winner = &out->winners[i];
         if (kt_snapshot_is_outranked(out, i))

@@ -229,8 +229,8 @@ ktune_status kt_analysis_make(kt_analysis *out, kt_db *db, const kt_subject *sub
     out->failures = kt_failures_group(&out->trials);
     if (!out->leading)
         return KTUNE_OK;
-    const kt_sample sample = {&out->space, &out->trials,
-                              (size_t)(out->leading - out->trials.results), out->is_complete};
+    const kt_observations sample = {&out->space, &out->trials,
+                                    (size_t)(out->leading - out->trials.results), out->is_complete};
     KT_TRY(kt_spread_make(&out->spread, &out->trials, &out->arena, err));
     return kt_effects_find(&out->effects, &sample, &out->arena, err);
 }

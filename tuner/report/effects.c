@@ -15,7 +15,7 @@ enum {
 #define LEAST_RIDGE 0.01 /* shares an effect out among params that always changed together */
 #define CONVERGED 1e-4   /* in log time */
 
-static size_t level_at(const kt_effect *effect, const kt_sample *sample, size_t trial)
+static size_t level_at(const kt_effect *effect, const kt_observations *sample, size_t trial)
 {
     return effect->level_of[kt_trials_config(sample->trials, trial)[effect->param]];
 }
@@ -26,7 +26,7 @@ static void keep_least(double *least, double ratio)
         *least = ratio;
 }
 
-static double ratio_at(const kt_sample *sample, size_t trial)
+static double ratio_at(const kt_observations *sample, size_t trial)
 {
     return sample->trials->times_us[trial] / sample->trials->times_us[sample->leader];
 }
@@ -50,7 +50,7 @@ static const char *label_run(const kt_value *first, const kt_value *last, kt_are
                            first == last ? "" : kt_value_format(last, &(kt_value_text){0}));
 }
 
-static ktune_status make_levels(kt_effect *effect, const kt_sample *sample, kt_arena *arena,
+static ktune_status make_levels(kt_effect *effect, const kt_observations *sample, kt_arena *arena,
                                 ktune_error *err)
 {
     const kt_values *values = &sample->space->params[effect->param].values;
@@ -84,7 +84,7 @@ static ktune_status make_levels(kt_effect *effect, const kt_sample *sample, kt_a
 
 /* Single trials. */
 
-static bool differs_only_in(const kt_sample *sample, size_t trial, size_t param)
+static bool differs_only_in(const kt_observations *sample, size_t trial, size_t param)
 {
     const kt_choice *config = kt_trials_config(sample->trials, trial);
     const kt_choice *leader = kt_trials_config(sample->trials, sample->leader);
@@ -94,7 +94,7 @@ static bool differs_only_in(const kt_sample *sample, size_t trial, size_t param)
     return true;
 }
 
-static void tally(kt_effect *effect, const kt_sample *sample)
+static void tally(kt_effect *effect, const kt_observations *sample)
 {
     for (size_t i = 0; i < sample->trials->count; i++) {
         kt_level *level = &effect->levels[level_at(effect, sample, i)];
@@ -109,7 +109,7 @@ static void tally(kt_effect *effect, const kt_sample *sample)
     }
 }
 
-static void tally_pairs(kt_effects *effects, const kt_sample *sample)
+static void tally_pairs(kt_effects *effects, const kt_observations *sample)
 {
     const kt_effect *items = effects->items;
     for (size_t i = 0; i < sample->trials->count; i++) {
@@ -124,7 +124,7 @@ static void tally_pairs(kt_effects *effects, const kt_sample *sample)
 /* The model: log time is the sum of one term for each param's level, fitted by least squares. */
 
 typedef struct model {
-    const kt_sample *sample;
+    const kt_observations *sample;
     size_t *passed; /* trials */
     double *residuals;
     size_t count;
@@ -195,7 +195,7 @@ static void read_terms(kt_effect *effect, const model *m)
             effect->levels[level].typical = exp(terms[level] - terms[effect->leading]);
 }
 
-static ktune_status fit_model(kt_effects *effects, const kt_sample *sample, kt_arena *arena,
+static ktune_status fit_model(kt_effects *effects, const kt_observations *sample, kt_arena *arena,
                               ktune_error *err)
 {
     model m = {.sample = sample, .ridge = LEAST_RIDGE};
@@ -245,7 +245,7 @@ static int compare_effects(const void *left, const void *right)
     return a->swing != b->swing ? (a->swing < b->swing ? 1 : -1) : (int)a->param - (int)b->param;
 }
 
-ktune_status kt_effects_find(kt_effects *out, const kt_sample *sample, kt_arena *arena,
+ktune_status kt_effects_find(kt_effects *out, const kt_observations *sample, kt_arena *arena,
                              ktune_error *err)
 {
     assert(isfinite(sample->trials->times_us[sample->leader]));

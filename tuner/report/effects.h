@@ -12,12 +12,12 @@
 
 enum { KT_MAX_LEVELS = 16 };
 
-typedef struct kt_sample {
+typedef struct kt_observations {
     const kt_space *space;
     const kt_trials *trials;
     size_t leader;    /* the trial that the others are compared with; it passed */
     bool is_complete; /* every legal config is there */
-} kt_sample;
+} kt_observations;
 
 /* A value that was tried or, for a param with many, a run of neighbours. Ratios are 0 if unknown.
  */
@@ -51,7 +51,7 @@ typedef struct kt_effects {
     double pairs[KT_MAX_LEVELS][KT_MAX_LEVELS];
 } kt_effects;
 
-ktune_status kt_effects_find(kt_effects *out, const kt_sample *sample, kt_arena *arena,
+ktune_status kt_effects_find(kt_effects *out, const kt_observations *sample, kt_arena *arena,
                              ktune_error *err);
 
 #endif

@@ -1,6 +1,7 @@
 /*
- * The page's data is one JSON array of analyses, deflated and then in base64. That keeps thousands
- * of problems small, and no text of a user's ever meets the HTML parser.
+ * The page's data is one JSON array of analyses, of problems and of ranges, deflated and then in
+ * base64. That keeps thousands of problems small, and no text of a user's ever meets the HTML
+ * parser.
  */
 #include "tuner/report/page.h"
 
@@ -9,10 +10,11 @@
 #include <zlib.h>
 
 #include "tuner/report/analysis.h"
+#include "tuner/report/range_analysis.h"
 
 extern const unsigned char kt_page_html_image[], kt_page_css_image[], kt_page_basics_js_image[],
     kt_page_charts_js_image[], kt_page_problem_js_image[], kt_page_overview_js_image[],
-    kt_page_main_js_image[];
+    kt_page_range_js_image[], kt_page_main_js_image[];
 
 /* An analysis as JSON text, in full and without its details. */
 typedef struct entry {
@@ -43,7 +45,8 @@ static void round_figures(json_t *json)
         round_figures(json_array_get(json, i));
     json_object_foreach(json, name, member)
     {
-        if (!kt_streq(name, "problem") && !kt_streq(name, "config") && !kt_streq(name, "common"))
+        if (!kt_streq(name, "problem") && !kt_streq(name, "config") && !kt_streq(name, "common") &&
+            !kt_streq(name, "timed_configs"))
             round_figures(member);
     }
 }
@@ -70,6 +73,21 @@ static ktune_status make_entry(entry *out, kt_db *db, const kt_subject *subject,
     round_figures(object);
     KT_TRY(dump(&out->full, object, arena, err));
     strip_details(object);
+    return dump(&out->brief, object, arena, err);
+}
+
+/* Times are drawn only along one axis. */
+static ktune_status make_range_entry(entry *out, kt_db *db, const kt_range_table *table,
+                                     kt_arena *arena, ktune_error *err)
+{
+    KT_SCOPED(kt_range_analysis) analysis = {0};
+    KT_TRY(kt_range_analysis_make(&analysis, kt_box_axis_count(&table->range.box) == 1 ? db : NULL,
+                                  table, err));
+    json_auto_t *object = kt_range_analysis_to_json(&analysis);
+    KT_TRY(KT_GOT(object, err));
+    round_figures(object);
+    KT_TRY(dump(&out->full, object, arena, err));
+    json_object_del(object, "timed_sizes");
     return dump(&out->brief, object, arena, err);
 }
 
@@ -127,8 +145,8 @@ static void copy_until(kt_text *out, const char **html, const char *marker)
 static size_t fill_template(kt_text *out, const entry *entries, size_t count, size_t stride)
 {
     static const unsigned char *const scripts[] = {
-        kt_page_basics_js_image, kt_page_charts_js_image, kt_page_problem_js_image,
-        kt_page_overview_js_image, kt_page_main_js_image};
+        kt_page_basics_js_image,   kt_page_charts_js_image, kt_page_problem_js_image,
+        kt_page_overview_js_image, kt_page_range_js_image,  kt_page_main_js_image};
     const char *html = (const char *)kt_page_html_image;
     copy_until(out, &html, "@STYLE@");
     kt_text_puts(out, (const char *)kt_page_css_image);
@@ -144,12 +162,19 @@ static size_t fill_template(kt_text *out, const entry *entries, size_t count, si
 }
 
 ktune_status kt_page_write(kt_text *out, size_t *brief_count, kt_db *db,
-                           const kt_subjects *subjects, size_t limit, ktune_error *err)
+                           const kt_subjects *subjects, const kt_snapshot *ranges, size_t limit,
+                           ktune_error *err)
 {
     KT_SCOPED(kt_arena) arena = {0};
     entry *entries;
     kt_subject *items = subjects->items;
-    KT_TRY(KT_NEW(entries, subjects->count, &arena, err));
+    const size_t count = subjects->count + ranges->table_count;
+    KT_TRY(KT_NEW(entries, count, &arena, err));
+    for (size_t i = 0; i < ranges->table_count; i++) {
+        entries[subjects->count + i].problem = i;
+        KT_TRY(
+            make_range_entry(&entries[subjects->count + i], db, &ranges->tables[i], &arena, err));
+    }
     for (size_t first = 0, end = 0, problem = 0; first < subjects->count; first = end, problem++) {
         while (end < subjects->count && kt_subjects_share_problem(&items[first], &items[end]))
             end++;
@@ -162,8 +187,8 @@ ktune_status kt_page_write(kt_text *out, size_t *brief_count, kt_db *db,
 
     for (size_t stride = 1;; stride *= 2) {
         kt_text_free(out);
-        *brief_count = fill_template(out, entries, subjects->count, stride);
-        if (out->size < limit || out->failed || stride >= subjects->count)
+        *brief_count = fill_template(out, entries, count, stride);
+        if (out->size < limit || out->failed || stride >= count)
             return out->failed ? kt_no_memory(err) : KTUNE_OK;
     }
 }

@@ -3,6 +3,7 @@
 #define KT_TUNER_REPORT_PAGE_H
 
 #include "tuner/report/subjects.h"
+#include "tuner/stored/snapshot.h"
 
 enum { KT_PAGE_LIMIT = 2000000 };
 
@@ -11,6 +12,7 @@ enum { KT_PAGE_LIMIT = 2000000 };
  * the rest only their winners; `*brief_count` counts those. Winners alone may exceed the limit.
  */
 ktune_status kt_page_write(kt_text *out, size_t *brief_count, kt_db *db,
-                           const kt_subjects *subjects, size_t limit, ktune_error *err);
+                           const kt_subjects *subjects, const kt_snapshot *ranges, size_t limit,
+                           ktune_error *err);
 
 #endif

@@ -1,6 +1,7 @@
 #include "tuner/space/load.h"
 
 #include "base/code/includes.h"
+#include "base/space/range.h"
 
 static void mark_effective_slots(const kt_space *space, bool *used)
 {
@@ -52,6 +53,21 @@ static ktune_status check_definitions(const kt_space *space, ktune_error *err)
     return KTUNE_OK;
 }
 
+/* The command line's spelling of a range is a string in a file. */
+static ktune_status check_keys(kt_strings *warnings, const kt_space *space, kt_arena *arena,
+                               ktune_error *err)
+{
+    for (size_t key = 0; key < space->key_count; key++) {
+        const kt_value *first = space->shapes[0].values[key].items;
+        if (kt_value_is_span(first) && kt_is_digit(first->string[0]))
+            KT_TRY(kt_strings_printf(
+                warnings, arena, err,
+                "warning: '%s' is the string '%s'; a range is written {range: [LEAST, MOST]}",
+                space->keys[key].name, first->string));
+    }
+    return KTUNE_OK;
+}
+
 ktune_status kt_space_lint(kt_strings *warnings, const kt_space *space, kt_arena *arena,
                            ktune_error *err)
 {
@@ -59,6 +75,7 @@ ktune_status kt_space_lint(kt_strings *warnings, const kt_space *space, kt_arena
     bool is_constrained[KT_SLOT_COUNT] = {0};
     *warnings = (kt_strings){0};
     KT_TRY(check_definitions(space, err));
+    KT_TRY(check_keys(warnings, space, arena, err));
     mark_effective_slots(space, has_effect);
     for (size_t i = 0; i < space->rule_count; i++)
         if (space->rules[i].kind == KT_RULE_CONSTRAINT)

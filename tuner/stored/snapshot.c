@@ -44,8 +44,33 @@ static int compare_winners(const void *left, const void *right)
     return order != 0 ? order : COMPARE(a->row.origin, b->row.origin);
 }
 
+static int compare_ranges(const kt_range_table *a, const kt_range_table *b)
+{
+    if (a->space_index != b->space_index)
+        return COMPARE(a->space_index, b->space_index);
+    if (a->gpu != b->gpu)
+        return COMPARE(a->gpu, b->gpu);
+    const int order = strverscmp(a->row.problem, b->row.problem);
+    return order != 0 ? order : COMPARE(a->row.fills_gaps, b->row.fills_gaps);
+}
+
+static int compare_tables(const void *left, const void *right)
+{
+    const kt_range_table *a = left;
+    const kt_range_table *b = right;
+    const int order = compare_ranges(a, b);
+    return order != 0 ? order : COMPARE(a->row.origin, b->row.origin);
+}
+
+bool kt_snapshot_is_table_outranked(const kt_snapshot *snapshot, size_t table)
+{
+    return table > 0 && compare_ranges(&snapshot->tables[table - 1], &snapshot->tables[table]) == 0;
+}
+
 void kt_snapshot_sort(kt_snapshot *snapshot)
 {
+    if (snapshot->table_count > 0)
+        qsort(snapshot->tables, snapshot->table_count, sizeof *snapshot->tables, compare_tables);
     if (snapshot->winner_count > 0)
         qsort(snapshot->winners, snapshot->winner_count, sizeof *snapshot->winners,
               compare_winners);
@@ -64,24 +89,44 @@ void kt_snapshot_drop_outranked(kt_snapshot *snapshot)
         if (kept == 0 || compare_subjects(&snapshot->winners[kept - 1], &snapshot->winners[i]) != 0)
             snapshot->winners[kept++] = snapshot->winners[i];
     snapshot->winner_count = kept;
+    kept = 0;
+    for (size_t i = 0; i < snapshot->table_count; i++)
+        if (kept == 0 || compare_ranges(&snapshot->tables[kept - 1], &snapshot->tables[i]) != 0)
+            snapshot->tables[kept++] = snapshot->tables[i];
+    snapshot->table_count = kept;
+}
+
+/* Note a result, and add 1 to `*kept` unless a revision with the same timed code had it too. */
+static ktune_status count_if_new(size_t *kept, kt_map *seen, const kt_space_row *space,
+                                 const kt_gpu *gpu, const char *problem, uint64_t kind,
+                                 ktune_error *err)
+{
+    const uint64_t numbers[] = {space->timed_code ? space->timed_code : space->revision,
+                                (uintptr_t)gpu, kind};
+    const uint64_t names = kt_hash_string(kt_hash_string(0, space->name), problem);
+    const uint64_t key = kt_hash_bytes(names, numbers, sizeof numbers);
+    *kept += !kt_map_get(seen, key);
+    return kt_map_put(seen, key, seen, err);
 }
 
 ktune_status kt_snapshot_drop_inherited(kt_snapshot *snapshot, ktune_error *err)
 {
-    KT_SCOPED(kt_map) seen = {0};
+    KT_SCOPED(kt_map) winners = {0};
+    KT_SCOPED(kt_map) tables = {0};
     size_t kept = 0;
     for (size_t i = 0; i < snapshot->winner_count; i++) {
-        const kt_winner *w = &snapshot->winners[i];
-        const kt_space_row *space = snapshot->spaces[w->space_index].row;
-        const uint64_t numbers[] = {space->timed_code ? space->timed_code : space->revision,
-                                    (uintptr_t)w->gpu, w->row.origin};
-        const uint64_t names = kt_hash_string(kt_hash_string(0, space->name), w->row.problem);
-        const uint64_t key = kt_hash_bytes(names, numbers, sizeof numbers);
-        if (!kt_map_get(&seen, key))
-            snapshot->winners[kept++] = *w;
-        KT_TRY(kt_map_put(&seen, key, snapshot, err));
+        const kt_winner w = snapshot->winners[kept] = snapshot->winners[i];
+        KT_TRY(count_if_new(&kept, &winners, snapshot->spaces[w.space_index].row, w.gpu,
+                            w.row.problem, w.row.origin, err));
     }
     snapshot->winner_count = kept;
+    kept = 0;
+    for (size_t i = 0; i < snapshot->table_count; i++) {
+        const kt_range_table t = snapshot->tables[kept] = snapshot->tables[i];
+        KT_TRY(count_if_new(&kept, &tables, snapshot->spaces[t.space_index].row, t.gpu,
+                            t.row.problem, 2 * t.row.origin + t.row.fills_gaps, err));
+    }
+    snapshot->table_count = kept;
     return KTUNE_OK;
 }
 
@@ -89,6 +134,9 @@ bool kt_snapshot_has_gpu(const kt_snapshot *snapshot, const kt_gpu *gpu)
 {
     for (size_t i = 0; i < snapshot->winner_count; i++)
         if (snapshot->winners[i].gpu == gpu)
+            return true;
+    for (size_t i = 0; i < snapshot->table_count; i++)
+        if (snapshot->tables[i].gpu == gpu)
             return true;
     return false;
 }
@@ -123,76 +171,169 @@ ktune_status kt_snapshot_add(kt_snapshot *snapshot, size_t space_index, const kt
     return KTUNE_OK;
 }
 
-static ktune_status take_space(kt_snapshot *out, kt_db *db, const kt_space_row *revision,
-                               const char *gpu_name, kt_arena *arena, ktune_error *err)
+ktune_status kt_snapshot_add_table(kt_snapshot *snapshot, size_t space_index, const kt_gpu *gpu,
+                                   const kt_range_table_row *row, kt_arena *arena, ktune_error *err)
 {
-    KT_SCOPED(kt_arena) scratch = {0};
-    const size_t winners_before = out->winner_count;
-    kt_space *space;
-    kt_winner_row *rows;
-    size_t count;
-    KT_TRY(kt_db_load_space(db, &space, revision->id, arena, err));
-    KT_TRY(kt_db_list_winners(db, &rows, &count, &(kt_winner_filter){.space = revision->id},
-                              &scratch, err));
-    out->spaces[out->space_count] = (kt_snapshot_space){space, revision};
-    for (size_t i = 0; i < count; i++) {
-        const kt_gpu_row *gpu = kt_gpu_row_find(out->gpus, out->gpu_count, rows[i].gpu);
-        if (!gpu || (gpu_name && !kt_streq(gpu->gpu.name, gpu_name)))
-            continue;
-        kt_point point;
-        const ktune_status status =
-            kt_point_set_stored(&point, space, rows[i].problem, rows[i].config, arena, err);
-        KT_TRY(kt_invalid_as_damaged(status, db, err));
-        KT_TRY(kt_snapshot_add(out, out->space_count, &gpu->gpu, &point, &rows[i], arena, err));
-    }
-    out->space_count += out->winner_count > winners_before;
+    KT_TRY(KT_GROW(snapshot->tables, snapshot->table_count, arena, err));
+    kt_range_table *table = &snapshot->tables[snapshot->table_count];
+    KT_TRY(kt_range_table_read(table, row, snapshot->spaces[space_index].space, gpu, arena, err));
+    table->space_index = space_index;
+    snapshot->table_count += table->regions.count > 0;
     return KTUNE_OK;
 }
 
-static ktune_status take_all(kt_snapshot *out, kt_db *db, const char *space, const char *gpu,
-                             kt_arena *arena, ktune_error *err)
+/* Reading. */
+
+typedef struct reader {
+    kt_snapshot *out;
+    kt_db *db;
+    const char *gpu_name; /* NULL for all */
+    bool takes_winners;
+    kt_arena *arena;
+    ktune_error *err;
+} reader;
+
+/* NULL unless it was asked for. */
+static const kt_gpu *find_gpu(const reader *r, int64_t id)
+{
+    const kt_gpu_row *row = kt_gpu_row_find(r->out->gpus, r->out->gpu_count, id);
+    return row && (!r->gpu_name || kt_streq(row->gpu.name, r->gpu_name)) ? &row->gpu : NULL;
+}
+
+static ktune_status take_winners(const reader *r, const kt_space *space,
+                                 const kt_winner_filter *filter)
+{
+    KT_SCOPED(kt_arena) scratch = {0};
+    kt_winner_row *rows;
+    size_t count;
+    KT_TRY(kt_db_list_winners(r->db, &rows, &count, filter, &scratch, r->err));
+    for (size_t i = 0; i < count; i++) {
+        const kt_gpu *gpu = find_gpu(r, rows[i].gpu);
+        kt_point point;
+        if (!gpu)
+            continue;
+        const ktune_status status =
+            kt_point_set_stored(&point, space, rows[i].problem, rows[i].config, r->arena, r->err);
+        KT_TRY(kt_invalid_as_damaged(status, r->db, r->err));
+        KT_TRY(
+            kt_snapshot_add(r->out, r->out->space_count, gpu, &point, &rows[i], r->arena, r->err));
+    }
+    return KTUNE_OK;
+}
+
+static ktune_status take_space(const reader *r, const kt_space_row *revision)
+{
+    kt_snapshot *out = r->out;
+    const size_t before = out->winner_count + out->table_count;
+    const kt_winner_filter filter = {.space = revision->id};
+    kt_space *space;
+    kt_range_table_row *tables;
+    size_t count;
+    KT_TRY(kt_db_list_range_tables(r->db, &tables, &count, &filter, r->arena, r->err));
+    if (count == 0 && !r->takes_winners)
+        return KTUNE_OK;
+    KT_TRY(kt_db_load_space(r->db, &space, revision->id, r->arena, r->err));
+    out->spaces[out->space_count] = (kt_snapshot_space){space, revision};
+    if (r->takes_winners)
+        KT_TRY(take_winners(r, space, &filter));
+    for (size_t i = 0; i < count; i++) {
+        const kt_gpu *gpu = find_gpu(r, tables[i].gpu);
+        if (gpu)
+            KT_TRY(kt_invalid_as_damaged(
+                kt_snapshot_add_table(out, out->space_count, gpu, &tables[i], r->arena, r->err),
+                r->db, r->err));
+    }
+    out->space_count += out->winner_count + out->table_count > before;
+    return KTUNE_OK;
+}
+
+static ktune_status take_all(const reader *r, const char *space)
 {
     kt_space_row *rows;
     size_t count;
-    KT_TRY(kt_db_require_space(db, space, arena, err));
-    KT_TRY(kt_db_list_gpus(db, &out->gpus, &out->gpu_count, arena, err));
-    KT_TRY(kt_db_list_spaces(db, &rows, &count, space, arena, err));
-    KT_TRY(KT_NEW(out->spaces, count, arena, err));
+    KT_TRY(kt_db_require_space(r->db, space, r->arena, r->err));
+    KT_TRY(kt_db_list_gpus(r->db, &r->out->gpus, &r->out->gpu_count, r->arena, r->err));
+    KT_TRY(kt_db_list_spaces(r->db, &rows, &count, space, r->arena, r->err));
+    KT_TRY(KT_NEW(r->out->spaces, count, r->arena, r->err));
     for (size_t i = 0; i < count; i++)
         if (rows[i].has_winners)
-            KT_TRY(take_space(out, db, &rows[i], gpu, arena, err));
+            KT_TRY(take_space(r, &rows[i]));
     return KTUNE_OK;
+}
+
+static ktune_status read_snapshot(const reader *r, const char *space)
+{
+    *r->out = (kt_snapshot){0};
+    KT_TRY(kt_db_begin(r->db, r->err));
+    KT_TRY(kt_db_end(r->db, take_all(r, space), r->err));
+    kt_snapshot_sort(r->out);
+    return kt_db_require_gpu(r->db, r->gpu_name, r->arena, r->err);
 }
 
 ktune_status kt_snapshot_read(kt_snapshot *out, kt_db *db, const char *space, const char *gpu,
                               kt_arena *arena, ktune_error *err)
 {
-    *out = (kt_snapshot){0};
-    KT_TRY(kt_db_begin(db, err));
-    KT_TRY(kt_db_end(db, take_all(out, db, space, gpu, arena, err), err));
-    kt_snapshot_sort(out);
-    return kt_db_require_gpu(db, gpu, arena, err);
+    return read_snapshot(&(reader){out, db, gpu, true, arena, err}, space);
+}
+
+ktune_status kt_snapshot_read_tables(kt_snapshot *out, kt_db *db, const char *space,
+                                     const char *gpu, kt_arena *arena, ktune_error *err)
+{
+    return read_snapshot(&(reader){out, db, gpu, false, arena, err}, space);
+}
+
+/* Importing. */
+
+typedef struct importer {
+    kt_db *db;
+    const kt_space *space; /* the last ones that were stored, and their ids */
+    const kt_gpu *gpu;
+    int64_t space_id;
+    int64_t gpu_id;
+    ktune_error *err;
+} importer;
+
+static ktune_status store_owners(importer *im, const kt_space *space, const kt_gpu *gpu)
+{
+    if (im->space != space)
+        KT_TRY(kt_db_put_space(im->db, &im->space_id, im->space = space, NULL, im->err));
+    return im->gpu != gpu ? kt_db_put_gpu(im->db, &im->gpu_id, im->gpu = gpu, im->err) : KTUNE_OK;
+}
+
+static ktune_status import_winner(importer *im, const kt_winner *winner)
+{
+    kt_winner_row row = winner->row;
+    KT_TRY(store_owners(im, winner->space, winner->gpu));
+    row.space = im->space_id;
+    row.gpu = im->gpu_id;
+    row.origin = row.first_origin == KT_REPLAYED ? KT_REPLAYED : KT_IMPORTED;
+    row.settled_hash = 0;
+    return kt_db_put_winner(im->db, &row, im->err);
+}
+
+static ktune_status import_table(importer *im, const kt_range_table *table)
+{
+    kt_range_table_row row = table->row;
+    KT_TRY(store_owners(im, table->space, table->gpu));
+    row.space = im->space_id;
+    row.gpu = im->gpu_id;
+    row.origin = KT_IMPORTED;
+    row.run = 0;
+    row.settled_hash = 0;
+    return kt_db_put_range_table(im->db, &row, im->err);
 }
 
 ktune_status kt_snapshot_import(const kt_snapshot *snapshot, kt_db *db, ktune_error *err)
 {
-    int64_t space = 0;
-    int64_t gpu = 0;
-    const kt_winner *previous = NULL;
+    importer im = {db, .err = err};
+    size_t winners = snapshot->winner_count;
+    size_t tables = snapshot->table_count;
     /* Backwards, so that the revision that lookups preferred is stored last, as the newest. */
-    for (size_t i = snapshot->winner_count; i-- > 0;) {
-        const kt_winner *winner = &snapshot->winners[i];
-        if (!previous || previous->space != winner->space)
-            KT_TRY(kt_db_put_space(db, &space, winner->space, NULL, err));
-        if (!previous || previous->gpu != winner->gpu)
-            KT_TRY(kt_db_put_gpu(db, &gpu, winner->gpu, err));
-        kt_winner_row row = winner->row;
-        row.space = space;
-        row.gpu = gpu;
-        row.origin = row.first_origin == KT_REPLAYED ? KT_REPLAYED : KT_IMPORTED;
-        row.settled_hash = 0;
-        KT_TRY(kt_db_put_winner(db, &row, err));
-        previous = winner;
+    for (size_t space = snapshot->space_count; space-- > 0;) {
+        while (winners > 0 && snapshot->winners[winners - 1].space_index == space)
+            KT_TRY(import_winner(&im, &snapshot->winners[--winners]));
+        while (tables > 0 && snapshot->tables[tables - 1].space_index == space)
+            KT_TRY(import_table(&im, &snapshot->tables[--tables]));
     }
     return KTUNE_OK;
 }

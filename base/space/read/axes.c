@@ -42,13 +42,17 @@ static ktune_status read_shape_entry(kt_reader *r, kt_shape *shape, const kt_nod
     size_t key = r->space->key_count;
     if (!is_first)
         KT_TRY(kt_space_find_key(&key, r->space, entry->key, entry->key_place, r->err));
+    const char *const *extra_keys = is_first ? KT_LIST("range", "multiple_of", "match", "default")
+                                             : KT_LIST("range", "multiple_of");
+    const bool has_values = !kt_entry_is_range_alone(entry);
     kt_values *values = &shape->values[key];
-    KT_TRY(kt_read_values(r, values, entry, is_first ? KT_LIST("match", "default") : NULL));
+    KT_TRY(has_values ? kt_read_values(r, values, entry, extra_keys)
+                      : kt_read_map(r, entry, "a range of sizes", extra_keys));
     if (is_first)
-        KT_TRY(declare_key(r, entry, values->items));
+        KT_TRY(declare_key(r, entry, has_values ? values->items : &(kt_value){.kind = KT_INT}));
     for (size_t i = 0; i < values->count; i++)
         KT_TRY(kt_key_accept(&r->space->keys[key], &values->items[i], entry->place, r->err));
-    return KTUNE_OK;
+    return kt_read_key_range(r, shape, key, entry);
 }
 
 static ktune_status read_shape(kt_reader *r, kt_shape *shape, const kt_node *map)

@@ -67,6 +67,12 @@ ktune_status kt_read_template(kt_reader *r, kt_template *out, const kt_node *nod
 ktune_status kt_read_values(kt_reader *r, kt_values *out, const kt_node *node,
                             const char *const *extra_keys);
 
+/* ranges.c: the `range` and `multiple_of` of a problem's entry, whose values have been read. */
+ktune_status kt_read_key_range(kt_reader *r, kt_shape *shape, size_t key, const kt_node *entry);
+
+/* Whether the entry has a range, and no values beside it. */
+bool kt_entry_is_range_alone(const kt_node *entry);
+
 /* axes.c */
 ktune_status kt_read_problem(kt_reader *r);
 ktune_status kt_read_params(kt_reader *r);

@@ -92,13 +92,14 @@ static const char *define_rows(const writer *w, const kt_match_row *rows, size_t
     return define(w, "kt_match_row", &items);
 }
 
-static const char *define_sizes(const writer *w, const kt_group *group, bool as_points)
+/* The group's sizes, or else `points`. */
+static const char *define_sizes(const writer *w, const kt_group *group, const double *points)
 {
     kt_text items = {0};
     for (size_t i = 0; i < group->row_count * w->axis_count; i++)
         kt_text_printf(&items, "%s%s,", i % w->axis_count == 0 ? ITEM : " ",
-                       as_points ? FLOAT(group->points[i]) : INT(group->sizes[i]));
-    return define(w, as_points ? "double" : "int64_t", &items);
+                       points ? FLOAT(points[i]) : INT(group->sizes[i]));
+    return define(w, points ? "double" : "int64_t", &items);
 }
 
 static const char *define_segments(const writer *w, const kt_group *line)
@@ -145,11 +146,12 @@ static const char *define_filter_sets(const writer *w, const kt_group *tree)
 static void add_group(kt_text *out, const writer *w, const kt_group *group)
 {
     kt_text_printf(out, ITEM "{(kt_match)%d, %s, {%s, %s}, %zu, %s", group->match,
-                   group->ends_gpu ? "true" : "false", FLOAT(group->offset.larger),
+                   FLOAT(group->near_enough), FLOAT(group->offset.larger),
                    FLOAT(group->offset.smaller), group->row_count,
                    define_rows(w, group->rows, group->row_count));
-    kt_text_printf(out, ", %s", define_sizes(w, group, false));
-    kt_text_printf(out, ", %s", define_sizes(w, group, true));
+    kt_text_printf(out, ", %s", define_sizes(w, group, NULL));
+    kt_text_printf(out, ", %s", define_sizes(w, group, group->lows));
+    kt_text_printf(out, ", %s", define_sizes(w, group, group->highs));
     kt_text_printf(out, "," ITEM " %s, %zu", define_segments(w, group), group->segment_count);
     kt_text_printf(out, ", %s, %zu", define_strides(w, group), group->stride_count);
     kt_text_printf(out, ", %s, %zu", define_extents(w, group), group->node_count);

@@ -191,7 +191,9 @@ static ktune_status add_config(size_t *index, section *s, const ktune_table *tab
 static ktune_status note_winner(section *s, const ktune_table *table, const kt_table_winner *winner)
 {
     const kt_point point = kt_table_winner_point(table, winner);
-    const char *problem = kt_problem_label(&point, table->space, s->arena);
+    kt_range range = kt_range_at(&point, table->space);
+    range.box = winner->region ? winner->region->box : range.box;
+    const char *problem = kt_range_label(&range, table->space, s->arena);
     const char *config = kt_config_label(&point, table->space, s->arena);
     if (!problem || !config)
         return kt_no_memory(s->err);
@@ -199,9 +201,10 @@ static ktune_status note_winner(section *s, const ktune_table *table, const kt_t
     s->has_replayed |= winner->origin == KT_REPLAYED;
     return find_or_add(
         &(size_t){0}, s, &s->winners,
-        kt_arena_printf(s->arena, "%s | %s | %s | %s%s", winner->gpu->name, problem, config,
+        kt_arena_printf(s->arena, "%s | %s | %s | %s%s%s", winner->gpu->name, problem, config,
                         winner->origin == KT_REPLAYED ? "REPLAYED, not measured" : origin,
-                        winner->is_provisional ? ", provisional" : ""));
+                        winner->is_provisional ? ", provisional" : "",
+                        kt_is_fallback(winner) ? ", fallback" : ""));
 }
 
 static ktune_status add_table(section *s, const ktune_table *table)

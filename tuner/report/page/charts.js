@@ -83,6 +83,17 @@ function pens(area, X, Y) {
         },
         svg("title", {}, title),
       ),
+    // A coloured rectangle, with `text` in it if there is room.
+    patch([left, right], [low, high], title, { colour, text, opacity }) {
+      const [x, y, width, height] = [X(left), Y(high), X(right) - X(left), Y(low) - Y(high)];
+      return svg(
+        "g",
+        { style: `color: ${colour}` },
+        svg("rect", { class: "patch", x, y, width, height, "fill-opacity": opacity }),
+        width > widthOf(text) + 4 && height > 14 && label(x + width / 2, y + 12, "middle", text),
+        svg("title", {}, title),
+      );
+    },
     level: (y, text, attributes, drop = -6) =>
       svg(
         "g",
@@ -104,8 +115,7 @@ function pens(area, X, Y) {
   };
 }
 
-function drawPlot(width, { title, x, y, xName, draw }) {
-  const height = 236;
+function drawPlot(width, { title, x, y, xName, draw, height = 236 }) {
   const left = most(y.ticks.map((tick) => widthOf(y.format(tick))).concat(16)) + 10;
   const area = { left, right: width - 12, top: 10, bottom: height - 38 };
   const X = (value) => area.left + x.share(value) * (area.right - area.left);

@@ -80,10 +80,34 @@ function picker(name, entry, entries, labelOf, order = () => 0) {
   );
 }
 
-function showPickers(entry, entries, related) {
+// A tuned range has a page of its own, since it may have no problem that was tuned by itself.
+function rangePicker(chosen, tables, hasProblems) {
+  const tuned = tables.filter((table) => !table.fills_gaps);
+  const choices = hasProblems ? [null, ...tuned] : tuned;
+  const change = (event) => {
+    const table = choices[event.target.selectedIndex];
+    location.hash = table ? `ktune.range=${tables.indexOf(table)}` : "";
+  };
+  const option = (table) =>
+    html(
+      "option",
+      { selected: table === chosen && "selected" },
+      table ? `${table.space} ${rangeLabel(table)} on ${table.gpu}` : "single problems",
+    );
+  return (
+    tuned.length > 0 && html("label", {}, "range", html("select", { change }, choices.map(option)))
+  );
+}
+
+function showPickers(pickers) {
   const nav = document.getElementById("pickers");
   const focused = [...nav.querySelectorAll("select")].indexOf(document.activeElement);
-  nav.replaceChildren(
+  nav.replaceChildren(...present(pickers));
+  nav.querySelectorAll("select")[focused]?.focus();
+}
+
+function problemPickers(entry, entries, related) {
+  return [
     picker("space", entry, entries, spaceLabel),
     picker("GPU", entry, related, (other) => other.gpuName),
     ...Object.keys(entry.problem).map((key) =>
@@ -95,17 +119,23 @@ function showPickers(entry, entries, related) {
         (a, b) => a.problem[key] - b.problem[key] || 0,
       ),
     ),
-  );
-  nav.querySelectorAll("select")[focused]?.focus();
+  ];
 }
 
-function show(entries) {
+function showRange(table, tables, hasProblems) {
+  document.title = `${table.space} ${rangeLabel(table)} · ktune report`;
+  showPickers([rangePicker(table, tables, hasProblems)]);
+  const title = html("h1", {}, `${table.space} `, html("span", {}, `on ${table.gpu}`));
+  document.getElementById("main").replaceChildren(...present([title, rangeCard(table)]));
+}
+
+function showProblem(entries, tables) {
   const entry = chooseEntry(entries);
   const related = entries.filter(
     (other) => other.space === entry.space && other.revision === entry.revision,
   );
   document.title = `${entry.space} ${problemLabel(entry)} · ktune report`;
-  showPickers(entry, entries, related);
+  showPickers([problemPickers(entry, entries, related), rangePicker(null, tables, true)]);
   document
     .getElementById("main")
     .replaceChildren(
@@ -114,6 +144,7 @@ function show(entries) {
         cautions(entry),
         tiles(entry),
         box("row", sizeCards(entry, related)),
+        tablesAround(entry, tables).map(rangeCard),
         box("row", spreadCard(entry), progressCard(entry)),
         effectsCard(entry),
         box(
@@ -126,17 +157,25 @@ function show(entries) {
         winnersCard(entry, related),
       ]),
     );
+}
+
+function show(entries, tables) {
+  const asked = tables[new URLSearchParams(location.hash.slice(1)).get("ktune.range")];
+  if (asked || entries.length === 0) showRange(asked ?? tables[0], tables, entries.length > 0);
+  else showProblem(entries, tables);
   redrawPlots();
 }
 
 async function start() {
-  const entries = await readStudies();
+  const studies = await readStudies();
+  const entries = studies.filter((study) => !study.regions);
+  const tables = studies.filter((study) => study.regions);
   nameThings(entries);
-  show(entries);
+  show(entries, tables);
   addEventListener("resize", redrawPlots);
   addEventListener("hashchange", () => {
     const isInTable = document.querySelector(".list:hover, .list:focus-within");
-    show(entries);
+    show(entries, tables);
     if (isInTable) scrollTo(0, 0);
   });
 }

@@ -1,4 +1,4 @@
-#include "tuner/compile/samples.h"
+#include "tuner/compile/representatives.h"
 
 #include "base/code/includes.h"
 #include "base/space/recipe.h"
@@ -8,7 +8,7 @@
 enum { MAX_SAMPLES = 32, DRAWS = 8 };
 
 typedef struct sampler {
-    kt_samples *out;
+    kt_representatives *out;
     const kt_space *space;
     kt_point baseline;
     kt_arena *arena;
@@ -18,7 +18,7 @@ typedef struct sampler {
 /* A config that cannot be worked out is left for the run to report, with its problem. */
 static ktune_status add(const sampler *s, const kt_steps *steps, const kt_point *point)
 {
-    kt_samples *out = s->out;
+    kt_representatives *out = s->out;
     kt_recipe recipe;
     if (out->count == MAX_SAMPLES ||
         kt_recipe_prepare(&recipe, s->space, steps, point, s->arena, NULL) != KTUNE_OK ||
@@ -94,17 +94,18 @@ static ktune_status add_random(const sampler *s, const kt_domain *domain)
     return KTUNE_OK;
 }
 
-ktune_status kt_samples_make(kt_samples *out, kt_sample_kind kind, const kt_space *space,
-                             const kt_gpu *gpu, kt_arena *arena, ktune_error *err)
+ktune_status kt_representatives_make(kt_representatives *out, kt_representative_kind kind,
+                                     const kt_space *space, const kt_gpu *gpu, kt_arena *arena,
+                                     ktune_error *err)
 {
     KT_SCOPED_HANDLE(kt_domain) domain = NULL;
     sampler s = {.out = out, .space = space, .arena = arena, .err = err};
-    *out = (kt_samples){0};
+    *out = (kt_representatives){0};
     for (size_t i = 0; i < space->key_count; i++)
         s.baseline.slots[KT_KEY_SLOTS + i] = space->shapes->values[i].items[0];
     kt_point_set_gpu(&s.baseline, gpu);
     KT_TRY(kt_domain_open(&domain, space, &s.baseline, err));
     if (!kt_point_set_baseline(&s.baseline, space, domain))
         return KTUNE_OK;
-    return kind == KT_SAMPLE_TYPICAL ? add_typical(&s) : add_random(&s, domain);
+    return kind == KT_REPRESENT_TYPICAL ? add_typical(&s) : add_random(&s, domain);
 }

@@ -1,0 +1,112 @@
+/* The sizes between listed ones, and those at which no winner is legal. */
+#include "tests/support/surface.h"
+
+#define TUNE "tune --space scripted.yaml --json"
+
+/* 64 is best up to 5000, though 2^20's winner is the nearer only from 32768 on. */
+#define CLIFF                                                                                      \
+    "problem: {n: [2^10, 2^20]}\nparams: {block: [64, 128, 256]}\n"                                \
+    "let: {fault: '\"right\"', shared: 0,\n"                                                       \
+    "      micros: '(10 if n <= 5120 else 30) if block == 64 else 15 if block == 128 else 40'}\n"
+
+#define TILES                                                                                      \
+    "problem: {m: [1024], n: [1024]}\nparams: {tile: [256, 128, 64, 32]}\n"                        \
+    "constraints: [m % tile == 0 and n % tile == 0]\ndefault: {tile: 128}\n"
+
+static const char *best(const char *problem, const char *path)
+{
+    return test_json(test_expect(0, "tune best scripted %s --json", problem), path);
+}
+
+static void the_winners_are_timed_across_their_gap(void **state)
+{
+    (void)state;
+    test_surface(CLIFF);
+    const test_output run = test_expect(0, TUNE);
+    assert_json(run, "range_tables.0.fills_gaps", "true");
+    assert_json(run, "winners.0.trials", "3");
+    assert_string_equal(best("n=5120", "config.block"), "64");
+    assert_string_equal(best("n=5121", "config.block"), "128");
+    assert_string_equal(best("n=5121", "match"), "nearest");
+    assert_string_equal(best("n=5121", "covered"), "false");
+    assert_string_equal(best("n=2^10", "match"), "exact");
+    assert_contains(test_expect(0, "tune explain scripted n=1..2^20").out, "Crossovers");
+
+    /* The sizes that the tuner chose are no problems of their own. */
+    assert_json(test_expect(0, "tune report -o r.html --json"), "results", "3");
+    test_expect(0, "FAKE_CUDA_TRACE=trace " TUNE " && test ! -s trace");
+}
+
+static void without_the_gaps_the_nearest_winner_answers(void **state)
+{
+    (void)state;
+    test_surface(CLIFF);
+    assert_json(test_expect(0, TUNE " --no-gaps"), "range_tables", "[]");
+    assert_string_equal(best("n=5121", "config.block"), "64");
+}
+
+static void a_size_that_is_tuned_later_joins_the_earlier_ones(void **state)
+{
+    (void)state;
+    test_surface(CLIFF);
+    assert_json(test_expect(0, TUNE " --problem n=2^10"), "range_tables", "[]");
+    test_expect(0, TUNE " --problem n=2^20");
+    assert_string_equal(best("n=5121", "config.block"), "128");
+    test_expect(0, TUNE " --problem n=2^22");
+    assert_string_equal(test_sql("SELECT problem FROM range_tables"), "n=1024..4194304");
+}
+
+static void a_tuned_range_answers_before_the_gaps(void **state)
+{
+    (void)state;
+    test_surface(CLIFF);
+    test_expect(0, TUNE " && " TUNE " --problem n=1..2^24");
+    assert_string_equal(best("n=5121", "region.fills_gaps"), "false");
+}
+
+static void a_reference_that_fails_in_a_gap_costs_only_a_warning(void **state)
+{
+    (void)state;
+    test_surface(CLIFF "verify:\n  reference: {kernel: 'scripted<right>', grid: 1, block: 1,\n"
+                       "    shared_bytes: 2^20 if 1100 < n < 2^19 else 0,\n"
+                       "    args: [count, time, x, y, ticket, spare]}");
+    const test_output run = test_expect(0, TUNE);
+    assert_contains(run.err, "the sizes between the winners of n=2^10..2^20 were not timed");
+    assert_string_equal(best("n=2^20", "match"), "exact");
+}
+
+static void the_fastest_legal_trial_answers_where_no_winner_or_default_is_legal(void **state)
+{
+    (void)state;
+    test_surface(TILES "let: {fault: '\"right\"', shared: 0, block: 32, micros: 10 + 256 / tile}");
+    assert_json(test_expect(0, TUNE), "range_tables.0.fallbacks", "[{\"tile\":64},{\"tile\":32}]");
+    assert_string_equal(best("m=4096 n=4096", "config.tile"), "256");
+    assert_string_equal(best("m=4160 n=4160", "config.tile"), "64");
+    assert_string_equal(best("m=4160 n=4128", "config.tile"), "32");
+    assert_string_equal(best("m=4160 n=4128", "match"), "nearest");
+    test_expect(1, "tune best scripted m=4161 n=4160");
+}
+
+static void a_trial_that_fails_its_audit_is_no_fallback(void **state)
+{
+    (void)state;
+    test_surface(TILES "let: {fault: '\"needs_alignment\" if tile == 64 else \"right\"', shared: 0,"
+                       " block: 32, micros: 10 + 256 / tile}");
+    assert_json(test_expect(0, TUNE), "range_tables.0.fallbacks", "[{\"tile\":32}]");
+    test_expect(0, "FAKE_CUDA_TRACE=audits " TUNE " && test ! -s audits");
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        TUNING_TEST(the_winners_are_timed_across_their_gap),
+        TUNING_TEST(without_the_gaps_the_nearest_winner_answers),
+        TUNING_TEST(a_size_that_is_tuned_later_joins_the_earlier_ones),
+        TUNING_TEST(a_tuned_range_answers_before_the_gaps),
+        TUNING_TEST(a_reference_that_fails_in_a_gap_costs_only_a_warning),
+        TUNING_TEST(the_fastest_legal_trial_answers_where_no_winner_or_default_is_legal),
+        TUNING_TEST(a_trial_that_fails_its_audit_is_no_fallback),
+    };
+    test_use_fake_gpu();
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}

@@ -1,0 +1,146 @@
+/* Tuning ranges on scripted cost surfaces, whose true optimum is known at every size. */
+#include <math.h>
+
+#include "tests/support/surface.h"
+
+#define TUNE "tune --space scripted.yaml --json"
+
+static double estimate(test_output run)
+{
+    return test_json_number(run, "range_tables.0.loss.mean");
+}
+
+static const char *best(const char *problem, const char *path)
+{
+    return test_json(test_expect(0, "tune best scripted %s --json", problem), path);
+}
+
+static void a_line_with_cliffs_is_near_the_optimum_everywhere(void **state)
+{
+    (void)state;
+    const kt_space *space = test_surface(test_surface_file("line"));
+    const test_output run = test_expect(0, TUNE);
+    const test_loss loss = test_measure_loss(space, "n=1..2^30");
+    assert_true(loss.mean < 0.02 && loss.worst < 0.08);
+    assert_true(fabs(estimate(run) - loss.mean) < 0.02);
+    assert_in_range(loss.config_count, 4, 16);
+    assert_json(run, "range_tables.0.loss.held_out_sizes", "24");
+
+    /* The cliff is found to the element. */
+    assert_string_equal(best("n=2^26-1", "config.early"), "1");
+    assert_string_equal(best("n=2^26", "config.early"), "0");
+}
+
+static void three_sizes_with_whole_tiles_beat_the_nearest_winner(void **state)
+{
+    static const char range[] = "m=64..8192:64 n=64..8192:64 k=64..8192:64";
+    const kt_space *space = test_surface(test_surface_file("gemm"));
+    test_expect(0, TUNE " --no-gaps --problem m=128,1024,4096 --problem n=128,1024,4096"
+                        " --problem k=128,4096 --budget 100");
+    const test_loss nearest = test_measure_loss(space, range);
+
+    test_fresh_database(state);
+    const test_output run = test_expect(0, TUNE);
+    const test_loss loss = test_measure_loss(space, range);
+    assert_true(loss.mean < 0.1 && loss.mean < nearest.mean / 2);
+    assert_true(fabs(estimate(run) - loss.mean) < 0.04);
+    assert_in_range(test_json_number(run, "range_tables.0.configs"), 8, 32);
+    assert_string_equal(best("m=4160 n=4160 k=4160", "covered"), "true");
+
+    /* No region's config has tiles this small, so a fallback answers. */
+    assert_string_equal(best("m=48 n=48 k=100", "region.fallback"), "true");
+    assert_string_equal(best("m=48 n=48 k=100", "covered"), "false");
+}
+
+static void a_config_that_is_best_everywhere_is_the_whole_table(void **state)
+{
+    (void)state;
+    test_surface("problem: {n: {range: [0, 2^40]}}\nparams: {block: [32, 64, 128, 256, 512]}");
+    const test_output run = test_expect(0, TUNE);
+    assert_json(run, "range_tables.0.regions",
+                "[{\"sizes\":{\"n\":[0,1099511627776]},\"config\":{\"block\":128}}]");
+    assert_json(run, "winners", "[]");
+    assert_string_equal(best("n=0", "covered"), "true");
+    assert_string_equal(best("n=2^41", "covered"), "false");
+    assert_string_equal(best("n=2^41", "match"), "nearest");
+    test_expect(1, "tune best scripted n=5 ktune.match=exact");
+}
+
+static void a_table_keeps_at_most_sixteen_configs_with_the_listed_winners(void **state)
+{
+    (void)state;
+    const kt_space *space = test_surface("problem: {n: {range: [1, 2^30], values: [2^10, 2^20]}}\n"
+                                         "params: {step: {from: 0, to: 30}}\n"
+                                         "let: {fault: '\"right\"', shared: 0, block: 32,\n"
+                                         "      micros: '10 + (max(n / 2^step, 2^step / n))^0.5'}");
+    test_expect(0, TUNE);
+    assert_in_range(test_measure_loss(space, "n=1..2^30").config_count, 10, 16);
+    assert_string_equal(best("n=2^20", "match"), "exact");
+    assert_string_equal(best("n=2^20", "covered"), "true");
+    assert_string_equal(best("n=2^20+1", "match"), "nearest");
+}
+
+static void a_config_that_fails_its_audit_serves_nowhere(void **state)
+{
+    (void)state;
+    test_scripted_space("problem: {n: {range: [256, 4096], multiple_of: 256}}\n"
+                        "params: {block: [64, 128]}\n"
+                        "let: {fault: '\"needs_whole_tiles\" if block == 128 else \"right\"',"
+                        " shared: 0, micros: 10 + abs(block - 128)}");
+    const test_output run = test_expect(0, TUNE);
+    assert_json(run, "range_tables.0.configs", "1");
+    assert_json(run, "range_tables.0.regions.0.config.block", "64");
+    assert_contains(test_json(run, "failures.wrong-result.detail"), "`n % 256 == 0`");
+    assert_contains(test_expect(1, "%s", test_json(run, "failures.wrong-result.command")).err,
+                    "wrong-result");
+}
+
+static void a_config_that_is_wrong_at_one_end_of_the_range_serves_nowhere(void **state)
+{
+    (void)state;
+    test_scripted_space("problem: {n: {range: [2, 2^12]}}\nparams: {block: [64, 128, 256]}\n"
+                        "let: {fault: '\"right\"', shared: 0, micros: 10 + abs(block - 128)}\n"
+                        "launch: {kernel: 'scripted<right>', grid: 1, block: block,"
+                        " when: n != 2^12 or block != 128,"
+                        " args: [count, time, x, y, ticket, spare]}");
+    assert_json(test_expect(0, TUNE), "range_tables.0.regions.0.config.block", "64");
+}
+
+static void a_range_that_cannot_be_served_says_why(void **state)
+{
+    (void)state;
+    test_scripted_space("problem: {n: {range: [1000, 100000]}}\nconstraints: [n % 999 == 0]");
+    assert_contains(test_expect(1, "tune --space scripted.yaml").err,
+                    "give the range a 'multiple_of'");
+    test_expect(0, "tune --space scripted.yaml --problem n=1000..20000:999");
+
+    test_scripted_space("problem: {n: {range: [2, 1000]}}\n"
+                        "let: {fault: '\"writes_half\"', shared: 0, micros: 10}");
+    const test_output run = test_expect(1, TUNE);
+    assert_json(run, "unfinished.0.reason", "every config failed");
+    assert_json(run, "unfinished.0.problem.n.range", "[2,1000]");
+}
+
+static void sizes_that_do_not_fit_in_memory_are_served_by_the_largest_that_do(void **state)
+{
+    (void)state;
+    test_scripted_space("problem: {n: {range: [1, 2^32]}}");
+    test_expect(0, "FAKE_CUDA_MEMORY=8000000 " TUNE);
+    assert_string_equal(best("n=2^32", "match"), "nearest");
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        TUNING_TEST(a_line_with_cliffs_is_near_the_optimum_everywhere),
+        TUNING_TEST(three_sizes_with_whole_tiles_beat_the_nearest_winner),
+        TUNING_TEST(a_config_that_is_best_everywhere_is_the_whole_table),
+        TUNING_TEST(a_table_keeps_at_most_sixteen_configs_with_the_listed_winners),
+        TUNING_TEST(a_config_that_fails_its_audit_serves_nowhere),
+        TUNING_TEST(a_config_that_is_wrong_at_one_end_of_the_range_serves_nowhere),
+        TUNING_TEST(a_range_that_cannot_be_served_says_why),
+        TUNING_TEST(sizes_that_do_not_fit_in_memory_are_served_by_the_largest_that_do),
+    };
+    test_use_fake_gpu();
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}

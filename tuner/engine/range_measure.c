@@ -1,0 +1,433 @@
+/* The work at one sample of a range, which is tuned as a short-lived task of its own. */
+#include "tuner/engine/range_tuning.h"
+
+#include <math.h>
+
+#include "tuner/engine/audit.h"
+#include "tuner/engine/priors.h"
+#include "tuner/engine/remedy.h"
+
+enum {
+    WARM_TRIALS = 80, /* of a search that starts from others' results, the members' included */
+    MAX_DESCENT_STEPS = 4,
+    MAX_REMEDIES = 2,
+};
+
+#define DESCENT_GAIN 1.02 /* of a step, for another to follow */
+#define LEAST_US                                                                                   \
+    1e-3 /* a launch whose steps are all skipped takes no time, but losses are ratios */
+
+/* While it is open, the task has the sample's trials. */
+typedef struct visit {
+    kt_range_tuning *r;
+    kt_sample *sample;
+    kt_sized_trials *sized;
+    kt_task task;
+    kt_tuning tuning;
+    bool has_reference;
+} visit;
+
+static ktune_status find_trials(kt_sized_trials **out, kt_range_tuning *r, const kt_sizes *sizes)
+{
+    return kt_range_task_trials(out, r->task, sizes, r->space, &r->run->session->arena, r->err);
+}
+
+static ktune_status visit_start(visit *v, kt_range_tuning *r, kt_sample *sample)
+{
+    kt_task *task = &v->task;
+    KT_TRY(find_trials(&v->sized, r, &sample->sizes));
+    v->r = r;
+    v->sample = sample;
+    *task = (kt_task){.gpu = r->task->task.gpu,
+                      .range = r->task,
+                      .baseline = kt_range_task_point(r->task, r->space, &sample->sizes),
+                      .trials = v->sized->trials};
+    v->tuning = kt_tuning_of(task, r->run, r->err);
+    sample->trials = &task->trials;
+    KT_TRY(KT_GOT(task->key = kt_problem_key(&task->baseline, r->space, &v->tuning.arena), r->err));
+    return KT_GOT(task->label = kt_problem_label(&task->baseline, r->space, &v->tuning.arena),
+                  r->err);
+}
+
+static void visit_free(visit *v)
+{
+    if (!v->r)
+        return;
+    v->r->task->task.tried += kt_tuning_tried(&v->tuning);
+    v->r->trial_count += kt_tuning_tried(&v->tuning);
+    v->sized->trials = v->task.trials;
+    v->sample->trials = &v->sized->trials;
+    kt_tuning_free(&v->tuning);
+}
+
+ktune_status kt_sample_open(kt_sample **out, kt_range_tuning *r, const kt_sizes *sizes)
+{
+    kt_sized_trials *sized;
+    KT_TRY(find_trials(&sized, r, sizes));
+    KT_TRY(KT_NEW(*out, 1, &r->arena, r->err));
+    **out = (kt_sample){*sizes, &sized->trials, .legal = kt_portfolio_legal_at(r, sizes)};
+    r->task->task.reused += sized->trials.count;
+    r->trial_count += sized->trials.count;
+    return KTUNE_OK;
+}
+
+/* Jobs. */
+
+static ktune_status run_job(void *context, const kt_job *job, kt_measurement *measurement,
+                            ktune_error *err)
+{
+    const visit *v = context;
+    const kt_stage stage = job->kind == KT_JOB_VERIFY ? KT_STAGE_AUDIT : KT_STAGE_SEARCH;
+    KT_TRY(kt_control_check(&v->r->run->session->control, err));
+    kt_run_notify(v->r->run,
+                  (kt_event){.kind = KT_EVENT_PROGRESS, .task = &v->task, .stage = stage});
+    return v->r->backend->calls->run(v->r->backend, job, measurement, err);
+}
+
+static ktune_status run_at(visit *v, kt_result *out, const kt_point *point, kt_job job)
+{
+    kt_measurement measurement;
+    job.point = *point;
+    job.baseline = job.kind == KT_JOB_SELF_CHECK ? *point : v->task.reference;
+    KT_TRY(run_job(v, &job, &measurement, v->r->err));
+    *out = kt_measurement_result(&measurement, &v->tuning.arena);
+    return KTUNE_OK;
+}
+
+/* The sample keeps the result. A defect bans the config, at every size. */
+static ktune_status record(visit *v, const kt_point *point, const kt_result *result)
+{
+    kt_choice config[KT_MAX_PARAMS];
+    KT_TRY(kt_tuning_record(&v->tuning, point, result));
+    if (!kt_outcome_is_defect(result->outcome) ||
+        !kt_choices_from_point(config, v->r->space, point))
+        return KTUNE_OK;
+    return kt_portfolio_ban(v->r, config, result);
+}
+
+static ktune_status keep_reference(visit *v)
+{
+    kt_choice config[KT_MAX_PARAMS];
+    const kt_range_tuning *r = v->r;
+    if (!kt_choices_from_point(config, r->space, &v->task.reference))
+        return KTUNE_OK;
+    return KT_GOT(v->sized->reference = (void *)kt_arena_copy(
+                      &r->run->session->arena, config, r->space->param_count * sizeof *config),
+                  r->err);
+}
+
+static ktune_status try_as_reference(visit *v, const kt_point *point)
+{
+    const kt_result *known = kt_tuning_find(&v->tuning, point);
+    kt_result result = known ? *known : (kt_result){0};
+    if (!known && v->r->space->reference_kind == KT_REFERENCE_DEFAULT)
+        KT_TRY(run_at(v, &result, point, (kt_job){.kind = KT_JOB_SELF_CHECK}));
+    v->task.reference = *point;
+    v->has_reference = v->r->space->reference_kind != KT_REFERENCE_DEFAULT ||
+                       result.outcome == KT_OUTCOME_OK || result.outcome == KT_OUTCOME_NO_MEMORY ||
+                       result.failure.stage == KT_STAGE_AUDIT;
+    return known || v->has_reference ? KTUNE_OK : record(v, point, &result);
+}
+
+/* As for any task, the default gives the expected outputs. Else it is a member, or `last`. */
+static ktune_status find_reference(visit *v, const kt_point *last)
+{
+    const kt_range_tuning *r = v->r;
+    kt_point point = v->task.baseline;
+    if (!v->has_reference && kt_point_set_default(&point, r->space))
+        KT_TRY(try_as_reference(v, &point));
+    if (v->has_reference)
+        return KTUNE_OK;
+    for (kt_members left = v->sample->legal; left && !v->has_reference;) {
+        kt_choices_to_point(&point, r->space, r->portfolio.configs[kt_members_pop(&left)]);
+        KT_TRY(try_as_reference(v, &point));
+    }
+    if (!v->has_reference)
+        KT_TRY(try_as_reference(v, last));
+    return r->space->reference_kind == KT_REFERENCE_DEFAULT ? keep_reference(v) : KTUNE_OK;
+}
+
+/* Timing. */
+
+static double time_of(const visit *v, const kt_choice *config)
+{
+    const size_t trial = kt_trials_index(&v->task.trials, config);
+    return trial < v->task.trials.count ? v->task.trials.times_us[trial] : HUGE_VAL;
+}
+
+static double least_time(const kt_trials *trials)
+{
+    double least = HUGE_VAL;
+    for (size_t i = 0; i < trials->count; i++)
+        least = fmin(least, trials->times_us[i]);
+    return least;
+}
+
+static bool fits_in_memory(visit *v, const kt_point *point)
+{
+    const int64_t memory = v->r->backend->gpu.traits[KT_GPU_MEMORY_BYTES];
+    const kt_space *space = v->r->space;
+    kt_recipe recipe;
+    return memory == 0 ||
+           kt_recipe_make(&recipe, space, &space->launch, point, &v->tuning.arena, NULL) !=
+               KTUNE_OK ||
+           kt_bytes_needed(&recipe) <= (double)memory;
+}
+
+/* Give a legal config a trial, unless it has one. */
+static ktune_status try_once(visit *v, const kt_choice *config)
+{
+    const kt_point point = kt_range_point(v->r, &v->sample->sizes, config);
+    const double best_us = least_time(&v->task.trials);
+    const kt_result *known = kt_trials_find(&v->task.trials, config);
+    kt_result result;
+    if (known)
+        return kt_outcome_is_defect(known->outcome) ? kt_portfolio_ban(v->r, config, known)
+                                                    : KTUNE_OK;
+    if (!fits_in_memory(v, &point))
+        return KTUNE_OK;
+    KT_TRY(find_reference(v, &point));
+    if (!v->has_reference || kt_trials_find(&v->task.trials, config))
+        return KTUNE_OK;
+    KT_TRY(run_at(v, &result, &point,
+                  (kt_job){.kind = KT_JOB_SCREEN, .best_us = isfinite(best_us) ? best_us : 0}));
+    return record(v, &point, &result);
+}
+
+/* Remove the member that is fastest at `sample`, which may be NULL, from a set that is not empty.
+ */
+static size_t pop_leader(kt_members *set, const kt_sample *sample)
+{
+    kt_members left = *set;
+    size_t leader = kt_members_pop(&left);
+    while (left && sample) {
+        const size_t member = kt_members_pop(&left);
+        if (kt_sample_best_us(sample, KT_MEMBER(member)) <
+            kt_sample_best_us(sample, KT_MEMBER(leader)))
+            leader = member;
+    }
+    *set &= ~KT_MEMBER(leader);
+    return leader;
+}
+
+/* The likely leaders go first, since the others are timed less carefully once they are behind. */
+static ktune_status time_members(visit *v)
+{
+    const kt_portfolio *portfolio = &v->r->portfolio;
+    kt_sample *sample = v->sample;
+    for (kt_members left = sample->wanted & sample->legal & ~sample->timed;
+         left &= portfolio->all;) {
+        const size_t member = pop_leader(&left, sample->neighbours[0]);
+        const kt_choice *config = portfolio->configs[member];
+        KT_TRY(try_once(v, config));
+        sample->times_us[member] = fmax(time_of(v, config), LEAST_US);
+        sample->timed |= KT_MEMBER(member) & portfolio->all;
+    }
+    return KTUNE_OK;
+}
+
+ktune_status kt_sample_measure(kt_range_tuning *r, kt_sample *sample, const kt_choice *others,
+                               size_t count)
+{
+    KT_SCOPED(visit) v = {0};
+    KT_TRY(visit_start(&v, r, sample));
+    KT_TRY(time_members(&v));
+    for (size_t i = 0; i < count; i++) {
+        const kt_choice *config = others + i * r->space->param_count;
+        const kt_point point = kt_range_point(r, &sample->sizes, config);
+        if (!kt_point_broken_rule(&point, r->space))
+            KT_TRY(try_once(&v, config));
+    }
+    return KTUNE_OK;
+}
+
+ktune_status kt_sample_retime(double *out_us, kt_range_tuning *r, kt_sample *sample,
+                              const kt_choice *config)
+{
+    KT_SCOPED(visit) v = {0};
+    const kt_point point = kt_range_point(r, &sample->sizes, config);
+    kt_result result;
+    *out_us = HUGE_VAL;
+    KT_TRY(visit_start(&v, r, sample));
+    KT_TRY(find_reference(&v, &point));
+    if (!v.has_reference)
+        return KTUNE_OK;
+    KT_TRY(run_at(&v, &result, &point, (kt_job){.kind = KT_JOB_SCREEN}));
+    if (result.outcome != KT_OUTCOME_OK)
+        return record(&v, &point, &result);
+    *out_us = fmax(result.time_us, LEAST_US);
+    return KTUNE_OK;
+}
+
+/* Searching. */
+
+/* The configs that differ from `centre` by one step in one param, and are legal at the sample. */
+static size_t list_neighbours(kt_choice *out, const visit *v, const kt_choice *centre)
+{
+    const kt_space *space = v->r->space;
+    size_t count = 0;
+    for (size_t i = 0; i < 2 * space->param_count; i++) {
+        kt_choice *config = out + count * space->param_count;
+        const size_t param = i / 2;
+        const size_t choice = i % 2 == 0 ? centre[param] + 1U : centre[param] - 1U;
+        if (choice >= space->params[param].values.count)
+            continue;
+        kt_choices_copy(config, centre, space->param_count);
+        config[param] = (kt_choice)choice;
+        kt_point point = kt_range_point(v->r, &v->sample->sizes, config);
+        kt_point_reset_inactive_params(&point, space);
+        kt_choices_from_point(config, space, &point);
+        count += !kt_point_broken_rule(&point, space) &&
+                 !kt_trials_find(&v->r->portfolio.banned, config);
+    }
+    return count;
+}
+
+static ktune_status prefetch_all(const visit *v, const kt_choice *configs, size_t count)
+{
+    for (size_t i = 0; i < count; i++) {
+        const kt_choice *config = configs + i * v->r->space->param_count;
+        const kt_point point = kt_range_point(v->r, &v->sample->sizes, config);
+        if (!kt_trials_find(&v->task.trials, config))
+            KT_TRY(KT_OPTIONAL(v->r->backend, prefetch, &point, v->r->err));
+    }
+    return KTUNE_OK;
+}
+
+ktune_status kt_sample_descend(kt_range_tuning *r, kt_sample *sample)
+{
+    KT_SCOPED(visit) v = {0};
+    const size_t width = r->space->param_count;
+    kt_members timed = sample->timed & sample->legal;
+    kt_choice neighbours[2 * KT_MAX_PARAMS * KT_MAX_PARAMS];
+    kt_choice centre[KT_MAX_PARAMS];
+    if (!isfinite(kt_sample_best_us(sample, timed)))
+        return KTUNE_OK;
+    KT_TRY(visit_start(&v, r, sample));
+    kt_choices_copy(centre, r->portfolio.configs[pop_leader(&timed, sample)], width);
+    for (int step = 0; step < MAX_DESCENT_STEPS; step++) {
+        const size_t count = list_neighbours(neighbours, &v, centre);
+        const double before_us = time_of(&v, centre);
+        KT_TRY(prefetch_all(&v, neighbours, count));
+        for (const kt_choice *config = neighbours; config < neighbours + count * width;
+             config += width) {
+            KT_TRY(try_once(&v, config));
+            if (time_of(&v, config) < time_of(&v, centre))
+                kt_choices_copy(centre, config, width);
+        }
+        if (time_of(&v, centre) > before_us / DESCENT_GAIN)
+            break;
+    }
+    return KTUNE_OK;
+}
+
+/* A shard must search its whole share, or the merged trials would have holes. */
+static kt_session_options search_options(const kt_range_tuning *r, bool is_warm, double seconds)
+{
+    kt_session_options options = *r->options;
+    const bool is_exhaustive = options.has_strategy && options.strategy == KT_STRATEGY_EXHAUSTIVE;
+    options.budget_s = isfinite(seconds) ? fmax(seconds, 1e-3) : 0;
+    if (options.budget_trials == 0 && options.budget_fraction == 0 && !is_exhaustive &&
+        !kt_run_is_shard(r->run))
+        options.budget_trials = is_warm ? WARM_TRIALS : options.budget_s > 0 ? 4 * WARM_TRIALS : 0;
+    return options;
+}
+
+ktune_status kt_sample_search(kt_range_tuning *r, kt_sample *sample, double seconds)
+{
+    KT_SCOPED(visit) v = {0};
+    KT_TRY(visit_start(&v, r, sample));
+    for (size_t i = 0; i < r->samples.count; i++) {
+        const kt_sample *other = r->samples.items[i];
+        if (other->effort == KT_EFFORT_SEARCH)
+            kt_priors_offer(&v.task.priors, kt_trials_prior(other->trials),
+                            kt_sizes_distance(&sample->sizes, &other->sizes));
+    }
+    const kt_session_options options = search_options(r, v.task.priors.count > 0, seconds);
+    v.tuning.options = &options;
+    r->task->search_count++;
+    KT_TRY(kt_tuning_search(&v.tuning));
+    for (kt_members left = r->portfolio.all & sample->legal; left;) {
+        const size_t member = kt_members_pop(&left);
+        if (kt_trials_find(&v.task.trials, r->portfolio.configs[member]))
+            sample->wanted |= KT_MEMBER(member);
+    }
+    return v.task.has_substitute ? keep_reference(&v) : KTUNE_OK;
+}
+
+/* Auditing. */
+
+static ktune_status sanitize(visit *v, kt_result *out, const kt_point *point)
+{
+    kt_backend *backend = v->r->backend;
+    kt_run_notify(
+        v->r->run,
+        (kt_event){.kind = KT_EVENT_PROGRESS, .task = &v->task, .stage = KT_STAGE_SANITIZER});
+    return backend->calls->sanitize(backend, out, point, 1, &v->tuning.arena, v->r->err);
+}
+
+static size_t count_audit_failures(const kt_trials *banned)
+{
+    size_t count = 0;
+    for (size_t i = 0; i < banned->count; i++)
+        count += banned->results[i].failure.stage == KT_STAGE_AUDIT;
+    return count;
+}
+
+/* This is only advice, so it is sought for the first few failures, and its own is ignored. */
+static ktune_status add_remedy(visit *v, kt_result *result, kt_audit audit)
+{
+    const char *remedy;
+    if (result->outcome == KT_OUTCOME_TIMED_OUT || v->r->task->fills_gaps ||
+        count_audit_failures(&v->r->portfolio.banned) >= MAX_REMEDIES ||
+        kt_remedy_find(&remedy, audit, &(ktune_error){0}) != KTUNE_OK || !remedy)
+        return KTUNE_OK;
+    return KT_GOT(result->detail = kt_arena_printf(audit.arena, "%s\n%s", result->detail, remedy),
+                  v->r->err);
+}
+
+/* The legal sizes that are nearest to a corner of the box, as far as rounding finds any. */
+static bool find_legal_corner(kt_point *out, const kt_range_tuning *r, const kt_choice *config,
+                              kt_box box, bool is_greatest)
+{
+    for (size_t key = 0; key < KT_MAX_KEYS; key++)
+        box.spans[key].step = r->task->range.box.spans[key].step;
+    const kt_sizes corner = kt_box_corner(&box, is_greatest);
+    for (int64_t factor = 1; factor <= KT_MAX_ROUNDING; factor *= 2) {
+        const kt_sizes sizes = kt_sizes_round(&corner, &box, factor);
+        *out = kt_range_point(r, &sizes, config);
+        if (!kt_point_broken_rule(out, r->space))
+            return true;
+    }
+    return false;
+}
+
+ktune_status kt_sample_audit(kt_range_tuning *r, kt_sample *sample, const kt_choice *config,
+                             const kt_box *boxes, size_t box_count)
+{
+    KT_SCOPED(visit) v = {0};
+    const kt_point point = kt_range_point(r, &sample->sizes, config);
+    const size_t member = kt_portfolio_find(r, config);
+    const bool was_audited = member < KT_PORTFOLIO_SIZE && r->portfolio.audited & KT_MEMBER(member);
+    kt_result result = {0};
+    KT_TRY(visit_start(&v, r, sample));
+    KT_TRY(find_reference(&v, &point));
+    kt_audit audit = {r->space, &point, &v.task.reference, {run_job, &v}, .arena = &v.tuning.arena};
+    if (!was_audited)
+        KT_TRY(kt_audit_run(&result, &(kt_job){0}, &audit, r->err));
+    if (result.outcome != KT_OUTCOME_OK)
+        KT_TRY(add_remedy(&v, &result, audit));
+    if (result.outcome == KT_OUTCOME_OK && !was_audited && r->backend->marks & KT_MARK_SANITIZED)
+        KT_TRY(sanitize(&v, &result, &point));
+    for (size_t i = 0; i < 2 * box_count && result.outcome == KT_OUTCOME_OK; i++) {
+        kt_point corner;
+        audit.point = &corner;
+        if (find_legal_corner(&corner, r, config, boxes[i / 2], i % 2) &&
+            fits_in_memory(&v, &corner))
+            KT_TRY(kt_audit_one_size(&result, &audit, r->err));
+    }
+    if (result.outcome == KT_OUTCOME_OK)
+        return KTUNE_OK;
+    KT_TRY(kt_tuning_record(&v.tuning, &point, &result));
+    return kt_portfolio_ban(r, config, &result);
+}

@@ -1,0 +1,106 @@
+/*
+ * Tuning one range on one GPU. Searches at a few sizes fill a portfolio of good configs. These are
+ * timed at many sampled sizes, and regions are fitted to the times. The table is then audited, and
+ * its loss is measured at held-out sizes. range_tuning.c calls the stages in order.
+ */
+#ifndef KT_TUNER_ENGINE_RANGE_TUNING_H
+#define KT_TUNER_ENGINE_RANGE_TUNING_H
+
+#include "tuner/engine/tuning.h"
+#include "tuner/range/fallbacks.h"
+#include "tuner/range/fit.h"
+
+/* As kt_task_tune(). The run's listed problems must have been tuned. */
+ktune_status kt_range_tune(kt_range_task *task, kt_run *run, ktune_error *err);
+
+typedef struct kt_portfolio {
+    kt_choice configs[KT_PORTFOLIO_SIZE][KT_MAX_PARAMS];
+    kt_members all;
+    kt_members active;  /* those that are still timed at new samples */
+    kt_members winners; /* of listed sizes */
+    kt_members audited;
+    kt_trials banned; /* configs that failed at some size, and so may serve none */
+} kt_portfolio;
+
+/* What the stages share. */
+typedef struct kt_range_tuning {
+    kt_run *run;
+    kt_backend *backend;
+    const kt_space *space;
+    const kt_session_options *options;
+    kt_range_task *task;
+    kt_samples samples;
+    kt_portfolio portfolio;
+    kt_fit fit;
+    size_t trial_count; /* that the samples have, from this run or an earlier one */
+    double began;
+    double deadline; /* of the present stage; INFINITY if there is no budget of time */
+    kt_arena arena;
+    ktune_error *err;
+} kt_range_tuning;
+
+/* portfolio.c */
+
+/* The member with this config, or KT_PORTFOLIO_SIZE. */
+size_t kt_portfolio_find(const kt_range_tuning *r, const kt_choice *config);
+
+/* Make a config a member, if it is not banned and there is room. Gives it as a set. */
+kt_members kt_portfolio_add(kt_range_tuning *r, const kt_choice *config);
+
+/* Admit the fastest trials of a search, if they beat the members there. */
+void kt_portfolio_admit(kt_range_tuning *r, kt_sample *searched);
+
+ktune_status kt_portfolio_ban(kt_range_tuning *r, const kt_choice *config, const kt_result *why);
+
+kt_point kt_range_point(const kt_range_tuning *r, const kt_sizes *sizes, const kt_choice *config);
+kt_members kt_portfolio_legal_at(const kt_range_tuning *r, const kt_sizes *sizes);
+
+/* range_measure.c: the work at one sample. */
+
+/* A sample with its stored trials and its neighbours, which is not yet one of the samples. */
+ktune_status kt_sample_open(kt_sample **out, kt_range_tuning *r, const kt_sizes *sizes);
+
+/* Time the members that it wants, and those of these `count` configs that are legal there. */
+ktune_status kt_sample_measure(kt_range_tuning *r, kt_sample *sample, const kt_choice *others,
+                               size_t count);
+
+/* From the fastest member, move to a faster config that differs by one step, while there is one. */
+ktune_status kt_sample_descend(kt_range_tuning *r, kt_sample *sample);
+
+/* Search, for about `seconds` at most. */
+ktune_status kt_sample_search(kt_range_tuning *r, kt_sample *sample, double seconds);
+
+/* Take a fresh time, which is not stored. It is INFINITY if the config fails. */
+ktune_status kt_sample_retime(double *out_us, kt_range_tuning *r, kt_sample *sample,
+                              const kt_choice *config);
+
+/* The audit of a winner, at this sample, and at the ends of these boxes. A failure bans it. */
+ktune_status kt_sample_audit(kt_range_tuning *r, kt_sample *sample, const kt_choice *config,
+                             const kt_box *boxes, size_t box_count);
+
+/* range_learn.c */
+
+/* Add the listed sizes in the range as samples, and their winners as members. */
+ktune_status kt_range_add_listed(kt_range_tuning *r);
+
+/* Sample and search, until that gains no more or the deadline comes. */
+ktune_status kt_range_learn(kt_range_tuning *r);
+
+/* Time the winners between the listed sizes. */
+ktune_status kt_range_learn_gaps(kt_range_tuning *r);
+
+/* The final fit, whose every answer at a sample has been timed. */
+ktune_status kt_range_refit(kt_range_tuning *r);
+
+/* Round the sizes until some config is legal. `*found` is false if none ever is. */
+ktune_status kt_range_make_legal(kt_sizes *sizes, bool *found, kt_range_tuning *r);
+
+/* range_check.c. If these ban a config that the fit uses, the fit must be made again. */
+
+ktune_status kt_range_audit(kt_range_tuning *r);
+ktune_status kt_range_hold_out(kt_loss *out, kt_range_tuning *r);
+
+/* Add the fallbacks that pass their audit. */
+ktune_status kt_range_add_fallbacks(kt_regions *regions, kt_range_tuning *r);
+
+#endif

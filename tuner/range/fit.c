@@ -1,0 +1,431 @@
+#include "tuner/range/fit.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+/* Costs are in units of one sample's loss. A sample's weight is 1 on average. */
+#define NOISE 0.005
+#define LARGE_LOSS 0.25 /* a loss of this size counts twice, so that the worst ones go first */
+#define MAX_LOSS 2.0
+#define NO_ANSWER_COST 1000.0
+#define LEAF_PENALTY 0.04
+#define RUGGEDNESS_FACTOR 4.0
+#define GROWING_SHARE 0.25 /* of the penalty: a cut that gains little may let others gain much */
+#define MEMBER_PENALTY                                                                             \
+    0.0004 /* for each sample: a module must lower the mean loss by this much                      \
+            */
+
+enum { MAX_LIST = 8 };
+
+typedef struct row {
+    const kt_sample *sample;
+    double weight;
+    double costs[KT_PORTFOLIO_SIZE]; /* weighted */
+    double cost;                     /* under the list that was made last for a box that has it */
+} row;
+
+/* The members that serve one box, each where those before it are illegal. */
+typedef struct member_list {
+    size_t members[MAX_LIST];
+    size_t count;
+    double cost;
+} member_list;
+
+/* A way to cut a box along one axis. */
+typedef struct cutting {
+    size_t key;
+    bool *cuts_before; /* for each row, in order along the axis */
+    size_t cut_count;
+    double cost; /* without penalties */
+} cutting;
+
+typedef struct fitter {
+    row **rows;
+    size_t row_count;
+    kt_members members;
+    bool has_one_axis;
+    double penalty; /* of a leaf */
+    kt_fit *out;
+    size_t capacity;  /* the most leaves that it has had */
+    double cost;      /* of the leaves so far, with their penalties */
+    kt_members *kept; /* for each row, the members whose best path does not cut before it */
+    size_t *leaders;  /* and the member with the best path up to that cut */
+    ktune_error *err;
+} fitter;
+
+static int compare_along(const void *left, const void *right, void *key)
+{
+    const int64_t a = (*(row *const *)left)->sample->sizes.at[*(const size_t *)key];
+    const int64_t b = (*(row *const *)right)->sample->sizes.at[*(const size_t *)key];
+    return (a > b) - (a < b);
+}
+
+static void sort_along(row **rows, size_t count, size_t key)
+{
+    qsort_r((void *)rows, count, sizeof *rows, compare_along, &key);
+}
+
+/* Where a member is illegal, the row stays with the answer that it has. */
+static double cost_with(const row *r, size_t member)
+{
+    return r->sample->legal & KT_MEMBER(member) ? r->costs[member] : r->cost;
+}
+
+/* Rows. */
+
+/* Bisection crowds samples around cliffs, so each counts by the octaves that it stands for. */
+static void weigh_by_width(row **rows, size_t count, const kt_box *box)
+{
+    size_t key = 0;
+    while (box->spans[key].least == box->spans[key].most)
+        key++;
+    sort_along(rows, count, key);
+    const double mean_width = kt_span_octaves(box->spans[key]) / (double)count;
+    for (size_t i = 0; i < count; i++) {
+        const double width = kt_sizes_distance(&rows[i > 0 ? i - 1 : i]->sample->sizes,
+                                               &rows[i + 1 < count ? i + 1 : i]->sample->sizes);
+        rows[i]->weight = fmax(width / 2 / mean_width, 0.01);
+    }
+}
+
+static double cost_of_loss(double loss)
+{
+    const double counted = fmax(0, fmin(loss, MAX_LOSS) - NOISE);
+    return counted * (1 + counted / LARGE_LOSS);
+}
+
+static ktune_status make_rows(fitter *f, const kt_samples *samples, kt_arena *arena)
+{
+    KT_TRY(KT_NEW(f->rows, samples->count + 1, arena, f->err));
+    KT_TRY(KT_NEW(f->kept, samples->count + 1, arena, f->err));
+    KT_TRY(KT_NEW(f->leaders, samples->count + 1, arena, f->err));
+    for (size_t i = 0; i < samples->count; i++) {
+        if (!isfinite(kt_sample_best_us(samples->items[i], f->members)))
+            continue;
+        KT_TRY(KT_NEW(f->rows[f->row_count], 1, arena, f->err));
+        *f->rows[f->row_count++] = (row){samples->items[i], .weight = 1};
+    }
+    if (f->has_one_axis)
+        weigh_by_width(f->rows, f->row_count, &samples->box);
+    for (row **r = f->rows; r < f->rows + f->row_count; r++) {
+        for (kt_members left = f->members & (*r)->sample->legal; left;) {
+            const size_t member = kt_members_pop(&left);
+            (*r)->costs[member] = (*r)->weight * cost_of_loss(kt_sample_loss((*r)->sample, member));
+        }
+    }
+    return KTUNE_OK;
+}
+
+/*
+ * The mean cost of using the best member of a row's nearest neighbour. With several axes the
+ * samples are too sparse to trace every cliff, and a cut that gains less than a few of these fits
+ * only luck.
+ */
+static double ruggedness(const fitter *f)
+{
+    double total = 0;
+    for (size_t i = 0; i < f->row_count; i++) {
+        const kt_sample *own = f->rows[i]->sample;
+        const kt_sample *nearest = own->neighbours[0];
+        const double best_us =
+            nearest ? kt_sample_best_us(nearest, own->legal & f->members) : HUGE_VAL;
+        for (kt_members left = isfinite(best_us) ? own->legal & f->members & nearest->timed : 0;
+             left;) {
+            const size_t member = kt_members_pop(&left);
+            if (nearest->times_us[member] == best_us) {
+                total += f->rows[i]->costs[member];
+                break;
+            }
+        }
+    }
+    return f->row_count > 0 ? total / (double)f->row_count : 0;
+}
+
+/* Choosing members, as if each row could have its own. */
+
+static double gain_of_adding(const fitter *f, size_t member)
+{
+    double gain = 0;
+    for (size_t i = 0; i < f->row_count; i++)
+        gain += fmax(0, f->rows[i]->cost - cost_with(f->rows[i], member));
+    return gain;
+}
+
+static void add_member(const fitter *f, size_t member)
+{
+    for (size_t i = 0; i < f->row_count; i++)
+        f->rows[i]->cost = fmin(f->rows[i]->cost, cost_with(f->rows[i], member));
+}
+
+/* Greedily. */
+static kt_members choose_members(const fitter *f, const kt_fit_request *request)
+{
+    kt_members chosen = request->free & f->members;
+    for (size_t i = 0; i < f->row_count; i++)
+        f->rows[i]->cost = NO_ANSWER_COST;
+    for (kt_members left = chosen; left;)
+        add_member(f, kt_members_pop(&left));
+    for (size_t count = 0; count < request->limit; count++) {
+        double most = MEMBER_PENALTY * (double)f->row_count / 2;
+        size_t best = KT_PORTFOLIO_SIZE;
+        for (kt_members left = f->members & ~chosen; left;) {
+            const size_t member = kt_members_pop(&left);
+            const double gain = gain_of_adding(f, member);
+            best = gain > most ? member : best;
+            most = fmax(most, gain);
+        }
+        if (best == KT_PORTFOLIO_SIZE)
+            break;
+        add_member(f, best);
+        chosen |= KT_MEMBER(best);
+    }
+    return chosen;
+}
+
+/* One box. */
+
+static double total_with(row *const *rows, size_t count, size_t member)
+{
+    double total = 0;
+    for (size_t i = 0; i < count; i++)
+        total += cost_with(rows[i], member);
+    return total;
+}
+
+static void put_first(member_list *list, size_t member)
+{
+    size_t place = 0;
+    while (place < list->count && list->members[place] != member)
+        place++;
+    list->count += place == list->count;
+    for (; place > 0; place--)
+        list->members[place] = list->members[place - 1];
+    list->members[0] = member;
+}
+
+/* The list grows at its front: the most general member is chosen first. Sets each row's cost. */
+static member_list make_list(const fitter *f, row **rows, size_t count)
+{
+    member_list list = {.cost = NO_ANSWER_COST * (double)count};
+    for (size_t i = 0; i < count; i++)
+        rows[i]->cost = NO_ANSWER_COST;
+    for (size_t step = 0; step < MAX_LIST; step++) {
+        double least = list.cost - f->penalty;
+        size_t best = KT_PORTFOLIO_SIZE;
+        for (kt_members left = f->members; left;) {
+            const size_t member = kt_members_pop(&left);
+            const double total = total_with(rows, count, member);
+            best = total < least ? member : best;
+            least = fmin(least, total);
+        }
+        if (best == KT_PORTFOLIO_SIZE)
+            break;
+        put_first(&list, best);
+        list.cost = least;
+        for (size_t i = 0; i < count; i++)
+            rows[i]->cost = cost_with(rows[i], best);
+    }
+    return list;
+}
+
+static size_t cheapest(const double *totals, kt_members members)
+{
+    size_t best = kt_members_pop(&members);
+    while (members) {
+        const size_t member = kt_members_pop(&members);
+        best = totals[member] < totals[best] ? member : best;
+    }
+    return best;
+}
+
+/* The Viterbi algorithm, over rows that are in order: a path pays `penalty` to change its member.
+ */
+static void find_cuts(cutting *out, const fitter *f, row *const *rows, size_t count, double penalty)
+{
+    double totals[KT_PORTFOLIO_SIZE] = {0};
+    for (size_t i = 0; i < count; i++) {
+        const bool may_cut = i > 0 && compare_along(&rows[i - 1], &rows[i], &out->key) != 0;
+        f->leaders[i] = cheapest(totals, f->members);
+        f->kept[i] = f->members;
+        const double after_cut = totals[f->leaders[i]] + penalty;
+        for (kt_members left = f->members; left;) {
+            const size_t member = kt_members_pop(&left);
+            if (may_cut && after_cut < totals[member]) {
+                totals[member] = after_cut;
+                f->kept[i] &= ~KT_MEMBER(member);
+            }
+            totals[member] += cost_with(rows[i], member);
+        }
+    }
+    size_t member = cheapest(totals, f->members);
+    out->cost = totals[member];
+    out->cut_count = 0;
+    for (size_t i = count; i-- > 0;) {
+        out->cuts_before[i] = !(f->kept[i] & KT_MEMBER(member));
+        out->cut_count += out->cuts_before[i];
+        member = out->cuts_before[i] ? f->leaders[i] : member;
+    }
+    out->cost -= penalty * (double)out->cut_count;
+}
+
+/*
+ * What each of the cuts along `out->key` gains over `cost`. It sorts the rows. With several axes it
+ * takes as few as it can, since thin slices would leave too few samples to cut along the others.
+ */
+static double try_axis(cutting *out, const fitter *f, row **rows, size_t count, double cost)
+{
+    const double least = f->has_one_axis ? f->penalty : GROWING_SHARE * f->penalty;
+    sort_along(rows, count, out->key);
+    find_cuts(out, f, rows, count, least);
+    if (f->has_one_axis || out->cut_count == 0)
+        return cost - out->cost;
+    double penalty = cost - out->cost;
+    do {
+        penalty /= 1.5;
+        find_cuts(out, f, rows, count, fmax(penalty, least));
+    } while (out->cut_count == 0);
+    return (cost - out->cost) / (double)out->cut_count;
+}
+
+static ktune_status add_leaves(fitter *f, const kt_box *box, const member_list *list)
+{
+    kt_fit *fit = f->out;
+    f->cost += list->cost + f->penalty * (double)list->count;
+    for (size_t i = 0; i < list->count; i++) {
+        if (fit->count == f->capacity)
+            KT_TRY(KT_GROW(fit->leaves, f->capacity, &fit->arena, f->err));
+        f->capacity += fit->count == f->capacity;
+        fit->leaves[fit->count++] = (kt_fit_leaf){*box, list->members[i]};
+    }
+    return KTUNE_OK;
+}
+
+static ktune_status divide(fitter *f, const kt_box *box, row **rows, size_t count)
+{
+    KT_SCOPED(kt_arena) scratch = {0};
+    const member_list list = make_list(f, rows, count);
+    cutting cuts = {0};
+    size_t key = KT_MAX_KEYS;
+    double most = 0;
+    KT_TRY(KT_NEW(cuts.cuts_before, count + 1, &scratch, f->err));
+    for (; cuts.key < KT_MAX_KEYS; cuts.key++) {
+        if (box->spans[cuts.key].least == box->spans[cuts.key].most)
+            continue;
+        const double gain = try_axis(&cuts, f, rows, count, list.cost);
+        if (cuts.cut_count > 0 && gain > most) {
+            key = cuts.key;
+            most = gain;
+        }
+    }
+    if (key == KT_MAX_KEYS)
+        return add_leaves(f, box, &list);
+    cuts.key = key;
+    try_axis(&cuts, f, rows, count, list.cost);
+    const size_t leaves_before = f->out->count;
+    const double cost_before = f->cost;
+    kt_box part = *box;
+    for (size_t first = 0, end = 1; first < count; first = end++) {
+        while (end < count && !cuts.cuts_before[end])
+            end++;
+        part.spans[key].most = end == count ? box->spans[key].most
+                                            : kt_roundest(rows[end - 1]->sample->sizes.at[key],
+                                                          rows[end]->sample->sizes.at[key] - 1);
+        KT_TRY(divide(f, &part, rows + first, end - first));
+        part.spans[key].least = end < count ? part.spans[key].most + 1 : 0;
+    }
+    if (f->cost - cost_before < list.cost + f->penalty * (double)list.count)
+        return KTUNE_OK;
+    f->out->count = leaves_before;
+    f->cost = cost_before;
+    return add_leaves(f, box, &list);
+}
+
+/* The whole fit. */
+
+static ktune_status fit_members(fitter *f, const kt_samples *samples, kt_members members)
+{
+    kt_box box = samples->box;
+    for (size_t key = 0; key < KT_MAX_KEYS; key++)
+        box.spans[key].step = 1;
+    kt_arena_free(&f->out->arena);
+    *f->out = (kt_fit){.useful = f->out->useful};
+    f->members = members;
+    f->cost = 0;
+    f->capacity = 0;
+    if (members && f->row_count > 0)
+        KT_TRY(divide(f, &box, f->rows, f->row_count));
+    for (size_t i = 0; i < f->out->count; i++)
+        f->out->used |= KT_MEMBER(f->out->leaves[i].member);
+    return KTUNE_OK;
+}
+
+/* A member that looked useful row by row may add little once rows must share. */
+static ktune_status drop_needless_members(fitter *f, const kt_fit_request *request)
+{
+    const double penalty = MEMBER_PENALTY * (double)f->row_count;
+    kt_members kept = f->members;
+    double cost = f->cost;
+    for (kt_members left = kept & ~request->free; left && kt_members_count(kept) > 1;) {
+        const kt_members without = kept & ~KT_MEMBER(kt_members_pop(&left));
+        KT_TRY(fit_members(f, request->samples, without));
+        if (f->cost < cost + penalty) {
+            kept = without;
+            cost = f->cost;
+        }
+    }
+    return fit_members(f, request->samples, kept);
+}
+
+ktune_status kt_fit_make(kt_fit *fit, const kt_fit_request *request, ktune_error *err)
+{
+    KT_SCOPED(kt_arena) scratch = {0};
+    fitter f = {.members = request->members,
+                .has_one_axis = kt_box_axis_count(&request->samples->box) == 1,
+                .out = fit,
+                .err = err};
+    KT_TRY(make_rows(&f, request->samples, &scratch));
+    f.penalty = LEAF_PENALTY + (f.has_one_axis ? 0 : RUGGEDNESS_FACTOR * ruggedness(&f));
+    fit->useful = choose_members(&f, request);
+    KT_TRY(fit_members(&f, request->samples, fit->useful));
+    if (request->is_thorough)
+        KT_TRY(drop_needless_members(&f, request));
+    for (size_t i = 0; i < f.row_count; i++) {
+        const kt_sample *sample = f.rows[i]->sample;
+        const kt_fit_leaf *leaf = kt_fit_answer(fit, &sample->sizes, sample->legal);
+        if (leaf)
+            fit->mean_loss +=
+                fmin(kt_sample_loss(sample, leaf->member), MAX_LOSS) / (double)f.row_count;
+    }
+    return KTUNE_OK;
+}
+
+void kt_fit_free(kt_fit *fit)
+{
+    kt_arena_free(&fit->arena);
+    *fit = (kt_fit){0};
+}
+
+static double distance_to(const kt_box *box, const kt_sizes *sizes)
+{
+    kt_ratio ratio = {1, 1};
+    for (size_t key = 0; key < KT_MAX_KEYS; key++)
+        ratio = kt_ratio_times(ratio, kt_size_point(box->spans[key].least),
+                               kt_size_point(box->spans[key].most), kt_size_point(sizes->at[key]));
+    return kt_distance(ratio);
+}
+
+const kt_fit_leaf *kt_fit_answer(const kt_fit *fit, const kt_sizes *sizes, kt_members legal)
+{
+    const kt_fit_leaf *nearest = NULL;
+    double least = HUGE_VAL;
+    for (const kt_fit_leaf *leaf = fit->leaves; leaf < fit->leaves + fit->count; leaf++)
+        if (legal & KT_MEMBER(leaf->member) && kt_box_has(&leaf->box, sizes))
+            return leaf;
+    for (const kt_fit_leaf *leaf = fit->leaves; leaf < fit->leaves + fit->count; leaf++) {
+        const double distance =
+            legal & KT_MEMBER(leaf->member) ? distance_to(&leaf->box, sizes) : HUGE_VAL;
+        nearest = distance < least ? leaf : nearest;
+        least = fmin(least, distance);
+    }
+    return nearest;
+}

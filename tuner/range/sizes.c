@@ -1,0 +1,189 @@
+#include "tuner/range/sizes.h"
+
+#include <assert.h>
+#include <math.h>
+
+#include "base/util/hash.h"
+
+kt_sizes kt_sizes_of(const kt_point *point, const kt_space *space)
+{
+    kt_sizes sizes = {0};
+    for (size_t key = 0; key < space->key_count; key++)
+        if (space->keys[key].match != KT_KEY_STRING)
+            sizes.at[key] = point->slots[KT_KEY_SLOTS + key].integer;
+    return sizes;
+}
+
+uint64_t kt_sizes_hash(const kt_sizes *sizes)
+{
+    return kt_hash_bytes(0, sizes->at, sizeof sizes->at);
+}
+
+static double octaves(int64_t a, int64_t b)
+{
+    return a == b ? 0 : fabs(log2(kt_size_point(a) / kt_size_point(b)));
+}
+
+double kt_sizes_distance(const kt_sizes *a, const kt_sizes *b)
+{
+    kt_ratio ratio = {1, 1};
+    for (size_t key = 0; key < KT_MAX_KEYS; key++)
+        if (a->at[key] != b->at[key])
+            ratio = kt_ratio_times(ratio, kt_size_point(a->at[key]), kt_size_point(a->at[key]),
+                                   kt_size_point(b->at[key]));
+    return log2(kt_distance(ratio));
+}
+
+size_t kt_box_axis_count(const kt_box *box)
+{
+    size_t count = 0;
+    for (size_t key = 0; key < KT_MAX_KEYS; key++)
+        count += box->spans[key].least < box->spans[key].most;
+    return count;
+}
+
+double kt_span_octaves(kt_span span)
+{
+    return octaves(span.least, span.most);
+}
+
+bool kt_box_has(const kt_box *box, const kt_sizes *sizes)
+{
+    for (size_t key = 0; key < KT_MAX_KEYS; key++)
+        if (sizes->at[key] < box->spans[key].least || sizes->at[key] > box->spans[key].most)
+            return false;
+    return true;
+}
+
+/* An empty launch has no time to compare, so a size of 0 is left to the audit. */
+static int64_t least_timed(kt_span span)
+{
+    return span.least == 0 && span.most > 0 ? span.step : span.least;
+}
+
+kt_sizes kt_box_corner(const kt_box *box, bool is_greatest)
+{
+    kt_sizes sizes;
+    for (size_t key = 0; key < KT_MAX_KEYS; key++)
+        sizes.at[key] = is_greatest ? box->spans[key].most : least_timed(box->spans[key]);
+    return sizes;
+}
+
+/* The size that lies a `share` of the way through the span, by ratio. */
+static int64_t size_at(kt_span span, double share)
+{
+    const double least = (double)least_timed(span);
+    const double size = least * pow(((double)span.most + (double)span.step) / least, share);
+    if (span.least == span.most || size >= (double)span.most)
+        return span.most;
+    const int64_t multiple = (int64_t)size / span.step * span.step;
+    return multiple > least_timed(span) ? multiple : least_timed(span);
+}
+
+/* Roberts's sequence: each axis advances by a power of the generalised golden ratio. */
+kt_sizes kt_box_sequence(const kt_box *box, size_t index)
+{
+    const double exponent = 1 / ((double)kt_box_axis_count(box) + 1);
+    double ratio = 2;
+    double stride = 1;
+    kt_sizes sizes;
+    for (int i = 0; i < 32; i++)
+        ratio = pow(1 + ratio, exponent);
+    for (size_t key = 0; key < KT_MAX_KEYS; key++) {
+        stride /= box->spans[key].least < box->spans[key].most ? ratio : 1;
+        sizes.at[key] = size_at(box->spans[key], fmod(0.5 + stride * (double)index, 1));
+    }
+    return sizes;
+}
+
+kt_sizes kt_box_draw(const kt_box *box, kt_random *random)
+{
+    kt_sizes sizes;
+    for (size_t key = 0; key < KT_MAX_KEYS; key++)
+        sizes.at[key] = size_at(box->spans[key], kt_random_unit(random));
+    return sizes;
+}
+
+kt_sizes kt_sizes_between(const kt_sizes *a, const kt_sizes *b, double share)
+{
+    kt_sizes sizes;
+    for (size_t key = 0; key < KT_MAX_KEYS; key++)
+        sizes.at[key] = a->at[key] <= b->at[key]
+                            ? size_at((kt_span){a->at[key], b->at[key], 1}, share)
+                            : size_at((kt_span){b->at[key], a->at[key], 1}, 1 - share);
+    return sizes;
+}
+
+kt_sizes kt_sizes_round(const kt_sizes *sizes, const kt_box *box, int64_t factor)
+{
+    kt_sizes rounded = *sizes;
+    for (size_t key = 0; key < KT_MAX_KEYS; key++) {
+        const kt_span span = box->spans[key];
+        if (span.step > span.most / factor)
+            continue;
+        const int64_t unit = span.step * factor;
+        const int64_t below = sizes->at[key] - sizes->at[key] % unit;
+        const bool has_below = below >= least_timed(span);
+        const bool has_above = span.most - below >= unit;
+        if (has_above && (!has_below || sizes->at[key] - below > unit / 2))
+            rounded.at[key] = below + unit;
+        else if (has_below)
+            rounded.at[key] = below;
+    }
+    return rounded;
+}
+
+kt_sizes kt_box_try(const kt_box *part, const kt_box *box, size_t index)
+{
+    enum { ROUNDINGS = 8 };
+    kt_box stepped = *part;
+    kt_box plain = *part;
+    for (size_t key = 0; key < KT_MAX_KEYS; key++) {
+        stepped.spans[key].step = box->spans[key].step;
+        plain.spans[key].step = 1;
+    }
+    const kt_sizes drawn = kt_box_sequence(&plain, index / ROUNDINGS);
+    return kt_sizes_round(&drawn, &stepped, (int64_t)1 << 2 * (index % ROUNDINGS));
+}
+
+int64_t kt_roundest(int64_t least, int64_t most)
+{
+    assert(0 <= least && least <= most);
+    while (most > 0 && (most & (most - 1)) >= least)
+        most &= most - 1;
+    return most;
+}
+
+static int roundness(int64_t number)
+{
+    return number > 0 ? __builtin_ctzll((unsigned long long)number) : 0;
+}
+
+/* If an end is rounder than the middle, the cliff may be right there, so its neighbour is next. */
+bool kt_size_bisect(int64_t *out, int64_t below, int64_t above, int64_t step)
+{
+    const int64_t low = below / step;
+    const int64_t high = above / step;
+    if (high - low < 2)
+        return false;
+    const int64_t margin = (high - low + 3) / 4;
+    const int64_t middle = kt_roundest(low + margin, high - margin);
+    *out = step * (roundness(low) > roundness(middle) + 1    ? low + 1
+                   : roundness(high) > roundness(middle) + 1 ? high - 1
+                                                             : middle);
+    return true;
+}
+
+kt_point kt_range_example(const kt_range *range, const kt_space *space)
+{
+    kt_sizes sizes = kt_box_sequence(&range->box, 0);
+    kt_point point = {0};
+    for (size_t key = 0; key < KT_MAX_KEYS; key++) {
+        const kt_span span = range->box.spans[key];
+        const int64_t middle = sizes.at[key] / span.step;
+        const int64_t most = span.most / span.step;
+        sizes.at[key] = span.step * kt_roundest(middle, middle > most / 2 ? most : 2 * middle);
+    }
+    kt_range_to_point(&point, range, space, sizes.at);
+    return point;
+}
