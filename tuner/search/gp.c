@@ -4,8 +4,8 @@
 #include <math.h>
 #include <string.h>
 
-kt_simd kt_covariance_with(const kt_covariance *covariance, const kt_simd *panel,
-                           const float *point)
+KT_VECTORIZED kt_simd kt_covariance_with(const kt_covariance *covariance, const kt_simd *panel,
+                                         const float *point)
 {
     const size_t first_trend = covariance->features - covariance->trends;
     kt_simd out = kt_simd_distances(panel, point, kt_covariance_metric(covariance));
@@ -79,9 +79,19 @@ void kt_gp_add(kt_gp *gp, const float *point)
     kt_panels_put(gp->panels, gp->covariance->features, gp->count++, point);
 }
 
+void kt_gp_copy(kt_gp *to, const kt_gp *from)
+{
+    const size_t features = from->covariance->features;
+    to->count = from->count;
+    to->diagonal = from->diagonal;
+    memcpy(to->points, from->points, from->count * features * sizeof *to->points);
+    memcpy(to->panels, from->panels, kt_panels_for(from->count) * features * sizeof *to->panels);
+    memcpy(to->factor, from->factor, from->count * sizeof *to->factor);
+}
+
 /* Add `amount` times the part of L's row that lies before the diagonal. */
-static void add_row(kt_vector *restrict to, const kt_vector *restrict rows, size_t row,
-                    float amount)
+KT_VECTORIZED static void add_row(kt_vector *restrict to, const kt_vector *restrict rows,
+                                  size_t row, float amount)
 {
     for (size_t i = 0; i < kt_panels_for(row) * KT_SIMD_WIDTH; i++)
         to->at[i] += amount * rows[row].at[i];

@@ -59,6 +59,9 @@ ktune_status kt_gp_init(kt_gp *gp, const kt_covariance *covariance, kt_arena *ar
 
 void kt_gp_add(kt_gp *gp, const float *point);
 
+/* Give `to` the points of `from`, which has the same covariance, without factoring them again. */
+void kt_gp_copy(kt_gp *to, const kt_gp *from);
+
 /* Solve L L^T x = `values` in place. The result is the `coefficients` of the other calls. */
 void kt_gp_solve(const kt_gp *gp, kt_vector *values);
 float kt_gp_predict(const kt_gp *gp, const kt_vector *coefficients, const float *point);

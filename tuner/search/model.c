@@ -185,11 +185,12 @@ static ktune_status rebuild(kt_model *model, ktune_error *err)
         KT_TRY(fit(model, selected, &scratch, err));
     const size_t count = select_results(selected, model, MAX_TRAINING_POINTS);
     trial_gp *with_pending = &model->with_pending;
-    model->results.gp.count = with_pending->gp.count = 0;
+    model->results.gp.count = 0;
     for (size_t i = 0; i < count; i++) {
         add_trial(&model->results, model, selected[i]);
-        add_trial(with_pending, model, selected[i]);
+        with_pending->trials[i] = selected[i];
     }
+    kt_gp_copy(&with_pending->gp, &model->results.gp);
     for (size_t i = model->trial_count;
          i-- > 0 && with_pending->gp.count < count + MAX_PENDING_POINTS;)
         if (is_pending(model, i))

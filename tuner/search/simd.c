@@ -2,18 +2,11 @@
 
 #include <math.h>
 
-/* ThreadSanitizer would instrument the ifunc resolver, which runs before the sanitizer is ready. */
-#if defined(__x86_64__) && !defined(__clang__) && !defined(__SANITIZE_THREAD__)
-#define VECTORIZED __attribute__((target_clones("avx2", "default")))
-#else
-#define VECTORIZED
-#endif
-
 /* Unrolled, so that the lanes stay in registers. */
 #define FOR_EACH(lane)                                                                             \
     _Pragma("GCC unroll 8") for (size_t lane = 0; (lane) < KT_SIMD_WIDTH; (lane)++)
 
-VECTORIZED float kt_dot(const float *a, const float *b, size_t count)
+KT_VECTORIZED float kt_dot(const float *a, const float *b, size_t count)
 {
     enum { WIDTH = KT_DOT_STRIDE / 2 };
     float sums[WIDTH] = {0};
@@ -24,7 +17,7 @@ VECTORIZED float kt_dot(const float *a, const float *b, size_t count)
            ((sums[1] + sums[5]) + (sums[3] + sums[7]));
 }
 
-VECTORIZED kt_simd kt_simd_weighted_sum(const kt_simd *rows, const float *weights, size_t count)
+KT_VECTORIZED kt_simd kt_simd_weighted_sum(const kt_simd *rows, const float *weights, size_t count)
 {
     kt_simd sum = {0};
     for (size_t i = 0; i < count; i++)
@@ -33,35 +26,46 @@ VECTORIZED kt_simd kt_simd_weighted_sum(const kt_simd *rows, const float *weight
     return sum;
 }
 
-/* `is_squared` is 1 or 0. It is a float, since a branch would not vectorise. */
-static inline float difference(float a, float b, float weight, float is_squared)
+/* A branch would not vectorise, so the two kinds of feature have a loop each. */
+
+static inline float squared_difference(float a, float b, float weight)
 {
-    const float gap = fabsf(a - b);
-    const float part = gap * (weight * is_squared * gap + weight * (1 - is_squared));
+    const float part = (a - b) * (weight * (a - b));
     return part < weight ? part : weight;
 }
 
-VECTORIZED kt_simd kt_simd_distances(const kt_simd *panel, const float *point, kt_metric metric)
+static inline float plain_difference(float a, float b, float weight)
+{
+    const float part = fabsf(a - b) * weight;
+    return part < weight ? part : weight;
+}
+
+KT_VECTORIZED kt_simd kt_simd_distances(const kt_simd *panel, const float *point, kt_metric metric)
 {
     kt_simd sum = {0};
-    for (size_t i = 0; i < metric.features; i++) {
-        const float is_squared = (float)(i < metric.squared);
+    for (size_t i = 0; i < metric.squared; i++)
         FOR_EACH (lane)
-            sum.at[lane] += difference(panel[i].at[lane], point[i], metric.weights[i], is_squared);
-    }
+            sum.at[lane] += squared_difference(panel[i].at[lane], point[i], metric.weights[i]);
+    for (size_t i = metric.squared; i < metric.features; i++)
+        FOR_EACH (lane)
+            sum.at[lane] += plain_difference(panel[i].at[lane], point[i], metric.weights[i]);
     return sum;
 }
 
-VECTORIZED void kt_simd_add_distances(kt_simd *restrict sums, const kt_simd *restrict factors,
-                                      const kt_simd *restrict panel, const float *point,
-                                      kt_metric metric)
+KT_VECTORIZED void kt_simd_add_distances(kt_simd *restrict sums, const kt_simd *restrict factors,
+                                         const kt_simd *restrict panel, const float *point,
+                                         kt_metric metric)
 {
     for (size_t i = 0; i < metric.features; i++) {
         const float own = point[i];
         const float weight = metric.weights[i];
-        const float is_squared = (float)(i < metric.squared);
-        FOR_EACH (lane)
-            sums[i].at[lane] +=
-                factors->at[lane] * difference(panel[i].at[lane], own, weight, is_squared);
+        if (i < metric.squared)
+            FOR_EACH (lane)
+                sums[i].at[lane] +=
+                    factors->at[lane] * squared_difference(panel[i].at[lane], own, weight);
+        else
+            FOR_EACH (lane)
+                sums[i].at[lane] +=
+                    factors->at[lane] * plain_difference(panel[i].at[lane], own, weight);
     }
 }

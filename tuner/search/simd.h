@@ -7,6 +7,13 @@
 
 #include <stddef.h>
 
+/* ThreadSanitizer would instrument the ifunc resolver, which runs before the sanitizer is ready. */
+#if defined(__x86_64__) && !defined(__clang__) && !defined(__SANITIZE_THREAD__)
+#define KT_VECTORIZED __attribute__((target_clones("avx512f", "avx2", "default")))
+#else
+#define KT_VECTORIZED
+#endif
+
 enum { KT_SIMD_WIDTH = 32, KT_DOT_STRIDE = 16 };
 
 /* One float for each of KT_SIMD_WIDTH points. */

@@ -9,6 +9,7 @@ enum {
     SAMPLED_RATINGS = 512,
     USUAL_INITIAL_CONFIGS = 8,
     MAX_INITIAL_RANK = 2000,
+    CACHED_RATINGS = 1 << 15,
 };
 
 /* How much a config's score is expected to rise with its rating, both in standard deviations. */
@@ -29,6 +30,12 @@ typedef struct kt_prior_model {
     float mean; /* of the ratings over the domain */
     float deviation;
 } kt_prior_model;
+
+/* A slot of a direct-mapped cache: the same candidates come up again and again. */
+typedef struct kt_cached_ratings {
+    uint64_t config; /* its hash; 0 while the slot is empty */
+    float ratings[KT_MAX_TRENDS];
+} kt_cached_ratings;
 
 static float speed_of(const kt_prior_model *prior, size_t trial)
 {
@@ -230,6 +237,8 @@ ktune_status kt_warm_start_init(kt_warm_start *warm, const kt_search_setup *setu
             KT_TRY(add_prior(warm, &setup->priors[i], setup, random, arena, err));
     }
     start_from_diverse_configs(warm, setup);
+    if (warm->prior_count > 0)
+        KT_TRY(KT_NEW(warm->cache, CACHED_RATINGS, arena, err));
     set_default_covariance(warm);
     return KTUNE_OK;
 }
@@ -244,8 +253,16 @@ void kt_warm_start_encode(float *point, const kt_warm_start *warm, const kt_choi
 {
     float *ratings = point + warm->features.defaults.features;
     kt_features_of(point, &warm->features, config);
-    for (size_t i = 0; i < warm->prior_count; i++)
-        ratings[i] = rate(&warm->priors[i], config, point) - warm->priors[i].mean;
+    if (warm->prior_count == 0)
+        return;
+    const uint64_t hash = kt_choices_hash(config, warm->priors->trials.width);
+    kt_cached_ratings *slot = &warm->cache[hash % CACHED_RATINGS];
+    for (size_t i = 0; i < warm->prior_count; i++) {
+        if (slot->config != hash || hash == 0)
+            slot->ratings[i] = rate(&warm->priors[i], config, point) - warm->priors[i].mean;
+        ratings[i] = slot->ratings[i];
+    }
+    slot->config = hash;
 }
 
 float kt_warm_start_mean(const kt_warm_start *warm, const float *point)

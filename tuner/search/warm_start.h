@@ -14,6 +14,7 @@ typedef struct kt_warm_start {
     kt_features features;          /* of a config's own values */
     struct kt_prior_model *priors; /* those with enough trials to rate any config */
     size_t prior_count;
+    struct kt_cached_ratings *cache;
     kt_covariance defaults; /* over `features`, followed by each prior's rating */
     kt_choice initial[KT_MAX_INITIAL_CONFIGS][KT_MAX_PARAMS]; /* legal configs to try first */
     size_t initial_count;
