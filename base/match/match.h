@@ -97,6 +97,7 @@ typedef struct kt_ratio {
 typedef struct kt_group {
     kt_match match;     /* the best kind of match that it can give */
     double near_enough; /* no later group is searched if the answer so far is this near */
+    uint64_t unless_at; /* unless the sizes are in this Bloom filter of its GPU's later winners */
     kt_ratio offset;    /* the distance in the fixed sizes */
     size_t row_count;
     const kt_match_row *rows;
@@ -423,6 +424,15 @@ KT_OUT_OF_LINE kt_answer kt_default_answer(const kt_matcher *matcher, const int6
     return answer;
 }
 
+/* The bit that stands for the sizes in a Bloom filter. */
+static inline uint64_t kt_sizes_bit(const int64_t *sizes, size_t count)
+{
+    uint64_t hash = 0;
+    for (size_t axis = 0; axis < count; axis++)
+        hash = (hash + (uint64_t)sizes[axis]) * 0x9E3779B97F4A7C15U;
+    return (uint64_t)1 << (hash >> 58);
+}
+
 /* `sizes` has one for each axis. */
 static inline kt_answer kt_match_sizes(const kt_matcher *matcher, const int64_t *sizes)
 {
@@ -435,7 +445,9 @@ static inline kt_answer kt_match_sizes(const kt_matcher *matcher, const int64_t 
         const bool is_line = matcher->axis_count == 1 && group->segments;
         best = is_line ? kt_line_search(matcher, group, sizes, best)
                        : kt_tree_search(matcher, group, sizes, best);
-        if (best.distance <= group->near_enough)
+        if (best.distance <= group->near_enough &&
+            (group->unless_at == 0 ||
+             (group->unless_at & kt_sizes_bit(sizes, matcher->axis_count)) == 0))
             break;
     }
     return best.answer.row ? best.answer : kt_default_answer(matcher, sizes);

@@ -18,6 +18,7 @@ typedef struct bench_tuning {
     size_t table_count; /* each has its own `type`, from t0 on */
     size_t rows_per_table;
     size_t trials_per_row;
+    size_t region_count; /* of a range table over the first table's sizes */
 } bench_tuning;
 
 /* Write the database, and its space beside it. */

@@ -16,19 +16,21 @@ typedef struct bench_case {
 } bench_case;
 
 static const bench_case lookup_cases[] = {
-    {"1 size, 16 rows", {1, "block * items <= n", 1, 16, 0}, false},
-    {"1 size, 16 rows", {1, "n % items == 0", 1, 16, 0}, false},
-    {"1 size, 16 rows", {1, "n % block < 31 * block // 32", 1, 16, 0}, false},
-    {"3 sizes, 1,000 rows", {3, "block * items <= n", 1, 1000, 0}, false},
-    {"3 sizes, 1,000 rows", {3, "k % items == 0", 1, 1000, 0}, false},
-    {"3 sizes, 10,000 rows", {3, "block * items <= m * n", 1, 10000, 0}, false},
-    {"the same, from size 1", {3, "block * items <= m * n", 1, 10000, 0}, true},
+    {"1 size, 16 rows", {1, "block * items <= n", 1, 16, 0, 0}, false},
+    {"1 size, 16 rows", {1, "n % items == 0", 1, 16, 0, 0}, false},
+    {"1 size, 16 rows", {1, "n % block < 31 * block // 32", 1, 16, 0, 0}, false},
+    {"7 rows, 16 regions", {1, "block * items <= 2^14", 1, 7, 0, 16}, false},
+    {"3 sizes, 200 regions", {3, "block * items <= 2^14", 1, 0, 0, 200}, false},
+    {"3 sizes, 1,000 rows", {3, "block * items <= n", 1, 1000, 0, 0}, false},
+    {"3 sizes, 1,000 rows", {3, "k % items == 0", 1, 1000, 0, 0}, false},
+    {"3 sizes, 10,000 rows", {3, "block * items <= m * n", 1, 10000, 0, 0}, false},
+    {"the same, from size 1", {3, "block * items <= m * n", 1, 10000, 0, 0}, true},
 };
 
 static const bench_case opening_cases[] = {
-    {"a table of 100", {3, "block * items <= n", 100, 100, 100}, false},
-    {"a table of 1,000", {3, "block * items <= n", 10, 1000, 100}, false},
-    {"a table of all 10,000", {3, "block * items <= n", 1, 10000, 100}, false},
+    {"a table of 100", {3, "block * items <= n", 100, 100, 100, 0}, false},
+    {"a table of 1,000", {3, "block * items <= n", 10, 1000, 100, 0}, false},
+    {"a table of all 10,000", {3, "block * items <= n", 1, 10000, 100, 0}, false},
 };
 
 double bench_thread_seconds(void)

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "base/space/point.h"
+#include "base/space/range.h"
 #include "base/util/file.h"
 #include "bench/lookup/bench.h"
 #include "db/db.h"
@@ -109,6 +110,44 @@ static ktune_status write_row(writer *w, kt_point *point, size_t table, size_t r
     return KTUNE_OK;
 }
 
+/* Cut the box into `count` regions, along each axis in turn. */
+static ktune_status divide(kt_regions *out, writer *w, kt_point *point, kt_box box, size_t count,
+                           size_t depth, kt_arena *arena)
+{
+    if (count == 1) {
+        KT_TRY(KT_GROW(out->items, out->count, arena, w->err));
+        out->items[out->count].box = box;
+        return choose_config(&out->items[out->count++].config, point, w, arena);
+    }
+    kt_box upper = box;
+    const size_t key = 1 + depth % w->tuning->size_count;
+    const double ratio = (double)box.spans[key].most / (double)box.spans[key].least;
+    box.spans[key].most = (int64_t)((double)box.spans[key].least *
+                                    pow(ratio, 0.3 + 0.4 * kt_random_unit(&w->random)));
+    upper.spans[key].least = box.spans[key].most + 1;
+    KT_TRY(divide(out, w, point, box, count / 2, depth + 1, arena));
+    return divide(out, w, point, upper, count - count / 2, depth + 1, arena);
+}
+
+static ktune_status write_range_table(writer *w, kt_point *point)
+{
+    KT_SCOPED(kt_arena) arena = {0};
+    const int most_bits = w->tuning->size_count == 1 ? MOST_BITS_OF_ONE : MOST_BITS_OF_MANY;
+    kt_regions regions = {0};
+    KT_TRY(choose_problem(point, w, 0, 0, &arena));
+    kt_range range = kt_range_at(point, w->space);
+    for (size_t key = 1; key <= w->tuning->size_count; key++)
+        range.box.spans[key] = (kt_span){1 << LEAST_BITS, (int64_t)1 << most_bits, 1};
+    KT_TRY(divide(&regions, w, point, range.box, w->tuning->region_count, 0, &arena));
+    const kt_range_table_row row = {.space = w->winner.space,
+                                    .gpu = w->winner.gpu,
+                                    .strings = kt_problem_strings(point, w->space, &arena),
+                                    .problem = kt_range_key(&range, w->space, &arena),
+                                    .regions = kt_regions_format(&regions, w->space, &arena)};
+    return row.strings && row.problem && row.regions ? kt_db_put_range_table(w->db, &row, w->err)
+                                                     : kt_no_memory(w->err);
+}
+
 static ktune_status write_rows(writer *w)
 {
     const kt_gpu gpu = kt_gpu_typical(KT_DEFAULT_CC);
@@ -125,7 +164,7 @@ static ktune_status write_rows(writer *w)
         kt_arena_free(&arena);
         KT_TRY(status);
     }
-    return KTUNE_OK;
+    return w->tuning->region_count > 0 ? write_range_table(w, &point) : KTUNE_OK;
 }
 
 static ktune_status write_database(writer *w, const char *path, kt_arena *arena)

@@ -292,15 +292,19 @@ static bool has_fixed_sizes(const indexer *x, member winner)
     return true;
 }
 
-/* 0 for members of one group. Near groups come first, so that far ones are soon ruled out. */
+/*
+ * 0 for members of one group. Near groups come first, so that far ones are soon ruled out. A GPU's
+ * regions come before its winners, which outrank them only at their very own sizes.
+ */
 static int compare_groups(const void *first, const void *second, void *context)
 {
     const indexer *x = context;
     const member a = *(const member *)first;
     const member b = *(const member *)second;
-    if (a->gpu_rank != b->gpu_rank || a->range != b->range ||
-        kt_is_fallback(a) != kt_is_fallback(b))
+    if (a->gpu_rank != b->gpu_rank || kt_is_fallback(a) != kt_is_fallback(b))
         return order(a->row.rank, b->row.rank);
+    if (a->range != b->range)
+        return a->range && b->range ? order(a->row.rank, b->row.rank) : a->range ? -1 : 1;
     for (size_t key = 0; key < x->table->space->key_count; key++) {
         if (!is_fixed_size(x, key) || a->sizes[key] == b->sizes[key])
             continue;
@@ -358,6 +362,21 @@ static ktune_status make_group(kt_group *group, indexer *x, member *members)
     return add_rows(group, x, members);
 }
 
+/* The Bloom filter of the winners that may be exact, among the first members that are of `gpu`. */
+static uint64_t filter_exact_sizes(const indexer *x, const member *members, size_t count,
+                                   const kt_gpu *gpu)
+{
+    uint64_t filter = 0;
+    for (size_t i = 0; i < count && members[i]->gpu == gpu && ~filter; i++) {
+        int64_t sizes[KT_MAX_AXES];
+        for (size_t axis = 0; axis < x->table->open_count; axis++)
+            sizes[axis] = size_on(x, members[i], axis);
+        if (!members[i]->region && has_fixed_sizes(x, members[i]))
+            filter |= kt_sizes_bit(sizes, x->table->open_count);
+    }
+    return filter;
+}
+
 ktune_status kt_index_winners(kt_loader *loader)
 {
     ktune_table *table = loader->table;
@@ -377,6 +396,9 @@ ktune_status kt_index_winners(kt_loader *loader)
         KT_TRY(KT_GROW(groups, table->matcher.group_count, &table->arena, x.err));
         kt_group *group = &groups[table->matcher.group_count++];
         group->near_enough = end < count ? near_enough(members[first], members[end]) : 1;
+        if (members[first]->region && kt_distance(offset_of(&x, members[first])) == 1)
+            group->unless_at =
+                filter_exact_sizes(&x, members + end, count - end, members[first]->gpu);
         group->row_count = end - first;
         KT_TRY(make_group(group, &x, members + first));
     }
