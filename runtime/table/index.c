@@ -396,7 +396,7 @@ ktune_status kt_index_winners(kt_loader *loader)
         KT_TRY(KT_GROW(groups, table->matcher.group_count, &table->arena, x.err));
         kt_group *group = &groups[table->matcher.group_count++];
         group->near_enough = end < count ? near_enough(members[first], members[end]) : 1;
-        if (members[first]->region && kt_distance(offset_of(&x, members[first])) == 1)
+        if (members[first]->region)
             group->unless_at =
                 filter_exact_sizes(&x, members + end, count - end, members[first]->gpu);
         group->row_count = end - first;
