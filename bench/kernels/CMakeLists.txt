@@ -5,6 +5,13 @@ if(NOT TARGET ktune-bench-kernels)
 endif()
 target_include_directories(ktune-bench-kernels PRIVATE "${PROJECT_SOURCE_DIR}")
 
+# nvcc finds its toolkit's CUB by itself. For another, set CCCL_DIR to the folder that holds
+# cccl-config.cmake, or CCCL_ROOT to a prefix. A wrong path must not fall back on the toolkit's.
+if(NOT "${CCCL_DIR}${CCCL_ROOT}" STREQUAL "")
+  find_package(CCCL CONFIG REQUIRED COMPONENTS CUB PATHS ${CCCL_ROOT} NO_DEFAULT_PATH)
+  target_link_libraries(ktune-bench-kernels PRIVATE CUB::CUB)
+endif()
+
 # The compute capabilities of this machine's GPUs, as far as nvcc can compile for them.
 function(ktune_find_local_architectures out)
   execute_process(COMMAND nvidia-smi --query-gpu=compute_cap --format=csv,noheader

@@ -5,6 +5,7 @@
 #include <cuda_runtime_api.h>
 #include <ktune/ops.h>
 #include <stdbool.h>
+#include <stdint.h>
 #include <stdio.h>
 
 #ifdef __cplusplus
@@ -37,11 +38,14 @@ enum { SPARE_BYTES = 256 };
 
 typedef enum contender { KTUNE, KTUNE_NO_PDL, CUB, TEXTBOOK, CONTENDERS } contender;
 
+/* The ways of calling, in the order in which they are reported. compare.c describes them. */
+typedef enum way { AFTER_KERNEL, BACK_TO_BACK, ALONE, WAYS } way;
+
 /* One task at one size. A contender that does not take part has the time 0. */
 typedef struct cell {
     const task *task;
     int count;
-    double time_us[CONTENDERS];
+    double time_us[WAYS][CONTENDERS];
 } cell;
 
 static inline size_t size_of(ktune_type type)
@@ -62,13 +66,16 @@ void require(cudaError_t error);
 
 /* peers.cu. */
 int peers_architecture(void); /* what their code was compiled for, such as 90; 0 if none loads */
-void call_cub(call c);        /* a copy, since CUB takes the size of its storage by reference */
+const char *cub_version(void);
+void call_cub(call c); /* a copy, since CUB takes the size of its storage by reference */
 bool has_textbook(const task *t);
 void call_textbook(const call *c);
 
 /* data.cu */
 void fill(const task *t, void *memory, size_t bytes, cudaStream_t stream);
 void read_through_l2(void *zeros, size_t bytes, cudaStream_t stream);
+void launch_ordinary_kernel(unsigned *word, cudaStream_t stream);
+void keep_gpu_busy(cudaStream_t stream);
 
 /* compare.c */
 typedef struct arena arena;
@@ -77,10 +84,12 @@ void arena_fill(const arena *a, const task *t);
 void arena_time(const arena *a, cell *c);
 
 /* report.c */
-void print_heading(void);
+extern const char *const contender_names[CONTENDERS];
+extern const char *const way_names[WAYS];
+void print_heading(uint64_t seed);
 void print_cell(const cell *c);
 void print_summary(const cell *cells, size_t count);
-void write_json(FILE *file, const cell *cells, size_t count);
+void write_json(FILE *file, uint64_t seed, const cell *cells, size_t count);
 
 #ifdef __cplusplus
 }

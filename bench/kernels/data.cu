@@ -1,4 +1,4 @@
-/* The inputs, made as the tuner makes a histogram's samples. */
+/* The inputs, made as the tuner makes a histogram's samples, and the kernels between calls. */
 #include "bench/kernels/bench.h"
 
 #include "kernels/histogram_reference.cuh"
@@ -45,4 +45,32 @@ __global__ static void read_all(unsigned long long *zeros, long long count)
 void read_through_l2(void *zeros, size_t bytes, cudaStream_t stream)
 {
     read_all<<<BLOCKS, THREADS, 0, stream>>>(static_cast<unsigned long long *>(zeros), bytes / 8);
+}
+
+/* It loads nothing, so that its time does not depend on what the calls have evicted from L2. */
+__global__ static void store_word(unsigned *word)
+{
+    *word = 1;
+}
+
+void launch_ordinary_kernel(unsigned *word, cudaStream_t stream)
+{
+    store_word<<<1, 1, 0, stream>>>(word);
+    require(cudaGetLastError());
+}
+
+/* It accesses no memory, so it leaves the caches as they are. */
+__global__ static void spin(long long cycles)
+{
+    const long long start = clock64();
+    while (clock64() - start < cycles)
+        continue;
+}
+
+void keep_gpu_busy(cudaStream_t stream)
+{
+    /* 40 us at 2 GHz, which must be longer than the host takes to queue a call and its events. */
+    constexpr long long CYCLES = 80000;
+    spin<<<1, 1, 0, stream>>>(CYCLES);
+    require(cudaGetLastError());
 }

@@ -1,9 +1,22 @@
-/* What ktune's kernels are held against. */
+/*
+ * What ktune's kernels are held against. CUB gets 32-bit counts, for its narrowest offsets, and
+ * storage that is already allocated. Its sums are the default ones, which are reproducible from run
+ * to run as ktune's are.
+ */
 #include "bench/kernels/bench.h"
 
 #include <cub/device/device_histogram.cuh>
 #include <cub/device/device_reduce.cuh>
+#include <cub/version.cuh>
 #include <cuda_fp16.h>
+
+const char *cub_version(void)
+{
+    static char text[32];
+    snprintf(text, sizeof text, "%d.%d.%d", CUB_MAJOR_VERSION, CUB_MINOR_VERSION,
+             CUB_SUBMINOR_VERSION);
+    return text;
+}
 
 template <typename T, typename Result>
 static cudaError_t sum(call c)
