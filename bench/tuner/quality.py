@@ -9,11 +9,7 @@ import statistics
 import tempfile
 from pathlib import Path
 
-from common import Object, breakdown, run
-
-
-def settings(values: Object) -> str:
-    return ",".join(f"{name}={value}" for name, value in values.items())
+from common import Object, breakdown, run, settings
 
 
 def tune(folder: Path, space: str, label: str, *flags: str) -> list[Object]:
