@@ -135,7 +135,8 @@ typedef struct kt_run_row {
     const char *settings; /* for people, and never parsed: such as "seed=0 strategy=model" */
     kt_shard shard;
     uint64_t sweep_hash; /* of the work that the shards share out; 0 unless it is a shard */
-    bool has_samples;    /* its trials are at sizes that the tuner chose, for range tables */
+    kt_call_pattern call_pattern;
+    bool has_samples; /* its trials are at sizes that the tuner chose, for range tables */
 } kt_run_row;
 
 /* Add a run, with a fresh UUID. It starts now, but after all runs whose trials it may overrule. */
@@ -202,6 +203,7 @@ typedef struct kt_series {
     size_t trial_count; /* set by listing; reading ignores it */
     const char *runs;   /* ids, with commas between. Reading looks only in these; in all if NULL. */
     bool is_sample;     /* it is of the runs that have samples, and not of the others */
+    kt_call_pattern call_pattern; /* of its times. Failures count whatever their pattern. */
 } kt_series;
 
 /* Every series of every revision of a space's name, the latest first. */
@@ -243,6 +245,7 @@ typedef struct kt_winner_row {
     uint64_t settled_hash; /* the domain in which the search ran to its own end; else 0 */
     bool bits_vary;        /* its outputs differ from call to call, within the tolerance */
     bool is_provisional;   /* it is a shard's, and has not met the other shards' leaders */
+    kt_call_pattern call_pattern;
 
     /* Of its run, or 0. Set by reading; writing ignores them. */
     unsigned run_marks;
@@ -298,6 +301,7 @@ typedef struct kt_range_table_row {
     uint64_t settled_hash; /* of the domain and the winners that it was made for; or 0 */
     bool is_provisional;
     kt_loss loss;
+    kt_call_pattern call_pattern;
     unsigned run_marks; /* set by reading; writing ignores it */
 } kt_range_table_row;
 

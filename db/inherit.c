@@ -32,7 +32,8 @@ static ktune_status copy_cubin(void *context, const kt_program *program, const k
 
 #define KEPT_COLUMNS                                                                               \
     "objective, words, gpu, problem, origin, config, first_origin, run, time_us, spread,"          \
-    " default_us, bytes, flops, trial_count, settled_hash, is_provisional, bits_vary"
+    " default_us, bytes, flops, trial_count, settled_hash, is_provisional, bits_vary, "            \
+    "call_pattern"
 
 /*
  * Other reference code has not checked a winner, so it then gets a `verify_hash` of no checks. One
@@ -58,7 +59,7 @@ static ktune_status copy_winners(const copier *c, int64_t from)
 
 #define KEPT_TABLE_COLUMNS                                                                         \
     "objective, words, gpu, problem, fills_gaps, origin, regions, run, trial_count, settled_hash," \
-    " is_provisional, held_out_sizes, mean_loss, worst_loss"
+    " is_provisional, held_out_sizes, mean_loss, worst_loss, call_pattern"
 
 /* As with winners, a table stays behind if one of its configs has since been found unsafe. */
 static ktune_status copy_range_tables(const copier *c, int64_t from)

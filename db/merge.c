@@ -106,13 +106,14 @@ static ktune_status copy_row(void *context, kt_row *row)
 
 #define SELECT_RUNS(later_columns) "SELECT " RUN_COLUMNS ", " later_columns ", id FROM runs"
 #define SELECT_TRIALS(later_columns) "SELECT " TRIAL_COLUMNS ", " later_columns " FROM trials"
-#define LATER_RUN_COLUMNS "compiler, is_exhaustive"
+#define LATER_RUN_COLUMNS "compiler, is_exhaustive, call_pattern"
 #define LATER_TRIAL_COLUMNS "stage, cause, limit_s, failed_problem"
 
 #define WINNER_VALUES                                                                              \
     "run, config, first_origin, time_us, spread, default_us, bytes, flops, verify_hash,"           \
     " trial_count, settled_hash, is_provisional, bits_vary"
 #define WINNER_COLUMNS "space, gpu, " WINNER_VALUES ", objective, words, problem, origin"
+#define SELECT_WINNERS(later_columns) "SELECT " WINNER_COLUMNS ", " later_columns " FROM winners"
 
 /*
  * The higher stays. Times from two playoffs differ by more than their winners may, so of two final
@@ -130,7 +131,7 @@ static ktune_status copy_row(void *context, kt_row *row)
 
 #define RANGE_TABLE_VALUES                                                                         \
     "run, regions, verify_hash, trial_count, settled_hash, is_provisional, held_out_sizes,"        \
-    " mean_loss, worst_loss"
+    " mean_loss, worst_loss, call_pattern"
 #define RANGE_TABLE_COLUMNS                                                                        \
     "space, gpu, " RANGE_TABLE_VALUES ", objective, words, problem, fills_gaps, origin"
 
@@ -177,9 +178,12 @@ static ktune_status copy_tables(const merger *m, size_t *new_trials)
 
         /* Copies of a run differ only in how far it had got, and its marks only grow at their end.
          */
-        {m, level < 2 ? SELECT_RUNS("NULL, NULL") : SELECT_RUNS(LATER_RUN_COLUMNS),
+        {m,
+         level < 2   ? SELECT_RUNS("NULL, NULL, NULL")
+         : level < 3 ? SELECT_RUNS("compiler, is_exhaustive, NULL")
+                     : SELECT_RUNS(LATER_RUN_COLUMNS),
          "INSERT INTO runs (" RUN_COLUMNS ", " LATER_RUN_COLUMNS ")"
-         " VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)"
+         " VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)"
          " ON CONFLICT (uuid) DO UPDATE SET marks = max(marks, excluded.marks),"
          "  is_finished = max(is_finished, excluded.is_finished)",
          .foreign_keys = {&spaces, &gpus}, .ids = &runs,
@@ -191,19 +195,20 @@ static ktune_status copy_tables(const merger *m, size_t *new_trials)
          " VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?) ON CONFLICT DO NOTHING",
          .foreign_keys = {&runs}, .written = new_trials},
 
-        {m, "SELECT " WINNER_COLUMNS " FROM winners",
-         "INSERT INTO winners (" WINNER_COLUMNS ")"
-         " VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)"
+        {m, level < 3 ? SELECT_WINNERS("NULL") : SELECT_WINNERS("call_pattern"),
+         "INSERT INTO winners (" WINNER_COLUMNS ", call_pattern)"
+         " VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)"
          " ON CONFLICT (objective, space, words, gpu, problem, origin) DO UPDATE"
-         " SET (" WINNER_VALUES ") = (?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10, ?11, ?12, ?13, ?14, ?15)"
+         " SET (" WINNER_VALUES ", call_pattern)"
+         "  = (?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10, ?11, ?12, ?13, ?14, ?15, ?20)"
          " WHERE " WINNER_RANK("excluded") ">" WINNER_RANK("winners"),
          .foreign_keys = {&spaces, &gpus, &runs}},
 
         {m, level < 3 ? "SELECT 1 WHERE 0" : "SELECT " RANGE_TABLE_COLUMNS " FROM range_tables",
          "INSERT INTO range_tables (" RANGE_TABLE_COLUMNS ")"
-         " VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)"
+         " VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)"
          " ON CONFLICT (" KT_SQL_RANGE_TABLE_KEY ") DO UPDATE"
-         " SET (" RANGE_TABLE_VALUES ") = (?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10, ?11)"
+         " SET (" RANGE_TABLE_VALUES ") = (?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10, ?11, ?12)"
          " WHERE " RANGE_TABLE_RANK("excluded") ">" RANGE_TABLE_RANK("range_tables"),
          .foreign_keys = {&spaces, &gpus, &runs}},
 

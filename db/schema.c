@@ -139,7 +139,10 @@ static const char level_3[] =
     "  held_out_sizes INTEGER NOT NULL,\n"
     "  mean_loss REAL NOT NULL,\n"
     "  worst_loss REAL NOT NULL,\n"
+    "  call_pattern TEXT,\n"
     "  PRIMARY KEY (objective, space, words, gpu, problem, fills_gaps, origin));"
+    "ALTER TABLE runs ADD COLUMN call_pattern TEXT;"
+    "ALTER TABLE winners ADD COLUMN call_pattern TEXT;"
     "INSERT INTO migrations VALUES (3);";
 
 /* migrations[n] takes a file from level n to n + 1. A released one never changes. */

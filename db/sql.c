@@ -221,6 +221,13 @@ uint64_t kt_row_hash(kt_row *row, int column)
     return hash;
 }
 
+kt_call_pattern kt_row_call_pattern(kt_row *row, int column)
+{
+    kt_call_pattern pattern;
+    kt_call_pattern_find(&pattern, kt_row_optional_text(row, column));
+    return pattern;
+}
+
 kt_origin kt_row_origin(kt_row *row, int column)
 {
     const int64_t rank = kt_row_int(row, column);

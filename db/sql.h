@@ -38,6 +38,9 @@ typedef struct kt_sql_value {
 #define SQL_INT(value) ((kt_sql_value){KT_SQL_INT, .integer = (value)})
 #define SQL_REAL(value) ((kt_sql_value){KT_SQL_REAL, .real = (value)})
 #define SQL_TEXT(value) ((kt_sql_value){KT_SQL_TEXT, .bytes = (value)}) /* NULL is SQL's NULL */
+/* Back to back is NULL, as it is in the rows of a ktune that knew no other pattern. */
+#define SQL_CALL_PATTERN(value)                                                                    \
+    SQL_TEXT((value) == KT_BACK_TO_BACK ? NULL : kt_call_pattern_names[value])
 #define SQL_HASH(value) ((kt_sql_value){KT_SQL_HASH, .integer = (int64_t)(value)})
 #define SQL_BLOB(data, size) ((kt_sql_value){KT_SQL_BLOB, (int64_t)(size), .bytes = (data)})
 
@@ -151,6 +154,7 @@ static inline double kt_row_real(const kt_row *row, int column)
 const char *kt_row_optional_text(kt_row *row, int column);
 const char *kt_row_text(kt_row *row, int column); /* never NULL */
 uint64_t kt_row_hash(kt_row *row, int column);
+kt_call_pattern kt_row_call_pattern(kt_row *row, int column);
 kt_origin kt_row_origin(kt_row *row, int column);
 
 #endif

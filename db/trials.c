@@ -24,17 +24,18 @@ ktune_status kt_db_put_run(kt_db *db, int64_t *id, const kt_run_row *run, ktune_
     const kt_sql insert = SQL(
         "INSERT INTO runs (uuid, space, gpu, origin, verify_hash, driver_version,"
         "  nvrtc_version, settings, shard_index, shard_count, sweep_hash, ktune_version,"
-        "  started, compiler, is_exhaustive, objective)"
+        "  started, compiler, is_exhaustive, objective, call_pattern)"
         " SELECT " FRESH_UUID ", ?, ?, ?, ?, nullif(?, 0), nullif(?, 0), ifnull(?, ''), ?,"
         "  max(?, 1), ?, '" KTUNE_VERSION "', max(strftime(?11),"
-        "   ifnull(strftime(?11, max(started), '+0.001 seconds'), '')), ?, ?, ?"
+        "   ifnull(strftime(?11, max(started), '+0.001 seconds'), '')), ?, ?, ?, ?"
         " FROM runs WHERE space = ?1 AND gpu = ?2",
         SQL_INT(run->space), SQL_INT(run->gpu), SQL_INT(run->origin), SQL_HASH(run->verify_hash),
         SQL_INT(run->driver_version), SQL_INT(run->compiler_version), SQL_TEXT(run->settings),
         SQL_INT((int64_t)run->shard.index), SQL_INT((int64_t)run->shard.count),
         run->shard.count > 0 ? SQL_HASH(run->sweep_hash) : SQL_TEXT(NULL),
         SQL_TEXT("%Y-%m-%dT%H:%M:%fZ"), SQL_TEXT(kt_compiler_key(run->compiler)),
-        SQL_INT(run->is_exhaustive), objective(run->has_samples));
+        SQL_INT(run->is_exhaustive), objective(run->has_samples),
+        SQL_CALL_PATTERN(run->call_pattern));
     KT_TRY(kt_sql_run(db, insert, err));
     *id = sqlite3_last_insert_rowid(db->sqlite);
     return KTUNE_OK;
@@ -72,7 +73,7 @@ ktune_status kt_db_put_trial(kt_db *db, const kt_trial_row *trial, ktune_error *
 
 static ktune_status read_series(void *out, kt_row *row)
 {
-    enum { SPACE, GPU, ORIGIN, VERIFY_HASH, PROBLEM, TRIAL_COUNT, RUNS };
+    enum { SPACE, GPU, ORIGIN, VERIFY_HASH, PROBLEM, TRIAL_COUNT, RUNS, CALL_PATTERN };
     kt_series *item = out;
     *item = (kt_series){
         .space = kt_row_int(row, SPACE),
@@ -82,6 +83,7 @@ static ktune_status read_series(void *out, kt_row *row)
         .problem = kt_row_text(row, PROBLEM),
         .trial_count = (size_t)kt_row_int(row, TRIAL_COUNT),
         .runs = kt_row_text(row, RUNS),
+        .call_pattern = kt_row_call_pattern(row, CALL_PATTERN),
     };
     return KTUNE_OK;
 }
@@ -109,21 +111,24 @@ static ktune_status share_runs(kt_series *all, size_t count, kt_arena *arena, kt
     return KTUNE_OK;
 }
 
+/* The inner query only counts its way along an index, which leaves little to sort. */
+#define SELECT_SERIES(call_pattern)                                                                \
+    "SELECT space, gpu, origin, verify_hash, problem, sum(trial_count), "                          \
+    "group_concat(run), " call_pattern " AS pattern FROM ("                                        \
+    "  SELECT run, problem, count(*) AS trial_count, max(sequence) AS last FROM trials"            \
+    "  WHERE run IN (SELECT id FROM runs WHERE objective = ?"                                      \
+    "   AND space IN (SELECT id FROM spaces WHERE name = ?))"                                      \
+    "  GROUP BY run, problem) JOIN runs ON runs.id = run"                                          \
+    " GROUP BY space, gpu, origin, verify_hash, problem, pattern"                                  \
+    " ORDER BY max(printf('%s %20d %20d', started, run, last)) DESC"
+
 static ktune_status list_series(kt_db *db, kt_series **out, size_t *count, const char *space_name,
                                 bool of_samples, kt_arena *arena, ktune_error *err)
 {
-    /* The inner query only counts its way along an index, so just one row a run and problem is
-     * left to sort. */
-    const kt_sql select =
-        SQL("SELECT space, gpu, origin, verify_hash, problem, sum(trial_count),"
-            " group_concat(run) FROM ("
-            "  SELECT run, problem, count(*) AS trial_count, max(sequence) AS last FROM trials"
-            "  WHERE run IN (SELECT id FROM runs WHERE objective = ?"
-            "   AND space IN (SELECT id FROM spaces WHERE name = ?))"
-            "  GROUP BY run, problem) JOIN runs ON runs.id = run"
-            " GROUP BY space, gpu, origin, verify_hash, problem"
-            " ORDER BY max(printf('%s %20d %20d', started, run, last)) DESC",
-            objective(of_samples), SQL_TEXT(space_name));
+    int64_t level;
+    KT_TRY(kt_schema_level(db, &level, err));
+    const kt_sql select = SQL(level < 3 ? SELECT_SERIES("NULL") : SELECT_SERIES("call_pattern"),
+                              objective(of_samples), SQL_TEXT(space_name));
     KT_TRY(KT_SQL_LIST(db, select, read_series, out, count, arena, err));
     for (size_t i = 0; i < *count; i++)
         (*out)[i].is_sample = of_samples;
@@ -203,29 +208,34 @@ static ktune_status visit_trial(void *context, kt_row *row)
     "  SELECT CAST(rest AS INTEGER), substr(rest, instr(rest, ',') + 1) FROM split"                \
     "  WHERE rest <> '') SELECT listed FROM split) CROSS JOIN runs NOT INDEXED ON id = listed"
 
-#define SELECT_RUNS_FROM(runs, is_same_code, of_space)                                             \
-    "SELECT id, " is_same_code " FROM " runs " WHERE " of_space                                    \
+#define SELECT_RUNS_FROM(runs, is_same_code, call_pattern, of_space)                               \
+    "SELECT id, " is_same_code ", " call_pattern " IS ?8 FROM " runs " WHERE " of_space            \
     " AND objective = ?7 AND gpu = ?2 AND origin = ?3 AND verify_hash = ?4"                        \
     " AND EXISTS (SELECT 1 FROM trials WHERE run = id AND problem = ?5) ORDER BY started, uuid"
 
 /* Probing every run for each of its problems would be quadratic, so a listing names the runs. */
-#define SELECT_RUNS(is_same_code, of_space)                                                        \
-    (series->runs ? SELECT_RUNS_FROM(LISTED_RUNS, is_same_code, of_space)                          \
-                  : SELECT_RUNS_FROM("runs", is_same_code, "?6 IS NULL AND " of_space))
+#define SELECT_RUNS(is_same_code, call_pattern, of_space)                                          \
+    (series->runs                                                                                  \
+         ? SELECT_RUNS_FROM(LISTED_RUNS, is_same_code, call_pattern, of_space)                     \
+         : SELECT_RUNS_FROM("runs", is_same_code, call_pattern, "?6 IS NULL AND " of_space))
+
+#define SELECT_RELATED_RUNS(call_pattern)                                                          \
+    SELECT_RUNS("space IN" KT_SQL_SAME_CODE, call_pattern, "space IN" KT_SQL_SAME_TIMED_CODE)
 
 #define SELECT_TRIALS(later_columns)                                                               \
     "SELECT run, sequence, config, outcome, time_us, spread, samples, registers, shared_bytes,"    \
     "  detail, marks, driver_version, nvrtc_version, " later_columns                               \
     " FROM runs CROSS JOIN trials INDEXED BY trials_by_problem ON run = runs.id"                   \
     " WHERE run = ? AND problem = ? AND (? OR outcome IN ('ok', 'bad-access', 'race'))"            \
-    " ORDER BY sequence"
+    " AND (? OR outcome <> 'ok') ORDER BY sequence"
 
 static ktune_status visit_run(void *context, kt_row *row)
 {
-    enum { ID, IS_SAME_CODE };
+    enum { ID, IS_SAME_CODE, IS_SAME_PATTERN };
     const trial_walk *walk = context;
-    const kt_sql select = SQL(walk->select, SQL_INT(kt_row_int(row, ID)), SQL_TEXT(walk->problem),
-                              SQL_INT(kt_row_int(row, IS_SAME_CODE)));
+    const kt_sql select =
+        SQL(walk->select, SQL_INT(kt_row_int(row, ID)), SQL_TEXT(walk->problem),
+            SQL_INT(kt_row_int(row, IS_SAME_CODE)), SQL_INT(kt_row_int(row, IS_SAME_PATTERN)));
     return kt_sql_each(walk->db, select, visit_trial, context, row->err);
 }
 
@@ -241,10 +251,11 @@ ktune_status kt_db_each_trial(kt_db *db, const kt_series *series, kt_trial_visit
                   : SELECT_TRIALS("compiler = 'nvcc', stage, cause, limit_s, failed_problem"),
         series->problem, visit, context};
     const kt_sql runs =
-        SQL(level < 2 ? SELECT_RUNS("1", "space = ?1")
-                      : SELECT_RUNS("space IN" KT_SQL_SAME_CODE, "space IN" KT_SQL_SAME_TIMED_CODE),
+        SQL(level < 2   ? SELECT_RUNS("1", "NULL", "space = ?1")
+            : level < 3 ? SELECT_RELATED_RUNS("NULL")
+                        : SELECT_RELATED_RUNS("call_pattern"),
             SQL_INT(series->space), SQL_INT(series->gpu), SQL_INT(series->origin),
             SQL_HASH(series->verify_hash), SQL_TEXT(series->problem), SQL_TEXT(series->runs),
-            objective(series->is_sample));
+            objective(series->is_sample), SQL_CALL_PATTERN(series->call_pattern));
     return kt_sql_each(db, runs, visit_run, &walk, err);
 }

@@ -36,19 +36,22 @@ enum {
     NVRTC_VERSION,
     STARTED,
     IS_EXHAUSTIVE,
+    CALL_PATTERN,
 };
 
 ktune_status kt_db_put_winner(kt_db *db, const kt_winner_row *winner, ktune_error *err)
 {
-    const kt_sql replace = SQL(
-        "REPLACE INTO winners (" ALL_COLUMNS ") VALUES (?, ?, ?, ?, ?, ?, ?, ?, nullif(?, 0),"
-        " ?, ?, nullif(?, 0), nullif(?, 0), nullif(?, 0), ?, ?, ?, ?)",
-        SQL_INT(winner->gpu), SQL_TEXT(winner->problem), SQL_TEXT(winner->config),
-        SQL_INT(winner->origin), SQL_INT(winner->is_provisional), SQL_INT(winner->space),
-        SQL_TEXT(winner->strings), SQL_INT(winner->first_origin), SQL_INT(winner->run),
-        SQL_REAL(winner->time_us), SQL_REAL(winner->spread), SQL_REAL(winner->default_us),
-        SQL_REAL(winner->bytes), SQL_REAL(winner->flops), SQL_HASH(winner->verify_hash),
-        SQL_INT(winner->trial_count), SQL_HASH(winner->settled_hash), SQL_INT(winner->bits_vary));
+    const kt_sql replace =
+        SQL("REPLACE INTO winners (" ALL_COLUMNS
+            ", call_pattern) VALUES (?, ?, ?, ?, ?, ?, ?, ?, nullif(?, 0),"
+            " ?, ?, nullif(?, 0), nullif(?, 0), nullif(?, 0), ?, ?, ?, ?, ?)",
+            SQL_INT(winner->gpu), SQL_TEXT(winner->problem), SQL_TEXT(winner->config),
+            SQL_INT(winner->origin), SQL_INT(winner->is_provisional), SQL_INT(winner->space),
+            SQL_TEXT(winner->strings), SQL_INT(winner->first_origin), SQL_INT(winner->run),
+            SQL_REAL(winner->time_us), SQL_REAL(winner->spread), SQL_REAL(winner->default_us),
+            SQL_REAL(winner->bytes), SQL_REAL(winner->flops), SQL_HASH(winner->verify_hash),
+            SQL_INT(winner->trial_count), SQL_HASH(winner->settled_hash),
+            SQL_INT(winner->bits_vary), SQL_CALL_PATTERN(winner->call_pattern));
     return kt_sql_run(db, replace, err);
 }
 
@@ -90,6 +93,7 @@ static ktune_status read_winner(void *out, kt_row *row)
     winner->compiler_version = (int)kt_row_int(row, NVRTC_VERSION);
     winner->started = kt_row_optional_text(row, STARTED);
     winner->is_exhaustive = kt_row_int(row, IS_EXHAUSTIVE) != 0;
+    winner->call_pattern = kt_row_call_pattern(row, CALL_PATTERN);
     return KTUNE_OK;
 }
 
@@ -110,11 +114,12 @@ static ktune_status format_select(char text[SELECT_BYTES], kt_db *db,
         : level < 2
             ? ALL_COLUMNS RUN_COLUMNS OF_RUN(KT_LEVEL_1_IS_EXHAUSTIVE)
             : ALL_COLUMNS RUN_COLUMNS OF_RUN("ifnull(is_exhaustive, " KT_LEVEL_1_IS_EXHAUSTIVE ")");
+    const char *call_pattern = filter->is_brief ? "" : level < 3 ? ", NULL" : ", call_pattern";
     /* A term that is left out, unlike one that is always true, lets SQLite seek by the others. */
     snprintf(text, SELECT_BYTES,
-             "SELECT %s FROM winners WHERE objective = ?5 %s %s %s %s"
+             "SELECT %s%s FROM winners WHERE objective = ?5 %s %s %s %s"
              " ORDER BY space, words, gpu, problem, origin",
-             columns, filter->space ? "AND space = ?1" : "",
+             columns, call_pattern, filter->space ? "AND space = ?1" : "",
              filter->strings ? "AND words = ?2" : "", filter->gpu ? "AND gpu = ?3" : "",
              filter->problem ? "AND problem = ?4" : "");
     return KTUNE_OK;

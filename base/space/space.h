@@ -7,6 +7,7 @@
 #include "base/expr/element.h"
 #include "base/expr/expr.h"
 #include "base/space/gpu.h"
+#include "base/trial/trial.h"
 
 enum {
     KT_MAX_KEYS = 16,
@@ -283,7 +284,8 @@ typedef struct kt_space {
     kt_formula bytes;
     kt_formula flops;
     bool is_cache_warm;
-    kt_search_request search; /* no part of the document, so neither stored nor hashed */
+    kt_call_pattern call_pattern; /* no part of the revision: it changes no config's code */
+    kt_search_request search;     /* no part of the document, so neither stored nor hashed */
 } kt_space;
 
 /*
@@ -299,8 +301,9 @@ ktune_status kt_space_read_stored(kt_space **out, const kt_node *document, kt_so
                                   kt_arena *arena, ktune_error *err);
 
 /*
- * The document as a database keeps it. Lookups need no ranges, and an earlier library would refuse
- * the whole space for one, so each becomes a list. `*out` shares nodes with the space's document.
+ * The document as a database keeps it. Lookups need neither ranges nor a call pattern, and an
+ * earlier library would refuse the whole space for them, so each range becomes a list and the
+ * pattern is left out. `*out` shares nodes with the space's document.
  */
 ktune_status kt_space_stored_document(kt_node *out, const kt_space *space, kt_arena *arena,
                                       ktune_error *err);

@@ -7,6 +7,8 @@
 
 static const char *const origin_names[KT_ORIGIN_COUNT] = {"measured", "imported", "replayed"};
 
+const char *const kt_call_pattern_names[] = {"back-to-back", "after-kernel", "both", NULL};
+
 static const char *const outcome_names[KT_OUTCOME_COUNT] = {
     [KT_OUTCOME_OK] = "ok",
     [KT_OUTCOME_COMPILE_FAILED] = "compile-failed",
@@ -78,6 +80,13 @@ bool kt_origin_find(kt_origin *out, const char *name)
 {
     *out = (kt_origin)find(origin_names, KT_ORIGIN_COUNT, name, KT_ORIGIN_COUNT);
     return *out != KT_ORIGIN_COUNT;
+}
+
+bool kt_call_pattern_find(kt_call_pattern *out, const char *name)
+{
+    *out =
+        (kt_call_pattern)find(kt_call_pattern_names, KT_CALL_PATTERN_COUNT, name, KT_BACK_TO_BACK);
+    return !name || kt_streq(name, kt_call_pattern_names[*out]);
 }
 
 kt_outcome kt_outcome_find(const char *name)

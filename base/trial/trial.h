@@ -7,6 +7,14 @@
 /* In order of rank: a measured winner outranks the others for the same problem and GPU. */
 typedef enum kt_origin { KT_MEASURED, KT_IMPORTED, KT_REPLAYED, KT_ORIGIN_COUNT } kt_origin;
 
+/* What runs just before each timed call: the same call, an ordinary kernel, or each in turn. */
+typedef enum kt_call_pattern {
+    KT_BACK_TO_BACK,
+    KT_AFTER_KERNEL,
+    KT_BOTH_PATTERNS,
+    KT_CALL_PATTERN_COUNT
+} kt_call_pattern;
+
 typedef enum kt_outcome {
     KT_OUTCOME_OK,
     KT_OUTCOME_COMPILE_FAILED,
@@ -90,6 +98,12 @@ const char *kt_stage_name(kt_stage stage);
 const char *kt_cause_name(kt_cause cause); /* NULL for none */
 const char *kt_mark_name(kt_mark mark);
 bool kt_origin_find(kt_origin *out, const char *name);
+
+/* In the order of kt_call_pattern, and then NULL. */
+extern const char *const kt_call_pattern_names[];
+
+/* NULL gives KT_BACK_TO_BACK. So does an unknown name, and then the result is false. */
+bool kt_call_pattern_find(kt_call_pattern *out, const char *name);
 
 /* The set of the marks whose names are in the text, which may be NULL. */
 unsigned kt_marks_find(const char *names);

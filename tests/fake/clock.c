@@ -44,6 +44,7 @@ static void run_kernel(fake_run *run, const fake_work *work)
     note_kernel(run);
     run->function->kernel->run(run);
     run->function->calls++;
+    run->micros += fake_gpu.kernel_us;
     if (fake_gpu.watchdog_us > 0 && run->micros + 1e6 * run->hang_seconds > fake_gpu.watchdog_us) {
         run->fault = CUDA_ERROR_LAUNCH_TIMEOUT;
         run->hang_seconds = 0;
@@ -64,6 +65,9 @@ void fake_perform(const fake_work *items, size_t count, double overhead_us)
             *work->event = (struct CUevent_st){.is_recorded = true, .time_us = context->clock_us};
         else
             fake_transfer(&run, work);
+        if (run.is_dependent)
+            run.micros += i > 0 && items[i - 1].run.is_dependent ? -fake_gpu.pdl_gain_us
+                                                                 : fake_gpu.pdl_cost_us;
         context->clock_us += run.micros * luck * coldness(context) + 1e6 * run.hang_seconds;
         context->fault = run.fault;
         if (run.hang_seconds > 0)

@@ -31,6 +31,9 @@ typedef struct fake_settings {
     size_t l2_bytes;
     double noise;
     double warmup_us;
+    double kernel_us;
+    double pdl_gain_us;
+    double pdl_cost_us;
     double watchdog_us; /* 0 for no watchdog */
     uint64_t seed;
     bool is_integrated;
@@ -88,6 +91,7 @@ typedef struct fake_run {
     unsigned shared_bytes;
     unsigned cluster_blocks; /* 0 without that attribute */
     bool is_cooperative;
+    bool is_dependent; /* a programmatic dependent launch */
     const unsigned char *parameters;
     double micros;       /* what it has taken so far */
     double hang_seconds; /* of real time */

@@ -27,6 +27,7 @@ static CUresult check_attribute(const CUlaunchAttribute *attribute, fake_run *ru
                    ? CUDA_SUCCESS
                    : CUDA_ERROR_COOPERATIVE_LAUNCH_TOO_LARGE;
     FAKE_REQUIRE(fake_gpu.cc >= 90, CUDA_ERROR_NOT_SUPPORTED);
+    run->is_dependent |= attribute->id == CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION;
     if (attribute->id != CU_LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION)
         return CUDA_SUCCESS;
     const unsigned cluster[] = {attribute->value.clusterDim.x, attribute->value.clusterDim.y,

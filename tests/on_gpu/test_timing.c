@@ -1,6 +1,7 @@
 /* What could make the wrong config look fastest. The FAKE_ settings make these bite on the fake. */
 #include <math.h>
 
+#include "base/trial/trial.h"
 #include "tests/support/tuning.h"
 
 #define FROM_IDLE "FAKE_CUDA_WARMUP_US=15000 FAKE_CUDA_NOISE=0.002 tune"
@@ -67,12 +68,31 @@ static void data_that_fits_in_l2_is_timed_cold_unless_the_space_says_warm(void *
     assert_true(time_saxpy("cold") > 1.1 * time_saxpy("warm"));
 }
 
+/* An ordinary kernel takes about a microsecond, which would be a tenth of this one's time. */
+static void the_ordinary_kernels_time_is_taken_off(void **state)
+{
+    (void)state;
+    test_scripted_space("problem: {n: [1]}");
+    double times[KT_CALL_PATTERN_COUNT];
+    for (size_t i = 0; i < KT_COUNT(times); i++) {
+        const test_output run = test_expect(
+            0,
+            "FAKE_CUDA_KERNEL_US=1 tune run --space scripted.yaml --config block=128 --json"
+            " --call-pattern %s",
+            kt_call_pattern_names[i]);
+        times[i] = test_json_number(run, "runs.0.time_us");
+        print_message("%s: %.2f us\n", kt_call_pattern_names[i], times[i]);
+        assert_true(fabs(times[i] / times[KT_BACK_TO_BACK] - 1) < 0.05);
+    }
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         TUNING_TEST(a_tenth_more_work_never_wins_in_either_order),
         TUNING_TEST(twins_agree_within_their_spread),
         TUNING_TEST(data_that_fits_in_l2_is_timed_cold_unless_the_space_says_warm),
+        TUNING_TEST(the_ordinary_kernels_time_is_taken_off),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

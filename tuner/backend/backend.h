@@ -92,6 +92,7 @@ struct kt_backend {
     kt_origin origin;
     bool verifies;        /* it checks outputs, so it can be given any job at any problem */
     uint64_t verify_hash; /* of what its results were checked against */
+    kt_call_pattern call_pattern;
     int driver_version;
     kt_compiler_kind compiler;
     int compiler_version;

@@ -406,6 +406,7 @@ ktune_status kt_gpu_backend_open(kt_backend **out, kt_pool **pool, const kt_spac
                            .device = options.device,
                            .origin = KT_MEASURED,
                            .verifies = true,
+                           .call_pattern = space->call_pattern,
                            .timeout_s = options.timeout_s,
                            .compile_timeout_s = kt_compile_limit_s(),
                            .resolution = RESOLUTION,

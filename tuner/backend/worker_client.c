@@ -34,7 +34,7 @@ ktune_status kt_worker_client_start(kt_worker_client *client, ktune_error *err)
     enter(client, KT_WORKER_STARTING);
     kt_message message = {.kind = KT_MESSAGE_SETUP};
     kt_worker_setup setup = {client->device, kt_pool_folder(client->pool), *client->space->document,
-                             client->space->sources};
+                             client->space->sources, client->space->call_pattern};
     kt_wire_worker_setup(&message, &setup);
     return kt_send(client->child.socket, &message, err);
 }

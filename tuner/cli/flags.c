@@ -4,6 +4,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+#include "base/util/suggest.h"
 #include "tuner/cli/locate.h"
 #include "tuner/cli/output.h"
 #include "tuner/compile/choose.h"
@@ -85,6 +86,15 @@ ktune_status kt_flag_jobs(size_t *out, const kt_flags *flags, ktune_error *err)
     return KTUNE_OK;
 }
 
+static ktune_status apply_call_pattern(kt_space *space, const char *name, ktune_error *err)
+{
+    if (!name || kt_call_pattern_find(&space->call_pattern, name))
+        return KTUNE_OK;
+    const ktune_status status = kt_fail_at(err, KT_NOWHERE, "unknown call pattern '%s'", name);
+    kt_suggest(err, name, kt_call_pattern_names);
+    return status;
+}
+
 static ktune_status load_space(kt_space **out, const char **path, const kt_flags *flags,
                                bool may_be_bare, kt_arena *arena, ktune_error *err)
 {
@@ -97,6 +107,7 @@ static ktune_status load_space(kt_space **out, const char **path, const kt_flags
     kt_notes_print(&warnings);
     if (kt_space_is_bare(*out))
         return KTUNE_OK;
+    KT_TRY(apply_call_pattern(*out, flags->call_pattern, err));
     KT_TRY(kt_space_lint(&warnings, *out, arena, err));
     kt_notes_print(&warnings);
     KT_TRY(kt_revision_complete(*out, &kt_own_control, arena, err));

@@ -19,6 +19,7 @@ typedef struct kt_flags {
     const char *strategy;
     const char *budget;
     const char *timeout;
+    const char *call_pattern;
     const char *seed;
     const char *jobs;
     const char *device;

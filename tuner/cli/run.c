@@ -215,7 +215,8 @@ static ktune_status describe(runner *r, kt_winner *out, kt_finalist *finalist)
     *out = kt_winner_at(r->space, &r->gpu, &finalist->point);
     out->row = (kt_winner_row){.time_us = finalist->result.time_us,
                                .spread = finalist->result.spread,
-                               .bits_vary = bits_vary};
+                               .bits_vary = bits_vary,
+                               .call_pattern = r->space->call_pattern};
     KT_TRY(kt_formula_float(&out->row.bytes, &r->space->bytes, finalist->point.slots, 0, r->err));
     return kt_formula_float(&out->row.flops, &r->space->flops, finalist->point.slots, 0, r->err);
 }

@@ -117,6 +117,8 @@ static ktune_status refuse_conflicts(const setup *s)
         : flags->gpu && !flags->replay
             ? "--gpu names a recording's GPU; choose a real one with --device"
         : flags->sanitize && flags->replay ? "--sanitize needs a GPU, and --replay uses none"
+        : flags->call_pattern && flags->replay
+            ? "--call-pattern needs a GPU, and --replay uses none"
         : flags->renew && (flags->replay || flags->shard)
             ? "--renew goes with neither --replay nor --shard"
         : flags->problems && !flags->space ? "--problems needs --space"

@@ -10,13 +10,13 @@
 static const kt_command commands[] = {
     {"", kt_command_tune, NULL,
      " space problem problems strategy budget timeout seed jobs device retune renew no-shipped "
-     "no-gaps prior"
+     "no-gaps prior call-pattern"
      " shard sanitize replay gpu ",
      true, "find the fastest correct config for each problem of a space, and store it"},
     {"check", kt_command_check, NULL, " space problem compile arch against budget jobs ", false,
      "check a space and count its configs; needs no GPU"},
     {"run", kt_command_run, NULL,
-     " space problem config reference audit timeout sanitize dump device ", false,
+     " space problem config reference audit timeout sanitize dump device call-pattern ", false,
      "verify and time one config in this process, for ncu or a debugger"},
     {"best", kt_command_best, "SPACE [KEY=VALUE]...", " gpu ", true,
      "show the config that a lookup returns"},
@@ -64,6 +64,8 @@ static const flag flags[] = {
      "the CUDA device number (by default 0) or, for tuning, `all`"},
     {"shard", TEXT, FIELD(shard), "I/N", "search only shard I of N, from 0; see `tune merge`"},
     {"retune", SWITCH, FIELD(retune), "", "measure again instead of reusing stored trials"},
+    {"call-pattern", TEXT, FIELD(call_pattern), "NAME",
+     "time calls back-to-back, after-kernel or both"},
     {"renew", SWITCH, FIELD(renew), "", "after an edit, verify and time the stored winners again"},
     {"sanitize", SWITCH, FIELD(sanitize), "", "reject finalists that fail under compute-sanitizer"},
     {"no-shipped", SWITCH, FIELD(no_shipped), "", "do not use the shipped winners as priors"},

@@ -39,6 +39,8 @@ static const char *list_marks(const kt_winner *w, kt_arena *arena)
     add_mark(&marks, w->row.origin != KT_MEASURED, kt_origin_name(w->row.origin), "");
     add_mark(&marks, w->row.is_provisional, "provisional", "");
     add_mark(&marks, w->is_stale, "stale", "");
+    add_mark(&marks, w->row.call_pattern != KT_BACK_TO_BACK, "call pattern ",
+             kt_call_pattern_names[w->row.call_pattern]);
     add_mark(&marks, w->row.bits_vary, "bits vary", "");
     for (kt_mark mark = 1; mark < KT_MARK_END; mark *= 2)
         add_mark(&marks, w->row.run_marks & mark, kt_mark_name(mark),

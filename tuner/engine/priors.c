@@ -85,9 +85,9 @@ static ktune_status list_series(collector *c)
     for (const kt_series *s = all; s < all + count; s++) {
         const double distance =
             (s->gpu != run->gpu ? OTHER_GPU : 0) + (s->space != run->space ? OTHER_REVISION : 0);
-        const bool is_own = distance == 0 && s->origin == run->origin &&
-                            s->verify_hash == run->verify_hash &&
-                            is_own_problem(c->run, s->problem);
+        const bool is_own =
+            distance == 0 && s->origin == run->origin && s->verify_hash == run->verify_hash &&
+            s->call_pattern == run->call_pattern && is_own_problem(c->run, s->problem);
         if (!is_own)
             KT_TRY(add_source(c, s->problem, (source){.distance = distance, .series = s}));
     }

@@ -115,6 +115,7 @@ static ktune_status recall_sample(const recaller *r, kt_series series)
         return KTUNE_OK;
     const kt_sizes sizes = kt_sizes_of(&point, r->space);
     series.space = run->space;
+    series.call_pattern = run->call_pattern;
     for (kt_range_task *task = first_alike(r->run, &point); task; task = task->next_alike) {
         kt_sized_trials *sized;
         if ((!task->fills_gaps && !kt_box_has(&task->range.box, &sizes)) ||

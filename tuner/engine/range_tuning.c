@@ -41,7 +41,8 @@ static const kt_range_table *find_current(const kt_range_tuning *r)
     for (const kt_range_table *t = task->stored; t < task->stored + task->stored_count; t++) {
         const kt_range_table_row *row = &t->row;
         if (row->fills_gaps == task->fills_gaps && kt_streq(row->problem, task->task.key) &&
-            row->verify_hash == r->backend->verify_hash && !r->options->retunes &&
+            row->verify_hash == r->backend->verify_hash &&
+            row->call_pattern == r->backend->call_pattern && !r->options->retunes &&
             !(r->backend->marks & ~row->run_marks & KT_MARK_SANITIZED) &&
             (row->settled_hash == hash_inputs(r, false) ||
              row->settled_hash == hash_inputs(r, true)))
@@ -187,6 +188,7 @@ static bool has_only_new_checks(const kt_range_tuning *r)
     const kt_range_table_row *former = &r->task->former.row;
     return !r->task->is_former_shipped && former->space == r->run->row.space &&
            former->origin == KT_MEASURED && former->verify_hash != r->backend->verify_hash &&
+           former->call_pattern == r->backend->call_pattern &&
            former->settled_hash == hash_inputs(r, false) && !has_budget(r->options) &&
            !r->options->has_strategy && !r->options->retunes;
 }
@@ -212,13 +214,15 @@ static ktune_status renew(kt_range_tuning *r, bool *is_renewed)
         KT_TRY(audit_former(r, is_renewed));
     if (!*is_renewed)
         return KTUNE_OK;
-    return store(r, former->regions, keeps_times ? former->row : (kt_range_table_row){0});
+    const kt_range_table_row untimed = {.call_pattern = former->row.call_pattern};
+    return store(r, former->regions, keeps_times ? former->row : untimed);
 }
 
 static ktune_status tune_range(kt_range_tuning *r, kt_task_state *state)
 {
     const kt_range_table *current = find_current(r);
-    kt_range_table_row row = {.settled_hash = hash_inputs(r, has_budget(r->options))};
+    kt_range_table_row row = {.settled_hash = hash_inputs(r, has_budget(r->options)),
+                              .call_pattern = r->backend->call_pattern};
     kt_regions regions = {0};
     bool is_renewed;
     *state = KT_TASK_DONE;
@@ -292,7 +296,8 @@ static bool is_within_tuned_range(const kt_range_task *task)
 static ktune_status fill_gaps(kt_range_tuning *r, size_t winner_count)
 {
     const kt_range_task *task = r->task;
-    kt_range_table_row row = {.settled_hash = hash_inputs(r, false)};
+    kt_range_table_row row = {.settled_hash = hash_inputs(r, false),
+                              .call_pattern = r->backend->call_pattern};
     kt_regions regions = {0};
     KT_TRY(kt_range_add_listed(r));
     if (winner_count <= KT_PORTFOLIO_SIZE && r->samples.count <= KT_PORTFOLIO_SIZE &&

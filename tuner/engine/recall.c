@@ -20,6 +20,7 @@ bool kt_config_parse(kt_choice *out, const kt_space *space, const char *config)
 static bool has_complete_search(const kt_task *task, const kt_run *run)
 {
     return task->winner.exists && !run->session->options.retunes && !kt_run_is_shard(run) &&
+           task->winner.row.call_pattern == run->row.call_pattern &&
            task->winner.row.settled_hash == run->session->space->domain_hash;
 }
 
@@ -142,8 +143,9 @@ static ktune_status recall_task(recaller *r, const kt_space_row *revisions, size
         if (!task->former.exists || filter.space == run->row.space)
             KT_TRY(kt_db_each_winner(run->db, &filter, take_winner, r, r->err));
     }
-    kt_series series = {run->row.space, run->row.gpu, run->row.origin, task->winner.row.verify_hash,
-                        .problem = task->key};
+    kt_series series = {run->row.space,       run->row.gpu,
+                        run->row.origin,      task->winner.row.verify_hash,
+                        .problem = task->key, .call_pattern = run->row.call_pattern};
     if (kt_task_has_new_checks(task, run))
         KT_TRY(kt_db_each_trial(run->db, &series, take_wrong_result, r, r->err));
     series.verify_hash = run->row.verify_hash;

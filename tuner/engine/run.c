@@ -88,7 +88,7 @@ static uint64_t hash_sweep(const kt_run *run)
                                 (uint64_t)backend->gpu.traits[KT_GPU_CC],
                                 (uint64_t)backend->gpu.traits[KT_GPU_SMS]};
     const uint64_t names = kt_hash_string(kt_hash_string(0, space->name), backend->gpu.name);
-    return kt_hash_bytes(names, numbers, sizeof numbers);
+    return kt_hash_bytes(names, numbers, sizeof numbers) + backend->call_pattern;
 }
 
 static ktune_status make_row(kt_run *run, ktune_error *err)
@@ -98,6 +98,7 @@ static ktune_status make_row(kt_run *run, ktune_error *err)
     kt_run_row *row = &run->row;
     *row = (kt_run_row){.origin = backend->origin,
                         .verify_hash = backend->verify_hash,
+                        .call_pattern = backend->call_pattern,
                         .driver_version = backend->driver_version,
                         .compiler = backend->compiler,
                         .compiler_version = backend->compiler_version,

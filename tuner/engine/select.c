@@ -276,7 +276,8 @@ static bool keeps_stored_winner(const selector *s, kt_exploration exploration)
         kt_tuning_tried(t) > 0 || (int64_t)exploration.reused > winner->row.trial_count;
     const bool is_newly_settled = exploration.is_settled && !kt_task_was_settled(t->task, t->run);
     const bool needs_sanitizer = t->backend->marks & ~winner->row.run_marks & KT_MARK_SANITIZED;
-    return !has_new_rivals && !is_newly_settled && !needs_sanitizer;
+    return !has_new_rivals && !is_newly_settled && !needs_sanitizer &&
+           winner->row.call_pattern == t->backend->call_pattern;
 }
 
 /* If the audit cost a faster config, or every config, find out what would admit the fastest. */

@@ -76,6 +76,7 @@ static ktune_status store_winner(kt_tuning *t, const kt_selection *selection, si
                          .settled_hash = is_settled && !is_provisional ? t->space->domain_hash : 0,
                          .bits_vary = selection->bits_vary,
                          .is_provisional = is_provisional,
+                         .call_pattern = t->backend->call_pattern,
                          .run_marks = t->run->marks};
     KT_TRY(kt_formula_float(&row.bytes, &t->space->bytes, point->slots, 0, t->err));
     KT_TRY(kt_formula_float(&row.flops, &t->space->flops, point->slots, 0, t->err));

@@ -26,6 +26,8 @@ static json_t *winner_to_json(const kt_winner *winner)
     kt_json_set(&object, "trials", json_integer(row->trial_count));
     if (row->is_provisional)
         kt_json_set(&object, "provisional", json_true());
+    if (row->call_pattern != KT_BACK_TO_BACK)
+        kt_json_set(&object, "call_pattern", json_string(kt_call_pattern_names[row->call_pattern]));
     if (row->bits_vary)
         kt_json_set(&object, "bits_vary", json_true());
     kt_json_set(&object, "verify_hash", json_string(kt_hash_format(row->verify_hash).digits));

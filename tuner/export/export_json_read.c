@@ -182,6 +182,16 @@ static ktune_status read_flag(bool *out, kt_field field)
                : kt_field_fail(field, "expected true or false");
 }
 
+static ktune_status read_call_pattern(kt_call_pattern *out, kt_field field)
+{
+    const char *name = NULL;
+    if (field.json)
+        KT_TRY(kt_field_text(&name, field));
+    return kt_call_pattern_find(out, name)
+               ? KTUNE_OK
+               : kt_field_fail(field, "expected \"back-to-back\", \"after-kernel\" or \"both\"");
+}
+
 static ktune_status read_result(kt_winner_row *out, const kt_field *winner)
 {
     const kt_field origin = kt_field_member(winner, "origin");
@@ -200,6 +210,7 @@ static ktune_status read_result(kt_winner_row *out, const kt_field *winner)
     KT_TRY(kt_field_amount(&out->flops, kt_field_member(winner, "flops")));
     KT_TRY(kt_field_count(&out->trial_count, kt_field_member(winner, "trials")));
     KT_TRY(read_flag(&out->is_provisional, kt_field_member(winner, "provisional")));
+    KT_TRY(read_call_pattern(&out->call_pattern, kt_field_member(winner, "call_pattern")));
     KT_TRY(read_flag(&out->bits_vary, kt_field_member(winner, "bits_vary")));
     return kt_field_hash(&out->verify_hash, kt_field_member(winner, "verify_hash"));
 }
@@ -337,6 +348,7 @@ static ktune_status read_range_table(kt_snapshot *snapshot, kt_field field)
     KT_TRY(read_flag(&row.is_provisional, kt_field_member(&field, "provisional")));
     KT_TRY(kt_field_count(&row.trial_count, kt_field_member(&field, "trials")));
     KT_TRY(kt_field_hash(&row.verify_hash, kt_field_member(&field, "verify_hash")));
+    KT_TRY(read_call_pattern(&row.call_pattern, kt_field_member(&field, "call_pattern")));
     KT_TRY(read_loss(&row.loss, kt_field_member(&field, "loss")));
     const kt_point first = kt_range_first(&range, space);
     KT_TRY(KT_GOT(row.strings = kt_problem_strings(&first, space, field.arena), field.err));

@@ -189,6 +189,10 @@ static ktune_status add_cautions(kt_analysis *analysis, ktune_error *err)
          winner->row.default_us > 0 ? "Its results were checked against the default config only."
                                     : "Its results were checked against another config only."},
         {analysis->space.is_cache_warm, "It was timed with a warm cache."},
+        {winner->row.call_pattern == KT_AFTER_KERNEL,
+         "Each call was timed after an ordinary kernel."},
+        {winner->row.call_pattern == KT_BOTH_PATTERNS,
+         "Every other call was timed after an ordinary kernel."},
         {winner->row.bits_vary, "Its outputs vary from call to call, within the tolerance."},
         {marks & KT_MARK_BUSY, "Another process had the GPU open, so times may be too long."},
         {marks & KT_MARK_THROTTLED,

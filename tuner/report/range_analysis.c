@@ -70,6 +70,7 @@ static ktune_status take_series(collector *c, kt_series series)
     }
     const bool was_timed = isfinite(c->current->best_us);
     series.space = table->row.space; /* so that only the table's own timed code counts */
+    series.call_pattern = table->row.call_pattern;
     KT_TRY(kt_db_each_trial(c->db, &series, take_trial, c, c->err));
     if (was_timed || !isfinite(c->current->best_us))
         return KTUNE_OK;

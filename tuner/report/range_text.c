@@ -52,6 +52,8 @@ static void add_heading(const writer *w)
                    count == 1 ? "" : "s");
     kt_text_printf(w->out, "%s%s%s", row->origin == KT_IMPORTED ? ", imported" : "",
                    row->is_provisional ? ", provisional" : "", w->table->is_stale ? ", stale" : "");
+    if (row->call_pattern != KT_BACK_TO_BACK)
+        kt_text_printf(w->out, ", call pattern %s", kt_call_pattern_names[row->call_pattern]);
     for (kt_mark mark = 1; mark < KT_MARK_END; mark *= 2)
         if (row->run_marks & mark)
             kt_text_printf(w->out, ", %s%s", kt_mark_name(mark),

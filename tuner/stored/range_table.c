@@ -90,10 +90,11 @@ json_t *kt_range_table_to_json(const kt_range_table *table)
                        ? json_pack("{sf sf sI}", "mean", row->loss.mean, "worst", row->loss.worst,
                                    "held_out_sizes", (json_int_t)row->loss.sizes)
                        : json_null();
-    return json_pack("{ss ss ss so sb ss sb so sI so sI so so}", "space", space->name, "revision",
-                     kt_hash_format(space->revision).digits, "gpu", table->gpu->name, "problem",
-                     kt_range_to_json(&table->range, space), "fills_gaps", row->fills_gaps,
-                     "origin", kt_origin_name(row->origin), "provisional", row->is_provisional,
+    return json_pack("{ss ss ss so sb ss ss sb so sI so sI so so}", "space", space->name,
+                     "revision", kt_hash_format(space->revision).digits, "gpu", table->gpu->name,
+                     "problem", kt_range_to_json(&table->range, space), "fills_gaps",
+                     row->fills_gaps, "origin", kt_origin_name(row->origin), "call_pattern",
+                     kt_call_pattern_names[row->call_pattern], "provisional", row->is_provisional,
                      "run_marks", kt_marks_to_json(row->run_marks), "trials",
                      (json_int_t)row->trial_count, "loss", loss, "configs",
                      (json_int_t)kt_range_table_config_count(table), "regions",

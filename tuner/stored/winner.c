@@ -70,7 +70,7 @@ json_t *kt_winner_to_json(const kt_winner *winner)
 {
     const kt_space *space = winner->space;
     return json_pack(
-        "{ss ss ss so so ss so so so so so ss? ss sb so so}", "space", space->name, "revision",
+        "{ss ss ss so so ss so so so so so ss? ss ss sb so so}", "space", space->name, "revision",
         kt_hash_format(space->revision).digits, "gpu", winner->gpu->name, "problem",
         kt_json_problem(space, winner->problem), "config", kt_json_config(space, winner->config),
         "origin", kt_origin_name(winner->row.origin), "time_us",
@@ -80,7 +80,8 @@ json_t *kt_winner_to_json(const kt_winner *winner)
         kt_json_if_known(kt_giga_rate(winner->row.bytes, winner->row.time_us)), "gflops",
         kt_json_if_known(kt_giga_rate(winner->row.flops, winner->row.time_us)), "checked_against",
         kt_winner_checked_against(winner), "cache", space->is_cache_warm ? "warm" : "cold",
-        "provisional", winner->row.is_provisional, "bits_vary",
+        "call_pattern", kt_call_pattern_names[winner->row.call_pattern], "provisional",
+        winner->row.is_provisional, "bits_vary",
         kt_winner_checked_against(winner) ? json_boolean(winner->row.bits_vary) : json_null(),
         "run_marks", kt_marks_to_json(winner->row.run_marks));
 }

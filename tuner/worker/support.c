@@ -135,6 +135,13 @@ ktune_status kt_support_flush(const kt_support *support, ktune_error *err)
     return launch(support, support->flush, words, 1, (void *[]){&zeros, &words}, err);
 }
 
+ktune_status kt_support_ordinary_kernel(const kt_support *support, ktune_error *err)
+{
+    CUdeviceptr zeros = support->zeros;
+    kt_bits words = BLOCK;
+    return launch(support, support->flush, words, 1, (void *[]){&zeros, &words}, err);
+}
+
 ktune_status kt_support_write(const kt_support *support, CUdeviceptr to, const void *from,
                               size_t bytes, ktune_error *err)
 {

@@ -43,6 +43,9 @@ ktune_status kt_support_compare(const kt_support *support, kt_device_array array
 /* Push everything else out of L2. */
 ktune_status kt_support_flush(const kt_support *support, ktune_error *err);
 
+/* One block that reads a few words, and neither is a dependent launch nor triggers one early. */
+ktune_status kt_support_ordinary_kernel(const kt_support *support, ktune_error *err);
+
 /* Unlike the others, these wait for the stream. */
 ktune_status kt_support_write(const kt_support *support, CUdeviceptr to, const void *from,
                               size_t bytes, ktune_error *err);

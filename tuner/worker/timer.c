@@ -9,6 +9,9 @@
 #define FAR_BEHIND_RATIO 5.0
 #define IDLE_S 0.25 /* after which a GPU may have lowered its clocks */
 #define WARM_UP_S 0.02
+#define LEAST_OWN_SHARE 0.1 /* of a graph's time, so that noise cannot make a call's negative */
+
+enum { ORDINARY_KERNELS = 64, ORDINARY_SAMPLES = 7 }; /* to measure an ordinary kernel's time */
 
 ktune_status kt_timer_open(kt_timer *out, ktune_error *err)
 {
@@ -53,41 +56,105 @@ static ktune_status warm_up(const kt_timer *timer, const kt_support *support, kt
     return KTUNE_OK;
 }
 
-static ktune_status capture(CUgraphExec *out, const kt_buffers *buffers,
-                            const kt_runnable *runnable, unsigned calls, ktune_error *err)
+/* A timed graph. */
+typedef struct graph {
+    const kt_runnable *runnable; /* NULL for a graph of the ordinary kernels alone */
+    unsigned calls;
+    kt_call_pattern pattern;
+    CUgraphExec exec;
+} graph;
+
+static void graph_free(graph *g)
+{
+    if (g->exec)
+        kt_cuda.cuGraphExecDestroy(g->exec);
+}
+
+/* The ordinary kernels among the first `calls`. */
+static unsigned count_ordinary(const graph *g, unsigned calls)
+{
+    return g->pattern == KT_AFTER_KERNEL    ? calls
+           : g->pattern == KT_BOTH_PATTERNS ? (calls + 1) / 2
+                                            : 0;
+}
+
+static ktune_status queue_calls(const graph *g, const kt_buffers *buffers, ktune_error *err)
+{
+    for (unsigned call = 0; call < g->calls; call++) {
+        if (count_ordinary(g, call + 1) > count_ordinary(g, call))
+            KT_TRY(kt_support_ordinary_kernel(&buffers->support, err));
+        if (g->runnable)
+            KT_TRY(kt_buffers_call(buffers, g->runnable, call, err));
+    }
+    return KTUNE_OK;
+}
+
+static ktune_status capture(graph *g, const kt_buffers *buffers, ktune_error *err)
 {
     CUstream stream = buffers->support.stream;
-    CUgraph graph = NULL;
-    ktune_status status = KTUNE_OK;
+    CUgraph captured = NULL;
     KT_TRY(KT_CUDA(err, cuStreamBeginCapture_v2, stream, CU_STREAM_CAPTURE_MODE_THREAD_LOCAL));
-    for (unsigned call = 0; call < calls && status == KTUNE_OK; call++)
-        status = kt_buffers_call(buffers, runnable, call, err);
-    const CUresult ended = kt_cuda.cuStreamEndCapture(stream, &graph);
+    ktune_status status = queue_calls(g, buffers, err);
+    const CUresult ended = kt_cuda.cuStreamEndCapture(stream, &captured);
     if (status == KTUNE_OK)
         status = kt_driver_check(ended, "cuStreamEndCapture", err);
     if (status == KTUNE_OK)
-        status = KT_CUDA(err, cuGraphInstantiateWithFlags, out, graph, 0);
+        status = KT_CUDA(err, cuGraphInstantiateWithFlags, &g->exec, captured, 0);
     if (status == KTUNE_OK)
-        status = KT_CUDA(err, cuGraphUpload, *out, stream);
-    if (graph)
-        kt_cuda.cuGraphDestroy(graph);
+        status = KT_CUDA(err, cuGraphUpload, g->exec, stream);
+    if (captured)
+        kt_cuda.cuGraphDestroy(captured);
     return status;
 }
 
 /* What precedes the timed work also keeps the GPU busy until all of that work has been queued. */
-static ktune_status take_sample(const kt_timer *timer, double *out_us, kt_buffers *buffers,
-                                CUgraphExec graph, unsigned calls, ktune_error *err)
+static ktune_status time_graph(const kt_timer *timer, double *out_us, const kt_buffers *buffers,
+                               const graph *g, ktune_error *err)
 {
     CUstream stream = buffers->support.stream;
-    KT_TRY(kt_buffers_reset(buffers, calls, err));
-    KT_TRY(buffers->space->is_cache_warm ? KT_CUDA(err, cuGraphLaunch, graph, stream)
+    KT_TRY(buffers->space->is_cache_warm ? KT_CUDA(err, cuGraphLaunch, g->exec, stream)
                                          : kt_support_flush(&buffers->support, err));
     KT_TRY(KT_CUDA(err, cuEventRecord, timer->start, stream));
-    KT_TRY(KT_CUDA(err, cuGraphLaunch, graph, stream));
+    KT_TRY(KT_CUDA(err, cuGraphLaunch, g->exec, stream));
     KT_TRY(KT_CUDA(err, cuEventRecord, timer->stop, stream));
     KT_TRY(KT_CUDA(err, cuStreamSynchronize, stream));
-    KT_TRY(kt_timer_read(timer, out_us, err));
-    *out_us /= calls;
+    return kt_timer_read(timer, out_us, err);
+}
+
+static ktune_status time_ordinary_kernels(const kt_timer *timer, double *out_us,
+                                          const kt_buffers *buffers, unsigned count,
+                                          ktune_error *err)
+{
+    KT_SCOPED(graph) g = {.calls = count, .pattern = KT_AFTER_KERNEL};
+    double samples_us[ORDINARY_SAMPLES];
+    kt_result result;
+    KT_TRY(capture(&g, buffers, err));
+    for (size_t i = 0; i < ORDINARY_SAMPLES; i++)
+        KT_TRY(time_graph(timer, &samples_us[i], buffers, &g, err));
+    kt_result_summarise(&result, samples_us, ORDINARY_SAMPLES);
+    *out_us = result.time_us;
+    return KTUNE_OK;
+}
+
+/* The difference between two graphs leaves out what starting any graph costs. */
+static ktune_status calibrate(kt_timer *timer, const kt_buffers *buffers, ktune_error *err)
+{
+    double one_us;
+    double many_us;
+    KT_TRY(time_ordinary_kernels(timer, &one_us, buffers, 1, err));
+    KT_TRY(time_ordinary_kernels(timer, &many_us, buffers, 1 + ORDINARY_KERNELS, err));
+    timer->ordinary_us = (many_us - one_us) / ORDINARY_KERNELS;
+    return KTUNE_OK;
+}
+
+static ktune_status take_sample(const kt_timer *timer, double *out_us, kt_buffers *buffers,
+                                const graph *g, ktune_error *err)
+{
+    double graph_us;
+    KT_TRY(kt_buffers_reset(buffers, g->calls, err));
+    KT_TRY(time_graph(timer, &graph_us, buffers, g, err));
+    const double own_us = graph_us - count_ordinary(g, g->calls) * timer->ordinary_us;
+    *out_us = fmax(own_us, LEAST_OWN_SHARE * graph_us) / g->calls;
     return KTUNE_OK;
 }
 
@@ -117,18 +184,16 @@ static bool has_lost(kt_timing_job timing, const kt_measurement *measurement)
 ktune_status kt_timer_sample(kt_timer *timer, kt_buffers *buffers, const kt_runnable *runnable,
                              kt_timing_job timing, kt_measurement *measurement, ktune_error *err)
 {
-    CUgraphExec graph = NULL;
-    ktune_status status = capture(&graph, buffers, runnable, timing.calls, err);
-    if (status == KTUNE_OK)
-        status = warm_up(timer, &buffers->support, err);
-    for (bool goes_on = true; goes_on && status == KTUNE_OK;) {
+    KT_SCOPED(graph) g = {runnable, timing.calls, .pattern = buffers->space->call_pattern};
+    KT_TRY(capture(&g, buffers, err));
+    KT_TRY(warm_up(timer, &buffers->support, err));
+    if (g.pattern != KT_BACK_TO_BACK && timer->ordinary_us <= 0)
+        KT_TRY(calibrate(timer, buffers, err));
+    do {
         double *sample = &measurement->samples_us[measurement->sample_count++];
-        status = take_sample(timer, sample, buffers, graph, timing.calls, err);
-        goes_on = measurement->sample_count < KT_MAX_SAMPLES && !has_lost(timing, measurement) &&
-                  has_time_for_sample(timing);
-    }
-    if (graph)
-        kt_cuda.cuGraphExecDestroy(graph);
+        KT_TRY(take_sample(timer, sample, buffers, &g, err));
+    } while (measurement->sample_count < KT_MAX_SAMPLES && !has_lost(timing, measurement) &&
+             has_time_for_sample(timing));
     timer->idle_since = kt_now();
-    return status;
+    return KTUNE_OK;
 }

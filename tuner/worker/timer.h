@@ -1,6 +1,7 @@
 /*
- * Timing calls without their launch overhead: a graph of back-to-back calls, each on its own copy
- * of the data, is timed as a whole after L2 has been flushed.
+ * Timing calls without their launch overhead: a graph of calls, each on its own copy of the data,
+ * is timed as a whole after L2 has been flushed. The space's call pattern may put an ordinary
+ * kernel before a call, and the time of those is then taken off.
  */
 #ifndef KT_TUNER_WORKER_TIMER_H
 #define KT_TUNER_WORKER_TIMER_H
@@ -11,6 +12,7 @@ typedef struct kt_timer {
     CUevent start;
     CUevent stop;
     double idle_since;
+    double ordinary_us; /* what one more ordinary kernel adds to a graph; 0 until it is needed */
 } kt_timer;
 
 /* `*out` must be zeroed, and needs closing even after a failure. */

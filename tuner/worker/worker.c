@@ -8,6 +8,7 @@
 void kt_wire_worker_setup(kt_message *message, kt_worker_setup *setup)
 {
     KT_WIRE(message, setup->device);
+    KT_WIRE(message, setup->call_pattern);
     kt_wire_string(message, &setup->cache_folder);
     kt_wire_node(message, &setup->document);
     kt_wire_sources(message, &setup->sources);
@@ -79,6 +80,7 @@ static ktune_status serve(kt_executor **executor, int *socket, kt_arena *arena, 
     kt_wire_worker_setup(&first, setup);
     KT_TRY(kt_message_check(&first, err));
     KT_TRY(kt_space_read(&space, &setup->document, setup->sources, arena, err));
+    space->call_pattern = setup->call_pattern;
     KT_TRY(kt_executor_open(executor, space, setup->device, (kt_code_source){ask_for_code, socket},
                             setup->cache_folder, err));
     KT_TRY(send_bytes(*socket, KT_MESSAGE_READY, NULL, 0, err));

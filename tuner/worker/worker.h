@@ -26,6 +26,7 @@ typedef struct kt_worker_setup {
     const char *cache_folder;
     kt_node document; /* these two make the space */
     kt_sources sources;
+    kt_call_pattern call_pattern; /* which a flag may have changed */
 } kt_worker_setup;
 
 void kt_wire_worker_setup(kt_message *message, kt_worker_setup *setup);

@@ -99,8 +99,11 @@ static ktune_status remove_range(kt_node *entry, const kt_values *values, kt_are
 ktune_status kt_space_stored_document(kt_node *out, const kt_space *space, kt_arena *arena,
                                       ktune_error *err)
 {
-    *out = *space->document;
-    KT_TRY(copy_items(out, arena, err));
+    const kt_node *document = space->document;
+    *out = kt_node_at(KT_NODE_MAP, document->key, document->place);
+    for (const kt_node *item = document->items; item < document->items + document->count; item++)
+        if (!kt_streq(item->key, "call_pattern"))
+            KT_TRY(kt_node_append(out, *item, arena, err));
     kt_node *problem = (kt_node *)kt_node_find(out, "problem");
     if (!problem || space->key_count == 0)
         return KTUNE_OK;

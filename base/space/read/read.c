@@ -8,7 +8,7 @@
 
 #define SPACE_KEYS                                                                                 \
     "name", "source", "compiler", "options", "problem", "params", "let", "constraints", "default", \
-        "macros", "args", "launch", "verify", "bytes", "flops", "cache"
+        "macros", "args", "launch", "verify", "bytes", "flops", "cache", "call_pattern"
 
 static ktune_status read_name(kt_reader *r)
 {
@@ -90,6 +90,7 @@ static ktune_status read_launch(kt_reader *r)
 static ktune_status read_kernel(kt_reader *r)
 {
     size_t cache = 0;
+    size_t pattern = KT_BACK_TO_BACK;
     KT_TRY(kt_read_args(r));
     KT_TRY(read_launch(r));
     KT_TRY(kt_read_code(r));
@@ -97,7 +98,9 @@ static ktune_status read_kernel(kt_reader *r)
     KT_TRY(kt_read_formula(r, &r->space->bytes, kt_read_top(r, "bytes")));
     KT_TRY(kt_read_formula(r, &r->space->flops, kt_read_top(r, "flops")));
     KT_TRY(kt_read_choice(r, &cache, kt_read_top(r, "cache"), KT_LIST("cold", "warm")));
+    KT_TRY(kt_read_choice(r, &pattern, kt_read_top(r, "call_pattern"), kt_call_pattern_names));
     r->space->is_cache_warm = cache == 1;
+    r->space->call_pattern = (kt_call_pattern)pattern;
     return KTUNE_OK;
 }
 
