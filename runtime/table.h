@@ -19,6 +19,7 @@ typedef struct kt_table_range {
     kt_range range;
     bool fills_gaps;
     uint64_t verify_hash;
+    kt_call_pattern call_pattern;
     size_t number; /* in the order of reading */
 
     /* Its regions but for the fallbacks, which follow each other by rank: */

@@ -233,8 +233,10 @@ static ktune_status read_range_table(reader *r, const kt_range_table_row *row)
     if (!read.winner.gpu)
         return KTUNE_OK;
     KT_TRY(KT_NEW(range, 1, &table->arena, err));
-    *range = (kt_table_range){
-        .fills_gaps = row->fills_gaps, .verify_hash = row->verify_hash, .number = r->range_count++};
+    *range = (kt_table_range){.fills_gaps = row->fills_gaps,
+                              .verify_hash = row->verify_hash,
+                              .call_pattern = row->call_pattern,
+                              .number = r->range_count++};
     KT_TRY(kt_range_parse(&range->range, table->space, row->problem, &table->arena, err));
     KT_TRY(
         kt_regions_parse(&regions, row->regions, &range->range, table->space, &table->arena, err));

@@ -167,6 +167,37 @@ static void opening_a_table_and_looking_up(void **state)
     fail_each_allocation(look_up_two_sizes, FROM_THEN_ON);
 }
 
+static ktune_status look_up_in_regions(void)
+{
+    ktune_table *opened;
+    KT_TRY(ktune_table_open(&opened, db, "line", "sm_80", "n=?", &test_err));
+    check_lookup(opened, (int64_t[]){100}, 1, 32, KTUNE_MATCH_NEAREST);
+    check_lookup(opened, (int64_t[]){1024}, 1, 256, KTUNE_MATCH_EXACT);
+    check_lookup(opened, (int64_t[]){1025}, 1, 128, KTUNE_MATCH_NEAREST);
+    ktune_table_close(opened);
+    return KTUNE_OK;
+}
+
+static void opening_a_range_table(void **state)
+{
+    test_winner winner = {"sm_80", "n=1024", "block=256", KT_MEASURED};
+    test_tuning tuning = {
+        test_lookup_space("name: line\nproblem: {n: [1024]}\nparams: {block: [32, 128, 256]}",
+                          "ceil_div(n, block)"),
+        &winner,
+        1,
+        {{.gpu = "sm_80"}},
+        1};
+    test_range_table *line = &tuning.tables[0];
+    (void)state;
+    assert_ok(kt_range_parse(&line->range, tuning.space, "n=1..4096", &test_arena, &test_err));
+    assert_ok(kt_regions_parse(&line->regions,
+                               "n=1..500: block=32\nn=501..4096: block=128\nfallback: block=256\n",
+                               &line->range, tuning.space, &test_arena, &test_err));
+    assert_ok(ktune_open(&db, test_store_tuning("line.db", &tuning), &test_err));
+    fail_each_allocation(look_up_in_regions, ONCE);
+}
+
 static const test_winner scripted_winners[] = {{GPU, "n=16", "block=128", KT_MEASURED},
                                                {GPU, "n=64", "block=256", KT_MEASURED}};
 
@@ -330,6 +361,7 @@ int main(void)
         TEST(finding_and_loading_nvrtc_is_tried_again),
         TEST(opening_a_database),
         TEST(opening_a_table_and_looking_up),
+        TEST(opening_a_range_table),
         TEST(launching_code_from_the_database),
         TEST(launching_code_from_the_cache),
         TEST(launching_code_from_nvrtc),

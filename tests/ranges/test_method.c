@@ -52,6 +52,22 @@ static void three_sizes_with_whole_tiles_beat_the_nearest_winner(void **state)
     assert_string_equal(best("m=48 n=48 k=100", "covered"), "false");
 }
 
+/* Of log-uniform shapes, one in 4,096 admits the wide loads. */
+static void round_sizes_get_the_configs_that_only_they_allow(void **state)
+{
+    (void)state;
+    const kt_space *space =
+        test_surface("problem: {m: {range: [1000, 2^20]}, n: {range: [1000, 2^20]}}\n"
+                     "params: {block: [64, 128], width: [1, 64]}\n"
+                     "constraints: [m % width == 0 and n % width == 0]\n"
+                     "let: {fault: '\"right\"', shared: 0,\n"
+                     "      micros: '(10 if (m * n < 2^30) == (block == 64) else 12) * (1 if width "
+                     "> 1 else 1.5)'}");
+    test_expect(0, TUNE);
+    assert_true(test_measure_loss(space, "m=1000..2^20 n=1000..2^20").mean < 0.04);
+    assert_true(test_measure_loss(space, "m=1024..2^20:64 n=1024..2^20:64").mean < 0.04);
+}
+
 static void a_config_that_is_best_everywhere_is_the_whole_table(void **state)
 {
     (void)state;
@@ -63,6 +79,7 @@ static void a_config_that_is_best_everywhere_is_the_whole_table(void **state)
     assert_string_equal(best("n=0", "covered"), "true");
     assert_string_equal(best("n=2^41", "covered"), "false");
     assert_string_equal(best("n=2^41", "match"), "nearest");
+    assert_contains(test_expect(0, "tune best scripted n=2^41").out, "from the nearest region");
     test_expect(1, "tune best scripted n=5 ktune.match=exact");
 }
 
@@ -125,8 +142,16 @@ static void sizes_that_do_not_fit_in_memory_are_served_by_the_largest_that_do(vo
 {
     (void)state;
     test_scripted_space("problem: {n: {range: [1, 2^32]}}");
-    test_expect(0, "FAKE_CUDA_MEMORY=8000000 " TUNE);
+    assert_contains(test_expect(0, "FAKE_CUDA_MEMORY=8000000 " TUNE).err, "too much GPU memory");
     assert_string_equal(best("n=2^32", "match"), "nearest");
+}
+
+static void a_check_finds_an_overflow_at_the_end_of_a_range(void **state)
+{
+    (void)state;
+    test_scripted_space("problem: {n: {range: [1, 2^32]}}");
+    test_expect(0, "tune check --space scripted.yaml && sed -i s/i64/i32/ scripted.yaml");
+    assert_contains(test_expect(2, "tune check --space scripted.yaml").err, "n=2^32");
 }
 
 int main(void)
@@ -134,12 +159,14 @@ int main(void)
     const struct CMUnitTest tests[] = {
         TUNING_TEST(a_line_with_cliffs_is_near_the_optimum_everywhere),
         TUNING_TEST(three_sizes_with_whole_tiles_beat_the_nearest_winner),
+        TUNING_TEST(round_sizes_get_the_configs_that_only_they_allow),
         TUNING_TEST(a_config_that_is_best_everywhere_is_the_whole_table),
         TUNING_TEST(a_table_keeps_at_most_sixteen_configs_with_the_listed_winners),
         TUNING_TEST(a_config_that_fails_its_audit_serves_nowhere),
         TUNING_TEST(a_config_that_is_wrong_at_one_end_of_the_range_serves_nowhere),
         TUNING_TEST(a_range_that_cannot_be_served_says_why),
         TUNING_TEST(sizes_that_do_not_fit_in_memory_are_served_by_the_largest_that_do),
+        TUNING_TEST(a_check_finds_an_overflow_at_the_end_of_a_range),
     };
     test_use_fake_gpu();
     return cmocka_run_group_tests(tests, NULL, NULL);

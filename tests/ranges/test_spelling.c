@@ -101,6 +101,8 @@ static void commands_that_take_one_size_say_so(void **state)
     test_scripted_space("problem: {n: {range: [1, 2^16]}}");
     assert_contains(test_expect(0, "tune check --space scripted.yaml").out, ": 1 range; 3 legal");
     assert_json(test_expect(0, "tune run --space scripted.yaml --json"), "runs.0.problem.n", "512");
+    assert_contains(test_expect(2, "tune --space scripted.yaml --problem n=1..").err,
+                    "tune: write");
     assert_contains(test_expect(2, "tune run --space scripted.yaml --problem n=1..9").err,
                     "not a range");
     test_write("scripted.gpu.csv", "block,time_ms\n64,1\n");

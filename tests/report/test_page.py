@@ -174,6 +174,36 @@ class PageTest(unittest.TestCase):
         self.assertEqual(self.each(".chips .tag"), ["provisional", "bits vary", "throttled GPU"])
         self.assertIn("only its winner", self.each(".caution")[0])
 
+    def test_a_range_shows_a_band_for_each_region_and_curves_that_cross(self) -> None:
+        micros = "10 if (n <= 300) == (block == 64) else 12"
+        sections = {
+            "problem": {"n": {"range": [1, 4096]}},
+            "params": {"block": [64, 128]},
+            "let": {"fault": '"right"', "micros": micros, "shared": 0},
+        }
+        self.tune_scripted("line", sections)
+        self.browser.open(self.report("line"), width=360)
+        self.assertEqual(self.each("html", "e.scrollWidth <= e.clientWidth"), [True])
+        bands = [title for title in self.each("svg title") if title.startswith("n=")]
+        self.assertEqual(bands, ["n=1..300\nA: block=64", "n=301..2^12\nB: block=128"])
+        self.assertLessEqual({"A: block=64", "B: block=128"}, set(self.each("svg title")))
+
+    def test_a_range_of_three_sizes_is_drawn_slice_by_slice(self) -> None:
+        micros = "10 if (k <= 16) == (block == 64) else 12"
+        sections = {
+            "problem": {key: {"range": [2, 128]} for key in "mnk"},
+            "params": {"block": [64, 128]},
+            "let": {"fault": '"right"', "micros": micros, "shared": 0},
+        }
+        self.tune_scripted("cube", sections)
+        self.browser.open(self.report("cube"))
+        for index, config in (0, "block=64"), (-1, "block=128"):
+            self.browser.evaluate(f"""{{ const k = document.querySelector(".card select");
+                k.selectedIndex = [...k.options].at({index}).index;
+                k.dispatchEvent(new Event("change")); }}""")
+            [region] = [title for title in self.each("svg title") if title.startswith("m=")]
+            self.assertIn(config, region)
+
     def test_the_picture_script_takes_a_picture(self) -> None:
         picture = self.folder / "picture.png"
         command = [ROOT / "scripts/report-picture", self.folder / "fleet.db", picture, "op=min"]

@@ -5,6 +5,7 @@
 #include "tuner/cli/commands.h"
 #include "tuner/cli/operands.h"
 #include "tuner/cli/winners.h"
+#include "tuner/range/sizes.h"
 #include "tuner/space/stale.h"
 #include "tuner/stored/range_table.h"
 
@@ -80,6 +81,7 @@ static ktune_status add_details(answer *a, const request *r, const kt_table_winn
         return KTUNE_OK;
     if (winner->region) {
         a->winner.row.is_provisional = winner->is_provisional;
+        a->winner.row.call_pattern = winner->range->call_pattern;
         a->winner.is_stale |= winner->range->verify_hash != source->row->verify_hash;
         return KTUNE_OK;
     }
@@ -171,10 +173,12 @@ static ktune_status print_region(const answer *a, const request *r)
     const char *range = kt_range_label(&found->range->range, a->winner.space, r->arena);
     if (!box || !range)
         return kt_no_memory(r->err);
+    const kt_sizes asked = kt_sizes_of(&a->point, a->winner.space);
+    const bool is_inside = kt_box_has(&found->region->box, &asked);
     if (found->region->is_fallback)
         printf("No winner is legal there, so it is a verified trial of %s", range);
     else
-        printf("It serves %s %s %s", box,
+        printf("%s %s %s %s", is_inside ? "It serves" : "It is from the nearest region,", box,
                found->range->fills_gaps ? "between the winners in" : "in the range table of",
                range);
     printf(" on %s (%s%s%s).\n", found->gpu->name,

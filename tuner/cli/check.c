@@ -36,7 +36,8 @@ typedef struct checker {
     const kt_flags *flags;
     kt_space *space;
     kt_problems problems;
-    kt_problems checked;     /* those problems, and then an example of each range */
+    kt_problems
+        checked; /* those problems, an example of each range, and each range's greatest sizes */
     const kt_point *problem; /* the one at hand */
     kt_target target;
     kt_gpu gpu;
@@ -187,11 +188,17 @@ static ktune_status check_domain(checker *c, const kt_domain *domain, kt_point *
 static ktune_status check_problems(checker *c)
 {
     kt_problems *checked = &c->checked;
-    KT_TRY(KT_NEW(checked->items, c->problems.count + c->problems.range_count, c->arena, c->err));
+    const size_t first_corner = c->problems.count + c->problems.range_count;
+    KT_TRY(KT_NEW(checked->items, first_corner + c->problems.range_count, c->arena, c->err));
     for (size_t i = 0; i < c->problems.count; i++)
         checked->items[checked->count++] = c->problems.items[i];
     for (size_t i = 0; i < c->problems.range_count; i++)
         checked->items[checked->count++] = kt_range_example(&c->problems.ranges[i], c->space);
+    for (size_t i = 0; i < c->problems.range_count; i++) {
+        const kt_range *range = &c->problems.ranges[i];
+        kt_range_to_point(&checked->items[checked->count++], range, c->space,
+                          kt_box_corner(&range->box, true).at);
+    }
     for (size_t i = 0; i < checked->count; i++) {
         c->problem = &checked->items[i];
         kt_point point = *c->problem;
@@ -199,7 +206,9 @@ static ktune_status check_problems(checker *c)
         kt_point_set_gpu(&point, &c->gpu);
         KT_TRY(kt_domain_open(&domain, c->space, &point, c->err));
         c->size = i == 0 ? kt_domain_count(domain) : c->size;
-        KT_TRY(check_domain(c, domain, &point));
+        /* A range need not end on a size that the constraints allow. */
+        if (i < first_corner || kt_domain_first(domain, (kt_choice[KT_MAX_PARAMS]){0}))
+            KT_TRY(check_domain(c, domain, &point));
     }
     return KTUNE_OK;
 }

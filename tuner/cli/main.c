@@ -14,7 +14,7 @@ enum { EXIT_BAD_INPUT = 2 };
 static bool names_a_place(const char *message)
 {
     const char *colon = strchr(message, ':');
-    return colon && kt_is_digit(colon[1]);
+    return colon && kt_is_digit(colon[1]) && colon[1 + strspn(colon + 1, "0123456789")] == ':';
 }
 
 static ktune_status run(int argc, char **argv, kt_arena *arena, ktune_error *err)

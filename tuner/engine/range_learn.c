@@ -15,6 +15,8 @@ enum {
     MAX_GAP_SAMPLES = 96,
     MAX_FAILED_DRAWS = 64, /* in a row */
     MAX_REFITS = 8,
+    MAX_ALIGNMENT = 256,
+    DRAWS_FOR_EACH_ALIGNED = 3,
 };
 
 #define OCTAVES_FOR_EACH_SEARCH 4.0
@@ -22,13 +24,16 @@ enum {
 #define WORTH_BISECTING 0.03 /* the least loss of a config just beyond its region */
 #define NARROWEST_GAP 0.004  /* in octaves */
 #define NARROW_GAP 0.15      /* below this, only the configs on either side are timed */
+#define WORTH_ALIGNING 1.2   /* the least factor by which rounder sizes must add legal configs */
 #define SEARCH_SHARE 0.25    /* of a budget of time */
 #define DESCENT_SHARE 0.1
+#define THINNING_SHARE 0.05
 
 typedef struct learner {
     kt_range_tuning *r;
     size_t axis_count;
     size_t next_draw;
+    int64_t alignment;     /* some samples are multiples of this many steps */
     bool is_exhausted;     /* the range has no more sizes to draw */
     size_t usual_samples;  /* without a budget of time */
     size_t first_searches; /* at sizes that depend on the range alone, so that shards agree */
@@ -90,12 +95,53 @@ static ktune_status add_legal_sample(kt_sample **out, kt_range_tuning *r, kt_siz
                                                              : KTUNE_OK;
 }
 
+static ktune_status count_legal(double *out, const kt_range_tuning *r, const kt_sizes *sizes)
+{
+    KT_SCOPED_HANDLE(kt_domain) domain = NULL;
+    const kt_point point = kt_range_task_point(r->task, r->space, sizes);
+    KT_TRY(r->backend->calls->open_domain(r->backend, &domain, &point, r->err));
+    *out = kt_domain_count(domain).configs;
+    return KTUNE_OK;
+}
+
+/*
+ * Applications mostly call with round sizes, but a log-uniform sample seldom is one. So if such
+ * sizes admit more configs, as for vector loads, some samples are rounded as far as that takes.
+ */
+static ktune_status find_alignment(learner *l)
+{
+    const kt_box *box = &l->r->samples.box;
+    const kt_sizes middle = kt_box_sequence(box, 0);
+    double most = 0;
+    l->alignment = 1;
+    for (int64_t factor = 1; factor <= MAX_ALIGNMENT; factor *= 2) {
+        kt_sizes sizes;
+        double count;
+        if (!kt_sizes_odd_multiple(&sizes, &middle, box, factor))
+            break;
+        KT_TRY(count_legal(&count, l->r, &sizes));
+        if (count > WORTH_ALIGNING * most) {
+            l->alignment = factor;
+            most = count;
+        }
+    }
+    return KTUNE_OK;
+}
+
+static kt_sizes draw_sizes(learner *l)
+{
+    const kt_box *box = &l->r->samples.box;
+    const size_t index = l->next_draw++;
+    const kt_sizes sizes = kt_box_sequence(box, index);
+    return kt_sizes_round(&sizes, box, index % DRAWS_FOR_EACH_ALIGNED == 1 ? l->alignment : 1);
+}
+
 static ktune_status draw_samples(learner *l, size_t count)
 {
     kt_range_tuning *r = l->r;
     for (size_t failed = 0; count > 0 && !l->is_exhausted;) {
         kt_sample *added;
-        KT_TRY(add_legal_sample(&added, r, kt_box_sequence(&r->samples.box, l->next_draw++)));
+        KT_TRY(add_legal_sample(&added, r, draw_sizes(l)));
         failed = added ? 0 : failed + 1;
         count -= added != NULL;
         l->drawn += added != NULL;
@@ -174,15 +220,17 @@ static ktune_status time_promising(kt_range_tuning *r)
     return KTUNE_OK;
 }
 
-static ktune_status fit(kt_range_tuning *r, bool is_thorough)
+static ktune_status fit_members(kt_range_tuning *r, kt_members members, double thinning_deadline)
 {
     const size_t axis_count = kt_box_axis_count(&r->samples.box);
     const size_t limit = CONFIG_LIMIT * (axis_count < 3 ? axis_count + 1 : 4) / 2;
     const size_t winners = kt_members_count(r->portfolio.winners);
     const kt_fit_request request = {
-        &r->samples, r->portfolio.all, r->portfolio.winners,
-        limit > winners + MIN_OWN_CONFIGS ? limit - winners : MIN_OWN_CONFIGS, is_thorough};
+        &r->samples, members, r->portfolio.winners,
+        limit > winners + MIN_OWN_CONFIGS ? limit - winners : MIN_OWN_CONFIGS, thinning_deadline};
+    const double began = kt_now();
     KT_TRY(kt_fit_make(&r->fit, &request, r->err));
+    r->run->session->searching_s += kt_now() - began;
     r->portfolio.active = r->fit.useful;
     for (size_t i = 0; i < r->samples.count; i++) {
         kt_sample *sample = r->samples.items[i];
@@ -190,6 +238,11 @@ static ktune_status fit(kt_range_tuning *r, bool is_thorough)
         sample->wanted = sample->timed && answer ? KT_MEMBER(answer->member) : 0;
     }
     return KTUNE_OK;
+}
+
+static ktune_status fit(kt_range_tuning *r)
+{
+    return fit_members(r, r->portfolio.all, 0);
 }
 
 /* Bisection, for a range with one axis. */
@@ -258,7 +311,7 @@ static ktune_status find_crossovers(kt_range_tuning *r)
             lower = leaf;
         }
         KT_TRY(time_promising(r));
-        KT_TRY(fit(r, false));
+        KT_TRY(fit(r));
     }
     return KTUNE_OK;
 }
@@ -271,10 +324,14 @@ ktune_status kt_range_refit(kt_range_tuning *r)
             kt_portfolio_admit(r, r->samples.items[i]);
     KT_TRY(time_wanted(r, &has_timed, false));
     KT_TRY(time_promising(r));
-    KT_TRY(fit(r, false));
+    KT_TRY(fit(r));
     KT_TRY(find_crossovers(r));
-    for (int round = 0; round == 0 || (has_timed && round < MAX_REFITS); round++) {
-        KT_TRY(fit(r, true));
+    KT_TRY(
+        fit_members(r, r->portfolio.all, r->deadline + THINNING_SHARE * (r->deadline - r->began)));
+    KT_TRY(time_wanted(r, &has_timed, false));
+    const kt_members kept = r->fit.used | r->portfolio.winners;
+    for (int round = 0; has_timed && round < MAX_REFITS && !(kept & ~r->portfolio.all); round++) {
+        KT_TRY(fit_members(r, kept, 0));
         KT_TRY(time_wanted(r, &has_timed, false));
     }
     return KTUNE_OK;
@@ -387,7 +444,7 @@ static ktune_status run_round(learner *l, bool *has_worked)
     *has_worked |= l->drawn > drawn;
     note_progress(l);
     KT_TRY(time_promising(r));
-    return fit(r, false);
+    return fit(r);
 }
 
 static learner plan(kt_range_tuning *r)
@@ -408,6 +465,7 @@ static learner plan(kt_range_tuning *r)
 ktune_status kt_range_learn(kt_range_tuning *r)
 {
     learner l = plan(r);
+    KT_TRY(find_alignment(&l));
     KT_TRY(draw_samples(&l, 4 * l.first_searches));
     for (int is_greatest = 0; is_greatest < 2; is_greatest++)
         KT_TRY(add_legal_sample(&(kt_sample *){0}, r, kt_box_corner(&r->samples.box, is_greatest)));

@@ -194,22 +194,6 @@ static ktune_status try_once(visit *v, const kt_choice *config)
     return record(v, &point, &result);
 }
 
-/* Remove the member that is fastest at `sample`, which may be NULL, from a set that is not empty.
- */
-static size_t pop_leader(kt_members *set, const kt_sample *sample)
-{
-    kt_members left = *set;
-    size_t leader = kt_members_pop(&left);
-    while (left && sample) {
-        const size_t member = kt_members_pop(&left);
-        if (kt_sample_best_us(sample, KT_MEMBER(member)) <
-            kt_sample_best_us(sample, KT_MEMBER(leader)))
-            leader = member;
-    }
-    *set &= ~KT_MEMBER(leader);
-    return leader;
-}
-
 /* The likely leaders go first, since the others are timed less carefully once they are behind. */
 static ktune_status time_members(visit *v)
 {
@@ -217,7 +201,9 @@ static ktune_status time_members(visit *v)
     kt_sample *sample = v->sample;
     for (kt_members left = sample->wanted & sample->legal & ~sample->timed;
          left &= portfolio->all;) {
-        const size_t member = pop_leader(&left, sample->neighbours[0]);
+        const size_t member =
+            kt_sample_leader(sample->neighbours[0] ? sample->neighbours[0] : sample, left);
+        left &= ~KT_MEMBER(member);
         const kt_choice *config = portfolio->configs[member];
         KT_TRY(try_once(v, config));
         sample->times_us[member] = fmax(time_of(v, config), LEAST_US);
@@ -298,13 +284,13 @@ ktune_status kt_sample_descend(kt_range_tuning *r, kt_sample *sample)
 {
     KT_SCOPED(visit) v = {0};
     const size_t width = r->space->param_count;
-    kt_members timed = sample->timed & sample->legal;
+    const kt_members timed = sample->timed & sample->legal;
     kt_choice neighbours[2 * KT_MAX_PARAMS * KT_MAX_PARAMS];
     kt_choice centre[KT_MAX_PARAMS];
     if (!isfinite(kt_sample_best_us(sample, timed)))
         return KTUNE_OK;
     KT_TRY(visit_start(&v, r, sample));
-    kt_choices_copy(centre, r->portfolio.configs[pop_leader(&timed, sample)], width);
+    kt_choices_copy(centre, r->portfolio.configs[kt_sample_leader(sample, timed)], width);
     for (int step = 0; step < MAX_DESCENT_STEPS; step++) {
         const size_t count = list_neighbours(neighbours, &v, centre);
         const double before_us = time_of(&v, centre);

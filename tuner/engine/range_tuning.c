@@ -218,6 +218,27 @@ static ktune_status renew(kt_range_tuning *r, bool *is_renewed)
     return store(r, former->regions, keeps_times ? former->row : untimed);
 }
 
+/* A member that gives no time, and is not banned for it, ran out of memory or of time. */
+static void warn_of_untimed_sizes(kt_range_tuning *r)
+{
+    const kt_sizes least = kt_box_corner(&r->samples.box, false);
+    const kt_sample *first = NULL;
+    for (size_t i = 0; i < r->samples.count; i++) {
+        const kt_sample *sample = r->samples.items[i];
+        if (sample->timed && !isfinite(kt_sample_best_us(sample, sample->timed)) &&
+            (!first ||
+             kt_sizes_distance(&least, &sample->sizes) < kt_sizes_distance(&least, &first->sizes)))
+            first = sample;
+    }
+    if (!first)
+        return;
+    const kt_point point = kt_range_task_point(r->task, r->space, &first->sizes);
+    kt_run_warn(r->run,
+                "sizes as large as %s need too much GPU memory or exceed --timeout. They get the "
+                "configs of smaller sizes, and are not part of the table's loss.",
+                kt_problem_label(&point, r->space, &r->arena));
+}
+
 static ktune_status tune_range(kt_range_tuning *r, kt_task_state *state)
 {
     const kt_range_table *current = find_current(r);
@@ -241,6 +262,7 @@ static ktune_status tune_range(kt_range_tuning *r, kt_task_state *state)
         *state = r->samples.count == 0 ? KT_TASK_NO_LEGAL_CONFIG : KT_TASK_ALL_FAILED;
         return KTUNE_OK;
     }
+    warn_of_untimed_sizes(r);
     KT_TRY(list_regions(&regions, r));
     KT_TRY(kt_range_add_fallbacks(&regions, r));
     row.trial_count = (int64_t)r->trial_count;

@@ -3,25 +3,28 @@
 #include <math.h>
 #include <stdlib.h>
 
+#include "base/util/clock.h"
+
 /* Costs are in units of one sample's loss. A sample's weight is 1 on average. */
 #define NOISE 0.005
 #define LARGE_LOSS 0.25 /* a loss of this size counts twice, so that the worst ones go first */
 #define MAX_LOSS 2.0
 #define NO_ANSWER_COST 1000.0
 #define LEAF_PENALTY 0.04
-#define RUGGEDNESS_FACTOR 4.0
-#define GROWING_SHARE 0.25 /* of the penalty: a cut that gains little may let others gain much */
-#define MEMBER_PENALTY                                                                             \
-    0.0004 /* for each sample: a module must lower the mean loss by this much                      \
-            */
+#define RUGGEDNESS_FACTOR 2.0
+#define MEMBER_PENALTY 0.0004 /* a module must lower the mean loss by this much */
+#define BALANCE_BONUS 1e-3    /* among cuts that gain alike, the one in the middle is taken */
 
-enum { MAX_LIST = 8 };
+enum { MAX_LIST = 8, MIN_ROWS_BESIDE_CUT = 2 };
 
 typedef struct row {
     const kt_sample *sample;
     double weight;
     double costs[KT_PORTFOLIO_SIZE]; /* weighted */
-    double cost;                     /* under the list that was made last for a box that has it */
+
+    /* Under the list that was made last for a box that has it: */
+    double cost;
+    size_t layer; /* the step of make_list() that gave it its answer */
 } row;
 
 /* The members that serve one box, each where those before it are illegal. */
@@ -39,6 +42,11 @@ typedef struct cutting {
     double cost; /* without penalties */
 } cutting;
 
+/* For some rows: what each member would cost if it served those of one layer. */
+typedef struct totals {
+    double of[MAX_LIST][KT_PORTFOLIO_SIZE];
+} totals;
+
 typedef struct fitter {
     row **rows;
     size_t row_count;
@@ -46,10 +54,11 @@ typedef struct fitter {
     bool has_one_axis;
     double penalty; /* of a leaf */
     kt_fit *out;
-    size_t capacity;  /* the most leaves that it has had */
-    double cost;      /* of the leaves so far, with their penalties */
-    kt_members *kept; /* for each row, the members whose best path does not cut before it */
-    size_t *leaders;  /* and the member with the best path up to that cut */
+    size_t capacity;    /* the most leaves that it has had */
+    double cost;        /* of the leaves so far, with their penalties */
+    kt_members *kept;   /* for each row, the members whose best path does not cut before it */
+    size_t *leaders;    /* and the member with the best path up to that cut */
+    double *costs_from; /* for each row, the least cost of it and all after it */
     ktune_error *err;
 } fitter;
 
@@ -98,6 +107,7 @@ static ktune_status make_rows(fitter *f, const kt_samples *samples, kt_arena *ar
 {
     KT_TRY(KT_NEW(f->rows, samples->count + 1, arena, f->err));
     KT_TRY(KT_NEW(f->kept, samples->count + 1, arena, f->err));
+    KT_TRY(KT_NEW(f->costs_from, samples->count + 1, arena, f->err));
     KT_TRY(KT_NEW(f->leaders, samples->count + 1, arena, f->err));
     for (size_t i = 0; i < samples->count; i++) {
         if (!isfinite(kt_sample_best_us(samples->items[i], f->members)))
@@ -117,28 +127,28 @@ static ktune_status make_rows(fitter *f, const kt_samples *samples, kt_arena *ar
 }
 
 /*
- * The mean cost of using the best member of a row's nearest neighbour. With several axes the
- * samples are too sparse to trace every cliff, and a cut that gains less than a few of these fits
- * only luck.
+ * The mean cost of using the best member of a row's nearest neighbour that could have the same.
+ * With several axes the samples are too sparse to trace every cliff, and a cut that gains less than
+ * a few of these fits only luck.
  */
 static double ruggedness(const fitter *f)
 {
     double total = 0;
-    for (size_t i = 0; i < f->row_count; i++) {
-        const kt_sample *own = f->rows[i]->sample;
-        const kt_sample *nearest = own->neighbours[0];
-        const double best_us =
-            nearest ? kt_sample_best_us(nearest, own->legal & f->members) : HUGE_VAL;
-        for (kt_members left = isfinite(best_us) ? own->legal & f->members & nearest->timed : 0;
-             left;) {
-            const size_t member = kt_members_pop(&left);
-            if (nearest->times_us[member] == best_us) {
-                total += f->rows[i]->costs[member];
-                break;
-            }
+    size_t count = 0;
+    for (row *const *r = f->rows; r < f->rows + f->row_count; r++) {
+        const kt_sample *own = (*r)->sample;
+        const kt_members best = KT_MEMBER(kt_sample_leader(own, f->members));
+        for (size_t i = 0; i < KT_NEIGHBOUR_COUNT && own->neighbours[i]; i++) {
+            const kt_sample *other = own->neighbours[i];
+            if (!(other->legal & best) ||
+                !isfinite(kt_sample_best_us(other, own->legal & f->members)))
+                continue;
+            total += (*r)->costs[kt_sample_leader(other, own->legal & f->members)];
+            count++;
+            break;
         }
     }
-    return f->row_count > 0 ? total / (double)f->row_count : 0;
+    return count > 0 ? total / (double)count : 0;
 }
 
 /* Choosing members, as if each row could have its own. */
@@ -207,8 +217,10 @@ static void put_first(member_list *list, size_t member)
 static member_list make_list(const fitter *f, row **rows, size_t count)
 {
     member_list list = {.cost = NO_ANSWER_COST * (double)count};
-    for (size_t i = 0; i < count; i++)
+    for (size_t i = 0; i < count; i++) {
         rows[i]->cost = NO_ANSWER_COST;
+        rows[i]->layer = 0;
+    }
     for (size_t step = 0; step < MAX_LIST; step++) {
         double least = list.cost - f->penalty;
         size_t best = KT_PORTFOLIO_SIZE;
@@ -222,69 +234,98 @@ static member_list make_list(const fitter *f, row **rows, size_t count)
             break;
         put_first(&list, best);
         list.cost = least;
-        for (size_t i = 0; i < count; i++)
+        for (size_t i = 0; i < count; i++) {
             rows[i]->cost = cost_with(rows[i], best);
+            rows[i]->layer = rows[i]->sample->legal & KT_MEMBER(best) ? step : rows[i]->layer;
+        }
     }
     return list;
 }
 
-static size_t cheapest(const double *totals, kt_members members)
+static size_t cheapest(const double *costs, kt_members members)
 {
     size_t best = kt_members_pop(&members);
     while (members) {
         const size_t member = kt_members_pop(&members);
-        best = totals[member] < totals[best] ? member : best;
+        best = costs[member] < costs[best] ? member : best;
     }
     return best;
 }
 
-/* The Viterbi algorithm, over rows that are in order: a path pays `penalty` to change its member.
- */
-static void find_cuts(cutting *out, const fitter *f, row *const *rows, size_t count, double penalty)
+/* With one axis, the Viterbi algorithm finds the best cuts: a path pays to change its member. */
+static void find_all_cuts(cutting *out, const fitter *f, row *const *rows, size_t count)
 {
-    double totals[KT_PORTFOLIO_SIZE] = {0};
+    double paths[KT_PORTFOLIO_SIZE] = {0};
     for (size_t i = 0; i < count; i++) {
-        const bool may_cut = i > 0 && compare_along(&rows[i - 1], &rows[i], &out->key) != 0;
-        f->leaders[i] = cheapest(totals, f->members);
+        f->leaders[i] = cheapest(paths, f->members);
         f->kept[i] = f->members;
-        const double after_cut = totals[f->leaders[i]] + penalty;
+        const double after_cut = paths[f->leaders[i]] + f->penalty;
         for (kt_members left = f->members; left;) {
             const size_t member = kt_members_pop(&left);
-            if (may_cut && after_cut < totals[member]) {
-                totals[member] = after_cut;
+            if (after_cut < paths[member]) {
+                paths[member] = after_cut;
                 f->kept[i] &= ~KT_MEMBER(member);
             }
-            totals[member] += cost_with(rows[i], member);
+            paths[member] += cost_with(rows[i], member);
         }
     }
-    size_t member = cheapest(totals, f->members);
-    out->cost = totals[member];
+    size_t member = cheapest(paths, f->members);
+    out->cost = paths[member];
     out->cut_count = 0;
     for (size_t i = count; i-- > 0;) {
         out->cuts_before[i] = !(f->kept[i] & KT_MEMBER(member));
         out->cut_count += out->cuts_before[i];
         member = out->cuts_before[i] ? f->leaders[i] : member;
     }
-    out->cost -= penalty * (double)out->cut_count;
 }
 
-/*
- * What each of the cuts along `out->key` gains over `cost`. It sorts the rows. With several axes it
- * takes as few as it can, since thin slices would leave too few samples to cut along the others.
- */
-static double try_axis(cutting *out, const fitter *f, row **rows, size_t count, double cost)
+/* Add a row, and give what that adds to the cost of the cheapest member of its layer. */
+static double add_row(totals *t, const fitter *f, const row *r)
 {
-    const double least = f->has_one_axis ? f->penalty : GROWING_SHARE * f->penalty;
+    double *costs = t->of[r->layer];
+    double before = HUGE_VAL;
+    double after = HUGE_VAL;
+    for (kt_members left = f->members; left;) {
+        const size_t member = kt_members_pop(&left);
+        before = costs[member] < before ? costs[member] : before;
+        costs[member] += cost_with(r, member);
+        after = costs[member] < after ? costs[member] : after;
+    }
+    return after - before;
+}
+
+/* With several, one cut is made at a time: thin slices would leave too few rows for the other axes.
+ */
+static void find_one_cut(cutting *out, const fitter *f, row *const *rows, size_t count)
+{
+    totals below = {0};
+    totals above = {0};
+    double cost_below = 0;
+    size_t best = 0;
+    f->costs_from[count] = 0;
+    for (size_t i = count; i-- > 0;)
+        f->costs_from[i] = f->costs_from[i + 1] + add_row(&above, f, rows[i]);
+    out->cost = HUGE_VAL;
+    for (size_t i = 1; i < count; i++) {
+        cost_below += add_row(&below, f, rows[i - 1]);
+        const double balance = (double)(i * (count - i)) / (double)(count * count);
+        const double cost = cost_below + f->costs_from[i] - BALANCE_BONUS * balance;
+        if (cost < out->cost && i >= MIN_ROWS_BESIDE_CUT && count - i >= MIN_ROWS_BESIDE_CUT &&
+            compare_along(&rows[i - 1], &rows[i], &out->key) != 0) {
+            out->cost = cost;
+            best = i;
+        }
+    }
+    out->cut_count = best > 0;
+    for (size_t i = 0; i < count; i++)
+        out->cuts_before[i] = i == best && best > 0;
+}
+
+/* This sorts the rows along `out->key`. */
+static void find_cuts(cutting *out, const fitter *f, row **rows, size_t count)
+{
     sort_along(rows, count, out->key);
-    find_cuts(out, f, rows, count, least);
-    if (f->has_one_axis || out->cut_count == 0)
-        return cost - out->cost;
-    double penalty = cost - out->cost;
-    do {
-        penalty /= 1.5;
-        find_cuts(out, f, rows, count, fmax(penalty, least));
-    } while (out->cut_count == 0);
-    return (cost - out->cost) / (double)out->cut_count;
+    (f->has_one_axis ? find_all_cuts : find_one_cut)(out, f, rows, count);
 }
 
 static ktune_status add_leaves(fitter *f, const kt_box *box, const member_list *list)
@@ -300,27 +341,42 @@ static ktune_status add_leaves(fitter *f, const kt_box *box, const member_list *
     return KTUNE_OK;
 }
 
-static ktune_status divide(fitter *f, const kt_box *box, row **rows, size_t count)
+/* Rows at which a member is illegal say nothing of it, so there the enclosing box's choice holds.
+ */
+static member_list inherit(member_list own, const member_list *outer, row *const *rows,
+                           size_t count)
+{
+    kt_members judged = 0;
+    for (size_t i = 0; i < count; i++)
+        judged |= rows[i]->sample->legal;
+    for (size_t i = outer->count; i-- > 0 && own.count < MAX_LIST;)
+        if (!(judged & KT_MEMBER(outer->members[i])))
+            put_first(&own, outer->members[i]);
+    return own;
+}
+
+static ktune_status divide(fitter *f, const kt_box *box, row **rows, size_t count,
+                           const member_list *outer)
 {
     KT_SCOPED(kt_arena) scratch = {0};
-    const member_list list = make_list(f, rows, count);
+    const member_list list = inherit(make_list(f, rows, count), outer, rows, count);
     cutting cuts = {0};
     size_t key = KT_MAX_KEYS;
-    double most = 0;
+    double least = HUGE_VAL;
     KT_TRY(KT_NEW(cuts.cuts_before, count + 1, &scratch, f->err));
-    for (; cuts.key < KT_MAX_KEYS; cuts.key++) {
+    for (; cuts.key < KT_MAX_KEYS && list.cost > f->penalty; cuts.key++) {
         if (box->spans[cuts.key].least == box->spans[cuts.key].most)
             continue;
-        const double gain = try_axis(&cuts, f, rows, count, list.cost);
-        if (cuts.cut_count > 0 && gain > most) {
+        find_cuts(&cuts, f, rows, count);
+        if (cuts.cut_count > 0 && cuts.cost < least) {
             key = cuts.key;
-            most = gain;
+            least = cuts.cost;
         }
     }
     if (key == KT_MAX_KEYS)
         return add_leaves(f, box, &list);
     cuts.key = key;
-    try_axis(&cuts, f, rows, count, list.cost);
+    find_cuts(&cuts, f, rows, count);
     const size_t leaves_before = f->out->count;
     const double cost_before = f->cost;
     kt_box part = *box;
@@ -330,7 +386,7 @@ static ktune_status divide(fitter *f, const kt_box *box, row **rows, size_t coun
         part.spans[key].most = end == count ? box->spans[key].most
                                             : kt_roundest(rows[end - 1]->sample->sizes.at[key],
                                                           rows[end]->sample->sizes.at[key] - 1);
-        KT_TRY(divide(f, &part, rows + first, end - first));
+        KT_TRY(divide(f, &part, rows + first, end - first, &list));
         part.spans[key].least = end < count ? part.spans[key].most + 1 : 0;
     }
     if (f->cost - cost_before < list.cost + f->penalty * (double)list.count)
@@ -353,7 +409,7 @@ static ktune_status fit_members(fitter *f, const kt_samples *samples, kt_members
     f->cost = 0;
     f->capacity = 0;
     if (members && f->row_count > 0)
-        KT_TRY(divide(f, &box, f->rows, f->row_count));
+        KT_TRY(divide(f, &box, f->rows, f->row_count, &(member_list){0}));
     for (size_t i = 0; i < f->out->count; i++)
         f->out->used |= KT_MEMBER(f->out->leaves[i].member);
     return KTUNE_OK;
@@ -365,7 +421,8 @@ static ktune_status drop_needless_members(fitter *f, const kt_fit_request *reque
     const double penalty = MEMBER_PENALTY * (double)f->row_count;
     kt_members kept = f->members;
     double cost = f->cost;
-    for (kt_members left = kept & ~request->free; left && kt_members_count(kept) > 1;) {
+    for (kt_members left = kept & ~request->free;
+         left && kt_members_count(kept) > 1 && kt_now() < request->thinning_deadline;) {
         const kt_members without = kept & ~KT_MEMBER(kt_members_pop(&left));
         KT_TRY(fit_members(f, request->samples, without));
         if (f->cost < cost + penalty) {
@@ -387,7 +444,7 @@ ktune_status kt_fit_make(kt_fit *fit, const kt_fit_request *request, ktune_error
     f.penalty = LEAF_PENALTY + (f.has_one_axis ? 0 : RUGGEDNESS_FACTOR * ruggedness(&f));
     fit->useful = choose_members(&f, request);
     KT_TRY(fit_members(&f, request->samples, fit->useful));
-    if (request->is_thorough)
+    if (kt_now() < request->thinning_deadline)
         KT_TRY(drop_needless_members(&f, request));
     for (size_t i = 0; i < f.row_count; i++) {
         const kt_sample *sample = f.rows[i]->sample;

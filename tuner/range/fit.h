@@ -1,6 +1,6 @@
 /*
  * Fitting regions to samples. The box is cut recursively, as for a decision tree, but to lower the
- * loss itself. Each step finds the best set of cuts along one axis, by dynamic programming.
+ * loss itself. A cut stays only if it and the cuts within it gain more than their leaves cost.
  */
 #ifndef KT_TUNER_RANGE_FIT_H
 #define KT_TUNER_RANGE_FIT_H
@@ -26,9 +26,10 @@ typedef struct kt_fit {
 typedef struct kt_fit_request {
     const kt_samples *samples;
     kt_members members;
-    kt_members free;  /* those that an application loads in any case */
-    size_t limit;     /* on the number of the others */
-    bool is_thorough; /* try to do without each member in turn, which takes a fit for each */
+    kt_members free; /* those that an application loads in any case */
+    size_t limit;    /* on the number of the others */
+    double
+        thinning_deadline; /* until then, try to do without each member, which takes a fit each */
 } kt_fit_request;
 
 /* Replace what `*fit` holds. */

@@ -76,27 +76,41 @@ double kt_sample_best_us(const kt_sample *sample, kt_members members)
     return best;
 }
 
-static double measured_loss(const kt_sample *sample, size_t member)
+size_t kt_sample_leader(const kt_sample *sample, kt_members members)
+{
+    size_t leader = kt_members_pop(&members);
+    while (members) {
+        const size_t member = kt_members_pop(&members);
+        if (kt_sample_best_us(sample, KT_MEMBER(member)) <
+            kt_sample_best_us(sample, KT_MEMBER(leader)))
+            leader = member;
+    }
+    return leader;
+}
+
+static double measured_loss(const kt_sample *sample, size_t member, kt_members rivals)
 {
     const double time_us = sample->times_us[member];
-    return isfinite(time_us) ? time_us / kt_sample_best_us(sample, sample->legal) - 1 : HUGE_VAL;
+    return isfinite(time_us) ? time_us / kt_sample_best_us(sample, rivals) - 1 : HUGE_VAL;
 }
 
 double kt_sample_loss(const kt_sample *sample, size_t member)
 {
     if (sample->timed & KT_MEMBER(member))
-        return measured_loss(sample, member);
+        return measured_loss(sample, member, sample->legal);
     for (size_t i = 0; i < KT_NEIGHBOUR_COUNT && sample->neighbours[i]; i++)
         if (sample->neighbours[i]->timed & KT_MEMBER(member))
-            return fmax(PROMISING_LOSS, measured_loss(sample->neighbours[i], member));
+            return fmax(PROMISING_LOSS,
+                        measured_loss(sample->neighbours[i], member, sample->legal));
     return UNKNOWN_LOSS;
 }
 
 /* What to time. */
 
-static kt_members promising_at(const kt_sample *sample)
+/* The members that did well at `sample`, among those that are legal at `other`. */
+static kt_members promising_at(const kt_sample *sample, const kt_sample *other)
 {
-    const double limit_us = (1 + PROMISING_LOSS) * kt_sample_best_us(sample, sample->legal);
+    const double limit_us = (1 + PROMISING_LOSS) * kt_sample_best_us(sample, other->legal);
     kt_members promising = 0;
     for (kt_members left = sample->timed; left;) {
         const size_t member = kt_members_pop(&left);
@@ -120,7 +134,7 @@ void kt_sample_want_promising(const kt_samples *samples, kt_sample *sample, kt_m
     for (size_t i = 0; i < KT_NEIGHBOUR_COUNT && sample->neighbours[i]; i++) {
         const kt_sample *other = sample->neighbours[i];
         if (i < near || unjudged & other->legal)
-            sample->wanted |= promising_at(other) & (i < near ? members : unjudged);
+            sample->wanted |= promising_at(other, sample) & (i < near ? members : unjudged);
         unjudged &= ~other->legal;
     }
     sample->wanted |= unjudged;
@@ -133,9 +147,8 @@ void kt_samples_want_promising(const kt_samples *samples, kt_members members)
         kt_sample *sample = samples->items[i];
         if (sample->only_bisects)
             continue;
-        const kt_members promising = promising_at(sample) & members;
         for (size_t j = 0; j < near && sample->neighbours[j]; j++)
-            sample->neighbours[j]->wanted |= promising;
+            sample->neighbours[j]->wanted |= promising_at(sample, sample->neighbours[j]) & members;
         kt_sample_want_promising(samples, sample, members);
     }
 }

@@ -68,6 +68,9 @@ ktune_status kt_samples_add(kt_samples *samples, kt_sample *sample, kt_arena *ar
 /* The least time of these members; INFINITY if none has one. */
 double kt_sample_best_us(const kt_sample *sample, kt_members members);
 
+/* The one of these members with that time, or else any. The set must not be empty. */
+size_t kt_sample_leader(const kt_sample *sample, kt_members members);
+
 /* A legal member's time over the least, minus 1. Where it has no time, this is an estimate. */
 double kt_sample_loss(const kt_sample *sample, size_t member);
 

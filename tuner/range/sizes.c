@@ -133,6 +133,21 @@ kt_sizes kt_sizes_round(const kt_sizes *sizes, const kt_box *box, int64_t factor
     return rounded;
 }
 
+bool kt_sizes_odd_multiple(kt_sizes *out, const kt_sizes *sizes, const kt_box *box, int64_t factor)
+{
+    *out = *sizes;
+    for (size_t key = 0; key < KT_MAX_KEYS; key++) {
+        const kt_span span = box->spans[key];
+        if (span.least == span.most)
+            continue;
+        if (span.step > sizes->at[key] / 4 / factor)
+            return false;
+        const int64_t unit = span.step * factor;
+        out->at[key] = ((sizes->at[key] / unit - 1) | 1) * unit;
+    }
+    return kt_box_has(box, out);
+}
+
 kt_sizes kt_box_try(const kt_box *part, const kt_box *box, size_t index)
 {
     enum { ROUNDINGS = 8 };

@@ -39,6 +39,10 @@ enum { KT_MAX_ROUNDING = 1 << 16 }; /* the largest factor that is tried to make 
 /* Move each size to the nearest multiple of `factor` steps, if the box has one. */
 kt_sizes kt_sizes_round(const kt_sizes *sizes, const kt_box *box, int64_t factor);
 
+/* Lower each size to an odd multiple of `factor` steps. False if one has under four such multiples.
+ */
+bool kt_sizes_odd_multiple(kt_sizes *out, const kt_sizes *sizes, const kt_box *box, int64_t factor);
+
 /* Try number `index` at legal sizes in a part of `box`: points of the sequence, ever rounder. */
 kt_sizes kt_box_try(const kt_box *part, const kt_box *box, size_t index);
 

@@ -42,3 +42,4 @@ verify:
 bytes: n * sizeof(type)
 flops: n
 cache: warm
+call_pattern: both
