@@ -70,7 +70,7 @@ typedef struct ktune_error {
 typedef enum ktune_match {
     KTUNE_MATCH_NONE = 0,        /* nothing is legal for the problem: the config is NULL */
     KTUNE_MATCH_EXACT = 1,       /* tuned on this GPU for exactly this problem */
-    KTUNE_MATCH_NEAREST = 2,     /* tuned on this GPU for the nearest sizes */
+    KTUNE_MATCH_NEAREST = 2,     /* tuned on this GPU for a range, or for the nearest sizes */
     KTUNE_MATCH_SIMILAR_GPU = 3, /* tuned on another GPU */
     KTUNE_MATCH_DEFAULT = 4      /* the space's default */
 } ktune_match;
@@ -125,8 +125,9 @@ KTUNE_API void ktune_table_close(ktune_table *table);
  * Return the best known config for a problem. `sizes` has one size for each `?` of the table's
  * query, in the same order. Takes no lock, allocates nothing and does no I/O.
  *
- * In order of preference, the result is this GPU's winner for these sizes, its winner for the
- * nearest sizes, the nearest winner of the most similar GPU, or the space's default config.
+ * In order of preference, the result is this GPU's winner for these sizes, the config of its range
+ * table for them, its winner for the nearest sizes, the same of the most similar GPU, another
+ * config that passed in tuning, or the space's default config.
  * The distance between two problems is the product, over their sizes, of the larger divided by the
  * smaller. If this GPU's nearest winner is at a distance of over 16, a similar GPU's nearer one is
  * preferred.
