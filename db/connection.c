@@ -134,7 +134,8 @@ static ktune_status inspect(kt_db *db, int64_t *version, ktune_error *err)
     KT_TRY(kt_sql_run(db, SQL_PLAIN("BEGIN"), err));
     KT_TRY(kt_schema_version(db, version, err));
     KT_TRY(check_length(db, err));
-    /* Not pragma_quick_check(1), which from SQLite 3.46 on takes its argument for a table's name.
+    /*
+     * Not pragma_quick_check(1), which from SQLite 3.46 on takes its argument for a table's name.
      */
     if (db->is_writer)
         KT_TRY(kt_sql_each(db, SQL_PLAIN("PRAGMA quick_check(1)"), take_check_result, db, err));
@@ -233,7 +234,8 @@ const char *kt_db_name(const kt_db *db)
 static ktune_status begin(kt_db *db, const char *statement, ktune_error *err)
 {
     KT_TRY(kt_sql_run(db, SQL_PLAIN(statement), err));
-    /* This takes a reader's lock, and notices a newer ktune that has migrated the file meanwhile.
+    /*
+     * This takes a reader's lock, and notices a newer ktune that has migrated the file meanwhile.
      */
     const ktune_status status = kt_schema_version(db, &(int64_t){0}, err);
     return status == KTUNE_OK ? KTUNE_OK : kt_db_end(db, status, err);

@@ -135,7 +135,8 @@ static ktune_status copy_row(void *context, kt_row *row)
 #define RANGE_TABLE_COLUMNS                                                                        \
     "space, gpu, " RANGE_TABLE_VALUES ", objective, words, problem, fills_gaps, origin"
 
-/* A table is kept or replaced whole, since its loss was measured for all of its regions together.
+/*
+ * A table is kept or replaced whole, since its loss was measured for all of its regions together.
  */
 /* clang-format off */
 #define RANGE_TABLE_RANK(of)                                                                       \
@@ -167,7 +168,8 @@ static ktune_status copy_tables(const merger *m, size_t *new_trials)
          " AND (?2, ?3, ?4, ifnull(?6, '')) > (recency, document, verify_hash, ifnull(path, ''))",
          .foreign_keys = {&spaces}},
 
-        /* A revision fixes the sources' texts, but not their names, which the document must match.
+        /*
+         * A revision fixes the sources' texts, but not their names, which the document must match.
          */
         {m,
          "SELECT space, position, sources.name, text, document FROM sources JOIN spaces ON id = "
@@ -176,7 +178,8 @@ static ktune_status copy_tables(const merger *m, size_t *new_trials)
          " SELECT ?1, ?2, ?3, ?4 FROM spaces WHERE id = ?1 AND document = ?5",
          .foreign_keys = {&spaces}},
 
-        /* Copies of a run differ only in how far it had got, and its marks only grow at their end.
+        /*
+         * Copies of a run differ only in how far it had got, and its marks only grow at their end.
          */
         {m,
          level < 2   ? SELECT_RUNS("NULL, NULL, NULL")

@@ -3,7 +3,8 @@
 #include <inttypes.h>
 #include <math.h>
 
-/* A cell meets the target if it has this share of CUB's speed, or is no further behind than this.
+/*
+ * A cell meets the target if it has this share of CUB's speed, or is no further behind than this.
  */
 #define TARGET_RATIO 0.98
 #define TOLERANCE_US 0.1

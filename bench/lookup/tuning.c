@@ -1,4 +1,5 @@
 /* The benchmark's databases. */
+#include <assert.h>
 #include <math.h>
 #include <string.h>
 
@@ -120,6 +121,7 @@ static ktune_status divide(kt_regions *out, writer *w, kt_point *point, kt_box b
         return choose_config(&out->items[out->count++].config, point, w, arena);
     }
     kt_box upper = box;
+    assert(w->tuning->size_count > 0);
     const size_t key = 1 + depth % w->tuning->size_count;
     const double ratio = (double)box.spans[key].most / (double)box.spans[key].least;
     box.spans[key].most = (int64_t)((double)box.spans[key].least *

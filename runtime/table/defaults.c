@@ -1,4 +1,5 @@
-/* A table's defaults: those that the space lists, or else its configs in order, as far as needed.
+/*
+ * A table's defaults: those that the space lists, or else its configs in order, as far as needed.
  */
 #include "runtime/table/loader.h"
 

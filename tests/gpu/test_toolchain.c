@@ -1,4 +1,5 @@
-/* Finding CUDA in each of its layouts, as `tune doctor` shows it. The installations are mock-ups.
+/*
+ * Finding CUDA in each of its layouts, as `tune doctor` shows it. The installations are mock-ups.
  */
 #include "tests/support/tuning.h"
 

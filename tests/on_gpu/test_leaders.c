@@ -1,4 +1,5 @@
-/* What only a real GPU shows of the checks on leaders: its own races, and the order of its atomics.
+/*
+ * What only a real GPU shows of the checks on leaders: its own races, and the order of its atomics.
  */
 #include "base/util/clock.h"
 #include "tests/support/tuning.h"

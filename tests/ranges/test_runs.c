@@ -54,7 +54,7 @@ static void an_interrupted_range_resumes_from_its_trials(void **state)
            " kill -TERM $tuner; wait $tuner");
     assert_json(stopped, "unfinished.0.reason", "interrupted");
     assert_string_equal(test_sql("SELECT count(*) FROM range_tables"), "0");
-    const double stored = atof(test_sql("SELECT count(*) FROM trials"));
+    const double stored = strtod(test_sql("SELECT count(*) FROM trials"), NULL);
     const test_output resumed = test_expect(0, TUNE);
     assert_true(stored > 30 && test_json_number(resumed, "range_tables.0.reused") > 0.9 * stored);
 }

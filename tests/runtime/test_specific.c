@@ -37,7 +37,8 @@ static const char *answers(const char *options, const char *source, size_t winne
     return all;
 }
 
-/* Each pair is a GPU's block for a type that was tuned, and for one that was not. 0 is no answer.
+/*
+ * Each pair is a GPU's block for a type that was tuned, and for one that was not. 0 is no answer.
  */
 static void lookups_keep_to_the_gpus_that_can_run_the_code(void **state)
 {

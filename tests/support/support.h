@@ -42,7 +42,8 @@ const char *test_format(const char *format, ...) KT_PRINTF(1);
  */
 const char *test_path(const char *name);
 
-/* A file of the project, such as "spaces/reduce.yaml". Unlike SOURCE_DIR, it works once installed.
+/*
+ * A file of the project, such as "spaces/reduce.yaml". Unlike SOURCE_DIR, it works once installed.
  */
 const char *test_source_path(const char *name);
 

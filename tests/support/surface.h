@@ -17,6 +17,6 @@ typedef struct test_loss {
 } test_loss;
 
 /* What lookups in $KTUNE_DB lose at seeded log-uniform sizes in a range, such as "n=1..2^20". */
-test_loss test_measure_loss(const kt_space *space, const char *range);
+test_loss test_measure_loss(const kt_space *space, const char *text);
 
 #endif

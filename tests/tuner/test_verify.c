@@ -1,4 +1,5 @@
-/* Verification that could give the wrong verdict. on_gpu/test_faults.c has the faults themselves.
+/*
+ * Verification that could give the wrong verdict. on_gpu/test_faults.c has the faults themselves.
  */
 #include "tests/support/tuning.h"
 

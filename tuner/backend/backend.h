@@ -44,7 +44,8 @@ typedef struct kt_backend_calls {
     ktune_status (*collect)(kt_backend *backend, kt_choice *config, kt_result *result, bool *found,
                             ktune_error *err);
 
-    /* Optional. Whether trying the whole domain would take under `seconds`, by the trials so far.
+    /*
+     * Optional. Whether trying the whole domain would take under `seconds`, by the trials so far.
      */
     ktune_status (*can_exhaust)(kt_backend *backend, bool *out, const kt_domain *domain,
                                 double seconds, ktune_error *err);
@@ -62,7 +63,8 @@ typedef struct kt_backend_calls {
     ktune_status (*sanitize)(kt_backend *backend, kt_result *results, const kt_point *points,
                              size_t count, kt_arena *arena, ktune_error *err);
 
-    /* Optional. The point's code, if it has any, and its program's key. Valid until the next call.
+    /*
+     * Optional. The point's code, if it has any, and its program's key. Valid until the next call.
      */
     ktune_status (*get_code)(kt_backend *backend, kt_code *out, uint64_t *key,
                              const kt_point *point, ktune_error *err);

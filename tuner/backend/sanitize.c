@@ -42,7 +42,8 @@ static bool resize(const sanitizer *s, kt_point *point, size_t key, int64_t divi
     return true;
 }
 
-/* One call at a size that is quick to check, and one just below it, where the last tile is partial.
+/*
+ * One call at a size that is quick to check, and one just below it, where the last tile is partial.
  */
 static void plan_jobs(const sanitizer *s, kt_job *jobs, kt_point point)
 {

@@ -1,4 +1,5 @@
-/* Checking finalists under compute-sanitizer, which sees faults that give the right result by luck.
+/*
+ * Checking finalists under compute-sanitizer, which sees faults that give the right result by luck.
  */
 #ifndef KT_TUNER_BACKEND_SANITIZE_H
 #define KT_TUNER_BACKEND_SANITIZE_H

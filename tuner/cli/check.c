@@ -224,7 +224,8 @@ static bool fail_alike(const compilation *a, const compilation *b)
            strncmp(a->build->result.detail, b->build->result.detail, heading_length(a)) == 0;
 }
 
-/* A log is headed by its first error, perhaps with advice, and then starts with that error again.
+/*
+ * A log is headed by its first error, perhaps with advice, and then starts with that error again.
  */
 static void report_failure(const checker *c, const compilation *failed)
 {

@@ -109,7 +109,8 @@ static ktune_status try_compiler(const chooser *c, attempt *out, const kt_repres
     return KTUNE_OK;
 }
 
-/* Of an error at `dir/file.cu(12)` or `dir/file.cu:12:5`: "file.cu", 12, and what follows "error".
+/*
+ * Of an error at `dir/file.cu(12)` or `dir/file.cu:12:5`: "file.cu", 12, and what follows "error".
  */
 typedef struct diagnostic {
     char file[256];

@@ -1,4 +1,5 @@
-/* The nvcc back end, for sources that NVRTC cannot take. It starts programs, so only `tune` has it.
+/*
+ * The nvcc back end, for sources that NVRTC cannot take. It starts programs, so only `tune` has it.
  */
 #ifndef KT_TUNER_COMPILE_NVCC_H
 #define KT_TUNER_COMPILE_NVCC_H

@@ -95,7 +95,8 @@ static void add_pre_include(kt_text *out, const kt_source_tree *tree, const char
     kt_text_printf(out, "#include <%s>\n", name);
 }
 
-/* If the source sets a tuned macro itself, every config is the same code. To GCC that is a warning.
+/*
+ * If the source sets a tuned macro itself, every config is the same code. To GCC that is a warning.
  */
 static void add_macro_checks(kt_text *out, const kt_program *program)
 {
@@ -116,7 +117,8 @@ static void add_macro_checks(kt_text *out, const kt_program *program)
     }
 }
 
-/* nvcc has no nvrtcGetLoweredName(). An address instantiates a kernel, and the PTX then names it.
+/*
+ * nvcc has no nvrtcGetLoweredName(). An address instantiates a kernel, and the PTX then names it.
  */
 static void add_addresses(kt_text *out, const kt_batch *batch)
 {

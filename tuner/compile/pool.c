@@ -160,7 +160,8 @@ static ktune_status fetch_or_enqueue(kt_pool *pool, kt_compile_task *task, ktune
     return KTUNE_OK;
 }
 
-/* Of a program or a family. While the compiler is being chosen, the pool has both compilers' work.
+/*
+ * Of a program or a family. While the compiler is being chosen, the pool has both compilers' work.
  */
 static uint64_t key_in_pool(const kt_pool *pool, const kt_program *program, uint64_t hash)
 {

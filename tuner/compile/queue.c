@@ -18,7 +18,8 @@ static size_t least(size_t a, size_t b)
     return a < b ? a : b;
 }
 
-/* Large batches share the compiler's start-up; towards the end, small ones keep every process busy.
+/*
+ * Large batches share the compiler's start-up; towards the end, small ones keep every process busy.
  */
 static void gather_batch(kt_compile_queue *queue, kt_compiler *p, size_t share)
 {

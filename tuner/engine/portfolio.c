@@ -3,10 +3,8 @@
 
 #include <math.h>
 
-#define MIN_GAIN 0.01 /* a search that gains less may have found only noise */
-#define RUNNER_UP_RATIO                                                                            \
-    1.03 /* a winner often sits at the edge of a cliff, and the next may not                       \
-          */
+#define MIN_GAIN 0.01        /* a search that gains less may have found only noise */
+#define RUNNER_UP_RATIO 1.03 /* a winner often sits at the edge of a cliff; the next may not */
 
 kt_point kt_range_point(const kt_range_tuning *r, const kt_sizes *sizes, const kt_choice *config)
 {

@@ -88,7 +88,8 @@ static ktune_status time_rivals(kt_range_tuning *r, kt_sample *sample)
     return kt_sample_measure(r, sample, rivals, count);
 }
 
-/* The least of many noisy times is too low, so the fastest config and the answer are timed again.
+/*
+ * The least of many noisy times is too low, so the fastest config and the answer are timed again.
  */
 static ktune_status measure_loss(double *out, kt_range_tuning *r, kt_sample *sample,
                                  const kt_choice *answer)

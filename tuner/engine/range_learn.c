@@ -344,7 +344,8 @@ static double seconds_for_search(const learner *l)
     return SEARCH_SHARE * (l->r->deadline - l->r->began) / (double)(l->first_searches + 2);
 }
 
-/* Look for better configs at a sample. The members are timed there first, to tell what is gained.
+/*
+ * Look for better configs at a sample. The members are timed there first, to tell what is gained.
  */
 static ktune_status improve(learner *l, kt_sample *sample, kt_effort effort)
 {

@@ -14,8 +14,7 @@ enum {
 };
 
 #define DESCENT_GAIN 1.02 /* of a step, for another to follow */
-#define LEAST_US                                                                                   \
-    1e-3 /* a launch whose steps are all skipped takes no time, but losses are ratios */
+#define LEAST_US 1e-3     /* a launch whose steps are all skipped takes no time to divide by */
 
 /* While it is open, the task has the sample's trials. */
 typedef struct visit {

@@ -12,9 +12,7 @@
 
 enum { MAX_FINALISTS = 12 };
 
-#define FINALIST_RATIO                                                                             \
-    1.08 /* a trial's time is never so far off that a slower one could be best                     \
-          */
+#define FINALIST_RATIO 1.08 /* no trial is so far off that a slower one could be best */
 
 typedef struct selector {
     kt_tuning *t;
@@ -156,7 +154,8 @@ static ktune_status choose_finalists(selector *s, size_t first_rank)
     return KTUNE_OK;
 }
 
-/* Every config with the same launch is unsafe too. A stored winner goes, even if none replaces it.
+/*
+ * Every config with the same launch is unsafe too. A stored winner goes, even if none replaces it.
  */
 static ktune_status reject_unsafe(selector *s, size_t finalist, const kt_result *result)
 {

@@ -86,7 +86,8 @@ extern const char *const kt_strategy_names[];
  */
 ktune_status kt_session_run(kt_session *session, const kt_problems *problems, ktune_error *err);
 
-/* Make a run store what it has and return. Any thread may call this, and so may a signal handler.
+/*
+ * Make a run store what it has and return. Any thread may call this, and so may a signal handler.
  */
 static inline void kt_session_stop(kt_session *session)
 {

@@ -114,7 +114,8 @@ static void *exit_at_hang_up(void *unused)
 
 int kt_child_init(const char *role)
 {
-    /* PR_SET_PDEATHSIG would not do: it follows one thread of the parent, and not past a wrapper.
+    /*
+     * PR_SET_PDEATHSIG would not do: it follows one thread of the parent, and not past a wrapper.
      */
     pthread_t watcher;
     if (pthread_create(&watcher, NULL, exit_at_hang_up, NULL) == 0)

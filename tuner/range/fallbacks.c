@@ -131,7 +131,7 @@ static void keep_needed(finder *f)
 {
     size_t kept = 0;
     size_t fallback_count = 0;
-    qsort((void *)f->options, f->count, sizeof *f->options, compare_options);
+    qsort((void *)f->options, f->count, sizeof(option *), compare_options);
     for (size_t i = 0; i < f->count && kept < MAX_NEEDED; i++) {
         if (is_covered(f, f->options[i], kept))
             continue;

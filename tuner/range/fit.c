@@ -71,7 +71,7 @@ static int compare_along(const void *left, const void *right, void *key)
 
 static void sort_along(row **rows, size_t count, size_t key)
 {
-    qsort_r((void *)rows, count, sizeof *rows, compare_along, &key);
+    qsort_r((void *)rows, count, sizeof(row *), compare_along, &key);
 }
 
 /* Where a member is illegal, the row stays with the answer that it has. */
@@ -294,7 +294,8 @@ static double add_row(totals *t, const fitter *f, const row *r)
     return after - before;
 }
 
-/* With several, one cut is made at a time: thin slices would leave too few rows for the other axes.
+/*
+ * With several, one cut is made at a time: thin slices would leave too few rows for the other axes.
  */
 static void find_one_cut(cutting *out, const fitter *f, row *const *rows, size_t count)
 {
@@ -341,7 +342,8 @@ static ktune_status add_leaves(fitter *f, const kt_box *box, const member_list *
     return KTUNE_OK;
 }
 
-/* Rows at which a member is illegal say nothing of it, so there the enclosing box's choice holds.
+/*
+ * Rows at which a member is illegal say nothing of it, so there the enclosing box's choice holds.
  */
 static member_list inherit(member_list own, const member_list *outer, row *const *rows,
                            size_t count)

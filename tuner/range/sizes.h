@@ -39,7 +39,8 @@ enum { KT_MAX_ROUNDING = 1 << 16 }; /* the largest factor that is tried to make 
 /* Move each size to the nearest multiple of `factor` steps, if the box has one. */
 kt_sizes kt_sizes_round(const kt_sizes *sizes, const kt_box *box, int64_t factor);
 
-/* Lower each size to an odd multiple of `factor` steps. False if one has under four such multiples.
+/*
+ * Lower each size to an odd multiple of `factor` steps. False if one has under four such multiples.
  */
 bool kt_sizes_odd_multiple(kt_sizes *out, const kt_sizes *sizes, const kt_box *box, int64_t factor);
 
@@ -49,7 +50,8 @@ kt_sizes kt_box_try(const kt_box *part, const kt_box *box, size_t index);
 /* The number from `least` to `most` with the most trailing zero bits. Cliffs lie at such sizes. */
 int64_t kt_roundest(int64_t least, int64_t most);
 
-/* A multiple of `step` at which to bisect the gap between two others. False if they are adjacent.
+/*
+ * A multiple of `step` at which to bisect the gap between two others. False if they are adjacent.
  */
 bool kt_size_bisect(int64_t *out, int64_t below, int64_t above, int64_t step);
 

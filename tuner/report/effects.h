@@ -19,7 +19,8 @@ typedef struct kt_observations {
     bool is_complete; /* every legal config is there */
 } kt_observations;
 
-/* A value that was tried or, for a param with many, a run of neighbours. Ratios are 0 if unknown.
+/*
+ * A value that was tried or, for a param with many, a run of neighbours. Ratios are 0 if unknown.
  */
 typedef struct kt_level {
     const char *label;

@@ -107,7 +107,7 @@ static ktune_status read_times(kt_range_analysis *a, kt_db *db, ktune_error *err
             KT_TRY(take_series(&c, all[count]));
     }
     if (a->size_count > 1)
-        qsort((void *)a->sizes, a->size_count, sizeof *a->sizes, compare_sizes);
+        qsort((void *)a->sizes, a->size_count, sizeof(kt_timed_size *), compare_sizes);
     return KTUNE_OK;
 }
 

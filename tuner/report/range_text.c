@@ -18,8 +18,9 @@ typedef struct writer {
 
 static char letter_of(size_t config)
 {
-    static const char letters[] = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789";
-    return config < sizeof letters - 1 ? letters[config] : '?';
+    static const char letters[] = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789?";
+    const size_t last = sizeof letters - 2;
+    return letters[config < last ? config : last];
 }
 
 /* NULL stands for memory that ran out. */

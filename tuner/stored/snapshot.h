@@ -1,4 +1,5 @@
-/* Winners and range tables with their spaces and GPUs: what lies between a database and an export.
+/*
+ * Winners and range tables with their spaces and GPUs: what lies between a database and an export.
  */
 #ifndef KT_TUNER_STORED_SNAPSHOT_H
 #define KT_TUNER_STORED_SNAPSHOT_H
@@ -32,7 +33,8 @@ ktune_status kt_snapshot_read_tables(kt_snapshot *out, kt_db *db, const char *sp
 /* Add it all as imported, and make its revisions the newest. What was replayed stays so. */
 ktune_status kt_snapshot_import(const kt_snapshot *snapshot, kt_db *db, ktune_error *err);
 
-/* Add a winner at `point`, which gives `row` its strings, problem and config. Sort after the last.
+/*
+ * Add a winner at `point`, which gives `row` its strings, problem and config. Sort after the last.
  */
 ktune_status kt_snapshot_add(kt_snapshot *snapshot, size_t space_index, const kt_gpu *gpu,
                              const kt_point *point, const kt_winner_row *row, kt_arena *arena,

@@ -11,7 +11,8 @@
 #include "tuner/worker/timer.h"
 #include "tuner/worker/verify.h"
 
-/* The limits of a timed graph: its calls, the bytes of all their copies of the data, and its time.
+/*
+ * The limits of a timed graph: its calls, the bytes of all their copies of the data, and its time.
  */
 static const struct {
     double calls;

@@ -19,7 +19,8 @@ typedef struct kt_timer {
 ktune_status kt_timer_open(kt_timer *out, ktune_error *err);
 void kt_timer_close(kt_timer *timer);
 
-/* Queue one plain call on the first copy. Its time can be read once the stream has been waited on.
+/*
+ * Queue one plain call on the first copy. Its time can be read once the stream has been waited on.
  */
 ktune_status kt_timer_call(const kt_timer *timer, const kt_buffers *buffers,
                            const kt_runnable *runnable, ktune_error *err);
@@ -32,12 +33,14 @@ typedef struct kt_timing_job {
     double deadline; /* no sample is begun that would end after it */
 } kt_timing_job;
 
-/* Take the samples: fewer if `best_us` is clearly faster. The buffers keep the last one's outputs.
+/*
+ * Take the samples: fewer if `best_us` is clearly faster. The buffers keep the last one's outputs.
  */
 ktune_status kt_timer_sample(kt_timer *timer, kt_buffers *buffers, const kt_runnable *runnable,
                              kt_timing_job timing, kt_measurement *measurement, ktune_error *err);
 
-/* Whether to take the plain call's time: it is far too slow to win, or there is no time for more.
+/*
+ * Whether to take the plain call's time: it is far too slow to win, or there is no time for more.
  */
 bool kt_timing_is_needless(kt_timing_job timing);
 

@@ -48,7 +48,8 @@ static bool has_reference(const checker *c)
     return c->buffers->space->reference_kind != KT_REFERENCE_DEFAULT;
 }
 
-/* A config that stands in for a reference may owe its NaN to a stray read, unless it had no data.
+/*
+ * A config that stands in for a reference may owe its NaN to a stray read, unless it had no data.
  */
 static ktune_status make_comparison(const checker *c, kt_compare_job *out, const kt_buffer *output)
 {

@@ -30,9 +30,11 @@ static ktune_status read_end(kt_reader *r, kt_formula *out, kt_point *point, con
 
 static ktune_status read_step(kt_reader *r, int64_t *out, const kt_node *node)
 {
-    kt_value value = kt_int(1);
-    if (node)
-        KT_TRY(kt_read_value(r, &value, node));
+    kt_value value;
+    *out = 1;
+    if (!node)
+        return KTUNE_OK;
+    KT_TRY(kt_read_value(r, &value, node));
     if (value.kind == KT_BOOL || !kt_value_to_int(out, &value) || *out < 1)
         return kt_fail_at(r->err, node->place, "'multiple_of' must be a whole number above 0");
     return KTUNE_OK;
