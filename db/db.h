@@ -301,6 +301,7 @@ typedef struct kt_range_table_row {
     uint64_t settled_hash; /* of the domain and the winners that it was made for; or 0 */
     bool is_provisional;
     kt_loss loss;
+    int64_t winner_count; /* the winners whose gaps it fills */
     kt_call_pattern call_pattern;
     unsigned run_marks; /* set by reading; writing ignores it */
 } kt_range_table_row;
@@ -331,7 +332,7 @@ ktune_status kt_db_get_code(kt_db *db, kt_code *out, uint64_t key, int cc, kt_ar
  */
 ktune_status kt_db_merge(kt_db *into, kt_db *from, size_t *new_trials, ktune_error *err);
 
-/* Remove winners and range tables that compute-sanitizer has rejected: a merge may restore one. */
+/* Remove winners and range tables with a config that compute-sanitizer has rejected. */
 ktune_status kt_db_drop_unsafe_winners(kt_db *db, ktune_error *err);
 
 typedef enum kt_shard_state { KT_SHARD_MISSING, KT_SHARD_BEGUN, KT_SHARD_FINISHED } kt_shard_state;

@@ -59,7 +59,7 @@ static ktune_status copy_winners(const copier *c, int64_t from)
 
 #define KEPT_TABLE_COLUMNS                                                                         \
     "objective, words, gpu, problem, fills_gaps, origin, regions, run, trial_count, settled_hash," \
-    " is_provisional, held_out_sizes, mean_loss, worst_loss, call_pattern"
+    " is_provisional, held_out_sizes, mean_loss, worst_loss, winner_count, call_pattern"
 
 /* As with winners, a table stays behind if one of its configs has since been found unsafe. */
 static ktune_status copy_range_tables(const copier *c, int64_t from)

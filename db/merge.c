@@ -131,7 +131,7 @@ static ktune_status copy_row(void *context, kt_row *row)
 
 #define RANGE_TABLE_VALUES                                                                         \
     "run, regions, verify_hash, trial_count, settled_hash, is_provisional, held_out_sizes,"        \
-    " mean_loss, worst_loss, call_pattern"
+    " mean_loss, worst_loss, winner_count, call_pattern"
 #define RANGE_TABLE_COLUMNS                                                                        \
     "space, gpu, " RANGE_TABLE_VALUES ", objective, words, problem, fills_gaps, origin"
 
@@ -209,9 +209,9 @@ static ktune_status copy_tables(const merger *m, size_t *new_trials)
 
         {m, level < 3 ? "SELECT 1 WHERE 0" : "SELECT " RANGE_TABLE_COLUMNS " FROM range_tables",
          "INSERT INTO range_tables (" RANGE_TABLE_COLUMNS ")"
-         " VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)"
+         " VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)"
          " ON CONFLICT (" KT_SQL_RANGE_TABLE_KEY ") DO UPDATE"
-         " SET (" RANGE_TABLE_VALUES ") = (?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10, ?11, ?12)"
+         " SET (" RANGE_TABLE_VALUES ") = (?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10, ?11, ?12, ?13)"
          " WHERE " RANGE_TABLE_RANK("excluded") ">" RANGE_TABLE_RANK("range_tables"),
          .foreign_keys = {&spaces, &gpus, &runs}},
 

@@ -4,7 +4,7 @@
 #define KEY_COLUMNS "space, words, gpu, problem, fills_gaps, origin"
 #define COLUMNS                                                                                    \
     KEY_COLUMNS ", regions, run, verify_hash, trial_count, settled_hash, is_provisional,"          \
-                " held_out_sizes, mean_loss, worst_loss, call_pattern"
+                " held_out_sizes, mean_loss, worst_loss, winner_count, call_pattern"
 
 #define KEY_OF(table)                                                                              \
     SQL_INT((table)->space), SQL_TEXT((table)->strings), SQL_INT((table)->gpu),                    \
@@ -14,11 +14,11 @@ ktune_status kt_db_put_range_table(kt_db *db, const kt_range_table_row *table, k
 {
     const kt_sql replace = SQL(
         "REPLACE INTO range_tables (" COLUMNS ")"
-        " VALUES (?, ?, ?, ?, ?, ?, ?, nullif(?, 0), ?, ?, ?, ?, ?, ?, ?, ?)",
+        " VALUES (?, ?, ?, ?, ?, ?, ?, nullif(?, 0), ?, ?, ?, ?, ?, ?, ?, ?, ?)",
         KEY_OF(table), SQL_TEXT(table->regions), SQL_INT(table->run), SQL_HASH(table->verify_hash),
         SQL_INT(table->trial_count), SQL_HASH(table->settled_hash), SQL_INT(table->is_provisional),
         SQL_INT(table->loss.sizes), SQL_REAL(table->loss.mean), SQL_REAL(table->loss.worst),
-        SQL_CALL_PATTERN(table->call_pattern));
+        SQL_INT(table->winner_count), SQL_CALL_PATTERN(table->call_pattern));
     return kt_sql_run(db, replace, err);
 }
 
@@ -48,6 +48,7 @@ static ktune_status read_table(void *out, kt_row *row)
         HELD_OUT_SIZES,
         MEAN_LOSS,
         WORST_LOSS,
+        WINNER_COUNT,
         CALL_PATTERN,
         RUN_MARKS
     };
@@ -66,6 +67,7 @@ static ktune_status read_table(void *out, kt_row *row)
         .is_provisional = kt_row_int(row, IS_PROVISIONAL) != 0,
         .loss = {kt_row_int(row, HELD_OUT_SIZES), kt_row_real(row, MEAN_LOSS),
                  kt_row_real(row, WORST_LOSS)},
+        .winner_count = kt_row_int(row, WINNER_COUNT),
         .call_pattern = kt_row_call_pattern(row, CALL_PATTERN),
         .run_marks = kt_marks_find(kt_row_optional_text(row, RUN_MARKS)),
     };

@@ -139,6 +139,7 @@ static const char level_3[] =
     "  held_out_sizes INTEGER NOT NULL,\n"
     "  mean_loss REAL NOT NULL,\n"
     "  worst_loss REAL NOT NULL,\n"
+    "  winner_count INTEGER NOT NULL,\n"
     "  call_pattern TEXT,\n"
     "  PRIMARY KEY (objective, space, words, gpu, problem, fills_gaps, origin));"
     "ALTER TABLE runs ADD COLUMN call_pattern TEXT;"

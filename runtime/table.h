@@ -20,7 +20,8 @@ typedef struct kt_table_range {
     bool fills_gaps;
     uint64_t verify_hash;
     kt_call_pattern call_pattern;
-    size_t number; /* in the order of reading */
+    size_t number;        /* in the order of reading */
+    int64_t winner_count; /* if it fills gaps: of the winners that it was made for */
 
     /* Its regions but for the fallbacks, which follow each other by rank: */
     const struct kt_table_winner *regions;

@@ -95,10 +95,10 @@ typedef struct kt_ratio {
 
 /* One GPU's winners, or one range table's regions, that agree in every size that is fixed. */
 typedef struct kt_group {
-    kt_match match;     /* the best kind of match that it can give */
-    double near_enough; /* no later group is searched if the answer so far is this near */
-    uint64_t unless_at; /* unless the sizes are in this Bloom filter of its GPU's later winners */
-    kt_ratio offset;    /* the distance in the fixed sizes */
+    kt_match match;       /* the best kind of match that it can give */
+    double near_enough;   /* no later group is searched if the answer so far is this near */
+    uint64_t later_sizes; /* unless this Bloom filter of its GPU's later winners has the sizes */
+    kt_ratio offset;      /* the distance in the fixed sizes */
     size_t row_count;
     const kt_match_row *rows;
     const int64_t *sizes; /* for each row, one for each axis: a region's largest */
@@ -446,8 +446,8 @@ static inline kt_answer kt_match_sizes(const kt_matcher *matcher, const int64_t 
         best = is_line ? kt_line_search(matcher, group, sizes, best)
                        : kt_tree_search(matcher, group, sizes, best);
         if (best.distance <= group->near_enough &&
-            (group->unless_at == 0 ||
-             (group->unless_at & kt_sizes_bit(sizes, matcher->axis_count)) == 0))
+            (group->later_sizes == 0 ||
+             (group->later_sizes & kt_sizes_bit(sizes, matcher->axis_count)) == 0))
             break;
     }
     return best.answer.row ? best.answer : kt_default_answer(matcher, sizes);

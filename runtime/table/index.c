@@ -397,7 +397,7 @@ ktune_status kt_index_winners(kt_loader *loader)
         kt_group *group = &groups[table->matcher.group_count++];
         group->near_enough = end < count ? near_enough(members[first], members[end]) : 1;
         if (members[first]->region)
-            group->unless_at =
+            group->later_sizes =
                 filter_exact_sizes(&x, members + end, count - end, members[first]->gpu);
         group->row_count = end - first;
         KT_TRY(make_group(group, &x, members + first));

@@ -236,7 +236,8 @@ static ktune_status read_range_table(reader *r, const kt_range_table_row *row)
     *range = (kt_table_range){.fills_gaps = row->fills_gaps,
                               .verify_hash = row->verify_hash,
                               .call_pattern = row->call_pattern,
-                              .number = r->range_count++};
+                              .number = r->range_count++,
+                              .winner_count = row->winner_count};
     KT_TRY(kt_range_parse(&range->range, table->space, row->problem, &table->arena, err));
     KT_TRY(
         kt_regions_parse(&regions, row->regions, &range->range, table->space, &table->arena, err));
@@ -334,6 +335,28 @@ static ktune_status add_to_range(ktune_table *table, kt_table_winner *region, kt
     return KTUNE_OK;
 }
 
+static bool lies_in(const kt_table_winner *winner, const kt_box *box, size_t key_count)
+{
+    for (size_t key = 0; key < key_count; key++)
+        if (winner->sizes[key] < box->spans[key].least || winner->sizes[key] > box->spans[key].most)
+            return false;
+    return true;
+}
+
+/*
+ * Whether a table that fills gaps would hide winners that it was not made for, such as shipped or
+ * merged ones. Its GPU's winners come before its regions by rank, so the table has them all by now.
+ */
+static bool hides_winners(const ktune_table *table, const draft *region)
+{
+    const kt_table_range *range = region->winner.range;
+    int64_t count = 0;
+    for (const kt_table_winner *w = table->winners; w < table->winners + table->winner_count; w++)
+        count += !w->region && w->gpu == region->winner.gpu &&
+                 lies_in(w, &range->range.box, region->key_count);
+    return count > range->winner_count;
+}
+
 /* A GPU has one winner for a problem: the first by rank, even if that is legal at no size. */
 static ktune_status add_winner(reader *r, const draft *next)
 {
@@ -383,8 +406,15 @@ ktune_status kt_load_winners(kt_loader *loader, const kt_catalog *catalog)
     if (r->draft_count > 1)
         qsort((void *)r->drafts, r->draft_count, sizeof(draft *), compare_ranks);
     KT_TRY(KT_NEW(table->winners, r->draft_count, &table->arena, loader->err));
-    for (size_t i = 0; i < r->draft_count; i++)
-        KT_TRY(add_winner(r, r->drafts[i]));
+    bool is_left_out = false;
+    for (size_t i = 0; i < r->draft_count; i++) {
+        const kt_table_winner *next = &r->drafts[i]->winner;
+        if (i == 0 || next->range != r->drafts[i - 1]->winner.range)
+            is_left_out =
+                next->range && next->range->fills_gaps && hides_winners(table, r->drafts[i]);
+        if (!is_left_out || kt_is_fallback(next))
+            KT_TRY(add_winner(r, r->drafts[i]));
+    }
     return KTUNE_OK;
 }
 

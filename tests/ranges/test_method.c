@@ -154,6 +154,45 @@ static void a_check_finds_an_overflow_at_the_end_of_a_range(void **state)
     assert_contains(test_expect(2, "tune check --space scripted.yaml").err, "n=2^32");
 }
 
+static void sizes_that_take_too_long_cost_a_few_trials_and_no_config(void **state)
+{
+    (void)state;
+    test_surface(
+        "problem: {n: {range: [1024, 2^24]}}\nparams: {block: [64, 128, 256, 512]}\n"
+        "let: {fault: '\"right\"', shared: 0, micros: '(10 if (n <= 5120) == (block == 64)\n"
+        "      else 11) * (1e5 if n > 2^21 else 1)'}");
+    /* The reference has the same time, so only it is made quick. */
+    test_expect(0, "sed -i 's/^    args: .count, time/    args: [count, one/; s/^args:/&\\n  one: "
+                   "{type: f32, value: 1}/' scripted.yaml");
+    const test_output run = test_expect(0, "FAKE_CUDA_WATCHDOG_US=100000 " TUNE);
+    assert_contains(run.err, "exceed --timeout");
+    assert_json(run, "range_tables.0.configs", "2");
+    assert_in_range(test_json_number(run, "failures.timed-out.count"), 2, 12);
+}
+
+static void a_config_need_not_be_legal_at_the_end_of_its_region(void **state)
+{
+    (void)state;
+    test_surface("problem: {n: {range: [1024, 2^40]}}\nparams: {each: [4096, 1]}\n"
+                 "let: {fault: '\"right\"', micros: 10 if each == 1 else 15}\n"
+                 "launch: {kernel: 'scripted<{fault}>', grid: 'n // each + 1', block: 32,\n"
+                 "         args: [count, time, x, y, ticket, spare]}");
+    test_expect(0, TUNE);
+    assert_string_equal(best("n=2^20", "config.each"), "1");
+    assert_string_equal(best("n=2^40", "config.each"), "4096");
+}
+
+static void a_config_that_failed_when_one_size_was_tuned_serves_nowhere(void **state)
+{
+    (void)state;
+    test_scripted_space("problem: {n: {range: [2, 2^12]}}\nparams: {block: [64, 128]}\n"
+                        "launch: {kernel: 'scripted<right>', grid: 1, block: block,"
+                        " when: n != 1234 or block != 128,"
+                        " args: [count, time, x, y, ticket, spare]}");
+    test_expect(0, TUNE " --problem n=1234");
+    assert_json(test_expect(0, TUNE), "range_tables.0.regions.0.config.block", "64");
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -167,6 +206,9 @@ int main(void)
         TUNING_TEST(a_range_that_cannot_be_served_says_why),
         TUNING_TEST(sizes_that_do_not_fit_in_memory_are_served_by_the_largest_that_do),
         TUNING_TEST(a_check_finds_an_overflow_at_the_end_of_a_range),
+        TUNING_TEST(sizes_that_take_too_long_cost_a_few_trials_and_no_config),
+        TUNING_TEST(a_config_need_not_be_legal_at_the_end_of_its_region),
+        TUNING_TEST(a_config_that_failed_when_one_size_was_tuned_serves_nowhere),
     };
     test_use_fake_gpu();
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -20,6 +20,7 @@ static void store_table(kt_db *db, int64_t space_id, const kt_space *space,
                               .strings = "",
                               .problem = kt_range_key(&table->range, space, &test_arena),
                               .fills_gaps = table->fills_gaps,
+                              .winner_count = INT32_MAX,
                               .regions = kt_regions_format(&table->regions, space, &test_arena)};
     assert_ok(kt_db_put_gpu(db, &row.gpu, &gpu, &test_err));
     assert_ok(kt_db_put_range_table(db, &row, &test_err));

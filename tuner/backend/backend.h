@@ -64,7 +64,8 @@ typedef struct kt_backend_calls {
                              size_t count, kt_arena *arena, ktune_error *err);
 
     /*
-     * Optional. The point's code, if it has any, and its program's key. Valid until the next call.
+     * Optional. The point's code, if it has any, and its program's key. The config need not be
+     * legal at the point's sizes. The code is valid until the next call.
      */
     ktune_status (*get_code)(kt_backend *backend, kt_code *out, uint64_t *key,
                              const kt_point *point, ktune_error *err);

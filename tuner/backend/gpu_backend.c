@@ -357,7 +357,8 @@ static ktune_status get_code(kt_backend *backend, kt_code *out, uint64_t *key,
 {
     gpu_backend *g = (gpu_backend *)backend;
     kt_recipe recipe;
-    KT_TRY(make_recipe(&recipe, backend->space, point, &g->search_arena, err));
+    KT_TRY(kt_recipe_prepare(&recipe, backend->space, &backend->space->launch, point,
+                             &g->search_arena, err));
     *key = recipe.program.key;
     return recipe.program.kernels.count > 0 ? kt_pool_obtain(g->pool, out, &recipe.program, err)
                                             : KTUNE_OK;

@@ -54,6 +54,20 @@ static void remove_member(kt_range_tuning *r, size_t member)
     }
 }
 
+ktune_status kt_portfolio_ban_known_defects(kt_range_tuning *r)
+{
+    for (size_t i = 0; i < r->task->trials_count; i++) {
+        const kt_sized_trials *at = r->task->trials[i];
+        for (size_t j = 0; j < at->trials.count && kt_box_has(&r->samples.box, &at->sizes); j++) {
+            const kt_choice *config = kt_trials_config(&at->trials, j);
+            if (kt_outcome_is_defect(at->trials.results[j].outcome) &&
+                is_legal(r, &at->sizes, config))
+                KT_TRY(kt_trials_put(&r->portfolio.banned, config, &at->trials.results[j], r->err));
+        }
+    }
+    return KTUNE_OK;
+}
+
 /* A search may have seen it fail at a size where it would not be timed again. */
 static bool has_failed(const kt_range_tuning *r, const kt_choice *config)
 {

@@ -20,12 +20,12 @@ enum {
 };
 
 #define OCTAVES_FOR_EACH_SEARCH 4.0
-#define WORTH_A_SEARCH 0.015 /* the least expected gain, unless time is left to spend */
-#define WORTH_BISECTING 0.03 /* the least loss of a config just beyond its region */
-#define NARROWEST_GAP 0.004  /* in octaves */
-#define NARROW_GAP 0.15      /* below this, only the configs on either side are timed */
-#define WORTH_ALIGNING 1.2   /* the least factor by which rounder sizes must add legal configs */
-#define SEARCH_SHARE 0.25    /* of a budget of time */
+#define WORTH_A_SEARCH 0.015    /* the least expected gain, unless time is left to spend */
+#define WORTH_BISECTING 0.03    /* the least loss of a config just beyond its region */
+#define NARROWEST_BRACKET 0.004 /* in octaves */
+#define NARROW_BRACKET 0.15     /* below this, only the configs on either side are timed */
+#define WORTH_ALIGNING 1.2      /* the least factor by which rounder sizes must add legal configs */
+#define SEARCH_SHARE 0.25       /* of a budget of time */
 #define DESCENT_SHARE 0.1
 #define THINNING_SHARE 0.05
 
@@ -173,6 +173,7 @@ ktune_status kt_range_add_listed(kt_range_tuning *r)
         if (listed->task)
             KT_TRY(copy_trials(r, sample, &listed->task->trials));
     }
+    KT_TRY(kt_portfolio_ban_known_defects(r));
     for (size_t i = 0; i < r->task->listed_count; i++) {
         const kt_listed_size *listed = r->task->listed[i];
         kt_sample *sample =
@@ -193,13 +194,15 @@ static bool wants_times(const kt_sample *sample)
     return sample->wanted & sample->legal & ~sample->timed;
 }
 
-static ktune_status time_wanted(kt_range_tuning *r, bool *has_timed, bool keeps_deadline)
+/* While it learns, it keeps the deadline and chooses members too. A fit's answers are always timed.
+ */
+static ktune_status time_wanted(kt_range_tuning *r, bool *has_timed, bool is_learning)
 {
     *has_timed = false;
-    for (size_t i = 0; i < r->samples.count && (!keeps_deadline || has_time(r)); i++) {
+    for (size_t i = 0; i < r->samples.count && (!is_learning || has_time(r)); i++) {
         kt_sample *sample = r->samples.items[i];
         /* The samples just before may have shown which members are not worth it. */
-        if (keeps_deadline && !sample->only_bisects && !sample->timed)
+        if (is_learning && !sample->only_bisects && !sample->timed)
             kt_sample_want_promising(&r->samples, sample, r->portfolio.active);
         *has_timed |= wants_times(sample);
         if (wants_times(sample))
@@ -247,14 +250,14 @@ static ktune_status fit(kt_range_tuning *r)
 
 /* Bisection, for a range with one axis. */
 
-typedef struct gap {
+typedef struct bracket {
     const kt_sample *below;
     const kt_sample *above;
-} gap;
+} bracket;
 
-static gap find_gap(const kt_samples *samples, size_t key, int64_t last_below)
+static bracket find_bracket(const kt_samples *samples, size_t key, int64_t last_below)
 {
-    gap found = {0};
+    bracket found = {0};
     for (size_t i = 0; i < samples->count; i++) {
         const kt_sample *sample = samples->items[i];
         const int64_t size = sample->sizes.at[key];
@@ -274,22 +277,22 @@ static double loss_if_legal(const kt_sample *sample, size_t member)
 static ktune_status bisect(kt_range_tuning *r, const kt_fit_leaf *lower, const kt_fit_leaf *upper,
                            size_t key)
 {
-    const gap g = find_gap(&r->samples, key, lower->box.spans[key].most);
-    if (!g.below || !g.above || r->samples.count == KT_MAX_SAMPLE_COUNT)
+    const bracket ends = find_bracket(&r->samples, key, lower->box.spans[key].most);
+    if (!ends.below || !ends.above || r->samples.count == KT_MAX_SAMPLE_COUNT)
         return KTUNE_OK;
-    const double width = kt_sizes_distance(&g.below->sizes, &g.above->sizes);
+    const double width = kt_sizes_distance(&ends.below->sizes, &ends.above->sizes);
     const double at_stake =
-        fmax(loss_if_legal(g.above, lower->member), loss_if_legal(g.below, upper->member));
-    kt_sizes sizes = g.below->sizes;
+        fmax(loss_if_legal(ends.above, lower->member), loss_if_legal(ends.below, upper->member));
+    kt_sizes sizes = ends.below->sizes;
     kt_sample *added;
     bool is_legal = false;
-    if (at_stake > WORTH_BISECTING && width > NARROWEST_GAP &&
-        kt_size_bisect(&sizes.at[key], g.below->sizes.at[key], g.above->sizes.at[key],
+    if (at_stake > WORTH_BISECTING && width > NARROWEST_BRACKET &&
+        kt_size_bisect(&sizes.at[key], ends.below->sizes.at[key], ends.above->sizes.at[key],
                        r->samples.box.spans[key].step))
         KT_TRY(kt_range_make_legal(&sizes, &is_legal, r));
     if (!is_legal || kt_samples_find(&r->samples, &sizes))
         return KTUNE_OK;
-    KT_TRY(add_sample(&added, r, &sizes, width < NARROW_GAP));
+    KT_TRY(add_sample(&added, r, &sizes, width < NARROW_BRACKET));
     added->wanted = KT_MEMBER(lower->member) | KT_MEMBER(upper->member);
     return KTUNE_OK;
 }
@@ -514,8 +517,8 @@ ktune_status kt_range_learn_gaps(kt_range_tuning *r)
     for (size_t i = 1; i < count; i++) {
         const kt_sizes *a = &r->samples.items[i]->sizes;
         const kt_sizes *b = &r->samples.items[ends[i]]->sizes;
-        const size_t parts =
-            (size_t)ceil(density * kt_sizes_distance(a, b)) | 1; /* few are round */
+        /* An odd number of parts keeps the samples off the powers of two, where cliffs lie. */
+        const size_t parts = (size_t)ceil(density * kt_sizes_distance(a, b)) | 1;
         for (size_t part = 1; part < parts; part++)
             KT_TRY(add_legal_sample(&(kt_sample *){0}, r,
                                     kt_sizes_between(a, b, (double)part / (double)parts)));

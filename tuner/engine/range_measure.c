@@ -3,6 +3,7 @@
 
 #include <math.h>
 
+#include "base/util/clock.h"
 #include "tuner/engine/audit.h"
 #include "tuner/engine/priors.h"
 #include "tuner/engine/remedy.h"
@@ -11,6 +12,7 @@ enum {
     WARM_TRIALS = 80, /* of a search that starts from others' results, the members' included */
     MAX_DESCENT_STEPS = 4,
     MAX_REMEDIES = 2,
+    MAX_TIMEOUTS = 2, /* at a sample where nothing has passed. One may be a config that hangs. */
 };
 
 #define DESCENT_GAIN 1.02 /* of a step, for another to follow */
@@ -37,6 +39,7 @@ static ktune_status visit_start(visit *v, kt_range_tuning *r, kt_sample *sample)
     KT_TRY(find_trials(&v->sized, r, &sample->sizes));
     v->r = r;
     v->sample = sample;
+    sample->is_too_slow = kt_samples_rule_out(&r->samples, &sample->sizes);
     *task = (kt_task){.gpu = r->task->task.gpu,
                       .range = r->task,
                       .baseline = kt_range_task_point(r->task, r->space, &sample->sizes),
@@ -162,6 +165,14 @@ static double least_time(const kt_trials *trials)
     return least;
 }
 
+static bool only_times_out(const kt_trials *trials)
+{
+    size_t count = 0;
+    for (size_t i = 0; i < trials->count; i++)
+        count += trials->results[i].outcome == KT_OUTCOME_TIMED_OUT;
+    return count >= MAX_TIMEOUTS && !isfinite(least_time(trials));
+}
+
 static bool fits_in_memory(visit *v, const kt_point *point)
 {
     const int64_t memory = v->r->backend->gpu.traits[KT_GPU_MEMORY_BYTES];
@@ -180,10 +191,11 @@ static ktune_status try_once(visit *v, const kt_choice *config)
     const double best_us = least_time(&v->task.trials);
     const kt_result *known = kt_trials_find(&v->task.trials, config);
     kt_result result;
+    v->sample->is_too_slow |= only_times_out(&v->task.trials);
     if (known)
         return kt_outcome_is_defect(known->outcome) ? kt_portfolio_ban(v->r, config, known)
                                                     : KTUNE_OK;
-    if (!fits_in_memory(v, &point))
+    if (v->sample->is_too_slow || !fits_in_memory(v, &point))
         return KTUNE_OK;
     KT_TRY(find_reference(v, &point));
     if (!v->has_reference || kt_trials_find(&v->task.trials, config))
@@ -300,7 +312,7 @@ ktune_status kt_sample_descend(kt_range_tuning *r, kt_sample *sample)
             if (time_of(&v, config) < time_of(&v, centre))
                 kt_choices_copy(centre, config, width);
         }
-        if (time_of(&v, centre) > before_us / DESCENT_GAIN)
+        if (time_of(&v, centre) > before_us / DESCENT_GAIN || kt_now() > r->deadline)
             break;
     }
     return KTUNE_OK;
@@ -322,6 +334,8 @@ ktune_status kt_sample_search(kt_range_tuning *r, kt_sample *sample, double seco
 {
     KT_SCOPED(visit) v = {0};
     KT_TRY(visit_start(&v, r, sample));
+    if (sample->is_too_slow)
+        return KTUNE_OK;
     for (size_t i = 0; i < r->samples.count; i++) {
         const kt_sample *other = r->samples.items[i];
         if (other->effort == KT_EFFORT_SEARCH)
@@ -387,6 +401,23 @@ static bool find_legal_corner(kt_point *out, const kt_range_tuning *r, const kt_
     return false;
 }
 
+/* The box of listed shapes has corners that are far larger than any of them, and that nobody asked
+ * for. */
+static ktune_status verify_corner(visit *v, kt_result *out, kt_audit audit, const kt_point *corner)
+{
+    const kt_range_tuning *r = v->r;
+    const kt_sizes sizes = kt_sizes_of(corner, r->space);
+    const bool is_in_reach = kt_samples_have_run(&r->samples, &sizes);
+    if ((r->task->fills_gaps && !is_in_reach) || kt_samples_rule_out(&r->samples, &sizes) ||
+        !fits_in_memory(v, corner))
+        return KTUNE_OK;
+    audit.point = corner;
+    KT_TRY(kt_audit_one_size(out, &audit, r->err));
+    if (!is_in_reach && !kt_outcome_is_defect(out->outcome))
+        *out = (kt_result){0};
+    return KTUNE_OK;
+}
+
 ktune_status kt_sample_audit(kt_range_tuning *r, kt_sample *sample, const kt_choice *config,
                              const kt_box *boxes, size_t box_count)
 {
@@ -397,7 +428,8 @@ ktune_status kt_sample_audit(kt_range_tuning *r, kt_sample *sample, const kt_cho
     kt_result result = {0};
     KT_TRY(visit_start(&v, r, sample));
     KT_TRY(find_reference(&v, &point));
-    kt_audit audit = {r->space, &point, &v.task.reference, {run_job, &v}, .arena = &v.tuning.arena};
+    const kt_audit audit = {
+        r->space, &point, &v.task.reference, {run_job, &v}, .arena = &v.tuning.arena};
     if (!was_audited)
         KT_TRY(kt_audit_run(&result, &(kt_job){0}, &audit, r->err));
     if (result.outcome != KT_OUTCOME_OK)
@@ -406,10 +438,8 @@ ktune_status kt_sample_audit(kt_range_tuning *r, kt_sample *sample, const kt_cho
         KT_TRY(sanitize(&v, &result, &point));
     for (size_t i = 0; i < 2 * box_count && result.outcome == KT_OUTCOME_OK; i++) {
         kt_point corner;
-        audit.point = &corner;
-        if (find_legal_corner(&corner, r, config, boxes[i / 2], i % 2) &&
-            fits_in_memory(&v, &corner))
-            KT_TRY(kt_audit_one_size(&result, &audit, r->err));
+        if (find_legal_corner(&corner, r, config, boxes[i / 2], i % 2))
+            KT_TRY(verify_corner(&v, &result, audit, &corner));
     }
     if (result.outcome == KT_OUTCOME_OK)
         return KTUNE_OK;

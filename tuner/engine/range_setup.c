@@ -104,7 +104,14 @@ static ktune_status take_winner(void *context, const kt_winner_row *row)
     return KTUNE_OK;
 }
 
-static ktune_status recall_sample(const recaller *r, kt_series series)
+static bool is_listed_task(const kt_range_task *task, const kt_sizes *sizes)
+{
+    const kt_listed_size *listed = kt_map_get(&task->listed_by_sizes, kt_sizes_hash(sizes));
+    return listed && listed->task;
+}
+
+/* A problem of this session has recalled its own trials. */
+static ktune_status recall_series(const recaller *r, kt_series series)
 {
     KT_SCOPED(kt_arena) scratch = {0};
     const kt_run_row *run = &r->run->row;
@@ -119,7 +126,7 @@ static ktune_status recall_sample(const recaller *r, kt_series series)
     for (kt_range_task *task = first_alike(r->run, &point); task; task = task->next_alike) {
         kt_sized_trials *sized;
         if ((!task->fills_gaps && !kt_box_has(&task->range.box, &sizes)) ||
-            kt_map_get(&task->trials_by_sizes, kt_sizes_hash(&sizes)))
+            (!series.is_sample && is_listed_task(task, &sizes)))
             continue;
         KT_TRY(kt_range_task_trials(&sized, task, &sizes, r->space, r->arena, r->err));
         KT_TRY(kt_recall_trials(&sized->trials, r->run, &series, r->err));
@@ -182,14 +189,17 @@ ktune_status kt_range_tasks_recall(const kt_run *run, ktune_error *err)
     KT_SCOPED(kt_arena) scratch = {0};
     recaller r = {run, run->session->space, &run->session->arena, err};
     const kt_winner_filter filter = {.space = run->row.space, .gpu = run->row.gpu};
-    kt_series *samples;
-    size_t count;
     if (run->range_count == 0)
         return KTUNE_OK;
     KT_TRY(kt_db_each_winner(run->db, &filter, take_winner, &r, err));
-    KT_TRY(kt_db_list_samples(run->db, &samples, &count, r.space->name, &scratch, err));
-    for (size_t i = 0; i < count; i++)
-        KT_TRY(recall_sample(&r, samples[i]));
+    for (int of_samples = 0; of_samples < 2; of_samples++) {
+        kt_series *all;
+        size_t count;
+        KT_TRY((of_samples ? kt_db_list_samples : kt_db_list_series)(run->db, &all, &count,
+                                                                     r.space->name, &scratch, err));
+        for (size_t i = 0; i < count; i++)
+            KT_TRY(recall_series(&r, all[i]));
+    }
     KT_TRY(recall_tables(&r, run->db, run->row.gpu, false));
     return run->session->options.uses_shipped ? recall_shipped(&r) : KTUNE_OK;
 }

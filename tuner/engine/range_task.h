@@ -6,7 +6,7 @@
 #include "tuner/range/sizes.h"
 #include "tuner/stored/range_table.h"
 
-/* The trials at one size that the tuner chose. */
+/* The trials at one size, whether the tuner chose it or it was listed. */
 typedef struct kt_sized_trials {
     kt_sizes sizes;
     kt_trials trials;

@@ -16,7 +16,7 @@ enum {
 /* Stored tables. */
 
 /* The domain and the listed winners: if either changes, the table is made again. */
-static uint64_t hash_inputs(const kt_range_tuning *r, bool is_cut_short)
+static uint64_t hash_inputs(const kt_range_tuning *r, bool had_budget)
 {
     uint64_t winners = 0;
     for (size_t i = 0; i < r->task->listed_count; i++) {
@@ -26,7 +26,7 @@ static uint64_t hash_inputs(const kt_range_tuning *r, bool is_cut_short)
             winners += kt_hash_bytes(kt_sizes_hash(&listed->sizes), listed->winner,
                                      r->space->param_count * sizeof(kt_choice));
     }
-    return kt_hash_number(kt_hash_number(r->space->domain_hash, winners), is_cut_short);
+    return kt_hash_number(kt_hash_number(r->space->domain_hash, winners), had_budget);
 }
 
 static bool has_budget(const kt_session_options *options)
@@ -53,8 +53,8 @@ static const kt_range_table *find_current(const kt_range_tuning *r)
 
 static bool needs_no_work(const kt_range_tuning *r, const kt_range_table *current)
 {
-    if (!current || r->task->fills_gaps || kt_run_is_shard(r->run) || r->options->renews)
-        return current;
+    if (!current || kt_run_is_shard(r->run) || r->options->renews)
+        return current != NULL;
     return current->row.settled_hash == hash_inputs(r, false) && !has_budget(r->options) &&
            kt_run_may_learn(r->run);
 }
@@ -314,20 +314,34 @@ static bool is_within_tuned_range(const kt_range_task *task)
     return false;
 }
 
-/* Where the listed sizes are many, the nearest winner is as good as anything. */
+static bool has_untimed_sample(const kt_samples *samples)
+{
+    for (size_t i = 0; i < samples->count; i++)
+        if (samples->items[i]->legal && !samples->items[i]->timed)
+            return true;
+    return false;
+}
+
+/* Where the listed sizes are many, the nearest winner is as good as anything. It is also better
+ * than regions that were fitted to too few times, and the next run then times the rest. */
 static ktune_status fill_gaps(kt_range_tuning *r, size_t winner_count)
 {
     const kt_range_task *task = r->task;
     kt_range_table_row row = {.settled_hash = hash_inputs(r, false),
+                              .winner_count = (int64_t)winner_count,
                               .call_pattern = r->backend->call_pattern};
     kt_regions regions = {0};
     KT_TRY(kt_range_add_listed(r));
+    const size_t known_defects = r->portfolio.banned.count;
     if (winner_count <= KT_PORTFOLIO_SIZE && r->samples.count <= KT_PORTFOLIO_SIZE &&
         kt_members_count(r->portfolio.all) > 1) {
         r->deadline = r->began + (r->options->budget_s > 0 ? r->options->budget_s : GAP_LIMIT_S);
         KT_TRY(kt_range_learn_gaps(r));
         KT_TRY(fit_and_check(r, &row.loss));
-        KT_TRY(list_regions(&regions, r));
+        if (has_untimed_sample(&r->samples))
+            row.settled_hash = 0;
+        else
+            KT_TRY(list_regions(&regions, r));
     }
     KT_TRY(kt_range_add_fallbacks(&regions, r));
     for (const kt_range_table *t = task->stored; t < task->stored + task->stored_count; t++)
@@ -335,7 +349,8 @@ static ktune_status fill_gaps(kt_range_tuning *r, size_t winner_count)
             KT_TRY(kt_db_writer_drop_table(r->run->writer, &t->row, r->err));
     row.trial_count = (int64_t)r->trial_count;
     /* An empty table keeps the next run from repeating audits that failed. */
-    return regions.count + r->portfolio.banned.count > 0 ? store(r, regions, row) : KTUNE_OK;
+    return regions.count > 0 || r->portfolio.banned.count > known_defects ? store(r, regions, row)
+                                                                          : KTUNE_OK;
 }
 
 /* The winners hold without this, so a size that cannot be run costs only a warning. */

@@ -52,6 +52,9 @@ void kt_portfolio_admit(kt_range_tuning *r, kt_sample *searched);
 
 ktune_status kt_portfolio_ban(kt_range_tuning *r, const kt_choice *config, const kt_result *why);
 
+/* Ban what has failed at any size in the box. Call it before there are members. */
+ktune_status kt_portfolio_ban_known_defects(kt_range_tuning *r);
+
 kt_point kt_range_point(const kt_range_tuning *r, const kt_sizes *sizes, const kt_choice *config);
 kt_members kt_portfolio_legal_at(const kt_range_tuning *r, const kt_sizes *sizes);
 

@@ -140,10 +140,19 @@ ktune_status kt_run_begin(kt_run *run, bool recalls, ktune_error *err)
     return kt_db_writer_open(&run->writer, run->db, &live, err);
 }
 
+/* A config that was rejected at one size may be in any stored range table. */
+static ktune_status drop_unsafe_winners(const kt_run *run, ktune_error *err)
+{
+    KT_TRY(kt_db_begin(run->db, err));
+    return kt_db_end(run->db, kt_db_drop_unsafe_winners(run->db, err), err);
+}
+
 ktune_status kt_run_end(kt_run *run, ktune_error *err)
 {
     size_t stored;
-    const ktune_status status = kt_db_writer_close(run->writer, &stored, err);
+    ktune_status status = kt_db_writer_close(run->writer, &stored, err);
+    if (status == KTUNE_OK && run->marks & KT_MARK_SANITIZED)
+        status = drop_unsafe_winners(run, err);
     kt_db_close(run->db);
     kt_map_free(&run->families);
     /* Nothing may be shown as a winner unless it is surely in the database. */

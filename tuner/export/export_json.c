@@ -57,6 +57,8 @@ static ktune_status add_range_table(kt_text *out, const char *before, const kt_r
              KT_LIST("origin", "run_marks", "configs", "regions", "fallbacks");
          *name; name++)
         json_object_del(object, *name);
+    if (table->row.fills_gaps)
+        kt_json_set(&object, "winners", json_integer(table->row.winner_count));
     kt_json_set(&object, "cc", json_integer(table->gpu->traits[KT_GPU_CC]));
     kt_json_set(&object, "sms", json_integer(table->gpu->traits[KT_GPU_SMS]));
     kt_json_set(&object, "verify_hash", json_string(kt_hash_format(table->row.verify_hash).digits));

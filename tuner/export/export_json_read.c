@@ -345,6 +345,8 @@ static ktune_status read_range_table(kt_snapshot *snapshot, kt_field field)
     if (regions.count == 0)
         return kt_field_fail(field, "it has neither regions nor fallbacks");
     KT_TRY(read_flag(&row.fills_gaps, kt_field_member(&field, "fills_gaps")));
+    if (row.fills_gaps)
+        KT_TRY(kt_field_count(&row.winner_count, kt_field_member(&field, "winners")));
     KT_TRY(read_flag(&row.is_provisional, kt_field_member(&field, "provisional")));
     KT_TRY(kt_field_count(&row.trial_count, kt_field_member(&field, "trials")));
     KT_TRY(kt_field_hash(&row.verify_hash, kt_field_member(&field, "verify_hash")));

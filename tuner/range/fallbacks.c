@@ -101,9 +101,10 @@ static ktune_status offer_trials(finder *f, kt_sample *sample)
         const kt_choice *config = kt_trials_config(trials, i);
         if (!isfinite(trials->times_us[i]) || kt_trials_find(f->request->banned, config))
             continue;
+        kt_fallback fallback = {.sample = sample};
+        kt_choices_copy(fallback.config, config, trials->width);
         kt_choices_to_point(&f->guards.point, f->request->space, config);
-        KT_TRY(offer(f, (kt_fallback){config, sample},
-                     best_us > 0 ? trials->times_us[i] / best_us : 1));
+        KT_TRY(offer(f, fallback, best_us > 0 ? trials->times_us[i] / best_us : 1));
     }
     return KTUNE_OK;
 }
@@ -136,12 +137,12 @@ static void keep_needed(finder *f)
         if (is_covered(f, f->options[i], kept))
             continue;
         f->options[kept++] = f->options[i];
-        fallback_count += f->options[i]->fallback.config != NULL;
+        fallback_count += f->options[i]->fallback.sample != NULL;
     }
     f->count = kept;
     for (size_t i = f->count; i-- > 0 && fallback_count > FEW_FALLBACKS;) {
-        if (f->options[i]->fallback.config && is_covered(f, f->options[i], f->count)) {
-            f->options[i]->fallback.config = NULL;
+        if (f->options[i]->fallback.sample && is_covered(f, f->options[i], f->count)) {
+            f->options[i]->fallback.sample = NULL;
             fallback_count--;
         }
     }
@@ -160,7 +161,7 @@ ktune_status kt_fallbacks_find(kt_fallback *out, size_t *count, const kt_fallbac
     if (f.count > 0)
         keep_needed(&f);
     for (size_t i = 0; i < f.count && *count < KT_MAX_FALLBACKS; i++)
-        if (f.options[i]->fallback.config)
+        if (f.options[i]->fallback.sample)
             out[(*count)++] = f.options[i]->fallback;
     return KTUNE_OK;
 }

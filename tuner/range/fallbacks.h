@@ -7,8 +7,8 @@
 enum { KT_MAX_FALLBACKS = 12 };
 
 typedef struct kt_fallback {
-    const kt_choice *config; /* among the sample's trials, so it lasts until one is added */
-    kt_sample *sample;       /* at which it passed */
+    kt_choice config[KT_MAX_PARAMS];
+    kt_sample *sample; /* at which it passed */
 } kt_fallback;
 
 typedef struct kt_fallback_request {

@@ -16,6 +16,25 @@ kt_sample *kt_samples_find(const kt_samples *samples, const kt_sizes *sizes)
     return NULL;
 }
 
+bool kt_samples_have_run(const kt_samples *samples, const kt_sizes *sizes)
+{
+    for (size_t i = 0; i < samples->count; i++) {
+        const kt_sample *sample = samples->items[i];
+        if (kt_sizes_dominate(&sample->sizes, sizes) &&
+            isfinite(kt_sample_best_us(sample, sample->timed)))
+            return true;
+    }
+    return false;
+}
+
+bool kt_samples_rule_out(const kt_samples *samples, const kt_sizes *sizes)
+{
+    for (size_t i = 0; i < samples->count; i++)
+        if (samples->items[i]->is_too_slow && kt_sizes_dominate(sizes, &samples->items[i]->sizes))
+            return true;
+    return false;
+}
+
 /* Neighbours. */
 
 static void offer_neighbour(kt_sample *sample, kt_sample *other, double distance)
@@ -189,10 +208,7 @@ static double excess_over_larger(const kt_sample *sample)
     double excess = 0;
     for (size_t i = 0; i < KT_NEIGHBOUR_COUNT && sample->neighbours[i]; i++) {
         const kt_sample *other = sample->neighbours[i];
-        bool is_larger = true;
-        for (size_t key = 0; key < KT_MAX_KEYS; key++)
-            is_larger &= other->sizes.at[key] >= sample->sizes.at[key];
-        if (is_larger)
+        if (kt_sizes_dominate(&other->sizes, &sample->sizes))
             excess = fmax(excess, own_us / kt_sample_best_us(other, other->legal) - 1 - NOISE);
     }
     return excess;

@@ -40,6 +40,7 @@ typedef struct kt_sample {
     kt_members wanted;                  /* to be timed, if they are legal */
     double times_us[KT_PORTFOLIO_SIZE]; /* INFINITY for a failure */
     bool only_bisects;                  /* it is so near others that it needs only `wanted` */
+    bool is_too_slow;                   /* its trials run into the time limit, so it gets no more */
 
     kt_effort effort;
     double distance_to[KT_EFFORT_SEARCH + 1]; /* the nearest sample that has had such an effort */
@@ -58,6 +59,12 @@ typedef struct kt_samples {
 
 /* NULL if there is none of these sizes. */
 kt_sample *kt_samples_find(const kt_samples *samples, const kt_sizes *sizes);
+
+/* Whether a member has a time at these sizes or at greater ones. */
+bool kt_samples_have_run(const kt_samples *samples, const kt_sizes *sizes);
+
+/* Whether a sample of these sizes or of smaller ones is too slow. */
+bool kt_samples_rule_out(const kt_samples *samples, const kt_sizes *sizes);
 
 /* Give a sample its neighbours among these, without making it one of them. */
 void kt_samples_locate(const kt_samples *samples, kt_sample *sample);

@@ -34,6 +34,14 @@ double kt_sizes_distance(const kt_sizes *a, const kt_sizes *b)
     return log2(kt_distance(ratio));
 }
 
+bool kt_sizes_dominate(const kt_sizes *a, const kt_sizes *b)
+{
+    for (size_t key = 0; key < KT_MAX_KEYS; key++)
+        if (a->at[key] < b->at[key])
+            return false;
+    return true;
+}
+
 size_t kt_box_axis_count(const kt_box *box)
 {
     size_t count = 0;

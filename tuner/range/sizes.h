@@ -15,6 +15,9 @@ uint64_t kt_sizes_hash(const kt_sizes *sizes);
 /* The sum, over the keys, of the octaves between the two sizes. */
 double kt_sizes_distance(const kt_sizes *a, const kt_sizes *b);
 
+/* Whether `a` is at least `b` in every key. */
+bool kt_sizes_dominate(const kt_sizes *a, const kt_sizes *b);
+
 /* The keys that have more than one size. */
 size_t kt_box_axis_count(const kt_box *box);
 double kt_span_octaves(kt_span span);

@@ -146,7 +146,7 @@ static const char *define_filter_sets(const writer *w, const kt_group *tree)
 static void add_group(kt_text *out, const writer *w, const kt_group *group)
 {
     kt_text_printf(out, ITEM "{(kt_match)%d, %s, %#" PRIx64 ", {%s, %s}, %zu, %s", group->match,
-                   FLOAT(group->near_enough), group->unless_at, FLOAT(group->offset.larger),
+                   FLOAT(group->near_enough), group->later_sizes, FLOAT(group->offset.larger),
                    FLOAT(group->offset.smaller), group->row_count,
                    define_rows(w, group->rows, group->row_count));
     kt_text_printf(out, ", %s", define_sizes(w, group, NULL));
