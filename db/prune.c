@@ -139,12 +139,12 @@ static ktune_status remove_superseded_trials(const pruner *p)
     KT_TRY(kt_sql_script(
         p->db, "CREATE TEMP TABLE ranked (id INTEGER PRIMARY KEY, series INTEGER, age INTEGER)",
         p->err));
-    KT_TRY(run(p,
-               "INSERT INTO ranked SELECT runs.id, dense_rank() OVER (ORDER BY name,"
-               "  ifnull(all_code, space), gpu, origin, objective, runs.verify_hash, call_pattern),"
-               " row_number() OVER (ORDER BY started DESC, uuid DESC)"
-               " FROM runs JOIN spaces ON spaces.id = space"
-               " WHERE space IN" NAMED_SPACES "AND gpu IN" NAMED_GPUS));
+    KT_TRY(run(p, "INSERT INTO ranked SELECT runs.id, dense_rank() OVER (ORDER BY name,"
+                  "  ifnull(timed_code, space), all_code, gpu, origin, objective, runs.verify_hash,"
+                  "  call_pattern),"
+                  " row_number() OVER (ORDER BY started DESC, uuid DESC)"
+                  " FROM runs JOIN spaces ON spaces.id = space"
+                  " WHERE space IN" NAMED_SPACES "AND gpu IN" NAMED_GPUS));
     return kt_sql_script(
         p->db,
         "DELETE FROM trials WHERE rowid IN (SELECT trial FROM ("

@@ -150,6 +150,16 @@ static void the_latest_trial_the_latest_time_and_rejections_stay(void **state)
     assert_string_equal(test_sql(COUNTS), "0|0|0|0|0");
 }
 
+static void trials_of_other_arguments_supersede_none(void **state)
+{
+    (void)state;
+    tune_first_revision();
+    test_expect(0, "sed -i 's/value: micros/value: 2 * micros/' scripted.yaml && " TUNE);
+    assert_json(prune("--trials --json"), "removed", "[]");
+    test_expect(0, "sed -i 's/2 . micros/micros/' scripted.yaml");
+    assert_json(test_expect(0, TUNE " --budget 3"), "winners.0.reused", "3");
+}
+
 static void a_space_or_gpu_goes_only_if_it_is_named(void **state)
 {
     (void)state;
@@ -221,6 +231,7 @@ int main(void)
         TUNING_TEST(shared_trials_and_cubins_stay_with_the_revision_that_needs_them),
         TUNING_TEST(imports_go_once_the_space_is_renewed_here),
         TUNING_TEST(the_latest_trial_the_latest_time_and_rejections_stay),
+        TUNING_TEST(trials_of_other_arguments_supersede_none),
         TUNING_TEST(a_space_or_gpu_goes_only_if_it_is_named),
         TUNING_TEST(a_live_run_is_not_misled_by_ids_that_others_have_taken),
         TUNING_TEST(tuning_and_lookups_succeed_beside_prunes),
