@@ -113,6 +113,8 @@ static const known_option known_options[] = {
     VALUED(IGNORED, "library", "l"),
     VALUED(IGNORED, "library-path", "L"),
     SWITCH(IGNORED, "shared", "shared"),
+    VALUED(IGNORED, "compress-mode", "compress-mode"),
+    SWITCH(IGNORED, "no-compress", "no-compress"),
     SWITCH(IGNORED, "forward-unknown-to-host-compiler", "forward-unknown-to-host-compiler"),
 };
 /* clang-format on */

@@ -63,6 +63,8 @@ static void auto_takes_nvrtc_where_it_can_and_else_says_why_not(void **state)
         run = compile(0, "k", "", for_nvcc[i]);
         assert_json(run, "compiler", "nvcc");
         assert_contains(run.err, "using nvcc, since NVRTC cannot compile it: k.cu(");
+        assert_null(strstr(run.err, "error"));
+        assert_null(strstr(run.err, "-default-device"));
         assert_json(run, "revision", revision("KTUNE_NVCC=./none KTUNE_NVRTC=./none"));
     }
 }

@@ -115,7 +115,7 @@ static ktune_status try_compiler(const chooser *c, attempt *out, const kt_repres
 typedef struct diagnostic {
     char file[256];
     long line;
-    char message[128];
+    char message[256];
 } diagnostic;
 
 static diagnostic read_diagnostic(const char *line)
@@ -185,6 +185,16 @@ static ktune_status compare(const chooser *c, const char **error, const attempt 
     return KTUNE_OK;
 }
 
+/* The error is no fault of the user's, so its severity and NVRTC's advice are left out. */
+static const char *reason_from(const char *error, kt_arena *arena)
+{
+    const diagnostic d = read_diagnostic(error);
+    const char *colon = strstr(d.message, ": ");
+    const char *what = colon ? colon + 2 : d.message;
+    return kt_arena_printf(arena, "NVRTC cannot compile it: %s(%ld): %.*s", d.file, d.line,
+                           (int)strcspn(what, ";,"), what);
+}
+
 static ktune_status try_both(const chooser *c, const char **reason)
 {
     attempt by_nvrtc;
@@ -199,8 +209,7 @@ static ktune_status try_both(const chooser *c, const char **reason)
     KT_TRY(status);
     KT_TRY(compare(c, &error, &by_nvrtc));
     if (error)
-        *reason = kt_arena_printf(c->arena, "NVRTC cannot compile it: %.*s",
-                                  (int)strcspn(error, ";\n"), error);
+        *reason = reason_from(error, c->arena);
     return KT_GOT(*reason, c->err);
 }
 
