@@ -68,6 +68,29 @@ static void round_sizes_get_the_configs_that_only_they_allow(void **state)
     assert_true(test_measure_loss(space, "m=1024..2^20:64 n=1024..2^20:64").mean < 0.04);
 }
 
+/* Aligned and other sizes alternate, but each kind has only three regions. */
+static void a_line_keeps_aligned_and_other_sizes_apart(void **state)
+{
+    static const char *const gains[] = {"0.8", "0.6 if n > 1000 else 1.2"};
+    for (size_t i = 0; i < KT_COUNT(gains); i++) {
+        test_fresh_database(state);
+        const kt_space *space = test_surface(test_format(
+            "problem: {n: {range: [1, 2^16]}}\nparams: {block: [64, 128, 256], width: [1, 4]}\n"
+            "constraints: [n %% width == 0]\n"
+            "let: {fault: '\"right\"', shared: 0, gain: '%s',\n"
+            "      fastest: 64 if n < 300 else 128 if n < 5000 else 256,\n"
+            "      micros: (10 if block == fastest else 20) * (gain if width > 1 else 1)}",
+            gains[i]));
+        const test_output run = test_expect(0, TUNE);
+        assert_true(test_measure_loss(space, "n=1..2^16").mean < 0.01);
+        assert_true(test_measure_loss(space, "n=4..2^16:4").mean < 0.01);
+        assert_string_equal(best("n=299", "config.block"), "64");
+        assert_string_equal(best("n=300", "config.block"), "128");
+        assert_string_equal(best("n=4001", "covered"), "true");
+        assert_in_range(test_json_number(run, "range_tables.0.configs"), 5, 6);
+    }
+}
+
 static void a_config_that_is_best_everywhere_is_the_whole_table(void **state)
 {
     (void)state;
@@ -81,6 +104,7 @@ static void a_config_that_is_best_everywhere_is_the_whole_table(void **state)
     assert_string_equal(best("n=2^41", "match"), "nearest");
     assert_contains(test_expect(0, "tune best scripted n=2^41").out, "from the nearest region");
     test_expect(1, "tune best scripted n=5 ktune.match=exact");
+    assert_contains(test_expect(1, "tune explain scripted n=2^41").err, "no winner or range table");
 }
 
 static void a_table_keeps_at_most_sixteen_configs_with_the_listed_winners(void **state)
@@ -144,6 +168,8 @@ static void sizes_that_do_not_fit_in_memory_are_served_by_the_largest_that_do(vo
     test_scripted_space("problem: {n: {range: [1, 2^32]}}");
     assert_contains(test_expect(0, "FAKE_CUDA_MEMORY=8000000 " TUNE).err, "too much GPU memory");
     assert_string_equal(best("n=2^32", "match"), "nearest");
+    assert_contains(test_expect(1, "FAKE_CUDA_MEMORY=8000000 " TUNE " --problem n=2^22..2^24").err,
+                    "needs more memory than the GPU has");
 }
 
 static void a_check_finds_an_overflow_at_the_end_of_a_range(void **state)
@@ -199,6 +225,7 @@ int main(void)
         TUNING_TEST(a_line_with_cliffs_is_near_the_optimum_everywhere),
         TUNING_TEST(three_sizes_with_whole_tiles_beat_the_nearest_winner),
         TUNING_TEST(round_sizes_get_the_configs_that_only_they_allow),
+        TUNING_TEST(a_line_keeps_aligned_and_other_sizes_apart),
         TUNING_TEST(a_config_that_is_best_everywhere_is_the_whole_table),
         TUNING_TEST(a_table_keeps_at_most_sixteen_configs_with_the_listed_winners),
         TUNING_TEST(a_config_that_fails_its_audit_serves_nowhere),

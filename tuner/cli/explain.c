@@ -49,12 +49,13 @@ static bool asks_for_range(const explainer *e)
 }
 
 /* The tables between winners are shown only for a range that is asked for. */
-static ktune_status explain_ranges(size_t *count, explainer *e, ktune_error *err)
+static ktune_status explain_ranges(size_t *count, bool *has_ranges, explainer *e, ktune_error *err)
 {
     kt_snapshot stored;
     KT_TRY(kt_range_tables_read(&stored, e->db, e->space, e->flags->gpu, e->arena, err));
     for (const kt_range_table *t = stored.tables; t < stored.tables + stored.table_count; t++) {
         KT_SCOPED(kt_range_analysis) analysis = {0};
+        *has_ranges |= !t->row.fills_gaps;
         if (!kt_range_table_matches(t, &e->asked) || (t->row.fills_gaps && !asks_for_range(e)))
             continue;
         KT_TRY(kt_range_analysis_make(&analysis, e->db, t, err));
@@ -72,16 +73,18 @@ static ktune_status explain(explainer *e)
 {
     const ktune_status status = explain_problem(e);
     size_t count = 0;
+    bool has_ranges = false;
     ktune_error cause;
     if (status != KTUNE_ERROR_NOT_FOUND && status != KTUNE_ERROR_INVALID)
         return status;
-    const ktune_status of_ranges = explain_ranges(&count, e, &cause);
+    const ktune_status of_ranges = explain_ranges(&count, &has_ranges, e, &cause);
     if (of_ranges != KTUNE_OK && of_ranges != KTUNE_ERROR_NOT_FOUND)
         return kt_fail(e->err, of_ranges, "%s", cause.message);
-    if (count == 0 && asks_for_range(e))
-        return kt_fail(e->err, KTUNE_ERROR_NOT_FOUND,
-                       "'%s' has no range table for those sizes; `tune list` shows what it has",
-                       e->space);
+    if (count == 0 && (asks_for_range(e) || (has_ranges && status == KTUNE_ERROR_NOT_FOUND)))
+        return kt_fail(
+            e->err, KTUNE_ERROR_NOT_FOUND,
+            "'%s' has no winner or range table for those sizes; `tune list` shows what it has",
+            e->space);
     return count > 0 ? KTUNE_OK : status;
 }
 

@@ -44,6 +44,8 @@ static const char *why_unfinished(const summary *s, const kt_task *task)
                              "multiples of something, give the range a 'multiple_of'"
                            : "no config is legal";
     case KT_TASK_TOO_LARGE:
+        if (task->range)
+            return "skipped, as each size that was drawn needs more memory than the GPU has";
         return kt_arena_printf(s->arena, "skipped, as it needs %.0f bytes and the GPU has %" PRId64,
                                task->bytes_needed, task->gpu->traits[KT_GPU_MEMORY_BYTES]);
     case KT_TASK_ALL_FAILED:

@@ -189,8 +189,11 @@ ktune_status kt_range_hold_out(kt_loss *out, kt_range_tuning *r)
         r->task->share = share + (1 - share) * (double)t.loss.sizes / (double)t.wanted;
     }
     if (t.unanswered > 0)
-        kt_run_warn(r->run, "at %zu of the %zu held-out sizes of %s, no region's config is legal",
-                    t.unanswered, seen.count, r->task->task.label);
+        kt_run_warn(
+            r->run,
+            "no region's config is legal at %zu of %zu sizes drawn from %s. The table's loss "
+            "leaves those out.",
+            t.unanswered, seen.count, r->task->task.label);
     *out = summarise(&t);
     return KTUNE_OK;
 }

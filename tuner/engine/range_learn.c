@@ -27,6 +27,7 @@ enum {
 #define WORTH_ALIGNING 1.2      /* the least factor by which rounder sizes must add legal configs */
 #define SEARCH_SHARE 0.25       /* of a budget of time */
 #define DESCENT_SHARE 0.1
+#define BISECTION_SHARE 0.15
 #define THINNING_SHARE 0.05
 
 typedef struct learner {
@@ -194,8 +195,7 @@ static bool wants_times(const kt_sample *sample)
     return sample->wanted & sample->legal & ~sample->timed;
 }
 
-/* While it learns, it keeps the deadline and chooses members too. A fit's answers are always timed.
- */
+/* Learning keeps the deadline, and chooses members too. A fit's answers are always timed. */
 static ktune_status time_wanted(kt_range_tuning *r, bool *has_timed, bool is_learning)
 {
     *has_timed = false;
@@ -251,41 +251,65 @@ static ktune_status fit(kt_range_tuning *r)
 /* Bisection, for a range with one axis. */
 
 typedef struct bracket {
-    const kt_sample *below;
-    const kt_sample *above;
+    kt_sample *below;
+    kt_sample *above;
 } bracket;
 
-static bracket find_bracket(const kt_samples *samples, size_t key, int64_t last_below)
+/* The leaves that share a box, in the order in which they answer. */
+static kt_fit leaves_with_box_of(const kt_fit *fit, size_t first, size_t key)
 {
+    kt_fit part = {.leaves = fit->leaves + first};
+    for (; first + part.count < fit->count &&
+           part.leaves[part.count].box.spans[key].least == part.leaves->box.spans[key].least;
+         part.count++)
+        part.used |= KT_MEMBER(part.leaves[part.count].member);
+    return part;
+}
+
+/* KT_PORTFOLIO_SIZE if none of its members is legal there. */
+static size_t answer_at(const kt_fit *part, const kt_sample *sample)
+{
+    const kt_fit_leaf *answer = kt_fit_answer(part, &sample->sizes, sample->legal);
+    return answer ? answer->member : KT_PORTFOLIO_SIZE;
+}
+
+static double loss_under(const kt_fit *part, const kt_sample *sample)
+{
+    const size_t member = answer_at(part, sample);
+    return member < KT_PORTFOLIO_SIZE ? kt_sample_loss(sample, member) : HUGE_VAL;
+}
+
+/* The samples nearest to the boundary of two regions, of those at which their answers differ. */
+static bracket find_bracket(const kt_samples *samples, const kt_fit *lower, const kt_fit *upper,
+                            size_t key)
+{
+    const int64_t last_below = lower->leaves->box.spans[key].most;
     bracket found = {0};
     for (size_t i = 0; i < samples->count; i++) {
-        const kt_sample *sample = samples->items[i];
+        kt_sample *sample = samples->items[i];
         const int64_t size = sample->sizes.at[key];
-        const kt_sample **side = size <= last_below ? &found.below : &found.above;
-        if (sample->timed && (!*side || (size > (*side)->sizes.at[key]) == (size <= last_below)))
+        kt_sample **side = size <= last_below ? &found.below : &found.above;
+        if (sample->timed && (!*side || (size > (*side)->sizes.at[key]) == (size <= last_below)) &&
+            answer_at(lower, sample) != answer_at(upper, sample))
             *side = sample;
     }
     return found;
 }
 
-static double loss_if_legal(const kt_sample *sample, size_t member)
-{
-    return sample->legal & KT_MEMBER(member) ? kt_sample_loss(sample, member) : HUGE_VAL;
-}
-
 /* Sample between two regions, if the wrong one's config would cost much there. */
-static ktune_status bisect(kt_range_tuning *r, const kt_fit_leaf *lower, const kt_fit_leaf *upper,
-                           size_t key)
+static ktune_status bisect(kt_range_tuning *r, const kt_fit *lower, const kt_fit *upper, size_t key)
 {
-    const bracket ends = find_bracket(&r->samples, key, lower->box.spans[key].most);
+    const bracket ends = find_bracket(&r->samples, lower, upper, key);
     if (!ends.below || !ends.above || r->samples.count == KT_MAX_SAMPLE_COUNT)
         return KTUNE_OK;
     const double width = kt_sizes_distance(&ends.below->sizes, &ends.above->sizes);
-    const double at_stake =
-        fmax(loss_if_legal(ends.above, lower->member), loss_if_legal(ends.below, upper->member));
+    const double at_stake = fmax(loss_under(lower, ends.above), loss_under(upper, ends.below));
     kt_sizes sizes = ends.below->sizes;
     kt_sample *added;
     bool is_legal = false;
+    /* A boundary must not rest on estimated times. */
+    ends.below->wanted |= lower->used | upper->used;
+    ends.above->wanted |= lower->used | upper->used;
     if (at_stake > WORTH_BISECTING && width > NARROWEST_BRACKET &&
         kt_size_bisect(&sizes.at[key], ends.below->sizes.at[key], ends.above->sizes.at[key],
                        r->samples.box.spans[key].step))
@@ -293,25 +317,22 @@ static ktune_status bisect(kt_range_tuning *r, const kt_fit_leaf *lower, const k
     if (!is_legal || kt_samples_find(&r->samples, &sizes))
         return KTUNE_OK;
     KT_TRY(add_sample(&added, r, &sizes, width < NARROW_BRACKET));
-    added->wanted = KT_MEMBER(lower->member) | KT_MEMBER(upper->member);
+    added->wanted = lower->used | upper->used;
     return KTUNE_OK;
 }
 
 static ktune_status find_crossovers(kt_range_tuning *r)
 {
-    size_t key = 0;
     if (kt_box_axis_count(&r->samples.box) != 1)
         return KTUNE_OK;
-    while (r->samples.box.spans[key].least == r->samples.box.spans[key].most)
-        key++;
-    for (size_t count = 0; count < r->samples.count && has_time(r);) {
-        const kt_fit_leaf *lower = r->fit.leaves;
-        count = r->samples.count;
-        for (const kt_fit_leaf *leaf = lower; leaf < r->fit.leaves + r->fit.count; leaf++) {
-            if (leaf->box.spans[key].least == lower->box.spans[key].least)
-                continue;
-            KT_TRY(bisect(r, lower, leaf, key));
-            lower = leaf;
+    const size_t key = kt_box_first_axis(&r->samples.box);
+    for (size_t trials = 0; trials < r->trial_count && has_time(r);) {
+        kt_fit lower = leaves_with_box_of(&r->fit, 0, key);
+        trials = r->trial_count;
+        for (size_t next = lower.count; next < r->fit.count; next += lower.count) {
+            const kt_fit upper = leaves_with_box_of(&r->fit, next, key);
+            KT_TRY(bisect(r, &lower, &upper, key));
+            lower = upper;
         }
         KT_TRY(time_promising(r));
         KT_TRY(fit(r));
@@ -469,13 +490,15 @@ static learner plan(kt_range_tuning *r)
 ktune_status kt_range_learn(kt_range_tuning *r)
 {
     learner l = plan(r);
+    const double share = l.axis_count == 1 ? 1 - BISECTION_SHARE : 1;
+    const double last_round = r->began + share * (r->deadline - r->began);
     KT_TRY(find_alignment(&l));
     KT_TRY(draw_samples(&l, 4 * l.first_searches));
     for (int is_greatest = 0; is_greatest < 2; is_greatest++)
         KT_TRY(add_legal_sample(&(kt_sample *){0}, r, kt_box_corner(&r->samples.box, is_greatest)));
     KT_TRY(search_evenly(&l));
     KT_TRY(time_promising(r));
-    for (bool has_worked = true; has_worked && has_time(r);)
+    for (bool has_worked = true; has_worked && kt_now() < last_round;)
         KT_TRY(run_round(&l, &has_worked));
     return KTUNE_OK;
 }

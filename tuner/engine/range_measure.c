@@ -346,6 +346,7 @@ ktune_status kt_sample_search(kt_range_tuning *r, kt_sample *sample, double seco
     v.tuning.options = &options;
     r->task->search_count++;
     KT_TRY(kt_tuning_search(&v.tuning));
+    r->task->task.bytes_needed = fmax(r->task->task.bytes_needed, v.task.bytes_needed);
     for (kt_members left = r->portfolio.all & sample->legal; left;) {
         const size_t member = kt_members_pop(&left);
         if (kt_trials_find(&v.task.trials, r->portfolio.configs[member]))
@@ -401,8 +402,7 @@ static bool find_legal_corner(kt_point *out, const kt_range_tuning *r, const kt_
     return false;
 }
 
-/* The box of listed shapes has corners that are far larger than any of them, and that nobody asked
- * for. */
+/* The box of listed shapes may have corners far larger than any of them. Those are not run. */
 static ktune_status verify_corner(visit *v, kt_result *out, kt_audit audit, const kt_point *corner)
 {
     const kt_range_tuning *r = v->r;

@@ -234,9 +234,18 @@ static void warn_of_untimed_sizes(kt_range_tuning *r)
         return;
     const kt_point point = kt_range_task_point(r->task, r->space, &first->sizes);
     kt_run_warn(r->run,
-                "sizes as large as %s need too much GPU memory or exceed --timeout. They get the "
+                "sizes from %s up need too much GPU memory or exceed --timeout. They get the "
                 "configs of smaller sizes, and are not part of the table's loss.",
                 kt_problem_label(&point, r->space, &r->arena));
+}
+
+static kt_task_state why_no_table(const kt_range_tuning *r)
+{
+    const int64_t memory = r->backend->gpu.traits[KT_GPU_MEMORY_BYTES];
+    if (r->samples.count == 0)
+        return KT_TASK_NO_LEGAL_CONFIG;
+    return r->trial_count == 0 && r->task->task.bytes_needed > (double)memory ? KT_TASK_TOO_LARGE
+                                                                              : KT_TASK_ALL_FAILED;
 }
 
 static ktune_status tune_range(kt_range_tuning *r, kt_task_state *state)
@@ -259,7 +268,7 @@ static ktune_status tune_range(kt_range_tuning *r, kt_task_state *state)
     KT_TRY(kt_range_learn(r));
     KT_TRY(fit_and_check(r, &row.loss));
     if (r->fit.count == 0) {
-        *state = r->samples.count == 0 ? KT_TASK_NO_LEGAL_CONFIG : KT_TASK_ALL_FAILED;
+        *state = why_no_table(r);
         return KTUNE_OK;
     }
     warn_of_untimed_sizes(r);

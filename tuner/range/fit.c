@@ -34,13 +34,12 @@ typedef struct member_list {
     double cost;
 } member_list;
 
-/* A way to cut a box along one axis. */
-typedef struct cutting {
+/* A way to cut a box in two. */
+typedef struct cut {
     size_t key;
-    bool *cuts_before; /* for each row, in order along the axis */
-    size_t cut_count;
-    double cost; /* without penalties */
-} cutting;
+    size_t rows_below; /* 0 if there is no way */
+    double cost;       /* without penalties */
+} cut;
 
 /* For some rows: what each member would cost if it served those of one layer. */
 typedef struct totals {
@@ -56,8 +55,6 @@ typedef struct fitter {
     kt_fit *out;
     size_t capacity;    /* the most leaves that it has had */
     double cost;        /* of the leaves so far, with their penalties */
-    kt_members *kept;   /* for each row, the members whose best path does not cut before it */
-    size_t *leaders;    /* and the member with the best path up to that cut */
     double *costs_from; /* for each row, the least cost of it and all after it */
     ktune_error *err;
 } fitter;
@@ -85,9 +82,7 @@ static double cost_with(const row *r, size_t member)
 /* Bisection crowds samples around cliffs, so each counts by the octaves that it stands for. */
 static void weigh_by_width(row **rows, size_t count, const kt_box *box)
 {
-    size_t key = 0;
-    while (box->spans[key].least == box->spans[key].most)
-        key++;
+    const size_t key = kt_box_first_axis(box);
     sort_along(rows, count, key);
     const double mean_width = kt_span_octaves(box->spans[key]) / (double)count;
     for (size_t i = 0; i < count; i++) {
@@ -106,9 +101,7 @@ static double cost_of_loss(double loss)
 static ktune_status make_rows(fitter *f, const kt_samples *samples, kt_arena *arena)
 {
     KT_TRY(KT_NEW(f->rows, samples->count + 1, arena, f->err));
-    KT_TRY(KT_NEW(f->kept, samples->count + 1, arena, f->err));
     KT_TRY(KT_NEW(f->costs_from, samples->count + 1, arena, f->err));
-    KT_TRY(KT_NEW(f->leaders, samples->count + 1, arena, f->err));
     for (size_t i = 0; i < samples->count; i++) {
         if (!isfinite(kt_sample_best_us(samples->items[i], f->members)))
             continue;
@@ -242,43 +235,6 @@ static member_list make_list(const fitter *f, row **rows, size_t count)
     return list;
 }
 
-static size_t cheapest(const double *costs, kt_members members)
-{
-    size_t best = kt_members_pop(&members);
-    while (members) {
-        const size_t member = kt_members_pop(&members);
-        best = costs[member] < costs[best] ? member : best;
-    }
-    return best;
-}
-
-/* With one axis, the Viterbi algorithm finds the best cuts: a path pays to change its member. */
-static void find_all_cuts(cutting *out, const fitter *f, row *const *rows, size_t count)
-{
-    double paths[KT_PORTFOLIO_SIZE] = {0};
-    for (size_t i = 0; i < count; i++) {
-        f->leaders[i] = cheapest(paths, f->members);
-        f->kept[i] = f->members;
-        const double after_cut = paths[f->leaders[i]] + f->penalty;
-        for (kt_members left = f->members; left;) {
-            const size_t member = kt_members_pop(&left);
-            if (after_cut < paths[member]) {
-                paths[member] = after_cut;
-                f->kept[i] &= ~KT_MEMBER(member);
-            }
-            paths[member] += cost_with(rows[i], member);
-        }
-    }
-    size_t member = cheapest(paths, f->members);
-    out->cost = paths[member];
-    out->cut_count = 0;
-    for (size_t i = count; i-- > 0;) {
-        out->cuts_before[i] = !(f->kept[i] & KT_MEMBER(member));
-        out->cut_count += out->cuts_before[i];
-        member = out->cuts_before[i] ? f->leaders[i] : member;
-    }
-}
-
 /* Add a row, and give what that adds to the cost of the cheapest member of its layer. */
 static double add_row(totals *t, const fitter *f, const row *r)
 {
@@ -294,45 +250,37 @@ static double add_row(totals *t, const fitter *f, const row *r)
     return after - before;
 }
 
-/*
- * With several, one cut is made at a time: thin slices would leave too few rows for the other axes.
- */
-static void find_one_cut(cutting *out, const fitter *f, row *const *rows, size_t count)
+static cut find_cut(const fitter *f, row **rows, size_t count, size_t key)
 {
     totals below = {0};
     totals above = {0};
     double cost_below = 0;
-    size_t best = 0;
+    cut best = {key, .cost = HUGE_VAL};
+    const size_t least = f->has_one_axis ? 1 : MIN_ROWS_BESIDE_CUT;
+    sort_along(rows, count, key);
     f->costs_from[count] = 0;
     for (size_t i = count; i-- > 0;)
         f->costs_from[i] = f->costs_from[i + 1] + add_row(&above, f, rows[i]);
-    out->cost = HUGE_VAL;
     for (size_t i = 1; i < count; i++) {
         cost_below += add_row(&below, f, rows[i - 1]);
         const double balance = (double)(i * (count - i)) / (double)(count * count);
         const double cost = cost_below + f->costs_from[i] - BALANCE_BONUS * balance;
-        if (cost < out->cost && i >= MIN_ROWS_BESIDE_CUT && count - i >= MIN_ROWS_BESIDE_CUT &&
-            compare_along(&rows[i - 1], &rows[i], &out->key) != 0) {
-            out->cost = cost;
-            best = i;
-        }
+        if (cost < best.cost && i >= least && count - i >= least &&
+            compare_along(&rows[i - 1], &rows[i], &key) != 0)
+            best = (cut){key, i, cost};
     }
-    out->cut_count = best > 0;
-    for (size_t i = 0; i < count; i++)
-        out->cuts_before[i] = i == best && best > 0;
+    return best;
 }
 
-/* This sorts the rows along `out->key`. */
-static void find_cuts(cutting *out, const fitter *f, row **rows, size_t count)
+static double cost_of_leaves(const fitter *f, const member_list *list)
 {
-    sort_along(rows, count, out->key);
-    (f->has_one_axis ? find_all_cuts : find_one_cut)(out, f, rows, count);
+    return list->cost + f->penalty * (double)list->count;
 }
 
 static ktune_status add_leaves(fitter *f, const kt_box *box, const member_list *list)
 {
     kt_fit *fit = f->out;
-    f->cost += list->cost + f->penalty * (double)list->count;
+    f->cost += cost_of_leaves(f, list);
     for (size_t i = 0; i < list->count; i++) {
         if (fit->count == f->capacity)
             KT_TRY(KT_GROW(fit->leaves, f->capacity, &fit->arena, f->err));
@@ -360,48 +308,79 @@ static member_list inherit(member_list own, const member_list *outer, row *const
 static ktune_status divide(fitter *f, const kt_box *box, row **rows, size_t count,
                            const member_list *outer)
 {
-    KT_SCOPED(kt_arena) scratch = {0};
     const member_list list = inherit(make_list(f, rows, count), outer, rows, count);
-    cutting cuts = {0};
-    size_t key = KT_MAX_KEYS;
-    double least = HUGE_VAL;
-    KT_TRY(KT_NEW(cuts.cuts_before, count + 1, &scratch, f->err));
-    for (; cuts.key < KT_MAX_KEYS && list.cost > f->penalty; cuts.key++) {
-        if (box->spans[cuts.key].least == box->spans[cuts.key].most)
+    cut best = {.cost = HUGE_VAL};
+    for (size_t key = 0; key < KT_MAX_KEYS && list.cost > f->penalty; key++) {
+        if (box->spans[key].least == box->spans[key].most)
             continue;
-        find_cuts(&cuts, f, rows, count);
-        if (cuts.cut_count > 0 && cuts.cost < least) {
-            key = cuts.key;
-            least = cuts.cost;
-        }
+        const cut found = find_cut(f, rows, count, key);
+        best = found.cost < best.cost ? found : best;
     }
-    if (key == KT_MAX_KEYS)
+    if (best.rows_below == 0)
         return add_leaves(f, box, &list);
-    cuts.key = key;
-    find_cuts(&cuts, f, rows, count);
+
     const size_t leaves_before = f->out->count;
     const double cost_before = f->cost;
-    kt_box part = *box;
-    for (size_t first = 0, end = 1; first < count; first = end++) {
-        while (end < count && !cuts.cuts_before[end])
-            end++;
-        part.spans[key].most = end == count ? box->spans[key].most
-                                            : kt_roundest(rows[end - 1]->sample->sizes.at[key],
-                                                          rows[end]->sample->sizes.at[key] - 1);
-        KT_TRY(divide(f, &part, rows + first, end - first, &list));
-        part.spans[key].least = end < count ? part.spans[key].most + 1 : 0;
-    }
-    if (f->cost - cost_before < list.cost + f->penalty * (double)list.count)
+    row **upper_rows = rows + best.rows_below;
+    kt_box lower = *box;
+    kt_box upper = *box;
+    sort_along(rows, count, best.key);
+    lower.spans[best.key].most = kt_roundest(upper_rows[-1]->sample->sizes.at[best.key],
+                                             upper_rows[0]->sample->sizes.at[best.key] - 1);
+    upper.spans[best.key].least = lower.spans[best.key].most + 1;
+    KT_TRY(divide(f, &lower, rows, best.rows_below, &list));
+    KT_TRY(divide(f, &upper, upper_rows, count - best.rows_below, &list));
+    if (f->cost - cost_before < cost_of_leaves(f, &list))
         return KTUNE_OK;
     f->out->count = leaves_before;
     f->cost = cost_before;
     return add_leaves(f, box, &list);
 }
 
+/*
+ * An early cut is a compromise, and may split what later cuts show to be one region. With one axis,
+ * any two boxes that touch can be joined again.
+ */
+static ktune_status join_neighbours(fitter *f, kt_box box, kt_arena *scratch)
+{
+    const size_t key = kt_box_first_axis(&box);
+    const size_t leaf_count = f->out->count;
+    int64_t *ends;
+    KT_TRY(KT_NEW(ends, leaf_count, scratch, f->err));
+    for (size_t i = 0; i < leaf_count; i++)
+        ends[i] = f->out->leaves[i].box.spans[key].most;
+    f->out->count = 0;
+    f->cost = 0;
+    sort_along(f->rows, f->row_count, key);
+
+    member_list list = {0};
+    for (size_t i = 0, first = 0, next = 0; i < leaf_count; i++) {
+        size_t end = next;
+        while (end < f->row_count && f->rows[end]->sample->sizes.at[key] <= ends[i])
+            end++;
+        if (end == next)
+            continue;
+        const member_list alone = make_list(f, f->rows + next, end - next);
+        const member_list joined = make_list(f, f->rows + first, end - first);
+        const bool stays_apart =
+            cost_of_leaves(f, &list) + cost_of_leaves(f, &alone) < cost_of_leaves(f, &joined);
+        if (stays_apart) {
+            KT_TRY(add_leaves(f, &box, &list));
+            box.spans[key].least = box.spans[key].most + 1;
+            first = next;
+        }
+        list = stays_apart ? alone : joined;
+        box.spans[key].most = ends[i];
+        next = end;
+    }
+    return add_leaves(f, &box, &list);
+}
+
 /* The whole fit. */
 
 static ktune_status fit_members(fitter *f, const kt_samples *samples, kt_members members)
 {
+    KT_SCOPED(kt_arena) scratch = {0};
     kt_box box = samples->box;
     for (size_t key = 0; key < KT_MAX_KEYS; key++)
         box.spans[key].step = 1;
@@ -412,6 +391,8 @@ static ktune_status fit_members(fitter *f, const kt_samples *samples, kt_members
     f->capacity = 0;
     if (members && f->row_count > 0)
         KT_TRY(divide(f, &box, f->rows, f->row_count, &(member_list){0}));
+    if (f->has_one_axis && f->out->count > 1)
+        KT_TRY(join_neighbours(f, box, &scratch));
     for (size_t i = 0; i < f->out->count; i++)
         f->out->used |= KT_MEMBER(f->out->leaves[i].member);
     return KTUNE_OK;

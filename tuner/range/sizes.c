@@ -50,6 +50,15 @@ size_t kt_box_axis_count(const kt_box *box)
     return count;
 }
 
+size_t kt_box_first_axis(const kt_box *box)
+{
+    size_t key = 0;
+    assert(kt_box_axis_count(box) > 0);
+    while (box->spans[key].least == box->spans[key].most)
+        key++;
+    return key;
+}
+
 double kt_span_octaves(kt_span span)
 {
     return octaves(span.least, span.most);
