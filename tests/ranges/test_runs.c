@@ -160,6 +160,7 @@ static void a_damaged_table_in_an_export_is_refused_with_its_place(void **state)
         {"s/{\"n\": \\[1,/{\"n\": [0,/", "regions[0].sizes: it lies outside"},
         {"s/{\"n\": \\[1,/{\"n\": [\"1\",/", "regions[0].sizes.n: expected the least"},
         {"s/\"config\": {\"block\": 8}/\"config\": {}/", "regions[0].config"},
+        {"s/\"mean\": [^,]*/\"mean\": null/", "loss: it needs a number for 'mean'"},
         {"s/\"multiple_of\": 1/\"multiple_of\": -1/", "multiple_of"},
     };
     (void)state;

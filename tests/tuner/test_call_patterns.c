@@ -58,6 +58,21 @@ static void both_patterns_count_equally(void **state)
     assert_winner(test_expect(0, TUNE " --call-pattern back-to-back"), "back-to-back", "true", 11);
 }
 
+static void an_export_is_stale_if_the_space_asks_for_another_pattern(void **state)
+{
+    static const char check[] = "tune check --space scripted.yaml --against winners.json";
+    (void)state;
+    test_scripted_space("problem: {n: {range: [2, 64], values: [1]}}\ncall_pattern: both");
+    test_expect(0,
+                TUNE " --call-pattern after-kernel && tune export --format json -o winners.json");
+    assert_contains(test_expect(0, "tune best scripted n=9").out, "call pattern after-kernel)");
+    const test_output run = test_expect(1, check);
+    assert_contains(run.out, "n=1 on Fake GPU: it was timed in another call pattern");
+    assert_contains(run.out, "n=2..64 on Fake GPU: it was timed in another call pattern");
+    test_expect(0, "sed -i s/both/after-kernel/ scripted.yaml && %s", check);
+    test_expect(0, "sed -i /call_pattern/d scripted.yaml && %s", check);
+}
+
 static void the_pattern_is_no_part_of_the_revision_or_of_the_stored_space(void **state)
 {
     (void)state;
@@ -124,6 +139,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         TUNING_TEST(each_pattern_has_its_own_winner_and_its_own_trials),
         TUNING_TEST(both_patterns_count_equally),
+        TUNING_TEST(an_export_is_stale_if_the_space_asks_for_another_pattern),
         TUNING_TEST(the_pattern_is_no_part_of_the_revision_or_of_the_stored_space),
         TUNING_TEST(a_range_is_tuned_again_for_another_pattern),
         TUNING_TEST(the_pattern_survives_a_merge_and_an_export),

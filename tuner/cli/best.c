@@ -181,9 +181,12 @@ static ktune_status print_region(const answer *a, const request *r)
         printf("%s %s %s %s", is_inside ? "It serves" : "It is from the nearest region,", box,
                found->range->fills_gaps ? "between the winners in" : "in the range table of",
                range);
-    printf(" on %s (%s%s%s).\n", found->gpu->name,
+    printf(" on %s (%s%s%s", found->gpu->name,
            a->is_shipped ? "shipped" : kt_origin_name(found->origin),
            found->is_provisional ? ", provisional" : "", a->winner.is_stale ? ", stale" : "");
+    if (found->range->call_pattern != KT_BACK_TO_BACK)
+        printf(", call pattern %s", kt_call_pattern_names[found->range->call_pattern]);
+    puts(").");
     return KTUNE_OK;
 }
 

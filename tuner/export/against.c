@@ -36,6 +36,12 @@ static ktune_status report(const checker *c, const char *kind, const kt_point *p
     return report_range(c, kind, &range, reason);
 }
 
+/* A space that names no pattern accepts any, since `--call-pattern` may have chosen it. */
+static bool has_other_pattern(const checker *c, kt_call_pattern tuned)
+{
+    return c->space->call_pattern != KT_BACK_TO_BACK && c->space->call_pattern != tuned;
+}
+
 /* A revision covers neither the constraints nor the params' values, so look at both again. */
 static ktune_status check_winner(const checker *c, const kt_winner_row *winner, kt_edit edit)
 {
@@ -59,6 +65,8 @@ static ktune_status check_winner(const checker *c, const kt_winner_row *winner, 
                                       broken->condition.text));
     if (edit == KT_EDIT_REFERENCE || kt_winner_is_unchecked(winner, space->verify_hash))
         return report(c, "stale", &point, "how results are checked has changed since it was tuned");
+    if (has_other_pattern(c, winner->call_pattern))
+        return report(c, "stale", &point, "it was timed in another call pattern");
     if (winner->is_provisional)
         return report(c, "provisional", &point,
                       "the shards' fastest configs have not been compared in a playoff");
@@ -138,6 +146,8 @@ static ktune_status check_table(const checker *c, const kt_range *range,
     if (edit == KT_EDIT_REFERENCE || table->row.verify_hash != c->space->verify_hash)
         return report_range(c, "stale", range,
                             "how results are checked has changed since it was tuned");
+    if (has_other_pattern(c, table->row.call_pattern))
+        return report_range(c, "stale", range, "it was timed in another call pattern");
     return table->row.is_provisional
                ? report_range(c, "provisional", range, "it rests on one shard's configs")
                : KTUNE_OK;

@@ -325,6 +325,9 @@ static ktune_status read_loss(kt_loss *out, kt_field loss)
     if (!loss.json || json_is_null(loss.json))
         return KTUNE_OK;
     KT_TRY(kt_field_expect(loss, JSON_OBJECT));
+    for (const char *const *name = KT_LIST("mean", "worst", "held_out_sizes"); *name; name++)
+        if (!json_is_number(kt_field_member(&loss, *name).json))
+            return kt_field_fail(loss, "it needs a number for '%s'", *name);
     KT_TRY(kt_field_amount(&out->mean, kt_field_member(&loss, "mean")));
     KT_TRY(kt_field_amount(&out->worst, kt_field_member(&loss, "worst")));
     return kt_field_count(&out->sizes, kt_field_member(&loss, "held_out_sizes"));

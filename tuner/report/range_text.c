@@ -211,6 +211,7 @@ static void add_side(const writer *w, int64_t boundary, bool is_above, size_t lo
                        timed->times_us[lower], timed->times_us[upper]);
         return;
     }
+    kt_text_printf(w->out, "  %-32s", "not both timed");
 }
 
 static void add_crossovers(const writer *w)
