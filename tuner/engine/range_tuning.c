@@ -345,7 +345,7 @@ static ktune_status fill_gaps(kt_range_tuning *r, size_t winner_count)
     if (winner_count <= KT_PORTFOLIO_SIZE && r->samples.count <= KT_PORTFOLIO_SIZE &&
         kt_members_count(r->portfolio.all) > 1) {
         r->deadline = r->began + (r->options->budget_s > 0 ? r->options->budget_s : GAP_LIMIT_S);
-        KT_TRY(kt_range_learn_gaps(r));
+        KT_TRY(kt_range_sample_gaps(r));
         KT_TRY(fit_and_check(r, &row.loss));
         if (has_untimed_sample(&r->samples))
             row.settled_hash = 0;

@@ -6,6 +6,7 @@
 #ifndef KT_TUNER_ENGINE_RANGE_TUNING_H
 #define KT_TUNER_ENGINE_RANGE_TUNING_H
 
+#include "base/util/clock.h"
 #include "tuner/engine/tuning.h"
 #include "tuner/range/fallbacks.h"
 #include "tuner/range/fit.h"
@@ -38,6 +39,11 @@ typedef struct kt_range_tuning {
     kt_arena arena;
     ktune_error *err;
 } kt_range_tuning;
+
+static inline bool kt_range_has_time(const kt_range_tuning *r)
+{
+    return kt_now() < r->deadline;
+}
 
 /* portfolio.c */
 
@@ -81,22 +87,36 @@ ktune_status kt_sample_retime(double *out_us, kt_range_tuning *r, kt_sample *sam
 ktune_status kt_sample_audit(kt_range_tuning *r, kt_sample *sample, const kt_choice *config,
                              const kt_box *boxes, size_t box_count);
 
-/* range_learn.c */
+/* range_samples.c */
+
+/* Round the sizes until some config is legal. `*found` is false if none ever is. */
+ktune_status kt_range_make_legal(kt_sizes *sizes, bool *found, kt_range_tuning *r);
+
+ktune_status kt_range_add_sample(kt_sample **out, kt_range_tuning *r, const kt_sizes *sizes,
+                                 bool only_bisects);
+
+/* `*out` is NULL if no config is legal near these sizes, or if they are a sample already. */
+ktune_status kt_range_add_legal_sample(kt_sample **out, kt_range_tuning *r, kt_sizes sizes);
 
 /* Add the listed sizes in the range as samples, and their winners as members. */
 ktune_status kt_range_add_listed(kt_range_tuning *r);
 
-/* Sample and search, until that gains no more or the deadline comes. */
-ktune_status kt_range_learn(kt_range_tuning *r);
+/* Add samples between the listed sizes. */
+ktune_status kt_range_sample_gaps(kt_range_tuning *r);
 
-/* Time the winners between the listed sizes. */
-ktune_status kt_range_learn_gaps(kt_range_tuning *r);
+/* range_fit.c */
+
+/* Time each member next to the samples where it did well, until it falls behind. */
+ktune_status kt_range_time_promising(kt_range_tuning *r);
+
+/* Fit regions to the times so far. */
+ktune_status kt_range_fit(kt_range_tuning *r);
 
 /* The final fit, whose every answer at a sample has been timed. */
 ktune_status kt_range_refit(kt_range_tuning *r);
 
-/* Round the sizes until some config is legal. `*found` is false if none ever is. */
-ktune_status kt_range_make_legal(kt_sizes *sizes, bool *found, kt_range_tuning *r);
+/* range_learn.c: sample and search, until that gains no more or the deadline comes. */
+ktune_status kt_range_learn(kt_range_tuning *r);
 
 /* range_check.c. If these ban a config that the fit uses, the fit must be made again. */
 
