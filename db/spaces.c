@@ -68,14 +68,15 @@ static ktune_status read_space_row(void *out, kt_row *row)
 }
 
 #define ITS(answers) "SELECT 1 FROM" answers "WHERE objective = 'time' AND space = spaces.id"
+
+/* The bounds of `name` stand for "any" if there is no ?2, since blobs sort last. */
+/* clang-format off */
 #define LIST_SPACES(timed_code, answers)                                                           \
     "SELECT id, name, revision, verify_hash, path,"                                                \
-    " EXISTS (" ITS(answers) ") + EXISTS (" ITS(                                                   \
-        answers) " AND origin <> ?1) AS preference, " timed_code                                   \
-                 " FROM spaces WHERE name BETWEEN ifnull(?2, '') AND ifnull(?2, x'')" /* blobs     \
-                                                                                         sort last \
-                                                                                       */          \
-                 " ORDER BY name, preference DESC, recency DESC, revision"
+    " EXISTS (" ITS(answers) ") + EXISTS (" ITS(answers) " AND origin <> ?1) AS preference, "      \
+    timed_code " FROM spaces WHERE name BETWEEN ifnull(?2, '') AND ifnull(?2, x'')"                \
+    " ORDER BY name, preference DESC, recency DESC, revision"
+/* clang-format on */
 
 ktune_status kt_db_list_spaces(kt_db *db, kt_space_row **out, size_t *count, const char *name,
                                kt_arena *arena, ktune_error *err)

@@ -15,11 +15,6 @@
     "problem: {m: [1024], n: [1024]}\nparams: {tile: [256, 128, 64, 32]}\n"                        \
     "constraints: [m % tile == 0 and n % tile == 0]\ndefault: {tile: 128}\n"
 
-static const char *best(const char *problem, const char *path)
-{
-    return test_json(test_expect(0, "tune best scripted %s --json", problem), path);
-}
-
 static void the_winners_are_timed_across_their_gap(void **state)
 {
     (void)state;
@@ -27,11 +22,11 @@ static void the_winners_are_timed_across_their_gap(void **state)
     const test_output run = test_expect(0, TUNE);
     assert_json(run, "range_tables.0.fills_gaps", "true");
     assert_json(run, "winners.0.trials", "3");
-    assert_string_equal(best("n=5120", "config.block"), "64");
-    assert_string_equal(best("n=5121", "config.block"), "128");
-    assert_string_equal(best("n=5121", "match"), "nearest");
-    assert_string_equal(best("n=5121", "covered"), "false");
-    assert_string_equal(best("n=2^10", "match"), "exact");
+    assert_string_equal(test_best("n=5120", "config.block"), "64");
+    assert_string_equal(test_best("n=5121", "config.block"), "128");
+    assert_string_equal(test_best("n=5121", "match"), "nearest");
+    assert_string_equal(test_best("n=5121", "covered"), "false");
+    assert_string_equal(test_best("n=2^10", "match"), "exact");
     assert_contains(test_expect(0, "tune explain scripted n=1..2^20").out, "Crossovers");
 
     /* The sizes that the tuner chose are no problems of their own. */
@@ -44,7 +39,7 @@ static void without_the_gaps_the_nearest_winner_answers(void **state)
     (void)state;
     test_surface(CLIFF);
     assert_json(test_expect(0, TUNE " --no-gaps"), "range_tables", "[]");
-    assert_string_equal(best("n=5121", "config.block"), "64");
+    assert_string_equal(test_best("n=5121", "config.block"), "64");
 }
 
 static void a_size_that_is_tuned_later_joins_the_earlier_ones(void **state)
@@ -53,7 +48,7 @@ static void a_size_that_is_tuned_later_joins_the_earlier_ones(void **state)
     test_surface(CLIFF);
     assert_json(test_expect(0, TUNE " --problem n=2^10"), "range_tables", "[]");
     test_expect(0, TUNE " --problem n=2^20");
-    assert_string_equal(best("n=5121", "config.block"), "128");
+    assert_string_equal(test_best("n=5121", "config.block"), "128");
     test_expect(0, TUNE " --problem n=2^22");
     assert_string_equal(test_sql("SELECT problem FROM range_tables"), "n=1024..4194304");
 }
@@ -63,7 +58,7 @@ static void a_tuned_range_answers_before_the_gaps(void **state)
     (void)state;
     test_surface(CLIFF);
     test_expect(0, TUNE " && " TUNE " --problem n=1..2^24");
-    assert_string_equal(best("n=5121", "region.fills_gaps"), "false");
+    assert_string_equal(test_best("n=5121", "region.fills_gaps"), "false");
 }
 
 static void a_reference_that_fails_in_a_gap_costs_only_a_warning(void **state)
@@ -74,7 +69,7 @@ static void a_reference_that_fails_in_a_gap_costs_only_a_warning(void **state)
                        "    args: [count, time, x, y, ticket, spare]}");
     const test_output run = test_expect(0, TUNE);
     assert_contains(run.err, "the sizes between the winners of n=2^10..2^20 were not timed");
-    assert_string_equal(best("n=2^20", "match"), "exact");
+    assert_string_equal(test_best("n=2^20", "match"), "exact");
 }
 
 static void the_fastest_legal_trial_answers_where_no_winner_or_default_is_legal(void **state)
@@ -82,10 +77,10 @@ static void the_fastest_legal_trial_answers_where_no_winner_or_default_is_legal(
     (void)state;
     test_surface(TILES "let: {fault: '\"right\"', shared: 0, block: 32, micros: 10 + 256 / tile}");
     assert_json(test_expect(0, TUNE), "range_tables.0.fallbacks", "[{\"tile\":64},{\"tile\":32}]");
-    assert_string_equal(best("m=4096 n=4096", "config.tile"), "256");
-    assert_string_equal(best("m=4160 n=4160", "config.tile"), "64");
-    assert_string_equal(best("m=4160 n=4128", "config.tile"), "32");
-    assert_string_equal(best("m=4160 n=4128", "match"), "nearest");
+    assert_string_equal(test_best("m=4096 n=4096", "config.tile"), "256");
+    assert_string_equal(test_best("m=4160 n=4160", "config.tile"), "64");
+    assert_string_equal(test_best("m=4160 n=4128", "config.tile"), "32");
+    assert_string_equal(test_best("m=4160 n=4128", "match"), "nearest");
     test_expect(1, "tune best scripted m=4161 n=4160");
 }
 
@@ -105,13 +100,13 @@ static void a_winner_that_the_gaps_were_not_timed_for_is_not_hidden(void **state
                  "let: {fault: '\"right\"', shared: 0, micros: '(5 if 2^14 < n < 2^16 else 50)\n"
                  "      if block == 256 else (10 if n <= 5120 else 30) if block == 64 else 15'}");
     test_expect(0, TUNE " && " TUNE " --problem n=2^15 --db other.db");
-    assert_string_equal(best("n=40000", "config.block"), "128");
+    assert_string_equal(test_best("n=40000", "config.block"), "128");
     test_expect(0, "tune merge other.db");
-    assert_string_equal(best("n=40000", "config.block"), "256");
+    assert_string_equal(test_best("n=40000", "config.block"), "256");
     test_expect(0, TUNE
                 " && tune export --format json -o out.json && tune import out.json --db new.db");
-    assert_string_equal(best("n=5121 --db new.db", "region.fills_gaps"), "true");
-    assert_string_equal(best("n=40000 --db new.db", "config.block"), "256");
+    assert_string_equal(test_best("n=5121 --db new.db", "region.fills_gaps"), "true");
+    assert_string_equal(test_best("n=40000 --db new.db", "config.block"), "256");
 }
 
 static void no_shape_is_run_that_is_larger_than_the_listed_ones(void **state)
@@ -130,9 +125,9 @@ static void gaps_that_ran_out_of_time_are_left_to_the_next_run(void **state)
     (void)state;
     test_surface(CLIFF);
     test_expect(0, TUNE " --no-gaps && " TUNE " --budget 0.000001s");
-    assert_string_equal(best("n=400000", "region"), "null");
+    assert_string_equal(test_best("n=400000", "region"), "null");
     test_expect(0, TUNE);
-    assert_string_equal(best("n=5121", "config.block"), "128");
+    assert_string_equal(test_best("n=5121", "config.block"), "128");
 }
 
 static void the_fallbacks_outlast_the_tuning_of_another_size(void **state)
@@ -140,7 +135,7 @@ static void the_fallbacks_outlast_the_tuning_of_another_size(void **state)
     (void)state;
     test_surface(TILES "let: {fault: '\"right\"', shared: 0, block: 32, micros: 10 + 256 / tile}");
     test_expect(0, TUNE " && " TUNE " --problem m=8192 --budget 1");
-    assert_string_equal(best("m=4160 n=4160", "config.tile"), "64");
+    assert_string_equal(test_best("m=4160 n=4160", "config.tile"), "64");
 }
 
 static void a_config_that_failed_at_one_listed_size_is_no_fallback(void **state)
@@ -161,10 +156,10 @@ static void a_config_that_the_sanitizer_rejects_leaves_the_gaps_too(void **state
                  "let: {fault: '\"races\" if block == 64 else \"right\"', shared: 0,\n"
                  "      micros: '(10 if n <= 5120 else 30) if block == 64 else 15'}");
     test_expect(0, TUNE);
-    assert_string_equal(best("n=1025", "config.block"), "64");
+    assert_string_equal(test_best("n=1025", "config.block"), "64");
     test_expect(0, "KTUNE_SANITIZER='%s' " TUNE " --sanitize --no-gaps",
                 test_source_path("tests/fake/tools/compute-sanitizer.sh"));
-    assert_string_equal(best("n=1025", "config.block"), "128");
+    assert_string_equal(test_best("n=1025", "config.block"), "128");
 }
 
 int main(void)

@@ -10,11 +10,6 @@ static double estimate(test_output run)
     return test_json_number(run, "range_tables.0.loss.mean");
 }
 
-static const char *best(const char *problem, const char *path)
-{
-    return test_json(test_expect(0, "tune best scripted %s --json", problem), path);
-}
-
 static void a_line_with_cliffs_is_near_the_optimum_everywhere(void **state)
 {
     (void)state;
@@ -27,8 +22,8 @@ static void a_line_with_cliffs_is_near_the_optimum_everywhere(void **state)
     assert_json(run, "range_tables.0.loss.held_out_sizes", "24");
 
     /* The cliff is found to the element. */
-    assert_string_equal(best("n=2^26-1", "config.early"), "1");
-    assert_string_equal(best("n=2^26", "config.early"), "0");
+    assert_string_equal(test_best("n=2^26-1", "config.early"), "1");
+    assert_string_equal(test_best("n=2^26", "config.early"), "0");
 }
 
 static void three_sizes_with_whole_tiles_beat_the_nearest_winner(void **state)
@@ -45,11 +40,11 @@ static void three_sizes_with_whole_tiles_beat_the_nearest_winner(void **state)
     assert_true(loss.mean < 0.1 && loss.mean < nearest.mean / 2);
     assert_true(fabs(estimate(run) - loss.mean) < 0.04);
     assert_in_range(test_json_number(run, "range_tables.0.configs"), 8, 32);
-    assert_string_equal(best("m=4160 n=4160 k=4160", "covered"), "true");
+    assert_string_equal(test_best("m=4160 n=4160 k=4160", "covered"), "true");
 
     /* No region's config has tiles this small, so a fallback answers. */
-    assert_string_equal(best("m=48 n=48 k=100", "region.fallback"), "true");
-    assert_string_equal(best("m=48 n=48 k=100", "covered"), "false");
+    assert_string_equal(test_best("m=48 n=48 k=100", "region.fallback"), "true");
+    assert_string_equal(test_best("m=48 n=48 k=100", "covered"), "false");
 }
 
 /* Of log-uniform shapes, one in 4,096 admits the wide loads. */
@@ -84,9 +79,9 @@ static void a_line_keeps_aligned_and_other_sizes_apart(void **state)
         const test_output run = test_expect(0, TUNE);
         assert_true(test_measure_loss(space, "n=1..2^16").mean < 0.01);
         assert_true(test_measure_loss(space, "n=4..2^16:4").mean < 0.01);
-        assert_string_equal(best("n=299", "config.block"), "64");
-        assert_string_equal(best("n=300", "config.block"), "128");
-        assert_string_equal(best("n=4001", "covered"), "true");
+        assert_string_equal(test_best("n=299", "config.block"), "64");
+        assert_string_equal(test_best("n=300", "config.block"), "128");
+        assert_string_equal(test_best("n=4001", "covered"), "true");
         assert_in_range(test_json_number(run, "range_tables.0.configs"), 5, 6);
     }
 }
@@ -99,9 +94,9 @@ static void a_config_that_is_best_everywhere_is_the_whole_table(void **state)
     assert_json(run, "range_tables.0.regions",
                 "[{\"sizes\":{\"n\":[0,1099511627776]},\"config\":{\"block\":128}}]");
     assert_json(run, "winners", "[]");
-    assert_string_equal(best("n=0", "covered"), "true");
-    assert_string_equal(best("n=2^41", "covered"), "false");
-    assert_string_equal(best("n=2^41", "match"), "nearest");
+    assert_string_equal(test_best("n=0", "covered"), "true");
+    assert_string_equal(test_best("n=2^41", "covered"), "false");
+    assert_string_equal(test_best("n=2^41", "match"), "nearest");
     assert_contains(test_expect(0, "tune best scripted n=2^41").out, "from the nearest region");
     test_expect(1, "tune best scripted n=5 ktune.match=exact");
     assert_contains(test_expect(1, "tune explain scripted n=2^41").err, "no winner or range table");
@@ -116,9 +111,9 @@ static void a_table_keeps_at_most_sixteen_configs_with_the_listed_winners(void *
                                          "      micros: '10 + (max(n / 2^step, 2^step / n))^0.5'}");
     test_expect(0, TUNE);
     assert_in_range(test_measure_loss(space, "n=1..2^30").config_count, 10, 16);
-    assert_string_equal(best("n=2^20", "match"), "exact");
-    assert_string_equal(best("n=2^20", "covered"), "true");
-    assert_string_equal(best("n=2^20+1", "match"), "nearest");
+    assert_string_equal(test_best("n=2^20", "match"), "exact");
+    assert_string_equal(test_best("n=2^20", "covered"), "true");
+    assert_string_equal(test_best("n=2^20+1", "match"), "nearest");
 }
 
 static void a_config_that_fails_its_audit_serves_nowhere(void **state)
@@ -167,7 +162,7 @@ static void sizes_that_do_not_fit_in_memory_are_served_by_the_largest_that_do(vo
     (void)state;
     test_scripted_space("problem: {n: {range: [1, 2^32]}}");
     assert_contains(test_expect(0, "FAKE_CUDA_MEMORY=8000000 " TUNE).err, "too much GPU memory");
-    assert_string_equal(best("n=2^32", "match"), "nearest");
+    assert_string_equal(test_best("n=2^32", "match"), "nearest");
     assert_contains(test_expect(1, "FAKE_CUDA_MEMORY=8000000 " TUNE " --problem n=2^22..2^24").err,
                     "needs more memory than the GPU has");
 }
@@ -204,8 +199,8 @@ static void a_config_need_not_be_legal_at_the_end_of_its_region(void **state)
                  "launch: {kernel: 'scripted<{fault}>', grid: 'n // each + 1', block: 32,\n"
                  "         args: [count, time, x, y, ticket, spare]}");
     test_expect(0, TUNE);
-    assert_string_equal(best("n=2^20", "config.each"), "1");
-    assert_string_equal(best("n=2^40", "config.each"), "4096");
+    assert_string_equal(test_best("n=2^20", "config.each"), "1");
+    assert_string_equal(test_best("n=2^40", "config.each"), "4096");
 }
 
 static void a_config_that_failed_when_one_size_was_tuned_serves_nowhere(void **state)

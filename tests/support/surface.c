@@ -31,6 +31,11 @@ const char *test_surface_file(const char *name)
     return test_read(test_source_path(test_format("tests/fake/surfaces/%s.yaml", name)), NULL);
 }
 
+const char *test_best(const char *problem, const char *path)
+{
+    return test_json(test_expect(0, "tune best scripted %s --json", problem), path);
+}
+
 static double time_at(const kt_space *space, const kt_point *point)
 {
     double time_us;

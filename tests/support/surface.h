@@ -10,6 +10,9 @@ const kt_space *test_surface(const char *sections);
 /* The sections in tests/fake/surfaces/NAME.yaml. */
 const char *test_surface_file(const char *name);
 
+/* A field of what `tune best --json` says for this problem of the scripted space. */
+const char *test_best(const char *problem, const char *path);
+
 typedef struct test_loss {
     double mean;
     double worst;

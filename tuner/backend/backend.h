@@ -109,6 +109,13 @@ struct kt_backend {
     kt_backend_stats stats;
 };
 
+/* Whether so many bytes would fit on its GPU if that were empty. A recording has no limit. */
+static inline bool kt_backend_has_room(const kt_backend *backend, double bytes)
+{
+    const int64_t memory = backend->gpu.traits[KT_GPU_MEMORY_BYTES];
+    return memory == 0 || bytes <= (double)memory;
+}
+
 /* The back ends of one session, which closes them. */
 typedef struct kt_backends {
     kt_backend **items;

@@ -9,7 +9,7 @@
 /* Its heading, and which config serves where. */
 ktune_status kt_range_table_print(FILE *out, const kt_range_table *table, ktune_error *err);
 
-/* For a table that fills gaps: one sentence, with the command that shows it. */
+/* For a table that fills gaps: a sentence for its regions, and one for its fallbacks. */
 ktune_status kt_gap_table_print(FILE *out, const kt_range_table *table, ktune_error *err);
 
 #endif

@@ -13,7 +13,18 @@ kt_point kt_range_point(const kt_range_tuning *r, const kt_sizes *sizes, const k
     return point;
 }
 
-static bool is_legal(const kt_range_tuning *r, const kt_sizes *sizes, const kt_choice *config)
+ktune_status kt_range_add_region(kt_regions *regions, const kt_range_tuning *r, kt_region region,
+                                 const kt_choice *config)
+{
+    kt_arena *arena = &r->run->session->arena;
+    const kt_point point = kt_range_point(r, &(kt_sizes){0}, config);
+    KT_TRY(KT_GOT(region.config = kt_config_key(&point, r->space, arena), r->err));
+    KT_TRY(KT_GROW(regions->items, regions->count, arena, r->err));
+    regions->items[regions->count++] = region;
+    return KTUNE_OK;
+}
+
+bool kt_range_is_legal(const kt_range_tuning *r, const kt_sizes *sizes, const kt_choice *config)
 {
     const kt_point point = kt_range_point(r, sizes, config);
     return !kt_point_broken_rule(&point, r->space);
@@ -24,7 +35,7 @@ kt_members kt_portfolio_legal_at(const kt_range_tuning *r, const kt_sizes *sizes
     kt_members legal = 0;
     for (kt_members left = r->portfolio.all; left;) {
         const size_t member = kt_members_pop(&left);
-        legal |= is_legal(r, sizes, r->portfolio.configs[member]) ? KT_MEMBER(member) : 0;
+        legal |= kt_range_is_legal(r, sizes, r->portfolio.configs[member]) ? KT_MEMBER(member) : 0;
     }
     return legal;
 }
@@ -61,7 +72,7 @@ ktune_status kt_portfolio_ban_known_defects(kt_range_tuning *r)
         for (size_t j = 0; j < at->trials.count && kt_box_has(&r->samples.box, &at->sizes); j++) {
             const kt_choice *config = kt_trials_config(&at->trials, j);
             if (kt_outcome_is_defect(at->trials.results[j].outcome) &&
-                is_legal(r, &at->sizes, config))
+                kt_range_is_legal(r, &at->sizes, config))
                 KT_TRY(kt_trials_put(&r->portfolio.banned, config, &at->trials.results[j], r->err));
         }
     }
@@ -74,7 +85,8 @@ static bool has_failed(const kt_range_tuning *r, const kt_choice *config)
     for (size_t i = 0; i < r->samples.count; i++) {
         const kt_sample *sample = r->samples.items[i];
         const kt_result *result = kt_trials_find(sample->trials, config);
-        if (result && kt_outcome_is_defect(result->outcome) && is_legal(r, &sample->sizes, config))
+        if (result && kt_outcome_is_defect(result->outcome) &&
+            kt_range_is_legal(r, &sample->sizes, config))
             return true;
     }
     return kt_trials_find(&r->portfolio.banned, config);
@@ -102,7 +114,7 @@ kt_members kt_portfolio_add(kt_range_tuning *r, const kt_choice *config)
     p->all |= KT_MEMBER(member);
     p->active |= KT_MEMBER(member);
     for (size_t i = 0; i < r->samples.count; i++)
-        if (is_legal(r, &r->samples.items[i]->sizes, config))
+        if (kt_range_is_legal(r, &r->samples.items[i]->sizes, config))
             r->samples.items[i]->legal |= KT_MEMBER(member);
     return KT_MEMBER(member);
 }
@@ -133,7 +145,7 @@ void kt_portfolio_admit(kt_range_tuning *r, kt_sample *searched)
          i = next_fastest(trials, i)) {
         const kt_choice *config = kt_trials_config(trials, i);
         const kt_members added =
-            is_legal(r, &searched->sizes, config) ? kt_portfolio_add(r, config) : 0;
+            kt_range_is_legal(r, &searched->sizes, config) ? kt_portfolio_add(r, config) : 0;
         searched->wanted |= added;
         admitted += added != 0;
         limit_us = added ? fmin(limit_us, RUNNER_UP_RATIO * trials->times_us[i]) : limit_us;

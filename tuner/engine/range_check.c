@@ -102,10 +102,9 @@ static ktune_status measure_loss(double *out, kt_range_tuning *r, kt_sample *sam
     *out = 0;
     for (size_t i = 0; i < trials->count; i++) {
         const kt_choice *config = kt_trials_config(trials, i);
-        const kt_point point = kt_range_point(r, &sample->sizes, config);
         if (trials->times_us[i] < trials->times_us[fastest] &&
             !kt_trials_find(&r->portfolio.banned, config) &&
-            !kt_point_broken_rule(&point, r->space))
+            kt_range_is_legal(r, &sample->sizes, config))
             fastest = i;
     }
     if (fastest == kt_trials_index(trials, answer))
@@ -175,7 +174,7 @@ ktune_status kt_range_hold_out(kt_loss *out, kt_range_tuning *r)
     kt_random random = {kt_hash_number(kt_hash_string(0, "held out"), r->options->seed)};
     const double share = r->task->share;
     tally t = {.wanted = kt_box_axis_count(&r->samples.box) > 1 ? 4 * HELD_OUT : HELD_OUT};
-    for (int draw = 0; draw < DRAWS_FOR_EACH * t.wanted && !(r->fit.used & ~r->portfolio.all) &&
+    for (int draw = 0; draw < DRAWS_FOR_EACH * t.wanted && kt_range_is_fit_intact(r) &&
                        t.loss.sizes < (kt_now() < r->deadline ? t.wanted : MIN_HELD_OUT);
          draw++) {
         kt_sizes sizes = kt_box_draw(&r->samples.box, &random);
@@ -211,18 +210,6 @@ static ktune_status list_serving(kt_trials *out, kt_range_tuning *r)
     return KTUNE_OK;
 }
 
-static ktune_status add_fallback(kt_regions *regions, kt_range_tuning *r,
-                                 const kt_fallback *fallback)
-{
-    kt_arena *arena = &r->run->session->arena;
-    const kt_point point = kt_range_point(r, &fallback->sample->sizes, fallback->config);
-    const char *config = kt_config_key(&point, r->space, arena);
-    KT_TRY(KT_GOT(config, r->err));
-    KT_TRY(KT_GROW(regions->items, regions->count, arena, r->err));
-    regions->items[regions->count++] = (kt_region){r->task->range.box, config, true};
-    return KTUNE_OK;
-}
-
 /* One that fails its audit is banned, and the next slower trial takes its place. */
 ktune_status kt_range_add_fallbacks(kt_regions *regions, kt_range_tuning *r)
 {
@@ -248,6 +235,7 @@ ktune_status kt_range_add_fallbacks(kt_regions *regions, kt_range_tuning *r)
     }
     for (size_t i = 0; i < count; i++)
         if (kt_trials_find(&passed, found[i].config))
-            KT_TRY(add_fallback(regions, r, &found[i]));
+            KT_TRY(kt_range_add_region(
+                regions, r, (kt_region){r->task->range.box, .is_fallback = true}, found[i].config));
     return KTUNE_OK;
 }

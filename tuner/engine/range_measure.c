@@ -157,38 +157,24 @@ static double time_of(const visit *v, const kt_choice *config)
     return trial < v->task.trials.count ? v->task.trials.times_us[trial] : HUGE_VAL;
 }
 
-static double least_time(const kt_trials *trials)
-{
-    double least = HUGE_VAL;
-    for (size_t i = 0; i < trials->count; i++)
-        least = fmin(least, trials->times_us[i]);
-    return least;
-}
-
 static bool only_times_out(const kt_trials *trials)
 {
     size_t count = 0;
     for (size_t i = 0; i < trials->count; i++)
         count += trials->results[i].outcome == KT_OUTCOME_TIMED_OUT;
-    return count >= MAX_TIMEOUTS && !isfinite(least_time(trials));
+    return count >= MAX_TIMEOUTS && !isfinite(kt_trials_best_us(trials));
 }
 
 static bool fits_in_memory(visit *v, const kt_point *point)
 {
-    const int64_t memory = v->r->backend->gpu.traits[KT_GPU_MEMORY_BYTES];
-    const kt_space *space = v->r->space;
-    kt_recipe recipe;
-    return memory == 0 ||
-           kt_recipe_make(&recipe, space, &space->launch, point, &v->tuning.arena, NULL) !=
-               KTUNE_OK ||
-           kt_bytes_needed(&recipe) <= (double)memory;
+    return kt_backend_has_room(v->r->backend, kt_tuning_bytes_needed(&v->tuning, point));
 }
 
 /* Give a legal config a trial, unless it has one. */
 static ktune_status try_once(visit *v, const kt_choice *config)
 {
     const kt_point point = kt_range_point(v->r, &v->sample->sizes, config);
-    const double best_us = least_time(&v->task.trials);
+    const double best_us = kt_trials_best_us(&v->task.trials);
     const kt_result *known = kt_trials_find(&v->task.trials, config);
     kt_result result;
     v->sample->is_too_slow |= only_times_out(&v->task.trials);
@@ -231,8 +217,7 @@ ktune_status kt_sample_measure(kt_range_tuning *r, kt_sample *sample, const kt_c
     KT_TRY(time_members(&v));
     for (size_t i = 0; i < count; i++) {
         const kt_choice *config = others + i * r->space->param_count;
-        const kt_point point = kt_range_point(r, &sample->sizes, config);
-        if (!kt_point_broken_rule(&point, r->space))
+        if (kt_range_is_legal(r, &sample->sizes, config))
             KT_TRY(try_once(&v, config));
     }
     return KTUNE_OK;

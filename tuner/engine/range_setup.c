@@ -184,6 +184,14 @@ static ktune_status recall_shipped(const recaller *r)
     return KTUNE_OK;
 }
 
+static bool fills_only_gaps(const kt_run *run)
+{
+    for (size_t i = 0; i < run->range_count; i++)
+        if (!run->ranges[i]->fills_gaps)
+            return false;
+    return true;
+}
+
 ktune_status kt_range_tasks_recall(const kt_run *run, ktune_error *err)
 {
     KT_SCOPED(kt_arena) scratch = {0};
@@ -201,5 +209,7 @@ ktune_status kt_range_tasks_recall(const kt_run *run, ktune_error *err)
             KT_TRY(recall_series(&r, all[i]));
     }
     KT_TRY(recall_tables(&r, run->db, run->row.gpu, false));
-    return run->session->options.uses_shipped ? recall_shipped(&r) : KTUNE_OK;
+    /* A shipped table is only ever the start of a search, and gaps get none. */
+    return run->session->options.uses_shipped && !fills_only_gaps(run) ? recall_shipped(&r)
+                                                                       : KTUNE_OK;
 }

@@ -107,21 +107,10 @@ static ktune_status store(kt_range_tuning *r, kt_regions regions, kt_range_table
 
 static ktune_status list_regions(kt_regions *out, const kt_range_tuning *r)
 {
-    kt_arena *arena = &r->run->session->arena;
-    for (const kt_fit_leaf *leaf = r->fit.leaves; leaf < r->fit.leaves + r->fit.count; leaf++) {
-        const kt_point point =
-            kt_range_point(r, &(kt_sizes){0}, r->portfolio.configs[leaf->member]);
-        KT_TRY(KT_GROW(out->items, out->count, arena, r->err));
-        kt_region *region = &out->items[out->count++];
-        *region = (kt_region){leaf->box, kt_config_key(&point, r->space, arena), false};
-        KT_TRY(KT_GOT(region->config, r->err));
-    }
+    for (const kt_fit_leaf *leaf = r->fit.leaves; leaf < r->fit.leaves + r->fit.count; leaf++)
+        KT_TRY(kt_range_add_region(out, r, (kt_region){.box = leaf->box},
+                                   r->portfolio.configs[leaf->member]));
     return KTUNE_OK;
-}
-
-static bool is_fit_intact(const kt_range_tuning *r)
-{
-    return !(r->fit.used & ~r->portfolio.all);
 }
 
 /* The fit is left empty if no configs pass. A shard has seen too few to say what it loses. */
@@ -132,12 +121,12 @@ static ktune_status fit_and_check(kt_range_tuning *r, kt_loss *loss)
         r->deadline = learning_deadline;
         KT_TRY(kt_range_refit(r));
         r->deadline = r->began + (learning_deadline - r->began) / LEARNING_SHARE;
-        if (is_fit_intact(r))
+        if (kt_range_is_fit_intact(r))
             KT_TRY(kt_range_audit(r));
-        if (is_fit_intact(r) && r->fit.count > 0 && !r->task->fills_gaps &&
+        if (kt_range_is_fit_intact(r) && r->fit.count > 0 && !r->task->fills_gaps &&
             !kt_run_is_shard(r->run))
             KT_TRY(kt_range_hold_out(loss, r));
-        if (is_fit_intact(r))
+        if (kt_range_is_fit_intact(r))
             return KTUNE_OK;
     }
     kt_fit_free(&r->fit);
@@ -151,8 +140,7 @@ static ktune_status find_legal_sample(kt_sample **out, kt_range_tuning *r, const
     *out = NULL;
     for (size_t i = 0; i < MAX_TRIES; i++) {
         const kt_sizes sizes = kt_box_try(&region->box, &r->samples.box, i);
-        const kt_point point = kt_range_point(r, &sizes, config);
-        if (!kt_point_broken_rule(&point, r->space))
+        if (kt_range_is_legal(r, &sizes, config))
             return kt_sample_open(out, r, &sizes);
     }
     return KTUNE_OK;
@@ -241,11 +229,11 @@ static void warn_of_untimed_sizes(kt_range_tuning *r)
 
 static kt_task_state why_no_table(const kt_range_tuning *r)
 {
-    const int64_t memory = r->backend->gpu.traits[KT_GPU_MEMORY_BYTES];
     if (r->samples.count == 0)
         return KT_TASK_NO_LEGAL_CONFIG;
-    return r->trial_count == 0 && r->task->task.bytes_needed > (double)memory ? KT_TASK_TOO_LARGE
-                                                                              : KT_TASK_ALL_FAILED;
+    return r->trial_count == 0 && !kt_backend_has_room(r->backend, r->task->task.bytes_needed)
+               ? KT_TASK_TOO_LARGE
+               : KT_TASK_ALL_FAILED;
 }
 
 static ktune_status tune_range(kt_range_tuning *r, kt_task_state *state)

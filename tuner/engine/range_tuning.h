@@ -45,6 +45,12 @@ static inline bool kt_range_has_time(const kt_range_tuning *r)
     return kt_now() < r->deadline;
 }
 
+/* Whether no config of the fit has been banned since it was made. */
+static inline bool kt_range_is_fit_intact(const kt_range_tuning *r)
+{
+    return !(r->fit.used & ~r->portfolio.all);
+}
+
 /* portfolio.c */
 
 /* The member with this config, or KT_PORTFOLIO_SIZE. */
@@ -61,7 +67,12 @@ ktune_status kt_portfolio_ban(kt_range_tuning *r, const kt_choice *config, const
 /* Ban what has failed at any size in the box. Call it before there are members. */
 ktune_status kt_portfolio_ban_known_defects(kt_range_tuning *r);
 
+/* Append the region, with this config. */
+ktune_status kt_range_add_region(kt_regions *regions, const kt_range_tuning *r, kt_region region,
+                                 const kt_choice *config);
+
 kt_point kt_range_point(const kt_range_tuning *r, const kt_sizes *sizes, const kt_choice *config);
+bool kt_range_is_legal(const kt_range_tuning *r, const kt_sizes *sizes, const kt_choice *config);
 kt_members kt_portfolio_legal_at(const kt_range_tuning *r, const kt_sizes *sizes);
 
 /* range_measure.c: the work at one sample. */

@@ -122,15 +122,18 @@ static ktune_status find_winner(kt_tuning *t, kt_task_state *state)
                             kt_task_was_settled(task, t->run));
 }
 
-/* Whether the problem would fit on the GPU if that were empty. */
+double kt_tuning_bytes_needed(kt_tuning *t, const kt_point *point)
+{
+    kt_recipe recipe;
+    return kt_recipe_make(&recipe, t->space, &t->space->launch, point, &t->arena, NULL) == KTUNE_OK
+               ? kt_bytes_needed(&recipe)
+               : 0;
+}
+
 static bool fits_in_memory(kt_tuning *t)
 {
-    const int64_t memory = t->backend->gpu.traits[KT_GPU_MEMORY_BYTES];
-    kt_recipe recipe;
-    if (kt_recipe_make(&recipe, t->space, &t->space->launch, &t->task->baseline, &t->arena, NULL) ==
-        KTUNE_OK)
-        task_of(t)->bytes_needed = kt_bytes_needed(&recipe);
-    return memory == 0 || t->task->bytes_needed <= (double)memory;
+    task_of(t)->bytes_needed = kt_tuning_bytes_needed(t, &t->task->baseline);
+    return kt_backend_has_room(t->backend, t->task->bytes_needed);
 }
 
 /* `*state` stays KT_TASK_RUNNING if the problem can be tuned. */

@@ -31,6 +31,9 @@ typedef struct kt_tuning {
 kt_tuning kt_tuning_of(kt_task *task, kt_run *run, ktune_error *err);
 void kt_tuning_free(kt_tuning *t);
 
+/* The GPU memory that a launch at this point needs; 0 if the launch is not valid. */
+double kt_tuning_bytes_needed(kt_tuning *t, const kt_point *point);
+
 /* Only the search, which gives the task trials but no winner. */
 ktune_status kt_tuning_search(kt_tuning *t);
 

@@ -107,28 +107,39 @@ static ktune_status check_revisions(checker *c, const kt_snapshot *export, kt_ed
 }
 
 /* Whether today's space still lists the config's values, and allows it somewhere in its region. */
-static bool is_still_legal(const checker *c, const kt_range_table *table, const kt_region *region)
+static bool is_still_legal(const checker *c, const kt_range *range, const kt_region *region)
 {
     enum { TRIES = 256 };
     KT_SCOPED(kt_arena) scratch = {0};
-    kt_range range;
-    kt_regions regions;
     kt_point point;
-    if (kt_range_parse(&range, c->space, table->row.problem, &scratch, NULL) != KTUNE_OK ||
-        kt_regions_parse(&regions, table->row.regions, &range, c->space, &scratch, NULL) !=
-            KTUNE_OK ||
-        kt_point_set_stored(&point, c->space, NULL, region->config, &scratch, NULL) != KTUNE_OK ||
+    if (kt_point_set_stored(&point, c->space, NULL, region->config, &scratch, NULL) != KTUNE_OK ||
         !kt_choices_from_point((kt_choice[KT_MAX_PARAMS]){0}, c->space, &point))
         return false;
     kt_point_set_gpu(&point, c->gpu);
-    const kt_box *box = &regions.items[region - table->regions.items].box;
     for (size_t i = 0; i < TRIES; i++) {
-        const kt_sizes sizes = kt_box_try(box, &range.box, i);
-        kt_range_to_point(&point, &range, c->space, sizes.at);
+        const kt_sizes sizes = kt_box_try(&region->box, &range->box, i);
+        kt_range_to_point(&point, range, c->space, sizes.at);
         if (!kt_point_broken_rule(&point, c->space))
             return true;
     }
     return false;
+}
+
+/* NULL if all are legal. The table is read again, since today's keys may be in another order. */
+static const kt_region *find_illegal_region(const checker *c, const kt_range_table *table)
+{
+    KT_SCOPED(kt_arena) scratch = {0};
+    kt_range range;
+    kt_regions regions;
+    const bool is_read =
+        kt_range_parse(&range, c->space, table->row.problem, &scratch, NULL) == KTUNE_OK &&
+        kt_regions_parse(&regions, table->row.regions, &range, c->space, &scratch, NULL) ==
+            KTUNE_OK;
+    for (size_t i = 0; i < table->regions.count; i++)
+        if (!table->regions.items[i].is_fallback &&
+            !(is_read && is_still_legal(c, &range, &regions.items[i])))
+            return &table->regions.items[i];
+    return NULL;
 }
 
 static ktune_status check_table(const checker *c, const kt_range *range,
@@ -137,12 +148,11 @@ static ktune_status check_table(const checker *c, const kt_range *range,
     if (edit == KT_EDIT_TIMED_CODE)
         return report_range(c, "stale", range,
                             "the kernel or its launch has changed since it was tuned");
-    for (const kt_region *r = table->regions.items; r < table->regions.items + table->regions.count;
-         r++)
-        if (!r->is_fallback && !is_still_legal(c, table, r))
-            return report_range(
-                c, "illegal", range,
-                kt_arena_printf(c->arena, "%s is no longer legal in its region", r->config));
+    const kt_region *illegal = find_illegal_region(c, table);
+    if (illegal)
+        return report_range(
+            c, "illegal", range,
+            kt_arena_printf(c->arena, "%s is no longer legal in its region", illegal->config));
     if (edit == KT_EDIT_REFERENCE || table->row.verify_hash != c->space->verify_hash)
         return report_range(c, "stale", range,
                             "how results are checked has changed since it was tuned");

@@ -94,9 +94,7 @@ static ktune_status offer_serving(finder *f)
 static ktune_status offer_trials(finder *f, kt_sample *sample)
 {
     const kt_trials *trials = sample->trials;
-    double best_us = HUGE_VAL;
-    for (size_t i = 0; i < trials->count; i++)
-        best_us = fmin(best_us, trials->times_us[i]);
+    const double best_us = kt_trials_best_us(trials);
     for (size_t i = 0; i < trials->count; i++) {
         const kt_choice *config = kt_trials_config(trials, i);
         if (!isfinite(trials->times_us[i]) || kt_trials_find(f->request->banned, config))

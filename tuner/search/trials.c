@@ -145,6 +145,14 @@ ktune_status kt_trials_rank(size_t **out, size_t *count, const kt_trials *trials
     return KTUNE_OK;
 }
 
+double kt_trials_best_us(const kt_trials *trials)
+{
+    double least = HUGE_VAL;
+    for (size_t i = 0; i < trials->count; i++)
+        least = fmin(least, trials->times_us[i]);
+    return least;
+}
+
 size_t kt_trials_fastest_rejected(const kt_trials *trials, double winner_us)
 {
     size_t fastest = trials->count;

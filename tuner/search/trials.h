@@ -57,6 +57,9 @@ static inline kt_prior kt_trials_prior(const kt_trials *trials)
     return (kt_prior){trials->configs, trials->times_us, trials->count};
 }
 
+/* The least time; INFINITY if no trial has passed. */
+double kt_trials_best_us(const kt_trials *trials);
+
 /*
  * The fastest trial that passed and later failed, if it was clearly faster than `winner_us`.
  * Otherwise `count`.
