@@ -285,6 +285,7 @@ typedef struct kt_space {
     kt_formula flops;
     bool is_cache_warm;
     kt_call_pattern call_pattern; /* no part of the revision: it changes no config's code */
+    bool is_call_pattern_named;   /* by the space or by a flag, rather than being the default */
     kt_search_request search;     /* no part of the document, so neither stored nor hashed */
 } kt_space;
 

@@ -33,7 +33,7 @@ static void each_pattern_has_its_own_winner_and_its_own_trials(void **state)
 {
     (void)state;
     set_pdl_cost("3");
-    test_scripted_space(SPACE);
+    test_scripted_space(SPACE "call_pattern: back-to-back");
     assert_winner(test_expect(0, TUNE), "back-to-back", "true", 11);
     const test_output after = test_expect(0, TUNE " --call-pattern after-kernel");
     assert_winner(after, "after-kernel", "false", 12);
@@ -47,9 +47,26 @@ static void each_pattern_has_its_own_winner_and_its_own_trials(void **state)
     assert_json(again, "winners.0.trials", "0");
 }
 
-static void both_patterns_count_equally(void **state)
+static void a_space_without_dependent_launch_is_timed_back_to_back(void **state)
 {
-    test_scripted_space(SPACE "call_pattern: both");
+    (void)state;
+    test_scripted_space("");
+    assert_json(test_expect(0, TUNE), "winners.0.call_pattern", "back-to-back");
+}
+
+static void an_export_of_any_pattern_suits_a_space_that_names_none(void **state)
+{
+    static const char check[] = "tune check --space scripted.yaml --against winners.json";
+    (void)state;
+    test_scripted_space(SPACE);
+    test_expect(0,
+                TUNE " --call-pattern back-to-back && tune export --format json -o winners.json");
+    test_expect(0, check);
+}
+
+static void with_dependent_launch_both_patterns_count_equally(void **state)
+{
+    test_scripted_space(SPACE);
     set_pdl_cost("0.4");
     assert_winner(test_expect(0, TUNE), "both", "true", 11.7);
     test_fresh_database(state);
@@ -89,8 +106,9 @@ static void a_range_is_tuned_again_for_another_pattern(void **state)
     (void)state;
     set_pdl_cost("3");
     test_surface("problem: {n: {range: [1, 1000]}}\nparams: {pdl: [false, true]}\n" LET LAUNCH);
-    assert_json(test_expect(0, TUNE), "range_tables.0.regions.0.config.pdl", "true");
-    const test_output both = test_expect(0, TUNE " --call-pattern both");
+    assert_json(test_expect(0, TUNE " --call-pattern back-to-back"),
+                "range_tables.0.regions.0.config.pdl", "true");
+    const test_output both = test_expect(0, TUNE);
     assert_json(both, "range_tables.0.regions.0.config.pdl", "false");
     assert_json(both, "range_tables.0.call_pattern", "both");
     assert_json(test_expect(0, TUNE " --call-pattern both"), "range_tables.0.trials", "0");
@@ -138,7 +156,9 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         TUNING_TEST(each_pattern_has_its_own_winner_and_its_own_trials),
-        TUNING_TEST(both_patterns_count_equally),
+        TUNING_TEST(a_space_without_dependent_launch_is_timed_back_to_back),
+        TUNING_TEST(an_export_of_any_pattern_suits_a_space_that_names_none),
+        TUNING_TEST(with_dependent_launch_both_patterns_count_equally),
         TUNING_TEST(an_export_is_stale_if_the_space_asks_for_another_pattern),
         TUNING_TEST(the_pattern_is_no_part_of_the_revision_or_of_the_stored_space),
         TUNING_TEST(a_range_is_tuned_again_for_another_pattern),

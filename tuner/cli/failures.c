@@ -100,7 +100,7 @@ static const char *repeat_command(const kt_session *session, const example *e, k
         kt_choices_to_point(&reference, space, e->reference);
     if (e->task->has_substitute || e->reference)
         add_argument(&command, "--reference", kt_config_label(&reference, space, arena));
-    if (backend->call_pattern != KT_BACK_TO_BACK)
+    if (space->is_call_pattern_named)
         add_argument(&command, "--call-pattern", kt_call_pattern_names[backend->call_pattern]);
     if (backend->device > 0)
         kt_text_printf(&command, " --device %d", backend->device);

@@ -88,6 +88,7 @@ ktune_status kt_flag_jobs(size_t *out, const kt_flags *flags, ktune_error *err)
 
 static ktune_status apply_call_pattern(kt_space *space, const char *name, ktune_error *err)
 {
+    space->is_call_pattern_named |= name != NULL;
     if (!name || kt_call_pattern_find(&space->call_pattern, name))
         return KTUNE_OK;
     const ktune_status status = kt_fail_at(err, KT_NOWHERE, "unknown call pattern '%s'", name);

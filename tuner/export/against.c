@@ -39,7 +39,7 @@ static ktune_status report(const checker *c, const char *kind, const kt_point *p
 /* A space that names no pattern accepts any, since `--call-pattern` may have chosen it. */
 static bool has_other_pattern(const checker *c, kt_call_pattern tuned)
 {
-    return c->space->call_pattern != KT_BACK_TO_BACK && c->space->call_pattern != tuned;
+    return c->space->is_call_pattern_named && c->space->call_pattern != tuned;
 }
 
 /* A revision covers neither the constraints nor the params' values, so look at both again. */

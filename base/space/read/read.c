@@ -87,10 +87,28 @@ static ktune_status read_launch(kt_reader *r)
     return KTUNE_OK;
 }
 
+/* Only dependent launch lets a call overlap the kernel before it, so that its kind matters. */
+static kt_call_pattern default_call_pattern(const kt_steps *launch)
+{
+    for (size_t i = 0; i < launch->count; i++)
+        if (launch->items[i].pdl.tree)
+            return KT_BOTH_PATTERNS;
+    return KT_BACK_TO_BACK;
+}
+
+static ktune_status read_call_pattern(kt_reader *r)
+{
+    const kt_node *node = kt_read_top(r, "call_pattern");
+    size_t pattern = default_call_pattern(&r->space->launch);
+    KT_TRY(kt_read_choice(r, &pattern, node, kt_call_pattern_names));
+    r->space->call_pattern = (kt_call_pattern)pattern;
+    r->space->is_call_pattern_named = node != NULL;
+    return KTUNE_OK;
+}
+
 static ktune_status read_kernel(kt_reader *r)
 {
     size_t cache = 0;
-    size_t pattern = KT_BACK_TO_BACK;
     KT_TRY(kt_read_args(r));
     KT_TRY(read_launch(r));
     KT_TRY(kt_read_code(r));
@@ -98,10 +116,8 @@ static ktune_status read_kernel(kt_reader *r)
     KT_TRY(kt_read_formula(r, &r->space->bytes, kt_read_top(r, "bytes")));
     KT_TRY(kt_read_formula(r, &r->space->flops, kt_read_top(r, "flops")));
     KT_TRY(kt_read_choice(r, &cache, kt_read_top(r, "cache"), KT_LIST("cold", "warm")));
-    KT_TRY(kt_read_choice(r, &pattern, kt_read_top(r, "call_pattern"), kt_call_pattern_names));
     r->space->is_cache_warm = cache == 1;
-    r->space->call_pattern = (kt_call_pattern)pattern;
-    return KTUNE_OK;
+    return read_call_pattern(r);
 }
 
 ktune_status kt_space_check_keys(const kt_node *document, ktune_error *err)
