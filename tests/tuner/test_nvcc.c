@@ -309,6 +309,19 @@ static void failures_are_tried_again_once_nvcc_is_there(void **state)
     assert_json(run, "compiler", "nvcc");
 }
 
+static void a_default_that_only_other_sizes_need_has_its_cubin_stored(void **state)
+{
+    (void)state;
+    scripted_with(HOST, "problem: {n: [4]}\n"
+                        "params: {fault: [right, varies, does_not_compile]}\nlet: {micros: 10}\n"
+                        "constraints: ['(fault == \"right\") == (n == 4)']\n"
+                        "default: [{fault: right}, {fault: does_not_compile}, {fault: varies}]\n"
+                        "launch: {kernel: 'scripted<{fault}>', grid: 1, block: 1,\n"
+                        "         args: [count, time, x, y, ticket, spare]}\n");
+    assert_json(test_expect(0, "tune --space scripted.yaml --json"), "winners.0.trials", "1");
+    assert_string_equal(test_sql("SELECT count(DISTINCT image) FROM cubins"), "2");
+}
+
 #define NVCC_TEST(test) cmocka_unit_test_setup(test, require_nvcc)
 
 int main(void)
@@ -330,6 +343,7 @@ int main(void)
         NVCC_TEST(names_and_arguments_are_checked_with_no_gpu),
         NVCC_TEST(a_large_library_is_hashed_but_not_stored),
         NVCC_TEST(failures_are_tried_again_once_nvcc_is_there),
+        NVCC_TEST(a_default_that_only_other_sizes_need_has_its_cubin_stored),
     };
     test_use_fake_gpu();
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -69,17 +69,15 @@ static bool has_banned_config(const kt_range_tuning *r, const kt_regions *region
     return false;
 }
 
-/* Lookups fall back to the default, so an application should find its code too. */
 static ktune_status store_code(const kt_range_tuning *r, const kt_region *region)
 {
     const kt_sizes sizes = kt_box_corner(&region->box, true);
     kt_choice config[KT_MAX_PARAMS];
     if (!kt_config_parse(config, r->space, region->config))
         return KTUNE_OK;
-    kt_point point = kt_range_point(r, &sizes, config);
+    const kt_point point = kt_range_point(r, &sizes, config);
     KT_TRY(kt_run_store_code(r->run, &point, r->err));
-    return kt_point_set_default(&point, r->space) ? kt_run_store_code(r->run, &point, r->err)
-                                                  : KTUNE_OK;
+    return kt_run_store_default_code(r->run, &point, r->err);
 }
 
 static ktune_status store(kt_range_tuning *r, kt_regions regions, kt_range_table_row row)

@@ -69,6 +69,26 @@ ktune_status kt_run_store_code(const kt_run *run, const kt_point *point, ktune_e
                                  err);
 }
 
+/*
+ * A default that is not chosen here may be at other sizes. The library can compile that one itself,
+ * unless it takes nvcc. Since it need not suit this problem, it may also fail to compile.
+ */
+ktune_status kt_run_store_default_code(const kt_run *run, const kt_point *problem, ktune_error *err)
+{
+    const kt_space *space = run->backend->space;
+    kt_point point = *problem;
+    if (space->sources.compiler != KT_NVCC)
+        return kt_point_set_default(&point, space) ? kt_run_store_code(run, &point, err) : KTUNE_OK;
+    for (size_t i = 0; i < space->default_count; i++) {
+        kt_point_set_params(&point, space, space->defaults[i].items);
+        kt_point_reset_inactive_params(&point, space);
+        const ktune_status status = kt_run_store_code(run, &point, err);
+        if (status != KTUNE_ERROR_COMPILE && status != KTUNE_ERROR_INVALID)
+            KT_TRY(status);
+    }
+    return KTUNE_OK;
+}
+
 /* What the shards of one command have in common, whatever their machines and seeds. */
 static uint64_t hash_sweep(const kt_run *run)
 {

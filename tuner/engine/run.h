@@ -36,6 +36,10 @@ ktune_status kt_run_update_marks(kt_run *run, ktune_error *err);
 /* Store the cubin of the point's config, so that applications need no compiler. */
 ktune_status kt_run_store_code(const kt_run *run, const kt_point *point, ktune_error *err);
 
+/* The same for the default configs, which lookups fall back to. */
+ktune_status kt_run_store_default_code(const kt_run *run, const kt_point *problem,
+                                       ktune_error *err);
+
 void kt_run_notify(const kt_run *run, kt_event event);
 void kt_run_warn(const kt_run *run, const char *format, ...) KT_PRINTF(2);
 

@@ -57,9 +57,8 @@ static ktune_status store_winner(kt_tuning *t, const kt_selection *selection, si
     kt_task *task = task_of(t);
     const kt_point *point = &selection->point;
     const bool is_provisional = kt_run_is_shard(t->run);
-    /* Lookups fall back to the default, so an application should find its code too. */
     if (selection->default_us > 0)
-        KT_TRY(kt_run_store_code(t->run, &task->baseline, t->err));
+        KT_TRY(kt_run_store_default_code(t->run, point, t->err));
     KT_TRY(kt_run_store_code(t->run, point, t->err));
     /* A recording's rows are not stored, so only its run can tell that all were tried. */
     if (t->backend->origin == KT_REPLAYED &&
