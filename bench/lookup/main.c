@@ -21,6 +21,7 @@ static const bench_case lookup_cases[] = {
     {"1 size, 16 rows", {1, "n % block < 31 * block // 32", 1, 16, 0, 0}, false},
     {"7 rows, 16 regions", {1, "block * items <= 2^14", 1, 7, 0, 16}, false},
     {"3 sizes, 200 regions", {3, "block * items <= 2^14", 1, 0, 0, 200}, false},
+    {"3 sizes, 3000 regions", {3, "block * items <= 2^14", 1, 0, 0, 3000}, false},
     {"3 sizes, 1,000 rows", {3, "block * items <= n", 1, 1000, 0, 0}, false},
     {"3 sizes, 1,000 rows", {3, "k % items == 0", 1, 1000, 0, 0}, false},
     {"3 sizes, 10,000 rows", {3, "block * items <= m * n", 1, 10000, 0, 0}, false},

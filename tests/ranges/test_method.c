@@ -39,7 +39,7 @@ static void three_sizes_with_whole_tiles_beat_the_nearest_winner(void **state)
     const test_loss loss = test_measure_loss(space, range);
     assert_true(loss.mean < 0.1 && loss.mean < nearest.mean / 2);
     assert_true(fabs(estimate(run) - loss.mean) < 0.04);
-    assert_in_range(test_json_number(run, "range_tables.0.configs"), 8, 32);
+    assert_in_range(test_json_number(run, "range_tables.0.configs"), 8, 64);
     assert_string_equal(test_best("m=4160 n=4160 k=4160", "covered"), "true");
 
     /* No region's config has tiles this small, so a fallback answers. */

@@ -40,6 +40,36 @@ kt_members kt_portfolio_legal_at(const kt_range_tuning *r, const kt_sizes *sizes
     return legal;
 }
 
+bool kt_portfolio_can_serve(const kt_range_tuning *r, const kt_sizes *sizes)
+{
+    for (kt_members left = r->portfolio.all; left;)
+        if (kt_range_is_legal(r, sizes, r->portfolio.configs[kt_members_pop(&left)]))
+            return true;
+    return false;
+}
+
+size_t kt_range_list_neighbours(kt_choice *out, const kt_range_tuning *r, const kt_sizes *sizes,
+                                const kt_choice *centre)
+{
+    const kt_space *space = r->space;
+    size_t count = 0;
+    for (size_t i = 0; i < 2 * space->param_count; i++) {
+        kt_choice *config = out + count * space->param_count;
+        const size_t param = i / 2;
+        const size_t choice = i % 2 == 0 ? centre[param] + 1U : centre[param] - 1U;
+        if (choice >= space->params[param].values.count)
+            continue;
+        kt_choices_copy(config, centre, space->param_count);
+        config[param] = (kt_choice)choice;
+        kt_point point = kt_range_point(r, sizes, config);
+        kt_point_reset_inactive_params(&point, space);
+        kt_choices_from_point(config, space, &point);
+        count +=
+            !kt_point_broken_rule(&point, space) && !kt_trials_find(&r->portfolio.banned, config);
+    }
+    return count;
+}
+
 size_t kt_portfolio_find(const kt_range_tuning *r, const kt_choice *config)
 {
     for (kt_members left = r->portfolio.all; left;) {
@@ -119,6 +149,21 @@ kt_members kt_portfolio_add(kt_range_tuning *r, const kt_choice *config)
     return KT_MEMBER(member);
 }
 
+void kt_portfolio_replace(kt_range_tuning *r, const kt_trials *configs, const size_t *indexes,
+                          size_t count)
+{
+    kt_members leaving = r->portfolio.all & ~r->portfolio.winners;
+    for (size_t i = 0; i < count; i++) {
+        const size_t member = kt_portfolio_find(r, kt_trials_config(configs, indexes[i]));
+        leaving &= member < KT_PORTFOLIO_SIZE ? ~KT_MEMBER(member) : leaving;
+    }
+    while (leaving)
+        remove_member(r, kt_members_pop(&leaving));
+    r->portfolio.active = r->portfolio.all;
+    for (size_t i = 0; i < count; i++)
+        kt_portfolio_add(r, kt_trials_config(configs, indexes[i]));
+}
+
 /* The fastest trial that is slower than the one at `after`, or as fast and later; else `count`. */
 static size_t next_fastest(const kt_trials *trials, size_t after)
 {
@@ -150,6 +195,21 @@ void kt_portfolio_admit(kt_range_tuning *r, kt_sample *searched)
         admitted += added != 0;
         limit_us = added ? fmin(limit_us, RUNNER_UP_RATIO * trials->times_us[i]) : limit_us;
     }
+}
+
+ktune_status kt_portfolio_prefetch(kt_range_tuning *r)
+{
+    kt_members left = r->portfolio.all;
+    for (size_t i = 0; i < r->samples.count && left; i++) {
+        const kt_sample *sample = r->samples.items[i];
+        for (kt_members here = left & sample->legal; here;) {
+            const kt_point point =
+                kt_range_point(r, &sample->sizes, r->portfolio.configs[kt_members_pop(&here)]);
+            KT_TRY(KT_OPTIONAL(r->backend, prefetch, &point, r->err));
+        }
+        left &= ~sample->legal;
+    }
+    return KTUNE_OK;
 }
 
 ktune_status kt_portfolio_ban(kt_range_tuning *r, const kt_choice *config, const kt_result *why)

@@ -17,39 +17,42 @@ enum {
 
 /* The audit. */
 
-/* Of the samples that the member serves, the one nearest to the middle of the range. */
-static kt_sample *find_audit_sample(const kt_range_tuning *r, size_t member)
+/* For each member, the sample nearest to the middle of the range: if possible, one that it serves.
+ */
+static void find_audit_samples(kt_sample **out, const kt_range_tuning *r)
 {
     const kt_sizes middle = kt_box_sequence(&r->samples.box, 0);
-    kt_sample *found = NULL;
-    double least = HUGE_VAL;
+    double least[KT_PORTFOLIO_SIZE];
     for (size_t i = 0; i < r->samples.count; i++) {
         kt_sample *sample = r->samples.items[i];
-        if (!(sample->legal & KT_MEMBER(member)))
-            continue;
         const kt_fit_leaf *answer = kt_fit_answer(&r->fit, &sample->sizes, sample->legal);
-        const double distance = kt_sizes_distance(&sample->sizes, &middle) +
-                                (answer && answer->member == member ? 0 : 1e6);
-        found = distance < least ? sample : found;
-        least = fmin(least, distance);
+        const double octaves = kt_sizes_distance(&sample->sizes, &middle);
+        for (kt_members left = sample->legal; left;) {
+            const size_t member = kt_members_pop(&left);
+            const double distance = octaves + (answer && answer->member == member ? 0 : 1e6);
+            if (!out[member] || distance < least[member]) {
+                out[member] = sample;
+                least[member] = distance;
+            }
+        }
     }
-    return found;
 }
 
-ktune_status kt_range_audit(kt_range_tuning *r)
+ktune_status kt_range_audit(kt_range_tuning *r, kt_members members)
 {
     KT_SCOPED(kt_arena) scratch = {0};
+    kt_sample *samples[KT_PORTFOLIO_SIZE] = {0};
     kt_box *boxes;
     KT_TRY(KT_NEW(boxes, r->fit.count + 1, &scratch, r->err));
-    for (kt_members left = r->fit.used; left &= r->portfolio.all;) {
-        const size_t member = kt_members_pop(&left);
-        kt_sample *sample = find_audit_sample(r, member);
+    find_audit_samples(samples, r);
+    while (members &= r->portfolio.all) {
+        const size_t member = kt_members_pop(&members);
         size_t count = 0;
         for (size_t i = 0; i < r->fit.count; i++)
             if (r->fit.leaves[i].member == member)
                 boxes[count++] = r->fit.leaves[i].box;
-        if (sample)
-            KT_TRY(kt_sample_audit(r, sample, r->portfolio.configs[member], boxes, count));
+        if (samples[member])
+            KT_TRY(kt_sample_audit(r, samples[member], r->portfolio.configs[member], boxes, count));
         r->portfolio.audited |= KT_MEMBER(member) & r->portfolio.all;
     }
     return KTUNE_OK;
@@ -76,15 +79,18 @@ static ktune_status add_rivals(kt_choice *rivals, size_t *count, kt_range_tuning
 
 static ktune_status time_rivals(kt_range_tuning *r, kt_sample *sample)
 {
-    kt_choice rivals[RIVAL_COUNT * KT_MAX_PARAMS];
-    size_t count = 0;
+    kt_choice rivals[2 * RIVAL_COUNT * KT_MAX_PARAMS];
+    size_t count = kt_range_predict_best(rivals, RIVAL_COUNT, r, &sample->sizes);
     const kt_sample *first = kt_samples_nearest_search(&r->samples, &sample->sizes, NULL);
     const kt_sample *second = kt_samples_nearest_search(&r->samples, &sample->sizes, first);
     if (first)
         KT_TRY(add_rivals(rivals, &count, r, first));
     if (second)
         KT_TRY(add_rivals(rivals, &count, r, second));
-    kt_sample_want_promising(&r->samples, sample, r->portfolio.all);
+    if (kt_surrogate_is_fitted(&r->surrogate))
+        kt_range_want_predicted(r, sample);
+    else
+        kt_sample_want_promising(&r->samples, sample, r->portfolio.all);
     return kt_sample_measure(r, sample, rivals, count);
 }
 

@@ -4,7 +4,7 @@
 #include <math.h>
 
 enum {
-    CONFIG_LIMIT = 16,   /* of a table with one axis. Each further axis adds half as many. */
+    CONFIG_LIMIT = 16,   /* of a table with one axis. Each further axis doubles it. */
     MIN_OWN_CONFIGS = 8, /* however many of those the listed sizes' winners take */
     MAX_REFITS = 8,
 };
@@ -48,18 +48,30 @@ ktune_status kt_range_time_promising(kt_range_tuning *r)
     return KTUNE_OK;
 }
 
-static ktune_status fit_members(kt_range_tuning *r, kt_members members, double thinning_deadline)
+/* Beside the listed sizes' winners. */
+static size_t config_limit(const kt_range_tuning *r)
 {
     const size_t axis_count = kt_box_axis_count(&r->samples.box);
-    const size_t limit = CONFIG_LIMIT * (axis_count < 3 ? axis_count + 1 : 4) / 2;
+    const size_t limit = axis_count < 3 ? CONFIG_LIMIT * axis_count : KT_PORTFOLIO_SIZE;
     const size_t winners = kt_members_count(r->portfolio.winners);
-    const kt_fit_request request = {
-        &r->samples, members, r->portfolio.winners,
-        limit > winners + MIN_OWN_CONFIGS ? limit - winners : MIN_OWN_CONFIGS, thinning_deadline};
+    return limit > winners + MIN_OWN_CONFIGS ? limit - winners : MIN_OWN_CONFIGS;
+}
+
+static ktune_status make_fit(kt_range_tuning *r, kt_fit_request request)
+{
     const double began = kt_now();
+    request.free = r->portfolio.winners;
+    request.limit = config_limit(r);
     KT_TRY(kt_fit_make(&r->fit, &request, r->err));
     r->run->session->searching_s += kt_now() - began;
     r->portfolio.active = r->fit.useful;
+    return KTUNE_OK;
+}
+
+static ktune_status fit_members(kt_range_tuning *r, kt_members members, double thinning_deadline)
+{
+    KT_TRY(make_fit(
+        r, (kt_fit_request){&r->samples, members, .thinning_deadline = thinning_deadline}));
     for (size_t i = 0; i < r->samples.count; i++) {
         kt_sample *sample = r->samples.items[i];
         const kt_fit_leaf *answer = kt_fit_answer(&r->fit, &sample->sizes, sample->legal);
@@ -165,7 +177,10 @@ static ktune_status find_crossovers(kt_range_tuning *r)
     return KTUNE_OK;
 }
 
-ktune_status kt_range_refit(kt_range_tuning *r)
+/* The final fit. */
+
+/* Its every answer at a sample has been timed. */
+static ktune_status fit_measured(kt_range_tuning *r)
 {
     bool has_timed;
     for (size_t i = 0; i < r->samples.count; i++)
@@ -184,4 +199,32 @@ ktune_status kt_range_refit(kt_range_tuning *r)
         KT_TRY(time_wanted(r, &has_timed, false));
     }
     return KTUNE_OK;
+}
+
+/* The members are audited first, since a failure after the fit would cost another. */
+static ktune_status select_sound_members(kt_range_tuning *r)
+{
+    size_t banned = SIZE_MAX;
+    for (int round = 0; round < MAX_REFITS && banned != r->portfolio.banned.count; round++) {
+        banned = r->portfolio.banned.count;
+        KT_TRY(kt_range_select(r, config_limit(r), false));
+        KT_TRY(kt_range_audit(r, ~r->portfolio.audited));
+    }
+    return KTUNE_OK;
+}
+
+static ktune_status fit_predicted(kt_range_tuning *r, double checks_deadline)
+{
+    KT_SCOPED(kt_arena) scratch = {0};
+    kt_samples predicted;
+    KT_TRY(kt_range_train(r));
+    KT_TRY(select_sound_members(r));
+    KT_TRY(kt_range_predict(&predicted, r, checks_deadline, &scratch));
+    return make_fit(r, (kt_fit_request){&predicted, r->portfolio.all, .is_predicted = true});
+}
+
+ktune_status kt_range_refit(kt_range_tuning *r, double checks_deadline)
+{
+    return kt_surrogate_is_fitted(&r->surrogate) ? fit_predicted(r, checks_deadline)
+                                                 : fit_measured(r);
 }

@@ -10,7 +10,8 @@ enum {
     MAX_USUAL_SAMPLES = 768,
     MAX_FAILED_DRAWS = 64, /* in a row */
     MAX_ALIGNMENT = 256,
-    DRAWS_FOR_EACH_ALIGNED = 3,
+    MIN_SAMPLES_TO_PREDICT = 96,
+    PREDICTED_ROUNDS = 3,
 };
 
 #define OCTAVES_FOR_EACH_SEARCH 4.0
@@ -19,12 +20,13 @@ enum {
 #define SEARCH_SHARE 0.25    /* of a budget of time */
 #define DESCENT_SHARE 0.1
 #define BISECTION_SHARE 0.15
+#define PREDICTED_SHARE 0.45
+#define WORTH_PREDICTING 0.04 /* the least ruggedness; below it, the surrogate errs by more */
 
 typedef struct learner {
     kt_range_tuning *r;
     size_t axis_count;
     size_t next_draw;
-    int64_t alignment;     /* some samples are multiples of this many steps */
     bool is_exhausted;     /* the range has no more sizes to draw */
     size_t usual_samples;  /* without a budget of time */
     size_t first_searches; /* at sizes that depend on the range alone, so that shards agree */
@@ -53,7 +55,7 @@ static ktune_status find_alignment(learner *l)
     const kt_box *box = &l->r->samples.box;
     const kt_sizes middle = kt_box_sequence(box, 0);
     double most = 0;
-    l->alignment = 1;
+    l->r->alignment = 1;
     for (int64_t factor = 1; factor <= MAX_ALIGNMENT; factor *= 2) {
         kt_sizes sizes;
         double count;
@@ -61,19 +63,11 @@ static ktune_status find_alignment(learner *l)
             break;
         KT_TRY(count_legal(&count, l->r, &sizes));
         if (count > WORTH_ALIGNING * most) {
-            l->alignment = factor;
+            l->r->alignment = factor;
             most = count;
         }
     }
     return KTUNE_OK;
-}
-
-static kt_sizes draw_sizes(learner *l)
-{
-    const kt_box *box = &l->r->samples.box;
-    const size_t index = l->next_draw++;
-    const kt_sizes sizes = kt_box_sequence(box, index);
-    return kt_sizes_round(&sizes, box, index % DRAWS_FOR_EACH_ALIGNED == 1 ? l->alignment : 1);
 }
 
 static ktune_status draw_samples(learner *l, size_t count)
@@ -81,7 +75,7 @@ static ktune_status draw_samples(learner *l, size_t count)
     kt_range_tuning *r = l->r;
     for (size_t failed = 0; count > 0 && !l->is_exhausted;) {
         kt_sample *added;
-        KT_TRY(kt_range_add_legal_sample(&added, r, draw_sizes(l)));
+        KT_TRY(kt_range_add_legal_sample(&added, r, kt_range_draw(r, l->next_draw++)));
         failed = added ? 0 : failed + 1;
         count -= added != NULL;
         l->drawn += added != NULL;
@@ -183,12 +177,17 @@ static ktune_status improve_some(learner *l, bool *has_worked)
     return KTUNE_OK;
 }
 
+static size_t most_samples(const learner *l)
+{
+    return isfinite(l->r->deadline) ? KT_MAX_SAMPLE_COUNT / 2 : l->usual_samples;
+}
+
 /* A shard has only its share of the configs, so it looks for no others. */
 static ktune_status run_round(learner *l, bool *has_worked)
 {
     kt_range_tuning *r = l->r;
     const size_t drawn = l->drawn;
-    const size_t most = isfinite(r->deadline) ? KT_MAX_SAMPLE_COUNT * 3 / 4 : l->usual_samples;
+    const size_t most = most_samples(l);
     const size_t batch = drawn / 8 + 4;
     *has_worked = false;
     if (!kt_run_is_shard(r->run))
@@ -199,6 +198,45 @@ static ktune_status run_round(learner *l, bool *has_worked)
     note_progress(l);
     KT_TRY(kt_range_time_promising(r));
     return kt_range_fit(r);
+}
+
+/* A range with few sizes is better served by their own times. A shard has seen too few configs. */
+static bool is_worth_predicting(const learner *l)
+{
+    const kt_range_tuning *r = l->r;
+    return r->fit.ruggedness > WORTH_PREDICTING && l->drawn >= MIN_SAMPLES_TO_PREDICT &&
+           kt_box_size_count(&r->samples.box) > KT_MAX_SAMPLE_COUNT && !kt_run_is_shard(r->run);
+}
+
+static bool is_time_to_predict(const learner *l)
+{
+    const kt_range_tuning *r = l->r;
+    return is_worth_predicting(l) &&
+           (isfinite(r->deadline)
+                ? r->deadline - kt_now() < PREDICTED_SHARE * (r->deadline - r->began)
+                : l->drawn >= l->usual_samples * 2 / 3);
+}
+
+/* Timing what the surrogate expects to be fastest corrects it where it matters. */
+static ktune_status run_predicted_round(learner *l, size_t rounds_left)
+{
+    kt_range_tuning *r = l->r;
+    const double end = kt_now() + (r->deadline - kt_now()) / (double)rounds_left;
+    const size_t most = isfinite(r->deadline) ? KT_MAX_SAMPLE_COUNT - r->samples.count
+                                              : rounds_left * l->usual_samples / 6;
+    KT_TRY(kt_range_train(r));
+    KT_TRY(kt_range_select(r, KT_PORTFOLIO_SIZE, true));
+    l->is_exhausted = false;
+    for (size_t i = 0; i < most / rounds_left && kt_now() < end; i++) {
+        KT_TRY(draw_samples(l, 1));
+        if (l->is_exhausted)
+            break;
+        kt_sample *sample = r->samples.items[r->samples.count - 1];
+        kt_range_want_predicted(r, sample);
+        KT_TRY(kt_sample_measure(r, sample, NULL, 0));
+        note_progress(l);
+    }
+    return KTUNE_OK;
 }
 
 static learner plan(kt_range_tuning *r)
@@ -228,7 +266,12 @@ ktune_status kt_range_learn(kt_range_tuning *r)
                                          kt_box_corner(&r->samples.box, is_greatest)));
     KT_TRY(search_evenly(&l));
     KT_TRY(kt_range_time_promising(r));
-    for (bool has_worked = true; has_worked && kt_now() < last_round;)
+    bool has_worked = true;
+    while (has_worked && kt_now() < last_round && !is_time_to_predict(&l))
         KT_TRY(run_round(&l, &has_worked));
+    if (!is_worth_predicting(&l))
+        return KTUNE_OK;
+    for (size_t left = PREDICTED_ROUNDS; left > 0 && kt_range_has_time(r); left--)
+        KT_TRY(run_predicted_round(&l, left));
     return KTUNE_OK;
 }

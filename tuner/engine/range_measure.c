@@ -12,6 +12,7 @@ enum {
     WARM_TRIALS = 80, /* of a search that starts from others' results, the members' included */
     MAX_DESCENT_STEPS = 4,
     MAX_REMEDIES = 2,
+    FEW_BOXES = 8,
     MAX_TIMEOUTS = 2, /* at a sample where nothing has passed. One may be a config that hangs. */
 };
 
@@ -243,28 +244,6 @@ ktune_status kt_sample_retime(double *out_us, kt_range_tuning *r, kt_sample *sam
 
 /* Searching. */
 
-/* The configs that differ from `centre` by one step in one param, and are legal at the sample. */
-static size_t list_neighbours(kt_choice *out, const visit *v, const kt_choice *centre)
-{
-    const kt_space *space = v->r->space;
-    size_t count = 0;
-    for (size_t i = 0; i < 2 * space->param_count; i++) {
-        kt_choice *config = out + count * space->param_count;
-        const size_t param = i / 2;
-        const size_t choice = i % 2 == 0 ? centre[param] + 1U : centre[param] - 1U;
-        if (choice >= space->params[param].values.count)
-            continue;
-        kt_choices_copy(config, centre, space->param_count);
-        config[param] = (kt_choice)choice;
-        kt_point point = kt_range_point(v->r, &v->sample->sizes, config);
-        kt_point_reset_inactive_params(&point, space);
-        kt_choices_from_point(config, space, &point);
-        count += !kt_point_broken_rule(&point, space) &&
-                 !kt_trials_find(&v->r->portfolio.banned, config);
-    }
-    return count;
-}
-
 static ktune_status prefetch_all(const visit *v, const kt_choice *configs, size_t count)
 {
     for (size_t i = 0; i < count; i++) {
@@ -288,7 +267,7 @@ ktune_status kt_sample_descend(kt_range_tuning *r, kt_sample *sample)
     KT_TRY(visit_start(&v, r, sample));
     kt_choices_copy(centre, r->portfolio.configs[kt_sample_leader(sample, timed)], width);
     for (int step = 0; step < MAX_DESCENT_STEPS; step++) {
-        const size_t count = list_neighbours(neighbours, &v, centre);
+        const size_t count = kt_range_list_neighbours(neighbours, r, &sample->sizes, centre);
         const double before_us = time_of(&v, centre);
         KT_TRY(prefetch_all(&v, neighbours, count));
         for (const kt_choice *config = neighbours; config < neighbours + count * width;
@@ -403,6 +382,19 @@ static ktune_status verify_corner(visit *v, kt_result *out, kt_audit audit, cons
     return KTUNE_OK;
 }
 
+/* Of many boxes' least corners, or their greatest, only those that no other lies beyond count. */
+static bool is_corner_needed(const kt_box *boxes, size_t count, size_t index, bool is_greatest)
+{
+    const kt_sizes own = kt_box_corner(&boxes[index], is_greatest);
+    for (size_t i = 0; i < count && count > FEW_BOXES; i++) {
+        const kt_sizes other = kt_box_corner(&boxes[i], is_greatest);
+        if (i != index &&
+            (is_greatest ? kt_sizes_dominate(&other, &own) : kt_sizes_dominate(&own, &other)))
+            return false;
+    }
+    return true;
+}
+
 ktune_status kt_sample_audit(kt_range_tuning *r, kt_sample *sample, const kt_choice *config,
                              const kt_box *boxes, size_t box_count)
 {
@@ -423,7 +415,8 @@ ktune_status kt_sample_audit(kt_range_tuning *r, kt_sample *sample, const kt_cho
         KT_TRY(sanitize(&v, &result, &point));
     for (size_t i = 0; i < 2 * box_count && result.outcome == KT_OUTCOME_OK; i++) {
         kt_point corner;
-        if (find_legal_corner(&corner, r, config, boxes[i / 2], i % 2))
+        if (is_corner_needed(boxes, box_count, i / 2, i % 2) &&
+            find_legal_corner(&corner, r, config, boxes[i / 2], i % 2))
             KT_TRY(verify_corner(&v, &result, audit, &corner));
     }
     if (result.outcome == KT_OUTCOME_OK)

@@ -3,13 +3,20 @@
 
 #include <math.h>
 
-enum { MAX_GAP_SAMPLES = 96 };
+enum { MAX_GAP_SAMPLES = 96, DRAWS_FOR_EACH_ALIGNED = 3 };
+
+kt_sizes kt_range_draw(const kt_range_tuning *r, size_t index)
+{
+    const kt_box *box = &r->samples.box;
+    const kt_sizes sizes = kt_box_sequence(box, index);
+    return kt_sizes_round(&sizes, box, index % DRAWS_FOR_EACH_ALIGNED == 1 ? r->alignment : 1);
+}
 
 static ktune_status has_legal_config(bool *out, kt_range_tuning *r, const kt_sizes *sizes)
 {
     KT_SCOPED_HANDLE(kt_domain) domain = NULL;
     kt_point point = kt_range_task_point(r->task, r->space, sizes);
-    *out = kt_portfolio_legal_at(r, sizes) != 0;
+    *out = kt_portfolio_can_serve(r, sizes);
     if (*out || r->task->fills_gaps || (*out = kt_point_set_default(&point, r->space)))
         return KTUNE_OK;
     KT_TRY(r->backend->calls->open_domain(r->backend, &domain, &point, r->err));

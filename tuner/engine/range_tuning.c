@@ -115,12 +115,13 @@ static ktune_status list_regions(kt_regions *out, const kt_range_tuning *r)
 static ktune_status fit_and_check(kt_range_tuning *r, kt_loss *loss)
 {
     const double learning_deadline = r->deadline;
+    const double checks_deadline = r->began + (learning_deadline - r->began) / LEARNING_SHARE;
     for (int attempt = 0; attempt < MAX_ATTEMPTS; attempt++) {
         r->deadline = learning_deadline;
-        KT_TRY(kt_range_refit(r));
-        r->deadline = r->began + (learning_deadline - r->began) / LEARNING_SHARE;
+        KT_TRY(kt_range_refit(r, checks_deadline));
+        r->deadline = checks_deadline;
         if (kt_range_is_fit_intact(r))
-            KT_TRY(kt_range_audit(r));
+            KT_TRY(kt_range_audit(r, r->fit.used));
         if (kt_range_is_fit_intact(r) && r->fit.count > 0 && !r->task->fills_gaps &&
             !kt_run_is_shard(r->run))
             KT_TRY(kt_range_hold_out(loss, r));
@@ -370,6 +371,8 @@ static ktune_status tune_gaps(kt_range_tuning *r, size_t winner_count)
 static void kt_range_tuning_free(kt_range_tuning *r)
 {
     kt_trials_free(&r->portfolio.banned);
+    kt_trials_free(&r->candidates);
+    kt_surrogate_free(&r->surrogate);
     kt_fit_free(&r->fit);
     kt_arena_free(&r->arena);
 }
@@ -380,6 +383,8 @@ ktune_status kt_range_tune(kt_range_task *task, kt_run *run, ktune_error *err)
     KT_SCOPED(kt_range_tuning)
     r = {run, run->backend, run->session->space, options, task, .began = kt_now(), .err = err};
     kt_task_state state = KT_TASK_DONE;
+    r.surrogate = (kt_surrogate){r.space, &task->task.baseline, .samples = &r.samples};
+    r.candidates = (kt_trials){.width = r.space->param_count, .keeps_times_only = true};
     r.portfolio.banned.width = r.space->param_count;
     r.deadline = options->budget_s > 0 ? r.began + LEARNING_SHARE * options->budget_s : HUGE_VAL;
     task->began = r.began;

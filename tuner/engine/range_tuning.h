@@ -10,6 +10,7 @@
 #include "tuner/engine/tuning.h"
 #include "tuner/range/fallbacks.h"
 #include "tuner/range/fit.h"
+#include "tuner/range/surrogate.h"
 
 /* As kt_task_tune(). The run's listed problems must have been tuned. */
 ktune_status kt_range_tune(kt_range_task *task, kt_run *run, ktune_error *err);
@@ -33,7 +34,10 @@ typedef struct kt_range_tuning {
     kt_samples samples;
     kt_portfolio portfolio;
     kt_fit fit;
-    size_t trial_count; /* that the samples have, from this run or an earlier one */
+    kt_surrogate surrogate; /* once it is fitted, the regions follow its predictions */
+    kt_trials candidates;   /* the configs that it chose the portfolio from */
+    int64_t alignment;      /* some samples are multiples of this many steps */
+    size_t trial_count;     /* that the samples have, from this run or an earlier one */
     double began;
     double deadline; /* of the present stage; INFINITY if there is no budget of time */
     kt_arena arena;
@@ -59,8 +63,15 @@ size_t kt_portfolio_find(const kt_range_tuning *r, const kt_choice *config);
 /* Make a config a member, if it is not banned and there is room. Gives it as a set. */
 kt_members kt_portfolio_add(kt_range_tuning *r, const kt_choice *config);
 
+/* Keep only the listed sizes' winners and `count` of the configs, as far as they may be members. */
+void kt_portfolio_replace(kt_range_tuning *r, const kt_trials *configs, const size_t *indexes,
+                          size_t count);
+
 /* Admit the fastest trials of a search, if they beat the members there. */
 void kt_portfolio_admit(kt_range_tuning *r, kt_sample *searched);
+
+/* Start to compile the members. */
+ktune_status kt_portfolio_prefetch(kt_range_tuning *r);
 
 ktune_status kt_portfolio_ban(kt_range_tuning *r, const kt_choice *config, const kt_result *why);
 
@@ -74,6 +85,12 @@ ktune_status kt_range_add_region(kt_regions *regions, const kt_range_tuning *r, 
 kt_point kt_range_point(const kt_range_tuning *r, const kt_sizes *sizes, const kt_choice *config);
 bool kt_range_is_legal(const kt_range_tuning *r, const kt_sizes *sizes, const kt_choice *config);
 kt_members kt_portfolio_legal_at(const kt_range_tuning *r, const kt_sizes *sizes);
+bool kt_portfolio_can_serve(const kt_range_tuning *r, const kt_sizes *sizes);
+
+/* The legal configs that differ from `centre` by one step in one param: up to two for each param.
+ */
+size_t kt_range_list_neighbours(kt_choice *out, const kt_range_tuning *r, const kt_sizes *sizes,
+                                const kt_choice *centre);
 
 /* range_measure.c: the work at one sample. */
 
@@ -100,6 +117,9 @@ ktune_status kt_sample_audit(kt_range_tuning *r, kt_sample *sample, const kt_cho
 
 /* range_samples.c */
 
+/* Item `index` of the sizes that the range is sampled at. */
+kt_sizes kt_range_draw(const kt_range_tuning *r, size_t index);
+
 /* Round the sizes until some config is legal. `*found` is false if none ever is. */
 ktune_status kt_range_make_legal(kt_sizes *sizes, bool *found, kt_range_tuning *r);
 
@@ -123,15 +143,37 @@ ktune_status kt_range_time_promising(kt_range_tuning *r);
 /* Fit regions to the times so far. */
 ktune_status kt_range_fit(kt_range_tuning *r);
 
-/* The final fit, whose every answer at a sample has been timed. */
-ktune_status kt_range_refit(kt_range_tuning *r);
+/* The final fit. The checks that follow it are to end by `checks_deadline`. */
+ktune_status kt_range_refit(kt_range_tuning *r, double checks_deadline);
+
+/* range_predict.c */
+
+/* Fit the surrogate to all trials so far. */
+ktune_status kt_range_train(kt_range_tuning *r);
+
+/*
+ * Let the surrogate choose up to `limit` members beside the winners, and start to compile them.
+ * Only if it `explores` may they include configs that were never timed.
+ */
+ktune_status kt_range_select(kt_range_tuning *r, size_t limit, bool explores);
+
+/* Add the members that should be fastest there to the sample's `wanted`. */
+void kt_range_want_predicted(const kt_range_tuning *r, kt_sample *sample);
+
+/* List up to `limit` candidates that should be fastest at these sizes, and count them. */
+size_t kt_range_predict_best(kt_choice *out, size_t limit, const kt_range_tuning *r,
+                             const kt_sizes *sizes);
+
+/* Many samples with the members' predicted times. They have no trials and no neighbours. */
+ktune_status kt_range_predict(kt_samples *out, const kt_range_tuning *r, double deadline,
+                              kt_arena *arena);
 
 /* range_learn.c: sample and search, until that gains no more or the deadline comes. */
 ktune_status kt_range_learn(kt_range_tuning *r);
 
 /* range_check.c. If these ban a config that the fit uses, the fit must be made again. */
 
-ktune_status kt_range_audit(kt_range_tuning *r);
+ktune_status kt_range_audit(kt_range_tuning *r, kt_members members);
 ktune_status kt_range_hold_out(kt_loss *out, kt_range_tuning *r);
 
 /* Add the fallbacks that pass their audit. */

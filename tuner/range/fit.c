@@ -11,11 +11,17 @@
 #define MAX_LOSS 2.0
 #define NO_ANSWER_COST 1000.0
 #define LEAF_PENALTY 0.04
+#define PREDICTED_LEAF_PENALTY 0.3 /* a model's errors are alike at neighbouring sizes */
 #define RUGGEDNESS_FACTOR 2.0
 #define MEMBER_PENALTY 0.0004 /* a module must lower the mean loss by this much */
 #define BALANCE_BONUS 1e-3    /* among cuts that gain alike, the one in the middle is taken */
 
-enum { MAX_LIST = 8, MIN_ROWS_BESIDE_CUT = 2 };
+enum {
+    MAX_LIST = 8,
+    MAX_LEAVES = 4096,
+    MIN_ROWS_BESIDE_CUT = 2,
+    ROUND_CUT_BITS = 4, /* significant ones */
+};
 
 typedef struct row {
     const kt_sample *sample;
@@ -51,6 +57,7 @@ typedef struct fitter {
     size_t row_count;
     kt_members members;
     bool has_one_axis;
+    bool is_predicted;
     double penalty; /* of a leaf */
     kt_fit *out;
     size_t capacity;    /* the most leaves that it has had */
@@ -111,9 +118,13 @@ static ktune_status make_rows(fitter *f, const kt_samples *samples, kt_arena *ar
     if (f->has_one_axis)
         weigh_by_width(f->rows, f->row_count, &samples->box);
     for (row **r = f->rows; r < f->rows + f->row_count; r++) {
-        for (kt_members left = f->members & (*r)->sample->legal; left;) {
+        const kt_sample *sample = (*r)->sample;
+        const double best_us = kt_sample_best_us(sample, sample->legal);
+        for (kt_members left = f->members & sample->legal; left;) {
             const size_t member = kt_members_pop(&left);
-            (*r)->costs[member] = (*r)->weight * cost_of_loss(kt_sample_loss((*r)->sample, member));
+            const double loss = f->is_predicted ? sample->times_us[member] / best_us - 1
+                                                : kt_sample_loss(sample, member);
+            (*r)->costs[member] = (*r)->weight * cost_of_loss(loss);
         }
     }
     return KTUNE_OK;
@@ -250,6 +261,21 @@ static double add_row(totals *t, const fitter *f, const row *r)
     return after - before;
 }
 
+/* The greatest size of the lower box, if the cut is just below `above[0]`. */
+static int64_t cut_size(row *const *above, size_t key)
+{
+    return kt_roundest(above[-1]->sample->sizes.at[key], above[0]->sample->sizes.at[key] - 1);
+}
+
+/* Predictions are dense enough to cut anywhere, but a cut that is not round mostly fits errors. */
+static bool may_cut(const fitter *f, row *const *above, size_t key)
+{
+    if (compare_along(&above[-1], &above[0], &key) == 0)
+        return false;
+    const int64_t size = cut_size(above, key);
+    return !f->is_predicted || size >> ROUND_CUT_BITS < (size & -size);
+}
+
 static cut find_cut(const fitter *f, row **rows, size_t count, size_t key)
 {
     totals below = {0};
@@ -265,8 +291,7 @@ static cut find_cut(const fitter *f, row **rows, size_t count, size_t key)
         cost_below += add_row(&below, f, rows[i - 1]);
         const double balance = (double)(i * (count - i)) / (double)(count * count);
         const double cost = cost_below + f->costs_from[i] - BALANCE_BONUS * balance;
-        if (cost < best.cost && i >= least && count - i >= least &&
-            compare_along(&rows[i - 1], &rows[i], &key) != 0)
+        if (cost < best.cost && i >= least && count - i >= least && may_cut(f, rows + i, key))
             best = (cut){key, i, cost};
     }
     return best;
@@ -325,8 +350,7 @@ static ktune_status divide(fitter *f, const kt_box *box, row **rows, size_t coun
     kt_box lower = *box;
     kt_box upper = *box;
     sort_along(rows, count, best.key);
-    lower.spans[best.key].most = kt_roundest(upper_rows[-1]->sample->sizes.at[best.key],
-                                             upper_rows[0]->sample->sizes.at[best.key] - 1);
+    lower.spans[best.key].most = cut_size(upper_rows, best.key);
     upper.spans[best.key].least = lower.spans[best.key].most + 1;
     KT_TRY(divide(f, &lower, rows, best.rows_below, &list));
     KT_TRY(divide(f, &upper, upper_rows, count - best.rows_below, &list));
@@ -421,15 +445,23 @@ ktune_status kt_fit_make(kt_fit *fit, const kt_fit_request *request, ktune_error
     KT_SCOPED(kt_arena) scratch = {0};
     fitter f = {.members = request->members,
                 .has_one_axis = kt_box_axis_count(&request->samples->box) == 1,
+                .is_predicted = request->is_predicted,
                 .out = fit,
                 .err = err};
     KT_TRY(make_rows(&f, request->samples, &scratch));
-    f.penalty = LEAF_PENALTY + (f.has_one_axis ? 0 : RUGGEDNESS_FACTOR * ruggedness(&f));
+    const double measured_ruggedness = f.has_one_axis ? 0 : ruggedness(&f);
+    f.penalty = f.is_predicted ? PREDICTED_LEAF_PENALTY
+                               : LEAF_PENALTY + RUGGEDNESS_FACTOR * measured_ruggedness;
     fit->useful = choose_members(&f, request);
     KT_TRY(fit_members(&f, request->samples, fit->useful));
+    while (fit->count > MAX_LEAVES) {
+        f.penalty *= 1.5;
+        KT_TRY(fit_members(&f, request->samples, fit->useful));
+    }
     if (kt_now() < request->thinning_deadline)
         KT_TRY(drop_needless_members(&f, request));
-    for (size_t i = 0; i < f.row_count; i++) {
+    fit->ruggedness = measured_ruggedness;
+    for (size_t i = 0; i < f.row_count && !f.is_predicted; i++) {
         const kt_sample *sample = f.rows[i]->sample;
         const kt_fit_leaf *leaf = kt_fit_answer(fit, &sample->sizes, sample->legal);
         if (leaf)

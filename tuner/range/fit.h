@@ -19,17 +19,18 @@ typedef struct kt_fit {
     size_t count;
     kt_members useful; /* the few that it could choose from */
     kt_members used;   /* by the leaves */
-    double mean_loss;  /* at the samples */
+    double mean_loss;  /* at the samples, unless they are predicted */
+    double ruggedness; /* with several axes: about the loss of the next sample's best member */
     kt_arena arena;
 } kt_fit;
 
 typedef struct kt_fit_request {
     const kt_samples *samples;
     kt_members members;
-    kt_members free; /* those that an application loads in any case */
-    size_t limit;    /* on the number of the others */
-    double
-        thinning_deadline; /* until then, try to do without each member, which takes a fit each */
+    kt_members free;          /* those that an application loads in any case */
+    size_t limit;             /* on the number of the others */
+    double thinning_deadline; /* until then, try to do without each member */
+    bool is_predicted;        /* the samples are many, and their times are a model's */
 } kt_fit_request;
 
 /* Replace what `*fit` holds. */

@@ -59,6 +59,15 @@ size_t kt_box_first_axis(const kt_box *box)
     return key;
 }
 
+double kt_box_size_count(const kt_box *box)
+{
+    double count = 1;
+    for (const kt_span *span = box->spans; span < box->spans + KT_MAX_KEYS; span++)
+        if (span->least < span->most)
+            count *= 1 + (double)(span->most - span->least) / (double)span->step;
+    return count;
+}
+
 double kt_span_octaves(kt_span span)
 {
     return octaves(span.least, span.most);

@@ -21,6 +21,7 @@ bool kt_sizes_dominate(const kt_sizes *a, const kt_sizes *b);
 /* The keys that have more than one size. */
 size_t kt_box_axis_count(const kt_box *box);
 size_t kt_box_first_axis(const kt_box *box); /* it must have one */
+double kt_box_size_count(const kt_box *box);
 double kt_span_octaves(kt_span span);
 bool kt_box_has(const kt_box *box, const kt_sizes *sizes);
 

@@ -18,7 +18,8 @@ typedef struct writer {
 
 static char letter_of(size_t config)
 {
-    static const char letters[] = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789?";
+    static const char letters[] =
+        "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+*?";
     const size_t last = sizeof letters - 2;
     return letters[config < last ? config : last];
 }

@@ -11,9 +11,6 @@ params:
   each: [4, 16, 64]
   split: [1, 2, 4]
 let:
-  fault: '"right"'
-  shared: 0
-  block: 32
   threads: bm * bn // each
   rounds: ceil_div(ceil_div(m, bm) * ceil_div(n, bn) * split, 132)
   resident: min(rounds, max(1, 32768 // (bm * bn)))
@@ -24,3 +21,8 @@ constraints:
   - 32 <= threads <= 1024
   - m % bm == 0 and n % bn == 0
 default: {bm: 64, bn: 64, bk: 16, each: 16}
+launch:
+  kernel: scripted<right>
+  grid: ["max(1, ceil_div(n, bn))", "max(1, ceil_div(m, bm))", split]
+  block: threads
+  args: [count, time, x, y, ticket, spare]

@@ -1,0 +1,212 @@
+/*
+ * With several keys, no affordable number of samples traces the cliffs. So a surrogate model
+ * chooses the portfolio, and the regions are fitted to its predictions at many more sizes.
+ */
+#include "tuner/engine/range_tuning.h"
+
+#include <math.h>
+
+enum {
+    MAX_CANDIDATES = 1024,
+    MAX_SELECTION_SIZES = 1536,
+    TIMED_AT_A_SAMPLE = 6,
+    PREDICTIONS_FOR_EACH_SAMPLE = 32,
+    MAX_PREDICTED_SIZES = 1 << 16,
+    BATCH = 512, /* of predicted sizes */
+};
+
+#define CANDIDATE_RATIO 1.15 /* of a trial's time to the least at its sample */
+#define PREDICTION_SHARE 0.3 /* of the time that is left for the final fit and the checks */
+
+static ktune_status end_work(const kt_range_tuning *r, double began)
+{
+    r->run->session->searching_s += kt_now() - began;
+    return kt_control_check(&r->run->session->control, r->err);
+}
+
+ktune_status kt_range_train(kt_range_tuning *r)
+{
+    const double began = kt_now();
+    KT_TRY(kt_surrogate_fit(&r->surrogate, r->err));
+    return end_work(r, began);
+}
+
+/* As for a sample, the sizes are rounded as far as it takes for a member to be legal. */
+static void draw_sizes(kt_sizes *out, const kt_range_tuning *r, size_t first, size_t count)
+{
+    for (size_t i = 0; i < count; i++) {
+        const kt_sizes drawn = out[i] = kt_range_draw(r, first + i);
+        for (int64_t factor = 2; factor <= KT_MAX_ROUNDING && !kt_portfolio_can_serve(r, &out[i]);
+             factor *= 2)
+            out[i] = kt_sizes_round(&drawn, &r->samples.box, factor);
+    }
+}
+
+/* Candidates. */
+
+static ktune_status add_candidate(kt_range_tuning *r, const kt_choice *config)
+{
+    return r->candidates.count < MAX_CANDIDATES && !kt_trials_find(&r->portfolio.banned, config)
+               ? kt_trials_put(&r->candidates, config, &(kt_result){0}, r->err)
+               : KTUNE_OK;
+}
+
+static ktune_status add_members(kt_range_tuning *r, kt_members members)
+{
+    while (members)
+        KT_TRY(add_candidate(r, r->portfolio.configs[kt_members_pop(&members)]));
+    return KTUNE_OK;
+}
+
+static ktune_status add_fast_trials(kt_range_tuning *r, double ratio)
+{
+    for (size_t i = 0; i < r->samples.count; i++) {
+        const kt_trials *trials = r->samples.items[i]->trials;
+        const double limit_us = ratio * kt_trials_best_us(trials);
+        for (size_t j = 0; j < trials->count && isfinite(limit_us); j++)
+            if (trials->times_us[j] <= limit_us)
+                KT_TRY(add_candidate(r, kt_trials_config(trials, j)));
+    }
+    return KTUNE_OK;
+}
+
+/* Each member's, at the first sample where it leads. */
+static ktune_status add_neighbours(kt_range_tuning *r)
+{
+    kt_choice neighbours[2 * KT_MAX_PARAMS * KT_MAX_PARAMS];
+    kt_members done = 0;
+    for (size_t i = 0; i < r->samples.count; i++) {
+        const kt_sample *sample = r->samples.items[i];
+        const kt_members timed = sample->timed & sample->legal;
+        const size_t leader = timed ? kt_sample_leader(sample, timed) : 0;
+        if (!timed || done & KT_MEMBER(leader))
+            continue;
+        done |= KT_MEMBER(leader);
+        const size_t count =
+            kt_range_list_neighbours(neighbours, r, &sample->sizes, r->portfolio.configs[leader]);
+        for (size_t j = 0; j < count; j++)
+            KT_TRY(add_candidate(r, neighbours + j * r->space->param_count));
+    }
+    return KTUNE_OK;
+}
+
+/* The listed sizes' winners come first, and then the likeliest, in case there are too many. */
+static ktune_status list_candidates(kt_range_tuning *r, bool explores)
+{
+    kt_trials_free(&r->candidates);
+    KT_TRY(add_members(r, r->portfolio.winners));
+    KT_TRY(add_fast_trials(r, 1));
+    if (explores)
+        KT_TRY(add_neighbours(r));
+    return add_fast_trials(r, CANDIDATE_RATIO);
+}
+
+ktune_status kt_range_select(kt_range_tuning *r, size_t limit, bool explores)
+{
+    KT_SCOPED(kt_arena) scratch = {0};
+    const double began = kt_now();
+    const size_t winners = kt_members_count(r->portfolio.winners);
+    const size_t room = KT_PORTFOLIO_SIZE - winners;
+    const size_t size_count =
+        r->samples.count < MAX_SELECTION_SIZES ? r->samples.count : MAX_SELECTION_SIZES;
+    kt_sizes *sizes;
+    size_t chosen[KT_PORTFOLIO_SIZE] = {0};
+    size_t count;
+    KT_TRY(list_candidates(r, explores));
+    KT_TRY(KT_NEW(sizes, size_count, &scratch, r->err));
+    draw_sizes(sizes, r, r->samples.count, size_count);
+    const kt_surrogate_request request = {&r->candidates, winners, limit < room ? limit : room,
+                                          sizes, size_count};
+    KT_TRY(kt_surrogate_select(chosen, &count, &r->surrogate, &request, r->err));
+    kt_fit_free(&r->fit);
+    kt_portfolio_replace(r, &r->candidates, chosen, count);
+    KT_TRY(end_work(r, began));
+    return kt_portfolio_prefetch(r);
+}
+
+/* Predictions at one size. */
+
+/* The index of the least time, which is then struck out; `count` if none is left. */
+static size_t take_least(float *times_us, size_t count)
+{
+    size_t least = 0;
+    for (size_t i = 1; i < count; i++)
+        least = times_us[i] < times_us[least] ? i : least;
+    if (count == 0 || !isfinite(times_us[least]))
+        return count;
+    times_us[least] = HUGE_VALF;
+    return least;
+}
+
+void kt_range_want_predicted(const kt_range_tuning *r, kt_sample *sample)
+{
+    float times_us[KT_PORTFOLIO_SIZE];
+    for (size_t member = 0; member < KT_PORTFOLIO_SIZE; member++) {
+        times_us[member] = HUGE_VALF;
+        if (sample->legal & KT_MEMBER(member))
+            kt_surrogate_predict(&times_us[member], &r->surrogate, r->portfolio.configs[member],
+                                 &sample->sizes, 1);
+    }
+    for (size_t i = 0, member;
+         i < TIMED_AT_A_SAMPLE &&
+         (member = take_least(times_us, KT_PORTFOLIO_SIZE)) < KT_PORTFOLIO_SIZE;
+         i++)
+        sample->wanted |= KT_MEMBER(member);
+}
+
+size_t kt_range_predict_best(kt_choice *out, size_t limit, const kt_range_tuning *r,
+                             const kt_sizes *sizes)
+{
+    const kt_trials *candidates = &r->candidates;
+    float times_us[MAX_CANDIDATES];
+    size_t count = 0;
+    for (size_t i = 0; i < candidates->count; i++)
+        kt_surrogate_predict(&times_us[i], &r->surrogate, kt_trials_config(candidates, i), sizes,
+                             1);
+    for (size_t best;
+         count < limit && (best = take_least(times_us, candidates->count)) < candidates->count;)
+        kt_choices_copy(out + count++ * candidates->width, kt_trials_config(candidates, best),
+                        candidates->width);
+    return count;
+}
+
+/* Predictions at many. */
+
+static ktune_status predict_batch(kt_samples *out, const kt_range_tuning *r, kt_arena *arena)
+{
+    kt_sizes sizes[BATCH];
+    float times_us[BATCH];
+    kt_sample *batch;
+    KT_TRY(KT_NEW(batch, BATCH, arena, r->err));
+    draw_sizes(sizes, r, out->count, BATCH);
+    for (kt_members left = r->portfolio.all; left;) {
+        const size_t member = kt_members_pop(&left);
+        kt_surrogate_predict(times_us, &r->surrogate, r->portfolio.configs[member], sizes, BATCH);
+        for (size_t i = 0; i < BATCH; i++) {
+            batch[i].times_us[member] = (double)times_us[i];
+            batch[i].legal |= isfinite(times_us[i]) ? KT_MEMBER(member) : 0;
+        }
+    }
+    for (size_t i = 0; i < BATCH; i++) {
+        batch[i].sizes = sizes[i];
+        batch[i].timed = batch[i].legal;
+        KT_TRY(KT_GROW(out->items, out->count, arena, r->err));
+        out->items[out->count++] = &batch[i];
+    }
+    return KTUNE_OK;
+}
+
+ktune_status kt_range_predict(kt_samples *out, const kt_range_tuning *r, double deadline,
+                              kt_arena *arena)
+{
+    const double end = kt_now() + PREDICTION_SHARE * (deadline - kt_now());
+    const size_t wanted = PREDICTIONS_FOR_EACH_SAMPLE * r->samples.count;
+    *out = (kt_samples){.box = r->samples.box};
+    while (out->count < wanted && out->count < MAX_PREDICTED_SIZES &&
+           (out->count < wanted / 8 || kt_now() < end)) {
+        const double began = kt_now();
+        KT_TRY(predict_batch(out, r, arena));
+        KT_TRY(end_work(r, began));
+    }
+    return KTUNE_OK;
+}
