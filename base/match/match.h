@@ -392,6 +392,48 @@ KT_OUT_OF_LINE void kt_node_search(kt_tree_walk *walk, size_t node, size_t first
     }
 }
 
+static inline bool kt_node_contains(const kt_tree_walk *walk, size_t node)
+{
+    const size_t axis_count = walk->matcher->axis_count;
+    const kt_extent *extents = &walk->tree->extents[node * axis_count];
+    int contains = 1;
+    for (size_t axis = 0; axis < axis_count; axis++)
+        contains &=
+            (extents[axis].low <= walk->points[axis]) & (walk->points[axis] <= extents[axis].high);
+    return contains != 0;
+}
+
+static inline bool kt_row_contains(const kt_tree_walk *walk, size_t row)
+{
+    const size_t first = row * walk->matcher->axis_count;
+    int contains = 1;
+    for (size_t axis = 0; axis < walk->matcher->axis_count; axis++)
+        contains &= (walk->tree->lows[first + axis] <= walk->points[axis]) &
+                    (walk->points[axis] <= walk->tree->highs[first + axis]);
+    return contains != 0;
+}
+
+/* Search only the rows that contain the sizes. Those all have the least `distance`. */
+KT_OUT_OF_LINE void kt_node_search_within(kt_tree_walk *walk, size_t node, size_t first,
+                                          size_t count, double distance)
+{
+    while (count > KT_MAX_LEAF_ROWS) {
+        const size_t left = kt_node_contains(walk, 2 * node + 1);
+        const size_t right = kt_node_contains(walk, 2 * node + 2);
+        if (left + right == 0)
+            return;
+        if (left + right == 2)
+            kt_node_search_within(walk, 2 * node + 1, first, count / 2, distance);
+        node = 2 * node + 1 + right;
+        first += right * (count / 2);
+        count = (count + right) / 2;
+    }
+    for (size_t row = first; row < first + count; row++)
+        if (kt_row_contains(walk, row) &&
+            kt_is_nearer(&walk->tree->rows[row], distance, &walk->best))
+            kt_tree_consider(walk, row, distance);
+}
+
 KT_OUT_OF_LINE kt_candidate kt_tree_search(const kt_matcher *matcher, const kt_group *tree,
                                            const int64_t *sizes, kt_candidate best)
 {
@@ -405,6 +447,12 @@ KT_OUT_OF_LINE kt_candidate kt_tree_search(const kt_matcher *matcher, const kt_g
         walk.failed_filters[i] = 0;
     for (size_t axis = 0; axis < matcher->axis_count; axis++)
         walk.points[axis] = kt_size_point(sizes[axis]);
+    /* Mostly a region contains the sizes, and it takes no distances to find that one. */
+    if (tree->lows != tree->highs) {
+        kt_node_search_within(&walk, 0, 0, tree->row_count, kt_distance(tree->offset));
+        if (walk.best.answer.row != best.answer.row)
+            return walk.best;
+    }
     if (kt_node_distance(&walk, 0) <= best.distance)
         kt_node_search(&walk, 0, 0, tree->row_count);
     return walk.best;
