@@ -130,6 +130,18 @@ static void gaps_that_ran_out_of_time_are_left_to_the_next_run(void **state)
     assert_string_equal(test_best("n=5121", "config.block"), "128");
 }
 
+/* No proof shows that these grids are always within the GPU's limit. */
+static void configs_that_are_legal_at_the_same_sizes_need_no_fallback(void **state)
+{
+    (void)state;
+    test_surface("problem: {m: [256], n: [2^10, 2^20]}\nparams: {items: [1, 2, 4, 8]}\n"
+                 "let: {micros: 10 + items}\n"
+                 "launch: {kernel: scripted<right>, block: 32,\n"
+                 "         grid: 'max(1, min(n // items, 512 // max(1, m // 999)), n // 2^31)',\n"
+                 "         args: [count, time, x, y, ticket, spare]}");
+    assert_json(test_expect(0, TUNE), "range_tables.0.fallbacks", "(none)");
+}
+
 static void the_fallbacks_outlast_the_tuning_of_another_size(void **state)
 {
     (void)state;
@@ -175,6 +187,7 @@ int main(void)
         TUNING_TEST(a_winner_that_the_gaps_were_not_timed_for_is_not_hidden),
         TUNING_TEST(no_shape_is_run_that_is_larger_than_the_listed_ones),
         TUNING_TEST(gaps_that_ran_out_of_time_are_left_to_the_next_run),
+        TUNING_TEST(configs_that_are_legal_at_the_same_sizes_need_no_fallback),
         TUNING_TEST(the_fallbacks_outlast_the_tuning_of_another_size),
         TUNING_TEST(a_config_that_failed_at_one_listed_size_is_no_fallback),
         TUNING_TEST(a_config_that_the_sanitizer_rejects_leaves_the_gaps_too),

@@ -169,12 +169,19 @@ static ktune_status audit_former(kt_range_tuning *r, bool *passes)
     return KTUNE_OK;
 }
 
-/* As for a winner, a change of the checks alone needs no new search. Its times still hold. */
-static bool has_only_new_checks(const kt_range_tuning *r)
+/* Whether the former table was measured here, on today's timed code. */
+static bool former_times_hold(const kt_range_tuning *r)
 {
     const kt_range_table_row *former = &r->task->former.row;
     return !r->task->is_former_shipped && former->space == r->run->row.space &&
-           former->origin == KT_MEASURED && former->verify_hash != r->backend->verify_hash &&
+           former->origin == KT_MEASURED;
+}
+
+/* As for a winner, a change of the checks alone needs no new search. */
+static bool has_only_new_checks(const kt_range_tuning *r)
+{
+    const kt_range_table_row *former = &r->task->former.row;
+    return former_times_hold(r) && former->verify_hash != r->backend->verify_hash &&
            former->call_pattern == r->backend->call_pattern &&
            former->settled_hash == hash_inputs(r, false) && !has_budget(r->options) &&
            !r->options->has_strategy && !r->options->retunes;
@@ -184,7 +191,6 @@ static bool has_only_new_checks(const kt_range_tuning *r)
 static ktune_status renew(kt_range_tuning *r, bool *is_renewed)
 {
     const kt_range_table *former = &r->task->former;
-    const bool keeps_times = has_only_new_checks(r);
     kt_choice config[KT_MAX_PARAMS];
     *is_renewed = false;
     for (size_t i = 0; i < former->regions.count && kt_run_may_learn(r->run); i++) {
@@ -197,12 +203,12 @@ static ktune_status renew(kt_range_tuning *r, bool *is_renewed)
             KT_TRY(KT_OPTIONAL(r->backend, prefetch, &point, r->err));
     }
     if (former->regions.count > 0 &&
-        (keeps_times || (r->options->renews && !r->task->is_former_shipped)))
+        (has_only_new_checks(r) || (r->options->renews && !r->task->is_former_shipped)))
         KT_TRY(audit_former(r, is_renewed));
     if (!*is_renewed)
         return KTUNE_OK;
     const kt_range_table_row untimed = {.call_pattern = former->row.call_pattern};
-    return store(r, former->regions, keeps_times ? former->row : untimed);
+    return store(r, former->regions, former_times_hold(r) ? former->row : untimed);
 }
 
 /* A member that gives no time, and is not banned for it, ran out of memory or of time. */

@@ -10,6 +10,8 @@ enum {
     FEW_FALLBACKS = 6, /* beyond these, one stays only if no other is legal wherever it is */
     MAX_NEEDED = 256,
     REACH = 1024, /* sizes count up to this many times the largest, so launch limits rarely do */
+    PROBE_WORDS = 16,
+    PROBE_COUNT = 64 * PROBE_WORDS,
 };
 
 /* The fastest trial of those with one guard. */
@@ -18,6 +20,7 @@ typedef struct option {
     kt_fallback fallback; /* zero for a config that lookups have anyway */
     double ratio;         /* of its time to its sample's least */
     size_t number;
+    uint64_t probes[PROBE_WORDS]; /* a bit for each at which it is legal */
 } option;
 
 typedef struct finder {
@@ -25,6 +28,7 @@ typedef struct finder {
     ktune_table table; /* only as far as guards need it */
     kt_axis axes[KT_MAX_KEYS];
     int64_t largest[KT_MAX_KEYS];
+    kt_sizes *probes; /* by axis. They tell apart the guards that no proof does. */
     kt_guard_maker guards;
     kt_map by_guard;
     option **options;
@@ -37,6 +41,20 @@ static void finder_free(finder *f)
     kt_guard_maker_free(&f->guards);
     kt_map_free(&f->by_guard);
     kt_arena_free(&f->table.arena);
+}
+
+/* Half of them are round, as far as tiles go. */
+static ktune_status draw_probes(finder *f)
+{
+    kt_box box = {0};
+    for (size_t axis = 0; axis < KT_MAX_KEYS; axis++)
+        box.spans[axis] = (kt_span){f->largest[axis] > 0, f->largest[axis], 1};
+    KT_TRY(KT_NEW(f->probes, PROBE_COUNT, &f->table.arena, f->err));
+    for (size_t i = 0; i < PROBE_COUNT; i++) {
+        const kt_sizes drawn = kt_box_sequence(&box, i);
+        f->probes[i] = kt_sizes_round(&drawn, &box, i % 2 == 0 ? 1 : 2 << i / 2 % 8);
+    }
+    return KTUNE_OK;
 }
 
 static ktune_status start(finder *f)
@@ -54,6 +72,7 @@ static ktune_status start(finder *f)
                                                                    : most;
         f->axes[matcher->axis_count++] = (kt_axis){KT_KEY_SLOTS + key, KT_REACH_ANY};
     }
+    KT_TRY(draw_probes(f));
     return kt_guard_maker_start(&f->guards, &f->table, &f->table.arena, f->err);
 }
 
@@ -69,10 +88,15 @@ static ktune_status offer(finder *f, kt_fallback fallback, double ratio)
         KT_TRY(KT_GROW(f->options, f->count, &f->table.arena, f->err));
         KT_TRY(kt_map_put(&f->by_guard, key, known, f->err));
         *known = (option){guard, .ratio = HUGE_VAL, .number = f->count};
+        for (size_t i = 0; i < PROBE_COUNT; i++)
+            known->probes[i / 64] |=
+                (uint64_t)kt_guard_allows(&f->table.matcher, guard, f->probes[i].at) << i % 64;
         f->options[f->count++] = known;
     }
-    if (guard && ratio < known->ratio)
-        *known = (option){guard, fallback, ratio, known->number};
+    if (guard && ratio < known->ratio) {
+        known->fallback = fallback;
+        known->ratio = ratio;
+    }
     return KTUNE_OK;
 }
 
@@ -115,13 +139,27 @@ static int compare_options(const void *left, const void *right)
     return order != 0 ? order : (a->number > b->number) - (a->number < b->number);
 }
 
+/* Whether `a` is legal wherever `b` is: by proof, or else at all of `b`'s probes, if it has any. */
+static bool covers(const finder *f, const option *a, const option *b)
+{
+    const size_t axis_count = f->table.matcher.axis_count;
+    const kt_guard spans_alone = {a->guard->allowed, .proven = a->guard->allowed};
+    uint64_t probed = 0;
+    uint64_t missed = 0;
+    for (size_t word = 0; word < PROBE_WORDS; word++) {
+        probed |= b->probes[word];
+        missed |= b->probes[word] & ~a->probes[word];
+    }
+    return kt_guard_covers(probed && !missed ? &spans_alone : a->guard, b->guard, axis_count,
+                           f->largest);
+}
+
 /* Whether another of the first `count` options is legal wherever this one is. */
 static bool is_covered(const finder *f, const option *o, size_t count)
 {
     const size_t axis_count = f->table.matcher.axis_count;
     for (size_t i = 0; i < count; i++)
-        if (f->options[i] != o &&
-            kt_guard_covers(f->options[i]->guard, o->guard, axis_count, f->largest))
+        if (f->options[i] != o && covers(f, f->options[i], o))
             return true;
     return !kt_guard_is_live(o->guard, axis_count, f->largest);
 }
