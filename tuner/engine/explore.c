@@ -143,11 +143,12 @@ static bool wants_proposal(const explorer *e)
            (e->in_flight == 0 || e->t->backend->calls->needs_work(e->t->backend, is_learning));
 }
 
-/* While trials are cheap, even an unlikely gain pays for more of them. */
+/* While trials are cheap, even an unlikely gain pays for more, unless a range has more use for
+ * them. */
 static bool has_settled(const explorer *e)
 {
-    const bool is_too_soon =
-        !e->t->options->has_strategy && kt_now() - e->began < e->t->backend->min_search_s;
+    const bool is_too_soon = !e->t->options->has_strategy && !e->t->task->lies_in_range &&
+                             kt_now() - e->began < e->t->backend->min_search_s;
     return !e->has_budget && !is_too_soon && kt_search_has_converged(e->search);
 }
 

@@ -47,7 +47,7 @@ static kt_range_task *first_alike(const kt_run *run, const kt_point *point)
     return kt_map_get(&run->families, kt_problem_family(point, run->session->space));
 }
 
-static ktune_status add_listed_task(kt_run *run, const kt_task *listed, ktune_error *err)
+static ktune_status add_listed_task(kt_run *run, kt_task *listed, ktune_error *err)
 {
     const kt_space *space = run->session->space;
     const kt_sizes sizes = kt_sizes_of(&listed->baseline, space);
@@ -59,6 +59,7 @@ static ktune_status add_listed_task(kt_run *run, const kt_task *listed, ktune_er
         kt_listed_size *entry;
         KT_TRY(kt_range_task_listed(&entry, task, &sizes, &run->session->arena, err));
         entry->task = listed;
+        listed->lies_in_range |= !task->fills_gaps && kt_box_has(&task->range.box, &sizes);
     }
     return KTUNE_OK;
 }

@@ -44,7 +44,8 @@ typedef struct kt_task {
     kt_task_winner former; /* the latest winner of any revision, which may be `winner` itself */
     kt_trials retries;     /* configs whose stored failure may not repeat */
     kt_near_priors priors;
-    bool renews; /* it needs no search, provided that `former` still passes */
+    bool renews;        /* it needs no search, provided that `former` still passes */
+    bool lies_in_range; /* that this session tunes */
 
     /* How it went: */
     kt_task_state state;
