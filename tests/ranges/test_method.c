@@ -1,5 +1,6 @@
 /* Tuning ranges on scripted cost surfaces, whose true optimum is known at every size. */
 #include <math.h>
+#include <string.h>
 
 #include "tests/support/surface.h"
 
@@ -37,14 +38,25 @@ static void three_sizes_with_whole_tiles_beat_the_nearest_winner(void **state)
     test_fresh_database(state);
     const test_output run = test_expect(0, TUNE);
     const test_loss loss = test_measure_loss(space, range);
-    assert_true(loss.mean < 0.1 && loss.mean < nearest.mean / 2);
-    assert_true(fabs(estimate(run) - loss.mean) < 0.04);
+    assert_true(loss.mean < 0.05 && loss.mean < nearest.mean / 4);
+    assert_true(fabs(estimate(run) - loss.mean) < 0.02);
     assert_in_range(test_json_number(run, "range_tables.0.configs"), 8, 64);
     assert_string_equal(test_best("m=4160 n=4160 k=4160", "covered"), "true");
 
     /* No region's config has tiles this small, so a fallback answers. */
     assert_string_equal(test_best("m=48 n=48 k=100", "region.fallback"), "true");
     assert_string_equal(test_best("m=48 n=48 k=100", "covered"), "false");
+}
+
+/* Tiles of 128 rows are among the best, so the surrogate chooses them before they are audited. */
+static void a_predicted_config_that_fails_its_audit_is_replaced(void **state)
+{
+    (void)state;
+    const kt_space *space = test_surface(test_surface_file("gemm"));
+    test_expect(0, "sed -i 's/is_flawed: false/is_flawed: bm == 128 and bk == 32/' scripted.yaml");
+    assert_contains(test_expect(0, TUNE).out, "wrong-result");
+    assert_null(strstr(test_sql("SELECT regions FROM range_tables"), "bk=32 bm=128"));
+    assert_true(test_measure_loss(space, "m=64..8192:64 n=64..8192:64 k=64..8192:64").mean < 0.06);
 }
 
 /* Of log-uniform shapes, one in 4,096 admits the wide loads. */
@@ -219,6 +231,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         TUNING_TEST(a_line_with_cliffs_is_near_the_optimum_everywhere),
         TUNING_TEST(three_sizes_with_whole_tiles_beat_the_nearest_winner),
+        TUNING_TEST(a_predicted_config_that_fails_its_audit_is_replaced),
         TUNING_TEST(round_sizes_get_the_configs_that_only_they_allow),
         TUNING_TEST(a_line_keeps_aligned_and_other_sizes_apart),
         TUNING_TEST(a_config_that_is_best_everywhere_is_the_whole_table),

@@ -6,6 +6,8 @@
 
 #include <math.h>
 
+#include "tuner/range/selection.h"
+
 enum {
     MAX_CANDIDATES = 1024,
     MAX_SELECTION_SIZES = 1536,
@@ -18,17 +20,27 @@ enum {
 #define CANDIDATE_RATIO 1.15 /* of a trial's time to the least at its sample */
 #define PREDICTION_SHARE 0.3 /* of the time that is left for the final fit and the checks */
 
-static ktune_status end_work(const kt_range_tuning *r, double began)
+/* The surrogate works on its own data, so the other GPUs need not wait while it computes. */
+static double enter_model(const kt_range_tuning *r)
 {
-    r->run->session->searching_s += kt_now() - began;
-    return kt_control_check(&r->run->session->control, r->err);
+    kt_control_unlock(&r->run->session->control);
+    return kt_now();
+}
+
+static ktune_status leave_model(const kt_range_tuning *r, double entered, ktune_status status)
+{
+    kt_session *session = r->run->session;
+    const double seconds = kt_now() - entered;
+    kt_control_lock(&session->control);
+    session->searching_s += seconds;
+    KT_TRY(status);
+    return kt_control_check(&session->control, r->err);
 }
 
 ktune_status kt_range_train(kt_range_tuning *r)
 {
-    const double began = kt_now();
-    KT_TRY(kt_surrogate_fit(&r->surrogate, r->err));
-    return end_work(r, began);
+    const double entered = enter_model(r);
+    return leave_model(r, entered, kt_surrogate_fit(&r->surrogate, r->err));
 }
 
 /* As for a sample, the sizes are rounded as far as it takes for a member to be legal. */
@@ -90,37 +102,51 @@ static ktune_status add_neighbours(kt_range_tuning *r)
     return KTUNE_OK;
 }
 
-/* The listed sizes' winners come first, and then the likeliest, in case there are too many. */
-static ktune_status list_candidates(kt_range_tuning *r, bool explores)
+/* The likeliest come first, in case there are too many. */
+static ktune_status add_candidates(kt_range_tuning *r, bool explores)
 {
-    kt_trials_free(&r->candidates);
-    KT_TRY(add_members(r, r->portfolio.winners));
     KT_TRY(add_fast_trials(r, 1));
     if (explores)
         KT_TRY(add_neighbours(r));
     return add_fast_trials(r, CANDIDATE_RATIO);
 }
 
+/* At sizes that are no samples yet. */
+static ktune_status predict_candidates(kt_time_matrix *out, const kt_range_tuning *r,
+                                       kt_arena *arena)
+{
+    const size_t count =
+        r->samples.count < MAX_SELECTION_SIZES ? r->samples.count : MAX_SELECTION_SIZES;
+    kt_sizes *sizes;
+    *out = (kt_time_matrix){.row_count = r->candidates.count, .column_count = count};
+    KT_TRY(KT_NEW(out->times, out->row_count * count + 1, arena, r->err));
+    KT_TRY(KT_NEW(sizes, count, arena, r->err));
+    draw_sizes(sizes, r, r->samples.count, count);
+    for (size_t row = 0; row < out->row_count; row++) {
+        const double entered = enter_model(r);
+        kt_surrogate_predict(kt_time_row(*out, row), &r->surrogate,
+                             kt_trials_config(&r->candidates, row), sizes, count);
+        KT_TRY(leave_model(r, entered, KTUNE_OK));
+    }
+    return KTUNE_OK;
+}
+
 ktune_status kt_range_select(kt_range_tuning *r, size_t limit, bool explores)
 {
     KT_SCOPED(kt_arena) scratch = {0};
-    const double began = kt_now();
-    const size_t winners = kt_members_count(r->portfolio.winners);
-    const size_t room = KT_PORTFOLIO_SIZE - winners;
-    const size_t size_count =
-        r->samples.count < MAX_SELECTION_SIZES ? r->samples.count : MAX_SELECTION_SIZES;
-    kt_sizes *sizes;
-    size_t chosen[KT_PORTFOLIO_SIZE] = {0};
-    size_t count;
-    KT_TRY(list_candidates(r, explores));
-    KT_TRY(KT_NEW(sizes, size_count, &scratch, r->err));
-    draw_sizes(sizes, r, r->samples.count, size_count);
-    const kt_surrogate_request request = {&r->candidates, winners, limit < room ? limit : room,
-                                          sizes, size_count};
-    KT_TRY(kt_surrogate_select(chosen, &count, &r->surrogate, &request, r->err));
+    const size_t room = KT_PORTFOLIO_SIZE - kt_members_count(r->portfolio.winners);
+    size_t count = limit < room ? limit : room;
+    size_t chosen[KT_PORTFOLIO_SIZE];
+    kt_time_matrix times;
+    kt_trials_free(&r->candidates);
+    KT_TRY(add_members(r, r->portfolio.winners));
+    const size_t given = r->candidates.count;
+    KT_TRY(kt_portfolio_ban_known_defects(r));
+    KT_TRY(add_candidates(r, explores));
+    KT_TRY(predict_candidates(&times, r, &scratch));
+    KT_TRY(kt_select_rows(chosen, &count, times, given, r->err));
     kt_fit_free(&r->fit);
     kt_portfolio_replace(r, &r->candidates, chosen, count);
-    KT_TRY(end_work(r, began));
     return kt_portfolio_prefetch(r);
 }
 
@@ -204,9 +230,8 @@ ktune_status kt_range_predict(kt_samples *out, const kt_range_tuning *r, double 
     *out = (kt_samples){.box = r->samples.box};
     while (out->count < wanted && out->count < MAX_PREDICTED_SIZES &&
            (out->count < wanted / 8 || kt_now() < end)) {
-        const double began = kt_now();
-        KT_TRY(predict_batch(out, r, arena));
-        KT_TRY(end_work(r, began));
+        const double entered = enter_model(r);
+        KT_TRY(leave_model(r, entered, predict_batch(out, r, arena)));
     }
     return KTUNE_OK;
 }

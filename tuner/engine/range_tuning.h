@@ -75,7 +75,7 @@ ktune_status kt_portfolio_prefetch(kt_range_tuning *r);
 
 ktune_status kt_portfolio_ban(kt_range_tuning *r, const kt_choice *config, const kt_result *why);
 
-/* Ban what has failed at any size in the box. Call it before there are members. */
+/* Ban what has failed at any size in the box. This removes no member. */
 ktune_status kt_portfolio_ban_known_defects(kt_range_tuning *r);
 
 /* Append the region, with this config. */

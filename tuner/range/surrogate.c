@@ -14,8 +14,6 @@ enum {
 
 #define LEAST_US 1e-3
 #define WORST_RATIO 4.0 /* a trial that is slower, or ran out of time or memory, counts as this */
-#define NO_ANSWER_LOSS 100.0F
-#define LEAST_GAIN 1e-4 /* in the mean loss, for a candidate to be chosen */
 
 /* Features. Times are mostly products, so they and the features are logarithms. */
 
@@ -176,70 +174,4 @@ void kt_surrogate_predict(float *out_us, const kt_surrogate *surrogate, const kt
         for (size_t i = 0; i < batch.count; i++)
             out_us[places[i]] = exp2f(predictions[i]);
     }
-}
-
-/* Selecting. */
-
-/* The loss of each candidate at each size, in rows of one candidate. */
-static ktune_status predict_losses(float **out, const kt_surrogate *s,
-                                   const kt_surrogate_request *request, kt_arena *arena,
-                                   ktune_error *err)
-{
-    const size_t width = request->size_count;
-    const size_t count = request->candidates->count;
-    float *losses;
-    KT_TRY(KT_NEW(losses, count * width + 1, arena, err));
-    for (size_t i = 0; i < count; i++)
-        kt_surrogate_predict(losses + i * width, s, kt_trials_config(request->candidates, i),
-                             request->sizes, width);
-    for (float *column = losses; column < losses + width; column++) {
-        float best_us = HUGE_VALF;
-        for (size_t i = 0; i < count; i++)
-            best_us = fminf(best_us, column[i * width]);
-        for (size_t i = 0; i < count; i++)
-            column[i * width] = fminf(column[i * width] / best_us - 1, NO_ANSWER_LOSS);
-    }
-    *out = losses;
-    return KTUNE_OK;
-}
-
-static double gain_over(const float *present, const float *losses, size_t count)
-{
-    double gain = 0;
-    for (size_t i = 0; i < count; i++)
-        gain += present[i] > losses[i] ? (double)(present[i] - losses[i]) : 0;
-    return gain;
-}
-
-static void lower_to(float *present, const float *losses, size_t count)
-{
-    for (size_t i = 0; i < count; i++)
-        present[i] = fminf(present[i], losses[i]);
-}
-
-ktune_status kt_surrogate_select(size_t *chosen, size_t *count, const kt_surrogate *surrogate,
-                                 const kt_surrogate_request *request, ktune_error *err)
-{
-    KT_SCOPED(kt_arena) scratch = {0};
-    const size_t width = request->size_count;
-    float *losses;
-    float *present; /* the least loss of the chosen ones */
-    KT_TRY(predict_losses(&losses, surrogate, request, &scratch, err));
-    KT_TRY(KT_NEW(present, width + 1, &scratch, err));
-    for (size_t i = 0; i < width; i++)
-        present[i] = NO_ANSWER_LOSS;
-    for (size_t i = 0; i < request->given; i++)
-        lower_to(present, losses + i * width, width);
-    for (*count = 0; *count < request->limit; ++*count) {
-        double most = 0;
-        for (size_t i = request->given; i < request->candidates->count; i++) {
-            const double gain = gain_over(present, losses + i * width, width);
-            chosen[*count] = gain > most ? i : chosen[*count];
-            most = fmax(most, gain);
-        }
-        if (most <= LEAST_GAIN * (double)width)
-            break;
-        lower_to(present, losses + chosen[*count] * width, width);
-    }
-    return KTUNE_OK;
 }

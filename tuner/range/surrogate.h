@@ -28,23 +28,11 @@ static inline bool kt_surrogate_is_fitted(const kt_surrogate *surrogate)
     return surrogate->model.trees != NULL;
 }
 
-/* The config's times at each of `count` sizes. They are INFINITY where it is illegal. */
+/*
+ * The config's times at each of `count` sizes. They are INFINITY where it is illegal. Only the
+ * ratios between configs at one size are learnt well.
+ */
 void kt_surrogate_predict(float *out_us, const kt_surrogate *surrogate, const kt_choice *config,
                           const kt_sizes *sizes, size_t count);
-
-/*
- * Choose up to `limit` of the candidates greedily, so that the best chosen one at each of the sizes
- * loses least. The first `given` are chosen already. `chosen` gets the others' indexes.
- */
-typedef struct kt_surrogate_request {
-    const kt_trials *candidates;
-    size_t given;
-    size_t limit;
-    const kt_sizes *sizes;
-    size_t size_count;
-} kt_surrogate_request;
-
-ktune_status kt_surrogate_select(size_t *chosen, size_t *count, const kt_surrogate *surrogate,
-                                 const kt_surrogate_request *request, ktune_error *err);
 
 #endif

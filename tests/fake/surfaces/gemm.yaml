@@ -11,6 +11,8 @@ params:
   each: [4, 16, 64]
   split: [1, 2, 4]
 let:
+  is_flawed: false
+  fault: '"needs_alignment" if is_flawed else "right"'
   threads: bm * bn // each
   rounds: ceil_div(ceil_div(m, bm) * ceil_div(n, bn) * split, 132)
   resident: min(rounds, max(1, 32768 // (bm * bn)))
@@ -22,7 +24,7 @@ constraints:
   - m % bm == 0 and n % bn == 0
 default: {bm: 64, bn: 64, bk: 16, each: 16}
 launch:
-  kernel: scripted<right>
+  kernel: scripted<{fault}>
   grid: ["max(1, ceil_div(n, bn))", "max(1, ceil_div(m, bm))", split]
   block: threads
   args: [count, time, x, y, ticket, spare]

@@ -1,0 +1,107 @@
+/* The parts of a range's surrogate that know nothing of kernels: its trees, and its selection. */
+#include <math.h>
+
+#include "tests/support/support.h"
+#include "tuner/domain/random.h"
+#include "tuner/range/boosting.h"
+#include "tuner/range/selection.h"
+
+enum { WIDTH = 3, COUNT = 4000, GROUP_SIZE = 8 };
+
+/* A trend, and a cliff that takes two features to find. The third feature means nothing. */
+static float truth(const float *x)
+{
+    return 2 * x[0] + (x[0] > 0.5F && x[1] < 0.3F ? 1.0F : 0.0F);
+}
+
+static void draw(float *x, kt_random *random)
+{
+    for (size_t i = 0; i < WIDTH; i++)
+        x[i] = (float)kt_random_unit(random);
+}
+
+/* The mean error in the difference between two new examples. */
+static double error_with_offsets(float most_offset)
+{
+    static float rows[COUNT * (WIDTH + 1)];
+    static kt_label labels[COUNT];
+    KT_SCOPED(kt_boosting) model = {0};
+    const kt_examples examples = {rows, WIDTH, COUNT};
+    kt_random random = {1};
+    float offset = 0;
+    for (uint32_t i = 0; i < COUNT; i++) {
+        offset = i % GROUP_SIZE == 0 ? most_offset * (float)kt_random_unit(&random) : offset;
+        draw(kt_example(examples, i), &random);
+        labels[i] = (kt_label){truth(kt_example(examples, i)) + offset, i / GROUP_SIZE};
+    }
+    assert_ok(kt_boosting_fit(&model, examples, labels, &test_err));
+
+    double error = 0;
+    for (int i = 0; i < 500; i++) {
+        const kt_examples pair = {rows, WIDTH, 2};
+        float found[2];
+        draw(kt_example(pair, 0), &random);
+        draw(kt_example(pair, 1), &random);
+        kt_boosting_predict(found, &model, pair);
+        const float expected = truth(kt_example(pair, 0)) - truth(kt_example(pair, 1));
+        error += (double)fabsf(found[0] - found[1] - expected) / 500;
+    }
+    return error;
+}
+
+static void the_trees_find_a_cliff_beside_a_trend(void **state)
+{
+    (void)state;
+    assert_true(error_with_offsets(0) < 0.02);
+}
+
+static void what_a_group_has_in_common_does_not_disturb_the_differences(void **state)
+{
+    (void)state;
+    assert_true(error_with_offsets(10) < 0.03);
+}
+
+static void a_model_of_no_examples_predicts_zero(void **state)
+{
+    KT_SCOPED(kt_boosting) model = {0};
+    float row[WIDTH + 1] = {1, 2, 3};
+    float found = 1;
+    (void)state;
+    assert_ok(kt_boosting_fit(&model, (kt_examples){row, WIDTH, 0}, NULL, &test_err));
+    kt_boosting_predict(&found, &model, (kt_examples){row, WIDTH, 1});
+    assert_true(found == 0);
+}
+
+static size_t select_from_four(size_t *chosen, size_t limit, size_t given)
+{
+    const float illegal = HUGE_VALF;
+    float times[] = {
+        10,      30, 30,      illegal, /* the best at one size */
+        11,      11, 11,      illegal, /* good at most */
+        11,      11, 12,      illegal, /* never better than that one */
+        illegal, 99, illegal, 99,      /* slow, but the only answer at the last size */
+    };
+    assert_ok(kt_select_rows(chosen, &limit, (kt_time_matrix){times, 4, 4}, given, &test_err));
+    return limit;
+}
+
+static void an_answer_for_every_size_comes_before_speed(void **state)
+{
+    size_t chosen[4];
+    (void)state;
+    assert_int_equal(select_from_four(chosen, 4, 0), 3);
+    assert_memory_equal(chosen, ((size_t[]){1, 3, 0}), 3 * sizeof *chosen);
+    assert_int_equal(select_from_four(chosen, 1, 1), 1);
+    assert_int_equal(chosen[0], 3);
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(the_trees_find_a_cliff_beside_a_trend),
+        cmocka_unit_test(what_a_group_has_in_common_does_not_disturb_the_differences),
+        cmocka_unit_test(a_model_of_no_examples_predicts_zero),
+        cmocka_unit_test(an_answer_for_every_size_comes_before_speed),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
