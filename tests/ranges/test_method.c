@@ -27,6 +27,23 @@ static void a_line_with_cliffs_is_near_the_optimum_everywhere(void **state)
     assert_string_equal(test_best("n=2^26", "config.early"), "0");
 }
 
+/* One block is fast only with the right `a`, `b` and `c`, so a search above 2^13 hardly finds it.
+ */
+static void a_config_like_the_one_below_a_cliff_is_tried_above_it(void **state)
+{
+    (void)state;
+    test_surface(
+        "problem: {n: {range: [2^10, 2^20], values: [2^11]}}\n"
+        "params: {tile: [2^12, 2^13, 2^14, 2^15], a: {from: 0, to: 9}, b: {from: 0, to: 9},\n"
+        "         c: {from: 0, to: 9}}\n"
+        "let: {fault: '\"right\"', shared: 0, block: 32, micros: '10 + tile / 2^14\n"
+        "      if n <= tile and a == b == c == 9 else 20 + a + b + c + tile / 2^12'}\n"
+        "default: [{tile: 2^12, a: 9, b: 9, c: 9}]");
+    test_expect(0, TUNE " --budget 12 --strategy random");
+    assert_string_equal(test_best("n=30000", "config.tile"), "32768");
+    assert_string_equal(test_best("n=30000", "config.a"), "9");
+}
+
 static void three_sizes_with_whole_tiles_beat_the_nearest_winner(void **state)
 {
     static const char range[] = "m=64..8192:64 n=64..8192:64 k=64..8192:64";
@@ -230,6 +247,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         TUNING_TEST(a_line_with_cliffs_is_near_the_optimum_everywhere),
+        TUNING_TEST(a_config_like_the_one_below_a_cliff_is_tried_above_it),
         TUNING_TEST(three_sizes_with_whole_tiles_beat_the_nearest_winner),
         TUNING_TEST(a_predicted_config_that_fails_its_audit_is_replaced),
         TUNING_TEST(round_sizes_get_the_configs_that_only_they_allow),

@@ -145,7 +145,7 @@ static ktune_status check_size(tally *t, kt_range_tuning *r, const kt_sizes *siz
     KT_TRY(time_rivals(r, sample));
     if (!isfinite(kt_sample_best_us(sample, KT_MEMBER(leaf->member))))
         return KTUNE_OK;
-    KT_TRY(kt_sample_descend(r, sample));
+    KT_TRY(kt_sample_descend(r, sample, r->portfolio.all));
     KT_TRY(measure_loss(&loss, r, sample, answer));
     const bool is_due = t->loss.sizes * HELD_OUT_SEARCHES >= t->wanted * (int64_t)t->searches;
     if (is_due && (t->searches == 0 || kt_now() < r->deadline)) {

@@ -102,7 +102,7 @@ static ktune_status improve(learner *l, kt_sample *sample, kt_effort effort)
     KT_TRY(kt_sample_measure(r, sample, NULL, 0));
     const double before_us = kt_sample_best_us(sample, r->portfolio.all);
     KT_TRY(effort == KT_EFFORT_SEARCH ? kt_sample_search(r, sample, seconds_for_search(l))
-                                      : kt_sample_descend(r, sample));
+                                      : kt_sample_descend(r, sample, r->portfolio.all));
     kt_samples_raise_effort(&r->samples, sample, effort);
     kt_portfolio_admit(r, sample);
     KT_TRY(kt_sample_measure(r, sample, NULL, 0));

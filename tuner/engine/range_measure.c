@@ -255,11 +255,11 @@ static ktune_status prefetch_all(const visit *v, const kt_choice *configs, size_
     return KTUNE_OK;
 }
 
-ktune_status kt_sample_descend(kt_range_tuning *r, kt_sample *sample)
+ktune_status kt_sample_descend(kt_range_tuning *r, kt_sample *sample, kt_members starts)
 {
     KT_SCOPED(visit) v = {0};
     const size_t width = r->space->param_count;
-    const kt_members timed = sample->timed & sample->legal;
+    const kt_members timed = starts & sample->timed & sample->legal;
     kt_choice neighbours[2 * KT_MAX_PARAMS * KT_MAX_PARAMS];
     kt_choice centre[KT_MAX_PARAMS];
     if (!isfinite(kt_sample_best_us(sample, timed)))

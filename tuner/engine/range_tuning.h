@@ -101,8 +101,8 @@ ktune_status kt_sample_open(kt_sample **out, kt_range_tuning *r, const kt_sizes 
 ktune_status kt_sample_measure(kt_range_tuning *r, kt_sample *sample, const kt_choice *others,
                                size_t count);
 
-/* From the fastest member, move to a faster config that differs by one step, while there is one. */
-ktune_status kt_sample_descend(kt_range_tuning *r, kt_sample *sample);
+/* From the fastest of `starts`, move to a faster config one step away, while there is one. */
+ktune_status kt_sample_descend(kt_range_tuning *r, kt_sample *sample, kt_members starts);
 
 /* Search, for about `seconds` at most. */
 ktune_status kt_sample_search(kt_range_tuning *r, kt_sample *sample, double seconds);
