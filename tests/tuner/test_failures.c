@@ -191,9 +191,20 @@ static void a_hang_up_stores_the_trials_and_prints_the_summary(void **state)
     assert_contains(test_verdict("fault=right"), "ok");
 }
 
+static void a_limit_that_two_steps_share_is_named_once(void **state)
+{
+    (void)state;
+    test_scripted_space("params: {block: [64, 2048]}\nlaunch:\n"
+                        "- &step {kernel: scripted<right>, grid: 1, block: block,\n"
+                        "         args: [count, time, x, y, ticket, spare]}\n"
+                        "- *step");
+    assert_int_equal(count_in(test_expect(0, TUNE).err, "gpu.max_threads threads"), 1);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
+        TUNING_TEST(a_limit_that_two_steps_share_is_named_once),
         TUNING_TEST(a_faster_config_that_fails_its_audit_is_named_with_its_remedy),
         TUNING_TEST(each_printed_command_fails_as_its_config_did),
         TUNING_TEST(a_timeout_in_the_audit_is_retried_under_a_longer_limit),

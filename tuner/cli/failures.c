@@ -222,11 +222,22 @@ static void print_failed_default(const kt_session *session)
     }
 }
 
+/* Several steps may have a limit of the same words. */
+static bool is_first_to_exclude(const kt_session *session, size_t index)
+{
+    const kt_rule *rules = session->space->rules;
+    for (size_t i = 0; i <= index; i++)
+        if (session->is_rule_excluding[i] && rules[i].kind == KT_RULE_LIMIT &&
+            kt_streq(rules[i].condition.text, rules[index].condition.text))
+            return i == index;
+    return false;
+}
+
 void kt_failures_print(const kt_session *session, kt_arena *arena)
 {
     const kt_space *space = session->space;
     for (size_t i = 0; i < space->rule_count; i++)
-        if (space->rules[i].kind == KT_RULE_LIMIT && session->is_rule_excluding[i])
+        if (space->rules[i].kind == KT_RULE_LIMIT && is_first_to_exclude(session, i))
             fprintf(stderr, "Some configs were skipped: %s.\n", space->rules[i].condition.text);
     for (kt_outcome outcome = KT_OUTCOME_OK + 1; outcome < KT_OUTCOME_COUNT; outcome++)
         print_outcome(session, outcome, arena);
