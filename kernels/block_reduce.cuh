@@ -8,6 +8,7 @@
 #pragma once
 
 #include "stream.cuh"
+#include "warp_extremes.cuh"
 
 enum class Finish { shared, warp_tail, shuffle };
 
@@ -82,16 +83,19 @@ __device__ Value reduce_by_tree(Value value)
     return tree[0];
 }
 
-/* Lane 0 gets the result of the first LANES lanes. The whole warp must call this. */
+/* Lane 0 gets the result of the first LANES lanes. The others must repeat those, and call this too.
+ */
 template <typename Op, int LANES, typename Value>
 __device__ Value reduce_warp(Value value)
 {
+    if constexpr (Op::COMBINES_WARPS && LANES > 2)
+        return Op::combine_warp(value);
 #pragma unroll
     for (int distance = LANES / 2; distance > 0; distance /= 2) {
         Words<Value> other(value);
 #pragma unroll
         for (unsigned &word : other.words)
-            word = __shfl_down_sync(0xFFFFFFFFU, word, distance);
+            word = __shfl_down_sync(ALL_LANES, word, distance);
         value = Op::combine(value, other.value());
     }
     return value;

@@ -77,7 +77,7 @@ struct mailbox {
     __device__ bool publish(Value value)
     {
         own = value;
-        if (blockIdx.x == gridDim.x - 1) {
+        if (!sends(blockIdx.x)) {
             __syncthreads(); /* the block is about to use its shared memory again */
             return true;
         }

@@ -66,12 +66,13 @@ struct Counter {
             table.template add<1>({run});
     }
 
-    __device__ void add_to_result() const
+    __device__ void add_to_result(bool values_are_bins) const
     {
 #pragma unroll 1
         for (unsigned i = threadIdx.x; i < table.size; i += blockDim.x) {
             unsigned bin[] = {table.first + i};
-            if constexpr (COUNTS_VALUES) /* a new finder, so that none was kept while counting */
+            /* A new finder, so that none was kept while counting. */
+            if (COUNTS_VALUES && !values_are_bins)
                 BinFinder(finder.bins).find<T>(bin, {T(i)});
             if (const unsigned total = table.total(i))
                 table.counts.add(bin[0], total);
@@ -95,7 +96,10 @@ __global__ void __launch_bounds__(Input::BLOCK, 1024 / Input::BLOCK)
     const Semaphore zeroed = {permits};
     Table table = Counter<T, Table, MERGE>::table_for(counts);
     table.clear();
-    if (threadIdx.x == Input::BLOCK - 1) /* thread 0 prefetches and signals the other blocks */
+    /* Bytes mostly have a bin each. Setting the bins up would add a sixth to a short call. */
+    const bool values_are_bins = sizeof(T) == 1 && low == 0 && high == bin_count;
+    /* Thread 0 is busy: it prefetches, and signals the other blocks. */
+    if (threadIdx.x == Input::BLOCK - 1 && !values_are_bins)
         bins.set(low, high, bin_count, T(0.5) == 0);
     pdl_wait();
 
@@ -110,5 +114,5 @@ __global__ void __launch_bounds__(Input::BLOCK, 1024 / Input::BLOCK)
     if (permits)
         zeroed.acquire();
     __syncthreads();
-    counter.add_to_result();
+    counter.add_to_result(values_are_bins);
 }

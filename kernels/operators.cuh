@@ -6,10 +6,12 @@
  *   accumulate(v, items, i)   v combined with a vector of elements, the first of them at index i
  *   combine(a, b)             two partial results combined; it is commutative
  *   result(v)                 what the caller gets
+ *   combine_warp(v)           if COMBINES_WARPS: a warp's partial results, faster than by shuffles
  */
 #pragma once
 
 #include "extremes.cuh"
+#include "warp_extremes.cuh"
 
 namespace op
 {
@@ -105,6 +107,7 @@ template <typename T>
 struct sum {
     using Value = typename Number<T>::Summed;
     using Result = Value;
+    static constexpr bool COMBINES_WARPS = false;
 
     __device__ static Value identity()
     {
@@ -130,6 +133,7 @@ template <typename T, bool IS_MAX>
 struct Extreme {
     using Value = typename Number<T>::Compared;
     using Result = T;
+    static constexpr bool COMBINES_WARPS = HAS_EXTREME_IN_WARP;
 
     __device__ static Value identity()
     {
@@ -138,6 +142,10 @@ struct Extreme {
     __device__ static Value combine(Value a, Value b)
     {
         return extreme_of_two<IS_MAX>(a, b);
+    }
+    __device__ static Value combine_warp(Value value)
+    {
+        return extreme_in_warp<IS_MAX>(value);
     }
     __device__ static Result result(Value value)
     {
@@ -157,6 +165,7 @@ struct ArgExtreme {
     using Plain = Extreme<T, IS_MAX>;
     using Key = typename Plain::Value;
     using Result = long long;
+    static constexpr bool COMBINES_WARPS = HAS_EXTREME_IN_WARP;
 
 #pragma pack(push, 4) /* padding would be shuffled too */
     struct Value {
@@ -173,6 +182,11 @@ struct ArgExtreme {
     {
         const bool keeps = precedes(a, b);
         return {keeps ? a.index : b.index, keeps ? a.key : b.key};
+    }
+    __device__ static Value combine_warp(Value value)
+    {
+        const Key key = Plain::combine_warp(value.key);
+        return {extreme_in_warp<false>(is_no_worse(value.key, key) ? value.index : ~0ULL), key};
     }
     __device__ static Result result(Value value)
     {

@@ -9,7 +9,9 @@ problem:
   data: {values: [mixed], default: mixed}
   bins: {values: [256], default: 256}
   count_bytes: {values: [4], default: 4}
-  n: [4Ki, 64Ki, 1Mi, 4Mi, 16Mi, 100Mi, 1Gi]
+  n:
+    range: [1, "min(4Gi // sizeof(type), 2^32 - 1)"]  # so that 32-bit counts are enough
+    values: [4Ki, 64Ki, 1Mi, 4Mi, 16Mi, 100Mi, 1Gi]
 
 # The textbook kernel is block=256 width=1 unroll=1 copies=1 pad=0 items=1 blocks_per_sm=2.
 params:

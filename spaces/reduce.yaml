@@ -7,7 +7,7 @@ compiler: nvrtc
 problem:
   type: {values: [f32], default: f32}
   op: {values: [sum], default: sum}
-  n: [2^10, 2^13, 2^16, 2^20, 2^22, 2^24, 2^28]
+  n: {range: [1, 4Gi // sizeof(type)], values: [2^10, 2^13, 2^16, 2^20, 2^22, 2^24, 2^28]}
 
 params:
   block: [64, 128, 256, 512, 1024]

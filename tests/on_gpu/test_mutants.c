@@ -36,6 +36,10 @@ static void mutants_are_rejected(void **state)
          "the kernel before it writes"},
         {"gives a tie to the last", ARGMAX, "s/a.index < b.index/a.index + 1 > b.index + 1/",
          "wrong-result"},
+        {"gives a tie in a warp to the last", ARGMAX,
+         "s/<false>(is_no_worse(value.key, key) ? value.index : ~0ULL)/"
+         "<true>(is_no_worse(value.key, key) ? value.index + 1 : 0) - 1/",
+         "wrong-result"},
         {"only scales", FLOATS, "s/least_fraction >= margin/true/", "wrong-result"},
         {"gives an edge to the bin below", FLOATS, "s/) < bins.edge(/) <= bins.edge(/",
          "wrong-result"},
