@@ -44,6 +44,27 @@ static void a_config_like_the_one_below_a_cliff_is_tried_above_it(void **state)
     assert_string_equal(test_best("n=30000", "config.a"), "9");
 }
 
+#define WITH_DIP                                                                                   \
+    "problem: {n: {range: [2^10, 2^30]}}\nparams: {block: [64, 128]}\n"                            \
+    "let: {fault: '\"right\"', shared: 0,\n"                                                       \
+    "      micros: 10 if block == 64 else 5 if abs(n / %s - 1) < 0.01 else 20}"
+
+/* The dip is far narrower than the samples' spacing, but it lies around a held-out size. */
+static void a_config_that_a_held_out_size_finds_joins_the_table(void **state)
+{
+    test_surface(test_format(WITH_DIP, "1"));
+    test_expect(0, TUNE);
+    const char *size =
+        test_sql("SELECT substr(problem, 3) FROM trials ORDER BY run DESC, sequence DESC LIMIT 1");
+
+    test_fresh_database(state);
+    test_surface(test_format(WITH_DIP, size));
+    const test_output run = test_expect(0, TUNE);
+    assert_string_equal(test_best(test_format("n=%s", size), "config.block"), "128");
+    assert_json(run, "range_tables.0.loss.held_out_sizes", "24");
+    assert_true(test_json_number(run, "range_tables.0.loss.worst") < 0.02);
+}
+
 static void three_sizes_with_whole_tiles_beat_the_nearest_winner(void **state)
 {
     static const char range[] = "m=64..8192:64 n=64..8192:64 k=64..8192:64";
@@ -248,6 +269,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         TUNING_TEST(a_line_with_cliffs_is_near_the_optimum_everywhere),
         TUNING_TEST(a_config_like_the_one_below_a_cliff_is_tried_above_it),
+        TUNING_TEST(a_config_that_a_held_out_size_finds_joins_the_table),
         TUNING_TEST(three_sizes_with_whole_tiles_beat_the_nearest_winner),
         TUNING_TEST(a_predicted_config_that_fails_its_audit_is_replaced),
         TUNING_TEST(round_sizes_get_the_configs_that_only_they_allow),

@@ -136,6 +136,8 @@ static ktune_status check_size(tally *t, kt_range_tuning *r, const kt_sizes *siz
     double loss;
     KT_TRY(kt_sample_open(&sample, r, sizes));
     kt_samples_locate(&r->samples, sample);
+    KT_TRY(KT_GROW(r->held_out, r->held_out_count, &r->arena, r->err));
+    r->held_out[r->held_out_count++] = sample;
     const kt_fit_leaf *leaf = kt_fit_answer(&r->fit, sizes, sample->legal);
     t->unanswered += !leaf;
     if (!leaf)
@@ -179,6 +181,8 @@ ktune_status kt_range_hold_out(kt_loss *out, kt_range_tuning *r)
     KT_SCOPED(kt_map) seen = {0};
     kt_random random = {kt_hash_number(kt_hash_string(0, "held out"), r->options->seed)};
     const double share = r->task->share;
+    r->held_out = NULL;
+    r->held_out_count = 0;
     tally t = {.wanted = kt_box_axis_count(&r->samples.box) > 1 ? 4 * HELD_OUT : HELD_OUT};
     for (int draw = 0; draw < DRAWS_FOR_EACH * t.wanted && kt_range_is_fit_intact(r) &&
                        t.loss.sizes < (kt_now() < r->deadline ? t.wanted : MIN_HELD_OUT);
@@ -200,6 +204,15 @@ ktune_status kt_range_hold_out(kt_loss *out, kt_range_tuning *r)
             "leaves those out.",
             t.unanswered, seen.count, r->task->task.label);
     *out = summarise(&t);
+    return KTUNE_OK;
+}
+
+ktune_status kt_range_adopt_held_out(kt_range_tuning *r)
+{
+    for (size_t i = 0; i < r->held_out_count && r->samples.count < KT_MAX_SAMPLE_COUNT; i++) {
+        KT_TRY(kt_samples_add(&r->samples, r->held_out[i], &r->arena, r->err));
+        kt_samples_raise_effort(&r->samples, r->held_out[i], KT_EFFORT_DESCENT);
+    }
     return KTUNE_OK;
 }
 

@@ -12,7 +12,6 @@ enum {
 #define WORTH_BISECTING 0.03    /* the least loss of a config just beyond its region */
 #define NARROWEST_BRACKET 0.004 /* in octaves */
 #define NARROW_BRACKET 0.15     /* below this, only the configs on either side are timed */
-#define CLIFF_RATIO 1.05        /* of the least times on either side of such a bracket */
 #define THINNING_SHARE 0.05
 
 /* Timing and fitting. */
@@ -159,13 +158,13 @@ static ktune_status bisect(kt_range_tuning *r, const kt_fit *lower, const kt_fit
     return KTUNE_OK;
 }
 
-/* The least sample from `size` up that does more than bisect; NULL if there is none. */
+/* The least sample above `size` that does more than bisect; NULL if there is none. */
 static kt_sample *next_ordinary_sample(const kt_samples *samples, int64_t size, size_t key)
 {
     kt_sample *next = NULL;
     for (size_t i = 0; i < samples->count; i++) {
         kt_sample *sample = samples->items[i];
-        if (!sample->only_bisects && sample->sizes.at[key] >= size &&
+        if (!sample->only_bisects && sample->sizes.at[key] > size &&
             (!next || sample->sizes.at[key] < next->sizes.at[key]))
             next = sample;
     }
@@ -173,24 +172,17 @@ static kt_sample *next_ordinary_sample(const kt_samples *samples, int64_t size, 
 }
 
 /*
- * Where a config falls off a cliff, as when it needs a second block, one that is like it often goes
- * on. That one may be far from the best config beyond the cliff, where other descents start.
+ * Where a config falls behind, as when it needs a second block, one that is like it often goes on.
+ * That one may be far from the next region's config, which other descents start from.
  */
-static ktune_status look_past_cliff(kt_range_tuning *r, const kt_fit *lower, const kt_fit *upper,
-                                    size_t key)
+static ktune_status look_past_region(kt_range_tuning *r, const kt_fit *part, size_t key)
 {
-    const bracket ends = find_bracket(&r->samples, lower, upper, key);
-    if (!ends.below || !ends.above || r->task->fills_gaps || kt_run_is_shard(r->run) ||
-        kt_sizes_distance(&ends.below->sizes, &ends.above->sizes) > NARROW_BRACKET ||
-        kt_sample_best_us(ends.above, r->portfolio.all) <
-            CLIFF_RATIO * kt_sample_best_us(ends.below, r->portfolio.all))
+    kt_sample *sample = next_ordinary_sample(&r->samples, part->leaves->box.spans[key].most, key);
+    if (!sample || r->task->fills_gaps || kt_run_is_shard(r->run))
         return KTUNE_OK;
-    kt_sample *sample = next_ordinary_sample(&r->samples, ends.above->sizes.at[key], key);
-    if (!sample)
-        return KTUNE_OK;
-    sample->wanted |= lower->used;
+    sample->wanted |= part->used;
     KT_TRY(kt_sample_measure(r, sample, NULL, 0));
-    KT_TRY(kt_sample_descend(r, sample, lower->used));
+    KT_TRY(kt_sample_descend(r, sample, part->used));
     kt_portfolio_admit(r, sample);
     return KTUNE_OK;
 }
@@ -205,7 +197,7 @@ static ktune_status find_crossovers(kt_range_tuning *r)
         trials = r->trial_count;
         for (size_t next = lower.count; next < r->fit.count; next += lower.count) {
             const kt_fit upper = leaves_with_box_of(&r->fit, next, key);
-            KT_TRY(look_past_cliff(r, &lower, &upper, key));
+            KT_TRY(look_past_region(r, &lower, key));
             KT_TRY(bisect(r, &lower, &upper, key));
             lower = upper;
         }

@@ -10,7 +10,8 @@ enum {
     MAX_TRIES = 256,   /* at sizes where a config is legal */
 };
 
-#define LEARNING_SHARE 0.8 /* of a budget of time; the checks get the rest */
+#define LEARNING_SHARE 0.8   /* of a budget of time; the checks get the rest */
+#define WORTH_REFITTING 0.06 /* the least loss at a held-out size */
 #define GAP_LIMIT_S 10.0
 
 /* Stored tables. */
@@ -111,6 +112,13 @@ static ktune_status list_regions(kt_regions *out, const kt_range_tuning *r)
     return KTUNE_OK;
 }
 
+/* With one axis, a large loss shows a config that the table lacks. With more, one is to be
+ * expected. */
+static bool has_missed_config(const kt_range_tuning *r, kt_loss loss)
+{
+    return kt_box_axis_count(&r->samples.box) == 1 && loss.worst > WORTH_REFITTING;
+}
+
 /* The fit is left empty if no configs pass. A shard has seen too few to say what it loses. */
 static ktune_status fit_and_check(kt_range_tuning *r, kt_loss *loss)
 {
@@ -125,8 +133,11 @@ static ktune_status fit_and_check(kt_range_tuning *r, kt_loss *loss)
         if (kt_range_is_fit_intact(r) && r->fit.count > 0 && !r->task->fills_gaps &&
             !kt_run_is_shard(r->run))
             KT_TRY(kt_range_hold_out(loss, r));
-        if (kt_range_is_fit_intact(r))
+        if (!kt_range_is_fit_intact(r))
+            continue;
+        if (attempt > 0 || kt_now() > learning_deadline || !has_missed_config(r, *loss))
             return KTUNE_OK;
+        KT_TRY(kt_range_adopt_held_out(r));
     }
     kt_fit_free(&r->fit);
     return KTUNE_OK;

@@ -37,7 +37,9 @@ typedef struct kt_range_tuning {
     kt_surrogate surrogate; /* once it is fitted, the regions follow its predictions */
     kt_trials candidates;   /* the configs that it chose the portfolio from */
     int64_t alignment;      /* some samples are multiples of this many steps */
-    size_t trial_count;     /* that the samples have, from this run or an earlier one */
+    kt_sample **held_out;   /* where the latest fit's loss was measured */
+    size_t held_out_count;
+    size_t trial_count; /* that the samples have, from this run or an earlier one */
     double began;
     double deadline; /* of the present stage; INFINITY if there is no budget of time */
     kt_arena arena;
@@ -175,6 +177,9 @@ ktune_status kt_range_learn(kt_range_tuning *r);
 
 ktune_status kt_range_audit(kt_range_tuning *r, kt_members members);
 ktune_status kt_range_hold_out(kt_loss *out, kt_range_tuning *r);
+
+/* Make the held-out sizes samples, so that the next fit has the configs that were found there. */
+ktune_status kt_range_adopt_held_out(kt_range_tuning *r);
 
 /* Add the fallbacks that pass their audit. */
 ktune_status kt_range_add_fallbacks(kt_regions *regions, kt_range_tuning *r);

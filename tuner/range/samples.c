@@ -56,6 +56,7 @@ static void offer_neighbour(kt_sample *sample, kt_sample *other, double distance
 /* Samples that only bisect come in clusters, which would crowd out every other neighbour. */
 static void link_neighbours(const kt_samples *samples, kt_sample *sample, bool is_mutual)
 {
+    memset((void *)sample->neighbours, 0, sizeof sample->neighbours);
     sample->distance_to[KT_EFFORT_DESCENT] = sample->distance_to[KT_EFFORT_SEARCH] = HUGE_VAL;
     for (size_t i = 0; i < samples->count; i++) {
         kt_sample *other = samples->items[i];
