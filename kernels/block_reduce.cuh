@@ -83,7 +83,8 @@ __device__ Value reduce_by_tree(Value value)
     return tree[0];
 }
 
-/* Lane 0 gets the result of the first LANES lanes. The others must repeat those, and call this too.
+/* Lane 0 gets the result of the first LANES lanes. The others must hold copies of those values, and
+ * call this too.
  */
 template <typename Op, int LANES, typename Value>
 __device__ Value reduce_warp(Value value)

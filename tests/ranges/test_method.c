@@ -80,6 +80,8 @@ static void three_sizes_with_whole_tiles_beat_the_nearest_winner(void **state)
     assert_true(fabs(estimate(run) - loss.mean) < 0.02);
     assert_in_range(test_json_number(run, "range_tables.0.configs"), 8, 64);
     assert_string_equal(test_best("m=4160 n=4160 k=4160", "covered"), "true");
+    test_expect(0, "tune export --format json -o out.json &&"
+                   " tune check --space scripted.yaml --against out.json");
 
     /* No region's config has tiles this small, so a fallback answers. */
     assert_string_equal(test_best("m=48 n=48 k=100", "region.fallback"), "true");

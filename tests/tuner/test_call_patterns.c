@@ -52,6 +52,9 @@ static void a_space_without_dependent_launch_is_timed_back_to_back(void **state)
     (void)state;
     test_scripted_space("");
     assert_json(test_expect(0, TUNE), "winners.0.call_pattern", "back-to-back");
+    test_expect(0, "sed -i 's/^  shared_bytes: shared/&\\n  pdl: false/' scripted.yaml");
+    assert_json(test_expect(0, "grep -q pdl scripted.yaml && " TUNE), "winners.0.call_pattern",
+                "back-to-back");
 }
 
 static void an_export_of_any_pattern_suits_a_space_that_names_none(void **state)

@@ -91,34 +91,18 @@ static void count_known_trials(explorer *e)
     }
 }
 
-/* A search works on its own data, so the other GPUs need not wait while it computes. */
-static double enter_search(const explorer *e)
-{
-    kt_control_unlock(&e->t->run->session->control);
-    return kt_now();
-}
-
-static ktune_status leave_search(const explorer *e, double entered, ktune_status status)
-{
-    kt_session *session = e->t->run->session;
-    const double seconds = kt_now() - entered;
-    kt_control_lock(&session->control);
-    session->searching_s += seconds;
-    return status;
-}
-
 /* Start a search that has observed every trial so far. */
 static ktune_status open_search(explorer *e)
 {
     const kt_trials *trials = &e->t->task->trials;
-    const double entered = enter_search(e);
+    const double entered = kt_session_start_computing(e->t->run->session);
     kt_search_close(e->search);
     ktune_status status = kt_search_open(&e->search, &e->setup, e->t->err);
     for (size_t i = 0; i < trials->count && status == KTUNE_OK; i++)
         if (kt_domain_contains(e->t->domain, kt_trials_config(trials, i)))
             status = kt_search_observe(e->search, kt_trials_config(trials, i), trials->times_us[i],
                                        e->t->err);
-    return leave_search(e, entered, status);
+    return kt_session_end_computing(e->t->run->session, entered, status);
 }
 
 /* A config may come from outside the search, and then again from the search. */
@@ -157,8 +141,9 @@ static ktune_status submit_proposals(explorer *e)
     while (wants_proposal(e) && !(e->out->is_settled = has_settled(e))) {
         kt_choice config[KT_MAX_PARAMS];
         bool found = false;
-        const double entered = enter_search(e);
-        KT_TRY(leave_search(e, entered, kt_search_propose(e->search, config, &found, e->t->err)));
+        const double entered = kt_session_start_computing(e->t->run->session);
+        KT_TRY(kt_session_end_computing(e->t->run->session, entered,
+                                        kt_search_propose(e->search, config, &found, e->t->err)));
         e->is_exhausted = !found;
         if (found)
             KT_TRY(submit_once(e, config));
@@ -217,8 +202,9 @@ static ktune_status collect_result(explorer *e)
     kt_trials_remove(&e->submitted, config);
     if (!e->search)
         return KTUNE_OK;
-    const double entered = enter_search(e);
-    KT_TRY(leave_search(e, entered, kt_search_observe(e->search, config, time_us, t->err)));
+    const double entered = kt_session_start_computing(e->t->run->session);
+    KT_TRY(kt_session_end_computing(e->t->run->session, entered,
+                                    kt_search_observe(e->search, config, time_us, t->err)));
     return reconsider_strategy(e);
 }
 

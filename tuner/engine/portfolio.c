@@ -30,6 +30,17 @@ bool kt_range_is_legal(const kt_range_tuning *r, const kt_sizes *sizes, const kt
     return !kt_point_broken_rule(&point, r->space);
 }
 
+bool kt_range_find_legal(kt_sizes *out, const kt_range_tuning *r, const kt_box *part,
+                         const kt_choice *config)
+{
+    for (size_t i = 0; i < KT_BOX_TRIES; i++) {
+        *out = kt_box_try(part, &r->samples.box, i);
+        if (kt_range_is_legal(r, out, config))
+            return true;
+    }
+    return false;
+}
+
 kt_members kt_portfolio_legal_at(const kt_range_tuning *r, const kt_sizes *sizes)
 {
     kt_members legal = 0;
@@ -80,6 +91,13 @@ size_t kt_portfolio_find(const kt_range_tuning *r, const kt_choice *config)
     return KT_PORTFOLIO_SIZE;
 }
 
+static void keep_only(kt_sample *sample, kt_members members)
+{
+    sample->legal &= members;
+    sample->timed &= members;
+    sample->wanted &= members;
+}
+
 static void remove_member(kt_range_tuning *r, size_t member)
 {
     const kt_members others = ~KT_MEMBER(member);
@@ -88,11 +106,10 @@ static void remove_member(kt_range_tuning *r, size_t member)
     p->active &= others;
     p->winners &= others;
     p->audited &= others;
-    for (size_t i = 0; i < r->samples.count; i++) {
-        r->samples.items[i]->legal &= others;
-        r->samples.items[i]->timed &= others;
-        r->samples.items[i]->wanted &= others;
-    }
+    for (size_t i = 0; i < r->samples.count; i++)
+        keep_only(r->samples.items[i], others);
+    for (size_t i = 0; i < r->held_out_count; i++)
+        keep_only(r->held_out[i], others);
 }
 
 ktune_status kt_portfolio_ban_known_defects(kt_range_tuning *r)
@@ -103,7 +120,7 @@ ktune_status kt_portfolio_ban_known_defects(kt_range_tuning *r)
             const kt_choice *config = kt_trials_config(&at->trials, j);
             if (kt_outcome_is_defect(at->trials.results[j].outcome) &&
                 kt_range_is_legal(r, &at->sizes, config))
-                KT_TRY(kt_trials_put(&r->portfolio.banned, config, &at->trials.results[j], r->err));
+                KT_TRY(kt_portfolio_ban(r, config, &at->trials.results[j]));
         }
     }
     return KTUNE_OK;

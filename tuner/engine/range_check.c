@@ -17,7 +17,9 @@ enum {
 
 /* The audit. */
 
-/* For each member, the sample nearest to the middle of the range: if possible, one that it serves.
+/*
+ * For each member, the sample nearest to the middle of the range. If possible it is one that the
+ * member serves or, before there is a fit, one at which it has passed.
  */
 static void find_audit_samples(kt_sample **out, const kt_range_tuning *r)
 {
@@ -29,7 +31,10 @@ static void find_audit_samples(kt_sample **out, const kt_range_tuning *r)
         const double octaves = kt_sizes_distance(&sample->sizes, &middle);
         for (kt_members left = sample->legal; left;) {
             const size_t member = kt_members_pop(&left);
-            const double distance = octaves + (answer && answer->member == member ? 0 : 1e6);
+            const kt_result *trial = kt_trials_find(sample->trials, r->portfolio.configs[member]);
+            const bool suits =
+                answer ? answer->member == member : trial && trial->outcome == KT_OUTCOME_OK;
+            const double distance = octaves + (suits ? 0 : 1e6);
             if (!out[member] || distance < least[member]) {
                 out[member] = sample;
                 least[member] = distance;
@@ -153,6 +158,7 @@ static ktune_status check_size(tally *t, kt_range_tuning *r, const kt_sizes *siz
     if (is_due && (t->searches == 0 || kt_now() < r->deadline)) {
         const double before = loss;
         KT_TRY(kt_sample_search(r, sample, (r->deadline - kt_now()) / (2 * HELD_OUT_SEARCHES)));
+        KT_TRY(kt_sample_measure(r, sample, NULL, 0)); /* which bans a member that failed in it */
         KT_TRY(measure_loss(&loss, r, sample, answer));
         t->search_gains[t->searches++] = loss - before;
     }

@@ -59,11 +59,10 @@ static size_t config_limit(const kt_range_tuning *r)
 
 static ktune_status make_fit(kt_range_tuning *r, kt_fit_request request)
 {
-    const double began = kt_now();
     request.free = r->portfolio.winners;
     request.limit = config_limit(r);
-    KT_TRY(kt_fit_make(&r->fit, &request, r->err));
-    r->run->session->searching_s += kt_now() - began;
+    const double entered = kt_session_start_computing(r->run->session);
+    KT_TRY(kt_range_end_computing(r, entered, kt_fit_make(&r->fit, &request, r->err)));
     r->portfolio.active = r->fit.useful;
     return KTUNE_OK;
 }
@@ -253,8 +252,36 @@ static ktune_status fit_predicted(kt_range_tuning *r, double checks_deadline)
     return make_fit(r, (kt_fit_request){&predicted, r->portfolio.all, .is_predicted = true});
 }
 
+static bool has_legal_sample(const kt_samples *samples, const kt_fit_leaf *leaf)
+{
+    for (size_t i = 0; i < samples->count; i++)
+        if (samples->items[i]->legal & KT_MEMBER(leaf->member) &&
+            kt_box_has(&leaf->box, &samples->items[i]->sizes))
+            return true;
+    return false;
+}
+
+/* A leaf may inherit its member from a larger box, and lie where a constraint rules that out. */
+static void drop_idle_leaves(kt_range_tuning *r)
+{
+    kt_fit *fit = &r->fit;
+    size_t kept = 0;
+    for (const kt_fit_leaf *leaf = fit->leaves; leaf < fit->leaves + fit->count; leaf++)
+        if (!(r->portfolio.all & KT_MEMBER(leaf->member)) || /* banned, which the caller must see */
+            kt_range_find_legal(&(kt_sizes){0}, r, &leaf->box,
+                                r->portfolio.configs[leaf->member]) ||
+            has_legal_sample(&r->samples, leaf))
+            fit->leaves[kept++] = *leaf;
+    fit->count = kept;
+    fit->used = 0;
+    for (size_t i = 0; i < kept; i++)
+        fit->used |= KT_MEMBER(fit->leaves[i].member);
+}
+
 ktune_status kt_range_refit(kt_range_tuning *r, double checks_deadline)
 {
-    return kt_surrogate_is_fitted(&r->surrogate) ? fit_predicted(r, checks_deadline)
-                                                 : fit_measured(r);
+    KT_TRY(kt_surrogate_is_fitted(&r->surrogate) ? fit_predicted(r, checks_deadline)
+                                                 : fit_measured(r));
+    drop_idle_leaves(r);
+    return KTUNE_OK;
 }

@@ -222,12 +222,12 @@ static ktune_status run_predicted_round(learner *l, size_t rounds_left)
 {
     kt_range_tuning *r = l->r;
     const double end = kt_now() + (r->deadline - kt_now()) / (double)rounds_left;
-    const size_t most = isfinite(r->deadline) ? KT_MAX_SAMPLE_COUNT - r->samples.count
-                                              : rounds_left * l->usual_samples / 6;
+    const size_t room = (KT_MAX_SAMPLE_COUNT - r->samples.count) / rounds_left;
+    const size_t most = isfinite(r->deadline) ? room : l->usual_samples / 6;
     KT_TRY(kt_range_train(r));
     KT_TRY(kt_range_select(r, KT_PORTFOLIO_SIZE, true));
     l->is_exhausted = false;
-    for (size_t i = 0; i < most / rounds_left && kt_now() < end; i++) {
+    for (size_t i = 0; i < most && kt_now() < end; i++) {
         KT_TRY(draw_samples(l, 1));
         if (l->is_exhausted)
             break;

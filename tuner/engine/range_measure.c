@@ -351,16 +351,15 @@ static ktune_status add_remedy(visit *v, kt_result *result, kt_audit audit)
 }
 
 /* The legal sizes that are nearest to a corner of the box, as far as rounding finds any. */
-static bool find_legal_corner(kt_point *out, const kt_range_tuning *r, const kt_choice *config,
+static bool find_legal_corner(kt_sizes *out, const kt_range_tuning *r, const kt_choice *config,
                               kt_box box, bool is_greatest)
 {
     for (size_t key = 0; key < KT_MAX_KEYS; key++)
         box.spans[key].step = r->task->range.box.spans[key].step;
     const kt_sizes corner = kt_box_corner(&box, is_greatest);
     for (int64_t factor = 1; factor <= KT_MAX_ROUNDING; factor *= 2) {
-        const kt_sizes sizes = kt_sizes_round(&corner, &box, factor);
-        *out = kt_range_point(r, &sizes, config);
-        if (!kt_point_broken_rule(out, r->space))
+        *out = kt_sizes_round(&corner, &box, factor);
+        if (kt_range_is_legal(r, out, config))
             return true;
     }
     return false;
@@ -382,17 +381,32 @@ static ktune_status verify_corner(visit *v, kt_result *out, kt_audit audit, cons
     return KTUNE_OK;
 }
 
-/* Of many boxes' least corners, or their greatest, only those that no other lies beyond count. */
-static bool is_corner_needed(const kt_box *boxes, size_t count, size_t index, bool is_greatest)
+static bool is_outermost(const kt_sizes *corners, size_t count, size_t index, bool is_greatest)
 {
-    const kt_sizes own = kt_box_corner(&boxes[index], is_greatest);
-    for (size_t i = 0; i < count && count > FEW_BOXES; i++) {
-        const kt_sizes other = kt_box_corner(&boxes[i], is_greatest);
-        if (i != index &&
-            (is_greatest ? kt_sizes_dominate(&other, &own) : kt_sizes_dominate(&own, &other)))
+    for (size_t i = 0; i < count; i++)
+        if (i != index && (is_greatest ? kt_sizes_dominate(&corners[i], &corners[index])
+                                       : kt_sizes_dominate(&corners[index], &corners[i])))
             return false;
-    }
     return true;
+}
+
+/* At the boxes' least corners, or their greatest. Of many, only the outermost are verified. */
+static ktune_status verify_corners(visit *v, kt_result *out, kt_audit audit,
+                                   const kt_choice *config, const kt_box *boxes, size_t box_count,
+                                   bool is_greatest)
+{
+    const kt_range_tuning *r = v->r;
+    kt_sizes *corners;
+    size_t count = 0;
+    KT_TRY(KT_NEW(corners, box_count + 1, audit.arena, r->err));
+    for (size_t i = 0; i < box_count; i++)
+        count += find_legal_corner(&corners[count], r, config, boxes[i], is_greatest);
+    for (size_t i = 0; i < count && out->outcome == KT_OUTCOME_OK; i++) {
+        const kt_point corner = kt_range_point(r, &corners[i], config);
+        if (count <= FEW_BOXES || is_outermost(corners, count, i, is_greatest))
+            KT_TRY(verify_corner(v, out, audit, &corner));
+    }
+    return KTUNE_OK;
 }
 
 ktune_status kt_sample_audit(kt_range_tuning *r, kt_sample *sample, const kt_choice *config,
@@ -413,12 +427,8 @@ ktune_status kt_sample_audit(kt_range_tuning *r, kt_sample *sample, const kt_cho
         KT_TRY(add_remedy(&v, &result, audit));
     if (result.outcome == KT_OUTCOME_OK && !was_audited && r->backend->marks & KT_MARK_SANITIZED)
         KT_TRY(sanitize(&v, &result, &point));
-    for (size_t i = 0; i < 2 * box_count && result.outcome == KT_OUTCOME_OK; i++) {
-        kt_point corner;
-        if (is_corner_needed(boxes, box_count, i / 2, i % 2) &&
-            find_legal_corner(&corner, r, config, boxes[i / 2], i % 2))
-            KT_TRY(verify_corner(&v, &result, audit, &corner));
-    }
+    for (int is_greatest = 0; is_greatest < 2; is_greatest++)
+        KT_TRY(verify_corners(&v, &result, audit, config, boxes, box_count, is_greatest));
     if (result.outcome == KT_OUTCOME_OK)
         return KTUNE_OK;
     KT_TRY(kt_tuning_record(&v.tuning, &point, &result));

@@ -20,27 +20,10 @@ enum {
 #define CANDIDATE_RATIO 1.15 /* of a trial's time to the least at its sample */
 #define PREDICTION_SHARE 0.3 /* of the time that is left for the final fit and the checks */
 
-/* The surrogate works on its own data, so the other GPUs need not wait while it computes. */
-static double enter_model(const kt_range_tuning *r)
-{
-    kt_control_unlock(&r->run->session->control);
-    return kt_now();
-}
-
-static ktune_status leave_model(const kt_range_tuning *r, double entered, ktune_status status)
-{
-    kt_session *session = r->run->session;
-    const double seconds = kt_now() - entered;
-    kt_control_lock(&session->control);
-    session->searching_s += seconds;
-    KT_TRY(status);
-    return kt_control_check(&session->control, r->err);
-}
-
 ktune_status kt_range_train(kt_range_tuning *r)
 {
-    const double entered = enter_model(r);
-    return leave_model(r, entered, kt_surrogate_fit(&r->surrogate, r->err));
+    const double entered = kt_session_start_computing(r->run->session);
+    return kt_range_end_computing(r, entered, kt_surrogate_fit(&r->surrogate, r->err));
 }
 
 /* As for a sample, the sizes are rounded as far as it takes for a member to be legal. */
@@ -73,10 +56,12 @@ static ktune_status add_members(kt_range_tuning *r, kt_members members)
 static ktune_status add_fast_trials(kt_range_tuning *r, double ratio)
 {
     for (size_t i = 0; i < r->samples.count; i++) {
-        const kt_trials *trials = r->samples.items[i]->trials;
+        const kt_sample *sample = r->samples.items[i];
+        const kt_trials *trials = sample->trials;
         const double limit_us = ratio * kt_trials_best_us(trials);
         for (size_t j = 0; j < trials->count && isfinite(limit_us); j++)
-            if (trials->times_us[j] <= limit_us)
+            if (trials->times_us[j] <= limit_us &&
+                kt_range_is_legal(r, &sample->sizes, kt_trials_config(trials, j)))
                 KT_TRY(add_candidate(r, kt_trials_config(trials, j)));
     }
     return KTUNE_OK;
@@ -123,10 +108,10 @@ static ktune_status predict_candidates(kt_time_matrix *out, const kt_range_tunin
     KT_TRY(KT_NEW(sizes, count, arena, r->err));
     draw_sizes(sizes, r, r->samples.count, count);
     for (size_t row = 0; row < out->row_count; row++) {
-        const double entered = enter_model(r);
+        const double entered = kt_session_start_computing(r->run->session);
         kt_surrogate_predict(kt_time_row(*out, row), &r->surrogate,
                              kt_trials_config(&r->candidates, row), sizes, count);
-        KT_TRY(leave_model(r, entered, KTUNE_OK));
+        KT_TRY(kt_range_end_computing(r, entered, KTUNE_OK));
     }
     return KTUNE_OK;
 }
@@ -134,6 +119,7 @@ static ktune_status predict_candidates(kt_time_matrix *out, const kt_range_tunin
 ktune_status kt_range_select(kt_range_tuning *r, size_t limit, bool explores)
 {
     KT_SCOPED(kt_arena) scratch = {0};
+    KT_TRY(kt_portfolio_ban_known_defects(r));
     const size_t room = KT_PORTFOLIO_SIZE - kt_members_count(r->portfolio.winners);
     size_t count = limit < room ? limit : room;
     size_t chosen[KT_PORTFOLIO_SIZE];
@@ -141,7 +127,6 @@ ktune_status kt_range_select(kt_range_tuning *r, size_t limit, bool explores)
     kt_trials_free(&r->candidates);
     KT_TRY(add_members(r, r->portfolio.winners));
     const size_t given = r->candidates.count;
-    KT_TRY(kt_portfolio_ban_known_defects(r));
     KT_TRY(add_candidates(r, explores));
     KT_TRY(predict_candidates(&times, r, &scratch));
     KT_TRY(kt_select_rows(chosen, &count, times, given, r->err));
@@ -230,8 +215,8 @@ ktune_status kt_range_predict(kt_samples *out, const kt_range_tuning *r, double 
     *out = (kt_samples){.box = r->samples.box};
     while (out->count < wanted && out->count < MAX_PREDICTED_SIZES &&
            (out->count < wanted / 8 || kt_now() < end)) {
-        const double entered = enter_model(r);
-        KT_TRY(leave_model(r, entered, predict_batch(out, r, arena)));
+        const double entered = kt_session_start_computing(r->run->session);
+        KT_TRY(kt_range_end_computing(r, entered, predict_batch(out, r, arena)));
     }
     return KTUNE_OK;
 }

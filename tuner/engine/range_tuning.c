@@ -7,7 +7,6 @@
 
 enum {
     MAX_ATTEMPTS = 32, /* at a table whose every config passes its checks */
-    MAX_TRIES = 256,   /* at sizes where a config is legal */
 };
 
 #define LEARNING_SHARE 0.8   /* of a budget of time; the checks get the rest */
@@ -143,19 +142,6 @@ static ktune_status fit_and_check(kt_range_tuning *r, kt_loss *loss)
     return KTUNE_OK;
 }
 
-/* `*out` is NULL if no size was found in the region at which the config is legal. */
-static ktune_status find_legal_sample(kt_sample **out, kt_range_tuning *r, const kt_region *region,
-                                      const kt_choice *config)
-{
-    *out = NULL;
-    for (size_t i = 0; i < MAX_TRIES; i++) {
-        const kt_sizes sizes = kt_box_try(&region->box, &r->samples.box, i);
-        if (kt_range_is_legal(r, &sizes, config))
-            return kt_sample_open(out, r, &sizes);
-    }
-    return KTUNE_OK;
-}
-
 static ktune_status audit_former(kt_range_tuning *r, bool *passes)
 {
     const kt_regions *regions = &r->task->former.regions;
@@ -164,7 +150,8 @@ static ktune_status audit_former(kt_range_tuning *r, bool *passes)
     *passes = !has_banned_config(r, regions);
     for (size_t i = 0; i < regions->count && *passes; i++) {
         kt_choice config[KT_MAX_PARAMS];
-        kt_sample *sample;
+        kt_sizes sizes;
+        kt_sample *sample = NULL;
         size_t count = 0;
         if (kt_regions_first_alike(regions, i) != i)
             continue;
@@ -172,9 +159,10 @@ static ktune_status audit_former(kt_range_tuning *r, bool *passes)
             if (!regions->items[j].is_fallback && kt_regions_first_alike(regions, j) == i)
                 boxes[count++] = regions->items[j].box;
         kt_config_parse(config, r->space, regions->items[i].config);
-        KT_TRY(find_legal_sample(&sample, r, &regions->items[i], config));
-        if (sample)
+        if (kt_range_find_legal(&sizes, r, &regions->items[i].box, config)) {
+            KT_TRY(kt_sample_open(&sample, r, &sizes));
             KT_TRY(kt_sample_audit(r, sample, config, boxes, count));
+        }
         *passes = sample && !kt_trials_find(&r->portfolio.banned, config);
     }
     return KTUNE_OK;

@@ -51,6 +51,14 @@ static inline bool kt_range_has_time(const kt_range_tuning *r)
     return kt_now() < r->deadline;
 }
 
+/* kt_session_end_computing(), which also fails if the session was stopped meanwhile. */
+static inline ktune_status kt_range_end_computing(const kt_range_tuning *r, double began,
+                                                  ktune_status status)
+{
+    KT_TRY(kt_session_end_computing(r->run->session, began, status));
+    return kt_control_check(&r->run->session->control, r->err);
+}
+
 /* Whether no config of the fit has been banned since it was made. */
 static inline bool kt_range_is_fit_intact(const kt_range_tuning *r)
 {
@@ -77,7 +85,7 @@ ktune_status kt_portfolio_prefetch(kt_range_tuning *r);
 
 ktune_status kt_portfolio_ban(kt_range_tuning *r, const kt_choice *config, const kt_result *why);
 
-/* Ban what has failed at any size in the box. This removes no member. */
+/* Ban what has failed at any size in the box. */
 ktune_status kt_portfolio_ban_known_defects(kt_range_tuning *r);
 
 /* Append the region, with this config. */
@@ -87,6 +95,11 @@ ktune_status kt_range_add_region(kt_regions *regions, const kt_range_tuning *r, 
 kt_point kt_range_point(const kt_range_tuning *r, const kt_sizes *sizes, const kt_choice *config);
 bool kt_range_is_legal(const kt_range_tuning *r, const kt_sizes *sizes, const kt_choice *config);
 kt_members kt_portfolio_legal_at(const kt_range_tuning *r, const kt_sizes *sizes);
+
+/* Try to find sizes in a part of the range at which the config is legal. */
+bool kt_range_find_legal(kt_sizes *out, const kt_range_tuning *r, const kt_box *part,
+                         const kt_choice *config);
+
 bool kt_portfolio_can_serve(const kt_range_tuning *r, const kt_sizes *sizes);
 
 /* The legal configs that differ from `centre` by one step in one param: up to two for each param.

@@ -70,8 +70,8 @@ ktune_status kt_run_store_code(const kt_run *run, const kt_point *point, ktune_e
 }
 
 /*
- * A default that is not chosen here may be at other sizes. The library can compile that one itself,
- * unless it takes nvcc. Since it need not suit this problem, it may also fail to compile.
+ * A default that is not chosen here may be chosen at other sizes. The library can compile that one
+ * itself, unless it takes nvcc. Since it need not suit this problem, it may also fail to compile.
  */
 ktune_status kt_run_store_default_code(const kt_run *run, const kt_point *problem, ktune_error *err)
 {
@@ -181,5 +181,19 @@ ktune_status kt_run_end(kt_run *run, ktune_error *err)
         if (task->backend == run->backend && task->winner_number > stored)
             task->state = KT_TASK_ERROR;
     }
+    return status;
+}
+
+double kt_session_start_computing(kt_session *session)
+{
+    kt_control_unlock(&session->control);
+    return kt_now();
+}
+
+ktune_status kt_session_end_computing(kt_session *session, double began, ktune_status status)
+{
+    const double seconds = kt_now() - began;
+    kt_control_lock(&session->control);
+    session->searching_s += seconds;
     return status;
 }

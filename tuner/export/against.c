@@ -109,14 +109,13 @@ static ktune_status check_revisions(checker *c, const kt_snapshot *export, kt_ed
 /* Whether today's space still lists the config's values, and allows it somewhere in its region. */
 static bool is_still_legal(const checker *c, const kt_range *range, const kt_region *region)
 {
-    enum { TRIES = 256 };
     KT_SCOPED(kt_arena) scratch = {0};
     kt_point point;
     if (kt_point_set_stored(&point, c->space, NULL, region->config, &scratch, NULL) != KTUNE_OK ||
         !kt_choices_from_point((kt_choice[KT_MAX_PARAMS]){0}, c->space, &point))
         return false;
     kt_point_set_gpu(&point, c->gpu);
-    for (size_t i = 0; i < TRIES; i++) {
+    for (size_t i = 0; i < KT_BOX_TRIES; i++) {
         const kt_sizes sizes = kt_box_try(&region->box, &range->box, i);
         kt_range_to_point(&point, range, c->space, sizes.at);
         if (!kt_point_broken_rule(&point, c->space))

@@ -49,6 +49,8 @@ kt_sizes kt_sizes_round(const kt_sizes *sizes, const kt_box *box, int64_t factor
  */
 bool kt_sizes_odd_multiple(kt_sizes *out, const kt_sizes *sizes, const kt_box *box, int64_t factor);
 
+enum { KT_BOX_TRIES = 256 }; /* after which a config counts as illegal throughout a box */
+
 /* Try number `index` at legal sizes in a part of `box`: points of the sequence, ever rounder. */
 kt_sizes kt_box_try(const kt_box *part, const kt_box *box, size_t index);
 

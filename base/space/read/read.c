@@ -90,9 +90,11 @@ static ktune_status read_launch(kt_reader *r)
 /* Only dependent launch lets a call overlap the kernel before it, so that its kind matters. */
 static kt_call_pattern default_call_pattern(const kt_steps *launch)
 {
-    for (size_t i = 0; i < launch->count; i++)
-        if (launch->items[i].pdl.tree)
+    for (size_t i = 0; i < launch->count; i++) {
+        const kt_expr *pdl = launch->items[i].pdl.tree;
+        if (pdl && (pdl->op != KT_OP_LITERAL || kt_is_true(&pdl->literal)))
             return KT_BOTH_PATTERNS;
+    }
     return KT_BACK_TO_BACK;
 }
 

@@ -21,6 +21,7 @@ let:
   micros: 2 + bk / 40 + rounds * bm * bn * (k / split + 12) / rate + (split > 1) * (0.8 + m * n * split / 400000)
 constraints:
   - 32 <= threads <= 1024
+  - split == 1 or split * m * n <= 4Mi
   - m % bm == 0 and n % bn == 0
 default: {bm: 64, bn: 64, bk: 16, each: 16}
 launch:
