@@ -1,10 +1,11 @@
-/* The parts of a range's surrogate that know nothing of kernels: its trees, and its selection. */
+/* The parts of range tuning that know nothing of kernels. */
 #include <math.h>
 
 #include "tests/support/support.h"
 #include "tuner/domain/random.h"
 #include "tuner/range/boosting.h"
 #include "tuner/range/selection.h"
+#include "tuner/range/sizes.h"
 
 enum { WIDTH = 3, COUNT = 4000, GROUP_SIZE = 8 };
 
@@ -95,9 +96,26 @@ static void an_answer_for_every_size_comes_before_speed(void **state)
     assert_int_equal(chosen[0], 3);
 }
 
+static void some_try_has_the_roundest_size_of_every_key(void **state)
+{
+    kt_box range = {{{64, 8192, 64}, {64, 8192, 64}}};
+    const kt_box part = {{{1089, 1216, 1}, {1793, 2300, 1}}};
+    bool is_found = false;
+    (void)state;
+    for (size_t key = 2; key < KT_MAX_KEYS; key++)
+        range.spans[key].step = 1;
+    for (size_t i = 0; i < KT_BOX_TRIES; i++) {
+        const kt_sizes sizes = kt_box_try(&part, &range, i);
+        assert_true(kt_box_has(&part, &sizes) && sizes.at[0] % 64 == 0);
+        is_found |= sizes.at[0] == 1152 && sizes.at[1] == 2048;
+    }
+    assert_true(is_found);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
+        cmocka_unit_test(some_try_has_the_roundest_size_of_every_key),
         cmocka_unit_test(the_trees_find_a_cliff_beside_a_trend),
         cmocka_unit_test(what_a_group_has_in_common_does_not_disturb_the_differences),
         cmocka_unit_test(a_model_of_no_examples_predicts_zero),

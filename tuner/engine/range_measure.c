@@ -356,9 +356,9 @@ static bool find_legal_corner(kt_sizes *out, const kt_range_tuning *r, const kt_
 {
     for (size_t key = 0; key < KT_MAX_KEYS; key++)
         box.spans[key].step = r->task->range.box.spans[key].step;
-    const kt_sizes corner = kt_box_corner(&box, is_greatest);
+    *out = kt_box_corner(&box, is_greatest);
     for (int64_t factor = 1; factor <= KT_MAX_ROUNDING; factor *= 2) {
-        *out = kt_sizes_round(&corner, &box, factor);
+        *out = kt_sizes_round(out, &box, factor);
         if (kt_range_is_legal(r, out, config))
             return true;
     }

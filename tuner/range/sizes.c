@@ -183,8 +183,12 @@ kt_sizes kt_box_try(const kt_box *part, const kt_box *box, size_t index)
         stepped.spans[key].step = box->spans[key].step;
         plain.spans[key].step = 1;
     }
-    const kt_sizes drawn = kt_box_sequence(&plain, index / ROUNDINGS);
-    return kt_sizes_round(&drawn, &stepped, (int64_t)1 << 2 * (index % ROUNDINGS));
+    /* Step by step, so that a key with no such multiple in the part gets the roundest that it has.
+     */
+    kt_sizes sizes = kt_box_sequence(&plain, index / ROUNDINGS);
+    for (size_t bits = 0; bits <= 2 * (index % ROUNDINGS); bits++)
+        sizes = kt_sizes_round(&sizes, &stepped, (int64_t)1 << bits);
+    return sizes;
 }
 
 int64_t kt_roundest(int64_t least, int64_t most)
