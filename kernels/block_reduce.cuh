@@ -83,8 +83,9 @@ __device__ Value reduce_by_tree(Value value)
     return tree[0];
 }
 
-/* Lane 0 gets the result of the first LANES lanes. The others must hold copies of those values, and
- * call this too.
+/*
+ * Lane 0 gets the result of the first LANES lanes. The whole warp must call this, and its other
+ * lanes must hold copies of those values.
  */
 template <typename Op, int LANES, typename Value>
 __device__ Value reduce_warp(Value value)

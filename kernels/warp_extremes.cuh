@@ -41,8 +41,7 @@ __device__ unsigned long long extreme_in_warp(unsigned long long x)
     return extreme_in_warp<IS_MAX>(unsigned(x >> 32), unsigned(x));
 }
 
-/* Makes a float's bits order as integers do, by reversing the negative ones. It is its own inverse.
- */
+/* Makes a float's bits order as integers do. It is its own inverse. */
 template <typename Bits>
 __device__ Bits reverse_negatives(Bits bits)
 {

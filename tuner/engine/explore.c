@@ -127,8 +127,7 @@ static bool wants_proposal(const explorer *e)
            (e->in_flight == 0 || e->t->backend->calls->needs_work(e->t->backend, is_learning));
 }
 
-/* While trials are cheap, even an unlikely gain pays for more, unless a range has more use for
- * them. */
+/* While trials are cheap, even an unlikely gain pays for more. A range makes better use of them. */
 static bool has_settled(const explorer *e)
 {
     const bool is_too_soon = !e->t->options->has_strategy && !e->t->task->lies_in_range &&

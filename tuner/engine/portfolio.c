@@ -33,12 +33,8 @@ bool kt_range_is_legal(const kt_range_tuning *r, const kt_sizes *sizes, const kt
 bool kt_range_find_legal(kt_sizes *out, const kt_range_tuning *r, const kt_box *part,
                          const kt_choice *config)
 {
-    for (size_t i = 0; i < KT_BOX_TRIES; i++) {
-        *out = kt_box_try(part, &r->samples.box, i);
-        if (kt_range_is_legal(r, out, config))
-            return true;
-    }
-    return false;
+    const kt_point point = kt_range_point(r, &(kt_sizes){0}, config);
+    return kt_box_find_legal(out, part, &r->task->range, point, r->space);
 }
 
 kt_members kt_portfolio_legal_at(const kt_range_tuning *r, const kt_sizes *sizes)

@@ -17,6 +17,12 @@ enum {
 
 /* The audit. */
 
+static bool has_passed(const kt_sample *sample, const kt_choice *config)
+{
+    const kt_result *trial = kt_trials_find(sample->trials, config);
+    return trial && trial->outcome == KT_OUTCOME_OK;
+}
+
 /*
  * For each member, the sample nearest to the middle of the range. If possible it is one that the
  * member serves or, before there is a fit, one at which it has passed.
@@ -31,9 +37,8 @@ static void find_audit_samples(kt_sample **out, const kt_range_tuning *r)
         const double octaves = kt_sizes_distance(&sample->sizes, &middle);
         for (kt_members left = sample->legal; left;) {
             const size_t member = kt_members_pop(&left);
-            const kt_result *trial = kt_trials_find(sample->trials, r->portfolio.configs[member]);
-            const bool suits =
-                answer ? answer->member == member : trial && trial->outcome == KT_OUTCOME_OK;
+            const bool suits = answer ? answer->member == member
+                                      : has_passed(sample, r->portfolio.configs[member]);
             const double distance = octaves + (suits ? 0 : 1e6);
             if (!out[member] || distance < least[member]) {
                 out[member] = sample;

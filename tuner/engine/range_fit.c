@@ -4,7 +4,7 @@
 #include <math.h>
 
 enum {
-    CONFIG_LIMIT = 16,   /* of a table with one axis. Each further axis doubles it. */
+    CONFIG_LIMIT = 16, /* of a table with one axis. It is twice that with two, and 64 with more. */
     MIN_OWN_CONFIGS = 8, /* however many of those the listed sizes' winners take */
     MAX_REFITS = 8,
 };
@@ -231,7 +231,7 @@ static ktune_status fit_measured(kt_range_tuning *r)
 }
 
 /* The members are audited first, since a failure after the fit would cost another. */
-static ktune_status select_sound_members(kt_range_tuning *r)
+static ktune_status select_audited_members(kt_range_tuning *r)
 {
     size_t banned = SIZE_MAX;
     for (int round = 0; round < MAX_REFITS && banned != r->portfolio.banned.count; round++) {
@@ -247,7 +247,7 @@ static ktune_status fit_predicted(kt_range_tuning *r, double checks_deadline)
     KT_SCOPED(kt_arena) scratch = {0};
     kt_samples predicted;
     KT_TRY(kt_range_train(r));
-    KT_TRY(select_sound_members(r));
+    KT_TRY(select_audited_members(r));
     KT_TRY(kt_range_predict(&predicted, r, checks_deadline, &scratch));
     return make_fit(r, (kt_fit_request){&predicted, r->portfolio.all, .is_predicted = true});
 }
@@ -262,7 +262,7 @@ static bool has_legal_sample(const kt_samples *samples, const kt_fit_leaf *leaf)
 }
 
 /* A leaf may inherit its member from a larger box, and lie where a constraint rules that out. */
-static void drop_idle_leaves(kt_range_tuning *r)
+static void drop_illegal_leaves(kt_range_tuning *r)
 {
     kt_fit *fit = &r->fit;
     size_t kept = 0;
@@ -282,6 +282,6 @@ ktune_status kt_range_refit(kt_range_tuning *r, double checks_deadline)
 {
     KT_TRY(kt_surrogate_is_fitted(&r->surrogate) ? fit_predicted(r, checks_deadline)
                                                  : fit_measured(r));
-    drop_idle_leaves(r);
+    drop_illegal_leaves(r);
     return KTUNE_OK;
 }

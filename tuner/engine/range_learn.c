@@ -20,7 +20,7 @@ enum {
 #define SEARCH_SHARE 0.25    /* of a budget of time */
 #define DESCENT_SHARE 0.1
 #define BISECTION_SHARE 0.15
-#define PREDICTED_SHARE 0.45
+#define SURROGATE_SHARE 0.45  /* for the rounds in which it chooses what to time */
 #define WORTH_PREDICTING 0.04 /* the least ruggedness; below it, the surrogate errs by more */
 
 typedef struct learner {
@@ -177,17 +177,12 @@ static ktune_status improve_some(learner *l, bool *has_worked)
     return KTUNE_OK;
 }
 
-static size_t most_samples(const learner *l)
-{
-    return isfinite(l->r->deadline) ? KT_MAX_SAMPLE_COUNT / 2 : l->usual_samples;
-}
-
 /* A shard has only its share of the configs, so it looks for no others. */
 static ktune_status run_round(learner *l, bool *has_worked)
 {
     kt_range_tuning *r = l->r;
     const size_t drawn = l->drawn;
-    const size_t most = most_samples(l);
+    const size_t most = isfinite(r->deadline) ? KT_MAX_SAMPLE_COUNT / 2 : l->usual_samples;
     const size_t batch = drawn / 8 + 4;
     *has_worked = false;
     if (!kt_run_is_shard(r->run))
@@ -213,7 +208,7 @@ static bool is_time_to_predict(const learner *l)
     const kt_range_tuning *r = l->r;
     return is_worth_predicting(l) &&
            (isfinite(r->deadline)
-                ? r->deadline - kt_now() < PREDICTED_SHARE * (r->deadline - r->began)
+                ? r->deadline - kt_now() < SURROGATE_SHARE * (r->deadline - r->began)
                 : l->drawn >= l->usual_samples * 2 / 3);
 }
 

@@ -12,7 +12,7 @@ enum {
     WARM_TRIALS = 80, /* of a search that starts from others' results, the members' included */
     MAX_DESCENT_STEPS = 4,
     MAX_REMEDIES = 2,
-    FEW_BOXES = 8,
+    FEW_BOXES = 8,    /* up to this many, every box is verified at both its ends */
     MAX_TIMEOUTS = 2, /* at a sample where nothing has passed. One may be a config that hangs. */
 };
 

@@ -111,8 +111,7 @@ static ktune_status list_regions(kt_regions *out, const kt_range_tuning *r)
     return KTUNE_OK;
 }
 
-/* With one axis, a large loss shows a config that the table lacks. With more, one is to be
- * expected. */
+/* With several axes, a large loss at some size is normal, and shows no missed config. */
 static bool has_missed_config(const kt_range_tuning *r, kt_loss loss)
 {
     return kt_box_axis_count(&r->samples.box) == 1 && loss.worst > WORTH_REFITTING;

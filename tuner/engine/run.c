@@ -183,17 +183,3 @@ ktune_status kt_run_end(kt_run *run, ktune_error *err)
     }
     return status;
 }
-
-double kt_session_start_computing(kt_session *session)
-{
-    kt_control_unlock(&session->control);
-    return kt_now();
-}
-
-ktune_status kt_session_end_computing(kt_session *session, double began, ktune_status status)
-{
-    const double seconds = kt_now() - began;
-    kt_control_lock(&session->control);
-    session->searching_s += seconds;
-    return status;
-}

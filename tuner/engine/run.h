@@ -62,11 +62,4 @@ static inline bool kt_run_may_learn(const kt_run *run)
     return !options->has_strategy || options->strategy == KT_STRATEGY_MODEL;
 }
 
-/*
- * A search or a fit works on its own data, so the other GPUs need not wait for it. The first gives
- * the time to pass to the second, which counts it as searching and returns `status`.
- */
-double kt_session_start_computing(kt_session *session);
-ktune_status kt_session_end_computing(kt_session *session, double began, ktune_status status);
-
 #endif

@@ -1,5 +1,6 @@
 /* Sharing a session's tasks out: each GPU takes the next pending task of its model. */
 #include "tuner/engine/session.h"
+#include "base/util/clock.h"
 
 #include <assert.h>
 #include <limits.h>
@@ -166,4 +167,18 @@ void kt_session_close(kt_session *session)
     for (size_t i = 0; i < session->range_count; i++)
         kt_range_task_free(session->ranges[i]);
     kt_arena_free(&session->arena);
+}
+
+double kt_session_start_computing(kt_session *session)
+{
+    kt_control_unlock(&session->control);
+    return kt_now();
+}
+
+ktune_status kt_session_end_computing(kt_session *session, double began, ktune_status status)
+{
+    const double seconds = kt_now() - began;
+    kt_control_lock(&session->control);
+    session->searching_s += seconds;
+    return status;
 }

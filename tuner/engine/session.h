@@ -108,4 +108,11 @@ void kt_session_close(kt_session *session);
  * GPUs. */
 ktune_status kt_session_list_tuned(kt_session *session, kt_problems *out, ktune_error *err);
 
+/*
+ * A search or a fit works on its own data, so the other GPUs need not wait for it. The first gives
+ * the time to pass to the second, which counts it as searching and returns `status`.
+ */
+double kt_session_start_computing(kt_session *session);
+ktune_status kt_session_end_computing(kt_session *session, double began, ktune_status status);
+
 #endif

@@ -115,13 +115,7 @@ static bool is_still_legal(const checker *c, const kt_range *range, const kt_reg
         !kt_choices_from_point((kt_choice[KT_MAX_PARAMS]){0}, c->space, &point))
         return false;
     kt_point_set_gpu(&point, c->gpu);
-    for (size_t i = 0; i < KT_BOX_TRIES; i++) {
-        const kt_sizes sizes = kt_box_try(&region->box, &range->box, i);
-        kt_range_to_point(&point, range, c->space, sizes.at);
-        if (!kt_point_broken_rule(&point, c->space))
-            return true;
-    }
-    return false;
+    return kt_box_find_legal(&(kt_sizes){0}, &region->box, range, point, c->space);
 }
 
 /* NULL if all are legal. The table is read again, since today's keys may be in another order. */

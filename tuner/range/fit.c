@@ -118,13 +118,12 @@ static ktune_status make_rows(fitter *f, const kt_samples *samples, kt_arena *ar
     if (f->has_one_axis)
         weigh_by_width(f->rows, f->row_count, &samples->box);
     for (row **r = f->rows; r < f->rows + f->row_count; r++) {
-        const kt_sample *sample = (*r)->sample;
-        const double best_us = kt_sample_best_us(sample, sample->legal);
-        for (kt_members left = f->members & sample->legal; left;) {
+        const kt_members legal = f->members & (*r)->sample->legal;
+        double losses[KT_PORTFOLIO_SIZE];
+        kt_sample_losses(losses, (*r)->sample, legal);
+        for (kt_members left = legal; left;) {
             const size_t member = kt_members_pop(&left);
-            const double loss = f->is_predicted ? sample->times_us[member] / best_us - 1
-                                                : kt_sample_loss(sample, member);
-            (*r)->costs[member] = (*r)->weight * cost_of_loss(loss);
+            (*r)->costs[member] = (*r)->weight * cost_of_loss(losses[member]);
         }
     }
     return KTUNE_OK;

@@ -108,21 +108,37 @@ size_t kt_sample_leader(const kt_sample *sample, kt_members members)
     return leader;
 }
 
-static double measured_loss(const kt_sample *sample, size_t member, kt_members rivals)
+static double loss_of(double time_us, double best_us)
 {
-    const double time_us = sample->times_us[member];
-    return isfinite(time_us) ? time_us / kt_sample_best_us(sample, rivals) - 1 : HUGE_VAL;
+    return isfinite(time_us) ? time_us / best_us - 1 : HUGE_VAL;
+}
+
+static double estimated_loss(const kt_sample *sample, size_t member)
+{
+    for (size_t i = 0; i < KT_NEIGHBOUR_COUNT && sample->neighbours[i]; i++) {
+        const kt_sample *other = sample->neighbours[i];
+        if (other->timed & KT_MEMBER(member))
+            return fmax(PROMISING_LOSS,
+                        loss_of(other->times_us[member], kt_sample_best_us(other, sample->legal)));
+    }
+    return UNKNOWN_LOSS;
+}
+
+void kt_sample_losses(double *out, const kt_sample *sample, kt_members members)
+{
+    const double best_us = kt_sample_best_us(sample, sample->legal);
+    while (members) {
+        const size_t member = kt_members_pop(&members);
+        out[member] = sample->timed & KT_MEMBER(member) ? loss_of(sample->times_us[member], best_us)
+                                                        : estimated_loss(sample, member);
+    }
 }
 
 double kt_sample_loss(const kt_sample *sample, size_t member)
 {
-    if (sample->timed & KT_MEMBER(member))
-        return measured_loss(sample, member, sample->legal);
-    for (size_t i = 0; i < KT_NEIGHBOUR_COUNT && sample->neighbours[i]; i++)
-        if (sample->neighbours[i]->timed & KT_MEMBER(member))
-            return fmax(PROMISING_LOSS,
-                        measured_loss(sample->neighbours[i], member, sample->legal));
-    return UNKNOWN_LOSS;
+    double losses[KT_PORTFOLIO_SIZE];
+    kt_sample_losses(losses, sample, KT_MEMBER(member));
+    return losses[member];
 }
 
 /* What to time. */

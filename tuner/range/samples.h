@@ -81,6 +81,9 @@ size_t kt_sample_leader(const kt_sample *sample, kt_members members);
 /* A legal member's time over the least, minus 1. Where it has no time, this is an estimate. */
 double kt_sample_loss(const kt_sample *sample, size_t member);
 
+/* The same for several members at once, each at its own index. */
+void kt_sample_losses(double *out, const kt_sample *sample, kt_members members);
+
 /* Add those of `members` that did well nearby, or are unknown there, to the sample's `wanted`. */
 void kt_sample_want_promising(const kt_samples *samples, kt_sample *sample, kt_members members);
 

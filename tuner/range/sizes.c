@@ -183,12 +183,23 @@ kt_sizes kt_box_try(const kt_box *part, const kt_box *box, size_t index)
         stepped.spans[key].step = box->spans[key].step;
         plain.spans[key].step = 1;
     }
-    /* Step by step, so that a key with no such multiple in the part gets the roundest that it has.
-     */
+    /* Step by step, so that a key with no such multiple gets the roundest that it has. */
     kt_sizes sizes = kt_box_sequence(&plain, index / ROUNDINGS);
     for (size_t bits = 0; bits <= 2 * (index % ROUNDINGS); bits++)
         sizes = kt_sizes_round(&sizes, &stepped, (int64_t)1 << bits);
     return sizes;
+}
+
+bool kt_box_find_legal(kt_sizes *out, const kt_box *part, const kt_range *range, kt_point point,
+                       const kt_space *space)
+{
+    for (size_t i = 0; i < KT_BOX_TRIES; i++) {
+        *out = kt_box_try(part, &range->box, i);
+        kt_range_to_point(&point, range, space, out->at);
+        if (!kt_point_broken_rule(&point, space))
+            return true;
+    }
+    return false;
 }
 
 int64_t kt_roundest(int64_t least, int64_t most)

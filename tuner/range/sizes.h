@@ -54,6 +54,10 @@ enum { KT_BOX_TRIES = 256 }; /* after which a config counts as illegal throughou
 /* Try number `index` at legal sizes in a part of `box`: points of the sequence, ever rounder. */
 kt_sizes kt_box_try(const kt_box *part, const kt_box *box, size_t index);
 
+/* Make those tries, for the config and the GPU that the point has. */
+bool kt_box_find_legal(kt_sizes *out, const kt_box *part, const kt_range *range, kt_point point,
+                       const kt_space *space);
+
 /* The number from `least` to `most` with the most trailing zero bits. Cliffs lie at such sizes. */
 int64_t kt_roundest(int64_t least, int64_t most);
 
