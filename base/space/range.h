@@ -74,6 +74,8 @@ ktune_status kt_range_parse(kt_range *out, const kt_space *space, const char *te
 
 /* Regions. The database has a line for each: `n=1..4096: block=64`, or `fallback: block=32`. */
 
+enum { KT_MAX_REGIONS = 1 << 14 }; /* that tuning gives a table, beside its fallbacks */
+
 char *kt_regions_format(const kt_regions *regions, const kt_space *space, kt_arena *arena);
 
 /* The configs are not checked. */

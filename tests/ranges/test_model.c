@@ -35,7 +35,7 @@ static double error_with_offsets(float most_offset)
         draw(kt_example(examples, i), &random);
         labels[i] = (kt_label){truth(kt_example(examples, i)) + offset, i / GROUP_SIZE};
     }
-    assert_ok(kt_boosting_fit(&model, examples, labels, &test_err));
+    assert_ok(kt_boosting_fit(&model, examples, labels, &(kt_control){0}, &test_err));
 
     double error = 0;
     for (int i = 0; i < 500; i++) {
@@ -68,7 +68,8 @@ static void a_model_of_no_examples_predicts_zero(void **state)
     float row[WIDTH + 1] = {1, 2, 3};
     float found = 1;
     (void)state;
-    assert_ok(kt_boosting_fit(&model, (kt_examples){row, WIDTH, 0}, NULL, &test_err));
+    assert_ok(
+        kt_boosting_fit(&model, (kt_examples){row, WIDTH, 0}, NULL, &(kt_control){0}, &test_err));
     kt_boosting_predict(&found, &model, (kt_examples){row, WIDTH, 1});
     assert_true(found == 0);
 }

@@ -99,6 +99,7 @@ struct kt_backend {
     int driver_version;
     kt_compiler_kind compiler;
     int compiler_version;
+    size_t jobs;      /* the cores that it, and the engine, may use */
     double timeout_s; /* of one job */
     double compile_timeout_s;
     double resolution;   /* the least relative difference in time that it can tell from noise */

@@ -36,7 +36,6 @@ typedef struct candidate {
 
 typedef struct gpu_backend {
     kt_backend base;
-    size_t jobs;
     kt_pool *pool;
     kt_worker_client worker;
     kt_monitor *monitor;
@@ -149,8 +148,9 @@ static bool needs_work(const kt_backend *backend, bool is_learning)
     const gpu_backend *g = (const gpu_backend *)backend;
     const size_t waiting = kt_pool_get_stats(g->pool).waiting;
     if (is_learning)
-        return !next_to_measure(g) && waiting < 2 * g->jobs && g->candidate_count < 4 * g->jobs + 4;
-    return g->candidate_count < MAX_CANDIDATES && waiting < 3 * KT_MAX_BATCH * g->jobs;
+        return !next_to_measure(g) && waiting < 2 * backend->jobs &&
+               g->candidate_count < 4 * backend->jobs + 4;
+    return g->candidate_count < MAX_CANDIDATES && waiting < 3 * KT_MAX_BATCH * backend->jobs;
 }
 
 static ktune_status send_next_job(gpu_backend *g, ktune_error *err)
@@ -284,7 +284,7 @@ static ktune_status can_exhaust(kt_backend *backend, bool *out, const kt_domain 
     gpu_backend *g = (gpu_backend *)backend;
     const kt_pool_stats pool = kt_pool_get_stats(g->pool);
     const double program_s =
-        pool.compiled > 0 ? pool.core_seconds / (double)(pool.compiled * g->jobs) : 0;
+        pool.compiled > 0 ? pool.core_seconds / (double)(pool.compiled * backend->jobs) : 0;
     KT_SCOPED(kt_map) launches = {0};
     KT_SCOPED(kt_map) new_programs = {0};
     kt_point point = g->job.baseline;
@@ -408,12 +408,12 @@ ktune_status kt_gpu_backend_open(kt_backend **out, kt_pool **pool, const kt_spac
                            .origin = KT_MEASURED,
                            .verifies = true,
                            .call_pattern = space->call_pattern,
+                           .jobs = options.jobs,
                            .timeout_s = options.timeout_s,
                            .compile_timeout_s = kt_compile_limit_s(),
                            .resolution = RESOLUTION,
                            .min_search_s = MIN_SEARCH_S,
                            .marks = options.sanitizes ? KT_MARK_SANITIZED : 0};
-    g->jobs = options.jobs;
     g->worker = (kt_worker_client){.space = space,
                                    .device = options.device,
                                    .timeout_s = options.timeout_s,

@@ -57,20 +57,17 @@ static size_t config_limit(const kt_range_tuning *r)
     return limit > winners + MIN_OWN_CONFIGS ? limit - winners : MIN_OWN_CONFIGS;
 }
 
-static ktune_status make_fit(kt_range_tuning *r, kt_fit_request request)
+static ktune_status fit_members(kt_range_tuning *r, kt_members members, double thinning_deadline)
 {
-    request.free = r->portfolio.winners;
-    request.limit = config_limit(r);
+    const kt_fit_request request = {&r->samples,
+                                    members,
+                                    .free = r->portfolio.winners,
+                                    .limit = config_limit(r),
+                                    .leaf_limit = KT_MAX_REGIONS,
+                                    .thinning_deadline = thinning_deadline};
     const double entered = kt_session_start_computing(r->run->session);
     KT_TRY(kt_range_end_computing(r, entered, kt_fit_make(&r->fit, &request, r->err)));
     r->portfolio.active = r->fit.useful;
-    return KTUNE_OK;
-}
-
-static ktune_status fit_members(kt_range_tuning *r, kt_members members, double thinning_deadline)
-{
-    KT_TRY(make_fit(
-        r, (kt_fit_request){&r->samples, members, .thinning_deadline = thinning_deadline}));
     for (size_t i = 0; i < r->samples.count; i++) {
         kt_sample *sample = r->samples.items[i];
         const kt_fit_leaf *answer = kt_fit_answer(&r->fit, &sample->sizes, sample->legal);
@@ -244,12 +241,9 @@ static ktune_status select_audited_members(kt_range_tuning *r)
 
 static ktune_status fit_predicted(kt_range_tuning *r, double checks_deadline)
 {
-    KT_SCOPED(kt_arena) scratch = {0};
-    kt_samples predicted;
     KT_TRY(kt_range_train(r));
     KT_TRY(select_audited_members(r));
-    KT_TRY(kt_range_predict(&predicted, r, checks_deadline, &scratch));
-    return make_fit(r, (kt_fit_request){&predicted, r->portfolio.all, .is_predicted = true});
+    return kt_range_fit_cells(r, checks_deadline);
 }
 
 static bool has_legal_sample(const kt_samples *samples, const kt_fit_leaf *leaf)

@@ -75,7 +75,8 @@ static ktune_status draw_samples(learner *l, size_t count)
     kt_range_tuning *r = l->r;
     for (size_t failed = 0; count > 0 && !l->is_exhausted;) {
         kt_sample *added;
-        KT_TRY(kt_range_add_legal_sample(&added, r, kt_range_draw(r, l->next_draw++)));
+        KT_TRY(kt_range_add_legal_sample(&added, r,
+                                         kt_range_draw(r, &r->samples.box, l->next_draw++)));
         failed = added ? 0 : failed + 1;
         count -= added != NULL;
         l->drawn += added != NULL;

@@ -1,6 +1,6 @@
 /*
  * With several keys, no affordable number of samples traces the cliffs. So a surrogate model
- * chooses the portfolio, and the regions are fitted to its predictions at many more sizes.
+ * chooses the portfolio and what to time, and range_cells.c fits the regions to its predictions.
  */
 #include "tuner/engine/range_tuning.h"
 
@@ -12,29 +12,15 @@ enum {
     MAX_CANDIDATES = 1024,
     MAX_SELECTION_SIZES = 1536,
     TIMED_AT_A_SAMPLE = 6,
-    PREDICTIONS_FOR_EACH_SAMPLE = 32,
-    MAX_PREDICTED_SIZES = 1 << 16,
-    BATCH = 512, /* of predicted sizes */
 };
 
 #define CANDIDATE_RATIO 1.15 /* of a trial's time to the least at its sample */
-#define PREDICTION_SHARE 0.3 /* of the time that is left for the final fit and the checks */
 
 ktune_status kt_range_train(kt_range_tuning *r)
 {
     const double entered = kt_session_start_computing(r->run->session);
-    return kt_range_end_computing(r, entered, kt_surrogate_fit(&r->surrogate, r->err));
-}
-
-/* As for a sample, the sizes are rounded as far as it takes for a member to be legal. */
-static void draw_sizes(kt_sizes *out, const kt_range_tuning *r, size_t first, size_t count)
-{
-    for (size_t i = 0; i < count; i++) {
-        const kt_sizes drawn = out[i] = kt_range_draw(r, first + i);
-        for (int64_t factor = 2; factor <= KT_MAX_ROUNDING && !kt_portfolio_can_serve(r, &out[i]);
-             factor *= 2)
-            out[i] = kt_sizes_round(&drawn, &r->samples.box, factor);
-    }
+    return kt_range_end_computing(
+        r, entered, kt_surrogate_fit(&r->surrogate, &r->run->session->control, r->err));
 }
 
 /* Candidates. */
@@ -106,7 +92,7 @@ static ktune_status predict_candidates(kt_time_matrix *out, const kt_range_tunin
     *out = (kt_time_matrix){.row_count = r->candidates.count, .column_count = count};
     KT_TRY(KT_NEW(out->times, out->row_count * count + 1, arena, r->err));
     KT_TRY(KT_NEW(sizes, count, arena, r->err));
-    draw_sizes(sizes, r, r->samples.count, count);
+    kt_range_draw_servable(sizes, count, r, &r->samples.box, r->samples.count);
     for (size_t row = 0; row < out->row_count; row++) {
         const double entered = kt_session_start_computing(r->run->session);
         kt_surrogate_predict(kt_time_row(*out, row), &r->surrogate,
@@ -135,7 +121,7 @@ ktune_status kt_range_select(kt_range_tuning *r, size_t limit, bool explores)
     return kt_portfolio_prefetch(r);
 }
 
-/* Predictions at one size. */
+/* Predictions. */
 
 /* The index of the least time, which is then struck out; `count` if none is left. */
 static size_t take_least(float *times_us, size_t count)
@@ -179,44 +165,4 @@ size_t kt_range_predict_best(kt_choice *out, size_t limit, const kt_range_tuning
         kt_choices_copy(out + count++ * candidates->width, kt_trials_config(candidates, best),
                         candidates->width);
     return count;
-}
-
-/* Predictions at many. */
-
-static ktune_status predict_batch(kt_samples *out, const kt_range_tuning *r, kt_arena *arena)
-{
-    kt_sizes sizes[BATCH];
-    float times_us[BATCH];
-    kt_sample *batch;
-    KT_TRY(KT_NEW(batch, BATCH, arena, r->err));
-    draw_sizes(sizes, r, out->count, BATCH);
-    for (kt_members left = r->portfolio.all; left;) {
-        const size_t member = kt_members_pop(&left);
-        kt_surrogate_predict(times_us, &r->surrogate, r->portfolio.configs[member], sizes, BATCH);
-        for (size_t i = 0; i < BATCH; i++) {
-            batch[i].times_us[member] = (double)times_us[i];
-            batch[i].legal |= isfinite(times_us[i]) ? KT_MEMBER(member) : 0;
-        }
-    }
-    for (size_t i = 0; i < BATCH; i++) {
-        batch[i].sizes = sizes[i];
-        batch[i].timed = batch[i].legal;
-        KT_TRY(KT_GROW(out->items, out->count, arena, r->err));
-        out->items[out->count++] = &batch[i];
-    }
-    return KTUNE_OK;
-}
-
-ktune_status kt_range_predict(kt_samples *out, const kt_range_tuning *r, double deadline,
-                              kt_arena *arena)
-{
-    const double end = kt_now() + PREDICTION_SHARE * (deadline - kt_now());
-    const size_t wanted = PREDICTIONS_FOR_EACH_SAMPLE * r->samples.count;
-    *out = (kt_samples){.box = r->samples.box};
-    while (out->count < wanted && out->count < MAX_PREDICTED_SIZES &&
-           (out->count < wanted / 8 || kt_now() < end)) {
-        const double entered = kt_session_start_computing(r->run->session);
-        KT_TRY(kt_range_end_computing(r, entered, predict_batch(out, r, arena)));
-    }
-    return KTUNE_OK;
 }

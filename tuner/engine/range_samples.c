@@ -5,11 +5,21 @@
 
 enum { MAX_GAP_SAMPLES = 96, DRAWS_FOR_EACH_ALIGNED = 3 };
 
-kt_sizes kt_range_draw(const kt_range_tuning *r, size_t index)
+kt_sizes kt_range_draw(const kt_range_tuning *r, const kt_box *box, size_t index)
 {
-    const kt_box *box = &r->samples.box;
     const kt_sizes sizes = kt_box_sequence(box, index);
     return kt_sizes_round(&sizes, box, index % DRAWS_FOR_EACH_ALIGNED == 1 ? r->alignment : 1);
+}
+
+void kt_range_draw_servable(kt_sizes *out, size_t count, const kt_range_tuning *r,
+                            const kt_box *box, size_t first)
+{
+    for (size_t i = 0; i < count; i++) {
+        const kt_sizes drawn = out[i] = kt_range_draw(r, box, first + i);
+        for (int64_t factor = 2; factor <= KT_MAX_ROUNDING && !kt_portfolio_can_serve(r, &out[i]);
+             factor *= 2)
+            out[i] = kt_sizes_round(&drawn, box, factor);
+    }
 }
 
 static ktune_status has_legal_config(bool *out, kt_range_tuning *r, const kt_sizes *sizes)

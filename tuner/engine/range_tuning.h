@@ -132,8 +132,12 @@ ktune_status kt_sample_audit(kt_range_tuning *r, kt_sample *sample, const kt_cho
 
 /* range_samples.c */
 
-/* Item `index` of the sizes that the range is sampled at. */
-kt_sizes kt_range_draw(const kt_range_tuning *r, size_t index);
+/* Item `index` of the sizes that the range, or a part of it, is sampled at. */
+kt_sizes kt_range_draw(const kt_range_tuning *r, const kt_box *box, size_t index);
+
+/* `count` of those from `first` on, each rounded as far as it takes for a member to be legal. */
+void kt_range_draw_servable(kt_sizes *out, size_t count, const kt_range_tuning *r,
+                            const kt_box *box, size_t first);
 
 /* Round the sizes until some config is legal. `*found` is false if none ever is. */
 ktune_status kt_range_make_legal(kt_sizes *sizes, bool *found, kt_range_tuning *r);
@@ -179,9 +183,8 @@ void kt_range_want_predicted(const kt_range_tuning *r, kt_sample *sample);
 size_t kt_range_predict_best(kt_choice *out, size_t limit, const kt_range_tuning *r,
                              const kt_sizes *sizes);
 
-/* Many samples with the members' predicted times. They have no trials and no neighbours. */
-ktune_status kt_range_predict(kt_samples *out, const kt_range_tuning *r, double deadline,
-                              kt_arena *arena);
+/* range_cells.c: fit regions to the members' predicted times, leaving time for the checks. */
+ktune_status kt_range_fit_cells(kt_range_tuning *r, double checks_deadline);
 
 /* range_learn.c: sample and search, until that gains no more or the deadline comes. */
 ktune_status kt_range_learn(kt_range_tuning *r);

@@ -7,7 +7,7 @@
 #include "base/util/hash.h"
 #include "base/util/printable.h"
 
-enum { MAX_GPUS = 4096, MAX_REVISIONS = 65536, MAX_REGIONS = 8192 };
+enum { MAX_GPUS = 4096, MAX_REVISIONS = 65536 };
 
 static const kt_gpu *find_gpu(const kt_snapshot *snapshot, const kt_gpu *model)
 {
@@ -304,7 +304,7 @@ static ktune_status read_box(kt_box *out, const kt_range *range, const kt_space 
 static ktune_status read_regions(kt_regions *out, const kt_range *range, const kt_space *space,
                                  kt_field list, bool are_fallbacks)
 {
-    KT_TRY(check_list(list, MAX_REGIONS));
+    KT_TRY(check_list(list, 2 * KT_MAX_REGIONS));
     for (size_t i = 0; i < json_array_size(list.json); i++) {
         const kt_field item = kt_field_item(&list, i);
         kt_region region = {range->box, .is_fallback = are_fallbacks};

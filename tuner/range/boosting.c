@@ -237,7 +237,7 @@ static void centre_groups(float *residuals, const kt_label *labels, size_t count
 }
 
 static ktune_status fit_trees(kt_boosting *model, kt_examples examples, const kt_label *labels,
-                              ktune_error *err)
+                              const kt_control *control, ktune_error *err)
 {
     KT_SCOPED(kt_arena) scratch = {0};
     grower g = {.width = examples.width + 1};
@@ -258,6 +258,7 @@ static ktune_status fit_trees(kt_boosting *model, kt_examples examples, const kt
 
     for (tree *t = model->trees; t < model->trees + TREE_COUNT; t++) {
         size_t count = 0;
+        KT_TRY(kt_control_check(control, err));
         centre_groups(g.residuals, labels, examples.count);
         for (uint32_t i = 0; i < examples.count; i++) {
             seen[count] = i;
@@ -270,12 +271,12 @@ static ktune_status fit_trees(kt_boosting *model, kt_examples examples, const kt
 }
 
 ktune_status kt_boosting_fit(kt_boosting *model, kt_examples examples, const kt_label *labels,
-                             ktune_error *err)
+                             const kt_control *control, ktune_error *err)
 {
     assert(examples.width < KT_MAX_BOOSTING_FEATURES);
     kt_boosting_free(model);
     KT_TRY(fit_trend(model, examples, labels, err));
-    return fit_trees(model, examples, labels, err);
+    return fit_trees(model, examples, labels, control, err);
 }
 
 void kt_boosting_predict(float *out, const kt_boosting *model, kt_examples examples)

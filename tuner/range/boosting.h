@@ -5,6 +5,7 @@
 #include <stdint.h>
 
 #include "base/util/arena.h"
+#include "tuner/process/control.h"
 
 enum { KT_MAX_BOOSTING_FEATURES = 128, KT_BOOSTING_BATCH = 32 };
 
@@ -36,7 +37,7 @@ typedef struct kt_boosting {
 
 /* Replace what `*model` holds. The result is deterministic. */
 ktune_status kt_boosting_fit(kt_boosting *model, kt_examples examples, const kt_label *labels,
-                             ktune_error *err);
+                             const kt_control *control, ktune_error *err);
 
 /* For up to KT_BOOSTING_BATCH examples, whose walks through a tree overlap in the CPU. */
 void kt_boosting_predict(float *out, const kt_boosting *model, kt_examples examples);

@@ -11,16 +11,17 @@
 #define MAX_LOSS 2.0
 #define NO_ANSWER_COST 1000.0
 #define LEAF_PENALTY 0.04
-#define PREDICTED_LEAF_PENALTY 0.3 /* a model's errors are alike at neighbouring sizes */
+#define PREDICTED_LEAF_PENALTY                                                                     \
+    0.6 /* a model's errors are alike at neighbouring sizes                                        \
+         */
 #define RUGGEDNESS_FACTOR 2.0
 #define MEMBER_PENALTY 0.0004 /* a module must lower the mean loss by this much */
 #define BALANCE_BONUS 1e-3    /* among cuts that gain alike, the one in the middle is taken */
 
 enum {
     MAX_LIST = 8,
-    MAX_LEAVES = 4096,
     MIN_ROWS_BESIDE_CUT = 2,
-    ROUND_CUT_BITS = 4, /* significant ones */
+    ROUND_CUT_BITS = 6, /* significant ones */
 };
 
 typedef struct row {
@@ -453,7 +454,7 @@ ktune_status kt_fit_make(kt_fit *fit, const kt_fit_request *request, ktune_error
                                : LEAF_PENALTY + RUGGEDNESS_FACTOR * measured_ruggedness;
     fit->useful = choose_members(&f, request);
     KT_TRY(fit_members(&f, request->samples, fit->useful));
-    while (fit->count > MAX_LEAVES) {
+    while (fit->count > request->leaf_limit) {
         f.penalty *= 1.5;
         KT_TRY(fit_members(&f, request->samples, fit->useful));
     }
@@ -474,6 +475,16 @@ void kt_fit_free(kt_fit *fit)
 {
     kt_arena_free(&fit->arena);
     *fit = (kt_fit){0};
+}
+
+ktune_status kt_fit_append(kt_fit *fit, const kt_fit *other, ktune_error *err)
+{
+    for (size_t i = 0; i < other->count; i++) {
+        KT_TRY(KT_GROW(fit->leaves, fit->count, &fit->arena, err));
+        fit->leaves[fit->count++] = other->leaves[i];
+    }
+    fit->used |= other->used;
+    return KTUNE_OK;
 }
 
 static double distance_to(const kt_box *box, const kt_sizes *sizes)

@@ -27,8 +27,9 @@ typedef struct kt_fit {
 typedef struct kt_fit_request {
     const kt_samples *samples;
     kt_members members;
-    kt_members free;          /* those that an application loads in any case */
-    size_t limit;             /* on the number of the others */
+    kt_members free; /* those that an application loads in any case */
+    size_t limit;    /* on the number of the others */
+    size_t leaf_limit;
     double thinning_deadline; /* until then, try to do without each member */
     bool is_predicted;        /* the samples are many, and their times are a model's */
 } kt_fit_request;
@@ -36,6 +37,9 @@ typedef struct kt_fit_request {
 /* Replace what `*fit` holds. */
 ktune_status kt_fit_make(kt_fit *fit, const kt_fit_request *request, ktune_error *err);
 void kt_fit_free(kt_fit *fit);
+
+/* Add the leaves of another box's fit to one that was empty, or made only by such calls. */
+ktune_status kt_fit_append(kt_fit *fit, const kt_fit *other, ktune_error *err);
 
 /* The leaf that a lookup gives where `legal` are the legal members; NULL if there is none. */
 const kt_fit_leaf *kt_fit_answer(const kt_fit *fit, const kt_sizes *sizes, kt_members legal);

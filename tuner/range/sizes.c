@@ -81,10 +81,12 @@ bool kt_box_has(const kt_box *box, const kt_sizes *sizes)
     return true;
 }
 
-/* An empty launch has no time to compare, so a size of 0 is left to the audit. */
+/* The least multiple, but not 0: an empty launch has no time to compare, so the audit has it. */
 static int64_t least_timed(kt_span span)
 {
-    return span.least == 0 && span.most > 0 ? span.step : span.least;
+    if (span.least == span.most)
+        return span.least;
+    return span.least == 0 ? span.step : (span.least - 1) / span.step * span.step + span.step;
 }
 
 kt_sizes kt_box_corner(const kt_box *box, bool is_greatest)
@@ -208,6 +210,29 @@ int64_t kt_roundest(int64_t least, int64_t most)
     while (most > 0 && (most & (most - 1)) >= least)
         most &= most - 1;
     return most;
+}
+
+bool kt_box_halve(kt_box halves[2], const kt_box *box)
+{
+    enum { MIN_STEPS = 8 };
+    size_t widest = KT_MAX_KEYS;
+    double most = 0;
+    for (size_t key = 0; key < KT_MAX_KEYS; key++) {
+        const kt_span span = box->spans[key];
+        if ((span.most - span.least) / MIN_STEPS >= span.step && kt_span_octaves(span) > most) {
+            most = kt_span_octaves(span);
+            widest = key;
+        }
+    }
+    if (widest == KT_MAX_KEYS)
+        return false;
+    const kt_span span = box->spans[widest];
+    const int64_t cut =
+        span.step * kt_roundest(size_at(span, 0.4) / span.step, size_at(span, 0.6) / span.step);
+    halves[0] = halves[1] = *box;
+    halves[0].spans[widest].most = cut;
+    halves[1].spans[widest].least = cut + 1;
+    return true;
 }
 
 static int roundness(int64_t number)

@@ -61,6 +61,9 @@ bool kt_box_find_legal(kt_sizes *out, const kt_box *part, const kt_range *range,
 /* The number from `least` to `most` with the most trailing zero bits. Cliffs lie at such sizes. */
 int64_t kt_roundest(int64_t least, int64_t most);
 
+/* Cut a box's widest key at a round size near its middle. False if every key has too few sizes. */
+bool kt_box_halve(kt_box halves[2], const kt_box *box);
+
 /*
  * A multiple of `step` at which to bisect the gap between two others. False if they are adjacent.
  */

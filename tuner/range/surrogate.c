@@ -127,7 +127,7 @@ static void add_examples(kt_examples *examples, kt_label *labels, const kt_surro
     }
 }
 
-ktune_status kt_surrogate_fit(kt_surrogate *surrogate, ktune_error *err)
+ktune_status kt_surrogate_fit(kt_surrogate *surrogate, const kt_control *control, ktune_error *err)
 {
     KT_SCOPED(kt_arena) scratch = {0};
     const kt_samples *samples = surrogate->samples;
@@ -142,7 +142,7 @@ ktune_status kt_surrogate_fit(kt_surrogate *surrogate, ktune_error *err)
     KT_TRY(KT_NEW(labels, most, &scratch, err));
     for (size_t i = 0; i < samples->count; i++)
         add_examples(&examples, labels, surrogate, samples->items[i], stride);
-    return kt_boosting_fit(&surrogate->model, examples, labels, err);
+    return kt_boosting_fit(&surrogate->model, examples, labels, control, err);
 }
 
 void kt_surrogate_free(kt_surrogate *surrogate)

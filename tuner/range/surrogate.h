@@ -20,7 +20,7 @@ typedef struct kt_surrogate {
 } kt_surrogate;
 
 /* Learn from the samples' trials as they are now. */
-ktune_status kt_surrogate_fit(kt_surrogate *surrogate, ktune_error *err);
+ktune_status kt_surrogate_fit(kt_surrogate *surrogate, const kt_control *control, ktune_error *err);
 void kt_surrogate_free(kt_surrogate *surrogate);
 
 static inline bool kt_surrogate_is_fitted(const kt_surrogate *surrogate)
