@@ -1,6 +1,7 @@
 /* Arranging winners for base/match/match.h: in groups, each as a line or as a tree. */
 #include <assert.h>
 #include <float.h>
+#include <math.h>
 #include <stdlib.h>
 
 #include "runtime/table/loader.h"
@@ -137,19 +138,24 @@ static ktune_status make_line(kt_group *line, const indexer *x, const member *me
 
 /* Trees. */
 
+/* The square of the middle of its sizes, by ratio. */
+static double centre_on(const indexer *x, member winner, size_t axis)
+{
+    return kt_size_point(least_on(x, winner, axis)) * kt_size_point(size_on(x, winner, axis));
+}
+
 /* Hoare's selection: bring the half of the members that is smaller on `axis` to the front. */
 static void halve(const indexer *x, member *members, size_t count, size_t axis)
 {
-    const size_t key = x->table->open_keys[axis];
     const ptrdiff_t middle = (ptrdiff_t)(count / 2);
     for (ptrdiff_t first = 0, last = (ptrdiff_t)count - 1; first < last;) {
-        const int64_t pivot = members[middle]->sizes[key];
+        const double pivot = centre_on(x, members[middle], axis);
         ptrdiff_t up = first;
         ptrdiff_t down = last;
         while (up <= down) {
-            while (members[up]->sizes[key] < pivot)
+            while (centre_on(x, members[up], axis) < pivot)
                 up++;
-            while (members[down]->sizes[key] > pivot)
+            while (centre_on(x, members[down], axis) > pivot)
                 down--;
             if (up > down)
                 break;
@@ -182,6 +188,37 @@ static size_t widest_axis(const indexer *x, const member *members, size_t count)
     return widest;
 }
 
+/* Of the least box around the members, in octaves. */
+static double volume(const indexer *x, const member *members, size_t count)
+{
+    double product = 1;
+    for (size_t axis = 0; axis < x->table->open_count; axis++) {
+        int64_t low = INT64_MAX;
+        int64_t high = 0;
+        for (size_t i = 0; i < count; i++) {
+            low = least_on(x, members[i], axis) < low ? least_on(x, members[i], axis) : low;
+            high = size_on(x, members[i], axis) > high ? size_on(x, members[i], axis) : high;
+        }
+        product *= log2(((double)high + 1) / kt_size_point(low));
+    }
+    return product;
+}
+
+/* The axis on which regions' halves overlap least, since a lookup in both must search both. */
+static size_t least_overlap_axis(const indexer *x, member *members, size_t count)
+{
+    size_t best = 0;
+    double least = DBL_MAX;
+    for (size_t axis = 0; axis < x->table->open_count; axis++) {
+        halve(x, members, count, axis);
+        const double total =
+            volume(x, members, count / 2) + volume(x, members + count / 2, count - count / 2);
+        best = total < least ? axis : best;
+        least = total < least ? total : least;
+    }
+    return best;
+}
+
 static kt_extent join(kt_extent a, kt_extent b)
 {
     return (kt_extent){
@@ -208,7 +245,9 @@ static void make_node(kt_extent *extents, size_t node, const indexer *x, member 
     const size_t left = 2 * node + 1;
     const bool is_leaf = count <= KT_MAX_LEAF_ROWS;
     if (!is_leaf) {
-        halve(x, members, count, widest_axis(x, members, count));
+        const size_t axis = members[0]->region ? least_overlap_axis(x, members, count)
+                                               : widest_axis(x, members, count);
+        halve(x, members, count, axis);
         make_node(extents, left, x, members, count / 2);
         make_node(extents, left + 1, x, members + count / 2, count - count / 2);
     }
