@@ -76,7 +76,7 @@ static void three_sizes_with_whole_tiles_beat_the_nearest_winner(void **state)
     test_fresh_database(state);
     const test_output run = test_expect(0, TUNE);
     const test_loss loss = test_measure_loss(space, range);
-    assert_true(loss.mean < 0.05 && loss.mean < nearest.mean / 4);
+    assert_true(loss.mean < 0.03 && loss.mean < nearest.mean / 8);
     assert_true(fabs(estimate(run) - loss.mean) < 0.02);
     assert_in_range(test_json_number(run, "range_tables.0.configs"), 8, 64);
     assert_string_equal(test_best("m=4160 n=4160 k=4160", "covered"), "true");
@@ -96,7 +96,7 @@ static void a_predicted_config_that_fails_its_audit_is_replaced(void **state)
     test_expect(0, "sed -i 's/is_flawed: false/is_flawed: bm == 128 and bk == 32/' scripted.yaml");
     assert_contains(test_expect(0, TUNE).out, "wrong-result");
     assert_null(strstr(test_sql("SELECT regions FROM range_tables"), "bk=32 bm=128"));
-    assert_true(test_measure_loss(space, "m=64..8192:64 n=64..8192:64 k=64..8192:64").mean < 0.06);
+    assert_true(test_measure_loss(space, "m=64..8192:64 n=64..8192:64 k=64..8192:64").mean < 0.03);
 }
 
 /* Of log-uniform shapes, one in 4,096 admits the wide loads. */

@@ -113,10 +113,47 @@ static void some_try_has_the_roundest_size_of_every_key(void **state)
     assert_true(is_found);
 }
 
+static void halves_cover_a_box_and_give_only_its_multiples(void **state)
+{
+    kt_box box;
+    kt_box halves[2];
+    (void)state;
+    for (size_t key = 0; key < KT_MAX_KEYS; key++)
+        box.spans[key] = (kt_span){7, 7, 1};
+    box.spans[1] = (kt_span){100, 400, 1};
+    box.spans[2] = (kt_span){48, 48 << 10, 48};
+    assert_true(kt_box_halve(halves, &box));
+    assert_int_equal(halves[0].spans[2].most, 48 * 64);
+    assert_int_equal(halves[1].spans[2].least, 48 * 64 + 1);
+    assert_int_equal(halves[1].spans[1].least, 100);
+    for (size_t i = 0; i < 1000; i++) {
+        const kt_sizes sizes = kt_box_sequence(&halves[1], i);
+        assert_true(kt_box_has(&halves[1], &sizes));
+        assert_int_equal(sizes.at[2] % 48, 0);
+    }
+
+    box.spans[1].most = 107;
+    box.spans[2].most = 48 * 8;
+    assert_false(kt_box_halve(halves, &box));
+}
+
+static void training_ends_at_a_stop_request(void **state)
+{
+    KT_SCOPED(kt_boosting) model = {0};
+    float row[WIDTH + 1];
+    (void)state;
+    assert_int_not_equal(kt_boosting_fit(&model, (kt_examples){row, WIDTH, 0}, NULL,
+                                         &(kt_control){.is_stopped = true}, &test_err),
+                         KTUNE_OK);
+    assert_string_equal(test_err.message, "interrupted");
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(some_try_has_the_roundest_size_of_every_key),
+        cmocka_unit_test(halves_cover_a_box_and_give_only_its_multiples),
+        cmocka_unit_test(training_ends_at_a_stop_request),
         cmocka_unit_test(the_trees_find_a_cliff_beside_a_trend),
         cmocka_unit_test(what_a_group_has_in_common_does_not_disturb_the_differences),
         cmocka_unit_test(a_model_of_no_examples_predicts_zero),
