@@ -54,10 +54,11 @@ typedef enum ktune_status {
     /* Code must be compiled, but NVRTC cannot be loaded or does not suit the GPU or the driver; or
      * the space needs nvcc, which the library never runs. */
     KTUNE_ERROR_NO_COMPILER = 9,
-    KTUNE_ERROR_COMPILE = 10,    /* NVRTC rejected the kernel */
-    KTUNE_ERROR_CUDA = 11,       /* a driver call failed */
-    KTUNE_ERROR_NO_CONFIG = 12,  /* no known config is legal for the problem */
-    KTUNE_ERROR_UNSUPPORTED = 13 /* a valid request that this version cannot serve */
+    KTUNE_ERROR_COMPILE = 10,     /* NVRTC rejected the kernel */
+    KTUNE_ERROR_CUDA = 11,        /* a driver call failed */
+    KTUNE_ERROR_NO_CONFIG = 12,   /* no known config is legal for the problem */
+    KTUNE_ERROR_UNSUPPORTED = 13, /* a valid request that this version cannot serve */
+    KTUNE_ERROR_CANCELLED = 14    /* by ktune_tuner_cancel() */
 } ktune_status;
 
 /** Owned by the caller, written only on failure, never freed. Pass NULL to get the status alone. */
