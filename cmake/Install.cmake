@@ -1,8 +1,9 @@
 # What `cmake --install` and CPack lay down. No installed file holds the prefix, so it can be moved.
 include(CMakePackageConfigHelpers)
 
-install(TARGETS tune ktune ktune_static EXPORT ktune INCLUDES DESTINATION "${CMAKE_INSTALL_INCLUDEDIR}")
-install(TARGETS ktune-helper DESTINATION "${CMAKE_INSTALL_LIBEXECDIR}/ktune")
+install(TARGETS tune ktune ktune_static ktune_tuning ktune_tuning_static
+  EXPORT ktune INCLUDES DESTINATION "${CMAKE_INSTALL_INCLUDEDIR}")
+install(TARGETS ktune-helper EXPORT ktune DESTINATION "${CMAKE_INSTALL_LIBEXECDIR}/ktune")
 install(FILES docs/tune.1 DESTINATION "${CMAKE_INSTALL_MANDIR}/man1")
 install(DIRECTORY include/ktune TYPE INCLUDE)
 install(DIRECTORY kernels spaces DESTINATION "${CMAKE_INSTALL_DATADIR}/ktune")
@@ -14,8 +15,15 @@ write_basic_package_version_file(ktuneConfigVersion.cmake COMPATIBILITY SameMajo
 install(FILES "${PROJECT_BINARY_DIR}/ktuneConfigVersion.cmake" DESTINATION "${package_dir}")
 
 file(RELATIVE_PATH include_from_lib "${CMAKE_INSTALL_FULL_LIBDIR}" "${CMAKE_INSTALL_FULL_INCLUDEDIR}")
-configure_file(cmake/ktune.pc.in ktune.pc @ONLY)
-install(FILES "${PROJECT_BINARY_DIR}/ktune.pc" DESTINATION "${CMAKE_INSTALL_LIBDIR}/pkgconfig")
+
+# ktune_pkg_config(NAME FLAG...): NAME.pc, whose static library needs the FLAGs.
+function(ktune_pkg_config name)
+  list(JOIN ARGN " " libraries)
+  configure_file(cmake/ktune.pc.in ${name}.pc @ONLY)
+  install(FILES "${PROJECT_BINARY_DIR}/${name}.pc" DESTINATION "${CMAKE_INSTALL_LIBDIR}/pkgconfig")
+endfunction()
+ktune_pkg_config(ktune -lsqlite3)
+ktune_pkg_config(ktune_tuning -lsqlite3 -lyaml -ljansson -lcsv -lz)
 
 if(PROJECT_IS_TOP_LEVEL)
   set(CPACK_GENERATOR DEB TGZ)

@@ -80,6 +80,21 @@ ktune_status kt_device_describe(kt_gpu *out, int ordinal, ktune_error *err)
     return describe(out, device, err);
 }
 
+ktune_status kt_device_current(int *out, ktune_error *err)
+{
+    CUdevice current;
+    CUdevice device;
+    KT_TRY(kt_driver_load(err));
+    *out = 0;
+    if (kt_cuda.cuCtxGetDevice(&current) != CUDA_SUCCESS)
+        return KTUNE_OK;
+    for (;; ++*out) {
+        KT_TRY(find_device(&device, *out, err));
+        if (device == current)
+            return KTUNE_OK;
+    }
+}
+
 ktune_status kt_device_describe_current(kt_gpu *out, ktune_error *err)
 {
     CUdevice device;

@@ -350,6 +350,12 @@ static inline bool kt_arg_is_buffer(const kt_arg *arg)
     return arg->role != KT_ROLE_SCALAR && arg->role != KT_ROLE_STRUCT;
 }
 
+/* Whether a caller decides its contents. */
+static inline bool kt_arg_is_input(const kt_arg *arg)
+{
+    return arg->role == KT_ROLE_IN || arg->role == KT_ROLE_INOUT || arg->is_test_data;
+}
+
 static inline bool kt_arg_is_output(const kt_arg *arg)
 {
     return arg->is_launched && (arg->role == KT_ROLE_OUT || arg->role == KT_ROLE_INOUT);

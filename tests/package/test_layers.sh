@@ -17,13 +17,13 @@ check() {
     return $result
 }
 
-for fault in base/util:db/db.h db:gpu/driver.h gpu:db/db.h runtime:tuner/cli/flags.h runtime:jansson.h \
+for fault in base/util:db/db.h db:gpu/driver.h gpu:db/db.h runtime:tuner/cli/usage.h runtime:jansson.h \
     tuner/io:sqlite3.h base/util:../db/db.h include:base/util/error.h base/util:base/expr/value.h \
-    base/expr:base/space/read/reader.h tuner/engine:tuner/cli/flags.h tuner/export/c:tuner/report/page.h; do
+    base/expr:base/space/read/reader.h tuner/engine:tuner/cli/usage.h tuner/export/c:tuner/report/page.h; do
     ! check "${fault%:*}/a.h" "#include \"${fault#*:}\"" || fail "${fault%:*} may include ${fault#*:}"
 done
 check base/space/read/a.h '#include "base/expr/value.h"' || fail "an earlier folder is refused"
-check tuner/cli/a.h '#include "tuner/cli/flags.h"' || fail "a folder's own header is refused"
+check tuner/cli/a.h '#include "tuner/cli/usage.h"' || fail "a folder's own header is refused"
 
 for file in base/new/a.h tuner/new/a.h tuner/loose.c; do
     ! check $file '' || fail "$file is in no listed folder, but passes"

@@ -91,12 +91,13 @@ static void a_space_in_memory_is_the_same_as_in_a_file(void **state)
     kt_space *space;
     kt_strings notes;
     (void)state;
-    assert_ok(kt_space_load_text(&space, &notes, yaml, strlen(yaml), test_path("unsaved"), false,
+    kt_file files[] = {{"unsaved", yaml}, {"kernel.cu", "int i;\n"}, {"unsaved", "name: ["}};
+    assert_ok(kt_space_load_file(&space, &notes, "unsaved", (kt_memory_files){files, 2}, false,
                                  &test_arena, &test_err));
     assert_int_equal(space->revision, from_file->revision);
-    assert_fails(
-        kt_space_load_text(&space, &notes, "name: [", 7, "unsaved", false, &test_arena, &test_err),
-        KTUNE_ERROR_INVALID, "unsaved:2:1: ");
+    assert_fails(kt_space_load_file(&space, &notes, "unsaved", (kt_memory_files){files, 3}, false,
+                                    &test_arena, &test_err),
+                 KTUNE_ERROR_INVALID, "unsaved:2:1: ");
 }
 
 static void paths_may_have_spaces_and_chinese_in_any_locale(void **state)

@@ -40,7 +40,8 @@ static const char *write_t1(t1_file file)
 
 static ktune_status try_load(kt_space **out, t1_file file)
 {
-    return kt_space_load_file(out, &notes, write_t1(file), false, &test_arena, &test_err);
+    return kt_space_load_file(out, &notes, write_t1(file), (kt_memory_files){0}, false, &test_arena,
+                              &test_err);
 }
 
 static const kt_space *load(t1_file file)
@@ -304,8 +305,8 @@ static void a_file_that_strays_from_the_schema_is_read_and_the_rest_named(void *
         "\"SharedMemory\": null, \"Profiling\": true, \"ProblemSize\": 4, \"Arguments\": [{"
         "\"Type\": \"int32\", \"MemoryType\": \"vector\", \"Size\": 4, \"RandomSeed\": 1}]}}");
     kt_space *space;
-    assert_ok(kt_space_load_file(&space, &notes, test_path("kernels/t1/loose.json"), false,
-                                 &test_arena, &test_err));
+    assert_ok(kt_space_load_file(&space, &notes, test_path("kernels/t1/loose.json"),
+                                 (kt_memory_files){0}, false, &test_arena, &test_err));
     assert_float_equal(space->defaults[0].items[0].real, 2.5, 0);
     assert_contains(join(&notes), "not carried over: RandomSeed, Profiling;");
     assert_contains(join(&notes), "no strategy 'MCMC'");

@@ -71,6 +71,9 @@ typedef struct kt_backend_calls {
                              const kt_point *point, ktune_error *err);
 
     void (*close)(kt_backend *backend);
+
+    /* Optional. End its processes and threads. Its fields stay, and it can only be closed. */
+    void (*release)(kt_backend *backend);
 } kt_backend_calls;
 
 #define KT_OPTIONAL(backend, call, ...)                                                            \

@@ -364,12 +364,20 @@ static ktune_status get_code(kt_backend *backend, kt_code *out, uint64_t *key,
                                             : KTUNE_OK;
 }
 
-static void close_backend(kt_backend *backend)
+static void release(kt_backend *backend)
 {
     gpu_backend *g = (gpu_backend *)backend;
     kt_worker_client_stop(&g->worker);
     kt_monitor_stop(g->monitor);
     kt_pool_close(g->pool);
+    g->monitor = NULL;
+    g->pool = NULL;
+}
+
+static void close_backend(kt_backend *backend)
+{
+    gpu_backend *g = (gpu_backend *)backend;
+    release(backend);
     remove_candidates(g);
     kt_map_free(&g->trials);
     kt_arena_free(&g->search_arena);
@@ -398,8 +406,8 @@ ktune_status kt_gpu_backend_open(kt_backend **out, kt_pool **pool, const kt_spac
                                  kt_gpu_options options, ktune_error *err)
 {
     static const kt_backend_calls calls = {
-        open_domain, hash_launch, prefetch, begin,    needs_work, submit,       collect,
-        can_exhaust, cancel,      run,      sanitize, get_code,   close_backend};
+        open_domain, hash_launch, prefetch, begin,    needs_work, submit,        collect,
+        can_exhaust, cancel,      run,      sanitize, get_code,   close_backend, release};
     gpu_backend *g;
     KT_TRY(KT_GOT(g = calloc(1, sizeof *g), err));
     g->base = (kt_backend){.calls = &calls,

@@ -4,7 +4,7 @@
 #include "runtime/table/catalog.h"
 #include "tuner/cli/commands.h"
 #include "tuner/cli/operands.h"
-#include "tuner/cli/winners.h"
+#include "tuner/cli/output.h"
 #include "tuner/range/sizes.h"
 #include "tuner/space/stale.h"
 #include "tuner/stored/range_table.h"
@@ -220,7 +220,7 @@ static ktune_status print_text(const answer *a, const request *r, const ktune_ta
         return print_region(a, r);
     if (a->match != KTUNE_MATCH_DEFAULT) {
         printf("It is this %swinner:\n\n", a->is_shipped ? "shipped " : "");
-        return kt_winners_print(stdout, &a->winner, 1, r->err);
+        return kt_winners_print(stdout, &a->winner, 1, kt_output_columns(), r->err);
     }
     if (a->winner.is_stale)
         puts("It is stale: the space's files have changed since it was stored.");

@@ -8,8 +8,9 @@
 #include "base/util/hash.h"
 #include "base/util/map.h"
 #include "gpu/launch.h"
+#include "tuner/cli/output.h"
 #include "tuner/cli/progress.h"
-#include "tuner/cli/winners.h"
+#include "tuner/cli/spaces.h"
 #include "tuner/compile/compile.h"
 #include "tuner/compile/pool.h"
 #include "tuner/domain/problems.h"
@@ -356,9 +357,8 @@ static ktune_status check(checker *c)
         return kt_fail_at(c->err, KT_NOWHERE, "--budget and --jobs go with --compile");
     KT_TRY(read_arch(c));
     KT_TRY(kt_flag_int(&c->budget, "--budget", flags->budget, 1, MOST_TO_COMPILE, c->err));
-    KT_TRY(flags->compile || flags->against
-               ? kt_flag_space(&c->space, NULL, flags, c->arena, c->err)
-               : kt_flag_space_or_bare(&c->space, NULL, flags, c->arena, c->err));
+    const bool may_be_bare = !flags->compile && !flags->against;
+    KT_TRY(kt_flag_space(&c->space, flags, may_be_bare, c->arena, c->err));
     KT_TRY(kt_problems_list(&c->problems, c->space, &flags->problem, c->arena, c->err));
     if (flags->compile)
         KT_TRY(open_pool(c));

@@ -5,7 +5,7 @@
 #ifndef KT_TUNER_CLI_COMMANDS_H
 #define KT_TUNER_CLI_COMMANDS_H
 
-#include "tuner/cli/flags.h"
+#include "tuner/options/flags.h"
 
 ktune_status kt_command_tune(const kt_flags *flags, kt_arena *arena, ktune_error *err);
 ktune_status kt_command_check(const kt_flags *flags, kt_arena *arena, ktune_error *err);

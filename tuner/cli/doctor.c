@@ -6,7 +6,7 @@
 #include "base/util/file.h"
 #include "gpu/device.h"
 #include "gpu/toolchain.h"
-#include "tuner/cli/winners.h"
+#include "tuner/cli/output.h"
 #include "tuner/compile/compile.h"
 #include "tuner/compile/nvcc.h"
 

@@ -1,7 +1,7 @@
 /* `tune explain`: why a winner wins, or which config serves where, from the database alone. */
 #include "tuner/cli/commands.h"
 #include "tuner/cli/operands.h"
-#include "tuner/cli/winners.h"
+#include "tuner/cli/output.h"
 #include "tuner/report/analysis.h"
 #include "tuner/report/range_text.h"
 

@@ -3,7 +3,6 @@
 #include "base/util/suggest.h"
 #include "tuner/cli/commands.h"
 #include "tuner/cli/output.h"
-#include "tuner/cli/winners.h"
 #include "tuner/recording/results/results.h"
 
 typedef struct exporter {

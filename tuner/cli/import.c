@@ -2,9 +2,10 @@
 #include "tuner/recording/results/import.h"
 #include "base/util/file.h"
 #include "tuner/cli/commands.h"
-#include "tuner/cli/recorded.h"
-#include "tuner/cli/winners.h"
+#include "tuner/cli/output.h"
+#include "tuner/cli/spaces.h"
 #include "tuner/export/export.h"
+#include "tuner/options/recorded.h"
 #include "tuner/space/stale.h"
 
 /* One of the two is filled in. */
@@ -29,7 +30,10 @@ static ktune_status read_results(const importer *im, kt_results_import *out, kt_
     kt_recorded *recorded;
     KT_TRY(KT_NEW(recorded, 1, im->arena, im->err));
     KT_TRY(kt_recording_parse(&recorded->recording, stream));
-    KT_TRY(kt_recorded_resolve(recorded, im->flags, im->arena, im->err));
+    kt_inputs inputs = {im->flags, &kt_own_control, .arena = im->arena, .err = im->err};
+    const ktune_status status = kt_recorded_resolve(recorded, &inputs);
+    kt_notes_print(&inputs.diagnostics);
+    KT_TRY(status);
     *out = (kt_results_import){.recording = &recorded->recording,
                                .space = recorded->space,
                                .space_path = recorded->space_path,

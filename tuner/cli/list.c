@@ -1,11 +1,11 @@
 /* `tune list`: every winner in the database. */
 #include "gpu/driver.h"
 #include "tuner/cli/commands.h"
-#include "tuner/cli/range_tables.h"
-#include "tuner/cli/winners.h"
+#include "tuner/cli/output.h"
 #include "tuner/compile/compile.h"
 #include "tuner/space/stale.h"
 #include "tuner/stored/snapshot.h"
+#include "tuner/summary/range_tables.h"
 
 /* A database that does not exist yet has no winners, which is no failure. */
 static ktune_status read_winners(kt_snapshot *out, const kt_flags *flags, kt_arena *arena,
@@ -84,7 +84,8 @@ static ktune_status print_json(const kt_snapshot *snapshot, ktune_error *err)
 static ktune_status print_text(const kt_snapshot *snapshot, ktune_error *err)
 {
     size_t printed = snapshot->winner_count;
-    KT_TRY(kt_winners_print(stdout, snapshot->winners, snapshot->winner_count, err));
+    KT_TRY(kt_winners_print(stdout, snapshot->winners, snapshot->winner_count, kt_output_columns(),
+                            err));
     for (size_t i = 0; i < snapshot->table_count; i++) {
         if (snapshot->tables[i].row.fills_gaps)
             continue;

@@ -6,7 +6,7 @@
 #include "base/util/file.h"
 #include "base/util/map.h"
 #include "tuner/cli/commands.h"
-#include "tuner/cli/winners.h"
+#include "tuner/cli/output.h"
 
 typedef struct merge {
     const kt_flags *flags;

@@ -2,7 +2,7 @@
 #ifndef KT_TUNER_CLI_OPERANDS_H
 #define KT_TUNER_CLI_OPERANDS_H
 
-#include "tuner/cli/flags.h"
+#include "tuner/options/flags.h"
 
 /* The space's name, for which its file may stand. There must be an operand. */
 ktune_status kt_operands_space(const char **out, const kt_flags *flags, kt_arena *arena,

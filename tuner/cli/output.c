@@ -2,7 +2,10 @@
 
 #include <errno.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
+#include <sys/ioctl.h>
+#include <unistd.h>
 
 #include "base/util/file.h"
 #include "base/util/printable.h"
@@ -50,4 +53,21 @@ void kt_notes_print(const kt_strings *notes)
 {
     for (size_t i = 0; i < notes->count; i++)
         kt_message_print("", notes->items[i]);
+}
+
+int kt_output_columns(void)
+{
+    struct winsize size;
+    const char *columns = kt_getenv("COLUMNS");
+    const long wanted = columns ? strtol(columns, NULL, 10) : 0;
+    if (wanted > 0 && wanted < INT_MAX)
+        return (int)wanted;
+    if (ioctl(STDOUT_FILENO, TIOCGWINSZ, &size) != 0)
+        return INT_MAX;
+    return size.ws_col > 0 ? size.ws_col : 80;
+}
+
+ktune_status kt_print_json(json_t *object, ktune_error *err)
+{
+    return kt_json_print(stdout, object, err);
 }

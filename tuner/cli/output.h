@@ -2,7 +2,8 @@
 #ifndef KT_TUNER_CLI_OUTPUT_H
 #define KT_TUNER_CLI_OUTPUT_H
 
-#include "tuner/cli/flags.h"
+#include "tuner/options/flags.h"
+#include "tuner/summary/winners.h"
 
 bool kt_output_is_stdout(const kt_flags *flags);
 
@@ -19,5 +20,11 @@ void kt_message_print(const char *prefix, const char *message);
 
 /* To stderr, a line each. */
 void kt_notes_print(const kt_strings *notes);
+
+/* $COLUMNS, else the terminal's. A pipe has no limit, so that grep finds a winner on one line. */
+int kt_output_columns(void);
+
+/* kt_json_print(), as the one value of stdout. */
+ktune_status kt_print_json(json_t *object, ktune_error *err);
 
 #endif

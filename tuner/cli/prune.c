@@ -5,7 +5,7 @@
 #include "base/util/printable.h"
 #include "tuner/cli/commands.h"
 #include "tuner/cli/operands.h"
-#include "tuner/cli/winners.h"
+#include "tuner/cli/output.h"
 #include "tuner/space/stale.h"
 
 typedef struct prune {

@@ -2,27 +2,7 @@
 #include "tuner/cli/commands.h"
 #include "tuner/cli/operands.h"
 #include "tuner/cli/output.h"
-#include "tuner/cli/winners.h"
 #include "tuner/report/page.h"
-#include "tuner/report/range_analysis.h"
-
-/* Either may be empty, but not both. */
-static ktune_status read_results(kt_subjects *subjects, kt_snapshot *ranges, kt_db *db,
-                                 const char *space, const char *gpu, kt_arena *arena,
-                                 ktune_error *err)
-{
-    ktune_status status = kt_subjects_read(subjects, db, space, arena, err);
-    ktune_error cause;
-    if (status == KTUNE_OK)
-        status = kt_subjects_keep_gpu(subjects, gpu, err);
-    if (status != KTUNE_OK && status != KTUNE_ERROR_NOT_FOUND)
-        return status;
-    subjects->count = status == KTUNE_OK ? subjects->count : 0;
-    const ktune_status of_ranges = kt_range_tables_read(ranges, db, space, gpu, arena, &cause);
-    if (of_ranges != KTUNE_OK)
-        return status != KTUNE_OK ? status : kt_fail(err, of_ranges, "%s", cause.message);
-    return ranges->table_count > 0 ? KTUNE_OK : status;
-}
 
 ktune_status kt_command_report(const kt_flags *flags, kt_arena *arena, ktune_error *err)
 {
@@ -43,7 +23,7 @@ ktune_status kt_command_report(const kt_flags *flags, kt_arena *arena, ktune_err
     if (flags->operands.count > 0)
         KT_TRY(kt_operands_space(&name, flags, arena, err));
     KT_TRY(kt_db_open_to_read(&db, flags->db, err));
-    KT_TRY(read_results(&subjects, &ranges, db, name, flags->gpu, arena, err));
+    KT_TRY(kt_page_read(&subjects, &ranges, db, name, flags->gpu, arena, err));
     const size_t count = subjects.count + ranges.table_count;
     KT_TRY(kt_page_write(&page, &brief_count, db, &subjects, &ranges, KT_PAGE_LIMIT, err));
     KT_TRY(kt_output_write(&page, flags, err));

@@ -8,7 +8,8 @@
 #include "gpu/device.h"
 #include "runtime/table.h"
 #include "tuner/backend/gpu_backend.h"
-#include "tuner/cli/winners.h"
+#include "tuner/cli/output.h"
+#include "tuner/cli/spaces.h"
 #include "tuner/compile/compile.h"
 #include "tuner/domain/domain.h"
 #include "tuner/domain/problems.h"
@@ -243,7 +244,8 @@ static ktune_status report(runner *r)
     KT_TRY(KT_NEW(rows, r->count, r->arena, r->err));
     for (size_t i = 0; i < r->count; i++)
         KT_TRY(describe(r, &rows[i], &r->finalists[i]));
-    KT_TRY(r->flags->json ? print_json(r, rows) : kt_winners_print(stdout, rows, r->count, r->err));
+    KT_TRY(r->flags->json ? print_json(r, rows)
+                          : kt_winners_print(stdout, rows, r->count, kt_output_columns(), r->err));
     for (const kt_finalist *e = r->finalists; e < r->finalists + r->count; e++)
         if (e->result.outcome != KT_OUTCOME_OK)
             return kt_fail(r->err, KTUNE_ERROR_NO_CONFIG, "%s: %s: %s",
@@ -311,7 +313,7 @@ ktune_status kt_command_run(const kt_flags *flags, kt_arena *arena, ktune_error 
         return kt_fail_at(err, KT_NOWHERE,
                           "--dump takes one --config, and neither --timeout nor --sanitize");
     KT_TRY(kt_flag_device(&r.device, flags, err));
-    KT_TRY(kt_flag_space(&r.space, NULL, flags, arena, err));
+    KT_TRY(kt_flag_space(&r.space, flags, false, arena, err));
     KT_TRY(choose_problem(&r));
     KT_TRY(kt_device_describe(&r.gpu, r.device, err));
     KT_TRY(choose_compiler(&r));

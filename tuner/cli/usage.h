@@ -1,8 +1,8 @@
-/* The commands and flags of `tune`: one table of each drives both the parser and --help. */
+/* The commands of `tune`: one table drives both the parser and --help. */
 #ifndef KT_TUNER_CLI_USAGE_H
 #define KT_TUNER_CLI_USAGE_H
 
-#include "tuner/cli/flags.h"
+#include "tuner/options/flags.h"
 
 typedef struct kt_command {
     const char *name; /* empty for tuning itself */

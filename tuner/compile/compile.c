@@ -46,7 +46,8 @@ bool kt_log_suggests_host_code(const char *log)
 static void advise_on_host_code(const kt_source_tree *tree, ktune_error *err)
 {
     const kt_compiler_info *nvcc;
-    const char *cure = tree->request == KT_WANTS_NVRTC         ? "leave out `compiler: nvrtc`"
+    const char *cure = tree->is_in_memory ? "put the source in a file, where nvcc can read it"
+                       : tree->request == KT_WANTS_NVRTC       ? "leave out `compiler: nvrtc`"
                        : kt_nvcc_find(&nvcc, NULL) != KTUNE_OK ? "install nvcc (see `tune doctor`)"
                                                                : NULL;
     if (cure)

@@ -44,7 +44,7 @@ static const kt_range_table *find_current(const kt_range_tuning *r)
             row->verify_hash == r->backend->verify_hash &&
             row->call_pattern == r->backend->call_pattern && !r->options->retunes &&
             !(r->backend->marks & ~row->run_marks & KT_MARK_SANITIZED) &&
-            (row->settled_hash == hash_inputs(r, false) ||
+            (r->options->keeps_stored || row->settled_hash == hash_inputs(r, false) ||
              row->settled_hash == hash_inputs(r, true)))
             return t;
     }
@@ -53,7 +53,7 @@ static const kt_range_table *find_current(const kt_range_tuning *r)
 
 static bool needs_no_work(const kt_range_tuning *r, const kt_range_table *current)
 {
-    if (!current || kt_run_is_shard(r->run) || r->options->renews)
+    if (!current || kt_run_is_shard(r->run) || r->options->renews || r->options->keeps_stored)
         return current != NULL;
     return current->row.settled_hash == hash_inputs(r, false) && !has_budget(r->options) &&
            kt_run_may_learn(r->run);

@@ -156,6 +156,13 @@ ktune_status kt_session_run(kt_session *session, const kt_problems *problems, kt
     return status;
 }
 
+void kt_session_release(kt_session *session)
+{
+    for (size_t i = 0; i < session->backends.count; i++)
+        if (session->backends.items[i]->calls->release)
+            session->backends.items[i]->calls->release(session->backends.items[i]);
+}
+
 void kt_session_close(kt_session *session)
 {
     for (size_t i = 0; i < session->backends.count; i++)

@@ -48,6 +48,7 @@ typedef struct kt_session_options {
     uint64_t seed;
     kt_shard shard;
     bool retunes;      /* reuse no stored trial */
+    bool keeps_stored; /* tune only what has no winner or table under today's checks */
     bool renews;       /* search only where an earlier revision's winner is missing or now fails */
     bool uses_shipped; /* the shipped winners serve as priors */
     bool leaves_gaps;  /* make no range tables for the sizes between listed ones */
@@ -100,6 +101,9 @@ static inline const kt_task *kt_session_task(const kt_session *session, size_t i
     return index < session->task_count ? &session->tasks[index]
                                        : &session->ranges[index - session->task_count]->task;
 }
+
+/* End the back ends' processes, which frees their GPU memory. The tasks can still be read. */
+void kt_session_release(kt_session *session);
 
 /* Close the back ends, and free the tasks. */
 void kt_session_close(kt_session *session);

@@ -198,11 +198,21 @@ ktune_status kt_task_end(kt_task *task, const kt_run *run, kt_task_state state, 
     return KTUNE_OK;
 }
 
+static bool has_winner_to_keep(const kt_tuning *t)
+{
+    const kt_task_winner *winner = &t->task->winner;
+    return t->options->keeps_stored && winner->exists &&
+           winner->row.verify_hash == t->backend->verify_hash &&
+           !kt_point_broken_rule(&winner->point, t->space);
+}
+
 ktune_status kt_task_tune(kt_task *task, kt_run *run, ktune_error *err)
 {
     KT_SCOPED(kt_tuning) t = kt_tuning_of(task, run, err);
     kt_task_state state = KT_TASK_RUNNING;
     kt_task_begin(task, run);
+    if (has_winner_to_keep(&t))
+        return kt_task_end(task, run, KT_TASK_DONE, KTUNE_OK);
     ktune_status status = prepare(&t, &state);
     if (status == KTUNE_OK && state == KT_TASK_RUNNING)
         status = find_winner(&t, &state);

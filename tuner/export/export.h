@@ -30,6 +30,10 @@ ktune_status kt_export_from_json(kt_snapshot *out, const kt_json_stream *stream)
 ktune_status kt_export_csv(kt_text *out, const kt_snapshot *snapshot, kt_arena *arena,
                            ktune_error *err);
 
+/* One such cell, after a comma unless it starts a line; and one that is empty unless above 0. */
+void kt_csv_add_cell(kt_text *out, kt_value value);
+void kt_csv_add_figure(kt_text *out, double figure);
+
 /* A recording, which `tune --replay` reads. */
 ktune_status kt_export_recording(kt_output_stream *stream, const kt_trial_set *set,
                                  ktune_error *err);

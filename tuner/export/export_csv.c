@@ -27,8 +27,7 @@ static void add_string(kt_text *out, const char *stored)
     kt_text_puts(out, needs_quotes ? "\"" : "");
 }
 
-/* One cell, after a comma unless it starts a line. */
-static void add_cell(kt_text *out, kt_value value)
+void kt_csv_add_cell(kt_text *out, kt_value value)
 {
     if (out->size > 0 && out->data[out->size - 1] != '\n')
         kt_text_puts(out, ",");
@@ -43,7 +42,7 @@ typedef struct columns {
     kt_strings params;
 } columns;
 
-static void add_figure(kt_text *out, double figure)
+void kt_csv_add_figure(kt_text *out, double figure)
 {
     kt_text_puts(out, ",");
     if (figure > 0)
@@ -54,25 +53,25 @@ static void add_winner(kt_text *out, const columns *c, const kt_winner *winner)
 {
     const kt_space *space = winner->space;
     const kt_winner_row *row = &winner->row;
-    add_cell(out, kt_string(space->name));
+    kt_csv_add_cell(out, kt_string(space->name));
     kt_text_printf(out, ",%s", kt_hash_format(space->revision).digits);
-    add_cell(out, kt_string(winner->gpu->name));
-    add_cell(out, kt_string(kt_origin_name(row->first_origin)));
+    kt_csv_add_cell(out, kt_string(winner->gpu->name));
+    kt_csv_add_cell(out, kt_string(kt_origin_name(row->first_origin)));
     kt_text_puts(out, row->is_provisional ? " provisional" : "");
     for (size_t i = 0, key; i < c->keys.count; i++) {
         const bool has =
             kt_space_find_key(&key, space, c->keys.items[i], KT_NOWHERE, NULL) == KTUNE_OK;
-        add_cell(out, has ? winner->problem[key] : kt_string(""));
+        kt_csv_add_cell(out, has ? winner->problem[key] : kt_string(""));
     }
     for (size_t i = 0, param; i < c->params.count; i++) {
         const bool has =
             kt_space_find_param(&param, space, c->params.items[i], KT_NOWHERE, NULL) == KTUNE_OK;
-        add_cell(out, has ? winner->config[param] : kt_string(""));
+        kt_csv_add_cell(out, has ? winner->config[param] : kt_string(""));
     }
-    add_figure(out, row->time_us);
-    add_figure(out, row->spread);
-    add_figure(out, row->default_us);
-    add_figure(out, kt_giga_rate(row->bytes, row->time_us));
+    kt_csv_add_figure(out, row->time_us);
+    kt_csv_add_figure(out, row->spread);
+    kt_csv_add_figure(out, row->default_us);
+    kt_csv_add_figure(out, kt_giga_rate(row->bytes, row->time_us));
     kt_text_puts(out, "\n");
 }
 
@@ -134,16 +133,17 @@ ktune_status kt_export_recording(kt_output_stream *stream, const kt_trial_set *s
     const kt_value empty = kt_string(""); /* written as a lone apostrophe */
     kt_text *out = &stream->text;
     for (size_t i = 0; i < set->space->param_count; i++)
-        add_cell(out, kt_string(set->space->params[i].name));
+        kt_csv_add_cell(out, kt_string(set->space->params[i].name));
     kt_text_puts(out, ",time_ms\n");
     for (size_t number = 0; number < set->count; number++) {
         kt_set_trial trial;
         kt_trial_set_get(&trial, set, number);
         KT_TRY(kt_output_stream_drain(stream, err));
         for (size_t i = 0; i < set->space->param_count; i++)
-            add_cell(out,
-                     kt_value_equal(&trial.values[i], &empty) ? kt_string("'") : trial.values[i]);
-        add_figure(out, trial.result->outcome == KT_OUTCOME_OK ? trial.result->time_us / 1e3 : 0);
+            kt_csv_add_cell(out, kt_value_equal(&trial.values[i], &empty) ? kt_string("'")
+                                                                          : trial.values[i]);
+        kt_csv_add_figure(out,
+                          trial.result->outcome == KT_OUTCOME_OK ? trial.result->time_us / 1e3 : 0);
         kt_text_puts(out, "\n");
     }
     return out->failed ? kt_no_memory(err) : KTUNE_OK;

@@ -18,7 +18,7 @@ typedef struct thread_group {
 
 ktune_status kt_control_check(const kt_control *control, ktune_error *err)
 {
-    return control->is_stopped ? kt_fail(err, KTUNE_ERROR_NO_CONFIG, "interrupted") : KTUNE_OK;
+    return control->is_stopped ? kt_fail(err, KTUNE_ERROR_CANCELLED, "interrupted") : KTUNE_OK;
 }
 
 void kt_control_unlock(const kt_control *control)

@@ -192,3 +192,19 @@ ktune_status kt_page_write(kt_text *out, size_t *brief_count, kt_db *db,
             return out->failed ? kt_no_memory(err) : KTUNE_OK;
     }
 }
+
+ktune_status kt_page_read(kt_subjects *subjects, kt_snapshot *ranges, kt_db *db, const char *space,
+                          const char *gpu, kt_arena *arena, ktune_error *err)
+{
+    ktune_status status = kt_subjects_read(subjects, db, space, arena, err);
+    ktune_error cause;
+    if (status == KTUNE_OK)
+        status = kt_subjects_keep_gpu(subjects, gpu, err);
+    if (status != KTUNE_OK && status != KTUNE_ERROR_NOT_FOUND)
+        return status;
+    subjects->count = status == KTUNE_OK ? subjects->count : 0;
+    const ktune_status of_ranges = kt_range_tables_read(ranges, db, space, gpu, arena, &cause);
+    if (of_ranges != KTUNE_OK)
+        return status != KTUNE_OK ? status : kt_fail(err, of_ranges, "%s", cause.message);
+    return ranges->table_count > 0 ? KTUNE_OK : status;
+}

@@ -35,6 +35,7 @@ typedef struct kt_source_tree {
     kt_toolchain_include *toolchain_includes;
     size_t toolchain_include_count;
     kt_compiler_request request; /* the space's `compiler` */
+    bool is_in_memory; /* some file is, so nvcc cannot read it, and the request is for NVRTC */
 
     /* What the scan for includes found. It is for choosing a compiler, which alone needs it. */
     uint64_t hash;

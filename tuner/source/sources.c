@@ -39,14 +39,28 @@ typedef struct reference {
     size_t folder;         /* of the includer */
 } reference;
 
+const char *kt_memory_file_find(kt_memory_files files, const char *path)
+{
+    for (size_t i = files.count; i-- > 0;)
+        if (kt_streq(files.items[i].name, path))
+            return files.items[i].text;
+    return NULL;
+}
+
+static bool exists(const gatherer *g, const char *path)
+{
+    return kt_memory_file_find(g->request->in_memory, path) || kt_is_file(path);
+}
+
 /* The name that the file at `path` goes by. A new file is listed, to be read in its turn. */
 static ktune_status add_file(gatherer *g, const char **name, const char *path, const char *spelling,
                              size_t folder)
 {
     kt_source_tree *tree = g->tree;
     char real[PATH_MAX];
-    if (!realpath(path, real))
-        snprintf(real, sizeof real, "%s", path); /* reading it will say what is wrong */
+    /* If it has no real path, reading it will say what is wrong. */
+    if (kt_memory_file_find(g->request->in_memory, path) || !realpath(path, real))
+        snprintf(real, sizeof real, "%s", path);
     *name = kt_map_get(&g->by_path, kt_hash_string(0, real));
     if (*name)
         return KTUNE_OK;
@@ -78,13 +92,13 @@ static ktune_status find_header(gatherer *g, const char **name, reference to)
     for (size_t i = 0; i < KT_COUNT(to.beside) && (to.is_quoted || to.spelling[0] == '/'); i++) {
         const char *path = kt_path_beside(&g->scratch, to.beside[i], to.spelling);
         KT_TRY(KT_GOT(path, g->err));
-        if (kt_is_file(path))
+        if (exists(g, path))
             return add_file(g, name, path, to.spelling, to.folder);
     }
     for (size_t i = 0; i < folders->count; i++) {
         const char *path = kt_arena_printf(&g->scratch, "%s/%s", folders->items[i], to.spelling);
         KT_TRY(KT_GOT(path, g->err));
-        if (kt_is_file(path))
+        if (exists(g, path))
             return add_file(g, name, path, to.spelling, i + 1);
     }
     return KTUNE_OK;
@@ -223,13 +237,27 @@ static ktune_status take_text(gatherer *g, size_t index, const char *text)
     return KTUNE_OK;
 }
 
+static ktune_status read_file(gatherer *g, kt_text *text, kt_source_file *file)
+{
+    const char *given = kt_memory_file_find(g->request->in_memory, file->path);
+    if (!given)
+        return kt_source_file_read(text, file, g->err);
+    if (g->tree->request == KT_WANTS_NVCC)
+        return kt_fail_at(g->err, KT_NOWHERE, "%s is in memory, and nvcc reads only real files",
+                          file->path);
+    g->tree->is_in_memory = true;
+    g->tree->request = KT_WANTS_NVRTC;
+    kt_text_puts(text, given);
+    return text->failed ? kt_no_memory(g->err) : KTUNE_OK;
+}
+
 static ktune_status read_queued(gatherer *g)
 {
     while (g->tree->scanned_count < g->tree->file_count) {
         const size_t index = g->tree->scanned_count++;
         KT_SCOPED(kt_text) text = {0};
         KT_SCOPED(kt_text) out = {0};
-        KT_TRY(kt_source_file_read(&text, &g->tree->files[index], g->err));
+        KT_TRY(read_file(g, &text, &g->tree->files[index]));
         KT_TRY(kt_input_normalize(&text, g->tree->files[index].path, g->err));
         g->total_bytes += text.size;
         if (g->total_bytes > MAX_SCANNED_BYTES)

@@ -4,6 +4,15 @@
 
 #include "tuner/source/source_tree.h"
 
+/* Texts that are read in place of files. Each one's name is that file's path. */
+typedef struct kt_memory_files {
+    kt_file *items;
+    size_t count;
+} kt_memory_files;
+
+/* The latest text for this path, or NULL. */
+const char *kt_memory_file_find(kt_memory_files files, const char *path);
+
 /* Paths are as seen from the working folder. */
 typedef struct kt_source_request {
     const char *path;
@@ -12,6 +21,7 @@ typedef struct kt_source_request {
     const char *space_path;  /* pre-included headers are sought beside it first */
     kt_strings pre_includes; /* each of the user's is replaced by the name that it gets */
     kt_compiler_request compiler;
+    kt_memory_files in_memory;
 } kt_source_request;
 
 /*

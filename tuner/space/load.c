@@ -164,11 +164,13 @@ static ktune_status parse_json(const loader *l, kt_node *out, const char *bytes,
     return kt_json_parse(out, text.data, l->request.space_path, l->arena, l->err);
 }
 
-ktune_status kt_space_load_text(kt_space **out, kt_strings *notes, const char *bytes, size_t size,
-                                const char *path, bool may_be_bare, kt_arena *arena,
-                                ktune_error *err)
+static ktune_status load_text(kt_space **out, kt_strings *notes, const char *bytes, size_t size,
+                              const char *path, kt_memory_files in_memory, bool may_be_bare,
+                              kt_arena *arena, ktune_error *err)
 {
-    loader l = {.request = {.space_path = kt_arena_strdup(arena, path), .appendix = ""},
+    loader l = {.request = {.space_path = kt_arena_strdup(arena, path),
+                            .appendix = "",
+                            .in_memory = in_memory},
                 .arena = arena,
                 .err = err};
     const char *extension = strrchr(path, '.');
@@ -202,17 +204,21 @@ ktune_status kt_space_load_text(kt_space **out, kt_strings *notes, const char *b
 }
 
 ktune_status kt_space_load_file(kt_space **out, kt_strings *notes, const char *path,
-                                bool may_be_bare, kt_arena *arena, ktune_error *err)
+                                kt_memory_files in_memory, bool may_be_bare, kt_arena *arena,
+                                ktune_error *err)
 {
+    const char *text = kt_memory_file_find(in_memory, path);
+    if (text)
+        return load_text(out, notes, text, strlen(text), path, in_memory, may_be_bare, arena, err);
     KT_SCOPED(kt_text) bytes = {0};
     ktune_status status = kt_input_read(&bytes, path, MAX_SPACE_BYTES, err);
     if (status == KTUNE_OK)
-        status = kt_space_load_text(out, notes, kt_text_string(&bytes), bytes.size, path,
-                                    may_be_bare, arena, err);
+        status = load_text(out, notes, kt_text_string(&bytes), bytes.size, path, in_memory,
+                           may_be_bare, arena, err);
     return kt_file_kind_explain(status, path, KT_USE_AS_SPACE, err);
 }
 
 ktune_status kt_space_load(kt_space **out, const char *path, kt_arena *arena, ktune_error *err)
 {
-    return kt_space_load_file(out, &(kt_strings){0}, path, false, arena, err);
+    return kt_space_load_file(out, &(kt_strings){0}, path, (kt_memory_files){0}, false, arena, err);
 }

@@ -3,23 +3,20 @@
 #define KT_TUNER_SPACE_LOAD_H
 
 #include "base/space/program.h"
+#include "tuner/source/sources.h"
 
 /*
- * Load a space from memory, into `arena`. `path` need not exist: errors name it, and the files that
- * the space names are sought from its folder. The text is T1 if it is JSON with T1's keys.
+ * Load a space into `arena`. It and its sources are sought among `in_memory` first, and the files
+ * that it names from its folder. The text is T1 if it is JSON with T1's keys.
  *
  * `notes` lists what a T1 file has that a space cannot hold. If its kernel is missing or is not
  * CUDA, the result is a bare space where `may_be_bare`, and otherwise an error.
  */
-ktune_status kt_space_load_text(kt_space **out, kt_strings *notes, const char *bytes, size_t size,
-                                const char *path, bool may_be_bare, kt_arena *arena,
+ktune_status kt_space_load_file(kt_space **out, kt_strings *notes, const char *path,
+                                kt_memory_files in_memory, bool may_be_bare, kt_arena *arena,
                                 ktune_error *err);
 
-/* The same for the contents of the file at `path`. */
-ktune_status kt_space_load_file(kt_space **out, kt_strings *notes, const char *path,
-                                bool may_be_bare, kt_arena *arena, ktune_error *err);
-
-/* The same without notes, for a space that must have a kernel. */
+/* The same from real files and without notes, for a space that must have a kernel. */
 ktune_status kt_space_load(kt_space **out, const char *path, kt_arena *arena, ktune_error *err);
 
 /*

@@ -1,4 +1,4 @@
-#include "tuner/cli/failures.h"
+#include "tuner/summary/failures.h"
 
 #include <stdio.h>
 #include <string.h>
@@ -78,14 +78,16 @@ static void add_argument(kt_text *command, const char *flag, const char *value)
     kt_text_puts(command, "'");
 }
 
-/* The command that meets the same failure; NULL if that was the machine's, or a recording's. */
+/* The command that meets the same failure; NULL if that was the machine's or a recording's, or if
+ * it needs what is only in the caller's memory. */
 static const char *repeat_command(const kt_session *session, const example *e, kt_arena *arena)
 {
     const kt_space *space = session->space;
     const kt_backend *backend = e->task->backend;
     const kt_failure *failure = &e->result->failure;
     kt_text command = {0};
-    if (!backend->verifies || e->result->outcome == KT_OUTCOME_NO_MEMORY)
+    if (!backend->verifies || e->result->outcome == KT_OUTCOME_NO_MEMORY ||
+        !session->options.space_path)
         return NULL;
     if (failure->cause == KT_CAUSE_COMPILE_LIMIT)
         kt_text_printf(&command, "KTUNE_COMPILE_TIMEOUT=%g ", failure->limit_s);
@@ -150,38 +152,38 @@ json_t *kt_rejected_to_json(const kt_session *session, const kt_task *task, kt_a
 }
 
 /* A log is cut to its first line. An audit's detail is short, and may end with its remedy. */
-static void print_cause(const kt_session *session, const example *e, kt_arena *arena)
+static void print_cause(FILE *out, const kt_session *session, const example *e, kt_arena *arena)
 {
     const char *command = repeat_command(session, e, arena);
     const bool is_log = e->result->failure.stage != KT_STAGE_AUDIT;
     for (const char *line = e->result->detail; line && *line != '\0';) {
         const size_t length = strcspn(line, "\n");
-        fprintf(stderr, "    %.*s\n", (int)length, line);
+        fprintf(out, "    %.*s\n", (int)length, line);
         line = is_log || line[length] == '\0' ? NULL : line + length + 1;
     }
     if (e->result->failure.cause == KT_CAUSE_RUN_LIMIT)
-        fputs("    A run with a longer --timeout tries it again.\n", stderr);
+        fputs("    A run with a longer --timeout tries it again.\n", out);
     if (command)
-        fprintf(stderr, "    %s\n", command);
+        fprintf(out, "    %s\n", command);
 }
 
-static void print_outcome(const kt_session *session, kt_outcome outcome, kt_arena *arena)
+static void print_outcome(FILE *out, const kt_session *session, kt_outcome outcome, kt_arena *arena)
 {
     const kt_space *space = session->space;
     example first;
     const size_t count = count_outcome(&first, session, outcome);
     if (count == 0)
         return;
-    fprintf(stderr, "%zu %s", count, kt_outcome_name(outcome));
+    fprintf(out, "%zu %s", count, kt_outcome_name(outcome));
     if (first.result->detail)
-        fprintf(stderr, "%s %s%s%s", count > 1 ? ", such as" : ":",
+        fprintf(out, "%s %s%s%s", count > 1 ? ", such as" : ":",
                 kt_config_label(&first.point, space, arena), space->key_count > 0 ? " at " : "",
                 kt_problem_label(&first.point, space, arena));
-    fputc('\n', stderr);
-    print_cause(session, &first, arena);
+    fputc('\n', out);
+    print_cause(out, session, &first, arena);
 }
 
-static void print_rejected(const kt_session *session, kt_arena *arena)
+static void print_rejected(FILE *out, const kt_session *session, kt_arena *arena)
 {
     size_t count = 0;
     for (const kt_task *task = session->tasks; task < session->tasks + session->task_count;
@@ -190,20 +192,19 @@ static void print_rejected(const kt_session *session, kt_arena *arena)
         if (!find_rejected(&e, session, task) || ++count > MAX_REJECTED_SHOWN)
             continue;
         const double time_us = e.result->failure.passed_us;
-        fprintf(stderr,
-                "At %s, %s took %.2f µs, %.2f times as fast as the winner, but then failed:\n",
+        fprintf(out, "At %s, %s took %.2f µs, %.2f times as fast as the winner, but then failed:\n",
                 task->label, kt_config_label(&e.point, session->space, arena), time_us,
                 task->winner.row.time_us / time_us);
-        print_cause(session, &e, arena);
+        print_cause(out, session, &e, arena);
     }
     if (count > MAX_REJECTED_SHOWN)
-        fprintf(stderr,
+        fprintf(out,
                 "%zu more problems lost a faster config; --json and `tune explain` show them.\n",
                 count - MAX_REJECTED_SHOWN);
 }
 
 /* With no winner to offer, a lookup answers with the default, however that fared. */
-static void print_failed_default(const kt_session *session)
+static void print_failed_default(FILE *out, const kt_session *session)
 {
     kt_choice config[KT_MAX_PARAMS];
     for (const kt_task *task = session->tasks; task < session->tasks + session->task_count;
@@ -214,7 +215,7 @@ static void print_failed_default(const kt_session *session)
         const kt_result *result = kt_trials_find(&task->trials, config);
         if (!result || result->outcome == KT_OUTCOME_OK || result->outcome == KT_OUTCOME_NO_MEMORY)
             continue;
-        fprintf(stderr,
+        fprintf(out,
                 "The default config failed at %s (%s), and lookups fall back to it where they "
                 "have no winner.\n",
                 task->label, kt_outcome_name(result->outcome));
@@ -233,14 +234,14 @@ static bool is_first_to_exclude(const kt_session *session, size_t index)
     return false;
 }
 
-void kt_failures_print(const kt_session *session, kt_arena *arena)
+void kt_failures_print(FILE *out, const kt_session *session, kt_arena *arena)
 {
     const kt_space *space = session->space;
     for (size_t i = 0; i < space->rule_count; i++)
         if (space->rules[i].kind == KT_RULE_LIMIT && is_first_to_exclude(session, i))
-            fprintf(stderr, "Some configs were skipped: %s.\n", space->rules[i].condition.text);
+            fprintf(out, "Some configs were skipped: %s.\n", space->rules[i].condition.text);
     for (kt_outcome outcome = KT_OUTCOME_OK + 1; outcome < KT_OUTCOME_COUNT; outcome++)
-        print_outcome(session, outcome, arena);
-    print_failed_default(session);
-    print_rejected(session, arena);
+        print_outcome(out, session, outcome, arena);
+    print_failed_default(out, session);
+    print_rejected(out, session, arena);
 }

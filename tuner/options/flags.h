@@ -1,14 +1,40 @@
-/* The command line, once read. A flag that a command does not take never gets this far. */
-#ifndef KT_TUNER_CLI_FLAGS_H
-#define KT_TUNER_CLI_FLAGS_H
+/* The flags of `tune`, which are also the options of a ktune_tuner. */
+#ifndef KT_TUNER_OPTIONS_FLAGS_H
+#define KT_TUNER_OPTIONS_FLAGS_H
 
 #include "base/space/program.h"
 #include "base/trial/shard.h"
-#include "tuner/compile/pool.h"
+
+typedef struct kt_flag {
+    const char *name;
+    enum { KT_FLAG_SWITCH, KT_FLAG_TEXT, KT_FLAG_LIST } kind;
+    size_t offset;     /* of its field in kt_flags */
+    const char *value; /* these two are for --help */
+    const char *meaning;
+} kt_flag;
+
+/* The last one's name is NULL. */
+extern const kt_flag kt_all_flags[];
+
+/* Those that tuning takes, other than --db and --json. */
+#define KT_TUNING_FLAGS                                                                            \
+    " space problem problems strategy budget timeout seed jobs device retune once renew "          \
+    "no-shipped "                                                                                  \
+    "no-gaps prior call-pattern shard sanitize replay gpu "
+
+/* Whether it is in such a list of names, each of which is between spaces. */
+bool kt_flag_is_among(const kt_flag *flag, const char *names);
+
+typedef struct kt_given_flag {
+    const kt_flag *flag;
+    const char *value; /* NULL for a switch */
+} kt_given_flag;
 
 /* Each text is NULL, and each list empty, if its flag was not given. */
 typedef struct kt_flags {
     kt_strings operands; /* what follows the command and is no flag */
+    kt_given_flag *given;
+    size_t given_count;
 
     const char *db; /* the default path if not given; NULL only for a command that needs none */
     bool json;
@@ -25,6 +51,7 @@ typedef struct kt_flags {
     const char *device;
     const char *shard;
     bool retune;
+    bool once;
     bool renew;
     bool sanitize;
     bool no_shipped;
@@ -45,13 +72,15 @@ typedef struct kt_flags {
     bool stale;
     bool trials;
     bool dry_run;
+
+    /* No command takes these; a ktune_tuner does. */
+    const char *helper;
+    const char *columns;
 } kt_flags;
 
-/* `tune` is its own helper, so that it is one file and its children come from the same build. */
-#define KT_OWN_PROGRAM "/proc/self/exe"
-
-/* For the commands that compile, but have no session to stop. */
-extern const kt_control kt_own_control;
+/* Set its field to `value`, which is not copied. An error calls the flag `typed`. */
+ktune_status kt_flags_set(kt_flags *flags, const kt_flag *flag, const char *typed,
+                          const char *value, kt_arena *arena, ktune_error *err);
 
 /* These read a flag's text, and leave `*out` alone if that is NULL. The error names the flag. */
 ktune_status kt_flag_int(int64_t *out, const char *flag, const char *text, int64_t least,
@@ -63,17 +92,5 @@ ktune_status kt_flag_seconds(double *out, const char *flag, const char *text, kt
 ktune_status kt_flag_device(int *out, const kt_flags *flags, ktune_error *err);
 ktune_status kt_flag_shard(kt_shard *out, const kt_flags *flags, ktune_error *err);
 ktune_status kt_flag_jobs(size_t *out, const kt_flags *flags, ktune_error *err);
-
-/* Load the space that `--space` names, and print any warnings. `path` may be NULL. */
-ktune_status kt_flag_space(kt_space **out, const char **path, const kt_flags *flags,
-                           kt_arena *arena, ktune_error *err);
-
-/* The same, but a T1 file with no kernel to run gives a bare space, which has no path. */
-ktune_status kt_flag_space_or_bare(kt_space **out, const char **path, const kt_flags *flags,
-                                   kt_arena *arena, ktune_error *err);
-
-/* kt_compiler_choose() for that space, and print its note. */
-ktune_status kt_flag_choose_compiler(kt_space *space, const kt_gpu *gpu, kt_pool *pool,
-                                     kt_arena *arena, ktune_error *err);
 
 #endif

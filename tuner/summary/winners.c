@@ -1,17 +1,14 @@
-#include "tuner/cli/winners.h"
+#include "tuner/summary/winners.h"
 
-#include <stdlib.h>
 #include <string.h>
-#include <sys/ioctl.h>
 
-#include "base/util/file.h"
 #include "base/util/hash.h"
 
-ktune_status kt_print_json(json_t *object, ktune_error *err)
+ktune_status kt_json_print(FILE *out, json_t *object, ktune_error *err)
 {
     KT_TRY(KT_GOT(object, err));
-    json_dumpf(object, stdout, JSON_INDENT(2) | JSON_REAL_PRECISION(15));
-    putchar('\n');
+    json_dumpf(object, out, JSON_INDENT(2) | JSON_REAL_PRECISION(15));
+    fputc('\n', out);
     json_decref(object);
     return KTUNE_OK;
 }
@@ -107,19 +104,6 @@ static void print_row(FILE *out, const row *r, const int widths[COLUMNS])
     fputc('\n', out);
 }
 
-/* $COLUMNS, else the terminal's. A pipe has no limit, so that grep finds a winner on one line. */
-static int line_width(FILE *out)
-{
-    struct winsize size;
-    const char *columns = kt_getenv("COLUMNS");
-    const long wanted = columns ? strtol(columns, NULL, 10) : 0;
-    if (wanted > 0 && wanted < INT_MAX)
-        return (int)wanted;
-    if (ioctl(fileno(out), TIOCGWINSZ, &size) != 0)
-        return INT_MAX;
-    return size.ws_col > 0 ? size.ws_col : 80;
-}
-
 /* Break at spaces, and go on with a deeper indent. */
 static void print_wrapped(FILE *out, const char *text, int indent, int limit)
 {
@@ -206,8 +190,8 @@ static void print_winner(FILE *out, const row *r, const int widths[COLUMNS], int
 }
 
 /* A column that is empty in every row is left out. */
-static ktune_status print_table(FILE *out, const kt_winner *winners, size_t count, kt_arena *arena,
-                                ktune_error *err)
+static ktune_status print_table(FILE *out, const kt_winner *winners, size_t count, int limit,
+                                kt_arena *arena, ktune_error *err)
 {
     static const row heading = {
         {"problem", "config", "µs", "±", "GB/s", "of limit", "GFLOP/s", "speed-up", ""}};
@@ -224,7 +208,6 @@ static ktune_status print_table(FILE *out, const kt_winner *winners, size_t coun
                 widths[column] = own > least ? own : least;
         }
     }
-    const int limit = line_width(out);
     fit_columns(widths, limit);
     print_row(out, &heading, widths);
     for (size_t i = 0; i < count; i++)
@@ -239,7 +222,8 @@ static bool share_a_table(const kt_winner *a, const kt_winner *b)
            (a->row.origin == KT_REPLAYED) == (b->row.origin == KT_REPLAYED);
 }
 
-ktune_status kt_winners_print(FILE *out, const kt_winner *winners, size_t count, ktune_error *err)
+ktune_status kt_winners_print(FILE *out, const kt_winner *winners, size_t count, int columns,
+                              ktune_error *err)
 {
     KT_SCOPED(kt_arena) arena = {0};
     for (size_t first = 0, end = 0; first < count; first = end) {
@@ -249,8 +233,8 @@ ktune_status kt_winners_print(FILE *out, const kt_winner *winners, size_t count,
             fputc('\n', out);
         const char *title = make_title(&winners[first], winners, count, &arena);
         KT_TRY(KT_GOT(title, err));
-        print_wrapped(out, title, 0, line_width(out));
-        KT_TRY(print_table(out, winners + first, end - first, &arena, err));
+        print_wrapped(out, title, 0, columns);
+        KT_TRY(print_table(out, winners + first, end - first, columns, &arena, err));
     }
     return KTUNE_OK;
 }

@@ -1,13 +1,14 @@
 /* What a tuning run says of the configs that failed. */
-#ifndef KT_TUNER_CLI_FAILURES_H
-#define KT_TUNER_CLI_FAILURES_H
+#ifndef KT_TUNER_SUMMARY_FAILURES_H
+#define KT_TUNER_SUMMARY_FAILURES_H
 
 #include <jansson.h>
+#include <stdio.h>
 
 #include "tuner/engine/session.h"
 
-/* To stderr: an example of each outcome, and the faster configs that were rejected. */
-void kt_failures_print(const kt_session *session, kt_arena *arena);
+/* An example of each outcome, and the faster configs that were rejected. */
+void kt_failures_print(FILE *out, const kt_session *session, kt_arena *arena);
 
 /* For each outcome, its count and its example. */
 json_t *kt_failures_to_json(const kt_session *session, kt_arena *arena);

@@ -1,6 +1,6 @@
 /* Printing range tables. */
-#ifndef KT_TUNER_CLI_RANGE_TABLES_H
-#define KT_TUNER_CLI_RANGE_TABLES_H
+#ifndef KT_TUNER_SUMMARY_RANGE_TABLES_H
+#define KT_TUNER_SUMMARY_RANGE_TABLES_H
 
 #include <stdio.h>
 

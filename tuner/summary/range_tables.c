@@ -1,4 +1,4 @@
-#include "tuner/cli/range_tables.h"
+#include "tuner/summary/range_tables.h"
 
 #include "tuner/report/range_text.h"
 

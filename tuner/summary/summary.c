@@ -1,13 +1,14 @@
-#include "tuner/cli/summary.h"
+#include "tuner/summary/summary.h"
 
 #include <inttypes.h>
 #include <math.h>
 
-#include "tuner/cli/failures.h"
-#include "tuner/cli/range_tables.h"
-#include "tuner/cli/winners.h"
+#include "tuner/summary/failures.h"
+#include "tuner/summary/range_tables.h"
+#include "tuner/summary/winners.h"
 
 typedef struct summary {
+    FILE *out;
     const kt_session *session;
     double seconds;
     size_t tried;
@@ -159,7 +160,8 @@ static ktune_status print_json(const summary *s, ktune_error *err)
     const kt_backend *backend = s->session->backends.items[0];
     const char *compiler =
         s->is_measured ? kt_compiler_key(s->session->space->sources.compiler) : NULL;
-    return kt_print_json(
+    return kt_json_print(
+        s->out,
         json_pack("{so so so so so sI sI so ss? so}", "winners",
                   winners_to_json(s->session, s->arena), "range_tables", tables_to_json(s->session),
                   "unfinished", unfinished_to_json(s), "run_marks", kt_marks_to_json(s->marks),
@@ -170,7 +172,7 @@ static ktune_status print_json(const summary *s, ktune_error *err)
         err);
 }
 
-static ktune_status print_table(const summary *s, ktune_error *err)
+static ktune_status print_table(const summary *s, int columns, ktune_error *err)
 {
     kt_winner *winners;
     size_t count = 0;
@@ -178,13 +180,13 @@ static ktune_status print_table(const summary *s, ktune_error *err)
     for (size_t i = 0; i < s->session->task_count; i++)
         if (s->session->tasks[i].state == KT_TASK_DONE)
             winners[count++] = winner_of(s->session, &s->session->tasks[i]);
-    KT_TRY(kt_winners_print(stdout, winners, count, err));
+    KT_TRY(kt_winners_print(s->out, winners, count, columns, err));
     for (size_t i = 0; i < s->session->range_count; i++) {
         const kt_range_task *range = s->session->ranges[i];
         if (!has_table(range) || range->fills_gaps)
             continue;
-        fputs(count++ > 0 ? "\n" : "", stdout);
-        KT_TRY(kt_range_table_print(stdout, &range->table, err));
+        fputs(count++ > 0 ? "\n" : "", s->out);
+        KT_TRY(kt_range_table_print(s->out, &range->table, err));
     }
     return KTUNE_OK;
 }
@@ -196,26 +198,26 @@ static void print_unfinished(const summary *s, const kt_task *task)
     const char *reason = why_unfinished(s, task);
     if (!reason)
         return;
-    fprintf(stderr, "No %s for %s: %s%s.\n", task->range ? "range table" : "winner", task->label,
+    fprintf(s->out, "No %s for %s: %s%s.\n", task->range ? "range table" : "winner", task->label,
             reason, task->winner.exists ? "; the stored one stays" : "");
     if (best)
-        fprintf(stderr, "    The best so far, with no playoff: %s, %.2f µs\n",
+        fprintf(s->out, "    The best so far, with no playoff: %s, %.2f µs\n",
                 kt_config_label(&point, s->session->space, s->arena), best->time_us);
 }
 
 static void print_times(const summary *s)
 {
-    fprintf(stderr, "%zu configs %s and %zu reused in %.1f s", s->tried,
+    fprintf(s->out, "%zu configs %s and %zu reused in %.1f s", s->tried,
             s->is_measured ? "tried" : "replayed", s->reused, s->seconds);
     if (s->session->backends.count > 1)
-        fprintf(stderr, " on %zu GPUs", s->session->backends.count);
+        fprintf(s->out, " on %zu GPUs", s->session->backends.count);
     if (!s->is_measured || (s->tried == 0 && s->stats.checking_s < 0.05)) {
-        fputs(".\n", stderr);
+        fputs(".\n", s->out);
         return;
     }
     const double accounted = s->stats.starting_s + s->stats.compiling_s + s->stats.measuring_s +
                              s->searching_s + s->stats.checking_s;
-    fprintf(stderr,
+    fprintf(s->out,
             ": %.1f starting the GPU, %.1f waiting for the compiler, %.1f measuring,\n"
             "%.1f searching, %.1f in audits and playoffs, %.1f other. %zu launches differed; %zu "
             "programs were compiled by %s %s in %.1f core-seconds, and %zu were cached.\n",
@@ -226,10 +228,25 @@ static void print_times(const summary *s)
             s->stats.core_seconds, s->stats.cached);
 }
 
-ktune_status kt_summary_print(const kt_session *session, double seconds, bool as_json,
-                              kt_arena *arena, ktune_error *err)
+static ktune_status print_details(const summary *s, ktune_error *err)
 {
-    summary s = {.session = session, .seconds = seconds, .arena = arena};
+    const kt_session *session = s->session;
+    kt_failures_print(s->out, session, s->arena);
+    for (size_t i = 0; i < session->task_count + session->range_count; i++)
+        print_unfinished(s, kt_session_task(session, i));
+    for (size_t i = 0; i < session->range_count; i++)
+        if (session->ranges[i]->fills_gaps && session->ranges[i]->task.winner_number > 0 &&
+            has_table(session->ranges[i]))
+            KT_TRY(kt_gap_table_print(s->out, &session->ranges[i]->table, err));
+    print_times(s);
+    return KTUNE_OK;
+}
+
+ktune_status kt_summary_print(FILE *out, kt_summary_part part, const kt_session *session,
+                              double seconds, int columns, ktune_error *err)
+{
+    KT_SCOPED(kt_arena) arena = {0};
+    summary s = {.out = out, .session = session, .seconds = seconds, .arena = &arena};
     s.is_measured = session->backends.items[0]->origin == KT_MEASURED;
     s.searching_s = session->searching_s / (double)session->backends.count;
     for (size_t i = 0; i < session->backends.count; i++)
@@ -241,15 +258,7 @@ ktune_status kt_summary_print(const kt_session *session, double seconds, bool as
         s.tried += task->tried;
         s.reused += task->reused;
     }
-    KT_TRY(as_json ? print_json(&s, err) : print_table(&s, err));
-    fflush(stdout);
-    kt_failures_print(session, arena);
-    for (size_t i = 0; i < session->task_count + session->range_count; i++)
-        print_unfinished(&s, kt_session_task(session, i));
-    for (size_t i = 0; i < session->range_count; i++)
-        if (session->ranges[i]->fills_gaps && session->ranges[i]->task.winner_number > 0 &&
-            has_table(session->ranges[i]))
-            KT_TRY(kt_gap_table_print(stderr, &session->ranges[i]->table, err));
-    print_times(&s);
-    return KTUNE_OK;
+    return part == KT_SUMMARY_TABLE  ? print_table(&s, columns, err)
+           : part == KT_SUMMARY_JSON ? print_json(&s, err)
+                                     : print_details(&s, err);
 }

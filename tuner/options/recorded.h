@@ -1,9 +1,9 @@
 /* A recording or another tuner's results, with what the flags and the file say that it is of. */
-#ifndef KT_TUNER_CLI_RECORDED_H
-#define KT_TUNER_CLI_RECORDED_H
+#ifndef KT_TUNER_OPTIONS_RECORDED_H
+#define KT_TUNER_OPTIONS_RECORDED_H
 
-#include "tuner/cli/flags.h"
 #include "tuner/domain/problems.h"
+#include "tuner/options/inputs.h"
 #include "tuner/recording/recording.h"
 
 typedef struct kt_recorded {
@@ -14,12 +14,11 @@ typedef struct kt_recorded {
     const char *gpu_name;
 } kt_recorded;
 
-/* Fill in the rest from the flags, or else from `recording`, and print its notes. */
-ktune_status kt_recorded_resolve(kt_recorded *recorded, const kt_flags *flags, kt_arena *arena,
-                                 ktune_error *err);
+/* Fill in the rest from the flags, or else from `recording`, whose notes become diagnostics. */
+ktune_status kt_recorded_resolve(kt_recorded *recorded, kt_inputs *inputs);
 
-/* As kt_recording_configs(), and print what cannot be carried over. */
+/* As kt_recording_configs(), with a diagnostic for what cannot be carried over. */
 ktune_status kt_recorded_configs(kt_prior *out, const kt_recording *recording,
-                                 const kt_space *space, kt_arena *arena, ktune_error *err);
+                                 const kt_space *space, kt_inputs *inputs, kt_arena *arena);
 
 #endif
