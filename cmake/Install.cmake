@@ -1,7 +1,7 @@
 # What `cmake --install` and CPack lay down. No installed file holds the prefix, so it can be moved.
 include(CMakePackageConfigHelpers)
 
-install(TARGETS tune ktune ktune_static ktune_tuning ktune_tuning_static
+install(TARGETS tune ktune ktune_static ${ktune_tuning_libraries}
   EXPORT ktune INCLUDES DESTINATION "${CMAKE_INSTALL_INCLUDEDIR}")
 install(TARGETS ktune-helper EXPORT ktune DESTINATION "${CMAKE_INSTALL_LIBEXECDIR}/ktune")
 install(FILES docs/tune.1 DESTINATION "${CMAKE_INSTALL_MANDIR}/man1")

@@ -1,10 +1,10 @@
 # Examples, benchmarks and tests that need a GPU, which is often on another machine than the build.
 #
-# ktune_program(NAME SOURCE... [INTERNAL] [CUDART])
+# ktune_program(NAME SOURCE... [INTERNAL|TUNING] [CUDART])
 #   An example or a benchmark, in bin/. It links libktune as an application does; with INTERNAL it
-#   gets every layer and its headers instead. nvcc builds .cu sources; CUDART gives cudart to a
-#   program in plain C. The target is not made if it needs nvcc and KTUNE_NVCC is off, so put any
-#   further settings within if(TARGET NAME).
+#   gets every layer and its headers instead, and with TUNING libktune_tuning. nvcc builds .cu
+#   sources; CUDART gives cudart to a program in plain C. The target is not made if it needs nvcc
+#   and KTUNE_NVCC is off, so put any further settings within if(TARGET NAME).
 #
 # ktune_gpu_script(NAME SCRIPT.sh [PROGRAM...])
 #   The test on_gpu.NAME, if the PROGRAMs are built. It runs under `sh -eu` in an empty folder, with
@@ -60,12 +60,16 @@ function(ktune_place_program target folder)
 endfunction()
 
 function(ktune_program name)
-  cmake_parse_arguments(PARSE_ARGV 1 arg "INTERNAL;CUDART" "" "")
+  cmake_parse_arguments(PARSE_ARGV 1 arg "INTERNAL;TUNING;CUDART" "" "")
   if(NOT KTUNE_NVCC AND (arg_CUDART OR arg_UNPARSED_ARGUMENTS MATCHES "\\.cu(;|$)"))
     return()
   endif()
   add_executable(${name} ${arg_UNPARSED_ARGUMENTS})
-  target_link_libraries(${name} PRIVATE $<IF:$<BOOL:${arg_INTERNAL}>,ktune_everything,ktune::ktune>)
+  set(library ktune::ktune)
+  if(arg_TUNING)
+    list(GET ktune_tuning_libraries 0 library)
+  endif()
+  target_link_libraries(${name} PRIVATE $<IF:$<BOOL:${arg_INTERNAL}>,ktune_everything,${library}>)
   if(arg_CUDART)
     target_include_directories(${name} SYSTEM PRIVATE ${CMAKE_CUDA_TOOLKIT_INCLUDE_DIRECTORIES})
     target_link_libraries(${name} PRIVATE "${KTUNE_CUDART_FILE}" pthread rt ${CMAKE_DL_LIBS})

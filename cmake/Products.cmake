@@ -16,25 +16,28 @@ target_compile_definitions(ktune_tuner PRIVATE
 add_library(ktune_everything STATIC)
 target_link_libraries(ktune_everything PUBLIC ${library_layers} ktune_tuner)
 
-# ktune_library(NAME FOLDER OF_THE_BUILD LAYERS... LIBRARIES...): ktune::NAME and ktune::NAME_static.
-# They show applications only the public headers.
-function(ktune_library name)
-  cmake_parse_arguments(PARSE_ARGV 1 arg "" FOLDER "LAYERS;LIBRARIES")
+# ktune_library(NAME SHARED|STATIC FOLDER LAYERS... LIBRARIES...): ktune::NAME or ktune::NAME_static,
+# in FOLDER of the build. It shows applications only the public headers.
+function(ktune_library name kind folder)
+  cmake_parse_arguments(PARSE_ARGV 3 arg "" "" "LAYERS;LIBRARIES")
+  set(target ${name})
+  if(kind STREQUAL STATIC)
+    set(target ${name}_static)
+  endif()
   list(TRANSFORM arg_LAYERS REPLACE ".+" "$<TARGET_OBJECTS:\\0>" OUTPUT_VARIABLE objects)
-  add_library(${name} SHARED ${objects})
-  add_library(${name}_static STATIC ${objects})
-  foreach(target ${name} ${name}_static)
-    add_library(ktune::${target} ALIAS ${target})
-    target_include_directories(${target} INTERFACE "$<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>")
-    target_link_libraries(${target} PRIVATE ${arg_LIBRARIES} pthread ${CMAKE_DL_LIBS} m)
-    target_link_options(${target} PUBLIC ${ktune_sanitizers})
-    set_target_properties(${target} PROPERTIES
-      OUTPUT_NAME ${name}
-      LIBRARY_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/${arg_FOLDER}"
-      ARCHIVE_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/${arg_FOLDER}")
-  endforeach()
-  set_target_properties(${name} PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION 0)
-  target_link_options(${name} PRIVATE LINKER:--exclude-libs,ALL LINKER:--no-undefined)
+  add_library(${target} ${kind} ${objects})
+  add_library(ktune::${target} ALIAS ${target})
+  target_include_directories(${target} INTERFACE "$<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>")
+  target_link_libraries(${target} PRIVATE ${arg_LIBRARIES} pthread ${CMAKE_DL_LIBS} m)
+  target_link_options(${target} PUBLIC ${ktune_sanitizers})
+  set_target_properties(${target} PROPERTIES
+    OUTPUT_NAME ${name}
+    LIBRARY_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/${folder}"
+    ARCHIVE_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/${folder}")
+  if(kind STREQUAL SHARED)
+    set_target_properties(${target} PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION 0)
+    target_link_options(${target} PRIVATE LINKER:--exclude-libs,ALL LINKER:--no-undefined)
+  endif()
 endfunction()
 
 set(sqlite $<BUILD_INTERFACE:ktune_sqlite> $<INSTALL_INTERFACE:sqlite3>)
@@ -43,11 +46,17 @@ set(formats
   $<BUILD_INTERFACE:ktune_jansson> $<INSTALL_INTERFACE:jansson>
   $<BUILD_INTERFACE:ktune_csv> $<INSTALL_INTERFACE:csv>
   $<BUILD_INTERFACE:ktune_zlib> $<INSTALL_INTERFACE:z>)
-ktune_library(ktune FOLDER lib LAYERS ${library_layers} LIBRARIES ${sqlite})
+ktune_library(ktune STATIC lib LAYERS ${library_layers} LIBRARIES ${sqlite})
+ktune_library(ktune SHARED lib LAYERS ${library_layers} LIBRARIES ${sqlite})
 
-# It holds libktune too: two copies of a static SQLite in one process would undo each other's locks.
-ktune_library(ktune_tuning FOLDER "${lib_folder}"
-  LAYERS ${library_layers} ktune_tuner LIBRARIES ${sqlite} ${formats})
+# This one holds libktune too: two copies of a static SQLite in one process undo each other's locks.
+set(tuning_parts LAYERS ${library_layers} ktune_tuner LIBRARIES ${sqlite} ${formats})
+ktune_library(ktune_tuning STATIC "${lib_folder}" ${tuning_parts})
+set(ktune_tuning_libraries ktune_tuning_static)
+if(NOT KTUNE_STATIC_DEPS) # Debian's static Jansson cannot go into a shared library
+  ktune_library(ktune_tuning SHARED "${lib_folder}" ${tuning_parts})
+  list(PREPEND ktune_tuning_libraries ktune_tuning)
+endif()
 
 ktune_executable(tune tuner/cli/main.c ktune_everything)
 add_executable(ktune::tune ALIAS tune)
@@ -56,8 +65,9 @@ set_target_properties(tune PROPERTIES RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY
 # The child processes of sessions that other programs run. `tune` is its own helper.
 ktune_executable(ktune-helper tuner/worker/main.c ktune_everything)
 add_executable(ktune::ktune-helper ALIAS ktune-helper)
-add_dependencies(ktune_tuning ktune-helper)
-add_dependencies(ktune_tuning_static ktune-helper)
+foreach(library IN LISTS ktune_tuning_libraries)
+  add_dependencies(${library} ktune-helper)
+endforeach()
 set_target_properties(ktune-helper PROPERTIES
   RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/${helper_folder}")
 

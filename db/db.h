@@ -127,7 +127,7 @@ typedef struct kt_run_row {
     int64_t space;
     int64_t gpu;
     kt_origin origin;
-    uint64_t verify_hash; /* of what checked the trials: the space's checks, or a recording */
+    uint64_t verify_hash; /* of the space's checks and any data of a caller's; or of a recording */
     int driver_version;   /* 0 where unknown */
     int compiler_version;
     kt_compiler_kind compiler;
@@ -252,7 +252,8 @@ typedef struct kt_winner_row {
     int driver_version;
     int compiler_version;
     bool is_exhaustive;
-    const char *started; /* in UTC, as ISO 8601 has it */
+    uint64_t series_hash; /* the `verify_hash` of its trials; its own if it has no run */
+    const char *started;  /* in UTC, as ISO 8601 has it */
 } kt_winner_row;
 
 /* Add the winner, or replace the one with its key. */

@@ -10,7 +10,8 @@
                   " verify_hash, trial_count, settled_hash, bits_vary"
 #define OF_RUN(column) ", (SELECT " column " FROM runs WHERE runs.id = run)"
 #define RUN_COLUMNS                                                                                \
-    OF_RUN("marks") OF_RUN("driver_version") OF_RUN("nvrtc_version") OF_RUN("started")
+    OF_RUN("marks")                                                                                \
+    OF_RUN("driver_version") OF_RUN("nvrtc_version") OF_RUN("started") OF_RUN("verify_hash")
 
 enum {
     GPU,
@@ -35,6 +36,7 @@ enum {
     DRIVER_VERSION,
     NVRTC_VERSION,
     STARTED,
+    SERIES_HASH,
     IS_EXHAUSTIVE,
     CALL_PATTERN,
 };
@@ -92,6 +94,8 @@ static ktune_status read_winner(void *out, kt_row *row)
     winner->driver_version = (int)kt_row_int(row, DRIVER_VERSION);
     winner->compiler_version = (int)kt_row_int(row, NVRTC_VERSION);
     winner->started = kt_row_optional_text(row, STARTED);
+    winner->series_hash =
+        kt_row_hash(row, kt_row_optional_text(row, SERIES_HASH) ? SERIES_HASH : VERIFY_HASH);
     winner->is_exhaustive = kt_row_int(row, IS_EXHAUSTIVE) != 0;
     winner->call_pattern = kt_row_call_pattern(row, CALL_PATTERN);
     return KTUNE_OK;

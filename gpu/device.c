@@ -131,6 +131,17 @@ bool kt_device_has_watchdog(int ordinal)
            optional_attribute(device, CU_DEVICE_ATTRIBUTE_KERNEL_EXEC_TIMEOUT);
 }
 
+bool kt_device_is_open(int ordinal)
+{
+    CUdevice device;
+    CUdevice current;
+    int is_active = 0;
+    if (find_device(&device, ordinal, NULL) != KTUNE_OK)
+        return false;
+    kt_cuda.cuDevicePrimaryCtxGetState(device, &(unsigned){0}, &is_active);
+    return is_active || (kt_cuda.cuCtxGetDevice(&current) == CUDA_SUCCESS && current == device);
+}
+
 ktune_status kt_device_activate(int ordinal, ktune_error *err)
 {
     CUdevice device;

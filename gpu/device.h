@@ -15,13 +15,16 @@ ktune_status kt_device_describe(kt_gpu *out, int ordinal, ktune_error *err);
 ktune_status kt_device_current(int *out, ktune_error *err);
 ktune_status kt_device_describe_current(kt_gpu *out, ktune_error *err);
 
-/* The next two are false for a GPU that cannot be found. Neither creates a context. */
+/* The next three are false for a GPU that cannot be found. None creates a context. */
 
 /* Whether the GPU runs under the Multi-Process Service, where a fault affects every client. */
 bool kt_device_is_under_mps(int ordinal);
 
 /* Whether a display watchdog kills kernels that run for more than a few seconds. */
 bool kt_device_has_watchdog(int ordinal);
+
+/* Whether this process has the GPU's primary context, or this thread any other on it. */
+bool kt_device_is_open(int ordinal);
 
 /* Make the GPU's primary context current in this thread, and keep it for the process's life. */
 ktune_status kt_device_activate(int ordinal, ktune_error *err);

@@ -22,6 +22,7 @@
     X(cuDeviceGetAttribute, (int *, CUdevice_attribute, CUdevice))                                 \
     X(cuDeviceTotalMem_v2, (size_t *, CUdevice))                                                   \
     X(cuDevicePrimaryCtxRetain, (CUcontext *, CUdevice))                                           \
+    X(cuDevicePrimaryCtxGetState, (CUdevice, unsigned *, int *))                                   \
     X(cuCtxGetCurrent, (CUcontext *))                                                              \
     X(cuCtxSetCurrent, (CUcontext))                                                                \
     X(cuCtxPushCurrent_v2, (CUcontext))                                                            \

@@ -231,6 +231,8 @@ typedef enum kt_reference_kind {
     KT_REFERENCE_STEPS,   /* `reference` */
     KT_REFERENCE_FILES,   /* each output's `expect` */
     KT_REFERENCE_COMMAND,
+    KT_REFERENCE_GIVEN, /* these two come with the caller's data, and never from a file */
+    KT_REFERENCE_CALLBACK,
 } kt_reference_kind;
 
 typedef struct kt_command_line {
@@ -287,6 +289,7 @@ typedef struct kt_space {
     kt_call_pattern call_pattern; /* no part of the revision: it changes no config's code */
     bool is_call_pattern_named;   /* by the space or by a flag, rather than being the default */
     kt_search_request search;     /* no part of the document, so neither stored nor hashed */
+    const struct kt_caller_data *caller_data; /* likewise; NULL unless a ktune_tuner has some */
 } kt_space;
 
 /*

@@ -65,7 +65,10 @@ const char *kt_outcome_name(kt_outcome outcome)
 
 const char *kt_mark_name(kt_mark mark)
 {
-    return mark == KT_MARK_BUSY ? "busy" : mark == KT_MARK_THROTTLED ? "throttled" : "sanitized";
+    static const char *const names[] = {"busy", "throttled", "sanitized", "own-data",
+                                        "own-reference"};
+    assert(mark > 0 && mark < KT_MARK_END);
+    return names[__builtin_ctz(mark)];
 }
 
 unsigned kt_marks_find(const char *names)

@@ -85,11 +85,19 @@ static inline bool kt_outcome_is_defect(kt_outcome outcome)
 
 /* The conditions of a run. A set of them is their sum. */
 typedef enum kt_mark {
-    KT_MARK_BUSY = 1,      /* another process used the GPU */
-    KT_MARK_THROTTLED = 2, /* power or heat held the GPU's clocks down */
-    KT_MARK_SANITIZED = 4, /* its winners passed compute-sanitizer */
-    KT_MARK_END = 8
+    KT_MARK_BUSY = 1,           /* another process used the GPU */
+    KT_MARK_THROTTLED = 2,      /* power or heat held the GPU's clocks down */
+    KT_MARK_SANITIZED = 4,      /* its winners passed compute-sanitizer */
+    KT_MARK_OWN_DATA = 8,       /* an application gave the inputs */
+    KT_MARK_OWN_REFERENCE = 16, /* an application gave the expected outputs */
+    KT_MARK_END = 32
 } kt_mark;
+
+/* Whether it is a state of the GPU, which makes times less sure. */
+static inline bool kt_mark_is_disturbance(kt_mark mark)
+{
+    return mark == KT_MARK_BUSY || mark == KT_MARK_THROTTLED;
+}
 
 /* Databases and JSON hold these names, so they never change. */
 const char *kt_origin_name(kt_origin origin);

@@ -38,7 +38,7 @@ typedef struct ktune_call ktune_call;   /* the arguments of one call of a refere
 /** Make a tuner with no option set. On failure `*out` is NULL. */
 KTUNE_API ktune_status ktune_tuner_open(ktune_tuner **out, ktune_error *err);
 
-/** Release `tuner`, with its results and its copies of the data. It must not be running. */
+/** Release `tuner` and its results. It must not be running. */
 KTUNE_API void ktune_tuner_close(ktune_tuner *tuner);
 
 /* The space and the options. */
@@ -103,13 +103,13 @@ KTUNE_API ktune_status ktune_tuner_load(ktune_tuner *tuner, ktune_error *err);
  * queued, and the call returns once it is copied to the host. For a scalar, `data` points at a
  * value of the arg's type in host memory, and `stream` is not used.
  *
- * A buffer must be long enough for each problem that is listed. At the other sizes of a range, and
- * in the audit, its contents are cut or repeated. Since integers may be indexes, the audit of
- * integer data only lowers a size, and only to a value above all of those integers.
+ * ktune_tuner_run() checks that a buffer is long enough for each problem that is listed. At the
+ * other sizes of a range, and in the audit, its contents are cut or repeated. Since integers may be
+ * indexes, the audit of integer data only lowers a size, and only to a value above all of them. The
+ * audit also changes the contents of `inout` buffers, which may hold the right outputs already.
  *
- * @return KTUNE_OK; INVALID, with nothing changed, for another `name`, a wrong number of bytes, a
- * stream that is capturing, or a tuner that has run; NO_GPU; CUDA; IO; or an error of
- * ktune_tuner_load().
+ * @return KTUNE_OK; INVALID, with nothing changed, for another `name`, a stream that is capturing,
+ * or a tuner that has run; NO_GPU; CUDA; IO; or an error of ktune_tuner_load().
  */
 KTUNE_API ktune_status ktune_tuner_set_input(ktune_tuner *tuner, const char *name, const void *data,
                                              size_t bytes, ktune_stream stream, ktune_error *err);
@@ -134,8 +134,9 @@ KTUNE_API ktune_status ktune_tuner_set_expected(ktune_tuner *tuner, const char *
  * none, the GPU's primary context is made current. The inputs are ready when it is called. Work
  * that it queues on `stream` need not have finished when it returns, but any other must have.
  *
- * @return KTUNE_OK; UNSUPPORTED for sizes that it is not defined at, which the audit then skips; or
- * any other status, which ends the run with the message that it wrote to `err`.
+ * @return KTUNE_OK; UNSUPPORTED for sizes that it is not defined at, which the audit then skips;
+ * NO_MEMORY, which counts as a GPU too small for the problem; or any other status, which ends the
+ * run with the message that it wrote to `err`.
  */
 typedef ktune_status (*ktune_reference)(void *context, const ktune_call *call, ktune_stream stream,
                                         ktune_error *err);
@@ -162,8 +163,7 @@ KTUNE_API ktune_status ktune_tuner_set_reference(ktune_tuner *tuner, ktune_refer
  */
 KTUNE_API void *ktune_call_arg(const ktune_call *call, const char *name, size_t *count);
 
-/** The type of that arg's elements, as a space spells it: "f32". NULL where that call gives NULL.
- */
+/** That arg's element type, as a space spells it: "f32". NULL for the same names. */
 KTUNE_API const char *ktune_call_type(const ktune_call *call, const char *name);
 
 /** The value of a problem key that is a size; -1 if there is no such key. */
@@ -212,8 +212,8 @@ KTUNE_API double ktune_event_number(const ktune_event *event, ktune_event_field 
 
 /**
  * Tune each problem and range, and store the trials and winners in the database. When it returns,
- * the child processes have ended and their GPU memory is free. What was measured is stored, and can
- * be read with the calls below, whatever the status.
+ * the child processes have ended, and their GPU memory and the copies of the data are free. What
+ * was measured is stored, and can be read with the calls below, whatever the status.
  *
  * The caller should leave the GPU idle meanwhile: its own work there would disturb the times.
  *

@@ -18,6 +18,7 @@ static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static pid_t initialised_in;                   /* a forked child may not use its parent's driver */
 static struct CUctx_st contexts[MAX_CONTEXTS]; /* each device's primary one comes first */
 static size_t context_count = FAKE_MAX_DEVICES;
+static bool is_primary_active[FAKE_MAX_DEVICES];
 static _Thread_local CUcontext stack[MAX_DEPTH];
 static _Thread_local size_t depth;
 
@@ -192,8 +193,18 @@ CUresult cuDevicePrimaryCtxRetain(CUcontext *pctx, CUdevice dev)
     FAKE_ENTER(FAKE_NEEDS_INIT);
     FAKE_REQUIRE(dev >= 0 && dev < fake_gpu.count, CUDA_ERROR_INVALID_DEVICE);
     *pctx = &contexts[dev];
+    is_primary_active[dev] = true;
     fake_gpu.cc = fake_gpu.devices[dev].cc;
     fake_gpu.max_shared = fake_gpu.devices[dev].max_shared;
+    return CUDA_SUCCESS;
+}
+
+CUresult cuDevicePrimaryCtxGetState(CUdevice dev, unsigned *flags, int *active)
+{
+    FAKE_ENTER(FAKE_NEEDS_INIT);
+    FAKE_REQUIRE(dev >= 0 && dev < fake_gpu.count, CUDA_ERROR_INVALID_DEVICE);
+    *flags = 0;
+    *active = is_primary_active[dev];
     return CUDA_SUCCESS;
 }
 

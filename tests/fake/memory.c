@@ -62,7 +62,7 @@ void fake_transfer(fake_run *run, const fake_work *work)
         return;
     const bool is_to_host = work->kind == FAKE_COPY && !find(work->to, work->size);
     const bool is_from_device = work->kind == FAKE_COPY && find(work->from, work->size);
-    if ((is_from_device || is_to_host) && !fake_touch(run, work->from, work->size, 1))
+    if (is_from_device && !fake_touch(run, work->from, work->size, 1))
         return;
     if (!is_to_host && !fake_touch(run, work->to, work->size, 1))
         return;
@@ -146,11 +146,14 @@ static CUresult copy(void *to, const void *from, size_t size, CUstream stream)
                        &(fake_work){.kind = FAKE_COPY, .to = to, .from = from, .size = size});
 }
 
-/* To the device only, from either side. */
+/* From either side to either side: memory outside every allocation is the host's. */
 CUresult cuMemcpyAsync(CUdeviceptr dst, CUdeviceptr src, size_t ByteCount, CUstream hStream)
 {
     FAKE_ENTER(FAKE_NEEDS_CONTEXT);
-    FAKE_TRY(check_range(dst, ByteCount));
+    if (find((const void *)dst, 1))
+        FAKE_TRY(check_range(dst, ByteCount));
+    if (find((const void *)src, 1))
+        FAKE_TRY(check_range(src, ByteCount));
     return copy((void *)dst, (const void *)src, ByteCount, hStream);
 }
 

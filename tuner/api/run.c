@@ -129,6 +129,7 @@ static ktune_status run(ktune_tuner *tuner, ktune_error *err)
                                 tuner->recorded.gpu_name, &tuner->arena, err)
                : open_gpus(tuner, &lock, err));
     KT_TRY(list_renewals(tuner, err));
+    KT_TRY(kt_tuner_use_data(tuner, err));
     kt_tuner_notify(tuner, KTUNE_EVENT_START, NULL);
     const ktune_status status = kt_session_run(session, &tuner->problems, err);
     tuner->has_results = status == KTUNE_OK || has_trials(session);
@@ -147,6 +148,7 @@ ktune_status ktune_tuner_run(ktune_tuner *tuner, ktune_error *err)
     cause.status = run(tuner, &cause);
     tuner->seconds = tuner->loading_s + kt_now() - began;
     kt_session_release(&tuner->session);
+    kt_caller_data_free(&tuner->data);
     if (cause.status != KTUNE_OK && err)
         *err = cause;
     return cause.status;

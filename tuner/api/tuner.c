@@ -19,6 +19,7 @@ void ktune_tuner_close(ktune_tuner *tuner)
     if (!tuner)
         return;
     kt_session_close(&tuner->session);
+    kt_caller_data_free(&tuner->data);
     for (size_t i = 0; i < KT_OUTPUT_COUNT; i++)
         free(tuner->outputs[i]);
     kt_arena_free(&tuner->arena);

@@ -7,6 +7,7 @@
 #include "runtime/table.h"
 #include "tuner/options/recorded.h"
 #include "tuner/options/tuning.h"
+#include "tuner/worker/caller_data.h"
 
 enum { KT_OUTPUT_COUNT = KTUNE_OUTPUT_REPORT + 1 };
 
@@ -15,6 +16,10 @@ struct ktune_tuner {
     kt_memory_files files;
     ktune_listener listener;
     void *listener_context;
+    kt_caller_data data;
+    ktune_reference reference;
+    void *reference_context;
+    uint64_t reference_hash;
 
     /* Set by loading: */
     bool is_loaded;
@@ -49,6 +54,10 @@ static inline ktune_status kt_tuner_check_unused(const ktune_tuner *tuner, ktune
     return tuner->has_run ? kt_fail_at(err, KT_NOWHERE, "the tuner has run already; open another")
                           : KTUNE_OK;
 }
+
+/* data.c. Once the GPUs are open: check the caller's data against the problems, and have the space
+ * use it. */
+ktune_status kt_tuner_use_data(ktune_tuner *tuner, ktune_error *err);
 
 /* events.c */
 

@@ -8,12 +8,15 @@
 
 #include "base/trial/trial.h"
 #include "base/util/clock.h"
+#include "gpu/device.h"
 #include "gpu/driver.h"
 
 #define PERIOD_S 0.2
 
 struct kt_monitor {
     pthread_t thread;
+    int device;
+    bool was_open;   /* by the thread that started it, whose context need not be the primary one */
     char bus_id[32]; /* NVML numbers its GPUs in another order than CUDA does */
     atomic_uint marks;
 
@@ -97,15 +100,16 @@ static bool is_listed(const process_list *list, unsigned pid)
 }
 
 /* Processes are counted, since in a container their ids may be the host's. */
-static bool do_others_compute(const nvml *calls, nvmlDevice_t device)
+static bool do_others_compute(const nvml *calls, nvmlDevice_t device, unsigned own)
 {
     const process_list compute = list_processes(calls->compute_processes, device);
     const process_list clients = list_processes(calls->mps_clients, device);
     unsigned count = compute.count;
     for (unsigned i = 0; i < clients.count; i++)
         count += !is_listed(&compute, clients.items[i].pid);
-    const unsigned expected = clients.count > 0 ? 2 : 1; /* the worker, and any MPS server */
-    return count > expected || clients.count > 1 || compute.is_too_long || clients.is_too_long;
+    const unsigned servers = clients.count > 0; /* of MPS */
+    return count > own + servers || clients.count > own || compute.is_too_long ||
+           clients.is_too_long;
 }
 
 /* A desktop always has the GPU open, so graphics count unless NVML shows them to be near idle. */
@@ -129,13 +133,14 @@ static bool do_others_draw(const nvml *calls, nvmlDevice_t device)
     return false;
 }
 
-static bool is_shared(const nvml *calls, nvmlDevice_t device)
+static bool is_shared(const kt_monitor *monitor, const nvml *calls, nvmlDevice_t device)
 {
+    const unsigned own = monitor->was_open || kt_device_is_open(monitor->device) ? 2 : 1;
     unsigned is_sliced = 0;
     /* Under MIG the lists cover the other slices too, which do not slow this one. */
     if (calls->mig_mode(device, &is_sliced, &(unsigned){0}) == NVML_SUCCESS && is_sliced)
         return false;
-    return do_others_compute(calls, device) || do_others_draw(calls, device);
+    return do_others_compute(calls, device, own) || do_others_draw(calls, device);
 }
 
 static bool sleep_unless_stopped(kt_monitor *monitor)
@@ -153,7 +158,7 @@ static bool sleep_unless_stopped(kt_monitor *monitor)
 static void keep_sampling(kt_monitor *monitor, const nvml *calls, nvmlDevice_t device)
 {
     for (unsigned last = 0; sleep_unless_stopped(monitor);) {
-        const unsigned seen = (is_shared(calls, device) ? KT_MARK_BUSY : 0U) |
+        const unsigned seen = (is_shared(monitor, calls, device) ? KT_MARK_BUSY : 0U) |
                               (is_throttled(calls, device) ? KT_MARK_THROTTLED : 0U);
         monitor->marks |= seen & last;
         last = seen;
@@ -200,6 +205,8 @@ kt_monitor *kt_monitor_start(int device)
     kt_monitor *monitor = calloc(1, sizeof *monitor);
     if (!monitor)
         return NULL;
+    monitor->device = device;
+    monitor->was_open = kt_device_is_open(device);
     snprintf(monitor->bus_id, sizeof monitor->bus_id, "%08X:%02X:%02X.0",
              attribute_of(device, CU_DEVICE_ATTRIBUTE_PCI_DOMAIN_ID),
              attribute_of(device, CU_DEVICE_ATTRIBUTE_PCI_BUS_ID),

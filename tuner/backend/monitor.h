@@ -5,8 +5,9 @@
 typedef struct kt_monitor kt_monitor;
 
 /*
- * Watch the GPU with this CUDA ordinal, on which one process is the tuner's own. Tuning can do
- * without a monitor, so there is no error: one that cannot watch, or is NULL, reports nothing.
+ * Watch the GPU with this CUDA ordinal, on which the tuner has a worker, and perhaps a context of
+ * this process, which is taken to be idle. Tuning can do without a monitor, so there is no error:
+ * one that cannot watch, or is NULL, reports nothing.
  */
 kt_monitor *kt_monitor_start(int device);
 void kt_monitor_stop(kt_monitor *monitor);

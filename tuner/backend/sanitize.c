@@ -1,6 +1,7 @@
 #include "tuner/backend/sanitize.h"
 
 #include "base/space/recipe.h"
+#include "tuner/worker/caller_data.h"
 
 enum { JOBS_PER_CONFIG = 2 };
 
@@ -36,7 +37,7 @@ static bool resize(const sanitizer *s, kt_point *point, size_t key, int64_t divi
     if ((match != KT_KEY_NEAREST && match != KT_KEY_AT_LEAST) || size->integer < 2)
         return false;
     size->integer = size->integer / divisor - less;
-    if (bytes_at(s, &smaller) < 0)
+    if (!kt_caller_data_carries_over(s->space, point, &smaller) || bytes_at(s, &smaller) < 0)
         return false;
     *point = smaller;
     return true;

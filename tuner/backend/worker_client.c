@@ -32,11 +32,8 @@ ktune_status kt_worker_client_start(kt_worker_client *client, ktune_error *err)
     KT_TRY(kt_pool_request(client->pool, &(const kt_build *){0}, kt_support_program(), err));
     KT_TRY(kt_child_start(&client->child, client->control, KT_WORKER_ROLE, client->wrapper, err));
     enter(client, KT_WORKER_STARTING);
-    kt_message message = {.kind = KT_MESSAGE_SETUP};
-    kt_worker_setup setup = {client->device, kt_pool_folder(client->pool), *client->space->document,
-                             client->space->sources, client->space->call_pattern};
-    kt_wire_worker_setup(&message, &setup);
-    return kt_send(client->child.socket, &message, err);
+    return kt_worker_send_setup(client->child.socket, client->space, client->device,
+                                kt_pool_folder(client->pool), err);
 }
 
 /* The driver may take long to let go of a GPU, and the others must not wait for that. */
@@ -86,6 +83,23 @@ static ktune_status supply_code(kt_worker_client *client, kt_message *request, k
     return kt_send(client->child.socket, &reply, err);
 }
 
+static ktune_status supply_outputs(kt_worker_client *client, kt_message *request, ktune_error *err)
+{
+    const kt_callback *reference = &client->space->caller_data->reference;
+    kt_reference_call call = {0};
+    ktune_error cause = {0};
+    kt_wire_reference_call(request, &call);
+    KT_TRY(kt_message_check(request, err));
+    cause.status = kt_shared_memory_receive(&call.memory, client->child.socket, true, &cause);
+    if (cause.status == KTUNE_OK)
+        cause.status = reference->run(reference->context, &call, &cause);
+    kt_shared_memory_free(&call.memory);
+    kt_message reply = {.kind = KT_MESSAGE_OUTPUTS};
+    KT_WIRE(&reply, cause);
+    enter(client, client->state); /* the caller's time is not the worker's */
+    return kt_send(client->child.socket, &reply, err);
+}
+
 static ktune_status take_death(kt_worker_client *client, bool *is_done, kt_measurement *measurement,
                                ktune_error *err)
 {
@@ -114,6 +128,8 @@ static ktune_status take_message(kt_worker_client *client, bool *is_done,
     switch (message.kind) {
     case KT_MESSAGE_NEED_CODE:
         return supply_code(client, &message, err);
+    case KT_MESSAGE_NEED_OUTPUTS:
+        return supply_outputs(client, &message, err);
     case KT_MESSAGE_READY:
         enter(client, KT_WORKER_IDLE);
         return KTUNE_OK;

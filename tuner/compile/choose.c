@@ -18,6 +18,7 @@ typedef struct chooser {
     kt_source_tree *tree;
     kt_gpu gpu;
     kt_pool *pool;
+    const kt_control *control; /* may be NULL */
     kt_representatives samples;
     kt_arena *arena;
     ktune_error *err;
@@ -61,7 +62,8 @@ static ktune_status list_files(const chooser *c)
         kt_strings paths = {0};
         if (i > 0 && batch.programs->family == c->samples.items[0].family)
             continue;
-        const ktune_status status = kt_nvcc_list_files(&paths, &batch, c->arena, c->err);
+        const ktune_status status =
+            kt_nvcc_list_files(&paths, &batch, c->control, c->arena, c->err);
         if (status != KTUNE_ERROR_COMPILE)
             KT_TRY(status);
         has_any |= status == KTUNE_OK;
@@ -265,7 +267,8 @@ static ktune_status choose(chooser *c)
 ktune_status kt_compiler_choose(kt_strings *notes, kt_space *space, const kt_gpu *gpu,
                                 kt_pool *pool, kt_arena *arena, ktune_error *err)
 {
-    chooser c = {space, space->sources.tree, *gpu, pool, .arena = arena, .err = err};
+    chooser c = {space,          space->sources.tree, *gpu, pool, kt_pool_control(pool),
+                 .arena = arena, .err = err};
     if (!c.tree->reason)
         KT_TRY(choose(&c));
     if (c.tree->reason[0] == '\0')
@@ -276,8 +279,9 @@ ktune_status kt_compiler_choose(kt_strings *notes, kt_space *space, const kt_gpu
 ktune_status kt_revision_complete(kt_space *space, const kt_control *control, kt_arena *arena,
                                   ktune_error *err)
 {
-    chooser c = {space, space->sources.tree, kt_gpu_typical(KT_DEFAULT_CC), .arena = arena,
-                 .err = err};
+    chooser c = {
+        space,          space->sources.tree, kt_gpu_typical(KT_DEFAULT_CC), .control = control,
+        .arena = arena, .err = err};
     if (!c.tree || c.tree->request == KT_WANTS_NVRTC ||
         (!c.tree->computes_include && !c.tree->has_system_library) || !has_compiler(KT_NVCC))
         return KTUNE_OK;

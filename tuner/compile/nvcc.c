@@ -30,12 +30,16 @@ static struct {
     ktune_error error;
 } nvcc;
 
+/* For the questions that nvcc answers at once. */
+static const kt_control never_stopped;
+
 typedef struct job {
     kt_nvcc_folder folder;
     const kt_batch *batch;
     kt_options options;
     kt_target target;
-    const char *log; /* of all runs so far */
+    const kt_control *control; /* see kt_process; NULL for compiling, which a child process does */
+    const char *log;           /* of all runs so far */
     void *out;
 } job;
 
@@ -54,7 +58,7 @@ static ktune_status explain_failure(const job *j, ktune_status status)
                        kt_temporary_folder());
     if (strstr(j->log, "signal 9") || strstr(j->log, "Killed"))
         return kt_fail(j->folder.err, KTUNE_ERROR_NO_MEMORY, "nvcc was killed, perhaps for memory");
-    if (!j->batch || j->log[0] == '\0')
+    if (status == KTUNE_ERROR_CANCELLED || !j->batch || j->log[0] == '\0')
         return status;
     return kt_compile_fail(j->log, j->batch->programs->sources, &nvcc.info, j->folder.err);
 }
@@ -72,7 +76,7 @@ static ktune_status run(job *j, const char *const *words)
 
     /* In the pool, the pool's own limit comes first. */
     const kt_process process = {command.items, j->folder.path, j->folder.path,
-                                kt_compile_limit_s() + 1};
+                                kt_compile_limit_s() + 1, j->control};
     const ktune_status status = kt_process_run(&process, j->folder.err);
     char *log;
     if (kt_nvcc_read(&(kt_nvcc_folder){j->folder.path, arena, NULL}, KT_PROCESS_LOG, &log, NULL) ==
@@ -128,7 +132,7 @@ static ktune_status find(ktune_error *err)
     KT_TRY(KT_GOT(nvcc.path = strchr(path, '/') ? kt_path_absolute(&nvcc.arena, path) : path, err));
     nvcc.info =
         (kt_compiler_info){.kind = KT_NVCC, .include_folders = chosen->toolkit.include_folders};
-    job j = {.folder = {.arena = &nvcc.arena, .err = err}};
+    job j = {.folder = {.arena = &nvcc.arena, .err = err}, .control = &never_stopped};
     if (in_scratch_folder(&j, describe) == KTUNE_OK)
         return KTUNE_OK;
     return kt_fail(err, KTUNE_ERROR_NO_COMPILER, "the nvcc from %s, %s, cannot be used: %s",
@@ -169,7 +173,9 @@ ktune_status kt_nvcc_check_host(ktune_error *err)
     const kt_compiler_info *info;
     KT_SCOPED(kt_arena) arena = {0};
     KT_TRY(kt_nvcc_find(&info, err));
-    return in_scratch_folder(&(job){.folder = {.arena = &arena, .err = err}}, preprocess_nothing);
+    return in_scratch_folder(
+        &(job){.folder = {.arena = &arena, .err = err}, .control = &never_stopped},
+        preprocess_nothing);
 }
 
 /* Compiling. */
@@ -256,9 +262,12 @@ static ktune_status list_files(job *j)
     return kt_nvcc_read_dependencies(j->out, &j->folder);
 }
 
-ktune_status kt_nvcc_list_files(kt_strings *out, const kt_batch *batch, kt_arena *arena,
-                                ktune_error *err)
+ktune_status kt_nvcc_list_files(kt_strings *out, const kt_batch *batch, const kt_control *control,
+                                kt_arena *arena, ktune_error *err)
 {
-    job j = {.folder = {.arena = arena, .err = err}, .batch = batch, .out = out};
+    job j = {.folder = {.arena = arena, .err = err},
+             .batch = batch,
+             .control = control ? control : &never_stopped,
+             .out = out};
     return in_scratch_folder(&j, list_files);
 }

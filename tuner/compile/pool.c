@@ -250,6 +250,11 @@ const char *kt_pool_folder(const kt_pool *pool)
     return pool->queue->folder;
 }
 
+const kt_control *kt_pool_control(const kt_pool *pool)
+{
+    return pool->queue->control;
+}
+
 kt_pool_stats kt_pool_get_stats(const kt_pool *pool)
 {
     return pool->stats;

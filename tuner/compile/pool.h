@@ -64,6 +64,7 @@ void kt_pool_drop_queue(kt_pool *pool);
 /* A temporary folder that is removed with the pool; NULL if none could be made. */
 const char *kt_pool_folder(const kt_pool *pool);
 
+const kt_control *kt_pool_control(const kt_pool *pool);
 kt_pool_stats kt_pool_get_stats(const kt_pool *pool);
 
 #endif

@@ -1,5 +1,7 @@
 #include "tuner/engine/audit.h"
 
+#include "tuner/worker/caller_data.h"
+
 enum { SMALL_PRIME = 1009, FARTHEST_TILE = 1 << 16 };
 
 typedef struct auditor {
@@ -47,6 +49,13 @@ static bool breaks_preconditions(const auditor *a, const kt_point *point)
     return false;
 }
 
+/* Outputs that the caller gave are right only for the caller's inputs. */
+static bool lacks_data(const auditor *a, const kt_job *job)
+{
+    return !kt_caller_data_carries_over(a->space, a->audit->point, &job->point) ||
+           (a->space->reference_kind == KT_REFERENCE_GIVEN && job->inputs.test_case > 0);
+}
+
 static bool is_ruled_out(auditor *a, const kt_job *job)
 {
     const kt_space *space = a->space;
@@ -55,7 +64,7 @@ static bool is_ruled_out(auditor *a, const kt_job *job)
     if (!applies)
         kt_formula_truth(&applies, &space->cases[job->inputs.test_case - 1].when, job->point.slots,
                          true, NULL);
-    return !applies || breaks_preconditions(a, &job->point) ||
+    return !applies || lacks_data(a, job) || breaks_preconditions(a, &job->point) ||
            kt_point_broken_rule(&job->point, space) ||
            !can_launch(a, &recipe, &space->launch, &job->point) ||
            !can_launch(a, &recipe, space->reference.count > 0 ? &space->reference : &space->launch,
@@ -104,6 +113,8 @@ static ktune_status check(auditor *a, const kt_point *point, kt_input_variant in
     kt_job job = {.point = *point, .inputs = inputs, .kind = KT_JOB_VERIFY};
     kt_measurement measurement = {0};
     job.inputs.alignment = a->audit->assumed.alignment;
+    job.inputs.changes_inouts =
+        kt_caller_data_has_inouts(a->space) && a->space->reference_kind != KT_REFERENCE_GIVEN;
     choose_baseline(a, &job);
     if (a->out->outcome != KT_OUTCOME_OK || is_ruled_out(a, &job))
         return KTUNE_OK;

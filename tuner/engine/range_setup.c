@@ -39,7 +39,7 @@ static bool may_fill_gaps(const kt_run *run)
         has_axis |= space->keys[key].match == KT_KEY_NEAREST;
     return has_axis && run->backend->verifies && !kt_run_is_shard(run) &&
            !run->session->options.leaves_gaps && space->data_file_count == 0 &&
-           space->reference_kind != KT_REFERENCE_COMMAND;
+           !space->caller_data && space->reference_kind != KT_REFERENCE_COMMAND;
 }
 
 static kt_range_task *first_alike(const kt_run *run, const kt_point *point)
@@ -91,7 +91,7 @@ static ktune_status take_winner(void *context, const kt_winner_row *row)
     kt_choice config[KT_MAX_PARAMS];
     kt_point point;
     if (row->origin != KT_MEASURED || row->is_provisional ||
-        row->verify_hash != r->run->row.verify_hash ||
+        row->verify_hash != r->run->backend->verify_hash ||
         !kt_config_parse(config, r->space, row->config) ||
         kt_point_set_stored(&point, r->space, row->problem, NULL, &scratch, NULL) != KTUNE_OK)
         return KTUNE_OK;

@@ -26,7 +26,7 @@ static uint64_t hash_inputs(const kt_range_tuning *r, bool had_budget)
             winners += kt_hash_bytes(kt_sizes_hash(&listed->sizes), listed->winner,
                                      r->space->param_count * sizeof(kt_choice));
     }
-    return kt_hash_number(kt_hash_number(r->space->domain_hash, winners), had_budget);
+    return kt_hash_number(kt_hash_number(kt_run_settled_hash(r->run), winners), had_budget);
 }
 
 static bool has_budget(const kt_session_options *options)

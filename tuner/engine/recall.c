@@ -21,19 +21,20 @@ static bool has_complete_search(const kt_task *task, const kt_run *run)
 {
     return task->winner.exists && !run->session->options.retunes && !kt_run_is_shard(run) &&
            task->winner.row.call_pattern == run->row.call_pattern &&
-           task->winner.row.settled_hash == run->session->space->domain_hash;
+           task->winner.row.settled_hash == kt_run_settled_hash(run);
 }
 
 bool kt_task_was_settled(const kt_task *task, const kt_run *run)
 {
-    return has_complete_search(task, run) && task->winner.row.verify_hash == run->row.verify_hash;
+    return has_complete_search(task, run) &&
+           task->winner.row.verify_hash == run->backend->verify_hash;
 }
 
 /* For a winner that was not measured here, the hash covers the times themselves. */
 bool kt_task_has_new_checks(const kt_task *task, const kt_run *run)
 {
     return has_complete_search(task, run) && task->winner.row.origin == KT_MEASURED &&
-           task->winner.row.verify_hash != run->row.verify_hash;
+           task->winner.row.verify_hash != run->backend->verify_hash;
 }
 
 /* Where the old trials still count, a search costs little, and tries their failures again. */
@@ -144,7 +145,7 @@ static ktune_status recall_task(recaller *r, const kt_space_row *revisions, size
             KT_TRY(kt_db_each_winner(run->db, &filter, take_winner, r, r->err));
     }
     kt_series series = {run->row.space,       run->row.gpu,
-                        run->row.origin,      task->winner.row.verify_hash,
+                        run->row.origin,      task->winner.row.series_hash,
                         .problem = task->key, .call_pattern = run->row.call_pattern};
     if (kt_task_has_new_checks(task, run))
         KT_TRY(kt_db_each_trial(run->db, &series, take_wrong_result, r, r->err));

@@ -48,7 +48,7 @@ ktune_status kt_run_update_marks(kt_run *run, ktune_error *err)
             continue;
         run->marks |= mark;
         KT_TRY(kt_db_writer_add_mark(run->writer, mark, err));
-        if (mark != KT_MARK_SANITIZED)
+        if (kt_mark_is_disturbance(mark))
             kt_run_warn(run,
                         "%s, so times may be off. The run is marked '%s'; --retune measures again.",
                         mark == KT_MARK_BUSY ? "another process is using the GPU"
@@ -102,7 +102,7 @@ static uint64_t hash_sweep(const kt_run *run)
     const uint64_t numbers[] = {problems,
                                 space->revision,
                                 space->domain_hash,
-                                backend->verify_hash,
+                                kt_hash_caller_data(backend->verify_hash, space),
                                 backend->origin,
                                 run->session->options.shard.count,
                                 (uint64_t)backend->gpu.traits[KT_GPU_CC],
@@ -117,7 +117,7 @@ static ktune_status make_row(kt_run *run, ktune_error *err)
     const kt_session_options *options = &run->session->options;
     kt_run_row *row = &run->row;
     *row = (kt_run_row){.origin = backend->origin,
-                        .verify_hash = backend->verify_hash,
+                        .verify_hash = kt_hash_caller_data(backend->verify_hash, backend->space),
                         .call_pattern = backend->call_pattern,
                         .driver_version = backend->driver_version,
                         .compiler = backend->compiler,
@@ -146,6 +146,7 @@ static ktune_status recall(kt_run *run, kt_live_run *live, ktune_error *err)
 ktune_status kt_run_begin(kt_run *run, bool recalls, ktune_error *err)
 {
     const kt_session_options *options = &run->session->options;
+    run->backend->marks |= kt_caller_data_marks(run->session->space);
     KT_TRY(kt_db_open_to_write(&run->db, options->db_path, err));
     KT_TRY(make_row(run, err));
     kt_live_run live = {run->row, run->backend->space, options->space_path,

@@ -4,6 +4,7 @@
 
 #include "tuner/engine/db_writer.h"
 #include "tuner/engine/session.h"
+#include "tuner/worker/caller_data.h"
 
 /* Set the first group, and leave the rest zero. */
 typedef struct kt_run {
@@ -53,6 +54,12 @@ static inline kt_task *kt_run_task(const kt_run *run, size_t index)
 static inline bool kt_run_is_shard(const kt_run *run)
 {
     return run->session->options.shard.count > 0;
+}
+
+/* What a search that has run to its own end was of: the space's domain, on this data. */
+static inline uint64_t kt_run_settled_hash(const kt_run *run)
+{
+    return kt_hash_caller_data(run->session->space->domain_hash, run->session->space);
 }
 
 /* Whether its searches learn from results, and so from priors. */

@@ -72,7 +72,8 @@ static ktune_status store_winner(kt_tuning *t, const kt_selection *selection, si
                          .default_us = selection->default_us,
                          .verify_hash = t->backend->verify_hash,
                          .trial_count = (int64_t)trial_count,
-                         .settled_hash = is_settled && !is_provisional ? t->space->domain_hash : 0,
+                         .settled_hash =
+                             is_settled && !is_provisional ? kt_run_settled_hash(t->run) : 0,
                          .bits_vary = selection->bits_vary,
                          .is_provisional = is_provisional,
                          .call_pattern = t->backend->call_pattern,

@@ -6,7 +6,6 @@
 #include <pthread.h>
 #include <sched.h>
 #include <signal.h>
-#include <spawn.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/prctl.h>
@@ -16,49 +15,42 @@
 
 #include "base/util/clock.h"
 #include "base/util/file.h"
+#include "gpu/toolchain.h"
+#include "tuner/process/spawn.h"
 
-static int spawn(pid_t *pid, const char *program, const char *const *arguments, int socket,
-                 int output)
+/* A child would not find by itself an NVRTC that was chosen because this process had loaded it. */
+static ktune_status name_loaded_nvrtc(const char **out, kt_arena *arena, ktune_error *err)
 {
-    posix_spawn_file_actions_t actions;
-    posix_spawn_file_actions_init(&actions);
-    posix_spawn_file_actions_adddup2(&actions, socket, STDIN_FILENO);
-    /* A kernel's printf must not end up among the results. */
-    posix_spawn_file_actions_adddup2(&actions, output, STDOUT_FILENO);
-    posix_spawn_file_actions_adddup2(&actions, output, STDERR_FILENO);
-
-    /* Ctrl-C or a hang-up goes to the whole process group, but only the parent may act on it. */
-    sigset_t blocked;
-    sigemptyset(&blocked);
-    sigaddset(&blocked, SIGINT);
-    sigaddset(&blocked, SIGTERM);
-    sigaddset(&blocked, SIGHUP);
-    posix_spawnattr_t attributes;
-    posix_spawnattr_init(&attributes);
-    posix_spawnattr_setsigmask(&attributes, &blocked);
-    posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSIGMASK);
-
-    const int failure =
-        posix_spawn(pid, program, &actions, &attributes, (char *const *)arguments, environ);
-    posix_spawnattr_destroy(&attributes);
-    posix_spawn_file_actions_destroy(&actions);
-    return failure;
+    const kt_toolchain *toolchain;
+    KT_TRY(kt_toolchain_find(&toolchain, err));
+    const kt_installation *chosen = toolchain->chosen[KT_NVRTC];
+    if (!chosen || !chosen->is_loaded)
+        return KTUNE_OK;
+    return KT_GOT(
+        *out = kt_arena_printf(arena, "KTUNE_NVRTC=%s", chosen->toolkit.compilers[KT_NVRTC].path),
+        err);
 }
 
+/* All that the child prints goes to `output`: a kernel's printf must not end up among the results.
+ */
 static ktune_status start(kt_child *out, const char *program, const char *const *arguments,
                           int output, ktune_error *err)
 {
+    KT_SCOPED(kt_arena) arena = {0};
+    kt_spawn spawn = {program, arguments, .output = output};
     int ends[2];
+    KT_TRY(name_loaded_nvrtc(&spawn.variable, &arena, err));
     if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) != 0)
         return kt_fail(err, KTUNE_ERROR_IO, "cannot start %s: %s", program, strerror(errno));
-    const int failure = spawn(&out->pid, program, arguments, ends[1], output);
-    close(ends[1]);
+    spawn.input = ends[1];
     out->socket = ends[0];
-    if (failure == 0)
-        return KTUNE_OK;
-    close(ends[0]);
-    *out = (kt_child){0};
-    return kt_fail(err, KTUNE_ERROR_IO, "cannot start %s: %s", program, strerror(failure));
+    const ktune_status status = kt_spawn_start(&out->pid, &spawn, err);
+    close(ends[1]);
+    if (status != KTUNE_OK) {
+        close(ends[0]);
+        *out = (kt_child){0};
+    }
+    return status;
 }
 
 ktune_status kt_child_start(kt_child *out, const kt_control *control, const char *role,

@@ -16,6 +16,7 @@
 
 #include "base/util/clock.h"
 #include "base/util/file.h"
+#include "tuner/process/spawn.h"
 
 #define SCRATCH_PREFIX "ktune-"
 #define HELD_MARK ".ktune-held"
@@ -68,15 +69,46 @@ static _Noreturn void become_supervisor(const kt_process *process, int log, pid_
     _exit(EXIT_FAILURE);
 }
 
-/* False if its time was up. */
-static bool await(int *status, pid_t supervisor, double limit_s)
+static ktune_status start_supervised(pid_t *out, const kt_process *process, int log,
+                                     ktune_error *err)
 {
-    for (const double deadline = kt_now() + limit_s; kt_now() < deadline; usleep(POLL_US))
-        if (waitpid(supervisor, status, WNOHANG) == supervisor)
-            return true;
-    kill(supervisor, SIGTERM);
-    waitpid(supervisor, status, 0);
-    return false;
+    const pid_t parent = getpid();
+    if ((*out = fork()) == 0)
+        become_supervisor(process, log, parent);
+    return *out > 0 ? KTUNE_OK
+                    : kt_fail(err, KTUNE_ERROR_IO, "cannot start %s: %s", process->words[0],
+                              strerror(errno));
+}
+
+/* The shell changes the folder, which posix_spawn() can do only from glibc 2.29 on. */
+static ktune_status start_directly(pid_t *out, const kt_process *process, int log, ktune_error *err)
+{
+    KT_SCOPED(kt_arena) arena = {0};
+    size_t count = 0;
+    while (process->words[count])
+        count++;
+    const char *const shell[] = {"sh", "-c", "cd \"$0\" && exec \"$@\"", process->folder};
+    const char **words;
+    KT_TRY(KT_NEW(words, KT_COUNT(shell) + count + 1, &arena, err));
+    memcpy(words, shell, sizeof shell);
+    memcpy(words + KT_COUNT(shell), process->words, count * sizeof *words);
+    return kt_spawn_start(
+        out, &(kt_spawn){"/bin/sh", words, .input = -1, .output = log, .leads_group = true}, err);
+}
+
+static ktune_status await(int *status, pid_t pid, const kt_process *process, ktune_error *err)
+{
+    const kt_control *control = process->control;
+    for (const double deadline = kt_now() + process->limit_s;
+         kt_now() < deadline && !(control && control->is_stopped); usleep(POLL_US))
+        if (waitpid(pid, status, WNOHANG) != 0)
+            return KTUNE_OK;
+    kill(control ? -pid : pid, control ? SIGKILL : SIGTERM);
+    TEMP_FAILURE_RETRY(waitpid(pid, status, 0));
+    if (control)
+        KT_TRY(kt_control_check(control, err));
+    return kt_fail(err, KTUNE_ERROR_IO, "%s ran for over its 'timeout' of %g s", process->words[0],
+                   process->limit_s);
 }
 
 /* The end, since that is where a traceback names its cause. */
@@ -96,16 +128,11 @@ static void quote_log(int log, ktune_error *err)
 static ktune_status run_with_log(const kt_process *process, int log, ktune_error *err)
 {
     const char *program = process->words[0];
-    const pid_t parent = getpid();
-    const pid_t pid = fork();
+    pid_t pid;
     int status = 0;
-    if (pid < 0)
-        return kt_fail(err, KTUNE_ERROR_IO, "cannot start %s: %s", program, strerror(errno));
-    if (pid == 0)
-        become_supervisor(process, log, parent);
-    if (!await(&status, pid, process->limit_s))
-        return kt_fail(err, KTUNE_ERROR_IO, "%s ran for over its 'timeout' of %g s", program,
-                       process->limit_s);
+    KT_TRY(process->control ? start_directly(&pid, process, log, err)
+                            : start_supervised(&pid, process, log, err));
+    KT_TRY(await(&status, pid, process, err));
     const int signal = WIFSIGNALED(status) ? WTERMSIG(status) : WEXITSTATUS(status) - SIGNALLED;
     if (signal > 0 && signal < NSIG)
         return kt_fail(err, KTUNE_ERROR_IO, "%s was ended (%s)", program, strsignal(signal));

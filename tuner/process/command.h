@@ -3,6 +3,7 @@
 #define KT_TUNER_PROCESS_COMMAND_H
 
 #include "base/util/arena.h"
+#include "tuner/process/control.h"
 
 /* The file in the scratch folder that gets all that the program prints. */
 #define KT_PROCESS_LOG "log"
@@ -12,11 +13,13 @@ typedef struct kt_process {
     const char *folder;         /* where it runs */
     const char *scratch_folder; /* has its files, and gets its log */
     double limit_s;
+    const kt_control *control; /* in a session's own process, which must not fork; else NULL */
 } kt_process;
 
 /*
- * Run it to its end. If its time is up or this process dies, it is killed with all that it started,
- * and the scratch folder is removed. Unless it exits with 0, the error quotes the end of its log.
+ * Run it to its end. If its time is up, it is killed with all that it started. With a `control`, so
+ * it is at a stop request. Without one, so it is if this process dies, and the scratch folder is
+ * then removed. Unless it exits with 0, the error quotes the end of its log.
  */
 ktune_status kt_process_run(const kt_process *process, ktune_error *err);
 

@@ -185,9 +185,11 @@ static ktune_status add_cautions(kt_analysis *analysis, ktune_error *err)
          "PROVISIONAL: the winner is a shard's, and has not met the other shards' leaders."},
         {winner->is_stale, "STALE: the space's files have changed since this was stored."},
         {subject->winner && winner->row.origin == KT_MEASURED &&
-             analysis->space.reference_kind == KT_REFERENCE_DEFAULT,
+             analysis->space.reference_kind == KT_REFERENCE_DEFAULT &&
+             !(winner->row.run_marks & KT_MARK_OWN_REFERENCE),
          winner->row.default_us > 0 ? "Its results were checked against the default config only."
                                     : "Its results were checked against another config only."},
+        {winner->row.run_marks & KT_MARK_OWN_DATA, "It was tuned on an application's own data."},
         {analysis->space.is_cache_warm, "It was timed with a warm cache."},
         {winner->row.call_pattern == KT_AFTER_KERNEL,
          "Each call was timed after an ordinary kernel."},

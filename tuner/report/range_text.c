@@ -59,7 +59,7 @@ static void add_heading(const writer *w)
     for (kt_mark mark = 1; mark < KT_MARK_END; mark *= 2)
         if (row->run_marks & mark)
             kt_text_printf(w->out, ", %s%s", kt_mark_name(mark),
-                           mark == KT_MARK_SANITIZED ? "" : " GPU");
+                           kt_mark_is_disturbance(mark) ? " GPU" : "");
     if (row->loss.sizes > 0)
         kt_text_printf(w->out,
                        "\nLoss at %" PRId64 " held-out sizes: %.1f%% on average, %.1f%% at worst",

@@ -57,7 +57,7 @@ static int distance(const kt_series *series, const kt_winner_row *winner)
 {
     if (!winner || series->origin != winner->origin)
         return 2 + (int)series->origin;
-    return series->verify_hash != winner->verify_hash ||
+    return series->verify_hash != winner->series_hash ||
            series->call_pattern != winner->call_pattern;
 }
 

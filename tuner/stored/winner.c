@@ -60,7 +60,8 @@ const char *kt_winner_checked_against(const kt_winner *winner)
     if (winner->row.origin == KT_REPLAYED || winner->row.first_origin == KT_IMPORTED ||
         winner->row.time_us == 0 || kt_space_is_bare(winner->space))
         return NULL;
-    if (winner->space->reference_kind != KT_REFERENCE_DEFAULT)
+    if (winner->space->reference_kind != KT_REFERENCE_DEFAULT ||
+        winner->row.run_marks & KT_MARK_OWN_REFERENCE)
         return "reference";
     /* A tuned winner lacks the default's time if that failed, and another config then stood in. */
     return winner->row.default_us > 0 || winner->row.trial_count == 0 ? "default" : "config";

@@ -87,7 +87,7 @@ static const char *repeat_command(const kt_session *session, const example *e, k
     const kt_failure *failure = &e->result->failure;
     kt_text command = {0};
     if (!backend->verifies || e->result->outcome == KT_OUTCOME_NO_MEMORY ||
-        !session->options.space_path)
+        !session->options.space_path || space->caller_data)
         return NULL;
     if (failure->cause == KT_CAUSE_COMPILE_LIMIT)
         kt_text_printf(&command, "KTUNE_COMPILE_TIMEOUT=%g ", failure->limit_s);

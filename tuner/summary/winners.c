@@ -41,7 +41,7 @@ static const char *list_marks(const kt_winner *w, kt_arena *arena)
     add_mark(&marks, w->row.bits_vary, "bits vary", "");
     for (kt_mark mark = 1; mark < KT_MARK_END; mark *= 2)
         add_mark(&marks, w->row.run_marks & mark, kt_mark_name(mark),
-                 mark == KT_MARK_SANITIZED ? "" : " GPU");
+                 kt_mark_is_disturbance(mark) ? " GPU" : "");
     add_mark(&marks, w->other_driver, "tuned with driver ",
              kt_version_format(w->other_driver).text);
     add_mark(&marks, w->other_compiler,

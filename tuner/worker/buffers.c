@@ -1,7 +1,10 @@
 #include "tuner/worker/buffers.h"
 
+#include <string.h>
+
 #include "base/util/hash.h"
 #include "tuner/space/data.h"
+#include "tuner/worker/caller_data.h"
 #include "tuner/worker/fill.h"
 
 ktune_status kt_buffers_open(kt_buffers *out, const kt_space *space, const kt_gpu *gpu,
@@ -63,6 +66,15 @@ ktune_status kt_buffers_prepare(kt_buffers *buffers, kt_runnable *out, const kt_
     return kt_modules_resolve(&buffers->modules, out, err);
 }
 
+kt_bits kt_buffers_scalar(const kt_buffers *buffers, const kt_operand *operand)
+{
+    const kt_shared_memory *given = kt_caller_input(buffers->space, operand->arg);
+    kt_bits value = given ? 0 : operand->scalar;
+    if (given)
+        memcpy(&value, given->bytes, given->size);
+    return value;
+}
+
 ktune_status kt_buffers_call(const kt_buffers *buffers, const kt_runnable *runnable, unsigned copy,
                              ktune_error *err)
 {
@@ -73,7 +85,7 @@ ktune_status kt_buffers_call(const kt_buffers *buffers, const kt_runnable *runna
         const kt_operand *operand = &recipe->operands[arg];
         const kt_device_array *array = &buffers->items[arg].array;
         if (operand->arg->role == KT_ROLE_SCALAR)
-            values[arg] = operand->scalar;
+            values[arg] = kt_buffers_scalar(buffers, operand);
         else
             values[arg] =
                 operand->is_present ? array->address + copy % array->copies * array->stride : 0;
@@ -81,12 +93,15 @@ ktune_status kt_buffers_call(const kt_buffers *buffers, const kt_runnable *runna
     return kt_recipe_launch(recipe, runnable->kernels, values, buffers->support.stream, err);
 }
 
-/* How a buffer is to be filled: by the tuner's kernel, by one of the space's, or from a file. */
+/* How a buffer is to be filled: by the tuner's kernel, by one of the space's, from a file, or from
+ * the caller's data. */
 typedef struct filling {
     kt_fill_job job;
     bool is_by_kernel;
     kt_runnable kernel;
     const kt_data_file *file;
+    const char *given;
+    size_t given_bytes;
     uint64_t signature;
 } filling;
 
@@ -111,6 +126,24 @@ static ktune_status plan_kernel_fill(kt_buffers *buffers, filling *out, const kt
     return KTUNE_OK;
 }
 
+/*
+ * False if the caller's data does not apply. To change an `inout`, floats get the space's fill.
+ * Integers may be indexes, so they keep their values and move by one element instead.
+ */
+static bool plan_given_fill(const kt_buffers *buffers, filling *out, const kt_operand *operand)
+{
+    const kt_shared_memory *given = kt_caller_input(buffers->space, operand->arg);
+    const bool is_changed = buffers->inputs.changes_inouts && operand->arg->role == KT_ROLE_INOUT;
+    const size_t element = kt_type_size(operand->type);
+    if (!given || given->size == 0 || (is_changed && kt_type_is_float(operand->type)))
+        return false;
+    const size_t skipped = is_changed && given->size > element ? element : 0;
+    out->given = given->bytes + skipped;
+    out->given_bytes = given->size - skipped;
+    out->signature = kt_hash_number(0, (uintptr_t)out->given);
+    return true;
+}
+
 static ktune_status plan_fill(kt_buffers *buffers, filling *out, const kt_operand *operand,
                               const kt_point *point, ktune_error *err)
 {
@@ -118,6 +151,8 @@ static ktune_status plan_fill(kt_buffers *buffers, filling *out, const kt_operan
     const kt_case *test = kt_buffers_case(buffers);
     const kt_fill *fill = test && test->fills[arg] ? test->fills[arg] : &operand->arg->fill;
     out->job = kt_fill_job_poison(operand->type);
+    if (fill == &operand->arg->fill && plan_given_fill(buffers, out, operand))
+        return KTUNE_OK;
     if (fill->kind == KT_FILL_KERNEL)
         return plan_kernel_fill(buffers, out, fill, arg, point, err);
     if (fill->kind == KT_FILL_FILE) {
@@ -170,6 +205,22 @@ static ktune_status upload_file(kt_buffers *buffers, const kt_buffer *buffer,
                             buffer->operand.bytes, err);
 }
 
+/* The elements are cut to the buffer's length, or repeated until it is full. */
+static ktune_status upload_given(kt_buffers *buffers, const kt_buffer *buffer, const filling *how,
+                                 ktune_error *err)
+{
+    const CUdeviceptr start = buffer->array.address;
+    const size_t bytes = buffer->operand.bytes;
+    size_t filled = how->given_bytes < bytes ? how->given_bytes : bytes;
+    KT_TRY(kt_support_write(&buffers->support, start, how->given, filled, err));
+    for (size_t more; filled < bytes; filled += more) {
+        more = filled < bytes - filled ? filled : bytes - filled;
+        KT_TRY(KT_CUDA(err, cuMemcpyDtoDAsync_v2, start + filled, start, more,
+                       buffers->support.stream));
+    }
+    return KTUNE_OK;
+}
+
 static ktune_status take_checksum(kt_buffers *buffers, kt_buffer *buffer, ktune_error *err)
 {
     const kt_support *support = &buffers->support;
@@ -189,6 +240,8 @@ static ktune_status fill_buffer(kt_buffers *buffers, kt_buffer *buffer, const fi
         kt_support_fill(&buffers->support, kt_device_array_first(buffer->array, 1), how->job, err));
     if (how->file)
         KT_TRY(upload_file(buffers, buffer, how->file, err));
+    if (how->given)
+        KT_TRY(upload_given(buffers, buffer, how, err));
     if (how->is_by_kernel)
         KT_TRY(kt_buffers_call(buffers, &how->kernel, 0, err));
     if (buffer->operand.arg->role == KT_ROLE_INOUT)

@@ -58,6 +58,9 @@ ktune_status kt_buffers_add(kt_buffers *buffers, const kt_arg *arg, const kt_poi
 /* Poison outputs and scratch, restore `inout` data and zero the state, in the first `copies`. */
 ktune_status kt_buffers_reset(kt_buffers *buffers, unsigned copies, ktune_error *err);
 
+/* A scalar's value: the caller's, if it gave one. */
+kt_bits kt_buffers_scalar(const kt_buffers *buffers, const kt_operand *operand);
+
 /* Queue one call, on this copy of the buffers. */
 ktune_status kt_buffers_call(const kt_buffers *buffers, const kt_runnable *runnable, unsigned copy,
                              ktune_error *err);

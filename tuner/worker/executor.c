@@ -107,7 +107,7 @@ static ktune_status classify_failure(kt_executor *executor, ktune_status status,
 static uint64_t inputs_signature(kt_buffers *buffers, const kt_job *job)
 {
     const char *problem = kt_problem_key(&job->point, buffers->space, &buffers->arena);
-    return problem ? kt_hash_string(job->inputs.test_case + 1, problem) : 0;
+    return problem ? kt_hash_string(kt_input_variant_contents(&job->inputs) + 1, problem) : 0;
 }
 
 static ktune_status check_reference_takes(const kt_space *space, const kt_recipe *reference,
@@ -143,8 +143,8 @@ static ktune_status run_reference(kt_executor *executor, const kt_job *job,
     kt_buffers *buffers = &executor->buffers;
     const kt_space *space = buffers->space;
     kt_runnable reference;
-    if (space->reference_kind == KT_REFERENCE_FILES ||
-        space->reference_kind == KT_REFERENCE_COMMAND)
+    if (space->reference_kind != KT_REFERENCE_DEFAULT &&
+        space->reference_kind != KT_REFERENCE_STEPS)
         return kt_host_reference_run(buffers, &job->baseline, executor->cache_folder, err);
     KT_TRY(kt_buffers_prepare(buffers, &reference,
                               space->reference.count > 0 ? &space->reference : &space->launch,
@@ -167,6 +167,9 @@ static ktune_status find_expected(kt_executor *executor, const kt_job *job,
         return KTUNE_OK;
     executor->expected_signature = 0;
     const ktune_status status = run_reference(executor, job, measurement, &cause);
+    measurement->is_skipped = status == KTUNE_ERROR_UNSUPPORTED && job->kind == KT_JOB_VERIFY;
+    if (measurement->is_skipped)
+        return KTUNE_OK;
     if (classify_failure(executor, status, measurement, &cause, err) == KTUNE_ERROR_INVALID)
         return KTUNE_ERROR_INVALID;
     if (measurement->result.outcome == KT_OUTCOME_NO_MEMORY)
@@ -375,6 +378,8 @@ ktune_status kt_executor_run(kt_executor *executor, const kt_job *job, kt_measur
                              ktune_error *err)
 {
     ktune_error cause;
+    if (measurement->is_skipped)
+        return KTUNE_OK;
     return classify_failure(executor, do_job(executor, job, measurement, &cause), measurement,
                             &cause, err);
 }

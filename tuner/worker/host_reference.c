@@ -1,11 +1,13 @@
 #include "tuner/worker/host_reference.h"
 
 #include <stdio.h>
+#include <string.h>
 
 #include "base/util/file.h"
 #include "base/util/hash.h"
 #include "tuner/process/command.h"
 #include "tuner/space/data.h"
+#include "tuner/worker/caller_data.h"
 
 typedef struct host_reference {
     kt_buffers *buffers;
@@ -111,29 +113,48 @@ static ktune_status take_all(host_reference *a, ktune_status (*take)(host_refere
     return KTUNE_OK;
 }
 
-/* The command gets every scalar and input, even one that the default config does without. */
+/*
+ * A reference gets every scalar and input, even one that the default config does without. For any
+ * other arg, `*out` is not present.
+ */
+static ktune_status find_input(host_reference *a, kt_operand *out, const kt_arg *arg)
+{
+    *out = (kt_operand){0};
+    if (arg->role != KT_ROLE_SCALAR && !kt_arg_is_input(arg))
+        return KTUNE_OK;
+    KT_TRY(kt_operand_make(out, a->space, arg, a->point, &a->arena, a->err));
+    if (arg->role != KT_ROLE_SCALAR)
+        return kt_buffers_add(a->buffers, arg, a->point, a->err);
+    out->count = 1;
+    out->bytes = kt_type_size(out->type);
+    return KTUNE_OK;
+}
+
+static ktune_status read_input(host_reference *a, char *elements, const kt_operand *input)
+{
+    const kt_buffer *buffer = &a->buffers->items[input->arg - a->space->args];
+    const kt_role role = input->arg->role;
+    if (role == KT_ROLE_SCALAR)
+        memcpy(elements, &(kt_bits){kt_buffers_scalar(a->buffers, input)}, input->bytes);
+    if (role == KT_ROLE_SCALAR || input->bytes == 0)
+        return KTUNE_OK;
+    return kt_support_read(&a->buffers->support, elements,
+                           role == KT_ROLE_IN ? buffer->array.address : buffer->original.address,
+                           input->bytes, a->err);
+}
+
 static ktune_status write_input(host_reference *a, const kt_arg *arg)
 {
     const char *path = kt_arena_printf(&a->arena, "%s/%s.npy", a->folder, arg->name);
-    const kt_buffer *buffer = &a->buffers->items[arg - a->space->args];
-    kt_operand operand;
+    kt_operand input;
     char *elements;
     KT_TRY(KT_GOT(path, a->err));
-    if (arg->role != KT_ROLE_SCALAR && arg->role != KT_ROLE_IN && arg->role != KT_ROLE_INOUT)
+    KT_TRY(find_input(a, &input, arg));
+    if (!input.is_present)
         return KTUNE_OK;
-    KT_TRY(kt_operand_make(&operand, a->space, arg, a->point, &a->arena, a->err));
-    if (arg->role == KT_ROLE_SCALAR)
-        return kt_npy_write(path, operand.type, &operand.scalar, 1, a->err);
-    if (!operand.is_present)
-        return KTUNE_OK;
-    KT_TRY(kt_buffers_add(a->buffers, arg, a->point, a->err));
-    KT_TRY(KT_NEW(elements, operand.bytes + 1, &a->arena, a->err));
-    if (operand.bytes > 0)
-        KT_TRY(kt_support_read(&a->buffers->support, elements,
-                               arg->role == KT_ROLE_IN ? buffer->array.address
-                                                       : buffer->original.address,
-                               operand.bytes, a->err));
-    return kt_npy_write(path, operand.type, elements, operand.count, a->err);
+    KT_TRY(KT_NEW(elements, input.bytes + 1, &a->arena, a->err));
+    KT_TRY(read_input(a, elements, &input));
+    return kt_npy_write(path, input.type, elements, input.count, a->err);
 }
 
 static ktune_status run_command(host_reference *a)
@@ -145,7 +166,7 @@ static ktune_status run_command(host_reference *a)
         KT_TRY(kt_template_expand(&words[i], &command->words[i], a->point, &a->arena, a->err));
     words[command->count] = a->folder;
     const kt_process process = {words, kt_data_path(a->space, ".", &a->arena), a->folder,
-                                command->limit_s};
+                                .limit_s = command->limit_s};
     KT_TRY(KT_GOT(process.folder, a->err));
     return kt_process_run(&process, a->err);
 }
@@ -161,21 +182,86 @@ static ktune_status run_and_read(host_reference *a)
     return take_all(a, take_from_folder);
 }
 
-static ktune_status find_expected(host_reference *a)
+static ktune_status take_from_command(host_reference *a)
 {
     const kt_space *space = a->space;
-    KT_TRY(set_buffers(a));
-    if (space->reference_kind == KT_REFERENCE_FILES)
-        return take_all(a, take_from_file);
     const char *problem = kt_problem_key(a->point, space, &a->arena);
     KT_TRY(KT_GOT(problem, a->err));
     a->input_hash =
-        kt_hash_bytes(kt_hash_string(a->buffers->inputs.test_case, problem),
+        kt_hash_bytes(kt_hash_string(kt_input_variant_contents(&a->buffers->inputs), problem),
                       (uint64_t[]){space->revision, space->verify_hash}, 2 * sizeof(uint64_t));
     for (size_t slot = KT_GPU_SLOTS; slot < KT_PARAM_SLOTS; slot++)
         a->input_hash = kt_hash_number(a->input_hash, (uint64_t)a->point->slots[slot].integer);
     const ktune_status status = take_all(a, take_from_cache);
     return status == KTUNE_ERROR_NOT_FOUND ? run_and_read(a) : status;
+}
+
+/* The tuner has checked their lengths. */
+static ktune_status take_given(host_reference *a, kt_buffer *buffer)
+{
+    const kt_shared_memory *given = &a->space->caller_data->expected[buffer - a->buffers->items];
+    assert(given->size >= buffer->operand.bytes);
+    return kt_buffers_set_expected(a->buffers, buffer, given->bytes, a->err);
+}
+
+/* Fill in the call's args, and make its memory. */
+static ktune_status lay_out_call(host_reference *a, kt_reference_call *call, kt_operand *inputs)
+{
+    size_t size = 0;
+    for (size_t i = 0; i < a->space->arg_count; i++) {
+        KT_TRY(find_input(a, &inputs[i], &a->space->args[i]));
+        call->args[i] = (kt_call_arg){
+            .is_input = inputs[i].is_present, .type = inputs[i].type, .count = inputs[i].count};
+    }
+    for (size_t i = 0; i < a->output_count; i++) {
+        const kt_operand *output = &a->outputs[i]->operand;
+        kt_call_arg *arg = &call->args[output->arg - a->space->args];
+        *arg = (kt_call_arg){arg->is_input, true, output->type, .count = output->count};
+    }
+    for (kt_call_arg *arg = call->args; arg < call->args + a->space->arg_count; arg++) {
+        arg->offset = size;
+        size = kt_round_up(size + kt_call_arg_bytes(arg), sizeof(kt_bits));
+    }
+    return kt_shared_memory_make(&call->memory, size, a->err);
+}
+
+static ktune_status call_back(host_reference *a, kt_reference_call *call)
+{
+    const kt_callback *reference = &a->space->caller_data->reference;
+    kt_operand inputs[KT_MAX_ARGS];
+    KT_TRY(lay_out_call(a, call, inputs));
+    for (size_t i = 0; i < a->space->arg_count; i++)
+        if (call->args[i].is_input)
+            KT_TRY(read_input(a, call->memory.bytes + call->args[i].offset, &inputs[i]));
+    KT_TRY(reference->run(reference->context, call, a->err));
+    for (size_t i = 0; i < a->space->arg_count; i++)
+        if (call->args[i].is_output)
+            KT_TRY(kt_buffers_set_expected(a->buffers, &a->buffers->items[i],
+                                           call->memory.bytes + call->args[i].offset, a->err));
+    return KTUNE_OK;
+}
+
+static ktune_status take_from_callback(host_reference *a)
+{
+    kt_reference_call call = {.point = *a->point};
+    const ktune_status status = call_back(a, &call);
+    kt_shared_memory_free(&call.memory);
+    return status;
+}
+
+static ktune_status find_expected(host_reference *a)
+{
+    KT_TRY(set_buffers(a));
+    switch (a->space->reference_kind) {
+    case KT_REFERENCE_FILES:
+        return take_all(a, take_from_file);
+    case KT_REFERENCE_GIVEN:
+        return take_all(a, take_given);
+    case KT_REFERENCE_CALLBACK:
+        return take_from_callback(a);
+    default:
+        return take_from_command(a);
+    }
 }
 
 ktune_status kt_host_reference_run(kt_buffers *buffers, const kt_point *baseline,

@@ -1,4 +1,4 @@
-/* Right outputs that come from the host: from `expect` files, or from a `command`. */
+/* Right outputs that come from the host: from `expect` files, a `command`, or the caller. */
 #ifndef KT_TUNER_WORKER_HOST_REFERENCE_H
 #define KT_TUNER_WORKER_HOST_REFERENCE_H
 

@@ -21,7 +21,19 @@ typedef struct kt_input_variant {
     bool is_offset;   /* the caller's buffers are misaligned by one element, or by one `align` */
     bool is_tiny;     /* a size is 0 or 1, where an output may rightly be left unwritten */
     size_t alignment; /* the least that offset buffers keep, whatever their `align`; or 0 */
+
+    /*
+     * The `inout` buffers that a caller gave get other contents. Its own may be the right outputs
+     * already, and a config that skips elements would then pass.
+     */
+    bool changes_inouts;
 } kt_input_variant;
+
+/* Equal for the variants whose buffers have the same contents. */
+static inline size_t kt_input_variant_contents(const kt_input_variant *inputs)
+{
+    return 2 * inputs->test_case + inputs->changes_inouts;
+}
 
 typedef struct kt_job {
     kt_point point;    /* the problem, the GPU and the config */
@@ -40,6 +52,7 @@ typedef struct kt_measurement {
     size_t sample_count;
     bool bits_vary;
     bool has_nan_reference; /* some outputs went unchecked for that reason; `detail` says which */
+    bool is_skipped;        /* the caller's reference is not defined at this problem of the audit */
     bool is_context_lost;   /* the process can make no more use of the GPU */
     char detail[KT_DETAIL_SIZE]; /* why it failed */
 } kt_measurement;

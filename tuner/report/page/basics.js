@@ -97,7 +97,7 @@ const marksOf = (entry) => [
   entry.provisional && tag("provisional"),
   entry.stale && tag("stale"),
   entry.bits_vary && tag("bits vary"),
-  entry.run_marks.map((mark) => (mark === "sanitized" ? tag(mark, "good") : tag(`${mark} GPU`))),
+  entry.run_marks.map((mark) => (["busy", "throttled"].includes(mark) ? tag(`${mark} GPU`) : tag(mark, "good"))),
   !entry.config && tag("no winner", "bad"),
 ];
 
