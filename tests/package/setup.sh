@@ -23,13 +23,20 @@ install_and_move() {
     mv "$scratch/first" "$prefix"
 }
 
+# tune_with PROGRAM: have a build of consumer/tuning.c tune on the fake driver.
+tune_with() {
+    LD_LIBRARY_PATH="$build/fake${LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH}" "$1" "$source/tests/fake/scripted.yaml" |
+        grep -x block=128 || fail "$1 did not tune"
+}
+
 # Build and run the outside project, with these options for CMake.
 consume_by_cmake() {
     cp -r "$source/tests/package/consumer" .
     cmake -S consumer -B consumer/build --log-level=WARNING "$@"
-    cmake --build consumer/build --parallel 2 --target with_shared with_static >/dev/null
+    cmake --build consumer/build --parallel 2 --target with_shared with_static tuning_shared tuning_static >/dev/null
     consumer/build/with_shared
     consumer/build/with_static
+    tune_with consumer/build/tuning_shared
     if ldd consumer/build/with_static | grep libktune; then
         fail "ktune::ktune_static is not static"
     fi

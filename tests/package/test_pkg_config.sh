@@ -11,7 +11,16 @@ program="$source/tests/package/consumer/consumer.c"
 cc -std=c11 -Wall -Wextra -Wpedantic -Werror "$program" $(pkg-config --cflags --libs ktune) -o shared
 LD_LIBRARY_PATH="$prefix/$libdir" ./shared
 
-rm "$prefix/$libdir"/libktune.so*
+tuning="$source/tests/package/consumer/tuning.c"
+# shellcheck disable=SC2046
+cc -std=c11 -Wall -Wextra -Wpedantic -Werror "$tuning" $(pkg-config --cflags --libs ktune_tuning) \
+    -Wl,-rpath,"$prefix/$libdir" -o tuning
+tune_with ./tuning
+
+rm "$prefix/$libdir"/libktune*.so*
+# shellcheck disable=SC2046
+cc "$tuning" $(pkg-config --static --cflags --libs ktune_tuning) -o "$prefix/bin/tuning"
+tune_with "$prefix/bin/tuning"
 # shellcheck disable=SC2046
 cc "$program" $(pkg-config --static --cflags --libs ktune) -o static
 ./static | grep "^ktune $(pkg-config --modversion ktune): "

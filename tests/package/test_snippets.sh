@@ -24,14 +24,18 @@ tune export saxpy --format c -o saxpy_tuned.h
 
 # shellcheck disable=SC2046 # the flags are several words
 for snippet in *.c; do
+    package=ktune
+    if grep -q ktune/tune.h "$snippet"; then
+        package=ktune_tuning
+    fi
     for compiler in "cc -std=c11 -x c" "c++ -std=c++17 -x c++"; do
         echo "$snippet: $compiler"
         $compiler -Wall -Wextra -Wpedantic -Werror -fPIC $(pkg-config --cflags ktune) -c "$snippet" -o code.o
         if grep -q '^int main' "$snippet"; then
-            c++ code.o $(pkg-config --libs ktune) -o program
+            c++ code.o $(pkg-config --libs $package) -o program
             ./program
         else
-            c++ -shared -Wl,--no-undefined code.o $(pkg-config --libs ktune) -o library.so
+            c++ -shared -Wl,--no-undefined code.o $(pkg-config --libs $package) -o library.so
         fi
     done
 done

@@ -16,3 +16,10 @@ target_link_libraries(with_shared PRIVATE ktune::ktune)
 configure_file(consumer.c consumer.cpp COPYONLY)
 add_executable(with_static consumer.cpp)
 target_link_libraries(with_static PRIVATE ktune::ktune_static)
+
+add_executable(tuning_shared tuning.c)
+target_link_libraries(tuning_shared PRIVATE ktune::ktune_tuning)
+
+configure_file(tuning.c tuning.cpp COPYONLY)
+add_executable(tuning_static tuning.cpp)
+target_link_libraries(tuning_static PRIVATE ktune::ktune_tuning_static)
