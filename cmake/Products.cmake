@@ -36,7 +36,8 @@ function(ktune_library name kind folder)
     ARCHIVE_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/${folder}")
   if(kind STREQUAL SHARED)
     set_target_properties(${target} PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION 0)
-    target_link_options(${target} PRIVATE LINKER:--exclude-libs,ALL LINKER:--no-undefined)
+    target_link_options(${target} PRIVATE LINKER:--no-undefined
+      "LINKER:--version-script=${PROJECT_SOURCE_DIR}/cmake/exports.map")
   endif()
 endfunction()
 

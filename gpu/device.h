@@ -10,8 +10,7 @@ ktune_status kt_device_count(int *out, ktune_error *err);
 /* The GPU with this CUDA ordinal. It creates no context, which takes far longer. */
 ktune_status kt_device_describe(kt_gpu *out, int ordinal, ktune_error *err);
 
-/* The GPU of the calling thread's context, or else the first one: its ordinal, and its description.
- */
+/* The GPU of the calling thread's context, or else the first one. */
 ktune_status kt_device_current(int *out, ktune_error *err);
 ktune_status kt_device_describe_current(kt_gpu *out, ktune_error *err);
 

@@ -2,28 +2,17 @@
 
 #include <errno.h>
 #include <inttypes.h>
-#include <locale.h>
 #include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/util/c_locale.h"
 #include "base/util/text.h"
 
 enum { MAX_LITERAL_LENGTH = 64 };
 
 static const char *const binary_units[] = {"Ki", "Mi", "Gi", "Ti"};
-
-/* The application's locale may write a decimal comma. Asking for "C" allocates nothing. */
-static locale_t enter_c_locale(void)
-{
-    return uselocale(newlocale(LC_ALL_MASK, "C", (locale_t)0));
-}
-
-static void leave_c_locale(locale_t previous)
-{
-    freelocale(uselocale(previous));
-}
 
 kt_fault kt_eval_root(double base, double exponent, kt_value *out)
 {
@@ -100,9 +89,8 @@ static literal_status read_literal(kt_value *out, const char *digits)
     *out = kt_int(strtoll(digits, &end, is_hexadecimal(digits) ? 16 : 10));
     const bool overflowed = errno == ERANGE;
     if (*end == '.' || (*end | 0x20) == 'e') {
-        const locale_t previous = enter_c_locale();
+        KT_SCOPED(kt_c_locale) locale = kt_c_locale_enter();
         *out = kt_float(strtod(digits, &end));
-        leave_c_locale(previous);
     } else if (overflowed && unit_factor(end) != 0) {
         return IS_TOO_LARGE;
     }
@@ -146,13 +134,12 @@ bool kt_number_overflows(const char *text)
 static void format_float(double real, kt_value_text *buffer)
 {
     char digits[32];
-    const locale_t previous = enter_c_locale();
+    KT_SCOPED(kt_c_locale) locale = kt_c_locale_enter();
     for (int precision = 15; precision <= 17; precision++) {
         snprintf(digits, sizeof digits, "%.*g", precision, real);
         if (strtod(digits, NULL) == real)
             break;
     }
-    leave_c_locale(previous);
     const int mantissa = (int)strcspn(digits, "e");
     const bool needs_point = isfinite(real) && !strchr(digits, '.');
     snprintf(buffer->text, sizeof buffer->text, "%.*s%s%s", mantissa, digits,

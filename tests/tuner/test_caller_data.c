@@ -6,8 +6,7 @@
 
 enum { N = 1024 };
 
-/* The scripted space's, with `y` as given, and a buffer of integers that the kernel does without.
- */
+/* The scripted space's args, with this role for `y`, and two that the kernel does without. */
 static const char *args_with(const char *y_role)
 {
     return test_format("args: {count: {type: i64, value: n}, time: {type: f32, value: micros},\n"

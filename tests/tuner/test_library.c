@@ -1,6 +1,8 @@
 /* <ktune/tune.h>: options, events, results, and living within another program. */
 #include <dlfcn.h>
+
 #include <fcntl.h>
+#include <locale.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/wait.h>
@@ -122,6 +124,21 @@ static void a_bad_option_is_refused_and_changes_nothing(void **state)
     assert_fails(ktune_tuner_run(tuner, &test_err), KTUNE_ERROR_INVALID, "--once goes with none");
     ktune_tuner_close(tuner);
     assert_fails(ktune_tuner_run(NULL, &test_err), KTUNE_ERROR_INVALID, "the tuner is NULL");
+}
+
+static void numbers_keep_their_point_in_the_applications_locale(void **state)
+{
+    (void)state;
+    if (test_shell("localedef -i de_DE -f ISO-8859-1 ./de_DE").status != 0)
+        skip();
+    setenv("LOCPATH", test_path(""), 1);
+    assert_non_null(setlocale(LC_NUMERIC, "de_DE"));
+    ktune_tuner *tuner = test_tuner(test_scripted_space(""), "timeout=2.5s");
+    assert_ok(ktune_tuner_run(tuner, &test_err));
+    const char *csv = test_tuner_output(tuner, KTUNE_OUTPUT_TRIALS_CSV);
+    setlocale(LC_NUMERIC, "C");
+    assert_contains(csv, ",0.0"); /* a spread */
+    ktune_tuner_close(tuner);
 }
 
 /* A tuner on a thread of its own. */
@@ -257,6 +274,7 @@ int main(void)
         TUNING_TEST(a_space_in_memory_gives_events_and_every_kind_of_result),
         TUNING_TEST(a_header_may_be_in_memory_but_not_for_nvcc),
         TUNING_TEST(a_bad_option_is_refused_and_changes_nothing),
+        TUNING_TEST(numbers_keep_their_point_in_the_applications_locale),
         TUNING_TEST(cancelling_ends_a_hanging_trial_and_a_wait_for_another_tuner),
         TUNING_TEST(of_processes_that_tune_once_only_one_tunes),
         TUNING_TEST(the_callers_context_does_not_make_the_gpu_busy_but_a_third_does),

@@ -40,8 +40,7 @@ static char *host_copy(const ktune_call *call, const kt_call_arg *arg)
     return call->request->memory.bytes + arg->offset;
 }
 
-/* A buffer that is only written starts as poison, so that the checks see what was left unwritten.
- */
+/* An `out` buffer starts as poison, so that the checks see what was left unwritten. */
 static ktune_status upload(ktune_call *call, ktune_error *err)
 {
     const size_t count = call->space->arg_count;

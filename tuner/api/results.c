@@ -3,6 +3,7 @@
 
 #include <stdlib.h>
 
+#include "base/util/c_locale.h"
 #include "tuner/report/page.h"
 #include "tuner/summary/space.h"
 #include "tuner/summary/summary.h"
@@ -54,6 +55,7 @@ static ktune_status print(FILE *out, const ktune_tuner *tuner, ktune_output outp
 
 static ktune_status make_output(ktune_tuner *tuner, ktune_output output, ktune_error *err)
 {
+    KT_SCOPED(kt_c_locale) locale = kt_c_locale_enter();
     char *text = NULL;
     size_t size;
     ktune_error cause;

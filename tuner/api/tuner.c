@@ -3,6 +3,7 @@
 
 #include <stdlib.h>
 
+#include "base/util/c_locale.h"
 #include "base/util/clock.h"
 #include "base/util/suggest.h"
 #include "tuner/options/locate.h"
@@ -151,6 +152,7 @@ static ktune_status read_inputs(ktune_tuner *tuner,
 
 static ktune_status load(ktune_tuner *tuner, ktune_error *err)
 {
+    KT_SCOPED(kt_c_locale) locale = kt_c_locale_enter();
     kt_strings notes = {0};
     KT_TRY(read_options(tuner, err));
     KT_TRY(read_inputs(tuner, read_problems, err));

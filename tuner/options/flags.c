@@ -5,6 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/util/c_locale.h"
 #include "base/util/printable.h"
 #include "tuner/process/child.h"
 
@@ -131,6 +132,7 @@ ktune_status kt_flag_seconds(double *out, const char *flag, const char *text, kt
     char *unit;
     if (!text)
         return KTUNE_OK;
+    KT_SCOPED(kt_c_locale) locale = kt_c_locale_enter();
     const double number = strtod(text, &unit);
     for (size_t i = 0; i < KT_COUNT(units) && number > 0 && number < 1e9; i++) {
         if (kt_streq(unit, units[i].name)) {

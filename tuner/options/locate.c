@@ -11,15 +11,14 @@
 /* `relative` to the installation's prefix. This code is in a program in bin/, or else in lib/. */
 static char *installed_path(const char *relative, kt_arena *arena)
 {
-    static const char here;
+    static const char *const prefixes[] = {KT_PREFIX_FROM_BIN, KT_PREFIX_FROM_LIB};
     struct link_map *map;
     char file[PATH_MAX];
     const bool is_library =
-        dladdr1(&here, &(Dl_info){0}, (void **)&map, RTLD_DL_LINKMAP) && map->l_name[0] != '\0';
+        dladdr1(prefixes, &(Dl_info){0}, (void **)&map, RTLD_DL_LINKMAP) && map->l_name[0] != '\0';
     if (!relative || !realpath(is_library ? map->l_name : "/proc/self/exe", file))
         return NULL;
-    const char *prefix =
-        kt_path_beside(arena, file, is_library ? KT_PREFIX_FROM_LIB : KT_PREFIX_FROM_BIN);
+    const char *prefix = kt_path_beside(arena, file, prefixes[is_library]);
     return prefix && realpath(prefix, file) ? kt_arena_printf(arena, "%s/%s", file, relative)
                                             : NULL;
 }

@@ -31,8 +31,7 @@ static ktune_status name_loaded_nvrtc(const char **out, kt_arena *arena, ktune_e
         err);
 }
 
-/* All that the child prints goes to `output`: a kernel's printf must not end up among the results.
- */
+/* All that it prints goes to `output`: a kernel's printf must not end up among the results. */
 static ktune_status start(kt_child *out, const char *program, const char *const *arguments,
                           int output, ktune_error *err)
 {

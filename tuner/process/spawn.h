@@ -1,5 +1,4 @@
-/* Starting a program from a process that may be large, have many threads, and not be ktune's own.
- */
+/* Starting a program from a process that may be a large application with many threads. */
 #ifndef KT_TUNER_PROCESS_SPAWN_H
 #define KT_TUNER_PROCESS_SPAWN_H
 

@@ -112,19 +112,19 @@ static ktune_status ask_for_outputs(void *context, const kt_reference_call *call
 }
 
 /* It is mapped read-only, so that no config can change it for the workers that follow. */
-static ktune_status receive_caller_data(kt_space *space, const worker_setup *setup, int *socket,
-                                        kt_arena *arena, ktune_error *err)
+static ktune_status receive_caller_data(kt_space *space, const worker_setup *setup, int socket,
+                                        kt_callback reference, kt_arena *arena, ktune_error *err)
 {
     kt_caller_data *data;
     KT_TRY(KT_NEW(data, 1, arena, err));
     for (size_t i = 0; i < space->arg_count; i++) {
         if (setup->has_input[i])
-            KT_TRY(kt_shared_memory_receive(&data->inputs[i], *socket, false, err));
+            KT_TRY(kt_shared_memory_receive(&data->inputs[i], socket, false, err));
         if (setup->has_expected[i])
-            KT_TRY(kt_shared_memory_receive(&data->expected[i], *socket, false, err));
+            KT_TRY(kt_shared_memory_receive(&data->expected[i], socket, false, err));
     }
     if (setup->has_callback)
-        data->reference = (kt_callback){ask_for_outputs, socket};
+        data->reference = reference;
     kt_space_use_caller_data(space, data);
     return KTUNE_OK;
 }
@@ -157,7 +157,8 @@ static ktune_status serve(kt_executor **executor, int *socket, kt_arena *arena, 
     KT_TRY(kt_message_check(&first, err));
     KT_TRY(kt_space_read(&space, &setup->document, setup->sources, arena, err));
     space->call_pattern = setup->call_pattern;
-    KT_TRY(receive_caller_data(space, setup, socket, arena, err));
+    KT_TRY(receive_caller_data(space, setup, *socket, (kt_callback){ask_for_outputs, socket}, arena,
+                               err));
     KT_TRY(kt_executor_open(executor, space, setup->device, (kt_code_source){ask_for_code, socket},
                             setup->cache_folder, err));
     KT_TRY(send_bytes(*socket, KT_MESSAGE_READY, NULL, 0, err));
