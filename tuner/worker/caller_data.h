@@ -50,7 +50,7 @@ const kt_shared_memory *kt_caller_input(const kt_space *space, const kt_arg *arg
 
 bool kt_caller_data_has_inouts(const kt_space *space);
 
-/* Whether the caller's data for the problem `tuned` is sure to be valid at `other` too. */
+/* Whether the caller's data for the problem `tuned` may be cut or repeated for `other`. */
 bool kt_caller_data_carries_over(const kt_space *space, const kt_point *tuned,
                                  const kt_point *other);
 
