@@ -86,6 +86,13 @@ const char *kt_path_of_db(const ktune_db *db);
 ktune_status kt_table_open(ktune_table **out, const char *path, const char *space, const char *gpu,
                            const char *query, ktune_error *err);
 
+/*
+ * The same for a space in memory, which need not be stored and must outlive the table. The table
+ * has that space's constraints and defaults, and whatever winners its timed code has.
+ */
+ktune_status kt_table_open_space(ktune_table **out, const char *path, const kt_space *space,
+                                 const char *gpu, const char *query, ktune_error *err);
+
 /* The table's point, with the problem and the config of one of its winners. */
 kt_point kt_table_winner_point(const ktune_table *table, const kt_table_winner *winner);
 

@@ -76,6 +76,15 @@ typedef enum ktune_match {
     KTUNE_MATCH_DEFAULT = 4      /* the space's default */
 } ktune_match;
 
+/** What a param's value is, and so which call reads it without conversion. */
+typedef enum ktune_kind {
+    KTUNE_KIND_NONE = 0, /* there is no such param */
+    KTUNE_KIND_INT = 1,
+    KTUNE_KIND_BOOL = 2, /* read by ktune_config_int() */
+    KTUNE_KIND_REAL = 3,
+    KTUNE_KIND_WORD = 4
+} ktune_kind;
+
 typedef struct ktune_db ktune_db;         /* a tuning database */
 typedef struct ktune_table ktune_table;   /* one space's winners for one GPU, in memory */
 typedef struct ktune_config ktune_config; /* a value for each param of a space */
@@ -143,8 +152,24 @@ KTUNE_API void ktune_table_close(ktune_table *table);
 KTUNE_API const ktune_config *ktune_lookup(const ktune_table *table, const int64_t *sizes,
                                            size_t count, ktune_match *match);
 
+/**
+ * How far a problem is from the one that its ktune_lookup() answer was tuned for on this GPU, by
+ * the distance defined there. It is 1 for an exact winner and inside a range table. An application
+ * can use it to decide whether the problem is worth tuning. It has the guarantees of a lookup.
+ *
+ * @return 1 or more; infinity if the answer is another GPU's, a default or NULL, or is a config
+ * that passed in tuning but won nowhere.
+ */
+KTUNE_API double ktune_distance(const ktune_table *table, const int64_t *sizes, size_t count);
+
 /** "exact", "nearest", "similar-gpu", "default" or "none". */
 KTUNE_API const char *ktune_match_name(ktune_match match);
+
+/** The name of a param, by its place in the space. NULL past the last, or for a NULL config. */
+KTUNE_API const char *ktune_config_name(const ktune_config *config, size_t index);
+
+/** The kind of a param's value in `config`. KTUNE_KIND_NONE if it is missing, or either is NULL. */
+KTUNE_API ktune_kind ktune_config_kind(const ktune_config *config, const char *name);
 
 /** Whether `config` has a param of this name. False if either is NULL. */
 KTUNE_API bool ktune_config_has(const ktune_config *config, const char *name);

@@ -40,7 +40,8 @@ typedef struct ktune_plan ktune_plan;
 /** Flags for ktune_plan_open(), to be joined with `|`. */
 typedef enum ktune_plan_flag {
     KTUNE_PLAN_CALLER_SCRATCH = 1, /* allocate no scratch memory: see ktune_plan_set_scratch() */
-    KTUNE_PLAN_NO_PDL = 2          /* never use programmatic dependent launch (PDL) */
+    KTUNE_PLAN_NO_PDL = 2,         /* never use programmatic dependent launch (PDL) */
+    KTUNE_PLAN_LAZY = 4            /* load code and allocate memory when a launch needs them */
 } ktune_plan_flag;
 
 /**
@@ -52,12 +53,18 @@ typedef enum ktune_plan_flag {
  * and each scalar with a constant `value` or the role `in`; the plan supplies the other args. A
  * type may be written as in C or as in a space (`f32`), and `void *` stands for a buffer of any
  * type. A `struct` may be listed, by any type name, in place of its members: "Matrix m". The plan
- * then reads those members from it, and supplies the others.
+ * then reads those members from it, and supplies the others. A buffer with a `symbol` may be listed
+ * too. Unless ktune_plan_set_symbol() has set it, each launch then copies it to its variable.
  *
  * `largest` has the largest size that will be launched, for each `?` of the table's query. The plan
  * loads every config that may serve such sizes. Their code comes from the table's database, else
  * from the cache on disk, else from NVRTC, whose result is then cached. The library never runs
  * nvcc. If a space needs nvcc and its code is not stored, the call fails with NO_COMPILER.
+ *
+ * With KTUNE_PLAN_LAZY, `largest` may be NULL, for no limit. The plan then loads each config, and
+ * grows its working memory, in the first launch that needs it; that launch may fail as this call
+ * may. Outgrown memory is kept until the plan is closed, so earlier graphs stay valid. A lazy plan
+ * cannot have KTUNE_PLAN_CALLER_SCRATCH, and takes its symbols only through its signature.
  *
  * Keeps no pointer to `signature` or `largest`, and `table` may be closed afterwards. It may be
  * called while a stream is capturing. Release `*out` with ktune_plan_close().
@@ -86,10 +93,10 @@ KTUNE_API void ktune_plan_close(ktune_plan *plan);
  * its `align`. It may be NULL if that count is 0.
  *
  * The calling thread's context must be the plan's, or none. The call does not wait for the GPU and
- * may be captured in a graph. It allocates nothing and does no I/O, except to log a problem that
- * has no exact winner if $KTUNE_LOG was set when the plan was opened. A plan's first launch also
- * zeroes its `state` buffers. During a capture it does so outside the graph, and waits for that to
- * finish.
+ * may be captured in a graph. Unless the plan is lazy, it allocates nothing and does no I/O, except
+ * to log a problem that has no exact winner if $KTUNE_LOG was set when the plan was opened. A
+ * plan's first launch also zeroes its `state` buffers. During a capture it does so outside the
+ * graph, and waits for that to finish.
  *
  * @return KTUNE_OK; INVALID, with nothing queued, for a NULL plan, a wrong count, a size outside 0
  * to the largest, a NULL or misaligned buffer, missing scratch memory, a symbol that is not set or
@@ -101,12 +108,33 @@ KTUNE_API ktune_status ktune_plan_launch(ktune_plan *plan, const int64_t *sizes,
                                          ktune_stream stream, ktune_error *err);
 
 /**
+ * As ktune_plan_launch(), but INVALID, with nothing queued, if a buffer is shorter than its
+ * `count`. `lengths` has an entry for each of `args`: for a buffer, the number of its elements.
+ * Those of scalars and structs are ignored. NULL checks nothing.
+ */
+KTUNE_API ktune_status ktune_plan_launch_checked(ktune_plan *plan, const int64_t *sizes,
+                                                 size_t size_count, const void *const *args,
+                                                 const size_t *lengths, size_t arg_count,
+                                                 ktune_stream stream, ktune_error *err);
+
+/**
+ * The elements that the buffer `name` must have at these sizes, with the config that ktune_lookup()
+ * gives; 0 if its `when` is false. It needs no plan and no GPU.
+ *
+ * @return KTUNE_OK; INVALID for a NULL argument, a name that is no buffer, or a `count` that cannot
+ * be evaluated; NO_CONFIG if that lookup gives NULL; or NO_MEMORY.
+ */
+KTUNE_API ktune_status ktune_buffer_length(size_t *out, const ktune_table *table, const char *name,
+                                           const int64_t *sizes, size_t size_count,
+                                           ktune_error *err);
+
+/**
  * Fill the `__constant__` or `__device__` variable that is the `symbol` of the space's arg `name`,
  * as cudaMemcpyToSymbolAsync() would. `data` is in host or device memory, and the copy is queued on
  * `stream`. The value applies to all later launches of this plan. Each plan has its own copy.
  *
  * @return KTUNE_OK; INVALID, with nothing changed, for a NULL argument, a name without a `symbol`,
- * more bytes than the variable has, or another context; or CUDA.
+ * more bytes than the variable has, a lazy plan, or another context; or CUDA.
  */
 KTUNE_API ktune_status ktune_plan_set_symbol(ktune_plan *plan, const char *name, const void *data,
                                              size_t bytes, ktune_stream stream, ktune_error *err);

@@ -239,6 +239,19 @@ KTUNE_API void ktune_tuner_cancel(ktune_tuner *tuner);
  */
 KTUNE_API const ktune_config *ktune_tuner_winner(const ktune_tuner *tuner, size_t problem);
 
+/**
+ * As ktune_table_open(), for the tuner's space and database as they are now. Neither a run nor a
+ * database is needed: without winners, the table has the space's defaults.
+ *
+ * The table, and any plan of it, must not be used once the tuner is closed. Once the tuner is
+ * loaded, several threads may make this call at the same time.
+ *
+ * @return KTUNE_OK; INVALID for a bad query; or an error of ktune_tuner_load() or ktune_open(). On
+ * failure `*out` is NULL.
+ */
+KTUNE_API ktune_status ktune_tuner_open_table(ktune_table **out, ktune_tuner *tuner,
+                                              const char *gpu, const char *query, ktune_error *err);
+
 typedef enum ktune_output {
     KTUNE_OUTPUT_SPACE = 0,   /* JSON: the name, revision, keys, params and args; needs no run */
     KTUNE_OUTPUT_TABLE = 1,   /* the winners and range tables, as `tune` prints them */

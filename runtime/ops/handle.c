@@ -1,6 +1,5 @@
 #include "runtime/ops/handle.h"
 
-#include <assert.h>
 #include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -67,14 +66,12 @@ static ktune_status open_table(ktune_table **out, const ktune_handle *handle, co
 ktune_status kt_handle_open_plan(const ktune_handle *handle, ktune_plan **out, const char *space,
                                  const char *query, const char *signature, ktune_error *err)
 {
-    static const int64_t unlimited[] = {INT64_MAX, INT64_MAX};
     KT_SCOPED(kt_context_scope) scope = {0};
     ktune_table *table = NULL;
     KT_TRY(kt_context_enter(&scope, &handle->context, err));
     KT_TRY(open_table(&table, handle, space, query, err));
-    assert(table->open_count <= KT_COUNT(unlimited));
-    const ktune_status status =
-        kt_plan_open(out, table, signature, unlimited, table->open_count, handle->flags, true, err);
+    const ktune_status status = ktune_plan_open(out, table, signature, NULL, table->open_count,
+                                                handle->flags | KTUNE_PLAN_LAZY, err);
     ktune_table_close(table);
     return status;
 }

@@ -23,8 +23,12 @@ static kt_bits read_scalar(const void *address, kt_type type)
     }
 }
 
-static ktune_status check_buffer(const kt_operand *buffer, kt_bits address, ktune_error *err)
+static ktune_status check_buffer(const kt_operand *buffer, kt_bits address, size_t length,
+                                 ktune_error *err)
 {
+    if (length < buffer->count)
+        return kt_fail(err, KTUNE_ERROR_INVALID, "'%s' has %zu elements, but must have %zu",
+                       buffer->arg->name, length, buffer->count);
     if (address == 0 && buffer->count > 0)
         return kt_fail(err, KTUNE_ERROR_INVALID, "'%s' is NULL, but must have %zu elements",
                        buffer->arg->name, buffer->count);
@@ -35,7 +39,8 @@ static ktune_status check_buffer(const kt_operand *buffer, kt_bits address, ktun
     return KTUNE_OK;
 }
 
-static ktune_status read_args(ktune_plan *plan, const void *const *args, ktune_error *err)
+static ktune_status read_args(ktune_plan *plan, const void *const *args, const size_t *lengths,
+                              ktune_error *err)
 {
     const kt_operand *operands = plan->chosen->recipe.operands;
     for (size_t i = 0; i < plan->signature.count; i++) {
@@ -50,8 +55,10 @@ static ktune_status read_args(ktune_plan *plan, const void *const *args, ktune_e
                            (parameter->parent ? parameter->parent : operand->arg)->name);
         const kt_bits value = read_scalar(given + plan->chosen->offsets[i],
                                           parameter->is_buffer ? KT_U64 : operand->type);
+        const size_t length =
+            lengths && !parameter->parent ? lengths[parameter->position] : SIZE_MAX;
         if (parameter->is_buffer)
-            KT_TRY(check_buffer(operand, value, err));
+            KT_TRY(check_buffer(operand, value, length, err));
         plan->values[parameter->arg] = value;
     }
     return KTUNE_OK;
@@ -108,8 +115,8 @@ static ktune_status queue(ktune_plan *plan, CUstream stream, ktune_error *err)
 }
 
 static ktune_status launch(ktune_plan *plan, const int64_t *sizes, size_t size_count,
-                           const void *const *args, size_t arg_count, CUstream stream,
-                           ktune_error *err)
+                           const void *const *args, const size_t *lengths, size_t arg_count,
+                           CUstream stream, ktune_error *err)
 {
     KT_SCOPED(kt_context_scope) scope = {0};
     if (size_count != plan->table->open_count || (size_count > 0 && !sizes))
@@ -123,21 +130,38 @@ static ktune_status launch(ktune_plan *plan, const int64_t *sizes, size_t size_c
     if (!is_ready_for(plan, sizes))
         KT_TRY(kt_plan_choose(plan, sizes, err));
     assert(plan->chosen && plan->chosen->resizer.is_up_to_date);
-    KT_TRY(read_args(plan, args, err));
+    KT_TRY(read_args(plan, args, lengths, err));
+    if (plan->signature.has_symbols)
+        KT_TRY(kt_plan_copy_symbols(plan, stream, err));
     return queue(plan, stream, err);
+}
+
+static ktune_status launch_or_explain(ktune_plan *plan, const int64_t *sizes, size_t size_count,
+                                      const void *const *args, const size_t *lengths,
+                                      size_t arg_count, CUstream stream, ktune_error *err)
+{
+    if (!plan)
+        return kt_fail(err, KTUNE_ERROR_INVALID,
+                       "ktune_plan_launch() needs a plan, but it is NULL");
+    const ktune_status status =
+        launch(plan, sizes, size_count, args, lengths, arg_count, stream, err);
+    if (status != KTUNE_OK)
+        kt_error_prefix(err, "%s: ", plan->table->space->name);
+    return status;
 }
 
 ktune_status ktune_plan_launch(ktune_plan *plan, const int64_t *sizes, size_t size_count,
                                const void *const *args, size_t arg_count, ktune_stream stream,
                                ktune_error *err)
 {
-    if (!plan)
-        return kt_fail(err, KTUNE_ERROR_INVALID,
-                       "ktune_plan_launch() needs a plan, but it is NULL");
-    const ktune_status status = launch(plan, sizes, size_count, args, arg_count, stream, err);
-    if (status != KTUNE_OK)
-        kt_error_prefix(err, "%s: ", plan->table->space->name);
-    return status;
+    return launch_or_explain(plan, sizes, size_count, args, NULL, arg_count, stream, err);
+}
+
+ktune_status ktune_plan_launch_checked(ktune_plan *plan, const int64_t *sizes, size_t size_count,
+                                       const void *const *args, const size_t *lengths,
+                                       size_t arg_count, ktune_stream stream, ktune_error *err)
+{
+    return launch_or_explain(plan, sizes, size_count, args, lengths, arg_count, stream, err);
 }
 
 const ktune_config *ktune_plan_config(const ktune_plan *plan, ktune_match *match)

@@ -21,19 +21,31 @@ static ktune_status check_table(const ktune_table *table, ktune_error *err)
     return KTUNE_OK;
 }
 
+static ktune_status set_flags(ktune_plan *plan, unsigned flags, ktune_error *err)
+{
+    if ((flags & ~(unsigned)(KTUNE_PLAN_CALLER_SCRATCH | KTUNE_PLAN_NO_PDL | KTUNE_PLAN_LAZY)) != 0)
+        return kt_fail(err, KTUNE_ERROR_INVALID, "unknown flags 0x%x", flags);
+    plan->forbids_pdl = flags & KTUNE_PLAN_NO_PDL;
+    plan->is_lazy = flags & KTUNE_PLAN_LAZY;
+    if (plan->is_lazy && (flags & KTUNE_PLAN_CALLER_SCRATCH))
+        return kt_fail(err, KTUNE_ERROR_INVALID,
+                       "a lazy plan does not know how much scratch memory to ask its caller for");
+    return KTUNE_OK;
+}
+
 static ktune_status set_largest(ktune_plan *plan, const int64_t *largest, size_t count,
                                 ktune_error *err)
 {
     const ktune_table *table = plan->table;
-    if (count != table->open_count || (count > 0 && !largest))
+    if (count != table->open_count || (count > 0 && !largest && !plan->is_lazy))
         return kt_fail(err, KTUNE_ERROR_INVALID,
                        "the query has %zu '?', but %zu largest sizes are given", table->open_count,
-                       largest ? count : 0);
+                       largest || plan->is_lazy ? count : 0);
     for (size_t i = 0; i < count; i++) {
-        if (largest[i] < 0)
+        plan->largest[i] = largest ? largest[i] : INT64_MAX;
+        if (plan->largest[i] < 0)
             return kt_fail(err, KTUNE_ERROR_INVALID, "the largest '%s' is negative: %" PRId64,
-                           table->space->keys[table->open_keys[i]].name, largest[i]);
-        plan->largest[i] = largest[i];
+                           table->space->keys[table->open_keys[i]].name, plan->largest[i]);
     }
     return KTUNE_OK;
 }
@@ -54,40 +66,18 @@ static ktune_status set_up(ktune_plan *plan, const char *signature, const int64_
     KT_SCOPED(kt_context_scope) scope = {0};
     KT_TRY(check_table(plan->table, err));
     KT_TRY(kt_signature_parse(&plan->signature, signature, plan->table->space, &plan->arena, err));
-    if ((flags & ~(unsigned)(KTUNE_PLAN_CALLER_SCRATCH | KTUNE_PLAN_NO_PDL)) != 0)
-        return kt_fail(err, KTUNE_ERROR_INVALID, "unknown flags 0x%x", flags);
-    plan->forbids_pdl = flags & KTUNE_PLAN_NO_PDL;
+    KT_TRY(set_flags(plan, flags, err));
     KT_TRY(set_largest(plan, largest, size_count, err));
     KT_TRY(kt_plan_list_configs(plan, err));
     const char *log_path = kt_getenv("KTUNE_LOG");
     if (log_path) /* made absolute, since the application may change its working directory */
         KT_TRY(KT_GOT(plan->log_path = kt_path_absolute(&plan->arena, log_path), err));
     KT_TRY(kt_context_current(&plan->context, err));
+    KT_TRY(bind_to_gpu(plan, err));
     if (plan->is_lazy)
         return KTUNE_OK;
-    KT_TRY(bind_to_gpu(plan, err));
     KT_TRY(kt_context_enter(&scope, &plan->context, err));
     return kt_plan_preload(plan, !(flags & KTUNE_PLAN_CALLER_SCRATCH), err);
-}
-
-ktune_status kt_plan_open(ktune_plan **out, const ktune_table *table, const char *signature,
-                          const int64_t *largest, size_t size_count, unsigned flags, bool is_lazy,
-                          ktune_error *err)
-{
-    ktune_plan *plan = calloc(1, sizeof *plan);
-    KT_TRY(KT_GOT(plan, err));
-    plan->table = kt_table_retain(table);
-    plan->point = table->point;
-    plan->gpu = table->gpu;
-    plan->is_lazy = is_lazy;
-    const ktune_status status = set_up(plan, signature, largest, size_count, flags, err);
-    if (status == KTUNE_OK) {
-        *out = plan;
-    } else {
-        kt_error_prefix(err, "%s: ", table->space->name);
-        ktune_plan_close(plan);
-    }
-    return status;
 }
 
 ktune_status ktune_plan_open(ktune_plan **out, const ktune_table *table, const char *signature,
@@ -100,7 +90,18 @@ ktune_status ktune_plan_open(ktune_plan **out, const ktune_table *table, const c
     *out = NULL;
     if (!table)
         return kt_fail(err, KTUNE_ERROR_INVALID, "ktune_plan_open() needs a table, but it is NULL");
-    return kt_plan_open(out, table, signature, largest, size_count, flags, false, err);
+    ktune_plan *plan = calloc(1, sizeof *plan);
+    KT_TRY(KT_GOT(plan, err));
+    plan->table = kt_table_retain(table);
+    plan->point = table->point;
+    const ktune_status status = set_up(plan, signature, largest, size_count, flags, err);
+    if (status == KTUNE_OK) {
+        *out = plan;
+    } else {
+        kt_error_prefix(err, "%s: ", table->space->name);
+        ktune_plan_close(plan);
+    }
+    return status;
 }
 
 void ktune_plan_close(ktune_plan *plan)

@@ -58,14 +58,6 @@ struct ktune_plan {
     kt_arena arena;
 };
 
-/*
- * ktune_plan_open() for arguments that are not NULL. A lazy plan loads each config on first use,
- * and its table must be for the current context's GPU. `*out` is written only on success.
- */
-ktune_status kt_plan_open(ktune_plan **out, const ktune_table *table, const char *signature,
-                          const int64_t *largest, size_t size_count, unsigned flags, bool is_lazy,
-                          ktune_error *err);
-
 /* Load code and allocate memory for all sizes up to the largest. Needs a kt_context_scope. */
 ktune_status kt_plan_preload(ktune_plan *plan, bool owns_scratch, ktune_error *err);
 
@@ -82,8 +74,11 @@ ktune_status kt_plan_open_db(kt_db **out, const ktune_plan *plan, ktune_error *e
 /* Make the plan ready for these sizes. Its context must be current. */
 ktune_status kt_plan_choose(ktune_plan *plan, const int64_t *sizes, ktune_error *err);
 
-/* Fail unless the caller has set each symbol that the chosen config needs. */
+/* Fail unless the caller has set, or passes, each symbol that the chosen config needs. */
 ktune_status kt_plan_check_symbols(const ktune_plan *plan, ktune_error *err);
+
+/* Copy the symbols that the caller passes, whose addresses are in `values`, to their variables. */
+ktune_status kt_plan_copy_symbols(const ktune_plan *plan, CUstream stream, ktune_error *err);
 
 /* Set up `defaults` and `variants`, with none loaded. */
 ktune_status kt_plan_list_configs(ktune_plan *plan, ktune_error *err);

@@ -75,13 +75,12 @@ static ktune_status find_arg(size_t *out, const kt_space *space, const char *nam
 
 static ktune_status check_use(const declaration *d, const kt_arg *arg, ktune_error *err)
 {
-    if (!arg->is_launched && arg->symbol.pieces)
-        return fail(err, "'%s' goes to ktune_plan_set_symbol(), so leave it out", arg->name);
-    if (!arg->is_launched)
+    const bool is_symbol = arg->symbol.pieces != NULL;
+    if (!arg->is_launched && !is_symbol)
         return fail(err, "no step of 'launch' takes '%s', so leave it out", arg->name);
     if (arg->role == KT_ROLE_STRUCT)
         return d->stars == 0 ? KTUNE_OK : fail(err, "'%s' is a struct, not a pointer", arg->name);
-    if (!is_passed_by_caller(arg))
+    if (!is_passed_by_caller(arg) && !is_symbol)
         return fail(err, "the plan supplies '%s', so leave it out", arg->name);
     if ((d->stars > 0) == (arg->role == KT_ROLE_SCALAR))
         return fail(err, "'%s' is a %s", arg->name,
@@ -91,7 +90,7 @@ static ktune_status check_use(const declaration *d, const kt_arg *arg, ktune_err
     return KTUNE_OK;
 }
 
-static bool has_arg(const kt_signature *signature, size_t arg)
+bool kt_signature_has(const kt_signature *signature, size_t arg)
 {
     for (size_t i = 0; i < signature->count; i++)
         if (signature->items[i].arg == arg)
@@ -102,10 +101,11 @@ static bool has_arg(const kt_signature *signature, size_t arg)
 static ktune_status add_item(kt_signature *signature, kt_signature_item item, const kt_space *space,
                              ktune_error *err)
 {
-    if (has_arg(signature, item.arg))
+    if (kt_signature_has(signature, item.arg))
         return fail(err, "'%s' is given twice", space->args[item.arg].name);
     item.position = signature->position_count;
     item.is_buffer = kt_arg_is_buffer(&space->args[item.arg]);
+    signature->has_symbols |= space->args[item.arg].symbol.pieces != NULL;
     signature->items[signature->count++] = item;
     return KTUNE_OK;
 }
@@ -138,10 +138,11 @@ static ktune_status parse(kt_signature *out, const char *text, const kt_space *s
     char *rest = kt_arena_strdup(arena, text);
     KT_TRY(KT_GOT(rest, err));
     out->count = 0;
+    out->has_symbols = false;
     for (out->position_count = 0; rest && text[0] != '\0'; out->position_count++)
         KT_TRY(add_parameter(out, strsep(&rest, ","), space, arena, err));
     for (size_t i = 0; i < space->arg_count; i++)
-        if (is_passed_by_caller(&space->args[i]) && !has_arg(out, i))
+        if (is_passed_by_caller(&space->args[i]) && !kt_signature_has(out, i))
             return fail(err, "'%s' is missing", space->args[i].name);
     return KTUNE_OK;
 }

@@ -19,11 +19,15 @@ typedef struct kt_signature {
     kt_signature_item items[KT_MAX_ARGS];
     size_t count;
     size_t position_count;
+    bool has_symbols; /* some item is a buffer with a `symbol` */
 } kt_signature;
 
 /* Fails unless `text` lists exactly the args that the application must pass, each in its role. */
 ktune_status kt_signature_parse(kt_signature *out, const char *text, const kt_space *space,
                                 kt_arena *arena, ktune_error *err);
+
+/* Whether the signature lists the arg of this index. */
+bool kt_signature_has(const kt_signature *signature, size_t arg);
 
 /*
  * What depends on the problem and the config: check the types against a recipe that was prepared at

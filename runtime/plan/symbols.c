@@ -32,6 +32,9 @@ static ktune_status set_symbol(ktune_plan *plan, const char *name, const void *d
     size_t arg;
     KT_SCOPED(kt_context_scope) scope = {0};
     KT_TRY(find_arg(&arg, plan->table->space, name, err));
+    if (plan->is_lazy) /* it would have no copy for the configs that it loads later */
+        return kt_fail(err, KTUNE_ERROR_INVALID, "a lazy plan takes '%s' through its signature",
+                       name);
     for (size_t i = 0; i < plan->variant_count; i++)
         if (plan->variants[i] && plan->variants[i]->symbols[arg].address)
             KT_TRY(kt_variable_check_size(plan->variants[i]->symbols[arg],
@@ -60,6 +63,11 @@ ktune_status ktune_plan_set_symbol(ktune_plan *plan, const char *name, const voi
     return status;
 }
 
+static bool is_copied_at_launch(const ktune_plan *plan, size_t arg)
+{
+    return plan->symbol_bytes[arg] == 0 && kt_signature_has(&plan->signature, arg);
+}
+
 ktune_status kt_plan_check_symbols(const ktune_plan *plan, ktune_error *err)
 {
     const kt_recipe *recipe = &plan->chosen->recipe;
@@ -67,10 +75,30 @@ ktune_status kt_plan_check_symbols(const ktune_plan *plan, ktune_error *err)
         return KTUNE_OK;
     for (size_t i = 0; i < recipe->operand_count; i++) {
         const kt_operand *operand = &recipe->operands[i];
-        if (operand->symbol && plan->symbol_bytes[i] < operand->bytes)
+        if (!operand->symbol || plan->symbol_bytes[i] >= operand->bytes)
+            continue;
+        if (is_copied_at_launch(plan, i))
+            KT_TRY(kt_variable_check_size(plan->chosen->symbols[i], operand->arg, operand->bytes,
+                                          err));
+        else if (plan->is_lazy)
+            return kt_fail(err, KTUNE_ERROR_INVALID, "in the signature, '%s' is missing",
+                           operand->arg->name);
+        else
             return kt_fail(err, KTUNE_ERROR_INVALID,
                            "'%s' needs %zu bytes from ktune_plan_set_symbol(), and has had %zu",
                            operand->arg->name, operand->bytes, plan->symbol_bytes[i]);
+    }
+    return KTUNE_OK;
+}
+
+ktune_status kt_plan_copy_symbols(const ktune_plan *plan, CUstream stream, ktune_error *err)
+{
+    const kt_recipe *recipe = &plan->chosen->recipe;
+    for (size_t i = 0; i < recipe->operand_count; i++) {
+        const kt_operand *operand = &recipe->operands[i];
+        if (operand->symbol && operand->bytes > 0 && is_copied_at_launch(plan, i))
+            KT_TRY(KT_CUDA(err, cuMemcpyAsync, plan->chosen->symbols[i].address, plan->values[i],
+                           operand->bytes, stream));
     }
     return KTUNE_OK;
 }

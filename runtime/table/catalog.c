@@ -47,8 +47,7 @@ static const kt_space_row *find_revision(const kt_catalog_db *source, uint64_t r
     return NULL;
 }
 
-ktune_status kt_catalog_open(kt_catalog *out, const char *path, const char *space,
-                             const uint64_t *revision, ktune_error *err)
+static ktune_status open_dbs(kt_catalog *out, const char *path, const char *space, ktune_error *err)
 {
     *out = (kt_catalog){0};
     kt_catalog_db *user = &out->dbs[KT_USER_DB];
@@ -59,7 +58,15 @@ ktune_status kt_catalog_open(kt_catalog *out, const char *path, const char *spac
         KT_TRY(kt_db_open_to_read(&user->db, path, err));
         KT_TRY(read_revisions(user, space, &out->arena, err));
     }
+    return KTUNE_OK;
+}
 
+ktune_status kt_catalog_open(kt_catalog *out, const char *path, const char *space,
+                             const uint64_t *revision, ktune_error *err)
+{
+    KT_TRY(open_dbs(out, path, space, err));
+    kt_catalog_db *user = &out->dbs[KT_USER_DB];
+    kt_catalog_db *shipped = &out->dbs[KT_SHIPPED_DB];
     const kt_catalog_db *preferred = preference(user) >= preference(shipped) ? user : shipped;
     if (preferred->revision_count == 0)
         return fail_unknown_space(out, path, space, err);
@@ -78,6 +85,18 @@ ktune_status kt_catalog_open(kt_catalog *out, const char *path, const char *spac
     kt_space *found;
     KT_TRY(kt_catalog_load_space(&found, out, &out->arena, err));
     return kt_db_find_same_code(other->db, &other->row, found, &out->arena, err);
+}
+
+ktune_status kt_catalog_open_space(kt_catalog *out, const char *path, const kt_space *space,
+                                   ktune_error *err)
+{
+    KT_TRY(open_dbs(out, path, space->name, err));
+    for (kt_catalog_db *source = out->dbs; source < out->dbs + KT_CATALOG_DB_COUNT; source++) {
+        source->row = find_revision(source, space->revision);
+        if (source->revision_count > 0 && !(source->row && source->row->has_winners))
+            KT_TRY(kt_db_find_same_code(source->db, &source->row, space, &out->arena, err));
+    }
+    return KTUNE_OK;
 }
 
 void kt_catalog_free(kt_catalog *catalog)

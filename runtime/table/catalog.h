@@ -28,6 +28,11 @@ typedef struct kt_catalog {
  */
 ktune_status kt_catalog_open(kt_catalog *out, const char *path, const char *space,
                              const uint64_t *revision, ktune_error *err);
+
+/* The same for the revisions that have the timed code of `space`. There may be none. */
+ktune_status kt_catalog_open_space(kt_catalog *out, const char *path, const kt_space *space,
+                                   ktune_error *err);
+
 void kt_catalog_free(kt_catalog *catalog);
 
 /* The user's copy of the space if there is one, since its constraints may have been edited. */

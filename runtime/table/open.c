@@ -90,7 +90,23 @@ static void kt_loader_free(kt_loader *loader)
     kt_arena_free(&loader->scratch);
 }
 
-static ktune_status load(ktune_table *table, const char *path, const char *space, const char *gpu,
+/* Open the catalog of the table's space. If it has none yet, it gets the stored one of `name`. */
+static ktune_status open_catalog(kt_catalog *out, kt_loader *loader, const char *path,
+                                 const char *name)
+{
+    ktune_table *table = loader->table;
+    kt_space *loaded;
+    if (table->space && loader->query->revision)
+        return kt_fail_at(loader->err, KT_NOWHERE, "the space is given, so its revision is too");
+    if (table->space)
+        return kt_catalog_open_space(out, path, table->space, loader->err);
+    KT_TRY(kt_catalog_open(out, path, name, loader->query->revision, loader->err));
+    KT_TRY(kt_catalog_load_space(&loaded, out, &table->arena, loader->err));
+    table->space = loaded;
+    return KTUNE_OK;
+}
+
+static ktune_status load(ktune_table *table, const char *path, const char *name, const char *gpu,
                          const char *query_text, ktune_error *err)
 {
     kt_query query;
@@ -103,10 +119,7 @@ static ktune_status load(ktune_table *table, const char *path, const char *space
 
     KT_SCOPED(kt_catalog) catalog = {0};
     KT_SCOPED(kt_loader) loader = {.table = table, .query = &query, .err = err};
-    kt_space *loaded;
-    KT_TRY(kt_catalog_open(&catalog, path, space, query.revision, err));
-    KT_TRY(kt_catalog_load_space(&loaded, &catalog, &table->arena, err));
-    table->space = loaded;
+    KT_TRY(open_catalog(&catalog, &loader, path, name));
     KT_TRY(kt_query_apply(&query, table, err));
     if (gpu)
         table->gpu = identify_gpu(&catalog, gpu);
@@ -117,12 +130,14 @@ static ktune_status load(ktune_table *table, const char *path, const char *space
     return kt_load_defaults(&loader);
 }
 
-ktune_status kt_table_open(ktune_table **out, const char *path, const char *space, const char *gpu,
-                           const char *query, ktune_error *err)
+static ktune_status open_table(ktune_table **out, const char *path, const char *name,
+                               const kt_space *space, const char *gpu, const char *query,
+                               ktune_error *err)
 {
     KT_TRY(KT_GOT(*out = calloc(1, sizeof **out), err));
+    (*out)->space = space;
     ktune_error cause; /* a failure that loading gets past must not reach `err` */
-    const ktune_status status = load(*out, path, space, gpu, query, &cause);
+    const ktune_status status = load(*out, path, name, gpu, query, &cause);
     if (status == KTUNE_OK)
         return KTUNE_OK;
     ktune_table_close(*out);
@@ -130,6 +145,18 @@ ktune_status kt_table_open(ktune_table **out, const char *path, const char *spac
     if (err)
         *err = cause;
     return status;
+}
+
+ktune_status kt_table_open(ktune_table **out, const char *path, const char *space, const char *gpu,
+                           const char *query, ktune_error *err)
+{
+    return open_table(out, path, space, NULL, gpu, query, err);
+}
+
+ktune_status kt_table_open_space(ktune_table **out, const char *path, const kt_space *space,
+                                 const char *gpu, const char *query, ktune_error *err)
+{
+    return open_table(out, path, NULL, space, gpu, query, err);
 }
 
 ktune_status ktune_table_open(ktune_table **out, const ktune_db *db, const char *space,

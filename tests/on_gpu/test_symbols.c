@@ -104,12 +104,32 @@ static void members_can_be_passed_one_by_one(void **table)
     ktune_plan_close(plan);
 }
 
+static void a_symbol_in_the_signature_is_copied_at_each_launch(void **table)
+{
+    ktune_plan *plan;
+    float *on_device = test_device_copy(weights, sizeof weights);
+    assert_ok(ktune_plan_open(&plan, *table, "Job job, const float *weights", NULL, 1,
+                              KTUNE_PLAN_LAZY, &test_err));
+    for (int64_t n = 2; n <= N; n *= 2) {
+        const weigh_job j = make_job();
+        const float *used = n == 4 ? ones : weights;
+        test_device_write(on_device, used, sizeof weights);
+        assert_ok(
+            ktune_plan_launch(plan, &n, 1, (const void *[]){&j, &on_device}, 2, NULL, &test_err));
+        check_job(&j, n, used);
+    }
+    assert_fails(ktune_plan_set_symbol(plan, "weights", ones, 4, NULL, &test_err),
+                 KTUNE_ERROR_INVALID, "takes 'weights' through its signature");
+    test_device_free(on_device);
+    ktune_plan_close(plan);
+}
+
 static void misuse_is_refused(void **table)
 {
     static const char *const signatures[][2] = {
         {"Job *job", "'job' is a struct, not a pointer"},
         {"Job job, short gain", "'gain' is given twice"},
-        {"Job job, const float *weights", "goes to ktune_plan_set_symbol()"},
+        {"Job job, float weights", "'weights' is a buffer"},
     };
     ktune_plan *plan;
     const int64_t n = N;
@@ -140,6 +160,7 @@ int main(void)
         cmocka_unit_test(the_tuner_packs_the_struct_and_fills_the_symbol),
         cmocka_unit_test(a_symbol_reaches_every_config_of_its_own_plan),
         cmocka_unit_test(members_can_be_passed_one_by_one),
+        cmocka_unit_test(a_symbol_in_the_signature_is_copied_at_each_launch),
         cmocka_unit_test(misuse_is_refused),
     };
     return cmocka_run_group_tests(tests, set_up, tear_down);

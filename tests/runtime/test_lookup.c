@@ -1,4 +1,5 @@
 /* The order of a lookup's answers, and queries. */
+#include <math.h>
 #include <pthread.h>
 
 #include "base/util/hash.h"
@@ -58,6 +59,22 @@ static void nearness_is_by_ratio_and_a_tie_goes_to_the_larger_size(void **state)
     assert_answer(db, "sm_90", 999, "nearest 32");
     assert_answer(db, "sm_90", 1000, "nearest 64");
     assert_answer(db, "sm_90", INT64_MAX, "nearest 64");
+}
+
+static void the_distance_is_to_this_gpus_winner(void **state)
+{
+    (void)state;
+    const kt_space *space = test_lookup_space("name: s\nproblem: {m: [1], n: [1]}\n" PARAMS, "1");
+    const char *db = STORE(space, {"sm_90", "m=500 n=4000", "block=32", 0});
+    ktune_table *own, *other;
+    assert_ok(try_table(&own, db, "sm_90", "n=? m=1000"));
+    assert_ok(try_table(&other, db, "sm_80", "n=? m=500"));
+    assert_true(ktune_distance(own, &(int64_t){4000}, 1) == 2);
+    assert_true(ktune_distance(own, &(int64_t){1000}, 1) == 8);
+    assert_true(isinf(ktune_distance(other, &(int64_t){4000}, 1)));
+    assert_true(isinf(ktune_distance(NULL, NULL, 0)));
+    ktune_table_close(own);
+    ktune_table_close(other);
 }
 
 static void each_size_counts_on_its_own(void **state)
@@ -250,6 +267,10 @@ static void a_param_is_given_only_as_a_type_that_it_has(void **state)
     assert_string_equal(ktune_config_word(config, "mode", NULL), "fast");
     assert_null(ktune_config_word(config, "block", NULL));
     assert_int_equal(ktune_config_int(config, NULL, 7), 7);
+    const ktune_kind kinds[] = {KTUNE_KIND_INT, KTUNE_KIND_REAL, KTUNE_KIND_BOOL, KTUNE_KIND_WORD,
+                                KTUNE_KIND_NONE};
+    for (size_t i = 0; i < KT_COUNT(kinds); i++)
+        assert_int_equal(ktune_config_kind(config, ktune_config_name(config, i)), kinds[i]);
     ktune_table_close(table);
 }
 
@@ -356,6 +377,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(nearness_is_by_ratio_and_a_tie_goes_to_the_larger_size),
+        cmocka_unit_test(the_distance_is_to_this_gpus_winner),
         cmocka_unit_test(each_size_counts_on_its_own),
         cmocka_unit_test(a_winner_over_16_times_away_yields_to_a_nearer_one_of_a_similar_gpu),
         cmocka_unit_test(an_untuned_gpu_gets_the_most_similar_ones_winner),

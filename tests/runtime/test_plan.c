@@ -70,6 +70,44 @@ static void each_size_gets_the_lookups_config_with_nothing_allocated(void **stat
     ktune_plan_close(plan);
 }
 
+static void a_lazy_plan_loads_and_grows_as_its_launches_need(void **state)
+{
+    (void)state;
+    ktune_table *table = test_scripted_table("", winners, 2);
+    ktune_plan *plan;
+    assert_ok(ktune_plan_open(&plan, table, SIGNATURE, NULL, 1, KTUNE_PLAN_LAZY, &test_err));
+    ktune_table_close(table);
+    assert_int_equal(fake->live_modules + fake->live_allocations, 0);
+    for (int64_t n = 16; n <= 100000; n *= 8) {
+        test_vectors v = test_make_vectors(n);
+        assert_ok(test_launch_on(plan, &v, NULL, &test_err));
+        test_check_vectors(&v, 2);
+    }
+    check_launch(plan, 1024, 256, KTUNE_MATCH_EXACT);
+    ktune_plan_close(plan);
+}
+
+static void a_checked_launch_refuses_a_short_buffer(void **state)
+{
+    (void)state;
+    ktune_table *table = test_scripted_table("", winners, 2);
+    test_vectors v = test_make_vectors(100);
+    size_t length;
+    assert_ok(ktune_buffer_length(&length, table, "y", &v.n, 1, &test_err));
+    assert_int_equal(length, 100);
+    assert_fails(ktune_buffer_length(&length, table, "count", &v.n, 1, &test_err),
+                 KTUNE_ERROR_INVALID, "no buffer 'count'");
+    ktune_plan *plan = open_plan(table, 100, 0);
+    const void *args[] = {&v.x, &v.y};
+    assert_fails(
+        ktune_plan_launch_checked(plan, &v.n, 1, args, (size_t[]){100, 99}, 2, NULL, &test_err),
+        KTUNE_ERROR_INVALID, "'y' has 99 elements, but must have 100");
+    assert_ok(
+        ktune_plan_launch_checked(plan, &v.n, 1, args, (size_t[]){101, 100}, 2, NULL, &test_err));
+    test_check_vectors(&v, 2);
+    ktune_plan_close(plan);
+}
+
 static void scalars_are_the_callers_and_may_come_in_any_order(void **state)
 {
     (void)state;
@@ -134,7 +172,10 @@ static void a_bad_open_is_refused(void **state)
     assert_invalid(ktune_plan_open(&plan, table, SIGNATURE, NULL, 1, 0, &test_err), "but 0");
     assert_invalid(ktune_plan_open(&plan, table, SIGNATURE, sizes + 1, 1, 0, &test_err),
                    "negative");
-    assert_invalid(ktune_plan_open(&plan, table, SIGNATURE, sizes, 1, 4, &test_err), "flags 0x4");
+    assert_invalid(ktune_plan_open(&plan, table, SIGNATURE, sizes, 1, 8, &test_err), "flags 0x8");
+    assert_invalid(ktune_plan_open(&plan, table, SIGNATURE, NULL, 1,
+                                   KTUNE_PLAN_LAZY | KTUNE_PLAN_CALLER_SCRATCH, &test_err),
+                   "a lazy plan");
     assert_fails(ktune_plan_open(&plan, table, SIGNATURE, &(int64_t){INT64_MAX}, 1, 0, &test_err),
                  KTUNE_ERROR_NO_MEMORY, "bytes of working memory");
     ktune_table_close(table);
@@ -359,6 +400,8 @@ int main(void)
 #define TEST(name) cmocka_unit_test_teardown(name, nothing_is_left_on_the_gpu)
     const struct CMUnitTest tests[] = {
         TEST(each_size_gets_the_lookups_config_with_nothing_allocated),
+        TEST(a_lazy_plan_loads_and_grows_as_its_launches_need),
+        TEST(a_checked_launch_refuses_a_short_buffer),
         TEST(scalars_are_the_callers_and_may_come_in_any_order),
         TEST(a_signature_that_does_not_fit_is_refused_with_the_cause),
         TEST(a_bad_open_is_refused),

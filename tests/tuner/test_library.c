@@ -43,6 +43,29 @@ static void a_space_is_described_with_no_compiler_helper_or_database(void **stat
     ktune_tuner_close(tuner);
 }
 
+static void a_table_needs_no_database_and_then_has_the_winner(void **state)
+{
+    ktune_tuner *tuner = open_in_memory("");
+    ktune_table *before, *after;
+    ktune_match match;
+    (void)state;
+    assert_ok(ktune_tuner_open_table(&before, tuner, NULL, "n=?", &test_err));
+    assert_false(kt_is_file(getenv("KTUNE_DB")));
+    assert_ok(ktune_tuner_run(tuner, &test_err));
+    assert_fails(ktune_tuner_open_table(&after, tuner, NULL, "m=?", &test_err), KTUNE_ERROR_INVALID,
+                 "'m'");
+    assert_ok(ktune_tuner_open_table(&after, tuner, NULL, "n=?", &test_err));
+    assert_int_equal(
+        ktune_config_int(ktune_lookup(before, &(int64_t){1024}, 1, &match), "block", 0), 64);
+    assert_int_equal(match, KTUNE_MATCH_DEFAULT);
+    assert_int_equal(ktune_config_int(ktune_lookup(after, &(int64_t){1024}, 1, &match), "block", 0),
+                     128);
+    assert_int_equal(match, KTUNE_MATCH_EXACT);
+    ktune_table_close(before);
+    ktune_table_close(after);
+    ktune_tuner_close(tuner);
+}
+
 static void keep_event(void *context, const ktune_event *event)
 {
     kt_text_printf(context, "%d %s %s %.0f/%.0f %s\n", ktune_event_get_kind(event),
@@ -272,6 +295,7 @@ int main(void)
         TUNING_TEST(a_space_is_described_with_no_compiler_helper_or_database),
         TUNING_TEST(children_start_without_a_fork_or_the_callers_files_and_leave_its_own_alone),
         TUNING_TEST(a_space_in_memory_gives_events_and_every_kind_of_result),
+        TUNING_TEST(a_table_needs_no_database_and_then_has_the_winner),
         TUNING_TEST(a_header_may_be_in_memory_but_not_for_nvcc),
         TUNING_TEST(a_bad_option_is_refused_and_changes_nothing),
         TUNING_TEST(numbers_keep_their_point_in_the_applications_locale),
