@@ -142,10 +142,26 @@ static ktune_status add_search_path(finder *s, const char *variable, const char 
     return KTUNE_OK;
 }
 
+/* If pip has installed this code, CUDA's packages may lie beside it, in no active environment. */
+static ktune_status add_own_packages(finder *s)
+{
+    static const char packages[] = "-packages/";
+    struct link_map *map;
+    char file[PATH_MAX];
+    const bool is_library =
+        dladdr1(packages, &(Dl_info){0}, (void **)&map, RTLD_DL_LINKMAP) && map->l_name[0] != '\0';
+    char *found =
+        realpath(is_library ? map->l_name : "/proc/self/exe", file) ? strstr(file, packages) : NULL;
+    if (found)
+        found[strlen(packages)] = '\0';
+    return add_place(s, found ? file : NULL, "ktune's own Python environment", KT_DISCOVERED);
+}
+
 static ktune_status add_environments(finder *s)
 {
     kt_strings folders = {0};
     KT_TRY(add_search_path(s, "$LD_LIBRARY_PATH", nvrtc_names));
+    KT_TRY(add_own_packages(s));
     KT_TRY(add_place(s, kt_getenv("VIRTUAL_ENV"), "$VIRTUAL_ENV", KT_DISCOVERED));
     KT_TRY(add_place(s, kt_getenv("CONDA_PREFIX"), "$CONDA_PREFIX", KT_DISCOVERED));
     KT_TRY(kt_strings_split(&folders, kt_getenv("PYTHONPATH"), ":", &s->arena, s->err));

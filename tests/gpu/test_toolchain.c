@@ -93,6 +93,16 @@ static void each_layout_is_found_with_its_own_headers(void **state)
     }
 }
 
+static void pips_nvrtc_is_found_beside_an_installed_ktune(void **state)
+{
+    (void)state;
+    const test_output run = test_shell(
+        "mkdir -p pip" SITE "/../ktune/bin && cd pip" SITE "/../ktune/bin && cp " BUILD_DIR
+        "/bin/tune . && env -u CUDA_HOME -u CUDA_PATH LD_LIBRARY_PATH=" BUILD_DIR
+        "/fake FAKE_CUDA_VERSION=13000 ./tune doctor --json --db none");
+    assert_json(run, "nvrtc.version", "13.8");
+}
+
 static void an_nvrtc_that_the_process_has_loaded_is_kept(void **state)
 {
     (void)state;
@@ -143,6 +153,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(this_machine_is_described_and_nothing_is_made),
         cmocka_unit_test(each_layout_is_found_with_its_own_headers),
+        cmocka_unit_test(pips_nvrtc_is_found_beside_an_installed_ktune),
         cmocka_unit_test(an_nvrtc_that_the_process_has_loaded_is_kept),
         cmocka_unit_test(a_clash_names_both_versions_and_the_cure),
     };
