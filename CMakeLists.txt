@@ -6,6 +6,7 @@ project(ktune VERSION ${version} DESCRIPTION "An auto-tuner for CUDA kernels" LA
 
 option(KTUNE_TESTS "Build the tests, examples and benchmarks" ${PROJECT_IS_TOP_LEVEL})
 option(KTUNE_INSTALL "Provide the install and package rules" ${PROJECT_IS_TOP_LEVEL})
+option(KTUNE_PYTHON "Build the Python package" OFF)
 option(KTUNE_STATIC_DEPS "Link SQLite, libyaml, Jansson, libcsv and zlib statically" OFF)
 option(KTUNE_SANITIZE "Build with AddressSanitizer and UBSan" OFF)
 option(KTUNE_FUZZ "Build the fuzz targets for libFuzzer; needs clang and KTUNE_SANITIZE" OFF)
@@ -19,6 +20,9 @@ if(PROJECT_IS_TOP_LEVEL)
 endif()
 
 include(GNUInstallDirs)
+if(KTUNE_PYTHON)
+  include(cmake/Python.cmake)
+endif()
 include(cmake/Dependencies.cmake)
 include(cmake/Embed.cmake)
 include(cmake/Layers.cmake)
@@ -41,6 +45,10 @@ ktune_embed_in(ktune_tuner tuner/worker/support_jobs.h kt_support_jobs_h)
 include(cmake/Report.cmake)
 include(cmake/Shipped.cmake)
 include(cmake/Products.cmake)
+
+if(KTUNE_PYTHON)
+  add_subdirectory(python)
+endif()
 
 if(KTUNE_INSTALL)
   include(cmake/Install.cmake)

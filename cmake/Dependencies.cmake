@@ -1,4 +1,14 @@
-find_path(KTUNE_XXHASH_INCLUDE_DIR xxhash.h REQUIRED)
+# ktune_find_header(VARIABLE HEADER): the error names the packages, since pip cannot install them.
+function(ktune_find_header variable header)
+  find_path(${variable} ${header})
+  if(NOT ${variable})
+    message(FATAL_ERROR "${header} was not found. Install the libraries that ktune needs:\n"
+      "  apt-get install libsqlite3-dev libxxhash-dev libyaml-dev libjansson-dev libcsv-dev zlib1g-dev\n"
+      "  dnf install sqlite-devel xxhash-devel libyaml-devel jansson-devel libcsv-devel zlib-devel")
+  endif()
+endfunction()
+
+ktune_find_header(KTUNE_XXHASH_INCLUDE_DIR xxhash.h)
 find_package(Threads REQUIRED)
 include(cmake/Cuda.cmake)
 
@@ -6,7 +16,7 @@ function(ktune_find_dependency target header library)
   if(KTUNE_STATIC_DEPS)
     set(library lib${library}.a)
   endif()
-  find_path(KTUNE_${header}_DIR ${header} REQUIRED)
+  ktune_find_header(KTUNE_${header}_DIR ${header})
   find_library(KTUNE_${library}_FILE ${library} REQUIRED)
   add_library(${target} UNKNOWN IMPORTED)
   set_target_properties(${target} PROPERTIES

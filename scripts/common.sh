@@ -112,6 +112,32 @@ need_conda() {
     echo "$*" >"$folder/packages"
 }
 
+# need_old_glibc FOLDER PACKAGE...: as need_conda, with the oldest glibc that ktune supports and
+# libcsv. Sets $glibc, $prefix, $sysroot, and the compiler's $sysroot_flags.
+need_old_glibc() {
+    glibc=2.28
+    prefix=$1
+    sysroot=$prefix/x86_64-conda-linux-gnu/sysroot
+    shift
+    need_conda "$prefix" sysroot_linux-64=$glibc "$@"
+    # conda-forge has no libcsv. This machine's will do: it calls only old functions of the C library.
+    cp /usr/include/csv.h "$prefix/include"
+    cp -L "$("${CC:-cc}" -print-file-name=libcsv.so)" "$prefix/lib/libcsv.so.3"
+    ln -sf libcsv.so.3 "$prefix/lib/libcsv.so"
+    # Without these, the compiler would still take some of its own C library's files.
+    # shellcheck disable=SC2034 # for the caller
+    sysroot_flags="-B$sysroot/usr/lib64 -L$sysroot/usr/lib64 -L$sysroot/lib64"
+}
+
+# The Python for which a build makes the package, and which runs its tests.
+# shellcheck disable=SC2034 # for the scripts
+test_python=$PWD/build-python/tests/bin/python
+
+need_python_tests() {
+    need python3=python3 python3-config=python3-dev:python3-devel
+    need_python build-python/tests pytest==8.3.5
+}
+
 # configure FOLDER [CMAKE_OPTION...]. A folder that is already configured keeps its generator.
 configure() {
     folder=$1

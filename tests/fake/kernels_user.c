@@ -1,4 +1,6 @@
 /* The kernels of weigh.cu and of the examples. Each covers only what its grid does. */
+#include <string.h>
+
 #include "tests/fake/fake.h"
 #include "tests/fake/weigh.h"
 
@@ -158,7 +160,39 @@ static void by_grid(fake_run *run)
     double_if(run, run->is_cooperative);
 }
 
+/* Those of the Python package's tests, and of the README. */
+
+/* scale<BLOCK, ITEMS>, which is quickest with the most items. */
+static void scale(fake_run *run)
+{
+    const long long items = fake_template_number(run, 1);
+    const long long n = least(FAKE_PARAMETER(run, 3, int), items * run->grid[0] * run->block[0]);
+    float *y = FAKE_PARAMETER(run, 0, float *);
+    const float *x = FAKE_PARAMETER(run, 1, const float *);
+    if (!fake_touch(run, x, n, sizeof *x) || !fake_touch(run, y, n, sizeof *y))
+        return;
+    for (long long i = 0; i < n; i++)
+        y[i] = FAKE_PARAMETER(run, 2, float) * x[i];
+    run->micros += 8.0 / (double)items;
+}
+
+/* flip<T, sizeof(T), COLUMNS> reverses each row. */
+static void flip(fake_run *run)
+{
+    const long long size = fake_template_number(run, 1);
+    const long long columns = fake_template_number(run, 2);
+    const long long n = columns * FAKE_PARAMETER(run, 2, int);
+    char *y = FAKE_PARAMETER(run, 0, char *);
+    const char *x = FAKE_PARAMETER(run, 1, const char *);
+    if (!fake_touch(run, x, n, size) || !fake_touch(run, y, n, size))
+        return;
+    for (long long i = 0; i < n; i++)
+        memcpy(y + size * i, x + size * (i + columns - 1 - 2 * (i % columns)), size);
+}
+
 const fake_kernel fake_user_kernels[] = {
+    {"scale", scale},
+    {"flip", flip},
     {"by_cluster", by_cluster},
     {"by_grid", by_grid},
     {"weigh", weigh},

@@ -1,0 +1,132 @@
+"""A space bound to a call's parameters: it turns a call into a table, or into a tuning run."""
+
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any, cast
+
+from ktune import _native, _signature
+from ktune._declarations import Declaration
+from ktune._errors import ArgumentError, InvalidError
+from ktune._lookup import Value, format_query, format_setting
+from ktune._reference import Reference
+from ktune._signature import NONE, Argument, Call, Signature
+from ktune._space import Space
+from ktune._tuning import Run
+
+Options = Mapping[str, object]
+Problem = tuple[str, ...]  # a setting for each key, as `tune --problem` takes it
+
+OPTIONS = ("budget", "strategy", "timeout", "seed", "jobs", "sanitize")
+
+
+def check_options(options: Options, *others: str) -> None:
+    if unknown := [name for name in options if name not in (*OPTIONS, *others)]:
+        raise InvalidError(
+            f"unknown option {unknown[0]!r}; choose from: {', '.join((*OPTIONS, *others))}"
+        )
+
+
+def _flags(options: Options) -> list[tuple[str, str | None]]:
+    """As ktune_tuner_set() takes them."""
+    flags: list[tuple[str, str | None]] = []
+    for name, value in options.items():
+        if name == "timeout" and isinstance(value, int | float):
+            value = f"{value}s"
+        if value is not None and value is not False:
+            flags.append((name, None if value is True else str(value)))
+    return flags
+
+
+def _range(key: str, ends: Sequence[int], signature: Signature) -> range:
+    if key not in signature.keys[: signature.open_count]:
+        raise InvalidError(f"{key!r} cannot have a range: it is no size, or it shapes the code")
+    match ends:
+        case (int(least), int(greatest)):
+            sizes = range(least, greatest + 1)
+        case (int(least), int(greatest), int(step)) if step > 0:
+            sizes = range(least + -least % step, greatest + 1, step)
+        case _:
+            sizes = range(0)
+    if not sizes or sizes[0] < 0:
+        raise InvalidError(
+            f"the range of {key!r} must be (least, greatest[, multiple_of]), with a size in it"
+        )
+    return sizes
+
+
+class Binding:
+    def __init__(
+        self,
+        space: Space,
+        declarations: list[Declaration],
+        reference: Callable[..., object] | None,
+        problem: Mapping[str, Value],
+        ranges: Mapping[str, Sequence[int]],
+        options: Options,
+    ) -> None:
+        check_options(options)
+        self._space = space
+        self._declarations = declarations
+        self._reference = reference
+        self._options = options
+        self._loaded = space.open(_flags(options))  # it never runs
+        description = space.describe(self._loaded)
+        self.signature, self._fixed = _signature.bind(declarations, description, problem)
+        self._inputs = {arg["name"] for arg in description["args"] if arg["role"] != "out"}
+        self._ranges = {key: _range(key, ends, self.signature) for key, ends in ranges.items()}
+
+    def sizes(self, call: Call) -> tuple[int, ...]:
+        """Those that a table looks up."""
+        return cast(tuple[int, ...], call.keys[: self.signature.open_count])
+
+    def _keys(self, call: Call) -> dict[str, Value]:
+        return self._fixed | dict(zip(self.signature.keys, call.keys, strict=True))
+
+    def open_table(self, call: Call) -> _native.Table:
+        open_keys = self.signature.keys[: self.signature.open_count]
+        chosen = {key: value for key, value in self._keys(call).items() if key not in open_keys}
+        query = [*(f"{key}=?" for key in open_keys), format_query(chosen)]
+        return self._loaded.open_table(call.device, " ".join(query))
+
+    def problems(self, call: Call) -> list[Problem]:
+        """What would serve the call: the declared ranges if they hold it, or else its own sizes."""
+        keys = self._keys(call)
+        own = {key: format_setting(key, value) for key, value in keys.items()}
+        spans = {key: f"{key}={r[0]}..{r[-1]}:{r.step}" for key, r in self._ranges.items()}
+        if spans and all(keys[key] in sizes for key, sizes in self._ranges.items()):
+            return [tuple((own | spans).values()), tuple(own.values())]
+        return [tuple(own.values())]
+
+    def check_lengths(self, call: Call, table: _native.Table) -> None:
+        """The launch checks them too, but only after the tuning."""
+        sizes = self.sizes(call)
+        if table.lookup(sizes)[1] == "none":  # a search may yet find a legal config
+            return
+        for parameter, described in zip(self.signature.parameters, call.arguments, strict=True):
+            if not parameter.is_array:
+                continue
+            length, needed = Argument(*described).length, table.length(parameter.name, sizes)
+            if length < needed:
+                raise ArgumentError(
+                    f"{self.signature.name}: {parameter.name!r} has {length} elements, "
+                    f"but must have {needed}"
+                )
+
+    def make_run(self, call: Call, args: Sequence[Any], problem: Problem, options: Options) -> Run:
+        """It has its own copy of the data, so the caller's arrays may change afterwards."""
+        flags = _flags({**self._options, **options, "device": call.device})
+        tuner = self._space.open(flags + [("problem", setting) for setting in problem])
+        for parameter, described in zip(self.signature.parameters, call.arguments, strict=True):
+            if parameter.position == NONE or parameter.name not in self._inputs:
+                continue
+            dtype, value, _, size = Argument(*described)
+            if parameter.is_array:
+                tuner.set_buffer(parameter.name, value, size, call.device, call.stream)
+            else:
+                tuner.set_scalar(parameter.name, dtype, value)
+        reference = None
+        if self._reference is not None:
+            sizes = {key: value for key, value in self._keys(call).items() if type(value) is int}
+            reference = Reference(
+                self._reference, self.signature, self._declarations, sizes, call, args
+            )
+        return Run(self.signature.name, tuner, call.device, reference)
