@@ -1,5 +1,6 @@
 #!/bin/sh
-# Run the example, if PyTorch is installed.
+# Run the example, if PyTorch is installed, and ktune is installed or built.
 set -eu
-python3 -c 'import torch' || exit 77
-python3 "$KTUNE_SOURCE_DIR/examples/pytorch/ktune_sum.py" "$KTUNE_LIB_DIR/libktune.so.0"
+export PYTHONPATH="$KTUNE_BIN_DIR/../python${PYTHONPATH:+:$PYTHONPATH}"
+python3 -c 'import ktune, torch' || exit 77
+python3 "$KTUNE_SOURCE_DIR/examples/pytorch/rms_norm.py"
