@@ -26,8 +26,9 @@ typedef struct kt_backend_calls {
 
     /* The search: many configs of one problem are in flight, and finish in any order. */
 
-    /* Optional. Each config's job is `job` with that config's params. */
-    ktune_status (*begin)(kt_backend *backend, const kt_job *job, ktune_error *err);
+    /* Optional. Each config is of `domain`, and its job is `job` with that config's params. */
+    ktune_status (*begin)(kt_backend *backend, const kt_domain *domain, const kt_job *job,
+                          ktune_error *err);
 
     /*
      * Whether it would be idle without another config. A search that learns from results proposes

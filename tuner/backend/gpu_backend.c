@@ -14,7 +14,7 @@
 #include "tuner/compile/compiler.h"
 #include "tuner/compile/time_limit.h"
 
-enum { MAX_CANDIDATES = 4096 };
+enum { MAX_CANDIDATES = 4096, DRAWS_TO_JUDGE = 64, DRAWS_TO_SPECULATE = 1024 };
 
 #define WAIT_S 0.1
 #define RESOLUTION 0.003 /* samples can agree by luck, and events have a coarse tick */
@@ -40,6 +40,7 @@ typedef struct gpu_backend {
     kt_worker_client worker;
     kt_monitor *monitor;
     const char *sanitizer; /* its path */
+    kt_random random;
     kt_arena arena;
 
     /* Of the search at hand: */
@@ -114,18 +115,55 @@ static ktune_status prefetch(kt_backend *backend, const kt_point *point, ktune_e
     return request_steps(g, &space->launch, point, err);
 }
 
+/* Count the random configs whose programs the pool knows. If it `speculates`, it gets the others.
+ */
+static ktune_status draw_programs(size_t *known, gpu_backend *g, const kt_domain *domain,
+                                  size_t draws, bool speculates, ktune_error *err)
+{
+    const kt_space *space = g->base.space;
+    kt_point point = g->job.baseline;
+    kt_choice config[KT_MAX_PARAMS];
+    *known = 0;
+    for (size_t i = 0; i < draws && kt_domain_draw(domain, config, &g->random); i++) {
+        KT_SCOPED(kt_arena) scratch = {0};
+        kt_recipe recipe;
+        kt_choices_to_point(&point, space, config);
+        if (kt_recipe_prepare(&recipe, space, &space->launch, &point, &scratch, NULL) != KTUNE_OK)
+            continue; /* that is an error only if the config is tried */
+        *known += kt_pool_knows(g->pool, &recipe.program);
+        if (speculates)
+            KT_TRY(kt_pool_speculate(g->pool, &recipe.program, err));
+    }
+    return KTUNE_OK;
+}
+
+/*
+ * A search that learns asks for programs one by one, and waits for each while most cores are idle.
+ * If earlier searches have needed a quarter of the programs, later ones will need most of the rest.
+ */
+static ktune_status speculate(gpu_backend *g, const kt_domain *domain, ktune_error *err)
+{
+    size_t known;
+    if (kt_domain_count(domain).configs <= DRAWS_TO_JUDGE)
+        return KTUNE_OK;
+    KT_TRY(draw_programs(&known, g, domain, DRAWS_TO_JUDGE, false, err));
+    if (known < DRAWS_TO_JUDGE / 4 || known == DRAWS_TO_JUDGE)
+        return KTUNE_OK;
+    return draw_programs(&known, g, domain, DRAWS_TO_SPECULATE, true, err);
+}
+
 /* The search. */
 
-static ktune_status begin(kt_backend *backend, const kt_job *job, ktune_error *err)
+static ktune_status begin(kt_backend *backend, const kt_domain *domain, const kt_job *job,
+                          ktune_error *err)
 {
     gpu_backend *g = (gpu_backend *)backend;
-    (void)err;
     assert(g->candidate_count == 0);
     kt_map_free(&g->trials);
     kt_arena_free(&g->search_arena);
     g->finished = 0;
     g->job = *job;
-    return KTUNE_OK;
+    return speculate(g, domain, err);
 }
 
 static bool has_result(const shared_trial *trial)

@@ -70,6 +70,7 @@ ktune_status kt_pool_open(kt_pool **out, const kt_control *control, size_t jobs,
     queue->jobs = jobs;
     queue->limit_s = kt_compile_limit_s();
     TAILQ_INIT(&queue->waiting);
+    TAILQ_INIT(&queue->speculative);
     const ktune_status status = set_up_queue(out, queue, gpu, err);
     if (status != KTUNE_OK)
         close_queue(queue);
@@ -87,25 +88,30 @@ void kt_pool_close(kt_pool *pool)
         close_queue(pool->queue);
 }
 
-void kt_compile_queue_enqueue(kt_compile_queue *queue, kt_compile_task *task, bool is_urgent)
+static kt_compile_tasks *list_of(kt_compile_queue *queue, const kt_compile_task *task)
 {
-    if (task->state == KT_COMPILE_QUEUED)
-        TAILQ_REMOVE(&queue->waiting, task, link);
-    else
-        queue->queued++;
-    if (is_urgent)
-        TAILQ_INSERT_HEAD(&queue->waiting, task, link);
-    else
-        TAILQ_INSERT_TAIL(&queue->waiting, task, link);
-    task->state = KT_COMPILE_QUEUED;
-    task->build.is_finished = false;
+    return task->is_speculative ? &queue->speculative : &queue->waiting;
 }
 
 void kt_compile_queue_dequeue(kt_compile_queue *queue, kt_compile_task *task)
 {
-    TAILQ_REMOVE(&queue->waiting, task, link);
-    queue->queued--;
+    TAILQ_REMOVE(list_of(queue, task), task, link);
+    queue->queued -= !task->is_speculative;
     task->state = KT_COMPILE_IDLE;
+}
+
+void kt_compile_queue_enqueue(kt_compile_queue *queue, kt_compile_task *task, bool is_urgent)
+{
+    kt_compile_tasks *list = list_of(queue, task);
+    if (task->state == KT_COMPILE_QUEUED)
+        kt_compile_queue_dequeue(queue, task);
+    if (is_urgent)
+        TAILQ_INSERT_HEAD(list, task, link);
+    else
+        TAILQ_INSERT_TAIL(list, task, link);
+    queue->queued += !task->is_speculative;
+    task->state = KT_COMPILE_QUEUED;
+    task->build.is_finished = false;
 }
 
 void kt_pool_drop_queue(kt_pool *pool)
@@ -156,7 +162,7 @@ static ktune_status fetch_or_enqueue(kt_pool *pool, kt_compile_task *task, ktune
     task->client = pool;
     task->is_shared = false;
     kt_compile_queue_enqueue(pool->queue, task, false);
-    pool->stats.waiting++;
+    pool->stats.waiting += !task->is_speculative;
     return KTUNE_OK;
 }
 
@@ -180,23 +186,54 @@ static ktune_status find_family(kt_family **out, const kt_pool *pool, const kt_p
     return kt_map_put(&queue->families, key, *out, err);
 }
 
-static ktune_status request(kt_pool *pool, kt_compile_task **out, const kt_program *program,
-                            ktune_error *err)
+static ktune_status find_task(kt_compile_task **out, const kt_pool *pool, const kt_program *program,
+                              ktune_error *err)
 {
     kt_compile_queue *queue = pool->queue;
     const uint64_t key = key_in_pool(pool, program, program->key);
-    *out = kt_map_get(&queue->tasks, key);
-    if (!*out) {
-        KT_TRY(KT_NEW(*out, 1, &queue->arena, err));
-        KT_TRY(find_family(&(*out)->family, pool, program, err));
-        (*out)->most_in_batch = KT_MAX_BATCH;
-        (*out)->build.is_finished = program->kernels.count == 0;
-        KT_TRY(kt_program_copy(&(*out)->program, program, &queue->arena, err));
-        KT_TRY(kt_map_put(&queue->tasks, key, *out, err));
-    }
+    if ((*out = kt_map_get(&queue->tasks, key)))
+        return KTUNE_OK;
+    KT_TRY(KT_NEW(*out, 1, &queue->arena, err));
+    KT_TRY(find_family(&(*out)->family, pool, program, err));
+    (*out)->most_in_batch = KT_MAX_BATCH;
+    (*out)->build.is_finished = program->kernels.count == 0;
+    KT_TRY(kt_program_copy(&(*out)->program, program, &queue->arena, err));
+    return kt_map_put(&queue->tasks, key, *out, err);
+}
+
+static bool is_due(const kt_compile_task *task)
+{
+    return !task->build.is_finished && task->state == KT_COMPILE_IDLE;
+}
+
+/* A speculative task becomes an ordinary one: it is due again, unless it has begun. */
+static void claim(kt_pool *pool, kt_compile_task *task)
+{
+    if (task->state == KT_COMPILE_QUEUED)
+        kt_compile_queue_dequeue(pool->queue, task);
+    task->is_speculative = false;
+    task->client = pool;
+    pool->stats.waiting += task->state == KT_COMPILE_RUNNING;
+}
+
+static ktune_status request(kt_pool *pool, kt_compile_task **out, const kt_program *program,
+                            ktune_error *err)
+{
+    KT_TRY(find_task(out, pool, program, err));
+    if ((*out)->is_speculative)
+        claim(pool, *out);
     (*out)->is_shared |= (*out)->client != pool;
-    const bool is_due = !(*out)->build.is_finished && (*out)->state == KT_COMPILE_IDLE;
-    return is_due ? fetch_or_enqueue(pool, *out, err) : KTUNE_OK;
+    return is_due(*out) ? fetch_or_enqueue(pool, *out, err) : KTUNE_OK;
+}
+
+ktune_status kt_pool_speculate(kt_pool *pool, const kt_program *program, ktune_error *err)
+{
+    kt_compile_task *task;
+    KT_TRY(find_task(&task, pool, program, err));
+    if (!is_due(task))
+        return KTUNE_OK;
+    task->is_speculative = true;
+    return fetch_or_enqueue(pool, task, err);
 }
 
 ktune_status kt_pool_request(kt_pool *pool, const kt_build **out, const kt_program *program,

@@ -41,7 +41,11 @@ KT_DECLARE_SCOPED_HANDLE(kt_pool)
 ktune_status kt_pool_request(kt_pool *pool, const kt_build **out, const kt_program *program,
                              ktune_error *err);
 
-/* Whether the program was asked for before. */
+/* The same for one that may never be needed. Only idle processes compile it, until it is asked for.
+ */
+ktune_status kt_pool_speculate(kt_pool *pool, const kt_program *program, ktune_error *err);
+
+/* Whether either call has had the program. */
 bool kt_pool_knows(const kt_pool *pool, const kt_program *program);
 
 /*

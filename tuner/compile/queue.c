@@ -11,6 +11,8 @@
 #include "base/util/clock.h"
 #include "gpu/log.h"
 
+enum { SPECULATIVE_BATCH = 2 }; /* small, so that the process is soon free again */
+
 #define LONGEST_WAIT_S 0.1
 
 static size_t least(size_t a, size_t b)
@@ -21,9 +23,9 @@ static size_t least(size_t a, size_t b)
 /*
  * Large batches share the compiler's start-up; towards the end, small ones keep every process busy.
  */
-static void gather_batch(kt_compile_queue *queue, kt_compiler *p, size_t share)
+static void gather_batch(kt_compile_queue *queue, kt_compiler *p, kt_compile_task *task,
+                         size_t share)
 {
-    kt_compile_task *task = TAILQ_FIRST(&queue->waiting);
     const kt_compile_task first = *task;
     const size_t most = least(share, least(first.most_in_batch, first.family->most_in_batch));
     for (kt_compile_task *next; task && p->count < most; task = next) {
@@ -62,7 +64,7 @@ static ktune_status send_batch(kt_compiler *p, ktune_error *err)
 static void count_compiled(kt_compile_queue *queue, const kt_compile_task *task)
 {
     task->client->stats.compiled++;
-    task->client->stats.waiting--;
+    task->client->stats.waiting -= !task->is_speculative;
     queue->has_compiled = true;
 }
 
@@ -73,30 +75,41 @@ static void fail_task(kt_compile_queue *queue, kt_compile_task *task, kt_result 
     count_compiled(queue, task);
 }
 
-/* Whether the queue has work, once those at its head have failed whose families cannot compile. */
-static bool has_work(kt_compile_queue *queue)
+/* The first of a list, once those at its head have failed whose families cannot compile; or NULL.
+ */
+static kt_compile_task *next_task(kt_compile_queue *queue, const kt_compile_tasks *list)
 {
-    for (kt_compile_task *task;
-         (task = TAILQ_FIRST(&queue->waiting)) && task->family->failure.detail;) {
+    kt_compile_task *task;
+    while ((task = TAILQ_FIRST(list)) && task->family->failure.detail) {
         kt_compile_queue_dequeue(queue, task);
         fail_task(queue, task, task->family->failure);
     }
-    return !TAILQ_EMPTY(&queue->waiting);
+    return task;
 }
 
-static ktune_status dispatch(kt_compile_queue *queue, ktune_error *err)
+/* Give a list's tasks to those of the first `jobs` processes that are idle. */
+static ktune_status dispatch_list(kt_compile_queue *queue, const kt_compile_tasks *list,
+                                  size_t jobs, size_t share, ktune_error *err)
 {
-    const size_t share = (queue->queued + queue->jobs - 1) / queue->jobs;
-    for (size_t i = 0; has_work(queue) && i < queue->jobs; i++) {
+    kt_compile_task *task;
+    for (size_t i = 0; (task = next_task(queue, list)) && i < jobs; i++) {
         kt_compiler *p = &queue->compilers[i];
         if (p->count > 0)
             continue;
         if (p->child.pid == 0)
             KT_TRY(start_process(queue, p, err));
-        gather_batch(queue, p, share);
+        gather_batch(queue, p, task, share);
         KT_TRY(send_batch(p, err));
     }
     return KTUNE_OK;
+}
+
+/* A quarter of the processes never speculate, so that a request need not wait for one. */
+static ktune_status dispatch(kt_compile_queue *queue, ktune_error *err)
+{
+    const size_t share = (queue->queued + queue->jobs - 1) / queue->jobs;
+    KT_TRY(dispatch_list(queue, &queue->waiting, queue->jobs, share, err));
+    return dispatch_list(queue, &queue->speculative, 3 * queue->jobs / 4, SPECULATIVE_BATCH, err);
 }
 
 /* One bad program fails its message batch, so a larger batch is split and tried again. */

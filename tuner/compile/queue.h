@@ -26,9 +26,12 @@ typedef struct kt_compile_task {
     enum { KT_COMPILE_IDLE, KT_COMPILE_QUEUED, KT_COMPILE_RUNNING } state;
     kt_pool *client;      /* that last had it queued, and whose stats count it */
     bool is_shared;       /* another has asked for it since */
+    bool is_speculative;  /* nobody has asked for it yet */
     size_t most_in_batch; /* cut by each failure, until the one at fault is alone */
     TAILQ_ENTRY(kt_compile_task) link;
 } kt_compile_task;
+
+typedef TAILQ_HEAD(kt_compile_tasks, kt_compile_task) kt_compile_tasks;
 
 typedef struct kt_compiler {
     kt_child child;
@@ -47,8 +50,9 @@ typedef struct kt_compile_queue {
     struct pollfd *watched; /* one for each compiler, and one for the caller */
     const char *folder;     /* temporary; NULL if none could be made */
     int folder_hold;
-    TAILQ_HEAD(, kt_compile_task) waiting;
-    size_t queued;
+    kt_compile_tasks waiting;
+    size_t queued;                /* in that list */
+    kt_compile_tasks speculative; /* for processes that would be idle */
     bool has_compiled;
     kt_map tasks;
     kt_map families;

@@ -244,7 +244,7 @@ static ktune_status explore(explorer *e, bool searches)
                         .baseline = t->task->reference,
                         .kind = KT_JOB_SCREEN,
                         .best_us = e->best_us};
-    KT_TRY(KT_OPTIONAL(t->backend, begin, &job, t->err));
+    KT_TRY(KT_OPTIONAL(t->backend, begin, t->domain, &job, t->err));
     KT_TRY(submit_known_configs(e, searches));
     if (searches && !e->out->is_settled) {
         if (e->setup.strategy == KT_STRATEGY_MODEL)
