@@ -44,6 +44,19 @@ static void a_config_like_the_one_below_a_cliff_is_tried_above_it(void **state)
     assert_string_equal(test_best("n=30000", "config.a"), "9");
 }
 
+/* From the default, `a` gains most, and leads no further. The first step along `b` leads to `c`. */
+static void a_descent_follows_its_second_best_step_too(void **state)
+{
+    (void)state;
+    test_surface("problem: {n: {range: [2^10, 2^12]}}\n"
+                 "params: {a: {from: 0, to: 40}, b: {from: 0, to: 40}, c: {from: 0, to: 40}}\n"
+                 "let: {fault: '\"right\"', shared: 0, block: 32, key: 10000 * a + 100 * b + c,\n"
+                 "      micros: '20 if key == 0 else 16 if key == 10000 else 18 if key == 100\n"
+                 "      else 10 if key == 101 else 30'}");
+    test_expect(0, TUNE " --budget 2 --strategy random");
+    assert_string_equal(test_best("n=2000", "config"), "{\"a\":0,\"b\":1,\"c\":1}");
+}
+
 #define WITH_DIP                                                                                   \
     "problem: {n: {range: [2^10, 2^30]}}\nparams: {block: [64, 128]}\n"                            \
     "let: {fault: '\"right\"', shared: 0,\n"                                                       \
@@ -271,6 +284,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         TUNING_TEST(a_line_with_cliffs_is_near_the_optimum_everywhere),
         TUNING_TEST(a_config_like_the_one_below_a_cliff_is_tried_above_it),
+        TUNING_TEST(a_descent_follows_its_second_best_step_too),
         TUNING_TEST(a_config_that_a_held_out_size_finds_joins_the_table),
         TUNING_TEST(three_sizes_with_whole_tiles_beat_the_nearest_winner),
         TUNING_TEST(a_predicted_config_that_fails_its_audit_is_replaced),

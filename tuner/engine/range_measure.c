@@ -2,6 +2,7 @@
 #include "tuner/engine/range_tuning.h"
 
 #include <math.h>
+#include <string.h>
 
 #include "base/util/clock.h"
 #include "tuner/engine/audit.h"
@@ -11,6 +12,7 @@
 enum {
     WARM_TRIALS = 80, /* of a search that starts from others' results, the members' included */
     MAX_DESCENT_STEPS = 4,
+    BEAM_WIDTH = 2,
     MAX_REMEDIES = 2,
     FEW_BOXES = 8,    /* up to this many, every box is verified at both its ends */
     MAX_TIMEOUTS = 2, /* at a sample where nothing has passed. One may be a config that hangs. */
@@ -255,29 +257,59 @@ static ktune_status prefetch_all(const visit *v, const kt_choice *configs, size_
     return KTUNE_OK;
 }
 
+/* The fastest configs of a descent's step, the fastest first. */
+typedef struct beam {
+    kt_choice configs[BEAM_WIDTH][KT_MAX_PARAMS];
+    size_t count;
+} beam;
+
+static void offer(beam *b, const visit *v, const kt_choice *config)
+{
+    const size_t width = v->r->space->param_count;
+    size_t place = b->count;
+    for (size_t i = 0; i < b->count; i++)
+        if (memcmp(b->configs[i], config, width * sizeof *config) == 0)
+            return;
+    b->count += b->count < BEAM_WIDTH;
+    for (; place > 0 && time_of(v, config) < time_of(v, b->configs[place - 1]); place--)
+        if (place < BEAM_WIDTH)
+            kt_choices_copy(b->configs[place], b->configs[place - 1], width);
+    if (place < BEAM_WIDTH)
+        kt_choices_copy(b->configs[place], config, width);
+}
+
+/* Try the neighbours of `centre`, and offer those that take less than `limit_us`. */
+static ktune_status try_neighbours(beam *next, visit *v, const kt_choice *centre, double limit_us)
+{
+    const size_t width = v->r->space->param_count;
+    kt_choice neighbours[2 * KT_MAX_PARAMS * KT_MAX_PARAMS];
+    const size_t count = kt_range_list_neighbours(neighbours, v->r, &v->sample->sizes, centre);
+    KT_TRY(prefetch_all(v, neighbours, count));
+    for (const kt_choice *config = neighbours; config < neighbours + count * width;
+         config += width) {
+        KT_TRY(try_once(v, config));
+        if (time_of(v, config) < limit_us)
+            offer(next, v, config);
+    }
+    return KTUNE_OK;
+}
+
+/* The best first step often leads to a local optimum that the second best leads past. */
 ktune_status kt_sample_descend(kt_range_tuning *r, kt_sample *sample, kt_members starts)
 {
     KT_SCOPED(visit) v = {0};
-    const size_t width = r->space->param_count;
     const kt_members timed = starts & sample->timed & sample->legal;
-    kt_choice neighbours[2 * KT_MAX_PARAMS * KT_MAX_PARAMS];
-    kt_choice centre[KT_MAX_PARAMS];
+    beam centres = {0};
     if (!isfinite(kt_sample_best_us(sample, timed)))
         return KTUNE_OK;
     KT_TRY(visit_start(&v, r, sample));
-    kt_choices_copy(centre, r->portfolio.configs[kt_sample_leader(sample, timed)], width);
-    for (int step = 0; step < MAX_DESCENT_STEPS; step++) {
-        const size_t count = kt_range_list_neighbours(neighbours, r, &sample->sizes, centre);
-        const double before_us = time_of(&v, centre);
-        KT_TRY(prefetch_all(&v, neighbours, count));
-        for (const kt_choice *config = neighbours; config < neighbours + count * width;
-             config += width) {
-            KT_TRY(try_once(&v, config));
-            if (time_of(&v, config) < time_of(&v, centre))
-                kt_choices_copy(centre, config, width);
-        }
-        if (time_of(&v, centre) > before_us / DESCENT_GAIN || kt_now() > r->deadline)
-            break;
+    offer(&centres, &v, r->portfolio.configs[kt_sample_leader(sample, timed)]);
+    for (int step = 0; step < MAX_DESCENT_STEPS && centres.count > 0; step++) {
+        const double limit_us = time_of(&v, centres.configs[0]) / DESCENT_GAIN;
+        beam next = {0};
+        for (size_t i = 0; i < centres.count; i++)
+            KT_TRY(try_neighbours(&next, &v, centres.configs[i], limit_us));
+        centres = kt_range_has_time(r) ? next : (beam){0};
     }
     return KTUNE_OK;
 }

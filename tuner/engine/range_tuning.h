@@ -116,7 +116,7 @@ ktune_status kt_sample_open(kt_sample **out, kt_range_tuning *r, const kt_sizes 
 ktune_status kt_sample_measure(kt_range_tuning *r, kt_sample *sample, const kt_choice *others,
                                size_t count);
 
-/* From the fastest of `starts`, move to a faster config one step away, while there is one. */
+/* From the fastest of `starts`, move to faster configs one step away, while there are any. */
 ktune_status kt_sample_descend(kt_range_tuning *r, kt_sample *sample, kt_members starts);
 
 /* Search, for about `seconds` at most. */
