@@ -309,6 +309,16 @@ static void failures_are_tried_again_once_nvcc_is_there(void **state)
     assert_json(run, "compiler", "nvcc");
 }
 
+static void a_call_pattern_from_a_flag_survives_the_choice_of_nvcc(void **state)
+{
+    (void)state;
+    const char *space = scripted_with("typedef uint needs_nvcc;\n", "verify: {}\n");
+    const test_output run =
+        test_expect(0, "tune --space %s --call-pattern after-kernel --json", space);
+    assert_json(run, "compiler", "nvcc");
+    assert_json(run, "winners.0.call_pattern", "after-kernel");
+}
+
 static void a_default_that_only_other_sizes_need_has_its_cubin_stored(void **state)
 {
     (void)state;
@@ -343,6 +353,7 @@ int main(void)
         NVCC_TEST(names_and_arguments_are_checked_with_no_gpu),
         NVCC_TEST(a_large_library_is_hashed_but_not_stored),
         NVCC_TEST(failures_are_tried_again_once_nvcc_is_there),
+        NVCC_TEST(a_call_pattern_from_a_flag_survives_the_choice_of_nvcc),
         NVCC_TEST(a_default_that_only_other_sizes_need_has_its_cubin_stored),
     };
     test_use_fake_gpu();

@@ -71,6 +71,11 @@ ktune_status kt_space_set_sources(kt_space *space, kt_sources sources, kt_arena 
     KT_TRY(open_entry(&note, section, KT_SOURCE_NOTE, arena, err));
     KT_TRY(write_note(note, &sources, arena, err));
     KT_TRY(kt_space_read(&changed, space->document, sources, arena, err));
+    /* These do not come from the document, or a flag may have changed them. */
+    changed->search = space->search;
+    changed->caller_data = space->caller_data;
+    changed->call_pattern = space->call_pattern;
+    changed->is_call_pattern_named = space->is_call_pattern_named;
     *space = *changed;
     return KTUNE_OK;
 }
