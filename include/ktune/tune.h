@@ -106,7 +106,8 @@ KTUNE_API ktune_status ktune_tuner_load(ktune_tuner *tuner, ktune_error *err);
  * ktune_tuner_run() checks that a buffer is long enough for each problem that is listed. At the
  * other sizes of a range, and in the audit, its contents are cut or repeated. Since integers may be
  * indexes, the audit of integer data only lowers a size, and only to a value above all of them. The
- * audit also changes the contents of `inout` buffers, which may hold the right outputs already.
+ * audit also replaces data that could hide a fault: `inout` buffers, equal floats and a factor of
+ * 0.
  *
  * @return KTUNE_OK; INVALID, with nothing changed, for another `name`, a stream that is capturing,
  * or a tuner that has run; NO_GPU; CUDA; IO; or an error of ktune_tuner_load().

@@ -167,6 +167,20 @@ static void an_inout_that_holds_the_answer_already_does_not_excuse_a_config(void
     assert_contains(test_verdict("fault=writes_half"), "wrong-result|in the audit");
 }
 
+static void zeros_do_not_excuse_a_config(void **state)
+{
+    ktune_tuner *tuner = test_tuner(test_fault_space("right", args_with("out")), "");
+    test_reference reference = {.factor = 3}; /* which agrees with the kernel only on zeros */
+    (void)state;
+    give(tuner, "x", 0, false);
+    assert_ok(ktune_tuner_set_input(tuner, "time", &(float){0}, sizeof(float), NULL, &test_err));
+    use_reference(tuner, &reference, NULL);
+    assert_fails(ktune_tuner_run(tuner, &test_err), KTUNE_ERROR_NO_CONFIG, "without a winner");
+    assert_contains(test_verdict("fault=right"), "wrong-result|in the audit");
+    assert_true(reference.time > 0);
+    ktune_tuner_close(tuner);
+}
+
 static void integers_keep_the_audit_to_smaller_sizes_that_are_above_them(void **state)
 {
     static const struct {
@@ -312,6 +326,7 @@ int main(void)
         TUNING_TEST(the_audit_calls_the_reference_at_the_other_sizes_where_it_is_defined),
         TUNING_TEST(a_reference_that_fails_ends_the_run_with_its_message),
         TUNING_TEST(an_inout_that_holds_the_answer_already_does_not_excuse_a_config),
+        TUNING_TEST(zeros_do_not_excuse_a_config),
         TUNING_TEST(integers_keep_the_audit_to_smaller_sizes_that_are_above_them),
         TUNING_TEST(expected_outputs_are_audited_at_their_own_size_alone),
         TUNING_TEST(a_range_repeats_or_cuts_the_data_and_once_keeps_its_table),

@@ -113,8 +113,8 @@ static ktune_status check(auditor *a, const kt_point *point, kt_input_variant in
     kt_job job = {.point = *point, .inputs = inputs, .kind = KT_JOB_VERIFY};
     kt_measurement measurement = {0};
     job.inputs.alignment = a->audit->assumed.alignment;
-    job.inputs.changes_inouts =
-        kt_caller_data_has_inouts(a->space) && a->space->reference_kind != KT_REFERENCE_GIVEN;
+    job.inputs.replaces_data =
+        a->space->caller_data && a->space->reference_kind != KT_REFERENCE_GIVEN;
     choose_baseline(a, &job);
     if (a->out->outcome != KT_OUTCOME_OK || is_ruled_out(a, &job))
         return KTUNE_OK;

@@ -66,12 +66,20 @@ ktune_status kt_buffers_prepare(kt_buffers *buffers, kt_runnable *out, const kt_
     return kt_modules_resolve(&buffers->modules, out, err);
 }
 
+static bool is_replaced(const kt_buffers *buffers, const kt_shared_memory *given,
+                        const kt_operand *operand)
+{
+    return given && buffers->inputs.replaces_data &&
+           kt_caller_input_hides_faults(given, operand->arg, operand->type);
+}
+
 kt_bits kt_buffers_scalar(const kt_buffers *buffers, const kt_operand *operand)
 {
     const kt_shared_memory *given = kt_caller_input(buffers->space, operand->arg);
-    kt_bits value = given ? 0 : operand->scalar;
-    if (given)
-        memcpy(&value, given->bytes, given->size);
+    kt_bits value = 0;
+    if (!given || is_replaced(buffers, given, operand))
+        return operand->scalar;
+    memcpy(&value, given->bytes, given->size);
     return value;
 }
 
@@ -127,13 +135,13 @@ static ktune_status plan_kernel_fill(kt_buffers *buffers, filling *out, const kt
 }
 
 /*
- * False if the caller's data does not apply. To change an `inout`, floats get the space's fill.
+ * False if the caller's data does not apply. Where it is replaced, floats get the space's fill.
  * Integers may be indexes, so they keep their values and move by one element instead.
  */
 static bool plan_given_fill(const kt_buffers *buffers, filling *out, const kt_operand *operand)
 {
     const kt_shared_memory *given = kt_caller_input(buffers->space, operand->arg);
-    const bool is_changed = buffers->inputs.changes_inouts && operand->arg->role == KT_ROLE_INOUT;
+    const bool is_changed = is_replaced(buffers, given, operand);
     const size_t element = kt_type_size(operand->type);
     if (!given || given->size == 0 || (is_changed && kt_type_is_float(operand->type)))
         return false;

@@ -1,5 +1,7 @@
 #include "tuner/worker/caller_data.h"
 
+#include <string.h>
+
 #include "base/util/hash.h"
 
 void kt_caller_data_free(kt_caller_data *data)
@@ -35,12 +37,22 @@ const kt_shared_memory *kt_caller_input(const kt_space *space, const kt_arg *arg
     return data && data->inputs[arg - space->args].bytes ? &data->inputs[arg - space->args] : NULL;
 }
 
-bool kt_caller_data_has_inouts(const kt_space *space)
+/* Whether it is all copies of its first `period` bytes. */
+static bool repeats(const kt_shared_memory *given, size_t period)
 {
-    for (const kt_arg *arg = space->args; arg < space->args + space->arg_count; arg++)
-        if (arg->role == KT_ROLE_INOUT && kt_caller_input(space, arg))
-            return true;
-    return false;
+    return given->size >= period &&
+           memcmp(given->bytes, given->bytes + period, given->size - period) == 0;
+}
+
+bool kt_caller_input_hides_faults(const kt_shared_memory *given, const kt_arg *arg, kt_type type)
+{
+    if (arg->role == KT_ROLE_INOUT)
+        return true;
+    if (!kt_type_is_float(type))
+        return false;
+    if (arg->role == KT_ROLE_SCALAR)
+        return given->bytes[0] == 0 && repeats(given, 1);
+    return given->size > kt_type_size(type) && repeats(given, kt_type_size(type));
 }
 
 /*

@@ -48,7 +48,11 @@ void kt_space_use_caller_data(kt_space *space, const kt_caller_data *data);
 /* NULL unless the caller gave the arg's contents. */
 const kt_shared_memory *kt_caller_input(const kt_space *space, const kt_arg *arg);
 
-bool kt_caller_data_has_inouts(const kt_space *space);
+/*
+ * Whether a config that skips or confuses elements could pass on that data. An `inout` may hold the
+ * right outputs already, and a warm-up call often has a buffer of one float, or a factor of 0.
+ */
+bool kt_caller_input_hides_faults(const kt_shared_memory *given, const kt_arg *arg, kt_type type);
 
 /* Whether the caller's data for the problem `tuned` may be cut or repeated for `other`. */
 bool kt_caller_data_carries_over(const kt_space *space, const kt_point *tuned,

@@ -22,17 +22,15 @@ typedef struct kt_input_variant {
     bool is_tiny;     /* a size is 0 or 1, where an output may rightly be left unwritten */
     size_t alignment; /* the least that offset buffers keep, whatever their `align`; or 0 */
 
-    /*
-     * The `inout` buffers that a caller gave get other contents. Its own may be the right outputs
-     * already, and a config that skips elements would then pass.
+    /* A caller's data is replaced where it could hide a fault: see kt_caller_input_hides_faults().
      */
-    bool changes_inouts;
+    bool replaces_data;
 } kt_input_variant;
 
 /* Equal for the variants whose buffers have the same contents. */
 static inline size_t kt_input_variant_contents(const kt_input_variant *inputs)
 {
-    return 2 * inputs->test_case + inputs->changes_inouts;
+    return 2 * inputs->test_case + inputs->replaces_data;
 }
 
 typedef struct kt_job {
