@@ -59,8 +59,8 @@ def main(wheel: str) -> str:
             done = subprocess.run(
                 [*(prefix or []), *command], cwd=home, env=environment, stdout=sys.stderr
             )
-    verdict = "tunes and launches" if done.returncode == 0 else "FAILS"
-    return verdict + ("; THE TOOLKIT COULD NOT BE HIDDEN" if prefix is None else "")
+    done.check_returncode()  # of the example; `tune doctor` only shows which CUDA was found
+    return "tunes and launches" + ("; THE TOOLKIT COULD NOT BE HIDDEN" if prefix is None else "")
 
 
 if __name__ == "__main__":
