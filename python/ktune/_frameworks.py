@@ -50,6 +50,8 @@ class Framework:
     stream_attribute: str | None = None  # the handle's, in what `current_stream` gives
     is_grad_enabled: Callable[[], bool] | None = None  # its arrays are PyTorch's tensors
     mark_written: Callable[[tuple[Array, ...]], object] | None = None
+    is_neg: object = None  # this and the next are the descriptors of those attributes of a tensor
+    requires_grad: object = None
 
     def __init__(self, module: Any) -> None:
         self.module = module
@@ -97,6 +99,8 @@ class _PyTorch(Framework):
         self.current_stream = module.cuda.current_stream
         self.stream_attribute = "cuda_stream"
         self.is_grad_enabled = module.is_grad_enabled
+        self.is_neg = module.Tensor.is_neg
+        self.requires_grad = module.Tensor.requires_grad
         # The public function is Python. Where the exchange API is, the one that it calls is known.
         is_recent = hasattr(module.Tensor, "__dlpack_c_exchange_api__")
         self.mark_written = module._C._increment_version if is_recent else self._mark_written

@@ -10,18 +10,13 @@ typedef struct py_framework {
     PyObject *stream_attribute;
     PyObject *is_grad_enabled;
     PyObject *mark_written;
+    PyObject *is_neg; /* this and the next are descriptors of the type, to spare a lookup */
+    PyObject *requires_grad;
+    descrgetfunc get_requires_grad;
     struct py_framework *next;
 } py_framework;
 
 static py_framework *frameworks; /* they and their references last as long as the process */
-static PyObject *is_neg_name;
-static PyObject *requires_grad_name;
-
-bool py_arrays_set_up(void)
-{
-    return (is_neg_name = PyUnicode_InternFromString("is_neg")) &&
-           (requires_grad_name = PyUnicode_InternFromString("requires_grad"));
-}
 
 /* Frameworks. */
 
@@ -53,8 +48,13 @@ static const py_framework *add_framework(PyObject *object)
         !get_optional(&f.current_stream, f.adapter, "current_stream") ||
         !get_optional(&f.stream_attribute, f.adapter, "stream_attribute") ||
         !get_optional(&f.is_grad_enabled, f.adapter, "is_grad_enabled") ||
-        !get_optional(&f.mark_written, f.adapter, "mark_written"))
+        !get_optional(&f.mark_written, f.adapter, "mark_written") ||
+        !get_optional(&f.is_neg, f.adapter, "is_neg") ||
+        !get_optional(&f.requires_grad, f.adapter, "requires_grad"))
         return NULL;
+    if (f.requires_grad)
+        f.get_requires_grad =
+            __extension__(descrgetfunc) PyType_GetSlot(Py_TYPE(f.requires_grad), Py_tp_descr_get);
     f.exchange = find_exchange(f.type);
     py_framework *kept = PyMem_Malloc(sizeof *kept);
     if (!kept) {
@@ -108,13 +108,14 @@ DLDataType py_dlpack_type(kt_type type)
     return dlpack_types[type];
 }
 
+/* The search starts at the end, where the commonest types are. */
 static bool find_type(kt_type *out, DLDataType dtype)
 {
-    dtype.code = dtype.code == kDLBool ? kDLUInt : dtype.code;
-    for (size_t type = 0; type < KT_COUNT(dlpack_types); type++) {
-        if (memcmp(&dlpack_types[type], &dtype, sizeof dtype) == 0) {
+    const uint8_t code = dtype.code == kDLBool ? kDLUInt : dtype.code;
+    for (size_t type = KT_COUNT(dlpack_types); type-- > 0;) {
+        if (dlpack_types[type].code == code && dlpack_types[type].bits == dtype.bits) {
             *out = (kt_type)type;
-            return true;
+            return dtype.lanes == 1;
         }
     }
     return false;
@@ -167,14 +168,15 @@ static int take_truth(PyObject *reference)
 /* DLPack shows neither of these properties of a PyTorch tensor. */
 static bool check_tensor(const py_array *array, const char *callee, const char *name)
 {
-    const int is_neg = take_truth(PyObject_CallMethodObjArgs(array->object, is_neg_name, NULL));
+    const py_framework *f = array->framework;
+    const int is_neg = take_truth(PyObject_CallFunctionObjArgs(f->is_neg, array->object, NULL));
     if (is_neg != 0)
         return is_neg > 0 && py_fail("%s: '%s' is a negated view, so its memory holds other "
                                      "values; pass its .resolve_neg()",
                                      callee, name);
-    int is_tracked = take_truth(PyObject_GetAttr(array->object, requires_grad_name));
+    int is_tracked = take_truth(f->get_requires_grad(f->requires_grad, array->object, NULL));
     if (is_tracked > 0)
-        is_tracked = take_truth(PyObject_CallNoArgs(array->framework->is_grad_enabled));
+        is_tracked = take_truth(PyObject_CallNoArgs(f->is_grad_enabled));
     if (is_tracked > 0)
         return py_fail("%s: '%s' requires a gradient, which a kernel does not record; call it "
                        "under torch.no_grad(), or in a torch.autograd.Function",
@@ -253,7 +255,9 @@ bool py_arrays_finish(const py_arrays *arrays)
         if (!result)
             return false;
     }
-    return !arrays->must_wait || py_stream_wait(arrays->queue.stream);
+    KT_SCOPED(py_device_scope) scope = {0};
+    return !arrays->must_wait ||
+           (py_device_enter(&scope, arrays->queue.device) && py_stream_wait(arrays->queue.stream));
 }
 
 void py_arrays_free(const py_arrays *arrays)

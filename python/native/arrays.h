@@ -25,9 +25,6 @@ typedef struct py_arrays {
     py_array items[KT_MAX_ARGS];
 } py_arrays;
 
-/* Call this once, before the others. */
-bool py_arrays_set_up(void);
-
 /* Begin with no arrays. This leaves `items` alone, since zeroing them would slow every call. */
 static inline void py_arrays_start(py_arrays *arrays, const char *callee)
 {
@@ -40,7 +37,7 @@ static inline void py_arrays_start(py_arrays *arrays, const char *callee)
 const py_array *py_arrays_add(py_arrays *arrays, PyObject *object, const char *name,
                               bool is_written);
 
-/* After a launch, in the GPU's context: bring the frameworks up to date with it. */
+/* After a launch: bring the frameworks up to date with it. */
 bool py_arrays_finish(const py_arrays *arrays);
 
 void py_arrays_free(const py_arrays *arrays);

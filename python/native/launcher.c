@@ -106,23 +106,33 @@ static ktune_plan *ask_for_plan(launcher *self, const py_call *call, PyObject *a
     return plan;
 }
 
+static ktune_status launch_plan(ktune_plan *plan, const py_signature *signature,
+                                const py_call *call, ktune_error *err)
+{
+    return ktune_plan_launch_checked(plan, call->keys, signature->open_count, call->args,
+                                     call->lengths, signature->position_count,
+                                     call->arrays.queue.stream, err);
+}
+
 static bool launch(launcher *self, const py_call *call, PyObject *arguments)
 {
     const py_signature *signature = &self->signature;
-    const py_queue *queue = &call->arrays.queue;
     route *r = find_route(self, call);
     ktune_plan *plan =
         r && serves(r, signature, call) ? r->plan : ask_for_plan(self, call, arguments);
-    KT_SCOPED(py_device_scope) scope = {0};
-    ktune_error err;
-    if (!plan || !py_device_enter(&scope, queue->device))
+    if (!plan)
         return false;
     self->last_plan = plan;
-    const ktune_status status =
-        ktune_plan_launch_checked(plan, call->keys, signature->open_count, call->args,
-                                  call->lengths, signature->position_count, queue->stream, &err);
-    if (status == KTUNE_ERROR_INVALID)
-        return py_fail("%s", err.message);
+    ktune_error err;
+    ktune_status status = launch_plan(plan, signature, call, &err);
+    /* A plan checks the context itself, so the driver is asked again only if the plan refuses. */
+    if (status == KTUNE_ERROR_INVALID) {
+        KT_SCOPED(py_device_scope) scope = {0};
+        if (!py_device_enter(&scope, call->arrays.queue.device))
+            return false;
+        if ((status = launch_plan(plan, signature, call, &err)) == KTUNE_ERROR_INVALID)
+            return py_fail("%s", err.message);
+    }
     return py_check(status, &err) && py_arrays_finish(&call->arrays);
 }
 

@@ -1,8 +1,6 @@
 /* The module, and conversions between its values and Python's. */
 #include "python/native/native.h"
 
-#include "python/native/arrays.h"
-
 static PyObject *errors; /* the module ktune._errors */
 
 bool py_add_type(PyObject *module, PyType_Spec *spec)
@@ -92,7 +90,7 @@ PyMODINIT_FUNC PyInit__native(void)
     PY_OWNED module = PyModule_Create(&definition);
     const bool is_made = module && (errors = PyImport_ImportModule("ktune._errors")) &&
                          PyModule_AddStringConstant(module, "version", ktune_version()) == 0 &&
-                         py_arrays_set_up() && py_add_launcher(module) && py_add_memory(module) &&
-                         py_add_ops(module) && py_add_table(module) && py_add_tuner(module);
+                         py_add_launcher(module) && py_add_memory(module) && py_add_ops(module) &&
+                         py_add_table(module) && py_add_tuner(module);
     return is_made ? Py_NewRef(module) : NULL;
 }
