@@ -1,5 +1,6 @@
 """When a call tunes, and what comes of it."""
 
+import contextlib
 import os
 import pty
 import re
@@ -332,8 +333,10 @@ def test_progress_shows_in_a_terminal_only(first_xp, monkeypatch, capfd):
         patch.setattr(sys, "stderr", stderr)
         patch.setenv("TERM", "xterm")
         slow_scale(first_xp)
-        shown = os.read(screen, 1 << 16).decode()
-    os.close(screen)
+    shown = ""
+    with open(screen) as output, contextlib.suppress(OSError):  # a terminal ends with EIO
+        for line in output:
+            shown += line
     assert re.search(r"scale .*\[[#.]{20}\] +\d+%.*block=64 items=2", shown, re.DOTALL)
 
 
