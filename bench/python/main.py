@@ -1,6 +1,7 @@
 """Measure the Python package beside Triton and cuLaunchKernel, and print a table.
 
-It needs a GPU, ktune, PyTorch, Triton, CuPy and a C compiler.
+It needs a GPU, ktune, PyTorch, Triton, CuPy and a C compiler. If $KTUNE_LIB_DIR is the folder of
+libktune.so.0, it also times a plan from C.
 """
 
 import argparse
@@ -32,15 +33,18 @@ def run(caches: str, *command: str | Path) -> Any:
 
 def host_time(caches: str) -> Iterator[Row]:
     us = run(caches, HERE / "measure.py", "host_time")
-    ours, what = f"{us['ktune']:.2f} µs", "host time of a call with three tensors"
-    yield what, ours, f"Triton {us['triton']:.2f} µs", f"{us['ktune'] / us['triton']:.2f}x"
-    yield what, ours, f"cuLaunchKernel {us['bare']:.2f} µs", f"{us['ktune'] - us['bare']:+.2f} µs"
-    yield (
-        "the same with CuPy's arrays",
-        f"{us['cupy']:.2f} µs",
-        f"cuLaunchKernel {us['bare']:.2f} µs",
-        f"{us['cupy'] - us['bare']:+.2f} µs",
-    )
+    call = "host time of a call with three tensors"
+    ratio = us["ktune"] / us["triton"]
+    yield call, f"{us['ktune']:.2f} µs", f"Triton {us['triton']:.2f} µs", f"{ratio:.2f}x"
+    for way, what in (
+        ("ktune", call),
+        ("cupy", "the same with CuPy's arrays"),
+        ("plan", "ktune_plan_launch from C"),
+    ):
+        if way in us:
+            peer = f"cuLaunchKernel {us['bare']:.2f} µs"
+            yield what, f"{us[way]:.2f} µs", peer, f"{us[way] - us['bare']:+.2f} µs"
+    yield "a call with three tensors that launches nothing", f"{us['no launch']:.2f} µs", "", ""
 
 
 def first_calls(caches: str) -> Iterator[Row]:
