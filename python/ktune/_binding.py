@@ -64,12 +64,13 @@ class Binding:
         options: Options,
     ) -> None:
         check_options(options)
-        self._space = space
         self._declarations = declarations
         self._reference = reference
         self._options = options
         self._loaded = space.open(_flags(options))  # it never runs
         description = space.describe(self._loaded)
+        self._space = space
+        self._revision = description["revision"]
         self.signature, self._fixed = _signature.bind(declarations, description, problem)
         self._inputs = {arg["name"] for arg in description["args"] if arg["role"] != "out"}
         self._ranges = {key: _range(key, ends, self.signature) for key, ends in ranges.items()}
@@ -87,39 +88,70 @@ class Binding:
         query = [*(f"{key}=?" for key in open_keys), format_query(chosen)]
         return self._loaded.open_table(call.device, " ".join(query))
 
-    def problems(self, call: Call) -> list[Problem]:
-        """What would serve the call: the declared ranges if they hold it, or else its own sizes."""
+    def problem_of(self, call: Call) -> Problem:
+        return tuple(format_setting(key, value) for key, value in self._keys(call).items())
+
+    def range_of(self, call: Call) -> Problem | None:
+        """The same with the declared ranges, if they hold the call's sizes."""
         keys = self._keys(call)
-        own = {key: format_setting(key, value) for key, value in keys.items()}
+        if not self._ranges or any(keys[key] not in sizes for key, sizes in self._ranges.items()):
+            return None
         spans = {key: f"{key}={r[0]}..{r[-1]}:{r.step}" for key, r in self._ranges.items()}
-        if spans and all(keys[key] in sizes for key, sizes in self._ranges.items()):
-            return [tuple((own | spans).values()), tuple(own.values())]
-        return [tuple(own.values())]
+        return tuple(spans.get(key) or format_setting(key, value) for key, value in keys.items())
+
+    def _lengths(self, call: Call, table: _native.Table) -> dict[str, int]:
+        """What each array must have. Empty if no config is known yet that is legal for the call."""
+        sizes = self.sizes(call)
+        if table.lookup(sizes)[1] == "none":
+            return {}
+        names = [parameter.name for parameter in self.signature.parameters if parameter.is_array]
+        return {name: table.length(name, sizes) for name in names}
+
+    def has_work(self, call: Call, table: _native.Table) -> bool:
+        """False if all its inputs are empty, or all its outputs."""
+        lengths = self._lengths(call, table)
+        arrays = [parameter for parameter in self.signature.parameters if parameter.name in lengths]
+        inputs = [lengths[array.name] for array in arrays if not array.is_written]
+        outputs = [lengths[array.name] for array in arrays if array.is_written]
+        return all(any(group) for group in (inputs, outputs) if group)
 
     def check_lengths(self, call: Call, table: _native.Table) -> None:
         """The launch checks them too, but only after the tuning."""
-        sizes = self.sizes(call)
-        if table.lookup(sizes)[1] == "none":  # a search may yet find a legal config
-            return
+        lengths = self._lengths(call, table)
         for parameter, described in zip(self.signature.parameters, call.arguments, strict=True):
-            if not parameter.is_array:
+            if parameter.name not in lengths:
                 continue
-            length, needed = Argument(*described).length, table.length(parameter.name, sizes)
+            length, needed = Argument(*described).length, lengths[parameter.name]
             if length < needed:
                 raise ArgumentError(
                     f"{self.signature.name}: {parameter.name!r} has {length} elements, "
                     f"but must have {needed}"
                 )
 
-    def make_run(self, call: Call, args: Sequence[Any], problem: Problem, options: Options) -> Run:
+    def make_run(
+        self,
+        call: Call,
+        args: Sequence[Any],
+        table: _native.Table,
+        problem: Problem,
+        options: Options,
+    ) -> Run:
         """It has its own copy of the data, so the caller's arrays may change afterwards."""
         flags = _flags({**self._options, **options, "device": call.device})
         tuner = self._space.open(flags + [("problem", setting) for setting in problem])
+        if self._space.describe(tuner)["revision"] != self._revision:
+            raise InvalidError(
+                f"the files of {self.signature.name} have changed since the Kernel was made; "
+                "make it again"
+            )
+        # A kernel may work on the start of a long array. A range's other sizes may need the rest.
+        lengths = self._lengths(call, table) if problem == self.problem_of(call) else {}
         for parameter, described in zip(self.signature.parameters, call.arguments, strict=True):
             if parameter.position == NONE or parameter.name not in self._inputs:
                 continue
-            dtype, value, _, size = Argument(*described)
+            dtype, value, length, size = Argument(*described)
             if parameter.is_array:
+                size = size // max(length, 1) * lengths.get(parameter.name, length)
                 tuner.set_buffer(parameter.name, value, size, call.device, call.stream)
             else:
                 tuner.set_scalar(parameter.name, dtype, value)

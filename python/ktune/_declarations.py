@@ -42,6 +42,7 @@ def _split(text: str) -> list[str]:
 
 def _parse_one(text: str) -> Declaration:
     head, bracket, tail = text.replace("std::", "").partition("[")
+    tail = re.sub(r"^\s*(__)?restrict(__)?\s", "", tail)
     alignment = _ALIGNMENT.search(head)
     found = _DECLARATION.fullmatch(_ALIGNMENT.sub("", head) + bracket + tail)
     words = found["words"].replace("*", " * ").split() if found else []
@@ -59,7 +60,7 @@ def _parse_one(text: str) -> Declaration:
     pointee = words[: words.index("*")] if "*" in words else words
     return Declaration(
         name,
-        " ".join(type_words),
+        re.sub(r"(long|short) int$", r"\1", " ".join(type_words)),
         is_array="*" in words or bool(bracket),
         role="in" if "const" in pointee else "out" if "out" in pointee else "inout",
         axes=tuple(axis.strip() for axis in re.findall(r"\[(.+?)\]", found["axes"], re.DOTALL)),
@@ -68,7 +69,7 @@ def _parse_one(text: str) -> Declaration:
 
 
 def parse(args: str) -> list[Declaration]:
-    declarations = [_parse_one(text.strip()) for text in _split(args)]
+    declarations = [_parse_one(text.strip()) for text in _split(args.strip().removesuffix(","))]
     names = [declaration.name for declaration in declarations]
     for name in names:
         if names.count(name) > 1:

@@ -74,6 +74,9 @@ class Framework:
             raise UnsupportedError("the array's library has no from_dlpack() to make one like it")
         return self.module.from_dlpack(filled)
 
+    def contiguous(self, array: Array) -> Array:
+        return array
+
     def without_gradients(self) -> contextlib.AbstractContextManager[object]:
         return contextlib.nullcontext()
 
@@ -91,6 +94,9 @@ class _CuPy(Framework):
 
     def adopt(self, filled: Array) -> Array:
         return filled
+
+    def contiguous(self, array: Array) -> Array:
+        return self.module.ascontiguousarray(array)
 
 
 class _PyTorch(Framework):
@@ -120,6 +126,9 @@ class _PyTorch(Framework):
 
     def adopt(self, filled: Array) -> Array:
         return filled
+
+    def contiguous(self, array: Array) -> Array:
+        return array.resolve_neg().contiguous()
 
     def without_gradients(self) -> contextlib.AbstractContextManager[object]:
         return self.module.no_grad()  # type: ignore[no-any-return]

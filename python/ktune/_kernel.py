@@ -1,5 +1,6 @@
 """A kernel that tunes itself. Its call is in python/native/launcher.c."""
 
+import functools
 import itertools
 import os
 import sys
@@ -26,6 +27,25 @@ kernels: "weakref.WeakValueDictionary[int, Kernel]" = weakref.WeakValueDictionar
 _numbers = itertools.count()
 
 
+def _check_keywords(keywords: Mapping[str, object]) -> None:
+    known = (*_space.KEYWORDS, *_SETTINGS)
+    for name in keywords:
+        if name in ("source", "launch"):
+            raise InvalidError(f"Kernel() writes {name!r} itself; use Kernel.from_space()")
+        if name not in known:
+            import difflib  # it would add to the time of every import of ktune
+
+            close = difflib.get_close_matches(name, known, 1, cutoff=0.5)
+            advice = f"did you mean {close[0]!r}?" if close else f"choose from: {', '.join(known)}"
+            raise InvalidError(f"unknown keyword {name!r}; {advice}")
+
+
+def _dictionary(name: str, value: Mapping[str, Any] | None) -> Mapping[str, Any]:
+    if not isinstance(value, Mapping | None):
+        raise InvalidError(f"{name!r} must be a dict, not {value!r}")
+    return value or {}
+
+
 class Kernel(_native.Launcher):
     """A CUDA kernel that is called with arrays and scalars, and tuned on them if need be.
 
@@ -50,11 +70,16 @@ class Kernel(_native.Launcher):
         db: Path | None = None,
         **keywords: Any,
     ) -> None:
+        _check_keywords(keywords)
+        self._make_again: Callable[[], Kernel] = functools.partial(
+            type(self), source, kernel, args=args, params=params, grid=grid, block=block, db=db,
+            **keywords,
+        )  # fmt: skip
         settings = {name: keywords.pop(name) for name in _SETTINGS if name in keywords}
         keys = {name: value for name, value in keywords.items() if value is not None}
         keys |= {"params": params, "grid": grid, "block": block}
         declarations = _declarations.parse(args)
-        problem = settings.get("problem") or {}
+        problem = _dictionary("problem", settings.get("problem"))
         has_reference = settings.get("reference") is not None
         space = _space.from_source(source, kernel, declarations, problem, keys, has_reference, db)
         self._set_up(space, declarations, **settings)
@@ -80,11 +105,17 @@ class Kernel(_native.Launcher):
         are tuned all at once. A winner serves sizes up to `max_distance` times from its own. The
         options are `budget`, `strategy`, `timeout`, `seed`, `jobs` and `sanitize`, as for `tune`.
         """
+        settings: dict[str, Any] = {
+            "reference": reference,
+            "problem": problem,
+            "ranges": ranges,
+            "tuning": tuning,
+            "max_distance": max_distance,
+            **options,
+        }
         self = cls.__new__(cls)
-        space, declarations = _space.from_file(path, db), _declarations.parse(args)
-        self._set_up(
-            space, declarations, reference, problem, ranges, tuning, max_distance, **options
-        )
+        self._make_again = functools.partial(cls.from_space, path, args=args, db=db, **settings)
+        self._set_up(_space.from_file(path, db), _declarations.parse(args), **settings)
         return self
 
     def _set_up(
@@ -98,15 +129,15 @@ class Kernel(_native.Launcher):
         max_distance: float = _MAX_DISTANCE,
         **options: object,
     ) -> None:
-        if not max_distance >= 1:
+        if not isinstance(max_distance, int | float) or not max_distance >= 1:
             raise InvalidError(f"'max_distance' is a ratio of 1 or more, not {max_distance}")
         self._max_distance = min(max_distance, sys.float_info.max)  # no winner is at infinity
-        self._binding = Binding(
-            space, declarations, reference, problem or {}, ranges or {}, options
-        )
+        problem, ranges = _dictionary("problem", problem), _dictionary("ranges", ranges)
+        self._binding = Binding(space, declarations, reference, problem, ranges, options)
         self._signature = self._binding.signature
         self._variants: dict[tuple[Value, ...], Variant] = {}
-        self.tuning = tuning or cast(Mode, os.environ.get("KTUNE_TUNING") or "on")
+        usual = cast(Mode, os.environ.get("KTUNE_TUNING") or "on")
+        self.tuning = usual if tuning is None else tuning
         self._number = next(_numbers)
         kernels[self._number] = self
         super().__init__(self._signature)
@@ -118,6 +149,9 @@ class Kernel(_native.Launcher):
 
     def __deepcopy__(self: KernelT, memo: object) -> KernelT:
         return self  # as for a function, so that a model that holds one can be copied
+
+    def __reduce__(self) -> tuple[object, ...]:
+        return self._make_again, (), (None, {"tuning": self.tuning})
 
     @property
     def name(self) -> str:
@@ -141,7 +175,7 @@ class Kernel(_native.Launcher):
             raise InvalidError(f"tuning must be 'on', 'off' or 'background', not {mode!r}")
         self._mode = mode
         for variant in list(self._variants.values()):
-            variant.outdate()
+            variant.reconsider()
 
     def tune(self, *args: Any, **options: object) -> Result:
         """Tune on these arguments now, whatever is stored. The arrays are left as they are.

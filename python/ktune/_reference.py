@@ -57,6 +57,7 @@ class Reference:
         self.buffer_names = tuple(self._layouts)
         self.size_names = tuple(self._sizes)
         self.failure: BaseException | None = None  # of the last call
+        self.ignored: str | None = None  # an array that it returned
         self.first_failure: BaseException | None = None  # but for those at sizes of 0 and 1
 
     def __call__(self, buffers: Mapping[str, tuple[int, int]], sizes: Mapping[str, int]) -> bool:
@@ -110,12 +111,13 @@ class Reference:
             results = [None] * len(outputs)
         for name, result in zip(outputs, results, strict=True):
             address, count = buffers[name]
-            is_whole = (
-                hasattr(result, "__dlpack__")
-                and math.prod(getattr(result, "shape", (-1,))) == count
-            )
+            is_array = hasattr(result, "__dlpack__")
+            length = math.prod(getattr(result, "shape", (-1,)))
+            if is_array and length != count:  # it may be a view of the part that was written
+                self.ignored = f"{length} elements for {name!r}, which holds {count}"
             if count > 0:
-                self._store(name, result if is_whole else values[name], address, count)
+                output = result if is_array and length == count else values[name]
+                self._store(name, framework_of(output).contiguous(output), address, count)
 
     def _store(self, name: str, array: Array, address: int, count: int) -> None:
         wanted = self._layouts[name].dtype

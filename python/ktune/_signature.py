@@ -1,5 +1,6 @@
 """How a call's arguments give a space its problem and its args."""
 
+import re
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
@@ -49,6 +50,10 @@ class Call(NamedTuple):
     arguments: tuple[Any, ...]  # the fields of an Argument; None where `position` is NONE
 
 
+def _factors(expression: str) -> list[str]:
+    return sorted(re.sub(r"[\s()]", "", expression).split("*"))
+
+
 def _check_against(d: Declaration, arg: Mapping[str, Any], problem: Mapping[str, Value]) -> None:
     """The plan checks these too, but only once the kernel has been tuned."""
     if d.is_array == (arg["role"] == "scalar"):
@@ -56,6 +61,15 @@ def _check_against(d: Declaration, arg: Mapping[str, Any], problem: Mapping[str,
         raise InvalidError(f"in 'args', {d.name!r} must be {kind}")
     if d.is_array and d.role == "in" and arg["role"] != "in":
         raise InvalidError(f"in 'args', {d.name!r} is written to, so it cannot be const")
+    for what, declared, own in (
+        ("length", "*".join(d.axes), arg["count"]),
+        ("alignment", d.align, arg["align"]),
+    ):
+        if declared and _factors(declared) != _factors(own or ""):
+            raise InvalidError(
+                f"in 'args', {d.name!r} has the {what} {declared}, but the space gives it "
+                f"{own or 'none'}; the space's applies, so repeat that or leave it out"
+            )
     wanted = str(problem.get(arg["type"].strip("{}"), arg["type"]))
     if "{" not in wanted and _native.type_name(d.type) != _native.type_name(wanted):
         raise InvalidError(f"in 'args', {d.name!r} is {d.type}, but the space has {wanted}")

@@ -16,12 +16,16 @@ from ktune._result import SPACE
 _STEP_KEYS = ("grid", "block", "shared_bytes", "cluster", "pdl", "cooperative")
 _TOLERANCE_KEYS = ("rtol", "atol")
 _EXPRESSION_KEYS = (*_STEP_KEYS, *_TOLERANCE_KEYS, "constraints", "let", "bytes", "flops")
+KEYWORDS = (
+    *_EXPRESSION_KEYS,
+    *("name", "default", "options", "macros", "compiler", "cache", "call_pattern", "verify"),
+)
 
 
 class Space(NamedTuple):
     path: str
     files: Mapping[str, str]  # those that are in memory, by their paths
-    db: str | None
+    db: str
 
     def open(self, options: Iterable[tuple[str, str | None]] = ()) -> _native.Tuner:
         tuner = _native.Tuner()
@@ -29,8 +33,7 @@ class Space(NamedTuple):
             tuner.set_file(path, text)
         tuner.set("space", self.path)
         tuner.set("helper", _program.PATH)
-        if self.db is not None:
-            tuner.set("db", self.db)
+        tuner.set("db", self.db)
         for name, value in options:
             tuner.set(name, value)
         return tuner
@@ -48,12 +51,13 @@ class Space(NamedTuple):
             raise InvalidError(f"{os.path.basename(self.path)}: in {key!r}, {problem}") from None
 
 
-def _absolute(path: Path | None) -> str | None:
-    return None if path is None else os.path.abspath(path)
+def _database(path: Path | None) -> str:
+    """It is fixed now, so that a kernel's tables and its tuning keep to the same file."""
+    return os.path.abspath(_native.default_database() if path is None else path)
 
 
 def from_file(path: Path, db: Path | None) -> Space:
-    return Space(os.path.abspath(path), {}, _absolute(db))
+    return Space(os.path.abspath(path), {}, _database(db))
 
 
 def _texts(value: object) -> list[str]:
@@ -132,9 +136,6 @@ def _to_json(value: Any) -> object:
 def _document(
     kernel: str, declarations: list[Declaration], problem: Mapping[str, Value], keys: dict[str, Any]
 ) -> dict[str, object]:
-    for key in ("source", "launch"):
-        if key in keys:
-            raise InvalidError(f"Kernel() writes {key!r} itself; use Kernel.from_space()")
     for key in ("params", "let", "verify"):
         if not isinstance(keys.get(key, {}), Mapping):
             raise InvalidError(f"{key!r} must be a dict, not {keys[key]!r}")
@@ -189,4 +190,4 @@ def from_source(
 
     path = os.path.join(folder, f"Kernel({name})")
     files[path] = "\n".join(f"{encode(key)}: {encode(value)}" for key, value in document.items())
-    return Space(path, files, _absolute(db))
+    return Space(path, files, _database(db))

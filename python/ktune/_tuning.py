@@ -78,6 +78,8 @@ class Run(threading.Thread):
         cause = self._reference.failure if self._reference else None
         if isinstance(error, NoConfigError):
             details = self._output(DETAILS).rstrip()
+            if self._reference and self._reference.ignored:
+                details += f"\nThe reference's result was ignored: it has {self._reference.ignored}"
             return NoConfigError(f"{self.name}: {error}\n{details}")
         explained = type(error)(f"{self.name}: {error}" + (f": {cause!r}" if cause else ""))
         explained.__cause__ = cause

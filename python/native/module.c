@@ -1,6 +1,8 @@
 /* The module, and conversions between its values and Python's. */
 #include "python/native/native.h"
 
+#include "db/db.h"
+
 static PyObject *errors; /* the module ktune._errors */
 
 bool py_add_type(PyObject *module, PyType_Spec *spec)
@@ -78,7 +80,18 @@ static PyObject *type_name(PyObject *Py_UNUSED(module), PyObject *spelling)
     return py_to_type(spelling, &type) ? PyUnicode_FromString(kt_type_name(type)) : NULL;
 }
 
-static PyMethodDef functions[] = {{"type_name", type_name, METH_O, NULL}, {0}};
+static PyObject *default_database(PyObject *Py_UNUSED(module), PyObject *Py_UNUSED(none))
+{
+    KT_SCOPED(kt_arena) arena = {0};
+    const char *path;
+    ktune_error err;
+    return py_check(kt_db_default_path(&path, &arena, &err), &err) ? PyUnicode_DecodeFSDefault(path)
+                                                                   : NULL;
+}
+
+static PyMethodDef functions[] = {{"type_name", type_name, METH_O, NULL},
+                                  {"default_database", default_database, METH_NOARGS, NULL},
+                                  {0}};
 
 static PyModuleDef definition = {PyModuleDef_HEAD_INIT, .m_name = "ktune._native", .m_size = -1,
                                  .m_methods = functions};

@@ -30,6 +30,11 @@ SAXPY = kernels.ROOT / "examples/saxpy/saxpy.yaml"
         ({"launch": {}}, "from_space"),
         ({"strategy": "best"}, "best"),
         ({"tuning": "never"}, "'on', 'off' or 'background'"),
+        ({"tuning": False}, "'on', 'off' or 'background'"),
+        ({"refrence": print}, "unknown keyword 'refrence'; did you mean 'reference'"),
+        ({"shared": 4}, "did you mean 'shared_bytes'"),
+        ({"problem": [1]}, "'problem' must be a dict"),
+        ({"max_distance": None}, "1 or more"),
         ({"max_distance": 0.5}, "1 or more"),
         ({"ranges": {"m": (1, 2)}}, "'m' cannot have a range"),
         ({"ranges": {"n": (2, 1)}}, "least, greatest"),
@@ -39,6 +44,12 @@ SAXPY = kernels.ROOT / "examples/saxpy/saxpy.yaml"
 def test_a_mistake_is_named(changes, message):
     with pytest.raises(ktune.InvalidError, match=message):
         kernels.scale(**changes)
+
+
+def test_args_may_be_written_as_in_a_prototype():
+    assert "(y, x, a, n)" in repr(
+        kernels.scale(args="float y[restrict n], const float x[n], float a, long long int n,\n")
+    )
 
 
 def test_a_file_name_is_not_taken_for_code():
@@ -53,6 +64,8 @@ def test_a_file_name_is_not_taken_for_code():
         ("float a, const float *x, float *y", "nothing gives the key 'n'"),
         ("float a, const float x[n], const float y[n]", "'y' is written to"),
         ("double a, const float x[n], float y[n]", "'a' is double, but the space has f32"),
+        ("float a, const float x[2 * n], float y[n]", "'x' has the length 2 . n, but.* n;"),
+        ("float a, alignas(16) const float x[n], float y[n]", "'x' has the alignment 16"),
         ("float a[n], const float x[n], float y[n]", "'a' must be a scalar"),
         ("float a, const float x[n], float y[n], int m", "'m' is neither.*a, x, y"),
     ],

@@ -2,6 +2,7 @@
 
 import contextlib
 import os
+import pickle
 import pty
 import re
 import signal
@@ -75,7 +76,7 @@ def test_an_edit_of_the_source_file_is_noticed(first_xp, tmp_path):
     source.write_text(kernels.SCALE)
     scale = kernels.scale(source)
     source.write_text(kernels.SCALE.replace("a * x[i]", "x[i] * a"))
-    with pytest.raises(ktune.NoConfigError, match="make it again"):
+    with pytest.raises(ktune.InvalidError, match="make it again"):
         scale(first_xp.array([0]), first_xp.array([1]), 2, 1)
 
 
@@ -133,6 +134,70 @@ def test_a_failure_in_the_background_warns_and_is_not_repeated(first_xp, runs):
     assert (apply(saxpy, first_xp, N), len(runs)) == ("default", 1)
     with pytest.raises(ktune.Error, match="ZeroDivisionError"):
         saxpy.wait()
+
+
+def wrong_saxpy(n, a, x, y):
+    """It leaves `y` as it is."""
+
+
+@pytest.mark.fake
+def test_a_default_that_failed_in_the_background_is_not_launched_again(first_xp, runs):
+    saxpy = kernels.saxpy(tuning="background", reference=wrong_saxpy)
+    with pytest.warns(ktune.TuningWarning, match="wrong-result"):
+        apply(saxpy, first_xp, N)
+        runs[0].join()
+    for _ in range(2):
+        with pytest.raises(ktune.NoConfigError, match="wrong-result"):
+            apply(saxpy, first_xp, N)
+    assert len(runs) == 1
+
+
+@pytest.mark.fake
+def test_a_failed_tuning_says_that_the_earlier_winner_stays(first_xp):
+    x, y = first_xp.array(range(N)), first_xp.array([0] * N)
+    right = kernels.scale(
+        reference=lambda y, x, a, n: first_xp.array(a * v for v in first_xp.read(x))
+    )
+    right(y, x, 2, N)
+    too_short = kernels.scale(reference=lambda *_: first_xp.array([1, 2]))
+    with pytest.raises(ktune.NoConfigError, match="(?s)has 2 elements for 'y'.*tune prune scale"):
+        too_short.tune(y, x, 2, N)
+
+
+@pytest.mark.fake
+def test_a_range_that_fails_is_tried_once(first_xp, runs):
+    saxpy = kernels.saxpy(ranges={"n": (1, 2**62)}, constraints=["n == 1000 or n == 9001"])
+    with pytest.warns(ktune.TuningWarning, match="its range failed"):
+        assert apply(saxpy, first_xp, N) == "exact"
+    assert (apply(saxpy, first_xp, 9001), len(runs)) == ("exact", 3)
+
+
+@pytest.mark.fake
+def test_a_size_of_zero_is_tuned_if_there_is_work(first_xp):
+    scale = kernels.scale(args="float y[n], const float x[n + pad], int pad, int n")
+    scale(first_xp.array([0] * N), first_xp.array(range(N)), 0, N)
+    assert scale.last.match == "exact"
+
+
+@pytest.mark.fake
+def test_a_kernel_keeps_its_database_and_tunes_again_if_that_is_deleted(
+    first_xp, tmp_path, monkeypatch
+):
+    saxpy = kernels.saxpy()
+    monkeypatch.setenv("KTUNE_DB", str(tmp_path / "other.db"))
+    assert apply(saxpy, first_xp, N) == "exact"
+    (tmp_path / "tuned.db").unlink()
+    assert [apply(saxpy, first_xp, n) for n in (9 * N, N)] == ["exact"] * 2
+    assert not (tmp_path / "other.db").exists()
+
+
+@pytest.mark.fake
+def test_a_pickled_kernel_has_the_same_winners_and_mode(first_xp, runs):
+    saxpy = kernels.saxpy()
+    apply(saxpy, first_xp, N)
+    saxpy.tuning = "off"
+    restored = pickle.loads(pickle.dumps(saxpy))
+    assert (restored.tuning, apply(restored, first_xp, N), len(runs)) == ("off", "exact", 1)
 
 
 @pytest.mark.fake

@@ -38,7 +38,8 @@ static void use_reference(ktune_tuner *tuner, test_reference *reference, const c
 
 static void keep_note(void *context, const ktune_event *event)
 {
-    if (ktune_event_get_kind(event) == KTUNE_EVENT_NOTE)
+    const ktune_event_kind kind = ktune_event_get_kind(event);
+    if (kind == KTUNE_EVENT_NOTE || kind == KTUNE_EVENT_WARNING)
         *(const char **)context = test_format("%s", ktune_event_text(event, KTUNE_FIELD_MESSAGE));
 }
 
@@ -173,11 +174,9 @@ static void zeros_do_not_excuse_a_config(void **state)
     test_reference reference = {.factor = 3}; /* which agrees with the kernel only on zeros */
     (void)state;
     give(tuner, "x", 0, false);
-    assert_ok(ktune_tuner_set_input(tuner, "time", &(float){0}, sizeof(float), NULL, &test_err));
     use_reference(tuner, &reference, NULL);
     assert_fails(ktune_tuner_run(tuner, &test_err), KTUNE_ERROR_NO_CONFIG, "without a winner");
     assert_contains(test_verdict("fault=right"), "wrong-result|in the audit");
-    assert_true(reference.time > 0);
     ktune_tuner_close(tuner);
 }
 

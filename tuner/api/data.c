@@ -248,16 +248,14 @@ static ktune_status note_other_sizes(ktune_tuner *tuner, ktune_error *err)
     const char *key = find_unaudited_key(tuner);
     if (!key)
         return KTUNE_OK;
-    const char *note = kt_arena_printf(&tuner->arena,
-                                       "note: the audit tries no other %s, since %s. If the kernel "
-                                       "is not right at every %s, give that key `match: exact`",
-                                       key,
-                                       tuner->space->reference_kind == KT_REFERENCE_GIVEN
-                                           ? "the expected outputs hold for this one"
-                                           : "the integers in the data may be indexes",
-                                       key);
-    KT_TRY(KT_GOT(note, err));
-    kt_tuner_notify(tuner, KTUNE_EVENT_NOTE, note);
+    const char *cause = tuner->space->reference_kind == KT_REFERENCE_GIVEN
+                            ? "the expected outputs hold for this one"
+                            : "the integers in the data may be indexes";
+    const char *warning = kt_arena_printf(
+        &tuner->arena,
+        "the audit tries no other %s, since %s. The winner is unchecked at any other", key, cause);
+    KT_TRY(KT_GOT(warning, err));
+    kt_tuner_notify(tuner, KTUNE_EVENT_WARNING, warning);
     return KTUNE_OK;
 }
 
