@@ -135,7 +135,8 @@ def look_up(folder: Path, table: Object, problem: Object) -> Object:
 
 def play_off(folder: Path, space: str, problem: Object, *configs: Object) -> list[float]:
     flags = [f"--problem={settings(problem)}", *(f"--config={settings(c)}" for c in configs)]
-    done = attempt(folder, "tune", "run", "--space", space, "--json", *flags)
+    # With a time limit it runs in a worker, and so takes its code from the cache.
+    done = attempt(folder, "tune", "run", "--space", space, "--json", "--timeout=60s", *flags)
     runs = json.loads(done.stdout).get("runs", []) if done.stdout else []
     for timed in runs:
         if timed["outcome"] != "ok":
