@@ -46,6 +46,13 @@
     X(cuLaunchKernel, (CUfunction, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned,     \
                        unsigned, CUstream, void **, void **))                                      \
     X(cuLaunchKernelEx, (const CUlaunchConfig *, CUfunction, void **, void **))                    \
+    X(cuTensorMapEncodeTiled, (CUtensorMap *, CUtensorMapDataType, cuuint32_t, void *,             \
+                               const cuuint64_t *, const cuuint64_t *, const cuuint32_t *,         \
+                               const cuuint32_t *, CUtensorMapInterleave, CUtensorMapSwizzle,      \
+                               CUtensorMapL2promotion, CUtensorMapFloatOOBfill))                   \
+    X(cuTexObjectCreate, (CUtexObject *, const CUDA_RESOURCE_DESC *, const CUDA_TEXTURE_DESC *,    \
+                          const CUDA_RESOURCE_VIEW_DESC *))                                        \
+    X(cuTexObjectDestroy, (CUtexObject))                                                           \
     X(cuStreamCreate, (CUstream *, unsigned))                                                      \
     X(cuStreamDestroy_v2, (CUstream))                                                              \
     X(cuStreamSynchronize, (CUstream))                                                             \

@@ -88,19 +88,20 @@ static ktune_status raise_limits(const kt_kernel *kernel, const kt_step *step, c
     return KTUNE_OK;
 }
 
-/* Its size as a kernel's parameter, and what to call its type. */
-static size_t describe_parameter(const char **kind, const kt_operand *operand)
+/* What to call its type. */
+static const char *kind_of(const kt_operand *operand)
 {
     switch (operand->arg->role) {
     case KT_ROLE_SCALAR:
-        *kind = kt_type_name(operand->type);
-        return kt_type_size(operand->type);
+        return kt_type_name(operand->type);
     case KT_ROLE_STRUCT:
-        *kind = "a struct";
-        return operand->layout.size;
+        return "a struct";
+    case KT_ROLE_TENSOR_MAP:
+        return "a tensor map";
+    case KT_ROLE_TEXTURE:
+        return "a texture object";
     default:
-        *kind = "a pointer";
-        return sizeof(CUdeviceptr);
+        return "a pointer";
     }
 }
 
@@ -116,12 +117,11 @@ static ktune_status check_arguments(const kt_recipe *recipe, const kt_launch *la
                           count, step->arg_count);
     for (size_t i = 0; i < count; i++) {
         const kt_operand *operand = &recipe->operands[step->args[i]];
-        const char *kind;
-        const size_t size = describe_parameter(&kind, operand);
+        const size_t size = operand->parameter_bytes;
         if (size != sizes[i])
             return kt_fail_at(err, operand->arg->place,
                               "'%s' is %s, of %zu bytes, but argument %zu of %s has %zu bytes",
-                              operand->arg->name, kind, size, i + 1, name, sizes[i]);
+                              operand->arg->name, kind_of(operand), size, i + 1, name, sizes[i]);
     }
     return KTUNE_OK;
 }
@@ -215,30 +215,30 @@ static ktune_status explain_launch_failure(const kt_launch *launch, const kt_ker
     return kt_driver_check(result, "cuLaunchKernel", err);
 }
 
-/* Returns how many entries of `out` it has reserved: one for each member. */
-static size_t pack_struct(kt_bits *out, const kt_operand *operand, const kt_bits *values)
+static void *pack_struct(char *out, const kt_operand *operand, const kt_bits *values)
 {
     const kt_layout *layout = &operand->layout;
     memset(out, 0, layout->size);
     for (size_t i = 0; i < operand->arg->member_count; i++)
-        memcpy((char *)out + layout->members[i].offset, &values[operand->arg->members[i]],
+        memcpy(out + layout->members[i].offset,
+               kt_word_bytes(&values[operand->arg->members[i]], layout->members[i].size),
                layout->members[i].size);
-    return operand->arg->member_count;
+    return out;
 }
 
 static ktune_status launch_kernel(const kt_launch *launch, const kt_kernel *kernel,
                                   const kt_operand *operands, const kt_bits *values,
                                   CUstream stream, ktune_error *err)
 {
-    /* CUDA hosts are little-endian, so a scalar of any size starts where its word does. */
     void *parameters[KT_MAX_ARGS];
-    kt_bits structs[KT_MAX_ARGS];
+    char structs[KT_MAX_ARGS * KT_MAX_ELEMENT_BYTES];
     for (size_t i = 0, used = 0; i < launch->step.arg_count; i++) {
         const size_t arg = launch->step.args[i];
-        const bool is_struct = operands[arg].layout.size > 0;
-        parameters[i] = is_struct ? &structs[used] : (void *)&values[arg];
-        if (is_struct)
-            used += pack_struct(&structs[used], &operands[arg], values);
+        const kt_operand *operand = &operands[arg];
+        parameters[i] = operand->layout.size > 0
+                            ? pack_struct(&structs[used], operand, values)
+                            : (void *)kt_word_bytes(&values[arg], operand->parameter_bytes);
+        used += operand->layout.size;
     }
     const CUresult result =
         has_cluster(launch) || launch->is_pdl || launch->is_cooperative

@@ -49,8 +49,8 @@ ktune_status kt_variable_check_size(kt_variable variable, const kt_arg *arg, siz
                                     ktune_error *err);
 
 /*
- * Queue a resized recipe's steps. `values` has, for each of the space's args that the recipe takes,
- * a scalar's bits or a buffer's address; structs are packed from those.
+ * Queue a resized recipe's steps. `values` has a word, as kt_word_bytes() reads it, for each
+ * scalar, buffer and descriptor that the recipe takes. Structs are packed from those.
  */
 ktune_status kt_recipe_launch(const kt_recipe *recipe, const kt_kernel *kernels,
                               const kt_bits *values, CUstream stream, ktune_error *err);

@@ -56,6 +56,18 @@ size_t kt_expr_size(const kt_expr *expr, size_t limit)
     return size;
 }
 
+bool kt_expr_equal(const kt_expr *a, const kt_expr *b)
+{
+    if (a->op != b->op || a->slot != b->slot)
+        return false;
+    if (a->op == KT_OP_LITERAL)
+        return a->literal.kind == b->literal.kind && kt_value_equal(&a->literal, &b->literal);
+    for (size_t i = 0; i < kt_op_arity(a->op); i++)
+        if (!kt_expr_equal(a->operands[i], b->operands[i]))
+            return false;
+    return true;
+}
+
 void kt_expr_mark_slots(const kt_expr *expr, bool *used)
 {
     if (!expr)

@@ -45,6 +45,9 @@ size_t kt_op_arity(kt_op op);
 /* The number of nodes, counting a shared one at each use. Counting stops above `limit`. */
 size_t kt_expr_size(const kt_expr *expr, size_t limit);
 
+/* Whether two trees have the same form, and so always the same value. */
+bool kt_expr_equal(const kt_expr *a, const kt_expr *b);
+
 /* Set `used[slot]` for each slot that `expr` reads. `expr` may be NULL. */
 void kt_expr_mark_slots(const kt_expr *expr, bool *used);
 

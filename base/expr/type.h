@@ -13,8 +13,16 @@ ktune_status kt_type_parse(kt_type *out, const char *name, kt_place place, ktune
 
 const char *kt_type_name(kt_type type);
 
-/* The name that NVRTC knows without any header, except that f16 and bf16 need theirs. */
+/* The name that NVRTC knows without any header, except that floats under 32 bits need theirs. */
 const char *kt_type_c_name(kt_type type);
+
+/* In bytes, as CUDA C++ has it. */
+unsigned kt_type_alignment(kt_type type);
+
+/* Whether each value of one type is the same value of the other, as with c64 and float2. */
+bool kt_type_serves_as(kt_type given, kt_type wanted);
+
+/* These two are for types of one component. */
 
 /* False if the value is a string, is out of the type's range, or is a fraction for an integer. */
 bool kt_element_from_value(kt_bits *out, kt_type type, const kt_value *value);

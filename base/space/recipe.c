@@ -56,7 +56,25 @@ static ktune_status prepare_operand(kt_operand *out, const kt_arg *arg, binder *
     };
     if (b->ran_out_of_memory)
         return kt_no_memory(err);
-    return kt_arg_type(&out->type, arg, b->point, b->arena, err);
+    KT_TRY(kt_arg_type(&out->type, arg, b->point, b->arena, err));
+    out->parameter_bytes = arg->role == KT_ROLE_SCALAR ? kt_type_size(out->type) : sizeof(kt_bits);
+    if (out->parameter_bytes > sizeof(kt_bits))
+        KT_TRY(KT_NEW(out->wide_scalar, out->parameter_bytes, b->arena, err));
+    return KTUNE_OK;
+}
+
+static ktune_status prepare_descriptor(kt_operand *operand, kt_type type, binder *b,
+                                       ktune_error *err)
+{
+    enum { TENSOR_MAP_BYTES = 128 };
+    operand->type = type;
+    operand->parameter_bytes =
+        operand->arg->role == KT_ROLE_TEXTURE ? sizeof(kt_bits) : TENSOR_MAP_BYTES;
+    operand->when = bind(b, operand->arg->when);
+    KT_TRY(KT_NEW(operand->fields, 1, b->arena, err));
+    for (size_t i = 0; i < KT_FIELD_COUNT; i++)
+        operand->fields->formulas[i] = bind(b, operand->arg->descriptor->fields[i]);
+    return b->ran_out_of_memory ? kt_no_memory(err) : KTUNE_OK;
 }
 
 ktune_status kt_layout_make(kt_layout *out, const kt_space *space, const kt_arg *arg,
@@ -71,13 +89,14 @@ ktune_status kt_layout_make(kt_layout *out, const kt_space *space, const kt_arg 
         if (member->role == KT_ROLE_SCALAR)
             KT_TRY(kt_arg_type(&type, member, point, arena, err));
         const size_t size = kt_type_size(type);
-        out->members[i].offset = kt_round_up(end, size);
+        const size_t alignment = kt_type_alignment(type);
+        out->members[i].offset = kt_round_up(end, alignment);
         out->members[i].size = size;
         end = out->members[i].offset + size;
-        widest = size > widest ? size : widest;
+        widest = alignment > widest ? alignment : widest;
     }
     out->size = kt_round_up(end, widest);
-    assert(out->size <= arg->member_count * sizeof(kt_bits)); /* a launch reserves this much */
+    assert(out->size <= arg->member_count * KT_MAX_ELEMENT_BYTES); /* a launch reserves this much */
     return KTUNE_OK;
 }
 
@@ -88,14 +107,20 @@ static ktune_status use_arg(kt_recipe *recipe, const kt_space *space, size_t ind
     kt_operand *operand = &recipe->operands[index];
     if (operand->arg)
         return KTUNE_OK;
-    if (arg->role != KT_ROLE_STRUCT) {
+    if (arg->member_count == 0) {
         recipe->used_args[recipe->used_arg_count++] = index;
         return prepare_operand(operand, arg, b, err);
     }
     operand->arg = arg;
     for (size_t i = 0; i < arg->member_count; i++)
         KT_TRY(use_arg(recipe, space, arg->members[i], b, err));
-    return kt_layout_make(&operand->layout, space, arg, b->point, b->arena, err);
+    if (arg->descriptor) {
+        recipe->descriptors[recipe->descriptor_count++] = index;
+        return prepare_descriptor(operand, recipe->operands[arg->members[0]].type, b, err);
+    }
+    KT_TRY(kt_layout_make(&operand->layout, space, arg, b->point, b->arena, err));
+    operand->parameter_bytes = operand->layout.size;
+    return KTUNE_OK;
 }
 
 static bool is_never(const kt_formula *when)
@@ -147,6 +172,7 @@ ktune_status kt_recipe_prepare(kt_recipe *out, const kt_space *space, const kt_s
     *out = (kt_recipe){.operand_count = space->arg_count};
     KT_TRY(KT_NEW(out->operands, space->arg_count, arena, err));
     KT_TRY(KT_NEW(out->used_args, space->arg_count, arena, err));
+    KT_TRY(KT_NEW(out->descriptors, space->arg_count, arena, err));
     KT_TRY(KT_NEW(out->launches, steps->count, arena, err));
     KT_TRY(kt_program_begin(&out->program, space, point, arena, err));
     for (size_t i = 0; i < steps->count; i++)
@@ -181,15 +207,23 @@ static ktune_status evaluate_flag(bool *flag, const kt_formula *formula, const k
     return formula->tree ? kt_formula_truth(flag, formula, keys, fallback, err) : KTUNE_OK;
 }
 
+/* The value becomes each component of a vector, or the real part of a complex number. */
 static ktune_status resize_scalar(kt_operand *operand, const kt_value *keys, ktune_error *err)
 {
+    const kt_type part = kt_type_component(operand->type);
+    const size_t count = kt_type_is_complex(operand->type) ? 1 : kt_type_width(operand->type);
+    char *bytes = operand->wide_scalar ? operand->wide_scalar : (char *)&operand->scalar;
     kt_value value;
+    kt_bits bits;
     operand->is_present = true;
     KT_TRY(kt_formula_value(&value, &operand->amount, keys, err));
-    if (!kt_element_from_value(&operand->scalar, operand->type, &value))
+    if (!kt_element_from_value(&bits, part, &value))
         return kt_fail_at(err, operand->amount.place, "'%s' is %s, which does not fit %s",
                           operand->arg->name, kt_value_format(&value, &(kt_value_text){0}),
                           kt_type_name(operand->type));
+    for (size_t i = 0; i < count; i++)
+        memcpy(bytes + i * kt_type_size(part), &bits, kt_type_size(part));
+    operand->scalar = kt_word_from_bytes(bytes, operand->parameter_bytes);
     return KTUNE_OK;
 }
 
@@ -197,18 +231,20 @@ static ktune_status resize_buffer(kt_operand *operand, const kt_value *keys, ktu
 {
     enum { MAX_ALIGNMENT = 4096 };
     const size_t element = kt_type_size(operand->type);
+    const size_t natural = kt_type_alignment(operand->type);
     int64_t count = 0;
     int64_t align;
     KT_TRY(evaluate_flag(&operand->is_present, &operand->when, keys, true, err));
     if (operand->is_present)
-        KT_TRY(evaluate_within(&count, &operand->amount, keys, 0, INT64_MAX / 8, err));
+        KT_TRY(evaluate_within(&count, &operand->amount, keys, 0, kt_most_elements(operand->type),
+                               err));
     KT_TRY(evaluate_within(&align, &operand->align, keys, 1, MAX_ALIGNMENT, err));
     if ((align & (align - 1)) != 0)
         return kt_fail_at(err, operand->align.place, "'align' is %" PRId64 ", not a power of two",
                           align);
     operand->count = (size_t)count;
     operand->bytes = (size_t)count * element;
-    operand->alignment = (size_t)align > element ? (size_t)align : element;
+    operand->alignment = (size_t)align > natural ? (size_t)align : natural;
     return KTUNE_OK;
 }
 
@@ -252,12 +288,68 @@ static ktune_status resize_launch(kt_launch *launch, const kt_operand *operands,
     return evaluate_flag(&launch->is_cooperative, &step->cooperative, keys, false, err);
 }
 
+/* What a descriptor demands of its buffer's type, if that is not met; or else NULL. */
+static const char *unmet_demand(const kt_operand *descriptor)
+{
+    const int64_t *values = descriptor->fields->values;
+    const kt_type type = descriptor->type;
+    const kt_type part = kt_type_component(type);
+    if (descriptor->arg->role == KT_ROLE_TENSOR_MAP) {
+        if (8 % kt_type_size(type) != 0)
+            return "a tensor map's elements have 1, 2, 4 or 8 bytes";
+        return values[KT_FIELD_FILLS_NAN] && (type < KT_F16 || type > KT_F64)
+                   ? "'out_of_bounds: nan' needs f16, bf16, f32 or f64"
+                   : NULL;
+    }
+    const bool is_integer = part <= KT_U64 && kt_type_size(part) <= 4;
+    if ((!is_integer && part != KT_F16 && part != KT_F32) || kt_type_width(type) == 3)
+        return "a texel is 1, 2 or 4 of f16, f32 or an integer of up to 32 bits";
+    if (values[KT_FIELD_NORMALIZES_INTEGERS])
+        return is_integer && kt_type_size(part) <= 2
+                   ? NULL
+                   : "'read: normalized' needs integers of 8 or 16 bits";
+    return is_integer && values[KT_FIELD_IS_LINEAR]
+               ? "'filter: linear' needs floats, or 'read: normalized'"
+               : NULL;
+}
+
+static bool is_taken(const kt_recipe *recipe, size_t arg)
+{
+    for (const kt_launch *l = recipe->launches; l < recipe->launches + recipe->launch_count; l++)
+        for (size_t i = 0; !l->is_skipped && i < l->step.arg_count; i++)
+            if (l->step.args[i] == arg)
+                return true;
+    return false;
+}
+
+/* Its buffer and the launches have been resized. */
+static ktune_status resize_descriptor(kt_recipe *recipe, size_t arg, const kt_value *keys,
+                                      ktune_error *err)
+{
+    kt_operand *operand = &recipe->operands[arg];
+    const kt_operand *buffer = &recipe->operands[operand->arg->members[0]];
+    kt_fields *fields = operand->fields;
+    operand->is_present = buffer->is_present && is_taken(recipe, arg);
+    if (operand->is_present)
+        KT_TRY(evaluate_flag(&operand->is_present, &operand->when, keys, true, err));
+    if (!operand->is_present)
+        return KTUNE_OK;
+    for (size_t i = 0; i < KT_FIELD_COUNT; i++)
+        KT_TRY(evaluate_within(&fields->values[i], &fields->formulas[i], keys, 0, INT64_MAX, err));
+    const char *demand = unmet_demand(operand);
+    return demand ? kt_fail_at(err, operand->arg->place, "'%s' is %s, but %s", buffer->arg->name,
+                               kt_type_name(operand->type), demand)
+                  : KTUNE_OK;
+}
+
 ktune_status kt_recipe_resize(kt_recipe *recipe, const kt_value *keys, ktune_error *err)
 {
     for (size_t i = 0; i < recipe->used_arg_count; i++)
         KT_TRY(resize_operand(&recipe->operands[recipe->used_args[i]], keys, err));
     for (size_t i = 0; i < recipe->launch_count; i++)
         KT_TRY(resize_launch(&recipe->launches[i], recipe->operands, keys, err));
+    for (size_t i = 0; i < recipe->descriptor_count; i++)
+        KT_TRY(resize_descriptor(recipe, recipe->descriptors[i], keys, err));
     return KTUNE_OK;
 }
 
@@ -279,6 +371,20 @@ static ktune_status check_file(const kt_operand *operand, const kt_template *nam
     return KTUNE_OK;
 }
 
+/* The space's rules see to this for `launch`, but not for a reference or a fill. */
+static ktune_status check_limits(const kt_operand *operand, const kt_point *point, ktune_error *err)
+{
+    const kt_descriptor *descriptor = operand->arg->descriptor;
+    for (size_t i = 0; operand->is_present && i < descriptor->limit_count; i++) {
+        const kt_formula *limit = &descriptor->limits[i];
+        bool holds;
+        KT_TRY(kt_formula_truth(&holds, limit, point->slots, true, err));
+        if (!holds)
+            return kt_fail_at(err, limit->place, "this does not hold: %s", limit->text);
+    }
+    return KTUNE_OK;
+}
+
 ktune_status kt_recipe_make(kt_recipe *out, const kt_space *space, const kt_steps *steps,
                             const kt_point *point, kt_arena *arena, ktune_error *err)
 {
@@ -292,7 +398,10 @@ ktune_status kt_recipe_make(kt_recipe *out, const kt_space *space, const kt_step
         if (operand->arg->expect.pieces)
             KT_TRY(check_file(operand, &operand->arg->expect, space, point, arena, err));
     }
-    return kt_recipe_resize(out, point->slots, err);
+    KT_TRY(kt_recipe_resize(out, point->slots, err));
+    for (size_t i = 0; i < out->descriptor_count; i++)
+        KT_TRY(check_limits(&out->operands[out->descriptors[i]], point, err));
+    return KTUNE_OK;
 }
 
 ktune_status kt_operand_make(kt_operand *out, const kt_space *space, const kt_arg *arg,
@@ -319,9 +428,16 @@ uint64_t kt_recipe_hash(const kt_recipe *recipe)
     uint64_t hash = recipe->program.key;
     for (size_t i = 0; i < recipe->used_arg_count; i++) {
         const kt_operand *operand = &recipe->operands[recipe->used_args[i]];
-        const kt_bits facts[] = {operand->type,  operand->scalar,    operand->is_present,
-                                 operand->count, operand->alignment, operand->fill_hash};
+        const kt_bits facts[] = {operand->type, operand->is_present, operand->count,
+                                 operand->alignment, operand->fill_hash};
         hash = kt_hash_bytes(hash, facts, sizeof facts);
+        hash = kt_hash_bytes(hash, kt_word_bytes(&operand->scalar, operand->parameter_bytes),
+                             operand->parameter_bytes);
+    }
+    for (size_t i = 0; i < recipe->descriptor_count; i++) {
+        const kt_operand *operand = &recipe->operands[recipe->descriptors[i]];
+        hash = kt_hash_bytes(hash + 1, operand->fields->values,
+                             operand->is_present ? sizeof operand->fields->values : 0);
     }
     for (size_t i = 0; i < recipe->launch_count; i++)
         if (!recipe->launches[i].is_skipped)

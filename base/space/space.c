@@ -83,4 +83,6 @@ void kt_arg_mark_slots(const kt_arg *arg, bool *used)
     kt_step_mark_slots(&arg->fill.step, used);
     kt_template_mark_slots(&arg->symbol, used);
     kt_template_mark_slots(&arg->expect, used);
+    for (size_t i = 0; arg->descriptor && i < KT_FIELD_COUNT; i++)
+        kt_expr_mark_slots(arg->descriptor->fields[i].tree, used);
 }

@@ -17,6 +17,7 @@ enum {
     KT_MAX_ARGS = 64,
     KT_MAX_STEPS = 16,
     KT_MAX_FILES = 4096,
+    KT_MAX_RANK = 5, /* of a tensor map */
 };
 
 /* The slots that expressions read. A `let` has no slot: its tree is shared by its users. */
@@ -81,7 +82,7 @@ typedef struct kt_param {
 
 typedef enum kt_rule_kind {
     KT_RULE_CONSTRAINT, /* written in the file */
-    KT_RULE_LIMIT,      /* one of the GPU's launch limits; its text says what must hold */
+    KT_RULE_LIMIT,      /* the GPU's, on a launch or a descriptor; its text says what must hold */
     KT_RULE_REDUNDANCY, /* from a param's `when`: it only keeps the search from duplicates */
 } kt_rule_kind;
 
@@ -147,7 +148,34 @@ typedef enum kt_role {
     KT_ROLE_SCRATCH,
     KT_ROLE_STATE,
     KT_ROLE_STRUCT,
+    KT_ROLE_TENSOR_MAP, /* these two are descriptors: the kernel reaches a buffer through them */
+    KT_ROLE_TEXTURE,
 } kt_role;
+
+/* The integers that say how a descriptor presents its buffer. Lengths are in elements. */
+typedef enum kt_descriptor_field {
+    KT_FIELD_SHAPE, /* these three have a field for each axis, outermost first */
+    KT_FIELD_STRIDES = KT_FIELD_SHAPE + KT_MAX_RANK,
+    KT_FIELD_BOX = KT_FIELD_STRIDES + KT_MAX_RANK,
+    KT_FIELD_OFFSET = KT_FIELD_BOX + KT_MAX_RANK,
+    KT_FIELD_SWIZZLE, /* these two are in bytes */
+    KT_FIELD_L2_PROMOTION,
+    KT_FIELD_FILLS_NAN,
+    KT_FIELD_IS_LINEAR,
+    KT_FIELD_ADDRESS_MODE, /* a kt_address_mode */
+    KT_FIELD_NORMALIZES_COORDINATES,
+    KT_FIELD_NORMALIZES_INTEGERS,
+    KT_FIELD_COUNT,
+} kt_descriptor_field;
+
+typedef enum kt_address_mode { KT_CLAMP, KT_BORDER, KT_WRAP, KT_MIRROR } kt_address_mode;
+
+typedef struct kt_descriptor {
+    size_t rank;
+    kt_formula fields[KT_FIELD_COUNT]; /* one with no tree is 0 */
+    kt_formula *limits; /* what the driver demands; the first `rank` are that no axis is empty */
+    size_t limit_count;
+} kt_descriptor;
 
 /* An output passes if |found - expected| <= atol + rtol * (its `scale`, else |expected|). */
 typedef struct kt_tolerance {
@@ -164,11 +192,12 @@ typedef struct kt_arg {
     bool is_launched;  /* a step of `launch` takes it; the others serve only fills and checks */
     kt_formula value;  /* of a scalar */
     bool is_test_data; /* a scalar with a constant value: applications pass their own */
-    size_t *members;   /* of a struct: indexes of scalars and buffers */
+    size_t *members;   /* indexes of a struct's scalars and buffers, or of a descriptor's buffer */
     size_t member_count;
-    kt_formula count; /* the rest is for a buffer */
+    const kt_descriptor *descriptor; /* NULL unless it is one */
+    kt_formula when;                 /* of a descriptor or a buffer */
+    kt_formula count;                /* the rest is for a buffer */
     kt_formula align;
-    kt_formula when;
     kt_fill fill;
     kt_template symbol; /* the variable in the code that gets a copy of this input */
     kt_template expect; /* the file with its expected contents */
@@ -350,7 +379,13 @@ void kt_arg_mark_slots(const kt_arg *arg, bool *used);
 
 static inline bool kt_arg_is_buffer(const kt_arg *arg)
 {
-    return arg->role != KT_ROLE_SCALAR && arg->role != KT_ROLE_STRUCT;
+    return arg->role >= KT_ROLE_IN && arg->role <= KT_ROLE_STATE;
+}
+
+/* In bytes, of the address at which a descriptor starts. It is the same on every GPU. */
+static inline int kt_descriptor_alignment(const kt_arg *arg)
+{
+    return arg->role == KT_ROLE_TEXTURE ? 512 : 16;
 }
 
 /* Whether a caller decides its contents. */

@@ -94,8 +94,9 @@ KTUNE_API void ktune_plan_close(ktune_plan *plan);
  *
  * The calling thread's context must be the plan's, or none. The call does not wait for the GPU and
  * may be captured in a graph. Unless the plan is lazy, it allocates nothing and does no I/O, except
- * to log a problem that has no exact winner if $KTUNE_LOG was set when the plan was opened. A
- * plan's first launch also zeroes its `state` buffers. During a capture it does so outside the
+ * to log a problem that has no exact winner if $KTUNE_LOG was set when the plan was opened, and to
+ * make a tensor map or a texture for a new address or size. Textures last until the plan is closed.
+ * A plan's first launch also zeroes its `state` buffers. During a capture it does so outside the
  * graph, and waits for that to finish.
  *
  * @return KTUNE_OK; INVALID, with nothing queued, for a NULL plan, a wrong count, a size outside 0

@@ -2,26 +2,6 @@
 #include "runtime/plan/plan.h"
 
 #include <assert.h>
-#include <string.h>
-
-/* A copy of a fixed size is a single load. */
-static kt_bits read_scalar(const void *address, kt_type type)
-{
-    kt_bits bits = 0;
-    switch (kt_type_size(type)) {
-    case 1:
-        return *(const unsigned char *)address;
-    case 2:
-        memcpy(&bits, address, 2);
-        return bits;
-    case 4:
-        memcpy(&bits, address, 4);
-        return bits;
-    default:
-        memcpy(&bits, address, 8);
-        return bits;
-    }
-}
 
 static ktune_status check_buffer(const kt_operand *buffer, kt_bits address, size_t length,
                                  ktune_error *err)
@@ -53,8 +33,8 @@ static ktune_status read_args(ktune_plan *plan, const void *const *args, const s
             return kt_fail(err, KTUNE_ERROR_INVALID, "args[%zu] is NULL, not the address of '%s'",
                            parameter->position,
                            (parameter->parent ? parameter->parent : operand->arg)->name);
-        const kt_bits value = read_scalar(given + plan->chosen->offsets[i],
-                                          parameter->is_buffer ? KT_U64 : operand->type);
+        const kt_bits value =
+            kt_word_from_bytes(given + plan->chosen->offsets[i], operand->parameter_bytes);
         const size_t length =
             lengths && !parameter->parent ? lengths[parameter->position] : SIZE_MAX;
         if (parameter->is_buffer)
@@ -131,6 +111,8 @@ static ktune_status launch(ktune_plan *plan, const int64_t *sizes, size_t size_c
         KT_TRY(kt_plan_choose(plan, sizes, err));
     assert(plan->chosen && plan->chosen->resizer.is_up_to_date);
     KT_TRY(read_args(plan, args, lengths, err));
+    if (plan->chosen->recipe.descriptor_count > 0)
+        KT_TRY(kt_descriptors_update(&plan->descriptors, plan->values, &plan->chosen->recipe, err));
     if (plan->signature.has_symbols)
         KT_TRY(kt_plan_copy_symbols(plan, stream, err));
     return queue(plan, stream, err);

@@ -112,7 +112,9 @@ void ktune_plan_close(ktune_plan *plan)
     if (plan->context.handle && kt_context_enter(&scope, &plan->context, NULL) == KTUNE_OK) {
         kt_workspace_free(&plan->workspace);
         kt_module_cache_unload(&plan->modules);
+        kt_descriptors_destroy_textures(&plan->descriptors);
     }
+    kt_descriptors_free(&plan->descriptors);
     kt_map_free(&plan->modules);
     kt_arena_free(&plan->arena);
     ktune_table_close(plan->table);

@@ -8,6 +8,7 @@
 #include <ktune/launch.h>
 
 #include "db/db.h"
+#include "gpu/descriptors.h"
 #include "gpu/launch.h"
 #include "runtime/plan/context.h"
 #include "runtime/plan/resizer.h"
@@ -51,6 +52,7 @@ struct ktune_plan {
     kt_variant **variants; /* by a config's index; NULL unless it is loaded */
     size_t variant_count;
     kt_map modules; /* see kt_module_cache_get() */
+    kt_descriptors descriptors;
     kt_workspace workspace;
     size_t scratch_bytes;
     size_t symbol_bytes[KT_MAX_ARGS]; /* how much of each symbol the caller has set */

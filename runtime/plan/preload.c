@@ -66,12 +66,14 @@ static void add_workspace_size(preloader *p, kt_recipe *recipe, const kt_span *a
     find_ranges(ranges, p->plan, allowed);
     for (size_t i = 0; i < recipe->used_arg_count; i++) {
         kt_operand *operand = &recipe->operands[recipe->used_args[i]];
-        const size_t element = kt_type_size(operand->type);
+        const size_t natural = kt_type_alignment(operand->type);
+        const size_t count = max_of(&operand->amount, ranges, &p->plan->point);
+        const size_t most = (size_t)kt_most_elements(operand->type);
         const size_t align = max_of(&operand->align, ranges, &p->plan->point);
         operand->is_present =
             !operand->when.tree || kt_decide_rule(operand->when.tree, ranges) != KT_NEVER;
-        operand->bytes = max_of(&operand->amount, ranges, &p->plan->point) * element;
-        operand->alignment = align > element ? align : element;
+        operand->bytes = (count < most ? count : most) * kt_type_size(operand->type);
+        operand->alignment = align > natural ? align : natural;
     }
     const kt_workspace_size needs = kt_workspace_lay_out(p->plan->values, recipe, 0, 0);
     p->needs.scratch = needs.scratch > p->needs.scratch ? needs.scratch : p->needs.scratch;

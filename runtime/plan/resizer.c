@@ -15,25 +15,13 @@ typedef struct kt_term {
     size_t use_count;
 } kt_term;
 
-static bool is_same_tree(const kt_expr *a, const kt_expr *b)
-{
-    if (a->op != b->op || a->slot != b->slot)
-        return false;
-    if (a->op == KT_OP_LITERAL)
-        return a->literal.kind == b->literal.kind && kt_value_equal(&a->literal, &b->literal);
-    for (size_t i = 0; i < kt_op_arity(a->op); i++)
-        if (!is_same_tree(a->operands[i], b->operands[i]))
-            return false;
-    return true;
-}
-
 static int64_t max_for(use u)
 {
     if (!u.operand)
         return u.blocks ? INT32_MAX : 0;
     if (u.operand->arg->role != KT_ROLE_SCALAR)
-        return INT64_MAX / 8;
-    if (kt_type_is_float(u.operand->type))
+        return kt_most_elements(u.operand->type);
+    if (u.operand->type > KT_U64)
         return 0;
     return INT64_MAX >> (64 - 8 * kt_type_size(u.operand->type));
 }
@@ -44,7 +32,7 @@ static ktune_status add_use(kt_resizer *r, const kt_formula *formula, use u, kt_
     if (!formula->tree || formula->tree->op == KT_OP_LITERAL)
         return KTUNE_OK;
     size_t i = 0;
-    while (i < r->term_count && !is_same_tree(r->terms[i].tree, formula->tree))
+    while (i < r->term_count && !kt_expr_equal(r->terms[i].tree, formula->tree))
         i++;
     if (i == r->term_count) {
         KT_TRY(KT_GROW(r->terms, r->term_count, arena, err));
@@ -65,6 +53,12 @@ ktune_status kt_resizer_make(kt_resizer *out, kt_recipe *recipe, kt_arena *arena
         KT_TRY(add_use(out, &operand->amount, (use){.operand = operand}, arena, err));
         KT_TRY(add_use(out, &operand->when, (use){0}, arena, err));
         KT_TRY(add_use(out, &operand->align, (use){0}, arena, err));
+    }
+    for (size_t i = 0; i < recipe->descriptor_count; i++) {
+        const kt_operand *operand = &recipe->operands[recipe->descriptors[i]];
+        KT_TRY(add_use(out, &operand->when, (use){0}, arena, err));
+        for (size_t j = 0; j < KT_FIELD_COUNT; j++)
+            KT_TRY(add_use(out, &operand->fields->formulas[j], (use){0}, arena, err));
     }
     for (size_t i = 0; i < recipe->launch_count; i++) {
         kt_launch *launch = &recipe->launches[i];

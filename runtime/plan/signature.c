@@ -78,6 +78,8 @@ static ktune_status check_use(const declaration *d, const kt_arg *arg, ktune_err
     const bool is_symbol = arg->symbol.pieces != NULL;
     if (!arg->is_launched && !is_symbol)
         return fail(err, "no step of 'launch' takes '%s', so leave it out", arg->name);
+    if (arg->descriptor)
+        return fail(err, "the plan makes '%s' from its buffer, so pass that instead", arg->name);
     if (arg->role == KT_ROLE_STRUCT)
         return d->stars == 0 ? KTUNE_OK : fail(err, "'%s' is a struct, not a pointer", arg->name);
     if (!is_passed_by_caller(arg) && !is_symbol)
@@ -174,7 +176,7 @@ ktune_status kt_signature_bind(size_t **offsets, const kt_signature *signature,
         const kt_signature_item *item = &signature->items[i];
         const kt_operand *operand = &recipe->operands[item->arg];
         kt_layout layout;
-        if (operand->arg && !item->is_void && operand->type != item->type)
+        if (operand->arg && !item->is_void && !kt_type_serves_as(item->type, operand->type))
             return fail(err, "in the signature, '%s' is %s (%u bytes), but the space has %s (%u)",
                         operand->arg->name, kt_type_name(item->type), kt_type_size(item->type),
                         kt_type_name(operand->type), kt_type_size(operand->type));

@@ -167,9 +167,16 @@ static void numbers_keep_their_point_in_a_locale_with_a_decimal_comma(void **sta
 static void types_go_by_their_own_names_and_by_cs(void **state)
 {
     static const char *const cases[][3] = {
-        {"int8_t", "i8", "signed char"},         {"unsigned", "u32", "unsigned int"},
-        {"size_t", "u64", "unsigned long long"}, {"half", "f16", "__half"},
-        {"bf16", "bf16", "__nv_bfloat16"},       {"double", "f64", "double"},
+        {"int8_t", "i8", "signed char"},
+        {"unsigned", "u32", "unsigned int"},
+        {"size_t", "u64", "unsigned long long"},
+        {"half", "f16", "__half"},
+        {"bf16", "bf16", "__nv_bfloat16"},
+        {"double", "f64", "double"},
+        {"__nv_fp8_e4m3", "f8e4m3", "__nv_fp8_e4m3"},
+        {"cuComplex", "c64", "float2"},
+        {"float2", "float2", "float2"},
+        {"__half2", "half2", "half2"},
     };
     kt_type type;
     (void)state;
@@ -190,14 +197,19 @@ static void a_value_becomes_an_element_only_if_it_fits(void **state)
         bool fits;
         kt_bits bits;
     } cases[] = {
-        {"-128", KT_I8, true, 0x80},     {"128", KT_I8, false, 0},
-        {"255.0", KT_U8, true, 0xFF},    {"256", KT_U8, false, 0},
-        {"-1", KT_U64, false, 0},        {"2^31", KT_I32, false, 0},
-        {"-1", KT_I64, true, ~0ULL},     {"0.5", KT_I32, false, 0},
-        {"65504", KT_F16, true, 0x7BFF}, {"65520", KT_F16, false, 0},
-        {"2^-24", KT_F16, true, 1},      {"-2", KT_BF16, true, 0xC000},
-        {"1", KT_F32, true, 0x3F800000}, {"1e39", KT_F32, false, 0},
-        {"word", KT_F64, false, 0},
+        {"-128", KT_I8, true, 0x80},      {"128", KT_I8, false, 0},
+        {"255.0", KT_U8, true, 0xFF},     {"256", KT_U8, false, 0},
+        {"-1", KT_U64, false, 0},         {"2^31", KT_I32, false, 0},
+        {"-1", KT_I64, true, ~0ULL},      {"0.5", KT_I32, false, 0},
+        {"65504", KT_F16, true, 0x7BFF},  {"65520", KT_F16, false, 0},
+        {"2^-24", KT_F16, true, 1},       {"-2", KT_BF16, true, 0xC000},
+        {"1", KT_F32, true, 0x3F800000},  {"1e39", KT_F32, false, 0},
+        {"word", KT_F64, false, 0},       {"true", KT_BOOLEAN, true, 1},
+        {"2", KT_BOOLEAN, false, 0},      {"464", KT_F8E4M3, true, 0x7E},
+        {"465", KT_F8E4M3, false, 0},     {"-2^-9", KT_F8E4M3, true, 0x81},
+        {"17", KT_F8E4M3, true, 0x58},    {"19", KT_F8E4M3, true, 0x5A},
+        {"57344", KT_F8E5M2, true, 0x7B}, {"61440", KT_F8E5M2, false, 0},
+        {"2^-16", KT_F8E5M2, true, 1},
     };
     (void)state;
     for (size_t i = 0; i < KT_COUNT(cases); i++) {
@@ -207,6 +219,22 @@ static void a_value_becomes_an_element_only_if_it_fits(void **state)
         if (fits != cases[i].fits || (fits && bits != cases[i].bits))
             fail_msg("%s as %s", cases[i].value, kt_type_name(cases[i].type));
     }
+}
+
+static void every_fp8_number_survives_a_round_trip(void **state)
+{
+    size_t nans = 0;
+    (void)state;
+    for (kt_type type = KT_F8E4M3; type <= KT_F8E5M2; type++) {
+        for (kt_bits bits = 0; bits < 256; bits++) {
+            const double real = kt_element_to_double(type, bits);
+            if (real != real)
+                nans++;
+            else
+                assert_int_equal(kt_element_from_double(type, real), bits);
+        }
+    }
+    assert_int_equal(nans, 2 + 6);
 }
 
 static void a_near_name_is_suggested_and_else_all_are_listed(void **state)
@@ -243,6 +271,7 @@ int main(void)
         cmocka_unit_test(numbers_keep_their_point_in_a_locale_with_a_decimal_comma),
         cmocka_unit_test(types_go_by_their_own_names_and_by_cs),
         cmocka_unit_test(a_value_becomes_an_element_only_if_it_fits),
+        cmocka_unit_test(every_fp8_number_survives_a_round_trip),
         cmocka_unit_test(a_near_name_is_suggested_and_else_all_are_listed),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

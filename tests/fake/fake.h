@@ -107,6 +107,7 @@ extern const fake_kernel fake_support_kernels[];
 extern const fake_kernel fake_builtin_kernels[];
 extern const fake_kernel fake_scripted_kernels[];
 extern const fake_kernel fake_user_kernels[];
+extern const fake_kernel fake_argument_kernels[];
 
 struct CUfunc_st {
     CUmodule module;
@@ -161,6 +162,37 @@ CUresult fake_free(CUdeviceptr dptr);
 
 /* Pay for an access. If it is misaligned, or not within an allocation, the run faults: false. */
 bool fake_touch(fake_run *run, const void *address, size_t count, size_t element_size);
+
+/* Descriptors. */
+
+/* What a CUtensorMap holds here. As in the driver's call, the innermost axis is first. */
+typedef struct fake_tensor_map {
+    const char *start; /* NULL unless it was encoded */
+    uint64_t shape[5];
+    uint64_t strides[5]; /* in bytes; the first is the element's size */
+    uint32_t box[5];
+    uint8_t rank;
+    uint8_t type;
+    uint8_t swizzle_bytes;
+} fake_tensor_map;
+
+/* A kernel's parameter. If it was not encoded, or its memory is gone, the run faults: false. */
+bool fake_take_tensor_map(fake_tensor_map *out, fake_run *run, size_t index);
+
+typedef struct fake_texture {
+    const char *start; /* NULL once it is destroyed */
+    size_t width;
+    size_t height;
+    size_t pitch;
+    CUarray_format format;
+    CUDA_TEXTURE_DESC sampling;
+} fake_texture;
+
+/* Likewise. */
+bool fake_take_texture(fake_texture *out, fake_run *run, size_t index);
+
+/* As tex2D<float>() of a texture of floats, whose coordinates are texels. */
+float fake_texture_sample(const fake_texture *texture, float x, float y);
 
 /* Streams. */
 

@@ -1,6 +1,8 @@
 /* The tuner's own kernels, compiled as C. One thread does the work of each row of blocks. */
 #include "tests/fake/fake.h"
 
+#include <math.h>
+
 #include "tuner/worker/support_jobs.h"
 
 static struct {
@@ -111,7 +113,7 @@ static void compare(fake_run *run)
     if (job.expected)
         touch_elements(run, job.expected, span.count, span.type);
     if (job.scale)
-        touch_elements(run, job.scale, job.scale_count, job.scale_type);
+        touch_elements(run, job.scale, span.count / job.scale_span, job.scale_type);
     FOR_EACH_ROW (run) {
         if (touch_own_copy(run, span))
             ktune_compare(span, job, findings);

@@ -5,7 +5,7 @@
 #include <string.h>
 
 enum {
-    ALIGNMENT = 256,
+    ALIGNMENT = 512, /* enough for a texture */
     LINE_BYTES = 256,
     MEMORY_BYTES_PER_US = 100000,
     L2_BYTES_PER_US = 400000,

@@ -8,7 +8,10 @@
 typedef struct fake_probe {
     size_t live_allocations;
     size_t live_modules;
-    size_t allocations; /* ever made, as are the next two */
+    size_t live_textures;
+    size_t allocations; /* ever made, as are the next four */
+    size_t tensor_maps;
+    size_t textures;
     size_t module_loads;
     size_t kernels_run;
 

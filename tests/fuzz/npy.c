@@ -19,7 +19,7 @@ void fuzz_one(const uint8_t *bytes, size_t size, kt_arena *arena, ktune_error *e
     if (!fuzz_accepted(kt_npy_parse(&array, bytes, size, "array", arena, err), err, "array: "))
         return;
     FUZZ_REQUIRE(array.count < size / kt_type_size(array.type));
-    for (kt_type type = KT_I8; type <= KT_F64; type++) {
+    for (kt_type type = KT_I8; type <= KT_BOOLEAN; type++) {
         kt_npy converted = array;
         if (fuzz_accepted(kt_npy_convert(&converted, type, "array", arena, err), err, "array: ") &&
             !kt_type_is_float(type))

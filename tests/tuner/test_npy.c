@@ -52,7 +52,7 @@ static void arrays_read_as_numpy_flattens_them(void **state)
         {DICT("<i2", "False", "(1,)"), BYTES("\xFE\xFF"), "i16: -2"},
         {DICT(">i4", "False", "(1,)"), BYTES("\0\0\1\2"), "i32: 258"},
         {DICT(">i8", "False", "()"), BYTES("\xFF\xFF\xFF\xFF\xFF\xFF\xFF\xFD"), "i64: -3"},
-        {DICT("|b1", "False", "(2,)"), BYTES("\1\0"), "u8: 1 0"},
+        {DICT("|b1", "False", "(2,)"), BYTES("\1\0"), "bool: 1 0"},
         {DICT(">u2", "False", "(2,)"), BYTES("\1\0\0\1"), "u16: 256 1"},
         {DICT("=u4", "False", "(1L,)"), BYTES("\7\0\0\0"), "u32: 7"},
         {DICT("<u8", "False", "(1,)"), BYTES("\0\0\0\0\0\0\0\x80"), "u64: 9223372036854775808"},
@@ -91,7 +91,7 @@ static void bad_files_are_refused_with_the_cause(void **state)
         {1, DICT("<f4", "False", "(-1,)"), "damaged"},
         {1, DICT("<f4", "Maybe", "(1,)"), "damaged"},
         {1, "{'descr': '<f4', 'shape': (1,), 'shape': (1,)}", "damaged"},
-        {1, DICT("<c8", "False", "(1,)"), "save complex numbers as pairs"},
+        {1, DICT("<c32", "False", "(1,)"), "the dtype is '<c32'"},
         {1, DICT("|O", "False", "(1,)"), "the dtype is '|O'"},
         {1, DICT("<f16", "False", "(1,)"), "the dtype is '<f16'"},
         {1, "{'descr': [('a', '<f4')], 'fortran_order': False, 'shape': (1,)}", "records"},
@@ -144,6 +144,34 @@ static void types_change_only_where_the_values_fit(void **state)
                  "the array is f32, but i32 is needed");
 }
 
+static void components_are_converted_one_by_one(void **state)
+{
+    static const float numbers[] = {1, -2, 0.5F, 448};
+    kt_npy array;
+    (void)state;
+    assert_ok(reread(&array, KT_C128, (double[]){1, -2, 0.5, 448}, 2, KT_C64));
+    assert_true(array.type == KT_C64 && array.count == 2);
+    assert_memory_equal(array.elements, numbers, sizeof numbers);
+    assert_ok(parse(&array, 1, DICT(">c8", "False", "(1,)"), BYTES("\x3F\x80\0\0\xC0\0\0\0")));
+    assert_memory_equal(array.elements, numbers, sizeof(float[2]));
+    assert_ok(reread(&array, KT_F32, numbers, 4, KT_F8E4M3));
+    assert_string_equal(spell(&array), "f8e4m3: 1 -2 0.5 448");
+    assert_ok(reread(&array, KT_F8E5M2, (uint8_t[]){0x3C}, 1, KT_F8E5M2));
+    assert_string_equal(spell(&array), "f8e5m2: 1");
+
+    kt_type float4;
+    assert_true(kt_type_find(&float4, "float4"));
+    assert_ok(reread(&array, float4, numbers, 1, float4));
+    assert_contains(test_read(test_path("saved"), NULL) + 10, "'shape': (1, 4)");
+    assert_true(array.type == float4 && array.count == 1);
+    assert_fails(reread(&array, KT_F32, numbers, 3, float4), KTUNE_ERROR_INVALID,
+                 "3 numbers are not a whole number of float4 elements");
+    assert_fails(reread(&array, KT_C64, numbers, 2, KT_F32), KTUNE_ERROR_INVALID,
+                 "the array is complex, but f32 is needed");
+    assert_fails(reread(&array, KT_U8, (uint8_t[]){1, 2}, 2, KT_BOOLEAN), KTUNE_ERROR_INVALID,
+                 "element 1 is 2, which does not fit bool");
+}
+
 static void other_files_are_raw(void **state)
 {
     const char *path = test_write_bytes("a.bin", BYTES("\1\0\2\0\3\0"));
@@ -166,6 +194,7 @@ int main(void)
         cmocka_unit_test(bad_files_are_refused_with_the_cause),
         cmocka_unit_test(a_file_cut_anywhere_is_refused),
         cmocka_unit_test(types_change_only_where_the_values_fit),
+        cmocka_unit_test(components_are_converted_one_by_one),
         cmocka_unit_test(other_files_are_raw),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

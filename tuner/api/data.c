@@ -217,8 +217,8 @@ static ktune_status take_array(ktune_tuner *tuner, const kt_arg *arg, const kt_s
         return KTUNE_OK;
     KT_TRY(check_array(&type, tuner, arg, array->size, err));
     data->hash = kt_hash_bytes(data->hash, array->bytes, array->size);
-    if (is_input && kt_arg_is_buffer(arg) && !kt_type_is_float(type))
-        note_integers(data, array, type);
+    if (is_input && kt_arg_is_buffer(arg) && !kt_type_is_float(type) && type != KT_BOOLEAN)
+        note_integers(data, array, kt_type_component(type));
     return KTUNE_OK;
 }
 

@@ -2,7 +2,7 @@
 
 #include "tuner/worker/caller_data.h"
 
-enum { SMALL_PRIME = 1009, FARTHEST_TILE = 1 << 16 };
+enum { SMALL_PRIME = 1009, FARTHEST_TILE = 1 << 16, FARTHEST_STEP = 512 };
 
 typedef struct auditor {
     const kt_audit *audit;
@@ -183,6 +183,23 @@ static int64_t size_past_a_tile(auditor *a, const kt_point *point, size_t key)
     return past;
 }
 
+/* Raise a size that one of the GPU's limits forbids, as on a tensor map's strides, until it is
+ * legal. */
+static void move_within_limits(const auditor *a, kt_point *point, size_t key, int64_t multiple)
+{
+    kt_point moved = *point;
+    int64_t *size = &moved.slots[KT_KEY_SLOTS + key].integer;
+    const kt_rule *rule = kt_point_broken_rule(point, a->space);
+    if (!rule || rule->kind != KT_RULE_LIMIT || *size == 0)
+        return;
+    for (int i = 0; rule && i < FARTHEST_STEP && *size <= INT64_MAX - multiple; i++) {
+        *size += multiple;
+        rule = kt_point_broken_rule(&moved, a->space);
+    }
+    if (!rule)
+        *point = moved;
+}
+
 /* The small sizes come first, since they are the quickest to fail. */
 static ktune_status check_edge_sizes(auditor *a, const kt_point *tuned, size_t key, size_t test)
 {
@@ -191,10 +208,11 @@ static ktune_status check_edge_sizes(auditor *a, const kt_point *tuned, size_t k
     const kt_preconditions *assumed = &a->audit->assumed;
     const int64_t multiple = assumed->multiples[key] > 0 ? assumed->multiples[key] : 1;
     for (size_t i = 0; i < KT_COUNT(sizes); i++) {
-        const int64_t edge = (sizes[i] + multiple - 1) / multiple * multiple;
-        kt_input_variant inputs = {.test_case = test, .is_tiny = edge <= 1};
         kt_point point = *tuned;
-        point.slots[KT_KEY_SLOTS + key] = kt_int(edge);
+        point.slots[KT_KEY_SLOTS + key] = kt_int((sizes[i] + multiple - 1) / multiple * multiple);
+        move_within_limits(a, &point, key, multiple);
+        const int64_t edge = point.slots[KT_KEY_SLOTS + key].integer;
+        kt_input_variant inputs = {.test_case = test, .is_tiny = edge <= 1};
         if (a->space->keys[key].match == KT_KEY_AT_LEAST && edge > size)
             continue;
         KT_TRY(check(a, &point, inputs));

@@ -15,10 +15,22 @@
 
 enum { MAGIC_BYTES = 6, MAX_DIMENSIONS = 64, PREAMBLE_BYTES = 10, HEADER_BYTES = 128 };
 
-static const char *const dtypes[] = {
-    [KT_I8] = "i1",  [KT_I16] = "i2",  [KT_I32] = "i4", [KT_I64] = "i8",
-    [KT_U8] = "u1",  [KT_U16] = "u2",  [KT_U32] = "u4", [KT_U64] = "u8",
-    [KT_F16] = "f2", [KT_BF16] = "V2", [KT_F32] = "f4", [KT_F64] = "f8"};
+/* A type is written as its first entry. */
+static const struct {
+    const char *name;
+    kt_type type;
+} dtypes[] = {
+    {"i1", KT_I8},  {"i2", KT_I16},    {"i4", KT_I32},   {"i8", KT_I64},     {"u1", KT_U8},
+    {"u2", KT_U16}, {"u4", KT_U32},    {"u8", KT_U64},   {"f2", KT_F16},     {"f4", KT_F32},
+    {"f8", KT_F64}, {"c8", KT_C64},    {"c16", KT_C128}, {"b1", KT_BOOLEAN}, {"V2", KT_BF16},
+    {"V1", KT_U8},  {"f1", KT_F8E5M2}, /* as ml_dtypes saves its types */
+};
+
+/* NumPy has no bf16 or fp8, so they travel as the unsigned integers with the same bits. */
+static kt_type in_numpy(kt_type type)
+{
+    return type == KT_BF16 ? KT_U16 : type == KT_F8E4M3 || type == KT_F8E5M2 ? KT_U8 : type;
+}
 
 typedef struct header {
     char descr[32];
@@ -59,13 +71,15 @@ static ktune_status parse_header(header *h, kt_type *type, const char *dict, kt_
         !(h->is_fortran || kt_starts_with(order, "False")))
         return kt_fail_at(err, place, "the .npy header is damaged");
     const char *dtype = h->descr + (strspn(h->descr, "<>|=") > 0);
-    for (*type = KT_I8; *type <= KT_F64; ++*type)
-        if (kt_streq(dtypes[*type], kt_streq(dtype, "b1") ? "u1" : dtype))
+    for (size_t i = 0; i < KT_COUNT(dtypes); i++) {
+        *type = dtypes[i].type;
+        if (kt_streq(dtypes[i].name, dtype))
             return KTUNE_OK;
+    }
     return kt_fail_at(err, place,
-                      "the dtype is '%s', but ktune reads booleans, integers, and floats of up "
-                      "to 64 bits%s",
-                      h->descr, *dtype == 'c' ? "; save complex numbers as pairs" : "");
+                      "the dtype is '%s', but ktune reads booleans, integers, floats of up to 64 "
+                      "bits, and complex numbers of those",
+                      h->descr);
 }
 
 static ktune_status count_elements(kt_npy *array, const header *h, size_t data_bytes,
@@ -98,7 +112,7 @@ static size_t c_position(const header *h, size_t index)
 static ktune_status rearrange(kt_npy *array, const header *h, kt_arena *arena, ktune_error *err)
 {
     const size_t size = kt_type_size(array->type);
-    const size_t flip = h->descr[0] == '>' ? size - 1 : 0;
+    const size_t flip = h->descr[0] == '>' ? kt_type_size(kt_type_component(array->type)) - 1 : 0;
     const unsigned char *from = array->elements;
     unsigned char *to;
     if (flip == 0 && !h->is_fortran)
@@ -153,16 +167,15 @@ static bool convert_element(kt_bits *bits, kt_type from, kt_type to)
     return (from <= KT_I64 || value.integer >= 0) && kt_element_from_value(bits, to, &value);
 }
 
-ktune_status kt_npy_convert(kt_npy *array, kt_type type, const char *name, kt_arena *arena,
-                            ktune_error *err)
+static ktune_status convert_components(kt_npy *array, kt_type type, kt_place place, kt_arena *arena,
+                                       ktune_error *err)
 {
-    const kt_place place = {.file = name};
     const kt_npy from = *array;
     const size_t from_size = kt_type_size(from.type);
     const size_t size = kt_type_size(type);
     char *elements;
     array->type = type;
-    if (from.type == type || (from.type == KT_U16 && type == KT_BF16))
+    if (from.type == type || from.type == in_numpy(type))
         return KTUNE_OK;
     if (kt_type_is_float(from.type) && !kt_type_is_float(type))
         return kt_fail_at(err, place, "the array is %s, but %s is needed; convert it with astype()",
@@ -179,6 +192,23 @@ ktune_status kt_npy_convert(kt_npy *array, kt_type type, const char *name, kt_ar
         memcpy(elements + i * size, &bits, size);
     }
     array->elements = elements;
+    return KTUNE_OK;
+}
+
+ktune_status kt_npy_convert(kt_npy *array, kt_type type, const char *name, kt_arena *arena,
+                            ktune_error *err)
+{
+    const kt_place place = {.file = name};
+    const unsigned width = kt_type_width(type);
+    if (kt_type_is_complex(array->type) && width != 2)
+        return kt_fail_at(err, place, "the array is complex, but %s is needed", kt_type_name(type));
+    array->count *= kt_type_width(array->type);
+    array->type = kt_type_component(array->type);
+    if (array->count % width != 0)
+        return kt_fail_at(err, place, "%zu numbers are not a whole number of %s elements",
+                          array->count, kt_type_name(type));
+    KT_TRY(convert_components(array, kt_type_component(type), place, arena, err));
+    *array = (kt_npy){type, array->count / width, array->elements};
     return KTUNE_OK;
 }
 
@@ -216,11 +246,18 @@ ktune_status kt_npy_write(const char *path, kt_type type, const void *elements, 
                           ktune_error *err)
 {
     const unsigned char version_and_length[] = {1, 0, HEADER_BYTES - PREAMBLE_BYTES, 0};
+    const bool is_vector = kt_type_width(type) > 1 && !kt_type_is_complex(type);
+    size_t dtype = 0;
+    while (dtypes[dtype].type != in_numpy(is_vector ? kt_type_component(type) : type))
+        dtype++;
     KT_SCOPED(kt_text) file = {0};
     kt_text_puts(&file, MAGIC);
     kt_text_add(&file, version_and_length, sizeof version_and_length);
-    kt_text_printf(&file, "{'descr': '<%s', 'fortran_order': False, 'shape': (%zu,)}",
-                   dtypes[type == KT_BF16 ? KT_U16 : type], count);
+    kt_text_printf(&file, "{'descr': '<%s', 'fortran_order': False, 'shape': (%zu,",
+                   dtypes[dtype].name, count);
+    if (is_vector)
+        kt_text_printf(&file, " %u", kt_type_width(type));
+    kt_text_puts(&file, ")}");
     kt_text_printf(&file, "%*s\n", HEADER_BYTES - 1 - (int)file.size, "");
     kt_text_add(&file, elements, count * kt_type_size(type));
     return file.failed ? kt_no_memory(err) : kt_file_write(path, file.data, file.size, err);

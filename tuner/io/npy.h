@@ -7,7 +7,7 @@
 
 /* An array as `np.load(file).ravel()` gives it: flat, in C order, and little-endian. */
 typedef struct kt_npy {
-    kt_type type; /* booleans are u8, and two opaque bytes are bf16, as ml_dtypes saves it */
+    kt_type type; /* one opaque byte is u8, and two are bf16, as ml_dtypes saves it */
     size_t count;
     const void *elements; /* not always aligned */
 } kt_npy;
@@ -18,7 +18,8 @@ ktune_status kt_npy_parse(kt_npy *out, const void *file, size_t size, const char
 
 /*
  * Give an array another type. Floats are rounded; any other change of a value is an error, and
- * floats never become integers. u16 is taken as the bits of bf16, as kt_npy_write() writes them.
+ * floats never become integers. u16 and u8 are taken as the bits of bf16 and fp8. Consecutive
+ * numbers become the components of a vector or of a complex number.
  */
 ktune_status kt_npy_convert(kt_npy *array, kt_type type, const char *name, kt_arena *arena,
                             ktune_error *err);
@@ -30,7 +31,7 @@ ktune_status kt_npy_read(kt_npy *out, const char *path, kt_type type, kt_arena *
 /* Read a file as an array of bytes, however it starts. */
 ktune_status kt_raw_read(kt_npy *out, const char *path, kt_arena *arena, ktune_error *err);
 
-/* One dimension. NumPy has no bf16, so those elements are written as their 16 bits, unsigned. */
+/* One dimension, and a second for a vector's components. bf16 and fp8 are written as bits. */
 ktune_status kt_npy_write(const char *path, kt_type type, const void *elements, size_t count,
                           ktune_error *err);
 

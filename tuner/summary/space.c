@@ -33,9 +33,11 @@ static json_t *params_to_json(const kt_space *space)
 static json_t *args_to_json(const kt_space *space)
 {
     static const char *const roles[] = {
-        [KT_ROLE_SCALAR] = "scalar", [KT_ROLE_IN] = "in",           [KT_ROLE_OUT] = "out",
-        [KT_ROLE_INOUT] = "inout",   [KT_ROLE_SCRATCH] = "scratch", [KT_ROLE_STATE] = "state",
-        [KT_ROLE_STRUCT] = "struct"};
+        [KT_ROLE_SCALAR] = "scalar",   [KT_ROLE_IN] = "in",
+        [KT_ROLE_OUT] = "out",         [KT_ROLE_INOUT] = "inout",
+        [KT_ROLE_SCRATCH] = "scratch", [KT_ROLE_STATE] = "state",
+        [KT_ROLE_STRUCT] = "struct",   [KT_ROLE_TENSOR_MAP] = "tensor_map",
+        [KT_ROLE_TEXTURE] = "texture"};
     json_t *list = json_array();
     for (size_t i = 0; i < space->arg_count; i++) {
         const kt_arg *arg = &space->args[i];

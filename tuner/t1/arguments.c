@@ -33,8 +33,11 @@ static bool find_type(argument *a, const char *name)
         if (!*suffix || (kt_type_is_float(a->type) && !*end && a->width > 1 && a->width <= 16))
             return true;
     }
-    a->width = 1;
-    return kt_type_find(&a->type, kt_streq(name, "bool") ? "u8" : name);
+    if (!kt_type_find(&a->type, kt_streq(name, "bool") ? "u8" : name))
+        return false;
+    a->width = kt_type_width(a->type);
+    a->type = kt_type_component(a->type);
+    return true;
 }
 
 static ktune_status read_type(kt_translator *t, argument *a)

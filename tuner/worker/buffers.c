@@ -1,6 +1,6 @@
 #include "tuner/worker/buffers.h"
 
-#include <string.h>
+#include <stdlib.h>
 
 #include "base/util/hash.h"
 #include "tuner/space/data.h"
@@ -12,6 +12,7 @@ ktune_status kt_buffers_open(kt_buffers *out, const kt_space *space, const kt_gp
 {
     out->space = space;
     out->modules = (kt_modules){.source = source, .gpu = gpu};
+    KT_TRY(KT_GOT(out->descriptors = calloc(1, sizeof *out->descriptors), err));
     KT_TRY(KT_CUDA(err, cuMemAlloc_v2, &out->findings, KT_MAX_ARGS * sizeof(kt_findings)));
     return kt_support_open(&out->support, gpu, source, err);
 }
@@ -39,8 +40,19 @@ void kt_buffers_forget(kt_buffers *buffers)
         buffers->items[i].signature = 0;
 }
 
+static void release_descriptors(kt_buffers *buffers)
+{
+    if (!buffers->descriptors)
+        return;
+    if (buffers->descriptors->textures.count > 0)
+        kt_cuda.cuStreamSynchronize(buffers->support.stream);
+    kt_descriptors_destroy_textures(buffers->descriptors);
+    kt_descriptors_free(buffers->descriptors);
+}
+
 void kt_buffers_release(kt_buffers *buffers)
 {
+    release_descriptors(buffers);
     kt_buffers_forget(buffers);
     for (size_t i = 0; i < KT_MAX_ARGS; i++) {
         release(&buffers->items[i].memory);
@@ -52,6 +64,7 @@ void kt_buffers_release(kt_buffers *buffers)
 void kt_buffers_close(kt_buffers *buffers)
 {
     kt_buffers_release(buffers);
+    free(buffers->descriptors);
     if (buffers->findings)
         kt_cuda.cuMemFree_v2(buffers->findings);
     kt_modules_free(&buffers->modules);
@@ -76,18 +89,15 @@ static bool is_replaced(const kt_buffers *buffers, const kt_shared_memory *given
 kt_bits kt_buffers_scalar(const kt_buffers *buffers, const kt_operand *operand)
 {
     const kt_shared_memory *given = kt_caller_input(buffers->space, operand->arg);
-    kt_bits value = 0;
     if (!given || is_replaced(buffers, given, operand))
         return operand->scalar;
-    memcpy(&value, given->bytes, given->size);
-    return value;
+    return kt_word_from_bytes(given->bytes, given->size);
 }
 
-ktune_status kt_buffers_call(const kt_buffers *buffers, const kt_runnable *runnable, unsigned copy,
-                             ktune_error *err)
+/* What a launch on this copy of the buffers passes for each arg. */
+static ktune_status find_values(const kt_buffers *buffers, kt_bits *values, const kt_recipe *recipe,
+                                unsigned copy, ktune_error *err)
 {
-    const kt_recipe *recipe = &runnable->recipe;
-    kt_bits values[KT_MAX_ARGS];
     for (size_t i = 0; i < recipe->used_arg_count; i++) {
         const size_t arg = recipe->used_args[i];
         const kt_operand *operand = &recipe->operands[arg];
@@ -98,7 +108,16 @@ ktune_status kt_buffers_call(const kt_buffers *buffers, const kt_runnable *runna
             values[arg] =
                 operand->is_present ? array->address + copy % array->copies * array->stride : 0;
     }
-    return kt_recipe_launch(recipe, runnable->kernels, values, buffers->support.stream, err);
+    return kt_descriptors_update(buffers->descriptors, values, recipe, err);
+}
+
+ktune_status kt_buffers_call(const kt_buffers *buffers, const kt_runnable *runnable, unsigned copy,
+                             ktune_error *err)
+{
+    kt_bits values[KT_MAX_ARGS];
+    KT_TRY(find_values(buffers, values, &runnable->recipe, copy, err));
+    return kt_recipe_launch(&runnable->recipe, runnable->kernels, values, buffers->support.stream,
+                            err);
 }
 
 /* How a buffer is to be filled: by the tuner's kernel, by one of the space's, from a file, or from
@@ -278,8 +297,8 @@ static kt_device_array lay_out(const kt_buffers *buffers, const kt_operand *oper
     return (kt_device_array){
         .address = KT_GUARD_BYTES + (is_callers && inputs->is_offset ? offset : 0),
         .stride = round_up(operand->bytes) + KT_GUARD_BYTES,
-        .count = operand->count,
-        .type = operand->type,
+        .count = operand->count * kt_type_width(operand->type),
+        .type = kt_type_component(operand->type),
         .copies = is_callers ? buffers->copies : 1,
     };
 }
@@ -349,6 +368,7 @@ ktune_status kt_buffers_set(kt_buffers *buffers, const kt_recipe *recipe, const 
                             ktune_error *err)
 {
     const kt_space *space = buffers->space;
+    release_descriptors(buffers);
     for (size_t i = 0; i < space->arg_count; i++)
         buffers->items[i].is_used = false;
     for (size_t i = 0; i < space->arg_count; i++) {
@@ -357,6 +377,9 @@ ktune_status kt_buffers_set(kt_buffers *buffers, const kt_recipe *recipe, const 
         else if (kt_arg_is_output(&space->args[i])) /* no step takes it, but it is checked */
             KT_TRY(kt_buffers_add(buffers, &space->args[i], point, err));
     }
+    /* So that no texture is created between the events, or in the capture, that time a call. */
+    for (unsigned copy = 0; recipe->descriptor_count > 0 && copy < buffers->copies; copy++)
+        KT_TRY(find_values(buffers, (kt_bits[KT_MAX_ARGS]){0}, recipe, copy, err));
     return fill_symbols(buffers, recipe, err);
 }
 

@@ -5,6 +5,7 @@
 #ifndef KT_TUNER_WORKER_BUFFERS_H
 #define KT_TUNER_WORKER_BUFFERS_H
 
+#include "gpu/descriptors.h"
 #include "tuner/worker/job.h"
 #include "tuner/worker/support.h"
 
@@ -31,6 +32,7 @@ typedef struct kt_buffers {
     kt_modules modules;
     CUdeviceptr findings; /* a kt_findings for each arg */
     kt_buffer items[KT_MAX_ARGS];
+    kt_descriptors *descriptors; /* a cache, which even a call on const buffers adds to */
 
     /* Of the job at hand: */
     kt_input_variant inputs;
@@ -47,7 +49,10 @@ void kt_buffers_close(kt_buffers *buffers);
 ktune_status kt_buffers_prepare(kt_buffers *buffers, kt_runnable *out, const kt_steps *steps,
                                 const kt_point *point, ktune_error *err);
 
-/* Allocate the recipe's buffers and all the space's outputs, and fill the inputs and symbols. */
+/*
+ * Allocate the recipe's buffers and all the space's outputs, and fill the inputs and symbols. The
+ * textures of earlier calls are destroyed, so no graph of those may be launched again.
+ */
 ktune_status kt_buffers_set(kt_buffers *buffers, const kt_recipe *recipe, const kt_point *point,
                             ktune_error *err);
 
@@ -58,7 +63,7 @@ ktune_status kt_buffers_add(kt_buffers *buffers, const kt_arg *arg, const kt_poi
 /* Poison outputs and scratch, restore `inout` data and zero the state, in the first `copies`. */
 ktune_status kt_buffers_reset(kt_buffers *buffers, unsigned copies, ktune_error *err);
 
-/* A scalar's value: the caller's, if it gave one. */
+/* A scalar's word, as kt_word_bytes() reads it: the caller's, if it gave one. */
 kt_bits kt_buffers_scalar(const kt_buffers *buffers, const kt_operand *operand);
 
 /* Queue one call, on this copy of the buffers. */

@@ -402,7 +402,7 @@ ktune_status kt_executor_each_array(kt_executor *executor, kt_array_visitor visi
         const kt_buffer *buffer = &buffers->items[i];
         const kt_arg *arg = &buffers->space->args[i];
         kt_array array = {
-            .name = arg->name, .type = buffer->array.type, .count = buffer->array.count};
+            .name = arg->name, .type = buffer->operand.type, .count = buffer->operand.count};
         if (!buffer->is_used)
             continue;
         KT_TRY(fetch(buffers, &array, buffer->array.address, err));

@@ -11,7 +11,7 @@ typedef struct filler {
 
 static ktune_status to_element(const filler *f, kt_bits *out, const kt_value *value, kt_place place)
 {
-    if (kt_element_from_value(out, f->operand->type, value))
+    if (kt_element_from_value(out, kt_type_component(f->operand->type), value))
         return KTUNE_OK;
     return kt_fail_at(f->err, place, "'%s' is %s, and cannot be filled with %s",
                       f->operand->arg->name, kt_type_name(f->operand->type),
@@ -24,11 +24,12 @@ static void make_random(const filler *f)
     f->job->pattern =
         kt_type_is_float(f->operand->type) ? KT_PATTERN_RANDOM_FLOATS : KT_PATTERN_RANDOM_INTS;
     f->job->high = 1;
+    f->job->range = f->operand->type == KT_BOOLEAN ? 2 : 0;
 }
 
 static ktune_status make_constant(const filler *f, const kt_value *value, kt_place place)
 {
-    f->job->pattern = KT_PATTERN_CONSTANT;
+    f->job->pattern = kt_type_is_complex(f->operand->type) ? KT_PATTERN_REAL : KT_PATTERN_CONSTANT;
     return to_element(f, &f->job->first, value, place);
 }
 

@@ -135,7 +135,9 @@ static ktune_status read_input(host_reference *a, char *elements, const kt_opera
     const kt_buffer *buffer = &a->buffers->items[input->arg - a->space->args];
     const kt_role role = input->arg->role;
     if (role == KT_ROLE_SCALAR)
-        memcpy(elements, &(kt_bits){kt_buffers_scalar(a->buffers, input)}, input->bytes);
+        memcpy(elements,
+               kt_word_bytes(&(kt_bits){kt_buffers_scalar(a->buffers, input)}, input->bytes),
+               input->bytes);
     if (role == KT_ROLE_SCALAR || input->bytes == 0)
         return KTUNE_OK;
     return kt_support_read(&a->buffers->support, elements,
@@ -220,7 +222,7 @@ static ktune_status lay_out_call(host_reference *a, kt_reference_call *call, kt_
     }
     for (kt_call_arg *arg = call->args; arg < call->args + a->space->arg_count; arg++) {
         arg->offset = size;
-        size = kt_round_up(size + kt_call_arg_bytes(arg), sizeof(kt_bits));
+        size = kt_round_up(size + kt_call_arg_bytes(arg), KT_MAX_ELEMENT_BYTES);
     }
     return kt_shared_memory_make(&call->memory, size, a->err);
 }

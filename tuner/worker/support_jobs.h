@@ -13,13 +13,14 @@ enum {
 typedef struct kt_device_array {
     kt_bits address; /* of the first copy */
     kt_bits stride;  /* bytes from one copy to the next */
-    kt_bits count;   /* of a copy's elements */
-    kt_type type;
+    kt_bits count;   /* of a copy's components */
+    kt_type type;    /* of those */
     unsigned copies;
 } kt_device_array;
 
 typedef enum kt_pattern {
     KT_PATTERN_CONSTANT, /* `first` */
+    KT_PATTERN_REAL,     /* `first` and 0 in turn */
     KT_PATTERN_IOTA,
     KT_PATTERN_RANDOM_INTS,   /* `first` plus a random number below `range`, where 0 stands for 2^64
                                */
@@ -37,13 +38,14 @@ typedef struct kt_fill_job {
 } kt_fill_job;
 
 typedef struct kt_compare_job {
-    kt_bits expected; /* an address; 0 stands for zeros */
-    kt_bits scale;    /* an address; 0 stands for the expected values themselves */
-    kt_bits scale_count;
+    kt_bits expected;   /* an address; 0 stands for zeros */
+    kt_bits scale;      /* an address; 0 stands for the expected values themselves */
+    kt_bits scale_span; /* how many components share each of its values */
     kt_type scale_type;
     kt_bits poison;        /* what an element holds until it is written */
     int excuses_unwritten; /* any value passes where the expected one is still poison */
     int excuses_nan;       /* likewise where it is another NaN */
+    int is_complex;
     double rtol;
     double atol;
 } kt_compare_job;

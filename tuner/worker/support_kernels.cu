@@ -88,7 +88,11 @@ KT_HOST_DEVICE kt_bits random_real(kt_fill_job job, kt_type type, kt_bits i)
 KT_HOST_DEVICE kt_bits pattern_at(kt_fill_job job, kt_type type, kt_bits i)
 {
     switch (job.pattern) {
+    case KT_PATTERN_REAL:
+        return i % 2 == 0 ? job.first : 0;
     case KT_PATTERN_IOTA:
+        if (type == KT_BOOLEAN)
+            return i % 2;
         return kt_type_is_float(type) ? kt_element_from_double(type, (double)i) : i;
     case KT_PATTERN_RANDOM_INTS:
         return job.first +
@@ -157,6 +161,19 @@ KT_HOST_DEVICE double magnitude(double real)
     return real < 0 ? -real : real;
 }
 
+/* What `rtol` multiplies. A small part of a complex number carries the large part's error. */
+KT_HOST_DEVICE double scale_at(kt_compare_job job, kt_type type, double expected, kt_bits i)
+{
+    if (job.scale)
+        return kt_element_to_double(job.scale_type,
+                                    load(job.scale, job.scale_type, i / job.scale_span));
+    if (!job.is_complex)
+        return expected;
+    const double modulus =
+        hypot(expected, kt_element_to_double(type, load(job.expected, type, i ^ 1)));
+    return modulus - modulus == 0 ? modulus : expected;
+}
+
 KT_HOST_DEVICE int is_close(kt_compare_job job, kt_type type, kt_bits found_bits, kt_bits i)
 {
     if (!job.expected || !kt_type_is_float(type))
@@ -164,10 +181,7 @@ KT_HOST_DEVICE int is_close(kt_compare_job job, kt_type type, kt_bits found_bits
     const double found = kt_element_to_double(type, found_bits);
     const double expected = kt_element_to_double(type, load(job.expected, type, i));
     const double error = magnitude(found - expected);
-    const double scale =
-        job.scale ? kt_element_to_double(job.scale_type, load(job.scale, job.scale_type,
-                                                              job.scale_count > 1 ? i : 0))
-                  : expected;
+    const double scale = scale_at(job, type, expected, i);
     /* NaN fails every comparison, and an infinity is close only to itself. */
     return found == expected ||
            (error - error == 0 && error <= job.atol + job.rtol * magnitude(scale));

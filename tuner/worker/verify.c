@@ -13,11 +13,14 @@ typedef struct checker {
     ktune_error *err;
 } checker;
 
-/* Room for sums taken in another order, and for little more. */
-static double usual_rtol(kt_type type)
-{
-    return type == KT_F64 ? 1e-12 : type == KT_F32 ? 1e-5 : type == KT_F16 ? 2e-3 : 2e-2;
-}
+/* Room for sums taken in another order, and for little more. In fp8, that is the next value. */
+static const struct {
+    double rtol;
+    double atol;
+} usual_tolerances[KT_EXTRA_COMPONENT] = {
+    [KT_F64] = {1e-12, 1e-13}, [KT_F32] = {1e-5, 1e-6},        [KT_F16] = {2e-3, 2e-4},
+    [KT_BF16] = {2e-2, 2e-3},  [KT_F8E4M3] = {0x1p-3, 0x1p-9}, [KT_F8E5M2] = {0x1p-2, 0x1p-16},
+};
 
 static bool is_given(const kt_tolerance *tolerance)
 {
@@ -28,12 +31,13 @@ static ktune_status set_scale(const checker *c, kt_compare_job *job, const kt_bu
 {
     const kt_arg *arg = output->operand.arg->tolerance.scale;
     const kt_device_array *scale = &c->buffers->items[arg - c->buffers->space->args].array;
-    if (scale->count != 1 && scale->count != output->array.count)
+    if (scale->count != 1 && scale->count != output->operand.count &&
+        scale->count != output->array.count)
         return kt_fail_at(c->err, arg->place,
                           "the scale '%s' needs one element, or as many as '%s'", arg->name,
                           output->operand.arg->name);
     job->scale = c->buffers->items[arg - c->buffers->space->args].expected.address;
-    job->scale_count = scale->count;
+    job->scale_span = scale->count > 0 ? output->array.count / scale->count : 1;
     job->scale_type = scale->type;
     return KTUNE_OK;
 }
@@ -56,14 +60,16 @@ static ktune_status make_comparison(const checker *c, kt_compare_job *out, const
     const kt_case *test = kt_buffers_case(c->buffers);
     const kt_tolerance *own = &output->operand.arg->tolerance;
     const kt_tolerance *tolerance = test && is_given(&test->tolerance) ? &test->tolerance : own;
-    const double rtol = is_given(tolerance) ? 0 : usual_rtol(output->array.type);
+    const double rtol = is_given(tolerance) ? 0 : usual_tolerances[output->array.type].rtol;
+    const double atol = is_given(tolerance) ? 0 : usual_tolerances[output->array.type].atol;
     *out = (kt_compare_job){.expected = output->expected.address,
                             .poison = poison_of(output->array.type),
                             .excuses_unwritten = c->buffers->inputs.is_tiny,
-                            .excuses_nan = c->buffers->inputs.is_tiny || has_reference(c)};
+                            .excuses_nan = c->buffers->inputs.is_tiny || has_reference(c),
+                            .is_complex = kt_type_is_complex(output->operand.type)};
     KT_TRY(kt_formula_float(&out->rtol, &tolerance->rtol, c->check.point->slots, rtol, c->err));
     KT_TRY(kt_formula_float(&out->atol, &tolerance->atol, c->check.point->slots,
-                            own->scale ? 0 : rtol / 10, c->err));
+                            own->scale ? 0 : atol, c->err));
     return own->scale ? set_scale(c, out, output) : KTUNE_OK;
 }
 
@@ -119,6 +125,18 @@ static ktune_status report_nans(const checker *c, const kt_buffer *buffer,
     return KTUNE_OK;
 }
 
+/* As in "[3]", "[3].w" or "[3].imag", from the index of a component. */
+static const char *subscript(const kt_buffer *buffer, kt_bits index, kt_value_text *out)
+{
+    static const char *const of_vector[] = {".x", ".y", ".z", ".w"};
+    static const char *const of_complex[] = {".real", ".imag"};
+    const unsigned width = kt_type_width(buffer->operand.type);
+    const char *const *names = kt_type_is_complex(buffer->operand.type) ? of_complex : of_vector;
+    snprintf(out->text, sizeof out->text, "[%llu]%s", index / width,
+             width > 1 ? names[index % width] : "");
+    return out->text;
+}
+
 static ktune_status report_mismatch(const checker *c, const kt_buffer *buffer,
                                     const kt_findings *findings)
 {
@@ -126,13 +144,14 @@ static ktune_status report_mismatch(const checker *c, const kt_buffer *buffer,
     const kt_arg *arg = buffer->operand.arg;
     const kt_bits index = ~findings->first_mismatch / 256;
     const kt_bits copy = ~findings->first_mismatch % 256;
+    const char *where = subscript(buffer, index, &(kt_value_text){0});
     kt_bits found;
     kt_bits expected;
     KT_TRY(read_element(c, &found, array->address + copy * array->stride, array->type, index));
     const char *found_text = kt_element_format(array->type, found, &(kt_value_text){0});
     if (arg->role == KT_ROLE_STATE) {
-        kt_measurement_fail(c->measurement, KT_OUTCOME_DIRTY_STATE,
-                            "%s[%llu] was left at %s, not zero", arg->name, index, found_text);
+        kt_measurement_fail(c->measurement, KT_OUTCOME_DIRTY_STATE, "%s%s was left at %s, not zero",
+                            arg->name, where, found_text);
         return KTUNE_OK;
     }
     KT_TRY(read_element(c, &expected, buffer->expected.address, array->type, index));
@@ -140,16 +159,16 @@ static ktune_status report_mismatch(const checker *c, const kt_buffer *buffer,
     if (is_unwritten && has_reference(c))
         return kt_fail_at(
             c->err, arg->place,
-            "the reference never wrote %s[%llu] at %s. If the kernel leaves elements "
+            "the reference never wrote %s%s at %s. If the kernel leaves elements "
             "alone, make the buffer 'inout'; if no caller asks for that size, rule it "
             "out with a constraint",
-            arg->name, index, problem_label(c));
+            arg->name, where, problem_label(c));
     const char *hint = is_unwritten
                            ? " (the reference never wrote it either: make the buffer 'inout')"
                        : found == poison_of(array->type) ? " (it was never written)"
                                                          : "";
     kt_measurement_fail(c->measurement, KT_OUTCOME_WRONG_RESULT,
-                        "%s[%llu]: expected %s, found %s%s; %llu of %llu wrong", arg->name, index,
+                        "%s%s: expected %s, found %s%s; %llu of %llu wrong", arg->name, where,
                         kt_element_format(array->type, expected, &(kt_value_text){0}), found_text,
                         hint, findings->mismatches,
                         array->count * kt_device_array_first(*array, c->check.copies).copies);

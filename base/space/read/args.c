@@ -150,7 +150,7 @@ static ktune_status read_buffer(kt_reader *r, kt_arg *arg, const kt_node *map)
     const kt_node *file = kt_node_find(map, "file");
     KT_TRY(kt_read_map(r, map, "an argument",
                        KT_LIST("type", "value", "count", "role", "fill", "file", "symbol", "align",
-                               "when", "struct")));
+                               "when", "struct", "tensor_map", "texture")));
     if (!file)
         KT_TRY(kt_read_required(r, &count, map, "count", "an argument with no 'value' or 'file'"));
     KT_TRY(read_role(r, arg, map));
@@ -165,6 +165,10 @@ static ktune_status read_arg(kt_reader *r, kt_arg *arg, const kt_node *entry)
     const kt_node *type;
     *arg = (kt_arg){.name = entry->key, .place = entry->key_place};
     KT_TRY(kt_read_check_name(r, entry));
+    if (kt_node_find(entry, "tensor_map") || kt_node_find(entry, "texture")) {
+        arg->role = kt_node_find(entry, "texture") ? KT_ROLE_TEXTURE : KT_ROLE_TENSOR_MAP;
+        return KTUNE_OK;
+    }
     if (kt_node_find(entry, "struct")) {
         arg->role = KT_ROLE_STRUCT;
         return kt_read_map(r, entry, "a struct", KT_LIST("struct"));
@@ -184,11 +188,17 @@ static ktune_status read_members(kt_reader *r, kt_arg *arg, const kt_node *list)
     KT_TRY(kt_read_arg_names(r, &arg->members, &arg->member_count, list));
     if (arg->member_count == 0)
         return kt_fail_at(r->err, list->place, "a struct needs a member");
-    for (size_t i = 0; i < arg->member_count; i++)
-        if (r->space->args[arg->members[i]].role == KT_ROLE_STRUCT)
+    for (size_t i = 0; i < arg->member_count; i++) {
+        const kt_arg *member = &r->space->args[arg->members[i]];
+        if (member->descriptor)
+            return kt_fail_at(r->err, list->place,
+                              "a struct cannot hold '%s'; pass it as an argument of its own",
+                              member->name);
+        if (member->role == KT_ROLE_STRUCT)
             return kt_fail_at(r->err, list->place,
                               "'%s' is a struct within a struct; list its members instead",
-                              r->space->args[arg->members[i]].name);
+                              member->name);
+    }
     return KTUNE_OK;
 }
 
@@ -201,7 +211,10 @@ ktune_status kt_read_args(kt_reader *r)
     space->arg_count = section->count;
     for (size_t i = 0; i < section->count; i++)
         KT_TRY(read_arg(r, &space->args[i], &section->items[i]));
-    /* Structs and fills name other args, so they come once all are known. */
+    /* Descriptors, structs and fills name other args, so they come once all are known. */
+    for (size_t i = 0; i < section->count; i++)
+        if (space->args[i].role == KT_ROLE_TENSOR_MAP || space->args[i].role == KT_ROLE_TEXTURE)
+            KT_TRY(kt_read_descriptor(r, &space->args[i], &section->items[i]));
     for (size_t i = 0; i < section->count; i++)
         KT_TRY(read_members(r, &space->args[i], kt_node_find(&section->items[i], "struct")));
     for (size_t i = 0; i < section->count; i++)

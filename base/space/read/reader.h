@@ -84,6 +84,12 @@ ktune_status kt_read_arg_name(kt_reader *r, size_t *out, const char *name, kt_pl
 ktune_status kt_read_arg_names(kt_reader *r, size_t **out, size_t *count, const kt_node *node);
 ktune_status kt_read_fill(kt_reader *r, kt_fill *out, const kt_node *node, size_t arg);
 
+/* descriptors.c: a tensor map or a texture. It raises its buffer's `align` to what it needs. */
+ktune_status kt_read_descriptor(kt_reader *r, kt_arg *arg, const kt_node *map);
+
+/* descriptor_limits.c: the `limits` of one whose fields have been read. */
+ktune_status kt_read_descriptor_limits(kt_reader *r, kt_descriptor *descriptor, const kt_arg *arg);
+
 /* data.c: add a file to the space's, and fill in what the document says of it. */
 ktune_status kt_read_add_file(kt_reader *r, kt_data_file *file);
 
@@ -105,7 +111,7 @@ ktune_status kt_read_reference(kt_reader *r, const kt_node *verify);
 ktune_status kt_read_case_problems(kt_reader *r);
 ktune_status kt_read_verify(kt_reader *r);
 
-/* rules.c: `constraints`, each param's `when`, the launch limits and the GPUs that can run it. */
+/* rules.c: `constraints`, each param's `when`, the steps' limits and the GPUs that can run it. */
 ktune_status kt_read_rules(kt_reader *r);
 
 /* revision.c: the space's three hashes. */

@@ -1,8 +1,9 @@
 #include "base/space/read/reader.h"
 
 #include "base/code/options.h"
+#include "base/space/read/trees.h"
 
-enum { MAX_CONSTRAINTS = 1024, FIRST_CC_WITH_CLUSTERS = 90 };
+enum { MAX_CONSTRAINTS = 1024 };
 
 static ktune_status add_rule(kt_reader *r, kt_rule_kind kind, kt_formula condition)
 {
@@ -28,21 +29,6 @@ static ktune_status read_constraints(kt_reader *r)
     return KTUNE_OK;
 }
 
-static const kt_expr *number(kt_reader *r, int64_t integer)
-{
-    return kt_expr_literal(r->arena, kt_int(integer));
-}
-
-static const kt_expr *trait(kt_reader *r, kt_trait which)
-{
-    return kt_expr_slot(r->arena, KT_GPU_SLOTS + (size_t)which);
-}
-
-static const kt_expr *apply(kt_reader *r, const kt_expr *a, kt_op op, const kt_expr *b)
-{
-    return kt_expr_binary(r->arena, op, a, b);
-}
-
 static ktune_status read_param_condition(kt_reader *r, size_t index)
 {
     kt_param *param = &r->space->params[index];
@@ -61,8 +47,7 @@ static ktune_status read_param_condition(kt_reader *r, size_t index)
 static ktune_status add_limit(kt_reader *r, const kt_step *step, const kt_formula *subject,
                               const kt_expr *holds, const char *demand)
 {
-    if (step->when.tree)
-        holds = kt_expr_if(r->arena, step->when.tree, holds, number(r, 1));
+    holds = only_if(r, &step->when, holds);
     const char *text = kt_arena_printf(r->arena, "%s (%s)", demand, subject->text);
     return add_rule(r, KT_RULE_LIMIT, (kt_formula){holds, text, subject->place});
 }
@@ -75,18 +60,9 @@ static ktune_status add_upper_limit(kt_reader *r, const kt_step *step, const kt_
     return add_limit(r, step, subject, apply(r, subject->tree, KT_OP_LESS_EQUAL, most), demand);
 }
 
-static const kt_expr *volume(kt_reader *r, const kt_formula sizes[3])
-{
-    const kt_expr *product = sizes[0].tree;
-    for (size_t axis = 1; axis < 3 && sizes[axis].tree; axis++)
-        product = apply(r, product, KT_OP_MULTIPLY, sizes[axis].tree);
-    return product;
-}
-
 static ktune_status add_hopper_limits(kt_reader *r, const kt_step *step)
 {
-    const kt_expr *is_hopper =
-        apply(r, number(r, FIRST_CC_WITH_CLUSTERS), KT_OP_LESS_EQUAL, trait(r, KT_GPU_CC));
+    const kt_expr *is_hopper = is_hopper_or_later(r);
     if (step->pdl.tree)
         KT_TRY(add_limit(r, step, &step->pdl,
                          kt_expr_if(r->arena, step->pdl.tree, is_hopper, number(r, 1)),
@@ -95,7 +71,7 @@ static ktune_status add_hopper_limits(kt_reader *r, const kt_step *step)
         return KTUNE_OK;
     const kt_expr *most = kt_expr_if(r->arena, is_hopper, number(r, 16), number(r, 1));
     KT_TRY(add_limit(r, step, step->cluster,
-                     apply(r, volume(r, step->cluster), KT_OP_LESS_EQUAL, most),
+                     apply(r, volume(r, step->cluster, 3), KT_OP_LESS_EQUAL, most),
                      "a cluster needs compute capability 9.0, and has at most 16 blocks"));
     for (size_t axis = 0; axis < 3 && step->cluster[axis].tree; axis++) {
         const kt_expr *blocks = step->grid[axis].tree ? step->grid[axis].tree : number(r, 1);
@@ -106,10 +82,27 @@ static ktune_status add_hopper_limits(kt_reader *r, const kt_step *step)
     return KTUNE_OK;
 }
 
+/* A descriptor cannot be empty, but a step whose grid is empty too is skipped, and needs none. */
+static ktune_status add_descriptor_limits(kt_reader *r, const kt_step *step, const kt_arg *arg)
+{
+    const kt_descriptor *descriptor = arg->descriptor;
+    const kt_formula *buffer_when = &r->space->args[arg->members[0]].when;
+    const kt_expr *is_skipped = apply(r, volume(r, step->grid, 3), KT_OP_EQUAL, number(r, 0));
+    for (size_t i = 0; i < descriptor->limit_count; i++) {
+        kt_formula limit = descriptor->limits[i];
+        if (i < descriptor->rank)
+            limit.tree = apply(r, limit.tree, KT_OP_OR, is_skipped);
+        limit.tree =
+            only_if(r, &step->when, only_if(r, &arg->when, only_if(r, buffer_when, limit.tree)));
+        KT_TRY(add_rule(r, KT_RULE_LIMIT, limit));
+    }
+    return KTUNE_OK;
+}
+
 static ktune_status add_launch_limits(kt_reader *r, const kt_step *step)
 {
     kt_formula threads = step->block[0];
-    KT_TRY(KT_GOT(threads.tree = volume(r, step->block), r->err));
+    KT_TRY(KT_GOT(threads.tree = volume(r, step->block, 3), r->err));
     KT_TRY(add_upper_limit(r, step, &threads, trait(r, KT_GPU_MAX_THREADS),
                            "a block has at most gpu.max_threads threads"));
     KT_TRY(add_upper_limit(r, step, &step->block[2], number(r, 64), "a block is at most 64 deep"));
@@ -120,6 +113,9 @@ static ktune_status add_launch_limits(kt_reader *r, const kt_step *step)
                                "a grid is at most 65535 blocks high and deep"));
     KT_TRY(add_upper_limit(r, step, &step->shared_bytes, trait(r, KT_GPU_MAX_SHARED),
                            "a block has at most gpu.max_shared bytes of shared memory"));
+    for (size_t i = 0; i < step->arg_count; i++)
+        if (r->space->args[step->args[i]].descriptor)
+            KT_TRY(add_descriptor_limits(r, step, &r->space->args[step->args[i]]));
     return add_hopper_limits(r, step);
 }
 

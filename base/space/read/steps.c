@@ -30,8 +30,8 @@ static ktune_status read_zero_step(kt_reader *r, kt_step *step, const kt_node *m
     step->is_zero = true;
     KT_TRY(kt_read_map(r, map, "a 'zero' step", KT_LIST("zero", "when")));
     KT_TRY(read_step_args(r, step, buffer));
-    const kt_role role = step->arg_count == 1 ? r->space->args[step->args[0]].role : KT_ROLE_SCALAR;
-    if (role == KT_ROLE_SCALAR || role == KT_ROLE_STRUCT || role == KT_ROLE_IN)
+    const kt_arg *arg = step->arg_count == 1 ? &r->space->args[step->args[0]] : NULL;
+    if (!arg || !kt_arg_is_buffer(arg) || arg->role == KT_ROLE_IN)
         return kt_fail_at(r->err, buffer->place, "'zero' takes one buffer that is not an input");
     return KTUNE_OK;
 }
