@@ -35,7 +35,7 @@ set_target_properties(ktune_fake_nvml ktune_fake_nvrtc ktune_mock_nvrtc PROPERTI
 add_dependencies(ktune_test_support ktune_fake_nvml ktune_fake_nvrtc ktune_mock_nvrtc)
 
 # These tests are for a real GPU, but hold on the fake one too.
-foreach(name faults launch_attributes nvcc ops plan symbols timing tuner)
+foreach(name arguments faults launch_attributes nvcc ops plan symbols timing tuner)
   add_test(NAME fake.${name} COMMAND on_gpu.${name})
   set_tests_properties(fake.${name} PROPERTIES
     ENVIRONMENT_MODIFICATION "LD_LIBRARY_PATH=path_list_prepend:${PROJECT_BINARY_DIR}/fake")
