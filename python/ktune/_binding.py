@@ -149,12 +149,12 @@ class Binding:
         for parameter, described in zip(self.signature.parameters, call.arguments, strict=True):
             if parameter.position == NONE or parameter.name not in self._inputs:
                 continue
-            dtype, value, length, size = Argument(*described)
+            _, address, value, length, size = Argument(*described)
             if parameter.is_array:
                 size = size // max(length, 1) * lengths.get(parameter.name, length)
-                tuner.set_buffer(parameter.name, value, size, call.device, call.stream)
+                tuner.set_buffer(parameter.name, address, size, call.device, call.stream)
             else:
-                tuner.set_scalar(parameter.name, dtype, value)
+                tuner.set_scalar(parameter.name, value)
         reference = None
         if self._reference is not None:
             sizes = {key: value for key, value in self._keys(call).items() if type(value) is int}

@@ -21,6 +21,11 @@ DTYPE_NAMES = {
     **{f"u{bits}": f"uint{bits}" for bits in (8, 16, 32, 64)},
     **{f"f{bits}": f"float{bits}" for bits in (16, 32, 64)},
     "bf16": "bfloat16",
+    "f8e4m3": "float8_e4m3fn",
+    "f8e5m2": "float8_e5m2",
+    "bool": "bool",
+    "c64": "complex64",
+    "c128": "complex128",
 }
 
 
@@ -128,7 +133,7 @@ class _PyTorch(Framework):
         return filled
 
     def contiguous(self, array: Array) -> Array:
-        return array.resolve_neg().contiguous()
+        return array.resolve_neg().resolve_conj().contiguous()
 
     def without_gradients(self) -> contextlib.AbstractContextManager[object]:
         return self.module.no_grad()  # type: ignore[no-any-return]

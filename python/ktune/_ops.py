@@ -10,7 +10,7 @@ from ktune._frameworks import framework_of, is_compiling
 ArrayT = TypeVar("ArrayT")
 
 _REDUCTIONS = {"sum": 1, "min": 2, "max": 3, "argmin": 4, "argmax": 5}  # as ktune_reduction
-_SUM_TYPES = {"f16": "f32", "bf16": "f32", "u8": "i64", "i32": "i64"}
+_SUM_TYPES = {"f16": "f32", "bf16": "f32", "bool": "i64", "u8": "i64", "i32": "i64"}
 
 
 def result_type(reduction: str, dtype: str) -> str:

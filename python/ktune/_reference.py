@@ -15,7 +15,8 @@ class _Layout(NamedTuple):
     """What is kept of one of the caller's arrays."""
 
     framework: Framework
-    dtype: str
+    dtype: str  # its own, which may differ from the declared type
+    width: int  # how many of its elements make one of that type
     shape: Shape
     factors: tuple[str, ...]  # of its declared length
 
@@ -27,6 +28,15 @@ def _declared_shape(factors: Sequence[str], sizes: Mapping[str, int], count: int
         return None
     row = math.prod(rest)
     return (count // row if row else sizes.get(factors[0], 0), *rest)
+
+
+def _layout_of(array: Array, d: Declaration, argument: Argument) -> _Layout:
+    dtype, _, length = _native.describe("the reference", d.name, array)
+    width = _native.type_width(argument.type) // _native.type_width(dtype)
+    shape = tuple(getattr(array, "shape", (length,)))
+    has_axis = width > 1 and shape[-1:] == (width,)
+    factors = (*d.factors, str(width)) if has_axis else d.factors
+    return _Layout(framework_of(array), dtype, width, shape, factors)
 
 
 class Reference:
@@ -46,15 +56,16 @@ class Reference:
         self._device = call.device
         self._sizes = sizes
         self._scalars = {}
+        self._zeros = {}  # the types of the scalars that are 0, which the audit may replace
         self._layouts = {}
         for d, arg, described in zip(declarations, args, call.arguments, strict=True):
             if d.is_array:
-                argument = Argument(*described)
-                shape = tuple(getattr(arg, "shape", (argument.length,)))
-                self._layouts[d.name] = _Layout(framework_of(arg), argument.type, shape, d.factors)
+                self._layouts[d.name] = _layout_of(arg, d, Argument(*described))
             else:
                 self._scalars[d.name] = arg
-        self.buffer_names = tuple(self._layouts)
+                if described and not any(Argument(*described).value):
+                    self._zeros[d.name] = Argument(*described).type
+        self.buffer_names = (*self._layouts, *self._zeros)
         self.size_names = tuple(self._sizes)
         self.failure: BaseException | None = None  # of the last call
         self.ignored: str | None = None  # an array that it returned
@@ -73,7 +84,7 @@ class Reference:
         return self.failure is None
 
     def _shape(self, name: str, count: int, sizes: Mapping[str, int]) -> Shape:
-        _, _, shape, factors = self._layouts[name]
+        *_, shape, factors = self._layouts[name]
         if sizes == self._sizes and count == math.prod(shape):
             return shape
         if len(shape) < 2 or len(factors) < 2:
@@ -90,14 +101,28 @@ class Reference:
     def _copy_of(self, name: str, address: int, count: int, sizes: Mapping[str, int]) -> Array:
         if not address and count == 0 and all(sizes.values()):  # its `when` is false
             return None
-        framework, dtype, _, _ = self._layouts[name]
+        framework, dtype, *_ = self._layouts[name]
         array = framework.empty(self._shape(name, count, sizes), dtype, self._device)
         _native.copy_in(array, address)
         return framework.adopt(array)
 
+    def _scalar_at(self, name: str, address: int) -> object:
+        dtype = self._zeros[name]
+        components = _native.read_scalar(dtype, address)
+        if not any(components):
+            return self._scalars[name]
+        if dtype in ("c64", "c128"):
+            return complex(*components)
+        return components if len(components) > 1 else components[0]
+
     def _compute(self, buffers: Mapping[str, tuple[int, int]], sizes: Mapping[str, int]) -> None:
         signature = self._signature
-        values = self._scalars | {
+        scalars = {name: self._scalar_at(name, buffers[name][0]) for name in self._zeros}
+        buffers = {
+            name: (buffers[name][0], buffers[name][1] * layout.width)
+            for name, layout in self._layouts.items()
+        }
+        values = (self._scalars | scalars) | {
             name: self._copy_of(name, *buffers[name], sizes) for name in buffers
         }
         for p in signature.parameters:

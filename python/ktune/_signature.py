@@ -35,9 +35,10 @@ class Signature(NamedTuple):
 
 class Argument(NamedTuple):
     type: str
-    value: int  # an array's address, or a scalar's bits
+    address: int  # of an array
+    value: bytes  # of a scalar
     length: int
-    bytes: int
+    size: int  # in bytes
 
 
 class Call(NamedTuple):
@@ -48,6 +49,10 @@ class Call(NamedTuple):
     is_capturing: bool
     keys: tuple[Value, ...]
     arguments: tuple[Any, ...]  # the fields of an Argument; None where `position` is NONE
+
+
+def is_integer(type_name: str) -> bool:
+    return type_name[0] in "iu" and type_name[1:].isdigit()
 
 
 def _factors(expression: str) -> list[str]:
@@ -83,7 +88,7 @@ def _find_sizes(
     for d in declarations:
         key = args[d.name]["value"] if d.name in args and d.name not in size_keys else d.name
         if not d.is_array and key in size_keys and key not in sizes.values():
-            if _native.type_name(d.type)[0] not in "iu":
+            if not is_integer(_native.type_name(d.type)):
                 raise InvalidError(f"an expression uses {d.name!r}, so it must be an integer")
             sizes[d.name] = key
     for d in declarations:

@@ -15,7 +15,11 @@ from ktune._result import SPACE
 
 _STEP_KEYS = ("grid", "block", "shared_bytes", "cluster", "pdl", "cooperative")
 _TOLERANCE_KEYS = ("rtol", "atol")
-_EXPRESSION_KEYS = (*_STEP_KEYS, *_TOLERANCE_KEYS, "constraints", "let", "bytes", "flops")
+_DESCRIPTOR_KEYS = {"tensor_maps": "tensor_map", "textures": "texture"}
+_EXPRESSION_KEYS = (
+    *(*_STEP_KEYS, *_TOLERANCE_KEYS, *_DESCRIPTOR_KEYS),
+    *("constraints", "let", "bytes", "flops"),
+)
 KEYWORDS = (
     *_EXPRESSION_KEYS,
     *("name", "default", "options", "macros", "compiler", "cache", "call_pattern", "verify"),
@@ -120,6 +124,22 @@ def _arg(d: Declaration, keys: Mapping[str, object]) -> dict[str, object]:
     return arg | {"count": count, "role": d.role} | ({"align": d.align} if d.align else {})
 
 
+def _descriptors(declarations: list[Declaration], keys: dict[str, Any]) -> dict[str, object]:
+    """The args that the kernel takes in place of arrays, by those arrays. It takes their keys."""
+    arrays = {d.name: d for d in declarations if d.is_array}
+    descriptors: dict[str, object] = {}
+    for key, kind in _DESCRIPTOR_KEYS.items():
+        for name, fields in keys.pop(key, {}).items():
+            if name not in arrays:
+                raise InvalidError(f"in {key!r}, {name!r} is none of the arrays in 'args'")
+            if name in descriptors:
+                raise InvalidError(f"{name!r} has two descriptors; use Kernel.from_space()")
+            if not isinstance(fields, Mapping):
+                raise InvalidError(f"in {key!r}, {name!r} needs a dict, not {fields!r}")
+            descriptors[name] = {kind: name, "shape": arrays[name].factors, **fields}
+    return descriptors
+
+
 def _to_json(value: Any) -> object:
     """For what the json module does not know: ranges, sets, paths and NumPy's values."""
     if hasattr(value, "tolist"):
@@ -136,7 +156,7 @@ def _to_json(value: Any) -> object:
 def _document(
     kernel: str, declarations: list[Declaration], problem: Mapping[str, Value], keys: dict[str, Any]
 ) -> dict[str, object]:
-    for key in ("params", "let", "verify"):
+    for key in ("params", "let", "verify", *_DESCRIPTOR_KEYS):
         if not isinstance(keys.get(key, {}), Mapping):
             raise InvalidError(f"{key!r} must be a dict, not {keys[key]!r}")
     conditions = [p.get("when") for p in keys["params"].values() if isinstance(p, Mapping)]
@@ -151,10 +171,13 @@ def _document(
 
     step = {key: keys.pop(key) for key in _STEP_KEYS if key in keys}
     verify = keys.pop("verify", {}) | {key: keys.pop(key) for key in _TOLERANCE_KEYS if key in keys}
+    args: dict[str, object] = {d.name: _arg(d, problem_keys) for d in declarations}
+    descriptors = _descriptors(declarations, keys)
+    passed = [f"{name}__descriptor" if name in descriptors else name for name in args]
     sections = {
         "problem": problem_keys,
-        "args": {d.name: _arg(d, problem_keys) for d in declarations},
-        "launch": {"kernel": kernel, "args": [d.name for d in declarations], **step},
+        "args": args | {f"{name}__descriptor": arg for name, arg in descriptors.items()},
+        "launch": {"kernel": kernel, "args": passed, **step},
         "verify": verify,
     }
     return keys | {key: section for key, section in sections.items() if section}

@@ -9,7 +9,7 @@ from ktune import _ops
 from ktune._errors import ArgumentError
 from ktune._frameworks import DTYPE_NAMES, Array
 from ktune._kernel import kernels
-from ktune._signature import Parameter, Signature
+from ktune._signature import Parameter, Signature, is_integer
 
 _OUTPUT, _INPUT, _INTEGER, _REAL = range(4)  # the lists that the operator takes
 
@@ -25,7 +25,7 @@ _library.define("histogram(Tensor x, SymInt bins, float low, float high) -> Tens
 def _list_of(parameter: Parameter) -> int:
     if parameter.is_array:
         return _OUTPUT if parameter.is_written else _INPUT
-    return _INTEGER if parameter.type[0] in "iu" else _REAL
+    return _INTEGER if is_integer(parameter.type) else _REAL
 
 
 def _launch(number: int, *lists: Sequence[Any]) -> None:

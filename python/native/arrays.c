@@ -96,25 +96,46 @@ static bool find_stream(void **out, const py_framework *framework, int device)
 
 /* Types. */
 
-static const DLDataType dlpack_types[] = {
-    [KT_I8] = {kDLInt, 8, 1},       [KT_I16] = {kDLInt, 16, 1},   [KT_I32] = {kDLInt, 32, 1},
-    [KT_I64] = {kDLInt, 64, 1},     [KT_U8] = {kDLUInt, 8, 1},    [KT_U16] = {kDLUInt, 16, 1},
-    [KT_U32] = {kDLUInt, 32, 1},    [KT_U64] = {kDLUInt, 64, 1},  [KT_F16] = {kDLFloat, 16, 1},
-    [KT_BF16] = {kDLBfloat, 16, 1}, [KT_F32] = {kDLFloat, 32, 1}, [KT_F64] = {kDLFloat, 64, 1},
+/* The commonest come first. */
+static const struct {
+    kt_type type;
+    uint8_t code;
+    uint8_t bits;
+} dlpack_types[] = {
+    {KT_F32, kDLFloat, 32},
+    {KT_BF16, kDLBfloat, 16},
+    {KT_F16, kDLFloat, 16},
+    {KT_F64, kDLFloat, 64},
+    {KT_I32, kDLInt, 32},
+    {KT_I64, kDLInt, 64},
+    {KT_I8, kDLInt, 8},
+    {KT_I16, kDLInt, 16},
+    {KT_U8, kDLUInt, 8},
+    {KT_U16, kDLUInt, 16},
+    {KT_U32, kDLUInt, 32},
+    {KT_U64, kDLUInt, 64},
+    {KT_BOOLEAN, kDLBool, 8},
+    {KT_C64, kDLComplex, 64},
+    {KT_C128, kDLComplex, 128},
+    {KT_F8E4M3, kDLFloat8_e4m3fn, 8},
+    {KT_F8E5M2, kDLFloat8_e5m2, 8},
 };
 
-DLDataType py_dlpack_type(kt_type type)
+bool py_dlpack_type(DLDataType *out, kt_type type)
 {
-    return dlpack_types[type];
+    for (size_t i = 0; i < KT_COUNT(dlpack_types); i++) {
+        *out = (DLDataType){dlpack_types[i].code, dlpack_types[i].bits, 1};
+        if (dlpack_types[i].type == type)
+            return true;
+    }
+    return py_fail("no array holds %s", kt_type_name(type));
 }
 
-/* The search starts at the end, where the commonest types are. */
 static bool find_type(kt_type *out, DLDataType dtype)
 {
-    const uint8_t code = dtype.code == kDLBool ? kDLUInt : dtype.code;
-    for (size_t type = KT_COUNT(dlpack_types); type-- > 0;) {
-        if (dlpack_types[type].code == code && dlpack_types[type].bits == dtype.bits) {
-            *out = (kt_type)type;
+    for (size_t i = 0; i < KT_COUNT(dlpack_types); i++) {
+        if (dlpack_types[i].code == dtype.code && dlpack_types[i].bits == dtype.bits) {
+            *out = dlpack_types[i].type;
             return dtype.lanes == 1;
         }
     }
@@ -184,6 +205,16 @@ static bool check_tensor(const py_array *array, const char *callee, const char *
     return is_tracked == 0;
 }
 
+/* Nor does it show this one, which only a complex tensor can have. */
+static bool check_conjugate(const py_array *array, const char *callee, const char *name)
+{
+    const int is_conj = take_truth(PyObject_CallMethod(array->object, "is_conj", NULL));
+    return is_conj == 0 ||
+           (is_conj > 0 && py_fail("%s: '%s' is a conjugated view, so its memory holds other "
+                                   "values; pass its .resolve_conj()",
+                                   callee, name));
+}
+
 /* The first array sets the call's GPU and stream. */
 static bool join_queue(py_arrays *arrays, const py_array *array, int device, const char *name)
 {
@@ -223,8 +254,11 @@ static bool read_array(py_arrays *arrays, py_array *array, const char *name)
     if (tensor.device.device_type != kDLCUDA && tensor.device.device_type != kDLCUDAManaged)
         return py_fail("%s: '%s' is not in the memory of a CUDA GPU", callee, name);
     if (!find_type(&array->type, tensor.dtype))
-        return py_fail("%s: the elements of '%s' are neither integers nor floats of 16 to 64 bits",
-                       callee, name);
+        return py_fail("%s: the elements of '%s' are of a type that ktune does not know", callee,
+                       name);
+    if (framework->is_neg && kt_type_is_complex(array->type) &&
+        !check_conjugate(array, callee, name))
+        return false;
     if (!measure_if_contiguous(&array->length, &tensor))
         return py_fail("%s: '%s' is not contiguous in row-major order", callee, name);
     array->data = tensor.data ? (char *)tensor.data + tensor.byte_offset : NULL;

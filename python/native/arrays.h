@@ -42,6 +42,7 @@ bool py_arrays_finish(const py_arrays *arrays);
 
 void py_arrays_free(const py_arrays *arrays);
 
-DLDataType py_dlpack_type(kt_type type);
+/* It fails for a vector type. */
+bool py_dlpack_type(DLDataType *out, kt_type type);
 
 #endif

@@ -6,7 +6,8 @@
 
 enum { DLPACK_MAJOR_VERSION = 1, DLPACK_FLAG_BITMASK_READ_ONLY = 1 };
 enum { kDLCUDA = 2, kDLCUDAManaged = 13 };
-enum { kDLInt = 0, kDLUInt = 1, kDLFloat = 2, kDLBfloat = 4, kDLBool = 6 };
+enum { kDLInt = 0, kDLUInt = 1, kDLFloat = 2, kDLBfloat = 4, kDLComplex = 5, kDLBool = 6 };
+enum { kDLFloat8_e4m3fn = 10, kDLFloat8_e5m2 = 12 };
 
 typedef struct DLPackVersion {
     uint32_t major;

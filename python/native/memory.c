@@ -1,6 +1,8 @@
 /* Inspecting, allocating and copying arrays, for references and for the results of operations. */
 #include "python/native/arrays.h"
 
+#include <string.h>
+
 enum { MAX_AXES = 32 };
 
 static PyObject *describe(PyObject *Py_UNUSED(module), PyObject *arguments)
@@ -49,6 +51,26 @@ static PyObject *copy_in(PyObject *Py_UNUSED(module), PyObject *arguments)
 static PyObject *copy_out(PyObject *Py_UNUSED(module), PyObject *arguments)
 {
     return copy(arguments, false);
+}
+
+/* The components of the scalar at a host address, as a tuple of floats. */
+static PyObject *read_scalar(PyObject *Py_UNUSED(module), PyObject *arguments)
+{
+    kt_type type;
+    PyObject *address;
+    if (!PyArg_ParseTuple(arguments, "O&O", py_to_type, &type, &address))
+        return NULL;
+    const char *bytes = PyLong_AsVoidPtr(address);
+    const kt_type part = kt_type_component(type);
+    PY_OWNED components = bytes ? PyTuple_New(kt_type_width(type)) : NULL;
+    for (size_t i = 0; components && i < kt_type_width(type); i++) {
+        kt_bits bits = 0;
+        memcpy(&bits, bytes + i * kt_type_size(part), kt_type_size(part));
+        PyObject *real = PyFloat_FromDouble(kt_element_to_double(part, bits));
+        if (!real || PyTuple_SetItem(components, (Py_ssize_t)i, real) != 0)
+            return NULL;
+    }
+    return Py_XNewRef(components);
 }
 
 /* Memory of ktune's own, for a framework that it cannot ask for any. */
@@ -106,7 +128,8 @@ static PyObject *allocate(PyObject *Py_UNUSED(module), PyObject *arguments)
     if (!PyArg_ParseTuple(arguments, "O!O&i", &PyTuple_Type, &shape, py_to_type, &type, &device))
         return NULL;
     size_t bytes = kt_type_size(type);
-    if (!read_shape(&draft, &bytes, shape) || !py_device_enter(&scope, device) ||
+    if (!py_dlpack_type(&draft.managed.dl_tensor.dtype, type) ||
+        !read_shape(&draft, &bytes, shape) || !py_device_enter(&scope, device) ||
         !py_check(KT_CUDA(&err, cuMemAlloc_v2, &draft.address, bytes > 0 ? bytes : 1), &err))
         return NULL;
     allocation *self = malloc(sizeof *self);
@@ -120,7 +143,6 @@ static PyObject *allocate(PyObject *Py_UNUSED(module), PyObject *arguments)
     DLTensor *tensor = &self->managed.dl_tensor;
     tensor->data = (void *)(uintptr_t)self->address; /* NOLINT(performance-no-int-to-ptr) */
     tensor->device = (DLDevice){kDLCUDA, device};
-    tensor->dtype = py_dlpack_type(type);
     tensor->shape = self->shape;
     PyObject *capsule = PyCapsule_New(&self->managed, "dltensor", free_unconsumed);
     if (!capsule)
@@ -134,6 +156,7 @@ bool py_add_memory(PyObject *module)
                                       {"copy_in", copy_in, METH_VARARGS, NULL},
                                       {"copy_out", copy_out, METH_VARARGS, NULL},
                                       {"describe", describe, METH_VARARGS, NULL},
+                                      {"read_scalar", read_scalar, METH_VARARGS, NULL},
                                       {0}};
     return PyModule_AddFunctions(module, functions) == 0;
 }

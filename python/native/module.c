@@ -80,6 +80,12 @@ static PyObject *type_name(PyObject *Py_UNUSED(module), PyObject *spelling)
     return py_to_type(spelling, &type) ? PyUnicode_FromString(kt_type_name(type)) : NULL;
 }
 
+static PyObject *type_width(PyObject *Py_UNUSED(module), PyObject *spelling)
+{
+    kt_type type;
+    return py_to_type(spelling, &type) ? PyLong_FromLong(kt_type_width(type)) : NULL;
+}
+
 static PyObject *default_database(PyObject *Py_UNUSED(module), PyObject *Py_UNUSED(none))
 {
     KT_SCOPED(kt_arena) arena = {0};
@@ -90,6 +96,7 @@ static PyObject *default_database(PyObject *Py_UNUSED(module), PyObject *Py_UNUS
 }
 
 static PyMethodDef functions[] = {{"type_name", type_name, METH_O, NULL},
+                                  {"type_width", type_width, METH_O, NULL},
                                   {"default_database", default_database, METH_NOARGS, NULL},
                                   {0}};
 

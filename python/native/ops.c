@@ -44,11 +44,18 @@ typedef struct operation {
     py_arrays arrays;
 } operation;
 
+static bool check_type(kt_type type, const char *name)
+{
+    return type <= KT_F64 || type == KT_BOOLEAN ||
+           py_fail("%s: there is no built-in kernel for %s", name, kt_type_name(type));
+}
+
 static bool start(operation *op, const char *name, PyObject *output, PyObject *input)
 {
     op->scope = (py_device_scope){0};
     py_arrays_start(&op->arrays, name);
     return (op->input = py_arrays_add(&op->arrays, input, "x", false)) &&
+           check_type(op->input->type, name) &&
            (op->output = py_arrays_add(&op->arrays, output, "result", true)) &&
            py_device_enter(&op->scope, op->arrays.queue.device) &&
            (op->handle = find_handle(&op->arrays.queue));
@@ -67,7 +74,7 @@ static PyObject *finish(const operation *op, ktune_status status, const ktune_er
 
 static ktune_type public_type(kt_type type)
 {
-    return (ktune_type)(KTUNE_I8 + (int)type);
+    return type == KT_BOOLEAN ? KTUNE_U8 : (ktune_type)(KTUNE_I8 + (int)type);
 }
 
 static PyObject *reduce(PyObject *Py_UNUSED(module), PyObject *arguments)
@@ -82,7 +89,7 @@ static PyObject *reduce(PyObject *Py_UNUSED(module), PyObject *arguments)
     if (!start(&op, name, result, input))
         return NULL;
     /* PyTorch can do little with a u64, and no sum of bytes reaches the sign bit of an i64. */
-    const bool is_unsigned = reduction == KTUNE_SUM && op.input->type == KT_U8;
+    const bool is_unsigned = reduction == KTUNE_SUM && public_type(op.input->type) == KTUNE_U8;
     ktune_error err;
     const ktune_status status = ktune_reduce(
         op.handle, op.output->data, is_unsigned ? KTUNE_U64 : public_type(op.output->type),

@@ -1,5 +1,7 @@
 #include "python/native/signature.h"
 
+#include <string.h>
+
 static bool is_index(int index, size_t count)
 {
     return index == PY_NONE || (index >= 0 && (size_t)index < count);
@@ -49,13 +51,22 @@ static kt_type type_of(const py_parameter *parameter, const py_call *call)
                                           : (kt_type)call->keys[parameter->type_key];
 }
 
-static void pass(py_call *call, const py_parameter *parameter, kt_bits value, size_t length)
+static void pass(py_call *call, const py_parameter *parameter, py_element value, size_t length)
 {
     if (parameter->position == PY_NONE)
         return;
     call->values[parameter->position] = value;
     call->args[parameter->position] = &call->values[parameter->position];
     call->lengths[parameter->position] = length;
+}
+
+/* How many of an array's elements make one of this type; 0 if the types do not go together. */
+static size_t elements_per(kt_type type, const py_array *array)
+{
+    if (kt_type_serves_as(array->type, type))
+        return 1;
+    return array->type == kt_type_component(type) && !kt_type_is_complex(type) ? kt_type_width(type)
+                                                                               : 0;
 }
 
 /* The first array of a generic type decides that type. */
@@ -67,12 +78,18 @@ static bool read_array(py_call *call, const py_parameter *parameter, PyObject *a
         return false;
     if (parameter->type_key != PY_NONE && call->keys[parameter->type_key] == PY_NONE)
         call->keys[parameter->type_key] = array->type;
-    if (array->type != type_of(parameter, call))
+    const kt_type type = type_of(parameter, call);
+    const size_t width = array->type == type ? 1 : elements_per(type, array);
+    if (width == 0)
         return py_fail("%s: '%s' holds %s, but must hold %s", call->arrays.callee, parameter->name,
-                       kt_type_name(array->type), kt_type_name(type_of(parameter, call)));
+                       kt_type_name(array->type), kt_type_name(type));
+    const size_t length = width == 1 ? array->length : array->length / width;
+    if (length * width != array->length)
+        return py_fail("%s: '%s' has %zu elements, which are not a whole number of %s",
+                       call->arrays.callee, parameter->name, array->length, kt_type_name(type));
     if (parameter->size_key != PY_NONE)
-        call->keys[parameter->size_key] = (int64_t)array->length;
-    pass(call, parameter, (uintptr_t)array->data, array->length);
+        call->keys[parameter->size_key] = (int64_t)length;
+    pass(call, parameter, (py_element){(uintptr_t)array->data}, length);
     return true;
 }
 
@@ -89,21 +106,55 @@ static bool convert(kt_bits *out, kt_type type, PyObject *argument)
     return !PyErr_Occurred() && kt_element_from_value(out, type, &value);
 }
 
+/* A complex number's two parts, or the items of a vector, as a new tuple. */
+static PyObject *components_of(kt_type type, PyObject *argument)
+{
+    if (!kt_type_is_complex(type))
+        return PySequence_Tuple(argument);
+    PY_OWNED number =
+        PyNumber_Check(argument)
+            ? PyObject_CallFunctionObjArgs((PyObject *)&PyComplex_Type, argument, NULL)
+            : NULL;
+    return number
+               ? Py_BuildValue("dd", PyComplex_RealAsDouble(number), PyComplex_ImagAsDouble(number))
+               : NULL;
+}
+
+/* As convert(), for a type of several components. */
+static bool convert_components(py_element *out, kt_type type, PyObject *argument)
+{
+    const kt_type part = kt_type_component(type);
+    PY_OWNED items = components_of(type, argument);
+    if (!items || PyTuple_Size(items) != (Py_ssize_t)kt_type_width(type))
+        return false;
+    for (size_t i = 0; i < kt_type_width(type); i++) {
+        kt_bits bits;
+        if (!convert(&bits, part, PyTuple_GetItem(items, (Py_ssize_t)i)))
+            return false;
+        memcpy(out->bytes + i * kt_type_size(part), &bits, kt_type_size(part));
+    }
+    return true;
+}
+
 static bool read_scalar(py_call *call, const py_parameter *parameter, PyObject *argument)
 {
     const kt_type type = type_of(parameter, call);
-    kt_bits bits = 0;
-    if (!convert(&bits, type, argument)) {
+    const bool is_vector = kt_type_width(type) > 1 && !kt_type_is_complex(type);
+    py_element value = {0};
+    if (kt_type_width(type) > 1 ? !convert_components(&value, type, argument)
+                                : !convert(&value.word, type, argument)) {
         if (PyErr_Occurred() && !PyErr_ExceptionMatches(PyExc_Exception))
             return false; /* such as KeyboardInterrupt */
         PyErr_Clear();
-        return py_fail("%s: '%s' must be a number that fits in %s, not %.80R", call->arrays.callee,
-                       parameter->name, kt_type_name(type), argument);
+        return py_fail("%s: '%s' must be a %s that fits in %s, not %.80R", call->arrays.callee,
+                       parameter->name, is_vector ? "tuple" : "number", kt_type_name(type),
+                       argument);
     }
-    pass(call, parameter, bits, 1);
+    pass(call, parameter, value, 1);
     if (parameter->size_key == PY_NONE)
         return true;
-    const int64_t size = type <= KT_I64 ? kt_element_to_signed(type, bits) : (int64_t)bits;
+    const int64_t size =
+        type <= KT_I64 ? kt_element_to_signed(type, value.word) : (int64_t)value.word;
     call->keys[parameter->size_key] = size;
     return size >= 0 || py_fail("%s: '%s' is a size, so it cannot be %R", call->arrays.callee,
                                 parameter->name, argument);
@@ -157,8 +208,10 @@ static PyObject *describe_argument(const py_call *call, const py_parameter *para
         Py_RETURN_NONE;
     const kt_type type = type_of(parameter, call);
     const size_t length = call->lengths[parameter->position];
-    return Py_BuildValue("sKnn", kt_type_name(type), call->values[parameter->position],
-                         (Py_ssize_t)length, (Py_ssize_t)(length * kt_type_size(type)));
+    const py_element *value = &call->values[parameter->position];
+    const Py_ssize_t bytes = (Py_ssize_t)(length * kt_type_size(type));
+    return Py_BuildValue("sKy#nn", kt_type_name(type), parameter->is_array ? value->word : 0,
+                         value->bytes, parameter->is_array ? 0 : bytes, (Py_ssize_t)length, bytes);
 }
 
 /* It takes over `item`, which may be NULL. */

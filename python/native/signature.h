@@ -32,10 +32,16 @@ typedef struct py_signature {
 /* Read a `Signature`. On success, `out->source` is a new reference. */
 bool py_signature_read(py_signature *out, PyObject *source);
 
+/* An array's address, or a scalar's bytes. */
+typedef union py_element {
+    kt_bits word;
+    char bytes[KT_MAX_ELEMENT_BYTES];
+} py_element;
+
 /* One call. `values`, `args` and `lengths` are in the order of the plan's signature. */
 typedef struct py_call {
     int64_t keys[KT_MAX_KEYS]; /* a size, or a kt_type */
-    kt_bits values[KT_MAX_ARGS];
+    py_element values[KT_MAX_ARGS];
     const void *args[KT_MAX_ARGS];
     size_t lengths[KT_MAX_ARGS];
     py_arrays arrays;

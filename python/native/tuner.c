@@ -59,13 +59,13 @@ static PyObject *tuner_set_file(PyObject *self, PyObject *arguments)
 static PyObject *tuner_set_scalar(PyObject *self, PyObject *arguments)
 {
     const char *name;
-    kt_type type;
-    kt_bits bits;
+    const char *bytes;
+    Py_ssize_t size;
     ktune_error err;
-    if (!PyArg_ParseTuple(arguments, "sO&K", &name, py_to_type, &type, &bits))
+    if (!PyArg_ParseTuple(arguments, "sy#", &name, &bytes, &size))
         return NULL;
     return none_unless_failed(
-        ktune_tuner_set_input(tuner_of(self), name, &bits, kt_type_size(type), NULL, &err), &err);
+        ktune_tuner_set_input(tuner_of(self), name, bytes, (size_t)size, NULL, &err), &err);
 }
 
 static int to_pointer(PyObject *integer, void *pointer)

@@ -18,7 +18,12 @@ TYPES = {  # the element, and DLPack's code
     "i32": (c_int32, 0),
     "i64": (c_int64, 0),
     "u8": (c_uint8, 1),
-    "c64": (c_uint64, 5),
+    "bool": (ctypes.c_bool, 6),
+    "bf16": (ctypes.c_uint16, 4),  # this and the next two are their bits
+    "f8e4m3": (c_uint8, 10),
+    "f8e8m0": (c_uint8, 14),
+    "c64": (ctypes.c_float * 2, 5),
+    "c128": (ctypes.c_double * 2, 5),
 }
 
 
@@ -139,7 +144,7 @@ def from_dlpack(source):
     capsule = source.__dlpack__()
     tensor = Tensor.from_address(open_capsule(capsule, b"dltensor"))
     code, bits = tensor.dtype[:2]
-    dtype = f"{'iuf'[code]}{bits}"
+    dtype = next(n for n, (e, c) in TYPES.items() if (c, 8 * ctypes.sizeof(e)) == (code, bits))
     array = Array(tensor.data, dtype, tuple(tensor.shape[: tensor.ndim]), tensor.device[1])
     array.owner = capsule
     return array
@@ -156,16 +161,16 @@ class Library:
         values = list(values)
         address = c_void_p()
         with on_device(device):
-            assert cuda.cuMemAlloc_v2(byref(address), ctypes.c_size_t(8 * len(values) + 1)) == 0
+            assert cuda.cuMemAlloc_v2(byref(address), ctypes.c_size_t(16 * len(values) + 1)) == 0
         array = self.kind(address.value, dtype, (len(values),), device)
         self.write(array, values)
         return array
 
     def read(self, array):
-        return list(array.elements())
+        return [complex(*e) if array.dtype[0] == "c" else e for e in array.elements()]
 
     def write(self, array, values):
-        array.elements()[:] = list(values)
+        array.elements()[:] = [(v.real, v.imag) if array.dtype[0] == "c" else v for v in values]
 
     @contextlib.contextmanager
     def new_stream(self):

@@ -3,6 +3,7 @@
 import contextlib
 
 DTYPES = {"f32": "float32", "f64": "float64", "i32": "int32", "i64": "int64", "u8": "uint8"}
+DTYPES |= {"bool": "bool", "c64": "complex64", "c128": "complex128"}
 
 
 class PyTorch:
@@ -23,7 +24,7 @@ class PyTorch:
         return array.flatten().tolist()
 
     def write(self, array, values):
-        array.view(-1).copy_(self.torch.tensor(list(values)))
+        array.view(-1).copy_(self.torch.tensor(list(values), dtype=array.dtype))
 
     @contextlib.contextmanager
     def new_stream(self):

@@ -65,7 +65,7 @@ def test_an_array_must_suit_the_gpu():
         (on_host, "'y' is not in the memory of a CUDA GPU"),
         (read_only, "'y' is read-only"),
         (xp.array([0], device=1), "'x' is on GPU 0, but the arrays before it are on GPU 1"),
-        (xp.array([0], "c64"), "neither integers nor floats"),
+        (xp.array([0], "f8e8m0"), "a type that ktune does not know"),
     ]:
         with pytest.raises(ktune.ArgumentError, match=message):
             scale(y, read_only, 2, 1)
