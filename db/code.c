@@ -111,7 +111,7 @@ ktune_status kt_db_each_program(kt_db *db, int64_t id, const kt_space *space,
                                 kt_program_visitor visit, void *context, ktune_error *err)
 {
     KT_SCOPED(kt_arena) arena = {0};
-    const kt_winner_filter filter = {.space = id, .is_brief = true};
+    const kt_winner_filter filter = {.space = id, .is_brief = true, .objective = KT_ANY_OBJECTIVE};
     program_walk walk = {space, .visit = visit, .context = context, .err = err};
     kt_range_table_row *tables;
     size_t count;

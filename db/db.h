@@ -224,7 +224,7 @@ typedef ktune_status (*kt_trial_visitor)(void *context, const kt_trial_row *tria
 ktune_status kt_db_each_trial(kt_db *db, const kt_series *series, kt_trial_visitor visit,
                               void *context, ktune_error *err);
 
-/* Winners: at most one for each space revision, GPU, problem and origin. */
+/* Winners: at most one for each objective, space revision, GPU, problem and origin. */
 
 typedef struct kt_winner_row {
     int64_t space;
@@ -246,6 +246,9 @@ typedef struct kt_winner_row {
     bool bits_vary;        /* its outputs differ from call to call, within the tolerance */
     bool is_provisional;   /* it is a shard's, and has not met the other shards' leaders */
     kt_call_pattern call_pattern;
+    kt_objective objective;
+    bool is_sustained; /* it was ranked under a steady load, and its times are of that */
+    double energy_uj;  /* of one call; 0 where unknown */
 
     /* Of its run, or 0. Set by reading; writing ignores them. */
     unsigned run_marks;
@@ -262,13 +265,16 @@ ktune_status kt_db_put_winner(kt_db *db, const kt_winner_row *winner, ktune_erro
 /* Remove the winner with this one's key, if it still has this one's config. */
 ktune_status kt_db_drop_winner(kt_db *db, const kt_winner_row *winner, ktune_error *err);
 
-/* 0 and NULL select all. */
+#define KT_ANY_OBJECTIVE KT_OBJECTIVE_COUNT
+
+/* 0 and NULL select all, but for the objective, which is time unless it is given. */
 typedef struct kt_winner_filter {
     int64_t space;
     int64_t gpu;
     const char *strings;
     const char *problem;
-    bool is_brief; /* fill in only gpu, problem, config, origin and is_provisional: it is quicker */
+    bool is_brief; /* fill in only gpu, problem, config, origin, is_provisional and objective */
+    kt_objective objective;
 } kt_winner_filter;
 
 typedef ktune_status (*kt_winner_visitor)(void *context, const kt_winner_row *winner);
@@ -311,7 +317,7 @@ typedef struct kt_range_table_row {
 ktune_status kt_db_put_range_table(kt_db *db, const kt_range_table_row *table, ktune_error *err);
 ktune_status kt_db_drop_range_table(kt_db *db, const kt_range_table_row *table, ktune_error *err);
 
-/* In the order of kt_db_each_winner(). The filter's `problem` and `is_brief` do not count. */
+/* In the order of kt_db_each_winner(). Only the filter's `space`, `gpu` and `strings` count. */
 ktune_status kt_db_list_range_tables(kt_db *db, kt_range_table_row **out, size_t *count,
                                      const kt_winner_filter *filter, kt_arena *arena,
                                      ktune_error *err);

@@ -33,7 +33,7 @@ static ktune_status copy_cubin(void *context, const kt_program *program, const k
 #define KEPT_COLUMNS                                                                               \
     "objective, words, gpu, problem, origin, config, first_origin, run, time_us, spread,"          \
     " default_us, bytes, flops, trial_count, settled_hash, is_provisional, bits_vary, "            \
-    "call_pattern"
+    "call_pattern, is_sustained, energy_uj"
 
 /*
  * Other reference code has not checked a winner, so it then gets a `verify_hash` of no checks. One
@@ -45,8 +45,8 @@ static ktune_status copy_winners(const copier *c, int64_t from)
         "INSERT INTO winners (space, verify_hash, " KEPT_COLUMNS ")"
         " SELECT ?1, iif(space IN" KT_SQL_SAME_CODE "OR first_origin = ?3,"
         "  verify_hash, " KT_SQL_UNVERIFIED "), " KEPT_COLUMNS " FROM winners AS w"
-        " WHERE objective = 'time' AND space = ?2"
-        " AND NOT EXISTS (SELECT 1 FROM winners WHERE objective = 'time' AND space = ?1"
+        " WHERE objective IN (" KT_SQL_OBJECTIVES ") AND space = ?2"
+        " AND NOT EXISTS (SELECT 1 FROM winners WHERE objective = w.objective AND space = ?1"
         "  AND (words, gpu, problem, origin) = (w.words, w.gpu, w.problem, w.origin))"
         " AND NOT EXISTS (SELECT 1 FROM runs CROSS JOIN trials ON trials.run = runs.id"
         "  WHERE runs.space IN" KT_SQL_SAME_TIMED_CODE

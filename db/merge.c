@@ -107,7 +107,9 @@ static ktune_status copy_row(void *context, kt_row *row)
 #define SELECT_RUNS(later_columns) "SELECT " RUN_COLUMNS ", " later_columns ", id FROM runs"
 #define SELECT_TRIALS(later_columns) "SELECT " TRIAL_COLUMNS ", " later_columns " FROM trials"
 #define LATER_RUN_COLUMNS "compiler, is_exhaustive, call_pattern"
-#define LATER_TRIAL_COLUMNS "stage, cause, limit_s, failed_problem"
+#define FAILURE_COLUMNS "stage, cause, limit_s, failed_problem"
+#define LATER_TRIAL_COLUMNS FAILURE_COLUMNS ", sustained_us, energy_uj"
+#define LATER_WINNER_COLUMNS "call_pattern, is_sustained, energy_uj"
 
 #define WINNER_VALUES                                                                              \
     "run, config, first_origin, time_us, spread, default_us, bytes, flops, verify_hash,"           \
@@ -117,15 +119,18 @@ static ktune_status copy_row(void *context, kt_row *row)
 
 /*
  * The higher stays. Times from two playoffs differ by more than their winners may, so of two final
- * measured winners it is the one that beat more configs, and then the later. Else it is the faster.
+ * measured winners it is the one that beat more configs, and then the later. Else it is the better.
  */
 #define IF_PLAYED_OFF(of, value) "iif(" of ".is_provisional OR " of ".origin <> 0, 0, " value ")"
 #define OF_RUN(of, column) "ifnull((SELECT " column " FROM runs WHERE id = " of ".run), '')"
 /* clang-format off */
+#define COST(of)                                                                                   \
+    "iif(" of ".objective = 'time', 1, ifnull(" of ".energy_uj, 9e999))"                           \
+    " * iif(" of ".objective = 'energy', 1, " of ".time_us)"
 #define WINNER_RANK(of)                                                                            \
     "(NOT " of ".is_provisional, "                                                                 \
     IF_PLAYED_OFF(of, of ".trial_count") ", " IF_PLAYED_OFF(of, OF_RUN(of, "started")) ", "        \
-    "-" of ".time_us, " of ".trial_count, " of ".config, " OF_RUN(of, "uuid") ", "                 \
+    "-" COST(of) ", " of ".trial_count, " of ".config, " OF_RUN(of, "uuid") ", "                   \
     of ".verify_hash, " of ".spread, " of ".first_origin)"
 /* clang-format on */
 
@@ -193,17 +198,22 @@ static ktune_status copy_tables(const merger *m, size_t *new_trials)
          .find = "SELECT id FROM runs WHERE uuid = ?3", .key_columns = 3},
 
         {m,
-         level < 2 ? SELECT_TRIALS("NULL, NULL, NULL, NULL") : SELECT_TRIALS(LATER_TRIAL_COLUMNS),
+         level < 2   ? SELECT_TRIALS("NULL, NULL, NULL, NULL, NULL, NULL")
+         : level < 4 ? SELECT_TRIALS(FAILURE_COLUMNS ", NULL, NULL")
+                     : SELECT_TRIALS(LATER_TRIAL_COLUMNS),
          "INSERT INTO trials (" TRIAL_COLUMNS ", " LATER_TRIAL_COLUMNS ")"
-         " VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?) ON CONFLICT DO NOTHING",
+         " VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?) ON CONFLICT DO NOTHING",
          .foreign_keys = {&runs}, .written = new_trials},
 
-        {m, level < 3 ? SELECT_WINNERS("NULL") : SELECT_WINNERS("call_pattern"),
-         "INSERT INTO winners (" WINNER_COLUMNS ", call_pattern)"
-         " VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)"
+        {m,
+         level < 3   ? SELECT_WINNERS("NULL, NULL, NULL")
+         : level < 4 ? SELECT_WINNERS("call_pattern, NULL, NULL")
+                     : SELECT_WINNERS(LATER_WINNER_COLUMNS),
+         "INSERT INTO winners (" WINNER_COLUMNS ", " LATER_WINNER_COLUMNS ")"
+         " VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)"
          " ON CONFLICT (objective, space, words, gpu, problem, origin) DO UPDATE"
-         " SET (" WINNER_VALUES ", call_pattern)"
-         "  = (?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10, ?11, ?12, ?13, ?14, ?15, ?20)"
+         " SET (" WINNER_VALUES ", " LATER_WINNER_COLUMNS ")"
+         "  = (?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10, ?11, ?12, ?13, ?14, ?15, ?20, ?21, ?22)"
          " WHERE " WINNER_RANK("excluded") ">" WINNER_RANK("winners"),
          .foreign_keys = {&spaces, &gpus, &runs}},
 
@@ -250,8 +260,8 @@ static ktune_status validate(const merger *m)
                        validate_run, NULL, m->err));
     KT_TRY(kt_db_list_range_tables(m->from, &(kt_range_table_row *){0}, &count,
                                    &(kt_winner_filter){0}, m->arena, m->err));
-    return kt_db_list_winners(m->from, &(kt_winner_row *){0}, &count, &(kt_winner_filter){0},
-                              m->arena, m->err);
+    return kt_db_list_winners(m->from, &(kt_winner_row *){0}, &count,
+                              &(kt_winner_filter){.objective = KT_ANY_OBJECTIVE}, m->arena, m->err);
 }
 
 /* The revision that lookups prefer must answer for all that have its timed code. */

@@ -146,8 +146,14 @@ static const char level_3[] =
     "ALTER TABLE winners ADD COLUMN call_pattern TEXT;"
     "INSERT INTO migrations VALUES (3);";
 
+static const char level_4[] = "ALTER TABLE trials ADD COLUMN sustained_us REAL;"
+                              "ALTER TABLE trials ADD COLUMN energy_uj REAL;"
+                              "ALTER TABLE winners ADD COLUMN is_sustained INTEGER;"
+                              "ALTER TABLE winners ADD COLUMN energy_uj REAL;"
+                              "INSERT INTO migrations VALUES (4);";
+
 /* migrations[n] takes a file from level n to n + 1. A released one never changes. */
-static const char *const migrations[] = {level_1, level_2, level_3};
+static const char *const migrations[] = {level_1, level_2, level_3, level_4};
 static_assert(KT_COUNT(migrations) == KT_SCHEMA_LEVEL, "one migration for each level");
 
 /* The messages of the ktune that wrote level 1. Nothing else may parse a message. */

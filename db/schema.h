@@ -7,7 +7,7 @@
 enum {
     KT_APPLICATION_ID = 0x4B54554E, /* "KTUN" */
     KT_FORMAT_VERSION = 1,          /* user_version: the oldest reader that can use the file */
-    KT_SCHEMA_LEVEL = 3             /* the number of migrations */
+    KT_SCHEMA_LEVEL = 4             /* the number of migrations */
 };
 
 /* Level 1 has this fact only as text. Readers do not migrate, so they need the rule too. */

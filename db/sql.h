@@ -41,6 +41,7 @@ typedef struct kt_sql_value {
 /* Back to back is NULL, as it is in the rows of a ktune that knew no other pattern. */
 #define SQL_CALL_PATTERN(value)                                                                    \
     SQL_TEXT((value) == KT_BACK_TO_BACK ? NULL : kt_call_pattern_names[value])
+#define SQL_OBJECTIVE(value) SQL_TEXT(kt_objective_names[value]) /* NULL for any */
 #define SQL_HASH(value) ((kt_sql_value){KT_SQL_HASH, .integer = (int64_t)(value)})
 #define SQL_BLOB(data, size) ((kt_sql_value){KT_SQL_BLOB, (int64_t)(size), .bytes = (data)})
 
@@ -66,6 +67,9 @@ typedef struct kt_sql {
     "  AND (b.id = a.id OR b." part " = a." part ") WHERE a.id = ?1) "
 #define KT_SQL_SAME_TIMED_CODE KT_SQL_SHARING("timed_code")
 #define KT_SQL_SAME_CODE KT_SQL_SHARING("all_code")
+
+/* The objectives of the winners that this ktune knows. */
+#define KT_SQL_OBJECTIVES "'time', 'energy', 'edp'"
 
 #define KT_SQL_CUBIN_COLUMNS "gpu_cc, target_cc, nvrtc_version, symbols, hash, image"
 

@@ -59,15 +59,18 @@ ktune_status kt_db_put_trial(kt_db *db, const kt_trial_row *trial, ktune_error *
     const kt_failure *failure = &result->failure;
     const kt_sql insert =
         SQL("INSERT INTO trials (run, sequence, problem, config, outcome, time_us, spread,"
-            "  samples, registers, shared_bytes, detail, stage, cause, limit_s, failed_problem)"
-            " VALUES (?, ?, ?, ?, ?, nullif(?, 0), ?, ?, ?, ?, ?, ?, ?, nullif(?, 0), ?)",
+            "  samples, registers, shared_bytes, detail, stage, cause, limit_s, failed_problem,"
+            "  sustained_us, energy_uj)"
+            " VALUES (?, ?, ?, ?, ?, nullif(?, 0), ?, ?, ?, ?, ?, ?, ?, nullif(?, 0), ?,"
+            "  nullif(?, 0), nullif(?, 0))",
             SQL_INT(trial->run), SQL_INT(trial->sequence), SQL_TEXT(trial->problem),
             SQL_TEXT(trial->config), SQL_TEXT(kt_outcome_name(result->outcome)),
             SQL_REAL(result->time_us), SQL_REAL(result->spread), SQL_INT(result->samples),
             SQL_INT(result->registers), SQL_INT(result->shared_bytes), SQL_TEXT(result->detail),
             SQL_TEXT(result->outcome == KT_OUTCOME_OK ? NULL : kt_stage_name(failure->stage)),
             SQL_TEXT(kt_cause_name(failure->cause)), SQL_REAL(failure->limit_s),
-            SQL_TEXT(failure->problem));
+            SQL_TEXT(failure->problem), SQL_REAL(result->sustained.time_us),
+            SQL_REAL(result->sustained.energy_uj));
     return kt_sql_run(db, insert, err);
 }
 
@@ -175,7 +178,9 @@ static ktune_status visit_trial(void *context, kt_row *row)
         STAGE,
         CAUSE,
         LIMIT,
-        FAILED_PROBLEM
+        FAILED_PROBLEM,
+        SUSTAINED_TIME,
+        ENERGY
     };
     const trial_walk *walk = context;
     const kt_trial_row trial = {
@@ -194,6 +199,7 @@ static ktune_status visit_trial(void *context, kt_row *row)
         .result.failure.cause = kt_cause_find(kt_row_optional_text(row, CAUSE)),
         .result.failure.limit_s = kt_row_real(row, LIMIT),
         .result.failure.problem = kt_row_optional_text(row, FAILED_PROBLEM),
+        .result.sustained = {kt_row_real(row, SUSTAINED_TIME), kt_row_real(row, ENERGY)},
         .run_marks = kt_marks_find(kt_row_optional_text(row, MARKS)),
         .driver_version = (int)kt_row_int(row, DRIVER_VERSION),
         .compiler_version = (int)kt_row_int(row, COMPILER_VERSION),
@@ -222,6 +228,7 @@ static ktune_status visit_trial(void *context, kt_row *row)
 #define SELECT_RELATED_RUNS(call_pattern)                                                          \
     SELECT_RUNS("space IN" KT_SQL_SAME_CODE, call_pattern, "space IN" KT_SQL_SAME_TIMED_CODE)
 
+#define LEVEL_2_COLUMNS "compiler = 'nvcc', stage, cause, limit_s, failed_problem"
 #define SELECT_TRIALS(later_columns)                                                               \
     "SELECT run, sequence, config, outcome, time_us, spread, samples, registers, shared_bytes,"    \
     "  detail, marks, driver_version, nvrtc_version, " later_columns                               \
@@ -245,11 +252,11 @@ ktune_status kt_db_each_trial(kt_db *db, const kt_series *series, kt_trial_visit
 {
     int64_t level;
     KT_TRY(kt_schema_level(db, &level, err));
-    trial_walk walk = {
-        db,
-        level < 2 ? SELECT_TRIALS("NULL, NULL, NULL, NULL, NULL")
-                  : SELECT_TRIALS("compiler = 'nvcc', stage, cause, limit_s, failed_problem"),
-        series->problem, visit, context};
+    trial_walk walk = {db,
+                       level < 2   ? SELECT_TRIALS("NULL, NULL, NULL, NULL, NULL, NULL, NULL")
+                       : level < 4 ? SELECT_TRIALS(LEVEL_2_COLUMNS ", NULL, NULL")
+                                   : SELECT_TRIALS(LEVEL_2_COLUMNS ", sustained_us, energy_uj"),
+                       series->problem, visit, context};
     const kt_sql runs =
         SQL(level < 2   ? SELECT_RUNS("1", "NULL", "space = ?1")
             : level < 3 ? SELECT_RELATED_RUNS("NULL")

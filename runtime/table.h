@@ -36,7 +36,8 @@ typedef struct kt_table_winner {
     kt_origin origin;
     bool is_shipped;
     bool is_provisional;
-    int64_t gpu_id; /* in its database */
+    int64_t gpu_id;         /* in its database */
+    kt_objective objective; /* the table's, or else time */
 
     /* One for each key; 0 for a string. Of a fixed key, a region has only its nearest size. */
     const int64_t *least;
@@ -63,6 +64,7 @@ struct ktune_table {
     const kt_space *space;
     const char *db_path; /* absolute; NULL if it has only shipped winners */
     kt_gpu gpu;
+    kt_objective objective;
     kt_point point;                /* the GPU, and every key that the query did not leave open */
     size_t open_keys[KT_MAX_KEYS]; /* the key that each `?` stands for */
     size_t open_count;

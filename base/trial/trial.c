@@ -8,6 +8,7 @@
 static const char *const origin_names[KT_ORIGIN_COUNT] = {"measured", "imported", "replayed"};
 
 const char *const kt_call_pattern_names[] = {"back-to-back", "after-kernel", "both", NULL};
+const char *const kt_objective_names[] = {"time", "energy", "edp", NULL};
 
 static const char *const outcome_names[KT_OUTCOME_COUNT] = {
     [KT_OUTCOME_OK] = "ok",
@@ -90,6 +91,12 @@ bool kt_call_pattern_find(kt_call_pattern *out, const char *name)
     *out =
         (kt_call_pattern)find(kt_call_pattern_names, KT_CALL_PATTERN_COUNT, name, KT_BACK_TO_BACK);
     return !name || kt_streq(name, kt_call_pattern_names[*out]);
+}
+
+bool kt_objective_find(kt_objective *out, const char *name)
+{
+    *out = (kt_objective)find(kt_objective_names, KT_OBJECTIVE_COUNT, name, KT_TIME);
+    return !name || kt_streq(name, kt_objective_names[*out]);
 }
 
 kt_outcome kt_outcome_find(const char *name)

@@ -15,6 +15,9 @@ typedef enum kt_call_pattern {
     KT_CALL_PATTERN_COUNT
 } kt_call_pattern;
 
+/* What a winner has least of. EDP is the energy-delay product: a call's energy times its time. */
+typedef enum kt_objective { KT_TIME, KT_ENERGY, KT_EDP, KT_OBJECTIVE_COUNT } kt_objective;
+
 typedef enum kt_outcome {
     KT_OUTCOME_OK,
     KT_OUTCOME_COMPILE_FAILED,
@@ -60,6 +63,12 @@ typedef struct kt_failure {
     double passed_us; /* its time, if it passed before it failed. Only kt_trials works this out. */
 } kt_failure;
 
+/* One call under a steady load, once clocks and power have settled. Each is 0 if not measured. */
+typedef struct kt_sustained {
+    double time_us;
+    double energy_uj; /* of the whole board */
+} kt_sustained;
+
 typedef struct kt_result {
     kt_outcome outcome;
     double time_us; /* of one call: the median of the samples. 0 unless the outcome is OK. */
@@ -69,7 +78,17 @@ typedef struct kt_result {
     int shared_bytes;   /* static and dynamic, in the launch that has most */
     const char *detail; /* why it failed, perhaps on many lines; else NULL */
     kt_failure failure; /* all zero if the outcome is OK */
+    kt_sustained sustained;
 } kt_result;
+
+/* The figure that an objective ranks by; 0 if that was not measured. */
+static inline double kt_result_cost(const kt_result *result, kt_objective objective)
+{
+    const kt_sustained *call = &result->sustained;
+    return objective == KT_TIME     ? result->time_us
+           : objective == KT_ENERGY ? call->energy_uj
+                                    : call->energy_uj * call->time_us;
+}
 
 static inline bool kt_outcome_is_unsafe(kt_outcome outcome)
 {
@@ -112,6 +131,10 @@ extern const char *const kt_call_pattern_names[];
 
 /* NULL gives KT_BACK_TO_BACK. So does an unknown name, and then the result is false. */
 bool kt_call_pattern_find(kt_call_pattern *out, const char *name);
+
+/* The same for objectives, where NULL and an unknown name give KT_TIME. */
+extern const char *const kt_objective_names[];
+bool kt_objective_find(kt_objective *out, const char *name);
 
 /* The set of the marks whose names are in the text, which may be NULL. */
 unsigned kt_marks_find(const char *names);

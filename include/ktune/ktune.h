@@ -115,9 +115,11 @@ KTUNE_API void ktune_close(ktune_db *db);
  * winner is then a KTUNE_MATCH_SIMILAR_GPU.
  *
  * `query` gives each problem key a value, as in "type=f32 op=sum n=?". A size may be `?`, to be
- * supplied at each lookup. A key with a `default` may be left out. There are two options:
+ * supplied at each lookup. A key with a `default` may be left out. There are three options:
  *   ktune.match=exact     lookups return an exact winner or NULL
  *   ktune.revision=HASH   use that revision of the space, not the newest that has winners
+ *   ktune.objective=NAME  use the winners for `energy` or `edp`, not for `time`. A problem that has
+ *                         only a winner for time keeps that one, unless the match must be exact
  *
  * Keeps no pointer to its arguments. Threads may share `*out`; release it with ktune_table_close().
  *

@@ -9,6 +9,7 @@
 typedef struct kt_query {
     kt_settings problem; /* in the query's order, with the string "?" for an open size */
     bool is_exact_only;
+    kt_objective objective;
     const uint64_t *revision; /* NULL if none was asked for */
 } kt_query;
 

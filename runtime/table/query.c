@@ -7,6 +7,7 @@
 
 #define SEPARATORS " ,\t\r\n"
 #define MATCH_OPTION "ktune.match"
+#define OBJECTIVE_OPTION "ktune.objective"
 #define REVISION_OPTION "ktune.revision"
 
 _Static_assert(KT_KEY_SLOTS + KT_MAX_KEYS <= KT_MAX_AXES,
@@ -60,12 +61,24 @@ static bool is_string(const kt_value *value, const char *text)
     return value->kind == KT_STRING && kt_streq(value->string, text);
 }
 
+static ktune_status take_objective(kt_query *query, const kt_value *value, ktune_error *err)
+{
+    if (value->kind == KT_STRING && kt_objective_find(&query->objective, value->string))
+        return KTUNE_OK;
+    return kt_fail_at(err, KT_NOWHERE,
+                      OBJECTIVE_OPTION " must be 'time', 'energy' or 'edp', not '%s'",
+                      kt_value_format(value, &(kt_value_text){0}));
+}
+
 static ktune_status take_option(kt_query *query, const kt_setting *option, ktune_error *err)
 {
+    if (kt_streq(option->name, OBJECTIVE_OPTION))
+        return take_objective(query, &option->value, err);
     if (!kt_streq(option->name, MATCH_OPTION)) {
         const ktune_status status =
             kt_fail_at(err, KT_NOWHERE, "a query has no option '%s'", option->name);
-        kt_suggest(err, option->name, (const char *const[]){MATCH_OPTION, REVISION_OPTION, NULL});
+        kt_suggest(err, option->name,
+                   (const char *const[]){MATCH_OPTION, OBJECTIVE_OPTION, REVISION_OPTION, NULL});
         return status;
     }
     query->is_exact_only = is_string(&option->value, "exact");
@@ -121,6 +134,7 @@ ktune_status kt_query_apply(const kt_query *query, ktune_table *table, ktune_err
             (kt_axis){KT_KEY_SLOTS + key, kt_query_reach(query, &space->keys[key])};
         table->open_keys[table->open_count++] = key;
     }
+    table->objective = query->objective;
     table->matcher.axes = axes;
     table->matcher.axis_count = table->open_count;
     return kt_point_set_problem(&table->point, space, &problem, err);

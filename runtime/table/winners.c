@@ -197,6 +197,7 @@ static ktune_status read_winner(reader *r, const kt_winner_row *row)
         if (table->space->keys[key].match != KT_KEY_STRING)
             sizes[key] = tuned.slots[KT_KEY_SLOTS + key].integer;
     read.winner.least = read.winner.sizes = sizes;
+    read.winner.objective = row->objective;
     return finish_draft(r, read, row->config, &line);
 }
 
@@ -280,6 +281,10 @@ static ktune_status read_source(reader *r, kt_winner_filter filter)
     for (size_t i = 0; i < count; i++)
         KT_TRY(
             blame_database(r, read_range_table(r, &tables[i]), "range table", tables[i].problem));
+    /* A problem that has no winner of the objective gets its fastest config. */
+    if (loader->query->objective != KT_TIME && !loader->query->is_exact_only)
+        KT_TRY(kt_catalog_each_winner(r->source, filter, visit_winner, r, loader->err));
+    filter.objective = loader->query->objective;
     return kt_catalog_each_winner(r->source, filter, visit_winner, r, loader->err);
 }
 
@@ -315,6 +320,8 @@ static int compare_ranks(const void *first, const void *second)
         return a->gpu_rank < b->gpu_rank ? -1 : 1;
     if (a->region || b->region)
         return a->region && b->region ? compare_regions(x, y) : a->region ? 1 : -1;
+    if (a->objective != b->objective)
+        return a->objective == KT_TIME ? 1 : -1;
     if (a->origin != b->origin)
         return a->origin < b->origin ? -1 : 1;
     for (size_t key = 0; key < x->key_count; key++)
@@ -345,15 +352,21 @@ static bool lies_in(const kt_table_winner *winner, const kt_box *box, size_t key
 
 /*
  * Whether a table that fills gaps would hide winners that it was not made for, such as shipped or
- * merged ones. Its GPU's winners come before its regions by rank, so the table has them all by now.
+ * merged ones, or another objective's. Its GPU's winners come before its regions by rank, so the
+ * table has them all by now.
  */
 static bool hides_winners(const ktune_table *table, const draft *region)
 {
     const kt_table_range *range = region->winner.range;
     int64_t count = 0;
-    for (const kt_table_winner *w = table->winners; w < table->winners + table->winner_count; w++)
-        count += !w->region && w->gpu == region->winner.gpu &&
-                 lies_in(w, &range->range.box, region->key_count);
+    for (const kt_table_winner *w = table->winners; w < table->winners + table->winner_count; w++) {
+        if (w->region || w->gpu != region->winner.gpu ||
+            !lies_in(w, &range->range.box, region->key_count))
+            continue;
+        if (w->objective != KT_TIME)
+            return true;
+        count++;
+    }
     return count > range->winner_count;
 }
 
