@@ -68,6 +68,7 @@
     X(cuEventCreate, (CUevent *, unsigned))                                                        \
     X(cuEventDestroy_v2, (CUevent))                                                                \
     X(cuEventRecord, (CUevent, CUstream))                                                          \
+    X(cuEventSynchronize, (CUevent))                                                               \
     X(cuEventElapsedTime, (float *, CUevent, CUevent))
 /* clang-format on */
 

@@ -25,6 +25,8 @@ target_compile_definitions(ktune_mock_nvrtc PRIVATE _GNU_SOURCE)
 target_link_libraries(ktune_mock_nvrtc PRIVATE ${CMAKE_DL_LIBS})
 target_link_options(ktune_mock_nvrtc PRIVATE LINKER:-soname,libnvrtc.so.12) # to be found once loaded
 set_target_properties(ktune_mock_nvrtc PROPERTIES NO_SONAME ON)
+target_include_directories(ktune_fake_nvml PRIVATE "${PROJECT_SOURCE_DIR}")
+target_link_libraries(ktune_fake_nvml PRIVATE ktune_fake_cuda) # which has the energy counter
 target_compile_options(ktune_fake_nvml PRIVATE ${ktune_warnings})
 target_compile_options(ktune_fake_nvrtc PRIVATE ${ktune_warnings})
 target_compile_definitions(ktune_fake_nvrtc PRIVATE _GNU_SOURCE)

@@ -7,6 +7,7 @@
 #include <string.h>
 
 #include "base/util/clock.h"
+#include "tests/fake/power.h"
 
 /* From -1 to 1, by a 64-bit linear congruential generator. */
 static double next_random(void)
@@ -68,7 +69,9 @@ void fake_perform(const fake_work *items, size_t count, double overhead_us)
         if (run.is_dependent)
             run.micros += i > 0 && items[i - 1].run.is_dependent ? -fake_gpu.pdl_gain_us
                                                                  : fake_gpu.pdl_cost_us;
-        context->clock_us += run.micros * luck * coldness(context) + 1e6 * run.hang_seconds;
+        context->clock_us += fake_power_run(run.micros * luck * coldness(context),
+                                            run.block[0] * run.block[1] * run.block[2]) +
+                             1e6 * run.hang_seconds;
         context->fault = run.fault;
         if (run.hang_seconds > 0)
             context->busy_until = fmax(context->busy_until, kt_now() + run.hang_seconds);

@@ -6,6 +6,7 @@
 #include <string.h>
 
 #include "base/util/clock.h"
+#include "tests/fake/power.h"
 
 static const double launch_overhead_us = 2;
 
@@ -137,6 +138,7 @@ CUresult cuStreamSynchronize(CUstream hStream)
 {
     FAKE_ENTER(FAKE_NEEDS_CONTEXT);
     FAKE_TRY(check_waitable(hStream));
+    fake_power_rest();
     return fake_wait();
 }
 

@@ -75,6 +75,9 @@ typedef struct kt_backend_calls {
 
     /* Optional. End its processes and threads. Its fields stay, and it can only be closed. */
     void (*release)(kt_backend *backend);
+
+    /* Only a GPU has this: why a job's energy cannot be trusted just now, or NULL. */
+    const char *(*energy_obstacle)(const kt_backend *backend);
 } kt_backend_calls;
 
 #define KT_OPTIONAL(backend, call, ...)                                                            \

@@ -402,6 +402,11 @@ static ktune_status get_code(kt_backend *backend, kt_code *out, uint64_t *key,
                                             : KTUNE_OK;
 }
 
+static const char *energy_obstacle(const kt_backend *backend)
+{
+    return kt_monitor_energy_obstacle(((const gpu_backend *)backend)->monitor);
+}
+
 static void release(kt_backend *backend)
 {
     gpu_backend *g = (gpu_backend *)backend;
@@ -443,9 +448,10 @@ static ktune_status set_up(gpu_backend *g, kt_pool *shared, kt_gpu_options optio
 ktune_status kt_gpu_backend_open(kt_backend **out, kt_pool **pool, const kt_space *space,
                                  kt_gpu_options options, ktune_error *err)
 {
-    static const kt_backend_calls calls = {
-        open_domain, hash_launch, prefetch, begin,    needs_work, submit,        collect,
-        can_exhaust, cancel,      run,      sanitize, get_code,   close_backend, release};
+    static const kt_backend_calls calls = {open_domain,   hash_launch, prefetch,       begin,
+                                           needs_work,    submit,      collect,        can_exhaust,
+                                           cancel,        run,         sanitize,       get_code,
+                                           close_backend, release,     energy_obstacle};
     gpu_backend *g;
     KT_TRY(KT_GOT(g = calloc(1, sizeof *g), err));
     g->base = (kt_backend){.calls = &calls,

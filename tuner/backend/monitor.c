@@ -3,21 +3,20 @@
 #include <dlfcn.h>
 #include <pthread.h>
 #include <stdatomic.h>
-#include <stdio.h>
 #include <stdlib.h>
 
 #include "base/trial/trial.h"
 #include "base/util/clock.h"
+#include "base/util/scope.h"
 #include "gpu/device.h"
-#include "gpu/driver.h"
+#include "tuner/worker/nvml.h"
 
 #define PERIOD_S 0.2
 
 struct kt_monitor {
     pthread_t thread;
     int device;
-    bool was_open;   /* by the thread that started it, whose context need not be the primary one */
-    char bus_id[32]; /* NVML numbers its GPUs in another order than CUDA does */
+    bool was_open; /* by the thread that started it, whose context need not be the primary one */
     atomic_uint marks;
 
     pthread_mutex_t mutex; /* over the rest */
@@ -31,9 +30,6 @@ struct kt_monitor {
 typedef __typeof__(nvmlDeviceGetComputeRunningProcesses_v3) nvml_lister;
 
 typedef struct nvml {
-    __typeof__(nvmlInit_v2) *init;
-    __typeof__(nvmlShutdown) *shut_down;
-    __typeof__(nvmlDeviceGetHandleByPciBusId_v2) *find_device;
     __typeof__(nvmlDeviceGetMigMode) *mig_mode;
     nvmlReturn_t (*clock_reasons)(nvmlDevice_t, unsigned long long *); /* it has two names */
     nvml_lister *compute_processes;
@@ -51,14 +47,8 @@ typedef struct process_list {
     bool is_too_long; /* then it is empty */
 } process_list;
 
-static bool load(nvml *out)
+static bool load(nvml *out, void *library)
 {
-    void *library = dlopen("libnvidia-ml.so.1", RTLD_NOW | RTLD_LOCAL);
-    if (!library)
-        return false;
-    *(void **)&out->init = dlsym(library, "nvmlInit_v2");
-    *(void **)&out->shut_down = dlsym(library, "nvmlShutdown");
-    *(void **)&out->find_device = dlsym(library, "nvmlDeviceGetHandleByPciBusId_v2");
     *(void **)&out->mig_mode = dlsym(library, "nvmlDeviceGetMigMode");
     *(void **)&out->compute_processes = dlsym(library, "nvmlDeviceGetComputeRunningProcesses_v3");
     *(void **)&out->mps_clients = dlsym(library, "nvmlDeviceGetMPSComputeRunningProcesses_v3");
@@ -67,8 +57,7 @@ static bool load(nvml *out)
     *(void **)&out->clock_reasons = dlsym(library, "nvmlDeviceGetCurrentClocksEventReasons");
     if (!out->clock_reasons) /* before CUDA 12.2 */
         *(void **)&out->clock_reasons = dlsym(library, "nvmlDeviceGetCurrentClocksThrottleReasons");
-    return out->init && out->shut_down && out->find_device && out->mig_mode &&
-           out->compute_processes && out->clock_reasons;
+    return out->mig_mode && out->compute_processes && out->clock_reasons;
 }
 
 static bool is_throttled(const nvml *calls, nvmlDevice_t device)
@@ -133,12 +122,17 @@ static bool do_others_draw(const nvml *calls, nvmlDevice_t device)
     return false;
 }
 
+static bool is_under_mig(const nvml *calls, nvmlDevice_t device)
+{
+    unsigned is_enabled = 0;
+    return calls->mig_mode(device, &is_enabled, &(unsigned){0}) == NVML_SUCCESS && is_enabled;
+}
+
 static bool is_shared(const kt_monitor *monitor, const nvml *calls, nvmlDevice_t device)
 {
     const unsigned own = monitor->was_open || kt_device_is_open(monitor->device) ? 2 : 1;
-    unsigned is_sliced = 0;
     /* Under MIG the lists cover the other slices too, which do not slow this one. */
-    if (calls->mig_mode(device, &is_sliced, &(unsigned){0}) == NVML_SUCCESS && is_sliced)
+    if (is_under_mig(calls, device))
         return false;
     return do_others_compute(calls, device, own) || do_others_draw(calls, device);
 }
@@ -168,13 +162,25 @@ static void keep_sampling(kt_monitor *monitor, const nvml *calls, nvmlDevice_t d
 static void *watch(void *context)
 {
     kt_monitor *monitor = context;
+    KT_SCOPED(kt_nvml) opened = {0};
     nvml calls;
-    nvmlDevice_t device;
-    if (!load(&calls) || calls.init() != NVML_SUCCESS)
-        return NULL;
-    if (calls.find_device(monitor->bus_id, &device) == NVML_SUCCESS)
-        keep_sampling(monitor, &calls, device);
-    calls.shut_down();
+    if (kt_nvml_open(&opened, monitor->device) && load(&calls, opened.library))
+        keep_sampling(monitor, &calls, opened.device);
+    return NULL;
+}
+
+static const char *find_energy_obstacle(const kt_monitor *monitor)
+{
+    KT_SCOPED(kt_nvml) opened = {0};
+    nvml calls;
+    if (!kt_nvml_open(&opened, monitor->device) || !load(&calls, opened.library))
+        return "NVML (libnvidia-ml.so.1) cannot be loaded, or does not list the GPU";
+    if (is_under_mig(&calls, opened.device))
+        return "the GPU is shared through MIG, and its counter covers the whole board";
+    if (!kt_nvml_read_energy(&opened, &(unsigned long long){0}))
+        return "NVML has no energy counter for this GPU";
+    if (monitor->marks & KT_MARK_BUSY || is_shared(monitor, &calls, opened.device))
+        return "the GPU is shared with another process, and its counter covers the whole board";
     return NULL;
 }
 #else
@@ -182,16 +188,13 @@ static void *watch(void *context)
 {
     return context;
 }
-#endif
 
-static unsigned attribute_of(int ordinal, CUdevice_attribute attribute)
+static const char *find_energy_obstacle(const kt_monitor *monitor)
 {
-    CUdevice device;
-    int value = 0;
-    if (kt_cuda.cuDeviceGet(&device, ordinal) == CUDA_SUCCESS)
-        kt_cuda.cuDeviceGetAttribute(&value, attribute, device);
-    return (unsigned)value;
+    (void)monitor;
+    return "ktune was built without nvml.h, so it cannot tell whether the GPU is shared";
 }
+#endif
 
 static void free_monitor(kt_monitor *monitor)
 {
@@ -207,10 +210,6 @@ kt_monitor *kt_monitor_start(int device)
         return NULL;
     monitor->device = device;
     monitor->was_open = kt_device_is_open(device);
-    snprintf(monitor->bus_id, sizeof monitor->bus_id, "%08X:%02X:%02X.0",
-             attribute_of(device, CU_DEVICE_ATTRIBUTE_PCI_DOMAIN_ID),
-             attribute_of(device, CU_DEVICE_ATTRIBUTE_PCI_BUS_ID),
-             attribute_of(device, CU_DEVICE_ATTRIBUTE_PCI_DEVICE_ID));
     pthread_mutex_init(&monitor->mutex, NULL);
     kt_cond_init_monotonic(&monitor->wake);
     if (pthread_create(&monitor->thread, NULL, watch, monitor) == 0)
@@ -229,6 +228,12 @@ void kt_monitor_stop(kt_monitor *monitor)
     pthread_mutex_unlock(&monitor->mutex);
     pthread_join(monitor->thread, NULL);
     free_monitor(monitor);
+}
+
+const char *kt_monitor_energy_obstacle(const kt_monitor *monitor)
+{
+    return monitor ? find_energy_obstacle(monitor)
+                   : "the thread that watches the GPU did not start";
 }
 
 unsigned kt_monitor_marks(const kt_monitor *monitor)

@@ -15,4 +15,8 @@ void kt_monitor_stop(kt_monitor *monitor);
 /* KT_MARK_BUSY and KT_MARK_THROTTLED, once each has held for a while. */
 unsigned kt_monitor_marks(const kt_monitor *monitor);
 
+/* Why the GPU's energy counter does not stand for the worker's kernels just now; NULL if it does.
+ */
+const char *kt_monitor_energy_obstacle(const kt_monitor *monitor);
+
 #endif

@@ -21,7 +21,7 @@ static void enter(kt_worker_client *client, kt_worker_client_state state)
 {
     client->state = state;
     client->deadline = state == KT_WORKER_IDLE      ? HUGE_VAL
-                       : state == KT_WORKER_RUNNING ? kt_now() + client->timeout_s
+                       : state == KT_WORKER_RUNNING ? kt_now() + client->limit_s
                                                     : kt_now() + set_up_limit_s(client);
 }
 
@@ -57,7 +57,7 @@ ktune_status kt_worker_client_send(kt_worker_client *client, const kt_job *job, 
 {
     kt_message message = {.kind = KT_MESSAGE_JOB};
     kt_job limited = *job;
-    limited.limit_s = client->timeout_s;
+    limited.limit_s = client->limit_s = kt_job_limit_s(job, client->timeout_s);
     kt_wire_job(&message, &limited);
     enter(client, KT_WORKER_SETTING_UP);
     return kt_send(client->child.socket, &message, err);
@@ -162,8 +162,7 @@ static ktune_status take_timeout(kt_worker_client *client, bool *is_done,
                        set_up_limit_s(client));
     *is_done = true;
     *measurement = (kt_measurement){0};
-    kt_measurement_fail(measurement, KT_OUTCOME_TIMED_OUT, "it ran for over %g s",
-                        client->timeout_s);
+    kt_measurement_fail(measurement, KT_OUTCOME_TIMED_OUT, "it ran for over %g s", client->limit_s);
     measurement->result.failure =
         (kt_failure){.cause = KT_CAUSE_RUN_LIMIT, .limit_s = client->timeout_s};
     return KTUNE_OK;

@@ -21,13 +21,14 @@ typedef enum kt_worker_client_state {
 typedef struct kt_worker_client {
     const kt_space *space;
     int device;
-    double timeout_s; /* of each job */
+    double timeout_s; /* of each trial */
     const kt_control *control;
     kt_pool *pool;             /* which gives the worker its code */
     const kt_wrapper *wrapper; /* or NULL */
 
     kt_child child;
     kt_worker_client_state state;
+    double limit_s; /* of the job at hand */
     double deadline;
 } kt_worker_client;
 

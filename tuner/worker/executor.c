@@ -19,9 +19,10 @@ static const struct {
     double bytes;
     double microseconds;
 } graph_limits[] = {
-    [KT_JOB_VERIFY] = {1, 0, 0},        [KT_JOB_SCREEN] = {24, 0x1p28, 400},
-    [KT_JOB_TIME] = {64, 0x1p31, 4000}, [KT_JOB_REPEAT] = {1, 0, 0},
-    [KT_JOB_SANITIZE] = {1, 0, 0},      [KT_JOB_SELF_CHECK] = {1, 0, 0},
+    [KT_JOB_VERIFY] = {1, 0, 0},           [KT_JOB_SCREEN] = {24, 0x1p28, 400},
+    [KT_JOB_TIME] = {64, 0x1p31, 4000},    [KT_JOB_REPEAT] = {1, 0, 0},
+    [KT_JOB_SANITIZE] = {1, 0, 0},         [KT_JOB_SELF_CHECK] = {1, 0, 0},
+    [KT_JOB_SUSTAIN] = {64, 0x1p31, 2000},
 };
 
 struct kt_executor {
@@ -38,7 +39,7 @@ static ktune_status open_parts(kt_executor *executor, const kt_space *space, int
 {
     KT_TRY(kt_device_describe(&executor->gpu, device, err));
     KT_TRY(kt_device_activate(device, err));
-    KT_TRY(kt_timer_open(&executor->timer, err));
+    KT_TRY(kt_timer_open(&executor->timer, device, err));
     return kt_buffers_open(&executor->buffers, space, &executor->gpu, source, err);
 }
 
@@ -299,9 +300,10 @@ static ktune_status call_and_check(kt_executor *executor, const kt_job *job,
 static ktune_status check_again(kt_executor *executor, const kt_job *job, unsigned calls,
                                 kt_measurement *measurement, ktune_error *err)
 {
-    if (!executor->buffers.space->is_cache_warm)
+    if (!executor->buffers.space->is_cache_warm && job->kind != KT_JOB_SUSTAIN)
         return check_outputs(executor, job, calls, measurement, err);
-    /* Warm calls all work on one copy, so an `inout` has had many calls' worth of changes. */
+    /* Warm and sustained calls reuse their copies, so an `inout` has had many calls' worth of
+     * changes. */
     KT_TRY(kt_verify_buffers(&executor->buffers, (kt_verification){.copies = 1}, measurement, err));
     return measurement->result.outcome == KT_OUTCOME_OK
                ? call_and_check(executor, job, measurement, err)
@@ -321,7 +323,9 @@ static unsigned choose_calls(const kt_executor *executor, const kt_job *job, dou
 static ktune_status verify_and_time(kt_executor *executor, const kt_job *job,
                                     kt_measurement *measurement, ktune_error *err)
 {
-    kt_timing_job timing = {.best_us = job->best_us, .deadline = kt_now() + job->limit_s / 2};
+    kt_timing_job timing = {.best_us = job->best_us,
+                            .deadline = kt_now() + job->limit_s / 2,
+                            .is_sustained = job->kind == KT_JOB_SUSTAIN};
     KT_TRY(call_and_check(executor, job, measurement, err));
     if (measurement->result.outcome != KT_OUTCOME_OK)
         return KTUNE_OK;

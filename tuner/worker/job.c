@@ -28,6 +28,12 @@ double kt_bytes_needed(const kt_recipe *recipe)
            bytes_of_role(recipe, KT_ROLE_STATE);
 }
 
+/* A steady load takes some seconds to settle, and at least a dozen calls however long those are. */
+double kt_job_limit_s(const kt_job *job, double timeout_s)
+{
+    return job->kind == KT_JOB_SUSTAIN ? 30 + 16 * timeout_s : timeout_s;
+}
+
 void kt_measurement_fail(kt_measurement *measurement, kt_outcome outcome, const char *format, ...)
 {
     va_list arguments;

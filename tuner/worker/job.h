@@ -10,6 +10,7 @@ typedef enum kt_job_kind {
     KT_JOB_VERIFY,     /* verify, and take no time */
     KT_JOB_SCREEN,     /* verify and time, just well enough to tell leaders from losers */
     KT_JOB_TIME,       /* verify and time, for one round of a playoff */
+    KT_JOB_SUSTAIN,    /* verify, and take the time and any energy under a steady load */
     KT_JOB_REPEAT,     /* see whether the outputs' bits vary from call to call */
     KT_JOB_SANITIZE,   /* just call it, for compute-sanitizer to watch */
     KT_JOB_SELF_CHECK, /* verify it against itself, to see whether it can give expected outputs */
@@ -65,6 +66,9 @@ typedef struct kt_job_runner {
 /* What the buffers that a caller passes take; and the least that checking a call takes. */
 double kt_callers_bytes(const kt_recipe *recipe);
 double kt_bytes_needed(const kt_recipe *recipe);
+
+/* How long a job may run, if one trial may take `timeout_s`. */
+double kt_job_limit_s(const kt_job *job, double timeout_s);
 
 /* Set a failed outcome and its detail. */
 void kt_measurement_fail(kt_measurement *measurement, kt_outcome outcome, const char *format, ...)

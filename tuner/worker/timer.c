@@ -13,8 +13,9 @@
 
 enum { ORDINARY_KERNELS = 64, ORDINARY_SAMPLES = 7 }; /* to measure an ordinary kernel's time */
 
-ktune_status kt_timer_open(kt_timer *out, ktune_error *err)
+ktune_status kt_timer_open(kt_timer *out, int device, ktune_error *err)
 {
+    out->meter.device = device;
     out->idle_since = -IDLE_S;
     KT_TRY(KT_CUDA(err, cuEventCreate, &out->start, CU_EVENT_DEFAULT));
     return KT_CUDA(err, cuEventCreate, &out->stop, CU_EVENT_DEFAULT);
@@ -26,6 +27,7 @@ void kt_timer_close(kt_timer *timer)
         kt_cuda.cuEventDestroy_v2(timer->start);
     if (timer->stop)
         kt_cuda.cuEventDestroy_v2(timer->stop);
+    kt_steady_meter_free(&timer->meter);
 }
 
 ktune_status kt_timer_call(const kt_timer *timer, const kt_buffers *buffers,
@@ -147,14 +149,36 @@ static ktune_status calibrate(kt_timer *timer, const kt_buffers *buffers, ktune_
     return KTUNE_OK;
 }
 
+/* The time of one call, without the graph's ordinary kernels. */
+static double call_us(const kt_timer *timer, const graph *g, double graph_us)
+{
+    const double own_us = graph_us - count_ordinary(g, g->calls) * timer->ordinary_us;
+    return fmax(own_us, LEAST_OWN_SHARE * graph_us) / g->calls;
+}
+
 static ktune_status take_sample(const kt_timer *timer, double *out_us, kt_buffers *buffers,
                                 const graph *g, ktune_error *err)
 {
     double graph_us;
     KT_TRY(kt_buffers_reset(buffers, g->calls, err));
     KT_TRY(time_graph(timer, &graph_us, buffers, g, err));
-    const double own_us = graph_us - count_ordinary(g, g->calls) * timer->ordinary_us;
-    *out_us = fmax(own_us, LEAST_OWN_SHARE * graph_us) / g->calls;
+    *out_us = call_us(timer, g, graph_us);
+    return KTUNE_OK;
+}
+
+/* A call is charged the graph's mean power for its own time. */
+static ktune_status take_sustained_sample(kt_timer *timer, kt_measurement *measurement,
+                                          kt_buffers *buffers, const graph *g, ktune_error *err)
+{
+    kt_steady_work work = {g->exec, .stream = buffers->support.stream};
+    kt_sustained whole;
+    KT_TRY(kt_buffers_reset(buffers, g->calls, err));
+    KT_TRY(time_graph(timer, &work.graph_us, buffers, g, err));
+    KT_TRY(kt_steady_measure(&timer->meter, &whole, work, err));
+    const double time_us = call_us(timer, g, whole.time_us);
+    measurement->result.sustained =
+        (kt_sustained){time_us, whole.energy_uj * time_us / whole.time_us};
+    measurement->samples_us[measurement->sample_count++] = time_us;
     return KTUNE_OK;
 }
 
@@ -167,7 +191,7 @@ bool kt_timing_is_needless(kt_timing_job timing)
 {
     const bool is_far_behind = timing.best_us > 0 && timing.plain_us > 10 * LONG_CALL_US &&
                                timing.plain_us > FAR_BEHIND_RATIO * timing.best_us;
-    return is_far_behind || !has_time_for_sample(timing);
+    return !timing.is_sustained && (is_far_behind || !has_time_for_sample(timing));
 }
 
 /* It takes two slow times to lose, since one may be a disturbance. */
@@ -189,6 +213,8 @@ ktune_status kt_timer_sample(kt_timer *timer, kt_buffers *buffers, const kt_runn
     KT_TRY(warm_up(timer, &buffers->support, err));
     if (g.pattern != KT_BACK_TO_BACK && timer->ordinary_us <= 0)
         KT_TRY(calibrate(timer, buffers, err));
+    if (timing.is_sustained)
+        return take_sustained_sample(timer, measurement, buffers, &g, err);
     do {
         double *sample = &measurement->samples_us[measurement->sample_count++];
         KT_TRY(take_sample(timer, sample, buffers, &g, err));

@@ -7,16 +7,18 @@
 #define KT_TUNER_WORKER_TIMER_H
 
 #include "tuner/worker/buffers.h"
+#include "tuner/worker/steady.h"
 
 typedef struct kt_timer {
     CUevent start;
     CUevent stop;
     double idle_since;
     double ordinary_us; /* what one more ordinary kernel adds to a graph; 0 until it is needed */
+    kt_steady_meter meter;
 } kt_timer;
 
 /* `*out` must be zeroed, and needs closing even after a failure. */
-ktune_status kt_timer_open(kt_timer *out, ktune_error *err);
+ktune_status kt_timer_open(kt_timer *out, int device, ktune_error *err);
 void kt_timer_close(kt_timer *timer);
 
 /*
@@ -27,10 +29,11 @@ ktune_status kt_timer_call(const kt_timer *timer, const kt_buffers *buffers,
 ktune_status kt_timer_read(const kt_timer *timer, double *out_us, ktune_error *err);
 
 typedef struct kt_timing_job {
-    unsigned calls;  /* in the graph */
-    double plain_us; /* what a plain call took, launch overhead and all */
-    double best_us;  /* 0 if there is none */
-    double deadline; /* no sample is begun that would end after it */
+    unsigned calls;    /* in the graph */
+    double plain_us;   /* what a plain call took, launch overhead and all */
+    double best_us;    /* 0 if there is none */
+    double deadline;   /* no sample is begun that would end after it */
+    bool is_sustained; /* take one sample, with its energy, while the graph runs over and over */
 } kt_timing_job;
 
 /*

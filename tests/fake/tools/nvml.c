@@ -2,6 +2,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "tests/fake/power.h"
+
 enum { SUCCESS = 0, NOT_SUPPORTED = 3, NOT_FOUND = 6, INSUFFICIENT_SIZE = 7 };
 
 /* The first id of each kind of process. The tuner's worker is the first that computes. */
@@ -55,6 +57,13 @@ int nvmlDeviceGetCurrentClocksEventReasons(void *device, unsigned long long *rea
     (void)device;
     *reasons = calls++ % setting("FAKE_NVML_EVERY", 1) == 0 ? setting("FAKE_NVML_REASONS", 0) : 0;
     return SUCCESS;
+}
+
+int nvmlDeviceGetTotalEnergyConsumption(void *device, unsigned long long *millijoules)
+{
+    (void)device;
+    *millijoules = fake_power_counter_mj();
+    return (int)setting("FAKE_NVML_ENERGY", SUCCESS);
 }
 
 static int list(process *processes, unsigned *count, unsigned first_pid, unsigned present)
