@@ -55,6 +55,10 @@ KTUNE_API void ktune_tuner_close(ktune_tuner *tuner);
  *             default is the helper of the installation that the library's own file lies in.
  *   columns   the width of KTUNE_OUTPUT_TABLE; by default it has no limit
  *
+ * With an "objective" of "energy" or "edp", the tuner's winners are those of that objective, and a
+ * run fails with UNSUPPORTED if the GPU has no energy counter or is shared. The winners for time
+ * are stored too; the switch "sustained" ranks those under a steady load. Neither tunes a range.
+ *
  * With "once", a problem or range is tuned only if this model of GPU has no winner or table for it,
  * on whatever data. Of the processes that ask for the same at the same time, one tunes it and the
  * others wait for its result.

@@ -20,6 +20,8 @@ typedef struct kt_playoff {
     const kt_point *baseline;
     double resolution; /* as for kt_clearly_beats() */
     kt_job_runner runner;
+    bool is_sustained; /* the results are of a steady load, and their spread is the objective's */
+    kt_objective objective;
 } kt_playoff;
 
 /* Fill in each finalist's result. The details of failures live in `arena`. */
@@ -27,5 +29,9 @@ ktune_status kt_playoff_run(const kt_playoff *playoff, kt_arena *arena, ktune_er
 
 /* Whether `a` is faster than `b` by more than their noise, and than `resolution`, a ratio. */
 bool kt_clearly_beats(const kt_result *a, const kt_result *b, double resolution);
+
+/* The same by an objective. */
+bool kt_clearly_beats_at(kt_objective objective, const kt_result *a, const kt_result *b,
+                         double resolution);
 
 #endif

@@ -42,7 +42,8 @@ static bool may_renew(const kt_task *task, const kt_run *run)
 {
     const kt_session_options *options = &run->session->options;
     const bool asks_for_search = options->has_strategy || options->budget_trials > 0 ||
-                                 options->budget_fraction > 0 || options->budget_s > 0;
+                                 options->budget_fraction > 0 || options->budget_s > 0 ||
+                                 options->objective != KT_TIME;
     bool has_times = false;
     for (size_t i = 0; i < task->trials.count; i++)
         has_times |= task->trials.results[i].outcome == KT_OUTCOME_OK;
@@ -67,8 +68,9 @@ static ktune_status take_winner(void *context, const kt_winner_row *row)
 {
     const recaller *r = context;
     if (row->space == r->run->row.space && row->origin == r->run->row.origin)
-        set_once(&r->task->winner, r, row);
-    set_once(&r->task->former, r, row);
+        set_once(row->objective == KT_TIME ? &r->task->winner : &r->task->energy_winner, r, row);
+    if (row->objective == KT_TIME)
+        set_once(&r->task->former, r, row);
     return KTUNE_OK;
 }
 
@@ -144,6 +146,10 @@ static ktune_status recall_task(recaller *r, const kt_space_row *revisions, size
         if (!task->former.exists || filter.space == run->row.space)
             KT_TRY(kt_db_each_winner(run->db, &filter, take_winner, r, r->err));
     }
+    filter.space = run->row.space;
+    filter.objective = run->session->options.objective;
+    if (filter.objective != KT_TIME)
+        KT_TRY(kt_db_each_winner(run->db, &filter, take_winner, r, r->err));
     kt_series series = {run->row.space,       run->row.gpu,
                         run->row.origin,      task->winner.row.series_hash,
                         .problem = task->key, .call_pattern = run->row.call_pattern};

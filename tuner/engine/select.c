@@ -1,10 +1,12 @@
 /*
- * From a problem's trials to its winner. The fastest configs meet in a playoff, and the first of
- * them to pass the audit wins. A config that fails on the way is rejected, and the next moves up.
+ * From a problem's trials to its winner. The best configs by an objective meet in a playoff, and
+ * the first of them to pass the audit wins. A config that fails on the way is rejected, and the
+ * next moves up.
  */
 #include "tuner/engine/tuning.h"
 
 #include <math.h>
+#include <stdlib.h>
 
 #include "tuner/engine/playoff.h"
 #include "tuner/engine/recall.h"
@@ -12,12 +14,28 @@
 
 enum { MAX_FINALISTS = 12 };
 
-#define FINALIST_RATIO 1.08 /* no trial is so far off that a slower one could be best */
+typedef struct playoff_rules {
+    bool is_sustained;
+    size_t most_finalists;
+    double ratio; /* no trial is so far off that one which costs more than this could be best */
+    double least_resolution;
+} playoff_rules;
+
+static const playoff_rules short_rules = {false, MAX_FINALISTS, 1.08, 0};
+
+/* Short trials say little of how far a steady load will lower a config's clocks. */
+static const playoff_rules sustained_rules = {true, MAX_FINALISTS, 1.2, 0};
+
+/* The survey's figures are of a steady load already, but the GPU was warming up meanwhile. */
+static const playoff_rules energy_rules = {true, 4, 1.05, 0.01};
 
 typedef struct selector {
     kt_tuning *t;
     kt_selection *out;
-    size_t *ranking; /* the indexes of the trials that passed, the fastest first */
+    kt_objective objective;
+    const playoff_rules *rules;
+    const kt_task_winner *stored; /* for the objective */
+    size_t *ranking; /* the indexes of the trials that passed and have a cost, the best first */
     size_t ranked;
     kt_map *audited;   /* the hashes of the configs that passed */
     kt_map *sanitized; /* the hashes of the launches that passed */
@@ -37,9 +55,32 @@ static kt_point point_at_rank(const selector *s, size_t rank)
     return point;
 }
 
-static double time_at_rank(const selector *s, size_t rank)
+static double cost_of_trial(const selector *s, size_t trial)
 {
-    return s->t->task->trials.times_us[s->ranking[rank]];
+    return kt_result_cost(&s->t->task->trials.results[trial], s->objective);
+}
+
+static int compare_costs(const void *a, const void *b, void *s)
+{
+    const double costs[] = {cost_of_trial(s, *(const size_t *)a),
+                            cost_of_trial(s, *(const size_t *)b)};
+    return kt_compare_doubles(&costs[0], &costs[1]);
+}
+
+static ktune_status rank_trials(selector *s)
+{
+    kt_tuning *t = s->t;
+    size_t passed;
+    KT_TRY(kt_trials_rank(&s->ranking, &passed, &t->task->trials, t->domain, &t->arena, t->err));
+    s->ranked = passed;
+    if (s->objective == KT_TIME)
+        return KTUNE_OK;
+    s->ranked = 0;
+    for (size_t i = 0; i < passed; i++)
+        if (cost_of_trial(s, s->ranking[i]) > 0)
+            s->ranking[s->ranked++] = s->ranking[i];
+    qsort_r(s->ranking, s->ranked, sizeof *s->ranking, compare_costs, s);
+    return KTUNE_OK;
 }
 
 /* Whether the trial had passed when the selection began. */
@@ -73,6 +114,23 @@ static void report_stage(const selector *s, kt_stage stage)
         (kt_event){.kind = KT_EVENT_PROGRESS, .task = s->t->task, .stage = stage, .share = 1});
 }
 
+/* Energy that may not be the config's own is never kept. Only a ranking by time can go on. */
+static ktune_status vet_energy(const selector *s, kt_sustained *sustained, ktune_error *err)
+{
+    kt_session *session = s->t->run->session;
+    const char *obstacle = s->t->backend->calls->energy_obstacle(s->t->backend);
+    if (!obstacle && sustained->energy_uj > 0)
+        return KTUNE_OK;
+    obstacle = obstacle ? obstacle : "NVML's energy counter does not advance";
+    if (s->objective != KT_TIME)
+        return kt_fail_without_energy(obstacle, err);
+    if (!session->has_warned_of_energy)
+        kt_run_warn(s->t->run, "no energy is stored beside the times: %s.", obstacle);
+    session->has_warned_of_energy = true;
+    sustained->energy_uj = 0;
+    return KTUNE_OK;
+}
+
 static ktune_status run_job(void *context, const kt_job *job, kt_measurement *measurement,
                             ktune_error *err)
 {
@@ -87,7 +145,9 @@ static ktune_status run_job(void *context, const kt_job *job, kt_measurement *me
         session->has_warned_of_nan = true;
         kt_run_warn(s->t->run, "%s", measurement->detail);
     }
-    return KTUNE_OK;
+    return job->kind == KT_JOB_SUSTAIN && measurement->result.outcome == KT_OUTCOME_OK
+               ? vet_energy(s, &measurement->result.sustained, err)
+               : KTUNE_OK;
 }
 
 static kt_audit audit_of(selector *s, const kt_point *point)
@@ -134,20 +194,21 @@ static ktune_status choose_finalists(selector *s, size_t first_rank)
 {
     const kt_task *task = s->t->task;
     const kt_backend *backend = s->t->backend;
-    const double slowest = FINALIST_RATIO * time_at_rank(s, first_rank);
+    const double most_cost = s->rules->ratio * cost_of_trial(s, s->ranking[first_rank]);
     s->count = 0;
     s->incumbent = s->baseline = NULL;
     /* These two need no trial in this run, provided that the playoff can verify them. */
-    if (task->winner.exists &&
-        (backend->verifies || task->winner.row.verify_hash == backend->verify_hash))
-        KT_TRY(add_finalist(s, &s->incumbent, &task->winner.point));
+    if (s->stored->exists &&
+        (backend->verifies || s->stored->row.verify_hash == backend->verify_hash))
+        KT_TRY(add_finalist(s, &s->incumbent, &s->stored->point));
     if (s->incumbent)
         s->incumbent->runs_to_the_end = true;
     if (!kt_space_is_bare(s->t->space) &&
         (backend->verifies || kt_tuning_find(s->t, &task->baseline)))
         KT_TRY(add_finalist(s, &s->baseline, &task->baseline));
-    for (size_t rank = first_rank;
-         rank < s->ranked && s->count < MAX_FINALISTS && time_at_rank(s, rank) <= slowest; rank++) {
+    for (size_t rank = first_rank; rank < s->ranked && s->count < s->rules->most_finalists &&
+                                   cost_of_trial(s, s->ranking[rank]) <= most_cost;
+         rank++) {
         const kt_point point = point_at_rank(s, rank);
         KT_TRY(add_finalist(s, &(kt_finalist *){0}, &point));
     }
@@ -160,7 +221,7 @@ static ktune_status choose_finalists(selector *s, size_t first_rank)
 static ktune_status reject_unsafe(selector *s, size_t finalist, const kt_result *result)
 {
     if (&s->finalists[finalist] == s->incumbent)
-        KT_TRY(kt_tuning_drop_winner(s->t));
+        KT_TRY(kt_tuning_drop_winner(s->t, s->objective));
     KT_TRY(kt_tuning_record(s->t, &s->finalists[finalist].point, result));
     for (size_t rank = 0; rank < s->ranked; rank++) {
         const kt_point point = point_at_rank(s, rank);
@@ -200,12 +261,17 @@ static ktune_status sanitize_finalists(selector *s, bool *are_safe)
 static ktune_status run_playoff(selector *s)
 {
     kt_tuning *t = s->t;
-    const kt_playoff playoff = {
-        s->finalists, s->count, &t->task->reference, t->backend->resolution, {run_job, s}};
+    const kt_playoff playoff = {s->finalists,        s->count,
+                                &t->task->reference, t->backend->resolution,
+                                {run_job, s},        s->rules->is_sustained,
+                                s->objective};
     KT_TRY(kt_playoff_run(&playoff, &t->arena, t->err));
-    for (const kt_finalist *f = s->finalists; f < s->finalists + s->count; f++)
+    for (const kt_finalist *f = s->finalists; f < s->finalists + s->count; f++) {
         if (f->result.outcome != KT_OUTCOME_OK)
             KT_TRY(kt_tuning_record(t, &f->point, &f->result));
+        else if (playoff.is_sustained)
+            KT_TRY(kt_tuning_record_sustained(t, &f->point, f->result.sustained));
+    }
     return KTUNE_OK;
 }
 
@@ -214,11 +280,13 @@ static const kt_finalist *find_leader(const selector *s)
 {
     const kt_finalist *best = NULL;
     for (const kt_finalist *f = s->finalists; f < s->finalists + s->count; f++)
-        if (is_eligible(s, &f->point) && (!best || f->result.time_us < best->result.time_us))
+        if (is_eligible(s, &f->point) && (!best || kt_result_cost(&f->result, s->objective) <
+                                                       kt_result_cost(&best->result, s->objective)))
             best = f;
+    const double resolution = fmax(s->t->backend->resolution, s->rules->least_resolution);
     const bool stays =
         best && s->incumbent && is_eligible(s, &s->incumbent->point) &&
-        !kt_clearly_beats(&best->result, &s->incumbent->result, s->t->backend->resolution);
+        !kt_clearly_beats_at(s->objective, &best->result, &s->incumbent->result, resolution);
     return stays ? s->incumbent : best;
 }
 
@@ -236,18 +304,19 @@ static ktune_status confirm(selector *s, const kt_finalist *leader)
     const kt_result result = kt_measurement_result(&measurement, &t->arena);
     if (result.outcome != KT_OUTCOME_OK)
         return kt_tuning_record(t, &leader->point, &result);
-    *s->out = (kt_selection){KT_WINNER_MEASURED, leader->point, leader->result,
-                             s->baseline ? s->baseline->result.time_us : 0, measurement.bits_vary};
+    *s->out = (kt_selection){KT_WINNER_MEASURED,    leader->point,
+                             leader->result,        s->baseline ? s->baseline->result.time_us : 0,
+                             measurement.bits_vary, s->rules->is_sustained};
     return KTUNE_OK;
 }
 
-/* One attempt, with the config at `rank` as the fastest. It finds a winner, or rejects a config. */
-static ktune_status attempt(selector *s, size_t rank, const kt_point *fastest)
+/* One attempt, with the config at `rank` as the best. It finds a winner, or rejects a config. */
+static ktune_status attempt(selector *s, size_t rank, const kt_point *best)
 {
     bool are_safe = true;
     /* This is audited before a playoff is spent on it, since fast and wrong often go together. */
-    KT_TRY(audit(s, fastest));
-    if (!is_eligible(s, fastest))
+    KT_TRY(audit(s, best));
+    if (!is_eligible(s, best))
         return KTUNE_OK;
     KT_TRY(choose_finalists(s, rank));
     if (s->t->backend->marks & KT_MARK_SANITIZED)
@@ -264,7 +333,7 @@ static ktune_status attempt(selector *s, size_t rank, const kt_point *fastest)
 static bool keeps_stored_winner(const selector *s, kt_exploration exploration)
 {
     const kt_tuning *t = s->t;
-    const kt_task_winner *winner = &t->task->winner;
+    const kt_task_winner *winner = s->stored;
     if (!winner->exists || !is_eligible(s, &winner->point) ||
         winner->row.verify_hash != t->backend->verify_hash)
         return false;
@@ -278,6 +347,7 @@ static bool keeps_stored_winner(const selector *s, kt_exploration exploration)
     const bool is_newly_settled = exploration.is_settled && !kt_task_was_settled(t->task, t->run);
     const bool needs_sanitizer = t->backend->marks & ~winner->row.run_marks & KT_MARK_SANITIZED;
     return !has_new_rivals && !is_newly_settled && !needs_sanitizer &&
+           winner->row.is_sustained == s->rules->is_sustained &&
            winner->row.call_pattern == t->backend->call_pattern;
 }
 
@@ -304,17 +374,54 @@ static ktune_status add_remedy(selector *s)
     return kt_tuning_record(t, &point, &result);
 }
 
-ktune_status kt_select(kt_selection *out, kt_tuning *t, kt_exploration exploration)
+/* A leader that fails the audit may have kept the survey from measuring the true best. */
+static ktune_status survey(selector *s, size_t *measured)
+{
+    for (;;) {
+        KT_TRY(kt_survey(measured, s->t, (kt_job_runner){run_job, s}));
+        KT_TRY(rank_trials(s));
+        if (s->ranked == 0 || *measured == 0)
+            return KTUNE_OK;
+        const kt_point leader = point_at_rank(s, 0);
+        KT_TRY(audit(s, &leader));
+        if (is_eligible(s, &leader))
+            return KTUNE_OK;
+    }
+}
+
+static const playoff_rules *choose_rules(const kt_tuning *t, kt_objective objective)
+{
+    const kt_task_winner *stored = &t->task->winner;
+    if (objective != KT_TIME)
+        return &energy_rules;
+    /* A run for energy does not undo an earlier --sustained. */
+    const bool stays_sustained =
+        t->options->objective != KT_TIME && stored->exists && stored->row.is_sustained;
+    return t->options->is_sustained || stays_sustained ? &sustained_rules : &short_rules;
+}
+
+ktune_status kt_select(kt_selection *out, kt_tuning *t, kt_exploration exploration,
+                       kt_objective objective)
 {
     KT_SCOPED(kt_map) audited = {0};
     KT_SCOPED(kt_map) sanitized = {0};
-    selector s = {.t = t, .out = out, .audited = &audited, .sanitized = &sanitized};
-    out->kind = keeps_stored_winner(&s, exploration) ? KT_WINNER_KEPT : KT_NONE_PASSED;
-    KT_TRY(kt_trials_rank(&s.ranking, &s.ranked, &t->task->trials, t->domain, &t->arena, t->err));
+    selector s = {.t = t,
+                  .out = out,
+                  .objective = objective,
+                  .rules = choose_rules(t, objective),
+                  .stored = kt_task_winner_for(t->task, objective),
+                  .audited = &audited,
+                  .sanitized = &sanitized};
+    const bool may_keep = keeps_stored_winner(&s, exploration);
+    size_t surveyed = 0;
+    if (objective != KT_TIME && (!may_keep || kt_tuning_is_exhaustive(t)))
+        KT_TRY(survey(&s, &surveyed));
+    out->kind = may_keep && surveyed == 0 ? KT_WINNER_KEPT : KT_NONE_PASSED;
+    KT_TRY(rank_trials(&s));
     for (size_t rank = 0; rank < s.ranked && out->kind == KT_NONE_PASSED; rank++) {
-        const kt_point fastest = point_at_rank(&s, rank);
-        while (out->kind == KT_NONE_PASSED && is_eligible(&s, &fastest))
-            KT_TRY(attempt(&s, rank, &fastest));
+        const kt_point best = point_at_rank(&s, rank);
+        while (out->kind == KT_NONE_PASSED && is_eligible(&s, &best))
+            KT_TRY(attempt(&s, rank, &best));
     }
-    return out->kind == KT_WINNER_KEPT ? KTUNE_OK : add_remedy(&s);
+    return out->kind == KT_WINNER_KEPT || objective != KT_TIME ? KTUNE_OK : add_remedy(&s);
 }

@@ -142,6 +142,10 @@ ktune_status kt_session_run(kt_session *session, const kt_problems *problems, kt
     kt_arena *arena = &session->arena;
     scheduler s = {.session = session};
     assert(count > 0 && !session->tasks);
+    if (problems->range_count > 0 && kt_session_options_need_load(&session->options))
+        return kt_fail_at(err, KT_NOWHERE,
+                          "--sustained and --objective cannot tune a range, which has too many "
+                          "sizes to put under a steady load; list sizes with --problem");
     KT_TRY(KT_NEW(session->is_rule_excluding, session->space->rule_count + 1, arena, err));
     KT_TRY(KT_NEW(session->tasks, count * problems->count + 1, arena, err));
     KT_TRY(KT_NEW(s.runs, count, arena, err));

@@ -46,6 +46,8 @@ typedef struct kt_session_options {
     double budget_fraction; /* of a problem's legal configs; likewise */
     double budget_s;
     uint64_t seed;
+    kt_objective objective; /* a problem gets its winner for time whatever this is */
+    bool is_sustained;      /* that winner is ranked under a steady load */
     kt_shard shard;
     bool retunes;      /* reuse no stored trial */
     bool keeps_stored; /* tune only what has no winner or table under today's checks */
@@ -59,6 +61,12 @@ typedef struct kt_session_options {
     void (*on_event)(void *context, const kt_event *event);
     void *event_context;
 } kt_session_options;
+
+/* Whether some configs are to be measured under a steady load. */
+static inline bool kt_session_options_need_load(const kt_session_options *options)
+{
+    return options->is_sustained || options->objective != KT_TIME;
+}
 
 /* Set the first group, and leave the rest zero. */
 typedef struct kt_session {
@@ -74,6 +82,7 @@ typedef struct kt_session {
     bool *is_rule_excluding; /* for each of the space's rules: whether it excluded some config */
     double searching_s;      /* that the searches' own computing took, on all GPUs together */
     bool has_warned_of_nan;
+    bool has_warned_of_energy;
     kt_arena arena;
 } kt_session;
 

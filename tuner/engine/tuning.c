@@ -10,6 +10,11 @@ static kt_task *task_of(const kt_tuning *t)
     return (kt_task *)t->task;
 }
 
+static kt_task_winner *winner_of(const kt_tuning *t, kt_objective objective)
+{
+    return (kt_task_winner *)kt_task_winner_for(t->task, objective);
+}
+
 const kt_result *kt_tuning_find(const kt_tuning *t, const kt_point *point)
 {
     kt_choice config[KT_MAX_PARAMS];
@@ -32,6 +37,16 @@ ktune_status kt_tuning_record(kt_tuning *t, const kt_point *point, const kt_resu
                       : kt_no_memory(t->err);
 }
 
+ktune_status kt_tuning_record_sustained(kt_tuning *t, const kt_point *point, kt_sustained sustained)
+{
+    const kt_result *trial = kt_tuning_find(t, point);
+    if (!trial || trial->outcome != KT_OUTCOME_OK)
+        return KTUNE_OK;
+    kt_result result = *trial;
+    result.sustained = sustained;
+    return kt_tuning_record(t, point, &result);
+}
+
 /* Fill in a winner's key and config. */
 static ktune_status name_winner(kt_tuning *t, kt_winner_row *row, const kt_point *point)
 {
@@ -41,9 +56,9 @@ static ktune_status name_winner(kt_tuning *t, kt_winner_row *row, const kt_point
     return row->strings && row->config ? KTUNE_OK : kt_no_memory(t->err);
 }
 
-ktune_status kt_tuning_drop_winner(kt_tuning *t)
+ktune_status kt_tuning_drop_winner(kt_tuning *t, kt_objective objective)
 {
-    kt_task_winner *winner = &task_of(t)->winner;
+    kt_task_winner *winner = winner_of(t, objective);
     kt_winner_row row = winner->row;
     assert(winner->exists);
     winner->exists = false;
@@ -51,8 +66,8 @@ ktune_status kt_tuning_drop_winner(kt_tuning *t)
     return kt_db_writer_drop_winner(t->run->writer, &row, t->err);
 }
 
-static ktune_status store_winner(kt_tuning *t, const kt_selection *selection, size_t trial_count,
-                                 bool is_settled)
+static ktune_status store_winner(kt_tuning *t, kt_objective objective,
+                                 const kt_selection *selection, size_t trial_count, bool is_settled)
 {
     kt_task *task = task_of(t);
     const kt_point *point = &selection->point;
@@ -77,10 +92,13 @@ static ktune_status store_winner(kt_tuning *t, const kt_selection *selection, si
                          .bits_vary = selection->bits_vary,
                          .is_provisional = is_provisional,
                          .call_pattern = t->backend->call_pattern,
+                         .objective = objective,
+                         .is_sustained = selection->is_sustained,
+                         .energy_uj = selection->result.sustained.energy_uj,
                          .run_marks = t->run->marks};
     KT_TRY(kt_formula_float(&row.bytes, &t->space->bytes, point->slots, 0, t->err));
     KT_TRY(kt_formula_float(&row.flops, &t->space->flops, point->slots, 0, t->err));
-    task->winner = (kt_task_winner){true, *point, row};
+    *winner_of(t, objective) = (kt_task_winner){true, *point, row};
     task->winner_number = ++t->run->winner_count;
     KT_TRY(name_winner(t, &row, point));
     return kt_db_writer_add_winner(t->run->writer, &row, t->err);
@@ -93,22 +111,22 @@ static ktune_status explore_and_select(kt_tuning *t, kt_exploration *exploration
     task_of(t)->reused = exploration->reused;
     KT_TRY(status);
     KT_TRY(kt_control_check(&t->run->session->control, t->err));
-    return kt_select(selection, t, *exploration);
+    return kt_select(selection, t, *exploration, KT_TIME);
 }
 
-static ktune_status find_winner(kt_tuning *t, kt_task_state *state)
+static ktune_status find_time_winner(kt_tuning *t, kt_exploration *exploration,
+                                     kt_task_state *state)
 {
     const kt_task *task = t->task;
-    kt_exploration exploration;
     kt_selection selection;
     bool is_renewed = task->renews;
     if (is_renewed) {
-        KT_TRY(explore_and_select(t, &exploration, &selection, false));
+        KT_TRY(explore_and_select(t, exploration, &selection, false));
         const kt_result *former = kt_tuning_find(t, &task->former.point);
         is_renewed = former && former->outcome == KT_OUTCOME_OK;
     }
     if (!is_renewed)
-        KT_TRY(explore_and_select(t, &exploration, &selection, true));
+        KT_TRY(explore_and_select(t, exploration, &selection, true));
     *state = selection.kind == KT_NONE_PASSED ? KT_TASK_ALL_FAILED : KT_TASK_DONE;
     if (selection.kind != KT_WINNER_MEASURED)
         return KTUNE_OK;
@@ -116,10 +134,31 @@ static ktune_status find_winner(kt_tuning *t, kt_task_state *state)
     /* A search's times do not depend on the checks, so a re-verified winner keeps its search. */
     const bool keeps_search = is_renewed && kt_task_has_new_checks(task, t->run);
     const size_t trial_count = keeps_search ? (size_t)task->winner.row.trial_count
-                                            : exploration.reused + kt_tuning_tried(t);
-    return store_winner(t, &selection, trial_count,
-                        keeps_search || exploration.is_settled ||
+                                            : exploration->reused + kt_tuning_tried(t);
+    return store_winner(t, KT_TIME, &selection, trial_count,
+                        keeps_search || exploration->is_settled ||
                             kt_task_was_settled(task, t->run));
+}
+
+/* The search is by time for every objective, so the winner for time comes first. */
+static ktune_status find_winners(kt_tuning *t, kt_task_state *state)
+{
+    const kt_objective objective = t->options->objective;
+    kt_exploration exploration;
+    kt_selection selection;
+    if (objective == KT_TIME)
+        return find_time_winner(t, &exploration, state);
+    const char *obstacle = t->backend->calls->energy_obstacle(t->backend);
+    if (obstacle && !t->task->energy_winner.exists) /* a stored one may need no measuring */
+        return kt_fail_without_energy(obstacle, t->err);
+    KT_TRY(find_time_winner(t, &exploration, state));
+    KT_TRY(kt_select(&selection, t, exploration, objective));
+    if (selection.kind == KT_NONE_PASSED)
+        *state = KT_TASK_ALL_FAILED;
+    if (selection.kind != KT_WINNER_MEASURED)
+        return KTUNE_OK;
+    return store_winner(t, objective, &selection, exploration.reused + kt_tuning_tried(t),
+                        exploration.is_settled || kt_task_was_settled(t->task, t->run));
 }
 
 double kt_tuning_bytes_needed(kt_tuning *t, const kt_point *point)
@@ -201,7 +240,7 @@ ktune_status kt_task_end(kt_task *task, const kt_run *run, kt_task_state state, 
 
 static bool has_winner_to_keep(const kt_tuning *t)
 {
-    const kt_task_winner *winner = &t->task->winner;
+    const kt_task_winner *winner = kt_task_winner_for(t->task, t->options->objective);
     return t->options->keeps_stored && winner->exists &&
            winner->row.verify_hash == t->backend->verify_hash &&
            !kt_point_broken_rule(&winner->point, t->space);
@@ -216,7 +255,7 @@ ktune_status kt_task_tune(kt_task *task, kt_run *run, ktune_error *err)
         return kt_task_end(task, run, KT_TASK_DONE, KTUNE_OK);
     ktune_status status = prepare(&t, &state);
     if (status == KTUNE_OK && state == KT_TASK_RUNNING)
-        status = find_winner(&t, &state);
+        status = find_winners(&t, &state);
     task->tried = kt_tuning_tried(&t);
     return kt_task_end(task, run, state, status);
 }

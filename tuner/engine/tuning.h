@@ -1,6 +1,7 @@
 /*
  * Tuning one task on one GPU. tuning.c calls the stages in order, and it alone changes the task:
- * find the reference config, explore the domain, select a winner, and store it.
+ * find the reference config, explore the domain, and then select and store the winner for time, and
+ * that of any other objective.
  */
 #ifndef KT_TUNER_ENGINE_TUNING_H
 #define KT_TUNER_ENGINE_TUNING_H
@@ -41,7 +42,11 @@ ktune_status kt_tuning_search(kt_tuning *t);
 ktune_status kt_tuning_record(kt_tuning *t, const kt_point *point, const kt_result *result);
 
 /* Remove the stored winner, from the task and from the database. */
-ktune_status kt_tuning_drop_winner(kt_tuning *t);
+ktune_status kt_tuning_drop_winner(kt_tuning *t, kt_objective objective);
+
+/* Add a config's figures under a steady load to its trial, if it has one that passed. */
+ktune_status kt_tuning_record_sustained(kt_tuning *t, const kt_point *point,
+                                        kt_sustained sustained);
 
 /* The latest result of the point's config, or NULL. */
 const kt_result *kt_tuning_find(const kt_tuning *t, const kt_point *point);
@@ -77,9 +82,28 @@ typedef struct kt_selection {
     kt_result result;
     double default_us; /* or 0 */
     bool bits_vary;
+    bool is_sustained;
 } kt_selection;
 
 /* select.c */
-ktune_status kt_select(kt_selection *out, kt_tuning *t, kt_exploration exploration);
+ktune_status kt_select(kt_selection *out, kt_tuning *t, kt_exploration exploration,
+                       kt_objective objective);
+
+/*
+ * survey.c. Measure the energy of the ranked trials that may be best at the session's objective, or
+ * of all of them in an exhaustive search. Those that lacked it are added to `*measured`.
+ */
+ktune_status kt_survey(size_t *measured, kt_tuning *t, kt_job_runner runner);
+
+static inline bool kt_tuning_is_exhaustive(const kt_tuning *t)
+{
+    return t->options->has_strategy && t->options->strategy == KT_STRATEGY_EXHAUSTIVE;
+}
+
+/* The failure of a task that needs energy and cannot have it. */
+static inline ktune_status kt_fail_without_energy(const char *obstacle, ktune_error *err)
+{
+    return kt_fail(err, KTUNE_ERROR_UNSUPPORTED, "energy cannot be measured: %s", obstacle);
+}
 
 #endif

@@ -19,7 +19,7 @@ extern const kt_flag kt_all_flags[];
 /* Those that tuning takes, other than --db and --json. */
 #define KT_TUNING_FLAGS                                                                            \
     " space problem problems strategy budget timeout seed jobs device retune once renew"           \
-    " no-shipped no-gaps prior call-pattern shard sanitize replay gpu "
+    " no-shipped no-gaps prior call-pattern objective sustained shard sanitize replay gpu "
 
 /* Whether it is in such a list of names, each of which is between spaces. */
 bool kt_flag_is_among(const kt_flag *flag, const char *names);
@@ -45,6 +45,8 @@ typedef struct kt_flags {
     const char *budget;
     const char *timeout;
     const char *call_pattern;
+    const char *objective;
+    bool sustained;
     const char *seed;
     const char *jobs;
     const char *device;

@@ -19,6 +19,13 @@ static ktune_status read_strategy(kt_session_options *options, const char *name,
     return status;
 }
 
+static ktune_status read_objective(kt_objective *out, const char *name, ktune_error *err)
+{
+    if (kt_objective_find(out, name))
+        return KTUNE_OK;
+    return kt_fail_at(err, KT_NOWHERE, "--objective needs time, energy or edp, not '%s'", name);
+}
+
 static ktune_status read_budget(kt_session_options *options, const char *text, ktune_error *err)
 {
     int64_t trials = 0;
@@ -39,6 +46,7 @@ ktune_status kt_tuning_options_read(kt_tuning_options *out, const kt_flags *flag
     int64_t seed = 0;
     int64_t columns = INT_MAX;
     out->session = (kt_session_options){.db_path = flags->db,
+                                        .is_sustained = flags->sustained,
                                         .retunes = flags->retune,
                                         .keeps_stored = flags->once,
                                         .renews = flags->renew,
@@ -47,6 +55,7 @@ ktune_status kt_tuning_options_read(kt_tuning_options *out, const kt_flags *flag
     out->gpu = (kt_gpu_options){
         .device = KT_ALL_DEVICES, .timeout_s = KT_DEFAULT_TIMEOUT_S, .sanitizes = flags->sanitize};
     KT_TRY(read_strategy(&out->session, flags->strategy ? flags->strategy : "auto", err));
+    KT_TRY(read_objective(&out->session.objective, flags->objective, err));
     KT_TRY(read_budget(&out->session, flags->budget, err));
     KT_TRY(kt_flag_seconds(&out->gpu.timeout_s, "--timeout", flags->timeout, err));
     KT_TRY(kt_flag_int(&seed, "--seed", flags->seed, 0, INT64_MAX, err));
@@ -63,6 +72,7 @@ ktune_status kt_tuning_options_read(kt_tuning_options *out, const kt_flags *flag
 ktune_status kt_tuning_options_check(const kt_tuning_options *options, const kt_flags *flags,
                                      ktune_error *err)
 {
+    const bool needs_load = kt_session_options_need_load(&options->session);
     const char *conflict =
         flags->problems && flags->problem.count > 0 ? "give --problem or --problems, not both"
         : flags->gpu && !flags->replay
@@ -70,6 +80,12 @@ ktune_status kt_tuning_options_check(const kt_tuning_options *options, const kt_
         : flags->sanitize && flags->replay ? "--sanitize needs a GPU, and --replay uses none"
         : flags->call_pattern && flags->replay
             ? "--call-pattern needs a GPU, and --replay uses none"
+        : needs_load && flags->replay
+            ? "--sustained and --objective need a GPU, and --replay uses none"
+        : needs_load && flags->shard
+            ? "give --sustained or --objective to the run after `tune merge`, not to a shard"
+        : flags->renew && options->session.objective != KT_TIME
+            ? "--renew is for time alone; leave it out to tune for energy again"
         : flags->renew && (flags->replay || flags->shard)
             ? "--renew goes with neither --replay nor --shard"
         : flags->once && (flags->retune || flags->renew || flags->replay || flags->shard)

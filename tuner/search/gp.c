@@ -121,3 +121,13 @@ float kt_gp_predict(const kt_gp *gp, const kt_vector *coefficients, const float 
     fill_covariances(&covariances, gp, point);
     return kt_dot(coefficients->at, covariances.at, gp->count);
 }
+
+float kt_gp_variance(const kt_gp *gp, const float *point)
+{
+    kt_vector covariances = {0};
+    fill_covariances(&covariances, gp, point);
+    memset(&covariances.at[gp->count], 0, (KT_GP_MAX_POINTS - gp->count) * sizeof(float));
+    kt_gp_forward_solve(gp, &covariances, 0);
+    return fmaxf(0, kt_variance_at(gp->covariance, point) -
+                        kt_dot(covariances.at, covariances.at, gp->count));
+}

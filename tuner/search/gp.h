@@ -66,6 +66,9 @@ void kt_gp_copy(kt_gp *to, const kt_gp *from);
 void kt_gp_solve(const kt_gp *gp, kt_vector *values);
 float kt_gp_predict(const kt_gp *gp, const kt_vector *coefficients, const float *point);
 
+/* What the training points leave of the variance at `point`, without the noise. */
+float kt_gp_variance(const kt_gp *gp, const float *point);
+
 /* Solve L x = `values` in place. Entries before `start` must be zero. */
 void kt_gp_forward_solve(const kt_gp *gp, kt_vector *values, size_t start);
 
