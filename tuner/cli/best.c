@@ -85,7 +85,8 @@ static ktune_status add_details(answer *a, const request *r, const kt_table_winn
         a->winner.is_stale |= winner->range->verify_hash != source->row->verify_hash;
         return KTUNE_OK;
     }
-    kt_winner_filter filter = {.space = source->row->id, .gpu = winner->gpu_id};
+    kt_winner_filter filter = {
+        .space = source->row->id, .gpu = winner->gpu_id, .objective = winner->objective};
     kt_winner_row *rows;
     size_t count;
     KT_TRY(KT_GOT(filter.problem = kt_problem_key(&a->point, a->winner.space, r->arena), r->err));
@@ -199,7 +200,8 @@ static ktune_status print_json(const answer *a, const ktune_table *table, ktune_
     kt_json_set(&object, "covered", json_boolean(is_covered(a, table)));
     kt_json_set(&object, "region", region_to_json(a->region, table->space));
     kt_json_set(&object, "asked",
-                json_pack("{ss so}", "gpu", table->gpu.name, "problem",
+                json_pack("{ss ss so}", "gpu", table->gpu.name, "objective",
+                          kt_objective_names[table->objective], "problem",
                           kt_problem_to_json(&table->point, table->space)));
     if (a->match == KTUNE_MATCH_DEFAULT)
         kt_json_set(&object, "origin", json_null());
@@ -216,6 +218,9 @@ static ktune_status print_text(const answer *a, const request *r, const ktune_ta
     if (problem[0] != '\0')
         printf(" for %s", problem);
     printf(" on %s\n", gpu_name(&table->gpu));
+    if (a->match != KTUNE_MATCH_DEFAULT && a->winner.row.objective != table->objective)
+        printf("It was tuned for time, since no winner for %s is as near.\n",
+               kt_objective_names[table->objective]);
     if (a->region)
         return print_region(a, r);
     if (a->match != KTUNE_MATCH_DEFAULT) {

@@ -217,7 +217,9 @@ static ktune_status describe(runner *r, kt_winner *out, kt_finalist *finalist)
     out->row = (kt_winner_row){.time_us = finalist->result.time_us,
                                .spread = finalist->result.spread,
                                .bits_vary = bits_vary,
-                               .call_pattern = r->space->call_pattern};
+                               .call_pattern = r->space->call_pattern,
+                               .is_sustained = r->flags->sustained,
+                               .energy_uj = finalist->result.sustained.energy_uj};
     KT_TRY(kt_formula_float(&out->row.bytes, &r->space->bytes, finalist->point.slots, 0, r->err));
     return kt_formula_float(&out->row.flops, &r->space->flops, finalist->point.slots, 0, r->err);
 }
@@ -270,12 +272,25 @@ static ktune_status check_further(runner *r, kt_finalist *finalist)
     return KTUNE_OK;
 }
 
+static void drop_unsure_energy(runner *r)
+{
+    const char *obstacle = r->backend->calls->energy_obstacle(r->backend);
+    if (!obstacle)
+        return;
+    fprintf(stderr, "tune: warning: energy cannot be measured: %s\n", obstacle);
+    for (size_t i = 0; i < r->count; i++)
+        r->finalists[i].result.sustained.energy_uj = 0;
+}
+
 static ktune_status measure(runner *r)
 {
-    const kt_playoff playoff = {r->finalists, r->count, &r->baseline, 0, {run_job, r}};
+    const kt_playoff playoff = {
+        r->finalists, r->count, &r->baseline, 0, {run_job, r}, .is_sustained = r->flags->sustained};
     if (r->flags->dump)
         KT_TRY(dump(r));
     KT_TRY(kt_playoff_run(&playoff, r->arena, r->err));
+    if (playoff.is_sustained)
+        drop_unsure_energy(r);
     for (size_t i = 0; i < r->count; i++)
         KT_TRY(check_further(r, &r->finalists[i]));
     return report(r);
@@ -290,7 +305,10 @@ static ktune_status measure_here(runner *r)
     return status;
 }
 
-/* Only another process can be stopped at a time limit, or be started under compute-sanitizer. */
+/*
+ * Only another process can be stopped at a time limit, or be started under compute-sanitizer. A
+ * back end also watches for other users of the GPU, whose energy would count too.
+ */
 static ktune_status measure_in_worker(runner *r)
 {
     kt_gpu_options options = {.device = r->device,
@@ -308,10 +326,11 @@ static ktune_status measure_in_worker(runner *r)
 ktune_status kt_command_run(const kt_flags *flags, kt_arena *arena, ktune_error *err)
 {
     runner r = {.flags = flags, .arena = arena, .err = err};
-    const bool needs_worker = flags->timeout || flags->sanitize;
+    const bool needs_worker = flags->timeout || flags->sanitize || flags->sustained;
     if (flags->dump && (flags->config.count > 1 || needs_worker))
-        return kt_fail_at(err, KT_NOWHERE,
-                          "--dump takes one --config, and neither --timeout nor --sanitize");
+        return kt_fail_at(
+            err, KT_NOWHERE,
+            "--dump takes one --config, and neither --timeout nor --sanitize nor --sustained");
     KT_TRY(kt_flag_device(&r.device, flags, err));
     KT_TRY(kt_flag_space(&r.space, flags, false, arena, err));
     KT_TRY(choose_problem(&r));

@@ -12,6 +12,7 @@ typedef struct checker {
     const kt_gpu *gpu;
     kt_map present; /* of the space's timed code */
     kt_map outdated;
+    kt_objective objective; /* of the winner that is being checked */
     kt_strings *findings;
     kt_arena *arena;
     ktune_error *err;
@@ -24,8 +25,11 @@ static ktune_status report_range(const checker *c, const char *kind, const kt_ra
     const char *problem = kt_range_label(range, c->space, c->arena);
     KT_TRY(KT_GOT(problem, c->err));
     KT_TRY(KT_GOT(reason, c->err));
-    const char *line = kt_arena_printf(c->arena, "%s: %s%s%s on %s: %s", kind, c->space->name,
-                                       problem[0] ? " " : "", problem, c->gpu->name, reason);
+    const bool is_time = c->objective == KT_TIME;
+    const char *line =
+        kt_arena_printf(c->arena, "%s: %s%s%s on %s%s%s: %s", kind, c->space->name,
+                        problem[0] ? " " : "", problem, c->gpu->name, is_time ? "" : ", for ",
+                        is_time ? "" : kt_objective_names[c->objective], reason);
     return kt_strings_add(c->findings, line, c->arena, c->err);
 }
 
@@ -77,7 +81,7 @@ static ktune_status check_problem(const checker *c, const kt_point *point)
 {
     const char *key = kt_problem_key(point, c->space, c->arena);
     KT_TRY(KT_GOT(key, c->err));
-    const uint64_t hash = kt_hash_string(0, key);
+    const uint64_t hash = kt_hash_string(KT_TIME, key);
     if (kt_map_get(&c->present, hash))
         return KTUNE_OK;
     if (kt_map_get(&c->outdated, hash))
@@ -95,14 +99,16 @@ static ktune_status check_revisions(checker *c, const kt_snapshot *export, kt_ed
             continue;
         if (w->space != compared)
             is_wanted = kt_space_compare(compared = w->space, c->space) == edit;
-        const uint64_t hash = kt_hash_string(0, w->row.problem);
+        const uint64_t hash = kt_hash_string(w->row.objective, w->row.problem);
         if (!is_wanted || kt_map_get(&c->present, hash))
             continue;
         KT_TRY(
             kt_map_put(edit == KT_EDIT_TIMED_CODE ? &c->outdated : &c->present, hash, c, c->err));
+        c->objective = w->row.objective;
         if (edit != KT_EDIT_TIMED_CODE)
             KT_TRY(check_winner(c, &w->row, edit));
     }
+    c->objective = KT_TIME;
     return KTUNE_OK;
 }
 

@@ -22,6 +22,8 @@ typedef struct exporter {
 
     /* Of the space being exported: */
     kt_space *space;
+    kt_objective objective;
+    bool has_objective; /* there is a winner of it */
     kt_strings gpus;
     kt_strings queries; /* one for each choice of the keys that select a table */
 
@@ -57,6 +59,8 @@ static bool is_taken(const kt_strings *prefixes, const char *prefix)
 static ktune_status choose_prefix(const char **out, exporter *x, const char *space)
 {
     const char *plain = kt_c_plain_name(space, x->arena);
+    if (plain && x->objective != KT_TIME)
+        plain = kt_arena_printf(x->arena, "%s_%s", plain, kt_objective_names[x->objective]);
     KT_TRY(KT_GOT(plain, x->err));
     *out = kt_arena_printf(x->arena, "ktune_%s", plain);
     for (int number = 2; *out && is_taken(&x->prefixes, *out); number++)
@@ -75,6 +79,7 @@ static ktune_status add_query(exporter *x, const char *problem)
     const kt_point point = kt_range_first(&range, space);
     KT_SCOPED(kt_text) query = {0};
     kt_text_printf(&query, "ktune.revision=%s", kt_hash_format(space->revision).digits);
+    kt_text_printf(&query, " ktune.objective=%s", kt_objective_names[x->objective]);
     for (size_t i = 0; i < space->key_count; i++)
         kt_settings_add(&query, space->keys[i].name,
                         kt_c_selects_table(&space->keys[i]) ? &point.slots[KT_KEY_SLOTS + i]
@@ -84,14 +89,16 @@ static ktune_status add_query(exporter *x, const char *problem)
     return kt_strings_add(&x->queries, kt_text_finish(&query, x->arena), x->arena, x->err);
 }
 
-static ktune_status add_winners_query(void *x, const kt_winner_row *winner)
+static ktune_status add_winners_query(void *context, const kt_winner_row *winner)
 {
+    exporter *x = context;
+    x->has_objective |= winner->objective == x->objective;
     return add_query(x, winner->problem);
 }
 
 static ktune_status add_queries(exporter *x, const kt_catalog_db *source)
 {
-    const kt_winner_filter all = {.is_brief = true};
+    const kt_winner_filter all = {.is_brief = true, .objective = KT_ANY_OBJECTIVE};
     kt_range_table_row *tables;
     size_t count;
     KT_TRY(kt_catalog_list_range_tables(source, &tables, &count, all, x->arena, x->err));
@@ -118,6 +125,7 @@ static ktune_status list_tables(exporter *x, const char *space)
     KT_SCOPED(kt_catalog) catalog = {0};
     KT_TRY(kt_catalog_open(&catalog, x->path, space, NULL, x->err));
     x->gpus = x->queries = (kt_strings){0};
+    x->has_objective = x->objective == KT_TIME;
     KT_TRY(kt_catalog_load_space(&x->space, &catalog, x->arena, x->err));
     for (kt_catalog_index name = 0; name < KT_CATALOG_DB_COUNT; name++) {
         const size_t known = x->gpus.count;
@@ -144,6 +152,8 @@ static ktune_status add_space(kt_text *sections, kt_text *summary, exporter *x, 
 {
     KT_SCOPED(kt_c_tables) tables = {0};
     KT_TRY(list_tables(x, space));
+    if (!x->has_objective)
+        return KTUNE_OK;
 
     if (x->gpu)
         x->gpus = (kt_strings){0};
@@ -223,8 +233,10 @@ ktune_status kt_export_c(kt_text *out, const char *db_path, const char *space, c
     KT_TRY(space ? kt_strings_add(&names, space, arena, err) : list_spaces(&names, &x));
     if (space && is_unused_default(&x))
         x.path = NULL;
-    for (size_t i = 0; i < names.count; i++)
-        KT_TRY(add_space(&sections, &summary, &x, names.items[i]));
+    /* Time comes first, so that its prefixes do not depend on the other objectives. */
+    for (; x.objective < KT_OBJECTIVE_COUNT; x.objective++)
+        for (size_t i = 0; i < names.count; i++)
+            KT_TRY(add_space(&sections, &summary, &x, names.items[i]));
     add_header(out, kt_text_string(&sections), kt_text_string(&summary), &x.hidden_macros);
     return out->failed || summary.failed || sections.failed ? kt_no_memory(err) : KTUNE_OK;
 }

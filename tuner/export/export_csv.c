@@ -40,6 +40,7 @@ void kt_csv_add_cell(kt_text *out, kt_value value)
 typedef struct columns {
     kt_strings keys;
     kt_strings params;
+    bool has_sustained; /* some winner was ranked under a steady load */
 } columns;
 
 void kt_csv_add_figure(kt_text *out, double figure)
@@ -72,6 +73,11 @@ static void add_winner(kt_text *out, const columns *c, const kt_winner *winner)
     kt_csv_add_figure(out, row->spread);
     kt_csv_add_figure(out, row->default_us);
     kt_csv_add_figure(out, kt_giga_rate(row->bytes, row->time_us));
+    if (c->has_sustained) {
+        kt_csv_add_cell(out, kt_string(kt_objective_names[row->objective]));
+        kt_csv_add_cell(out, kt_string(row->is_sustained ? "true" : "false"));
+        kt_csv_add_figure(out, row->energy_uj);
+    }
     kt_text_puts(out, "\n");
 }
 
@@ -114,12 +120,16 @@ ktune_status kt_export_csv(kt_text *out, const kt_snapshot *snapshot, kt_arena *
             if (!kt_strings_have(&c.params, space->params[j].name))
                 KT_TRY(kt_strings_add(&c.params, space->params[j].name, arena, err));
     }
+    for (size_t i = 0; i < snapshot->winner_count; i++)
+        c.has_sustained |=
+            snapshot->winners[i].row.is_sustained || snapshot->winners[i].row.objective != KT_TIME;
     kt_text_puts(out, "space,revision,gpu,origin");
     for (size_t i = 0; i < c.keys.count; i++) /* these are identifiers, which need no quotes */
         kt_text_printf(out, ",problem.%s", c.keys.items[i]);
     for (size_t i = 0; i < c.params.count; i++)
         kt_text_printf(out, ",config.%s", c.params.items[i]);
-    kt_text_puts(out, ",time_us,spread,default_us,gbps\n");
+    kt_text_puts(out, ",time_us,spread,default_us,gbps");
+    kt_text_puts(out, c.has_sustained ? ",objective,sustained,energy_uj\n" : "\n");
     for (size_t i = 0; i < snapshot->winner_count; i++)
         add_winner(out, &c, &snapshot->winners[i]);
     for (size_t i = 0; i < snapshot->table_count; i++)

@@ -28,10 +28,31 @@ static json_t *winner_to_json(const kt_winner *winner)
         kt_json_set(&object, "provisional", json_true());
     if (row->call_pattern != KT_BACK_TO_BACK)
         kt_json_set(&object, "call_pattern", json_string(kt_call_pattern_names[row->call_pattern]));
+    if (row->objective != KT_TIME)
+        kt_json_set(&object, "objective", json_string(kt_objective_names[row->objective]));
+    if (row->is_sustained)
+        kt_json_set(&object, "sustained", json_true());
+    if (row->energy_uj > 0)
+        kt_json_set(&object, "energy_uj", json_real(row->energy_uj));
     if (row->bits_vary)
         kt_json_set(&object, "bits_vary", json_true());
     kt_json_set(&object, "verify_hash", json_string(kt_hash_format(row->verify_hash).digits));
     return object;
+}
+
+/* The winners for time, or else the others. `opening` comes before the first. */
+static ktune_status add_winners(kt_text *out, const char *opening, const kt_snapshot *snapshot,
+                                bool are_for_time, ktune_error *err)
+{
+    for (const kt_winner *w = snapshot->winners; w < snapshot->winners + snapshot->winner_count;
+         w++) {
+        if ((w->row.objective == KT_TIME) != are_for_time)
+            continue;
+        KT_TRY(kt_json_add_members(out, opening, winner_to_json(w), ", ", 0, err));
+        kt_text_puts(out, "}");
+        opening = ",\n    {";
+    }
+    return KTUNE_OK;
 }
 
 /* A list's items each get a line, as winners do. */
@@ -117,11 +138,9 @@ ktune_status kt_export_json(kt_text *out, const kt_snapshot *snapshot, ktune_err
 {
     kt_text_printf(out, "{\n  \"format\": \"%s\",\n  \"version\": %d,\n  \"winners\": [",
                    KT_EXPORT_FORMAT, KT_EXPORT_VERSION);
-    for (size_t i = 0; i < snapshot->winner_count; i++) {
-        KT_TRY(kt_json_add_members(out, i == 0 ? "\n    {" : ",\n    {",
-                                   winner_to_json(&snapshot->winners[i]), ", ", 0, err));
-        kt_text_puts(out, "}");
-    }
+    KT_TRY(add_winners(out, "\n    {", snapshot, true, err));
+    /* An earlier ktune skips this list, but would take these for winners for time in the other. */
+    KT_TRY(add_winners(out, "\n  ],\n  \"energy_winners\": [\n    {", snapshot, false, err));
     for (size_t i = 0; i < snapshot->table_count; i++)
         KT_TRY(add_range_table(out, i == 0 ? "\n  ],\n  \"range_tables\": [\n    {" : ",\n    {",
                                &snapshot->tables[i], err));

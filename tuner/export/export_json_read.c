@@ -192,6 +192,18 @@ static ktune_status read_call_pattern(kt_call_pattern *out, kt_field field)
                : kt_field_fail(field, "expected \"back-to-back\", \"after-kernel\" or \"both\"");
 }
 
+static ktune_status read_objective(kt_winner_row *out, const kt_field *winner)
+{
+    const kt_field objective = kt_field_member(winner, "objective");
+    const char *name = NULL;
+    if (objective.json)
+        KT_TRY(kt_field_text(&name, objective));
+    if (!kt_objective_find(&out->objective, name))
+        return kt_field_fail(objective, "expected \"time\", \"energy\" or \"edp\"");
+    KT_TRY(read_flag(&out->is_sustained, kt_field_member(winner, "sustained")));
+    return kt_field_amount(&out->energy_uj, kt_field_member(winner, "energy_uj"));
+}
+
 static ktune_status read_result(kt_winner_row *out, const kt_field *winner)
 {
     const kt_field origin = kt_field_member(winner, "origin");
@@ -244,6 +256,7 @@ static ktune_status read_winner(kt_snapshot *snapshot, kt_field field)
     KT_TRY(read_problem(&point, snapshot->spaces[space].space, kt_field_member(&field, "problem")));
     KT_TRY(read_config(&point, snapshot->spaces[space].space, kt_field_member(&field, "config")));
     KT_TRY(read_result(&row, &field));
+    KT_TRY(read_objective(&row, &field));
     return kt_snapshot_add(snapshot, space, gpu, &point, &row, field.arena, field.err);
 }
 
@@ -408,6 +421,8 @@ ktune_status kt_export_from_json(kt_snapshot *out, const kt_json_stream *stream)
     KT_TRY(read_list(out, kt_field_member(&root, "gpus"), MAX_GPUS, read_gpu));
     KT_TRY(read_list(out, kt_field_member(&root, "spaces"), MAX_REVISIONS, read_space));
     KT_TRY(read_list(out, kt_field_member(&root, "winners"), SIZE_MAX, read_winner));
+    if (json_object_get(root.json, "energy_winners"))
+        KT_TRY(read_list(out, kt_field_member(&root, "energy_winners"), SIZE_MAX, read_winner));
     if (json_object_get(root.json, "range_tables"))
         KT_TRY(read_list(out, kt_field_member(&root, "range_tables"), SIZE_MAX, read_range_table));
     kt_snapshot_sort(out);

@@ -91,6 +91,20 @@ static ktune_status read_winner(const reader *s)
     return add_missing_values(s, &analysis->point);
 }
 
+static ktune_status read_energy(const reader *s)
+{
+    kt_analysis *analysis = s->analysis;
+    for (kt_objective objective = KT_ENERGY; objective < KT_OBJECTIVE_COUNT; objective++) {
+        const kt_winner_row *row = analysis->subject->energy_winners[objective];
+        if (!row)
+            continue;
+        kt_energy_winner *winner = &analysis->energy_winners[analysis->energy_winner_count++];
+        winner->row = row;
+        KT_TRY(read_point(s, &winner->point, row->config, &analysis->arena));
+    }
+    return kt_pareto_find(&analysis->pareto, &analysis->trials, &analysis->arena, s->err);
+}
+
 static void find_leading(kt_analysis *analysis)
 {
     const kt_result *own =
@@ -195,6 +209,8 @@ static ktune_status add_cautions(kt_analysis *analysis, ktune_error *err)
          "Each call was timed after an ordinary kernel."},
         {winner->row.call_pattern == KT_BOTH_PATTERNS,
          "Every other call was timed after an ordinary kernel."},
+        {winner->row.is_sustained,
+         "The winner was ranked under a steady load; the times of the trials are of short runs."},
         {winner->row.bits_vary, "Its outputs vary from call to call, within the tolerance."},
         {marks & KT_MARK_BUSY, "Another process had the GPU open, so times may be too long."},
         {marks & KT_MARK_THROTTLED,
@@ -228,6 +244,7 @@ ktune_status kt_analysis_make(kt_analysis *out, kt_db *db, const kt_subject *sub
         KT_TRY(find_coverage(&s));
     }
     find_leading(out);
+    KT_TRY(read_energy(&s));
     KT_TRY(find_other_winners(&s, all));
     KT_TRY(add_cautions(out, err));
     if (subject->winner)

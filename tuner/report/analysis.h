@@ -6,6 +6,7 @@
 #include "tuner/report/effects.h"
 #include "tuner/report/failures.h"
 #include "tuner/report/hardware.h"
+#include "tuner/report/pareto.h"
 #include "tuner/report/spread.h"
 #include "tuner/report/subjects.h"
 #include "tuner/stored/winner.h"
@@ -16,6 +17,11 @@ typedef struct kt_other_winner {
     kt_point point;
     const kt_result *here; /* its trial on this GPU; NULL if it had none */
 } kt_other_winner;
+
+typedef struct kt_energy_winner {
+    const kt_winner_row *row;
+    kt_point point;
+} kt_energy_winner;
 
 typedef struct kt_analysis {
     const kt_subject *subject;
@@ -39,6 +45,9 @@ typedef struct kt_analysis {
     kt_failures failures;
     kt_other_winner *others;
     size_t other_count;
+    kt_energy_winner energy_winners[KT_OBJECTIVE_COUNT];
+    size_t energy_winner_count;
+    kt_pareto pareto;
 
     kt_arena arena;
 } kt_analysis;

@@ -173,6 +173,29 @@ static json_t *other_winners_to_json(const kt_analysis *analysis)
     return list;
 }
 
+static json_t *energy_to_json(const kt_analysis *analysis)
+{
+    if (analysis->energy_winner_count + analysis->pareto.count == 0)
+        return json_null();
+    json_t *winners = json_array();
+    json_t *points = json_array();
+    for (size_t i = 0; i < analysis->energy_winner_count; i++) {
+        const kt_energy_winner *w = &analysis->energy_winners[i];
+        kt_winner winner = kt_winner_at(&analysis->space, analysis->winner.gpu, &w->point);
+        winner.row = *w->row;
+        kt_json_append(&winners, kt_winner_to_json(&winner));
+    }
+    for (size_t i = 0; i < analysis->pareto.count; i++) {
+        const kt_energy_point *p = &analysis->pareto.points[i];
+        const kt_point point = kt_analysis_point(analysis, p->trial);
+        kt_json_append(&points, json_pack("{so sf sf sb}", "config",
+                                          kt_config_to_json(&point, &analysis->space), "time_us",
+                                          p->call.time_us, "energy_uj", p->call.energy_uj, "pareto",
+                                          p->is_on_front));
+    }
+    return json_pack("{so so}", "winners", winners, "points", points);
+}
+
 static json_t *default_to_json(const kt_analysis *analysis)
 {
     kt_point point = analysis->point;
@@ -187,11 +210,12 @@ json_t *kt_analysis_to_json(const kt_analysis *analysis)
     if (!analysis->subject->winner)
         kt_json_set(&object, "config", json_null());
     json_t *more = json_pack(
-        "{sI sb so so so so so so so so}", "gpu_id", (json_int_t)analysis->subject->gpu->id,
+        "{sI sb so so so so so so so so so}", "gpu_id", (json_int_t)analysis->subject->gpu->id,
         "stale", analysis->winner.is_stale, "cautions", kt_strings_to_json(&analysis->cautions),
         "tuned", kt_text_to_json(analysis->winner.row.started), "default",
         default_to_json(analysis), "hardware", hardware_to_json(&analysis->hardware), "search",
         search_to_json(analysis), "effects", effects_to_json(analysis), "failures",
-        failures_to_json(analysis), "other_gpus", other_winners_to_json(analysis));
+        failures_to_json(analysis), "other_gpus", other_winners_to_json(analysis), "energy",
+        energy_to_json(analysis));
     return json_object_update_new(object, more) == 0 ? json_incref(object) : NULL;
 }

@@ -251,6 +251,34 @@ static void add_other_winner(writer *w, const kt_other_winner *theirs)
                    config_label(w, &theirs->point));
 }
 
+static const char *describe_call(writer *w, kt_sustained call, const kt_point *point)
+{
+    return FORMAT(w, "%.3f mJ in %.2f µs, at %.0f W: %s", call.energy_uj / 1e3, call.time_us,
+                  kt_watts(call.energy_uj, call.time_us), config_label(w, point));
+}
+
+static void add_energy(writer *w)
+{
+    const kt_analysis *analysis = w->analysis;
+    const kt_pareto *pareto = &analysis->pareto;
+    kt_text_puts(w->out, "\nEnergy of one call, under a steady load\n");
+    for (size_t i = 0; i < analysis->energy_winner_count; i++) {
+        const kt_energy_winner *winner = &analysis->energy_winners[i];
+        const kt_sustained call = {winner->row->time_us, winner->row->energy_uj};
+        add_entry(w, FORMAT(w, "least %s", kt_objective_names[winner->row->objective]),
+                  describe_call(w, call, &winner->point));
+    }
+    if (pareto->count > 0)
+        add_entry(w, "Pareto front",
+                  FORMAT(w, "of the %zu measured, no other is both faster and uses less:",
+                         pareto->count));
+    for (size_t i = 0; i < pareto->count; i++) {
+        const kt_point point = kt_analysis_point(analysis, pareto->points[i].trial);
+        if (pareto->points[i].is_on_front)
+            add_entry(w, "", describe_call(w, pareto->points[i].call, &point));
+    }
+}
+
 static void add_sections(writer *w)
 {
     const kt_analysis *analysis = w->analysis;
@@ -263,6 +291,8 @@ static void add_sections(writer *w)
                   analysis->leading ? "none: the run ended before it chose one"
                                     : "none: no config passed");
     }
+    if (analysis->energy_winner_count + analysis->pareto.count > 0)
+        add_energy(w);
     if (analysis->subject->series)
         add_search(w);
     else

@@ -58,6 +58,7 @@ static void strip_details(json_t *object)
     json_object_del(object, "default");
     json_object_del(object, "effects");
     json_object_del(object, "failures");
+    json_object_del(object, "energy");
     json_object_del(hardware, "launch");
     json_object_del(hardware, "model");
     json_object_del(search, "times");

@@ -116,13 +116,19 @@ static ktune_status take_revision(reader *r, const history *h, const kt_space_ro
     kt_winner_row *winners;
     size_t count;
     KT_TRY(kt_db_load_space(r->db, &space, row->id, r->arena, r->err));
-    KT_TRY(kt_db_list_winners(r->db, &winners, &count, &(kt_winner_filter){.space = row->id},
+    KT_TRY(kt_db_list_winners(r->db, &winners, &count,
+                              &(kt_winner_filter){.space = row->id, .objective = KT_ANY_OBJECTIVE},
                               r->arena, r->err));
     r->blank = (kt_subject){row, space, .is_space_stale = kt_space_is_stale(r->files, row, space)};
     for (size_t i = 0; i < count; i++) {
         KT_TRY(obtain(r, &subject, winners[i].gpu, winners[i].problem));
-        if (subject && !subject->winner) /* the best origin comes first */
-            subject->winner = &winners[i];
+        if (!subject)
+            continue;
+        const kt_objective objective = winners[i].objective;
+        const kt_winner_row **place =
+            objective == KT_TIME ? &subject->winner : &subject->energy_winners[objective];
+        if (!*place) /* the best origin comes first */
+            *place = &winners[i];
     }
     for (size_t i = 0; i < h->series_count; i++) {
         const kt_series *series = &h->series[i];

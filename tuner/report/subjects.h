@@ -12,8 +12,10 @@ typedef struct kt_subject {
     const kt_gpu_row *gpu;
     const char *key;             /* of the problem */
     const kt_value *problem;     /* one for each of the space's keys */
-    const kt_winner_row *winner; /* of the best origin; NULL if there is none */
-    const kt_series *series;     /* the trials behind it; NULL if there are none */
+    const kt_winner_row *winner; /* for time, of the best origin; NULL if there is none */
+    const kt_winner_row
+        *energy_winners[KT_OBJECTIVE_COUNT]; /* likewise, by objective but for time */
+    const kt_series *series;                 /* the trials behind it; NULL if there are none */
 } kt_subject;
 
 typedef struct kt_subjects {

@@ -33,7 +33,8 @@ static int compare_subjects(const kt_winner *a, const kt_winner *b)
         return COMPARE(a->space_index, b->space_index);
     if (a->gpu != b->gpu) /* both point into the snapshot's list */
         return COMPARE(a->gpu, b->gpu);
-    return kt_values_compare(a->problem, b->problem, a->space->key_count);
+    const int order = kt_values_compare(a->problem, b->problem, a->space->key_count);
+    return order != 0 ? order : COMPARE(a->row.objective, b->row.objective);
 }
 
 static int compare_winners(const void *left, const void *right)
@@ -117,7 +118,8 @@ ktune_status kt_snapshot_drop_inherited(kt_snapshot *snapshot, ktune_error *err)
     for (size_t i = 0; i < snapshot->winner_count; i++) {
         const kt_winner w = snapshot->winners[kept] = snapshot->winners[i];
         KT_TRY(count_if_new(&kept, &winners, snapshot->spaces[w.space_index].row, w.gpu,
-                            w.row.problem, w.row.origin, err));
+                            w.row.problem, KT_OBJECTIVE_COUNT * w.row.origin + w.row.objective,
+                            err));
     }
     snapshot->winner_count = kept;
     kept = 0;
@@ -225,7 +227,7 @@ static ktune_status take_space(const reader *r, const kt_space_row *revision)
 {
     kt_snapshot *out = r->out;
     const size_t before = out->winner_count + out->table_count;
-    const kt_winner_filter filter = {.space = revision->id};
+    const kt_winner_filter filter = {.space = revision->id, .objective = KT_ANY_OBJECTIVE};
     kt_space *space;
     kt_range_table_row *tables;
     size_t count;

@@ -16,7 +16,7 @@ typedef struct kt_snapshot {
     size_t space_count;
     kt_gpu_row *gpus; /* some may have no winner */
     size_t gpu_count;
-    kt_winner *winners; /* by space, GPU and problem, then the best origin first */
+    kt_winner *winners; /* by space, GPU, problem and objective, then the best origin first */
     size_t winner_count;
     kt_range_table *tables; /* likewise; none is empty */
     size_t table_count;
@@ -44,7 +44,7 @@ ktune_status kt_snapshot_add_table(kt_snapshot *snapshot, size_t space_index, co
                                    ktune_error *err);
 void kt_snapshot_sort(kt_snapshot *snapshot);
 
-/* Whether the winner before this one has the same space, GPU and problem, so lookups take that. */
+/* Whether the winner before this one differs only in its better origin, so lookups take that. */
 bool kt_snapshot_is_outranked(const kt_snapshot *snapshot, size_t winner);
 bool kt_snapshot_is_table_outranked(const kt_snapshot *snapshot, size_t table);
 void kt_snapshot_drop_outranked(kt_snapshot *snapshot);

@@ -76,6 +76,7 @@ static ktune_status take_trial(void *context, const kt_trial_row *row)
     const kt_result result = {
         .outcome = row->result.outcome,
         .time_us = row->result.time_us,
+        .sustained = row->result.sustained,
         .detail = row->result.outcome == KT_OUTCOME_FAILED ? row->result.detail : NULL};
     return kt_trials_put(&set->trials, config, &result, r->err);
 }

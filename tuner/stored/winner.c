@@ -71,8 +71,8 @@ json_t *kt_winner_to_json(const kt_winner *winner)
 {
     const kt_space *space = winner->space;
     return json_pack(
-        "{ss ss ss so so ss so so so so so ss? ss ss sb so so}", "space", space->name, "revision",
-        kt_hash_format(space->revision).digits, "gpu", winner->gpu->name, "problem",
+        "{ss ss ss so so ss so so so so so ss? ss ss sb so so ss sb so so}", "space", space->name,
+        "revision", kt_hash_format(space->revision).digits, "gpu", winner->gpu->name, "problem",
         kt_json_problem(space, winner->problem), "config", kt_json_config(space, winner->config),
         "origin", kt_origin_name(winner->row.origin), "time_us",
         kt_json_if_known(winner->row.time_us), "spread",
@@ -84,5 +84,8 @@ json_t *kt_winner_to_json(const kt_winner *winner)
         "call_pattern", kt_call_pattern_names[winner->row.call_pattern], "provisional",
         winner->row.is_provisional, "bits_vary",
         kt_winner_checked_against(winner) ? json_boolean(winner->row.bits_vary) : json_null(),
-        "run_marks", kt_marks_to_json(winner->row.run_marks));
+        "run_marks", kt_marks_to_json(winner->row.run_marks), "objective",
+        kt_objective_names[winner->row.objective], "sustained", winner->row.is_sustained,
+        "energy_uj", kt_json_if_known(winner->row.energy_uj), "power_w",
+        kt_json_if_known(kt_watts(winner->row.energy_uj, winner->row.time_us)));
 }

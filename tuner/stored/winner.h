@@ -38,6 +38,12 @@ static inline double kt_giga_rate(double work, double time_us)
     return time_us > 0 ? work / time_us / 1e3 : 0;
 }
 
+/* 0 where either is unknown. */
+static inline double kt_watts(double energy_uj, double time_us)
+{
+    return time_us > 0 ? energy_uj / time_us : 0;
+}
+
 /* The fields that every command gives for a winner. These functions give NULL without memory. */
 json_t *kt_winner_to_json(const kt_winner *winner);
 

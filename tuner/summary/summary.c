@@ -59,10 +59,11 @@ static const char *why_unfinished(const summary *s, const kt_task *task)
     }
 }
 
-static kt_winner winner_of(const kt_session *session, const kt_task *task)
+static kt_winner winner_of(const kt_session *session, const kt_task *task, kt_objective objective)
 {
-    kt_winner winner = kt_winner_at(session->space, task->gpu, &task->winner.point);
-    winner.row = task->winner.row;
+    const kt_task_winner *stored = kt_task_winner_for(task, objective);
+    kt_winner winner = kt_winner_at(session->space, task->gpu, &stored->point);
+    winner.row = stored->row;
     return winner;
 }
 
@@ -73,7 +74,7 @@ static json_t *winners_to_json(const kt_session *session, kt_arena *arena)
          task++) {
         if (task->state != KT_TASK_DONE)
             continue;
-        const kt_winner winner = winner_of(session, task);
+        const kt_winner winner = winner_of(session, task, session->options.objective);
         const kt_backend *backend = task->backend;
         json_t *object = kt_winner_to_json(&winner);
         json_object_set_new(object, "trials", json_integer((json_int_t)task->tried));
@@ -176,10 +177,15 @@ static ktune_status print_table(const summary *s, int columns, ktune_error *err)
 {
     kt_winner *winners;
     size_t count = 0;
-    KT_TRY(KT_NEW(winners, s->session->task_count + 1, s->arena, err));
-    for (size_t i = 0; i < s->session->task_count; i++)
-        if (s->session->tasks[i].state == KT_TASK_DONE)
-            winners[count++] = winner_of(s->session, &s->session->tasks[i]);
+    const kt_objective objective = s->session->options.objective;
+    KT_TRY(KT_NEW(winners, 2 * s->session->task_count + 1, s->arena, err));
+    for (size_t i = 0; i < s->session->task_count; i++) {
+        const kt_task *task = &s->session->tasks[i];
+        if (task->state == KT_TASK_DONE && task->winner.exists)
+            winners[count++] = winner_of(s->session, task, KT_TIME);
+        if (task->state == KT_TASK_DONE && objective != KT_TIME)
+            winners[count++] = winner_of(s->session, task, objective);
+    }
     KT_TRY(kt_winners_print(s->out, winners, count, columns, err));
     for (size_t i = 0; i < s->session->range_count; i++) {
         const kt_range_task *range = s->session->ranges[i];

@@ -8,6 +8,7 @@ typedef struct walk {
     void (*add)(struct walk *w, const kt_gpu *gpu, const kt_point *point, const kt_result *result);
     json_t *list;
     kt_text *csv;
+    bool has_sustained_columns;
 } walk;
 
 static void add_trials(walk *w, const kt_gpu *gpu, kt_point point, const kt_trials *trials)
@@ -34,14 +35,16 @@ static void add_session(walk *w, const kt_session *session)
 static void add_object(walk *w, const kt_gpu *gpu, const kt_point *point, const kt_result *result)
 {
     kt_json_append(&w->list,
-                   json_pack("{ss so so ss so so si si so}", "gpu", gpu->name, "problem",
+                   json_pack("{ss so so ss so so si si so so so}", "gpu", gpu->name, "problem",
                              kt_problem_to_json(point, w->space), "config",
                              kt_config_to_json(point, w->space), "outcome",
                              kt_outcome_name(result->outcome), "time_us",
                              kt_json_if_known(result->time_us), "spread",
                              result->time_us > 0 ? json_real(result->spread) : json_null(),
                              "registers", result->registers, "shared_bytes", result->shared_bytes,
-                             "detail", kt_text_to_json(result->detail)));
+                             "detail", kt_text_to_json(result->detail), "sustained_us",
+                             kt_json_if_known(result->sustained.time_us), "energy_uj",
+                             kt_json_if_known(result->sustained.energy_uj)));
 }
 
 ktune_status kt_trials_print_json(FILE *out, const kt_session *session, ktune_error *err)
@@ -63,6 +66,10 @@ static void add_row(walk *w, const kt_gpu *gpu, const kt_point *point, const kt_
     kt_csv_add_figure(w->csv, result->spread);
     kt_text_printf(w->csv, ",%d,%d", result->registers, result->shared_bytes);
     kt_csv_add_cell(w->csv, kt_string(result->detail ? result->detail : ""));
+    if (w->has_sustained_columns) {
+        kt_csv_add_figure(w->csv, result->sustained.time_us);
+        kt_csv_add_figure(w->csv, result->sustained.energy_uj);
+    }
     kt_text_puts(w->csv, "\n");
 }
 
@@ -70,13 +77,16 @@ ktune_status kt_trials_print_csv(FILE *out, const kt_session *session, ktune_err
 {
     const kt_space *space = session->space;
     KT_SCOPED(kt_text) csv = {0};
+    walk w = {space, add_row, .csv = &csv,
+              .has_sustained_columns = kt_session_options_need_load(&session->options)};
     kt_text_puts(&csv, "gpu");
     for (size_t i = 0; i < space->key_count; i++)
         kt_text_printf(&csv, ",problem.%s", space->keys[i].name);
     for (size_t i = 0; i < space->param_count; i++)
         kt_text_printf(&csv, ",config.%s", space->params[i].name);
-    kt_text_puts(&csv, ",outcome,time_us,spread,registers,shared_bytes,detail\n");
-    add_session(&(walk){space, add_row, .csv = &csv}, session);
+    kt_text_puts(&csv, ",outcome,time_us,spread,registers,shared_bytes,detail");
+    kt_text_puts(&csv, w.has_sustained_columns ? ",sustained_us,energy_uj\n" : "\n");
+    add_session(&w, session);
     fputs(kt_text_string(&csv), out);
     return csv.failed ? kt_no_memory(err) : KTUNE_OK;
 }

@@ -13,7 +13,7 @@ ktune_status kt_json_print(FILE *out, json_t *object, ktune_error *err)
     return KTUNE_OK;
 }
 
-enum { PROBLEM, CONFIG, TIME, SPREAD, GBPS, SHARE, GFLOPS, SPEEDUP, MARKS, COLUMNS };
+enum { PROBLEM, CONFIG, TIME, ENERGY, POWER, SPREAD, GBPS, SHARE, GFLOPS, SPEEDUP, MARKS, COLUMNS };
 
 typedef struct row {
     const char *cells[COLUMNS];
@@ -33,6 +33,8 @@ static void add_mark(kt_text *marks, bool holds, const char *label, const char *
 static const char *list_marks(const kt_winner *w, kt_arena *arena)
 {
     kt_text marks = {0};
+    add_mark(&marks, w->row.objective != KT_TIME, "least ", kt_objective_names[w->row.objective]);
+    add_mark(&marks, w->row.is_sustained, "sustained", "");
     add_mark(&marks, w->row.origin != KT_MEASURED, kt_origin_name(w->row.origin), "");
     add_mark(&marks, w->row.is_provisional, "provisional", "");
     add_mark(&marks, w->is_stale, "stale", "");
@@ -66,6 +68,8 @@ static row make_row(const kt_winner *w, kt_arena *arena)
         [PROBLEM] = kt_problem_label(&point, w->space, arena),
         [CONFIG] = kt_config_label(&point, w->space, arena),
         [TIME] = number_if_known(arena, w->row.time_us, 2, ""),
+        [ENERGY] = number_if_known(arena, w->row.energy_uj / 1e3, 3, ""),
+        [POWER] = number_if_known(arena, kt_watts(w->row.energy_uj, w->row.time_us), 0, ""),
         [SPREAD] = number_if_known(arena, 100 * w->row.spread, 1, "%"),
         [GBPS] = number_if_known(arena, gbps, gbps < 100 ? 1 : 0, ""),
         [SHARE] = share_of_limit(w->gpu, gbps, arena),
@@ -168,7 +172,8 @@ static const char *make_title(const kt_winner *w, const kt_winner *all, size_t c
 /* Take columns out until the rest fits. Those of text then get lines of their own. */
 static void fit_columns(int widths[COLUMNS], int limit)
 {
-    static const int order[] = {CONFIG, MARKS, PROBLEM, GFLOPS, SHARE, SPREAD, GBPS, SPEEDUP};
+    static const int order[] = {CONFIG, MARKS,  PROBLEM, GFLOPS, SHARE,
+                                POWER,  SPREAD, GBPS,    SPEEDUP};
     int total = 0;
     for (int column = 0; column < COLUMNS; column++)
         total += widths[column] > 0 ? 2 + widths[column] : 0;
@@ -194,7 +199,7 @@ static ktune_status print_table(FILE *out, const kt_winner *winners, size_t coun
                                 kt_arena *arena, ktune_error *err)
 {
     static const row heading = {
-        {"problem", "config", "µs", "±", "GB/s", "of limit", "GFLOP/s", "speed-up", ""}};
+        {"problem", "config", "µs", "mJ", "W", "±", "GB/s", "of limit", "GFLOP/s", "speed-up", ""}};
     int widths[COLUMNS] = {0};
     row *rows;
     KT_TRY(KT_NEW(rows, count, arena, err));

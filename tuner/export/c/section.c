@@ -239,6 +239,9 @@ static void write_summary(kt_text *out, const section *s)
 {
     kt_text_printf(out, " *\n * %s_*: the space ", s->prefix);
     kt_c_add_string(out, s->space->name);
+    if (s->tables->items[0]->objective != KT_TIME)
+        kt_text_printf(out, " for the least %s",
+                       kt_objective_names[s->tables->items[0]->objective]);
     kt_text_printf(out, ", revision %s.\n", kt_hash_format(s->space->revision).digits);
     for (size_t i = 0; i < s->winners.count; i++) {
         kt_text_puts(out, " *   ");

@@ -37,6 +37,11 @@ static double milliseconds(const kt_result *result)
     return strtod(text, NULL);
 }
 
+static double joules(const kt_result *result)
+{
+    return result->sustained.energy_uj / 1e6;
+}
+
 /* NULL if no trial passed. */
 static ktune_status name_fastest(const char **out, const kt_trial_set *set, kt_arena *arena,
                                  ktune_error *err)
@@ -82,6 +87,9 @@ static json_t *t4_result(const kt_space *space, const kt_set_trial *trial)
     json_t *measurements =
         is_ok ? json_pack("[{ss sf ss}]", "name", "time", "value", time, "unit", "ms")
               : json_array();
+    if (joules(trial->result) > 0)
+        kt_json_append(&measurements, json_pack("{ss sf ss}", "name", "energy", "value",
+                                                joules(trial->result), "unit", "J"));
     return json_pack("{so s[s] ss si s{so} so}", "configuration",
                      kt_json_config(space, trial->values), "objectives", "time", "invalidity",
                      is_ok ? "correct" : name_failure(trial->result)->t4, "correctness", is_ok,
@@ -133,6 +141,8 @@ static json_t *cache_entry(const kt_space *space, const kt_set_trial *trial)
     if (trial->result->outcome == KT_OUTCOME_OK) {
         kt_json_set(&entry, "time", json_real(milliseconds(trial->result)));
         kt_json_set(&entry, "times", json_pack("[f]", milliseconds(trial->result)));
+        if (joules(trial->result) > 0) /* under the name that its NVML observer uses */
+            kt_json_set(&entry, "nvml_energy", json_real(joules(trial->result)));
     } else { /* where versions before 1.4 look for it, and where the later ones do */
         kt_json_set(&entry, "time", json_string(failure));
         kt_json_set(&entry, "__error__", json_string(failure));

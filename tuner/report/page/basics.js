@@ -74,6 +74,7 @@ function withUnit(number, units, format = rounded) {
 }
 
 const duration = (us, format) => withUnit(us, ["µs", "ms", "s"], format);
+const joules = (uj, format) => withUnit(uj, ["µJ", "mJ", "J"], format);
 const bytes = (number) => withUnit(number, ["B", "kB", "MB", "GB"]);
 
 // A problem's value as `tune` reads it: 2^20, 100Mi.
@@ -95,6 +96,7 @@ const shareOfLimit = (entry) => entry.hardware.limit_gbps && entry.gbps / entry.
 const marksOf = (entry) => [
   entry.origin !== "measured" && tag(entry.origin),
   entry.provisional && tag("provisional"),
+  entry.sustained && tag("sustained"),
   entry.stale && tag("stale"),
   entry.bits_vary && tag("bits vary"),
   entry.run_marks.map((mark) => (["busy", "throttled"].includes(mark) ? tag(`${mark} GPU`) : tag(mark, "good"))),

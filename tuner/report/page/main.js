@@ -146,6 +146,7 @@ function showProblem(entries, tables) {
         box("row", sizeCards(entry, related)),
         tablesAround(entry, tables).map(rangeCard),
         box("row", spreadCard(entry), progressCard(entry)),
+        energyCard(entry),
         effectsCard(entry),
         box(
           entry.effects?.pairs?.[0].length > 10 ? "stack" : "row",

@@ -152,6 +152,65 @@ function progressCard(entry) {
   );
 }
 
+function energyCard({ energy, config }) {
+  if (!energy) return null;
+  const fastest = energy.points.find((point) => settings(point.config) === settings(config ?? {}));
+  const winners = present([fastest && { ...fastest, objective: "time" }, energy.winners]).filter(
+    (winner) => winner.energy_uj,
+  );
+  const all = [...energy.points, ...winners];
+  if (all.length === 0) return null;
+  const front = energy.points.filter((point) => point.pareto);
+  const place = (point) => [point.time_us, point.energy_uj];
+  const watts = (point) => `${rounded(point.energy_uj / point.time_us)} W`;
+  const describe = (point) =>
+    `${settings(point.config)}\n${joules(point.energy_uj)} in ${duration(point.time_us)}, at ${watts(point)}`;
+  const cells = (name, texts) => texts.map((text) => html(name, {}, text));
+  return card(
+    "energy",
+    "Time against energy",
+    `One call under a steady load, for ${plural(energy.points.length, "config")}. ` +
+      "No other is both faster and uses less energy than one on the Pareto front.",
+    legend(
+      { colour: "var(--accent)", text: "on the Pareto front" },
+      { colour: "var(--muted)", text: "other configs" },
+    ),
+    plot({
+      title: "The energy of a call by its time",
+      x: timeAxis(all.map((point) => point.time_us)),
+      y: logAxis(
+        all.map((point) => point.energy_uj),
+        (uj) => joules(uj, short),
+      ),
+      xName: "time",
+      height: 300,
+      draw: (pen) => [
+        groupBy(winners, (winner) => settings(winner.config)).map((same, row) =>
+          pen.mark(same[0].time_us, `least ${same.map((w) => w.objective).join(", ")}`, row, {
+            class: "default",
+          }),
+        ),
+        front.length > 1 && pen.line(front.map(place), { class: "line winner" }),
+        energy.points.map((point) =>
+          pen.dot(place(point), describe(point), { class: point.pareto ? "dot winner" : "dot par" }),
+        ),
+      ],
+    }),
+    scrollingTable(
+      "list",
+      cells("th", ["least", "time", "energy", "power", "config"]),
+      winners.map((w) =>
+        html(
+          "tr",
+          {},
+          cells("td", [w.objective, duration(w.time_us), joules(w.energy_uj), watts(w)]),
+          html("td", {}, html("code", {}, settings(w.config))),
+        ),
+      ),
+    ),
+  );
+}
+
 const leaderOf = (effects) => (effects.leader === "winner" ? "the winner's" : "the fastest");
 
 // Bars show speed, which unlike time has an upper end, so that all params share one scale.
