@@ -132,6 +132,21 @@ class PageTest(unittest.TestCase):
         self.assertCountEqual(costs[0][1:], ["its own", "3.00\u00d7", "fails"])
         self.assertEqual(self.each("#occupancy, #flight, #bandwidth"), [])
 
+    def test_time_is_plotted_against_energy_with_the_pareto_front(self) -> None:
+        times = "100 if block == 960 else 160 if block == 260 else 240"
+        let = {"fault": '"right"', "shared": 0, "micros": times}
+        self.tune_scripted("power", {"params": {"block": [960, 260, 160]}, "let": let}, "n=1")
+        flags = ["--problem=n=1", "--objective=energy", "--strategy=exhaustive"]
+        self.tune("power", "--space", "power.yaml", *flags)
+        self.browser.open(self.report("power"))
+        place = "[e.cx.baseVal.value, e.cy.baseVal.value]"
+        fastest, least = self.each("#energy .dot.winner", place)
+        [beaten] = self.each("#energy .dot.par", place)
+        self.assertTrue(fastest[0] < least[0] < beaten[0])
+        self.assertTrue(fastest[1] < beaten[1] < least[1])  # y grows downwards
+        self.assertEqual(self.each("#energy .label"), ["least time", "least energy"])
+        self.assertEqual(self.each("#energy td code"), ["block=960", "block=260"])
+
     def test_an_imported_winner_is_marked_and_has_no_trials(self) -> None:
         self.tune("fleet", "export", "--format", "json", "--gpu", "Small GPU", "-o", "small.json")
         self.tune("imported", "import", "small.json")
