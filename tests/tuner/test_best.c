@@ -47,9 +47,9 @@ static void the_answer_is_a_winner_with_its_kind_of_match(void **state)
     const char *answer = best_json(1, "s type=f32 n=1000 --db two.db");
     assert_contains(answer, "\"asked\":{\"gpu\":\"Fake GPU\",\"problem\":{\"n\":1000,");
     assert_contains(answer, "\"config\":{\"block\":64}");
-    assert_contains(answer,
-                    "\"match\":\"nearest\",\"origin\":\"measured\",\"problem\":{\"n\":1024,");
-    assert_contains(answer, "\"stale\":false,\"time_us\":12.5");
+    assert_contains(answer, "\"match\":\"nearest\",\"objective\":\"time\",\"origin\":\"measured\"");
+    assert_contains(answer, "\"problem\":{\"n\":1024,");
+    assert_contains(answer, "\"stale\":false,\"sustained\":false,\"time_us\":12.5");
 
     answer = best_json(1, "s type=f32 n=1Ki --db two.db --gpu sm_86");
     assert_contains(answer, "\"gpu\":\"sm_80\",\"match\":\"similar-gpu\",\"origin\":\"replayed\"");
@@ -62,7 +62,8 @@ static void a_default_has_no_origin_and_no_time(void **state)
     (void)state;
     const char *answer = best_json(1, "s type=f64 n=1 --db two.db");
     assert_contains(answer, "\"config\":{\"block\":32}");
-    assert_contains(answer, "\"match\":\"default\",\"origin\":null");
+    assert_contains(answer, "\"match\":\"default\"");
+    assert_contains(answer, "\"origin\":null");
     assert_contains(answer, "\"time_us\":null");
 }
 

@@ -124,6 +124,13 @@ static inline bool kt_backend_has_room(const kt_backend *backend, double bytes)
     return memory == 0 || bytes <= (double)memory;
 }
 
+/* Why the energy that a job has just measured cannot be used, or NULL. */
+static inline const char *kt_backend_check_energy(const kt_backend *backend, double energy_uj)
+{
+    const char *obstacle = backend->calls->energy_obstacle(backend);
+    return obstacle || energy_uj > 0 ? obstacle : "NVML's energy counter does not advance";
+}
+
 /* The back ends of one session, which closes them. */
 typedef struct kt_backends {
     kt_backend **items;

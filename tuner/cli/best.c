@@ -200,8 +200,7 @@ static ktune_status print_json(const answer *a, const ktune_table *table, ktune_
     kt_json_set(&object, "covered", json_boolean(is_covered(a, table)));
     kt_json_set(&object, "region", region_to_json(a->region, table->space));
     kt_json_set(&object, "asked",
-                json_pack("{ss ss so}", "gpu", table->gpu.name, "objective",
-                          kt_objective_names[table->objective], "problem",
+                json_pack("{ss so}", "gpu", table->gpu.name, "problem",
                           kt_problem_to_json(&table->point, table->space)));
     if (a->match == KTUNE_MATCH_DEFAULT)
         kt_json_set(&object, "origin", json_null());

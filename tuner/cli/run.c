@@ -274,7 +274,10 @@ static ktune_status check_further(runner *r, kt_finalist *finalist)
 
 static void drop_unsure_energy(runner *r)
 {
-    const char *obstacle = r->backend->calls->energy_obstacle(r->backend);
+    const char *obstacle = NULL;
+    for (const kt_finalist *f = r->finalists; f < r->finalists + r->count && !obstacle; f++)
+        if (f->result.outcome == KT_OUTCOME_OK)
+            obstacle = kt_backend_check_energy(r->backend, f->result.sustained.energy_uj);
     if (!obstacle)
         return;
     fprintf(stderr, "tune: warning: energy cannot be measured: %s\n", obstacle);
@@ -306,8 +309,8 @@ static ktune_status measure_here(runner *r)
 }
 
 /*
- * Only another process can be stopped at a time limit, or be started under compute-sanitizer. A
- * back end also watches for other users of the GPU, whose energy would count too.
+ * Only another process can be stopped at a time limit, or be started under compute-sanitizer.
+ * A back end also watches for other users of the GPU, whose energy would count too.
  */
 static ktune_status measure_in_worker(runner *r)
 {

@@ -43,11 +43,9 @@ void kt_run_warn(const kt_run *run, const char *format, ...)
 
 ktune_status kt_run_update_marks(kt_run *run, ktune_error *err)
 {
-    /* A steady load is meant to meet the GPU's limits of power and heat. */
-    const unsigned expected =
-        kt_session_options_need_load(&run->session->options) ? KT_MARK_THROTTLED : 0;
+    const unsigned marks = kt_session_marks(run->session, run->backend);
     for (kt_mark mark = 1; mark < KT_MARK_END; mark *= 2) {
-        if (!(run->backend->marks & ~run->marks & ~expected & mark))
+        if (!(marks & ~run->marks & mark))
             continue;
         run->marks |= mark;
         KT_TRY(kt_db_writer_add_mark(run->writer, mark, err));

@@ -28,6 +28,7 @@ static const playoff_rules sustained_rules = {true, MAX_FINALISTS, 1.2, 0};
 
 /* The survey's figures are of a steady load already, but the GPU was warming up meanwhile. */
 static const playoff_rules energy_rules = {true, 4, 1.05, 0.01};
+static const playoff_rules exhaustive_energy_rules = {true, MAX_FINALISTS, 1.05, 0.01};
 
 typedef struct selector {
     kt_tuning *t;
@@ -118,10 +119,9 @@ static void report_stage(const selector *s, kt_stage stage)
 static ktune_status vet_energy(const selector *s, kt_sustained *sustained, ktune_error *err)
 {
     kt_session *session = s->t->run->session;
-    const char *obstacle = s->t->backend->calls->energy_obstacle(s->t->backend);
-    if (!obstacle && sustained->energy_uj > 0)
+    const char *obstacle = kt_backend_check_energy(s->t->backend, sustained->energy_uj);
+    if (!obstacle)
         return KTUNE_OK;
-    obstacle = obstacle ? obstacle : "NVML's energy counter does not advance";
     if (s->objective != KT_TIME)
         return kt_fail_without_energy(obstacle, err);
     if (!session->has_warned_of_energy)
@@ -375,12 +375,12 @@ static ktune_status add_remedy(selector *s)
 }
 
 /* A leader that fails the audit may have kept the survey from measuring the true best. */
-static ktune_status survey(selector *s, size_t *measured)
+static ktune_status survey(selector *s, size_t *measured, bool may_keep)
 {
     for (;;) {
         KT_TRY(kt_survey(measured, s->t, (kt_job_runner){run_job, s}));
         KT_TRY(rank_trials(s));
-        if (s->ranked == 0 || *measured == 0)
+        if (s->ranked == 0 || (may_keep && *measured == 0))
             return KTUNE_OK;
         const kt_point leader = point_at_rank(s, 0);
         KT_TRY(audit(s, &leader));
@@ -393,7 +393,7 @@ static const playoff_rules *choose_rules(const kt_tuning *t, kt_objective object
 {
     const kt_task_winner *stored = &t->task->winner;
     if (objective != KT_TIME)
-        return &energy_rules;
+        return kt_tuning_is_exhaustive(t) ? &exhaustive_energy_rules : &energy_rules;
     /* A run for energy does not undo an earlier --sustained. */
     const bool stays_sustained =
         t->options->objective != KT_TIME && stored->exists && stored->row.is_sustained;
@@ -415,7 +415,7 @@ ktune_status kt_select(kt_selection *out, kt_tuning *t, kt_exploration explorati
     const bool may_keep = keeps_stored_winner(&s, exploration);
     size_t surveyed = 0;
     if (objective != KT_TIME && (!may_keep || kt_tuning_is_exhaustive(t)))
-        KT_TRY(survey(&s, &surveyed));
+        KT_TRY(survey(&s, &surveyed, may_keep));
     out->kind = may_keep && surveyed == 0 ? KT_WINNER_KEPT : KT_NONE_PASSED;
     KT_TRY(rank_trials(&s));
     for (size_t rank = 0; rank < s.ranked && out->kind == KT_NONE_PASSED; rank++) {

@@ -104,6 +104,13 @@ static inline void kt_session_stop(kt_session *session)
     session->control.is_stopped = true;
 }
 
+/* A back end's marks so far. A steady load is meant to meet the GPU's limits of power and heat. */
+static inline unsigned kt_session_marks(const kt_session *session, const kt_backend *backend)
+{
+    const bool expects_throttling = kt_session_options_need_load(&session->options);
+    return backend->marks & ~(expects_throttling ? (unsigned)KT_MARK_THROTTLED : 0);
+}
+
 /* The problems' tasks come first, and then those of the ranges. */
 static inline const kt_task *kt_session_task(const kt_session *session, size_t index)
 {

@@ -3,10 +3,9 @@
 
 #include "tuner/search/power.h"
 
-enum { MOST_MEASUREMENTS = 12 }; /* that pass; each takes as long as many trials of a search */
+enum { MOST_MEASUREMENTS = 16 }; /* besides those that fail */
 
-/* The trials that passed, the fastest first. Of those that launch alike, the first stands for all.
- */
+/* The trials that passed, the fastest first; but only the first of those that launch alike. */
 static ktune_status list_candidates(kt_power_candidates *out, kt_tuning *t)
 {
     KT_SCOPED(kt_map) launches = {0};

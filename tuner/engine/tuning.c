@@ -140,18 +140,10 @@ static ktune_status find_time_winner(kt_tuning *t, kt_exploration *exploration,
                             kt_task_was_settled(task, t->run));
 }
 
-/* The search is by time for every objective, so the winner for time comes first. */
-static ktune_status find_winners(kt_tuning *t, kt_task_state *state)
+static ktune_status select_and_store(kt_tuning *t, kt_exploration exploration,
+                                     kt_objective objective, kt_task_state *state)
 {
-    const kt_objective objective = t->options->objective;
-    kt_exploration exploration;
     kt_selection selection;
-    if (objective == KT_TIME)
-        return find_time_winner(t, &exploration, state);
-    const char *obstacle = t->backend->calls->energy_obstacle(t->backend);
-    if (obstacle && !t->task->energy_winner.exists) /* a stored one may need no measuring */
-        return kt_fail_without_energy(obstacle, t->err);
-    KT_TRY(find_time_winner(t, &exploration, state));
     KT_TRY(kt_select(&selection, t, exploration, objective));
     if (selection.kind == KT_NONE_PASSED)
         *state = KT_TASK_ALL_FAILED;
@@ -159,6 +151,25 @@ static ktune_status find_winners(kt_tuning *t, kt_task_state *state)
         return KTUNE_OK;
     return store_winner(t, objective, &selection, exploration.reused + kt_tuning_tried(t),
                         exploration.is_settled || kt_task_was_settled(t->task, t->run));
+}
+
+/* The search is by time for every objective, so the winner for time comes first. */
+static ktune_status find_winners(kt_tuning *t, kt_task_state *state)
+{
+    const kt_objective objective = t->options->objective;
+    kt_exploration exploration;
+    if (objective == KT_TIME)
+        return find_time_winner(t, &exploration, state);
+    const char *obstacle = t->backend->calls->energy_obstacle(t->backend);
+    if (obstacle && !t->task->energy_winner.exists) /* a stored one may need no measuring */
+        return kt_fail_without_energy(obstacle, t->err);
+    KT_TRY(find_time_winner(t, &exploration, state));
+    if (*state != KT_TASK_DONE)
+        return KTUNE_OK;
+    KT_TRY(select_and_store(t, exploration, objective, state));
+    const kt_result *fastest = kt_tuning_find(t, &t->task->winner.point);
+    const bool has_failed_under_load = fastest && fastest->outcome != KT_OUTCOME_OK;
+    return has_failed_under_load ? select_and_store(t, exploration, KT_TIME, state) : KTUNE_OK;
 }
 
 double kt_tuning_bytes_needed(kt_tuning *t, const kt_point *point)

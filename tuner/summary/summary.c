@@ -23,7 +23,7 @@ typedef struct summary {
 static void add_stats(summary *s, const kt_backend *backend)
 {
     const double share = 1 / (double)s->session->backends.count;
-    s->marks |= backend->marks;
+    s->marks |= kt_session_marks(s->session, backend);
     s->stats.starting_s += share * backend->stats.starting_s;
     s->stats.compiling_s += share * backend->stats.compiling_s;
     s->stats.measuring_s += share * backend->stats.measuring_s;

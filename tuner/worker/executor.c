@@ -302,8 +302,7 @@ static ktune_status check_again(kt_executor *executor, const kt_job *job, unsign
 {
     if (!executor->buffers.space->is_cache_warm && job->kind != KT_JOB_SUSTAIN)
         return check_outputs(executor, job, calls, measurement, err);
-    /* Warm and sustained calls reuse their copies, so an `inout` has had many calls' worth of
-     * changes. */
+    /* These calls reuse their copies, so an `inout` has had many calls' worth of changes. */
     KT_TRY(kt_verify_buffers(&executor->buffers, (kt_verification){.copies = 1}, measurement, err));
     return measurement->result.outcome == KT_OUTCOME_OK
                ? call_and_check(executor, job, measurement, err)
