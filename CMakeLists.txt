@@ -39,6 +39,7 @@ target_compile_definitions(ktune_tuner PUBLIC KT_HAS_NVML=$<BOOL:${KTUNE_NVML_IN
 ktune_embed_in(ktune_tuner base/expr/element.h kt_element_h)
 ktune_embed_in(ktune_tuner base/expr/eval.h kt_eval_h)
 ktune_embed_in(ktune_tuner base/match/match.h kt_match_h)
+ktune_embed_in(ktune_tuner tuner/compile/host_entry.cuh kt_host_entry_cuh)
 ktune_embed_in(ktune_tuner tuner/worker/support_kernels.cu kt_support_cu)
 ktune_embed_in(ktune_tuner tuner/worker/support_jobs.h kt_support_jobs_h)
 

@@ -88,6 +88,8 @@ ktune_status kt_compile_fail(const char *log, const kt_sources *sources,
     const kt_strings *own_folders = &compiler->include_folders;
     const ktune_status status =
         kt_fail(err, KTUNE_ERROR_COMPILE, "%.*s", (int)strcspn(line, "\n"), line);
+    if (kt_log_misses_symbol(line))
+        kt_error_append(err, "; name its library in `link`");
     if (!kt_log_misses_header(line))
         return status;
     kt_error_append(err, "; searched the including file's folder");

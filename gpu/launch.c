@@ -24,8 +24,7 @@ void kt_module_cache_unload(const kt_map *loaded)
             kt_cuda.cuModuleUnload(loaded->entries[i].value);
 }
 
-/* The mangled form of the program's name at `index`. */
-static ktune_status copy_symbol(kt_text *out, const kt_code *code, size_t index, ktune_error *err)
+ktune_status kt_code_copy_symbol(kt_text *out, const kt_code *code, size_t index, ktune_error *err)
 {
     const char *line = code->symbols;
     for (; index > 0 && strchr(line, '\n'); index--)
@@ -36,12 +35,8 @@ static ktune_status copy_symbol(kt_text *out, const kt_code *code, size_t index,
     return KT_GOT(out->data, err);
 }
 
-static ktune_status find_kernel(kt_kernel *out, CUmodule module, const kt_code *code, size_t index,
-                                const kt_gpu *gpu, ktune_error *err)
+static ktune_status describe_kernel(kt_kernel *out, const kt_gpu *gpu, ktune_error *err)
 {
-    KT_SCOPED(kt_text) symbol = {0};
-    KT_TRY(copy_symbol(&symbol, code, index, err));
-    KT_TRY(KT_CUDA(err, cuModuleGetFunction, &out->function, module, symbol.data));
     KT_TRY(KT_CUDA(err, cuFuncGetAttribute, &out->registers, CU_FUNC_ATTRIBUTE_NUM_REGS,
                    out->function));
     KT_TRY(KT_CUDA(err, cuFuncGetAttribute, &out->static_shared_bytes,
@@ -58,7 +53,7 @@ ktune_status kt_variables_find(kt_variable *variables, CUmodule module, const kt
         KT_SCOPED(kt_text) symbol = {0};
         if (!recipe->operands[i].symbol)
             continue;
-        KT_TRY(copy_symbol(&symbol, code, recipe->operands[i].symbol, err));
+        KT_TRY(kt_code_copy_symbol(&symbol, code, recipe->operands[i].symbol, err));
         KT_TRY(KT_CUDA(err, cuModuleGetGlobal_v2, &variables[i].address, &variables[i].bytes,
                        module, symbol.data));
     }
@@ -132,9 +127,9 @@ ktune_status kt_arguments_check(const kt_recipe *recipe, const kt_code *code, kt
         const kt_launch *launch = &recipe->launches[i];
         kt_kernel_parameters parameters;
         KT_SCOPED(kt_text) symbol = {0};
-        if (launch->step.is_zero)
+        if (!kt_step_is_kernel(&launch->step))
             continue;
-        KT_TRY(copy_symbol(&symbol, code, launch->kernel, err));
+        KT_TRY(kt_code_copy_symbol(&symbol, code, launch->kernel, err));
         if (kt_cubin_parameters(&parameters, code, symbol.data))
             KT_TRY(check_arguments(recipe, launch, &parameters, err));
     }
@@ -158,11 +153,24 @@ static ktune_status check_parameters(const kt_recipe *recipe, const kt_launch *l
 ktune_status kt_kernels_find(kt_kernel *kernels, CUmodule module, const kt_code *code,
                              const kt_recipe *recipe, const kt_gpu *gpu, ktune_error *err)
 {
+    for (size_t i = 0; i < recipe->kernel_count; i++) {
+        KT_SCOPED(kt_text) symbol = {0};
+        kernels[i] = (kt_kernel){0};
+        KT_TRY(kt_code_copy_symbol(&symbol, code, i, err));
+        KT_TRY(KT_CUDA(err, cuModuleGetFunction, &kernels[i].function, module, symbol.data));
+    }
+    return kt_kernels_prepare(kernels, recipe, gpu, err);
+}
+
+ktune_status kt_kernels_prepare(kt_kernel *kernels, const kt_recipe *recipe, const kt_gpu *gpu,
+                                ktune_error *err)
+{
     for (size_t i = 0; i < recipe->kernel_count; i++)
-        KT_TRY(find_kernel(&kernels[i], module, code, i, gpu, err));
+        if (!kernels[i].host)
+            KT_TRY(describe_kernel(&kernels[i], gpu, err));
     for (size_t i = 0; i < recipe->launch_count; i++) {
         const kt_launch *launch = &recipe->launches[i];
-        if (launch->step.is_zero)
+        if (!kt_step_is_kernel(&launch->step))
             continue;
         KT_TRY(check_parameters(recipe, launch, kernels[launch->kernel].function, err));
         KT_TRY(raise_limits(&kernels[launch->kernel], &launch->step, gpu, err));
@@ -226,6 +234,16 @@ static void *pack_struct(char *out, const kt_operand *operand, const kt_bits *va
     return out;
 }
 
+static ktune_status call_host(kt_host_entry entry, void **parameters, CUstream stream,
+                              ktune_error *err)
+{
+    kt_host_call call = {parameters, stream, ""};
+    entry(&call);
+    return call.failure[0] == '\0'
+               ? KTUNE_OK
+               : kt_fail(err, KTUNE_ERROR_CUDA, "the host function %s", call.failure);
+}
+
 static ktune_status launch_kernel(const kt_launch *launch, const kt_kernel *kernel,
                                   const kt_operand *operands, const kt_bits *values,
                                   CUstream stream, ktune_error *err)
@@ -240,6 +258,8 @@ static ktune_status launch_kernel(const kt_launch *launch, const kt_kernel *kern
                             : (void *)kt_word_bytes(&values[arg], operand->parameter_bytes);
         used += operand->layout.size;
     }
+    if (kernel->host)
+        return call_host(kernel->host, parameters, stream, err);
     const CUresult result =
         has_cluster(launch) || launch->is_pdl || launch->is_cooperative
             ? launch_with_attributes(launch, kernel->function, parameters, stream)

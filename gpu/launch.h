@@ -14,8 +14,21 @@ ktune_status kt_module_cache_get(kt_map *loaded, CUmodule *out, const kt_code *c
 /* Unload every module. The caller still frees the map. */
 void kt_module_cache_unload(const kt_map *loaded);
 
-/* A loaded kernel. */
+/* The mangled form of the program's name at `index`. */
+ktune_status kt_code_copy_symbol(kt_text *out, const kt_code *code, size_t index, ktune_error *err);
+
+/* One call of a host step. tuner/compile/host_entry.cuh has the same struct. */
+typedef struct kt_host_call {
+    void **parameters; /* as for a kernel */
+    CUstream stream;
+    char failure[512]; /* what the function did, such as "called exit(1)"; empty if it succeeded */
+} kt_host_call;
+
+typedef void (*kt_host_entry)(kt_host_call *call);
+
+/* A loaded kernel, or a host function. */
 typedef struct kt_kernel {
+    kt_host_entry host; /* only the tuner loads these; the rest is then zero */
     CUfunction function;
     int registers;
     int static_shared_bytes;
@@ -30,6 +43,10 @@ typedef struct kt_kernel {
  */
 ktune_status kt_kernels_find(kt_kernel *kernels, CUmodule module, const kt_code *code,
                              const kt_recipe *recipe, const kt_gpu *gpu, ktune_error *err);
+
+/* The second half of that, for kernels whose `function` or `host` is set. */
+ktune_status kt_kernels_prepare(kt_kernel *kernels, const kt_recipe *recipe, const kt_gpu *gpu,
+                                ktune_error *err);
 
 /* The same check of the args without a driver. It passes if the image lacks the information. */
 ktune_status kt_arguments_check(const kt_recipe *recipe, const kt_code *code, ktune_error *err);

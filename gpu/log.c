@@ -9,9 +9,16 @@ bool kt_line_has(const char *text, const char *phrase)
     return memmem(text, strcspn(text, "\n"), phrase, strlen(phrase)) != NULL;
 }
 
+bool kt_log_misses_symbol(const char *text)
+{
+    return kt_line_has(text, "undefined reference to");
+}
+
 /* Warnings, quoted source lines (which are indented) and the summary may say "error" too. */
 static bool is_error(const char *line)
 {
+    if (kt_log_misses_symbol(line) || kt_line_has(line, ": cannot find -l")) /* the linker's */
+        return line[0] != ' ';
     return line[0] != ' ' && (kt_line_has(line, " error") || kt_line_has(line, " fatal  ")) &&
            !kt_line_has(line, ": warning") && !kt_line_has(line, " detected in the compilation") &&
            !kt_line_has(line, "aborted due to errors");

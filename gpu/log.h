@@ -13,4 +13,7 @@ bool kt_line_has(const char *text, const char *phrase);
 /* Whether the first line of `text` says that a header was not found. */
 bool kt_log_misses_header(const char *text);
 
+/* Likewise, that the linker did not find a symbol. */
+bool kt_log_misses_symbol(const char *text);
+
 #endif

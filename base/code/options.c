@@ -27,6 +27,7 @@ static const known_option known_options[] = {
     VALUED(TARGET,      "generate-code", "gencode"),
     VALUED(PTXAS,       "ptxas-options", "Xptxas"),
     VALUED(HOST,        "compiler-options", "Xcompiler"),
+    VALUED(LIBRARY,     "library", "l"),
 
     VALUED(COMMON,  "std", "std"),
     VALUED(COMMON,  "maxrregcount", "maxrregcount"),
@@ -110,7 +111,6 @@ static const known_option known_options[] = {
     VALUED(IGNORED, "default-stream", "default-stream"),
     VALUED(IGNORED, "cudart", "cudart"),
     VALUED(IGNORED, "linker-options", "Xlinker"),
-    VALUED(IGNORED, "library", "l"),
     VALUED(IGNORED, "library-path", "L"),
     SWITCH(IGNORED, "shared", "shared"),
     VALUED(IGNORED, "compress-mode", "compress-mode"),
@@ -185,6 +185,14 @@ static ktune_status add_flag(const option_parser *p, const char *name, const cha
                              value ? value : "");
 }
 
+bool kt_is_library_name(const char *name)
+{
+    const char *end = name;
+    while (*end != '\0' && (kt_is_name_char(*end) || strchr("+-.:", *end)))
+        end++;
+    return *end == '\0' && end > name && name[0] != '-';
+}
+
 static ktune_status add_ptxas_flags(const option_parser *p, kt_option option)
 {
     kt_strings words = {0};
@@ -201,7 +209,7 @@ static ktune_status add_ptxas_flags(const option_parser *p, kt_option option)
     return KTUNE_OK;
 }
 
-/* No host code is built, so these matter only if they are meant for the preprocessor. */
+/* These are not passed on, which matters only if they are meant for the preprocessor. */
 static ktune_status check_host_flags(const option_parser *p, kt_option option)
 {
     kt_strings words = {0};
@@ -260,6 +268,8 @@ static ktune_status add_option(const option_parser *p, kt_option option)
         return add_ptxas_flags(p, option);
     case KT_OPTION_HOST:
         return check_host_flags(p, option);
+    case KT_OPTION_LIBRARY:
+        return kt_strings_add(&p->out->libraries, option.value, p->arena, p->err);
     default:
         return reject(p,
                       "ktune does not pass the option %s to the compiler: it takes only those that "

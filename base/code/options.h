@@ -21,7 +21,8 @@ typedef enum kt_option_kind {
     KT_OPTION_PRE_INCLUDE,
     KT_OPTION_TARGET,
     KT_OPTION_PTXAS,
-    KT_OPTION_HOST, /* -Xcompiler */
+    KT_OPTION_HOST,    /* -Xcompiler */
+    KT_OPTION_LIBRARY, /* -l */
 } kt_option_kind;
 
 typedef struct kt_option {
@@ -39,9 +40,13 @@ typedef struct kt_options {
     kt_strings flags;  /* for the command line; they have no shell metacharacters */
     kt_strings macros; /* "-DNAME=value" and "-UNAME"; any character may occur */
     kt_strings pre_includes;
-    kt_target *targets; /* that -arch and -gencode name */
+    kt_strings libraries; /* for host steps; any character may occur */
+    kt_target *targets;   /* that -arch and -gencode name */
     size_t target_count;
 } kt_options;
+
+/* Whether -l can take it on a command line that a shell reads. */
+bool kt_is_library_name(const char *name);
 
 /* Fails with COMPILE, naming the first option that may not be used. */
 ktune_status kt_options_parse(kt_options *out, const kt_strings *words, kt_compiler_kind compiler,

@@ -101,21 +101,46 @@ ktune_status kt_program_begin(kt_program *out, const kt_space *space, const kt_p
     return KTUNE_OK;
 }
 
-ktune_status kt_program_add(kt_program *program, size_t *index, const char *prefix,
-                            const kt_template *template, const kt_point *point, kt_arena *arena,
-                            ktune_error *err)
+static ktune_status add_name(kt_program *program, size_t *index, const char *prefix,
+                             const kt_template *template, const char *suffix, const kt_point *point,
+                             kt_arena *arena, ktune_error *err)
 {
     const char *written;
     KT_TRY(kt_template_expand(&written, template, point, arena, err));
     kt_text text = {0};
     kt_text_puts(&text, prefix);
     add_code(&text, written);
+    kt_text_puts(&text, suffix);
     const char *name = kt_text_finish(&text, arena);
     KT_TRY(KT_GOT(name, err));
     for (*index = 0; *index < program->kernels.count; ++*index)
         if (kt_streq(program->kernels.items[*index], name))
             return KTUNE_OK;
     return kt_strings_add(&program->kernels, name, arena, err);
+}
+
+ktune_status kt_program_add(kt_program *program, size_t *index, const char *prefix,
+                            const kt_template *template, const kt_point *point, kt_arena *arena,
+                            ktune_error *err)
+{
+    return add_name(program, index, prefix, template, "", point, arena, err);
+}
+
+bool kt_program_calls_host(const kt_program *program)
+{
+    for (size_t i = 0; i < program->kernels.count; i++)
+        if (kt_name_is_host_call(program->kernels.items[i]))
+            return true;
+    return false;
+}
+
+ktune_status kt_program_add_host_call(kt_program *program, size_t *index, const kt_space *space,
+                                      const kt_template *function, const char *arguments,
+                                      const kt_point *point, kt_arena *arena, ktune_error *err)
+{
+    for (size_t i = 0; i < space->libraries.count && !kt_program_calls_host(program); i++)
+        KT_TRY(kt_strings_printf(&program->options, arena, err, "-l%s", space->libraries.items[i]));
+    return add_name(program, index, KT_HOST_CALL, function, arguments, point, arena, err);
 }
 
 static uint64_t hash_strings(uint64_t hash, const kt_strings *list)
@@ -129,6 +154,8 @@ void kt_program_finish(kt_program *program)
 {
     program->family =
         hash_strings(hash_strings(program->sources->hash, &program->options), &program->macros);
+    if (kt_program_calls_host(program))
+        program->family = kt_hash_string(program->family, KT_HOST_CALL);
     program->key = hash_strings(program->family, &program->kernels);
 }
 

@@ -15,6 +15,19 @@ typedef struct kt_program {
     uint64_t key;       /* programs with the same one give the same code */
 } kt_program;
 
+/*
+ * A host step's name is this mark, and then the C++ that calls it, in the terms of
+ * tuner/compile/host_entry.cuh. A program with such a name is compiled into a shared library.
+ */
+#define KT_HOST_CALL "="
+
+static inline bool kt_name_is_host_call(const char *name)
+{
+    return name[0] == KT_HOST_CALL[0];
+}
+
+bool kt_program_calls_host(const kt_program *program);
+
 /* Start a program with the space's options and macros, and no kernel. */
 ktune_status kt_program_begin(kt_program *out, const kt_space *space, const kt_point *point,
                               kt_arena *arena, ktune_error *err);
@@ -23,6 +36,11 @@ ktune_status kt_program_begin(kt_program *out, const kt_space *space, const kt_p
 ktune_status kt_program_add(kt_program *program, size_t *index, const char *prefix,
                             const kt_template *template, const kt_point *point, kt_arena *arena,
                             ktune_error *err);
+
+/* The same for a call of a host function with these `arguments`. It links the space's libraries. */
+ktune_status kt_program_add_host_call(kt_program *program, size_t *index, const kt_space *space,
+                                      const kt_template *function, const char *arguments,
+                                      const kt_point *point, kt_arena *arena, ktune_error *err);
 
 /* Compute `family` and `key`, after the last addition. */
 void kt_program_finish(kt_program *program);

@@ -144,6 +144,43 @@ static ktune_status use_symbols(kt_recipe *recipe, const kt_space *space, binder
     return KTUNE_OK;
 }
 
+/* A plain number converts as it does in C++. Anything else takes its parameter's type. */
+static void add_host_argument(kt_text *out, const kt_operand *operand, size_t index)
+{
+    const kt_type type = operand->type;
+    const bool is_number = type <= KT_U64 || type == KT_F32 || type == KT_F64;
+    if (kt_arg_is_buffer(operand->arg))
+        kt_text_printf(out, "ktune_host::Pointer{ktune_call->parameters[%zu]}", index);
+    else if (operand->arg->role == KT_ROLE_SCALAR && is_number)
+        kt_text_printf(out, "ktune_host::load<%s>(ktune_call->parameters[%zu])",
+                       kt_type_c_name(type), index);
+    else
+        kt_text_printf(out, "ktune_host::Object<%zu>{ktune_call->parameters[%zu]}",
+                       operand->parameter_bytes, index);
+}
+
+static ktune_status add_host_call(kt_recipe *recipe, kt_launch *launch, const kt_space *space,
+                                  const binder *b, ktune_error *err)
+{
+    const kt_step *step = &launch->step;
+    KT_SCOPED(kt_text) arguments = {0};
+    kt_text_puts(&arguments, "(");
+    for (size_t place = 1, i = 0; i < step->arg_count || place == step->stream_place; place++) {
+        kt_text_puts(&arguments, place > 1 ? ", " : "");
+        if (place == step->stream_place) {
+            kt_text_puts(&arguments, "ktune_call->stream");
+        } else {
+            add_host_argument(&arguments, &recipe->operands[step->args[i]], i);
+            i++;
+        }
+    }
+    kt_text_puts(&arguments, ")");
+    if (arguments.failed)
+        return kt_no_memory(err);
+    return kt_program_add_host_call(&recipe->program, &launch->kernel, space, &step->kernel,
+                                    arguments.data, b->point, b->arena, err);
+}
+
 static ktune_status prepare_launch(kt_recipe *recipe, const kt_space *space, const kt_step *step,
                                    binder *b, ktune_error *err)
 {
@@ -157,12 +194,13 @@ static ktune_status prepare_launch(kt_recipe *recipe, const kt_space *space, con
 
     kt_launch *launch = &recipe->launches[recipe->launch_count++];
     launch->step = bound;
-    if (!step->is_zero)
-        KT_TRY(kt_program_add(&recipe->program, &launch->kernel, "", &step->kernel, b->point,
-                              b->arena, err));
     for (size_t i = 0; i < step->arg_count; i++)
         KT_TRY(use_arg(recipe, space, step->args[i], b, err));
-    return KTUNE_OK;
+    if (step->is_host)
+        return add_host_call(recipe, launch, space, b, err);
+    return step->is_zero ? KTUNE_OK
+                         : kt_program_add(&recipe->program, &launch->kernel, "", &step->kernel,
+                                          b->point, b->arena, err);
 }
 
 ktune_status kt_recipe_prepare(kt_recipe *out, const kt_space *space, const kt_steps *steps,
@@ -274,7 +312,7 @@ static ktune_status resize_launch(kt_launch *launch, const kt_operand *operands,
     int64_t shared_bytes;
     KT_TRY(evaluate_flag(&runs, &step->when, keys, true, err));
     launch->is_skipped = !runs || (step->is_zero && operands[step->args[0]].bytes == 0);
-    if (!runs || step->is_zero)
+    if (!runs || !kt_step_is_kernel(step))
         return KTUNE_OK;
     KT_TRY(resize_dimensions(launch->grid, step->grid, keys, 0, err));
     launch->is_skipped = launch->grid[0] == 0 || launch->grid[1] == 0 || launch->grid[2] == 0;

@@ -8,6 +8,7 @@
 #include "base/expr/expr.h"
 #include "base/space/gpu.h"
 #include "base/trial/trial.h"
+#include "base/util/strings.h"
 
 enum {
     KT_MAX_KEYS = 16,
@@ -99,6 +100,8 @@ typedef struct kt_macro {
 typedef struct kt_step {
     kt_place place;
     bool is_zero; /* `zero: BUFFER`, which is then the one argument; it has only `when` besides */
+    bool is_host; /* `kernel` is a host function, which launches kernels itself; likewise */
+    size_t stream_place; /* among that function's arguments, from 1; 0 if it takes none */
     kt_template kernel;
     union {
         struct {
@@ -121,6 +124,19 @@ typedef struct kt_steps {
     kt_step *items;
     size_t count;
 } kt_steps;
+
+static inline bool kt_step_is_kernel(const kt_step *step)
+{
+    return !step->is_zero && !step->is_host;
+}
+
+static inline bool kt_steps_call_host(const kt_steps *steps)
+{
+    for (size_t i = 0; i < steps->count; i++)
+        if (steps->items[i].is_host)
+            return true;
+    return false;
+}
 
 typedef enum kt_fill_kind {
     KT_FILL_RANDOM,
@@ -299,6 +315,7 @@ typedef struct kt_space {
 
     kt_template *options;
     size_t option_count;
+    kt_strings libraries; /* that host steps are linked with */
     kt_macro *macros;
     size_t macro_count;
     kt_arg *args;
@@ -376,6 +393,11 @@ size_t kt_values_find(const kt_values *values, const kt_value *value);
 void kt_template_mark_slots(const kt_template *template, bool *used);
 void kt_step_mark_slots(const kt_step *step, bool *used);
 void kt_arg_mark_slots(const kt_arg *arg, bool *used);
+
+static inline bool kt_space_calls_host(const kt_space *space)
+{
+    return kt_steps_call_host(&space->launch) || kt_steps_call_host(&space->reference);
+}
 
 static inline bool kt_arg_is_buffer(const kt_arg *arg)
 {

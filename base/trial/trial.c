@@ -66,8 +66,8 @@ const char *kt_outcome_name(kt_outcome outcome)
 
 const char *kt_mark_name(kt_mark mark)
 {
-    static const char *const names[] = {"busy", "throttled", "sanitized", "own-data",
-                                        "own-reference"};
+    static const char *const names[] = {"busy",     "throttled",     "sanitized",
+                                        "own-data", "own-reference", "event-timed"};
     assert(mark > 0 && mark < KT_MARK_END);
     return names[__builtin_ctz(mark)];
 }

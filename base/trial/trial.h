@@ -109,7 +109,8 @@ typedef enum kt_mark {
     KT_MARK_SANITIZED = 4,      /* its winners passed compute-sanitizer */
     KT_MARK_OWN_DATA = 8,       /* an application gave the inputs */
     KT_MARK_OWN_REFERENCE = 16, /* an application gave the expected outputs */
-    KT_MARK_END = 32
+    KT_MARK_EVENT_TIMED = 32,   /* some host code could not be captured in a graph */
+    KT_MARK_END = 64
 } kt_mark;
 
 /* Whether it is a state of the GPU, which makes times less sure. */

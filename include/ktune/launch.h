@@ -70,8 +70,9 @@ typedef enum ktune_plan_flag {
  * called while a stream is capturing. Release `*out` with ktune_plan_close().
  *
  * @return KTUNE_OK; INVALID if `table` is NULL, `signature` does not fit the space, `size_count` is
- * not the number of `?`, or a `?` stands for a key that affects the compiled code; NO_CONFIG;
- * NO_GPU; NO_COMPILER; COMPILE; NO_MEMORY; or CUDA. On failure `*out` is NULL.
+ * not the number of `?`, or a `?` stands for a key that affects the compiled code; UNSUPPORTED
+ * for a space with a host step; NO_CONFIG; NO_GPU; NO_COMPILER; COMPILE; NO_MEMORY; or CUDA. On
+ * failure `*out` is NULL.
  */
 KTUNE_API ktune_status ktune_plan_open(ktune_plan **out, const ktune_table *table,
                                        const char *signature, const int64_t *largest,

@@ -11,6 +11,10 @@ static ktune_status check_table(const ktune_table *table, ktune_error *err)
     if (kt_space_is_bare(table->space))
         return kt_fail(err, KTUNE_ERROR_INVALID,
                        "its winners come from a recording, so there is no kernel to launch");
+    if (kt_steps_call_host(&table->space->launch))
+        return kt_fail(err, KTUNE_ERROR_UNSUPPORTED,
+                       "it has a host step, and a plan runs no host code. Look its config up and "
+                       "call the function yourself, or use the header of `tune export --format c`");
     for (size_t i = 0; i < table->open_count; i++) {
         const kt_key *key = &table->space->keys[table->open_keys[i]];
         if (key->affects_code)

@@ -37,14 +37,23 @@ static bool is_default(CUstream stream)
     return !stream || stream == CU_STREAM_LEGACY || stream == CU_STREAM_PER_THREAD;
 }
 
+/* Once a thread has captured its default stream, that is a blocking stream like any other. */
+static _Thread_local CUstream per_thread;
+
+static CUstream resolve(CUstream stream)
+{
+    return stream == CU_STREAM_PER_THREAD && per_thread && per_thread->capture ? per_thread
+                                                                               : stream;
+}
+
 static bool is_capturing(CUstream stream)
 {
-    return !is_default(stream) && stream->capture;
+    return !is_default(resolve(stream)) && resolve(stream)->capture;
 }
 
 static CUresult spoil(CUstream stream, CUresult error)
 {
-    stream->is_spoilt = true;
+    resolve(stream)->is_spoilt = true;
     return error;
 }
 
@@ -86,6 +95,7 @@ static void append(CUgraph graph, const fake_work *items, size_t count)
 
 CUresult fake_submit(CUstream stream, const fake_work *work)
 {
+    stream = resolve(stream);
     FAKE_TRY(check_stream(stream));
     if (!is_capturing(stream)) {
         fake_perform(work, 1, work->kind == FAKE_RECORD ? 0 : launch_overhead_us);
@@ -96,14 +106,18 @@ CUresult fake_submit(CUstream stream, const fake_work *work)
     return CUDA_SUCCESS;
 }
 
+static CUstream new_stream(bool is_blocking)
+{
+    CUstream stream = fake_new(sizeof *stream);
+    *stream = (struct CUstream_st){
+        .context = fake_context(), .older = newest, .is_blocking = is_blocking};
+    return newest = stream;
+}
+
 CUresult cuStreamCreate(CUstream *phStream, unsigned Flags)
 {
     FAKE_ENTER(FAKE_NEEDS_CONTEXT);
-    *phStream = fake_new(sizeof **phStream);
-    **phStream = (struct CUstream_st){.context = fake_context(),
-                                      .older = newest,
-                                      .is_blocking = !(Flags & CU_STREAM_NON_BLOCKING)};
-    newest = *phStream;
+    *phStream = new_stream(!(Flags & CU_STREAM_NON_BLOCKING));
     return CUDA_SUCCESS;
 }
 
@@ -175,6 +189,8 @@ CUresult cuEventRecordWithFlags(CUevent hEvent, CUstream hStream, unsigned flags
 CUresult cuStreamBeginCapture_v2(CUstream hStream, CUstreamCaptureMode mode)
 {
     FAKE_ENTER(FAKE_NEEDS_CONTEXT);
+    if (hStream == CU_STREAM_PER_THREAD)
+        hStream = per_thread = per_thread ? per_thread : new_stream(true);
     FAKE_REQUIRE(!is_default(hStream), CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED);
     FAKE_TRY(check_stream(hStream));
     FAKE_REQUIRE(!hStream->capture, CUDA_ERROR_ILLEGAL_STATE);
@@ -188,6 +204,7 @@ CUresult cuStreamBeginCapture_v2(CUstream hStream, CUstreamCaptureMode mode)
 CUresult cuStreamIsCapturing(CUstream hStream, CUstreamCaptureStatus *captureStatus)
 {
     FAKE_ENTER(FAKE_NEEDS_CONTEXT);
+    hStream = resolve(hStream);
     FAKE_TRY(check_stream(hStream));
     *captureStatus = !is_capturing(hStream) ? CU_STREAM_CAPTURE_STATUS_NONE
                      : hStream->is_spoilt   ? CU_STREAM_CAPTURE_STATUS_INVALIDATED
@@ -198,6 +215,7 @@ CUresult cuStreamIsCapturing(CUstream hStream, CUstreamCaptureStatus *captureSta
 CUresult cuStreamEndCapture(CUstream hStream, CUgraph *phGraph)
 {
     FAKE_ENTER(FAKE_NEEDS_CONTEXT);
+    hStream = resolve(hStream);
     FAKE_TRY(check_stream(hStream));
     FAKE_REQUIRE(is_capturing(hStream), CUDA_ERROR_ILLEGAL_STATE);
     *phGraph = hStream->is_spoilt ? NULL : hStream->capture;

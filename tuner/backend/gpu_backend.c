@@ -238,11 +238,17 @@ static ktune_status submit(kt_backend *backend, const kt_choice *config, ktune_e
     return send_next_job(g, err);
 }
 
+static void note_marks(gpu_backend *g, const kt_measurement *measurement)
+{
+    g->base.marks |= measurement->is_event_timed ? KT_MARK_EVENT_TIMED : 0U;
+}
+
 static void finish_running(gpu_backend *g, const kt_measurement *measurement)
 {
     const kt_result result = kt_measurement_result(measurement, &g->search_arena);
     *g->running = (shared_trial){g->running->build, true, result};
     g->running = NULL;
+    note_marks(g, measurement);
     if (result.time_us > 0 && (g->job.best_us == 0 || result.time_us < g->job.best_us))
         g->job.best_us = result.time_us;
     g->base.stats.measured++;
@@ -375,8 +381,10 @@ static ktune_status run(kt_backend *backend, const kt_job *job, kt_measurement *
     const double began = kt_now();
     const bool is_trial = job->kind == KT_JOB_SCREEN;
     backend->stats.measured += is_trial;
-    return account(g, is_trial ? &backend->stats.measuring_s : &backend->stats.checking_s, began,
-                   kt_worker_client_run(&g->worker, job, measurement, err));
+    KT_TRY(account(g, is_trial ? &backend->stats.measuring_s : &backend->stats.checking_s, began,
+                   kt_worker_client_run(&g->worker, job, measurement, err)));
+    note_marks(g, measurement);
+    return KTUNE_OK;
 }
 
 static ktune_status sanitize(kt_backend *backend, kt_result *results, const kt_point *points,

@@ -1,6 +1,7 @@
 /*
  * nvcc runs twice: to PTX, which names the kernels that were asked for, and then to a cubin with
  * those alone. A file's other kernels thus cost no time in ptxas, and no room in the database.
+ * A program with host steps becomes a shared library instead.
  */
 #include "tuner/compile/nvcc.h"
 
@@ -20,11 +21,13 @@
 #include "tuner/source/source_tree.h"
 
 #define CUBIN "kernels.cubin"
+#define LIBRARY "host.so"
 #define ENTRIES "entries"
 #define WORDS(...) ((const char *const[]){__VA_ARGS__, NULL})
 
 static struct {
     const char *path;
+    const char *root; /* of its toolkit */
     kt_compiler_info info;
     kt_arena arena;
     ktune_error error;
@@ -130,6 +133,7 @@ static ktune_status find(ktune_error *err)
                        "nvidia-cuda-nvcc, or set CUDA_HOME to where it is");
     const char *path = chosen->toolkit.compilers[KT_NVCC].path;
     KT_TRY(KT_GOT(nvcc.path = strchr(path, '/') ? kt_path_absolute(&nvcc.arena, path) : path, err));
+    nvcc.root = chosen->toolkit.root;
     nvcc.info =
         (kt_compiler_info){.kind = KT_NVCC, .include_folders = chosen->toolkit.include_folders};
     job j = {.folder = {.arena = &nvcc.arena, .err = err}, .control = &never_stopped};
@@ -180,6 +184,11 @@ ktune_status kt_nvcc_check_host(ktune_error *err)
 
 /* Compiling. */
 
+/* NVRTC has what the first two allow, and they change the meaning of nothing else. */
+#define FRONT_END_OPTIONS                                                                          \
+    "--expt-relaxed-constexpr", "--extended-lambda", "-Wno-deprecated-gpu-targets",                \
+        ("-Xcompiler=@" KT_NVCC_HOST_OPTIONS)
+
 static ktune_status run_front_end(job *j, const char *phase, const char *output)
 {
     const kt_program *first = j->batch->programs;
@@ -191,10 +200,7 @@ static ktune_status run_front_end(job *j, const char *phase, const char *output)
         kt_target_for_program(&j->target, info, j->batch->gpu, first->sources, &j->options, err));
     KT_TRY(kt_nvcc_write_inputs(&j->folder, j->batch, &j->options));
     const kt_target_text ptx = kt_target_format((kt_target){j->target.cc, j->target.suffix, true});
-    /* NVRTC has what the next two allow, and they change the meaning of nothing else. */
-    return run(j, WORDS("--expt-relaxed-constexpr", "--extended-lambda", phase, "-arch", ptx.text,
-                        "-Wno-deprecated-gpu-targets", ("-Xcompiler=@" KT_NVCC_HOST_OPTIONS),
-                        KT_NVCC_MAIN, "-o", output));
+    return run(j, WORDS(FRONT_END_OPTIONS, phase, "-arch", ptx.text, KT_NVCC_MAIN, "-o", output));
 }
 
 static ktune_status check_dependencies(const job *j)
@@ -223,23 +229,22 @@ static ktune_status assemble(job *j, const kt_strings *kernels)
                         ("-Xptxas=--options-file=" ENTRIES), KT_NVCC_PTX, "-o", CUBIN));
 }
 
-static ktune_status compile(job *j)
+static ktune_status run_checked_front_end(job *j, const char *phase, const char *output)
 {
-    kt_code *codes = j->out;
-    kt_strings kernels = {0};
-    const ktune_status status = run_front_end(j, "-ptx", KT_NVCC_PTX);
+    const ktune_status status = run_front_end(j, phase, output);
     KT_TRY(kt_source_tree_check(j->batch->programs->sources->tree, j->folder.err));
     KT_TRY(status);
-    KT_TRY(check_dependencies(j));
-    KT_TRY(kt_nvcc_take_symbols(codes, &kernels, &j->folder, j->batch));
-    const bool is_ptx = j->target.is_ptx || kernels.count == 0;
-    if (!is_ptx)
-        KT_TRY(assemble(j, &kernels));
+    return check_dependencies(j);
+}
 
+/* The programs' `symbols` are set. */
+static ktune_status take_image(job *j, const char *file, bool is_text)
+{
+    kt_code *codes = j->out;
     char *image;
     size_t size;
-    KT_TRY(kt_nvcc_read(&j->folder, is_ptx ? KT_NVCC_PTX : CUBIN, &image, &size));
-    size += is_ptx; /* the driver takes PTX with its NUL */
+    KT_TRY(kt_nvcc_read(&j->folder, file, &image, &size));
+    size += is_text; /* the driver takes PTX with its NUL */
     const uint64_t hash = kt_hash_bytes(0, image, size);
     for (size_t i = 0; i < j->batch->count; i++)
         codes[i] =
@@ -247,11 +252,53 @@ static ktune_status compile(job *j)
     return KTUNE_OK;
 }
 
+static ktune_status compile_kernels(job *j)
+{
+    kt_strings kernels = {0};
+    KT_TRY(run_checked_front_end(j, "-ptx", KT_NVCC_PTX));
+    KT_TRY(kt_nvcc_take_symbols(j->out, &kernels, &j->folder, j->batch));
+    const bool is_ptx = j->target.is_ptx || kernels.count == 0;
+    if (!is_ptx)
+        KT_TRY(assemble(j, &kernels));
+    return take_image(j, is_ptx ? KT_NVCC_PTX : CUBIN, is_ptx);
+}
+
+static ktune_status add_libraries(job *j)
+{
+    for (size_t i = 0; i < j->options.libraries.count; i++) {
+        const char *name = j->options.libraries.items[i];
+        if (!kt_is_library_name(name))
+            return kt_fail(j->folder.err, KTUNE_ERROR_COMPILE, "-l cannot have the value '%s'",
+                           name);
+        KT_TRY(kt_strings_printf(&j->options.flags, j->folder.arena, j->folder.err, "-l%s", name));
+    }
+    return KTUNE_OK;
+}
+
+/* It is preprocessed first, since the later steps of a whole build overwrite the list of files. */
+static ktune_status compile_library(job *j)
+{
+    KT_TRY(run_checked_front_end(j, "-E", "main.ii"));
+    KT_TRY(add_libraries(j));
+    KT_TRY(kt_nvcc_write_link_options(&j->folder, nvcc.root));
+    const kt_target_text ptx = kt_target_format((kt_target){j->target.cc, j->target.suffix, true});
+    const kt_target_text target = kt_target_format(j->target);
+    const ktune_status status =
+        run(j, WORDS(FRONT_END_OPTIONS, "-shared", "-arch", ptx.text, "-code", target.text,
+                     "--default-stream=per-thread", ("-Xcompiler=@" KT_NVCC_LINK_OPTIONS),
+                     KT_NVCC_MAIN, "-o", LIBRARY));
+    KT_TRY(kt_source_tree_check(j->batch->programs->sources->tree, j->folder.err));
+    KT_TRY(status);
+    KT_TRY(kt_nvcc_name_entries(j->out, &j->folder, j->batch));
+    return take_image(j, LIBRARY, false);
+}
+
 ktune_status kt_nvcc_compile(kt_code *codes, const char **log, const kt_batch *batch,
                              kt_arena *arena, ktune_error *err)
 {
     job j = {.folder = {.arena = arena, .err = err}, .batch = batch, .out = codes};
-    const ktune_status status = in_scratch_folder(&j, compile);
+    const ktune_status status = in_scratch_folder(
+        &j, kt_program_calls_host(batch->programs) ? compile_library : compile_kernels);
     *log = j.log;
     return status;
 }

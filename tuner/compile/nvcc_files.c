@@ -10,6 +10,9 @@
 #define DEPENDENCIES "dependencies"
 #define WRAPPERS "wrappers"
 #define ADDRESS "ktune_address_"
+#define ENTRY "ktune_entry_"
+
+extern const unsigned char kt_host_entry_cuh_image[]; /* the build embeds it */
 
 enum { LARGEST_OUTPUT = 1 << 30 };
 
@@ -132,6 +135,27 @@ static void add_addresses(kt_text *out, const kt_batch *batch)
     }
 }
 
+static void add_entries(kt_text *out, const kt_batch *batch)
+{
+    for (size_t i = 0, count = 0; i < batch->count; i++) {
+        const kt_strings *names = &batch->programs[i].kernels;
+        for (size_t k = 0; k < names->count; k++) {
+            const char *name = names->items[k];
+            kt_text_printf(out,
+                           "KTUNE_EXPORT void " ENTRY "%zu(ktune_host::Call *ktune_call) {\n"
+                           "  ktune_host::run(ktune_call, [=] { return\n"
+                           "#line 1 \"" KT_NVCC_NAMES "\"\n",
+                           count++);
+            if (kt_name_is_host_call(name))
+                kt_text_printf(out, "%s, ktune_host::Status()", name + strlen(KT_HOST_CALL));
+            else
+                kt_text_printf(out, "ktune_host::find_kernel(ktune_call, (const void *)(%s))",
+                               name);
+            kt_text_puts(out, "\n; }); }\n");
+        }
+    }
+}
+
 ktune_status kt_nvcc_write_inputs(const kt_nvcc_folder *folder, const kt_batch *batch,
                                   const kt_options *options)
 {
@@ -141,7 +165,9 @@ ktune_status kt_nvcc_write_inputs(const kt_nvcc_folder *folder, const kt_batch *
     for (size_t i = 0; program->macros.count > 0 && i < tree->toolchain_include_count; i++)
         KT_TRY(write_wrapper(folder, program, &tree->toolchain_includes[i]));
 
+    const bool calls_host = kt_program_calls_host(program);
     kt_text out = {0};
+    kt_text_puts(&out, calls_host ? (const char *)kt_host_entry_cuh_image : "");
     for (size_t i = 0; i < program->macros.count; i++)
         kt_text_printf(&out, "#define %s\n", program->macros.items[i]);
     for (size_t i = 0; i < options->pre_includes.count; i++)
@@ -149,11 +175,50 @@ ktune_status kt_nvcc_write_inputs(const kt_nvcc_folder *folder, const kt_batch *
     kt_text_printf(&out, "#include \"%s\"\n%s\n", tree->main_path, tree->appendix);
     if (program->macros.count > 0)
         add_macro_checks(&out, program);
-    add_addresses(&out, batch);
+    if (calls_host)
+        add_entries(&out, batch);
+    else
+        add_addresses(&out, batch);
     return kt_nvcc_write(folder, KT_NVCC_MAIN, &out);
 }
 
+/*
+ * What no entry reaches is dropped, such as the file's main(), and so needs no library. A symbol
+ * that is still undefined then fails the config here, and not when the library is loaded.
+ */
+ktune_status kt_nvcc_write_link_options(const kt_nvcc_folder *folder, const char *root)
+{
+    static const char *const library_folders[] = {"lib64", "lib"};
+    kt_text out = {0};
+    kt_text_puts(&out, "-fPIC -O2 -fvisibility=hidden -ffunction-sections -fdata-sections\n"
+                       "-Wl,--gc-sections,-z,defs,--wrap=exit,--wrap=abort,--wrap=__assert_fail\n");
+    for (size_t i = 0; root && i < KT_COUNT(library_folders); i++) {
+        const char *path = kt_arena_printf(folder->arena, "%s/%s", root, library_folders[i]);
+        const char *stubs = kt_arena_printf(folder->arena, "%s/%s/stubs", root, library_folders[i]);
+        out.failed |= !path || !stubs;
+        if (out.failed)
+            break;
+        add_quoted(&out, "-L", path);
+        add_quoted(&out, "-L", stubs);
+        kt_text_puts(&out, "-Xlinker ");
+        add_quoted(&out, "-rpath=", path);
+    }
+    return kt_nvcc_write(folder, KT_NVCC_LINK_OPTIONS, &out);
+}
+
 /* Outputs. */
+
+ktune_status kt_nvcc_name_entries(kt_code *codes, const kt_nvcc_folder *folder,
+                                  const kt_batch *batch)
+{
+    for (size_t i = 0, count = 0; i < batch->count; i++) {
+        kt_text symbols = {0};
+        for (size_t k = 0; k < batch->programs[i].kernels.count; k++)
+            kt_text_printf(&symbols, ENTRY "%zu\n", count++);
+        KT_TRY(KT_GOT(codes[i].symbols = kt_text_finish(&symbols, folder->arena), folder->err));
+    }
+    return KTUNE_OK;
+}
 
 /* The line is `.global .align 8 .u64 ADDRESS_7 = symbol;`, or `generic(symbol)` for a variable. */
 static ktune_status take_symbol(const char **out, bool *is_kernel, char *ptx, size_t number,

@@ -10,6 +10,7 @@
 
 #define KT_NVCC_MAIN "main.cu"
 #define KT_NVCC_HOST_OPTIONS "host-options"
+#define KT_NVCC_LINK_OPTIONS "link-options"
 #define KT_NVCC_NAMES "launch" /* no file: where errors in kernels' names are said to be */
 #define KT_NVCC_PTX "kernels.ptx"
 
@@ -33,6 +34,13 @@ ktune_status kt_nvcc_write_inputs(const kt_nvcc_folder *folder, const kt_batch *
  */
 ktune_status kt_nvcc_take_symbols(kt_code *codes, kt_strings *kernels, const kt_nvcc_folder *folder,
                                   const kt_batch *batch);
+
+/* The same for a host library: its entries are numbered through the batch. */
+ktune_status kt_nvcc_name_entries(kt_code *codes, const kt_nvcc_folder *folder,
+                                  const kt_batch *batch);
+
+/* Write the host compiler's options for linking with the libraries of the toolkit at `root`. */
+ktune_status kt_nvcc_write_link_options(const kt_nvcc_folder *folder, const char *root);
 
 /* The real paths of the files that the preprocessor read, but for the toolchain's own. */
 ktune_status kt_nvcc_read_dependencies(kt_strings *out, const kt_nvcc_folder *folder);

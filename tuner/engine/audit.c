@@ -42,7 +42,9 @@ static bool breaks_preconditions(const auditor *a, const kt_point *point)
     const kt_preconditions *assumed = &a->audit->assumed;
     for (size_t key = 0; key < a->space->key_count; key++) {
         const int64_t size = point->slots[KT_KEY_SLOTS + key].integer;
-        if ((assumed->is_positive[key] && size == 0) ||
+        /* ktune skips an empty grid, but a host function would launch it. */
+        if (((assumed->is_positive[key] || kt_space_calls_host(a->space)) &&
+             a->space->keys[key].match != KT_KEY_STRING && size == 0) ||
             (assumed->multiples[key] > 0 && size % assumed->multiples[key] != 0))
             return true;
     }
@@ -159,7 +161,7 @@ static uint64_t count_blocks(kt_recipe *recipe, kt_point point, size_t key, int6
     if (kt_recipe_resize(recipe, point.slots, NULL) != KTUNE_OK)
         return 0;
     for (const kt_launch *l = recipe->launches; l < recipe->launches + recipe->launch_count; l++)
-        if (!l->is_skipped && !l->step.is_zero)
+        if (!l->is_skipped && kt_step_is_kernel(&l->step))
             blocks += (uint64_t)l->grid[0] * l->grid[1] * l->grid[2];
     return blocks;
 }

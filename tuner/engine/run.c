@@ -63,6 +63,9 @@ ktune_status kt_run_store_code(const kt_run *run, const kt_point *point, ktune_e
 {
     kt_code code = {0};
     uint64_t key = 0;
+    /* Databases are shared and merged, so they hold no host code. */
+    if (kt_steps_call_host(&run->backend->space->launch))
+        return KTUNE_OK;
     KT_TRY(KT_OPTIONAL(run->backend, get_code, &code, &key, point, err));
     if (!code.image)
         return KTUNE_OK;

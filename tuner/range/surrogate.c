@@ -83,7 +83,7 @@ static void describe_launches(float *out, const kt_space *space, const kt_point 
         const kt_step *step = &space->launch.items[i];
         bool runs = false;
         kt_formula_truth(&runs, &step->when, point->slots, true, NULL);
-        const float blocks = runs && !step->is_zero ? volume(step->grid, point) : 0;
+        const float blocks = runs && kt_step_is_kernel(step) ? volume(step->grid, point) : 0;
         if (blocks < 1)
             continue;
         const float threads = fmaxf(1, volume(step->block, point));

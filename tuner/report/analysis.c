@@ -212,6 +212,8 @@ static ktune_status add_cautions(kt_analysis *analysis, ktune_error *err)
         {winner->row.is_sustained,
          "The winner was ranked under a steady load; the times of the trials are of short runs."},
         {winner->row.bits_vary, "Its outputs vary from call to call, within the tolerance."},
+        {marks & KT_MARK_EVENT_TIMED,
+         "Some host code could not be captured in a graph, so its times include the host's."},
         {marks & KT_MARK_BUSY, "Another process had the GPU open, so times may be too long."},
         {marks & KT_MARK_THROTTLED,
          "Power or heat throttled the GPU's clocks, so times may be too long."},

@@ -51,7 +51,7 @@ static void find_main_launch(kt_hardware *h, const kt_winner *winner, kt_arena *
         kt_recipe_make(&recipe, space, &space->launch, &point, arena, NULL) != KTUNE_OK)
         return;
     for (const kt_launch *l = recipe.launches; l < recipe.launches + recipe.launch_count; l++) {
-        if (l->is_skipped || l->step.is_zero)
+        if (l->is_skipped || !kt_step_is_kernel(&l->step))
             continue;
         const double blocks = (double)l->grid[0] * l->grid[1] * l->grid[2];
         const int64_t threads = (int64_t)l->block[0] * l->block[1] * l->block[2];

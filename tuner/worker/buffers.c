@@ -14,6 +14,8 @@ ktune_status kt_buffers_open(kt_buffers *out, const kt_space *space, const kt_gp
     out->modules = (kt_modules){.source = source, .gpu = gpu};
     KT_TRY(KT_GOT(out->descriptors = calloc(1, sizeof *out->descriptors), err));
     KT_TRY(KT_CUDA(err, cuMemAlloc_v2, &out->findings, KT_MAX_ARGS * sizeof(kt_findings)));
+    /* Host code is built to take this for its default stream, which can then be captured. */
+    out->support.stream = kt_space_calls_host(space) ? CU_STREAM_PER_THREAD : NULL;
     return kt_support_open(&out->support, gpu, source, err);
 }
 

@@ -206,7 +206,7 @@ static void note_resources(kt_measurement *measurement, const kt_runnable *runna
 {
     for (size_t i = 0; i < runnable->recipe.launch_count; i++) {
         const kt_launch *launch = &runnable->recipe.launches[i];
-        if (launch->is_skipped || launch->step.is_zero)
+        if (launch->is_skipped || !kt_step_is_kernel(&launch->step))
             continue;
         const kt_kernel *kernel = &runnable->kernels[launch->kernel];
         const int shared_bytes = kernel->static_shared_bytes + (int)launch->shared_bytes;
@@ -319,6 +319,22 @@ static unsigned choose_calls(const kt_executor *executor, const kt_job *job, dou
                : executor->buffers.copies;
 }
 
+/* A graph of a host function may lack some of its work, such as that on a stream of its own. */
+static ktune_status time_and_check(kt_executor *executor, const kt_job *job, kt_timing_job timing,
+                                   kt_measurement *measurement, ktune_error *err)
+{
+    const kt_measurement untimed = *measurement;
+    KT_TRY(kt_timer_sample(&executor->timer, &executor->buffers, &executor->runnable, timing,
+                           measurement, err));
+    KT_TRY(check_again(executor, job, timing.calls, measurement, err));
+    if (measurement->result.outcome != KT_OUTCOME_WRONG_RESULT || measurement->is_event_timed ||
+        !kt_program_calls_host(&executor->runnable.recipe.program))
+        return KTUNE_OK;
+    *measurement = untimed;
+    timing.avoids_graph = true;
+    return time_and_check(executor, job, timing, measurement, err);
+}
+
 static ktune_status verify_and_time(kt_executor *executor, const kt_job *job,
                                     kt_measurement *measurement, ktune_error *err)
 {
@@ -334,9 +350,7 @@ static ktune_status verify_and_time(kt_executor *executor, const kt_job *job,
         measurement->samples_us[measurement->sample_count++] = timing.plain_us;
         return KTUNE_OK;
     }
-    KT_TRY(kt_timer_sample(&executor->timer, &executor->buffers, &executor->runnable, timing,
-                           measurement, err));
-    KT_TRY(check_again(executor, job, timing.calls, measurement, err));
+    KT_TRY(time_and_check(executor, job, timing, measurement, err));
     if (measurement->result.outcome != KT_OUTCOME_OK) {
         const kt_measurement later = *measurement;
         kt_measurement_fail(measurement, later.result.outcome,

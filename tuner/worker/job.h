@@ -50,6 +50,7 @@ typedef struct kt_measurement {
     double samples_us[KT_MAX_SAMPLES]; /* each is the time of one call */
     size_t sample_count;
     bool bits_vary;
+    bool is_event_timed;    /* its host code could not be captured in a graph */
     bool has_nan_reference; /* some outputs went unchecked for that reason; `detail` says which */
     bool is_skipped;        /* the caller's reference is not defined at this problem of the audit */
     bool is_context_lost;   /* the process can make no more use of the GPU */

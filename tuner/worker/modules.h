@@ -17,6 +17,7 @@ typedef struct kt_modules {
     kt_code_source source;
     const kt_gpu *gpu;
     kt_map by_image;   /* of CUmodule: the programs of a batch share one */
+    kt_map libraries;  /* likewise, for those with host steps */
     kt_map by_program; /* of where a program's kernels are */
     kt_arena arena;
 } kt_modules;

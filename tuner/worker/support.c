@@ -57,7 +57,8 @@ ktune_status kt_support_open(kt_support *out, const kt_gpu *gpu, kt_code_source 
     out->most_blocks = (unsigned)gpu->traits[KT_GPU_SMS] * BLOCKS_PER_SM;
     /* Twice its size, since L2 does not evict in strict order of use. */
     out->zero_bytes = 2 * (size_t)gpu->traits[KT_GPU_L2_BYTES] + KT_GUARD_BYTES;
-    KT_TRY(KT_CUDA(err, cuStreamCreate, &out->stream, CU_STREAM_NON_BLOCKING));
+    if (!out->stream)
+        KT_TRY(KT_CUDA(err, cuStreamCreate, &out->stream, CU_STREAM_NON_BLOCKING));
     KT_TRY(KT_CUDA(err, cuMemAlloc_v2, &out->zeros, out->zero_bytes));
     KT_TRY(KT_CUDA(err, cuMemsetD8Async, out->zeros, 0, out->zero_bytes, out->stream));
     return find_kernels(out, err);
@@ -67,7 +68,7 @@ void kt_support_close(kt_support *support)
 {
     if (support->zeros)
         kt_cuda.cuMemFree_v2(support->zeros);
-    if (support->stream)
+    if (support->stream && support->stream != CU_STREAM_PER_THREAD)
         kt_cuda.cuStreamDestroy_v2(support->stream);
     kt_modules_free(&support->modules);
 }

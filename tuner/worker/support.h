@@ -18,7 +18,10 @@ typedef struct kt_support {
 /* The program of those kernels, so that it can be compiled ahead. */
 const kt_program *kt_support_program(void);
 
-/* `*out` must be zeroed, and needs closing even after a failure. */
+/*
+ * `*out` must be zeroed, and needs closing even after a failure. Its `stream` may be
+ * CU_STREAM_PER_THREAD instead, to be used in place of a new one.
+ */
 ktune_status kt_support_open(kt_support *out, const kt_gpu *gpu, kt_code_source source,
                              ktune_error *err);
 void kt_support_close(kt_support *support);

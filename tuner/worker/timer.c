@@ -63,7 +63,7 @@ typedef struct graph {
     const kt_runnable *runnable; /* NULL for a graph of the ordinary kernels alone */
     unsigned calls;
     kt_call_pattern pattern;
-    CUgraphExec exec;
+    CUgraphExec exec; /* NULL if the calls are queued one by one instead */
 } graph;
 
 static void graph_free(graph *g)
@@ -109,15 +109,21 @@ static ktune_status capture(graph *g, const kt_buffers *buffers, ktune_error *er
     return status;
 }
 
+static ktune_status launch(const graph *g, const kt_buffers *buffers, ktune_error *err)
+{
+    return g->exec ? KT_CUDA(err, cuGraphLaunch, g->exec, buffers->support.stream)
+                   : queue_calls(g, buffers, err);
+}
+
 /* What precedes the timed work also keeps the GPU busy until all of that work has been queued. */
 static ktune_status time_graph(const kt_timer *timer, double *out_us, const kt_buffers *buffers,
                                const graph *g, ktune_error *err)
 {
     CUstream stream = buffers->support.stream;
-    KT_TRY(buffers->space->is_cache_warm ? KT_CUDA(err, cuGraphLaunch, g->exec, stream)
+    KT_TRY(buffers->space->is_cache_warm ? launch(g, buffers, err)
                                          : kt_support_flush(&buffers->support, err));
     KT_TRY(KT_CUDA(err, cuEventRecord, timer->start, stream));
-    KT_TRY(KT_CUDA(err, cuGraphLaunch, g->exec, stream));
+    KT_TRY(launch(g, buffers, err));
     KT_TRY(KT_CUDA(err, cuEventRecord, timer->stop, stream));
     KT_TRY(KT_CUDA(err, cuStreamSynchronize, stream));
     return kt_timer_read(timer, out_us, err);
@@ -209,7 +215,14 @@ ktune_status kt_timer_sample(kt_timer *timer, kt_buffers *buffers, const kt_runn
                              kt_timing_job timing, kt_measurement *measurement, ktune_error *err)
 {
     KT_SCOPED(graph) g = {runnable, timing.calls, .pattern = buffers->space->call_pattern};
-    KT_TRY(capture(&g, buffers, err));
+    const ktune_status captured = timing.avoids_graph ? KTUNE_OK : capture(&g, buffers, err);
+    /* Host code that allocates or synchronises fails in a capture. */
+    if (captured != KTUNE_ERROR_CUDA || !kt_program_calls_host(&runnable->recipe.program))
+        KT_TRY(captured);
+    measurement->is_event_timed = !g.exec;
+    if (timing.is_sustained && !g.exec)
+        return kt_fail(err, KTUNE_ERROR_CUDA,
+                       "its host code cannot be captured in a graph, which a steady load needs");
     KT_TRY(warm_up(timer, &buffers->support, err));
     if (g.pattern != KT_BACK_TO_BACK && timer->ordinary_us <= 0)
         KT_TRY(calibrate(timer, buffers, err));

@@ -34,6 +34,7 @@ typedef struct kt_timing_job {
     double best_us;    /* 0 if there is none */
     double deadline;   /* no sample is begun that would end after it */
     bool is_sustained; /* take one sample, with its energy, while the graph runs over and over */
+    bool avoids_graph; /* queue the calls one by one instead */
 } kt_timing_job;
 
 /*

@@ -1,5 +1,7 @@
 #include "base/space/read/reader.h"
 
+#include "base/code/options.h"
+
 static ktune_status add_macro(kt_reader *r, const kt_node *name)
 {
     kt_space *space = r->space;
@@ -55,6 +57,22 @@ static ktune_status note_template(kt_reader *r, const kt_template *template)
     return KTUNE_OK;
 }
 
+static ktune_status read_libraries(kt_reader *r)
+{
+    size_t count;
+    const kt_node *items = kt_node_as_list(kt_read_top(r, "link"), &count);
+    for (size_t i = 0; i < count; i++) {
+        const char *name;
+        KT_TRY(kt_read_text(r, &name, &items[i]));
+        if (!kt_is_library_name(name))
+            return kt_fail_at(r->err, items[i].place,
+                              "'link' takes a library's name as -l does, such as cublas; not '%s'",
+                              name);
+        KT_TRY(kt_strings_add(&r->space->libraries, name, r->arena, r->err));
+    }
+    return KTUNE_OK;
+}
+
 ktune_status kt_read_code(kt_reader *r)
 {
     kt_space *space = r->space;
@@ -64,6 +82,7 @@ ktune_status kt_read_code(kt_reader *r)
         KT_TRY(kt_read_template(r, &space->options[i], &options[i]));
         KT_TRY(note_template(r, &space->options[i]));
     }
+    KT_TRY(read_libraries(r));
     KT_TRY(read_macros(r));
     for (size_t i = 0; i < space->macro_count; i++)
         KT_TRY(note_shaping_keys(r, &space->macros[i].value));

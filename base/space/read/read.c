@@ -8,7 +8,7 @@
 
 #define SPACE_KEYS                                                                                 \
     "name", "source", "compiler", "options", "problem", "params", "let", "constraints", "default", \
-        "macros", "args", "launch", "verify", "bytes", "flops", "cache", "call_pattern"
+        "macros", "args", "launch", "verify", "bytes", "flops", "cache", "call_pattern", "link"
 
 static ktune_status read_name(kt_reader *r)
 {

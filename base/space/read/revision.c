@@ -42,6 +42,8 @@ uint64_t kt_revision_hash(const kt_space *space, uint64_t sources)
     uint64_t hash = kt_hash_number(kt_hash_number(sources, hash_axes(space)), space->is_cache_warm);
     hash =
         hash_entries(hash, space->document, KT_LIST("options", "macros", "let", "args", "launch"));
+    if (kt_steps_call_host(&space->launch))
+        hash = hash_entries(hash, space->document, KT_LIST("link"));
     return hash_data(hash, space, true);
 }
 

@@ -87,7 +87,9 @@ static ktune_status add_descriptor_limits(kt_reader *r, const kt_step *step, con
 {
     const kt_descriptor *descriptor = arg->descriptor;
     const kt_formula *buffer_when = &r->space->args[arg->members[0]].when;
-    const kt_expr *is_skipped = apply(r, volume(r, step->grid, 3), KT_OP_EQUAL, number(r, 0));
+    const kt_expr *is_skipped = step->is_host
+                                    ? number(r, 0)
+                                    : apply(r, volume(r, step->grid, 3), KT_OP_EQUAL, number(r, 0));
     for (size_t i = 0; i < descriptor->limit_count; i++) {
         kt_formula limit = descriptor->limits[i];
         if (i < descriptor->rank)
@@ -101,6 +103,11 @@ static ktune_status add_descriptor_limits(kt_reader *r, const kt_step *step, con
 
 static ktune_status add_launch_limits(kt_reader *r, const kt_step *step)
 {
+    for (size_t i = 0; i < step->arg_count; i++)
+        if (r->space->args[step->args[i]].descriptor)
+            KT_TRY(add_descriptor_limits(r, step, &r->space->args[step->args[i]]));
+    if (!kt_step_is_kernel(step))
+        return KTUNE_OK;
     kt_formula threads = step->block[0];
     KT_TRY(KT_GOT(threads.tree = volume(r, step->block, 3), r->err));
     KT_TRY(add_upper_limit(r, step, &threads, trait(r, KT_GPU_MAX_THREADS),
@@ -113,9 +120,6 @@ static ktune_status add_launch_limits(kt_reader *r, const kt_step *step)
                                "a grid is at most 65535 blocks high and deep"));
     KT_TRY(add_upper_limit(r, step, &step->shared_bytes, trait(r, KT_GPU_MAX_SHARED),
                            "a block has at most gpu.max_shared bytes of shared memory"));
-    for (size_t i = 0; i < step->arg_count; i++)
-        if (r->space->args[step->args[i]].descriptor)
-            KT_TRY(add_descriptor_limits(r, step, &r->space->args[step->args[i]]));
     return add_hopper_limits(r, step);
 }
 
@@ -162,7 +166,6 @@ ktune_status kt_read_rules(kt_reader *r)
     for (size_t i = 0; i < space->param_count; i++)
         KT_TRY(read_param_condition(r, i));
     for (size_t i = 0; i < space->launch.count; i++)
-        if (!space->launch.items[i].is_zero)
-            KT_TRY(add_launch_limits(r, &space->launch.items[i]));
+        KT_TRY(add_launch_limits(r, &space->launch.items[i]));
     return add_target_limit(r);
 }

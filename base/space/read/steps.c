@@ -43,7 +43,7 @@ static ktune_status read_kernel_step(kt_reader *r, kt_step *step, const kt_node 
     const kt_node *block;
     KT_TRY(kt_read_map(r, map, "a step",
                        KT_LIST("kernel", "grid", "block", "shared_bytes", "args", "cluster", "pdl",
-                               "cooperative", "when", "zero")));
+                               "cooperative", "when", "zero", "host")));
     KT_TRY(kt_read_required(r, &kernel, map, "kernel", "a step"));
     KT_TRY(kt_read_required(r, &grid, map, "grid", "a step"));
     KT_TRY(kt_read_required(r, &block, map, "block", "a step"));
@@ -57,11 +57,56 @@ static ktune_status read_kernel_step(kt_reader *r, kt_step *step, const kt_node 
     return read_step_args(r, step, kt_node_find(map, "args"));
 }
 
+static bool has_arg(const kt_space *space, const char *name)
+{
+    for (size_t i = 0; i < space->arg_count; i++)
+        if (kt_streq(space->args[i].name, name))
+            return true;
+    return false;
+}
+
+/* `stream` is no arg of the space, so the step notes its place instead. */
+static ktune_status read_host_args(kt_reader *r, kt_step *step, const kt_node *node)
+{
+    size_t count;
+    const kt_node *items = kt_node_as_list(node, &count);
+    kt_node others = {
+        .kind = KT_NODE_LIST, .key = "args", .place = node ? node->place : step->place};
+    for (size_t i = 0; i < count; i++) {
+        const bool is_stream = items[i].kind == KT_NODE_TEXT && kt_streq(items[i].text, "stream") &&
+                               !has_arg(r->space, "stream");
+        if (is_stream && step->stream_place > 0)
+            return kt_fail_at(r->err, items[i].place, "a step can pass 'stream' only once");
+        if (is_stream)
+            step->stream_place = i + 1;
+        else
+            KT_TRY(kt_node_append(&others, items[i], r->arena, r->err));
+    }
+    return read_step_args(r, step, &others);
+}
+
+static ktune_status read_host_step(kt_reader *r, kt_step *step, const kt_node *map)
+{
+    step->is_host = true;
+    if (!step->sees_symbols)
+        return kt_fail_at(r->err, map->place, "a fill must be a kernel, not a host function");
+    for (const kt_arg *arg = r->space->args; arg < r->space->args + r->space->arg_count; arg++)
+        if (arg->symbol.pieces)
+            return kt_fail_at(r->err, arg->symbol.place,
+                              "a space with a 'host' step cannot have a 'symbol'; pass '%s' to the "
+                              "host function, and copy it there",
+                              arg->name);
+    KT_TRY(kt_read_map(r, map, "a 'host' step", KT_LIST("host", "args", "when")));
+    KT_TRY(kt_read_template(r, &step->kernel, kt_node_find(map, "host")));
+    return read_host_args(r, step, kt_node_find(map, "args"));
+}
+
 ktune_status kt_read_step(kt_reader *r, kt_step *out, const kt_node *node)
 {
     out->place = node->place;
-    KT_TRY(kt_node_find(node, "zero") ? read_zero_step(r, out, node)
-                                      : read_kernel_step(r, out, node));
+    KT_TRY(kt_node_find(node, "zero")   ? read_zero_step(r, out, node)
+           : kt_node_find(node, "host") ? read_host_step(r, out, node)
+                                        : read_kernel_step(r, out, node));
     return kt_read_formula(r, &out->when, kt_node_find(node, "when"));
 }
 

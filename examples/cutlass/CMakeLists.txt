@@ -1,0 +1,1 @@
+ktune_gpu_script(example_cutlass run.sh)
