@@ -52,7 +52,8 @@ static void the_answer_is_a_winner_with_its_kind_of_match(void **state)
     assert_contains(answer, "\"stale\":false,\"sustained\":false,\"time_us\":12.5");
 
     answer = best_json(1, "s type=f32 n=1Ki --db two.db --gpu sm_86");
-    assert_contains(answer, "\"gpu\":\"sm_80\",\"match\":\"similar-gpu\",\"origin\":\"replayed\"");
+    assert_contains(answer, "\"gpu\":\"sm_80\",\"match\":\"similar-gpu\",\"objective\":\"time\","
+                            "\"origin\":\"replayed\"");
     assert_contains(best(1, "space.yaml type=f32 n=2^10 --db two.db --gpu sm_80").out, "replayed");
     assert_contains(best(1, "s type=f32 n=2^10 --db two.db").out, "block=64\n\nmatch: exact");
 }
