@@ -249,6 +249,7 @@ typedef struct kt_winner_row {
     kt_objective objective;
     bool is_sustained; /* it was ranked under a steady load, and its times are of that */
     double energy_uj;  /* of one call; 0 where unknown */
+    const char *peers; /* see tuner/stored/peers.h; NULL if it had none */
 
     /* Of its run, or 0. Set by reading; writing ignores them. */
     unsigned run_marks;

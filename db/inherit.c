@@ -33,7 +33,7 @@ static ktune_status copy_cubin(void *context, const kt_program *program, const k
 #define KEPT_COLUMNS                                                                               \
     "objective, words, gpu, problem, origin, config, first_origin, run, time_us, spread,"          \
     " default_us, bytes, flops, trial_count, settled_hash, is_provisional, bits_vary, "            \
-    "call_pattern, is_sustained, energy_uj"
+    "call_pattern, is_sustained, energy_uj, baselines"
 
 /*
  * Other reference code has not checked a winner, so it then gets a `verify_hash` of no checks. One

@@ -109,7 +109,7 @@ static ktune_status copy_row(void *context, kt_row *row)
 #define LATER_RUN_COLUMNS "compiler, is_exhaustive, call_pattern"
 #define FAILURE_COLUMNS "stage, cause, limit_s, failed_problem"
 #define LATER_TRIAL_COLUMNS FAILURE_COLUMNS ", sustained_us, energy_uj"
-#define LATER_WINNER_COLUMNS "call_pattern, is_sustained, energy_uj"
+#define LATER_WINNER_COLUMNS "call_pattern, is_sustained, energy_uj, baselines"
 
 #define WINNER_VALUES                                                                              \
     "run, config, first_origin, time_us, spread, default_us, bytes, flops, verify_hash,"           \
@@ -206,14 +206,14 @@ static ktune_status copy_tables(const merger *m, size_t *new_trials)
          .foreign_keys = {&runs}, .written = new_trials},
 
         {m,
-         level < 3   ? SELECT_WINNERS("NULL, NULL, NULL")
-         : level < 4 ? SELECT_WINNERS("call_pattern, NULL, NULL")
+         level < 3   ? SELECT_WINNERS("NULL, NULL, NULL, NULL")
+         : level < 4 ? SELECT_WINNERS("call_pattern, NULL, NULL, NULL")
                      : SELECT_WINNERS(LATER_WINNER_COLUMNS),
          "INSERT INTO winners (" WINNER_COLUMNS ", " LATER_WINNER_COLUMNS ")"
-         " VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)"
+         " VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)"
          " ON CONFLICT (objective, space, words, gpu, problem, origin) DO UPDATE"
          " SET (" WINNER_VALUES ", " LATER_WINNER_COLUMNS ")"
-         "  = (?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10, ?11, ?12, ?13, ?14, ?15, ?20, ?21, ?22)"
+         "  = (?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10, ?11, ?12, ?13, ?14, ?15, ?20, ?21, ?22, ?23)"
          " WHERE " WINNER_RANK("excluded") ">" WINNER_RANK("winners"),
          .foreign_keys = {&spaces, &gpus, &runs}},
 

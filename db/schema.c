@@ -150,6 +150,7 @@ static const char level_4[] = "ALTER TABLE trials ADD COLUMN sustained_us REAL;"
                               "ALTER TABLE trials ADD COLUMN energy_uj REAL;"
                               "ALTER TABLE winners ADD COLUMN is_sustained INTEGER;"
                               "ALTER TABLE winners ADD COLUMN energy_uj REAL;"
+                              "ALTER TABLE winners ADD COLUMN baselines TEXT;"
                               "INSERT INTO migrations VALUES (4);";
 
 /* migrations[n] takes a file from level n to n + 1. A released one never changes. */

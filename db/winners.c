@@ -8,7 +8,7 @@
 #define ALL_COLUMNS                                                                                \
     BRIEF_COLUMNS ", space, words, first_origin, run, time_us, spread, default_us, bytes, flops,"  \
                   " verify_hash, trial_count, settled_hash, bits_vary"
-#define LATER_COLUMNS ", call_pattern, is_sustained, energy_uj"
+#define LATER_COLUMNS ", call_pattern, is_sustained, energy_uj, baselines"
 #define OF_RUN(column) ", (SELECT " column " FROM runs WHERE runs.id = run)"
 #define RUN_COLUMNS                                                                                \
     OF_RUN("marks")                                                                                \
@@ -43,6 +43,7 @@ enum {
     CALL_PATTERN,
     IS_SUSTAINED,
     ENERGY,
+    BASELINES,
 };
 
 ktune_status kt_db_put_winner(kt_db *db, const kt_winner_row *winner, ktune_error *err)
@@ -50,7 +51,7 @@ ktune_status kt_db_put_winner(kt_db *db, const kt_winner_row *winner, ktune_erro
     const kt_sql replace = SQL(
         "REPLACE INTO winners (" ALL_COLUMNS LATER_COLUMNS
         ") VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, nullif(?, 0), ?, ?, nullif(?, 0), nullif(?, 0),"
-        " nullif(?, 0), ?, ?, ?, ?, ?, nullif(?, 0), nullif(?, 0))",
+        " nullif(?, 0), ?, ?, ?, ?, ?, nullif(?, 0), nullif(?, 0), ?)",
         SQL_INT(winner->gpu), SQL_TEXT(winner->problem), SQL_TEXT(winner->config),
         SQL_INT(winner->origin), SQL_INT(winner->is_provisional), SQL_OBJECTIVE(winner->objective),
         SQL_INT(winner->space), SQL_TEXT(winner->strings), SQL_INT(winner->first_origin),
@@ -58,7 +59,7 @@ ktune_status kt_db_put_winner(kt_db *db, const kt_winner_row *winner, ktune_erro
         SQL_REAL(winner->default_us), SQL_REAL(winner->bytes), SQL_REAL(winner->flops),
         SQL_HASH(winner->verify_hash), SQL_INT(winner->trial_count), SQL_HASH(winner->settled_hash),
         SQL_INT(winner->bits_vary), SQL_CALL_PATTERN(winner->call_pattern),
-        SQL_INT(winner->is_sustained), SQL_REAL(winner->energy_uj));
+        SQL_INT(winner->is_sustained), SQL_REAL(winner->energy_uj), SQL_TEXT(winner->peers));
     return kt_sql_run(db, replace, err);
 }
 
@@ -107,6 +108,7 @@ static ktune_status read_winner(void *out, kt_row *row)
     winner->call_pattern = kt_row_call_pattern(row, CALL_PATTERN);
     winner->is_sustained = kt_row_int(row, IS_SUSTAINED) != 0;
     winner->energy_uj = kt_row_real(row, ENERGY);
+    winner->peers = kt_row_optional_text(row, BASELINES);
     return KTUNE_OK;
 }
 
@@ -128,8 +130,8 @@ static ktune_status format_select(char text[SELECT_BYTES], kt_db *db,
             ? ALL_COLUMNS RUN_COLUMNS OF_RUN(KT_LEVEL_1_IS_EXHAUSTIVE)
             : ALL_COLUMNS RUN_COLUMNS OF_RUN("ifnull(is_exhaustive, " KT_LEVEL_1_IS_EXHAUSTIVE ")");
     const char *later_columns = filter->is_brief ? ""
-                                : level < 3      ? ", NULL, NULL, NULL"
-                                : level < 4      ? ", call_pattern, NULL, NULL"
+                                : level < 3      ? ", NULL, NULL, NULL, NULL"
+                                : level < 4      ? ", call_pattern, NULL, NULL, NULL"
                                                  : LATER_COLUMNS;
     const char *objectives =
         filter->objective == KT_ANY_OBJECTIVE ? "IN (?5, " KT_SQL_OBJECTIVES ")" : "= ?5";

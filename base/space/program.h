@@ -28,6 +28,12 @@ static inline bool kt_name_is_host_call(const char *name)
 
 bool kt_program_calls_host(const kt_program *program);
 
+/* A reference or a peer may need nvcc for its host steps, while the kernel keeps NVRTC. */
+static inline kt_compiler_kind kt_program_compiler(const kt_program *program)
+{
+    return kt_program_calls_host(program) ? KT_NVCC : program->sources->compiler;
+}
+
 /* Start a program with the space's options and macros, and no kernel. */
 ktune_status kt_program_begin(kt_program *out, const kt_space *space, const kt_point *point,
                               kt_arena *arena, ktune_error *err);

@@ -1,5 +1,7 @@
 #include "base/space/space.h"
 
+#include <string.h>
+
 #include "base/expr/value.h"
 #include "base/util/hash.h"
 #include "base/util/suggest.h"
@@ -85,4 +87,20 @@ void kt_arg_mark_slots(const kt_arg *arg, bool *used)
     kt_template_mark_slots(&arg->expect, used);
     for (size_t i = 0; arg->descriptor && i < KT_FIELD_COUNT; i++)
         kt_expr_mark_slots(arg->descriptor->fields[i].tree, used);
+}
+
+bool kt_is_peer_name(const char *name)
+{
+    size_t length = 0;
+    while (name[length] != '\0' && (kt_is_name_char(name[length]) || strchr("-.", name[length])))
+        length++;
+    return name[length] == '\0' && length > 0 && length <= KT_MAX_PEER_NAME;
+}
+
+bool kt_space_calls_host(const kt_space *space)
+{
+    for (size_t i = 0; i < space->peer_count; i++)
+        if (kt_steps_call_host(&space->peers[i].steps))
+            return true;
+    return kt_steps_call_host(&space->launch) || kt_steps_call_host(&space->reference);
 }

@@ -18,6 +18,8 @@ enum {
     KT_MAX_ARGS = 64,
     KT_MAX_STEPS = 16,
     KT_MAX_FILES = 4096,
+    KT_MAX_PEERS = 8,
+    KT_MAX_PEER_NAME = 40,
     KT_MAX_RANK = 5, /* of a tensor map */
 };
 
@@ -124,6 +126,14 @@ typedef struct kt_steps {
     kt_step *items;
     size_t count;
 } kt_steps;
+
+/* One of a space's `baselines`. In the code, that word is taken: it means the default config. */
+typedef struct kt_peer {
+    const char *name;
+    kt_steps steps;
+} kt_peer;
+
+bool kt_is_peer_name(const char *name);
 
 static inline bool kt_step_is_kernel(const kt_step *step)
 {
@@ -323,6 +333,9 @@ typedef struct kt_space {
     kt_steps launch;
     kt_data_file *data_files;
     size_t data_file_count;
+    kt_peer *peers;
+    size_t peer_count;
+
     kt_reference_kind reference_kind;
     kt_place reference_place;
     kt_steps reference;
@@ -394,10 +407,8 @@ void kt_template_mark_slots(const kt_template *template, bool *used);
 void kt_step_mark_slots(const kt_step *step, bool *used);
 void kt_arg_mark_slots(const kt_arg *arg, bool *used);
 
-static inline bool kt_space_calls_host(const kt_space *space)
-{
-    return kt_steps_call_host(&space->launch) || kt_steps_call_host(&space->reference);
-}
+/* Whether any of its steps is a host step, those of the reference and the peers included. */
+bool kt_space_calls_host(const kt_space *space);
 
 static inline bool kt_arg_is_buffer(const kt_arg *arg)
 {

@@ -37,6 +37,9 @@ launch:
   args: [rows, columns, depth, band, a, b, c, stream]
 
 verify:
-  reference: {host: cublas_gemm, args: [rows, columns, depth, a, b, c, stream]}
+  reference: &cublas {host: cublas_gemm, args: [rows, columns, depth, a, b, c, stream]}
+
+baselines:
+  cublas: *cublas
 
 flops: 2 * m * n * k

@@ -161,3 +161,21 @@ __global__ void plain_gemm(int m, int n, int k, const __nv_bfloat16 *a, const __
     if (top + y < m && left + x < n)
         c[(size_t)(top + y) * n + left + x] = __float2bfloat16(sum);
 }
+
+#ifndef __CUDACC_RTC__
+#include <cublas_v2.h>
+
+// The baseline. cuBLAS is column-major, so it computes transpose(C) = B * transpose(A).
+cublasStatus_t cublas_gemm(int m, int n, int k, const void *a, const void *b, void *c,
+                           cudaStream_t stream)
+{
+    static cublasHandle_t handle;
+    const float one = 1, zero = 0;
+    if (const cublasStatus_t status = handle ? CUBLAS_STATUS_SUCCESS : cublasCreate(&handle))
+        return status;
+    cublasSetStream(handle, stream);
+    return cublasGemmEx(handle, CUBLAS_OP_T, CUBLAS_OP_N, n, m, k, &one, b, CUDA_R_16BF, k, a,
+                        CUDA_R_16BF, k, &zero, c, CUDA_R_16BF, n, CUBLAS_COMPUTE_32F,
+                        CUBLAS_GEMM_DEFAULT);
+}
+#endif

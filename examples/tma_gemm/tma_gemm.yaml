@@ -52,4 +52,8 @@ verify:
   cases:
     - problem: {m: 333, n: 258, k: 72}
 
+link: [cublas]
+baselines:
+  cublas: {host: cublas_gemm, args: [rows, columns, depth, a, b, c, stream]}
+
 flops: 2 * m * n * k

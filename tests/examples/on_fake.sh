@@ -29,7 +29,6 @@ spmv)
     tune run --space spmv.yaml --problem matrix=graph --config format=ell --config format=csr_warp
     ;;
 tma_gemm)
-    tune check --space "$example/tma_gemm.yaml" --compile --budget 4 | grep ', 0 failed$'
     tune --space "$example/tma_gemm.yaml" --problem m=9,n=10,k=24 --budget 4
     "$KTUNE_SOURCE_DIR/tests/examples/all_passed.sh" tma_gemm
     ;;

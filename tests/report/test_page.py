@@ -132,6 +132,18 @@ class PageTest(unittest.TestCase):
         self.assertCountEqual(costs[0][1:], ["its own", "3.00\u00d7", "fails"])
         self.assertEqual(self.each("#occupancy, #flight, #bandwidth"), [])
 
+    def test_baselines_stand_beside_the_winner(self) -> None:
+        step = {"grid": 1, "block": 32, "args": ["count", "time", "x", "y", "ticket", "spare"]}
+        baselines = {
+            "vendor": {"kernel": "scripted<right>", **step},
+            "flawed": {"kernel": "scripted<writes_half>", **step},
+        }
+        self.tune_scripted("peers", {"baselines": baselines}, "n=8")
+        self.browser.open(self.report("peers"))
+        tiles = "\n".join(self.each(".tile"))
+        self.assertRegex(tiles, r"Baseline vendor.*1\.\d\d× slower than the winner")
+        self.assertIn("Baseline flawedwrong-result", tiles)
+
     def test_time_is_plotted_against_energy_with_the_pareto_front(self) -> None:
         times = "100 if block == 960 else 160 if block == 260 else 240"
         let = {"fault": '"right"', "shared": 0, "micros": times}

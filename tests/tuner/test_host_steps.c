@@ -87,7 +87,7 @@ static void each_way_to_fail_costs_only_its_config(void **state)
     const test_output run = test_expect(0, TUNE);
     assert_json(run, "winners.0.config.how", "by_default");
     assert_json(run, "winners.0.run_marks", "[]");
-    assert_contains(run.err, "using nvcc, since the space has a host step");
+    assert_contains(run.err, "using nvcc, since its launch has a host step");
     for (size_t i = 0; i < KT_COUNT(verdicts); i++)
         assert_contains(test_verdict(verdicts[i][0]), verdicts[i][1]);
 }
@@ -133,6 +133,17 @@ static void a_missing_library_and_a_false_result_are_named(void **state)
     assert_contains(test_verdict("how=refuses"), "the host function returned false");
 }
 
+static void a_host_baseline_leaves_the_kernel_to_nvrtc(void **state)
+{
+    (void)state;
+    test_write("k.cu", test_format("%s#ifndef __CUDACC_RTC__\nint fails() { return 7; }\n#endif\n",
+                                   test_read(test_source_path("tests/fake/scripted.cu"), NULL)));
+    const char *space = test_scripted_space("source: k.cu\nbaselines: {other: {host: fails}}");
+    const test_output run = test_expect(0, "tune --space %s --json", space);
+    assert_json(run, "compiler", "nvrtc");
+    assert_contains(run.err, "launch-failed: the host function returned the status 7");
+}
+
 static void a_mistake_in_the_space_is_named(void **state)
 {
     static const char *const mistakes[][2] = {
@@ -159,6 +170,7 @@ int main(void)
         cmocka_unit_test_setup(what_a_graph_cannot_hold_is_timed_by_events, require_nvcc),
         cmocka_unit_test_setup(winners_reach_applications_but_their_code_does_not, require_nvcc),
         cmocka_unit_test_setup(a_missing_library_and_a_false_result_are_named, require_nvcc),
+        cmocka_unit_test_setup(a_host_baseline_leaves_the_kernel_to_nvrtc, require_nvcc),
         TUNING_TEST(a_mistake_in_the_space_is_named),
     };
     test_use_fake_gpu();

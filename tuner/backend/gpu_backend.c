@@ -112,6 +112,8 @@ static ktune_status prefetch(kt_backend *backend, const kt_point *point, ktune_e
         for (size_t test = 0; test < space->case_count; test++)
             KT_TRY(request_fill(g, space->cases[test].fills[arg], point, err));
     }
+    for (size_t i = 0; i < space->peer_count; i++)
+        KT_TRY(request_steps(g, &space->peers[i].steps, point, err));
     return request_steps(g, &space->launch, point, err);
 }
 
@@ -238,9 +240,10 @@ static ktune_status submit(kt_backend *backend, const kt_choice *config, ktune_e
     return send_next_job(g, err);
 }
 
-static void note_marks(gpu_backend *g, const kt_measurement *measurement)
+/* A peer has a mark of its own. */
+static void note_marks(gpu_backend *g, const kt_job *job, const kt_measurement *measurement)
 {
-    g->base.marks |= measurement->is_event_timed ? KT_MARK_EVENT_TIMED : 0U;
+    g->base.marks |= measurement->is_event_timed && job->peer == 0 ? KT_MARK_EVENT_TIMED : 0U;
 }
 
 static void finish_running(gpu_backend *g, const kt_measurement *measurement)
@@ -248,7 +251,7 @@ static void finish_running(gpu_backend *g, const kt_measurement *measurement)
     const kt_result result = kt_measurement_result(measurement, &g->search_arena);
     *g->running = (shared_trial){g->running->build, true, result};
     g->running = NULL;
-    note_marks(g, measurement);
+    note_marks(g, &g->job, measurement);
     if (result.time_us > 0 && (g->job.best_us == 0 || result.time_us < g->job.best_us))
         g->job.best_us = result.time_us;
     g->base.stats.measured++;
@@ -383,7 +386,7 @@ static ktune_status run(kt_backend *backend, const kt_job *job, kt_measurement *
     backend->stats.measured += is_trial;
     KT_TRY(account(g, is_trial ? &backend->stats.measuring_s : &backend->stats.checking_s, began,
                    kt_worker_client_run(&g->worker, job, measurement, err)));
-    note_marks(g, measurement);
+    note_marks(g, job, measurement);
     return KTUNE_OK;
 }
 

@@ -108,13 +108,18 @@ static ktune_status check_fill(checker *c, const kt_fill *fill, const kt_point *
     return check_steps(c, &(kt_steps){(kt_step *)&fill->step, 1}, point, "a fill");
 }
 
-static ktune_status check_fills_and_reference(checker *c, const kt_point *point)
+static ktune_status check_other_steps(checker *c, const kt_point *point)
 {
     const kt_space *space = c->space;
     for (size_t arg = 0; arg < space->arg_count; arg++) {
         KT_TRY(check_fill(c, &space->args[arg].fill, point));
         for (size_t test = 0; test < space->case_count; test++)
             KT_TRY(check_fill(c, space->cases[test].fills[arg], point));
+    }
+    for (const kt_peer *peer = space->peers; peer < space->peers + space->peer_count; peer++) {
+        const char *subject = kt_arena_printf(c->arena, "the baseline '%s'", peer->name);
+        KT_TRY(KT_GOT(subject, c->err));
+        KT_TRY(check_steps(c, &peer->steps, point, subject));
     }
     return check_steps(c, &space->reference, point, "the reference");
 }
@@ -183,7 +188,7 @@ static ktune_status check_domain(checker *c, const kt_domain *domain, kt_point *
                 kt_problem_label(point, c->space, c->arena));
     KT_TRY(check_configs(c, domain, *point));
     KT_TRY(check_work(c, point));
-    return check_fills_and_reference(c, point);
+    return check_other_steps(c, point);
 }
 
 static ktune_status check_problems(checker *c)

@@ -149,7 +149,7 @@ static ktune_status compile_here(void *context, kt_code *out, const kt_program *
         .programs = program, .count = 1, .gpu.cc = (int)r->gpu.traits[KT_GPU_CC]};
     const kt_compiler_info *compiler;
     const char *log;
-    KT_TRY(kt_compiler_find_for_gpu(&compiler, program->sources->compiler, batch.gpu.cc, err));
+    KT_TRY(kt_compiler_find_for_gpu(&compiler, kt_program_compiler(program), batch.gpu.cc, err));
     const ktune_status status = kt_compile(out, &log, &batch, arena, err);
     fputs(log, stderr);
     return status;

@@ -254,8 +254,8 @@ static ktune_status choose(chooser *c)
     KT_TRY(kt_representatives_make(&c->samples, KT_REPRESENT_TYPICAL, c->space, &c->gpu, c->arena,
                                    c->err));
     KT_TRY(check_options(c));
-    if (tree->request == KT_WANTS_AUTO && kt_space_calls_host(c->space))
-        reason = "the space has a host step";
+    if (tree->request == KT_WANTS_AUTO && kt_steps_call_host(&c->space->launch))
+        reason = "its launch has a host step";
     else if (tree->request == KT_WANTS_AUTO && tree->is_too_large)
         reason = "its headers are too large for NVRTC";
     else if (tree->request == KT_WANTS_AUTO)

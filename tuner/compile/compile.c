@@ -61,7 +61,7 @@ ktune_status kt_compile(kt_code *codes, const char **log, const kt_batch *batch,
                         ktune_error *err)
 {
     const kt_sources *sources = batch->programs->sources;
-    if (sources->compiler == KT_NVCC)
+    if (kt_program_compiler(batch->programs) == KT_NVCC)
         return kt_nvcc_compile(codes, log, batch, arena, err);
     const ktune_status status = kt_nvrtc_compile(codes, log, batch, arena, err);
     if (status == KTUNE_ERROR_COMPILE && sources->tree && kt_log_suggests_host_code(*log))
@@ -71,7 +71,7 @@ ktune_status kt_compile(kt_code *codes, const char **log, const kt_batch *batch,
 
 bool kt_code_is_current(const kt_code *code, const kt_program *program, kt_target gpu)
 {
-    const kt_compiler_kind kind = program->sources->compiler;
+    const kt_compiler_kind kind = kt_program_compiler(program);
     const kt_compiler_info *compiler;
     kt_options options;
     kt_target target;

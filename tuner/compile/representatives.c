@@ -72,6 +72,8 @@ static ktune_status add_typical(const sampler *s)
     bool chooses[KT_SLOT_COUNT] = {0};
     KT_TRY(add(s, &space->launch, &s->baseline));
     KT_TRY(add(s, &space->reference, &s->baseline));
+    for (size_t i = 0; i < space->peer_count; i++)
+        KT_TRY(add(s, &space->peers[i].steps, &s->baseline));
     mark_slots_that_choose_headers(space, chooses);
     for (size_t i = 0; i < space->key_count; i++)
         if (chooses[KT_KEY_SLOTS + i])

@@ -40,10 +40,12 @@ static void choose_baseline(const auditor *a, kt_job *job)
 static bool breaks_preconditions(const auditor *a, const kt_point *point)
 {
     const kt_preconditions *assumed = &a->audit->assumed;
+    const bool calls_host =
+        kt_steps_call_host(&a->space->launch) || kt_steps_call_host(&a->space->reference);
     for (size_t key = 0; key < a->space->key_count; key++) {
         const int64_t size = point->slots[KT_KEY_SLOTS + key].integer;
         /* ktune skips an empty grid, but a host function would launch it. */
-        if (((assumed->is_positive[key] || kt_space_calls_host(a->space)) &&
+        if (((assumed->is_positive[key] || calls_host) &&
              a->space->keys[key].match != KT_KEY_STRING && size == 0) ||
             (assumed->multiples[key] > 0 && size % assumed->multiples[key] != 0))
             return true;

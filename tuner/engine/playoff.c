@@ -24,7 +24,7 @@ static bool is_clearly_behind(const kt_playoff *playoff, const kt_finalist *fina
     kt_result with_margin = finalist->result;
     with_margin.time_us /= 1.01;
     for (const kt_finalist *f = playoff->finalists; f < playoff->finalists + playoff->count; f++)
-        if (f->result.outcome == KT_OUTCOME_OK &&
+        if (f->peer == 0 && f->result.outcome == KT_OUTCOME_OK &&
             kt_clearly_beats(&f->result, &with_margin, playoff->resolution))
             return true;
     return false;
@@ -48,12 +48,14 @@ static ktune_status run_round(const kt_playoff *playoff, kt_finalist *finalist, 
 {
     const kt_job job = {.point = finalist->point,
                         .baseline = *playoff->baseline,
-                        .kind = playoff->is_sustained ? KT_JOB_SUSTAIN : KT_JOB_TIME};
+                        .kind = playoff->is_sustained ? KT_JOB_SUSTAIN : KT_JOB_TIME,
+                        .peer = finalist->peer};
     const kt_result earlier = finalist->result;
     size_t count = (size_t)earlier.samples;
     kt_measurement measurement;
     KT_TRY(playoff->runner.run(playoff->runner.context, &job, &measurement, err));
     finalist->result = kt_measurement_result(&measurement, arena);
+    finalist->is_event_timed |= measurement.is_event_timed;
     if (measurement.result.outcome != KT_OUTCOME_OK)
         return KTUNE_OK;
     if (playoff->is_sustained) {

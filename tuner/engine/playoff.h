@@ -6,11 +6,13 @@
 
 enum { KT_PLAYOFF_ROUNDS = 5 };
 
-/* Set the first two, and leave the rest zero. */
+/* Set the first three, and leave the rest zero. */
 typedef struct kt_finalist {
     kt_point point;
     bool runs_to_the_end; /* even if it is clearly behind */
+    size_t peer;          /* as in a job. No finalist drops out for being behind a peer. */
     kt_result result;
+    bool is_event_timed;
     double samples_us[KT_PLAYOFF_ROUNDS * KT_MAX_SAMPLES];
 } kt_finalist;
 

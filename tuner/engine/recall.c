@@ -64,13 +64,16 @@ static void set_once(kt_task_winner *out, const recaller *r, const kt_winner_row
     kt_choices_to_point(&out->point, r->space, config);
 }
 
-static ktune_status take_winner(void *context, const kt_winner_row *row)
+static ktune_status take_winner(void *context, const kt_winner_row *found)
 {
     const recaller *r = context;
-    if (row->space == r->run->row.space && row->origin == r->run->row.origin)
-        set_once(row->objective == KT_TIME ? &r->task->winner : &r->task->energy_winner, r, row);
-    if (row->objective == KT_TIME)
-        set_once(&r->task->former, r, row);
+    kt_winner_row row = *found;
+    if (found->peers)
+        KT_TRY(KT_GOT(row.peers = kt_arena_strdup(&r->run->session->arena, found->peers), r->err));
+    if (row.space == r->run->row.space && row.origin == r->run->row.origin)
+        set_once(row.objective == KT_TIME ? &r->task->winner : &r->task->energy_winner, r, &row);
+    if (row.objective == KT_TIME)
+        set_once(&r->task->former, r, &row);
     return KTUNE_OK;
 }
 

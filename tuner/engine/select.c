@@ -6,6 +6,7 @@
 #include "tuner/engine/tuning.h"
 
 #include <math.h>
+#include <stdio.h>
 #include <stdlib.h>
 
 #include "tuner/engine/playoff.h"
@@ -41,7 +42,7 @@ typedef struct selector {
     kt_map *audited;   /* the hashes of the configs that passed */
     kt_map *sanitized; /* the hashes of the launches that passed */
 
-    kt_finalist finalists[MAX_FINALISTS];
+    kt_finalist finalists[MAX_FINALISTS + KT_MAX_PEERS]; /* the peers come after `count` */
     uint64_t launches[MAX_FINALISTS];
     size_t count;
     kt_finalist *incumbent; /* the stored winner, and the default: each a finalist, or NULL */
@@ -258,13 +259,42 @@ static ktune_status sanitize_finalists(selector *s, bool *are_safe)
 
 /* The playoff. */
 
+/* A recording has no peers' times. */
+static size_t count_peers(const selector *s)
+{
+    return s->t->backend->verifies ? s->t->space->peer_count : 0;
+}
+
+static kt_peer_results take_peers(const selector *s)
+{
+    const kt_tuning *t = s->t;
+    kt_peer_results peers = {.count = count_peers(s)};
+    for (size_t i = 0; i < peers.count; i++) {
+        const kt_finalist *f = &s->finalists[s->count + i];
+        kt_peer_result *peer = &peers.items[i];
+        *peer =
+            (kt_peer_result){.outcome = f->result.outcome,
+                             .is_event_timed = f->is_event_timed,
+                             .time_us = f->result.outcome == KT_OUTCOME_OK ? f->result.time_us : 0,
+                             .spread = f->result.spread,
+                             .energy_uj = f->result.sustained.energy_uj};
+        snprintf(peer->name, sizeof peer->name, "%s", t->space->peers[i].name);
+        if (peer->outcome != KT_OUTCOME_OK)
+            kt_run_warn(t->run, "the baseline '%s' failed at %s: %s: %s", peer->name,
+                        t->task->label, kt_outcome_name(peer->outcome), f->result.detail);
+    }
+    return peers;
+}
+
 static ktune_status run_playoff(selector *s)
 {
     kt_tuning *t = s->t;
-    const kt_playoff playoff = {s->finalists,        s->count,
-                                &t->task->reference, t->backend->resolution,
-                                {run_job, s},        s->rules->is_sustained,
-                                s->objective};
+    for (size_t i = 0; i < count_peers(s); i++)
+        s->finalists[s->count + i] =
+            (kt_finalist){t->task->reference, .runs_to_the_end = true, .peer = i + 1};
+    const kt_playoff playoff = {
+        s->finalists, s->count + count_peers(s), &t->task->reference, t->backend->resolution,
+        {run_job, s}, s->rules->is_sustained,    s->objective};
     KT_TRY(kt_playoff_run(&playoff, &t->arena, t->err));
     for (const kt_finalist *f = s->finalists; f < s->finalists + s->count; f++) {
         if (f->result.outcome != KT_OUTCOME_OK)
@@ -306,7 +336,8 @@ static ktune_status confirm(selector *s, const kt_finalist *leader)
         return kt_tuning_record(t, &leader->point, &result);
     *s->out = (kt_selection){KT_WINNER_MEASURED,    leader->point,
                              leader->result,        s->baseline ? s->baseline->result.time_us : 0,
-                             measurement.bits_vary, s->rules->is_sustained};
+                             measurement.bits_vary, s->rules->is_sustained,
+                             take_peers(s)};
     return KTUNE_OK;
 }
 

@@ -19,7 +19,7 @@ typedef enum kt_task_state {
 typedef struct kt_task_winner {
     bool exists;
     kt_point point;
-    kt_winner_row row; /* without its strings */
+    kt_winner_row row; /* without its strings, except `peers` */
 } kt_task_winner;
 
 enum { KT_MAX_NEAR_PRIORS = 4 };

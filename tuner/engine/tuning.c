@@ -98,6 +98,7 @@ static ktune_status store_winner(kt_tuning *t, kt_objective objective,
                          .run_marks = t->run->marks};
     KT_TRY(kt_formula_float(&row.bytes, &t->space->bytes, point->slots, 0, t->err));
     KT_TRY(kt_formula_float(&row.flops, &t->space->flops, point->slots, 0, t->err));
+    KT_TRY(kt_peers_format(&row.peers, &selection->peers, &t->run->session->arena, t->err));
     *winner_of(t, objective) = (kt_task_winner){true, *point, row};
     task->winner_number = ++t->run->winner_count;
     KT_TRY(name_winner(t, &row, point));

@@ -196,12 +196,14 @@ static ktune_status load_text(kt_space **out, kt_strings *notes, const char *byt
     drop_needless_sections(document);
     KT_TRY(kt_space_read_with_data(out, document, sources, arena, err));
     (*out)->search = search;
-    if (kt_space_calls_host(*out) && sources.tree->request == KT_WANTS_NVRTC)
+    const bool launches_host = kt_steps_call_host(&(*out)->launch);
+    if ((launches_host && sources.tree->request == KT_WANTS_NVRTC) ||
+        (kt_space_calls_host(*out) && sources.tree->is_in_memory))
         return kt_fail_at(err, kt_node_find(document, "source")->place,
                           "a 'host' step needs nvcc, so the source must be a file, and 'compiler' "
                           "must not be nvrtc");
-    if (sources.tree && (kt_space_calls_host(*out) || sources.tree->is_too_large ||
-                         sources.tree->request == KT_WANTS_NVCC))
+    if (sources.tree &&
+        (launches_host || sources.tree->is_too_large || sources.tree->request == KT_WANTS_NVCC))
         KT_TRY(kt_sources_for_nvcc(&sources, sources, arena, err));
     if (sources.compiler == KT_NVRTC && !sources.is_arch_specific)
         return KTUNE_OK;

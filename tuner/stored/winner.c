@@ -70,12 +70,13 @@ const char *kt_winner_checked_against(const kt_winner *winner)
 json_t *kt_winner_to_json(const kt_winner *winner)
 {
     const kt_space *space = winner->space;
+    const kt_peer_results peers = kt_peers_parse(winner->row.peers);
     return json_pack(
-        "{ss ss ss so so ss so so so so so ss? ss ss sb so so ss sb so so}", "space", space->name,
-        "revision", kt_hash_format(space->revision).digits, "gpu", winner->gpu->name, "problem",
-        kt_json_problem(space, winner->problem), "config", kt_json_config(space, winner->config),
-        "origin", kt_origin_name(winner->row.origin), "time_us",
-        kt_json_if_known(winner->row.time_us), "spread",
+        "{ss ss ss so so ss so so so so so ss? ss ss sb so so ss sb so so so}", "space",
+        space->name, "revision", kt_hash_format(space->revision).digits, "gpu", winner->gpu->name,
+        "problem", kt_json_problem(space, winner->problem), "config",
+        kt_json_config(space, winner->config), "origin", kt_origin_name(winner->row.origin),
+        "time_us", kt_json_if_known(winner->row.time_us), "spread",
         winner->row.time_us > 0 ? json_real(winner->row.spread) : json_null(), "default_us",
         kt_json_if_known(winner->row.default_us), "gbps",
         kt_json_if_known(kt_giga_rate(winner->row.bytes, winner->row.time_us)), "gflops",
@@ -87,5 +88,6 @@ json_t *kt_winner_to_json(const kt_winner *winner)
         "run_marks", kt_marks_to_json(winner->row.run_marks), "objective",
         kt_objective_names[winner->row.objective], "sustained", winner->row.is_sustained,
         "energy_uj", kt_json_if_known(winner->row.energy_uj), "power_w",
-        kt_json_if_known(kt_watts(winner->row.energy_uj, winner->row.time_us)));
+        kt_json_if_known(kt_watts(winner->row.energy_uj, winner->row.time_us)), "baselines",
+        kt_peers_to_json(&peers));
 }

@@ -80,6 +80,34 @@ static row make_row(const kt_winner *w, kt_arena *arena)
     }};
 }
 
+/* It stands below its winner's. */
+static row make_peer_row(kt_winner w, const kt_peer_result *peer, kt_arena *arena)
+{
+    const char *verdict = kt_peer_verdict(peer, w.row.time_us, arena);
+    w.row.time_us = peer->time_us;
+    w.row.spread = peer->spread;
+    w.row.energy_uj = peer->energy_uj;
+    row r = make_row(&w, arena);
+    r.cells[PROBLEM] = "";
+    r.cells[CONFIG] = kt_arena_printf(arena, "baseline %s", peer->name);
+    r.cells[MARKS] = verdict;
+    return r;
+}
+
+static ktune_status make_rows(row **rows, size_t *row_count, const kt_winner *winners, size_t count,
+                              kt_arena *arena, ktune_error *err)
+{
+    for (const kt_winner *w = winners; w < winners + count; w++) {
+        const kt_peer_results peers = kt_peers_parse(w->row.peers);
+        for (size_t i = 0; i <= peers.count; i++) {
+            KT_TRY(KT_GROW(*rows, *row_count, arena, err));
+            (*rows)[(*row_count)++] =
+                i == 0 ? make_row(w, arena) : make_peer_row(*w, &peers.items[i - 1], arena);
+        }
+    }
+    return KTUNE_OK;
+}
+
 /* In characters, which in UTF-8 are the bytes that do not continue another. */
 static int width_of(const char *text)
 {
@@ -201,10 +229,10 @@ static ktune_status print_table(FILE *out, const kt_winner *winners, size_t coun
     static const row heading = {
         {"problem", "config", "µs", "mJ", "W", "±", "GB/s", "of limit", "GFLOP/s", "speed-up", ""}};
     int widths[COLUMNS] = {0};
-    row *rows;
-    KT_TRY(KT_NEW(rows, count, arena, err));
-    for (size_t i = 0; i < count; i++) {
-        rows[i] = make_row(&winners[i], arena);
+    row *rows = NULL;
+    size_t row_count = 0;
+    KT_TRY(make_rows(&rows, &row_count, winners, count, arena, err));
+    for (size_t i = 0; i < row_count; i++) {
         for (int column = 0; column < COLUMNS; column++) {
             KT_TRY(KT_GOT(rows[i].cells[column], err));
             const int own = width_of(rows[i].cells[column]);
@@ -215,7 +243,7 @@ static ktune_status print_table(FILE *out, const kt_winner *winners, size_t coun
     }
     fit_columns(widths, limit);
     print_row(out, &heading, widths);
-    for (size_t i = 0; i < count; i++)
+    for (size_t i = 0; i < row_count; i++)
         print_winner(out, &rows[i], widths, limit);
     return KTUNE_OK;
 }

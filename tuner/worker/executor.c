@@ -263,8 +263,10 @@ ktune_status kt_executor_set_up(kt_executor *executor, const kt_job *job,
     kt_arena_free(&buffers->arena);
     kt_modules_trim(&buffers->modules);
     buffers->inputs = job->inputs;
-    const ktune_status status = kt_buffers_prepare(buffers, &executor->runnable,
-                                                   &buffers->space->launch, &job->point, &cause);
+    const kt_space *space = buffers->space;
+    const kt_steps *steps = job->peer > 0 ? &space->peers[job->peer - 1].steps : &space->launch;
+    const ktune_status status =
+        kt_buffers_prepare(buffers, &executor->runnable, steps, &job->point, &cause);
     if (status == KTUNE_ERROR_COMPILE) {
         kt_measurement_fail(measurement, KT_OUTCOME_COMPILE_FAILED, "%s", cause.message);
         return KTUNE_OK;

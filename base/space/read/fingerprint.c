@@ -30,6 +30,7 @@ static bool is_beside_code(const scanner *s, const kt_node *node)
     const kt_node *document = s->space->document;
     return node == kt_node_find(document, "verify") || node == kt_node_find(document, "name") ||
            node == kt_node_find(document, "source") ||
+           node == kt_node_find(document, "baselines") ||
            node == kt_node_find(document, KT_DATA_SECTION);
 }
 

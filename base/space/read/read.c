@@ -8,7 +8,8 @@
 
 #define SPACE_KEYS                                                                                 \
     "name", "source", "compiler", "options", "problem", "params", "let", "constraints", "default", \
-        "macros", "args", "launch", "verify", "bytes", "flops", "cache", "call_pattern", "link"
+        "macros", "args", "launch", "verify", "bytes", "flops", "cache", "call_pattern", "link",   \
+        "baselines"
 
 static ktune_status read_name(kt_reader *r)
 {
@@ -87,6 +88,23 @@ static ktune_status read_launch(kt_reader *r)
     return KTUNE_OK;
 }
 
+static ktune_status read_peers(kt_reader *r)
+{
+    kt_space *space = r->space;
+    const kt_node *section;
+    KT_TRY(kt_read_section(r, &section, "baselines", KT_MAX_PEERS));
+    KT_TRY(KT_NEW(space->peers, section->count, r->arena, r->err));
+    for (const kt_node *entry = section->items; space->peer_count < section->count; entry++) {
+        kt_peer *peer = &space->peers[space->peer_count++];
+        if (!kt_is_peer_name(peer->name = entry->key))
+            return kt_fail_at(r->err, entry->key_place,
+                              "a baseline's name has up to %d letters, digits, '_', '-' and '.'",
+                              KT_MAX_PEER_NAME);
+        KT_TRY(kt_read_steps(r, &peer->steps, entry));
+    }
+    return KTUNE_OK;
+}
+
 /* Only dependent launch lets a call overlap the kernel before it, so that its kind matters. */
 static kt_call_pattern default_call_pattern(const kt_steps *launch)
 {
@@ -115,6 +133,7 @@ static ktune_status read_kernel(kt_reader *r)
     KT_TRY(read_launch(r));
     KT_TRY(kt_read_code(r));
     KT_TRY(kt_read_verify(r));
+    KT_TRY(read_peers(r));
     KT_TRY(kt_read_formula(r, &r->space->bytes, kt_read_top(r, "bytes")));
     KT_TRY(kt_read_formula(r, &r->space->flops, kt_read_top(r, "flops")));
     KT_TRY(kt_read_choice(r, &cache, kt_read_top(r, "cache"), KT_LIST("cold", "warm")));

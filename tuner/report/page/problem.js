@@ -39,9 +39,17 @@ function coverage({ complete, legal, legal_is_exact: isExact }) {
     : "perhaps not all that are legal";
 }
 
+const tile = (name, figure, detail) => box("tile", note(name), html("b", {}, figure), note(detail));
+
+function baselineTile({ name, outcome, time_us, event_timed }, winner_us) {
+  if (!time_us) return tile(`Baseline ${name}`, outcome, "");
+  const ratio = times(Math.max(time_us, winner_us) / Math.min(time_us, winner_us));
+  const verdict = `${ratio} ${time_us < winner_us ? "faster" : "slower"} than the winner`;
+  const method = event_timed ? ", event-timed" : "";
+  return tile(`Baseline ${name}`, duration(time_us), verdict + method);
+}
+
 function tiles(entry) {
-  const tile = (name, figure, detail) =>
-    box("tile", note(name), html("b", {}, figure), note(detail));
   const { hardware, search } = entry;
   const occupancy = hardware.model?.occupancy;
   return box(
@@ -54,6 +62,7 @@ function tiles(entry) {
       ),
     speedUp(entry) &&
       tile("Speed-up", times(speedUp(entry)), `over the default's ${duration(entry.default_us)}`),
+    ...entry.baselines.map((baseline) => baselineTile(baseline, entry.time_us)),
     entry.gbps &&
       tile(
         "Bandwidth",
