@@ -100,6 +100,9 @@ static void what_a_graph_cannot_hold_is_timed_by_events(void **state)
         const test_output run = test_expect(0, TUNE);
         assert_json(run, "winners.0.run_marks", "[\"event-timed\"]");
         assert_contains(test_expect(0, "tune explain s").out, "could not be captured");
+        const test_output loaded = test_expect(0, TUNE " --sustained");
+        assert_json(loaded, "winners.0.sustained", "true");
+        assert_json(loaded, "winners.0.run_marks", "[\"event-timed\"]");
     }
 }
 

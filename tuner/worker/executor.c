@@ -299,11 +299,11 @@ static ktune_status call_and_check(kt_executor *executor, const kt_job *job,
 }
 
 /* A tuner selects for whatever is fast, bugs included, so the timed calls are checked too. */
-static ktune_status check_again(kt_executor *executor, const kt_job *job, unsigned calls,
+static ktune_status check_again(kt_executor *executor, const kt_job *job, kt_timing_job timing,
                                 kt_measurement *measurement, ktune_error *err)
 {
-    if (!executor->buffers.space->is_cache_warm && job->kind != KT_JOB_SUSTAIN)
-        return check_outputs(executor, job, calls, measurement, err);
+    if (!executor->buffers.space->is_cache_warm && !timing.is_sustained)
+        return check_outputs(executor, job, timing.calls, measurement, err);
     /* These calls reuse their copies, so an `inout` has had many calls' worth of changes. */
     KT_TRY(kt_verify_buffers(&executor->buffers, (kt_verification){.copies = 1}, measurement, err));
     return measurement->result.outcome == KT_OUTCOME_OK
@@ -328,7 +328,7 @@ static ktune_status time_and_check(kt_executor *executor, const kt_job *job, kt_
     const kt_measurement untimed = *measurement;
     KT_TRY(kt_timer_sample(&executor->timer, &executor->buffers, &executor->runnable, timing,
                            measurement, err));
-    KT_TRY(check_again(executor, job, timing.calls, measurement, err));
+    KT_TRY(check_again(executor, job, timing, measurement, err));
     if (measurement->result.outcome != KT_OUTCOME_WRONG_RESULT || measurement->is_event_timed ||
         !kt_program_calls_host(&executor->runnable.recipe.program))
         return KTUNE_OK;
@@ -340,19 +340,24 @@ static ktune_status time_and_check(kt_executor *executor, const kt_job *job, kt_
 static ktune_status verify_and_time(kt_executor *executor, const kt_job *job,
                                     kt_measurement *measurement, ktune_error *err)
 {
-    kt_timing_job timing = {.best_us = job->best_us,
-                            .deadline = kt_now() + job->limit_s / 2,
-                            .is_sustained = job->kind == KT_JOB_SUSTAIN};
+    kt_timing_job timing = {.best_us = job->best_us, .deadline = kt_now() + job->limit_s / 2};
     KT_TRY(call_and_check(executor, job, measurement, err));
     if (measurement->result.outcome != KT_OUTCOME_OK)
         return KTUNE_OK;
     KT_TRY(kt_timer_read(&executor->timer, &timing.plain_us, err));
     timing.calls = choose_calls(executor, job, timing.plain_us);
-    if (kt_timing_is_needless(timing)) {
+    if (job->kind != KT_JOB_SUSTAIN && kt_timing_is_needless(timing)) {
         measurement->samples_us[measurement->sample_count++] = timing.plain_us;
         return KTUNE_OK;
     }
     KT_TRY(time_and_check(executor, job, timing, measurement, err));
+    /* A steady load comes second, since only a short run can show that the graph does the work. */
+    if (job->kind == KT_JOB_SUSTAIN && measurement->result.outcome == KT_OUTCOME_OK) {
+        timing.is_sustained = true;
+        timing.avoids_graph = measurement->is_event_timed;
+        measurement->sample_count = 0;
+        KT_TRY(time_and_check(executor, job, timing, measurement, err));
+    }
     if (measurement->result.outcome != KT_OUTCOME_OK) {
         const kt_measurement later = *measurement;
         kt_measurement_fail(measurement, later.result.outcome,

@@ -70,7 +70,7 @@ static ktune_status advance(load *l)
     float milliseconds;
     for (; l->queued <= l->finished + KT_QUEUED_BATCHES; l->queued++) {
         for (unsigned i = 0; i < l->batch_launches; i++)
-            KT_TRY(KT_CUDA(l->err, cuGraphLaunch, l->work.graph, l->work.stream));
+            KT_TRY(l->work.launch(l->work.context, l->err));
         KT_TRY(KT_CUDA(l->err, cuEventRecord, end_of(l, l->queued), l->work.stream));
     }
     CUevent end = end_of(l, l->finished++);
@@ -107,7 +107,7 @@ static ktune_status run_to_update(load *l, reading *out, double time_us)
 static ktune_status take_window(load *l, kt_sustained *out, reading *edge)
 {
     const reading first = *edge;
-    const double batch_us = l->batch_launches * l->work.graph_us;
+    const double batch_us = l->batch_launches * l->work.launch_us;
     const double lateness_us = l->has_counter ? fmin(batch_us, LONGEST_PERIOD_US) : 0;
     KT_TRY(run_to_update(l, edge,
                          first.time_us + fmax(WINDOW_US, WINDOW_OVER_LATENESS * lateness_us)));
@@ -128,7 +128,7 @@ static bool agree(kt_sustained a, kt_sustained b)
 ktune_status kt_steady_measure(kt_steady_meter *meter, kt_sustained *out, kt_steady_work work,
                                ktune_error *err)
 {
-    load l = {meter, work, (unsigned)ceil(BATCH_US / fmax(work.graph_us, 1)), .has_counter = true,
+    load l = {meter, work, (unsigned)ceil(BATCH_US / fmax(work.launch_us, 1)), .has_counter = true,
               .err = err};
     bool is_settled = kt_now() < meter->warm_until;
     reading edge;

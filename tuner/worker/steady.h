@@ -27,12 +27,13 @@ typedef struct kt_steady_meter {
 void kt_steady_meter_free(kt_steady_meter *meter);
 
 typedef struct kt_steady_work {
-    CUgraphExec graph;
+    ktune_status (*launch)(const void *context, ktune_error *err); /* queue it once */
+    const void *context;
     CUstream stream;
-    double graph_us; /* roughly */
+    double launch_us; /* roughly */
 } kt_steady_work;
 
-/* The figures of one launch of the graph. The energy is 0 if the counter is missing or stuck. */
+/* The figures of one launch. The energy is 0 if the counter is missing or stuck. */
 ktune_status kt_steady_measure(kt_steady_meter *meter, kt_sustained *out, kt_steady_work work,
                                ktune_error *err);
 

@@ -172,14 +172,26 @@ static ktune_status take_sample(const kt_timer *timer, double *out_us, kt_buffer
     return KTUNE_OK;
 }
 
+typedef struct bound_graph {
+    const graph *graph;
+    const kt_buffers *buffers;
+} bound_graph;
+
+static ktune_status launch_bound(const void *context, ktune_error *err)
+{
+    const bound_graph *bound = context;
+    return launch(bound->graph, bound->buffers, err);
+}
+
 /* A call is charged the graph's mean power for its own time. */
 static ktune_status take_sustained_sample(kt_timer *timer, kt_measurement *measurement,
                                           kt_buffers *buffers, const graph *g, ktune_error *err)
 {
-    kt_steady_work work = {g->exec, .stream = buffers->support.stream};
+    kt_steady_work work = {launch_bound, &(bound_graph){g, buffers},
+                           .stream = buffers->support.stream};
     kt_sustained whole;
     KT_TRY(kt_buffers_reset(buffers, g->calls, err));
-    KT_TRY(time_graph(timer, &work.graph_us, buffers, g, err));
+    KT_TRY(time_graph(timer, &work.launch_us, buffers, g, err));
     KT_TRY(kt_steady_measure(&timer->meter, &whole, work, err));
     const double time_us = call_us(timer, g, whole.time_us);
     measurement->result.sustained =
@@ -197,7 +209,7 @@ bool kt_timing_is_needless(kt_timing_job timing)
 {
     const bool is_far_behind = timing.best_us > 0 && timing.plain_us > 10 * LONG_CALL_US &&
                                timing.plain_us > FAR_BEHIND_RATIO * timing.best_us;
-    return !timing.is_sustained && (is_far_behind || !has_time_for_sample(timing));
+    return is_far_behind || !has_time_for_sample(timing);
 }
 
 /* It takes two slow times to lose, since one may be a disturbance. */
@@ -220,9 +232,6 @@ ktune_status kt_timer_sample(kt_timer *timer, kt_buffers *buffers, const kt_runn
     if (captured != KTUNE_ERROR_CUDA || !kt_program_calls_host(&runnable->recipe.program))
         KT_TRY(captured);
     measurement->is_event_timed = !g.exec;
-    if (timing.is_sustained && !g.exec)
-        return kt_fail(err, KTUNE_ERROR_CUDA,
-                       "its host code cannot be captured in a graph, which a steady load needs");
     KT_TRY(warm_up(timer, &buffers->support, err));
     if (g.pattern != KT_BACK_TO_BACK && timer->ordinary_us <= 0)
         KT_TRY(calibrate(timer, buffers, err));
