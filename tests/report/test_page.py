@@ -141,7 +141,7 @@ class PageTest(unittest.TestCase):
         self.tune_scripted("peers", {"baselines": baselines}, "n=8")
         self.browser.open(self.report("peers"))
         tiles = "\n".join(self.each(".tile"))
-        self.assertRegex(tiles, r"Baseline vendor.*1\.\d\d× slower than the winner")
+        self.assertRegex(tiles, r"Baseline vendor.*1\.\d\d. slower than the winner")
         self.assertIn("Baseline flawedwrong-result", tiles)
 
     def test_time_is_plotted_against_energy_with_the_pareto_front(self) -> None:
