@@ -197,8 +197,8 @@ static ktune_status load_text(kt_space **out, kt_strings *notes, const char *byt
     KT_TRY(kt_space_read_with_data(out, document, sources, arena, err));
     (*out)->search = search;
     const bool launches_host = kt_steps_call_host(&(*out)->launch);
-    if ((launches_host && sources.tree->request == KT_WANTS_NVRTC) ||
-        (kt_space_calls_host(*out) && sources.tree->is_in_memory))
+    if (sources.tree && ((launches_host && sources.tree->request == KT_WANTS_NVRTC) ||
+                         (kt_space_calls_host(*out) && sources.tree->is_in_memory)))
         return kt_fail_at(err, kt_node_find(document, "source")->place,
                           "a 'host' step needs nvcc, so the source must be a file, and 'compiler' "
                           "must not be nvrtc");

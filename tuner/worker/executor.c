@@ -321,20 +321,29 @@ static unsigned choose_calls(const kt_executor *executor, const kt_job *job, dou
                : executor->buffers.copies;
 }
 
-/* A graph of a host function may lack some of its work, such as that on a stream of its own. */
+/*
+ * A host function may fail in a capture, or leave work out of it, as on a stream of its own. Its
+ * first call also includes its set-up, so a second one gives the plain time.
+ */
+static ktune_status try_host_calls(kt_executor *executor, const kt_job *job, bool *avoids_graph,
+                                   kt_measurement *measurement, ktune_error *err)
+{
+    kt_measurement as_graph = {0};
+    ktune_status status = kt_timer_call_as_graph(&executor->buffers, &executor->runnable, err);
+    if (status == KTUNE_OK)
+        status = check_outputs(executor, job, 1, &as_graph, err);
+    if (status != KTUNE_ERROR_CUDA)
+        KT_TRY(status);
+    *avoids_graph = status != KTUNE_OK || as_graph.result.outcome != KT_OUTCOME_OK;
+    return call_and_check(executor, job, measurement, err);
+}
+
 static ktune_status time_and_check(kt_executor *executor, const kt_job *job, kt_timing_job timing,
                                    kt_measurement *measurement, ktune_error *err)
 {
-    const kt_measurement untimed = *measurement;
     KT_TRY(kt_timer_sample(&executor->timer, &executor->buffers, &executor->runnable, timing,
                            measurement, err));
-    KT_TRY(check_again(executor, job, timing, measurement, err));
-    if (measurement->result.outcome != KT_OUTCOME_WRONG_RESULT || measurement->is_event_timed ||
-        !kt_program_calls_host(&executor->runnable.recipe.program))
-        return KTUNE_OK;
-    *measurement = untimed;
-    timing.avoids_graph = true;
-    return time_and_check(executor, job, timing, measurement, err);
+    return check_again(executor, job, timing, measurement, err);
 }
 
 static ktune_status verify_and_time(kt_executor *executor, const kt_job *job,
@@ -342,6 +351,9 @@ static ktune_status verify_and_time(kt_executor *executor, const kt_job *job,
 {
     kt_timing_job timing = {.best_us = job->best_us, .deadline = kt_now() + job->limit_s / 2};
     KT_TRY(call_and_check(executor, job, measurement, err));
+    if (measurement->result.outcome == KT_OUTCOME_OK &&
+        kt_program_calls_host(&executor->runnable.recipe.program))
+        KT_TRY(try_host_calls(executor, job, &timing.avoids_graph, measurement, err));
     if (measurement->result.outcome != KT_OUTCOME_OK)
         return KTUNE_OK;
     KT_TRY(kt_timer_read(&executor->timer, &timing.plain_us, err));

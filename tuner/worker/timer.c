@@ -109,6 +109,17 @@ static ktune_status capture(graph *g, const kt_buffers *buffers, ktune_error *er
     return status;
 }
 
+ktune_status kt_timer_call_as_graph(kt_buffers *buffers, const kt_runnable *runnable,
+                                    ktune_error *err)
+{
+    KT_SCOPED(graph) g = {runnable, 1, .pattern = KT_BACK_TO_BACK};
+    KT_TRY(capture(&g, buffers, err));
+    /* Work that the capture missed ran at once, and must not pass for the graph's. */
+    KT_TRY(kt_driver_check(kt_cuda.cuCtxSynchronize(), "cuCtxSynchronize", err));
+    KT_TRY(kt_buffers_reset(buffers, 1, err));
+    return KT_CUDA(err, cuGraphLaunch, g.exec, buffers->support.stream);
+}
+
 static ktune_status launch(const graph *g, const kt_buffers *buffers, ktune_error *err)
 {
     return g->exec ? KT_CUDA(err, cuGraphLaunch, g->exec, buffers->support.stream)
@@ -228,7 +239,7 @@ ktune_status kt_timer_sample(kt_timer *timer, kt_buffers *buffers, const kt_runn
 {
     KT_SCOPED(graph) g = {runnable, timing.calls, .pattern = buffers->space->call_pattern};
     const ktune_status captured = timing.avoids_graph ? KTUNE_OK : capture(&g, buffers, err);
-    /* Host code that allocates or synchronises fails in a capture. */
+    /* Host code may allocate, and so fail in a capture, only for copies that it has not seen. */
     if (captured != KTUNE_ERROR_CUDA || !kt_program_calls_host(&runnable->recipe.program))
         KT_TRY(captured);
     measurement->is_event_timed = !g.exec;
