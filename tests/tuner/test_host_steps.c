@@ -11,7 +11,7 @@
 #define TUNE "tune --space s.yaml --json"
 
 static const char source[] =
-    "#include <cassert>\n#include <cstdlib>\n#include <stdexcept>\n"
+    "#include <cassert>\n#include <cstdio>\n#include <cstdlib>\n#include <stdexcept>\n"
     "extern \"C\" {\n"
     "int cuMemcpyAsync(void *to, const void *from, size_t bytes, cudaStream_t stream);\n"
     "int cuMemAlloc_v2(void **out, size_t bytes);\n"
@@ -24,13 +24,14 @@ static const char source[] =
     "cudaError_t take_error() { cudaError_t e = last; last = cudaSuccess; return e; }\n"
     "#endif\n"
     "enum How { right, by_default, allocates, elsewhere, status, error, throws, exits, asserts,\n"
-    "           crashes, wrong };\n"
+    "           crashes, wrong, prints };\n"
     "template <How HOW>\n"
     "int copy(long long n, cudaStream_t stream, const float *x, float *y, double two = 2) {\n"
     "  static cudaStream_t own;\n"
     "  void *memory;\n"
     "  if (HOW == allocates && (cuMemAlloc_v2(&memory, 4) || cuMemFree_v2(memory))) exit(1);\n"
     "  if (HOW == elsewhere && !own) cuStreamCreate(&own, 1);\n"
+    "  if (HOW == prints) puts(\"chatter\");\n"
     "  if (HOW == status) return 7;\n"
     "  if (HOW == error) last = cudaErrorInvalidValue;\n"
     "  if (HOW == throws) throw std::runtime_error(\"too wide\");\n"
@@ -103,7 +104,19 @@ static void what_a_graph_cannot_hold_is_timed_by_events(void **state)
         const test_output loaded = test_expect(0, TUNE " --sustained");
         assert_json(loaded, "winners.0.sustained", "true");
         assert_json(loaded, "winners.0.run_marks", "[\"event-timed\"]");
+        test_fresh_database(state);
+        write_space(*way, LAUNCH "cache: warm");
+        assert_json(test_expect(0, TUNE), "winners.0.run_marks", "[\"event-timed\"]");
     }
+}
+
+static void what_a_host_step_prints_stays_out_of_the_results(void **state)
+{
+    (void)state;
+    write_space("prints", LAUNCH);
+    const test_output run = test_expect(0, "tune run --space s.yaml --json");
+    assert_json(run, "runs.0.config.how", "prints");
+    assert_contains(run.err, "chatter");
 }
 
 static void winners_reach_applications_but_their_code_does_not(void **state)
@@ -171,6 +184,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test_setup(each_way_to_fail_costs_only_its_config, require_nvcc),
         cmocka_unit_test_setup(what_a_graph_cannot_hold_is_timed_by_events, require_nvcc),
+        cmocka_unit_test_setup(what_a_host_step_prints_stays_out_of_the_results, require_nvcc),
         cmocka_unit_test_setup(winners_reach_applications_but_their_code_does_not, require_nvcc),
         cmocka_unit_test_setup(a_missing_library_and_a_false_result_are_named, require_nvcc),
         cmocka_unit_test_setup(a_host_baseline_leaves_the_kernel_to_nvrtc, require_nvcc),

@@ -2,6 +2,7 @@
 #include "tuner/cli/commands.h"
 
 #include <math.h>
+#include <unistd.h>
 
 #include "base/util/file.h"
 #include "base/util/hash.h"
@@ -155,6 +156,22 @@ static ktune_status compile_here(void *context, kt_code *out, const kt_program *
     return status;
 }
 
+/* What kernels and host steps print must not mix with the results, so it goes to stderr. */
+static ktune_status execute(kt_executor *executor, const kt_job *job, kt_measurement *measurement,
+                            ktune_error *err)
+{
+    fflush(stdout);
+    const int results = dup(STDOUT_FILENO);
+    dup2(STDERR_FILENO, STDOUT_FILENO);
+    ktune_status status = kt_executor_set_up(executor, job, measurement, err);
+    if (status == KTUNE_OK && measurement->result.outcome == KT_OUTCOME_OK)
+        status = kt_executor_run(executor, job, measurement, err);
+    fflush(stdout);
+    dup2(results, STDOUT_FILENO);
+    close(results);
+    return status;
+}
+
 static ktune_status run_job(void *context, const kt_job *job, kt_measurement *measurement,
                             ktune_error *err)
 {
@@ -166,9 +183,7 @@ static ktune_status run_job(void *context, const kt_job *job, kt_measurement *me
     if (r->has_crashed)
         return kt_fail(err, KTUNE_ERROR_CUDA,
                        "a config crashed; run them one at a time to see which");
-    KT_TRY(kt_executor_set_up(r->executor, &unlimited, measurement, err));
-    if (measurement->result.outcome == KT_OUTCOME_OK)
-        KT_TRY(kt_executor_run(r->executor, &unlimited, measurement, err));
+    KT_TRY(execute(r->executor, &unlimited, measurement, err));
     r->has_crashed = measurement->is_context_lost;
     return KTUNE_OK;
 }
