@@ -119,6 +119,16 @@ static void energy_is_right_whatever_the_period_and_the_length_of_a_call(void **
     }
 }
 
+static void reads_that_fail_or_go_backwards_are_passed_over(void **state)
+{
+    (void)state;
+    test_scripted_space(ONE_SIZE "params: {block: [560]}\n"
+                                 "let: {fault: '\"right\"', shared: 0, micros: 700}\n");
+    const test_output run =
+        test_expect(0, "FAKE_NVML_BAD_READS=7 tune run --space scripted.yaml --sustained --json");
+    assert_energy(run, "runs.0.energy_uj", 400.0 * 700);
+}
+
 static void five_runs_of_one_config_agree_within_3_percent(void **state)
 {
     double least = HUGE_VAL, most = 0;
@@ -345,7 +355,8 @@ static void a_database_of_level_3_is_read_merged_and_migrated(void **state)
     test_sql(
         "DELETE FROM migrations WHERE level = 4;"
         "ALTER TABLE trials DROP COLUMN sustained_us; ALTER TABLE trials DROP COLUMN energy_uj;"
-        "ALTER TABLE winners DROP COLUMN is_sustained; ALTER TABLE winners DROP COLUMN energy_uj");
+        "ALTER TABLE winners DROP COLUMN is_sustained; ALTER TABLE winners DROP COLUMN energy_uj;"
+        "ALTER TABLE winners DROP COLUMN baselines");
     assert_best("n=1 ktune.objective=energy", "960", "time");
     assert_json(test_expect(0, "tune explain scripted --json"), "explanations.0.search.tried", "4");
     test_expect(0, "tune merge \"$KTUNE_DB\" --db new.db");
@@ -360,6 +371,7 @@ int main(void)
         TUNING_TEST(a_problem_with_no_energy_winner_gets_its_fastest_config),
         TUNING_TEST(a_steady_load_ranks_by_the_clocks_that_it_leaves),
         TUNING_TEST(energy_is_right_whatever_the_period_and_the_length_of_a_call),
+        TUNING_TEST(reads_that_fail_or_go_backwards_are_passed_over),
         TUNING_TEST(five_runs_of_one_config_agree_within_3_percent),
         TUNING_TEST(a_survey_of_200_configs_comes_near_the_best_for_a_fifth_of_the_work),
         TUNING_TEST(an_exhaustive_search_measures_every_config),

@@ -28,6 +28,7 @@ typedef struct load {
     size_t finished;
     double now_us; /* from the start to the end of the last finished batch */
     bool has_counter;
+    unsigned long long highest_mj; /* that it has shown */
     ktune_error *err;
 } load;
 
@@ -80,24 +81,30 @@ static ktune_status advance(load *l)
     return KTUNE_OK;
 }
 
-static bool read_counter(load *l, unsigned long long *millijoules)
+/* 0 if the read fails or goes backwards. */
+static unsigned long long read_counter(load *l)
 {
-    l->has_counter = l->has_counter && kt_nvml_read_energy(&l->meter->nvml, millijoules);
-    return l->has_counter;
+    unsigned long long millijoules;
+    if (!kt_nvml_read_energy(&l->meter->nvml, &millijoules) || millijoules < l->highest_mj)
+        return 0;
+    l->highest_mj = millijoules;
+    return millijoules;
 }
 
-/* Run until `time_us`, and then until the counter moves. */
+/* Run until `time_us`, and then until the counter moves between two good reads in a row. */
 static ktune_status run_to_update(load *l, reading *out, double time_us)
 {
-    unsigned long long before = 0;
     while (l->now_us < time_us)
         KT_TRY(advance(l));
-    read_counter(l, &before);
-    unsigned long long energy_mj = before;
-    for (const double stuck_us = l->now_us + STUCK_US; l->has_counter && energy_mj == before;) {
+    const double stuck_us = l->now_us + STUCK_US;
+    unsigned long long energy_mj = read_counter(l);
+    unsigned long long before = 0;
+    l->has_counter &= l->highest_mj > 0;
+    while (l->has_counter && (before == 0 || energy_mj <= before)) {
         l->has_counter = l->now_us < stuck_us;
+        before = energy_mj;
         KT_TRY(advance(l));
-        read_counter(l, &energy_mj);
+        energy_mj = read_counter(l);
     }
     *out = (reading){l->finished, l->now_us, energy_mj};
     return KTUNE_OK;

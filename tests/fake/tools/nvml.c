@@ -61,8 +61,14 @@ int nvmlDeviceGetCurrentClocksEventReasons(void *device, unsigned long long *rea
 
 int nvmlDeviceGetTotalEnergyConsumption(void *device, unsigned long long *millijoules)
 {
+    static unsigned reads;
+    const unsigned period = setting("FAKE_NVML_BAD_READS", 0);
     (void)device;
     *millijoules = fake_power_counter_mj();
+    if (period > 0 && ++reads % period == 0) {
+        *millijoules /= 2;
+        return reads / period % 2 ? NOT_FOUND : SUCCESS;
+    }
     return (int)setting("FAKE_NVML_ENERGY", SUCCESS);
 }
 
