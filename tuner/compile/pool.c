@@ -229,6 +229,8 @@ static ktune_status request(kt_pool *pool, kt_compile_task **out, const kt_progr
 ktune_status kt_pool_speculate(kt_pool *pool, const kt_program *program, ktune_error *err)
 {
     kt_compile_task *task;
+    if (pool->queue->jobs == 1) /* the next request would wait for it */
+        return KTUNE_OK;
     KT_TRY(find_task(&task, pool, program, err));
     if (!is_due(task))
         return KTUNE_OK;
@@ -247,7 +249,9 @@ ktune_status kt_pool_request(kt_pool *pool, const kt_build **out, const kt_progr
 
 bool kt_pool_knows(const kt_pool *pool, const kt_program *program)
 {
-    return kt_map_get(&pool->queue->tasks, key_in_pool(pool, program, program->key)) != NULL;
+    const kt_compile_task *task =
+        kt_map_get(&pool->queue->tasks, key_in_pool(pool, program, program->key));
+    return task && (task->build.is_finished || !task->is_speculative);
 }
 
 ktune_status kt_pool_drain(kt_pool *pool, ktune_error *err)

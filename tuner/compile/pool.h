@@ -45,7 +45,7 @@ ktune_status kt_pool_request(kt_pool *pool, const kt_build **out, const kt_progr
  */
 ktune_status kt_pool_speculate(kt_pool *pool, const kt_program *program, ktune_error *err);
 
-/* Whether either call has had the program. */
+/* Whether the program has been asked for, or is finished. */
 bool kt_pool_knows(const kt_pool *pool, const kt_program *program);
 
 /*
