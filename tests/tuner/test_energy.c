@@ -223,6 +223,22 @@ static void a_winner_for_time_that_fails_under_load_is_replaced(void **state)
     assert_string_equal(test_sql(STORED), "energy|block=260 time|block=560");
 }
 
+static void a_run_for_time_removes_an_energy_winner_that_now_fails(void **state)
+{
+    const char *space =
+        ONE_SIZE "params: {block: [960, 32]}\n"
+                 "let: {fault: '\"varies\" if block == 32 else \"right\"', shared: 0,\n"
+                 "      micros: 1100 - block / 8}\n";
+    (void)state;
+    test_scripted_space(space);
+    test_expect(0, ENERGY " && " TUNE " --retune");
+    assert_string_equal(test_sql(STORED), "energy|block=32 time|block=960");
+    test_scripted_space(test_format("%sverify: {rtol: 0, atol: 0}", space));
+    assert_contains(test_expect(0, TUNE " --retune").err,
+                    "the winner for energy at n=1 is removed");
+    assert_string_equal(test_sql(STORED), "time|block=960");
+}
+
 static void no_energy_is_stored_without_a_counter_of_ones_own(void **state)
 {
     static const struct {
@@ -377,6 +393,7 @@ int main(void)
         TUNING_TEST(an_exhaustive_search_measures_every_config),
         TUNING_TEST(a_config_that_fails_the_audit_does_not_win_on_energy),
         TUNING_TEST(a_winner_for_time_that_fails_under_load_is_replaced),
+        TUNING_TEST(a_run_for_time_removes_an_energy_winner_that_now_fails),
         TUNING_TEST(no_energy_is_stored_without_a_counter_of_ones_own),
         TUNING_TEST(what_cannot_be_put_under_a_steady_load_is_refused),
         TUNING_TEST(every_objective_survives_an_export_a_merge_an_edit_and_a_prune),

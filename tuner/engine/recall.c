@@ -71,7 +71,7 @@ static ktune_status take_winner(void *context, const kt_winner_row *found)
     if (found->peers)
         KT_TRY(KT_GOT(row.peers = kt_arena_strdup(&r->run->session->arena, found->peers), r->err));
     if (row.space == r->run->row.space && row.origin == r->run->row.origin)
-        set_once(row.objective == KT_TIME ? &r->task->winner : &r->task->energy_winner, r, &row);
+        set_once((kt_task_winner *)kt_task_winner_for(r->task, row.objective), r, &row);
     if (row.objective == KT_TIME)
         set_once(&r->task->former, r, &row);
     return KTUNE_OK;
@@ -140,7 +140,8 @@ static ktune_status recall_task(recaller *r, const kt_space_row *revisions, size
 {
     const kt_run *run = r->run;
     kt_task *task = r->task;
-    kt_winner_filter filter = {.gpu = run->row.gpu, .problem = task->key};
+    kt_winner_filter filter = {
+        .gpu = run->row.gpu, .problem = task->key, .objective = KT_ANY_OBJECTIVE};
     KT_TRY(
         KT_GOT(filter.strings = kt_problem_strings(&task->baseline, r->space, &run->session->arena),
                r->err));
@@ -149,10 +150,6 @@ static ktune_status recall_task(recaller *r, const kt_space_row *revisions, size
         if (!task->former.exists || filter.space == run->row.space)
             KT_TRY(kt_db_each_winner(run->db, &filter, take_winner, r, r->err));
     }
-    filter.space = run->row.space;
-    filter.objective = run->session->options.objective;
-    if (filter.objective != KT_TIME)
-        KT_TRY(kt_db_each_winner(run->db, &filter, take_winner, r, r->err));
     kt_series series = {run->row.space,       run->row.gpu,
                         run->row.origin,      task->winner.row.series_hash,
                         .problem = task->key, .call_pattern = run->row.call_pattern};

@@ -38,10 +38,11 @@ typedef struct kt_task {
     struct kt_range_task *range; /* that it stands for, or is a sample of; else NULL */
     kt_point baseline;           /* its params are the default config, once the task has begun */
 
-    /* What the database had. The first three change as the task goes on. */
+    /* What the database had. The first four change as the task goes on. */
     kt_trials trials;
-    kt_task_winner winner;        /* for time */
-    kt_task_winner energy_winner; /* for the session's objective, if that is energy or EDP */
+    kt_task_winner winner; /* for time */
+    kt_task_winner energy_winner;
+    kt_task_winner edp_winner;
     kt_task_winner former; /* the latest winner of any revision, which may be `winner` itself */
     kt_trials retries;     /* configs whose stored failure may not repeat */
     kt_near_priors priors;
@@ -61,7 +62,9 @@ typedef struct kt_task {
 
 static inline const kt_task_winner *kt_task_winner_for(const kt_task *task, kt_objective objective)
 {
-    return objective == KT_TIME ? &task->winner : &task->energy_winner;
+    return objective == KT_TIME     ? &task->winner
+           : objective == KT_ENERGY ? &task->energy_winner
+                                    : &task->edp_winner;
 }
 
 #endif

@@ -162,7 +162,7 @@ static ktune_status find_winners(kt_tuning *t, kt_task_state *state)
     if (objective == KT_TIME)
         return find_time_winner(t, &exploration, state);
     const char *obstacle = t->backend->calls->energy_obstacle(t->backend);
-    if (obstacle && !t->task->energy_winner.exists) /* a stored one may need no measuring */
+    if (obstacle && !winner_of(t, objective)->exists) /* a stored one may need no measuring */
         return kt_fail_without_energy(obstacle, t->err);
     KT_TRY(find_time_winner(t, &exploration, state));
     if (*state != KT_TASK_DONE)
@@ -171,6 +171,21 @@ static ktune_status find_winners(kt_tuning *t, kt_task_state *state)
     const kt_result *fastest = kt_tuning_find(t, &t->task->winner.point);
     const bool has_failed_under_load = fastest && fastest->outcome != KT_OUTCOME_OK;
     return has_failed_under_load ? select_and_store(t, exploration, KT_TIME, state) : KTUNE_OK;
+}
+
+/* A run replaces only its own objective's winner, but may find another's config to be faulty. */
+static ktune_status drop_faulty_winners(kt_tuning *t)
+{
+    for (kt_objective objective = KT_ENERGY; objective < KT_OBJECTIVE_COUNT; objective++) {
+        const kt_task_winner *winner = winner_of(t, objective);
+        const kt_result *trial = winner->exists ? kt_tuning_find(t, &winner->point) : NULL;
+        if (!trial || !kt_outcome_is_defect(trial->outcome))
+            continue;
+        kt_run_warn(t->run, "the winner for %s at %s is removed, since its config failed: %s",
+                    kt_objective_names[objective], t->task->label, kt_outcome_name(trial->outcome));
+        KT_TRY(kt_tuning_drop_winner(t, objective));
+    }
+    return KTUNE_OK;
 }
 
 double kt_tuning_bytes_needed(kt_tuning *t, const kt_point *point)
@@ -268,6 +283,8 @@ ktune_status kt_task_tune(kt_task *task, kt_run *run, ktune_error *err)
     ktune_status status = prepare(&t, &state);
     if (status == KTUNE_OK && state == KT_TASK_RUNNING)
         status = find_winners(&t, &state);
+    if (status == KTUNE_OK && state == KT_TASK_DONE)
+        status = drop_faulty_winners(&t);
     task->tried = kt_tuning_tried(&t);
     return kt_task_end(task, run, state, status);
 }
