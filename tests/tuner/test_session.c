@@ -83,7 +83,8 @@ static void assert_winner(const client *c, const char *config)
         fail_msg("%s", c->error.message);
     const kt_task *task = c->session.tasks;
     assert_int_equal(task->state, KT_TASK_DONE);
-    assert_string_equal(kt_config_key(&task->winner.point, c->session.space, &test_arena), config);
+    assert_string_equal(kt_config_key(&task->winners[KT_TIME].point, c->session.space, &test_arena),
+                        config);
     assert_int_equal(c->end_events, c->session.task_count);
 }
 

@@ -87,8 +87,7 @@ static ktune_status list_winners(ktune_tuner *tuner, ktune_error *err)
     const kt_session *session = &tuner->session;
     KT_TRY(KT_NEW(tuner->winners, session->task_count + 1, &tuner->arena, err));
     for (size_t i = 0; i < session->task_count; i++) {
-        const kt_task_winner *winner =
-            kt_task_winner_for(&session->tasks[i], session->options.objective);
+        const kt_task_winner *winner = &session->tasks[i].winners[session->options.objective];
         tuner->winners[i] =
             (ktune_config){.space = tuner->space, .values = &winner->point.slots[KT_PARAM_SLOTS]};
     }

@@ -221,7 +221,8 @@ static ktune_status submit_known_configs(explorer *e, bool searches)
     const kt_tuning *t = e->t;
     const kt_task *task = t->task;
     const bool tries_former =
-        task->former.exists && (!searches || (kt_run_may_learn(t->run) && !task->winner.exists));
+        task->former.exists &&
+        (!searches || (kt_run_may_learn(t->run) && !task->winners[KT_TIME].exists));
     const kt_point *const points[] = {&task->baseline, &t->task->reference, &task->former.point};
     kt_choice config[KT_MAX_PARAMS];
     for (size_t i = 0; i < (tries_former ? 3U : 2U) && !kt_space_is_bare(t->space); i++)

@@ -289,9 +289,9 @@ static size_t update_listed(kt_range_tuning *r)
     for (size_t i = 0; i < task->listed_count; i++) {
         kt_listed_size *listed = task->listed[i];
         if (listed->task)
-            listed->has_winner =
-                listed->task->state == KT_TASK_DONE &&
-                kt_choices_from_point(listed->winner, r->space, &listed->task->winner.point);
+            listed->has_winner = listed->task->state == KT_TASK_DONE &&
+                                 kt_choices_from_point(listed->winner, r->space,
+                                                       &listed->task->winners[KT_TIME].point);
         if (!listed->has_winner || !task->fills_gaps)
             continue;
         const kt_point point = kt_range_task_point(task, r->space, &listed->sizes);

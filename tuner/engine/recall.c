@@ -19,22 +19,23 @@ bool kt_config_parse(kt_choice *out, const kt_space *space, const char *config)
 
 static bool has_complete_search(const kt_task *task, const kt_run *run)
 {
-    return task->winner.exists && !run->session->options.retunes && !kt_run_is_shard(run) &&
-           task->winner.row.call_pattern == run->row.call_pattern &&
-           task->winner.row.settled_hash == kt_run_settled_hash(run);
+    return task->winners[KT_TIME].exists && !run->session->options.retunes &&
+           !kt_run_is_shard(run) &&
+           task->winners[KT_TIME].row.call_pattern == run->row.call_pattern &&
+           task->winners[KT_TIME].row.settled_hash == kt_run_settled_hash(run);
 }
 
 bool kt_task_was_settled(const kt_task *task, const kt_run *run)
 {
     return has_complete_search(task, run) &&
-           task->winner.row.verify_hash == run->backend->verify_hash;
+           task->winners[KT_TIME].row.verify_hash == run->backend->verify_hash;
 }
 
 /* For a winner that was not measured here, the hash covers the times themselves. */
 bool kt_task_has_new_checks(const kt_task *task, const kt_run *run)
 {
-    return has_complete_search(task, run) && task->winner.row.origin == KT_MEASURED &&
-           task->winner.row.verify_hash != run->backend->verify_hash;
+    return has_complete_search(task, run) && task->winners[KT_TIME].row.origin == KT_MEASURED &&
+           task->winners[KT_TIME].row.verify_hash != run->backend->verify_hash;
 }
 
 /* Where the old trials still count, a search costs little, and tries their failures again. */
@@ -71,7 +72,7 @@ static ktune_status take_winner(void *context, const kt_winner_row *found)
     if (found->peers)
         KT_TRY(KT_GOT(row.peers = kt_arena_strdup(&r->run->session->arena, found->peers), r->err));
     if (row.space == r->run->row.space && row.origin == r->run->row.origin)
-        set_once((kt_task_winner *)kt_task_winner_for(r->task, row.objective), r, &row);
+        set_once(&r->task->winners[row.objective], r, &row);
     if (row.objective == KT_TIME)
         set_once(&r->task->former, r, &row);
     return KTUNE_OK;
@@ -151,7 +152,7 @@ static ktune_status recall_task(recaller *r, const kt_space_row *revisions, size
             KT_TRY(kt_db_each_winner(run->db, &filter, take_winner, r, r->err));
     }
     kt_series series = {run->row.space,       run->row.gpu,
-                        run->row.origin,      task->winner.row.series_hash,
+                        run->row.origin,      task->winners[KT_TIME].row.series_hash,
                         .problem = task->key, .call_pattern = run->row.call_pattern};
     if (kt_task_has_new_checks(task, run))
         KT_TRY(kt_db_each_trial(run->db, &series, take_wrong_result, r, r->err));

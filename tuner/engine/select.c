@@ -422,7 +422,7 @@ static ktune_status survey(selector *s, size_t *measured, bool may_keep)
 
 static const playoff_rules *choose_rules(const kt_tuning *t, kt_objective objective)
 {
-    const kt_task_winner *stored = &t->task->winner;
+    const kt_task_winner *stored = &t->task->winners[KT_TIME];
     if (objective != KT_TIME)
         return kt_tuning_is_exhaustive(t) ? &exhaustive_energy_rules : &energy_rules;
     /* A run for energy does not undo an earlier --sustained. */
@@ -440,7 +440,7 @@ ktune_status kt_select(kt_selection *out, kt_tuning *t, kt_exploration explorati
                   .out = out,
                   .objective = objective,
                   .rules = choose_rules(t, objective),
-                  .stored = kt_task_winner_for(t->task, objective),
+                  .stored = &t->task->winners[objective],
                   .audited = &audited,
                   .sanitized = &sanitized};
     const bool may_keep = keeps_stored_winner(&s, exploration);

@@ -38,12 +38,10 @@ typedef struct kt_task {
     struct kt_range_task *range; /* that it stands for, or is a sample of; else NULL */
     kt_point baseline;           /* its params are the default config, once the task has begun */
 
-    /* What the database had. The first four change as the task goes on. */
+    /* What the database had. The first two change as the task goes on. */
     kt_trials trials;
-    kt_task_winner winner; /* for time */
-    kt_task_winner energy_winner;
-    kt_task_winner edp_winner;
-    kt_task_winner former; /* the latest winner of any revision, which may be `winner` itself */
+    kt_task_winner winners[KT_OBJECTIVE_COUNT];
+    kt_task_winner former; /* the latest winner of any revision, perhaps the one for time */
     kt_trials retries;     /* configs whose stored failure may not repeat */
     kt_near_priors priors;
     bool renews;        /* it needs no search, provided that `former` still passes */
@@ -59,12 +57,5 @@ typedef struct kt_task {
     double bytes_needed;  /* by the default config */
     size_t winner_number; /* among those that its GPU has sent to the database, from 1; or 0 */
 } kt_task;
-
-static inline const kt_task_winner *kt_task_winner_for(const kt_task *task, kt_objective objective)
-{
-    return objective == KT_TIME     ? &task->winner
-           : objective == KT_ENERGY ? &task->energy_winner
-                                    : &task->edp_winner;
-}
 
 #endif

@@ -10,11 +10,6 @@ static kt_task *task_of(const kt_tuning *t)
     return (kt_task *)t->task;
 }
 
-static kt_task_winner *winner_of(const kt_tuning *t, kt_objective objective)
-{
-    return (kt_task_winner *)kt_task_winner_for(t->task, objective);
-}
-
 const kt_result *kt_tuning_find(const kt_tuning *t, const kt_point *point)
 {
     kt_choice config[KT_MAX_PARAMS];
@@ -58,7 +53,7 @@ static ktune_status name_winner(kt_tuning *t, kt_winner_row *row, const kt_point
 
 ktune_status kt_tuning_drop_winner(kt_tuning *t, kt_objective objective)
 {
-    kt_task_winner *winner = winner_of(t, objective);
+    kt_task_winner *winner = &task_of(t)->winners[objective];
     kt_winner_row row = winner->row;
     assert(winner->exists);
     winner->exists = false;
@@ -99,7 +94,7 @@ static ktune_status store_winner(kt_tuning *t, kt_objective objective,
     KT_TRY(kt_formula_float(&row.bytes, &t->space->bytes, point->slots, 0, t->err));
     KT_TRY(kt_formula_float(&row.flops, &t->space->flops, point->slots, 0, t->err));
     KT_TRY(kt_peers_format(&row.peers, &selection->peers, &t->run->session->arena, t->err));
-    *winner_of(t, objective) = (kt_task_winner){true, *point, row};
+    task->winners[objective] = (kt_task_winner){true, *point, row};
     task->winner_number = ++t->run->winner_count;
     KT_TRY(name_winner(t, &row, point));
     return kt_db_writer_add_winner(t->run->writer, &row, t->err);
@@ -134,7 +129,7 @@ static ktune_status find_time_winner(kt_tuning *t, kt_exploration *exploration,
 
     /* A search's times do not depend on the checks, so a re-verified winner keeps its search. */
     const bool keeps_search = is_renewed && kt_task_has_new_checks(task, t->run);
-    const size_t trial_count = keeps_search ? (size_t)task->winner.row.trial_count
+    const size_t trial_count = keeps_search ? (size_t)task->winners[KT_TIME].row.trial_count
                                             : exploration->reused + kt_tuning_tried(t);
     return store_winner(t, KT_TIME, &selection, trial_count,
                         keeps_search || exploration->is_settled ||
@@ -162,13 +157,13 @@ static ktune_status find_winners(kt_tuning *t, kt_task_state *state)
     if (objective == KT_TIME)
         return find_time_winner(t, &exploration, state);
     const char *obstacle = t->backend->calls->energy_obstacle(t->backend);
-    if (obstacle && !winner_of(t, objective)->exists) /* a stored one may need no measuring */
+    if (obstacle && !t->task->winners[objective].exists) /* a stored one may need no measuring */
         return kt_fail_without_energy(obstacle, t->err);
     KT_TRY(find_time_winner(t, &exploration, state));
     if (*state != KT_TASK_DONE)
         return KTUNE_OK;
     KT_TRY(select_and_store(t, exploration, objective, state));
-    const kt_result *fastest = kt_tuning_find(t, &t->task->winner.point);
+    const kt_result *fastest = kt_tuning_find(t, &t->task->winners[KT_TIME].point);
     const bool has_failed_under_load = fastest && fastest->outcome != KT_OUTCOME_OK;
     return has_failed_under_load ? select_and_store(t, exploration, KT_TIME, state) : KTUNE_OK;
 }
@@ -177,7 +172,7 @@ static ktune_status find_winners(kt_tuning *t, kt_task_state *state)
 static ktune_status drop_faulty_winners(kt_tuning *t)
 {
     for (kt_objective objective = KT_ENERGY; objective < KT_OBJECTIVE_COUNT; objective++) {
-        const kt_task_winner *winner = winner_of(t, objective);
+        const kt_task_winner *winner = &t->task->winners[objective];
         const kt_result *trial = winner->exists ? kt_tuning_find(t, &winner->point) : NULL;
         if (!trial || !kt_outcome_is_defect(trial->outcome))
             continue;
@@ -267,7 +262,7 @@ ktune_status kt_task_end(kt_task *task, const kt_run *run, kt_task_state state, 
 
 static bool has_winner_to_keep(const kt_tuning *t)
 {
-    const kt_task_winner *winner = kt_task_winner_for(t->task, t->options->objective);
+    const kt_task_winner *winner = &t->task->winners[t->options->objective];
     return t->options->keeps_stored && winner->exists &&
            winner->row.verify_hash == t->backend->verify_hash &&
            !kt_point_broken_rule(&winner->point, t->space);

@@ -65,7 +65,8 @@ static size_t count_outcome(example *first, const kt_session *session, kt_outcom
 
 static bool find_rejected(example *out, const kt_session *session, const kt_task *task)
 {
-    const size_t trial = kt_trials_fastest_rejected(&task->trials, task->winner.row.time_us);
+    const size_t trial =
+        kt_trials_fastest_rejected(&task->trials, task->winners[KT_TIME].row.time_us);
     return task->state == KT_TASK_DONE && trial < task->trials.count &&
            take_example(out, session, task, trial);
 }
@@ -194,7 +195,7 @@ static void print_rejected(FILE *out, const kt_session *session, kt_arena *arena
         const double time_us = e.result->failure.passed_us;
         fprintf(out, "At %s, %s took %.2f µs, %.2f times as fast as the winner, but then failed:\n",
                 task->label, kt_config_label(&e.point, session->space, arena), time_us,
-                task->winner.row.time_us / time_us);
+                task->winners[KT_TIME].row.time_us / time_us);
         print_cause(out, session, &e, arena);
     }
     if (count > MAX_REJECTED_SHOWN)

@@ -61,7 +61,7 @@ static const char *why_unfinished(const summary *s, const kt_task *task)
 
 static kt_winner winner_of(const kt_session *session, const kt_task *task, kt_objective objective)
 {
-    const kt_task_winner *stored = kt_task_winner_for(task, objective);
+    const kt_task_winner *stored = &task->winners[objective];
     kt_winner winner = kt_winner_at(session->space, task->gpu, &stored->point);
     winner.row = stored->row;
     return winner;
@@ -181,7 +181,7 @@ static ktune_status print_table(const summary *s, int columns, ktune_error *err)
     KT_TRY(KT_NEW(winners, 2 * s->session->task_count + 1, s->arena, err));
     for (size_t i = 0; i < s->session->task_count; i++) {
         const kt_task *task = &s->session->tasks[i];
-        if (task->state == KT_TASK_DONE && task->winner.exists)
+        if (task->state == KT_TASK_DONE && task->winners[KT_TIME].exists)
             winners[count++] = winner_of(s->session, task, KT_TIME);
         if (task->state == KT_TASK_DONE && objective != KT_TIME)
             winners[count++] = winner_of(s->session, task, objective);
@@ -205,7 +205,7 @@ static void print_unfinished(const summary *s, const kt_task *task)
     if (!reason)
         return;
     fprintf(s->out, "No %s for %s: %s%s.\n", task->range ? "range table" : "winner", task->label,
-            reason, task->winner.exists ? "; the stored one stays" : "");
+            reason, task->winners[KT_TIME].exists ? "; the stored one stays" : "");
     if (best)
         fprintf(s->out, "    The best so far, with no playoff: %s, %.2f µs\n",
                 kt_config_label(&point, s->session->space, s->arena), best->time_us);
