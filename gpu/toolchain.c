@@ -9,6 +9,7 @@
 
 #include "base/util/file.h"
 #include "base/util/once.h"
+#include "base/util/own_file.h"
 
 typedef struct finder {
     kt_toolchain toolchain;
@@ -146,12 +147,8 @@ static ktune_status add_search_path(finder *s, const char *variable, const char 
 static ktune_status add_own_packages(finder *s)
 {
     static const char packages[] = "-packages/";
-    struct link_map *map;
     char file[PATH_MAX];
-    const bool is_library =
-        dladdr1(packages, &(Dl_info){0}, (void **)&map, RTLD_DL_LINKMAP) && map->l_name[0] != '\0';
-    char *found =
-        realpath(is_library ? map->l_name : "/proc/self/exe", file) ? strstr(file, packages) : NULL;
+    char *found = kt_own_file(file, &(bool){0}) ? strstr(file, packages) : NULL;
     if (found)
         found[strlen(packages)] = '\0';
     return add_place(s, found ? file : NULL, "ktune's own Python environment", KT_DISCOVERED);

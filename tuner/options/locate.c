@@ -1,22 +1,19 @@
 #include "tuner/options/locate.h"
 
-#include <dlfcn.h>
 #include <limits.h>
-#include <link.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "base/util/file.h"
+#include "base/util/own_file.h"
 
 /* `relative` to the installation's prefix. This code is in a program in bin/, or else in lib/. */
 static char *installed_path(const char *relative, kt_arena *arena)
 {
     static const char *const prefixes[] = {KT_PREFIX_FROM_BIN, KT_PREFIX_FROM_LIB};
-    struct link_map *map;
     char file[PATH_MAX];
-    const bool is_library =
-        dladdr1(prefixes, &(Dl_info){0}, (void **)&map, RTLD_DL_LINKMAP) && map->l_name[0] != '\0';
-    if (!relative || !realpath(is_library ? map->l_name : "/proc/self/exe", file))
+    bool is_library;
+    if (!relative || !kt_own_file(file, &is_library))
         return NULL;
     const char *prefix = kt_path_beside(arena, file, prefixes[is_library]);
     return prefix && realpath(prefix, file) ? kt_arena_printf(arena, "%s/%s", file, relative)
