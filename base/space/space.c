@@ -89,6 +89,14 @@ void kt_arg_mark_slots(const kt_arg *arg, bool *used)
         kt_expr_mark_slots(arg->descriptor->fields[i].tree, used);
 }
 
+const kt_arg *kt_space_find_arg(const kt_space *space, const char *name)
+{
+    for (size_t i = 0; i < space->arg_count; i++)
+        if (kt_streq(space->args[i].name, name))
+            return &space->args[i];
+    return NULL;
+}
+
 bool kt_is_peer_name(const char *name)
 {
     size_t length = 0;

@@ -407,6 +407,9 @@ void kt_template_mark_slots(const kt_template *template, bool *used);
 void kt_step_mark_slots(const kt_step *step, bool *used);
 void kt_arg_mark_slots(const kt_arg *arg, bool *used);
 
+/* NULL if it has no arg of that name. */
+const kt_arg *kt_space_find_arg(const kt_space *space, const char *name);
+
 /* Whether any of its steps is a host step, those of the reference and the peers included. */
 bool kt_space_calls_host(const kt_space *space);
 

@@ -8,10 +8,8 @@ ktune_status ktune_buffer_length(size_t *out, const ktune_table *table, const ch
         return kt_fail(err, KTUNE_ERROR_INVALID,
                        "ktune_buffer_length() needs a result, a table and a name, but one is NULL");
     const kt_space *space = table->space;
-    const kt_arg *arg = space->args;
-    while (arg < space->args + space->arg_count && !kt_streq(arg->name, name))
-        arg++;
-    if (arg == space->args + space->arg_count || !kt_arg_is_buffer(arg))
+    const kt_arg *arg = kt_space_find_arg(space, name);
+    if (!arg || !kt_arg_is_buffer(arg))
         return kt_fail(err, KTUNE_ERROR_INVALID, "%s: there is no buffer '%s'", space->name, name);
     const ktune_config *config = ktune_lookup(table, sizes, size_count, NULL);
     if (!config)

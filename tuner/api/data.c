@@ -49,11 +49,12 @@ static ktune_status find_arg(size_t *out, ktune_tuner *tuner, const char *name, 
     KT_TRY(ktune_tuner_load(tuner, err));
     const kt_space *space = tuner->space;
     name = name ? name : "";
-    for (*out = 0; *out < space->arg_count; ++*out)
-        if (kt_streq(space->args[*out].name, name))
-            return KTUNE_OK;
-    return kt_fail_unknown(err, KT_NOWHERE, KT_NEAREST(name, space->args, space->arg_count),
-                           "there is no argument '%s'", name);
+    const kt_arg *arg = kt_space_find_arg(space, name);
+    if (!arg)
+        return kt_fail_unknown(err, KT_NOWHERE, KT_NEAREST(name, space->args, space->arg_count),
+                               "there is no argument '%s'", name);
+    *out = (size_t)(arg - space->args);
+    return KTUNE_OK;
 }
 
 /* An output, or the scale of one. */

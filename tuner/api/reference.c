@@ -118,10 +118,9 @@ ktune_status ktune_tuner_set_reference(ktune_tuner *tuner, ktune_reference refer
 
 static const kt_call_arg *find_arg(const ktune_call *call, const char *name)
 {
-    for (size_t i = 0; call && name && i < call->space->arg_count; i++)
-        if (kt_streq(call->space->args[i].name, name) && is_passed(&call->request->args[i]))
-            return &call->request->args[i];
-    return NULL;
+    const kt_arg *named = call && name ? kt_space_find_arg(call->space, name) : NULL;
+    const kt_call_arg *arg = named ? &call->request->args[named - call->space->args] : NULL;
+    return arg && is_passed(arg) ? arg : NULL;
 }
 
 void *ktune_call_arg(const ktune_call *call, const char *name, size_t *count)

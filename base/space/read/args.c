@@ -7,11 +7,12 @@
 
 ktune_status kt_read_arg_name(kt_reader *r, size_t *out, const char *name, kt_place place)
 {
-    for (*out = 0; *out < r->space->arg_count; ++*out)
-        if (kt_streq(r->space->args[*out].name, name))
-            return KTUNE_OK;
-    return kt_fail_unknown(r->err, place, KT_NEAREST(name, r->space->args, r->space->arg_count),
-                           "'%s' is not in 'args'", name);
+    const kt_arg *arg = kt_space_find_arg(r->space, name);
+    if (!arg)
+        return kt_fail_unknown(r->err, place, KT_NEAREST(name, r->space->args, r->space->arg_count),
+                               "'%s' is not in 'args'", name);
+    *out = (size_t)(arg - r->space->args);
+    return KTUNE_OK;
 }
 
 ktune_status kt_read_arg_names(kt_reader *r, size_t **out, size_t *count, const kt_node *node)

@@ -57,14 +57,6 @@ static ktune_status read_kernel_step(kt_reader *r, kt_step *step, const kt_node 
     return read_step_args(r, step, kt_node_find(map, "args"));
 }
 
-static bool has_arg(const kt_space *space, const char *name)
-{
-    for (size_t i = 0; i < space->arg_count; i++)
-        if (kt_streq(space->args[i].name, name))
-            return true;
-    return false;
-}
-
 /* `stream` is no arg of the space, so the step notes its place instead. */
 static ktune_status read_host_args(kt_reader *r, kt_step *step, const kt_node *node)
 {
@@ -74,7 +66,7 @@ static ktune_status read_host_args(kt_reader *r, kt_step *step, const kt_node *n
         .kind = KT_NODE_LIST, .key = "args", .place = node ? node->place : step->place};
     for (size_t i = 0; i < count; i++) {
         const bool is_stream = items[i].kind == KT_NODE_TEXT && kt_streq(items[i].text, "stream") &&
-                               !has_arg(r->space, "stream");
+                               !kt_space_find_arg(r->space, "stream");
         if (is_stream && step->stream_place > 0)
             return kt_fail_at(r->err, items[i].place, "a step can pass 'stream' only once");
         if (is_stream)
