@@ -27,7 +27,7 @@
     X(cuCtxSetCurrent, (CUcontext))                                                                \
     X(cuCtxPushCurrent_v2, (CUcontext))                                                            \
     X(cuCtxPopCurrent_v2, (CUcontext *))                                                           \
-    X(cuCtxSynchronize, (void)) \
+    X(cuCtxSynchronize, (void))                                                                    \
     X(cuCtxGetDevice, (CUdevice *))                                                                \
     X(cuCtxGetId, (CUcontext, unsigned long long *))                                               \
     X(cuMemGetInfo_v2, (size_t *, size_t *))                                                       \

@@ -229,7 +229,7 @@ static ktune_status request(kt_pool *pool, kt_compile_task **out, const kt_progr
 ktune_status kt_pool_speculate(kt_pool *pool, const kt_program *program, ktune_error *err)
 {
     kt_compile_task *task;
-    if (pool->queue->jobs == 1) /* the next request would wait for it */
+    if (pool->queue->jobs == 1) /* the only process never speculates */
         return KTUNE_OK;
     KT_TRY(find_task(&task, pool, program, err));
     if (!is_due(task))

@@ -11,9 +11,7 @@
 #define MAX_LOSS 2.0
 #define NO_ANSWER_COST 1000.0
 #define LEAF_PENALTY 0.04
-#define PREDICTED_LEAF_PENALTY                                                                     \
-    0.6 /* a model's errors are alike at neighbouring sizes                                        \
-         */
+#define PREDICTED_LEAF_PENALTY 0.6 /* a model errs alike at neighbouring sizes */
 #define RUGGEDNESS_FACTOR 2.0
 #define MEMBER_PENALTY 0.0004 /* a module must lower the mean loss by this much */
 #define BALANCE_BONUS 1e-3    /* among cuts that gain alike, the one in the middle is taken */

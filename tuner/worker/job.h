@@ -39,8 +39,7 @@ typedef struct kt_job {
     kt_point baseline; /* the same with the default config, at which the reference is run */
     kt_input_variant inputs;
     kt_job_kind kind;
-    size_t
-        peer; /* 0 for the config; else 1 + an index into the space's peers, which runs instead */
+    size_t peer;    /* 0 for the config; else 1 + the index of the peer that runs instead */
     double best_us; /* the time to beat, or 0 */
     double limit_s;
 } kt_job;
