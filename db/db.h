@@ -247,9 +247,9 @@ typedef struct kt_winner_row {
     bool is_provisional;   /* it is a shard's, and has not met the other shards' leaders */
     kt_call_pattern call_pattern;
     kt_objective objective;
-    bool is_sustained; /* it was ranked under a steady load, and its times are of that */
-    double energy_uj;  /* of one call; 0 where unknown */
-    const char *peers; /* see tuner/stored/peers.h; NULL if it had none */
+    bool is_sustained;     /* it was ranked under a steady load, and its times are of that */
+    double energy_uj;      /* of one call; 0 where unknown */
+    const char *baselines; /* see tuner/stored/baselines.h; NULL if it had none */
 
     /* Of its run, or 0. Set by reading; writing ignores them. */
     unsigned run_marks;

@@ -59,7 +59,7 @@ ktune_status kt_db_put_winner(kt_db *db, const kt_winner_row *winner, ktune_erro
         SQL_REAL(winner->default_us), SQL_REAL(winner->bytes), SQL_REAL(winner->flops),
         SQL_HASH(winner->verify_hash), SQL_INT(winner->trial_count), SQL_HASH(winner->settled_hash),
         SQL_INT(winner->bits_vary), SQL_CALL_PATTERN(winner->call_pattern),
-        SQL_INT(winner->is_sustained), SQL_REAL(winner->energy_uj), SQL_TEXT(winner->peers));
+        SQL_INT(winner->is_sustained), SQL_REAL(winner->energy_uj), SQL_TEXT(winner->baselines));
     return kt_sql_run(db, replace, err);
 }
 
@@ -108,7 +108,7 @@ static ktune_status read_winner(void *out, kt_row *row)
     winner->call_pattern = kt_row_call_pattern(row, CALL_PATTERN);
     winner->is_sustained = kt_row_int(row, IS_SUSTAINED) != 0;
     winner->energy_uj = kt_row_real(row, ENERGY);
-    winner->peers = kt_row_optional_text(row, BASELINES);
+    winner->baselines = kt_row_optional_text(row, BASELINES);
     return KTUNE_OK;
 }
 

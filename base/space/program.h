@@ -28,7 +28,7 @@ static inline bool kt_name_is_host_call(const char *name)
 
 bool kt_program_calls_host(const kt_program *program);
 
-/* A reference or a peer may need nvcc for its host steps, while the kernel keeps NVRTC. */
+/* A reference or a baseline may need nvcc for its host steps, while the kernel keeps NVRTC. */
 static inline kt_compiler_kind kt_program_compiler(const kt_program *program)
 {
     return kt_program_calls_host(program) ? KT_NVCC : program->sources->compiler;

@@ -97,18 +97,18 @@ const kt_arg *kt_space_find_arg(const kt_space *space, const char *name)
     return NULL;
 }
 
-bool kt_is_peer_name(const char *name)
+bool kt_is_baseline_name(const char *name)
 {
     size_t length = 0;
     while (name[length] != '\0' && (kt_is_name_char(name[length]) || strchr("-.", name[length])))
         length++;
-    return name[length] == '\0' && length > 0 && length <= KT_MAX_PEER_NAME;
+    return name[length] == '\0' && length > 0 && length <= KT_MAX_BASELINE_NAME;
 }
 
 bool kt_space_calls_host(const kt_space *space)
 {
-    for (size_t i = 0; i < space->peer_count; i++)
-        if (kt_steps_call_host(&space->peers[i].steps))
+    for (size_t i = 0; i < space->baseline_count; i++)
+        if (kt_steps_call_host(&space->baselines[i].steps))
             return true;
     return kt_steps_call_host(&space->launch) || kt_steps_call_host(&space->reference);
 }

@@ -18,8 +18,8 @@ enum {
     KT_MAX_ARGS = 64,
     KT_MAX_STEPS = 16,
     KT_MAX_FILES = 4096,
-    KT_MAX_PEERS = 8,
-    KT_MAX_PEER_NAME = 40,
+    KT_MAX_BASELINES = 8,
+    KT_MAX_BASELINE_NAME = 40,
     KT_MAX_RANK = 5, /* of a tensor map */
 };
 
@@ -127,13 +127,13 @@ typedef struct kt_steps {
     size_t count;
 } kt_steps;
 
-/* One of a space's `baselines`. In the code, that word is taken: it means the default config. */
-typedef struct kt_peer {
+/* Another implementation, which is timed beside the finalists. */
+typedef struct kt_baseline {
     const char *name;
     kt_steps steps;
-} kt_peer;
+} kt_baseline;
 
-bool kt_is_peer_name(const char *name);
+bool kt_is_baseline_name(const char *name);
 
 static inline bool kt_step_is_kernel(const kt_step *step)
 {
@@ -333,8 +333,8 @@ typedef struct kt_space {
     kt_steps launch;
     kt_data_file *data_files;
     size_t data_file_count;
-    kt_peer *peers;
-    size_t peer_count;
+    kt_baseline *baselines;
+    size_t baseline_count;
 
     kt_reference_kind reference_kind;
     kt_place reference_place;
@@ -410,7 +410,7 @@ void kt_arg_mark_slots(const kt_arg *arg, bool *used);
 /* NULL if it has no arg of that name. */
 const kt_arg *kt_space_find_arg(const kt_space *space, const char *name);
 
-/* Whether any of its steps is a host step, those of the reference and the peers included. */
+/* Whether any of its steps is a host step, those of the reference and the baselines included. */
 bool kt_space_calls_host(const kt_space *space);
 
 static inline bool kt_arg_is_buffer(const kt_arg *arg)

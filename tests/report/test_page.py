@@ -138,8 +138,8 @@ class PageTest(unittest.TestCase):
             "vendor": {"kernel": "scripted<right>", **step},
             "flawed": {"kernel": "scripted<writes_half>", **step},
         }
-        self.tune_scripted("peers", {"baselines": baselines}, "n=8")
-        self.browser.open(self.report("peers"))
+        self.tune_scripted("baselines", {"baselines": baselines}, "n=8")
+        self.browser.open(self.report("baselines"))
         tiles = "\n".join(self.each(".tile"))
         self.assertRegex(tiles, r"Baseline vendor.*1\.\d\d. slower than the winner")
         self.assertIn("Baseline flawedwrong-result", tiles)

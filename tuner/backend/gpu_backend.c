@@ -112,8 +112,8 @@ static ktune_status prefetch(kt_backend *backend, const kt_point *point, ktune_e
         for (size_t test = 0; test < space->case_count; test++)
             KT_TRY(request_fill(g, space->cases[test].fills[arg], point, err));
     }
-    for (size_t i = 0; i < space->peer_count; i++)
-        KT_TRY(request_steps(g, &space->peers[i].steps, point, err));
+    for (size_t i = 0; i < space->baseline_count; i++)
+        KT_TRY(request_steps(g, &space->baselines[i].steps, point, err));
     return request_steps(g, &space->launch, point, err);
 }
 
@@ -123,7 +123,7 @@ static ktune_status draw_programs(size_t *known, gpu_backend *g, const kt_domain
                                   size_t draws, bool speculates, ktune_error *err)
 {
     const kt_space *space = g->base.space;
-    kt_point point = g->job.baseline;
+    kt_point point = g->job.reference;
     kt_choice config[KT_MAX_PARAMS];
     *known = 0;
     for (size_t i = 0; i < draws && kt_domain_draw(domain, config, &g->random); i++) {
@@ -211,7 +211,7 @@ static ktune_status find_trial(gpu_backend *g, shared_trial **out, const kt_choi
                                ktune_error *err)
 {
     KT_SCOPED(kt_arena) scratch = {0};
-    kt_point point = g->job.baseline;
+    kt_point point = g->job.reference;
     kt_recipe recipe;
     if (g->trials.count == 0)
         KT_TRY(prefetch(&g->base, &point, err));
@@ -240,10 +240,10 @@ static ktune_status submit(kt_backend *backend, const kt_choice *config, ktune_e
     return send_next_job(g, err);
 }
 
-/* A peer has a mark of its own. */
+/* A baseline has a mark of its own. */
 static void note_marks(gpu_backend *g, const kt_job *job, const kt_measurement *measurement)
 {
-    g->base.marks |= measurement->is_event_timed && job->peer == 0 ? KT_MARK_EVENT_TIMED : 0U;
+    g->base.marks |= measurement->is_event_timed && job->baseline == 0 ? KT_MARK_EVENT_TIMED : 0U;
 }
 
 static void finish_running(gpu_backend *g, const kt_measurement *measurement)
@@ -334,7 +334,7 @@ static ktune_status can_exhaust(kt_backend *backend, bool *out, const kt_domain 
         pool.compiled > 0 ? pool.core_seconds / (double)(pool.compiled * backend->jobs) : 0;
     KT_SCOPED(kt_map) launches = {0};
     KT_SCOPED(kt_map) new_programs = {0};
-    kt_point point = g->job.baseline;
+    kt_point point = g->job.reference;
     kt_choice config[KT_MAX_PARAMS];
     *out = true;
     for (bool has_next = kt_domain_first(domain, config); has_next && *out;

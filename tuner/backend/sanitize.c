@@ -53,10 +53,10 @@ static void plan_jobs(const sanitizer *s, kt_job *jobs, kt_point point)
         for (size_t key = 0; key < s->space->key_count; key++)
             has_shrunk |= resize(s, &point, key, 2, 0);
     }
-    jobs[0] = (kt_job){.point = point, .baseline = point, .kind = KT_JOB_SANITIZE};
+    jobs[0] = (kt_job){.point = point, .reference = point, .kind = KT_JOB_SANITIZE};
     for (size_t key = 0; key < s->space->key_count; key++)
         resize(s, &point, key, 1, 1);
-    jobs[1] = (kt_job){.point = point, .baseline = point, .kind = KT_JOB_SANITIZE};
+    jobs[1] = (kt_job){.point = point, .reference = point, .kind = KT_JOB_SANITIZE};
 }
 
 /* One run of the tool, over those from `first` up to `end` that have not failed yet. */

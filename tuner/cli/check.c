@@ -116,10 +116,11 @@ static ktune_status check_other_steps(checker *c, const kt_point *point)
         for (size_t test = 0; test < space->case_count; test++)
             KT_TRY(check_fill(c, space->cases[test].fills[arg], point));
     }
-    for (const kt_peer *peer = space->peers; peer < space->peers + space->peer_count; peer++) {
-        const char *subject = kt_arena_printf(c->arena, "the baseline '%s'", peer->name);
+    for (const kt_baseline *baseline = space->baselines;
+         baseline < space->baselines + space->baseline_count; baseline++) {
+        const char *subject = kt_arena_printf(c->arena, "the baseline '%s'", baseline->name);
         KT_TRY(KT_GOT(subject, c->err));
-        KT_TRY(check_steps(c, &peer->steps, point, subject));
+        KT_TRY(check_steps(c, &baseline->steps, point, subject));
     }
     return check_steps(c, &space->reference, point, "the reference");
 }
@@ -176,7 +177,7 @@ static void report_empty_domain(checker *c, kt_point point)
 
 static ktune_status check_domain(checker *c, const kt_domain *domain, kt_point *point)
 {
-    if (!kt_point_set_baseline(point, c->space, domain)) {
+    if (!kt_point_choose_default(point, c->space, domain)) {
         report_empty_domain(c, *point);
         return KTUNE_OK;
     }

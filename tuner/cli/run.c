@@ -26,7 +26,7 @@ typedef struct runner {
     kt_space *space;
     int device;
     kt_gpu gpu;
-    kt_point baseline;
+    kt_point reference;
     kt_finalist *finalists;
     size_t count;
     kt_executor *executor;
@@ -50,7 +50,7 @@ static ktune_status choose_problem(runner *r)
         if (kt_value_is_span(&given.items[i].value))
             return kt_fail_at(r->err, KT_NOWHERE, "tune run takes one size for '%s', not a range",
                               given.items[i].name);
-    r->baseline =
+    r->reference =
         problems.count > 0 ? problems.items[0] : kt_range_example(problems.ranges, r->space);
     return KTUNE_OK;
 }
@@ -63,16 +63,16 @@ static ktune_status choose_compiler(runner *r)
     return kt_flag_choose_compiler(r->space, &r->gpu, pool, r->arena, r->err);
 }
 
-static ktune_status choose_baseline(runner *r)
+static ktune_status choose_reference(runner *r)
 {
     KT_SCOPED_HANDLE(kt_domain) domain = NULL;
-    kt_point_set_gpu(&r->baseline, &r->gpu);
-    KT_TRY(kt_domain_open(&domain, r->space, &r->baseline, r->err));
-    return kt_point_set_baseline(&r->baseline, r->space, domain)
+    kt_point_set_gpu(&r->reference, &r->gpu);
+    KT_TRY(kt_domain_open(&domain, r->space, &r->reference, r->err));
+    return kt_point_choose_default(&r->reference, r->space, domain)
                ? KTUNE_OK
                : kt_fail(r->err, KTUNE_ERROR_NO_CONFIG, "no config is legal%s%s",
                          r->space->key_count > 0 ? " for " : "",
-                         kt_problem_label(&r->baseline, r->space, r->arena));
+                         kt_problem_label(&r->reference, r->space, r->arena));
 }
 
 static uint64_t tuned_revision(const runner *r)
@@ -134,7 +134,7 @@ static ktune_status choose_configs(runner *r)
     r->count = texts->count > 0 ? texts->count : 1;
     KT_TRY(KT_NEW(r->finalists, r->count, r->arena, r->err));
     for (size_t i = 0; i < r->count; i++) {
-        r->finalists[i] = (kt_finalist){.point = r->baseline, .runs_to_the_end = true};
+        r->finalists[i] = (kt_finalist){.point = r->reference, .runs_to_the_end = true};
         KT_TRY(
             change_config(r, &r->finalists[i].point, texts->count > 0 ? texts->items[i] : "best"));
     }
@@ -201,7 +201,7 @@ static ktune_status dump_array(void *context, const kt_array *array, ktune_error
 /* After just one call, so that an `inout` shows one call's changes. */
 static ktune_status dump(runner *r)
 {
-    const kt_job job = {.point = r->finalists[0].point, .baseline = r->baseline};
+    const kt_job job = {.point = r->finalists[0].point, .reference = r->reference};
     kt_measurement measurement;
     KT_TRY(run_job(r, &job, &measurement, r->err));
     if (measurement.result.outcome == KT_OUTCOME_COMPILE_FAILED ||
@@ -214,7 +214,7 @@ static ktune_status dump(runner *r)
 /* As for a candidate winner, a failure here is the config's too. */
 static ktune_status repeat(runner *r, bool *bits_vary, kt_finalist *finalist)
 {
-    const kt_job job = {.point = finalist->point, .baseline = r->baseline, .kind = KT_JOB_REPEAT};
+    const kt_job job = {.point = finalist->point, .reference = r->reference, .kind = KT_JOB_REPEAT};
     kt_measurement measurement = {0};
     if (finalist->result.outcome == KT_OUTCOME_OK && !r->has_crashed)
         KT_TRY(run_job(r, &job, &measurement, r->err));
@@ -275,7 +275,7 @@ static ktune_status report(runner *r)
 static ktune_status check_further(runner *r, kt_finalist *finalist)
 {
     const kt_audit audit = {
-        r->space, &finalist->point, &r->baseline, {run_job, r}, .arena = r->arena};
+        r->space, &finalist->point, &r->reference, {run_job, r}, .arena = r->arena};
     kt_result result = finalist->result;
     if (r->flags->audit && result.outcome == KT_OUTCOME_OK)
         KT_TRY(kt_audit_run(&result, &(kt_job){0}, &audit, r->err));
@@ -302,8 +302,9 @@ static void drop_unsure_energy(runner *r)
 
 static ktune_status measure(runner *r)
 {
-    const kt_playoff playoff = {
-        r->finalists, r->count, &r->baseline, 0, {run_job, r}, .is_sustained = r->flags->sustained};
+    const kt_playoff playoff = {r->finalists,  r->count,
+                                &r->reference, 0,
+                                {run_job, r},  .is_sustained = r->flags->sustained};
     if (r->flags->dump)
         KT_TRY(dump(r));
     KT_TRY(kt_playoff_run(&playoff, r->arena, r->err));
@@ -354,9 +355,9 @@ ktune_status kt_command_run(const kt_flags *flags, kt_arena *arena, ktune_error 
     KT_TRY(choose_problem(&r));
     KT_TRY(kt_device_describe(&r.gpu, r.device, err));
     KT_TRY(choose_compiler(&r));
-    KT_TRY(choose_baseline(&r));
+    KT_TRY(choose_reference(&r));
     KT_TRY(choose_configs(&r));
     if (flags->reference)
-        KT_TRY(change_config(&r, &r.baseline, flags->reference));
+        KT_TRY(change_config(&r, &r.reference, flags->reference));
     return needs_worker ? measure_in_worker(&r) : measure_here(&r);
 }

@@ -10,7 +10,7 @@ enum { MAX_SAMPLES = 32, DRAWS = 8 };
 typedef struct sampler {
     kt_representatives *out;
     const kt_space *space;
-    kt_point baseline;
+    kt_point default_point;
     kt_arena *arena;
     ktune_error *err;
 } sampler;
@@ -57,7 +57,7 @@ static void mark_slots_that_choose_headers(const kt_space *space, bool *chooses)
 
 static ktune_status vary(const sampler *s, size_t slot, const kt_values *values)
 {
-    kt_point point = s->baseline;
+    kt_point point = s->default_point;
     for (size_t i = 0; i < values->count; i++) {
         point.slots[slot] = values->items[i];
         if (!kt_point_broken_rule(&point, s->space))
@@ -70,10 +70,10 @@ static ktune_status add_typical(const sampler *s)
 {
     const kt_space *space = s->space;
     bool chooses[KT_SLOT_COUNT] = {0};
-    KT_TRY(add(s, &space->launch, &s->baseline));
-    KT_TRY(add(s, &space->reference, &s->baseline));
-    for (size_t i = 0; i < space->peer_count; i++)
-        KT_TRY(add(s, &space->peers[i].steps, &s->baseline));
+    KT_TRY(add(s, &space->launch, &s->default_point));
+    KT_TRY(add(s, &space->reference, &s->default_point));
+    for (size_t i = 0; i < space->baseline_count; i++)
+        KT_TRY(add(s, &space->baselines[i].steps, &s->default_point));
     mark_slots_that_choose_headers(space, chooses);
     for (size_t i = 0; i < space->key_count; i++)
         if (chooses[KT_KEY_SLOTS + i])
@@ -86,7 +86,7 @@ static ktune_status add_typical(const sampler *s)
 
 static ktune_status add_random(const sampler *s, const kt_domain *domain)
 {
-    kt_point point = s->baseline;
+    kt_point point = s->default_point;
     kt_choice config[KT_MAX_PARAMS];
     kt_random random = {0};
     for (int i = 0; i < DRAWS && kt_domain_draw(domain, config, &random); i++) {
@@ -104,10 +104,10 @@ ktune_status kt_representatives_make(kt_representatives *out, kt_representative_
     sampler s = {.out = out, .space = space, .arena = arena, .err = err};
     *out = (kt_representatives){0};
     for (size_t i = 0; i < space->key_count; i++)
-        s.baseline.slots[KT_KEY_SLOTS + i] = space->shapes->values[i].items[0];
-    kt_point_set_gpu(&s.baseline, gpu);
-    KT_TRY(kt_domain_open(&domain, space, &s.baseline, err));
-    if (!kt_point_set_baseline(&s.baseline, space, domain))
+        s.default_point.slots[KT_KEY_SLOTS + i] = space->shapes->values[i].items[0];
+    kt_point_set_gpu(&s.default_point, gpu);
+    KT_TRY(kt_domain_open(&domain, space, &s.default_point, err));
+    if (!kt_point_choose_default(&s.default_point, space, domain))
         return KTUNE_OK;
     return kind == KT_REPRESENT_TYPICAL ? add_typical(&s) : add_random(&s, domain);
 }

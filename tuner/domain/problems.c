@@ -259,7 +259,7 @@ ktune_status kt_problems_read(kt_problems *out, const kt_space *space, const cha
     return make_points(out, &l);
 }
 
-bool kt_point_set_baseline(kt_point *point, const kt_space *space, const kt_domain *domain)
+bool kt_point_choose_default(kt_point *point, const kt_space *space, const kt_domain *domain)
 {
     kt_choice first[KT_MAX_PARAMS];
     if (!kt_domain_first(domain, first))

@@ -31,6 +31,6 @@ ktune_status kt_problem_flags_parse(kt_settings *out, const kt_strings *flags, k
                                     ktune_error *err);
 
 /* Set the space's default config, or else the domain's first. False if the domain is empty. */
-bool kt_point_set_baseline(kt_point *point, const kt_space *space, const kt_domain *domain);
+bool kt_point_choose_default(kt_point *point, const kt_space *space, const kt_domain *domain);
 
 #endif

@@ -23,18 +23,18 @@ static bool can_launch(auditor *a, kt_recipe *recipe, const kt_steps *steps, con
  * tuned problem's is best, since it is known to run. Otherwise it is the default at the job's
  * problem, or failing that any that is legal there.
  */
-static void choose_baseline(const auditor *a, kt_job *job)
+static void choose_reference(const auditor *a, kt_job *job)
 {
     kt_point usual = job->point;
-    job->baseline = job->point;
-    kt_point_set_params(&job->baseline, a->space, &a->audit->baseline->slots[KT_PARAM_SLOTS]);
-    const bool is_legal = !kt_point_broken_rule(&job->baseline, a->space);
+    job->reference = job->point;
+    kt_point_set_params(&job->reference, a->space, &a->audit->reference->slots[KT_PARAM_SLOTS]);
+    const bool is_legal = !kt_point_broken_rule(&job->reference, a->space);
     if (is_legal && a->space->reference_kind == KT_REFERENCE_DEFAULT)
         return;
     if (kt_point_set_default(&usual, a->space))
-        job->baseline = usual;
+        job->reference = usual;
     else if (!is_legal)
-        job->baseline = job->point;
+        job->reference = job->point;
 }
 
 static bool breaks_preconditions(const auditor *a, const kt_point *point)
@@ -72,7 +72,7 @@ static bool is_ruled_out(auditor *a, const kt_job *job)
            kt_point_broken_rule(&job->point, space) ||
            !can_launch(a, &recipe, &space->launch, &job->point) ||
            !can_launch(a, &recipe, space->reference.count > 0 ? &space->reference : &space->launch,
-                       &job->baseline);
+                       &job->reference);
 }
 
 static ktune_status describe_failure(auditor *a, const kt_job *job, const kt_measurement *cause)
@@ -95,21 +95,21 @@ static ktune_status describe_failure(auditor *a, const kt_job *job, const kt_mea
     return a->out->detail && a->out->failure.problem ? KTUNE_OK : kt_no_memory(a->err);
 }
 
-static ktune_status run_baseline_alone(auditor *a, kt_job job, kt_measurement *measurement)
+static ktune_status run_reference_alone(auditor *a, kt_job job, kt_measurement *measurement)
 {
-    job.point = job.baseline;
+    job.point = job.reference;
     job.kind = KT_JOB_SELF_CHECK;
     return a->audit->runner.run(a->audit->runner.context, &job, measurement, a->err);
 }
 
 /* A config that gives the expected outputs may fail at an edge-case size, as any other may. */
-static ktune_status check_baseline(auditor *a, kt_job *job, kt_measurement *measurement)
+static ktune_status check_reference(auditor *a, kt_job *job, kt_measurement *measurement)
 {
-    KT_TRY(run_baseline_alone(a, *job, measurement));
+    KT_TRY(run_reference_alone(a, *job, measurement));
     if (measurement->result.outcome == KT_OUTCOME_OK)
         return KTUNE_OK;
-    job->baseline = job->point;
-    return run_baseline_alone(a, *job, measurement);
+    job->reference = job->point;
+    return run_reference_alone(a, *job, measurement);
 }
 
 static ktune_status check(auditor *a, const kt_point *point, kt_input_variant inputs)
@@ -119,11 +119,11 @@ static ktune_status check(auditor *a, const kt_point *point, kt_input_variant in
     job.inputs.alignment = a->audit->assumed.alignment;
     job.inputs.replaces_data =
         a->space->caller_data && a->space->reference_kind != KT_REFERENCE_GIVEN;
-    choose_baseline(a, &job);
+    choose_reference(a, &job);
     if (a->out->outcome != KT_OUTCOME_OK || is_ruled_out(a, &job))
         return KTUNE_OK;
     ktune_status status = a->space->reference_kind == KT_REFERENCE_DEFAULT
-                              ? check_baseline(a, &job, &measurement)
+                              ? check_reference(a, &job, &measurement)
                               : KTUNE_OK;
     if (status == KTUNE_OK && measurement.result.outcome == KT_OUTCOME_OK)
         status = a->audit->runner.run(a->audit->runner.context, &job, &measurement, a->err);

@@ -17,7 +17,7 @@ typedef struct kt_preconditions {
 typedef struct kt_audit {
     const kt_space *space;
     const kt_point *point;
-    const kt_point *baseline; /* the reference config, at the same problem */
+    const kt_point *reference; /* the reference config, at the same problem */
     kt_job_runner runner;
     kt_preconditions assumed; /* calls that break these are not made */
     kt_arena *arena;          /* for the text of a failure */

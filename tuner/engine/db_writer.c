@@ -215,7 +215,7 @@ static void copy_contents(batch *b, entry *e)
         copy_string(b, &e->winner.strings);
         copy_string(b, &e->winner.problem);
         copy_string(b, &e->winner.config);
-        copy_string(b, &e->winner.peers);
+        copy_string(b, &e->winner.baselines);
     } else if (e->kind == TABLE || e->kind == DROP_TABLE) {
         copy_string(b, &e->table.strings);
         copy_string(b, &e->table.problem);

@@ -192,7 +192,7 @@ static ktune_status collect_result(explorer *e)
     if (!found)
         return KTUNE_OK;
     const double time_us = result.outcome == KT_OUTCOME_OK ? result.time_us : HUGE_VAL;
-    kt_point point = t->task->baseline;
+    kt_point point = t->task->default_point;
     assert(e->in_flight > 0);
     e->in_flight--;
     note_time(e, time_us);
@@ -223,7 +223,8 @@ static ktune_status submit_known_configs(explorer *e, bool searches)
     const bool tries_former =
         task->former.exists &&
         (!searches || (kt_run_may_learn(t->run) && !task->winners[KT_TIME].exists));
-    const kt_point *const points[] = {&task->baseline, &t->task->reference, &task->former.point};
+    const kt_point *const points[] = {&task->default_point, &t->task->reference,
+                                      &task->former.point};
     kt_choice config[KT_MAX_PARAMS];
     for (size_t i = 0; i < (tries_former ? 3U : 2U) && !kt_space_is_bare(t->space); i++)
         if (kt_choices_from_point(config, t->space, points[i]))
@@ -242,7 +243,7 @@ static ktune_status explore(explorer *e, bool searches)
     e->out->is_settled =
         !e->has_budget && kt_run_may_learn(t->run) && kt_task_was_settled(t->task, t->run);
     const kt_job job = {.point = t->task->reference,
-                        .baseline = t->task->reference,
+                        .reference = t->task->reference,
                         .kind = KT_JOB_SCREEN,
                         .best_us = e->best_us};
     KT_TRY(KT_OPTIONAL(t->backend, begin, t->domain, &job, t->err));

@@ -24,7 +24,7 @@ static bool is_clearly_behind(const kt_playoff *playoff, const kt_finalist *fina
     kt_result with_margin = finalist->result;
     with_margin.time_us /= 1.01;
     for (const kt_finalist *f = playoff->finalists; f < playoff->finalists + playoff->count; f++)
-        if (f->peer == 0 && f->result.outcome == KT_OUTCOME_OK &&
+        if (f->baseline == 0 && f->result.outcome == KT_OUTCOME_OK &&
             kt_clearly_beats(&f->result, &with_margin, playoff->resolution))
             return true;
     return false;
@@ -47,9 +47,9 @@ static ktune_status run_round(const kt_playoff *playoff, kt_finalist *finalist, 
                               ktune_error *err)
 {
     const kt_job job = {.point = finalist->point,
-                        .baseline = *playoff->baseline,
+                        .reference = *playoff->reference,
                         .kind = playoff->is_sustained ? KT_JOB_SUSTAIN : KT_JOB_TIME,
-                        .peer = finalist->peer};
+                        .baseline = finalist->baseline};
     const kt_result earlier = finalist->result;
     size_t count = (size_t)earlier.samples;
     kt_measurement measurement;

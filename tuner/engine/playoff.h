@@ -10,7 +10,7 @@ enum { KT_PLAYOFF_ROUNDS = 5 };
 typedef struct kt_finalist {
     kt_point point;
     bool runs_to_the_end; /* even if it is clearly behind */
-    size_t peer;          /* as in a job. No finalist drops out for being behind a peer. */
+    size_t baseline;      /* as in a job. No finalist drops out for being behind a baseline. */
     kt_result result;
     bool is_event_timed;
     double samples_us[KT_PLAYOFF_ROUNDS * KT_MAX_SAMPLES];
@@ -19,7 +19,7 @@ typedef struct kt_finalist {
 typedef struct kt_playoff {
     kt_finalist *finalists;
     size_t count;
-    const kt_point *baseline;
+    const kt_point *reference;
     double resolution; /* as for kt_clearly_beats() */
     kt_job_runner runner;
     bool is_sustained; /* the results are of a steady load, and their spread is the objective's */

@@ -166,7 +166,7 @@ static ktune_status choose_nearest(collector *c, kt_task *task)
     for (source *s = c->sources; s < c->sources + c->count; s++) {
         double distance = s->distance;
         for (size_t key = 0; key < c->space->key_count; key++)
-            distance += value_distance(&task->baseline.slots[KT_KEY_SLOTS + key],
+            distance += value_distance(&task->default_point.slots[KT_KEY_SLOTS + key],
                                        kt_settings_find(&s->problem, c->space->keys[key].name));
         if (s->series && rank_of(&task->priors, distance) < KT_MAX_NEAR_PRIORS)
             KT_TRY(read_series(c, s));
@@ -196,7 +196,8 @@ ktune_status kt_priors_gather(kt_search_setup *setup, const kt_run *run, const k
     for (const kt_task *other = run->tasks; other < run->tasks + run->task_count; other++) {
         double distance = 0;
         for (size_t slot = KT_KEY_SLOTS; slot < KT_KEY_SLOTS + space->key_count; slot++)
-            distance += value_distance(&task->baseline.slots[slot], &other->baseline.slots[slot]);
+            distance +=
+                value_distance(&task->default_point.slots[slot], &other->default_point.slots[slot]);
         if (other != task && !task->range) /* a sample has its range's already */
             kt_priors_offer(&near, kt_trials_prior(&other->trials), distance);
     }

@@ -245,8 +245,8 @@ ktune_status kt_range_add_fallbacks(kt_regions *regions, kt_range_tuning *r)
 {
     KT_SCOPED(kt_trials) serving = {.width = r->space->param_count, .keeps_times_only = true};
     KT_SCOPED(kt_trials) passed = serving;
-    const kt_fallback_request request = {r->space, &r->task->task.baseline, &r->samples, &serving,
-                                         &r->portfolio.banned};
+    const kt_fallback_request request = {r->space, &r->task->task.default_point, &r->samples,
+                                         &serving, &r->portfolio.banned};
     kt_fallback found[KT_MAX_FALLBACKS];
     size_t count = 0;
     size_t audits = 0;

@@ -45,12 +45,13 @@ static ktune_status visit_start(visit *v, kt_range_tuning *r, kt_sample *sample)
     sample->is_too_slow = kt_samples_rule_out(&r->samples, &sample->sizes);
     *task = (kt_task){.gpu = r->task->task.gpu,
                       .range = r->task,
-                      .baseline = kt_range_task_point(r->task, r->space, &sample->sizes),
+                      .default_point = kt_range_task_point(r->task, r->space, &sample->sizes),
                       .trials = v->sized->trials};
     v->tuning = kt_tuning_of(task, r->run, r->err);
     sample->trials = &task->trials;
-    KT_TRY(KT_GOT(task->key = kt_problem_key(&task->baseline, r->space, &v->tuning.arena), r->err));
-    return KT_GOT(task->label = kt_problem_label(&task->baseline, r->space, &v->tuning.arena),
+    KT_TRY(KT_GOT(task->key = kt_problem_key(&task->default_point, r->space, &v->tuning.arena),
+                  r->err));
+    return KT_GOT(task->label = kt_problem_label(&task->default_point, r->space, &v->tuning.arena),
                   r->err);
 }
 
@@ -93,7 +94,7 @@ static ktune_status run_at(visit *v, kt_result *out, const kt_point *point, kt_j
 {
     kt_measurement measurement;
     job.point = *point;
-    job.baseline = job.kind == KT_JOB_SELF_CHECK ? *point : v->task.reference;
+    job.reference = job.kind == KT_JOB_SELF_CHECK ? *point : v->task.reference;
     KT_TRY(run_job(v, &job, &measurement, v->r->err));
     *out = kt_measurement_result(&measurement, &v->tuning.arena);
     return KTUNE_OK;
@@ -138,7 +139,7 @@ static ktune_status try_as_reference(visit *v, const kt_point *point)
 static ktune_status find_reference(visit *v, const kt_point *last)
 {
     const kt_range_tuning *r = v->r;
-    kt_point point = v->task.baseline;
+    kt_point point = v->task.default_point;
     if (!v->has_reference && kt_point_set_default(&point, r->space))
         KT_TRY(try_as_reference(v, &point));
     if (v->has_reference)

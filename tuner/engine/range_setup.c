@@ -17,10 +17,10 @@ static ktune_status add_task(kt_run *run, const kt_range *range, bool fills_gaps
     task->fills_gaps = fills_gaps;
     task->task.range = task;
     task->task.gpu = &run->backend->gpu;
-    task->task.baseline = kt_range_first(range, session->space);
-    kt_point_set_gpu(&task->task.baseline, task->task.gpu);
+    task->task.default_point = kt_range_first(range, session->space);
+    kt_point_set_gpu(&task->task.default_point, task->task.gpu);
 
-    const uint64_t family = kt_problem_family(&task->task.baseline, session->space);
+    const uint64_t family = kt_problem_family(&task->task.default_point, session->space);
     task->next_alike = kt_map_get(&run->families, family);
     KT_TRY(kt_map_put(&run->families, family, task, err));
     KT_TRY(kt_range_task_name(task, session->space, &session->arena, err));
@@ -50,12 +50,13 @@ static kt_range_task *first_alike(const kt_run *run, const kt_point *point)
 static ktune_status add_listed_task(kt_run *run, kt_task *listed, ktune_error *err)
 {
     const kt_space *space = run->session->space;
-    const kt_sizes sizes = kt_sizes_of(&listed->baseline, space);
-    const kt_range_task *first = first_alike(run, &listed->baseline);
-    const kt_range own = kt_range_at(&listed->baseline, space);
+    const kt_sizes sizes = kt_sizes_of(&listed->default_point, space);
+    const kt_range_task *first = first_alike(run, &listed->default_point);
+    const kt_range own = kt_range_at(&listed->default_point, space);
     if (may_fill_gaps(run) && !(first && first->fills_gaps))
         KT_TRY(add_task(run, &own, true, err));
-    for (kt_range_task *task = first_alike(run, &listed->baseline); task; task = task->next_alike) {
+    for (kt_range_task *task = first_alike(run, &listed->default_point); task;
+         task = task->next_alike) {
         kt_listed_size *entry;
         KT_TRY(kt_range_task_listed(&entry, task, &sizes, &run->session->arena, err));
         entry->task = listed;

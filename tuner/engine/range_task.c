@@ -34,7 +34,7 @@ ktune_status kt_range_task_name(kt_range_task *task, const kt_space *space, kt_a
 kt_point kt_range_task_point(const kt_range_task *task, const kt_space *space,
                              const kt_sizes *sizes)
 {
-    kt_point point = task->task.baseline;
+    kt_point point = task->task.default_point;
     kt_range_to_point(&point, &task->range, space, sizes->at);
     return point;
 }

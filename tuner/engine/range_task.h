@@ -22,7 +22,7 @@ typedef struct kt_listed_size {
 } kt_listed_size;
 
 typedef struct kt_range_task {
-    /* Its names and how it went. Its `baseline` has the least sizes, and it has no trials. */
+    /* Its names and how it went. Its `default_point` has the least sizes, and it has no trials. */
     kt_task task;
     kt_range range;
     bool fills_gaps; /* between the listed sizes. Its box is known only once those are tuned. */

@@ -89,7 +89,8 @@ static ktune_status store(kt_range_tuning *r, kt_regions regions, kt_range_table
     row.origin = KT_MEASURED;
     row.verify_hash = r->backend->verify_hash;
     row.is_provisional = kt_run_is_shard(r->run);
-    KT_TRY(KT_GOT(row.strings = kt_problem_strings(&task->task.baseline, r->space, arena), r->err));
+    KT_TRY(KT_GOT(row.strings = kt_problem_strings(&task->task.default_point, r->space, arena),
+                  r->err));
     KT_TRY(KT_GOT(row.regions = kt_regions_format(&regions, r->space, arena), r->err));
     for (size_t i = 0; i < regions.count; i++)
         if (kt_regions_first_alike(&regions, i) == i)
@@ -387,7 +388,7 @@ ktune_status kt_range_tune(kt_range_task *task, kt_run *run, ktune_error *err)
     KT_SCOPED(kt_range_tuning)
     r = {run, run->backend, run->session->space, options, task, .began = kt_now(), .err = err};
     kt_task_state state = KT_TASK_DONE;
-    r.surrogate = (kt_surrogate){r.space, &task->task.baseline, .samples = &r.samples};
+    r.surrogate = (kt_surrogate){r.space, &task->task.default_point, .samples = &r.samples};
     r.candidates = (kt_trials){.width = r.space->param_count, .keeps_times_only = true};
     r.portfolio.banned.width = r.space->param_count;
     r.deadline = options->budget_s > 0 ? r.began + LEARNING_SHARE * options->budget_s : HUGE_VAL;

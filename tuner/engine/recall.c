@@ -60,7 +60,7 @@ static void set_once(kt_task_winner *out, const recaller *r, const kt_winner_row
     kt_choice config[KT_MAX_PARAMS];
     if (out->exists || row->is_provisional || !kt_config_parse(config, r->space, row->config))
         return;
-    *out = (kt_task_winner){true, r->task->baseline, *row};
+    *out = (kt_task_winner){true, r->task->default_point, *row};
     out->row.strings = out->row.problem = out->row.config = out->row.started = NULL;
     kt_choices_to_point(&out->point, r->space, config);
 }
@@ -69,8 +69,9 @@ static ktune_status take_winner(void *context, const kt_winner_row *found)
 {
     const recaller *r = context;
     kt_winner_row row = *found;
-    if (found->peers)
-        KT_TRY(KT_GOT(row.peers = kt_arena_strdup(&r->run->session->arena, found->peers), r->err));
+    if (found->baselines)
+        KT_TRY(KT_GOT(row.baselines = kt_arena_strdup(&r->run->session->arena, found->baselines),
+                      r->err));
     if (row.space == r->run->row.space && row.origin == r->run->row.origin)
         set_once(&r->task->winners[row.objective], r, &row);
     if (row.objective == KT_TIME)
@@ -143,9 +144,9 @@ static ktune_status recall_task(recaller *r, const kt_space_row *revisions, size
     kt_task *task = r->task;
     kt_winner_filter filter = {
         .gpu = run->row.gpu, .problem = task->key, .objective = KT_ANY_OBJECTIVE};
-    KT_TRY(
-        KT_GOT(filter.strings = kt_problem_strings(&task->baseline, r->space, &run->session->arena),
-               r->err));
+    KT_TRY(KT_GOT(filter.strings =
+                      kt_problem_strings(&task->default_point, r->space, &run->session->arena),
+                  r->err));
     for (size_t i = 0; i < revision_count; i++) {
         filter.space = revisions[i].id;
         if (!task->former.exists || filter.space == run->row.space)

@@ -28,7 +28,7 @@ static ktune_status try_config(finder *f, const kt_point *point)
     const kt_result *known = kt_tuning_find(t, point);
     kt_measurement measurement = {0};
     if (!known) {
-        const kt_job job = {.point = *point, .baseline = *point, .kind = KT_JOB_SELF_CHECK};
+        const kt_job job = {.point = *point, .reference = *point, .kind = KT_JOB_SELF_CHECK};
         KT_TRY(KT_OPTIONAL(t->backend, prefetch, point, t->err));
         KT_TRY(t->backend->calls->run(t->backend, &job, &measurement, t->err));
     }
@@ -79,7 +79,7 @@ ktune_status kt_find_reference_config(kt_point *out, bool *is_substitute, kt_tun
 {
     finder f = {.t = t, .began = kt_now()};
     *is_substitute = false;
-    kt_point substitute = *out = t->task->baseline;
+    kt_point substitute = *out = t->task->default_point;
     if (!t->backend->verifies || t->space->reference_kind != KT_REFERENCE_DEFAULT)
         return KTUNE_OK;
     KT_TRY(try_config(&f, out));

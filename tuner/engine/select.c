@@ -42,17 +42,17 @@ typedef struct selector {
     kt_map *audited;   /* the hashes of the configs that passed */
     kt_map *sanitized; /* the hashes of the launches that passed */
 
-    kt_finalist finalists[MAX_FINALISTS + KT_MAX_PEERS]; /* the peers come after `count` */
+    kt_finalist finalists[MAX_FINALISTS + KT_MAX_BASELINES]; /* the baselines come after `count` */
     uint64_t launches[MAX_FINALISTS];
     size_t count;
     kt_finalist *incumbent; /* the stored winner, and the default: each a finalist, or NULL */
-    kt_finalist *baseline;
+    kt_finalist *default_config;
 } selector;
 
 static kt_point point_at_rank(const selector *s, size_t rank)
 {
     const kt_task *task = s->t->task;
-    kt_point point = task->baseline;
+    kt_point point = task->default_point;
     kt_choices_to_point(&point, s->t->space, kt_trials_config(&task->trials, s->ranking[rank]));
     return point;
 }
@@ -197,7 +197,7 @@ static ktune_status choose_finalists(selector *s, size_t first_rank)
     const kt_backend *backend = s->t->backend;
     const double most_cost = s->rules->ratio * cost_of_trial(s, s->ranking[first_rank]);
     s->count = 0;
-    s->incumbent = s->baseline = NULL;
+    s->incumbent = s->default_config = NULL;
     /* These two need no trial in this run, provided that the playoff can verify them. */
     if (s->stored->exists &&
         (backend->verifies || s->stored->row.verify_hash == backend->verify_hash))
@@ -205,8 +205,8 @@ static ktune_status choose_finalists(selector *s, size_t first_rank)
     if (s->incumbent)
         s->incumbent->runs_to_the_end = true;
     if (!kt_space_is_bare(s->t->space) &&
-        (backend->verifies || kt_tuning_find(s->t, &task->baseline)))
-        KT_TRY(add_finalist(s, &s->baseline, &task->baseline));
+        (backend->verifies || kt_tuning_find(s->t, &task->default_point)))
+        KT_TRY(add_finalist(s, &s->default_config, &task->default_point));
     for (size_t rank = first_rank; rank < s->ranked && s->count < s->rules->most_finalists &&
                                    cost_of_trial(s, s->ranking[rank]) <= most_cost;
          rank++) {
@@ -259,42 +259,42 @@ static ktune_status sanitize_finalists(selector *s, bool *are_safe)
 
 /* The playoff. */
 
-/* A recording has no peers' times. */
-static size_t count_peers(const selector *s)
+/* A recording has no baselines' times. */
+static size_t count_baselines(const selector *s)
 {
-    return s->t->backend->verifies ? s->t->space->peer_count : 0;
+    return s->t->backend->verifies ? s->t->space->baseline_count : 0;
 }
 
-static kt_peer_results take_peers(const selector *s)
+static kt_baseline_results take_baselines(const selector *s)
 {
     const kt_tuning *t = s->t;
-    kt_peer_results peers = {.count = count_peers(s)};
-    for (size_t i = 0; i < peers.count; i++) {
+    kt_baseline_results baselines = {.count = count_baselines(s)};
+    for (size_t i = 0; i < baselines.count; i++) {
         const kt_finalist *f = &s->finalists[s->count + i];
-        kt_peer_result *peer = &peers.items[i];
-        *peer =
-            (kt_peer_result){.outcome = f->result.outcome,
-                             .is_event_timed = f->is_event_timed,
-                             .time_us = f->result.outcome == KT_OUTCOME_OK ? f->result.time_us : 0,
-                             .spread = f->result.spread,
-                             .energy_uj = f->result.sustained.energy_uj};
-        snprintf(peer->name, sizeof peer->name, "%s", t->space->peers[i].name);
-        if (peer->outcome != KT_OUTCOME_OK)
-            kt_run_warn(t->run, "the baseline '%s' failed at %s: %s: %s", peer->name,
-                        t->task->label, kt_outcome_name(peer->outcome), f->result.detail);
+        kt_baseline_result *baseline = &baselines.items[i];
+        *baseline = (kt_baseline_result){
+            .outcome = f->result.outcome,
+            .is_event_timed = f->is_event_timed,
+            .time_us = f->result.outcome == KT_OUTCOME_OK ? f->result.time_us : 0,
+            .spread = f->result.spread,
+            .energy_uj = f->result.sustained.energy_uj};
+        snprintf(baseline->name, sizeof baseline->name, "%s", t->space->baselines[i].name);
+        if (baseline->outcome != KT_OUTCOME_OK)
+            kt_run_warn(t->run, "the baseline '%s' failed at %s: %s: %s", baseline->name,
+                        t->task->label, kt_outcome_name(baseline->outcome), f->result.detail);
     }
-    return peers;
+    return baselines;
 }
 
 static ktune_status run_playoff(selector *s)
 {
     kt_tuning *t = s->t;
-    for (size_t i = 0; i < count_peers(s); i++)
+    for (size_t i = 0; i < count_baselines(s); i++)
         s->finalists[s->count + i] =
-            (kt_finalist){t->task->reference, .runs_to_the_end = true, .peer = i + 1};
+            (kt_finalist){t->task->reference, .runs_to_the_end = true, .baseline = i + 1};
     const kt_playoff playoff = {
-        s->finalists, s->count + count_peers(s), &t->task->reference, t->backend->resolution,
-        {run_job, s}, s->rules->is_sustained,    s->objective};
+        s->finalists, s->count + count_baselines(s), &t->task->reference, t->backend->resolution,
+        {run_job, s}, s->rules->is_sustained,        s->objective};
     KT_TRY(kt_playoff_run(&playoff, &t->arena, t->err));
     for (const kt_finalist *f = s->finalists; f < s->finalists + s->count; f++) {
         if (f->result.outcome != KT_OUTCOME_OK)
@@ -325,7 +325,7 @@ static ktune_status confirm(selector *s, const kt_finalist *leader)
 {
     kt_tuning *t = s->t;
     const kt_job job = {
-        .point = leader->point, .baseline = t->task->reference, .kind = KT_JOB_REPEAT};
+        .point = leader->point, .reference = t->task->reference, .kind = KT_JOB_REPEAT};
     kt_measurement measurement;
     KT_TRY(audit(s, &leader->point));
     if (!is_eligible(s, &leader->point))
@@ -334,10 +334,11 @@ static ktune_status confirm(selector *s, const kt_finalist *leader)
     const kt_result result = kt_measurement_result(&measurement, &t->arena);
     if (result.outcome != KT_OUTCOME_OK)
         return kt_tuning_record(t, &leader->point, &result);
-    *s->out = (kt_selection){KT_WINNER_MEASURED,    leader->point,
-                             leader->result,        s->baseline ? s->baseline->result.time_us : 0,
-                             measurement.bits_vary, s->rules->is_sustained,
-                             take_peers(s)};
+    *s->out = (kt_selection){
+        KT_WINNER_MEASURED,    leader->point,
+        leader->result,        s->default_config ? s->default_config->result.time_us : 0,
+        measurement.bits_vary, s->rules->is_sustained,
+        take_baselines(s)};
     return KTUNE_OK;
 }
 
@@ -390,7 +391,7 @@ static ktune_status add_remedy(selector *s)
     const bool has_winner = s->out->kind == KT_WINNER_MEASURED;
     const size_t trial =
         kt_trials_fastest_rejected(trials, has_winner ? s->out->result.time_us : HUGE_VAL);
-    kt_point point = t->task->baseline;
+    kt_point point = t->task->default_point;
     const char *remedy;
     if (trial == trials->count || !was_ranked(s, trial))
         return KTUNE_OK;

@@ -22,11 +22,11 @@ static ktune_status add_task(kt_session *session, const kt_point *problem, const
     kt_arena *arena = &session->arena;
     kt_task *task = &session->tasks[session->task_count++];
     task->gpu = gpu;
-    task->baseline = *problem;
+    task->default_point = *problem;
     task->trials.width = task->retries.width = space->param_count;
-    kt_point_set_gpu(&task->baseline, gpu);
-    KT_TRY(KT_GOT(task->key = kt_problem_key(&task->baseline, space, arena), err));
-    KT_TRY(KT_GOT(task->label = kt_problem_label(&task->baseline, space, arena), err));
+    kt_point_set_gpu(&task->default_point, gpu);
+    KT_TRY(KT_GOT(task->key = kt_problem_key(&task->default_point, space, arena), err));
+    KT_TRY(KT_GOT(task->label = kt_problem_label(&task->default_point, space, arena), err));
     task->label = task->label[0] != '\0' ? task->label : space->name;
     if (session->backends.count > 1)
         task->label = kt_arena_printf(arena, "%s on %s", task->label, gpu->name);
@@ -37,12 +37,12 @@ static ktune_status add_task(kt_session *session, const kt_point *problem, const
 static ktune_status prefetch_renewals(const kt_run *run, ktune_error *err)
 {
     for (const kt_task *task = run->tasks; task < run->tasks + run->task_count; task++) {
-        kt_point baseline = task->baseline;
+        kt_point default_point = task->default_point;
         const kt_point *former = &task->former.point;
         if (!task->renews || kt_point_broken_rule(former, run->session->space))
             continue;
-        if (kt_point_set_default(&baseline, run->session->space))
-            KT_TRY(KT_OPTIONAL(run->backend, prefetch, &baseline, err));
+        if (kt_point_set_default(&default_point, run->session->space))
+            KT_TRY(KT_OPTIONAL(run->backend, prefetch, &default_point, err));
         KT_TRY(KT_OPTIONAL(run->backend, prefetch, former, err));
     }
     return KTUNE_OK;

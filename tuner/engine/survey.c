@@ -10,7 +10,7 @@ static ktune_status list_candidates(kt_power_candidates *out, kt_tuning *t)
 {
     KT_SCOPED(kt_map) launches = {0};
     const kt_trials *trials = &t->task->trials;
-    kt_point point = t->task->baseline;
+    kt_point point = t->task->default_point;
     size_t *ranking;
     size_t ranked;
     KT_TRY(kt_trials_rank(&ranking, &ranked, trials, t->domain, &t->arena, t->err));
@@ -29,7 +29,7 @@ static ktune_status list_candidates(kt_power_candidates *out, kt_tuning *t)
 static ktune_status measure(size_t *passed, kt_tuning *t, size_t trial, kt_job_runner runner)
 {
     kt_job job = {
-        .point = t->task->baseline, .baseline = t->task->reference, .kind = KT_JOB_SUSTAIN};
+        .point = t->task->default_point, .reference = t->task->reference, .kind = KT_JOB_SUSTAIN};
     kt_measurement measurement;
     kt_choices_to_point(&job.point, t->space, kt_trials_config(&t->task->trials, trial));
     KT_TRY(runner.run(runner.context, &job, &measurement, t->err));

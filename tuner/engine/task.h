@@ -19,7 +19,7 @@ typedef enum kt_task_state {
 typedef struct kt_task_winner {
     bool exists;
     kt_point point;
-    kt_winner_row row; /* without its strings, except `peers` */
+    kt_winner_row row; /* without its strings, except `baselines` */
 } kt_task_winner;
 
 enum { KT_MAX_NEAR_PRIORS = 4 };
@@ -36,7 +36,7 @@ typedef struct kt_task {
     const char *key;             /* of its problem */
     const char *label;           /* for people */
     struct kt_range_task *range; /* that it stands for, or is a sample of; else NULL */
-    kt_point baseline;           /* its params are the default config, once the task has begun */
+    kt_point default_point;      /* its params are the default config, once the task has begun */
 
     /* What the database had. The first two change as the task goes on. */
     kt_trials trials;

@@ -93,7 +93,8 @@ static ktune_status store_winner(kt_tuning *t, kt_objective objective,
                          .run_marks = t->run->marks};
     KT_TRY(kt_formula_float(&row.bytes, &t->space->bytes, point->slots, 0, t->err));
     KT_TRY(kt_formula_float(&row.flops, &t->space->flops, point->slots, 0, t->err));
-    KT_TRY(kt_peers_format(&row.peers, &selection->peers, &t->run->session->arena, t->err));
+    KT_TRY(kt_baselines_format(&row.baselines, &selection->baselines, &t->run->session->arena,
+                               t->err));
     task->winners[objective] = (kt_task_winner){true, *point, row};
     task->winner_number = ++t->run->winner_count;
     KT_TRY(name_winner(t, &row, point));
@@ -193,20 +194,20 @@ double kt_tuning_bytes_needed(kt_tuning *t, const kt_point *point)
 
 static bool fits_in_memory(kt_tuning *t)
 {
-    task_of(t)->bytes_needed = kt_tuning_bytes_needed(t, &t->task->baseline);
+    task_of(t)->bytes_needed = kt_tuning_bytes_needed(t, &t->task->default_point);
     return kt_backend_has_room(t->backend, t->task->bytes_needed);
 }
 
 /* `*state` stays KT_TASK_RUNNING if the problem can be tuned. */
 static ktune_status prepare(kt_tuning *t, kt_task_state *state)
 {
-    kt_point *baseline = &task_of(t)->baseline;
-    KT_TRY(t->backend->calls->open_domain(t->backend, &t->domain, baseline, t->err));
+    kt_point *default_point = &task_of(t)->default_point;
+    KT_TRY(t->backend->calls->open_domain(t->backend, &t->domain, default_point, t->err));
     if (kt_domain_warning(t->domain) && kt_task_may_warn(t->task))
         kt_run_warn(t->run, "%s", kt_domain_warning(t->domain));
     for (size_t rule = 0; rule < t->space->rule_count; rule++)
         t->run->session->is_rule_excluding[rule] |= kt_domain_rule_excludes(t->domain, rule);
-    if (!kt_point_set_baseline(baseline, t->space, t->domain))
+    if (!kt_point_choose_default(default_point, t->space, t->domain))
         *state = KT_TASK_NO_LEGAL_CONFIG;
     else if (!fits_in_memory(t))
         *state = KT_TASK_TOO_LARGE;

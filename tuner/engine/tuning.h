@@ -7,7 +7,7 @@
 #define KT_TUNER_ENGINE_TUNING_H
 
 #include "tuner/engine/run.h"
-#include "tuner/stored/peers.h"
+#include "tuner/stored/baselines.h"
 
 /* Take a pending task to its final state. If it gets no winner, that is no failure of this call. */
 ktune_status kt_task_tune(kt_task *task, kt_run *run, ktune_error *err);
@@ -84,7 +84,7 @@ typedef struct kt_selection {
     double default_us; /* or 0 */
     bool bits_vary;
     bool is_sustained;
-    kt_peer_results peers;
+    kt_baseline_results baselines;
 } kt_selection;
 
 /* select.c */

@@ -10,7 +10,7 @@ static json_t *winner_to_json(const kt_winner *winner)
 {
     const kt_space *space = winner->space;
     const kt_winner_row *row = &winner->row;
-    const kt_peer_results peers = kt_peers_parse(row->peers);
+    const kt_baseline_results baselines = kt_baselines_parse(row->baselines);
     json_t *object = json_pack("{ss}", "space", space->name);
     kt_json_set(&object, "revision", json_string(kt_hash_format(space->revision).digits));
     kt_json_set(&object, "gpu", json_string(winner->gpu->name));
@@ -35,8 +35,8 @@ static json_t *winner_to_json(const kt_winner *winner)
         kt_json_set(&object, "sustained", json_true());
     if (row->energy_uj > 0)
         kt_json_set(&object, "energy_uj", json_real(row->energy_uj));
-    if (peers.count > 0)
-        kt_json_set(&object, "baselines", kt_peers_to_json(&peers));
+    if (baselines.count > 0)
+        kt_json_set(&object, "baselines", kt_baselines_to_json(&baselines));
     if (row->bits_vary)
         kt_json_set(&object, "bits_vary", json_true());
     kt_json_set(&object, "verify_hash", json_string(kt_hash_format(row->verify_hash).digits));

@@ -204,12 +204,12 @@ static ktune_status read_objective(kt_winner_row *out, const kt_field *winner)
     return kt_field_amount(&out->energy_uj, kt_field_member(winner, "energy_uj"));
 }
 
-static ktune_status read_peers(const char **out, kt_field field)
+static ktune_status read_baselines(const char **out, kt_field field)
 {
-    kt_peer_results peers = {0};
-    if (field.json && !kt_peers_from_json(&peers, field.json))
+    kt_baseline_results baselines = {0};
+    if (field.json && !kt_baselines_from_json(&baselines, field.json))
         return kt_field_fail(field, "expected a list of baselines, each with its name and result");
-    return kt_peers_format(out, &peers, field.arena, field.err);
+    return kt_baselines_format(out, &baselines, field.arena, field.err);
 }
 
 static ktune_status read_result(kt_winner_row *out, const kt_field *winner)
@@ -231,7 +231,7 @@ static ktune_status read_result(kt_winner_row *out, const kt_field *winner)
     KT_TRY(kt_field_count(&out->trial_count, kt_field_member(winner, "trials")));
     KT_TRY(read_flag(&out->is_provisional, kt_field_member(winner, "provisional")));
     KT_TRY(read_call_pattern(&out->call_pattern, kt_field_member(winner, "call_pattern")));
-    KT_TRY(read_peers(&out->peers, kt_field_member(winner, "baselines")));
+    KT_TRY(read_baselines(&out->baselines, kt_field_member(winner, "baselines")));
     KT_TRY(read_flag(&out->bits_vary, kt_field_member(winner, "bits_vary")));
     return kt_field_hash(&out->verify_hash, kt_field_member(winner, "verify_hash"));
 }

@@ -46,11 +46,12 @@ static const char *config_label(writer *w, const kt_point *point)
     return got(w, kt_config_label(point, &w->analysis->space, &w->arena));
 }
 
-static void add_peers(writer *w, const kt_winner_row *row)
+static void add_baselines(writer *w, const kt_winner_row *row)
 {
-    const kt_peer_results peers = kt_peers_parse(row->peers);
-    for (const kt_peer_result *p = peers.items; p < peers.items + peers.count; p++) {
-        const char *verdict = got(w, kt_peer_verdict(p, row->time_us, &w->arena));
+    const kt_baseline_results baselines = kt_baselines_parse(row->baselines);
+    for (const kt_baseline_result *p = baselines.items; p < baselines.items + baselines.count;
+         p++) {
+        const char *verdict = got(w, kt_baseline_verdict(p, row->time_us, &w->arena));
         add_entry(w, "baseline",
                   p->time_us > 0 ? FORMAT(w, "%s takes %.2f µs: %s", p->name, p->time_us, verdict)
                                  : FORMAT(w, "%s failed: %s", p->name, verdict));
@@ -76,7 +77,7 @@ static void add_winner(writer *w)
                          kt_point_set_default(&fallback, &w->analysis->space)
                              ? FORMAT(w, ": %s", config_label(w, &fallback))
                              : ""));
-    add_peers(w, &winner->row);
+    add_baselines(w, &winner->row);
     if (winner->row.run_marks & KT_MARK_SANITIZED)
         add_entry(w, "checks", "it passed compute-sanitizer");
     if (winner->row.flops > 0 && winner->row.time_us > 0)

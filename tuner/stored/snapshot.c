@@ -168,8 +168,8 @@ ktune_status kt_snapshot_add(kt_snapshot *snapshot, size_t space_index, const kt
     KT_TRY(KT_GOT(winner.row.strings = kt_problem_strings(point, space, arena), err));
     KT_TRY(KT_GOT(winner.row.problem = kt_problem_key(point, space, arena), err));
     KT_TRY(KT_GOT(winner.row.config = kt_config_key(point, space, arena), err));
-    if (row->peers)
-        KT_TRY(KT_GOT(winner.row.peers = kt_arena_strdup(arena, row->peers), err));
+    if (row->baselines)
+        KT_TRY(KT_GOT(winner.row.baselines = kt_arena_strdup(arena, row->baselines), err));
     KT_TRY(KT_GROW(snapshot->winners, snapshot->winner_count, arena, err));
     snapshot->winners[snapshot->winner_count++] = winner;
     return KTUNE_OK;

@@ -70,7 +70,7 @@ const char *kt_winner_checked_against(const kt_winner *winner)
 json_t *kt_winner_to_json(const kt_winner *winner)
 {
     const kt_space *space = winner->space;
-    const kt_peer_results peers = kt_peers_parse(winner->row.peers);
+    const kt_baseline_results baselines = kt_baselines_parse(winner->row.baselines);
     return json_pack(
         "{ss ss ss so so ss so so so so so ss? ss ss sb so so ss sb so so so}", "space",
         space->name, "revision", kt_hash_format(space->revision).digits, "gpu", winner->gpu->name,
@@ -89,5 +89,5 @@ json_t *kt_winner_to_json(const kt_winner *winner)
         kt_objective_names[winner->row.objective], "sustained", winner->row.is_sustained,
         "energy_uj", kt_json_if_known(winner->row.energy_uj), "power_w",
         kt_json_if_known(kt_watts(winner->row.energy_uj, winner->row.time_us)), "baselines",
-        kt_peers_to_json(&peers));
+        kt_baselines_to_json(&baselines));
 }

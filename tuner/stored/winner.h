@@ -5,7 +5,7 @@
 #include "base/space/point.h"
 #include "base/util/strings.h"
 #include "db/db.h"
-#include "tuner/stored/peers.h"
+#include "tuner/stored/baselines.h"
 
 typedef struct kt_winner {
     const kt_space *space;

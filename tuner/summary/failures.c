@@ -16,7 +16,7 @@ typedef struct example {
 
 kt_point kt_trial_point(const kt_session *session, const kt_task *task, size_t trial)
 {
-    kt_point point = task->baseline;
+    kt_point point = task->default_point;
     kt_choices_to_point(&point, session->space, kt_trials_config(&task->trials, trial));
     return point;
 }
@@ -211,7 +211,7 @@ static void print_failed_default(FILE *out, const kt_session *session)
     for (const kt_task *task = session->tasks; task < session->tasks + session->task_count;
          task++) {
         if (task->tried + task->reused == 0 || !task->backend->verifies ||
-            !kt_choices_from_point(config, session->space, &task->baseline))
+            !kt_choices_from_point(config, session->space, &task->default_point))
             continue;
         const kt_result *result = kt_trials_find(&task->trials, config);
         if (!result || result->outcome == KT_OUTCOME_OK || result->outcome == KT_OUTCOME_NO_MEMORY)

@@ -146,7 +146,7 @@ static json_t *unfinished_to_json(const summary *s)
         json_array_append_new(
             list, json_pack("{ss so ss so?}", "gpu", task->gpu->name, "problem",
                             task->range ? kt_range_to_json(&task->range->range, session->space)
-                                        : kt_problem_to_json(&task->baseline, session->space),
+                                        : kt_problem_to_json(&task->default_point, session->space),
                             "reason", reason, "best_so_far", so_far));
     }
     return list;

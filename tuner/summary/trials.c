@@ -22,7 +22,7 @@ static void add_trials(walk *w, const kt_gpu *gpu, kt_point point, const kt_tria
 static void add_session(walk *w, const kt_session *session)
 {
     for (const kt_task *task = session->tasks; task < session->tasks + session->task_count; task++)
-        add_trials(w, task->gpu, task->baseline, &task->trials);
+        add_trials(w, task->gpu, task->default_point, &task->trials);
     for (size_t i = 0; i < session->range_count; i++) {
         const kt_range_task *range = session->ranges[i];
         for (size_t j = 0; j < range->trials_count && !range->fills_gaps; j++)

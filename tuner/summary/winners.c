@@ -81,15 +81,15 @@ static row make_row(const kt_winner *w, kt_arena *arena)
 }
 
 /* It stands below its winner's. */
-static row make_peer_row(kt_winner w, const kt_peer_result *peer, kt_arena *arena)
+static row make_baseline_row(kt_winner w, const kt_baseline_result *baseline, kt_arena *arena)
 {
-    const char *verdict = kt_peer_verdict(peer, w.row.time_us, arena);
-    w.row.time_us = peer->time_us;
-    w.row.spread = peer->spread;
-    w.row.energy_uj = peer->energy_uj;
+    const char *verdict = kt_baseline_verdict(baseline, w.row.time_us, arena);
+    w.row.time_us = baseline->time_us;
+    w.row.spread = baseline->spread;
+    w.row.energy_uj = baseline->energy_uj;
     row r = make_row(&w, arena);
     r.cells[PROBLEM] = "";
-    r.cells[CONFIG] = kt_arena_printf(arena, "baseline %s", peer->name);
+    r.cells[CONFIG] = kt_arena_printf(arena, "baseline %s", baseline->name);
     r.cells[MARKS] = verdict;
     return r;
 }
@@ -98,11 +98,11 @@ static ktune_status make_rows(row **rows, size_t *row_count, const kt_winner *wi
                               kt_arena *arena, ktune_error *err)
 {
     for (const kt_winner *w = winners; w < winners + count; w++) {
-        const kt_peer_results peers = kt_peers_parse(w->row.peers);
-        for (size_t i = 0; i <= peers.count; i++) {
+        const kt_baseline_results baselines = kt_baselines_parse(w->row.baselines);
+        for (size_t i = 0; i <= baselines.count; i++) {
             KT_TRY(KT_GROW(*rows, *row_count, arena, err));
             (*rows)[(*row_count)++] =
-                i == 0 ? make_row(w, arena) : make_peer_row(*w, &peers.items[i - 1], arena);
+                i == 0 ? make_row(w, arena) : make_baseline_row(*w, &baselines.items[i - 1], arena);
         }
     }
     return KTUNE_OK;

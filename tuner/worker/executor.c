@@ -146,11 +146,11 @@ static ktune_status run_reference(kt_executor *executor, const kt_job *job,
     kt_runnable reference;
     if (space->reference_kind != KT_REFERENCE_DEFAULT &&
         space->reference_kind != KT_REFERENCE_STEPS)
-        return kt_host_reference_run(buffers, &job->baseline, executor->cache_folder, err);
+        return kt_host_reference_run(buffers, &job->reference, executor->cache_folder, err);
     KT_TRY(kt_buffers_prepare(buffers, &reference,
                               space->reference.count > 0 ? &space->reference : &space->launch,
-                              &job->baseline, err));
-    KT_TRY(kt_buffers_set(buffers, &reference.recipe, &job->baseline, err));
+                              &job->reference, err));
+    KT_TRY(kt_buffers_set(buffers, &reference.recipe, &job->reference, err));
     KT_TRY(kt_buffers_reset(buffers, 1, err));
     KT_TRY(kt_buffers_call(buffers, &reference, 0, err));
     KT_TRY(kt_verify_buffers(buffers, (kt_verification){.copies = 1}, measurement, err));
@@ -264,7 +264,8 @@ ktune_status kt_executor_set_up(kt_executor *executor, const kt_job *job,
     kt_modules_trim(&buffers->modules);
     buffers->inputs = job->inputs;
     const kt_space *space = buffers->space;
-    const kt_steps *steps = job->peer > 0 ? &space->peers[job->peer - 1].steps : &space->launch;
+    const kt_steps *steps =
+        job->baseline > 0 ? &space->baselines[job->baseline - 1].steps : &space->launch;
     const ktune_status status =
         kt_buffers_prepare(buffers, &executor->runnable, steps, &job->point, &cause);
     if (status == KTUNE_ERROR_COMPILE) {

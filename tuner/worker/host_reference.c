@@ -266,12 +266,12 @@ static ktune_status find_expected(host_reference *a)
     }
 }
 
-ktune_status kt_host_reference_run(kt_buffers *buffers, const kt_point *baseline,
+ktune_status kt_host_reference_run(kt_buffers *buffers, const kt_point *reference,
                                    const char *cache_folder, ktune_error *err)
 {
     host_reference a = {.buffers = buffers,
                         .space = buffers->space,
-                        .point = baseline,
+                        .point = reference,
                         .cache_folder = cache_folder,
                         .err = err};
     const ktune_status status = find_expected(&a);

@@ -6,7 +6,7 @@
 
 /* Set the `expected` of each output and scale, for the buffers' current inputs at the default
  * config. */
-ktune_status kt_host_reference_run(kt_buffers *buffers, const kt_point *baseline,
+ktune_status kt_host_reference_run(kt_buffers *buffers, const kt_point *reference,
                                    const char *cache_folder, ktune_error *err);
 
 #endif

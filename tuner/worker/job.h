@@ -35,12 +35,12 @@ static inline size_t kt_input_variant_contents(const kt_input_variant *inputs)
 }
 
 typedef struct kt_job {
-    kt_point point;    /* the problem, the GPU and the config */
-    kt_point baseline; /* the same with the default config, at which the reference is run */
+    kt_point point;     /* the problem, the GPU and the config */
+    kt_point reference; /* the same with the default config, at which the reference is run */
     kt_input_variant inputs;
     kt_job_kind kind;
-    size_t peer;    /* 0 for the config; else 1 + the index of the peer that runs instead */
-    double best_us; /* the time to beat, or 0 */
+    size_t baseline; /* 0 for the config; else 1 + the index of the baseline that runs instead */
+    double best_us;  /* the time to beat, or 0 */
     double limit_s;
 } kt_job;
 

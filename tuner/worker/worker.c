@@ -61,7 +61,7 @@ void kt_wire_job(kt_message *message, kt_job *job)
 {
     KT_WIRE(message, *job);
     kt_wire_point(message, &job->point);
-    kt_wire_point(message, &job->baseline);
+    kt_wire_point(message, &job->reference);
 }
 
 static ktune_status receive(kt_message *out, int socket, kt_arena *arena, ktune_error *err)

@@ -88,19 +88,19 @@ static ktune_status read_launch(kt_reader *r)
     return KTUNE_OK;
 }
 
-static ktune_status read_peers(kt_reader *r)
+static ktune_status read_baselines(kt_reader *r)
 {
     kt_space *space = r->space;
     const kt_node *section;
-    KT_TRY(kt_read_section(r, &section, "baselines", KT_MAX_PEERS));
-    KT_TRY(KT_NEW(space->peers, section->count, r->arena, r->err));
-    for (const kt_node *entry = section->items; space->peer_count < section->count; entry++) {
-        kt_peer *peer = &space->peers[space->peer_count++];
-        if (!kt_is_peer_name(peer->name = entry->key))
+    KT_TRY(kt_read_section(r, &section, "baselines", KT_MAX_BASELINES));
+    KT_TRY(KT_NEW(space->baselines, section->count, r->arena, r->err));
+    for (const kt_node *entry = section->items; space->baseline_count < section->count; entry++) {
+        kt_baseline *baseline = &space->baselines[space->baseline_count++];
+        if (!kt_is_baseline_name(baseline->name = entry->key))
             return kt_fail_at(r->err, entry->key_place,
                               "a baseline's name has up to %d letters, digits, '_', '-' and '.'",
-                              KT_MAX_PEER_NAME);
-        KT_TRY(kt_read_steps(r, &peer->steps, entry));
+                              KT_MAX_BASELINE_NAME);
+        KT_TRY(kt_read_steps(r, &baseline->steps, entry));
     }
     return KTUNE_OK;
 }
@@ -133,7 +133,7 @@ static ktune_status read_kernel(kt_reader *r)
     KT_TRY(read_launch(r));
     KT_TRY(kt_read_code(r));
     KT_TRY(kt_read_verify(r));
-    KT_TRY(read_peers(r));
+    KT_TRY(read_baselines(r));
     KT_TRY(kt_read_formula(r, &r->space->bytes, kt_read_top(r, "bytes")));
     KT_TRY(kt_read_formula(r, &r->space->flops, kt_read_top(r, "flops")));
     KT_TRY(kt_read_choice(r, &cache, kt_read_top(r, "cache"), KT_LIST("cold", "warm")));

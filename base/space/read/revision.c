@@ -56,7 +56,7 @@ void kt_read_hashes(kt_space *space)
         hash_entries(0, document,
                      space->reference_kind != KT_REFERENCE_DEFAULT ? KT_LIST("verify")
                                                                    : KT_LIST("verify", "default"));
-    /* As new checks do, new peers call for a playoff, but for no search. */
+    /* As new checks do, new baselines call for a playoff, but for no search. */
     space->verify_hash = hash_entries(space->verify_hash, document, KT_LIST("baselines"));
     space->verify_hash = hash_data(space->verify_hash, space, false);
     space->domain_hash = hash_entries(0, document, KT_LIST("params", "constraints", "default"));
