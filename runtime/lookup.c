@@ -31,7 +31,7 @@ double ktune_distance(const ktune_table *table, const int64_t *sizes, size_t cou
     if (answer.match != KT_MATCH_EXACT && answer.match != KT_MATCH_NEAREST)
         return HUGE_VAL;
     const kt_table_winner *winner = &table->winners[answer.row->rank];
-    if (kt_is_fallback(winner))
+    if (kt_is_fallback(winner) || winner->objective != table->objective)
         return HUGE_VAL;
     int64_t asked[KT_MAX_KEYS];
     for (size_t key = 0; key < table->space->key_count; key++)

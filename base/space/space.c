@@ -97,12 +97,16 @@ const kt_arg *kt_space_find_arg(const kt_space *space, const char *name)
     return NULL;
 }
 
-bool kt_is_baseline_name(const char *name)
+ktune_status kt_check_baseline_name(const char *name, kt_place place, ktune_error *err)
 {
     size_t length = 0;
     while (name[length] != '\0' && (kt_is_name_char(name[length]) || strchr("-.", name[length])))
         length++;
-    return name[length] == '\0' && length > 0 && length <= KT_MAX_BASELINE_NAME;
+    if (name[length] == '\0' && length > 0 && length <= KT_MAX_BASELINE_NAME)
+        return KTUNE_OK;
+    return kt_fail_at(err, place,
+                      "a baseline's name has up to %d letters, digits, '_', '-' and '.'",
+                      KT_MAX_BASELINE_NAME);
 }
 
 bool kt_space_calls_host(const kt_space *space)
@@ -111,4 +115,12 @@ bool kt_space_calls_host(const kt_space *space)
         if (kt_steps_call_host(&space->baselines[i].steps))
             return true;
     return kt_steps_call_host(&space->launch) || kt_steps_call_host(&space->reference);
+}
+
+bool kt_space_calls_caller(const kt_space *space)
+{
+    for (size_t i = 0; i < space->baseline_count; i++)
+        if (space->baselines[i].function)
+            return true;
+    return false;
 }

@@ -131,9 +131,10 @@ typedef struct kt_steps {
 typedef struct kt_baseline {
     const char *name;
     kt_steps steps;
+    const struct kt_function *function; /* a tuner's caller's, to run on the steps' args; or NULL */
 } kt_baseline;
 
-bool kt_is_baseline_name(const char *name);
+ktune_status kt_check_baseline_name(const char *name, kt_place place, ktune_error *err);
 
 static inline bool kt_step_is_kernel(const kt_step *step)
 {
@@ -333,7 +334,7 @@ typedef struct kt_space {
     kt_steps launch;
     kt_data_file *data_files;
     size_t data_file_count;
-    kt_baseline *baselines;
+    kt_baseline baselines[KT_MAX_BASELINES];
     size_t baseline_count;
 
     kt_reference_kind reference_kind;
@@ -412,6 +413,9 @@ const kt_arg *kt_space_find_arg(const kt_space *space, const char *name);
 
 /* Whether any of its steps is a host step, those of the reference and the baselines included. */
 bool kt_space_calls_host(const kt_space *space);
+
+/* Whether any of its baselines is a function. */
+bool kt_space_calls_caller(const kt_space *space);
 
 static inline bool kt_arg_is_buffer(const kt_arg *arg)
 {

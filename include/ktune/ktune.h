@@ -159,8 +159,8 @@ KTUNE_API const ktune_config *ktune_lookup(const ktune_table *table, const int64
  * the distance defined there. It is 1 for an exact winner and inside a range table. An application
  * can use it to decide whether the problem is worth tuning. It has the guarantees of a lookup.
  *
- * @return 1 or more; infinity if the answer is another GPU's, a default or NULL, or is a config
- * that passed in tuning but won nowhere.
+ * @return 1 or more; infinity if the answer is another GPU's, a default or NULL, was tuned
+ * for another objective than the table's, or is a config that passed in tuning but won nowhere.
  */
 KTUNE_API double ktune_distance(const ktune_table *table, const int64_t *sizes, size_t count);
 

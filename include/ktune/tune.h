@@ -33,7 +33,7 @@ extern "C" {
 
 typedef struct ktune_tuner ktune_tuner; /* one run of `tune`: its options, data and results */
 typedef struct ktune_event ktune_event; /* something that a tuner reports */
-typedef struct ktune_call ktune_call;   /* the arguments of one call of a reference */
+typedef struct ktune_call ktune_call;   /* the arguments of one call of a reference or a baseline */
 
 /** Make a tuner with no option set. On failure `*out` is NULL. */
 KTUNE_API ktune_status ktune_tuner_open(ktune_tuner **out, ktune_error *err);
@@ -160,8 +160,38 @@ KTUNE_API ktune_status ktune_tuner_set_reference(ktune_tuner *tuner, ktune_refer
                                                  ktune_error *err);
 
 /**
+ * Another implementation of the kernel, such as a library's. It is called as a reference is, but
+ * many times in each round of a playoff, and any failure is only its own outcome.
+ *
+ * `stream` is the thread's per-thread default stream, and is mostly being captured, so that calls
+ * are timed in a graph. If the function fails then, or leaves work out of the capture, its plain
+ * calls are timed between two events instead.
+ */
+typedef ktune_reference ktune_baseline;
+
+/**
+ * Verify and time `baseline` beside the finalists of each problem, as one of the space's own
+ * `baselines` is. The run then has a playoff even if a winner is stored, unless "once" is set.
+ *
+ * The baseline runs in the caller's process and context, with no time limit. So do the space's
+ * fills and reference, once they have worked in a child process.
+ *
+ * @return KTUNE_OK; INVALID for a bad or repeated name, a ninth baseline, a tuner that has run, or
+ * one that has only ranges, a replay or all GPUs; or an error of ktune_tuner_load().
+ */
+KTUNE_API ktune_status ktune_tuner_add_baseline(ktune_tuner *tuner, const char *name,
+                                                ktune_baseline baseline, void *context,
+                                                ktune_error *err);
+
+/**
+ * Whether this call of a baseline is being timed. Its outputs are not checked then, so a baseline
+ * that makes its results elsewhere can leave out the copy.
+ */
+KTUNE_API bool ktune_call_is_timed(const ktune_call *call);
+
+/**
  * An arg of the space: a buffer's device pointer, or the address of a scalar's value in host
- * memory. Both belong to the library, and are valid until the reference returns. NULL for a name
+ * memory. Both belong to the library, and are valid until the callback returns. NULL for a name
  * that is no scalar, input or output, or for a buffer whose `when` is false.
  *
  * @param count  if not NULL, receives the number of elements: 1 for a scalar, and 0 with NULL.

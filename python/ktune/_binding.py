@@ -1,13 +1,14 @@
 """A space bound to a call's parameters: it turns a call into a table, or into a tuning run."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any, cast
 
 from ktune import _native, _signature
+from ktune._arguments import Arguments
+from ktune._callbacks import Function
 from ktune._declarations import Declaration
 from ktune._errors import ArgumentError, InvalidError
 from ktune._lookup import Value, format_query, format_setting
-from ktune._reference import Reference
 from ktune._signature import NONE, Argument, Call, Signature
 from ktune._space import Space
 from ktune._tuning import Run
@@ -15,7 +16,7 @@ from ktune._tuning import Run
 Options = Mapping[str, object]
 Problem = tuple[str, ...]  # a setting for each key, as `tune --problem` takes it
 
-OPTIONS = ("budget", "strategy", "timeout", "seed", "jobs", "sanitize")
+OPTIONS = ("budget", "strategy", "timeout", "seed", "jobs", "sanitize", "objective", "sustained")
 
 
 def check_options(options: Options, *others: str) -> None:
@@ -58,7 +59,7 @@ class Binding:
         self,
         space: Space,
         declarations: list[Declaration],
-        reference: Callable[..., object] | None,
+        reference: Function | None,
         problem: Mapping[str, Value],
         ranges: Mapping[str, Sequence[int]],
         options: Options,
@@ -86,6 +87,8 @@ class Binding:
         open_keys = self.signature.keys[: self.signature.open_count]
         chosen = {key: value for key, value in self._keys(call).items() if key not in open_keys}
         query = [*(f"{key}=?" for key in open_keys), format_query(chosen)]
+        if objective := self._options.get("objective"):
+            query.append(f"ktune.objective={objective}")
         return self._loaded.open_table(call.device, " ".join(query))
 
     def problem_of(self, call: Call) -> Problem:
@@ -135,6 +138,7 @@ class Binding:
         table: _native.Table,
         problem: Problem,
         options: Options,
+        baselines: Mapping[str, Function],
     ) -> Run:
         """It has its own copy of the data, so the caller's arrays may change afterwards."""
         flags = _flags({**self._options, **options, "device": call.device})
@@ -155,10 +159,6 @@ class Binding:
                 tuner.set_buffer(parameter.name, address, size, call.device, call.stream)
             else:
                 tuner.set_scalar(parameter.name, value)
-        reference = None
-        if self._reference is not None:
-            sizes = {key: value for key, value in self._keys(call).items() if type(value) is int}
-            reference = Reference(
-                self._reference, self.signature, self._declarations, sizes, call, args
-            )
-        return Run(self.signature.name, tuner, call.device, reference)
+        sizes = {key: value for key, value in self._keys(call).items() if type(value) is int}
+        arguments = Arguments(self.signature, self._declarations, sizes, call, args)
+        return Run(self.signature.name, tuner, arguments, self._reference, baselines)

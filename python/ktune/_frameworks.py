@@ -4,7 +4,7 @@ import contextlib
 import functools
 import operator
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import Any
 
 from ktune import _native
@@ -14,7 +14,7 @@ Array = Any
 Shape = tuple[int, ...]
 
 _CUDA, _CUDA_MANAGED = 2, 13  # DLPack's kinds of device
-_LEGACY_STREAM, _NO_STREAM = 1, -1  # as `__dlpack__` takes them
+_LEGACY_STREAM, _THREAD_STREAM, _NO_STREAM = 1, 2, -1  # as `__dlpack__` takes them
 
 DTYPE_NAMES = {
     **{f"i{bits}": f"int{bits}" for bits in (8, 16, 32, 64)},
@@ -29,11 +29,11 @@ DTYPE_NAMES = {
 }
 
 
-class _Allocation:
-    """Memory of ktune's own, which one framework may take over."""
+class _Memory:
+    """A DLPack capsule of ktune's own, which one framework may take over."""
 
-    def __init__(self, shape: Shape, dtype: str, device: int) -> None:
-        self._capsule = _native.allocate(shape, dtype, device)
+    def __init__(self, capsule: object, device: int) -> None:
+        self._capsule = capsule
         self._device = device
 
     def __dlpack__(self, **_: object) -> object:
@@ -55,8 +55,7 @@ class Framework:
     stream_attribute: str | None = None  # the handle's, in what `current_stream` gives
     is_grad_enabled: Callable[[], bool] | None = None  # its arrays are PyTorch's tensors
     mark_written: Callable[[tuple[Array, ...]], object] | None = None
-    is_neg: object = None  # this and the next are the descriptors of those attributes of a tensor
-    requires_grad: object = None
+    requires_grad: object = None  # the descriptor of that attribute of a tensor
 
     def __init__(self, module: Any) -> None:
         self.module = module
@@ -72,12 +71,26 @@ class Framework:
 
     def empty(self, shape: Shape, dtype: str, device: int) -> Array:
         """Memory for ktune to fill, which `adopt` then makes an array of this framework."""
-        return _Allocation(shape, dtype, device)
+        return _Memory(_native.allocate(shape, dtype, device), device)
 
     def adopt(self, filled: Array) -> Array:
+        return self._from_dlpack(filled)
+
+    def view(self, address: int, shape: Shape, dtype: str, device: int) -> Array:
+        """An array of memory that stays its owner's."""
+        return self._from_dlpack(_Memory(_native.view(shape, dtype, device, address), device))
+
+    def _from_dlpack(self, memory: _Memory) -> Array:
         if not hasattr(self.module, "from_dlpack"):
             raise UnsupportedError("the array's library has no from_dlpack() to make one like it")
-        return self.module.from_dlpack(filled)
+        return self.module.from_dlpack(memory)
+
+    @contextlib.contextmanager
+    def on_thread_stream(self, device: int) -> Iterator[None]:
+        """Have the library's work take its turn on the thread's default stream."""
+        _native.synchronize(device)
+        yield
+        _native.synchronize(device)
 
     def contiguous(self, array: Array) -> Array:
         return array
@@ -103,6 +116,11 @@ class _CuPy(Framework):
     def contiguous(self, array: Array) -> Array:
         return self.module.ascontiguousarray(array)
 
+    @contextlib.contextmanager
+    def on_thread_stream(self, device: int) -> Iterator[None]:
+        with self.module.cuda.Device(device), self.module.cuda.Stream.ptds:
+            yield
+
 
 class _PyTorch(Framework):
     def __init__(self, module: Any) -> None:
@@ -110,7 +128,6 @@ class _PyTorch(Framework):
         self.current_stream = module.cuda.current_stream
         self.stream_attribute = "cuda_stream"
         self.is_grad_enabled = module.is_grad_enabled
-        self.is_neg = module.Tensor.is_neg
         self.requires_grad = module.Tensor.requires_grad
         # The public function is Python. Where the exchange API is, the one that it calls is known.
         is_recent = hasattr(module.Tensor, "__dlpack_c_exchange_api__")
@@ -134,6 +151,11 @@ class _PyTorch(Framework):
 
     def contiguous(self, array: Array) -> Array:
         return array.resolve_neg().resolve_conj().contiguous()
+
+    @contextlib.contextmanager
+    def on_thread_stream(self, device: int) -> Iterator[None]:
+        with self.module.cuda.stream(self.module.cuda.ExternalStream(_THREAD_STREAM, device)):
+            yield
 
     def without_gradients(self) -> contextlib.AbstractContextManager[object]:
         return self.module.no_grad()  # type: ignore[no-any-return]

@@ -10,6 +10,7 @@ from typing import Any, TypeVar, cast, get_args
 
 from ktune import _declarations, _native, _space
 from ktune._binding import OPTIONS, Binding, check_options
+from ktune._callbacks import Function
 from ktune._errors import InvalidError
 from ktune._frameworks import is_compiling
 from ktune._lookup import Answer, Path, Value
@@ -90,7 +91,7 @@ class Kernel(_native.Launcher):
         path: Path,
         *,
         args: str,
-        reference: Callable[..., object] | None = None,
+        reference: Function | None = None,
         problem: Mapping[str, Value] | None = None,
         ranges: Mapping[str, Sequence[int]] | None = None,
         tuning: Mode | None = None,
@@ -103,7 +104,8 @@ class Kernel(_native.Launcher):
         `reference` is called as the kernel is, and writes or returns the right outputs. `problem`
         fixes keys that no argument gives. `ranges` has the least and greatest value of sizes that
         are tuned all at once. A winner serves sizes up to `max_distance` times from its own. The
-        options are `budget`, `strategy`, `timeout`, `seed`, `jobs` and `sanitize`, as for `tune`.
+        options are `budget`, `strategy`, `timeout`, `seed`, `jobs`, `sanitize`, `objective` and
+        `sustained`, as for `tune`.
         """
         settings: dict[str, Any] = {
             "reference": reference,
@@ -122,7 +124,7 @@ class Kernel(_native.Launcher):
         self,
         space: _space.Space,
         declarations: list[_declarations.Declaration],
-        reference: Callable[..., object] | None = None,
+        reference: Function | None = None,
         problem: Mapping[str, Value] | None = None,
         ranges: Mapping[str, Sequence[int]] | None = None,
         tuning: Mode | None = None,
@@ -177,14 +179,23 @@ class Kernel(_native.Launcher):
         for variant in list(self._variants.values()):
             variant.reconsider()
 
-    def tune(self, *args: Any, **options: object) -> Result:
+    def tune(
+        self, *args: Any, baselines: Mapping[str, Function] | None = None, **options: object
+    ) -> Result:
         """Tune on these arguments now, whatever is stored. The arrays are left as they are.
 
+        `baselines` are functions like the reference, by name, to verify and time beside the winner.
         The options are those of the kernel, and `retune`.
         """
         check_options(options, "retune")
+        baselines = _dictionary("baselines", baselines)
+        for name, function in baselines.items():
+            if not isinstance(name, str) or not name.isprintable() or not callable(function):
+                raise InvalidError(
+                    f"a baseline is a name and a function, not {name!r}: {function!r}"
+                )
         call = Call(*self._describe(*args))
-        return self._variant_of(call).tune(call, args, options)
+        return self._variant_of(call).tune(call, args, options, baselines)
 
     def wait(self) -> None:
         """Wait for the tuning that is in the background, and raise its failure if it has one."""

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from typing import Any, final
 
+from ktune._arguments import Buffers, Sizes
 from ktune._lookup import Config
 from ktune._signature import Signature
 
@@ -35,12 +36,12 @@ class Tuner:
         self,
         device: int,
         listener: Callable[[int, str, str, str, float, int, float], None],
-        reference: Callable[[dict[str, tuple[int, int]], dict[str, int]], bool] | None,
+        callbacks: tuple[tuple[str | None, Callable[[Buffers, Sizes, bool], str | None]], ...],
         buffer_names: tuple[str, ...],
         size_names: tuple[str, ...],
         /,
     ) -> None:
-        """The reference gets each buffer's address and length, and each size."""
+        """Each callback comes after a baseline's name, or after None if it is the reference."""
 
     def cancel(self) -> None: ...
     def output(self, kind: int, /) -> str: ...
@@ -60,6 +61,10 @@ def describe(callee: str, name: str, array: object, /) -> tuple[str, int, int]:
 def allocate(shape: tuple[int, ...], dtype: str, device: int, /) -> object:
     """A DLPack capsule."""
 
+def view(shape: tuple[int, ...], dtype: str, device: int, address: int, /) -> object:
+    """A DLPack capsule of memory that is there already."""
+
+def synchronize(device: int, /) -> None: ...
 def copy_in(array: object, address: int, /) -> None: ...
 def copy_out(array: object, address: int, /) -> None: ...
 def reduce(name: str, reduction: int, result: object, x: object, /) -> None: ...

@@ -25,6 +25,9 @@ class Result:
     time_us: float | None
     """The winner's time. None after a range."""
 
+    baselines: dict[str, dict[str, Any]]
+    """For each baseline's name: its `outcome`, `time_us`, `event_timed` and more."""
+
     trials: list[dict[str, Any]]
     """For each trial: its keys and params, `outcome`, `time_us`, `detail` and more."""
 
@@ -38,10 +41,11 @@ class Result:
     """The HTML page that `tune report` makes."""
 
     def __init__(self, tuner: _native.Tuner, config: Config, notes: Sequence[str]) -> None:
-        self.config = config
         self.summary = json.loads(tuner.output(SUMMARY))
         winners = self.summary["winners"]
+        self.config = winners[0]["config"] if winners else config
         self.time_us = winners[0]["time_us"] if winners else None
+        self.baselines = {b["name"]: b for winner in winners for b in winner["baselines"]}
         self.trials = [_flatten(trial) for trial in json.loads(tuner.output(TRIALS))]
         self.details = "\n".join([*notes, tuner.output(DETAILS)]).strip()
         self.report = tuner.output(REPORT)

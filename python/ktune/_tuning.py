@@ -4,12 +4,13 @@ import atexit
 import collections
 import threading
 import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 
 from ktune import _native
+from ktune._arguments import Arguments
+from ktune._callbacks import Baseline, Function, Reference
 from ktune._errors import CancelledError, Error, NoConfigError, TuningWarning
 from ktune._progress import Progress, open_bar
-from ktune._reference import Reference
 from ktune._result import DETAILS, TABLE
 
 _DIAGNOSTIC, _NOTE, _PROGRESS, _WARNING = 0, 1, 3, 5  # as ktune_event_kind
@@ -24,17 +25,19 @@ class Run(threading.Thread):
         self,
         name: str,
         tuner: _native.Tuner,
-        device: int,
-        reference: Reference | None,
+        arguments: Arguments,
+        reference: Function | None,
+        baselines: Mapping[str, Function],
     ) -> None:
         super().__init__(name=name, daemon=True)
         self.tuner = tuner
         self.notes: list[str] = []
         self.failure: Error | None = None
         self.ended = threading.Event()  # an interrupted join() would take the thread for dead
-        self._device = device
-        self._turn = _turns[device]
-        self._reference = reference
+        self._arguments = arguments
+        self._turn = _turns[arguments.device]
+        self._reference = None if reference is None else Reference(reference, arguments)
+        self._baselines = baselines
         self._on_end: Callable[[], None] | None = None
         self._progress = Progress()
         self._warnings: list[str] = []
@@ -58,13 +61,18 @@ class Run(threading.Thread):
             self._warnings.append(message)
 
     def _run_in_turn(self) -> None:
-        reference = self._reference
-        names = (reference.buffer_names, reference.size_names) if reference else ((), ())
+        arguments = self._arguments
+        callbacks: dict[str | None, Reference | Baseline] = {
+            name: Baseline(function, arguments) for name, function in self._baselines.items()
+        }
+        if self._reference:
+            callbacks[None] = self._reference
+        names = arguments.buffer_names, tuple(arguments.sizes)
         while not self._turn.acquire(timeout=_POLL_S):
             if self._is_cancelled:
                 raise CancelledError("tuning was cancelled")
         try:
-            self.tuner.run(self._device, self._listen, reference, *names)
+            self.tuner.run(arguments.device, self._listen, tuple(callbacks.items()), *names)
         finally:
             self._turn.release()
 
@@ -138,7 +146,7 @@ class Run(threading.Thread):
 
 
 def is_in_run() -> bool:
-    """Whether the caller is a reference."""
+    """Whether the caller is a reference or a baseline."""
     return isinstance(threading.current_thread(), Run)
 
 

@@ -3,11 +3,12 @@
 import math
 import threading
 import warnings
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any, Literal
 
 from ktune import _native
 from ktune._binding import Binding, Options, Problem
+from ktune._callbacks import Function
 from ktune._errors import CancelledError, Error, InvalidError, NoConfigError, TuningWarning
 from ktune._result import Result
 from ktune._signature import Call
@@ -47,14 +48,17 @@ class Variant:
             table.max_distance = _SERVES_NOTHING
         return table
 
-    def tune(self, call: Call, args: Sequence[Any], options: Options) -> Result:
+    def tune(
+        self, call: Call, args: Sequence[Any], options: Options, baselines: Mapping[str, Function]
+    ) -> Result:
         if call.is_capturing or is_in_run():
-            where = "by a reference" if is_in_run() else "while its stream is capturing a graph"
+            where = "by a callback" if is_in_run() else "while its stream is capturing a graph"
             raise InvalidError(f"{self._binding.signature.name} cannot be tuned {where}")
         self._binding.check_lengths(call, self._table)
         with self._lock:
-            problem = self._binding.range_of(call) or self._binding.problem_of(call)
-            run = self._binding.make_run(call, args, self._table, problem, options)
+            span = None if baselines else self._binding.range_of(call)  # which has no playoff
+            problem = span or self._binding.problem_of(call)
+            run = self._binding.make_run(call, args, self._table, problem, options, baselines)
             try:
                 run.complete(shows_table=False)
             except NoConfigError as error:
@@ -138,7 +142,7 @@ class Variant:
         self._tried_ranges.add(span)
 
     def _tune(self, call: Call, args: Sequence[Any], problem: Problem, mode: Mode) -> None:
-        run = self._binding.make_run(call, args, self._table, problem, _ONCE)
+        run = self._binding.make_run(call, args, self._table, problem, _ONCE, {})
         if mode != "background":
             run.complete(shows_table=True)
             self._reload(call)

@@ -10,8 +10,7 @@ typedef struct py_framework {
     PyObject *stream_attribute;
     PyObject *is_grad_enabled;
     PyObject *mark_written;
-    PyObject *is_neg; /* this and the next are descriptors of the type, to spare a lookup */
-    PyObject *requires_grad;
+    PyObject *requires_grad; /* the type's descriptor, to spare a lookup */
     descrgetfunc get_requires_grad;
     struct py_framework *next;
 } py_framework;
@@ -49,7 +48,6 @@ static const py_framework *add_framework(PyObject *object)
         !get_optional(&f.stream_attribute, f.adapter, "stream_attribute") ||
         !get_optional(&f.is_grad_enabled, f.adapter, "is_grad_enabled") ||
         !get_optional(&f.mark_written, f.adapter, "mark_written") ||
-        !get_optional(&f.is_neg, f.adapter, "is_neg") ||
         !get_optional(&f.requires_grad, f.adapter, "requires_grad"))
         return NULL;
     if (f.requires_grad)
@@ -186,15 +184,10 @@ static int take_truth(PyObject *reference)
     return value ? value == Py_True : -1;
 }
 
-/* DLPack shows neither of these properties of a PyTorch tensor. */
-static bool check_tensor(const py_array *array, const char *callee, const char *name)
+/* DLPack shows none of the next three properties of a PyTorch tensor. */
+static bool check_untracked(const py_array *array, const char *callee, const char *name)
 {
     const py_framework *f = array->framework;
-    const int is_neg = take_truth(PyObject_CallFunctionObjArgs(f->is_neg, array->object, NULL));
-    if (is_neg != 0)
-        return is_neg > 0 && py_fail("%s: '%s' is a negated view, so its memory holds other "
-                                     "values; pass its .resolve_neg()",
-                                     callee, name);
     int is_tracked = take_truth(f->get_requires_grad(f->requires_grad, array->object, NULL));
     if (is_tracked > 0)
         is_tracked = take_truth(PyObject_CallNoArgs(f->is_grad_enabled));
@@ -205,14 +198,22 @@ static bool check_tensor(const py_array *array, const char *callee, const char *
     return is_tracked == 0;
 }
 
-/* Nor does it show this one, which only a complex tensor can have. */
-static bool check_conjugate(const py_array *array, const char *callee, const char *name)
+/*
+ * PyTorch conjugates a complex tensor lazily, and so negates its imaginary parts lazily too. Asking
+ * costs more than all other checks together, so only a tensor that may be one of those is asked.
+ */
+static bool check_resolved(const py_array *array, const char *callee, const char *name)
 {
-    const int is_conj = take_truth(PyObject_CallMethod(array->object, "is_conj", NULL));
-    return is_conj == 0 ||
-           (is_conj > 0 && py_fail("%s: '%s' is a conjugated view, so its memory holds other "
-                                   "values; pass its .resolve_conj()",
-                                   callee, name));
+    const bool is_complex = kt_type_is_complex(array->type);
+    if (!is_complex && !((uintptr_t)array->data & kt_type_size(array->type)))
+        return true; /* imaginary parts are at the odd places */
+    const int is_lazy =
+        take_truth(PyObject_CallMethod(array->object, is_complex ? "is_conj" : "is_neg", NULL));
+    if (is_lazy > 0)
+        return py_fail("%s: '%s' is a %s view, so its memory holds other values; pass its .%s()",
+                       callee, name, is_complex ? "conjugated" : "negated",
+                       is_complex ? "resolve_conj" : "resolve_neg");
+    return is_lazy == 0;
 }
 
 /* The first array sets the call's GPU and stream. */
@@ -245,7 +246,7 @@ static bool read_array(py_arrays *arrays, py_array *array, const char *name)
     const py_framework *framework = array->framework;
     const char *callee = arrays->callee;
     DLTensor tensor = {0};
-    if (framework->is_grad_enabled && !check_tensor(array, callee, name))
+    if (framework->is_grad_enabled && !check_untracked(array, callee, name))
         return false;
     if (framework->exchange
             ? framework->exchange->dltensor_from_py_object_no_sync(array->object, &tensor) != 0
@@ -256,12 +257,11 @@ static bool read_array(py_arrays *arrays, py_array *array, const char *name)
     if (!find_type(&array->type, tensor.dtype))
         return py_fail("%s: the elements of '%s' are of a type that ktune does not know", callee,
                        name);
-    if (framework->is_neg && kt_type_is_complex(array->type) &&
-        !check_conjugate(array, callee, name))
-        return false;
     if (!measure_if_contiguous(&array->length, &tensor))
         return py_fail("%s: '%s' is not contiguous in row-major order", callee, name);
     array->data = tensor.data ? (char *)tensor.data + tensor.byte_offset : NULL;
+    if (framework->is_grad_enabled && !check_resolved(array, callee, name))
+        return false;
     return join_queue(arrays, array, tensor.device.device_id, name);
 }
 

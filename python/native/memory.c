@@ -1,4 +1,4 @@
-/* Inspecting, allocating and copying arrays, for references and for the results of operations. */
+/* Inspecting, allocating and copying arrays, for callbacks and for the results of operations. */
 #include "python/native/arrays.h"
 
 #include <string.h>
@@ -20,7 +20,10 @@ static PyObject *describe(PyObject *Py_UNUSED(module), PyObject *arguments)
                  : NULL;
 }
 
-/* Copy all of an array from or to an address, after the work on its framework's stream. */
+/*
+ * Copy all of an array from or to an address, after the work on its framework's stream. The tuner
+ * works on the thread's default stream, which it may be capturing, so that one is not waited for.
+ */
 static PyObject *copy(PyObject *arguments, bool is_into_array)
 {
     PyObject *object;
@@ -29,18 +32,21 @@ static PyObject *copy(PyObject *arguments, bool is_into_array)
         return NULL;
     KT_SCOPED(py_device_scope) scope = {0};
     KT_SCOPED(py_arrays) arrays;
-    py_arrays_start(&arrays, "the reference");
+    py_arrays_start(&arrays, "tuning");
     const py_array *array = py_arrays_add(&arrays, object, "result", is_into_array);
     if (!array || !py_device_enter(&scope, arrays.queue.device))
         return NULL;
     const CUdeviceptr data = (uintptr_t)array->data;
     const size_t bytes = array->length * kt_type_size(array->type);
     ktune_error err;
-    if (bytes > 0 && !py_check(KT_CUDA(&err, cuMemcpyDtoDAsync_v2, is_into_array ? data : address,
-                                       is_into_array ? address : data, bytes, arrays.queue.stream),
-                               &err))
+    if (bytes > 0 && data != address &&
+        !py_check(KT_CUDA(&err, cuMemcpyDtoDAsync_v2, is_into_array ? data : address,
+                          is_into_array ? address : data, bytes, arrays.queue.stream),
+                  &err))
         return NULL;
-    return py_stream_wait(arrays.queue.stream) ? Py_NewRef(Py_None) : NULL;
+    return arrays.queue.stream == CU_STREAM_PER_THREAD || py_stream_wait(arrays.queue.stream)
+               ? Py_NewRef(Py_None)
+               : NULL;
 }
 
 static PyObject *copy_in(PyObject *Py_UNUSED(module), PyObject *arguments)
@@ -51,6 +57,21 @@ static PyObject *copy_in(PyObject *Py_UNUSED(module), PyObject *arguments)
 static PyObject *copy_out(PyObject *Py_UNUSED(module), PyObject *arguments)
 {
     return copy(arguments, false);
+}
+
+/* Wait for all of a GPU's work. This fails while one of its streams is being captured. */
+static PyObject *synchronize(PyObject *Py_UNUSED(module), PyObject *arguments)
+{
+    KT_SCOPED(py_device_scope) scope = {0};
+    int device;
+    ktune_error err;
+    if (!PyArg_ParseTuple(arguments, "i", &device) || !py_device_enter(&scope, device))
+        return NULL;
+    PyThreadState *thread = PyEval_SaveThread();
+    const CUresult result = kt_cuda.cuCtxSynchronize();
+    PyEval_RestoreThread(thread);
+    return py_check(kt_driver_check(result, "cuCtxSynchronize", &err), &err) ? Py_NewRef(Py_None)
+                                                                             : NULL;
 }
 
 /* The components of the scalar at a host address, as a tuple of floats. */
@@ -73,11 +94,11 @@ static PyObject *read_scalar(PyObject *Py_UNUSED(module), PyObject *arguments)
     return Py_XNewRef(components);
 }
 
-/* Memory of ktune's own, for a framework that it cannot ask for any. */
+/* DLPack capsules: of the tuner's buffers, or of new memory for a framework that gives none. */
 
 typedef struct allocation {
     DLManagedTensor managed;
-    CUcontext context;
+    CUcontext context; /* NULL if the memory is not its own */
     CUdeviceptr address;
     int64_t shape[MAX_AXES];
 } allocation;
@@ -86,7 +107,7 @@ typedef struct allocation {
 static void free_allocation(DLManagedTensor *managed)
 {
     allocation *self = managed->manager_ctx;
-    if (kt_cuda.cuCtxPushCurrent_v2(self->context) == CUDA_SUCCESS) {
+    if (self->context && kt_cuda.cuCtxPushCurrent_v2(self->context) == CUDA_SUCCESS) {
         kt_cuda.cuMemFree_v2(self->address);
         kt_cuda.cuCtxPopCurrent_v2(&(CUcontext){0});
     }
@@ -100,11 +121,13 @@ static void free_unconsumed(PyObject *capsule)
         free_allocation(PyCapsule_GetPointer(capsule, "dltensor"));
 }
 
-static bool read_shape(allocation *out, size_t *bytes, PyObject *shape)
+static bool read_layout(allocation *out, size_t *bytes, PyObject *shape, kt_type type, int device)
 {
     const Py_ssize_t count = PyTuple_Size(shape);
+    DLTensor *tensor = &out->managed.dl_tensor;
     if (count > MAX_AXES)
         return py_fail("an array has at most %d axes", MAX_AXES);
+    *bytes = kt_type_size(type);
     for (Py_ssize_t i = 0; i < count; i++) {
         const size_t size = PyLong_AsSize_t(PyTuple_GetItem(shape, i));
         if (PyErr_Occurred())
@@ -113,41 +136,60 @@ static bool read_shape(allocation *out, size_t *bytes, PyObject *shape)
             return py_fail("an array of shape %R is too large", shape);
         out->shape[i] = (int64_t)size;
     }
-    out->managed.dl_tensor.ndim = (int32_t)count;
-    return true;
+    tensor->ndim = (int32_t)count;
+    tensor->device = (DLDevice){kDLCUDA, device};
+    return py_dlpack_type(&tensor->dtype, type);
 }
 
-static PyObject *allocate(PyObject *Py_UNUSED(module), PyObject *arguments)
+/* It takes the draft's memory over, even if it fails. Its context must be current. */
+static PyObject *make_capsule(const allocation *draft)
 {
-    KT_SCOPED(py_device_scope) scope = {0};
-    allocation draft = {.managed.deleter = free_allocation};
-    PyObject *shape;
-    kt_type type;
-    int device;
-    ktune_error err;
-    if (!PyArg_ParseTuple(arguments, "O!O&i", &PyTuple_Type, &shape, py_to_type, &type, &device))
-        return NULL;
-    size_t bytes = kt_type_size(type);
-    if (!py_dlpack_type(&draft.managed.dl_tensor.dtype, type) ||
-        !read_shape(&draft, &bytes, shape) || !py_device_enter(&scope, device) ||
-        !py_check(KT_CUDA(&err, cuMemAlloc_v2, &draft.address, bytes > 0 ? bytes : 1), &err))
-        return NULL;
     allocation *self = malloc(sizeof *self);
     if (!self) {
-        kt_cuda.cuMemFree_v2(draft.address);
+        if (draft->context)
+            kt_cuda.cuMemFree_v2(draft->address);
         return PyErr_NoMemory();
     }
-    *self = draft;
-    self->context = scope.context;
+    *self = *draft;
     self->managed.manager_ctx = self;
+    self->managed.deleter = free_allocation;
     DLTensor *tensor = &self->managed.dl_tensor;
     tensor->data = (void *)(uintptr_t)self->address; /* NOLINT(performance-no-int-to-ptr) */
-    tensor->device = (DLDevice){kDLCUDA, device};
     tensor->shape = self->shape;
     PyObject *capsule = PyCapsule_New(&self->managed, "dltensor", free_unconsumed);
     if (!capsule)
         free_allocation(&self->managed);
     return capsule;
+}
+
+static PyObject *allocate(PyObject *Py_UNUSED(module), PyObject *arguments)
+{
+    KT_SCOPED(py_device_scope) scope = {0};
+    allocation draft = {0};
+    PyObject *shape;
+    kt_type type;
+    int device;
+    size_t bytes;
+    ktune_error err;
+    if (!PyArg_ParseTuple(arguments, "O!O&i", &PyTuple_Type, &shape, py_to_type, &type, &device) ||
+        !read_layout(&draft, &bytes, shape, type, device) || !py_device_enter(&scope, device) ||
+        !py_check(KT_CUDA(&err, cuMemAlloc_v2, &draft.address, bytes > 0 ? bytes : 1), &err))
+        return NULL;
+    draft.context = scope.context;
+    return make_capsule(&draft);
+}
+
+static PyObject *view(PyObject *Py_UNUSED(module), PyObject *arguments)
+{
+    allocation draft = {0};
+    PyObject *shape;
+    kt_type type;
+    int device;
+    if (!PyArg_ParseTuple(arguments, "O!O&iK", &PyTuple_Type, &shape, py_to_type, &type, &device,
+                          &draft.address) ||
+        !read_layout(&draft, &(size_t){0}, shape, type, device))
+        return NULL;
+    return make_capsule(&draft);
 }
 
 bool py_add_memory(PyObject *module)
@@ -157,6 +199,8 @@ bool py_add_memory(PyObject *module)
                                       {"copy_out", copy_out, METH_VARARGS, NULL},
                                       {"describe", describe, METH_VARARGS, NULL},
                                       {"read_scalar", read_scalar, METH_VARARGS, NULL},
+                                      {"synchronize", synchronize, METH_VARARGS, NULL},
+                                      {"view", view, METH_VARARGS, NULL},
                                       {0}};
     return PyModule_AddFunctions(module, functions) == 0;
 }

@@ -3,6 +3,7 @@
 
 #include <ktune/tune.h>
 
+#include "base/space/space.h"
 #include "python/native/table.h"
 
 typedef struct tuner {
@@ -96,12 +97,14 @@ static PyObject *tuner_set_buffer(PyObject *self, PyObject *arguments)
 
 /* Running. The callbacks catch their own exceptions, so only a failure to call one is left. */
 
-typedef struct callbacks {
-    PyObject *listener;
-    PyObject *reference; /* may be None */
+enum { MAX_CALLBACKS = 1 + KT_MAX_BASELINES };
+
+/* A reference or a baseline, with the names of what it is told. */
+typedef struct callback {
+    PyObject *function;
     PyObject *buffer_names;
     PyObject *size_names;
-} callbacks;
+} callback;
 
 static PyObject *event_text(const ktune_event *event, ktune_event_field field)
 {
@@ -111,7 +114,7 @@ static PyObject *event_text(const ktune_event *event, ktune_event_field field)
 
 static void on_event(void *context, const ktune_event *event)
 {
-    PyObject *listener = ((const callbacks *)context)->listener;
+    PyObject *listener = context;
     const PyGILState_STATE gil = PyGILState_Ensure();
     PyObject *result = PyObject_CallFunction(
         listener, "iNNNdid", (int)ktune_event_get_kind(event),
@@ -151,37 +154,55 @@ static PyObject *describe_each(const ktune_call *call, PyObject *names,
     return Py_XNewRef(all);
 }
 
-static ktune_status call_reference(const callbacks *c, const ktune_call *call, ktune_error *err)
+static ktune_status call_back(const callback *c, const ktune_call *call, ktune_error *err)
 {
+    PyObject *is_timed = ktune_call_is_timed(call) ? Py_True : Py_False;
     PY_OWNED buffers = describe_each(call, c->buffer_names, describe_buffer);
     PY_OWNED sizes = buffers ? describe_each(call, c->size_names, describe_size) : NULL;
     PY_OWNED result =
-        sizes ? PyObject_CallFunctionObjArgs(c->reference, buffers, sizes, NULL) : NULL;
-    if (!result) {
-        PyErr_WriteUnraisable(c->reference);
-        return kt_fail(err, KTUNE_ERROR_INVALID, "the reference could not be called");
-    }
-    return result == Py_True
-               ? KTUNE_OK
-               : kt_fail(err, KTUNE_ERROR_UNSUPPORTED, "the reference raised an exception");
+        sizes ? PyObject_CallFunctionObjArgs(c->function, buffers, sizes, is_timed, NULL) : NULL;
+    if (result == Py_None)
+        return KTUNE_OK;
+    const char *failure = result ? PyUnicode_AsUTF8AndSize(result, NULL) : NULL;
+    if (failure)
+        return kt_fail(err, KTUNE_ERROR_UNSUPPORTED, "%s", failure);
+    PyErr_WriteUnraisable(c->function);
+    return kt_fail(err, KTUNE_ERROR_INVALID, "a Python function could not be called");
 }
 
-static ktune_status on_reference(void *context, const ktune_call *call,
-                                 ktune_stream Py_UNUSED(stream), ktune_error *err)
+static ktune_status on_call(void *context, const ktune_call *call, ktune_stream Py_UNUSED(stream),
+                            ktune_error *err)
 {
     const PyGILState_STATE gil = PyGILState_Ensure();
-    const ktune_status status = call_reference(context, call, err);
+    const ktune_status status = call_back(context, call, err);
     PyGILState_Release(gil);
     return status;
 }
 
+/* `functions` is a tuple of pairs: a baseline's name, or None for the reference; and a callable. */
+static bool add_callbacks(ktune_tuner *t, callback *callbacks, callback common, PyObject *functions)
+{
+    if (PyTuple_Size(functions) > MAX_CALLBACKS)
+        return py_fail("there may be at most %d baselines", KT_MAX_BASELINES);
+    for (Py_ssize_t i = 0; i < PyTuple_Size(functions); i++) {
+        callback *c = &callbacks[i];
+        const char *name;
+        ktune_error err;
+        *c = common;
+        if (!PyArg_ParseTuple(PyTuple_GetItem(functions, i), "zO", &name, &c->function) ||
+            !py_check(name ? ktune_tuner_add_baseline(t, name, on_call, c, &err)
+                           : ktune_tuner_set_reference(t, on_call, c, NULL, &err),
+                      &err))
+            return false;
+    }
+    return true;
+}
+
 /* In the relaxed mode, this thread's calls do not invalidate a capture that another has begun. */
-static ktune_status run(ktune_tuner *t, callbacks *c, bool has_reference, ktune_error *err)
+static ktune_status run(ktune_tuner *t, PyObject *listener, ktune_error *err)
 {
     CUstreamCaptureMode mode = CU_STREAM_CAPTURE_MODE_RELAXED;
-    if (has_reference)
-        KT_TRY(ktune_tuner_set_reference(t, on_reference, c, NULL, err));
-    ktune_tuner_set_listener(t, on_event, c);
+    ktune_tuner_set_listener(t, on_event, listener);
     kt_cuda.cuThreadExchangeStreamCaptureMode(&mode);
     const ktune_status status = ktune_tuner_run(t, err);
     kt_cuda.cuThreadExchangeStreamCaptureMode(&mode);
@@ -192,15 +213,19 @@ static ktune_status run(ktune_tuner *t, callbacks *c, bool has_reference, ktune_
 static PyObject *tuner_run(PyObject *self, PyObject *arguments)
 {
     KT_SCOPED(py_device_scope) scope = {0};
-    callbacks c;
     int device;
+    PyObject *listener;
+    PyObject *functions;
+    callback common;
+    callback callbacks[MAX_CALLBACKS];
     ktune_error err;
-    if (!PyArg_ParseTuple(arguments, "iOOO!O!", &device, &c.listener, &c.reference, &PyTuple_Type,
-                          &c.buffer_names, &PyTuple_Type, &c.size_names) ||
-        !py_device_enter(&scope, device))
+    if (!PyArg_ParseTuple(arguments, "iOO!O!O!", &device, &listener, &PyTuple_Type, &functions,
+                          &PyTuple_Type, &common.buffer_names, &PyTuple_Type, &common.size_names) ||
+        !py_device_enter(&scope, device) ||
+        !add_callbacks(tuner_of(self), callbacks, common, functions))
         return NULL;
     PyThreadState *thread = PyEval_SaveThread();
-    const ktune_status status = run(tuner_of(self), &c, c.reference != Py_None, &err);
+    const ktune_status status = run(tuner_of(self), listener, &err);
     PyEval_RestoreThread(thread);
     return none_unless_failed(status, &err);
 }

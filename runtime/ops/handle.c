@@ -21,7 +21,7 @@ ktune_status ktune_handle_open_with_flags(ktune_handle **out, const ktune_db *db
     *out = NULL;
     if ((flags & ~(unsigned)KTUNE_PLAN_NO_PDL) != 0)
         return kt_fail(err, KTUNE_ERROR_INVALID, "a handle does not take the flags 0x%x", flags);
-    KT_TRY(kt_context_current(&context, err));
+    KT_TRY(kt_context_current(&context, 0, err));
     const char *path = db ? kt_path_of_db(db) : "";
     KT_TRY(KT_GOT(*out = calloc(1, sizeof **out + strlen(path) + 1), err));
     (*out)->context = context;

@@ -2,12 +2,12 @@
 
 #include "gpu/device.h"
 
-ktune_status kt_context_current(kt_context *out, ktune_error *err)
+ktune_status kt_context_current(kt_context *out, int device, ktune_error *err)
 {
     KT_TRY(kt_driver_load(err));
     KT_TRY(KT_CUDA(err, cuCtxGetCurrent, &out->handle));
     if (!out->handle) {
-        KT_TRY(kt_device_activate(0, err));
+        KT_TRY(kt_device_activate(device, err));
         KT_TRY(KT_CUDA(err, cuCtxGetCurrent, &out->handle));
     }
     return KT_CUDA(err, cuCtxGetId, out->handle, &out->id);

@@ -9,8 +9,8 @@ typedef struct kt_context {
     unsigned long long id; /* a reset context keeps its handle, but not this */
 } kt_context;
 
-/* The calling thread's context. If it has none, the first GPU's primary one is made current. */
-ktune_status kt_context_current(kt_context *out, ktune_error *err);
+/* The calling thread's context. If it has none, that GPU's primary one is made current. */
+ktune_status kt_context_current(kt_context *out, int device, ktune_error *err);
 
 /* What a function has changed in its thread. As a KT_SCOPED local, it undoes that at the end. */
 typedef struct kt_context_scope {

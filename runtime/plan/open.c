@@ -76,7 +76,7 @@ static ktune_status set_up(ktune_plan *plan, const char *signature, const int64_
     const char *log_path = kt_getenv("KTUNE_LOG");
     if (log_path) /* made absolute, since the application may change its working directory */
         KT_TRY(KT_GOT(plan->log_path = kt_path_absolute(&plan->arena, log_path), err));
-    KT_TRY(kt_context_current(&plan->context, err));
+    KT_TRY(kt_context_current(&plan->context, 0, err));
     KT_TRY(bind_to_gpu(plan, err));
     if (plan->is_lazy)
         return KTUNE_OK;

@@ -82,12 +82,92 @@ static void data_may_be_on_the_host_and_an_idle_caller_does_not_make_the_gpu_bus
     ktune_tuner_close(tuner);
 }
 
+/* The right outputs, which a baseline copies. */
+typedef struct copier {
+    CUdeviceptr outputs;
+    size_t bytes;
+    bool skips_if_timed;
+    size_t timed_calls;
+} copier;
+
+static ktune_status copy_outputs(void *context, const ktune_call *call, ktune_stream stream,
+                                 ktune_error *err)
+{
+    copier *c = context;
+    const CUdeviceptr y = (CUdeviceptr)ktune_call_arg(call, "y", NULL);
+    assert_int_equal(ktune_call_size(call, "n"), N);
+    assert_null(ktune_call_arg(call, "spare", NULL));
+    assert_true(*(const float *)ktune_call_arg(call, "time", NULL) > 0);
+    c->timed_calls += ktune_call_is_timed(call);
+    const size_t bytes = c->skips_if_timed && ktune_call_is_timed(call) ? 4 : c->bytes;
+    return KT_CUDA(err, cuMemcpyDtoDAsync_v2, y, c->outputs, bytes, stream);
+}
+
+static ktune_status copy_and_wait(void *context, const ktune_call *call, ktune_stream stream,
+                                  ktune_error *err)
+{
+    KT_TRY(copy_outputs(context, call, stream, err));
+    return KT_CUDA(err, cuStreamSynchronize, stream);
+}
+
+static ktune_status refuse(void *context, const ktune_call *call, ktune_stream stream,
+                           ktune_error *err)
+{
+    (void)context, (void)call, (void)stream;
+    return kt_fail(err, KTUNE_ERROR_INVALID, "not today");
+}
+
+static const char *baseline_field(ktune_tuner *tuner, const char *path)
+{
+    return test_tuner_json(tuner, KTUNE_OUTPUT_JSON, test_format("winners.0.baselines.%s", path));
+}
+
+static void the_callers_functions_are_verified_and_timed_beside_a_stored_winner(void **state)
+{
+    float x[N];
+    float y[N];
+    (void)state;
+    for (size_t i = 0; i < N; i++)
+        y[i] = 2 * (x[i] = (float)i - 500);
+    test_gpu();
+    const CUdeviceptr outputs = (CUdeviceptr)test_device_copy(y, sizeof y);
+    copier whole = {outputs, sizeof y, .skips_if_timed = true};
+    copier half = {outputs, .bytes = sizeof y / 2};
+    ktune_tuner *tuner = open_tuner(test_scripted_space(""), "");
+    assert_ok(ktune_tuner_set_input(tuner, "x", x, sizeof x, NULL, &test_err));
+    assert_ok(ktune_tuner_run(tuner, &test_err));
+    ktune_tuner_close(tuner);
+
+    tuner = open_tuner(test_scripted_space(""), "");
+    assert_ok(ktune_tuner_set_input(tuner, "x", x, sizeof x, NULL, &test_err));
+    assert_ok(ktune_tuner_add_baseline(tuner, "copy", copy_outputs, &whole, &test_err));
+    assert_ok(ktune_tuner_add_baseline(tuner, "waits", copy_and_wait, &whole, &test_err));
+    assert_ok(ktune_tuner_add_baseline(tuner, "half", copy_outputs, &half, &test_err));
+    assert_ok(ktune_tuner_add_baseline(tuner, "refuses", refuse, NULL, &test_err));
+    assert_fails(ktune_tuner_add_baseline(tuner, "copy", refuse, NULL, &test_err),
+                 KTUNE_ERROR_INVALID, "named 'copy' already");
+    assert_fails(ktune_tuner_add_baseline(tuner, "a b", refuse, NULL, &test_err),
+                 KTUNE_ERROR_INVALID, "a baseline's name");
+    assert_ok(ktune_tuner_run(tuner, &test_err));
+    assert_string_equal(test_tuner_json(tuner, KTUNE_OUTPUT_JSON, "winners.0.trials"), "0");
+    assert_string_equal(baseline_field(tuner, "0.outcome"), "ok");
+    assert_string_equal(baseline_field(tuner, "0.event_timed"), "false");
+    assert_string_equal(baseline_field(tuner, "1.outcome"), "ok");
+    assert_string_equal(baseline_field(tuner, "1.event_timed"), "true");
+    assert_string_equal(baseline_field(tuner, "2.outcome"), "wrong-result");
+    assert_string_equal(baseline_field(tuner, "3.outcome"), "launch-failed");
+    assert_true(whole.timed_calls > 0 && half.timed_calls == 0);
+    ktune_tuner_close(tuner);
+    assert_contains(test_expect(0, "tune list").out, "baseline copy");
+}
+
 int main(void)
 {
     setenv("FAKE_NVML_PROCESSES", "2", 1);
     const struct CMUnitTest tests[] = {
         TUNING_TEST(bad_configs_harm_neither_the_callers_buffers_nor_its_context),
         TUNING_TEST(data_may_be_on_the_host_and_an_idle_caller_does_not_make_the_gpu_busy),
+        TUNING_TEST(the_callers_functions_are_verified_and_timed_beside_a_stored_winner),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

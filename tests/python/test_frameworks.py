@@ -26,9 +26,10 @@ def saxpy():
 def test_the_traps_of_a_tensor_are_refused(torch, saxpy):
     y, x = torch.zeros(N, device="cuda"), torch.ones(N, device="cuda")
     weight = torch.nn.Parameter(x)
-    for bad, message in [(torch._neg_view(x), "negated"), (weight, "requires a gradient")]:
+    negated = torch.ones(1, device="cuda", dtype=torch.complex64).conj().imag
+    for bad, message in [(negated, "negated"), (weight, "requires a gradient")]:
         with pytest.raises(ktune.ArgumentError, match=message):
-            saxpy(N, 1, bad, y)
+            saxpy(1, 1, bad, y)
     with torch.no_grad():
         saxpy(N, 1, weight, y)
     with torch.inference_mode():

@@ -16,7 +16,7 @@ static ktune_status download(kt_shared_memory *to, const void *from, CUstream st
     kt_context context;
     KT_SCOPED(kt_context_scope) scope = {0};
     CUstreamCaptureStatus capture;
-    KT_TRY(kt_context_current(&context, err));
+    KT_TRY(kt_context_current(&context, 0, err));
     KT_TRY(kt_context_enter(&scope, &context, err));
     KT_TRY(KT_CUDA(err, cuStreamIsCapturing, stream, &capture));
     if (capture != CU_STREAM_CAPTURE_STATUS_NONE)
@@ -105,7 +105,7 @@ static ktune_status check_reference(const ktune_tuner *tuner, ktune_error *err)
         return kt_fail_at(err, space->reference_place,
                           "'expect' is right only for the space's own inputs; give expected "
                           "outputs or a reference with yours");
-    if (tuner->reference && tuner->options.gpu.device == KT_ALL_DEVICES)
+    if (tuner->reference.run && tuner->options.gpu.device == KT_ALL_DEVICES)
         return kt_fail_at(err, KT_NOWHERE,
                           "a reference runs on one thread, so it needs one 'device'");
     if (space->reference_kind == KT_REFERENCE_GIVEN &&
@@ -115,7 +115,7 @@ static ktune_status check_reference(const ktune_tuner *tuner, ktune_error *err)
                           "'problem', or give a reference");
     for (size_t i = 0; i < space->arg_count; i++) {
         const bool is_given = tuner->data.expected[i].bytes != NULL;
-        if (is_given && tuner->reference)
+        if (is_given && tuner->reference.run)
             return kt_fail_at(err, KT_NOWHERE, "give expected outputs or a reference, not both");
         if (!is_given && space->reference_kind == KT_REFERENCE_GIVEN &&
             is_expected(space, &space->args[i]))

@@ -5,9 +5,7 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "base/expr/type.h"
 #include "base/util/hash.h"
-#include "gpu/device.h"
 #include "runtime/plan/context.h"
 #include "tuner/worker/fill.h"
 
@@ -16,88 +14,75 @@ enum { BUFFER_ALIGNMENT = 4096 }; /* the most that a space's `align` can ask for
 /* Streams that were made and destroyed would slow down the launches in the caller's graphs. */
 #define STREAM CU_STREAM_PER_THREAD
 
-struct ktune_call {
-    const kt_space *space;
+/* A worker's request, with its buffers on the GPU. */
+typedef struct staged_call {
+    ktune_call call;
     const kt_reference_call *request;
     CUdeviceptr memory;
-    CUdeviceptr buffers[KT_MAX_ARGS]; /* within that; 0 for the other args */
-};
+} staged_call;
 
-static void ktune_call_free(ktune_call *call)
+static void staged_call_free(staged_call *staged)
 {
     kt_cuda.cuStreamSynchronize(STREAM);
-    if (call->memory)
-        kt_cuda.cuMemFree_v2(call->memory);
+    if (staged->memory)
+        kt_cuda.cuMemFree_v2(staged->memory);
 }
 
-static bool is_passed(const kt_call_arg *arg)
+static char *host_copy(const staged_call *staged, const kt_call_arg *arg)
 {
-    return arg->is_input || arg->is_output;
-}
-
-static char *host_copy(const ktune_call *call, const kt_call_arg *arg)
-{
-    return call->request->memory.bytes + arg->offset;
+    return staged->request->memory.bytes + arg->offset;
 }
 
 /* An `out` buffer starts as poison, so that the checks see what was left unwritten. */
-static ktune_status upload(ktune_call *call, ktune_error *err)
+static ktune_status upload(staged_call *staged, ktune_error *err)
 {
-    const size_t count = call->space->arg_count;
-    KT_TRY(KT_CUDA(err, cuMemAlloc_v2, &call->memory,
-                   call->request->memory.size + (count + 1) * BUFFER_ALIGNMENT));
-    CUdeviceptr next = call->memory;
-    for (size_t i = 0; i < count; i++) {
-        const kt_call_arg *arg = &call->request->args[i];
+    const kt_space *space = staged->call.space;
+    KT_TRY(KT_CUDA(err, cuMemAlloc_v2, &staged->memory,
+                   staged->request->memory.size + (space->arg_count + 1) * BUFFER_ALIGNMENT));
+    CUdeviceptr next = staged->memory;
+    for (size_t i = 0; i < space->arg_count; i++) {
+        const kt_call_arg *arg = &staged->request->args[i];
         const size_t bytes = kt_call_arg_bytes(arg);
-        if (!is_passed(arg) || !kt_arg_is_buffer(&call->space->args[i]))
+        kt_passed_arg *passed = &staged->call.args[i];
+        *passed = (kt_passed_arg){arg->is_input || arg->is_output, arg->type, arg->count,
+                                  (uintptr_t)host_copy(staged, arg)};
+        if (!passed->is_passed || !kt_arg_is_buffer(&space->args[i]))
             continue;
-        call->buffers[i] = kt_round_up(next, BUFFER_ALIGNMENT);
-        next = call->buffers[i] + bytes;
+        passed->address = kt_round_up(next, BUFFER_ALIGNMENT);
+        next = passed->address + bytes;
         if (bytes > 0)
-            KT_TRY(arg->is_input ? KT_CUDA(err, cuMemcpyHtoDAsync_v2, call->buffers[i],
-                                           host_copy(call, arg), bytes, STREAM)
-                                 : KT_CUDA(err, cuMemsetD8Async, call->buffers[i],
+            KT_TRY(arg->is_input ? KT_CUDA(err, cuMemcpyHtoDAsync_v2, passed->address,
+                                           host_copy(staged, arg), bytes, STREAM)
+                                 : KT_CUDA(err, cuMemsetD8Async, passed->address,
                                            (unsigned char)kt_fill_job_poison(arg->type).first,
                                            bytes, STREAM));
     }
     return KT_CUDA(err, cuStreamSynchronize, STREAM);
 }
 
-static ktune_status download(const ktune_call *call, ktune_error *err)
+static ktune_status download(const staged_call *staged, ktune_error *err)
 {
-    for (size_t i = 0; i < call->space->arg_count; i++) {
-        const kt_call_arg *arg = &call->request->args[i];
+    for (size_t i = 0; i < staged->call.space->arg_count; i++) {
+        const kt_call_arg *arg = &staged->request->args[i];
         if (arg->is_output && arg->count > 0)
-            KT_TRY(KT_CUDA(err, cuMemcpyDtoHAsync_v2, host_copy(call, arg), call->buffers[i],
-                           kt_call_arg_bytes(arg), STREAM));
+            KT_TRY(KT_CUDA(err, cuMemcpyDtoHAsync_v2, host_copy(staged, arg),
+                           staged->call.args[i].address, kt_call_arg_bytes(arg), STREAM));
     }
     return KT_CUDA(err, cuStreamSynchronize, STREAM);
-}
-
-static ktune_status enter_context(kt_context_scope *scope, int device, ktune_error *err)
-{
-    kt_context context;
-    KT_TRY(KT_CUDA(err, cuCtxGetCurrent, &context.handle));
-    if (!context.handle)
-        KT_TRY(kt_device_activate(device, err));
-    KT_TRY(kt_context_current(&context, err));
-    return kt_context_enter(scope, &context, err);
 }
 
 static ktune_status run_reference(void *context, const kt_reference_call *request, ktune_error *err)
 {
     const ktune_tuner *tuner = context;
+    kt_context current;
     KT_SCOPED(kt_context_scope) scope = {0};
-    KT_SCOPED(ktune_call) call = {.space = tuner->space, .request = request};
-    ktune_error cause = {.message = "it gave no reason"};
+    KT_SCOPED(staged_call) staged = {{tuner->space, .point = &request->point}, .request = request};
     KT_TRY(kt_control_check(&tuner->session.control, err));
-    KT_TRY(enter_context(&scope, tuner->options.gpu.device, err));
-    KT_TRY(upload(&call, err));
-    const ktune_status status = tuner->reference(tuner->reference_context, &call, STREAM, &cause);
-    if (status != KTUNE_OK)
-        return kt_fail(err, status, "%.*s", (int)sizeof cause.message - 1, cause.message);
-    return download(&call, err);
+    KT_TRY(kt_context_current(&current, tuner->options.gpu.device, err));
+    KT_TRY(kt_context_enter(&scope, &current, err));
+    KT_TRY(upload(&staged, err));
+    KT_TRY(kt_function_call(&tuner->reference, &staged.call, STREAM, err));
+    return download(&staged, err);
 }
 
 ktune_status ktune_tuner_set_reference(ktune_tuner *tuner, ktune_reference reference, void *context,
@@ -110,42 +95,7 @@ ktune_status ktune_tuner_set_reference(ktune_tuner *tuner, ktune_reference refer
         tuner->reference_hash = kt_hash_string(1, version);
     else if (getentropy(&tuner->reference_hash, sizeof tuner->reference_hash) != 0)
         return kt_fail(err, KTUNE_ERROR_IO, "cannot get a random number: %s", strerror(errno));
-    tuner->reference = reference;
-    tuner->reference_context = context;
+    tuner->reference = (kt_function){reference, context};
     tuner->data.reference = (kt_callback){run_reference, tuner};
     return KTUNE_OK;
-}
-
-static const kt_call_arg *find_arg(const ktune_call *call, const char *name)
-{
-    const kt_arg *named = call && name ? kt_space_find_arg(call->space, name) : NULL;
-    const kt_call_arg *arg = named ? &call->request->args[named - call->space->args] : NULL;
-    return arg && is_passed(arg) ? arg : NULL;
-}
-
-void *ktune_call_arg(const ktune_call *call, const char *name, size_t *count)
-{
-    const kt_call_arg *arg = find_arg(call, name);
-    if (count)
-        *count = arg ? arg->count : 0;
-    if (!arg)
-        return NULL;
-    const CUdeviceptr buffer = call->buffers[arg - call->request->args];
-    return buffer ? (void *)buffer : host_copy(call, arg); // NOLINT(performance-no-int-to-ptr)
-}
-
-const char *ktune_call_type(const ktune_call *call, const char *name)
-{
-    const kt_call_arg *arg = find_arg(call, name);
-    return arg ? kt_type_name(arg->type) : NULL;
-}
-
-int64_t ktune_call_size(const ktune_call *call, const char *key)
-{
-    size_t index;
-    if (!call || !key ||
-        kt_space_find_key(&index, call->space, key, KT_NOWHERE, NULL) != KTUNE_OK ||
-        call->space->keys[index].match == KT_KEY_STRING)
-        return -1;
-    return call->request->point.slots[KT_KEY_SLOTS + index].integer;
 }

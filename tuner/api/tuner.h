@@ -7,6 +7,7 @@
 #include "runtime/table.h"
 #include "tuner/options/recorded.h"
 #include "tuner/options/tuning.h"
+#include "tuner/worker/call.h"
 #include "tuner/worker/caller_data.h"
 
 enum { KT_OUTPUT_COUNT = KTUNE_OUTPUT_REPORT + 1 };
@@ -17,9 +18,9 @@ struct ktune_tuner {
     ktune_listener listener;
     void *listener_context;
     kt_caller_data data;
-    ktune_reference reference;
-    void *reference_context;
+    kt_function reference;
     uint64_t reference_hash;
+    kt_function baselines[KT_MAX_BASELINES]; /* each in the place that it has in the space */
 
     /* Set by loading: */
     bool is_loaded;

@@ -8,6 +8,7 @@
 #include "base/util/map.h"
 #include "gpu/device.h"
 #include "gpu/driver.h"
+#include "tuner/backend/local_runner.h"
 #include "tuner/backend/monitor.h"
 #include "tuner/backend/sanitize.h"
 #include "tuner/compile/compile.h"
@@ -38,6 +39,7 @@ typedef struct gpu_backend {
     kt_backend base;
     kt_pool *pool;
     kt_worker_client worker;
+    kt_local_runner local;
     kt_monitor *monitor;
     const char *sanitizer; /* its path */
     kt_random random;
@@ -383,9 +385,12 @@ static ktune_status run(kt_backend *backend, const kt_job *job, kt_measurement *
         KT_TRY(wait_once(g, WAIT_S, err));
     const double began = kt_now();
     const bool is_trial = job->kind == KT_JOB_SCREEN;
+    const kt_baseline *baseline = kt_job_baseline(job, backend->space);
     backend->stats.measured += is_trial;
     KT_TRY(account(g, is_trial ? &backend->stats.measuring_s : &backend->stats.checking_s, began,
-                   kt_worker_client_run(&g->worker, job, measurement, err)));
+                   baseline && baseline->function
+                       ? kt_local_runner_run(&g->local, &g->worker, job, measurement, err)
+                       : kt_worker_client_run(&g->worker, job, measurement, err)));
     note_marks(g, job, measurement);
     return KTUNE_OK;
 }
@@ -422,6 +427,7 @@ static void release(kt_backend *backend)
 {
     gpu_backend *g = (gpu_backend *)backend;
     kt_worker_client_stop(&g->worker);
+    kt_local_runner_free(&g->local);
     kt_monitor_stop(g->monitor);
     kt_pool_close(g->pool);
     g->monitor = NULL;

@@ -317,6 +317,7 @@ static ktune_status measure(runner *r)
 
 static ktune_status measure_here(runner *r)
 {
+    KT_TRY(kt_device_activate(r->device, r->err));
     KT_TRY(kt_executor_open(&r->executor, r->space, r->device, (kt_code_source){compile_here, r},
                             NULL, r->err));
     const ktune_status status = measure(r);

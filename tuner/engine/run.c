@@ -50,11 +50,12 @@ ktune_status kt_run_update_marks(kt_run *run, ktune_error *err)
         run->marks |= mark;
         KT_TRY(kt_db_writer_add_mark(run->writer, mark, err));
         if (kt_mark_is_disturbance(mark))
-            kt_run_warn(run,
-                        "%s, so times may be off. The run is marked '%s'; --retune measures again.",
-                        mark == KT_MARK_BUSY ? "another process is using the GPU"
-                                             : "power or heat is holding the GPU's clocks down",
-                        kt_mark_name(mark));
+            kt_run_warn(
+                run, "%s, so times may be off. The run is marked '%s'; --retune measures again%s.",
+                mark == KT_MARK_BUSY ? "another process is using the GPU"
+                                     : "power or heat is holding the GPU's clocks down",
+                kt_mark_name(mark),
+                mark == KT_MARK_BUSY ? "" : ", and --sustained ranks under a steady load");
     }
     return KTUNE_OK;
 }

@@ -374,6 +374,8 @@ static bool keeps_stored_winner(const selector *s, kt_exploration exploration)
         return true;
     if (winner->row.series_hash != t->run->row.verify_hash) /* it won on other data */
         return false;
+    if (kt_space_calls_caller(t->space)) /* no hash tells whether those functions were timed */
+        return false;
     const bool has_new_rivals =
         kt_tuning_tried(t) > 0 || (int64_t)exploration.reused > winner->row.trial_count;
     const bool is_newly_settled = exploration.is_settled && !kt_task_was_settled(t->task, t->run);

@@ -22,7 +22,7 @@ static bool read_baseline(kt_baseline_result *out, json_t *object)
     const char *name;
     const char *outcome;
     if (json_unpack(object, "{ss ss}", "name", &name, "outcome", &outcome) != 0 ||
-        !kt_is_baseline_name(name))
+        kt_check_baseline_name(name, KT_NOWHERE, NULL) != KTUNE_OK)
         return false;
     *out =
         (kt_baseline_result){.is_event_timed = json_is_true(json_object_get(object, "event_timed")),

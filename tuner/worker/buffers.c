@@ -4,6 +4,7 @@
 
 #include "base/util/hash.h"
 #include "tuner/space/data.h"
+#include "tuner/worker/call.h"
 #include "tuner/worker/caller_data.h"
 #include "tuner/worker/fill.h"
 
@@ -14,8 +15,9 @@ ktune_status kt_buffers_open(kt_buffers *out, const kt_space *space, const kt_gp
     out->modules = (kt_modules){.source = source, .gpu = gpu};
     KT_TRY(KT_GOT(out->descriptors = calloc(1, sizeof *out->descriptors), err));
     KT_TRY(KT_CUDA(err, cuMemAlloc_v2, &out->findings, KT_MAX_ARGS * sizeof(kt_findings)));
-    /* Host code is built to take this for its default stream, which can then be captured. */
-    out->support.stream = kt_space_calls_host(space) ? CU_STREAM_PER_THREAD : NULL;
+    /* Host code takes this for its default stream, which can then be captured. */
+    const bool calls_host = kt_space_calls_host(space) || kt_space_calls_caller(space);
+    out->support.stream = calls_host ? CU_STREAM_PER_THREAD : NULL;
     return kt_support_open(&out->support, gpu, source, err);
 }
 
@@ -77,6 +79,7 @@ void kt_buffers_close(kt_buffers *buffers)
 ktune_status kt_buffers_prepare(kt_buffers *buffers, kt_runnable *out, const kt_steps *steps,
                                 const kt_point *point, ktune_error *err)
 {
+    *out = (kt_runnable){.point = point};
     KT_TRY(kt_recipe_make(&out->recipe, buffers->space, steps, point, &buffers->arena, err));
     return kt_modules_resolve(&buffers->modules, out, err);
 }
@@ -113,11 +116,36 @@ static ktune_status find_values(const kt_buffers *buffers, kt_bits *values, cons
     return kt_descriptors_update(buffers->descriptors, values, recipe, err);
 }
 
+static ktune_status call_function(const kt_buffers *buffers, const kt_runnable *runnable,
+                                  const kt_bits *values, ktune_error *err)
+{
+    const kt_recipe *recipe = &runnable->recipe;
+    ktune_call call = {buffers->space, runnable->point, .is_timed = runnable->is_timed};
+    for (size_t i = 0; i < recipe->used_arg_count; i++) {
+        const size_t arg = recipe->used_args[i];
+        const kt_operand *operand = &recipe->operands[arg];
+        if (operand->arg->role == KT_ROLE_SCALAR)
+            call.args[arg] = (kt_passed_arg){
+                true, operand->type, 1,
+                (uintptr_t)kt_word_bytes(&values[arg], kt_type_size(operand->type))};
+        else if (kt_arg_is_buffer(operand->arg) && kt_role_is_callers(operand->arg->role))
+            call.args[arg] =
+                (kt_passed_arg){operand->is_present, operand->type, operand->count, values[arg]};
+    }
+    /* Whatever it returns is its own failure, as a refused launch is. */
+    ktune_error cause;
+    return kt_function_call(runnable->function, &call, buffers->support.stream, &cause) == KTUNE_OK
+               ? KTUNE_OK
+               : kt_fail(err, KTUNE_ERROR_CUDA, "%s", cause.message);
+}
+
 ktune_status kt_buffers_call(const kt_buffers *buffers, const kt_runnable *runnable, unsigned copy,
                              ktune_error *err)
 {
     kt_bits values[KT_MAX_ARGS];
     KT_TRY(find_values(buffers, values, &runnable->recipe, copy, err));
+    if (runnable->function)
+        return call_function(buffers, runnable, values, err);
     return kt_recipe_launch(&runnable->recipe, runnable->kernels, values, buffers->support.stream,
                             err);
 }

@@ -38,7 +38,6 @@ static ktune_status open_parts(kt_executor *executor, const kt_space *space, int
                                kt_code_source source, ktune_error *err)
 {
     KT_TRY(kt_device_describe(&executor->gpu, device, err));
-    KT_TRY(kt_device_activate(device, err));
     KT_TRY(kt_timer_open(&executor->timer, device, err));
     return kt_buffers_open(&executor->buffers, space, &executor->gpu, source, err);
 }
@@ -263,11 +262,11 @@ ktune_status kt_executor_set_up(kt_executor *executor, const kt_job *job,
     kt_arena_free(&buffers->arena);
     kt_modules_trim(&buffers->modules);
     buffers->inputs = job->inputs;
-    const kt_space *space = buffers->space;
-    const kt_steps *steps =
-        job->baseline > 0 ? &space->baselines[job->baseline - 1].steps : &space->launch;
-    const ktune_status status =
-        kt_buffers_prepare(buffers, &executor->runnable, steps, &job->point, &cause);
+    const kt_baseline *baseline = kt_job_baseline(job, buffers->space);
+    const ktune_status status = kt_buffers_prepare(
+        buffers, &executor->runnable, baseline ? &baseline->steps : &buffers->space->launch,
+        &job->point, &cause);
+    executor->runnable.function = baseline ? baseline->function : NULL;
     if (status == KTUNE_ERROR_COMPILE) {
         kt_measurement_fail(measurement, KT_OUTCOME_COMPILE_FAILED, "%s", cause.message);
         return KTUNE_OK;
@@ -303,9 +302,10 @@ static ktune_status call_and_check(kt_executor *executor, const kt_job *job,
 static ktune_status check_again(kt_executor *executor, const kt_job *job, kt_timing_job timing,
                                 kt_measurement *measurement, ktune_error *err)
 {
-    if (!executor->buffers.space->is_cache_warm && !timing.is_sustained)
+    const bool reuses_copies = executor->buffers.space->is_cache_warm || timing.is_sustained;
+    if (!reuses_copies && !executor->runnable.function)
         return check_outputs(executor, job, timing.calls, measurement, err);
-    /* These calls reuse their copies, so an `inout` has had many calls' worth of changes. */
+    /* An `inout` has had many calls' worth of changes, or a function has skipped its outputs. */
     KT_TRY(kt_verify_buffers(&executor->buffers, (kt_verification){.copies = 1}, measurement, err));
     return measurement->result.outcome == KT_OUTCOME_OK
                ? call_and_check(executor, job, measurement, err)
@@ -324,26 +324,28 @@ static unsigned choose_calls(const kt_executor *executor, const kt_job *job, dou
 
 /*
  * A host function may fail in a capture, or leave work out of it, as on a stream of its own. Its
- * first call also includes its set-up, so a second one gives the plain time.
+ * first call also includes its set-up, so the graph or a second call gives the plain time.
  */
 static ktune_status try_host_calls(kt_executor *executor, const kt_job *job, bool *avoids_graph,
                                    kt_measurement *measurement, ktune_error *err)
 {
     kt_measurement as_graph = {0};
-    ktune_status status = kt_timer_call_as_graph(&executor->buffers, &executor->runnable, err);
+    ktune_status status =
+        kt_timer_call_as_graph(&executor->timer, &executor->buffers, &executor->runnable, err);
     if (status == KTUNE_OK)
         status = check_outputs(executor, job, 1, &as_graph, err);
     if (status != KTUNE_ERROR_CUDA)
         KT_TRY(status);
     *avoids_graph = status != KTUNE_OK || as_graph.result.outcome != KT_OUTCOME_OK;
-    return call_and_check(executor, job, measurement, err);
+    return *avoids_graph ? call_and_check(executor, job, measurement, err) : KTUNE_OK;
 }
 
 static ktune_status time_and_check(kt_executor *executor, const kt_job *job, kt_timing_job timing,
                                    kt_measurement *measurement, ktune_error *err)
 {
-    KT_TRY(kt_timer_sample(&executor->timer, &executor->buffers, &executor->runnable, timing,
-                           measurement, err));
+    kt_runnable timed = executor->runnable;
+    timed.is_timed = true;
+    KT_TRY(kt_timer_sample(&executor->timer, &executor->buffers, &timed, timing, measurement, err));
     return check_again(executor, job, timing, measurement, err);
 }
 
@@ -352,8 +354,7 @@ static ktune_status verify_and_time(kt_executor *executor, const kt_job *job,
 {
     kt_timing_job timing = {.best_us = job->best_us, .deadline = kt_now() + job->limit_s / 2};
     KT_TRY(call_and_check(executor, job, measurement, err));
-    if (measurement->result.outcome == KT_OUTCOME_OK &&
-        kt_program_calls_host(&executor->runnable.recipe.program))
+    if (measurement->result.outcome == KT_OUTCOME_OK && kt_runnable_calls_host(&executor->runnable))
         KT_TRY(try_host_calls(executor, job, &timing.avoids_graph, measurement, err));
     if (measurement->result.outcome != KT_OUTCOME_OK)
         return KTUNE_OK;

@@ -8,7 +8,7 @@
 typedef struct kt_executor kt_executor;
 
 /*
- * It makes the device's primary context current. A reference command's outputs are kept in
+ * The thread must have a context of that device. A reference command's outputs are kept in
  * `cache_folder`, unless that is NULL, for later executors. It and the space must outlive this one.
  */
 ktune_status kt_executor_open(kt_executor **out, const kt_space *space, int device,

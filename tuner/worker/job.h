@@ -44,6 +44,12 @@ typedef struct kt_job {
     double limit_s;
 } kt_job;
 
+/* NULL if the config itself is to run. */
+static inline const kt_baseline *kt_job_baseline(const kt_job *job, const kt_space *space)
+{
+    return job->baseline > 0 ? &space->baselines[job->baseline - 1] : NULL;
+}
+
 enum { KT_MAX_SAMPLES = 3, KT_DETAIL_SIZE = 1024 };
 
 typedef struct kt_measurement {

@@ -30,7 +30,15 @@ ktune_status kt_modules_load(kt_modules *modules, CUmodule *module, kt_code *cod
 typedef struct kt_runnable {
     kt_recipe recipe;
     kt_kernel kernels[KT_MAX_STEPS];
+    const struct kt_function *function; /* if set, it gets the args, and the kernels do not run */
+    const kt_point *point;              /* for the function, as is the next */
+    bool is_timed;
 } kt_runnable;
+
+static inline bool kt_runnable_calls_host(const kt_runnable *runnable)
+{
+    return runnable->function || kt_program_calls_host(&runnable->recipe.program);
+}
 
 /* Fill in the kernels of a runnable whose recipe is made. */
 ktune_status kt_modules_resolve(kt_modules *modules, kt_runnable *runnable, ktune_error *err);

@@ -109,15 +109,17 @@ static ktune_status capture(graph *g, const kt_buffers *buffers, ktune_error *er
     return status;
 }
 
-ktune_status kt_timer_call_as_graph(kt_buffers *buffers, const kt_runnable *runnable,
-                                    ktune_error *err)
+ktune_status kt_timer_call_as_graph(const kt_timer *timer, kt_buffers *buffers,
+                                    const kt_runnable *runnable, ktune_error *err)
 {
     KT_SCOPED(graph) g = {runnable, 1, .pattern = KT_BACK_TO_BACK};
     KT_TRY(capture(&g, buffers, err));
     /* Work that the capture missed ran at once, and must not pass for the graph's. */
     KT_TRY(kt_driver_check(kt_cuda.cuCtxSynchronize(), "cuCtxSynchronize", err));
     KT_TRY(kt_buffers_reset(buffers, 1, err));
-    return KT_CUDA(err, cuGraphLaunch, g.exec, buffers->support.stream);
+    KT_TRY(KT_CUDA(err, cuEventRecord, timer->start, buffers->support.stream));
+    KT_TRY(KT_CUDA(err, cuGraphLaunch, g.exec, buffers->support.stream));
+    return KT_CUDA(err, cuEventRecord, timer->stop, buffers->support.stream);
 }
 
 static ktune_status launch(const graph *g, const kt_buffers *buffers, ktune_error *err)
@@ -240,7 +242,7 @@ ktune_status kt_timer_sample(kt_timer *timer, kt_buffers *buffers, const kt_runn
     KT_SCOPED(graph) g = {runnable, timing.calls, .pattern = buffers->space->call_pattern};
     const ktune_status captured = timing.avoids_graph ? KTUNE_OK : capture(&g, buffers, err);
     /* Host code may allocate, and so fail in a capture, only for copies that it has not seen. */
-    if (captured != KTUNE_ERROR_CUDA || !kt_program_calls_host(&runnable->recipe.program))
+    if (captured != KTUNE_ERROR_CUDA || !kt_runnable_calls_host(runnable))
         KT_TRY(captured);
     measurement->is_event_timed = !g.exec;
     KT_TRY(warm_up(timer, &buffers->support, err));

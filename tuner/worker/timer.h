@@ -28,9 +28,9 @@ ktune_status kt_timer_call(const kt_timer *timer, const kt_buffers *buffers,
                            const kt_runnable *runnable, ktune_error *err);
 ktune_status kt_timer_read(const kt_timer *timer, double *out_us, ktune_error *err);
 
-/* Capture one call, reset the first copy, and queue the graph on it. */
-ktune_status kt_timer_call_as_graph(kt_buffers *buffers, const kt_runnable *runnable,
-                                    ktune_error *err);
+/* The same as a graph: capture the call, reset the first copy, and queue the graph. */
+ktune_status kt_timer_call_as_graph(const kt_timer *timer, kt_buffers *buffers,
+                                    const kt_runnable *runnable, ktune_error *err);
 
 typedef struct kt_timing_job {
     unsigned calls;    /* in the graph */

@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 
+#include "gpu/device.h"
 #include "tuner/process/child.h"
 #include "tuner/worker/executor.h"
 
@@ -159,6 +160,7 @@ static ktune_status serve(kt_executor **executor, int *socket, kt_arena *arena, 
     space->call_pattern = setup->call_pattern;
     KT_TRY(receive_caller_data(space, setup, *socket, (kt_callback){ask_for_outputs, socket}, arena,
                                err));
+    KT_TRY(kt_device_activate(setup->device, err));
     KT_TRY(kt_executor_open(executor, space, setup->device, (kt_code_source){ask_for_code, socket},
                             setup->cache_folder, err));
     KT_TRY(send_bytes(*socket, KT_MESSAGE_READY, NULL, 0, err));

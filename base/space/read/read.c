@@ -93,13 +93,10 @@ static ktune_status read_baselines(kt_reader *r)
     kt_space *space = r->space;
     const kt_node *section;
     KT_TRY(kt_read_section(r, &section, "baselines", KT_MAX_BASELINES));
-    KT_TRY(KT_NEW(space->baselines, section->count, r->arena, r->err));
     for (const kt_node *entry = section->items; space->baseline_count < section->count; entry++) {
         kt_baseline *baseline = &space->baselines[space->baseline_count++];
-        if (!kt_is_baseline_name(baseline->name = entry->key))
-            return kt_fail_at(r->err, entry->key_place,
-                              "a baseline's name has up to %d letters, digits, '_', '-' and '.'",
-                              KT_MAX_BASELINE_NAME);
+        baseline->name = entry->key;
+        KT_TRY(kt_check_baseline_name(entry->key, entry->key_place, r->err));
         KT_TRY(kt_read_steps(r, &baseline->steps, entry));
     }
     return KTUNE_OK;
