@@ -1,6 +1,7 @@
 /* Opening the GPUs of a session, and choosing the compiler that they all use. */
 #include "tuner/backend/gpu_backend.h"
 
+#include "base/util/clock.h"
 #include "gpu/device.h"
 #include "tuner/compile/choose.h"
 #include "tuner/compile/compile.h"
@@ -55,7 +56,9 @@ ktune_status kt_gpu_backends_open(kt_backends *out, kt_space *space, kt_gpu_opti
         return kt_fail(err, cause.status, "%s", cause.message);
     out->unusable_count = (size_t)count - out->count;
     KT_TRY(warn_of_mps(out, notes, arena, err));
+    const double began = kt_now();
     KT_TRY(kt_compiler_choose(notes, space, &out->items[0]->gpu, pool, arena, err));
+    out->items[0]->stats.compiling_s += kt_now() - began;
     for (size_t i = 0; i < out->count; i++)
         KT_TRY(set_compiler(out->items[i], err));
     return KTUNE_OK;
