@@ -16,7 +16,8 @@ set_target_properties(ktune_python PROPERTIES
   LIBRARY_OUTPUT_DIRECTORY "${package}")
 
 file(GLOB modules CONFIGURE_DEPENDS RELATIVE "${CMAKE_CURRENT_SOURCE_DIR}/ktune" ktune/*.py)
-file(MAKE_DIRECTORY "${package}")
+file(MAKE_DIRECTORY "${package}/share")
+file(CREATE_LINK "${PROJECT_SOURCE_DIR}" "${package}/share/ktune" SYMBOLIC)
 file(CREATE_LINK "${PROJECT_BINARY_DIR}/bin" "${package}/bin" SYMBOLIC)
 foreach(module IN LISTS modules)
   file(CREATE_LINK "${CMAKE_CURRENT_SOURCE_DIR}/ktune/${module}" "${package}/${module}" SYMBOLIC)

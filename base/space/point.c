@@ -47,6 +47,13 @@ void kt_point_set_params(kt_point *point, const kt_space *space, const kt_value 
         point->slots[KT_PARAM_SLOTS + i] = values[i];
 }
 
+bool kt_point_is_tunable(const kt_point *point, const kt_space *space)
+{
+    bool holds;
+    return kt_formula_truth(&holds, &space->tuned_where, point->slots, true, NULL) == KTUNE_OK &&
+           holds;
+}
+
 void kt_point_reset_inactive_params(kt_point *point, const kt_space *space)
 {
     /* Resetting one param may make another's `when` false, so repeat until nothing changes. */

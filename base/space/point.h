@@ -24,6 +24,9 @@ ktune_status kt_point_set_config(kt_point *point, const kt_space *space, const k
 /* `values` has one for each param. */
 void kt_point_set_params(kt_point *point, const kt_space *space, const kt_value *values);
 
+/* Whether its sizes meet the space's `tuned_where`. Those at which that overflows do not. */
+bool kt_point_is_tunable(const kt_point *point, const kt_space *space);
+
 /* Set each param whose `when` is false to its first value. */
 void kt_point_reset_inactive_params(kt_point *point, const kt_space *space);
 

@@ -331,6 +331,7 @@ typedef struct kt_space {
     size_t macro_count;
     kt_arg *args;
     size_t arg_count;
+    kt_formula tuned_where; /* of the keys: which sizes the tuner may choose by itself */
     kt_steps launch;
     kt_data_file *data_files;
     size_t data_file_count;

@@ -16,10 +16,24 @@ from ktune._errors import (
     TuningWarning,
     UnsupportedError,
 )
+from ktune._histograms import bincount, histogram, histogram2d
 from ktune._kernel import Kernel
 from ktune._lookup import Answer, best
 from ktune._native import version as __version__
-from ktune._ops import argmax, argmin, histogram, max, min, sum
+from ktune._preload import preload
+from ktune._reductions import (
+    Reduction,
+    argmax,
+    argmin,
+    dot,
+    logsumexp,
+    max,
+    mean_var,
+    min,
+    min_max,
+    norm,
+    sum,
+)
 from ktune._result import Result
 
 __all__ = [
@@ -37,6 +51,7 @@ __all__ = [
     "NoGpuError",
     "NotFoundError",
     "OutOfMemoryError",
+    "Reduction",
     "Result",
     "TuningWarning",
     "UnsupportedError",
@@ -44,8 +59,16 @@ __all__ = [
     "argmax",
     "argmin",
     "best",
+    "bincount",
+    "dot",
     "histogram",
+    "histogram2d",
+    "logsumexp",
     "max",
+    "mean_var",
     "min",
+    "min_max",
+    "norm",
+    "preload",
     "sum",
 ]

@@ -5,7 +5,7 @@ from typing import Any, cast
 
 from ktune import _native, _signature
 from ktune._arguments import Arguments
-from ktune._callbacks import Function
+from ktune._callbacks import Callbacks, Function
 from ktune._declarations import Declaration
 from ktune._errors import ArgumentError, InvalidError
 from ktune._lookup import Value, format_query, format_setting
@@ -26,7 +26,7 @@ def check_options(options: Options, *others: str) -> None:
         )
 
 
-def _flags(options: Options) -> list[tuple[str, str | None]]:
+def flags_of(options: Options) -> list[tuple[str, str | None]]:
     """As ktune_tuner_set() takes them."""
     flags: list[tuple[str, str | None]] = []
     for name, value in options.items():
@@ -68,7 +68,7 @@ class Binding:
         self._declarations = declarations
         self._reference = reference
         self._options = options
-        self._loaded = space.open(_flags(options))  # it never runs
+        self._loaded = space.open(flags_of(options))  # it never runs
         description = space.describe(self._loaded)
         self._space = space
         self._revision = description["revision"]
@@ -141,7 +141,7 @@ class Binding:
         baselines: Mapping[str, Function],
     ) -> Run:
         """It has its own copy of the data, so the caller's arrays may change afterwards."""
-        flags = _flags({**self._options, **options, "device": call.device})
+        flags = flags_of({**self._options, **options, "device": call.device})
         tuner = self._space.open(flags + [("problem", setting) for setting in problem])
         if self._space.describe(tuner)["revision"] != self._revision:
             raise InvalidError(
@@ -161,4 +161,9 @@ class Binding:
                 tuner.set_scalar(parameter.name, value)
         sizes = {key: value for key, value in self._keys(call).items() if type(value) is int}
         arguments = Arguments(self.signature, self._declarations, sizes, call, args)
-        return Run(self.signature.name, tuner, arguments, self._reference, baselines)
+        return Run(
+            self.signature.name,
+            tuner,
+            call.device,
+            Callbacks(arguments, self._reference, baselines),
+        )

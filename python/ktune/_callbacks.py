@@ -2,7 +2,7 @@
 
 import functools
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 
 from ktune import _native
 from ktune._arguments import Arguments, Buffer, Buffers, Sizes
@@ -103,3 +103,18 @@ class Baseline(_Callback):
         except BaseException as error:  # its traceback would keep the views, so it is not kept
             return f"it raised {error!r}"
         return None
+
+
+class Callbacks:
+    """Those of one tuning run."""
+
+    def __init__(
+        self, arguments: Arguments, reference: Function | None, baselines: Mapping[str, Function]
+    ) -> None:
+        self.reference = None if reference is None else Reference(reference, arguments)
+        named: dict[str | None, Reference | Baseline] = {
+            name: Baseline(function, arguments) for name, function in baselines.items()
+        }
+        if self.reference:
+            named[None] = self.reference
+        self.for_tuner = tuple(named.items()), arguments.buffer_names, tuple(arguments.sizes)

@@ -67,5 +67,35 @@ def view(shape: tuple[int, ...], dtype: str, device: int, address: int, /) -> ob
 def synchronize(device: int, /) -> None: ...
 def copy_in(array: object, address: int, /) -> None: ...
 def copy_out(array: object, address: int, /) -> None: ...
-def reduce(name: str, reduction: int, result: object, x: object, /) -> None: ...
-def histogram(counts: object, x: object, low: float, high: float, /) -> None: ...
+
+# A reduction is a ktune_reduction's number, or three expressions.
+def reduce(
+    name: str,
+    reduction: int | tuple[str, ...],
+    results: object,
+    x: object,
+    y: object,
+    outer: int,
+    length: int,
+    inner: int,
+    /,
+) -> None: ...
+def reduce_segments(
+    name: str, reduction: int | tuple[str, ...], results: object, x: object, offsets: object, /
+) -> None: ...
+def histogram(
+    name: str,
+    counts: object,
+    axes: tuple[tuple[object, ...], ...],
+    weights: object,
+    rows: int,
+    length: int,
+    is_closed: bool,
+    are_indices: bool,
+    /,
+) -> None:
+    """An axis has its samples, its count of bins, their two ends, and their edges or None."""
+
+def upload(name: str, array: object, contents: bytes, /) -> None: ...
+def set_preloading(is_on: bool, /) -> None: ...
+def forget_handles() -> None: ...

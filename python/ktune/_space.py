@@ -214,3 +214,9 @@ def from_source(
     path = os.path.join(folder, f"Kernel({name})")
     files[path] = "\n".join(f"{encode(key)}: {encode(value)}" for key, value in document.items())
     return Space(path, files, _database(db))
+
+
+def built_in(name: str) -> Space:
+    """One of those that the package carries."""
+    folder = os.path.join(os.path.dirname(__file__), "share", "ktune", "spaces")
+    return from_file(os.path.join(folder, f"{name}.yaml"), None)

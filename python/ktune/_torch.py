@@ -5,7 +5,7 @@ from typing import Any
 
 import torch
 
-from ktune import _ops
+from ktune import _histograms, _reductions
 from ktune._errors import ArgumentError
 from ktune._frameworks import DTYPE_NAMES, Array
 from ktune._kernel import kernels
@@ -18,8 +18,14 @@ _library.define(
     "launch(int kernel, Tensor(a!)[] outputs, Tensor[] inputs, "
     "SymInt[] integers, Scalar[] reals) -> ()"
 )
-_library.define("reduce(Tensor x, str reduction) -> Tensor")
-_library.define("histogram(Tensor x, SymInt bins, float low, float high) -> Tensor")
+_library.define(
+    "reduce(str[] op, Tensor x, Tensor? y, Tensor? offsets, int first, int end, "
+    "bool keepdim) -> Tensor"
+)
+_library.define(
+    "histogram(str name, Tensor[] samples, Tensor? weights, SymInt[] counts, float[] ends, "
+    "Tensor[] edges, bool closed, bool by_row) -> Tensor"
+)
 
 
 def _list_of(parameter: Parameter) -> int:
@@ -34,20 +40,24 @@ def _launch(number: int, *lists: Sequence[Any]) -> None:
     kernel(*(next(values[_list_of(parameter)]) for parameter in kernel._signature.parameters))
 
 
-def _fake_reduce(x: Array, reduction: str) -> Array:
+def _fake_reduce(op: Sequence[str], x: Array, y: Array, *layout: Any) -> Array:
     types = {name: dtype for dtype, name in DTYPE_NAMES.items()}
-    dtype = types.get(str(x.dtype).removeprefix("torch."), "u8")
-    return x.new_empty((), dtype=getattr(torch, DTYPE_NAMES[_ops.result_type(reduction, dtype)]))
+    dtype = _reductions.result_type(op, types.get(str(x.dtype).removeprefix("torch."), "u8"))
+    shape = _reductions.result_shape(op, tuple(x.shape), *layout)
+    return x.new_empty(shape, dtype=getattr(torch, DTYPE_NAMES[dtype]))
 
 
-def _fake_histogram(x: Array, bins: int, low: float, high: float) -> Array:
-    return x.new_empty((bins,), dtype=torch.int64)
+def _fake_histogram(
+    name: str, samples: Sequence[Array], weights: Array, counts: Sequence[int], *rest: Any
+) -> Array:
+    shape = _histograms.result_shape(tuple(samples[0].shape), counts, by_row=rest[-1])
+    return samples[0].new_empty(shape, dtype=torch.int64 if weights is None else torch.float64)
 
 
 for _name, _real, _fake in (
     ("launch", _launch, lambda *_: None),
-    ("reduce", _ops.launch_reduce, _fake_reduce),
-    ("histogram", _ops.launch_histogram, _fake_histogram),
+    ("reduce", _reductions.launch, _fake_reduce),
+    ("histogram", _histograms.launch, _fake_histogram),
 ):
     _library.impl(_name, _real, "CompositeExplicitAutograd")
     torch.library.register_fake(f"ktune::{_name}", _fake, lib=_library)
@@ -55,7 +65,7 @@ for _name, _real, _fake in (
 
 def _check_gradients(callee: str, tensors: Sequence[Array]) -> None:
     """The compiled graph runs without gradients, where the call's own check would pass."""
-    if torch.is_grad_enabled() and any(tensor.requires_grad for tensor in tensors):
+    if torch.is_grad_enabled() and any(t is not None and t.requires_grad for t in tensors):
         raise ArgumentError(
             f"{callee}: a tensor requires a gradient, which a kernel does not record; call it "
             "under torch.no_grad(), or in a torch.autograd.Function"
@@ -75,11 +85,15 @@ def launch(number: int, signature: Signature, args: Sequence[Any]) -> None:
     torch.ops.ktune.launch(number, *lists)
 
 
-def reduce(x: Array, reduction: str) -> Array:
-    _check_gradients(reduction, [x])
-    return torch.ops.ktune.reduce(x, reduction)
+def reduce(op: Sequence[str], x: Array, y: Array, *layout: Any) -> Array:
+    _check_gradients(op[0], [x, y])
+    return torch.ops.ktune.reduce(op, x, y, *layout)
 
 
-def histogram(x: Array, bins: int, low: float, high: float) -> Array:
-    _check_gradients("histogram", [x])
-    return torch.ops.ktune.histogram(x, bins, low, high)
+def histogram(name: str, samples: Sequence[Array], weights: Array, *bins: Any) -> Array:
+    _check_gradients(name, [*samples, weights])
+    return torch.ops.ktune.histogram(name, samples, weights, *bins)
+
+
+def doubles(values: Sequence[float], beside: Array) -> Array:
+    return torch.tensor(values, dtype=torch.float64, device=beside.device)

@@ -4,11 +4,10 @@ import atexit
 import collections
 import threading
 import warnings
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 
 from ktune import _native
-from ktune._arguments import Arguments
-from ktune._callbacks import Baseline, Function, Reference
+from ktune._callbacks import Callbacks
 from ktune._errors import CancelledError, Error, NoConfigError, TuningWarning
 from ktune._progress import Progress, open_bar
 from ktune._result import DETAILS, TABLE
@@ -25,19 +24,18 @@ class Run(threading.Thread):
         self,
         name: str,
         tuner: _native.Tuner,
-        arguments: Arguments,
-        reference: Function | None,
-        baselines: Mapping[str, Function],
+        device: int,
+        callbacks: Callbacks | None = None,
     ) -> None:
         super().__init__(name=name, daemon=True)
         self.tuner = tuner
         self.notes: list[str] = []
         self.failure: Error | None = None
         self.ended = threading.Event()  # an interrupted join() would take the thread for dead
-        self._arguments = arguments
-        self._turn = _turns[arguments.device]
-        self._reference = None if reference is None else Reference(reference, arguments)
-        self._baselines = baselines
+        self._device = device
+        self._turn = _turns[device]
+        self._callbacks = callbacks
+        self._reference = callbacks.reference if callbacks else None
         self._on_end: Callable[[], None] | None = None
         self._progress = Progress()
         self._warnings: list[str] = []
@@ -61,18 +59,12 @@ class Run(threading.Thread):
             self._warnings.append(message)
 
     def _run_in_turn(self) -> None:
-        arguments = self._arguments
-        callbacks: dict[str | None, Reference | Baseline] = {
-            name: Baseline(function, arguments) for name, function in self._baselines.items()
-        }
-        if self._reference:
-            callbacks[None] = self._reference
-        names = arguments.buffer_names, tuple(arguments.sizes)
+        callbacks = self._callbacks.for_tuner if self._callbacks else ((), (), ())
         while not self._turn.acquire(timeout=_POLL_S):
             if self._is_cancelled:
                 raise CancelledError("tuning was cancelled")
         try:
-            self.tuner.run(arguments.device, self._listen, tuple(callbacks.items()), *names)
+            self.tuner.run(self._device, self._listen, *callbacks)
         finally:
             self._turn.release()
 
@@ -104,7 +96,7 @@ class Run(threading.Thread):
                     f"the winner is not checked at sizes where the reference raised {failure!r}"
                 )
         finally:
-            self._reference = None
+            self._callbacks = self._reference = None
             self.ended.set()
         if self._on_end:
             self._on_end()

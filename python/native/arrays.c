@@ -177,6 +177,21 @@ static bool measure_if_contiguous(size_t *length, const DLTensor *tensor)
     return is_contiguous || *length == 0;
 }
 
+/* For a tensor whose last axis is contiguous, as in `x[..., :k]`. */
+static bool find_pitch(py_array *array, const DLTensor *tensor)
+{
+    const int32_t last = tensor->ndim - 1;
+    int64_t rows = 1;
+    array->row_length = tensor->shape[last];
+    bool is_regular = tensor->strides[last] == 1 || array->row_length == 1;
+    for (int32_t axis = last; axis-- > 0; rows *= tensor->shape[axis]) {
+        if (rows == 1 && tensor->shape[axis] > 1)
+            array->pitch = tensor->strides[axis];
+        is_regular &= tensor->shape[axis] == 1 || tensor->strides[axis] == rows * array->pitch;
+    }
+    return is_regular && array->pitch > array->row_length;
+}
+
 /* 1 or 0; or -1 for NULL, which is a failure. It releases the reference. */
 static int take_truth(PyObject *reference)
 {
@@ -257,8 +272,9 @@ static bool read_array(py_arrays *arrays, py_array *array, const char *name)
     if (!find_type(&array->type, tensor.dtype))
         return py_fail("%s: the elements of '%s' are of a type that ktune does not know", callee,
                        name);
-    if (!measure_if_contiguous(&array->length, &tensor))
-        return py_fail("%s: '%s' is not contiguous in row-major order", callee, name);
+    if (!measure_if_contiguous(&array->length, &tensor) &&
+        !(arrays->allows_pitch && find_pitch(array, &tensor)))
+        return py_fail_not_contiguous(callee, name);
     array->data = tensor.data ? (char *)tensor.data + tensor.byte_offset : NULL;
     if (framework->is_grad_enabled && !check_resolved(array, callee, name))
         return false;

@@ -13,6 +13,8 @@ typedef struct py_array {
     const struct py_framework *framework;
     void *data;
     size_t length; /* in elements */
+    int64_t pitch; /* 0 if it is contiguous; else how far apart its rows of `row_length` start */
+    int64_t row_length;
     kt_type type;
     bool is_written;
 } py_array;
@@ -21,6 +23,7 @@ typedef struct py_arrays {
     const char *callee; /* for errors */
     py_queue queue;
     bool must_wait; /* some array's framework has no stream on which to order its later work */
+    bool allows_pitch;
     size_t count;
     py_array items[KT_MAX_ARGS];
 } py_arrays;
@@ -30,12 +33,18 @@ static inline void py_arrays_start(py_arrays *arrays, const char *callee)
 {
     arrays->callee = callee;
     arrays->must_wait = false;
+    arrays->allows_pitch = false;
     arrays->count = 0;
 }
 
-/* Add an array. It must be contiguous, and on the same GPU and stream as those before it. */
+/* Add an array. It must be on the GPU and stream of the others, and contiguous but for a pitch. */
 const py_array *py_arrays_add(py_arrays *arrays, PyObject *object, const char *name,
                               bool is_written);
+
+static inline bool py_fail_not_contiguous(const char *callee, const char *name)
+{
+    return py_fail("%s: '%s' is not contiguous in row-major order", callee, name);
+}
 
 /* After a launch: bring the frameworks up to date with it. */
 bool py_arrays_finish(const py_arrays *arrays);

@@ -14,6 +14,7 @@ static PyObject *describe(PyObject *Py_UNUSED(module), PyObject *arguments)
         return NULL;
     KT_SCOPED(py_arrays) arrays;
     py_arrays_start(&arrays, callee);
+    arrays.allows_pitch = true;
     const py_array *array = py_arrays_add(&arrays, object, name, false);
     return array ? Py_BuildValue("sin", kt_type_name(array->type), arrays.queue.device,
                                  (Py_ssize_t)array->length)

@@ -110,7 +110,7 @@ PyMODINIT_FUNC PyInit__native(void)
     PY_OWNED module = PyModule_Create(&definition);
     const bool is_made = module && (errors = PyImport_ImportModule("ktune._errors")) &&
                          PyModule_AddStringConstant(module, "version", ktune_version()) == 0 &&
-                         py_add_launcher(module) && py_add_memory(module) && py_add_ops(module) &&
-                         py_add_table(module) && py_add_tuner(module);
+                         py_add_launcher(module) && py_add_memory(module) &&
+                         py_add_operations(module) && py_add_table(module) && py_add_tuner(module);
     return is_made ? Py_NewRef(module) : NULL;
 }

@@ -44,7 +44,9 @@ PyObject *py_from_config(const ktune_config *config);
 /* Each file adds its own types and functions to the module. */
 bool py_add_launcher(PyObject *module);
 bool py_add_memory(PyObject *module);
-bool py_add_ops(PyObject *module);
+bool py_add_operations(PyObject *module); /* which calls the next two */
+bool py_add_reductions(PyObject *module);
+bool py_add_histograms(PyObject *module);
 bool py_add_table(PyObject *module);
 bool py_add_tuner(PyObject *module);
 

@@ -6,24 +6,69 @@
 
 #include "runtime/plan/plan.h"
 
-/* Each plan is opened by its first call. They are indexed by the public enums. */
+enum { KT_OP_WORDS = 4, KT_OP_SIZES = 5, KT_OP_ARGS = 12 };
+
+/* The values of the keys that shape a space's code. Each lives as long as the handle. */
+typedef struct kt_op_words {
+    const char *items[KT_OP_WORDS];
+} kt_op_words;
+
+typedef struct kt_op_space {
+    const char *name;
+    kt_op_words keys;
+    const char *open_keys; /* as in a query */
+    const char *signature;
+
+    /* Winners are shipped for few cases, and this gives the one that is most like another. */
+    kt_op_words (*find_similar)(kt_op_words words); /* may be NULL */
+} kt_op_space;
+
+typedef struct kt_op_call {
+    const kt_op_space *space;
+    kt_op_words words;
+    int64_t sizes[KT_OP_SIZES];
+    const void *args[KT_OP_ARGS];
+} kt_op_call;
+
+/* The plans for one space and its words. */
+typedef struct kt_op_entry {
+    const kt_op_space *space;
+    kt_op_words words;
+    ktune_plan *own;
+    ktune_plan *borrowed; /* it has the similar case's winners; NULL if there are none */
+} kt_op_entry;
+
 struct ktune_handle {
-    ktune_plan *reductions[KTUNE_F64 + 1][KTUNE_ARGMAX + 1];
-    ktune_plan *histograms[KTUNE_F64 + 1][2]; /* with 32-bit counts, and with 64-bit ones */
+    kt_op_entry *entries; /* each is added by its first call */
+    size_t entry_count;
+    kt_strings operators; /* the custom reductions, as the spaces spell them */
+    bool is_preloading;
     kt_context context;
     unsigned flags;
+    kt_arena arena;
     char db_path[]; /* empty if there is no database */
 };
 
-/* Open a lazy plan. `query` leaves out the revision, which is that of the built-in kernels. */
-ktune_status kt_handle_open_plan(const ktune_handle *handle, ktune_plan **out, const char *space,
-                                 const char *query, const char *signature, ktune_error *err);
+/* launch.c */
+ktune_status kt_handle_launch(ktune_handle *handle, const kt_op_call *call, ktune_stream stream,
+                              ktune_error *err);
 
-/* What every operation requires of its arguments. `space` is for the error. */
-ktune_status kt_ops_check(const char *space, const ktune_handle *handle, ktune_type output_type,
-                          ktune_type input_type, int64_t count, ktune_error *err);
+/* checks.c. `name` is the operation's, for the error. */
 
-/* For a type that has passed that check. */
+ktune_status kt_ops_check_handle(const char *name, const ktune_handle *handle, ktune_error *err);
+ktune_status kt_ops_check_type(const char *name, ktune_type type, ktune_error *err);
+
+/* An array of these sizes can exist. */
+ktune_status kt_ops_check_shape(const char *name, int64_t outer, int64_t length, int64_t inner,
+                                ktune_error *err);
+ktune_status kt_ops_check_rows(const char *name, int64_t rows, int64_t length, int64_t pitch,
+                               ktune_error *err);
+
+enum { KT_MAX_BINS = 1 << 27 };
+
+ktune_status kt_ops_check_bins(int64_t bins, double low, double high, ktune_error *err);
+
+/* For a type that has passed its check. */
 const char *kt_ops_type_name(ktune_type type);
 
 #endif

@@ -120,7 +120,9 @@ static ktune_status choose(ktune_plan *plan, ktune_error *err)
         ktune_lookup(plan->table, plan->sizes, plan->table->open_count, &match);
     if (!config)
         return fail_without_config(plan, err);
-    const ktune_status status = plan->table_is_for_other_gpu && !kt_plan_allows(plan, config)
+    if (plan->table_is_borrowed && match == KTUNE_MATCH_EXACT)
+        match = KTUNE_MATCH_NEAREST;
+    const ktune_status status = !kt_plan_has_own_table(plan) && !kt_plan_allows(plan, config)
                                     ? fail_without_config(plan, &failure)
                                     : try_config(plan, config, match, &failure);
     /* A config that could not be loaded for lack of memory may load at the next call. */

@@ -108,6 +108,13 @@ ktune_status ktune_plan_open(ktune_plan **out, const ktune_table *table, const c
     return status;
 }
 
+void kt_plan_borrow_for(ktune_plan *plan, const ktune_table *other)
+{
+    for (size_t slot = KT_KEY_SLOTS; slot < KT_GPU_SLOTS; slot++)
+        plan->point.slots[slot] = other->point.slots[slot];
+    plan->table_is_borrowed = true;
+}
+
 void ktune_plan_close(ktune_plan *plan)
 {
     KT_SCOPED(kt_context_scope) scope = {0};

@@ -41,6 +41,7 @@ struct ktune_plan {
     kt_context context;
     kt_gpu gpu;
     bool table_is_for_other_gpu; /* so its answers may be illegal on this one */
+    bool table_is_borrowed;      /* likewise: it is for other values of the string keys */
     bool is_lazy;                /* it loads and allocates when a launch needs it */
     bool forbids_pdl;
     int64_t largest[KT_MAX_KEYS];
@@ -62,6 +63,21 @@ struct ktune_plan {
 
 /* Load code and allocate memory for all sizes up to the largest. Needs a kt_context_scope. */
 ktune_status kt_plan_preload(ktune_plan *plan, bool owns_scratch, ktune_error *err);
+
+/* The same for a lazy plan, which may have launched before, and stays lazy for larger sizes. */
+ktune_status kt_plan_preload_lazy(ktune_plan *plan, const int64_t *largest, ktune_error *err);
+
+/*
+ * Have a new lazy plan launch another table's problem, with the configs of its own table. Both are
+ * of one revision and have the same open keys. `other` must outlive the plan.
+ */
+void kt_plan_borrow_for(ktune_plan *plan, const ktune_table *other);
+
+/* Whether its table's answers are for its GPU and problem, and so are known to be legal. */
+static inline bool kt_plan_has_own_table(const ktune_plan *plan)
+{
+    return !plan->table_is_for_other_gpu && !plan->table_is_borrowed;
+}
 
 /*
  * Load a config that is not loaded yet. Needs a kt_context_scope. `db` may be NULL. Unlike other

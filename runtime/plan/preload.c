@@ -1,6 +1,8 @@
 /* Loading the code, and allocating the memory, that a plan will need at sizes up to its largest. */
 #include "runtime/plan/plan.h"
 
+#include <string.h>
+
 #include "runtime/table/interval.h"
 
 typedef struct preloader {
@@ -59,13 +61,15 @@ static size_t max_of(const kt_formula *formula, const kt_span *ranges, const kt_
     return most < 0 ? 0 : most > INT64_MAX / 8 ? INT64_MAX / 8 : (size_t)most;
 }
 
-/* Give each buffer of the recipe its largest size, and grow the workspace size to fit. */
-static void add_workspace_size(preloader *p, kt_recipe *recipe, const kt_span *allowed)
+/* Grow the workspace size to fit the recipe, with each of its buffers at its largest. */
+static void add_workspace_size(preloader *p, kt_recipe recipe, const kt_span *allowed)
 {
     kt_span ranges[KT_MAX_KEYS];
+    kt_operand operands[KT_MAX_ARGS];
     find_ranges(ranges, p->plan, allowed);
-    for (size_t i = 0; i < recipe->used_arg_count; i++) {
-        kt_operand *operand = &recipe->operands[recipe->used_args[i]];
+    recipe.operands = memcpy(operands, recipe.operands, recipe.operand_count * sizeof *operands);
+    for (size_t i = 0; i < recipe.used_arg_count; i++) {
+        kt_operand *operand = &operands[recipe.used_args[i]];
         const size_t natural = kt_type_alignment(operand->type);
         const size_t count = max_of(&operand->amount, ranges, &p->plan->point);
         const size_t most = (size_t)kt_most_elements(operand->type);
@@ -75,7 +79,7 @@ static void add_workspace_size(preloader *p, kt_recipe *recipe, const kt_span *a
         operand->bytes = (count < most ? count : most) * kt_type_size(operand->type);
         operand->alignment = align > natural ? align : natural;
     }
-    const kt_workspace_size needs = kt_workspace_lay_out(p->plan->values, recipe, 0, 0);
+    const kt_workspace_size needs = kt_workspace_lay_out(p->plan->values, &recipe, 0, 0);
     p->needs.scratch = needs.scratch > p->needs.scratch ? needs.scratch : p->needs.scratch;
     p->needs.state = needs.state > p->needs.state ? needs.state : p->needs.state;
 }
@@ -85,14 +89,16 @@ static ktune_status include(preloader *p, const ktune_config *config)
 {
     ktune_plan *plan = p->plan;
     const config_use from = find_use(plan->table, config->index);
-    const bool is_tuned_here = from.match == KTUNE_MATCH_NEAREST && !plan->table_is_for_other_gpu;
+    const bool is_tuned_here = from.match == KTUNE_MATCH_NEAREST && kt_plan_has_own_table(plan);
     p->needs_fallback |= !is_tuned_here;
-    const ktune_status status = kt_plan_load(plan, config, from.match, p->db, &p->failure);
+    const ktune_status status = plan->variants[config->index]
+                                    ? KTUNE_OK
+                                    : kt_plan_load(plan, config, from.match, p->db, &p->failure);
     if (!is_tuned_here && (status == KTUNE_ERROR_NO_COMPILER || status == KTUNE_ERROR_COMPILE))
         return KTUNE_OK;
     KT_TRY(status);
     p->has_variant = true;
-    add_workspace_size(p, &plan->variants[config->index]->recipe, from.allowed);
+    add_workspace_size(p, plan->variants[config->index]->recipe, from.allowed);
     return KTUNE_OK;
 }
 
@@ -130,5 +136,19 @@ ktune_status kt_plan_preload(ktune_plan *plan, bool owns_scratch, ktune_error *e
     kt_db_close(p.db);
     if (status != KTUNE_OK && err)
         *err = p.failure;
+    return status;
+}
+
+ktune_status kt_plan_preload_lazy(ktune_plan *plan, const int64_t *largest, ktune_error *err)
+{
+    KT_SCOPED(kt_context_scope) scope = {0};
+    int64_t limits[KT_MAX_KEYS];
+    KT_TRY(kt_context_enter(&scope, &plan->context, err));
+    memcpy(limits, plan->largest, sizeof limits);
+    memcpy(plan->largest, largest, plan->table->open_count * sizeof *largest);
+    plan->is_ready = false;
+    const ktune_status status = kt_plan_preload(plan, true, err);
+    memcpy(plan->largest, limits, sizeof limits);
+    plan->scratch_bytes = 0;
     return status;
 }

@@ -306,7 +306,7 @@ static ktune_status open_handle_and_sum(void)
     ktune_handle *opened;
     KT_TRY(ktune_handle_open(&opened, db, &test_err));
     const ktune_status status = sum(opened);
-    if (status != KTUNE_OK && opened->reductions[KTUNE_F32][KTUNE_SUM]) {
+    if (status != KTUNE_OK && opened->entry_count > 0) {
         /* The handle has kept a plan whose first load failed, and that must still work. */
         const ktune_error failure = test_err;
         assert_ok(sum(opened));

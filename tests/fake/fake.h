@@ -105,6 +105,7 @@ typedef struct fake_kernel {
 
 extern const fake_kernel fake_support_kernels[];
 extern const fake_kernel fake_builtin_kernels[];
+extern const fake_kernel fake_span_kernels[];
 extern const fake_kernel fake_scripted_kernels[];
 extern const fake_kernel fake_user_kernels[];
 extern const fake_kernel fake_argument_kernels[];

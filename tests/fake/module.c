@@ -47,8 +47,8 @@ static void split_template_args(CUfunction function)
 static const fake_kernel *find_callback(const char *label)
 {
     const fake_kernel *const lists[] = {fake_support_kernels, fake_builtin_kernels,
-                                        fake_scripted_kernels, fake_user_kernels,
-                                        fake_argument_kernels};
+                                        fake_span_kernels,    fake_scripted_kernels,
+                                        fake_user_kernels,    fake_argument_kernels};
     const size_t length = strcspn(label, "<");
     for (size_t i = 0; i < KT_COUNT(lists); i++)
         for (const fake_kernel *kernel = lists[i]; kernel->name; kernel++)

@@ -7,6 +7,10 @@
 #define ARGMAX "reduce.yaml --problem n=2^20,op=argmax"
 #define BYTES "histogram.yaml --problem n=2^24"
 #define FLOATS "histogram.yaml --problem n=2^20,type=f32,bins=65536"
+#define ROWS(shape) "reduce_rows.yaml --problem " shape
+#define COLUMNS(shape) "reduce_columns.yaml --problem outer=1," shape
+#define SEGMENTS(op) "reduce_segments.yaml --problem segments=5000,n=2^20,op=" op
+#define BINS(kind) "histogramdd.yaml --problem bins=100,length=2^20,type=f32," kind
 #define WITH_TICKETS "s/gather: \\[mailbox, /gather: [/; s/, pdl: true//"
 #define WITH_NARROW_COUNTERS "s/table: \\[shared, narrow, global/table: [narrow/; /^default:/,/^$/d"
 
@@ -49,6 +53,32 @@ static void mutants_are_rejected(void **state)
          WITH_NARROW_COUNTERS "; s/TOP_BITS = .*/TOP_BITS = 0x8000;/", "wrong-result"},
         {"skips the lowest bytes", "reduce.yaml --problem n=2^20,type=u8,op=argmax",
          "s/<< i % 2 [*] 8/<< 0/", "wrong-result"},
+        {"drops a row's ends", ROWS("rows=5000,length=301"), "s/i < singles/i + 1 < singles/",
+         "wrong-result"},
+        {"ignores the pitch", ROWS("rows=5000,length=3,gap=2"),
+         "s/= row [*] pitch + lane/= row * length + lane/", "wrong-result"},
+        {"drops a row's block", ROWS("rows=3,length=2^20"),
+         "s/blockIdx.x, gridDim.x}/blockIdx.x, gridDim.x + 1}/", "wrong-result"},
+        {"loses the variance between parts", ROWS("rows=3,length=2^20,op=variance"),
+         "s/ + a.count [*] shift [*] distance//", "wrong-result"},
+        {"lets an exponential overflow", ROWS("rows=300,length=1000,op=logsumexp"),
+         "s/top = fmax(value.top, fmin(.*/top = 0;/", "in the case of line"},
+        {"drops the partial tile", COLUMNS("length=100003,inner=5"),
+         "s/+ part == tiling.steps/+ part < 0/", "wrong-result"},
+        {"leaves its tickets set", COLUMNS("length=100003,inner=5"),
+         "s/atomicInc(ticket, blocks - 1)/atomicAdd(ticket, 1)/", "dirty-state"},
+        {"gives an index within a thread", COLUMNS("length=100003,inner=5,op=argmax"),
+         "s/= first + value.index [*] stride/+= first/", "wrong-result"},
+        {"drops a piece of a segment", SEGMENTS("sum"),
+         "s/; warp < warp_index()/; warp + 1 < warp_index()/", "wrong-result"},
+        {"gives an index within a piece", SEGMENTS("argmax"), "s/from - first, 1/0, 1/",
+         "wrong-result"},
+        {"gives an edge to the bin below", BINS("binning=even"), "s/(x < edge);/(x <= edge);/",
+         "wrong-result"},
+        {"leaves the last bin open", BINS("binning=edges"),
+         "s/holds_end(axis.is_closed)/holds_end(0)/", "wrong-result"},
+        {"drops a copy of the weights", BINS("binning=even,weight_type=f32"),
+         "s/total += sum(bin, bin + copy)/& * (copy > 0)/", "wrong-result"},
     };
     (void)state;
     for (size_t i = 0; i < KT_COUNT(mutants); i++) {

@@ -5,6 +5,7 @@ The fixture `xp` is an array library. A test that tunes takes `first_xp`, to run
 
 import functools
 import os
+import zlib
 
 import pytest
 
@@ -19,6 +20,11 @@ def pytest_addoption(parser):
 def pytest_configure(config):
     config.addinivalue_line("markers", "gpu: needs a real GPU")
     config.addinivalue_line("markers", "fake: needs the fake driver")
+
+
+def pytest_ignore_collect(collection_path, config):
+    """These import PyTorch."""
+    return (collection_path.name.startswith("test_numpy_") and not config.getoption("gpu")) or None
 
 
 def pytest_collection_modifyitems(config, items):
@@ -51,6 +57,13 @@ def xp(request):
 @pytest.fixture
 def first_xp(request):
     return library(library_names(request.config)[0])
+
+
+@pytest.fixture
+def rng(request):
+    import numpy
+
+    return numpy.random.default_rng(zlib.crc32(request.node.name.encode()))
 
 
 @pytest.fixture(autouse=True)

@@ -92,6 +92,25 @@ def test_compiled_code_has_no_graph_break_and_sees_the_writes(torch, saxpy, back
         assert (total.item(), index.item(), counts.tolist()) == (n + 2 * a * n, 0, [n, 0])
 
 
+def test_the_built_in_operations_compile_with_no_graph_break(torch):
+    largest = ktune.Reduction("fabs(x)", "fmax(a, b)", "0")
+
+    def step(x, offsets):
+        return (
+            *ktune.mean_var(x, 0, keepdim=True),
+            largest(x, -1),
+            ktune.logsumexp(x.ravel(), offsets=offsets),
+            ktune.histogram(x, [-1, 0, 2], dim=-1),
+            ktune.histogram2d(x, x, 3, ((0, 1), (0, 2))),
+            ktune.bincount(offsets, 9),
+        )
+
+    compiled = torch.compile(step, fullgraph=True, dynamic=True, backend="aot_eager")
+    for shape in (5, 7), (9, 300):
+        arrays = torch.randn(shape, device="cuda"), torch.tensor([0, 8, 30], device="cuda")
+        torch.testing.assert_close(compiled(*arrays), step(*arrays), rtol=0, atol=0)
+
+
 def test_compiled_code_refuses_to_lose_a_gradient(torch, saxpy):
     x = torch.ones(N, device="cuda", requires_grad=True)
     step = torch.compile(lambda x, y: saxpy(N, 1, x, y), backend="aot_eager")
@@ -105,7 +124,8 @@ def test_the_operator_passes_pytorchs_checks(torch, saxpy):
     y, x = torch.zeros(N, device="cuda"), torch.ones(N, device="cuda")
     torch.library.opcheck(torch.ops.ktune.launch.default, (saxpy._number, [y], [x], [N], [2.0]))
     for dtype in (torch.bfloat16, torch.uint8):
-        torch.library.opcheck(torch.ops.ktune.reduce.default, (x.to(dtype), "sum"))
+        arguments = ["sum"], x.to(dtype), None, None, 0, 1, False
+        torch.library.opcheck(torch.ops.ktune.reduce.default, arguments)
 
 
 def test_jax_arrays_work(saxpy, torch):

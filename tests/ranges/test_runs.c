@@ -131,6 +131,36 @@ static void identical_gpus_share_the_ranges(void **state)
     assert_string_equal(test_sql("SELECT count(*), sum(fills_gaps) FROM range_tables"), "4|0");
 }
 
+/* A trial's problem is "m=... n=...", and a cast takes the first number. */
+#define TOO_LARGE                                                                                  \
+    " CAST(substr(problem, 3) AS INT) * substr(problem, instr(problem, 'n=') + 2) > 1 << 20"
+#define AREAS(condition)                                                                           \
+    "problem: {m: {range: [1, 2^20]}, n: {range: [1, 2^20]}}\n"                                    \
+    "tuned_where: " condition "\n" BLOCKS "let: {shared: 0, fault: '\"right\"',\n"                 \
+    "      micros: '10 + (max(n / block^2, block^2 / n))^0.5'}\n"
+
+static void sizes_outside_tuned_where_are_served_but_never_run(void **state)
+{
+    (void)state;
+    test_surface(AREAS("m * n <= 2^20"));
+    const test_output run = test_expect(0, TUNE);
+    assert_json(run, "range_tables.0.configs", "4");
+    assert_true(test_json_number(run, "range_tables.0.loss.held_out_sizes") >= 90);
+    assert_true(test_json_number(run, "range_tables.0.loss.mean") < 0.03);
+    assert_string_equal(test_sql("SELECT count(*) FROM trials WHERE" TOO_LARGE), "0");
+    assert_string_equal(test_best("m=2^20 n=2^20", "config.block"), "512");
+    assert_string_equal(test_best("m=2^20 n=64", "config.block"), "8");
+}
+
+static void a_tuned_where_that_cannot_hold_is_refused(void **state)
+{
+    (void)state;
+    test_surface(AREAS("m * n < 0"));
+    assert_contains(test_expect(1, TUNE).err, "'tuned_where'");
+    test_scripted_space(AREAS("n > block"));
+    assert_contains(test_expect(2, TUNE).err, "no param");
+}
+
 static void an_export_imports_to_the_same_answers_and_the_same_bytes(void **state)
 {
     (void)state;
@@ -223,6 +253,8 @@ int main(void)
         TUNING_TEST(after_an_edit_the_regions_are_audited_and_not_timed),
         TUNING_TEST(shards_share_the_searches_and_the_last_run_reuses_them),
         TUNING_TEST(identical_gpus_share_the_ranges),
+        TUNING_TEST(sizes_outside_tuned_where_are_served_but_never_run),
+        TUNING_TEST(a_tuned_where_that_cannot_hold_is_refused),
         TUNING_TEST(an_export_imports_to_the_same_answers_and_the_same_bytes),
         TUNING_TEST(a_damaged_table_in_an_export_is_refused_with_its_place),
         TUNING_TEST(pruning_keeps_a_current_table_with_its_code),

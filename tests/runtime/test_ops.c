@@ -211,7 +211,7 @@ static void what_cannot_be_served_is_refused_with_the_cause(void **state)
         {KTUNE_F32, KTUNE_F16, 1, KTUNE_MIN, KTUNE_ERROR_UNSUPPORTED, "min of f16 is f16, not f32"},
         {KTUNE_I32, KTUNE_BF16, 1, KTUNE_ARGMAX, KTUNE_ERROR_UNSUPPORTED, "is i64, not i32"},
         {KTUNE_F32, 0, 1, KTUNE_SUM, KTUNE_ERROR_INVALID, "0 is not a ktune_type"},
-        {KTUNE_F32, KTUNE_F32, 1, 6, KTUNE_ERROR_INVALID, "6 is not a ktune_reduction"},
+        {KTUNE_F32, KTUNE_F32, 1, 11, KTUNE_ERROR_INVALID, "11 is not a ktune_reduction"},
         {KTUNE_F32, KTUNE_F32, -1, KTUNE_SUM, KTUNE_ERROR_INVALID, "negative"},
         {KTUNE_F32, KTUNE_F32, 1, KTUNE_SUM, KTUNE_ERROR_INVALID, "'result' is NULL"},
     };

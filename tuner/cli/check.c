@@ -213,8 +213,9 @@ static ktune_status check_problems(checker *c)
         kt_point_set_gpu(&point, &c->gpu);
         KT_TRY(kt_domain_open(&domain, c->space, &point, c->err));
         c->size = i == 0 ? kt_domain_count(domain) : c->size;
-        /* A range need not end on a size that the constraints allow. */
-        if (i < first_corner || kt_domain_first(domain, (kt_choice[KT_MAX_PARAMS]){0}))
+        /* A range need not end on a size that is tuned, or that the constraints allow. */
+        if (i < first_corner || (kt_point_is_tunable(&point, c->space) &&
+                                 kt_domain_first(domain, (kt_choice[KT_MAX_PARAMS]){0})))
             KT_TRY(check_domain(c, domain, &point));
     }
     return KTUNE_OK;

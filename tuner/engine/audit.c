@@ -217,7 +217,9 @@ static ktune_status check_edge_sizes(auditor *a, const kt_point *tuned, size_t k
         move_within_limits(a, &point, key, multiple);
         const int64_t edge = point.slots[KT_KEY_SLOTS + key].integer;
         kt_input_variant inputs = {.test_case = test, .is_tiny = edge <= 1};
-        if (a->space->keys[key].match == KT_KEY_AT_LEAST && edge > size)
+        if (edge > size && a->space->keys[key].match == KT_KEY_AT_LEAST)
+            continue;
+        if (kt_point_is_tunable(tuned, a->space) && !kt_point_is_tunable(&point, a->space))
             continue;
         KT_TRY(check(a, &point, inputs));
         inputs.is_offset = true;

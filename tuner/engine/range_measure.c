@@ -405,7 +405,7 @@ static ktune_status verify_corner(visit *v, kt_result *out, kt_audit audit, cons
     const kt_sizes sizes = kt_sizes_of(corner, r->space);
     const bool is_in_reach = kt_samples_have_run(&r->samples, &sizes);
     if ((r->task->fills_gaps && !is_in_reach) || kt_samples_rule_out(&r->samples, &sizes) ||
-        !fits_in_memory(v, corner))
+        !kt_point_is_tunable(corner, r->space) || !fits_in_memory(v, corner))
         return KTUNE_OK;
     audit.point = corner;
     KT_TRY(kt_audit_one_size(out, &audit, r->err));

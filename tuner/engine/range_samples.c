@@ -3,7 +3,7 @@
 
 #include <math.h>
 
-enum { MAX_GAP_SAMPLES = 96, DRAWS_FOR_EACH_ALIGNED = 3 };
+enum { MAX_GAP_SAMPLES = 96, DRAWS_FOR_EACH_ALIGNED = 3, MAX_REDRAWS = 8 };
 
 kt_sizes kt_range_draw(const kt_range_tuning *r, const kt_box *box, size_t index)
 {
@@ -11,11 +11,26 @@ kt_sizes kt_range_draw(const kt_range_tuning *r, const kt_box *box, size_t index
     return kt_sizes_round(&sizes, box, index % DRAWS_FOR_EACH_ALIGNED == 1 ? r->alignment : 1);
 }
 
+static bool is_tunable(const kt_range_tuning *r, const kt_sizes *sizes)
+{
+    const kt_point point = kt_range_task_point(r->task, r->space, sizes);
+    return kt_point_is_tunable(&point, r->space);
+}
+
+/* A redraw comes from far down the sequence, which no other draw reaches. */
+static kt_sizes draw_tunable(const kt_range_tuning *r, const kt_box *box, size_t index)
+{
+    kt_sizes sizes = kt_range_draw(r, box, index);
+    for (size_t i = 1; i <= MAX_REDRAWS && !is_tunable(r, &sizes); i++)
+        sizes = kt_range_draw(r, box, index + (i * DRAWS_FOR_EACH_ALIGNED << 20));
+    return sizes;
+}
+
 void kt_range_draw_servable(kt_sizes *out, size_t count, const kt_range_tuning *r,
                             const kt_box *box, size_t first)
 {
     for (size_t i = 0; i < count; i++) {
-        const kt_sizes drawn = out[i] = kt_range_draw(r, box, first + i);
+        const kt_sizes drawn = out[i] = draw_tunable(r, box, first + i);
         for (int64_t factor = 2; factor <= KT_MAX_ROUNDING && !kt_portfolio_can_serve(r, &out[i]);
              factor *= 2)
             out[i] = kt_sizes_round(&drawn, box, factor);
@@ -26,6 +41,9 @@ static ktune_status has_legal_config(bool *out, kt_range_tuning *r, const kt_siz
 {
     KT_SCOPED_HANDLE(kt_domain) domain = NULL;
     kt_point point = kt_range_task_point(r->task, r->space, sizes);
+    *out = false;
+    if (!kt_point_is_tunable(&point, r->space))
+        return KTUNE_OK;
     *out = kt_portfolio_can_serve(r, sizes);
     if (*out || r->task->fills_gaps || (*out = kt_point_set_default(&point, r->space)))
         return KTUNE_OK;
@@ -37,8 +55,10 @@ static ktune_status has_legal_config(bool *out, kt_range_tuning *r, const kt_siz
 ktune_status kt_range_make_legal(kt_sizes *sizes, bool *found, kt_range_tuning *r)
 {
     const kt_sizes drawn = *sizes;
+    /* Rounding the others would crowd the edge of `tuned_where`. */
+    const bool may_round = is_tunable(r, sizes);
     KT_TRY(has_legal_config(found, r, sizes));
-    for (int64_t factor = 2; !*found && factor <= KT_MAX_ROUNDING; factor *= 2) {
+    for (int64_t factor = 2; may_round && !*found && factor <= KT_MAX_ROUNDING; factor *= 2) {
         const kt_sizes rounded = kt_sizes_round(&drawn, &r->samples.box, factor);
         if (kt_sizes_distance(&rounded, sizes) == 0)
             continue;

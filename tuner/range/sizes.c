@@ -255,9 +255,9 @@ bool kt_size_bisect(int64_t *out, int64_t below, int64_t above, int64_t step)
     return true;
 }
 
-kt_point kt_range_example(const kt_range *range, const kt_space *space)
+static kt_point round_point(const kt_range *range, const kt_space *space, size_t index)
 {
-    kt_sizes sizes = kt_box_sequence(&range->box, 0);
+    kt_sizes sizes = kt_box_sequence(&range->box, index);
     kt_point point = {0};
     for (size_t key = 0; key < KT_MAX_KEYS; key++) {
         const kt_span span = range->box.spans[key];
@@ -267,4 +267,14 @@ kt_point kt_range_example(const kt_range *range, const kt_space *space)
     }
     kt_range_to_point(&point, range, space, sizes.at);
     return point;
+}
+
+kt_point kt_range_example(const kt_range *range, const kt_space *space)
+{
+    for (size_t i = 0; i < KT_BOX_TRIES; i++) {
+        const kt_point point = round_point(range, space, i);
+        if (kt_point_is_tunable(&point, space))
+            return point;
+    }
+    return round_point(range, space, 0);
 }

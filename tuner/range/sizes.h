@@ -69,7 +69,7 @@ bool kt_box_halve(kt_box halves[2], const kt_box *box);
  */
 bool kt_size_bisect(int64_t *out, int64_t below, int64_t above, int64_t step);
 
-/* A problem that stands for the range where one is needed: round sizes near its middle. */
+/* A problem that stands for the range: round sizes, near its middle if those are tuned. */
 kt_point kt_range_example(const kt_range *range, const kt_space *space);
 
 #endif

@@ -41,6 +41,8 @@ static const char *why_unfinished(const summary *s, const kt_task *task)
         return NULL;
     switch (task->state) {
     case KT_TASK_NO_LEGAL_CONFIG:
+        if (task->range && s->session->space->tuned_where.tree)
+            return "no size that was drawn meets 'tuned_where' and has a legal config";
         return task->range ? "no config is legal at any size that was drawn; if the sizes must be "
                              "multiples of something, give the range a 'multiple_of'"
                            : "no config is legal";

@@ -9,7 +9,7 @@
 #define SPACE_KEYS                                                                                 \
     "name", "source", "compiler", "options", "problem", "params", "let", "constraints", "default", \
         "macros", "args", "launch", "verify", "bytes", "flops", "cache", "call_pattern", "link",   \
-        "baselines"
+        "baselines", "tuned_where"
 
 static ktune_status read_name(kt_reader *r)
 {
@@ -123,6 +123,20 @@ static ktune_status read_call_pattern(kt_reader *r)
     return KTUNE_OK;
 }
 
+static ktune_status read_tuned_where(kt_reader *r)
+{
+    kt_formula *condition = &r->space->tuned_where;
+    bool used[KT_SLOT_COUNT] = {0};
+    KT_TRY(kt_read_formula(r, condition, kt_read_top(r, "tuned_where")));
+    if (condition->tree)
+        kt_expr_mark_slots(condition->tree, used);
+    for (size_t slot = KT_GPU_SLOTS; slot < KT_SLOT_COUNT; slot++)
+        if (used[slot])
+            return kt_fail_at(r->err, condition->place,
+                              "'tuned_where' may use the problem's keys, but no param or 'gpu.'");
+    return KTUNE_OK;
+}
+
 static ktune_status read_kernel(kt_reader *r)
 {
     size_t cache = 0;
@@ -162,6 +176,7 @@ static ktune_status read_space(kt_reader r, kt_space **out, const kt_node *docum
     if (!kt_space_is_bare(r.space))
         KT_TRY(read_kernel(&r));
     KT_TRY(kt_read_rules(&r));
+    KT_TRY(read_tuned_where(&r));
     kt_read_hashes(r.space);
     *out = r.space;
     return KTUNE_OK;
