@@ -1,13 +1,15 @@
 /*
- * The ways to find a sample's bin along one axis. Each is made by the whole block, and has:
+ * The ways to find a sample's bin along one axis. Each is made by the whole block.
  *
- *   find(sample)   its bin; or for NaN and samples outside all bins, a number past the last
+ * find_each() gives each of a vector's samples its bin; or for NaN and samples outside all bins, a
+ * number past the last.
  */
 #pragma once
 
 #include "bins.cuh"
 #include "numbers.cuh"
 #include "tables.cuh"
+#include "vector.cuh"
 
 struct Axis {
     double low, high;    /* of even bins */
@@ -60,8 +62,7 @@ struct even {
     }
 };
 
-/* The narrowest type that holds each sample exactly. An edge rounds so that it compares the same.
- */
+/* The narrowest type that holds each sample. An edge rounds so that it compares the same. */
 template <typename T>
 struct Key {
     using Type = float;
@@ -110,6 +111,16 @@ __device__ unsigned partition_point(unsigned low, unsigned high, Test test)
     return low;
 }
 
+/* The same, where that is likely to be near `low`. */
+template <typename Test>
+__device__ unsigned exponential_search(unsigned low, unsigned high, Test test)
+{
+    unsigned step = 1;
+    for (; low + step <= high && test(low + step - 1); step *= 2)
+        low += step;
+    return partition_point(low, min(low + step - 1, high), test);
+}
+
 /* A binary search of the edges where they are. Any number of them will do. */
 template <typename T>
 struct search {
@@ -137,32 +148,47 @@ struct search {
 template <typename T>
 struct guide {
     using Real = typename Key<T>::Type;
+    static constexpr unsigned ONE_KEY = 1 << 16;
     Real *const keys;      /* each bin's lower edge */
-    ushort2 *const ranges; /* of a cell's keys */
+    unsigned *const cells; /* the index of its first key, plus ONE_KEY for each that it has */
     const unsigned last_cell;
+    const Real last; /* the greatest sample that a bin holds */
     bool is_geometric = false;
-    float origin, scale;
-    Real end;
-    bool holds_end;
+    float scale, shift;
 
     __device__ explicit guide(const Axis &axis)
         : keys(reinterpret_cast<Real *>(table::memory + axis.first_word)),
-          ranges(reinterpret_cast<ushort2 *>(keys + axis.bins)), last_cell(axis.cells - 1),
-          end(axis.is_closed ? Key<T>::below(axis.edges[axis.bins])
-                             : Key<T>::above(axis.edges[axis.bins])),
-          holds_end(axis.is_closed)
+          cells(reinterpret_cast<unsigned *>(keys + axis.bins)), last_cell(axis.cells - 1),
+          last(last_below(axis.edges[axis.bins], axis.is_closed))
     {
         for (unsigned i = threadIdx.x; i < axis.bins; i += blockDim.x)
             keys[i] = Key<T>::above(axis.edges[i]);
         __syncthreads();
         /* The outermost edges are often zero or infinite, so they are left out. */
         fit_cells(keys[min(1U, axis.bins - 1)], keys[axis.bins / 2], keys[axis.bins - 1]);
-        for (unsigned c = threadIdx.x; c <= last_cell; c += blockDim.x)
-            ranges[c].x =
-                partition_point(0, axis.bins, [&](unsigned i) { return cell(keys[i]) < c; });
-        __syncthreads();
-        for (unsigned c = threadIdx.x; c <= last_cell; c += blockDim.x)
-            ranges[c].y = c < last_cell ? ranges[c + 1].x : axis.bins;
+        list_keys(axis.bins);
+    }
+
+    /* NaN if there is none. */
+    __device__ static Real last_below(double edge, bool is_closed)
+    {
+        const Real lowest = -infinity(), above = Key<T>::above(edge);
+        return is_closed        ? Key<T>::below(edge)
+               : above > lowest ? nextafter(above, lowest)
+                                : lowest - lowest;
+    }
+
+    /* Each thread takes a run of cells. Its length is odd, against bank conflicts. */
+    __device__ void list_keys(unsigned bins) const
+    {
+        const unsigned run = (last_cell / blockDim.x + 1) | 1, first = threadIdx.x * run;
+        unsigned low = partition_point(0, bins, [&](unsigned i) { return cell(keys[i]) < first; });
+        for (unsigned c = first; c < first + run && c <= last_cell; c++) {
+            const unsigned high =
+                exponential_search(low, bins, [&](unsigned i) { return cell(keys[i]) <= c; });
+            cells[c] = low + (high - low) * ONE_KEY;
+            low = high;
+        }
     }
 
     __device__ float coordinate(float x) const
@@ -181,24 +207,54 @@ struct guide {
         const float linear_skew = skew();
         is_geometric = true;
         is_geometric = low > 0 && skew() < linear_skew;
-        origin = coordinate(low);
-        scale = last_cell / (coordinate(high) - origin);
+        scale = 1 / (coordinate(high) - coordinate(low));
+        shift = -coordinate(low) * scale;
     }
 
-    /* The conversion saturates, and takes NaN to 0. */
+    /* Saturating takes NaN to 0. A sum with 2^23 has an integer in its low bits. */
     __device__ unsigned cell(float x) const
     {
-        return min(__float2uint_rz((coordinate(x) - origin) * scale), last_cell);
-    }
-
-    __device__ unsigned find(T sample) const
-    {
-        const Real x = sample;
-        const ushort2 range = ranges[cell(x)];
-        const unsigned below =
-            partition_point(range.x, range.y, [&](unsigned i) { return keys[i] <= x; });
-        return (x < end) | (holds_end & (x == end)) ? below - 1 : NO_BIN;
+        const float share = __saturatef(fmaf(coordinate(x), scale, shift));
+        return __float_as_uint(fmaf(share, last_cell, 0x1p23F)) - __float_as_uint(0x1p23F);
     }
 };
+
+template <typename Binning, typename T, int SIZE>
+__device__ Items<unsigned, SIZE> find_each(const Binning &binning, const T (&samples)[SIZE])
+{
+    Items<unsigned, SIZE> bins;
+#pragma unroll
+    for (int i = 0; i < SIZE; i++)
+        bins.items[i] = binning.find(samples[i]);
+    return bins;
+}
+
+/* The first key of a cell nearly always decides, so that step has no branch. */
+template <typename T, int SIZE>
+__device__ Items<unsigned, SIZE> find_each(const guide<T> &g, const T (&samples)[SIZE])
+{
+    using Real = typename guide<T>::Real;
+    constexpr unsigned ONE_KEY = guide<T>::ONE_KEY;
+    unsigned cells[SIZE], below[SIZE];
+    bool is_undecided[SIZE];
+#pragma unroll
+    for (int i = 0; i < SIZE; i++) {
+        const Real x = samples[i];
+        const unsigned cell = cells[i] = g.cells[g.cell(x)];
+        const bool is_past = cell >= ONE_KEY && g.keys[cell % ONE_KEY] <= x;
+        below[i] = cell % ONE_KEY + is_past;
+        is_undecided[i] = is_past & (cell >= 2 * ONE_KEY);
+    }
+    Items<unsigned, SIZE> bins;
+#pragma unroll
+    for (int i = 0; i < SIZE; i++) {
+        const Real x = samples[i];
+        if (is_undecided[i])
+            below[i] = partition_point(below[i], cells[i] % ONE_KEY + cells[i] / ONE_KEY,
+                                       [&](unsigned k) { return g.keys[k] <= x; });
+        bins.items[i] = x <= g.last ? below[i] - 1 : NO_BIN;
+    }
+    return bins;
+}
 
 } // namespace binning

@@ -4,12 +4,12 @@
  *
  *   load    a row of up to three arrays, by one block or several      span.cuh
  *   find    each sample's bin, along each axis                        binning.cuh
- *   count   in the block's private table                              tables.cuh,
- * weighted_tables.cuh
+ *   count   in the block's private table                              tables.cuh
  *
  * The result must be zero beforehand.
  */
 #include "binning.cuh"
+#include "cluster.cuh"
 #include "histogramdd_reference.cuh"
 #include "span.cuh"
 #include "weighted_tables.cuh"
@@ -37,26 +37,30 @@ struct Counter {
     const unsigned x_bins, y_bins;
     const Table table;
 
-    template <typename T, typename U>
-    __device__ unsigned find(T x, U y) const
+    template <typename T, typename U, int SIZE>
+    __device__ Items<unsigned, SIZE> find(const T (&x)[SIZE], const U (&y)[SIZE]) const
     {
-        const unsigned row = x_binning.find(x);
-        if constexpr (IS_ABSENT<U>) {
-            return row;
-        } else {
-            const unsigned column = y_binning.find(y);
-            return (row < x_bins) & (column < y_bins) ? row * y_bins + column : NO_BIN;
+        auto bins = binning::find_each(x_binning, x);
+        if constexpr (!IS_ABSENT<U>) {
+            const auto columns = binning::find_each(y_binning, y);
+#pragma unroll
+            for (int i = 0; i < SIZE; i++) {
+                const unsigned row = bins.items[i], column = columns.items[i];
+                bins.items[i] = (row < x_bins) & (column < y_bins) ? row * y_bins + column : NO_BIN;
+            }
         }
+        return bins;
     }
 
     template <typename T, typename U, typename W, int SIZE>
     __device__ void take(long long, const T (&x)[SIZE], const U (&y)[SIZE],
                          const W (&weights)[SIZE]) const
     {
+        const auto bins = find(x, y);
         Tally tallies[SIZE];
 #pragma unroll
         for (int i = 0; i < SIZE; i++)
-            tallies[i] = {find(x[i], y[i]), 1};
+            tallies[i] = {bins.items[i], 1};
         if constexpr (IS_ABSENT<W>)
             table.add(tallies);
         else
@@ -76,9 +80,39 @@ struct BinningOf<Binning, Absent> {
     using Type = NoAxis;
 };
 
+template <typename W, typename Table>
+__device__ void add_to_result(const Table &table)
+{
+    __syncthreads();
+#pragma unroll 1
+    for (unsigned bin = threadIdx.x; bin < table.size; bin += blockDim.x) {
+        const auto total = table.total(bin);
+        if (total == 0)
+            continue;
+        if constexpr (IS_ABSENT<W>)
+            table.counts.add(bin, total);
+        else
+            table.add_to_result(bin, total);
+    }
+}
+
+/* With many bins, the atomics on the result take long. A cluster of two blocks halves them. */
+template <int PAD>
+__device__ void add_pair_to_result(const table::shared<1, PAD> &table)
+{
+    const unsigned rank = blockIdx.y % 2;
+    const unsigned *const other = in_cluster_block(table::memory, 1 - rank);
+    synchronise_cluster();
+#pragma unroll 8
+    for (unsigned bin = rank * blockDim.x + threadIdx.x; bin < table.size; bin += 2 * blockDim.x)
+        if (const auto total = 0LL + table.total(bin) + other[table.row(bin)]; total > 0)
+            table.counts.add(bin, total);
+    synchronise_cluster();
+}
+
 /* A thread loads SIZE samples at a time. The grid is (rows, blocks for each). */
 template <template <typename> class Binning, typename Table, typename T, typename U, typename W,
-          int BLOCK, int SIZE, int UNROLL>
+          int BLOCK, int SIZE, int UNROLL, bool HAS_PAIRS>
 __global__ void __launch_bounds__(BLOCK, 1024 / BLOCK)
     histogramdd(unsigned long long *results, Samples<T, U, W> samples, Axis x_axis, Axis y_axis)
 {
@@ -96,16 +130,8 @@ __global__ void __launch_bounds__(BLOCK, 1024 / BLOCK)
     feed_span<SIZE, UNROLL>(counter, Team<BLOCK>{threadIdx.x, blockIdx.y, gridDim.y},
                             samples.length, samples.x + first, samples.y + first,
                             samples.weights + first);
-    __syncthreads();
-
-#pragma unroll 1
-    for (unsigned bin = threadIdx.x; bin < table.size; bin += BLOCK) {
-        const auto total = table.total(bin);
-        if (total == 0)
-            continue;
-        if constexpr (IS_ABSENT<W>)
-            counts.add(bin, total);
-        else
-            table.add_to_result(bin, total);
-    }
+    if constexpr (HAS_PAIRS)
+        add_pair_to_result(table);
+    else
+        add_to_result<W>(table);
 }

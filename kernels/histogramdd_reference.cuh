@@ -1,5 +1,4 @@
-/* The reference kernel and test data for histogramdd.cu. They share no code with the timed kernel.
- */
+/* The reference kernel and test data for histogramdd.cu, with which they share no code. */
 #pragma once
 
 #include "test_data.cuh"

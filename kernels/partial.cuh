@@ -60,8 +60,17 @@ __device__ typename Op::Value reduce_span(const T *x, const U *y, long long leng
     return reduce_lanes<Op, LANES>(own.value);
 }
 
-/* An array of `count` results; or for an operator that gives two, one such array after the other.
- */
+/* The same by single elements, which suits a span that is very short, or in shared memory. */
+template <typename Op, int UNROLL, int LANES, typename T, typename U>
+__device__ typename Op::Value reduce_elements(Team<LANES> team, const T *x, const U *y, int length)
+{
+    Partial<Op> own;
+    feed_strided<UNROLL>(own, int((length + LANES - 1 - team.lane) / LANES), LANES, x + team.lane,
+                         y + team.lane);
+    return reduce_lanes<Op, LANES>(renumber<Op>(own.value, team.lane, LANES));
+}
+
+/* An array of `count` results. An operator that gives two has a second array after that. */
 struct Results {
     void *elements;
     long long count;

@@ -9,6 +9,7 @@
  */
 #include "partial.cuh"
 #include "spans_reference.cuh"
+#include "stored.cuh"
 
 struct Matrices {
     long long length;
@@ -70,8 +71,8 @@ struct Slots {
 
 /* Fill the block's slots in shared memory. `x` and `y` point at the top left of its columns. */
 template <typename Op, int SIZE, int SPACING, int UNROLL, typename T, typename U>
-__device__ void reduce_tiles(typename Op::Value *values, const T *x, const U *y, Matrices matrices,
-                             Tiling tiling, unsigned columns)
+__device__ void reduce_tiles(Stored<typename Op::Value> *values, const T *x, const U *y,
+                             Matrices matrices, Tiling tiling, unsigned columns)
 {
     const unsigned slot = threadIdx.x / SPACING * (SPACING * SIZE) + threadIdx.x % SPACING;
     const unsigned column = slot % tiling.width;
@@ -104,7 +105,7 @@ __device__ void reduce_tiles(typename Op::Value *values, const T *x, const U *y,
 
 /* Leave each column's result in the first row of slots. */
 template <typename Op, int BLOCK>
-__device__ void fold_rows(typename Op::Value *values, unsigned width, unsigned height)
+__device__ void fold_rows(Stored<typename Op::Value> *values, unsigned width, unsigned height)
 {
     __syncthreads();
     for (; height > 1; height -= height / 2) {
@@ -130,7 +131,8 @@ __device__ inline bool is_last_to_arrive(unsigned *ticket, unsigned blocks)
 
 /* The blocks' results are a matrix too, with a row for each. The same tile moves down that. */
 template <typename Op, int BLOCK, int SIZE, typename Value>
-__device__ void combine_parts(Value *values, const Value *partials, unsigned count, unsigned tile)
+__device__ void combine_parts(Stored<Value> *values, const Stored<Value> *partials, unsigned count,
+                              unsigned tile)
 {
     Partial<Op> own[SIZE];
 #pragma unroll 4
@@ -148,9 +150,9 @@ __device__ void combine_parts(Value *values, const Value *partials, unsigned cou
 template <typename Op, typename T, typename U, int BLOCK, int ACROSS, int SIZE, int UNROLL>
 __global__ void __launch_bounds__(BLOCK, 512 / BLOCK)
     reduce_columns(Results results, const T *x, const U *y, Matrices matrices, Tiling tiling,
-                   typename Op::Value *partials, unsigned *tickets)
+                   Stored<typename Op::Value> *partials, unsigned *tickets)
 {
-    __shared__ typename Op::Value values[BLOCK * SIZE];
+    __shared__ Stored<typename Op::Value> values[BLOCK * SIZE];
     const long long matrix = blockIdx.x / tiling.across;
     const long long left = (long long)(blockIdx.x % tiling.across) * tiling.width;
     const unsigned width = tiling.width, parts = gridDim.y;
@@ -189,6 +191,6 @@ __global__ void __launch_bounds__(BLOCK)
         return;
     const long long top = result + result / matrices.inner * (matrices.length - 1) * matrices.inner;
     Partial<Op> own;
-    feed_strided<UNROLL>(own, 0LL, matrices.length, matrices.inner, x + top, y + top);
+    feed_strided<UNROLL>(own, matrices.length, matrices.inner, x + top, y + top);
     results.store(result, Op::result(own.value));
 }

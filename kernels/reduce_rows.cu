@@ -1,7 +1,8 @@
 /*
  * Each row of a matrix reduced to one value. Who takes a row depends on its length:
  *
- *   a few bytes     a few lanes, from a copy of many rows in shared memory    reduce_staged_rows
+ *   a few elements  a few lanes, element by element                           reduce_tiny_rows
+ *   or some more    the same, from a copy of many rows in shared memory       reduce_staged_rows
  *   up to some KiB  a few lanes or a warp, straight from global memory        reduce_short_rows
  *   any more        a block, or several if the rows would not fill the GPU    reduce_long_rows
  */
@@ -15,8 +16,7 @@ struct Rows {
     long long pitch;
 };
 
-/* A block's teams take its `count` rows in turn. `reduce_row(row, length)` gives a team's result.
- */
+/* A block's teams take its `count` rows in turn, each by `reduce_row(row, length)`. */
 template <typename Op, int BLOCK, int LANES, typename Function>
 __device__ void reduce_each(Results results, long long first, int count, int length,
                             Function reduce_row)
@@ -32,6 +32,19 @@ __device__ void reduce_each(Results results, long long first, int count, int len
 
 template <typename Op, typename T, typename U, int BLOCK, int LANES, int UNROLL>
 __global__ void __launch_bounds__(BLOCK)
+    reduce_tiny_rows(Results results, const T *x, const U *y, Rows rows, int block_rows)
+{
+    const long long first = (long long)blockIdx.x * block_rows;
+    const int count = min(results.count - first, (long long)block_rows);
+    reduce_each<Op, BLOCK, LANES>(results, first, count, rows.length, [&](int row, int length) {
+        const long long at = (first + row) * rows.pitch;
+        return reduce_elements<Op, UNROLL>(Team<LANES>{threadIdx.x % LANES}, x + at, y + at,
+                                           length);
+    });
+}
+
+template <typename Op, typename T, typename U, int BLOCK, int LANES, int UNROLL>
+__global__ void __launch_bounds__(BLOCK)
     reduce_staged_rows(Results results, const T *x, const U *y, Rows rows, int block_rows)
 {
     extern __shared__ __align__(16) char room[];
@@ -42,15 +55,11 @@ __global__ void __launch_bounds__(BLOCK)
     const T *const x_copy = stage<BLOCK>(room, x + first * pitch, elements);
     const U *const y_copy =
         stage<BLOCK>(room + (elements * sizeof(T) + 31) / 16 * 16, y + first * pitch, elements);
-    wait_for_staging();
+    wait_for_staging<BLOCK>();
 
     reduce_each<Op, BLOCK, LANES>(results, first, count, rows.length, [&](int row, int length) {
-        const int lane = threadIdx.x % LANES;
-        const int at = row * pitch + lane;
-        Partial<Op> own;
-        feed_strided<UNROLL>(own, 0, int(unsigned(length + LANES - 1 - lane) / LANES), LANES,
-                             x_copy + at, y_copy + at);
-        return reduce_lanes<Op, LANES>(renumber<Op>(own.value, lane, LANES));
+        return reduce_elements<Op, UNROLL>(Team<LANES>{threadIdx.x % LANES}, x_copy + row * pitch,
+                                           y_copy + row * pitch, length);
     });
 }
 

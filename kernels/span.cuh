@@ -49,6 +49,17 @@ __device__ void give_tiles(Sink &sink, long long index, int left, const Tile &..
             sink.take(index + k * LANES * SIZE, tiles.items[k].unpack().items...);
 }
 
+/* Fewer than 2 * SIZE items are left. */
+template <int SIZE, typename Sink, typename Index, typename... T>
+__device__ void feed_rest(Sink &sink, Index at, Index count, Index stride, const T *...arrays)
+{
+    if constexpr (SIZE > 0) {
+        if (count & SIZE)
+            sink.take(at, load_items<SIZE>(arrays + at * stride, stride).items...);
+        feed_rest<SIZE / 2>(sink, at + (count & SIZE), count, stride, arrays...);
+    }
+}
+
 } // namespace span
 
 /* In vectors of SIZE elements, which are aligned in `x`, and then the single ones at both ends. */
@@ -79,13 +90,13 @@ __device__ void feed_span(Sink &sink, Team<LANES> team, long long length, const 
     }
 }
 
-/* One thread alone reads the items from `at` to `count`, which lie `stride` elements apart. */
+/* One thread alone reads `count` items, which lie `stride` elements apart. */
 template <int UNROLL, typename Sink, typename Index, typename... T>
-__device__ void feed_strided(Sink &sink, Index at, Index count, Index stride, const T *...arrays)
+__device__ void feed_strided(Sink &sink, Index count, Index stride, const T *...arrays)
 {
+    Index at = 0;
 #pragma unroll 1
     for (; at + UNROLL <= count; at += UNROLL)
         sink.take(at, load_items<UNROLL>(arrays + at * stride, stride).items...);
-    if constexpr (UNROLL > 1)
-        feed_strided<UNROLL / 2>(sink, at, count, stride, arrays...);
+    span::feed_rest<UNROLL / 2>(sink, at, count, stride, arrays...);
 }

@@ -38,6 +38,11 @@ struct Axis {
     {
         return {i / inner * pitch * inner + i % inner, length, inner};
     }
+
+    __device__ bool suits_block(long long) const
+    {
+        return true;
+    }
 };
 
 template <typename Offset>
@@ -47,6 +52,12 @@ struct Segments {
     __device__ Span span(long long i) const
     {
         return {offsets[i], offsets[i + 1] - offsets[i], 1};
+    }
+
+    /* There are two launches: one with many rows of threads, and one for the long segments. */
+    __device__ bool suits_block(long long i) const
+    {
+        return (span(i).length > 4096) == (blockDim.y == 1);
     }
 };
 
@@ -165,8 +176,10 @@ __global__ void __launch_bounds__(1024)
     for (long long first = blockIdx.x * blockDim.y; first < count;
          first += gridDim.x * blockDim.y) {
         const long long i = first + threadIdx.y;
-        compute<S>(i < count ? spans.span(i) : Span{0, 0, 1}, x, y,
-                   Output<Result>{results, scales, count, i});
+        const bool is_taken = i < count && spans.suits_block(i);
+        if (__syncthreads_or(is_taken))
+            compute<S>(is_taken ? spans.span(i) : Span{0, 0, 1}, x, y,
+                       Output<Result>{results, scales, count, is_taken ? i : count});
     }
 }
 

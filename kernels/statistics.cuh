@@ -94,6 +94,17 @@ __device__ inline double quick_exp(double x)
     return exp(x);
 }
 
+__device__ inline float quick_log(float x)
+{
+    asm("lg2.approx.ftz.f32 %0, %0;" : "+f"(x));
+    return x * 0.6931471806F;
+}
+
+__device__ inline double quick_log(double x)
+{
+    return log(x);
+}
+
 /*
  * The mean and the variance, by the pairwise update of Chan, Golub and LeVeque. It adds squared
  * distances from the mean, so unlike a sum of squares it survives a mean that is large.
@@ -176,7 +187,7 @@ struct logsumexp {
     }
     __device__ static Result result(Value value)
     {
-        return value.top + log(value.total);
+        return value.top + quick_log(value.total);
     }
 
     template <int SIZE>

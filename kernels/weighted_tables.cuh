@@ -17,8 +17,7 @@ struct Window : table::Window {
     }
 };
 
-/* An atomic add of a float to shared memory retries when it collides, so copies matter even more.
- */
+/* An atomic add of a float to shared memory retries on a collision, so copies matter more. */
 template <int COPIES, int>
 struct shared : Window {
     __device__ static double &sum(unsigned bin, unsigned copy)

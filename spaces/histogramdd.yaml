@@ -22,8 +22,9 @@ params:
   unroll: [2, 1, 4]  # loads of each array that a thread has in flight
   table: [shared, narrow, global]
   copies: {values: [1, 2, 4, 8, 16, 32, 128], when: table == "shared"}  # of the table
-  pad: {values: [0, 1], when: not has_weights and table != "global" and copies == 1 and slots > 1024}
-  cells_per_bin: {values: [0, 1, 2, 4, 16], when: binning == "edges"}  # 0 for no guide table
+  pad: {values: [0, 1], when: has_one_large_table}
+  cells_per_bin: {values: [0, 1, 2, 4, 8, 32], when: binning == "edges"}  # 0 for no guide table
+  pairs: {values: [false, true], when: has_one_large_table and table == "shared" and gpu.cc >= 90}
   items: [4, 1, 16]  # loads that a thread makes, unless blocks_per_sm leaves it more
   blocks_per_sm: [1, 2, 4, 8]
 
@@ -43,6 +44,7 @@ let:
   sample_bytes: dimensions * sizeof(type) + (sizeof(weight) if has_weights else 0)
   size: min(16 // sizeof(type), 32 // sizeof(weight) if has_weights else 16)  # samples of a load
   slots: bins * y_bins
+  has_one_large_table: not has_weights and table != "global" and copies == 1 and slots > 1024
 
   # Shared memory, in words. A table of counts has spare slots, and gaps if it is padded.
   counters: >-
@@ -54,7 +56,8 @@ let:
   y_word: table_words + round_up(bins * words_per_bin, 2)
 
   wanted: min(ceil_div(length, size * block * items), gpu.sms * blocks_per_sm // max(1, rows))
-  parts: max(1, wanted, ceil_div(length, 2^31))  # so that no 32-bit counter overflows
+  cluster_blocks: 2 if pairs else 1
+  parts: round_up(max(1, wanted, ceil_div(length, 2^31)), cluster_blocks)  # so no counter overflows
 
 constraints:
   - is_float or type in ["u8", "u16", "i32", "i64"]
@@ -68,8 +71,8 @@ constraints:
   - method != "guide" or max(bins, y_bins) < 2^16
 
 default:
-  - {copies: 16, cells_per_bin: 4}
-  - {copies: 2, cells_per_bin: 2}
+  - {copies: 16, cells_per_bin: 8}
+  - {copies: 2, cells_per_bin: 4}
   - {cells_per_bin: 2}
   - {table: narrow}
   - {table: global, block: 256, blocks_per_sm: 4}
@@ -140,8 +143,9 @@ launch:
   - zero: results
   - kernel: >-
       histogramdd<binning::{method}, {tables}::{table}<{copies}, {pad}>,
-      {element}, {second}, {weight_element}, {block}, {size}, {unroll}>
+      {element}, {second}, {weight_element}, {block}, {size}, {unroll}, {pairs}>
     grid: [rows, parts]
+    cluster: [1, cluster_blocks]
     block: block
     shared_bytes: 4 * (y_word + (y_bins * words_per_bin if dimensions == 2 else 0))
     args: [results, samples, x_axis, y_axis]

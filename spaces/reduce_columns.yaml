@@ -7,7 +7,7 @@ problem:
   type: {values: [f32], default: f32}
   op: {values: [sum], default: sum}  # or a user's `custom(MAP, COMBINE, IDENTITY)`
   result: {values: [auto], default: auto}  # the type of a user's operator
-  outer: {range: [1, 2^16]}
+  outer: {values: [1], default: 1}
   length: {range: [2, 2^26]}
   inner: {range: [2, 2^22]}
 
@@ -128,7 +128,11 @@ verify:
     # A tolerance hides a dropped element; on these data a sum must be exact, and extremes tie.
     - when: op in ["sum", "argmin", "argmax"] and type != "u8"
       fill:
-        x: &fill {kernel: "reference::fill_summable<{element}>", grid: 1024, block: 256, args: [x, total]}
+        x: &fill
+          kernel: reference::fill_summable<{element}>
+          grid: 1024
+          block: 256
+          args: [x, total]
       rtol: 0
     - when: op in ["argmin", "argmax", "logsumexp"]
       fill: {x: {<<: *fill, kernel: 'reference::fill_limit<{element}, {op != "argmin"}>'}}

@@ -14,11 +14,11 @@ problem:
 tuned_where: rows * pitch * sizeof(type) <= 2^28 and length >= fewest
 
 params:
-  method: [short, staged, long]
+  method: [short, tiny, staged, long]
   block: [256, 64, 128, 512]
   lanes: {values: [32, 1, 2, 4, 8, 16], when: method != "long"}  # that share a row
   unroll: [4, 1, 2, 8]  # loads that a thread has in flight
-  kib: [16, 1, 4, 8, 32, 128]  # of input for each block, as far as whole rows allow
+  kib: [16, 1, 4, 8, 32, 128]  # of input for each block, if whole rows allow and the GPU is full
   gather: {values: [ticket, mailbox, cluster], when: method == "long" and may_split}
   blocks_per_sm: {values: [8, 2, 4, 32], when: method == "long" and may_split}
 
@@ -44,7 +44,8 @@ let:
   elements: max(0, rows * pitch - gap)
   row_bytes: sizeof(type) * (2 if op == "dot" else 1) * (pitch if method == "staged" else length)
   teams: block // lanes
-  block_rows: teams * max(1, kib * 1024 // (teams * max(4, row_bytes)))
+  turns: min(kib * 1024 // (teams * max(4, row_bytes)), rows // (teams * 4 * gpu.sms))
+  block_rows: teams * max(1, turns)
   may_split: rows <= 16 * gpu.sms
   most_parts: 8 if gather == "cluster" else gpu.sms * blocks_per_sm // max(1, rows)
   parts: max(1, min(ceil_div(row_bytes, kib * 1024), most_parts)) if may_split else 1
@@ -59,17 +60,21 @@ constraints:
     is_custom or op in ["sum", "min", "max", "argmin", "argmax", "min_max", "dot"]
     or is_float and (is_variance or op in ["norm", "logsumexp"])
   - method != "staged" or teams * row_bytes <= 32Ki and kib <= 32 and lanes <= 8 and unroll >= 4
+  - method != "tiny" or length <= 16 * lanes and lanes <= 8 and unroll == 4
   # Past these, a thread would be slow, and would round a sum badly.
   - method != "short" or row_bytes <= 4Ki * lanes
   - method != "long" or rows < 2^31
   # A few lanes would load most of an unaligned row one element at a time.
   - method != "short" or lanes >= 4 or pitch * sizeof(type) % 16 == 0
+  # Most threads would have nothing to load.
+  - method == "long" or lanes <= max(1, length)
+  - method != "long" or 2 * row_bytes >= block or rows <= gpu.sms
   - gather != "cluster" or gpu.cc >= 90
   - gather != "mailbox" or not (is_variance and type == "f64")  # which is too large for a slot
 
 default:
-  - {method: staged, lanes: 1}
-  - {method: short, lanes: 8}
+  - {method: tiny, lanes: 1, kib: 4}
+  - {method: short, block: 128, lanes: 8, kib: 4}
   - {method: long}
   - {method: short}
 
@@ -124,7 +129,11 @@ verify:
     # A tolerance hides a dropped element; on these data a sum must be exact, and extremes tie.
     - when: op in ["sum", "argmin", "argmax"] and type != "u8"
       fill:
-        x: &fill {kernel: "reference::fill_summable<{element}>", grid: 1024, block: 256, args: [x, total]}
+        x: &fill
+          kernel: reference::fill_summable<{element}>
+          grid: 1024
+          block: 256
+          args: [x, total]
       rtol: 0
     - when: op in ["argmin", "argmax", "logsumexp"]
       fill: {x: {<<: *fill, kernel: 'reference::fill_limit<{element}, {op != "argmin"}>'}}

@@ -13,13 +13,26 @@ struct Storage {
     size_t bytes;
 };
 
+using Reduce = cub::DeviceSegmentedReduce;
+
+static cudaError_t sum_rows(Storage s, float *sums, const float *x, long long rows, int length)
+{
+    return Reduce::Sum(s.data, s.bytes, x, sums, rows, length);
+}
+
+/* Sum() cannot add a bf16 to a float. */
+static cudaError_t sum_rows(Storage s, float *sums, const __nv_bfloat16 *x, long long rows,
+                            int length)
+{
+    return Reduce::Reduce(s.data, s.bytes, x, sums, rows, length, cuda::std::plus<float>{}, 0.0F);
+}
+
 template <typename T>
 static cudaError_t reduce_rows(Storage s, void *results, const T *x, Operator op, long long rows,
                                int length)
 {
-    using Reduce = cub::DeviceSegmentedReduce;
     if (op == Operator::sum)
-        return Reduce::Sum(s.data, s.bytes, x, static_cast<float *>(results), rows, length);
+        return sum_rows(s, static_cast<float *>(results), x, rows, length);
     if (op == Operator::max)
         return Reduce::Max(s.data, s.bytes, x, static_cast<T *>(results), rows, length);
     return Reduce::ArgMax(s.data, s.bytes, x, static_cast<cuda::std::pair<int, T> *>(results), rows,
@@ -41,7 +54,7 @@ int cub_rows(void *storage, size_t bytes, void *results, const void *x, long lon
 int cub_segments(void *storage, size_t bytes, float *sums, const float *x, const int *offsets,
                  long long segments)
 {
-    return cub::DeviceSegmentedReduce::Sum(storage, bytes, x, sums, segments, offsets, offsets + 1);
+    return Reduce::Sum(storage, bytes, x, sums, segments, offsets, offsets + 1);
 }
 
 int cub_bincount(void *storage, size_t bytes, unsigned *counts, const int *x, long long bins,

@@ -16,15 +16,15 @@ static const struct {
     bool needs_floats;
 } operators[] = {
     [KTUNE_SUM] = {"sum", "sum", SUMMED, false},
-    [KTUNE_MIN] = {"min", "max", ELEMENT, false},
-    [KTUNE_MAX] = {"max", "max", ELEMENT, false},
+    [KTUNE_MIN] = {"min", "sum", ELEMENT, false},
+    [KTUNE_MAX] = {"max", "sum", ELEMENT, false},
     [KTUNE_ARGMIN] = {"argmin", "argmax", INDEX, false},
     [KTUNE_ARGMAX] = {"argmax", "argmax", INDEX, false},
-    [KTUNE_MIN_MAX] = {"min_max", "max", ELEMENT, false},
+    [KTUNE_MIN_MAX] = {"min_max", "sum", ELEMENT, false},
     [KTUNE_MEAN_VARIANCE] = {"variance", "variance", SUMMED, true},
     [KTUNE_MEAN_SAMPLE_VARIANCE] = {"sample_variance", "variance", SUMMED, true},
     [KTUNE_NORM] = {"norm", "sum", SUMMED, true},
-    [KTUNE_LOGSUMEXP] = {"logsumexp", "logsumexp", SUMMED, true},
+    [KTUNE_LOGSUMEXP] = {"logsumexp", "variance", SUMMED, true},
     [DOT] = {"dot", "sum", SUMMED, false},
 };
 
@@ -62,7 +62,7 @@ static const kt_op_space columns_space = {"reduce_columns",
 static const kt_op_space segments_space = {"reduce_segments",
                                            {{"type", "op", "result", "offset_type"}},
                                            "segments=? n=?",
-                                           SIGNATURE ", const void *offsets",
+                                           "void *results, const void *x, const void *offsets",
                                            find_similar};
 
 /* What is computed. */
@@ -202,9 +202,7 @@ ktune_status ktune_reduce_segments(ktune_handle *handle, void *results, ktune_ty
                                    const void *offsets, ktune_type offset_type, int64_t segments,
                                    ktune_reduction reduction, ktune_stream stream, ktune_error *err)
 {
-    kt_op_call call = {&segments_space,
-                       .sizes = {segments, count},
-                       {&results, &input, &(const void *){NULL}, &offsets}};
+    kt_op_call call = {&segments_space, .sizes = {segments, count}, {&results, &input, &offsets}};
     KT_TRY(find_words(&call.words, handle, result_type, type, reduction, KTUNE_LOGSUMEXP, err));
     KT_TRY(kt_ops_check_shape(NAME, 1, count, 1, err));
     KT_TRY(kt_ops_check_shape(NAME, segments, 1, 1, err));

@@ -71,7 +71,7 @@ static void reduce_segments(fake_run *run)
     } path;
     const results out = FAKE_PARAMETER(run, 0, results);
     const float *x = FAKE_PARAMETER(run, 1, const float *);
-    const int *offsets = FAKE_PARAMETER(run, 3, path).offsets;
+    const int *offsets = FAKE_PARAMETER(run, 2, path).offsets;
     if (!fake_touch(run, offsets, out.count + 1, sizeof *offsets) ||
         !fake_touch(run, out.sums, out.count, sizeof(float)))
         return;
@@ -138,6 +138,7 @@ static void histogramdd(fake_run *run)
 }
 
 const fake_kernel fake_span_kernels[] = {
+    {"reduce_tiny_rows", reduce_rows},
     {"reduce_staged_rows", reduce_rows},
     {"reduce_short_rows", reduce_rows},
     {"reduce_long_rows", reduce_rows},

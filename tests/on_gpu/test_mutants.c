@@ -10,7 +10,7 @@
 #define ROWS(shape) "reduce_rows.yaml --problem " shape
 #define COLUMNS(shape) "reduce_columns.yaml --problem outer=1," shape
 #define SEGMENTS(op) "reduce_segments.yaml --problem segments=5000,n=2^20,op=" op
-#define BINS(kind) "histogramdd.yaml --problem bins=100,length=2^20,type=f32," kind
+#define BINS(kind) "histogramdd.yaml --problem bins=100,length=2^20,type=f64," kind
 #define WITH_TICKETS "s/gather: \\[mailbox, /gather: [/; s/, pdl: true//"
 #define WITH_NARROW_COUNTERS "s/table: \\[shared, narrow, global/table: [narrow/; /^default:/,/^$/d"
 
@@ -56,7 +56,9 @@ static void mutants_are_rejected(void **state)
         {"drops a row's ends", ROWS("rows=5000,length=301"), "s/i < singles/i + 1 < singles/",
          "wrong-result"},
         {"ignores the pitch", ROWS("rows=5000,length=3,gap=2"),
-         "s/= row [*] pitch + lane/= row * length + lane/", "wrong-result"},
+         "s/row) [*] rows.pitch/row) * rows.length/", "wrong-result"},
+        {"drops the ends of a copy", SEGMENTS("sum"), "s/thread < head + tail/thread < head/",
+         "wrong-result"},
         {"drops a row's block", ROWS("rows=3,length=2^20"),
          "s/blockIdx.x, gridDim.x}/blockIdx.x, gridDim.x + 1}/", "wrong-result"},
         {"loses the variance between parts", ROWS("rows=3,length=2^20,op=variance"),
@@ -70,13 +72,13 @@ static void mutants_are_rejected(void **state)
         {"gives an index within a thread", COLUMNS("length=100003,inner=5,op=argmax"),
          "s/= first + value.index [*] stride/+= first/", "wrong-result"},
         {"drops a piece of a segment", SEGMENTS("sum"),
-         "s/; warp < warp_index()/; warp + 1 < warp_index()/", "wrong-result"},
-        {"gives an index within a piece", SEGMENTS("argmax"), "s/from - first, 1/0, 1/",
+         "s/int i = team.lane;/int i = team.lane + 1;/", "wrong-result"},
+        {"gives an index within a piece", SEGMENTS("argmax"), "s/share.skipped : 0/0 : 0/",
          "wrong-result"},
         {"gives an edge to the bin below", BINS("binning=even"), "s/(x < edge);/(x <= edge);/",
          "wrong-result"},
-        {"leaves the last bin open", BINS("binning=edges"),
-         "s/holds_end(axis.is_closed)/holds_end(0)/", "wrong-result"},
+        {"leaves the last bin open", BINS("binning=edges"), "s/, axis.is_closed))/, false))/",
+         "wrong-result"},
         {"drops a copy of the weights", BINS("binning=even,weight_type=f32"),
          "s/total += sum(bin, bin + copy)/& * (copy > 0)/", "wrong-result"},
     };

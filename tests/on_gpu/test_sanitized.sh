@@ -7,7 +7,7 @@ watch() {
     paths=$((paths + 1))
     mkdir $paths
     cp -RL "$KTUNE_SOURCE_DIR/spaces" "$KTUNE_SOURCE_DIR/kernels" $paths
-    sed -i "/^default:/,/^\$/c default: {$3}" "$paths/spaces/$1.yaml"
+    sed -i "/^default:/,/^\$/d; /^args:/i default: {$3}" "$paths/spaces/$1.yaml"
     tune --space "$paths/spaces/$1.yaml" --problem "$2" --budget 1 --sanitize --timeout 30s \
         --jobs 2 --db $paths/db >$paths/log 2>&1 && touch $paths/clean &
 }
@@ -34,6 +34,7 @@ watch histogram n=100003,type=f64,bins=5000,count_bytes=8 "$few, table: global, 
 wait
 
 watch reduce_rows rows=1003,length=5,gap=2,op=dot "method: staged, lanes: 2"
+watch reduce_rows rows=1003,length=7,op=argmin "method: tiny, lanes: 1"
 watch reduce_rows rows=301,length=101,type=bf16,op=argmax "method: short, lanes: 8"
 watch reduce_rows rows=3,length=50003,op=variance "method: long, gather: ticket"
 watch reduce_rows rows=3,length=50003,op=logsumexp "method: long, gather: mailbox"
@@ -41,9 +42,10 @@ watch reduce_rows rows=3,length=50003,type=u8,op=min_max "method: long, gather: 
 watch reduce_columns outer=2,length=5003,inner=5,op=argmin "method: tiled"
 watch reduce_columns outer=1,length=301,inner=520,type=bf16,op=variance "method: tiled"
 watch reduce_columns outer=7,length=11,inner=301,op=norm "method: short"
-watch reduce_segments segments=1003,n=50003,op=argmax "lanes: 4, ahead_kib: 2"
+watch reduce_segments segments=1003,n=50003,op=argmax "lanes: 1, window_kib: 1"
 watch reduce_segments segments=1003,n=50003,offset_type=i64 "lanes: 32"
 watch histogramdd bins=100,length=50003,type=i64 "block: 256, copies: 4"
+watch histogramdd bins=5000,length=50003 "block: 256, pairs: true"
 watch histogramdd bins=100,length=5003,rows=3,gap=1,type=f16,binning=even,weight_type=f32 "block: 256"
 watch histogramdd bins=30,y_bins=7,dimensions=2,length=50003,type=f32,binning=edges "cells_per_bin: 2"
 watch histogramdd bins=100,length=50003,type=f64,binning=edges "block: 256, table: global"

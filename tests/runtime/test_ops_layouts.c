@@ -10,7 +10,7 @@
 enum { N = 1 << 16 };
 
 #define SHORT(block)                                                                               \
-    "method=short block=" #block " lanes=32 unroll=1 kib=16 gather=ticket blocks_per_sm=8"
+    "method=short block=" #block " lanes=8 unroll=1 kib=16 gather=ticket blocks_per_sm=8"
 #define ROWS(op, rows, length)                                                                     \
     "type=f32 op=" op " result=auto rows=" #rows " length=" #length " gap=0"
 
