@@ -207,8 +207,11 @@ struct guide {
         const float linear_skew = skew();
         is_geometric = true;
         is_geometric = low > 0 && skew() < linear_skew;
-        scale = 1 / (coordinate(high) - coordinate(low));
-        shift = -coordinate(low) * scale;
+        /* The first cell is for what lies below `low`. */
+        const float width = coordinate(high) - coordinate(low);
+        const float origin = coordinate(low) - width / (last_cell - 1.0F);
+        scale = 1 / (coordinate(high) - origin);
+        shift = -origin * scale;
     }
 
     /* Saturating takes NaN to 0. A sum with 2^23 has an integer in its low bits. */

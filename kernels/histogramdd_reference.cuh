@@ -97,11 +97,25 @@ __global__ void fill_samples(T *out, long long n, Bins bins)
  */
 enum class Spacing { uneven, geometric };
 
+/* Sorted random numbers, of which each eight from k on lie between k and k + 8. */
+__device__ inline double random_place(unsigned long long i)
+{
+    const auto draw = [&](int k) { return (random_bits(i / 8 * 8 + k) >> 11) * 0x1p-50; };
+    for (int k = 0; k < 8; k++) {
+        unsigned rank = 0;
+        for (int other = 0; other < 8; other++)
+            rank += draw(other) < draw(k);
+        if (rank == i % 8)
+            return i / 8 * 8 + draw(k);
+    }
+    return i;
+}
+
 template <Spacing SPACING>
 __global__ void fill_edges(double *edges, unsigned bins, double low, double high)
 {
     FOR_EACH_INDEX (i, bins + 1) {
-        const double share = (i + (random_bits(i) >> 11) * 0x1p-53) / (bins + 1);
+        const double share = random_place(i) / random_place(bins);
         edges[i] = SPACING == Spacing::uneven ? low + (high - low) * share * (1 + share) / 2
                    : i == 0                   ? 0
                                               : high * exp2(20.0 * (i | 1) / (bins | 1) - 20);

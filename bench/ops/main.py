@@ -31,7 +31,7 @@ def run_share(options: argparse.Namespace, job: int, compiled: Barrier, gpu: Loc
         chosen = [
             case
             for case in cases.cases(options.seed)
-            if re.search(options.only, f"{case.group}: {case.name}")
+            if re.search(options.only, f"{case.group}: {case.name}, {case.size >> 10} KiB")
         ]
         share = chosen[job * len(chosen) // options.jobs : (job + 1) * len(chosen) // options.jobs]
         for case in share:

@@ -35,13 +35,18 @@ def _cache_filler() -> Any:
 
 
 def _time_us(call: Call) -> float:
-    """Reading 1 GiB flushes L2, and keeps the GPU busy while the host queues the call."""
+    """Reading 1 GiB flushes L2. It is repeated if the host needs longer to queue the call."""
     start, stop = (torch.cuda.Event(enable_timing=True) for _ in range(2))
-    _cache_filler().sum()
-    start.record()
-    call()
-    stop.record()
-    stop.synchronize()
+    for reads in (1, 4, 16):
+        for _ in range(reads):
+            _cache_filler().sum()
+        start.record()
+        call()
+        stop.record()
+        was_late = start.query()
+        stop.synchronize()
+        if not was_late:
+            break
     return float(1e3 * start.elapsed_time(stop))
 
 

@@ -60,7 +60,7 @@ static void mutants_are_rejected(void **state)
         {"drops the ends of a copy", SEGMENTS("sum"), "s/thread < head + tail/thread < head/",
          "wrong-result"},
         {"drops a row's block", ROWS("rows=3,length=2^20"),
-         "s/blockIdx.x, gridDim.x}/blockIdx.x, gridDim.x + 1}/", "wrong-result"},
+         "s/blockIdx.x, gridDim.x}/blockIdx.x + 1, gridDim.x}/", "wrong-result"},
         {"loses the variance between parts", ROWS("rows=3,length=2^20,op=variance"),
          "s/ + a.count [*] shift [*] distance//", "wrong-result"},
         {"lets an exponential overflow", ROWS("rows=300,length=1000,op=logsumexp"),

@@ -82,7 +82,29 @@ static ktune_status add_candidates(kt_range_tuning *r, bool explores)
     return add_fast_trials(r, CANDIDATE_RATIO);
 }
 
-/* At sizes that are no samples yet. */
+typedef struct predictor {
+    const kt_range_tuning *r;
+    const kt_sizes *sizes;
+    kt_time_matrix times;
+    size_t thread_count;
+    kt_control threads;
+} predictor;
+
+static void predict_rows(void *context, size_t thread)
+{
+    predictor *p = context;
+    const kt_range_tuning *r = p->r;
+    kt_control_unlock(&p->threads);
+    for (size_t row = thread;
+         row < p->times.row_count && kt_control_check(&r->run->session->control, NULL) == KTUNE_OK;
+         row += p->thread_count)
+        kt_surrogate_predict(kt_time_row(p->times, row), &r->surrogate,
+                             kt_trials_config(&r->candidates, row), p->sizes,
+                             p->times.column_count);
+    kt_control_lock(&p->threads);
+}
+
+/* At sizes that are no samples yet. The GPU waits for this, so it runs on all cores. */
 static ktune_status predict_candidates(kt_time_matrix *out, const kt_range_tuning *r,
                                        kt_arena *arena)
 {
@@ -93,13 +115,11 @@ static ktune_status predict_candidates(kt_time_matrix *out, const kt_range_tunin
     KT_TRY(KT_NEW(out->times, out->row_count * count + 1, arena, r->err));
     KT_TRY(KT_NEW(sizes, count, arena, r->err));
     kt_range_draw_servable(sizes, count, r, &r->samples.box, r->samples.count);
-    for (size_t row = 0; row < out->row_count; row++) {
-        const double entered = kt_session_start_computing(r->run->session);
-        kt_surrogate_predict(kt_time_row(*out, row), &r->surrogate,
-                             kt_trials_config(&r->candidates, row), sizes, count);
-        KT_TRY(kt_range_end_computing(r, entered, KTUNE_OK));
-    }
-    return KTUNE_OK;
+
+    predictor p = {r, sizes, *out, .thread_count = r->backend->jobs};
+    const double entered = kt_session_start_computing(r->run->session);
+    return kt_range_end_computing(
+        r, entered, kt_control_run(&p.threads, predict_rows, &p, p.thread_count, r->err));
 }
 
 ktune_status kt_range_select(kt_range_tuning *r, size_t limit, bool explores)
