@@ -326,9 +326,10 @@ def test_a_compile_error_shows_the_compilers_message(first_xp):
 
 
 def test_bad_configs_harm_neither_the_process_nor_its_arrays(first_xp, tmp_path, request):
-    never_ends = "slow" if request.config.getoption("gpu") else "hangs"
+    # A real driver may take over 0.4 s to report a trap.
+    never_ends, timeout = ("slow", 1.5) if request.config.getoption("gpu") else ("hangs", 0.4)
     faults = ["right", "traps", "crashes", never_ends, "writes_after", "changes_input"]
-    double = kernels.scripted(tmp_path, faults, timeout=0.4)
+    double = kernels.scripted(tmp_path, faults, timeout=timeout)
     x, y = first_xp.array(range(64)), first_xp.array([-1] * 65)
     result = double.tune(x, y)
     assert {trial["kind"]: trial["outcome"] for trial in result.trials} == {
