@@ -42,7 +42,9 @@ def on_host(x):
 def draw(rng, shape, dtype):
     """It starts at any element of an allocation."""
     count, skip = math.prod(shape), int(rng.integers(4))
-    values = rng.normal(3, 2, count + skip) if dtype in FLOATS else rng.integers(256, size=count + skip)
+    values = (
+        rng.normal(3, 2, count + skip) if dtype in FLOATS else rng.integers(256, size=count + skip)
+    )
     return torch.from_numpy(values).to("cuda", dtype)[skip:].view(shape)
 
 

@@ -26,7 +26,9 @@ def test_a_reduction_gives_the_callers_kind_of_array(xp, operation, dtype, expec
 
 
 def test_a_histogram_leaves_out_what_is_not_in_its_range(xp):
-    assert xp.read(ktune.histogram(xp.array(VALUES, "u8"), bins=2, range=(0, 10), closed=False)) == [2, 2]
+    assert xp.read(
+        ktune.histogram(xp.array(VALUES, "u8"), bins=2, range=(0, 10), closed=False)
+    ) == [2, 2]
 
 
 def test_an_empty_sum_is_zero(xp):
