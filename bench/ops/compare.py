@@ -22,6 +22,7 @@ def run_share(options: argparse.Namespace, job: int, compiled: Barrier, gpu: Loc
     os.environ["TORCHINDUCTOR_COMPILE_THREADS"] = "1"
     try:
         import cases
+        import cupy
         import timing
         import torch
         from cub import Cub
@@ -40,7 +41,7 @@ def run_share(options: argparse.Namespace, job: int, compiled: Barrier, gpu: Loc
                 call()
         torch.cuda.synchronize()
         torch.cuda.empty_cache()
-        cases.cupy.get_default_memory_pool().free_all_blocks()
+        cupy.get_default_memory_pool().free_all_blocks()
     finally:
         compiled.wait()
 
@@ -101,7 +102,8 @@ def main() -> int:
 
     context = multiprocessing.get_context("spawn")
     with context.Manager() as manager, ProcessPoolExecutor(options.jobs, context) as pool:
-        compiled, gpu = manager.Barrier(options.jobs), manager.Lock()
+        compiled = manager.Barrier(options.jobs)  # type: ignore[attr-defined]
+        gpu = manager.Lock()
         jobs = [pool.submit(run_share, options, i, compiled, gpu) for i in range(options.jobs)]
         failures = [failure for job in jobs if (failure := job.exception())]
         rows = [row for job in jobs if not job.exception() for row in job.result()]
