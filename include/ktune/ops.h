@@ -125,7 +125,8 @@ KTUNE_API void ktune_handle_close(ktune_handle *handle);
 /**
  * While this is on, an operation queues nothing, and does not use its device pointers. It loads the
  * code, and allocates the memory, for all calls like it with sizes up to its own. Code that is not
- * cached on disk is compiled, which takes a fraction of a second for each config.
+ * cached on disk is compiled, which takes a fraction of a second for each config. A histogram's
+ * `weights` and `edges` still choose its kind, by being NULL or not.
  */
 KTUNE_API void ktune_handle_set_preloading(ktune_handle *handle, bool is_on);
 
@@ -233,7 +234,8 @@ typedef struct ktune_bins {
  * Make a histogram of each of `rows` rows of `length` samples, which start `pitch` elements apart.
  * All `rows * bins->count` elements of `counts` are overwritten.
  *
- * - `type` is U8, U16, I32, I64, F16, BF16, F32 or F64. A row has up to 2^27 bins.
+ * - `type` is U8, U16, I32, I64, F16, BF16, F32 or F64. A row has up to 2^27 bins, and there
+ *   are fewer than 2^31 rows.
  * - Without `weights`, the counts are U64, and `weight_type` is ignored.
  * - `weights` are F32 or F64, and lie as the samples do. Each bin then gets the F64 sum of its
  *   samples' weights. Their order varies, so its last bits may differ from launch to launch.

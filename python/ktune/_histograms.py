@@ -4,7 +4,7 @@ import array
 import itertools
 import math
 import numbers
-from collections.abc import Sequence
+from collections.abc import Sequence, Sized
 from typing import Any, TypeVar, cast
 
 from ktune import _native
@@ -81,6 +81,12 @@ def _upload(name: str, edges: Sequence[float], x: Array) -> Array:
     return framework.adopt(on_gpu)
 
 
+def _as_doubles(edges: Array) -> Array:
+    if hasattr(edges, "double"):
+        return edges.double()
+    return edges.astype("float64", copy=False) if hasattr(edges, "astype") else edges
+
+
 def _edges(name: str, bins: Bins, ends: Range | None, x: Array) -> Array:
     if _is_count(bins):
         _check_count(name, bins)
@@ -94,7 +100,7 @@ def _edges(name: str, bins: Bins, ends: Range | None, x: Array) -> Array:
     ):
         raise ArgumentError(f"{name}: 'bins' must be a count, or a list of edges, not {bins!r}")
     if is_array and (is_compiling() or bins.__dlpack_device__()[0] != _HOST):
-        return bins
+        return _as_doubles(bins)
     return _upload(name, bins, x)
 
 
@@ -159,7 +165,7 @@ def histogram2d(
     dim: int | None = None,
 ) -> ArrayT:
     """The same for pairs of samples. `bins` is for both axes, unless it is a pair itself."""
-    is_pair = isinstance(bins, tuple | list) and len(bins) == 2
+    is_pair = isinstance(bins, Sized) and len(bins) == 2
     ranges = (None, None) if range is None else range
     if len(ranges) != 2 or not all(each is None or hasattr(each, "__len__") for each in ranges):
         raise ArgumentError("histogram2d: 'range' must have a (low, high) for each axis")

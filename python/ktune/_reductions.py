@@ -8,7 +8,7 @@ from typing import TypeVar, cast
 from ktune import _native, _space
 from ktune._binding import check_options, flags_of
 from ktune._errors import ArgumentError, InvalidError
-from ktune._frameworks import Array, Shape, framework_of, is_compiling
+from ktune._frameworks import DTYPE_NAMES, Array, Shape, framework_of, is_compiling
 from ktune._lookup import format_setting
 from ktune._result import Result
 from ktune._tuning import Run
@@ -200,7 +200,7 @@ class Reduction:
 
     `map` makes a partial result of an element `x`. `combine` joins two of those, `a` and `b`, and
     must be associative and commutative. `identity` is the result of no elements. `dtype` is the
-    type of all three, such as "f32" or "i64"; by default it is that of a sum.
+    type of all three, such as "f32" or "int64"; by default it is that of a sum.
     """
 
     def __init__(self, map: str, combine: str, identity: str, dtype: str | None = None) -> None:
@@ -208,6 +208,7 @@ class Reduction:
         for name, text in expressions.items():
             if not isinstance(text, str):
                 raise InvalidError(f"a Reduction's {name!r} must be a string, not {text!r}")
+        dtype = next((name for name, long in DTYPE_NAMES.items() if long == dtype), dtype)
         self._op = ["custom", map, combine, identity, _native.type_name(dtype) if dtype else ""]
 
     def __call__(

@@ -75,6 +75,8 @@ static ktune_status check(const ktune_handle *handle, const request *r, ktune_er
 {
     KT_TRY(kt_ops_check_handle(NAME, handle, err));
     KT_TRY(kt_ops_check_rows(NAME, r->rows, r->length, r->pitch, err));
+    if (r->rows > INT32_MAX) /* a grid's width */
+        return kt_fail(err, KTUNE_ERROR_UNSUPPORTED, NAME ": there must be fewer than 2^31 rows");
     KT_TRY(check_types(r, err));
     for (size_t i = 0; i < r->dimensions; i++)
         KT_TRY(check_axis(&r->bins[i], err));
@@ -89,8 +91,8 @@ static bool is_plain_histogram_of_bytes(const request *r)
 {
     const ktune_bins *bins = r->bins;
     const double width = (bins->high - bins->low) / (double)bins->count;
-    return r->type == KTUNE_U8 && r->dimensions == 1 && r->rows == 1 && !r->weights &&
-           !bins->edges && width == floor(width) && bins->low == floor(bins->low) &&
+    return r->type == KTUNE_U8 && r->dimensions == 1 && !r->weights && !bins->edges &&
+           width == floor(width) && bins->low == floor(bins->low) &&
            (!bins->is_closed || bins->high > UINT8_MAX);
 }
 
@@ -101,9 +103,12 @@ static ktune_status count(ktune_handle *handle, const request *r, ktune_stream s
     const ktune_bins *y = &r->bins[1];
     const int is_closed[] = {x->is_closed, y->is_closed};
     KT_TRY(check(handle, r, err));
-    if (is_plain_histogram_of_bytes(r))
-        return ktune_histogram(handle, r->counts, KTUNE_U64, x->count, r->samples[0], r->type,
-                               r->length, x->low, x->high, stream, err);
+    if (is_plain_histogram_of_bytes(r) && (r->rows == 1 || handle->is_preloading)) {
+        KT_TRY(ktune_histogram(handle, r->counts, KTUNE_U64, x->count, r->samples[0], r->type,
+                               r->length, x->low, x->high, stream, err));
+        if (r->rows == 1)
+            return KTUNE_OK;
+    }
     const kt_op_call call = {
         &space,
         {{kt_ops_type_name(r->type),

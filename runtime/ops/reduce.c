@@ -125,12 +125,12 @@ static ktune_status reduce_axis(ktune_handle *handle, kt_op_words words, void *r
                                 ktune_stream stream, ktune_error *err)
 {
     KT_TRY(kt_ops_check_shape(NAME, shape[0], shape[1], shape[2], err));
-    const bool has_rows = shape[2] == 1;
-    const kt_op_call call = {has_rows ? &rows_space : &columns_space,
-                             words,
-                             {shape[0], shape[1], has_rows ? 0 : shape[2]},
-                             {&results, &x, &y}};
-    return kt_handle_launch(handle, &call, stream, err);
+    const kt_op_call rows = {&rows_space, words, {shape[0], shape[1], 0}, {&results, &x, &y}};
+    const kt_op_call columns = {
+        &columns_space, words, {shape[0], shape[1], shape[2]}, {&results, &x, &y}};
+    if (shape[2] == 1 || handle->is_preloading) /* which covers the smaller shapes too */
+        KT_TRY(kt_handle_launch(handle, &rows, stream, err));
+    return shape[2] == 1 ? KTUNE_OK : kt_handle_launch(handle, &columns, stream, err);
 }
 
 ktune_status ktune_reduce(ktune_handle *handle, void *result, ktune_type result_type,
@@ -153,12 +153,14 @@ ktune_status ktune_reduce_axis(ktune_handle *handle, void *results, ktune_type r
                                ktune_error *err)
 {
     kt_op_words words;
-    if (outer == 1 && inner == 1)
-        return ktune_reduce(handle, results, result_type, input, type, length, reduction, stream,
-                            err);
+    const bool is_whole = outer == 1 && inner == 1;
     KT_TRY(find_words(&words, handle, result_type, type, reduction, KTUNE_LOGSUMEXP, err));
-    return reduce_axis(handle, words, results, input, NULL, (int64_t[]){outer, length, inner},
-                       stream, err);
+    if (is_whole || handle->is_preloading)
+        KT_TRY(ktune_reduce(handle, results, result_type, input, type, length, reduction, stream,
+                            err));
+    return is_whole ? KTUNE_OK
+                    : reduce_axis(handle, words, results, input, NULL,
+                                  (int64_t[]){outer, length, inner}, stream, err);
 }
 
 ktune_status ktune_dot(ktune_handle *handle, void *results, ktune_type result_type, const void *x,

@@ -118,15 +118,17 @@ static ktune_status choose(ktune_plan *plan, ktune_error *err)
     ktune_error failure; /* `err` is written only if every fallback fails too */
     const ktune_config *config =
         ktune_lookup(plan->table, plan->sizes, plan->table->open_count, &match);
-    if (!config)
+    /* A borrowed table has the constraints of its own problem, which may be stricter. */
+    if (!config && !plan->table_is_borrowed)
         return fail_without_config(plan, err);
     if (plan->table_is_borrowed && match == KTUNE_MATCH_EXACT)
         match = KTUNE_MATCH_NEAREST;
-    const ktune_status status = !kt_plan_has_own_table(plan) && !kt_plan_allows(plan, config)
-                                    ? fail_without_config(plan, &failure)
-                                    : try_config(plan, config, match, &failure);
+    const bool is_legal = config && (kt_plan_has_own_table(plan) || kt_plan_allows(plan, config));
+    const ktune_status status =
+        is_legal ? try_config(plan, config, match, &failure) : fail_without_config(plan, &failure);
     /* A config that could not be loaded for lack of memory may load at the next call. */
-    const bool may_fall_back = status != KTUNE_ERROR_NO_MEMORY || plan->variants[config->index];
+    const bool may_fall_back =
+        !is_legal || status != KTUNE_ERROR_NO_MEMORY || plan->variants[config->index];
     if (status == KTUNE_OK || (may_fall_back && try_fallbacks(plan)))
         return KTUNE_OK;
     if (err)

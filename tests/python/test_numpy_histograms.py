@@ -69,7 +69,14 @@ def test_bincount(rng, dtype):
         assert_agrees(ktune.bincount(x, bins, weights=weights), expected)
 
 
-@pytest.mark.parametrize("bins", [128, (3, 700), ([0, 5, 200], [1, 2, 4, 99]), (4, [0, 9, 255])])
+def test_edges_on_the_gpu_may_be_floats():
+    x = torch.tensor([0.5, 1, 3], device="cuda")
+    assert ktune.histogram(x, torch.linspace(0, 4, 3, device="cuda")).tolist() == [2, 1]
+
+
+@pytest.mark.parametrize(
+    "bins", [128, np.array([3, 700]), ([0, 5, 200], [1, 2, 4, 99]), (4, [0, 9, 255])]
+)
 def test_two_dimensions(rng, bins):
     x, y = (draw(rng, 200003, torch.float32, [LOW, 9, 99, HIGH]) for _ in range(2))
     ranges = (LOW, HIGH), (0, 99)

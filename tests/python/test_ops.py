@@ -57,7 +57,7 @@ def test_segments_and_dot_products(xp):
 
 def test_a_users_reduction_is_preloaded_and_tuned(first_xp):
     x = first_xp.array(VALUES).reshape(2, 3)
-    l1_norm = ktune.Reduction("fabs(x)", "a + b", "0")
+    l1_norm = ktune.Reduction("fabs(x)", "a + b", "0", dtype="float32")
     ktune.preload(l1_norm, x, 1)
     assert first_xp.read(l1_norm(x, 1)) == [260, 262]
     assert len(l1_norm.tune(x, 1, budget=3).trials) == 3

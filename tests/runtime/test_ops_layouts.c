@@ -64,7 +64,7 @@ static void after_preloading_no_call_loads_or_allocates(void **state)
     static const test_winner winners[] = {
         {"Fake GPU", ROWS("sum", 64, 1000), SHORT(64), KT_MEASURED},
         {"Fake GPU", ROWS("sum", 2, 8), SHORT(512), KT_MEASURED}};
-    static const int64_t shapes[][2] = {{2, 8}, {64, 1000}, {2, 30000}, {60, 1}};
+    static const int64_t shapes[][2] = {{2, 8}, {64, 1000}, {2, 30000}, {60, 1}, {1, 500}};
     (void)state;
     ktune_handle *handle = open_handle("preload.db", winners, KT_COUNT(winners));
     for (size_t op = 0; op < 2; op++) {
@@ -84,6 +84,38 @@ static void after_preloading_no_call_loads_or_allocates(void **state)
         assert_int_equal(fake->allocations, loaded.allocations);
     }
     ktune_handle_close(handle);
+}
+
+/* Many small matrices need no scratch memory, but one of them does. */
+static void preloading_columns_covers_one_matrix_and_one_column(void **state)
+{
+    static const int64_t shapes[][3] = {{1, 512, 128}, {1, 512, 2}, {8, 512, 1}};
+    (void)state;
+    ktune_handle *h = open_handle("columns.db", NULL, 0);
+    ktune_handle_set_preloading(h, true);
+    assert_ok(ktune_reduce_axis(h, NULL, KTUNE_F32, NULL, KTUNE_F32, 256, 512, 128, KTUNE_SUM, NULL,
+                                &test_err));
+    ktune_handle_set_preloading(h, false);
+    const fake_probe loaded = *fake;
+    for (size_t i = 0; i < KT_COUNT(shapes); i++)
+        assert_ok(ktune_reduce_axis(h, v.y, KTUNE_F32, v.x, KTUNE_F32, shapes[i][0], shapes[i][1],
+                                    shapes[i][2], KTUNE_SUM, NULL, &test_err));
+    assert_int_equal(fake->module_loads, loaded.module_loads);
+    assert_int_equal(fake->allocations, loaded.allocations);
+    ktune_handle_close(h);
+}
+
+/* The shipped tables are for i32 offsets, which cannot reach so far. A capture runs nothing. */
+static void segments_with_i64_offsets_have_a_config_past_two_to_the_31(void **state)
+{
+    (void)state;
+    ktune_handle *h = open_handle("far.db", NULL, 0);
+    CUstream stream = test_new_stream();
+    assert_cuda(cuStreamBeginCapture_v2, stream, CU_STREAM_CAPTURE_MODE_RELAXED);
+    assert_ok(ktune_reduce_segments(h, v.y, KTUNE_F32, v.x, KTUNE_F32, (int64_t)1 << 33, v.x,
+                                    KTUNE_I64, 1000, KTUNE_SUM, stream, &test_err));
+    test_replay_capture(stream, 0);
+    ktune_handle_close(h);
 }
 
 static void a_bad_expression_is_refused_with_the_cause(void **state)
@@ -158,6 +190,9 @@ static void bad_bins_are_refused_with_the_cause(void **state)
     assert_fails(
         ktune_histogram_1d(h, v.y, NULL, v.x, KTUNE_F32, NULL, 0, 1, 8, 8, NULL, &test_err),
         KTUNE_ERROR_INVALID, "the bins are NULL");
+    assert_fails(
+        ktune_bincount(h, v.y, 4, v.x, KTUNE_I32, NULL, 0, (int64_t)1 << 31, 1, 1, NULL, &test_err),
+        KTUNE_ERROR_UNSUPPORTED, "fewer than 2^31 rows");
     assert_fails(ktune_bincount(h, v.y, 4, v.x, KTUNE_F32, NULL, 0, 1, 8, 8, NULL, &test_err),
                  KTUNE_ERROR_UNSUPPORTED, "the indices are f32");
     assert_fails(
@@ -171,6 +206,8 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(an_untuned_operator_takes_the_winners_of_a_similar_one),
         cmocka_unit_test(after_preloading_no_call_loads_or_allocates),
+        cmocka_unit_test(preloading_columns_covers_one_matrix_and_one_column),
+        cmocka_unit_test(segments_with_i64_offsets_have_a_config_past_two_to_the_31),
         cmocka_unit_test(a_bad_expression_is_refused_with_the_cause),
         cmocka_unit_test(a_bad_layout_is_refused_with_the_cause),
         cmocka_unit_test(bad_bins_are_refused_with_the_cause),
