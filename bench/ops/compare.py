@@ -56,6 +56,7 @@ def run_share(options: argparse.Namespace, job: int, compiled: Barrier, gpu: Loc
                 {"group": case.group, "name": case.name, "size": case.size}
                 | {"us": us, "wrong": wrong, "share": floor_us / us["ktune"]}
             )
+            print(describe(rows[-1]), flush=True)  # so that an interrupted run keeps its figures
         torch.cuda.empty_cache()
     return rows
 
@@ -65,16 +66,15 @@ def speed_up(row: Row) -> float:
     return float(min(us for name, us in row["us"].items() if name != "ktune") / row["us"]["ktune"])
 
 
-def print_rows(rows: list[Row]) -> None:
-    for row in rows:
-        times = ", ".join(
-            f"{name} {us:.1f}{' (WRONG)' if name in row['wrong'] else ''}"
-            for name, us in row["us"].items()
-        )
-        print(
-            f"{row['group']}: {row['name']}, {row['size'] >> 10} KiB: "
-            f"{row['share']:.0%}, {speed_up(row):.2f}x; µs: {times}"
-        )
+def describe(row: Row) -> str:
+    times = ", ".join(
+        f"{name} {us:.1f}{' (WRONG)' if name in row['wrong'] else ''}"
+        for name, us in row["us"].items()
+    )
+    return (
+        f"{row['group']}: {row['name']}, {row['size'] >> 10} KiB: "
+        f"{row['share']:.0%}, {speed_up(row):.2f}x; µs: {times}"
+    )
 
 
 def print_summary(rows: list[Row]) -> None:
@@ -107,7 +107,6 @@ def main() -> int:
         jobs = [pool.submit(run_share, options, i, compiled, gpu) for i in range(options.jobs)]
         failures = [failure for job in jobs if (failure := job.exception())]
         rows = [row for job in jobs if not job.exception() for row in job.result()]
-    print_rows(rows)
     print_summary(rows)
     if options.json:
         with open(options.json, "w") as file:
