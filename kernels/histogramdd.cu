@@ -5,8 +5,6 @@
  *   load    a row of up to three arrays, by one block or several      span.cuh
  *   find    each sample's bin, along each axis                        binning.cuh
  *   count   in the block's private table                              tables.cuh
- *
- * The result must be zero beforehand.
  */
 #include "binning.cuh"
 #include "cluster.cuh"
@@ -107,29 +105,45 @@ __device__ void add_pair_to_result(const table::shared<1, PAD> &table)
     for (unsigned bin = rank * blockDim.x + threadIdx.x; bin < table.size; bin += 2 * blockDim.x)
         if (const auto total = 0LL + table.total(bin) + other[table.row(bin)]; total > 0)
             table.counts.add(bin, total);
-    synchronise_cluster();
+    leave_cluster();
 }
 
-/* A thread loads SIZE samples at a time. The grid is (rows, blocks for each). */
+/*
+ * A thread loads SIZE samples at a time. The grid is (rows, blocks for each). With `permits`, the
+ * kernel zeroes the results itself, and its table must not add to them before the end.
+ */
 template <template <typename> class Binning, typename Table, typename T, typename U, typename W,
           int BLOCK, int SIZE, int UNROLL, bool HAS_PAIRS>
 __global__ void __launch_bounds__(BLOCK, 1024 / BLOCK)
-    histogramdd(unsigned long long *results, Samples<T, U, W> samples, Axis x_axis, Axis y_axis)
+    histogramdd(unsigned long long *results, Samples<T, U, W> samples, Axis x_axis, Axis y_axis,
+                unsigned *permits)
 {
+    const Team<BLOCK> team = {threadIdx.x, blockIdx.y, gridDim.y};
+    const long long first = blockIdx.x * samples.pitch;
+    prefetch_span<SIZE, UNROLL>(team, samples.length, samples.x + first);
+
     const unsigned bins = x_axis.bins * y_axis.bins;
     const Counts counts = {reinterpret_cast<unsigned *>(results + (size_t)blockIdx.x * bins), bins,
                            8};
+    const Semaphore zeroed = {permits};
+    if (permits && zeroed.is_first_block())
+        for (unsigned i = threadIdx.x; i < gridDim.x * bins; i += BLOCK)
+            results[i] = 0;
     Table table = {table::Window{counts, 0, bins}};
     table.clear();
     using YBinning = typename BinningOf<Binning, U>::Type;
     const Counter<Binning<T>, YBinning, Table> counter = {Binning<T>(x_axis), YBinning(y_axis),
                                                           x_axis.bins, y_axis.bins, table};
     __syncthreads();
+    if (permits)
+        zeroed.release();
 
-    const long long first = blockIdx.x * samples.pitch;
-    feed_span<SIZE, UNROLL>(counter, Team<BLOCK>{threadIdx.x, blockIdx.y, gridDim.y},
-                            samples.length, samples.x + first, samples.y + first,
-                            samples.weights + first);
+    /* The streaming hint keeps the zeroed results in L2, but slows the loads of several arrays. */
+    constexpr Cache CACHE = IS_ABSENT<U> && IS_ABSENT<W> ? Cache::streaming : Cache::normal;
+    feed_span<SIZE, UNROLL, CACHE>(counter, team, samples.length, samples.x + first,
+                                   samples.y + first, samples.weights + first);
+    if (permits)
+        zeroed.acquire();
     if constexpr (HAS_PAIRS)
         add_pair_to_result(table);
     else

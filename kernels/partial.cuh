@@ -22,21 +22,6 @@ struct Partial {
 };
 
 template <typename Op>
-constexpr bool HAS_INDEX = false;
-template <typename T, bool IS_MAX>
-constexpr bool HAS_INDEX<op::ArgExtreme<T, IS_MAX>> = true;
-
-/* For a thread that numbered its items 0, 1, ..., though they are `first`, `first + stride`, ... */
-template <typename Op, typename Value>
-__device__ Value renumber(Value value, long long first, long long stride)
-{
-    if constexpr (HAS_INDEX<Op>)
-        if (value.index != Op::identity().index)
-            value.index = first + value.index * stride;
-    return value;
-}
-
-template <typename Op>
 struct WithinLanes : Op {
     static constexpr bool COMBINES_WARPS = false; /* that would mix the warp's teams */
 };
@@ -51,23 +36,14 @@ __device__ Value reduce_lanes(Value value)
         return reduce_warp<WithinLanes<Op>, LANES>(value);
 }
 
-/* A span's result, likewise. */
+/* A span's result, likewise. Short spans have many results, so the input yields L2 to those. */
 template <typename Op, int UNROLL, int LANES, typename T, typename U>
 __device__ typename Op::Value reduce_span(const T *x, const U *y, long long length)
 {
     Partial<Op> own;
-    feed_span<16 / sizeof(T), UNROLL>(own, Team<LANES>{threadIdx.x % LANES}, length, x, y);
+    feed_span<16 / sizeof(T), UNROLL, Cache::streaming>(own, Team<LANES>{threadIdx.x % LANES},
+                                                        length, x, y);
     return reduce_lanes<Op, LANES>(own.value);
-}
-
-/* The same by single elements, which suits a span that is very short, or in shared memory. */
-template <typename Op, int UNROLL, int LANES, typename T, typename U>
-__device__ typename Op::Value reduce_elements(Team<LANES> team, const T *x, const U *y, int length)
-{
-    Partial<Op> own;
-    feed_strided<UNROLL>(own, int((length + LANES - 1 - team.lane) / LANES), LANES, x + team.lane,
-                         y + team.lane);
-    return reduce_lanes<Op, LANES>(renumber<Op>(own.value, team.lane, LANES));
 }
 
 /* An array of `count` results. An operator that gives two has a second array after that. */

@@ -5,11 +5,14 @@
  * A block moves a tile down a matrix, and has a partial result for each place in the tile, its
  * slot. A narrow matrix gets a tile of many whole rows, so loads stay coalesced however few the
  * columns. At the end the block folds the tile's rows together. If there are too few tiles to fill
- * the GPU, several blocks take turns at each, and the last to finish combines their results.
+ * the GPU, several blocks take turns at each. They combine their results as a cluster, or leave
+ * that to a second kernel.
  */
-#include "partial.cuh"
+#include "cluster.cuh"
+#include "columns.cuh"
 #include "spans_reference.cuh"
 #include "stored.cuh"
+#include "waiting.cuh"
 
 struct Matrices {
     long long length;
@@ -17,168 +20,143 @@ struct Matrices {
 };
 
 struct Tiling {
-    long long steps; /* the tiles that fit down a matrix; a partial one may follow */
-    unsigned across; /* the tiles across it */
+    unsigned across; /* the tiles across a matrix */
     unsigned width;  /* if this is not `inner`, it is ACROSS * SIZE */
     unsigned height;
-};
-
-/* A thread's slots, SPACING apart. Adjacent ones can be loaded as a vector. */
-template <typename Op, int SIZE, int SPACING>
-struct Slots {
-    Partial<Op> partials[SIZE];
-
-    /* For each slot, its element in each of STEPS tiles. Only the first `live` slots are in use. */
-    template <int STEPS, typename T>
-    __device__ static Items<Items<T, STEPS>, SIZE> load(const T *first, long long stride, int live)
-    {
-        Items<Items<T, STEPS>, SIZE> columns = {};
-        if (SPACING == 1 && (STEPS > 1 || live == SIZE)) {
-            Vector<T, SIZE> rows[STEPS];
-#pragma unroll
-            for (int step = 0; step < STEPS; step++)
-                rows[step].load(first + step * stride);
-#pragma unroll
-            for (int i = 0; i < STEPS * SIZE; i++)
-                columns.items[i % SIZE].items[i / SIZE] = rows[i / SIZE].unpack().items[i % SIZE];
-            return columns;
-        }
-#pragma unroll
-        for (int i = 0; i < SIZE; i++)
-            if (i < live)
-                columns.items[i] = load_items<STEPS>(first + i * SPACING, stride);
-        return columns;
-    }
-
-    /* Take `count` tiles, `stride` elements apart, from the one that the thread numbers `at`. */
-    template <int STEPS, typename T, typename U>
-    __device__ void feed(unsigned at, unsigned count, const T *x, const U *y, long long stride,
-                         int live)
-    {
-#pragma unroll 1
-        for (; at + STEPS <= count; at += STEPS) {
-            const auto xs = load<STEPS>(x + at * stride, stride, live);
-            const auto ys = load<STEPS>(y + at * stride, stride, live);
-#pragma unroll
-            for (int i = 0; i < SIZE; i++)
-                if (STEPS > 1 || i < live) /* the partial tile leaves some slots as they are */
-                    partials[i].take(at, xs.items[i].items, ys.items[i].items);
-        }
-        if constexpr (STEPS > 1)
-            feed<STEPS / 2>(at, count, x, y, stride, live);
-    }
+    unsigned rounds;    /* in which every block has a whole tile */
+    unsigned last_rows; /* that are left after those */
 };
 
 /* Fill the block's slots in shared memory. `x` and `y` point at the top left of its columns. */
 template <typename Op, int SIZE, int SPACING, int UNROLL, typename T, typename U>
 __device__ void reduce_tiles(Stored<typename Op::Value> *values, const T *x, const U *y,
-                             Matrices matrices, Tiling tiling, unsigned columns)
+                             long long inner, Tiling tiling, unsigned columns)
 {
     const unsigned slot = threadIdx.x / SPACING * (SPACING * SIZE) + threadIdx.x % SPACING;
+    const unsigned top = blockIdx.y * tiling.height, period = gridDim.y * tiling.height;
     const unsigned column = slot % tiling.width;
-    const auto live_slots = [&](unsigned rows) {
+    const auto live_slots = [&](int rows) {
         const int below = rows * tiling.width - slot;
-        const int ahead =
-            tiling.width == matrices.inner ? below : min(below, int(columns - column));
-        return min(SIZE, (ahead + SPACING - 1) / SPACING);
+        const int ahead = tiling.width == inner ? below : min(below, int(columns - column));
+        return max(0, min(SIZE, (ahead + SPACING - 1) / SPACING));
     };
+    const int live = live_slots(tiling.height);
+    const int last_live = live_slots(min(int(tiling.last_rows - top), int(tiling.height)));
 
-    const unsigned part = blockIdx.y, parts = gridDim.y;
-    const long long offset =
-        ((long long)part * tiling.height + slot / tiling.width) * matrices.inner + column;
-    const long long stride = (long long)parts * tiling.height * matrices.inner;
-    const unsigned count = (tiling.steps + parts - 1 - part) / parts;
-    Slots<Op, SIZE, SPACING> own;
-    if (const int live = live_slots(tiling.height); live > 0)
-        own.template feed<UNROLL>(0, count, x + offset, y + offset, stride, live);
-    const int live = live_slots(matrices.length - tiling.steps * tiling.height);
-    if (live > 0 && (long long)count * parts + part == tiling.steps)
-        own.template feed<1>(count, count + 1, x + offset, y + offset, stride, live);
+    const long long first = (top + slot / tiling.width) * inner + column;
+    Columns<Op, T, U, long long, SIZE, SPACING> own = {x + first, y + first, period * inner, live};
+    if (live > 0)
+        own.template take<UNROLL, false>(tiling.rounds + (last_live == live));
 
+    /* The matrix may end among one thread's slots. */
+    if (SIZE > 1 && last_live > 0 && last_live < live) {
+        const long long last = tiling.rounds * own.stride;
+#pragma unroll
+        for (int i = 0; i < SIZE - 1; i++)
+            if (const long long at = last + i * SPACING; i < last_live)
+                own.partials[i].take(tiling.rounds, load_items<1>(own.x + at, 0).items,
+                                     load_items<1>(own.y + at, 0).items);
+    }
 #pragma unroll
     for (int i = 0; i < SIZE; i++) {
         const unsigned at = slot + i * SPACING;
-        values[at] = renumber<Op>(own.partials[i].value, part * tiling.height + at / tiling.width,
-                                  parts * tiling.height);
+        values[at] = own.partials[i].finish(top + at / tiling.width, period);
     }
 }
 
-/* Leave each column's result in the first row of slots. */
-template <typename Op, int BLOCK>
+/* Leave each column's result in the first row. Four rows become one between two barriers. */
+template <typename Op>
 __device__ void fold_rows(Stored<typename Op::Value> *values, unsigned width, unsigned height)
 {
     __syncthreads();
-    for (; height > 1; height -= height / 2) {
-        const unsigned distance = (height - height / 2) * width;
-        for (unsigned i = threadIdx.x; i < height / 2 * width; i += BLOCK)
-            values[i] = Op::combine(values[i], values[i + distance]);
+    while (height > 1) {
+        const unsigned count = height * width;
+        height = (height + 3) / 4;
+        const unsigned kept = height * width;
+#pragma unroll 1
+        for (unsigned i = threadIdx.x; i < kept; i += blockDim.x) {
+            const auto row = [&](unsigned k) -> typename Op::Value {
+                return i + k * kept < count ? values[i + k * kept] : Op::identity();
+            };
+            values[i] = Op::combine(Op::combine(values[i], row(1)), Op::combine(row(2), row(3)));
+        }
         __syncthreads();
     }
 }
 
-/* True throughout the last block to call it, which then sees what the others wrote before. */
-__device__ inline bool is_last_to_arrive(unsigned *ticket, unsigned blocks)
+/* The cluster's blocks share the columns out, and read each other's first row. */
+template <typename Op>
+__device__ void combine_in_cluster(Results results, long long first,
+                                   const Stored<typename Op::Value> *values, unsigned columns)
 {
-    bool is_last = false;
-    __syncthreads();
-    if (threadIdx.x == 0) {
-        __threadfence();
-        is_last = atomicInc(ticket, blocks - 1) == blocks - 1; /* which leaves it at zero */
-        __threadfence();
-    }
-    return __syncthreads_or(is_last);
-}
-
-/* The blocks' results are a matrix too, with a row for each. The same tile moves down that. */
-template <typename Op, int BLOCK, int SIZE, typename Value>
-__device__ void combine_parts(Stored<Value> *values, const Stored<Value> *partials, unsigned count,
-                              unsigned tile)
-{
-    Partial<Op> own[SIZE];
+    synchronise_cluster();
+#pragma unroll 1
+    for (unsigned i = blockIdx.y * blockDim.x + threadIdx.x; i < columns;
+         i += gridDim.y * blockDim.x) {
+        auto value = Op::identity();
 #pragma unroll 4
-    for (unsigned at = 0; at < count; at += tile)
-#pragma unroll
-        for (int i = 0; i < SIZE; i++)
-            if (const unsigned slot = i * BLOCK + threadIdx.x; slot < min(tile, count - at))
-                own[i].value = Op::combine(own[i].value, partials[at + slot]);
-#pragma unroll
-    for (int i = 0; i < SIZE; i++)
-        values[i * BLOCK + threadIdx.x] = own[i].value;
+        for (unsigned rank = 0; rank < gridDim.y; rank++)
+            value = Op::combine(value, in_cluster_block(values, rank)[i]);
+        results.store(first + i, Op::result(value));
+    }
+    leave_cluster();
 }
 
-/* ACROSS threads span a tile, with SIZE columns each. The grid is (tiles, blocks for each). */
+/*
+ * ACROSS threads span a tile, with SIZE columns each. The grid is (tiles, blocks for each). Several
+ * blocks of a tile are a cluster, or else each fills a row of `partials` for combine_parts().
+ */
 template <typename Op, typename T, typename U, int BLOCK, int ACROSS, int SIZE, int UNROLL>
 __global__ void __launch_bounds__(BLOCK, 512 / BLOCK)
     reduce_columns(Results results, const T *x, const U *y, Matrices matrices, Tiling tiling,
-                   Stored<typename Op::Value> *partials, unsigned *tickets)
+                   Stored<typename Op::Value> *partials, int is_cluster)
 {
-    __shared__ Stored<typename Op::Value> values[BLOCK * SIZE];
-    const long long matrix = blockIdx.x / tiling.across;
+    __shared__ __align__(16) Stored<typename Op::Value> values[BLOCK * SIZE];
+    pdl_trigger();
+    const long long matrix = blockIdx.x / tiling.across, inner = matrices.inner;
     const long long left = (long long)(blockIdx.x % tiling.across) * tiling.width;
-    const unsigned width = tiling.width, parts = gridDim.y;
-    const unsigned columns = min(matrices.inner - left, (long long)width);
-    x += matrix * matrices.length * matrices.inner + left;
-    y += matrix * matrices.length * matrices.inner + left;
+    const unsigned columns = min(inner - left, (long long)tiling.width);
+    x += matrix * matrices.length * inner + left;
+    y += matrix * matrices.length * inner + left;
 
-    const unsigned period = width == matrices.inner ? tiling.height * width : matrices.inner;
+    const unsigned period = tiling.width == inner ? tiling.height * tiling.width : inner;
     if (SIZE == 1 ||
         (period % SIZE == 0 && Vector<T, SIZE>::is_aligned(x) && Vector<U, SIZE>::is_aligned(y)))
-        reduce_tiles<Op, SIZE, 1, UNROLL>(values, x, y, matrices, tiling, columns);
+        reduce_tiles<Op, SIZE, 1, UNROLL>(values, x, y, inner, tiling, columns);
     else
-        reduce_tiles<Op, SIZE, ACROSS, UNROLL>(values, x, y, matrices, tiling, columns);
-    fold_rows<Op, BLOCK>(values, width, tiling.height);
+        reduce_tiles<Op, SIZE, ACROSS, UNROLL>(values, x, y, inner, tiling, columns);
+    fold_rows<Op>(values, tiling.width, tiling.height);
 
-    if (parts > 1) {
-        partials += (long long)blockIdx.x * parts * width;
-        for (unsigned i = threadIdx.x; i < width; i += BLOCK)
-            partials[blockIdx.y * width + i] = values[i];
-        if (!is_last_to_arrive(tickets + blockIdx.x, parts))
-            return;
-        combine_parts<Op, BLOCK, SIZE>(values, partials, parts * width, tiling.height * width);
-        fold_rows<Op, BLOCK>(values, width, min(parts, tiling.height));
-    }
+    const long long first = matrix * inner + left;
+    if (is_cluster)
+        return combine_in_cluster<Op>(results, first, values, columns);
+#pragma unroll 1
     for (unsigned i = threadIdx.x; i < columns; i += BLOCK)
-        results.store(matrix * matrices.inner + left + i, Op::result(values[i]));
+        if (gridDim.y > 1)
+            partials[blockIdx.y * results.count + first + i] = values[i];
+        else
+            results.store(first + i, Op::result(values[i]));
+}
+
+/* `partials` is a matrix too, with `parts` rows. A block takes `width` of its columns. */
+template <typename Op, int BLOCK>
+__global__ void __launch_bounds__(BLOCK)
+    combine_parts(Results results, const Stored<typename Op::Value> *partials, unsigned parts,
+                  unsigned width)
+{
+    __shared__ Stored<typename Op::Value> values[BLOCK];
+    const unsigned height = BLOCK / width;
+    const long long column = (long long)blockIdx.x * width + threadIdx.x % width;
+    auto value = Op::identity();
+    pdl_wait();
+    if (column < results.count)
+#pragma unroll 4
+        for (unsigned part = threadIdx.x / width; part < parts; part += height)
+            value = Op::combine(value, partials[part * results.count + column]);
+    values[threadIdx.x] = value;
+    fold_rows<Op>(values, width, height);
+    if (threadIdx.x < width && column < results.count)
+        results.store(column, Op::result(values[threadIdx.x]));
 }
 
 /* For short columns, or many small matrices: a thread for each result. */
@@ -186,11 +164,12 @@ template <typename Op, typename T, typename U, int BLOCK, int UNROLL>
 __global__ void __launch_bounds__(BLOCK)
     reduce_short_columns(Results results, const T *x, const U *y, Matrices matrices)
 {
-    const long long result = (long long)blockIdx.x * BLOCK + threadIdx.x;
+    const long long result = (long long)blockIdx.x * BLOCK + threadIdx.x, inner = matrices.inner;
     if (result >= results.count)
         return;
-    const long long top = result + result / matrices.inner * (matrices.length - 1) * matrices.inner;
-    Partial<Op> own;
-    feed_strided<UNROLL>(own, matrices.length, matrices.inner, x + top, y + top);
-    results.store(result, Op::result(own.value));
+    const long long matrix = result < inner ? 0 : result / inner; /* the division is slow */
+    const long long top = result + matrix * (matrices.length - 1) * inner;
+    Columns<Op, T, U, long long> own = {x + top, y + top, inner};
+    own.template take<UNROLL, true>(matrices.length);
+    results.store(result, Op::result(own.partials[0].finish(0, 1)));
 }

@@ -6,8 +6,8 @@
  *   up to some KiB  a few lanes or a warp, straight from global memory        reduce_short_rows
  *   any more        a block, or several if the rows would not fill the GPU    reduce_long_rows
  */
+#include "columns.cuh"
 #include "gather_cluster.cuh"
-#include "partial.cuh"
 #include "spans_reference.cuh"
 #include "staging.cuh"
 
@@ -38,8 +38,8 @@ __global__ void __launch_bounds__(BLOCK)
     const int count = min(results.count - first, (long long)block_rows);
     reduce_each<Op, BLOCK, LANES>(results, first, count, rows.length, [&](int row, int length) {
         const long long at = (first + row) * rows.pitch;
-        return reduce_elements<Op, UNROLL>(Team<LANES>{threadIdx.x % LANES}, x + at, y + at,
-                                           length);
+        return reduce_elements<Op, UNROLL, LANES == 1>(Team<LANES>{threadIdx.x % LANES}, x + at,
+                                                       y + at, length);
     });
 }
 
@@ -58,8 +58,8 @@ __global__ void __launch_bounds__(BLOCK)
     wait_for_staging<BLOCK>();
 
     reduce_each<Op, BLOCK, LANES>(results, first, count, rows.length, [&](int row, int length) {
-        return reduce_elements<Op, UNROLL>(Team<LANES>{threadIdx.x % LANES}, x_copy + row * pitch,
-                                           y_copy + row * pitch, length);
+        return reduce_elements<Op, UNROLL, LANES == 1>(
+            Team<LANES>{threadIdx.x % LANES}, x_copy + row * pitch, y_copy + row * pitch, length);
     });
 }
 
@@ -86,8 +86,9 @@ __global__ void __launch_bounds__(BLOCK, 1024 / BLOCK)
     if (row >= results.count)
         return;
     Partial<Op> own;
-    feed_span<16 / sizeof(T), UNROLL>(own, Team<BLOCK>{threadIdx.x, blockIdx.x, gridDim.x},
-                                      rows.length, x + row * rows.pitch, y + row * rows.pitch);
+    feed_span<16 / sizeof(T), UNROLL, Cache::normal>(
+        own, Team<BLOCK>{threadIdx.x, blockIdx.x, gridDim.x}, rows.length, x + row * rows.pitch,
+        y + row * rows.pitch);
     auto value = reduce_block<Op, BLOCK, 0, Finish::shuffle>(own.value);
     if (gridDim.x > 1) {
         Gather<Op, BLOCK> blocks(scratch + row * gridDim.x, state + row * gridDim.x);

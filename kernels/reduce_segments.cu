@@ -1,94 +1,35 @@
 /*
- * Ragged segments of an array, each reduced to one value.
+ * Ragged segments of an array, each reduced to one value. Either kernel balances any lengths, but
+ * which is faster depends on their mean:
  *
- * The work is balanced as in a merge-path SpMV (Merrill and Garland). The path lists each segment's
- * elements and then its end, and every warp gets an equal share of it, however long or empty the
- * segments are. The warp copies short segments into shared memory, where teams of a few lanes take
- * one each. It reads a long one straight from global memory. A second kernel joins the pieces of
- * the segments that cross from one share to the next.
+ *   below some KiB  a warp for each share of the merge path              reduce_short_segments
+ *   any more        a block for each segment, or several for a long one  reduce_long_segments
+ *
+ * A second kernel joins the pieces of the segments that cross from one share to the next.
  */
-#include "partial.cuh"
+#include "columns.cuh"
+#include "merge_path.cuh"
 #include "spans_reference.cuh"
 #include "staging.cuh"
 #include "stored.cuh"
 #include "waiting.cuh"
 
-/* Offsets are always clamped, so that bad ones give wrong results but no stray access. */
-template <typename Offset>
-struct Path {
-    const Offset *offsets;
-    long long segments;
-    long long elements;
-    int share;      /* the places of one warp */
-    int end_places; /* an element takes one place, but a segment's end costs more */
-
-    __device__ long long first_element(long long segment) const
-    {
-        return max(0LL, min((long long)offsets[segment], elements));
-    }
-
-    /* The first segment whose end is at `place` or later. The warp searches 32 ways at once. */
-    __device__ long long find_segment(long long place) const
-    {
-        long long low = 0;
-        for (long long high = segments; low < high;) {
-            const long long step = (high - low + WARP_SIZE - 1) / WARP_SIZE;
-            const long long probe = low + threadIdx.x % WARP_SIZE * step;
-            const bool is_before =
-                probe < high && first_element(probe + 1) + probe * end_places < place;
-            const int before = __popc(__ballot_sync(ALL_LANES, is_before));
-            high = min(high, low + before * step);
-            low += before > 0 ? (before - 1) * step + 1 : 0;
-        }
-        return low;
-    }
-};
-
-/* A warp's part of the path. It numbers its segments and its elements from 0. */
-template <typename Offset>
-struct Share {
-    long long first_segment, first_element;
-    long long skipped; /* the first segment's elements in earlier shares */
-    int first_warp;    /* whose share has that segment's start */
-    int segments, elements;
-    int places; /* from the first element on */
-    const Offset *ends;
-
-    __device__ Share(const Path<Offset> &path, int warp)
-    {
-        const long long start = (long long)warp * path.share;
-        first_segment = path.find_segment(start);
-        const long long segment_start = path.first_element(first_segment);
-        const long long earlier_ends = first_segment * path.end_places;
-        first_element = min(max(segment_start, start - earlier_ends), path.elements);
-        skipped = first_element - segment_start;
-        first_warp = min((segment_start + earlier_ends) / path.share, (long long)warp);
-        segments = min(path.segments - first_segment, (long long)path.share);
-        elements = min(path.elements - first_element, (long long)path.share);
-        places = max(0LL, min(start - earlier_ends - first_element, 0LL) + path.share);
-        ends = path.offsets + first_segment + 1;
-    }
-
-    __device__ Offset load_end(int segment) const
-    {
-        return segment < segments ? ends[segment] : 0;
-    }
-
-    __device__ int relative(Offset end) const
-    {
-        return max(first_element, min((long long)end, first_element + elements)) - first_element;
-    }
-};
-
 constexpr const Absent *NO_ARRAY = nullptr; /* in place of a dot product's second */
 
-/* What a warp has of the two segments that may reach beyond its share. */
+/* What a share has of the two segments that may reach beyond it. */
 template <typename Value>
 struct Pieces {
     long long ending_segment;
-    int earlier_warps; /* that have a piece of it; 0 unless it ends here */
+    int earlier_shares; /* that have a piece of it; 0 unless it ends here */
     Stored<Value> ending;
     Stored<Value> unfinished;
+
+    __device__ void end(long long segment, int shares, Value piece)
+    {
+        ending_segment = segment;
+        earlier_shares = shares;
+        ending = piece;
+    }
 };
 
 /* Each team's span, for the team's first lane. The whole warp takes those over `longest`. */
@@ -96,10 +37,10 @@ template <typename Op, int LANES, typename Function>
 __device__ typename Op::Value reduce_by_teams(int first, int length, int longest, Function reduce)
 {
     const unsigned lane = threadIdx.x % WARP_SIZE;
-    const bool is_long = LANES < WARP_SIZE && length > longest;
+    const bool is_long = length > longest;
     auto value = reduce(Team<LANES>{lane % LANES}, first, is_long ? 0 : length);
-    for (unsigned leaders = __ballot_sync(ALL_LANES, is_long && lane % LANES == 0);
-         LANES < WARP_SIZE && leaders; leaders &= leaders - 1) {
+    for (unsigned leaders = __ballot_sync(ALL_LANES, is_long && lane % LANES == 0); leaders;
+         leaders &= leaders - 1) {
         const int leader = __ffs(leaders) - 1;
         Words<typename Op::Value> whole(reduce(Team<WARP_SIZE>{lane},
                                                __shfl_sync(ALL_LANES, first, leader),
@@ -120,9 +61,24 @@ struct ReduceCopy {
     template <int LANES>
     __device__ typename Op::Value operator()(Team<LANES> team, int first, int length) const
     {
-        return reduce_elements<Op, 4>(team, copy + first, NO_ARRAY, length);
+        return reduce_elements<Op, 4, false>(team, copy + first, NO_ARRAY, length);
     }
 };
+
+template <typename Op>
+constexpr bool HAS_INDEX = false;
+template <typename T, bool IS_MAX>
+constexpr bool HAS_INDEX<op::ArgExtreme<T, IS_MAX>> = true;
+
+/* For a piece that starts at its segment's element `first`, but was numbered from 0. */
+template <typename Op, typename Value>
+__device__ Value renumber(Value value, long long first)
+{
+    if constexpr (HAS_INDEX<Op>)
+        if (value.index != Op::identity().index)
+            value.index += first;
+    return value;
+}
 
 /* How many teams come before the first for which this holds. */
 template <int LANES>
@@ -131,11 +87,14 @@ __device__ int teams_before(bool condition)
     return __clz(__brev(__ballot_sync(ALL_LANES, condition))) / LANES;
 }
 
-/* Each warp has shared memory for `window` elements, and 16 bytes. */
+/*
+ * A warp copies short segments into shared memory, where teams of a few lanes take one each. It has
+ * room there for `window` elements and 16 bytes, and reads a longer segment from global memory.
+ */
 template <typename Op, typename T, typename Offset, int BLOCK, int LANES, int UNROLL>
 __global__ void __launch_bounds__(BLOCK, 1024 / BLOCK)
-    reduce_segments(Results results, const T *x, Path<Offset> path, int window, int longest,
-                    Pieces<typename Op::Value> *all_pieces)
+    reduce_short_segments(Results results, const T *x, Path<Offset> path, int window, int longest,
+                          Pieces<typename Op::Value> *all_pieces)
 {
     extern __shared__ __align__(16) char rooms[];
     char *const room = rooms + threadIdx.x / WARP_SIZE * (window * sizeof(T) + 16);
@@ -145,7 +104,7 @@ __global__ void __launch_bounds__(BLOCK, 1024 / BLOCK)
     const Share<Offset> share(path, warp);
     auto &pieces = all_pieces[warp];
     if (threadIdx.x % WARP_SIZE == 0)
-        pieces.earlier_warps = 0;
+        pieces.earlier_shares = 0;
     x += share.first_element;
 
     const T *copy = reinterpret_cast<const T *>(room); /* indexed as `x` is */
@@ -156,7 +115,7 @@ __global__ void __launch_bounds__(BLOCK, 1024 / BLOCK)
         const int whole_end = share.relative(offset);
         const int ending = teams_before<LANES>(segment >= share.segments || whole_end >= reach);
         const int end = max(from, min(whole_end, reach));
-        const int previous_end = __shfl_up_sync(ALL_LANES, end, LANES % WARP_SIZE);
+        const int previous_end = __shfl_up_sync(ALL_LANES, end, LANES);
         const int first = team == 0 ? from : previous_end;
 
         const int first_length = __shfl_sync(ALL_LANES, end, 0) - from;
@@ -175,22 +134,61 @@ __global__ void __launch_bounds__(BLOCK, 1024 / BLOCK)
             is_long ? reduce_span<Op, UNROLL, WARP_SIZE>(x + from, NO_ARRAY, first_length)
                     : reduce_by_teams<Op, LANES>(first, length, longest, ReduceCopy<Op, T>{copy});
         if (team < taken && threadIdx.x % LANES == 0) {
-            const auto piece = renumber<Op>(value, segment == 0 ? share.skipped : 0, 1);
-            if (team == ending) {
+            const auto piece = renumber<Op>(value, segment == 0 ? share.skipped : 0);
+            if (team == ending)
                 pieces.unfinished = piece;
-            } else if (segment == 0 && share.first_warp < warp) {
-                pieces.ending_segment = share.first_segment;
-                pieces.earlier_warps = warp - share.first_warp;
-                pieces.ending = piece;
-            } else {
+            else if (segment == 0 && share.first_share < warp)
+                pieces.end(share.first_segment, warp - share.first_share, piece);
+            else
                 results.store(share.first_segment + segment, Op::result(piece));
-            }
         }
         if (taken > ending)
             return;
         segment += taken;
         from = __shfl_sync(ALL_LANES, end, (taken - 1) * LANES);
     }
+}
+
+/*
+ * A block for each segment needs no search. Among those blocks lies one for each share of the
+ * array, which works only if it starts in a segment that is longer than a share. They are a
+ * `fraction` of the grid, in units of 2^-32, and spread evenly to hide the time of their searches.
+ */
+template <typename Op, typename T, typename Offset, int BLOCK, int UNROLL>
+__global__ void __launch_bounds__(BLOCK, 1024 / BLOCK)
+    reduce_long_segments(Results results, const T *x, Path<Offset> path, unsigned fraction,
+                         Pieces<typename Op::Value> *all_pieces)
+{
+    pdl_trigger();
+    const unsigned share = __umulhi(blockIdx.x, fraction);
+    const bool has_share = __umulhi(blockIdx.x + 1, fraction) > share;
+    const long long place = (long long)share * path.share;
+    auto &pieces = all_pieces[share];
+    if (has_share && threadIdx.x == 0)
+        pieces.earlier_shares = 0;
+    const long long segment = has_share ? path.find_segment(place + 1) : blockIdx.x - share;
+    if (segment == path.segments)
+        return;
+    const long long start = path.first_element(segment), end = path.first_element(segment + 1);
+    if (has_share != (end - start > path.share) || (has_share && place < start))
+        return;
+
+    /* A segment's first share also takes the elements before it. */
+    const long long from = has_share && place - start >= path.share ? place : start;
+    const long long to = has_share ? min(end, place + path.share) : end;
+    Partial<Op> own;
+    feed_span<16 / sizeof(T), UNROLL, Cache::streaming>(own, Team<BLOCK>{threadIdx.x},
+                                                        max(0LL, to - from), x + from, NO_ARRAY);
+    const auto piece =
+        renumber<Op>(reduce_block<Op, BLOCK, 0, Finish::shuffle>(own.value), from - start);
+    if (threadIdx.x > 0)
+        return;
+    if (to < end)
+        pieces.unfinished = piece;
+    else if (from > start)
+        pieces.end(segment, (from - start) / path.share, piece);
+    else
+        results.store(segment, Op::result(piece));
 }
 
 template <typename Op, typename Value = typename Op::Value>
@@ -208,16 +206,16 @@ struct CombineUnfinished {
     }
 };
 
-/* A thread for each warp of the first kernel finishes the segment that ends in that share. */
+/* A thread for each share finishes the segment that ends there. */
 template <typename Op>
-__global__ void join_pieces(Results results, const Pieces<typename Op::Value> *pieces, int warps)
+__global__ void join_pieces(Results results, const Pieces<typename Op::Value> *pieces, int shares)
 {
     pdl_wait();
-    const int warp = blockIdx.x * blockDim.x + threadIdx.x;
-    const int count = warp < warps ? pieces[warp].earlier_warps : 0;
+    const int share = blockIdx.x * blockDim.x + threadIdx.x;
+    const int count = share < shares ? pieces[share].earlier_shares : 0;
     const auto earlier =
-        reduce_by_teams<Op, 1>(warp - count, count, 16, CombineUnfinished<Op>{pieces});
+        reduce_by_teams<Op, 1>(share - count, count, 16, CombineUnfinished<Op>{pieces});
     if (count > 0)
-        results.store(pieces[warp].ending_segment,
-                      Op::result(Op::combine(earlier, pieces[warp].ending)));
+        results.store(pieces[share].ending_segment,
+                      Op::result(Op::combine(earlier, pieces[share].ending)));
 }

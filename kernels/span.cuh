@@ -21,7 +21,7 @@ namespace span
 {
 
 /* A thread's vectors of a tile. Those from `left` vectors on lie past the span's end. */
-template <int SIZE, int UNROLL, int LANES, typename T>
+template <int SIZE, int UNROLL, int LANES, Cache CACHE, typename T>
 __device__ Items<Vector<T, SIZE>, UNROLL> load_tile(const T *first, int left, bool is_aligned)
 {
     Items<Vector<T, SIZE>, UNROLL> tile;
@@ -29,7 +29,7 @@ __device__ Items<Vector<T, SIZE>, UNROLL> load_tile(const T *first, int left, bo
 #pragma unroll
         for (int k = 0; k < UNROLL; k++)
             if (k * LANES < left)
-                tile.items[k].load(first + k * LANES * SIZE);
+                tile.items[k].template load<CACHE>(first + k * LANES * SIZE);
     } else {
 #pragma unroll
         for (int k = 0; k < UNROLL; k++)
@@ -49,21 +49,21 @@ __device__ void give_tiles(Sink &sink, long long index, int left, const Tile &..
             sink.take(index + k * LANES * SIZE, tiles.items[k].unpack().items...);
 }
 
-/* Fewer than 2 * SIZE items are left. */
-template <int SIZE, typename Sink, typename Index, typename... T>
-__device__ void feed_rest(Sink &sink, Index at, Index count, Index stride, const T *...arrays)
-{
-    if constexpr (SIZE > 0) {
-        if (count & SIZE)
-            sink.take(at, load_items<SIZE>(arrays + at * stride, stride).items...);
-        feed_rest<SIZE / 2>(sink, at + (count & SIZE), count, stride, arrays...);
-    }
-}
-
 } // namespace span
 
+/* Have the team's first tiles on their way to L2, while it prepares to take them. */
+template <int SIZE, int UNROLL, int LANES, typename T>
+__device__ void prefetch_span(Team<LANES> team, long long length, const T *x)
+{
+#pragma unroll
+    for (int k = 0; k < UNROLL; k++)
+        if (const long long at = ((team.part * UNROLL + k) * LANES + team.lane) * SIZE; at < length)
+            asm volatile("prefetch.global.L2 [%0];" ::"l"(x + at));
+}
+
 /* In vectors of SIZE elements, which are aligned in `x`, and then the single ones at both ends. */
-template <int SIZE, int UNROLL, int LANES, typename Sink, typename T, typename... Other>
+template <int SIZE, int UNROLL, Cache CACHE, int LANES, typename Sink, typename T,
+          typename... Other>
 __device__ void feed_span(Sink &sink, Team<LANES> team, long long length, const T *x,
                           const Other *...others)
 {
@@ -77,8 +77,8 @@ __device__ void feed_span(Sink &sink, Team<LANES> team, long long length, const 
         const long long index = head + at * SIZE;
         const int left = min(vectors - at, (long long)TILE);
         span::give_tiles<SIZE, UNROLL, LANES>(
-            sink, index, left, span::load_tile<SIZE, UNROLL, LANES>(x + index, left, true),
-            span::load_tile<SIZE, UNROLL, LANES>(
+            sink, index, left, span::load_tile<SIZE, UNROLL, LANES, CACHE>(x + index, left, true),
+            span::load_tile<SIZE, UNROLL, LANES, CACHE>(
                 others + index, left, Vector<Other, SIZE>::is_aligned(others + head))...);
     }
     const unsigned singles = team.part == 0 ? length - vectors * SIZE : 0;
@@ -88,15 +88,4 @@ __device__ void feed_span(Sink &sink, Team<LANES> team, long long length, const 
         sink.take(index, load_items<1>(x + index, 0).items,
                   load_items<1>(others + index, 0).items...);
     }
-}
-
-/* One thread alone reads `count` items, which lie `stride` elements apart. */
-template <int UNROLL, typename Sink, typename Index, typename... T>
-__device__ void feed_strided(Sink &sink, Index count, Index stride, const T *...arrays)
-{
-    Index at = 0;
-#pragma unroll 1
-    for (; at + UNROLL <= count; at += UNROLL)
-        sink.take(at, load_items<UNROLL>(arrays + at * stride, stride).items...);
-    span::feed_rest<UNROLL / 2>(sink, at, count, stride, arrays...);
 }

@@ -52,12 +52,13 @@ struct Vector {
         return IS_ABSENT<T> || reinterpret_cast<size_t>(address) % LOAD_BYTES == 0;
     }
 
+    template <Cache CACHE = Cache::normal>
     __device__ void load(const T *aligned)
     {
 #pragma unroll
         for (int i = 0; i < LOADS; i++)
             if constexpr (!IS_ABSENT<T>)
-                packs[i].template load<Cache::normal>(aligned + i * (SIZE / LOADS));
+                packs[i].template load<CACHE>(aligned + i * (SIZE / LOADS));
     }
 
     __device__ void load_unaligned(const T *first)

@@ -19,14 +19,14 @@ tuned_where: rows * pitch * sample_bytes <= 2^28 and rows * slots <= 2^25
 
 params:
   block: [1024, 256, 512]
-  unroll: [2, 1, 4]  # loads of each array that a thread has in flight
+  unroll: [2, 4]  # loads of each array that a thread has in flight
   table: [shared, narrow, global]
   copies: {values: [1, 2, 4, 8, 16, 32, 128], when: table == "shared"}  # of the table
   pad: {values: [0, 1], when: has_one_large_table}
-  cells_per_bin: {values: [0, 1, 2, 4, 8, 32], when: binning == "edges"}  # 0 for no guide table
+  cells_per_bin: {values: [0, 2, 4, 8, 32], when: binning == "edges"}  # 0 for no guide table
   pairs: {values: [false, true], when: has_one_large_table and table == "shared" and gpu.cc >= 90}
-  items: [4, 1, 16]  # loads that a thread makes, unless blocks_per_sm leaves it more
-  blocks_per_sm: [1, 2, 4, 8]
+  items: [4, 2, 16]  # loads that a thread makes, unless blocks_per_sm leaves it more
+  blocks_per_sm: [1, 2, 4]
 
 let:
   has_weights: weight_type != "none"
@@ -44,6 +44,7 @@ let:
   sample_bytes: dimensions * sizeof(type) + (sizeof(weight) if has_weights else 0)
   size: min(16 // sizeof(type), 32 // sizeof(weight) if has_weights else 16)  # samples of a load
   slots: bins * y_bins
+  zeroes_inside: table == "shared" and 0 < rows * slots <= 2^15  # which saves a launch
   has_one_large_table: not has_weights and table != "global" and copies == 1 and slots > 1024
 
   # Shared memory, in words. A table of counts has spare slots, and gaps if it is padded.
@@ -66,8 +67,9 @@ constraints:
   - dimensions == 2 or dimensions == 1 and y_bins == 1
   - bins >= 1 and y_bins >= 1 and slots <= 2^27
   - unroll <= items
-  - table != "narrow" or not has_weights and slots > 4096
+  - table != "narrow" or not has_weights and 8 * slots > gpu.max_shared
   - copies <= 32 or has_weights
+  - block * blocks_per_sm in [1024, 2048]  # threads that keep DRAM busy, and fit on an SM
   - method != "guide" or max(bins, y_bins) < 2^16
 
 default:
@@ -137,10 +139,11 @@ args:
   weights: {type: "{weight}", count: elements, role: in, when: has_weights}
   samples: {struct: [x, y, weights, row_length, row_pitch]}
   results: {type: "{result_type}", count: rows * slots, role: out}
+  permits: {type: u32, count: 1, role: state, when: zeroes_inside}
   row_count: {type: i64, value: rows}  # for the reference
 
 launch:
-  - zero: results
+  - {zero: results, when: not zeroes_inside}
   - kernel: >-
       histogramdd<binning::{method}, {tables}::{table}<{copies}, {pad}>,
       {element}, {second}, {weight_element}, {block}, {size}, {unroll}, {pairs}>
@@ -148,7 +151,7 @@ launch:
     cluster: [1, cluster_blocks]
     block: block
     shared_bytes: 4 * (y_word + (y_bins * words_per_bin if dimensions == 2 else 0))
-    args: [results, samples, x_axis, y_axis]
+    args: [results, samples, x_axis, y_axis, permits]
 
 verify:
   reference:

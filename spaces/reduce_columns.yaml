@@ -15,12 +15,12 @@ tuned_where: elements * sizeof(type) <= 2^28 and length >= fewest
 
 params:
   method: [tiled, short]
-  block: [256, 128, 512]
-  unroll: [4, 1, 2, 8, 16]  # rows that a thread has in flight
+  block: {values: [128, 256], when: method == "tiled"}
+  unroll: [8, 2, 4]  # rows that a thread has in flight
   load_bytes: {values: [16, 8, 4], when: method == "tiled"}
-  across: {values: [32, 8, 16, 64, 128], when: method == "tiled"}  # the threads across a tile
+  across: {values: [32, 8, 128], when: method == "tiled"}  # the threads across a tile
   items: {values: [4, 1, 16], when: method == "tiled"}  # rows that a thread takes, at the least
-  blocks_per_sm: {values: [4, 1, 2, 8, 16], when: method == "tiled"}
+  gather: {values: [kernel, cluster], when: method == "tiled" and gpu.cc >= 90}  # a tile's blocks
 
 let:
   is_float: type in ["f16", "bf16", "f32", "f64"]
@@ -49,8 +49,17 @@ let:
   height: block * size // width // unit * unit or block * size // width
   tiles_across: max(1, ceil_div(inner, width))
   tiles: outer * ceil_div(inner, width)
-  most_blocks: gpu.sms * blocks_per_sm
-  parts: max(1, min(ceil_div(length, height * items), most_blocks // max(1, tiles)))
+  most_blocks: gpu.sms * (1024 if load_bytes == 4 else 512) // block  # which keep DRAM busy
+  most_parts: min(most_blocks // max(1, tiles), 8 if gather == "cluster" else most_blocks)
+  parts: max(1, min(ceil_div(length, height * items), most_parts)) if method == "tiled" else 1
+  is_cluster: parts > 1 and gather == "cluster"
+  has_second_kernel: parts > 1 and not is_cluster
+  # There a thread takes about four partial results.
+  second_width: 256 if parts <= 4 else 64 if parts <= 16 else 16 if parts <= 64 else 4 if parts <= 256 else 1
+  thread_rows: ceil_div(length, parts * height)
+  is_large: elements * sizeof(type) >= 2^24
+  suits_short: >-
+    length <= 16 or length <= 4096 and outer * inner >= 64 * length and (sizeof(type) >= 4 or not is_large)
 
 macros: [OPERATOR, OPERATOR_RESULT]
 
@@ -60,16 +69,30 @@ constraints:
   - >-
     is_custom or op in ["sum", "min", "max", "argmin", "argmax", "min_max", "dot"]
     or is_float and (is_variance or op in ["norm", "logsumexp"])
-  - method == "tiled" or length <= 4096  # past that a thread would round a sum badly
-  - method == "short" or block * size * value_bytes <= 48Ki and unroll * size <= 64
+  - method == "short" or block * size * value_bytes <= 48Ki
   - method == "short" or load_bytes == 16 or sizeof(type) <= load_bytes
-  # Without vector loads, a narrow tile reads too little of each row.
-  - across >= 32 or inner % size == 0 or inner <= across * size
+
+  # The rest leave out what is always slow, since a range table extends its configs to new shapes.
+  - method == "tiled" or suits_short and unroll >= 4
+  - method == "short" or length >= 2 * height or across == 128 and block == 128 or not suits_short
+  - method == "short" or unroll == 8 or thread_rows <= (8 if unroll == 2 else 64)
+  - gather != "cluster" or 8 * tiles >= most_blocks or thread_rows <= 16
+  - not is_large or (block == 128 or width == inner) and (load_bytes > 4 or sizeof(type) < 4)
+  # A narrow tile reads too little of each row, and a wide one needs vector loads.
+  - across >= 32 or width == inner or inner % size == 0 and not is_large
+  - width <= 256 or width == inner or inner % size == 0 or not is_large
+  # Few slots may be idle, unless the tile is of whole rows, and as large as can be.
+  - >-
+    method == "short" or not is_large or height * inner >= 0.84 * tiles_across * block * size
+    or width == inner and block * load_bytes == 4Ki
 
 default:
   - {method: tiled}
-  - {method: tiled, block: 128}
-  - {method: short, unroll: 8}
+  - {method: tiled, across: 128}
+  - {method: tiled, load_bytes: 8}
+  - {method: tiled, load_bytes: 4}
+  - {method: tiled, across: 128, block: 256}
+  - {method: short}
 
 args:
   x: {type: "{type}", count: elements, role: in}
@@ -80,17 +103,20 @@ args:
   column_length: {type: i64, value: length}
   columns: {type: i64, value: inner}
   matrices: {struct: [column_length, columns]}
-  steps: {type: i64, value: length // height}
   tile_count: {type: u32, value: tiles_across}
   tile_width: {type: u32, value: width}
   tile_height: {type: u32, value: height}
-  tiling: {struct: [steps, tile_count, tile_width, tile_height]}
+  rounds: {type: u32, value: length // (parts * height)}
+  last_rows: {type: u32, value: length % (parts * height)}
+  tiling: {struct: [tile_count, tile_width, tile_height, rounds, last_rows]}
   partials:
     type: u8
-    count: min(tiles * parts, most_blocks) * width * value_bytes if parts > 1 else 0
+    count: min(tiles * parts, most_blocks) * width * value_bytes if has_second_kernel else 0
     align: 8
     role: scratch
-  tickets: {type: u32, count: most_blocks, role: state}
+  in_cluster: {type: i32, value: 1 if is_cluster else 0}
+  part_count: {type: u32, value: parts}
+  block_columns: {type: u32, value: second_width}
 
   # For the reference alone.
   scales: {type: f64, count: results_each * outer * inner, role: out}
@@ -105,14 +131,23 @@ launch:
       {element}, {second}, {block}, {across}, {size}, {unroll}>
     grid: [tiles, parts]
     block: block
-    args: [output, x, y, matrices, tiling, partials, tickets]
+    cluster: [1, parts if is_cluster else 1]
+    args: [output, x, y, matrices, tiling, partials, in_cluster]
+  - when: has_second_kernel
+    kernel: combine_parts<op::{statistic}<{element}>, 256>
+    grid: ceil_div(outer * inner, second_width)
+    block: 256
+    pdl: gpu.cc >= 90
+    args: [output, partials, part_count, block_columns]
   - when: method == "short"
     kernel: >-
       reduce_short_columns<op::{statistic}<{element}>,
-      {element}, {second}, {block}, {unroll}>
-    grid: ceil_div(outer * inner, block)
-    block: block
+      {element}, {second}, 256, {unroll}>
+    grid: ceil_div(outer * inner, 256)
+    block: 256
     args: [output, x, y, matrices]
+
+call_pattern: back-to-back  # only the second kernel has a dependent launch
 
 verify:
   reference:

@@ -15,12 +15,11 @@ tuned_where: rows * pitch * sizeof(type) <= 2^28 and length >= fewest
 
 params:
   method: [short, tiny, staged, long]
-  block: [256, 64, 128, 512]
   lanes: {values: [32, 1, 2, 4, 8, 16], when: method != "long"}  # that share a row
-  unroll: [4, 1, 2, 8]  # loads that a thread has in flight
-  kib: [16, 1, 4, 8, 32, 128]  # of input for each block, if whole rows allow and the GPU is full
+  block: {values: [256, 64, 128, 512], when: method == "long"}
+  unroll: [4, 2, 8]  # loads that a thread has in flight
   gather: {values: [ticket, mailbox, cluster], when: method == "long" and may_split}
-  blocks_per_sm: {values: [8, 2, 4, 32], when: method == "long" and may_split}
+  blocks_per_sm: {values: [8, 32], when: method == "long" and may_split}
 
 let:
   is_float: type in ["f16", "bf16", "f32", "f64"]
@@ -43,12 +42,18 @@ let:
   pitch: length + gap
   elements: max(0, rows * pitch - gap)
   row_bytes: sizeof(type) * (2 if op == "dot" else 1) * (pitch if method == "staged" else length)
-  teams: block // lanes
-  turns: min(kib * 1024 // (teams * max(4, row_bytes)), rows // (teams * 4 * gpu.sms))
+  is_aligned: pitch * sizeof(type) % 16 == 0
+  threads: block if method == "long" else 256 if method == "tiny" else 128
+  teams: threads // lanes
+  block_bytes: 8Ki if method == "staged" else 4Ki if method == "tiny" else 0  # if the GPU is full
+  turns: min(block_bytes // (teams * max(4, row_bytes)), rows // (teams * 4 * gpu.sms))
   block_rows: teams * max(1, turns)
   may_split: rows <= 16 * gpu.sms
   most_parts: 8 if gather == "cluster" else gpu.sms * blocks_per_sm // max(1, rows)
-  parts: max(1, min(ceil_div(row_bytes, kib * 1024), most_parts)) if may_split else 1
+  parts: max(1, min(row_bytes // (16 * unroll * block), most_parts)) if may_split else 1
+  row_threads: parts * block if method == "long" else lanes
+  thread_bytes: row_bytes // row_threads
+  fills_gpu: rows * row_threads > 512 * gpu.sms
   layers: max(1, ceil_div(rows, 65535))
 
 macros: [OPERATOR, OPERATOR_RESULT]
@@ -59,24 +64,32 @@ constraints:
   - >-
     is_custom or op in ["sum", "min", "max", "argmin", "argmax", "min_max", "dot"]
     or is_float and (is_variance or op in ["norm", "logsumexp"])
-  - method != "staged" or teams * row_bytes <= 32Ki and kib <= 32 and lanes <= 8 and unroll >= 4
-  - method != "tiny" or length <= 16 * lanes and lanes <= 8 and unroll == 4
-  # Past these, a thread would be slow, and would round a sum badly.
-  - method != "short" or row_bytes <= 4Ki * lanes
   - method != "long" or rows < 2^31
-  # A few lanes would load most of an unaligned row one element at a time.
-  - method != "short" or lanes >= 4 or pitch * sizeof(type) % 16 == 0
-  # Most threads would have nothing to load.
-  - method == "long" or lanes <= max(1, length)
-  - method != "long" or 2 * row_bytes >= block or rows <= gpu.sms
   - gather != "cluster" or gpu.cc >= 90
   - gather != "mailbox" or not (is_variance and type == "f64")  # which is too large for a slot
 
+  # The rest leave out what is always slow, since a range table extends its configs to new shapes.
+  - method != "tiny" or lanes == 1 and length <= 16 and unroll >= 4
+  - >-
+    method != "staged" or lanes <= 8 and unroll >= 4 and teams * row_bytes <= 32Ki
+    and not is_aligned and pitch <= 64 * lanes and (lanes == 1 or length >= 16 * lanes)
+  # Few lanes coalesce badly on a long row, and take most of an unaligned one by single elements.
+  - method != "short" or thread_bytes <= max(64, 32 * lanes) and (lanes >= 4 or is_aligned)
+  - method != "short" or thread_bytes >= (32 if fills_gpu else 8) or lanes == 1 or lanes == 4 and gap > 0
+  - method != "long" or thread_bytes >= (48 if fills_gpu and parts == 1 else 4)
+  - unroll > 2 or thread_bytes <= (64 if method == "long" else 32)
+  - gather != "cluster" or thread_bytes <= 256 and not fills_gpu
+
 default:
-  - {method: tiny, lanes: 1, kib: 4}
-  - {method: short, block: 128, lanes: 8, kib: 4}
-  - {method: long}
-  - {method: short}
+  - {method: tiny, lanes: 1}
+  - {method: short, lanes: 1}
+  - {method: short, lanes: 2}
+  - {method: short, lanes: 4}
+  - {method: staged, lanes: 2, unroll: 8}
+  - {method: staged, lanes: 1, unroll: 8}
+  - {method: short, lanes: 8, unroll: 8}
+  - {method: long, unroll: 8}
+  - {method: short, lanes: 32, unroll: 8}
 
 args:
   x: {type: "{type}", count: elements, role: in}
@@ -101,9 +114,9 @@ launch:
   - when: method != "long"
     kernel: >-
       reduce_{method}_rows<op::{statistic}<{element}>,
-      {element}, {second}, {block}, {lanes}, {unroll}>
+      {element}, {second}, {threads}, {lanes}, {unroll}>
     grid: ceil_div(rows, block_rows)
-    block: block
+    block: threads
     shared_bytes: block_rows * row_bytes + 64 if method == "staged" else 0
     args: [output, x, y, layout, rows_of_block]
   - when: method == "long"

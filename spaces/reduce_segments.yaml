@@ -14,13 +14,13 @@ problem:
 tuned_where: n >= max(fewest * segments, segments // 4)
 
 params:
-  block: [128, 256]
-  lanes: [4, 1, 2, 8, 32]  # that share a short segment
-  loads: {values: [32, 16, 64], when: lanes < 32}  # of a lane, past which the whole warp helps
-  window_kib: [4, 1, 2, 8]  # that a warp copies into shared memory
-  unroll: [4, 8]  # loads that a thread has in flight, in a long segment
-  items: [32, 8, 128]  # places of the path for each lane, at the least
-  blocks_per_sm: [16, 4, 8, 32, 64]
+  method: [short, long]
+  block: {values: [128, 64, 256], when: method == "long"}
+  lanes: {values: [1, 2, 4, 8], when: method == "short"}  # that share a short segment
+  loads: {values: [32, 64], when: method == "short"}  # of a lane, past which the whole warp helps
+  window_kib: {values: [4, 2], when: method == "short"}  # that a warp copies into shared memory
+  items: [32, 8]  # places of the path for each thread, at the least
+  blocks_per_sm: [8, 32, 64]  # that have shares, at the most
 
 let:
   is_float: type in ["f16", "bf16", "f32", "f64"]
@@ -39,11 +39,16 @@ let:
   OPERATOR: op if is_custom else ""
   team: 1 if n < 16 * segments else 8 if n < 256 * segments else 64  # of the reference
 
-  warps: block // 32
-  end_places: 16 * lanes
+  is_short: method == "short"
+  mean_bytes: n * sizeof(type) // max(1, segments)
+  unroll: 4 if is_short else 8  # loads that a thread has in flight, in a long segment
+  block_shares: block // 32 if is_short else 1
+  most_shares: gpu.sms * blocks_per_sm * block_shares
+  end_places: 16 * lanes if is_short else 0
   places: n + segments * end_places
-  share: max(32 * items, ceil_div(places, gpu.sms * blocks_per_sm * warps))
-  grid: ceil_div(places, share * warps) if segments > 0 else 0
+  share: max(block // block_shares * items, ceil_div(places, most_shares))
+  has_shares: segments > 0 and (is_short or n > share)
+  shares: round_up(ceil_div(places, share), block_shares) if has_shares else 0
 
 macros: [OPERATOR, OPERATOR_RESULT]
 
@@ -55,6 +60,13 @@ constraints:
     or is_float and (is_variance or op in ["norm", "logsumexp"])
   - offset_type == "i64" or offset_type == "i32" and n < 2^31
   - share < 2^30
+  # Each method is slow where the other suits, and so is a block with little to load.
+  - not is_short or mean_bytes < 8Ki
+  - is_short or mean_bytes >= 48 * block or segments * block <= 1024 * gpu.sms
+
+default:
+  - {method: short}
+  - {method: long, blocks_per_sm: 32}
 
 args:
   x: {type: "{type}", count: n, role: in}
@@ -73,31 +85,40 @@ args:
       grid: 1024
       block: 256
       args: [offsets, count, total, least_length]
-  warp_share: {type: i32, value: share}
+  share_places: {type: i32, value: share}
   places_of_end: {type: i32, value: end_places}
-  path: {struct: [offsets, count, total, warp_share, places_of_end]}
+  path: {struct: [offsets, count, total, share_places, places_of_end]}
   window: {type: i32, value: window_kib * 1024 // sizeof(type)}
   longest: {type: i32, value: lanes * loads}
-  warp_count: {type: i32, value: grid * warps}
-  pieces: {type: u64, count: "8 * warps * min(grid, gpu.sms * blocks_per_sm)", role: scratch}
+  share_count: {type: i32, value: shares}
+  fraction: {type: u32, value: "0 if is_short else ceil_div(shares * 2^32, max(1, segments + shares))"}
+  pieces: {type: u64, count: "8 * min(shares, most_shares)", role: scratch}
 
   # For the reference alone.
   scales: {type: f64, count: results_each * segments, role: out}
   spans: {struct: [offsets]}
 
 launch:
-  - kernel: >-
-      reduce_segments<op::{statistic}<{element}>,
+  - when: is_short
+    kernel: >-
+      reduce_short_segments<op::{statistic}<{element}>,
       {element}, {offset_type}, {block}, {lanes}, {unroll}>
-    grid: grid
+    grid: shares // block_shares
     block: block
-    shared_bytes: warps * (window_kib * 1024 + 16)
+    shared_bytes: block_shares * (window_kib * 1024 + 16)
     args: [output, x, path, window, longest, pieces]
+  - when: not is_short
+    kernel: >-
+      reduce_long_segments<op::{statistic}<{element}>,
+      {element}, {offset_type}, {block}, {unroll}>
+    grid: segments + shares
+    block: block
+    args: [output, x, path, fraction, pieces]
   - kernel: join_pieces<op::{statistic}<{element}>>
-    grid: ceil_div(grid * warps, 128)
+    grid: ceil_div(shares, 128)
     block: 128
     pdl: gpu.cc >= 90
-    args: [output, pieces, warp_count]
+    args: [output, pieces, share_count]
 
 call_pattern: back-to-back  # only the second kernel has a dependent launch
 

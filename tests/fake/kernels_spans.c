@@ -79,7 +79,8 @@ static void reduce_segments(fake_run *run)
         out.sums[i] = sum_span(run, x, NULL, offsets[i], offsets[i + 1] - offsets[i], 1);
 }
 
-static void join_pieces(fake_run *run)
+/* The first kernel has done it all. */
+static void second_kernel(fake_run *run)
 {
     (void)run;
 }
@@ -123,6 +124,8 @@ static void histogramdd(fake_run *run)
     if (!fake_touch(run, counts, rows * x.bins * y.bins, sizeof(double)) ||
         !fake_touch(run, s.x, (rows - 1) * s.pitch + s.length, sizeof(float)))
         return;
+    if (FAKE_PARAMETER(run, 4, const unsigned *))
+        memset(counts, 0, rows * x.bins * y.bins * sizeof(double));
     for (long long i = 0; i < rows * s.length; i++) {
         const long long at = i / s.length * s.pitch + i % s.length;
         const unsigned row = find_bin(run, &x, s.x, at);
@@ -143,10 +146,12 @@ const fake_kernel fake_span_kernels[] = {
     {"reduce_short_rows", reduce_rows},
     {"reduce_long_rows", reduce_rows},
     {"reduce_columns", reduce_columns},
+    {"combine_parts", second_kernel},
     {"reduce_short_columns", reduce_columns},
     {"reduce_spans", reduce_spans},
-    {"reduce_segments", reduce_segments},
-    {"join_pieces", join_pieces},
+    {"reduce_short_segments", reduce_segments},
+    {"reduce_long_segments", reduce_segments},
+    {"join_pieces", second_kernel},
     {"histogramdd", histogramdd},
     {0},
 };

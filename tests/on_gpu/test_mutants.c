@@ -10,6 +10,7 @@
 #define ROWS(shape) "reduce_rows.yaml --problem " shape
 #define COLUMNS(shape) "reduce_columns.yaml --problem outer=1," shape
 #define SEGMENTS(op) "reduce_segments.yaml --problem segments=5000,n=2^20,op=" op
+#define LONG_SEGMENTS(op) "reduce_segments.yaml --problem segments=200,n=2^22,op=" op
 #define BINS(kind) "histogramdd.yaml --problem bins=100,length=2^20,type=f64," kind
 #define WITH_TICKETS "s/gather: \\[mailbox, /gather: [/; s/, pdl: true//"
 #define WITH_NARROW_COUNTERS "s/table: \\[shared, narrow, global/table: [narrow/; /^default:/,/^$/d"
@@ -65,15 +66,24 @@ static void mutants_are_rejected(void **state)
          "s/ + a.count [*] shift [*] distance//", "wrong-result"},
         {"lets an exponential overflow", ROWS("rows=300,length=1000,op=logsumexp"),
          "s/top = fmax(value.top, fmin(.*/top = 0;/", "in the case of line"},
-        {"drops the partial tile", COLUMNS("length=100003,inner=5"),
-         "s/+ part == tiling.steps/+ part < 0/", "wrong-result"},
-        {"leaves its tickets set", COLUMNS("length=100003,inner=5"),
-         "s/atomicInc(ticket, blocks - 1)/atomicAdd(ticket, 1)/", "dirty-state"},
+        {"drops the partial tile", COLUMNS("length=100003,inner=5"), "s/ + (last_live == live)//",
+         "wrong-result"},
+        {"drops the last elements", COLUMNS("length=100003,inner=5"), "s/i < last_live)/i < 0)/",
+         "wrong-result"},
+        {"drops a tile's block", COLUMNS("length=100003,inner=5"),
+         "s/part < parts/part + 1 < parts/", "wrong-result"},
         {"gives an index within a thread", COLUMNS("length=100003,inner=5,op=argmax"),
-         "s/= first + value.index [*] stride/+= first/", "wrong-result"},
+         "s/: first + index [*] stride/: first + index/", "wrong-result"},
+        {"gives a tie in a thread to the last", COLUMNS("length=100003,inner=5,op=argmax"),
+         "s/Op::is_no_worse(key, items.i.)/!Op::is_no_worse(items[i], key)/", "wrong-result"},
         {"drops a piece of a segment", SEGMENTS("sum"),
          "s/int i = team.lane;/int i = team.lane + 1;/", "wrong-result"},
         {"gives an index within a piece", SEGMENTS("argmax"), "s/share.skipped : 0/0 : 0/",
+         "wrong-result"},
+        {"skips the start of a long segment", LONG_SEGMENTS("sum"),
+         "s/>= path.share ? place : start/>= path.share ? place : start + has_share/",
+         "wrong-result"},
+        {"gives an index within a share", LONG_SEGMENTS("argmax"), "s/, from - start);/, 0);/",
          "wrong-result"},
         {"gives an edge to the bin below", BINS("binning=even"), "s/(x < edge);/(x <= edge);/",
          "wrong-result"},
@@ -81,6 +91,8 @@ static void mutants_are_rejected(void **state)
          "wrong-result"},
         {"drops a copy of the weights", BINS("binning=even,weight_type=f32"),
          "s/total += sum(bin, bin + copy)/& * (copy > 0)/", "wrong-result"},
+        {"does not zero the last bin", BINS("binning=even"), "s/i < gridDim.x [*] bins/& - 1/",
+         "wrong-result"},
     };
     (void)state;
     for (size_t i = 0; i < KT_COUNT(mutants); i++) {

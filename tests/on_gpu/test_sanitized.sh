@@ -33,22 +33,25 @@ watch histogram n=100003,type=u16,bins=65535 "$few, table: narrow, merge: runs, 
 watch histogram n=100003,type=f64,bins=5000,count_bytes=8 "$few, table: global, zero: kernel"
 wait
 
-watch reduce_rows rows=1003,length=5,gap=2,op=dot "method: staged, lanes: 2"
+watch reduce_rows rows=1003,length=33,gap=2,op=dot "method: staged, lanes: 2"
 watch reduce_rows rows=1003,length=7,op=argmin "method: tiny, lanes: 1"
 watch reduce_rows rows=301,length=101,type=bf16,op=argmax "method: short, lanes: 8"
 watch reduce_rows rows=3,length=50003,op=variance "method: long, gather: ticket"
 watch reduce_rows rows=3,length=50003,op=logsumexp "method: long, gather: mailbox"
-watch reduce_rows rows=3,length=50003,type=u8,op=min_max "method: long, gather: cluster"
+watch reduce_rows rows=3,length=70003,type=u8,op=min_max "method: long, gather: cluster"
 watch reduce_columns outer=2,length=5003,inner=5,op=argmin "method: tiled"
 watch reduce_columns outer=1,length=301,inner=520,type=bf16,op=variance "method: tiled"
+watch reduce_columns outer=3,length=301,inner=131,op=argmax "method: tiled, gather: cluster"
 watch reduce_columns outer=7,length=11,inner=301,op=norm "method: short"
-watch reduce_segments segments=1003,n=50003,op=argmax "lanes: 1, window_kib: 1"
-watch reduce_segments segments=1003,n=50003,offset_type=i64 "lanes: 32"
-watch histogramdd bins=100,length=50003,type=i64 "block: 256, copies: 4"
-watch histogramdd bins=5000,length=50003 "block: 256, pairs: true"
-watch histogramdd bins=100,length=5003,rows=3,gap=1,type=f16,binning=even,weight_type=f32 "block: 256"
+watch reduce_segments segments=1003,n=50003,op=argmax "lanes: 1, window_kib: 2"
+watch reduce_segments segments=1003,n=50003,offset_type=i64 "lanes: 8"
+watch reduce_segments segments=103,n=500003,op=variance "method: long"
+small="block: 256, blocks_per_sm: 4"
+watch histogramdd bins=100,length=50003,type=i64 "$small, copies: 4"
+watch histogramdd bins=5000,length=50003 "$small, pairs: true"
+watch histogramdd bins=100,length=5003,rows=3,gap=1,type=f16,binning=even,weight_type=f32 "$small"
 watch histogramdd bins=30,y_bins=7,dimensions=2,length=50003,type=f32,binning=edges "cells_per_bin: 2"
-watch histogramdd bins=100,length=50003,type=f64,binning=edges "block: 256, table: global"
+watch histogramdd bins=100,length=50003,type=f64,binning=edges "$small, table: global"
 wait
 
 for path in $(seq $paths); do

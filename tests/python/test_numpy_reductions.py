@@ -83,7 +83,8 @@ def test_rows_with_a_pitch(rng, op, dtype):
 @each_case
 def test_segments(rng, op, dtype):
     ours, theirs = OPERATORS[op]
-    for lengths in (1 + rng.integers(9, size=3000), np.ceil(rng.random(500) ** -2).clip(1, 1e5)):
+    skewed = np.ceil(rng.random(500) ** -2)
+    for lengths in 1 + rng.integers(9, size=3000), skewed.clip(1, 1e5), (3001 * skewed[:40]).clip(1, 1e5):
         offsets = np.cumsum([5, *lengths]).astype(int)
         x = draw(rng, (offsets[-1] + 3,), dtype)
         each = np.array([theirs(part, 0) for part in np.split(on_host(x), offsets)[1:-1]]).T
@@ -149,7 +150,9 @@ def test_each_launch_gives_the_same_bits(rng):
 
 def test_unsorted_offsets_harm_nothing(rng):
     x = torch.ones(10000, device="cuda")
-    ktune.sum(x, offsets=torch.from_numpy(rng.integers(-(2**40), 2**40, 5000)).cuda())
+    for segments in 5000, 3:
+        for bound in 2**40, 20000:
+            ktune.sum(x, offsets=torch.from_numpy(rng.integers(-bound, bound, segments + 1)).cuda())
     assert ktune.sum(x, offsets=torch.tensor([0, 0, 10000]).cuda()).tolist() == [0, 10000]
 
 

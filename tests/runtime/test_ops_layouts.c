@@ -9,8 +9,9 @@
 
 enum { N = 1 << 16 };
 
-#define SHORT(block)                                                                               \
-    "method=short block=" #block " lanes=8 unroll=1 kib=16 gather=ticket blocks_per_sm=8"
+#define SHORT(lanes)                                                                               \
+    "method=short lanes=" #lanes " block=256 unroll=4 gather=ticket blocks_per_sm=8"
+#define WITH_LANES(lanes) " 128, " #lanes ", 4>"
 #define ROWS(op, rows, length)                                                                     \
     "type=f32 op=" op " result=auto rows=" #rows " length=" #length " gap=0"
 
@@ -37,24 +38,24 @@ static ktune_status reduce(ktune_handle *handle, ktune_reduction op, int64_t row
 static void an_untuned_operator_takes_the_winners_of_a_similar_one(void **state)
 {
     static const test_winner winners[] = {
-        {"Fake GPU", ROWS("sum", 64, 1000), SHORT(64), KT_MEASURED},
-        {"Fake GPU", ROWS("sum", 2, 8), SHORT(512), KT_MEASURED},
-        {"Fake GPU", ROWS("norm", 2, 8), SHORT(128), KT_MEASURED}};
+        {"Fake GPU", ROWS("sum", 64, 1000), SHORT(16), KT_MEASURED},
+        {"Fake GPU", ROWS("sum", 2, 8), SHORT(1), KT_MEASURED},
+        {"Fake GPU", ROWS("norm", 2, 8), SHORT(2), KT_MEASURED}};
     (void)state;
     ktune_handle *handle = open_handle("similar.db", winners, KT_COUNT(winners));
     ktune_reduction own;
     assert_ok(ktune_handle_add_reduction(&own, handle, "x", "a + b", "0", &test_err));
     assert_ok(reduce(handle, own, 64, 1000));
     assert_contains(fake->last_kernel, "op::custom<float, float>");
-    assert_int_equal(fake->last_block, 64);
+    assert_contains(fake->last_kernel, WITH_LANES(16));
     assert_true(v.y[0] == 500500);
 
     /* Its own winner serves only near the size that it was tuned for. */
     assert_ok(reduce(handle, KTUNE_NORM, 3, 8));
-    assert_int_equal(fake->last_block, 128);
+    assert_contains(fake->last_kernel, WITH_LANES(2));
     assert_ok(reduce(handle, KTUNE_NORM, 60, 1000));
     assert_contains(fake->last_kernel, "op::norm<float>");
-    assert_int_equal(fake->last_block, 64);
+    assert_contains(fake->last_kernel, WITH_LANES(16));
     ktune_handle_close(handle);
     assert_int_equal(fake->live_modules, 0);
 }
@@ -62,8 +63,8 @@ static void an_untuned_operator_takes_the_winners_of_a_similar_one(void **state)
 static void after_preloading_no_call_loads_or_allocates(void **state)
 {
     static const test_winner winners[] = {
-        {"Fake GPU", ROWS("sum", 64, 1000), SHORT(64), KT_MEASURED},
-        {"Fake GPU", ROWS("sum", 2, 8), SHORT(512), KT_MEASURED}};
+        {"Fake GPU", ROWS("sum", 64, 1000), SHORT(16), KT_MEASURED},
+        {"Fake GPU", ROWS("sum", 2, 8), SHORT(1), KT_MEASURED}};
     static const int64_t shapes[][2] = {{2, 8}, {64, 1000}, {2, 30000}, {60, 1}, {1, 500}};
     (void)state;
     ktune_handle *handle = open_handle("preload.db", winners, KT_COUNT(winners));
