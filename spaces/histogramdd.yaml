@@ -23,7 +23,7 @@ params:
   table: [shared, narrow, global]
   copies: {values: [1, 2, 4, 8, 16, 32, 128], when: table == "shared"}  # of the table
   pad: {values: [0, 1], when: has_one_large_table}
-  cells_per_bin: {values: [0, 2, 4, 8, 32], when: binning == "edges"}  # 0 for no guide table
+  cells_per_bin: {values: [0, 2, 4, 8, 32], when: binning == "edges"}  # at most; 0 for no guide table
   pairs: {values: [false, true], when: has_one_large_table and table == "shared" and gpu.cc >= 90}
   items: [4, 2, 16]  # loads that a thread makes, unless blocks_per_sm leaves it more
   blocks_per_sm: [1, 2, 4]
@@ -52,8 +52,10 @@ let:
     0 if table == "global" else 2 * slots * copies if has_weights
     else (slots + 1) * copies if table == "shared" else slots // 2 + 33
   table_words: round_up(counters + pad * (counters // 32 + counters // 1024), 4)
-  words_per_bin: >-
-    0 if method != "guide" else cells_per_bin + (2 if type in ["i32", "i64", "f64"] else 1)
+  key_words: 2 if type in ["i32", "i64", "f64"] else 1
+  spare_words: (gpu.max_shared // 4 - table_words - 1) // max(1, bins + (dimensions - 1) * y_bins)  # of each bin
+  cells: min(cells_per_bin, max(1, spare_words - key_words))
+  words_per_bin: cells + key_words if method == "guide" else 0
   y_word: table_words + round_up(bins * words_per_bin, 2)
 
   wanted: min(ceil_div(length, size * block * items), gpu.sms * blocks_per_sm // max(1, rows))
@@ -71,11 +73,12 @@ constraints:
   - copies <= 32 or has_weights
   - block * blocks_per_sm in [1024, 2048]  # threads that keep DRAM busy, and fit on an SM
   - method != "guide" or max(bins, y_bins) < 2^16
+  - copies == 1 or cells == cells_per_bin  # the guide table has the first claim on shared memory
 
 default:
   - {copies: 16, cells_per_bin: 8}
-  - {copies: 2, cells_per_bin: 4}
-  - {cells_per_bin: 2}
+  - {copies: 2, cells_per_bin: 8}
+  - {cells_per_bin: 8}
   - {table: narrow}
   - {table: global, block: 256, blocks_per_sm: 4}
 
@@ -98,7 +101,7 @@ args:
       grid: 64
       block: 256
       args: [x_edges, x_bins, x_low, x_high]
-  x_cells: {type: u32, value: bins * cells_per_bin}
+  x_cells: {type: u32, value: bins * cells}
   x_word: {type: u32, value: table_words}
   x_axis: {struct: [x_low, x_high, x_edges, x_bins, x_cells, x_word, x_is_closed]}
   x_test: {struct: [x_low, x_high, x_edges, x_bins, x_is_closed]}
@@ -113,7 +116,7 @@ args:
     role: in
     when: binning == "edges" and dimensions == 2
     fill: {<<: *x_edges, args: [y_edges, y_count, y_low, y_high]}
-  y_cells: {type: u32, value: y_bins * cells_per_bin}
+  y_cells: {type: u32, value: y_bins * cells}
   y_first_word: {type: u32, value: y_word}
   y_axis: {struct: [y_low, y_high, y_edges, y_count, y_cells, y_first_word, y_is_closed]}
   y_test: {struct: [y_low, y_high, y_edges, y_count, y_is_closed]}

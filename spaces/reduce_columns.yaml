@@ -77,9 +77,10 @@ constraints:
   - method == "short" or length >= 2 * height or across == 128 and block == 128 or not suits_short
   - method == "short" or unroll == 8 or thread_rows <= (8 if unroll == 2 else 64)
   - gather != "cluster" or 8 * tiles >= most_blocks or thread_rows <= 16
-  - not is_large or (block == 128 or width == inner) and (load_bytes > 4 or sizeof(type) < 4)
+  - not is_large or block == 128 or width == inner
+  - not is_large or load_bytes > 4 or sizeof(type) < 4 and (inner < 2048 or inner * sizeof(type) % 8 != 0)
   # A narrow tile reads too little of each row, and a wide one needs vector loads.
-  - across >= 32 or width == inner or inner % size == 0 and not is_large
+  - across >= 32 or width == inner or inner % size == 0 and not is_large or elements <= 2^20
   - width <= 256 or width == inner or inner % size == 0 or not is_large
   # Few slots may be idle, unless the tile is of whole rows, and as large as can be.
   - >-

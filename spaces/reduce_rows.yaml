@@ -79,6 +79,7 @@ constraints:
   - method != "long" or thread_bytes >= (48 if fills_gpu and parts == 1 else 4)
   - unroll > 2 or thread_bytes <= (64 if method == "long" else 32)
   - gather != "cluster" or thread_bytes <= 256 and not fills_gpu
+  - method != "long" or parts <= 12 * gpu.sms  # since one block combines them all
 
 default:
   - {method: tiny, lanes: 1}

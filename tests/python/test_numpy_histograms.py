@@ -41,6 +41,7 @@ def test_uneven_edges(rng, dtype):
     for edges in (
         [LOW, 7, 7, HIGH],
         np.sort(rng.uniform(0, 255, 2 + size(rng, 5000))),
+        np.sort(rng.uniform(0, 255, 14001)),  # for which the guide table has little room
         np.geomspace(1e-3, 255, 70001),
     ):
         x = draw(rng, 100 + size(rng, 1 << 20), dtype, edges)
