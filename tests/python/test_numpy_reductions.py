@@ -84,7 +84,11 @@ def test_rows_with_a_pitch(rng, op, dtype):
 def test_segments(rng, op, dtype):
     ours, theirs = OPERATORS[op]
     skewed = np.ceil(rng.random(500) ** -2)
-    for lengths in 1 + rng.integers(9, size=3000), skewed.clip(1, 1e5), (3001 * skewed[:40]).clip(1, 1e5):
+    for lengths in (
+        1 + rng.integers(9, size=3000),
+        skewed.clip(1, 1e5),
+        (3001 * skewed[:40]).clip(1, 1e5),
+    ):
         offsets = np.cumsum([5, *lengths]).astype(int)
         x = draw(rng, (offsets[-1] + 3,), dtype)
         each = np.array([theirs(part, 0) for part in np.split(on_host(x), offsets)[1:-1]]).T
