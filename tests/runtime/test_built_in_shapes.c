@@ -13,12 +13,14 @@ typedef struct {
     double bits[3]; /* of each open size, at the most */
 } family;
 
-/* Log-uniform, and often aligned. */
+/* Log-uniform, often aligned, and now and then 0. */
 static int64_t draw_size(kt_random *random, double bits)
 {
     const int64_t size = (int64_t)exp2(bits * kt_random_unit(random));
     const int64_t multiple = (int64_t)1 << kt_random_below(random, 6);
-    return size < multiple ? size - (size == 1 && multiple == 32) : size / multiple * multiple;
+    if (size == 1 && multiple == 32)
+        return 0;
+    return size < multiple ? size : size / multiple * multiple;
 }
 
 static void assert_covered(const family *f, const char *type, const char *gpu)
