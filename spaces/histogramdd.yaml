@@ -73,7 +73,7 @@ constraints:
   - copies <= 32 or has_weights
   - block * blocks_per_sm in [1024, 2048]  # threads that keep DRAM busy, and fit on an SM
   - method != "guide" or max(bins, y_bins) < 2^16
-  - copies == 1 or cells == cells_per_bin  # the guide table has the first claim on shared memory
+  - copies == 1 or cells == cells_per_bin  # copies must not shrink the guide table
 
 default:
   - {copies: 16, cells_per_bin: 8}

@@ -54,10 +54,11 @@ let:
   parts: max(1, min(ceil_div(length, height * items), most_parts)) if method == "tiled" else 1
   is_cluster: parts > 1 and gather == "cluster"
   has_second_kernel: parts > 1 and not is_cluster
-  # There a thread takes about four partial results.
+  # The columns of a block of the second kernel, so that a thread takes about four partial results.
   second_width: 256 if parts <= 4 else 64 if parts <= 16 else 16 if parts <= 64 else 4 if parts <= 256 else 1
   thread_rows: ceil_div(length, parts * height)
   is_large: elements * sizeof(type) >= 2^24
+  # Past 4,096 rows, one thread would also round a sum badly.
   suits_short: >-
     length <= 16 or length <= 4096 and outer * inner >= 64 * length and (sizeof(type) >= 4 or not is_large)
 

@@ -73,7 +73,8 @@ constraints:
   - >-
     method != "staged" or lanes <= 8 and unroll >= 4 and teams * row_bytes <= 32Ki
     and not is_aligned and pitch <= 64 * lanes and (lanes == 1 or length >= 16 * lanes)
-  # Few lanes coalesce badly on a long row, and take most of an unaligned one by single elements.
+  # On a long row, few lanes coalesce badly, and would round a sum badly too. They load most of an
+  # unaligned row one element at a time.
   - method != "short" or thread_bytes <= max(64, 32 * lanes) and (lanes >= 4 or is_aligned)
   - method != "short" or thread_bytes >= (32 if fills_gpu else 8) or lanes == 1 or lanes == 4 and gap > 0
   - method != "long" or thread_bytes >= (48 if fills_gpu and parts == 1 else 4)
